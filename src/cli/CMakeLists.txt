@@ -1,0 +1,7 @@
+set(folders ${earlier_folders})
+foreach(folder ${earlier_folders})
+  if(NOT TARGET inferometer_${folder})
+    list(REMOVE_ITEM folders ${folder})
+  endif()
+endforeach()
+add_folder(USES ${folders} LIBRARIES CLI11::CLI11)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cli/options.hpp"
+
+namespace inferometer::cli {
+
+// A signal gives 128 plus its number.
+constexpr int exit_ok = 0;
+constexpr int exit_error = 1;
+constexpr int exit_usage = 2;
+constexpr int exit_gate_failed = 3;
+constexpr int exit_nothing_succeeded = 4;
+
+// Runs the command that `arguments` names, prints any error, and returns the exit code.
+int dispatch(Arguments arguments);
+
+// Each returns the exit code, or throws an Error.
+int run_command(const Arguments& arguments);
+int demo_command(const Arguments& arguments);
+int validate_command(const Arguments& arguments);
+int plan_command(const Arguments& arguments);
+int report_command(const Arguments& arguments);
+int sim_command(const Arguments& arguments);
+int tokenize_command(const Arguments& arguments);
+
+// The commands and what each does, for --help.
+std::string describe_commands();
+
+}  // namespace inferometer::cli

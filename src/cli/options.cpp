@@ -1,0 +1,102 @@
+#include "cli/options.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "core/error.hpp"
+#include "core/file.hpp"
+#include "core/text.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+std::string hint_for_extras(const CLI::App& app) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : app.get_options()) flags.push_back(option->get_name());
+  const std::vector<std::string_view> known{flags.begin(), flags.end()};
+  for (const std::string& extra : app.remaining()) {
+    if (const auto near = near_miss(extra.substr(0, extra.find('=')), known)) {
+      return fmt::format("did you mean {}?", *near);
+    }
+  }
+  return fmt::format("see {} --help", app.get_name());
+}
+
+}  // namespace
+
+Options::Options(const std::string& command, const std::string& description)
+    : app_{std::make_unique<CLI::App>(description, "inferometer " + command)} {
+  app_->get_formatter()->column_width(38);
+}
+
+Options::~Options() = default;
+
+void Options::add(const std::string& name, const std::string& placeholder, const std::string& help,
+                  const std::function<void(const std::string&)>& set) {
+  const auto checked = [name, set](const std::string& value) {
+    try {
+      set(value);
+    } catch (const Error& error) {
+      const Diagnostic& cause = error.diagnostics().front();
+      throw UsageError{name + ": " + cause.problem, cause.hint};
+    }
+  };
+  CLI::Option* option = app_->add_option_function<std::string>(name, checked, help)->type_name(placeholder);
+  if (name.starts_with('-')) option->take_last();
+}
+
+void Options::add(const std::string& name, const std::string& placeholder, const std::string& help,
+                  std::string& target) {
+  add(name, placeholder, target.empty() ? help : fmt::format("{} Default: {}.", help, target),
+      [&target](const std::string& value) { target = value; });
+}
+
+void Options::add(const std::string& name, const std::string& placeholder, const std::string& help,
+                  std::vector<std::string>& target) {
+  app_->add_option(name, target, help)->type_name(placeholder);
+}
+
+void Options::add(const std::string& name, const std::string& help, std::int64_t& target, std::int64_t min,
+                  std::int64_t max) {
+  const bool has_default = target >= min && target <= max;
+  add(name, "N", has_default ? fmt::format("{} Default: {}.", help, target) : help,
+      [&target, min, max](const std::string& value) {
+        const char* end = value.data() + value.size();
+        const auto [rest, error] = std::from_chars(value.data(), end, target);
+        if (error != std::errc{} || rest != end || target < min || target > max) {
+          throw Error{fmt::format("\"{}\" is not a whole number from {} to {}", value, min, max)};
+        }
+      });
+}
+
+void Options::add(const std::string& name, const std::string& help, Duration& target) {
+  add(name, "TIME", fmt::format("{} Default: {}.", help, describe_duration(target)),
+      [&target](const std::string& value) {
+        const auto duration = parse_duration(value);
+        if (!duration)
+          throw Error{fmt::format("\"{}\" is not a time", value), "give a unit: 250us, 12ms, 2s"};
+        target = *duration;
+      });
+}
+
+void Options::add_switch(const std::string& name, const std::string& help, bool& target) {
+  app_->add_flag(name, target, help);
+}
+
+void Options::require(const std::string& name) { app_->get_option(name)->required(); }
+
+bool Options::parse(const Arguments& arguments) {
+  try {
+    app_->parse(Arguments{arguments.rbegin(), arguments.rend()});
+  } catch (const CLI::CallForHelp&) {
+    print(app_->help());
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError{error.what(), hint_for_extras(*app_)};
+  }
+  return true;
+}
+
+}  // namespace inferometer::cli

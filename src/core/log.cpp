@@ -1,0 +1,44 @@
+#include "core/log.hpp"
+
+#include <atomic>
+#include <cstdio>
+#include <mutex>
+#include <string>
+
+#include "core/text.hpp"
+
+namespace inferometer::log {
+namespace {
+
+constexpr std::string_view clear_line = "\r\x1b[K";
+
+std::atomic<Level> threshold = Level::info;
+std::mutex mutex;
+std::string status_line;
+
+void put(const std::string& text) { static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr)); }
+
+void write(Level level, const std::string& text) {
+  if (!enabled(level)) return;
+  const std::scoped_lock lock{mutex};
+  put(std::string{status_line.empty() ? "" : clear_line} + text + '\n' + status_line);
+}
+
+}  // namespace
+
+void set_level(Level level) { threshold = level; }
+bool enabled(Level level) { return level >= threshold; }
+
+void debug(std::string_view message) { write(Level::debug, "debug: " + printable(message)); }
+void info(std::string_view message) { write(Level::info, printable(message)); }
+void warning(const Diagnostic& diagnostic) { write(Level::warning, render(diagnostic, "warning")); }
+void error(const Diagnostic& diagnostic) { write(Level::error, render(diagnostic, "error")); }
+
+void set_status_line(std::string_view line) {
+  const std::scoped_lock lock{mutex};
+  if (line.empty() && status_line.empty()) return;
+  status_line = printable(line);
+  put(std::string{clear_line} + status_line);
+}
+
+}  // namespace inferometer::log

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/plan/data.hpp"
+#include "core/plan/load.hpp"
+#include "core/plan/report.hpp"
+#include "core/plan/server.hpp"
+#include "core/random.hpp"
+
+namespace inferometer {
+
+// Everything that decides what a run does: checked, with defaults filled in, and free of config syntax.
+struct Plan {
+  Seed seed = 0;
+  ApiPlan api;
+  ServerPlan server;
+  TokenizerPlan tokenizer;
+  DataPlan data;
+  LoadPlan load;
+  ReportPlan report;
+  StoragePlan storage;
+  std::vector<std::string> secrets;  // Keys, tokens and credential headers, to keep out of files and logs.
+};
+
+}  // namespace inferometer

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/time.hpp"
+
+namespace inferometer {
+
+enum class LoadType : std::uint8_t { constant, poisson, concurrent, trace_replay };
+constexpr auto names_of(LoadType /*tag*/) {
+  return name_list("constant", "poisson", "concurrent", "trace_replay");
+}
+
+// `scaled` is inference-perf's `constant`: exponential gaps, scaled to fill the stage exactly.
+enum class Arrival : std::uint8_t { scaled, even, exponential, gamma };
+constexpr auto names_of(Arrival /*tag*/) { return name_list("scaled", "even", "exponential", "gamma"); }
+
+struct TracePlan {
+  std::string file;
+  std::string format;  // Empty: detected.
+  double speed = 1;
+  Duration start{};  // The window, in trace time from the first row.
+  std::optional<Duration> duration;
+};
+
+// An open loop has `rate`, a closed loop has `concurrency`, and a trace replay needs neither.
+struct StagePlan {
+  std::optional<double> rate;
+  std::optional<std::int64_t> concurrency;
+  // Absent in a closed loop that only its `duration` ends, and in a replay of every row of a trace.
+  std::optional<std::uint64_t> num_requests;
+  // An open loop's requests are spread over this; a closed loop starts none after it.
+  std::optional<Duration> duration;
+};
+
+struct LoadPlan {
+  LoadType type = LoadType::constant;
+  Arrival arrival = Arrival::scaled;
+  double burstiness = 1;          // The shape of `gamma` gaps.
+  std::vector<StagePlan> stages;  // Never empty.
+  Duration interval = 1s;         // The pause between stages.
+  Duration ramp_up{};             // A closed loop's first requests are spread over this.
+  std::optional<TracePlan> trace;
+  std::optional<int> threads;                 // I/O threads. Absent: chosen from the CPUs available.
+  std::optional<std::int64_t> max_in_flight;  // Over all threads; only a cap that the user wrote.
+  std::optional<Duration> request_timeout;    // Absent: no limit.
+  Duration connect_timeout = 30s;
+};
+
+}  // namespace inferometer

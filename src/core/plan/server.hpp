@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/time.hpp"
+
+namespace inferometer {
+
+struct Header {
+  std::string name, value;
+};
+
+enum class ApiType : std::uint8_t { completion, chat };
+constexpr auto names_of(ApiType /*tag*/) { return name_list("completion", "chat"); }
+
+// What each request looks like on the wire.
+struct ApiPlan {
+  ApiType type = ApiType::completion;
+  bool streaming = false;
+  std::vector<Header> headers;
+  std::string response_format;  // The body field's value as JSON; empty for none.
+  std::string extra_body;       // A JSON object merged into every body; empty for none.
+};
+
+enum class ServerType : std::uint8_t { vllm, sglang, tgi, sim };
+constexpr auto names_of(ServerType /*tag*/) { return name_list("vllm", "sglang", "tgi", "sim"); }
+
+// The simulator that a run starts for itself.
+struct SimPlan {
+  Duration time_to_first_token = 50ms;
+  Duration inter_token_latency = 10ms;
+  std::optional<std::int64_t> max_num_seqs;
+};
+
+struct ServerPlan {
+  ServerType type = ServerType::vllm;
+  std::string base_url;  // Without a trailing "/" or "/v1". Set for `sim` once it listens.
+  std::string model;     // Empty until discovered.
+  bool ignore_eos = true;
+  std::string api_key;
+  std::string cert_path, key_path;  // A client certificate; empty for none.
+  std::string ca_path;              // Trusted instead of the system's authorities; empty for those.
+  bool verify_tls = true;
+  bool discover = true;                       // Whether to ask the server for its models and their limits.
+  std::optional<std::int64_t> max_model_len;  // Written by the user, or discovered.
+  SimPlan sim;
+};
+
+struct TokenizerPlan {
+  std::string name;  // A hub id, folder or file. Empty: the model's, if that can be found.
+  std::string hub_token;
+};
+
+}  // namespace inferometer

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/request.hpp"
+#include "core/time.hpp"
+
+namespace inferometer {
+
+// A cancelled request was cut off by us. It is neither a success nor a failure.
+enum class Outcome : std::uint8_t { success, failure, cancelled };
+constexpr auto names_of(Outcome /*tag*/) { return name_list("success", "failure", "cancelled"); }
+
+// A stream event that carried generated output: text, reasoning or part of a tool call.
+struct Chunk {
+  Duration at;
+  std::uint32_t tokens = 1;  // At least 1.
+
+  bool operator==(const Chunk&) const = default;
+};
+
+// The server's own counts.
+struct Usage {
+  std::optional<std::int64_t> prompt_tokens, completion_tokens, cached_tokens, reasoning_tokens;
+
+  bool operator==(const Usage&) const = default;
+};
+
+// `type` uses inference-perf's names, such as "HTTP Error 429" and "TimeoutError", since users match on them.
+struct RequestError {
+  std::string type, message;
+
+  bool operator==(const RequestError&) const = default;
+};
+
+// How long a new connection took. A reused one has none of this.
+struct ConnectTimes {
+  Duration tcp;
+  std::optional<Duration> tls;
+
+  bool operator==(const ConnectTimes&) const = default;
+};
+
+// Kept only for the per-request report.
+struct Bodies {
+  std::string request, response;
+  std::string usage;                      // The server's usage object as JSON; empty if it sent none.
+  std::vector<std::string> chunk_events;  // The JSON of each Chunk's event.
+
+  bool operator==(const Bodies&) const = default;
+};
+
+// All that is known of one request. Times count from the run's anchor.
+struct Record {
+  RequestId id;
+  Outcome outcome = Outcome::success;
+
+  Duration due{};                        // When the schedule wanted it sent.
+  Duration start{};                      // Before taking a connection.
+  std::optional<Duration> sent;          // Just before the write that completed the request.
+  std::optional<Duration> first_answer;  // The first chunk that was not reasoning.
+  Duration end{};                        // The reply's last byte, or the failure.
+  std::vector<Chunk> chunks;             // Empty unless the reply was streamed.
+
+  Duration read_lag{};            // The longest that received bytes waited for us to read them.
+  bool kernel_timestamps = true;  // False if any receive time had to be taken at the read instead.
+  std::optional<ConnectTimes> connect;
+
+  std::int64_t request_bytes = 0;
+  std::int64_t max_tokens = 0;
+  std::optional<std::int64_t> client_prompt_tokens;
+  // The whole reply by our tokenizer. Absent without one, and for most replies whose usage equals their
+  // number of chunks: those are tokenized only as a sample.
+  std::optional<std::int64_t> client_output_tokens;
+  Usage usage;
+  std::string finish_reason;
+
+  std::optional<RequestError> error;  // Present for a failure, and only then.
+  std::optional<Bodies> bodies;
+};
+
+}  // namespace inferometer

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/plan/load.hpp"
+#include "core/plan/report.hpp"
+#include "core/plan/server.hpp"
+#include "core/random.hpp"
+#include "core/time.hpp"
+
+namespace inferometer {
+
+enum class Status : std::uint8_t { completed, interrupted };
+constexpr auto names_of(Status /*tag*/) { return name_list("completed", "interrupted"); }
+
+// What only the engine knows about a stage that ran. Times count from the run's anchor.
+struct StageResult {
+  std::uint32_t stage = 0;
+  Status status = Status::completed;
+  Duration start{}, end{};
+  Duration cpu{};  // Used by the client's threads.
+  int threads = 0;
+};
+
+// Besides the records, all that reports are made from. It holds no secret.
+struct RunInfo {
+  std::string version;  // Of the program that made the run.
+  WallTime anchor;      // The wall-clock time of the records' zero.
+  Seed seed = 0;
+
+  ServerType server_type = ServerType::vllm;
+  std::string url, model;
+  ApiType api = ApiType::completion;
+  bool streaming = false;
+  std::string tokenizer;  // Empty if none counted tokens.
+  std::string workload;   // One line for people, such as "random prompts of 512 tokens, 128 out".
+  LoadPlan load;
+  ReportPlan report;
+  std::string config_yaml;
+
+  // A stage that has records but no result here was cut short by a kill.
+  std::vector<StageResult> results;
+};
+
+}  // namespace inferometer

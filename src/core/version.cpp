@@ -1,0 +1,7 @@
+#include "core/version.hpp"
+
+namespace inferometer {
+
+std::string_view version() { return INFEROMETER_VERSION; }
+
+}  // namespace inferometer
