@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/plan/report.hpp"
+#include "core/record.hpp"
+#include "core/run_info.hpp"
+
+namespace inferometer::report {
+
+// What decides a run's exit code.
+struct RunOutcome {
+  std::uint64_t successes = 0, failures = 0, cancelled = 0;
+  bool lost_output = false;  // A file or the console could not be written. The reason has been logged.
+};
+
+// All that a run leaves: the record log, the report files and the console's tables. Only the constructor
+// throws: after a write error the figures are still gathered and printed. One thread at a time may call it.
+class RunOutput {
+ public:
+  // Checks the folder, moves an earlier run's files aside, writes run.json and config.yaml and opens the log.
+  RunOutput(RunInfo info, const StoragePlan& storage);
+  RunOutput(const RunOutput&) = delete;
+  RunOutput& operator=(const RunOutput&) = delete;
+  ~RunOutput();
+
+  // `record.id.stage` must be a stage of the plan.
+  void add(const Record& record);
+
+  // Ends a zstd frame, so that the records so far survive a kill.
+  void flush();
+
+  // Follows the stage's last record. Rewrites run.json and writes the stage's file.
+  void end_stage(const StageResult& result);
+
+  // Writes the summary and the per-request file, and prints the tables. `terminal` is about standard output.
+  RunOutcome finish(bool terminal);
+
+  // Whether a write has failed so far. Any thread may ask.
+  bool lost_output() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace inferometer::report
