@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/plan/server.hpp"
+#include "core/time.hpp"
+
+// HTTP for everything but the timed requests.
+namespace inferometer::remote {
+
+struct TlsOptions {
+  std::string cert_path, key_path;  // A client certificate; empty for none.
+  // Trusted instead of the system's authorities. Empty: SSL_CERT_FILE, REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE.
+  std::string ca_path;
+  bool verify = true;
+};
+
+struct HttpRequest {
+  enum class Method : std::uint8_t { get, head };
+
+  Method method = Method::get;
+  std::string url;
+  std::vector<Header> headers;
+  TlsOptions tls;
+  bool use_proxy = false;  // Whether https_proxy and its kin apply.
+  Duration connect_timeout = 10s;
+  Duration stall_timeout = 30s;     // The longest time without a byte, rounded up to seconds.
+  std::optional<Duration> timeout;  // For the whole exchange.
+  std::size_t max_body_bytes = std::size_t{16} << 20U;  // Of a body that is kept, not of one that is streamed.
+};
+
+enum class HttpFailure : std::uint8_t { bad_request, unreachable, tls, timed_out, broken, too_large, stopped };
+
+struct HttpResponse {
+  std::optional<HttpFailure> failure;  // An error status is no failure.
+  std::string problem;                 // The failure, for people.
+  int status = 0;
+  std::vector<Header> headers;
+  std::string body;
+
+  bool ok() const { return !failure && status >= 200 && status < 300; }
+  // Empty if the header is absent.
+  std::string_view header(std::string_view name) const;
+};
+
+// Takes a 2xx body piece by piece, with the status and headers. Returns false to stop. It may throw.
+using BodySink = std::function<bool(const HttpResponse& response, std::string_view piece)>;
+
+// Keeps connections open between requests. For one thread at a time.
+class HttpClient {
+ public:
+  HttpClient();
+
+  // Redirects are not followed, as only the caller knows which headers another host may see.
+  HttpResponse send(const HttpRequest& request, const BodySink& sink = {});
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> handle_;
+};
+
+}  // namespace inferometer::remote
