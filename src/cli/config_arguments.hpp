@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/options.hpp"
+#include "core/plan.hpp"
+
+namespace inferometer::cli {
+
+// A flag of one command that is no setting, such as `--limit N`.
+struct CommandFlag {
+  std::string name, placeholder, help;
+  std::function<void(const std::string&)> set;  // Refuses a value by throwing an Error.
+};
+
+// What a command adds to the flags and the config file that all of them take.
+struct CommandExtras {
+  std::string description;  // For --help.
+  std::string base_yaml;    // Settings that the file and the flags override.
+  std::vector<CommandFlag> flags;
+  bool refuse_unknown_keys = false;  // Even without --strict.
+};
+
+struct RunConfig {
+  Plan plan;
+  bool strict = false;
+  // The text of config.yaml, given the plan with the server's model and context length filled in.
+  std::function<std::string(const Plan& resolved)> saved_yaml;
+};
+
+// Reads the flags and the config file, applies --log-level and logs warnings. Absent if it only printed
+// the help. Throws UsageError for a wrong flag, and Error for a wrong config.
+std::optional<RunConfig> load_run_config(const std::string& command, const Arguments& arguments,
+                                         const CommandExtras& extras = {});
+
+}  // namespace inferometer::cli
