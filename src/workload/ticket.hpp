@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/request.hpp"
+#include "core/time.hpp"
+
+namespace inferometer::workload {
+
+// In tokens. A completion's `input` includes special tokens; a chat's is the message text alone.
+struct Lengths {
+  std::int64_t input = 0, output = 0;
+
+  bool operator==(const Lengths&) const = default;
+};
+
+// All that is decided about a request in order. The slow part, its text, follows from this on any thread.
+struct Ticket {
+  RequestId id;
+  std::optional<Duration> due;  // From the stage's start. Absent in a closed loop.
+  std::uint64_t number = 0;     // No other request of the run has it.
+  Lengths lengths;
+};
+
+// Hands out one stage's tickets, to one thread at a time. It must not outlive its Workload.
+class Sequencer {
+ public:
+  virtual ~Sequencer() = default;
+
+  // Due times never decrease. Indices rise, with a gap where `data.overflow: skip` left a request out.
+  // Never ends in a closed loop that only a duration limits. May read a file, so it is not for I/O
+  // threads, and throws Error if that file has changed since it was checked.
+  virtual std::optional<Ticket> next() = 0;
+};
+
+}  // namespace inferometer::workload
