@@ -1,0 +1,218 @@
+#include "net/http_client.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "net/http_parser.hpp"
+
+namespace inferometer::net {
+
+// Carries one exchange at a time. Error types are aiohttp's, as inference-perf's users match on them.
+class HttpConnection final : private Stream::Handler, private HttpParser::Handler {
+ public:
+  HttpConnection(HttpClient& client, std::size_t address, std::size_t addresses_left)
+      : client_{client},
+        address_{address},
+        addresses_left_{addresses_left},
+        stream_{client.loop_, *this},
+        parser_{HttpParser::Kind::response, *this},
+        connect_timer_{client.loop_.timers(), [this] { on_connect_timeout(); }} {}
+
+  void connect(HttpExchange& exchange) {
+    attach(exchange);
+    connect_started_ = now();
+    connect_timer_.set(connect_started_ + endpoint().connect_timeout);
+    stream_.connect(endpoint().addresses[address_], endpoint().tls ? &*endpoint().tls : nullptr);
+  }
+
+  void reuse(HttpExchange& exchange) {
+    attach(exchange);
+    stream_.write(exchange.request_bytes());
+  }
+
+  void close() {
+    if (exchange_ != nullptr) detach();
+    stream_.close();
+    connect_timer_.cancel();
+  }
+
+  // The pool's bookkeeping.
+  HttpClient::Pool* pool = nullptr;
+  HttpClient::Pool::iterator place;
+  Instant idle_since;
+
+ private:
+  const Endpoint& endpoint() const { return client_.endpoint_; }
+
+  void attach(HttpExchange& exchange) {
+    exchange_ = &exchange;
+    exchange.connection_ = this;
+    status_ = 0;
+  }
+
+  HttpExchange& detach() {
+    exchange_->connection_ = nullptr;
+    return *std::exchange(exchange_, nullptr);
+  }
+
+  void on_open(Instant tcp_ready) override {
+    connect_timer_.cancel();
+    opened_ = true;
+    client_.working_address_ = address_;
+    ConnectTimes times{.tcp = tcp_ready - connect_started_};
+    if (endpoint().tls) times.tls = now() - tcp_ready;
+    exchange_->on_connected(times);
+    stream_.write(exchange_->request_bytes());
+  }
+
+  void on_sent(Instant at) override {
+    if (exchange_ != nullptr) exchange_->on_sent(at);
+  }
+
+  void on_data(std::string_view bytes, const Receipt& receipt) override {
+    if (exchange_ == nullptr) {
+      client_.discard(*this);  // Nothing was asked, so this is a parting word such as a 408.
+      return;
+    }
+    exchange_->on_receipt(receipt);
+    while (!bytes.empty() && exchange_ != nullptr) {
+      const HttpParser::Progress progress = parser_.feed(bytes);
+      if (exchange_ == nullptr) return;  // Aborted from a handler.
+      if (progress == HttpParser::Progress::failed) {
+        fail({"ClientResponseError", "the reply is not valid HTTP: " + parser_.failure()}, receipt.at);
+      } else if (progress == HttpParser::Progress::complete && is_final()) {
+        complete(receipt.at, parser_.keep_alive() && bytes.empty() && stream_.unsent_bytes() == 0);
+      }
+    }
+  }
+
+  void on_closed(const Closure& closure) override {
+    const bool orderly = closure.cause == Closure::Cause::peer;
+    const std::string how = orderly ? "closed by the server" : closure.message;
+    if (exchange_ == nullptr) {
+      client_.discard(*this);
+    } else if (closure.cause == Closure::Cause::tls) {
+      fail({"ClientConnectorSSLError", fmt::format("the TLS connection to {} failed: {}", peer(), how)},
+           closure.at);
+    } else if (!opened_) {
+      fail_to_connect({"ClientConnectorError", fmt::format("cannot connect to {}: {}", peer(), how)},
+                      closure.at);
+    } else if (orderly && parser_.finish()) {
+      complete(closure.at, false);
+    } else if (is_final()) {
+      fail({"ClientPayloadError", "the reply was cut short: " + how}, closure.at);
+    } else {
+      fail({orderly ? "ServerDisconnectedError" : "ClientOSError",
+            "the connection ended before a reply: " + how},
+           closure.at);
+    }
+  }
+
+  // An interim reply, such as 100 Continue, is passed over.
+  bool is_final() const { return status_ >= 200; }
+
+  void on_status(int status) override {
+    status_ = status;
+    if (exchange_ != nullptr && is_final()) exchange_->on_status(status);
+  }
+
+  void on_header(std::string_view name, std::string_view value) override {
+    if (exchange_ != nullptr && is_final()) exchange_->on_header(name, value);
+  }
+
+  void on_body(std::string_view bytes) override {
+    if (exchange_ != nullptr) exchange_->on_body(bytes);
+  }
+
+  void on_connect_timeout() {
+    fail_to_connect({"TimeoutError", fmt::format("connecting to {} timed out after {}", peer(),
+                                                 describe_duration(endpoint().connect_timeout))},
+                    now());
+  }
+
+  // "localhost" often resolves to ::1 first, while the server listens on 127.0.0.1.
+  void fail_to_connect(RequestError error, Instant at) {
+    if (addresses_left_ == 0) {
+      fail(std::move(error), at);
+      return;
+    }
+    HttpExchange& exchange = detach();
+    client_.discard(*this);
+    client_.connect(exchange, (address_ + 1) % endpoint().addresses.size(), addresses_left_ - 1);
+  }
+
+  void fail(RequestError error, Instant at) {
+    HttpExchange& exchange = detach();
+    client_.discard(*this);
+    exchange.on_failure(std::move(error), at);
+  }
+
+  // The connection goes back first, so that the request which takes the freed slot can reuse it.
+  void complete(Instant at, bool reusable) {
+    HttpExchange& exchange = detach();
+    if (reusable) {
+      idle_since = at;
+      client_.keep(*this);
+    } else {
+      client_.discard(*this);
+    }
+    exchange.on_complete(at);
+  }
+
+  std::string peer() const { return endpoint().addresses[address_].text(); }
+
+  HttpClient& client_;
+  std::size_t address_, addresses_left_;
+  Stream stream_;
+  HttpParser parser_;
+  Timer connect_timer_;
+  Instant connect_started_;
+  bool opened_ = false;
+  HttpExchange* exchange_ = nullptr;
+  int status_ = 0;
+};
+
+HttpClient::HttpClient(EventLoop& loop, Endpoint endpoint) : loop_{loop}, endpoint_{std::move(endpoint)} {}
+
+HttpClient::~HttpClient() = default;
+
+void HttpClient::send(HttpExchange& exchange) {
+  // One at a time: closing thousands here would delay this request.
+  const Instant stale = now() - max_idle;
+  if (!idle_.empty() && idle_.front()->idle_since < stale) discard(*idle_.front());
+  if (idle_.empty() || idle_.back()->idle_since < stale) {
+    connect(exchange, working_address_, endpoint_.addresses.size() - 1);
+    return;
+  }
+  HttpConnection& connection = *idle_.back();
+  busy_.splice(busy_.end(), idle_, connection.place);
+  connection.pool = &busy_;
+  connection.reuse(exchange);
+}
+
+void HttpClient::abort(HttpExchange& exchange) {
+  if (exchange.connection_ != nullptr) discard(*exchange.connection_);
+}
+
+void HttpClient::connect(HttpExchange& exchange, std::size_t address, std::size_t addresses_left) {
+  const auto place =
+      busy_.insert(busy_.end(), std::make_shared<HttpConnection>(*this, address, addresses_left));
+  HttpConnection& connection = **place;
+  connection.pool = &busy_;
+  connection.place = place;
+  connection.connect(exchange);
+}
+
+void HttpClient::keep(HttpConnection& connection) {
+  idle_.splice(idle_.end(), busy_, connection.place);
+  connection.pool = &idle_;
+}
+
+void HttpClient::discard(HttpConnection& connection) {
+  connection.close();
+  loop_.retire(std::move(*connection.place));
+  connection.pool->erase(connection.place);
+}
+
+}  // namespace inferometer::net

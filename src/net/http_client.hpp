@@ -1,0 +1,75 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/record.hpp"
+#include "net/address.hpp"
+#include "net/event_loop.hpp"
+#include "net/stream.hpp"
+#include "net/tls.hpp"
+
+namespace inferometer::net {
+
+struct Endpoint {
+  std::vector<Address> addresses;  // Tried in order.
+  std::optional<TlsContext> tls;
+  Duration connect_timeout = 30s;
+};
+
+class HttpConnection;
+
+// One request and its reply. It ends with `on_complete`, `on_failure` or HttpClient::abort, and must live
+// until then. No call comes from inside HttpClient::send but `on_sent`.
+class HttpExchange {
+ public:
+  virtual ~HttpExchange() = default;
+
+  virtual std::string_view request_bytes() const = 0;
+
+  virtual void on_connected(const ConnectTimes& times) = 0;
+  virtual void on_sent(Instant at) = 0;
+  virtual void on_receipt(const Receipt& receipt) = 0;  // Before the calls that those bytes cause.
+  virtual void on_status(int status) = 0;
+  virtual void on_header(std::string_view name, std::string_view value) = 0;
+  virtual void on_body(std::string_view bytes) = 0;
+  virtual void on_complete(Instant at) = 0;
+  virtual void on_failure(RequestError error, Instant at) = 0;
+
+ private:
+  friend class HttpClient;
+  friend class HttpConnection;
+  HttpConnection* connection_ = nullptr;
+};
+
+// HTTP/1.1 to one server over a keep-alive pool that grows as needed, on one event loop.
+class HttpClient {
+ public:
+  // uvicorn, beneath vLLM and SGLang, closes a connection after 5 idle seconds. One reused just then fails.
+  static constexpr Duration max_idle = 4s;
+
+  HttpClient(EventLoop& loop, Endpoint endpoint);
+  ~HttpClient();
+
+  void send(HttpExchange& exchange);
+  // Drops the connection, which tells the server to stop. `exchange` gets no further call.
+  void abort(HttpExchange& exchange);
+
+ private:
+  friend class HttpConnection;
+  using Pool = std::list<std::shared_ptr<HttpConnection>>;
+
+  void connect(HttpExchange& exchange, std::size_t address, std::size_t addresses_left);
+  void keep(HttpConnection& connection);
+  void discard(HttpConnection& connection);
+
+  EventLoop& loop_;
+  Endpoint endpoint_;
+  std::size_t working_address_ = 0;
+  Pool busy_, idle_;  // The most recently used idle connection is last.
+};
+
+}  // namespace inferometer::net

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+
+#include "core/file.hpp"
+#include "net/address.hpp"
+#include "net/event_loop.hpp"
+
+namespace inferometer::net {
+
+class Listener final : private EventLoop::Watcher {
+ public:
+  // Port 0 takes any free port. Throws Error.
+  Listener(EventLoop& loop, const Address& address, std::function<void(Descriptor)> on_accept);
+
+  const Address& address() const { return address_; }
+
+ private:
+  void on_ready(const Readiness& /*readiness*/) override { accept_waiting(); }
+  void accept_waiting();
+
+  Descriptor socket_;
+  Address address_;
+  std::function<void(Descriptor)> on_accept_;
+  Timer retry_;
+};
+
+}  // namespace inferometer::net

@@ -1,0 +1,197 @@
+#include "net/platform.hpp"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <ctime>
+#include <fstream>
+#include <string>
+
+#include "core/error.hpp"
+
+namespace inferometer::net {
+namespace {
+
+constexpr std::uint32_t socket_events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET;
+
+Duration from_timespec(timespec time) { return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec}; }
+
+bool control(int epoll, int operation, int fd, std::uint32_t events, void* tag) {
+  epoll_event event{.events = events, .data = {.ptr = tag}};
+  return ::epoll_ctl(epoll, operation, fd, &event) == 0;
+}
+
+// A sandbox may lack either option; reads then fall back to their own time.
+Descriptor tuned(Descriptor socket) {
+  const int on = 1;
+  if (socket) {
+    ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on);
+  }
+  return socket;
+}
+
+// The kernel's sched_attr, which this C library does not declare.
+struct SchedulingAttributes {
+  std::uint32_t size = sizeof(SchedulingAttributes);
+  std::uint32_t policy = 0;
+  std::uint64_t flags = 0;
+  std::int32_t nice = 0;
+  std::uint32_t priority = 0;
+  std::uint64_t runtime = 0, deadline = 0, period = 0;
+};
+
+// Best effort, and only among the ordinary policies: a user's `chrt` stays in force.
+void set_scheduling(std::uint32_t policy, Duration slice) {
+  const int current = ::sched_getscheduler(0);
+  if (current != SCHED_OTHER && current != SCHED_BATCH) return;
+  SchedulingAttributes attributes{.policy = policy,
+                                  .nice = ::getpriority(PRIO_PROCESS, 0),
+                                  .runtime = static_cast<std::uint64_t>(slice.count())};
+  ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+std::optional<double> quota_in(const std::filesystem::path& folder) {
+  double quota = 0;
+  double period = 0;
+  // Version 2 writes "max" for no quota, and version 1 writes -1.
+  if (!(std::ifstream{folder / "cpu.max"} >> quota >> period)) {
+    std::ifstream{folder / "cpu.cfs_quota_us"} >> quota;
+    std::ifstream{folder / "cpu.cfs_period_us"} >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return quota / period;
+}
+
+}  // namespace
+
+Poller::Poller()
+    : epoll_{::epoll_create1(EPOLL_CLOEXEC)},
+      timer_{::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)},
+      wake_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)},
+      // The kernel starts stamping packets a moment after the first socket asks, and stops after the last.
+      timestamp_keeper_{open_tcp_socket(AF_INET)} {
+  // Edge-triggered, so that neither needs a read to be cleared.
+  if (!epoll_ || !timer_ || !wake_ ||
+      !control(epoll_.get(), EPOLL_CTL_ADD, timer_.get(), EPOLLIN | EPOLLET, nullptr) ||
+      !control(epoll_.get(), EPOLL_CTL_ADD, wake_.get(), EPOLLIN | EPOLLET, nullptr)) {
+    throw Error{"cannot create an event loop: " + describe_errno(errno),
+                "raise the limit on open files (ulimit -n), or use fewer threads"};
+  }
+}
+
+bool Poller::watch(int fd, void* tag) { return control(epoll_.get(), EPOLL_CTL_ADD, fd, socket_events, tag); }
+
+void Poller::watch_again(int fd, void* tag) { control(epoll_.get(), EPOLL_CTL_MOD, fd, socket_events, tag); }
+
+void Poller::set_deadline(Instant deadline) {
+  const std::int64_t nanoseconds = std::max<std::int64_t>(deadline.time_since_epoch().count(), 1);
+  const itimerspec when{
+      .it_value = {.tv_sec = nanoseconds / 1'000'000'000, .tv_nsec = nanoseconds % 1'000'000'000}};
+  ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
+}
+
+void Poller::wake() { ::eventfd_write(wake_.get(), 1); }
+
+std::span<Readiness> Poller::wait(std::span<Readiness> into) {
+  std::array<epoll_event, 64> events;
+  const int count =
+      ::epoll_wait(epoll_.get(), events.data(), static_cast<int>(std::min(events.size(), into.size())), -1);
+  std::size_t filled = 0;
+  for (const epoll_event& event : std::span{events}.first(static_cast<std::size_t>(std::max(count, 0)))) {
+    if (event.data.ptr == nullptr) continue;
+    into[filled++] = {.tag = event.data.ptr,
+                      .readable = (event.events & EPOLLIN) != 0,
+                      .writable = (event.events & EPOLLOUT) != 0,
+                      .hung_up = (event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0};
+  }
+  return into.first(filled);
+}
+
+Descriptor open_tcp_socket(int family) {
+  return tuned(Descriptor{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)});
+}
+
+Descriptor accept_tcp_socket(int listener) {
+  return tuned(Descriptor{::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)});
+}
+
+Received receive(int socket, std::span<char> into) {
+  iovec data{.iov_base = into.data(), .iov_len = into.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> extra;
+  msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = extra.data(), .msg_controllen = extra.size()};
+  Received received{.size = ::recvmsg(socket, &message, 0)};
+  const cmsghdr* header = received.size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+  if (header != nullptr && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_TIMESTAMPNS) {
+    timespec stamp{};
+    std::memcpy(&stamp, CMSG_DATA(header), sizeof stamp);
+    received.stamp = WallTime{from_timespec(stamp)};
+  }
+  return received;
+}
+
+// From Linux 6.12, a waking thread with a shorter slice preempts one with a longer. It needs no privilege.
+void prefer_low_latency() { set_scheduling(SCHED_OTHER, 100us); }
+
+// Not SCHED_IDLE, under which any busy process on the machine would starve the thread.
+void prefer_giving_way() { set_scheduling(SCHED_BATCH, 10ms); }
+
+Duration thread_cpu_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return from_timespec(time);
+}
+
+std::optional<double> cpu_quota(const std::filesystem::path& root, std::filesystem::path group) {
+  std::optional<double> tightest;
+  for (group = group.relative_path();; group = group.parent_path()) {
+    const auto quota = quota_in(root / group);
+    if (quota && (!tightest || *quota < *tightest)) tightest = quota;
+    if (group.empty()) return tightest;
+  }
+}
+
+int available_cpus() {
+  cpu_set_t allowed;
+  double cpus = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                    ? CPU_COUNT(&allowed)
+                    : static_cast<double>(::sysconf(_SC_NPROCESSORS_ONLN));
+  // Each line is "id:controllers:path", and version 2 lists no controllers.
+  std::ifstream groups{"/proc/self/cgroup"};
+  std::string id;
+  std::string controllers;
+  std::string path;
+  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, path)) {
+    cpus = std::min(cpus, cpu_quota("/sys/fs/cgroup/" + controllers, path).value_or(cpus));
+  }
+  return std::max(1, static_cast<int>(std::floor(cpus)));
+}
+
+void allow_many_descriptors() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  // Each doubling of a threaded process's descriptor table stalls the caller for milliseconds, so grow it
+  // now.
+  const auto highest = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 65536) - 1);
+  const Descriptor placeholder{::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest)};
+}
+
+}  // namespace inferometer::net
