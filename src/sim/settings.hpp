@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/random.hpp"
+#include "core/time.hpp"
+#include "expr/chat_template.hpp"
+#include "inferometer/tokenizer.hpp"
+
+namespace inferometer::sim {
+
+struct Settings {
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 8000;                     // 0 takes any free port.
+  std::string ssl_certfile, ssl_keyfile;         // Empty for plain HTTP.
+  std::int64_t max_request_bytes = 64LL << 20U;  // Of a body.
+  Duration idle_timeout = 60s;                   // For a client that neither sends nor takes what it is due.
+
+  std::vector<std::string> model_names;  // At least one. Replies carry the first.
+  Tokenizer tokenizer;
+  std::optional<expr::ChatTemplate> chat_template;  // Without one, a chat's prompt is its messages' text.
+  std::int64_t max_model_len = 131'072;
+  Seed seed = 0;
+
+  Duration time_to_first_token{};
+  Duration inter_token_latency{};
+  std::int64_t max_num_seqs = 1024;
+  std::int64_t max_waiting_queue_length = 100'000;
+
+  std::filesystem::path token_log;  // Empty for none.
+};
+
+}  // namespace inferometer::sim
