@@ -1,8 +1,137 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <utility>
+
 #include "cli/commands.hpp"
 #include "core/error.hpp"
+#include "core/file.hpp"
+#include "core/json_text.hpp"
+#include "core/text.hpp"
+#include "core/utf8.hpp"
+#include "inferometer/tokenizer.hpp"
 
 namespace inferometer::cli {
+namespace {
 
-int tokenize_command(const Arguments& /*arguments*/) { throw Error{"tokenize is not built yet"}; }
+constexpr std::size_t max_line_size = std::size_t{60} << 20U;
+
+// Prints a line of output for each line of a file.
+class LineFilter {
+ public:
+  using Convert = std::function<void(std::string& out, std::string_view line)>;
+
+  LineFilter(const std::string& path, Convert convert)
+      : file_{path == "-" ? "/dev/stdin" : path},
+        name_{path == "-" ? "standard input" : path},
+        convert_{std::move(convert)} {}
+
+  void run() {
+    try {
+      std::array<char, 65536> block{};
+      while (const std::size_t size = file_.read(block.data(), block.size())) {
+        consume({block.data(), size});
+        print(std::exchange(out_, {}));
+      }
+      if (!line_.empty()) finish_line();
+    } catch (const Error&) {
+      print(out_);
+      throw;
+    }
+    print(out_);
+  }
+
+ private:
+  void consume(std::string_view block) {
+    for (auto end = block.find('\n'); end != std::string_view::npos; end = block.find('\n')) {
+      line_ += block.substr(0, end);
+      finish_line();
+      block.remove_prefix(end + 1);
+    }
+    line_ += block;
+    if (line_.size() > max_line_size)
+      throw Error{Diagnostic{name_, number_, "the line is longer than 60 MiB"}};
+  }
+
+  void finish_line() {
+    if (number_ == 1 && line_.starts_with("\xEF\xBB\xBF")) line_.erase(0, 3);
+    try {
+      if (!trim(line_).empty()) convert_(out_, trim(line_));
+    } catch (const Error& error) {
+      const Diagnostic& cause = error.diagnostics().front();
+      throw Error{Diagnostic{name_, number_, cause.problem, cause.hint}};
+    }
+    line_.clear();
+    ++number_;
+  }
+
+  InputFile file_;
+  std::string name_;
+  Convert convert_;
+  std::string line_, out_;
+  std::uint64_t number_ = 1;
+};
+
+std::string read_text(std::string_view line) {
+  if (!is_valid_utf8(line) || line.find('\0') != std::string_view::npos)
+    throw Error{"the line is not UTF-8 text", "save the file as UTF-8"};
+  if (line.starts_with('"')) {
+    const auto value = nlohmann::json::parse(line, nullptr, false);
+    if (value.is_string()) return value.get<std::string>();
+  }
+  throw Error{fmt::format("expected a JSON string, found {}", excerpt(line, 40)),
+              R"(write each text in double quotes on one line, such as "Hello\nworld")"};
+}
+
+std::vector<TokenId> read_ids(std::string_view line, std::size_t vocabulary_size) {
+  const bool flat = line.starts_with('[') && line.find_first_of("[{", 1) == std::string_view::npos;
+  const auto list = flat ? nlohmann::json::parse(line, nullptr, false) : nlohmann::json{};
+  if (!list.is_array()) throw Error{fmt::format("expected a JSON array of ids, found {}", excerpt(line, 40))};
+  std::vector<TokenId> ids;
+  for (const auto& id : list) {
+    if (!id.is_number_unsigned() || id.get<std::uint64_t>() >= vocabulary_size)
+      throw Error{fmt::format("{} is not an id from 0 to {}", excerpt(id.dump(), 40), vocabulary_size - 1)};
+    ids.push_back(id.get<TokenId>());
+  }
+  return ids;
+}
+
+void append_ids(std::string& out, const std::vector<TokenId>& ids) {
+  out += '[';
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (i > 0) out += ',';
+    append_integer(out, ids[i]);
+  }
+  out += ']';
+}
+
+}  // namespace
+
+int tokenize_command(const Arguments& arguments) {
+  std::string name;
+  std::string path;
+  bool decode = false;
+  Options options{"tokenize", "Prints the token ids of each text, with special tokens, as a JSON array."};
+  options.add("--tokenizer", "NAME", "A Hugging Face model id, a folder, or a tokenizer.json.", name);
+  options.add("--jsonl", "FILE", "A JSON string on each line; - reads standard input.", path);
+  options.add_switch("--decode", "The reverse: read arrays of ids and print their texts.", decode);
+  options.require("--tokenizer");
+  options.require("--jsonl");
+  if (!options.parse(arguments)) return exit_ok;
+
+  const Tokenizer tokenizer = Tokenizer::from_file(name);
+  LineFilter{path,
+             [&](std::string& out, std::string_view line) {
+               if (decode)
+                 append_json_string(out, tokenizer.decode(read_ids(line, tokenizer.vocabulary_size()),
+                                                          SpecialTokens::include));
+               else
+                 append_ids(out, tokenizer.encode(read_text(line), SpecialTokens::include));
+               out += '\n';
+             }}
+      .run();
+  return exit_ok;
+}
 
 }  // namespace inferometer::cli

@@ -1,0 +1,132 @@
+#include "tokenizer/encoder.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "tokenizer/byte_level.hpp"
+#include "tokenizer/growth.hpp"
+#include "tokenizer/piece_cache.hpp"
+#include "tokenizer/unicode.hpp"
+
+namespace inferometer::tokenizer {
+namespace {
+
+using Stage = AddedTokens::Stage;
+
+// Models index a text with 32 bits, and it may grow on its way to them.
+constexpr std::size_t max_text_size = std::size_t{60} << 20U;
+
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> last{0};
+  return ++last;
+}
+
+}  // namespace
+
+// One thread's buffers and cache for one encoder.
+struct Encoder::Workspace {
+  std::uint64_t serial = 0;
+  std::size_t text_size = 0;
+  std::vector<TokenId> ids;
+  Normalizer::Buffers normalized;
+  std::vector<Pieces> pieces;  // By step.
+  std::string spelling;
+  PieceCache cache;
+};
+
+Encoder::Encoder(const Json& root)
+    : serial_{next_serial()},
+      model_{read_model(root["model"])},
+      normalizer_{root},
+      pre_tokenizer_{root},
+      added_tokens_{root, model_->vocabulary(), normalizer_} {}
+
+Encoder::Workspace& Encoder::workspace() const {
+  thread_local std::array<std::unique_ptr<Workspace>, 4> recent;  // Latest first.
+  auto* found = std::find_if(recent.begin(), recent.end() - 1,
+                             [&](const auto& work) { return work && work->serial == serial_; });
+  if (!*found || (*found)->serial != serial_) {
+    *found = std::make_unique<Workspace>();
+    (*found)->serial = serial_;
+    (*found)->pieces.resize(pre_tokenizer_.steps.size());
+  }
+  std::rotate(recent.begin(), found, found + 1);
+  return *recent.front();
+}
+
+std::span<const TokenId> Encoder::encode(std::string_view text) const {
+  if (text.size() > max_text_size) throw Error{"a text of more than 60 MiB is too long to tokenize"};
+  std::string repaired;
+  if (!unicode::is_ascii(text) && !is_valid_utf8(text)) text = repaired = unicode::repaired(text);
+  Workspace& work = workspace();
+  work.text_size = text.size();
+  work.ids.clear();
+  find_added_tokens(Stage::raw, text, true, work);
+  return work.ids;
+}
+
+void Encoder::find_added_tokens(Stage stage, std::string_view text, bool first, Workspace& work) const {
+  std::size_t done = 0;
+  const auto encode_up_to = [&](std::size_t end) {
+    if (end <= done) return;
+    const std::string_view between = text.substr(done, end - done);
+    if (stage == Stage::raw)
+      find_added_tokens(Stage::normalized, normalizer_.apply(between, work.normalized), first && done == 0,
+                        work);
+    else
+      split(0, between, first && done == 0, work);
+  };
+  for (auto token = added_tokens_.find(stage, text, 0); token;
+       token = added_tokens_.find(stage, text, token->resume)) {
+    encode_up_to(token->start);
+    work.ids.push_back(token->id);
+    done = token->end;
+  }
+  encode_up_to(text.size());
+}
+
+void Encoder::split(std::size_t step, std::string_view text, bool first, Workspace& work) const {
+  if (step == work.pieces.size()) {
+    encode_piece(text, work);
+    return;
+  }
+  Pieces& pieces = work.pieces[step];
+  pieces.text = text;
+  pieces.extents.clear();
+  pieces.rewritten.clear();
+  pieces.matches.clear();
+  pre_tokenizer_.steps[step](pieces, first);
+  limit_growth(pieces.text.size(), work.text_size);
+  const bool last_step = step + 1 == work.pieces.size();
+  for (const auto [start, end] : pieces.extents) {
+    const std::string_view piece = pieces.text.substr(start, end - start);
+    if (last_step)
+      encode_piece(piece, work);
+    else
+      split(step + 1, piece, first && start == 0, work);
+  }
+  limit_growth(work.ids.size(), work.text_size);
+}
+
+void Encoder::encode_piece(std::string_view piece, Workspace& work) const {
+  while (!piece.empty()) {
+    const std::size_t size = pre_tokenizer_.needs_spelling ? piece.size() : model_->independent_prefix(piece);
+    const std::string_view word = piece.substr(0, size);
+    const std::span<const TokenId> cached = work.cache.find(word);
+    for (const TokenId id : cached) work.ids.push_back(id);
+    if (cached.empty()) encode_word(word, work);
+    piece.remove_prefix(size);
+  }
+}
+
+void Encoder::encode_word(std::string_view word, Workspace& work) const {
+  const std::size_t before = work.ids.size();
+  if (pre_tokenizer_.needs_spelling) {
+    work.spelling.clear();
+    append_spelling(work.spelling, word);
+  }
+  model_->encode(pre_tokenizer_.needs_spelling ? work.spelling : word, work.ids);
+  work.cache.add(word, std::span{work.ids}.subspan(before));
+}
+
+}  // namespace inferometer::tokenizer
