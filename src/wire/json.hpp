@@ -1,0 +1,51 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace inferometer::wire {
+
+// A forgiving view of a server's JSON: what is missing, null or of another type reads as absent.
+class Json {
+ public:
+  Json() = default;
+  explicit Json(simdjson::dom::element element) : element_{element}, present_{!element.is_null()} {}
+
+  // The result lasts until this thread's next parse. Broken characters and Python's NaN and Infinity,
+  // which real servers send, are accepted.
+  static std::optional<Json> parse(std::string_view text);
+
+  explicit operator bool() const { return present_; }
+  bool is_array() const { return present_ && element_.is_array(); }
+
+  Json operator[](std::string_view key) const {
+    simdjson::dom::element member;
+    return present_ && element_[key].get(member) == simdjson::SUCCESS ? Json{member} : Json{};
+  }
+
+  std::string_view text() const {
+    std::string_view value;
+    return present_ && element_.get(value) == simdjson::SUCCESS ? value : std::string_view{};
+  }
+
+  // A whole number that can be a count of tokens, also if written as 12.0.
+  std::optional<std::int64_t> count() const;
+
+  void for_each(const auto& visit) const {
+    simdjson::dom::array array;
+    if (!present_ || element_.get(array) != simdjson::SUCCESS) return;
+    for (const simdjson::dom::element item : array) visit(Json{item});
+  }
+
+  std::string dump() const;
+
+ private:
+  simdjson::dom::element element_;
+  bool present_ = false;
+};
+
+}  // namespace inferometer::wire

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "wire/api.hpp"
+
+// OpenAI's completions and chat completions, with what other servers add to them.
+namespace inferometer::wire {
+
+void write_completion_request(const Request& request, BodyFields& body);
+void write_chat_request(const Request& request, BodyFields& body);
+void read_openai_event(const Json& json, Event& event);
+
+}  // namespace inferometer::wire

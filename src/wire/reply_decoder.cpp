@@ -1,0 +1,153 @@
+#include "wire/reply_decoder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.hpp"
+#include "wire/json.hpp"
+
+namespace inferometer::wire {
+namespace {
+
+void merge(Usage& into, const Usage& newer) {
+  for (const auto count :
+       {&Usage::prompt_tokens, &Usage::completion_tokens, &Usage::cached_tokens, &Usage::reasoning_tokens}) {
+    if (newer.*count) into.*count = newer.*count;
+  }
+}
+
+}  // namespace
+
+ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies) : api_{api} {
+  if (keep_bodies) reply_.bodies.emplace();
+}
+
+bool ReplyDecoder::feed(std::string_view bytes, Duration at) {
+  if (reply_.error) return false;
+  at_ = at;
+  received_ += bytes.size();
+  if (reply_.bodies && reply_.bodies->response.size() < max_event_bytes) reply_.bodies->response += bytes;
+  if (status_ != 200) {
+    whole_ += bytes;
+    if (whole_.size() > max_error_bytes) fail_with_status();
+    return !reply_.error;
+  }
+  if (form_ == Form::unknown) {
+    bytes.remove_prefix(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()));
+    if (!bytes.empty()) form_ = bytes.find_first_of("{[<") == 0 ? Form::whole : Form::stream;
+  }
+  if (form_ == Form::stream) feed_stream(bytes);
+  if (form_ == Form::whole) whole_ += bytes;
+  if (whole_.size() > max_event_bytes) fail("ReplyTooLarge", "the reply is over the limit of 64 MiB");
+  if (received_ > max_stream_bytes) fail("ReplyTooLarge", "the stream is over the limit of 1 GiB");
+  return !reply_.error;
+}
+
+void ReplyDecoder::feed_stream(std::string_view bytes) {
+  while (!bytes.empty() && !reply_.error) {
+    if (const auto event = events_.next(bytes)) take_event(*event);
+  }
+  if (events_.event_too_large()) fail("ReplyTooLarge", "an event is over the limit of 64 MiB");
+}
+
+void ReplyDecoder::take_event(const SseEvent& event) {
+  const std::string_view data = trim(event.data);
+  if (data == "[DONE]") {
+    done_ = true;
+  } else if (event.name == "error" || (!data.empty() && event.name != "ping")) {
+    take_json(data, event.name == "error");
+  }
+}
+
+void ReplyDecoder::take_json(std::string_view text, bool is_error) {
+  const std::optional<Json> json = Json::parse(text);
+  if (is_error || (json && ((*json)["error"] || (*json)["object"].text() == "error"))) {
+    fail("ServerError", text);
+    return;
+  }
+  if (!json) {
+    fail("ContentTypeError", "the reply is not valid JSON: " + excerpt(text, max_error_bytes));
+    return;
+  }
+  const std::size_t text_before = reply_.text.size();
+  Event event{reply_.text};
+  api_.read_event(*json, event);
+  recognized_ = recognized_ || event.recognized;
+  if (form_ == Form::stream && reply_.text.size() > text_before) add_chunk(event, text);
+  if (event.usage != Usage{}) {
+    merge(reply_.usage, event.usage);
+    if (reply_.bodies) reply_.bodies->usage = (*json)["usage"].dump();
+  }
+  if (event.finish_reason.empty()) return;
+  reply_.finish_reason = excerpt(event.finish_reason, 64);
+  if (event.finish_reason == "abort" || event.finish_reason == "error") {
+    fail("ServerError",
+         fmt::format("the server ended the reply with finish_reason \"{}\"", event.finish_reason));
+  }
+}
+
+void ReplyDecoder::add_chunk(const Event& event, std::string_view json_text) {
+  Chunk& chunk = reply_.chunks.emplace_back(Chunk{at_});
+  reply_.chunk_ends.push_back(static_cast<std::uint32_t>(reply_.text.size()));
+  if (event.has_answer && !reply_.first_answer) reply_.first_answer = at_;
+  if (reply_.bodies) reply_.bodies->chunk_events.emplace_back(json_text);
+  if (const auto total = event.usage.completion_tokens; total && *total > counted_tokens_) {
+    chunk.tokens = static_cast<std::uint32_t>(*total - std::exchange(counted_tokens_, *total));
+    ++counted_chunks_;
+  }
+}
+
+Reply ReplyDecoder::finish() {
+  if (status_ != 200) {
+    fail_with_status();
+  } else if (form_ == Form::stream) {
+    finish_stream();
+  } else if (form_ == Form::whole && !reply_.error) {
+    take_json(whole_, false);
+  }
+  if (!recognized_) {
+    const std::string& body = form_ == Form::stream ? events_.stray_text() : whole_;
+    fail("ContentTypeError", fmt::format("status 200, but no reply of {}{}{}", api_.route,
+                                         body.empty() ? "" : ": ", excerpt(body, max_error_bytes)));
+  }
+  return release();
+}
+
+void ReplyDecoder::finish_stream() {
+  if (reply_.error) return;
+  // A last event may lack its blank line, but one that was cut off in the middle is no event.
+  const auto last = events_.finish();
+  if (last && (last->name == "error" || trim(last->data) == "[DONE]" || Json::parse(last->data)))
+    take_event(*last);
+  if (recognized_ && !done_ && reply_.finish_reason.empty()) {
+    const std::string& stray = events_.stray_text();
+    fail("ClientPayloadError", "the stream ended with neither a finish reason nor [DONE]" +
+                                   (stray.empty() ? "" : ", after this text: " + stray));
+  }
+}
+
+Reply ReplyDecoder::cut_short(std::optional<RequestError> cause) {
+  if (status_ != 200) fail_with_status();
+  if (!reply_.error) reply_.error = std::move(cause);
+  return release();
+}
+
+// The first failure is the cause of any other.
+void ReplyDecoder::fail(std::string type, std::string_view message) {
+  if (!reply_.error) reply_.error = RequestError{std::move(type), excerpt(message, max_error_bytes)};
+}
+
+void ReplyDecoder::fail_with_status() { fail(fmt::format("HTTP Error {}", status_), whole_); }
+
+Reply ReplyDecoder::release() {
+  // Usage on the last chunk alone is the total, not that chunk's share.
+  reply_.server_counted_chunks = !reply_.chunks.empty() && counted_chunks_ == reply_.chunks.size();
+  if (!reply_.server_counted_chunks) {
+    for (Chunk& chunk : reply_.chunks) chunk.tokens = 1;
+  }
+  return std::move(reply_);
+}
+
+}  // namespace inferometer::wire

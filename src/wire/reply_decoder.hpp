@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/record.hpp"
+#include "wire/api.hpp"
+#include "wire/sse_parser.hpp"
+
+namespace inferometer::wire {
+
+struct Reply {
+  std::string text;  // All generated output: reasoning, answer and tool calls.
+  std::vector<Chunk> chunks;
+  std::vector<std::uint32_t> chunk_ends;  // Where each chunk's part of `text` ends.
+  bool server_counted_chunks = false;     // Each chunk's tokens are the server's count, and not just 1.
+  std::optional<Duration> first_answer;
+  Usage usage;
+  std::string finish_reason;
+  std::optional<RequestError> error;
+  std::optional<Bodies> bodies;  // Without the request.
+};
+
+// Turns a reply's body into a Reply, with the same result however the bytes are split. Whether it is a
+// stream is read from the bytes, as servers answer a streaming request with plain JSON when it fails.
+class ReplyDecoder {
+ public:
+  static constexpr std::size_t max_event_bytes = std::size_t{64} << 20U;  // Also for a whole reply.
+  static constexpr std::size_t max_stream_bytes = std::size_t{1} << 30U;
+  static constexpr std::size_t max_error_bytes = std::size_t{8} << 10U;
+
+  ReplyDecoder(const Api& api, bool keep_bodies);
+
+  void set_status(int status) { status_ = status; }
+  // False once the reply has failed, so that reading on is of no use.
+  [[nodiscard]] bool feed(std::string_view bytes, Duration at);
+
+  // One of these ends the decoding: the body ended as HTTP wants it to, or it did not.
+  Reply finish();
+  Reply cut_short(std::optional<RequestError> cause);
+
+ private:
+  enum class Form : std::uint8_t { unknown, stream, whole };
+
+  void feed_stream(std::string_view bytes);
+  void take_event(const SseEvent& event);
+  void take_json(std::string_view text, bool is_error);
+  void add_chunk(const Event& event, std::string_view json_text);
+  void finish_stream();
+  void fail(std::string type, std::string_view message);
+  void fail_with_status();
+  Reply release();
+
+  const Api& api_;
+  SseParser events_{max_event_bytes};
+  Reply reply_;
+  std::string whole_;
+  int status_ = 200;
+  Form form_ = Form::unknown;
+  Duration at_{};
+  std::size_t received_ = 0;
+  std::size_t counted_chunks_ = 0;
+  std::int64_t counted_tokens_ = 0;
+  bool recognized_ = false;
+  bool done_ = false;
+};
+
+}  // namespace inferometer::wire

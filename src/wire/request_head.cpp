@@ -1,0 +1,69 @@
+#include "wire/request_head.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base64.hpp"
+#include "core/error.hpp"
+#include "core/json_text.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+
+namespace inferometer::wire {
+namespace {
+
+auto named(std::string_view name) {
+  return [name](const Header& header) { return equal_ignoring_case(header.name, name); };
+}
+
+void set(std::vector<Header>& headers, const Header& header) {
+  std::erase_if(headers, named(header.name));
+  headers.push_back(header);
+}
+
+}  // namespace
+
+std::vector<Header> request_headers(const Plan& plan, std::string_view credentials) {
+  // Compression would make a proxy hold tokens back.
+  std::vector<Header> headers{{"User-Agent", fmt::format("inferometer/{}", version())},
+                              {"Accept", "*/*"},
+                              {"Accept-Encoding", "identity"},
+                              {"Content-Type", "application/json"}};
+  if (!credentials.empty() && !plan.server.api_key.empty()) {
+    throw Error{"server.api_key and the URL's user:password both need the Authorization header",
+                "keep one, or send the key under another name in api.headers"};
+  }
+  if (!credentials.empty()) set(headers, {"Authorization", "Basic " + base64(credentials)});
+  if (!plan.server.api_key.empty()) set(headers, {"Authorization", "Bearer " + plan.server.api_key});
+  for (const Header& header : plan.api.headers) set(headers, header);
+  return headers;
+}
+
+RequestFramer::RequestFramer(std::string_view authority, std::string_view target,
+                             std::span<const Header> headers)
+    : head_{fmt::format("POST {} HTTP/1.1\r\n", target)} {
+  if (std::ranges::none_of(headers, named("Host"))) head_ += fmt::format("Host: {}\r\n", authority);
+  for (const Header& header : headers) {
+    if ((header.name + header.value).find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos) {
+      throw Error{fmt::format("the header {} holds a line break", header.name), "remove it from the value"};
+    }
+    if (named("Content-Length")(header) || named("Transfer-Encoding")(header)) {
+      throw Error{fmt::format("the header {} cannot be set", header.name), "remove it from api.headers"};
+    }
+    head_ += fmt::format("{}: {}\r\n", header.name, header.value);
+  }
+  head_ += "Content-Length: ";
+}
+
+std::string RequestFramer::frame(std::string_view body) const {
+  std::string request;
+  request.reserve(head_.size() + 16 + body.size());
+  request += head_;
+  append_integer(request, static_cast<std::int64_t>(body.size()));
+  request += "\r\n\r\n";
+  request += body;
+  return request;
+}
+
+}  // namespace inferometer::wire

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/plan.hpp"
+
+namespace inferometer::wire {
+
+// The headers of every call to the server. `credentials` is a URL's "user:password", or empty.
+// The user's own headers replace ours of the same name.
+std::vector<Header> request_headers(const Plan& plan, std::string_view credentials);
+
+// Frames bodies as HTTP/1.1 POST requests.
+class RequestFramer {
+ public:
+  RequestFramer(std::string_view authority, std::string_view target, std::span<const Header> headers);
+
+  std::string frame(std::string_view body) const;
+
+ private:
+  std::string head_;  // Up to the value of Content-Length.
+};
+
+}  // namespace inferometer::wire
