@@ -26,6 +26,16 @@ std::string hint_for_extras(const CLI::App& app) {
 
 }  // namespace
 
+std::int64_t parse_whole_number(const std::string& value, std::int64_t min, std::int64_t max) {
+  std::int64_t number = 0;
+  const char* end = value.data() + value.size();
+  const auto [rest, error] = std::from_chars(value.data(), end, number);
+  if (error != std::errc{} || rest != end || number < min || number > max) {
+    throw Error{fmt::format("\"{}\" is not a whole number from {} to {}", value, min, max)};
+  }
+  return number;
+}
+
 Options::Options(const std::string& command, const std::string& description)
     : app_{std::make_unique<CLI::App>(description, "inferometer " + command)} {
   app_->get_formatter()->column_width(38);
@@ -62,13 +72,7 @@ void Options::add(const std::string& name, const std::string& help, std::int64_t
                   std::int64_t max) {
   const bool has_default = target >= min && target <= max;
   add(name, "N", has_default ? fmt::format("{} Default: {}.", help, target) : help,
-      [&target, min, max](const std::string& value) {
-        const char* end = value.data() + value.size();
-        const auto [rest, error] = std::from_chars(value.data(), end, target);
-        if (error != std::errc{} || rest != end || target < min || target > max) {
-          throw Error{fmt::format("\"{}\" is not a whole number from {} to {}", value, min, max)};
-        }
-      });
+      [&target, min, max](const std::string& value) { target = parse_whole_number(value, min, max); });
 }
 
 void Options::add(const std::string& name, const std::string& help, Duration& target) {

@@ -17,6 +17,9 @@ namespace inferometer::cli {
 // What follows the command's name.
 using Arguments = std::vector<std::string>;
 
+// A flag's value. Throws Error.
+std::int64_t parse_whole_number(const std::string& value, std::int64_t min, std::int64_t max);
+
 // The flags of a command that takes no run config. A name without dashes is a positional argument.
 // Each target holds its default, and must outlive `parse`.
 class Options {

@@ -3,8 +3,9 @@
 #include <atomic>
 #include <cstdio>
 #include <mutex>
-#include <string>
+#include <utility>
 
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::log {
@@ -15,12 +16,14 @@ constexpr std::string_view clear_line = "\r\x1b[K";
 std::atomic<Level> threshold = Level::info;
 std::mutex mutex;
 std::string status_line;
+std::vector<std::string> hidden;
 
 void put(const std::string& text) { static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr)); }
 
-void write(Level level, const std::string& text) {
+void write(Level level, std::string text) {
   if (!enabled(level)) return;
   const std::scoped_lock lock{mutex};
+  redact(text, hidden);
   put(std::string{status_line.empty() ? "" : clear_line} + text + '\n' + status_line);
 }
 
@@ -28,6 +31,11 @@ void write(Level level, const std::string& text) {
 
 void set_level(Level level) { threshold = level; }
 bool enabled(Level level) { return level >= threshold; }
+
+void hide(std::vector<std::string> secrets) {
+  const std::scoped_lock lock{mutex};
+  hidden = std::move(secrets);
+}
 
 void debug(std::string_view message) { write(Level::debug, "debug: " + printable(message)); }
 void info(std::string_view message) { write(Level::info, printable(message)); }

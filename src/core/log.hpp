@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/error.hpp"
 
@@ -12,6 +14,8 @@ enum class Level : std::uint8_t { debug, info, warning, error };
 
 void set_level(Level level);
 bool enabled(Level level);
+// Keeps these out of every later message.
+void hide(std::vector<std::string> secrets);
 
 void debug(std::string_view message);
 void info(std::string_view message);
