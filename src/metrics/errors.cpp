@@ -1,0 +1,142 @@
+#include "metrics/errors.hpp"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/text.hpp"
+#include "core/utf8.hpp"
+
+namespace inferometer::metrics {
+namespace {
+
+using Row = std::pair<std::string_view, std::string_view>;
+
+constexpr std::array<Row, 5> status_names{{{"429", "Rate Limit"},
+                                           {"500", "Internal Server Error"},
+                                           {"502", "Bad Gateway"},
+                                           {"503", "Service Unavailable"},
+                                           {"504", "Gateway Timeout"}}};
+
+// In a phrase, "?" stands for any one character or none.
+constexpr std::string_view timeout_phrases = "timeout|timed?out";
+constexpr std::array<Row, 4> causes{
+    {{"context?window|context length|maximum context|max?tokens|token?limit", "Context Window"},
+     {"invalid?json|json?parse|malformed?json|unexpected?token|expecting value|unterminated string|"
+      "expecting ',' delimiter",
+      "Invalid JSON"},
+     {timeout_phrases, "Timeout"},
+     {"model?not?found|no such model", "Model Not Found"}}};
+
+bool starts_with_phrase(std::string_view text, std::string_view phrase) {
+  const std::size_t gap = phrase.find('?');
+  if (!text.starts_with(phrase.substr(0, gap))) return false;
+  if (gap == std::string_view::npos) return true;
+  text.remove_prefix(gap);
+  phrase.remove_prefix(gap + 1);
+  return starts_with_phrase(text, phrase) || (!text.empty() && starts_with_phrase(text.substr(1), phrase));
+}
+
+bool mentions(std::string_view text, std::string_view phrases) {
+  const std::size_t bar = phrases.find('|');
+  const std::string_view phrase = phrases.substr(0, bar);
+  const std::string_view first_word = phrase.substr(0, phrase.find('?'));
+  for (auto at = text.find(first_word); at != std::string_view::npos; at = text.find(first_word, at + 1)) {
+    if (starts_with_phrase(text.substr(at), phrase)) return true;
+  }
+  return bar != std::string_view::npos && mentions(text, phrases.substr(bar + 1));
+}
+
+// The text as the record log stores it, so that a rebuilt report equals the live one.
+std::string as_stored(std::string_view text) {
+  if (is_valid_utf8(text)) return std::string{text};
+  std::string repaired;
+  while (!text.empty()) {
+    const Utf8Character next = read_utf8(text);
+    append_utf8(repaired, next.code);
+    text.remove_prefix(next.size);
+  }
+  return repaired;
+}
+
+// The message inside a JSON error body, or else the whole text.
+std::string message_of(const std::string& text) {
+  thread_local simdjson::dom::parser parser;  // Keeps its buffers between failures.
+  std::string_view message = text;
+  simdjson::dom::object body;
+  if (trim(text).starts_with('{') && parser.parse(text).get(body) == simdjson::SUCCESS) {
+    auto found = body["error"].error() == simdjson::SUCCESS ? body["error"]["message"] : body["message"];
+    if (found.is_string()) message = found.get_string().value_unsafe();
+  }
+  return excerpt(message, ErrorTally::max_message_bytes);
+}
+
+std::string_view http_cause(std::string_view status, std::string_view message) {
+  const auto* named = std::ranges::find(status_names, status, &Row::first);
+  if (named != status_names.end()) return named->second;
+  const std::string text = lower_case(message);
+  const auto* cause = std::ranges::find_if(causes, [&](const Row& row) { return mentions(text, row.first); });
+  return cause != causes.end() ? cause->second : "other";
+}
+
+std::string label_of(std::string_view type, std::string_view message) {
+  constexpr std::string_view http = "HTTP Error ";
+  if (type.starts_with(http)) {
+    const std::string_view status = type.substr(http.size());
+    return fmt::format("{} - {}", status, http_cause(status, message));
+  }
+  // The type counts too, so that the label does not hang on how a message is worded.
+  const std::string text = lower_case(fmt::format("{} {}", type, message));
+  if (mentions(text, timeout_phrases)) return "Timeout";
+  if (mentions(text, "connect")) return "Connection Error";
+  return lower_case(type);
+}
+
+std::vector<std::string> in_order(const std::map<std::string, std::size_t>& message_order) {
+  std::vector<std::string> messages(message_order.size());
+  for (const auto& [message, position] : message_order) messages[position] = message;
+  return messages;
+}
+
+}  // namespace
+
+void ErrorTally::add(const RequestError& error) {
+  constexpr std::size_t max_type_bytes = 60;
+  const std::string message = message_of(as_stored(error.message));
+  keep(count(label_of(excerpt(as_stored(error.type), max_type_bytes), message), 1), message);
+}
+
+void ErrorTally::merge(const ErrorTally& other) {
+  for (const auto& [label, theirs] : other.entries_) {
+    Entry& ours = count(label, theirs.count);
+    for (const std::string& message : in_order(theirs.message_order)) keep(ours, message);
+  }
+}
+
+std::vector<ErrorGroup> ErrorTally::groups() const {
+  std::vector<ErrorGroup> groups;
+  groups.reserve(entries_.size());
+  for (const auto& [label, entry] : entries_)
+    groups.push_back({label, entry.count, in_order(entry.message_order)});
+  std::ranges::sort(groups, [](const ErrorGroup& a, const ErrorGroup& b) {
+    return a.count != b.count ? a.count > b.count : a.label < b.label;
+  });
+  return groups;
+}
+
+ErrorTally::Entry& ErrorTally::count(const std::string& label, std::uint64_t failures) {
+  Entry& entry =
+      entries_.size() < max_labels || entries_.contains(label) ? entries_[label] : entries_["other"];
+  entry.count += failures;
+  return entry;
+}
+
+void ErrorTally::keep(Entry& entry, const std::string& message) const {
+  auto& order = entry.message_order;
+  if (order.size() < max_messages_) order.try_emplace(message, order.size());
+}
+
+}  // namespace inferometer::metrics

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/record.hpp"
+
+namespace inferometer::metrics {
+
+struct ErrorGroup {
+  std::string label;
+  std::uint64_t count = 0;
+  std::vector<std::string> messages;  // Distinct, in the order first seen.
+};
+
+// Groups failures under inference-perf's labels, in bounded memory.
+class ErrorTally {
+ public:
+  static constexpr std::size_t max_labels = 200;  // Later ones count as "other".
+  static constexpr std::size_t max_message_bytes = 2000;
+
+  explicit ErrorTally(std::size_t max_messages) : max_messages_{max_messages} {}
+
+  void add(const RequestError& error);
+  void merge(const ErrorTally& other);
+
+  // By falling count.
+  std::vector<ErrorGroup> groups() const;
+
+ private:
+  struct Entry {
+    std::uint64_t count = 0;
+    std::map<std::string, std::size_t> message_order;
+  };
+
+  Entry& count(const std::string& label, std::uint64_t failures);
+  void keep(Entry& entry, const std::string& message) const;
+
+  std::size_t max_messages_;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace inferometer::metrics

@@ -1,0 +1,51 @@
+#include "metrics/figures.hpp"
+
+namespace inferometer::metrics {
+namespace {
+
+// n requests in a stage have n - 1 gaps.
+std::optional<double> gap_rate(const Figures& figures, double seconds) {
+  if (seconds <= 0) return std::nullopt;
+  return static_cast<double>(figures.requests() - figures.windows.stages) / seconds;
+}
+
+}  // namespace
+
+std::optional<double> Figures::total(Quantity quantity) const {
+  if (stats[quantity]) return stats[quantity]->total;
+  if (counts[Count::successes] > 0) return std::nullopt;
+  return 0;
+}
+
+std::optional<double> Figures::total_tokens() const {
+  const auto prompt = total(Quantity::prompt_tokens);
+  const auto output = total(Quantity::output_tokens);
+  if (!prompt || !output) return std::nullopt;
+  return *prompt + *output;
+}
+
+std::optional<double> Figures::good_tokens() const {
+  if (goodput.good_requests > 0 && goodput.good_uncounted == goodput.good_requests) return std::nullopt;
+  return goodput.good_tokens;
+}
+
+std::optional<double> Figures::achieved_rate() const { return gap_rate(*this, windows.starts); }
+
+std::optional<double> Figures::due_rate() const { return gap_rate(*this, windows.dues); }
+
+std::optional<std::string_view> Figures::timestamp_source() const {
+  if (counts[Count::successes] == 0) return std::nullopt;
+  if (counts[Count::kernel_timestamps] == counts[Count::successes]) return "kernel";
+  return counts[Count::kernel_timestamps] == 0 ? "read" : "mixed";
+}
+
+std::optional<double> per_second(std::optional<double> amount, double seconds) {
+  if (!amount) return std::nullopt;
+  return seconds > 0 ? *amount / seconds : 0;
+}
+
+double percent(std::uint64_t part, std::uint64_t whole) {
+  return 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
+
+}  // namespace inferometer::metrics

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/time.hpp"
+#include "metrics/errors.hpp"
+#include "metrics/goodput.hpp"
+#include "metrics/samples.hpp"
+
+namespace inferometer::metrics {
+
+// What has a distribution, over successful requests unless marked.
+enum class Quantity : std::uint8_t {
+  // In seconds.
+  schedule_delay,  // All requests, as are the next three.
+  send_lateness,
+  connect_time,
+  tls_time,
+  failure_latency,  // Failures.
+  request_latency,
+  ntpot,
+  tpot,
+  ttft,
+  itl,
+  inter_chunk_latency,
+  time_to_first_answer,
+  ttft_from_due,
+  request_latency_from_due,
+  read_lag,
+  // In bytes or tokens.
+  request_bytes,
+  prompt_tokens,
+  cached_tokens,
+  output_tokens,
+  output_len,
+  asked_prompt_tokens,
+  asked_output_tokens,
+  failure_prompt_tokens,  // Failures.
+  end,
+};
+
+constexpr bool is_time(Quantity quantity) { return quantity < Quantity::request_bytes; }
+
+// What is counted. After the three outcomes, each is a number of successful requests.
+enum class Count : std::uint8_t {
+  successes,
+  failures,
+  cancelled,
+  kernel_timestamps,
+  prompt_from_server,
+  prompt_from_client,
+  prompt_compared,  // Counted by both sides.
+  prompt_mismatches,
+  output_from_server,
+  output_from_client,
+  output_compared,
+  output_mismatches,
+  output_shorter,  // Than `max_tokens`.
+  output_longer,
+  end,
+};
+
+// A value for each of an enum's names before `end`.
+template <class Enum, class T>
+struct EnumArray {
+  std::array<T, static_cast<std::size_t>(Enum::end)> values{};
+
+  T& operator[](Enum name) { return values[static_cast<std::size_t>(name)]; }
+  const T& operator[](Enum name) const { return values[static_cast<std::size_t>(name)]; }
+};
+
+// In seconds. All but the first two are sums over stages, so the pauses between stages are left out.
+struct Windows {
+  double first_start = 0, last_end = 0;  // From the run's anchor.
+  double all = 0;                        // Earliest start to latest end.
+  double successes = 0;                  // The same, over successes.
+  double starts = 0;                     // Earliest start to latest start.
+  double dues = 0;                       // Earliest due time to latest.
+  double pauses = 0;                     // What `all` leaves out.
+  std::uint64_t stages = 0;
+};
+
+// All that reports say of a group of requests.
+struct Figures {
+  EnumArray<Count, std::uint64_t> counts;
+  EnumArray<Quantity, std::optional<Stats>> stats;
+  Windows windows;
+  Goodput goodput;
+  std::vector<ErrorGroup> errors;
+
+  std::uint64_t requests() const { return attempts() + counts[Count::cancelled]; }
+  std::uint64_t attempts() const { return counts[Count::successes] + counts[Count::failures]; }
+  std::uint64_t samples(Quantity quantity) const { return stats[quantity] ? stats[quantity]->count : 0; }
+
+  // The sum of a token count. Absent if requests succeeded but none has the count.
+  std::optional<double> total(Quantity quantity) const;
+  std::optional<double> total_tokens() const;
+  std::optional<double> good_tokens() const;
+
+  // Requests a second, by their starts and by their due times. Absent unless there is a gap between two.
+  std::optional<double> achieved_rate() const;
+  std::optional<double> due_rate() const;
+
+  // "kernel", "read" or "mixed". Absent if nothing succeeded.
+  std::optional<std::string_view> timestamp_source() const;
+};
+
+// 0 over an empty window.
+std::optional<double> per_second(std::optional<double> amount, double seconds);
+
+// `whole` must not be 0.
+double percent(std::uint64_t part, std::uint64_t whole);
+
+}  // namespace inferometer::metrics

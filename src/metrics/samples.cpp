@@ -1,0 +1,133 @@
+#include "metrics/samples.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace inferometer::metrics {
+namespace {
+
+// A positive double's bits rise with its value, so its top bits make a logarithmic bucket number.
+constexpr unsigned dropped_bits = 52 - 9;
+constexpr std::uint64_t keys_per_doubling = 512;
+
+std::uint64_t key_of(double value) {
+  return (std::bit_cast<std::uint64_t>(value) + (std::uint64_t{1} << (dropped_bits - 1))) >> dropped_bits;
+}
+
+double value_of(std::uint64_t key) { return std::bit_cast<double>(key << dropped_bits); }
+
+}  // namespace
+
+void Histogram::add(double value) { ++count_of_key(key_of(value)); }
+
+void Histogram::merge(const Histogram& other) {
+  for (std::size_t i = 0; i < other.counts_.size(); ++i)
+    count_of_key(other.first_key_ + i) += other.counts_[i];
+}
+
+std::vector<Histogram::Bucket> Histogram::buckets() const {
+  std::vector<Bucket> used;
+  for (std::size_t i = 0; i < counts_.size(); ++i) {
+    if (counts_[i] > 0) used.push_back({value_of(first_key_ + i), counts_[i]});
+  }
+  return used;
+}
+
+std::uint64_t& Histogram::count_of_key(std::uint64_t key) {
+  const std::uint64_t page = key - key % keys_per_doubling;
+  if (counts_.empty()) first_key_ = page;
+  if (key < first_key_) {
+    counts_.insert(counts_.begin(), first_key_ - page, 0);
+    first_key_ = page;
+  }
+  if (key - first_key_ >= counts_.size()) counts_.resize(page + keys_per_doubling - first_key_);
+  return counts_[key - first_key_];
+}
+
+void Samples::add(double value) {
+  if (value == 0) {
+    add_zeros(1);
+    return;
+  }
+  widen(value);
+  total_ += value;
+  ++non_zeros_;
+  if (exact()) {
+    values_.push_back(value);
+    return;
+  }
+  if (!values_.empty()) spill();
+  add_to_histograms(value);
+}
+
+void Samples::add_zeros(std::uint64_t count) {
+  if (count > 0) widen(0);
+  zeros_ += count;
+}
+
+void Samples::merge(const Samples& other) {
+  if (other.zeros_ + other.non_zeros_ == 0) return;
+  widen(other.min_);
+  zeros_ += other.zeros_;
+  non_zeros_ += other.non_zeros_;
+  widen(other.max_);
+  total_ += other.total_;
+  values_.insert(values_.end(), other.values_.begin(), other.values_.end());
+  negative_.merge(other.negative_);
+  positive_.merge(other.positive_);
+  if (!exact()) spill();
+}
+
+std::optional<Stats> Samples::stats(std::span<const double> percentiles, double unit) const {
+  const std::uint64_t count = zeros_ + non_zeros_;
+  if (count == 0) return std::nullopt;
+  std::vector<Histogram::Bucket> running = sorted();
+  for (std::size_t i = 1; i < running.size(); ++i) running[i].count += running[i - 1].count;
+  const auto at_rank = [&](double position) {
+    const auto rank = static_cast<std::uint64_t>(position);
+    if (rank == 0) return min_;
+    if (rank >= count - 1) return max_;
+    return std::clamp(std::ranges::upper_bound(running, rank, {}, &Histogram::Bucket::count)->value, min_,
+                      max_);
+  };
+
+  Stats stats{.count = count,
+              .total = total_ / unit,
+              // Rounding in the sum must not put the mean of equal values outside them.
+              .mean = std::clamp(total_ / static_cast<double>(count), min_, max_) / unit,
+              .min = min_ / unit,
+              .max = max_ / unit,
+              .exact = exact()};
+  for (const double percentile : percentiles) {
+    const double position = static_cast<double>(count - 1) * percentile / 100;
+    const double below = std::floor(position);
+    stats.percentiles[percentile] =
+        std::lerp(at_rank(below), at_rank(std::ceil(position)), position - below) / unit;
+  }
+  return stats;
+}
+
+void Samples::widen(double value) {
+  const bool first = zeros_ + non_zeros_ == 0;
+  min_ = first ? value : std::min(min_, value);
+  max_ = first ? value : std::max(max_, value);
+}
+
+void Samples::add_to_histograms(double value) { (value < 0 ? negative_ : positive_).add(std::abs(value)); }
+
+void Samples::spill() {
+  for (const double value : values_) add_to_histograms(value);
+  values_ = std::vector<double>{};
+}
+
+std::vector<Histogram::Bucket> Samples::sorted() const {
+  std::vector<Histogram::Bucket> all = positive_.buckets();
+  for (const auto& [value, count] : negative_.buckets()) all.push_back({-value, count});
+  for (const double value : values_) all.push_back({value, 1});
+  all.push_back({0, zeros_});
+  std::ranges::sort(all, {}, &Histogram::Bucket::value);
+  return all;
+}
+
+}  // namespace inferometer::metrics

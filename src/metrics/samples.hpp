@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace inferometer::metrics {
+
+struct Stats {
+  std::uint64_t count = 0;
+  double total = 0, mean = 0, min = 0, max = 0;
+  std::map<double, double> percentiles;
+  bool exact = true;  // Whether the percentiles are. The rest always is.
+};
+
+// Counts positive numbers, each rounded to ten significant bits: within 0.1%, and exact for whole numbers up
+// to 1,024. It takes 4 KiB for each doubling between the smallest and the largest.
+class Histogram {
+ public:
+  struct Bucket {
+    double value;
+    std::uint64_t count;
+  };
+
+  void add(double value);
+  void merge(const Histogram& other);
+
+  // Those in use, by rising value.
+  std::vector<Bucket> buckets() const;
+
+ private:
+  std::uint64_t& count_of_key(std::uint64_t key);
+
+  std::uint64_t first_key_ = 0;
+  std::vector<std::uint64_t> counts_;
+};
+
+// Finite numbers, in bounded memory. The percentiles depend on which were added, never on their order or
+// on how they were merged.
+class Samples {
+ public:
+  // Zeros are only counted, so they do not use this up.
+  static constexpr std::size_t exact_limit = 100'000;
+
+  void add(double value);
+  void add_zeros(std::uint64_t count);
+  void merge(const Samples& other);
+
+  // Absent with no samples. Percentiles run from 0 to 100 and interpolate linearly between neighbours.
+  // Each value is divided by `unit`.
+  std::optional<Stats> stats(std::span<const double> percentiles, double unit = 1) const;
+
+ private:
+  bool exact() const { return non_zeros_ <= exact_limit; }
+  void widen(double value);
+  void add_to_histograms(double value);
+  void spill();
+  std::vector<Histogram::Bucket> sorted() const;
+
+  std::uint64_t zeros_ = 0, non_zeros_ = 0;
+  double total_ = 0, min_ = 0, max_ = 0;
+  std::vector<double> values_;     // While exact.
+  Histogram negative_, positive_;  // After that.
+};
+
+}  // namespace inferometer::metrics

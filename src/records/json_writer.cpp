@@ -1,0 +1,65 @@
+#include "records/json_writer.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <utility>
+
+#include "core/json_text.hpp"
+
+namespace inferometer::records {
+
+JsonWriter& JsonWriter::key(std::string_view name) {
+  value(name);
+  out_ += ':';
+  if (layout_ == Layout::indented) out_ += ' ';
+  after_key_ = true;
+  return *this;
+}
+
+void JsonWriter::value(std::string_view text) {
+  separate();
+  append_json_string(out_, text);
+}
+
+void JsonWriter::value(double number) {
+  std::string text = std::isfinite(number) ? fmt::format("{}", number) : "null";
+  if (text.find_first_of(".en") == std::string::npos) text += ".0";
+  raw(text);
+}
+
+void JsonWriter::raw(std::string_view json) {
+  separate();
+  out_ += json;
+}
+
+void JsonWriter::integer(std::int64_t number) {
+  separate();
+  append_integer(out_, number);
+}
+
+void JsonWriter::open(char bracket) {
+  separate();
+  out_ += bracket;
+  ++depth_;
+  empty_ = true;
+}
+
+void JsonWriter::close(char bracket) {
+  --depth_;
+  if (!std::exchange(empty_, false)) new_line();
+  out_ += bracket;
+  if (depth_ == 0) out_ += '\n';
+}
+
+void JsonWriter::separate() {
+  if (std::exchange(after_key_, false) || depth_ == 0) return;
+  if (!std::exchange(empty_, false)) out_ += ',';
+  new_line();
+}
+
+void JsonWriter::new_line() {
+  if (layout_ == Layout::indented) out_.append(1, '\n').append(2 * depth_, ' ');
+}
+
+}  // namespace inferometer::records

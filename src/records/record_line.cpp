@@ -1,0 +1,118 @@
+#include "records/record_line.hpp"
+
+#include "records/codec.hpp"
+
+namespace inferometer::records {
+
+// These stay out of the unnamed namespace, where the codec's argument-dependent look-up would miss them.
+// NOLINTBEGIN(misc-use-internal-linkage)
+template <class Io>
+void describe(Io& io, Subject<Io, Usage> usage) {
+  io.optional("prompt_tokens", usage.prompt_tokens);
+  io.optional("completion_tokens", usage.completion_tokens);
+  io.optional("cached_tokens", usage.cached_tokens);
+  io.optional("reasoning_tokens", usage.reasoning_tokens);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, RequestError> error) {
+  io.required("type", error.type);
+  io.optional("message", error.message);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, ConnectTimes> connect) {
+  io.required("tcp_ns", connect.tcp);
+  io.optional("tls_ns", connect.tls);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, Bodies> bodies) {
+  io.optional("request", bodies.request);
+  io.optional("response", bodies.response);
+  io.optional("usage", bodies.usage);
+  io.optional("chunk_events", bodies.chunk_events);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+// All but the phase and the chunks.
+template <class Io>
+void describe_request(Io& io, Subject<Io, Record> record) {
+  io.required("stage", record.id.stage);
+  io.required("index", record.id.index);
+  io.required("outcome", record.outcome);
+  io.required("due_ns", record.due);
+  io.required("start_ns", record.start);
+  io.optional("sent_ns", record.sent);
+  io.optional("first_answer_ns", record.first_answer);
+  io.required("end_ns", record.end);
+  io.required("read_lag_ns", record.read_lag);
+  io.required("kernel_timestamps", record.kernel_timestamps);
+  io.optional("connect", record.connect);
+  io.required("request_bytes", record.request_bytes);
+  io.optional("max_tokens", record.max_tokens);
+  io.optional("client_prompt_tokens", record.client_prompt_tokens);
+  io.optional("client_output_tokens", record.client_output_tokens);
+  if (Io::reading || record.usage != Usage{}) io.optional("usage", record.usage);
+  io.optional("finish_reason", record.finish_reason);
+  io.optional("error", record.error);
+  io.optional("bodies", record.bodies);
+}
+
+// Two flat lists: half the size of a list of objects, and simpler to query.
+void write_chunks(JsonWriter& json, const std::vector<Chunk>& chunks) {
+  if (chunks.empty()) return;
+  json.key("chunk_ns").array([&] {
+    for (const Chunk& chunk : chunks) json.value(chunk.at.count());
+  });
+  json.key("chunk_tokens").array([&] {
+    for (const Chunk& chunk : chunks) json.value(std::int64_t{chunk.tokens});
+  });
+}
+
+std::vector<Chunk> read_chunks(Decoder& decoder) {
+  std::vector<Duration> times;
+  std::vector<std::uint32_t> tokens;
+  decoder.optional("chunk_ns", times);
+  decoder.optional("chunk_tokens", tokens);
+  if (times.size() != tokens.size()) throw Error{R"("chunk_ns" and "chunk_tokens" differ in length)"};
+  std::vector<Chunk> chunks(times.size());
+  for (std::size_t i = 0; i < chunks.size(); ++i) {
+    if (tokens[i] == 0) throw Error{R"("chunk_tokens" must each be at least 1)"};
+    chunks[i] = {times[i], tokens[i]};
+  }
+  return chunks;
+}
+
+}  // namespace
+
+void append_line(std::string& out, const Record& record) {
+  JsonWriter json{out, JsonWriter::Layout::one_line};
+  Encoder encoder{json};
+  json.object([&] {
+    encoder.required("phase", record.id.phase);
+    describe_request(encoder, record);
+    write_chunks(json, record.chunks);
+  });
+}
+
+std::optional<Record> parse_line(std::string_view line) {
+  thread_local simdjson::dom::parser parser;  // Keeps its buffers between lines.
+  Decoder decoder{parser, line};
+  std::string phase_name;
+  decoder.required("phase", phase_name);
+  const std::optional<Phase> phase = from_name<Phase>(phase_name);
+  if (!phase) return std::nullopt;
+
+  Record record{.id = {.phase = *phase}};
+  describe_request(decoder, record);
+  record.chunks = read_chunks(decoder);
+  if (record.error.has_value() != (record.outcome == Outcome::failure)) {
+    throw Error{R"(a record has an "error" if it is a failure, and only then)"};
+  }
+  return record;
+}
+
+}  // namespace inferometer::records

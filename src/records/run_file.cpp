@@ -1,0 +1,160 @@
+#include "records/run_file.hpp"
+
+#include <algorithm>
+
+#include "core/file.hpp"
+#include "records/codec.hpp"
+
+namespace inferometer::records {
+
+// These stay out of the unnamed namespace, where the codec's argument-dependent look-up would miss them.
+// NOLINTBEGIN(misc-use-internal-linkage)
+template <class Io>
+void describe(Io& io, Subject<Io, StagePlan> stage) {
+  io.optional("rate", stage.rate);
+  io.optional("concurrency", stage.concurrency);
+  io.optional("num_requests", stage.num_requests);
+  io.optional("duration_ns", stage.duration);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, TracePlan> trace) {
+  io.optional("file", trace.file);
+  io.optional("format", trace.format);
+  io.optional("speed", trace.speed);
+  io.optional("start_ns", trace.start);
+  io.optional("duration_ns", trace.duration);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, LoadPlan> load) {
+  io.required("type", load.type);
+  io.required("arrival", load.arrival);
+  io.optional("burstiness", load.burstiness);
+  io.required("stages", load.stages);
+  io.optional("interval_ns", load.interval);
+  io.optional("ramp_up_ns", load.ramp_up);
+  io.optional("trace", load.trace);
+  io.optional("threads", load.threads);
+  io.optional("max_in_flight", load.max_in_flight);
+  io.optional("request_timeout_ns", load.request_timeout);
+  io.optional("connect_timeout_ns", load.connect_timeout);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, GoodputLimits> limits) {
+  io.optional("ttft_ns", limits.ttft);
+  io.optional("tpot_ns", limits.tpot);
+  io.optional("itl_ns", limits.itl);
+  io.optional("ntpot_ns", limits.ntpot);
+  io.optional("request_latency_ns", limits.request_latency);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, ReportPlan> report) {
+  io.required("summary", report.summary);
+  io.required("per_stage", report.per_stage);
+  io.required("per_request", report.per_request);
+  io.required("percentiles", report.percentiles);
+  io.required("max_error_messages", report.max_error_messages);
+  io.optional("goodput", report.goodput);
+  io.optional("header_ttft_ns", report.header_ttft);
+  io.optional("header_tpot_ns", report.header_tpot);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, StageResult> result) {
+  io.required("stage", result.stage);
+  io.required("status", result.status);
+  io.required("start_ns", result.start);
+  io.required("end_ns", result.end);
+  io.required("cpu_ns", result.cpu);
+  io.required("threads", result.threads);
+}
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+constexpr std::size_t max_file_bytes = std::size_t{64} << 20U;
+
+template <class Io>
+void describe_run(Io& io, Subject<Io, RunFile> run) {
+  auto& info = run.info;
+  io.required("definitions_version", run.definitions);
+  io.required("inferometer_version", info.version);
+  io.required("anchor_unix_ns", info.anchor);
+  io.required("seed", info.seed);
+  io.required("server_type", info.server_type);
+  io.optional("url", info.url);
+  io.optional("model", info.model);
+  io.required("api", info.api);
+  io.required("streaming", info.streaming);
+  io.optional("tokenizer", info.tokenizer);
+  io.optional("workload", info.workload);
+  io.required("load", info.load);
+  io.required("report", info.report);
+  io.optional("results", info.results);
+  io.optional("record_counts", run.record_counts);
+  io.optional("config_yaml", info.config_yaml);
+}
+
+void check_version(Decoder& decoder) {
+  std::int64_t version = 0;
+  if (!decoder.optional("format_version", version) || version < 1) {
+    throw Error{R"(not an inferometer run: it has no "format_version")"};
+  }
+  if (version > format_version) {
+    throw Error{
+        fmt::format("has format version {}, and this release reads up to {}", version, format_version),
+        "use a newer inferometer"};
+  }
+}
+
+void check_ranges(const RunInfo& info) {
+  if (std::ranges::any_of(info.report.percentiles, [](double p) { return p < 0 || p > 100; })) {
+    throw Error{R"("percentiles" must be from 0 to 100)"};
+  }
+  for (const StageResult& result : info.results) {
+    if (result.stage >= info.load.stages.size()) {
+      throw Error{fmt::format(R"("results" names stage {}, which "stages" lacks)", result.stage)};
+    }
+  }
+}
+
+}  // namespace
+
+std::string to_json(const RunFile& run) {
+  std::string text;
+  JsonWriter json{text, JsonWriter::Layout::indented};
+  Encoder encoder{json};
+  json.object([&] {
+    json.field("format_version", format_version);
+    describe_run(encoder, run);
+  });
+  return text;
+}
+
+RunFile parse_run_file(std::string_view json) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (json.starts_with(byte_order_mark)) json.remove_prefix(byte_order_mark.size());
+  simdjson::dom::parser parser;
+  Decoder decoder{parser, json};
+  check_version(decoder);
+  RunFile run;
+  describe_run(decoder, run);
+  check_ranges(run.info);
+  return run;
+}
+
+RunFile read_run_file(const std::filesystem::path& path) {
+  const std::string json = read_file(path, max_file_bytes);
+  try {
+    return parse_run_file(json);
+  } catch (const Error& error) {
+    Diagnostic diagnostic = error.diagnostics().front();
+    diagnostic.file = path.string();
+    throw Error{diagnostic};
+  }
+}
+
+}  // namespace inferometer::records

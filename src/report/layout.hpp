@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Lays out text for a terminal.
+namespace inferometer::report {
+
+constexpr std::size_t screen_width = 100;
+
+// "0.042", "1.25", "52.3", "1,250": three digits or so, and "-" for absent.
+std::string rounded(std::optional<double> number);
+
+// "12.5%". Only none reads "0%", and only all reads "100%".
+std::string share(std::uint64_t part, std::uint64_t whole);
+
+using Row = std::vector<std::string>;
+
+class Screen {
+ public:
+  enum class Style : std::uint8_t { plain, bold, good, warning, bad };
+
+  explicit Screen(bool colour) : colour_{colour} {}
+
+  // A label in the margin, then `text` wrapped at spaces. An empty label continues the entry above.
+  void entry(std::string_view label, std::string_view text, Style style = Style::plain);
+
+  // The same on one line, cut to fit.
+  void cut_entry(std::string_view label, std::string_view text, Style style = Style::plain);
+
+  // The same on one line of any length, for what people copy.
+  void whole_entry(std::string_view label, std::string_view text, Style style = Style::plain);
+
+  // Rows of equal length. The first column is aligned left and the others right. `headings` rows are bold,
+  // as is any row after an empty one.
+  void table(const std::vector<Row>& rows, std::size_t headings = 1);
+
+  void blank_line() { text_ += '\n'; }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  void line(std::string_view label, std::string_view safe_text, Style style);
+  std::string styled(std::string_view text, Style style) const;
+
+  bool colour_;
+  std::string text_;
+};
+
+}  // namespace inferometer::report

@@ -1,0 +1,272 @@
+#include "report/lifecycle_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "records/json_writer.hpp"
+
+namespace inferometer::report {
+namespace {
+
+using metrics::Count;
+using metrics::per_second;
+using metrics::percent;
+using metrics::Quantity;
+using metrics::Stats;
+using records::JsonWriter;
+
+struct Named {
+  std::string_view key;
+  Quantity quantity;
+};
+
+constexpr std::array latencies{Named{"request_latency", Quantity::request_latency},
+                               Named{"normalized_time_per_output_token", Quantity::ntpot},
+                               Named{"time_per_output_token", Quantity::tpot},
+                               Named{"time_to_first_token", Quantity::ttft},
+                               Named{"inter_token_latency", Quantity::itl},
+                               Named{"inter_chunk_latency", Quantity::inter_chunk_latency},
+                               Named{"time_to_first_answer_token", Quantity::time_to_first_answer}};
+
+constexpr std::array delays{Named{"schedule_delay", Quantity::schedule_delay},
+                            Named{"send_lateness", Quantity::send_lateness}};
+
+std::string_view arrival_name(const LoadPlan& load) {
+  if (load.type == LoadType::concurrent) return "closed_loop";
+  if (load.type == LoadType::trace_replay) return "trace";
+  return name_of(load.arrival);
+}
+
+class LifecycleWriter {
+ public:
+  LifecycleWriter(std::string& out, const RunInfo& info, const Section& section)
+      : json_{out, JsonWriter::Layout::indented}, info_{info}, section_{section}, figures_{section.figures} {}
+
+  void write() {
+    json_.object([&] {
+      json_.field("benchmark_time_seconds", figures_.windows.all);
+      json_.key("load_summary").object([&] { load_summary(); });
+      json_.key("successes").object([&] { successes(); });
+      json_.key("failures").object([&] { failures(); });
+      json_.field("status", name_of(section_.status));
+      json_.key("window").object([&] { window(); });
+      json_.key("samples").object([&] { samples(); });
+      json_.key("client").object([&] { client(); });
+    });
+  }
+
+ private:
+  void load_summary() {
+    const LoadPlan& load = info_.load;
+    json_.field("count", figures_.requests());
+    stats("schedule_delay", Quantity::schedule_delay);
+    if (section_.stage) {
+      json_.field("send_duration", figures_.windows.starts);
+      json_.field("requested_rate", requested_rate(load, section_));
+      json_.field("achieved_rate", figures_.achieved_rate());
+      if (load.type == LoadType::concurrent)
+        json_.field("concurrency", load.stages[*section_.stage].concurrency);
+    }
+    count("cancelled", Count::cancelled);
+    stats("send_lateness", Quantity::send_lateness);
+    json_.field("arrival", arrival_name(load));
+    if (arrival_name(load) == name_of(Arrival::gamma)) json_.field("burstiness", load.burstiness);
+  }
+
+  void successes() {
+    count("count", Count::successes);
+    json_.key("latency").object([&] {
+      for (const Named& latency : latencies) stats(latency.key, latency.quantity);
+    });
+    json_.key("throughput").object([&] { throughput(); });
+    stats("request_size_bytes", Quantity::request_bytes);
+    no_media("image", {"pixels", "bytes", "aspect_ratio"});
+    no_media("video", {"frames", "pixels", "bytes", "aspect_ratio"});
+    no_media("audio", {"seconds", "bytes"});
+    const std::optional<Stats>& cached = figures_.stats[Quantity::cached_tokens];
+    prompt_tokens(figures_.total(Quantity::prompt_tokens), cached ? cached->total : 0,
+                  figures_.stats[Quantity::prompt_tokens]);
+    stats("output_len", Quantity::output_len);
+    json_.key("output_tokens").object([&] {
+      json_.field("total", figures_.total(Quantity::output_tokens));
+      stats_fields(figures_.stats[Quantity::output_tokens]);
+    });
+    count("token_count_mismatches", Count::output_mismatches);
+    json_.key("client_fallback_requests").object([&] {
+      count("prompt", Count::prompt_from_client);
+      count("output", Count::output_from_client);
+    });
+    if (figures_.goodput.applies()) json_.key("goodput_metrics").object([&] { goodput(); });
+    json_.key("latency_from_due").object([&] {
+      stats("time_to_first_token", Quantity::ttft_from_due);
+      stats("request_latency", Quantity::request_latency_from_due);
+    });
+    json_.key("token_counts").object([&] { token_counts(); });
+  }
+
+  void throughput() {
+    const double seconds = figures_.windows.all;
+    json_.field("input_tokens_per_sec", per_second(figures_.total(Quantity::prompt_tokens), seconds));
+    json_.field("output_tokens_per_sec", per_second(figures_.total(Quantity::output_tokens), seconds));
+    json_.field("total_tokens_per_sec", per_second(figures_.total_tokens(), seconds));
+    json_.field("requests_per_sec", per_second(figures_.counts[Count::successes], seconds));
+    for (const char* key : {"images_per_sec", "videos_per_sec", "audios_per_sec"}) json_.field(key, 0.0);
+  }
+
+  // Requests hold only text.
+  void no_media(std::string_view kind, std::initializer_list<std::string_view> item_keys) {
+    json_.key(kind).object([&] {
+      stats("count", zeros(Count::successes));
+      for (const std::string_view key : item_keys) json_.field(key, std::nullopt);
+    });
+  }
+
+  void prompt_tokens(std::optional<double> total, double cached, const std::optional<Stats>& each) {
+    json_.key("prompt_tokens").object([&] {
+      json_.field("total", total);
+      json_.field("cached", cached);
+      json_.field("uncached", total ? std::optional{std::max(*total - cached, 0.0)} : std::nullopt);
+      stats_fields(each);
+    });
+  }
+
+  void goodput() {
+    const auto shares = [&](std::uint64_t requests, double seconds) {
+      json_.field("goodput_percentage", percent(figures_.goodput.good_requests, requests));
+      json_.field("request_goodput", per_second(figures_.goodput.good_requests, seconds));
+      json_.field("token_goodput", per_second(figures_.good_tokens(), seconds));
+      json_.field("good_requests", figures_.goodput.good_requests);
+      json_.field("total_requests", requests);
+    };
+    shares(figures_.counts[Count::successes], figures_.windows.successes);
+    for (const auto& [limit, applied, met] : figures_.goodput.attainments) {
+      if (applied > 0) json_.field(fmt::format("{}_attainment_percentage", limit), percent(met, applied));
+    }
+    json_.key("all_attempts").object([&] { shares(figures_.attempts(), figures_.windows.all); });
+  }
+
+  void token_counts() {
+    const std::uint64_t successes = figures_.counts[Count::successes];
+    json_.key("prompt").object([&] {
+      count("from_server", Count::prompt_from_server);
+      count("from_client", Count::prompt_from_client);
+      json_.field("unknown", successes - figures_.samples(Quantity::prompt_tokens));
+      count("compared", Count::prompt_compared);
+      count("mismatches", Count::prompt_mismatches);
+      json_.field("cache_reported", figures_.samples(Quantity::cached_tokens));
+      stats("asked", Quantity::asked_prompt_tokens);
+    });
+    json_.key("output").object([&] {
+      count("from_server", Count::output_from_server);
+      count("from_client", Count::output_from_client);
+      json_.field("unknown", successes - figures_.samples(Quantity::output_tokens));
+      count("compared", Count::output_compared);
+      count("mismatches", Count::output_mismatches);
+      count("shorter_than_asked", Count::output_shorter);
+      count("longer_than_asked", Count::output_longer);
+      stats("asked", Quantity::asked_output_tokens);
+    });
+    json_.key("output_len").object([&] {
+      const std::uint64_t ours =
+          figures_.counts[Count::output_from_client] + figures_.counts[Count::output_compared];
+      json_.field("from_server", figures_.samples(Quantity::output_len) - ours);
+      json_.field("from_client", ours);
+    });
+  }
+
+  void failures() {
+    count("count", Count::failures);
+    stats("request_latency", Quantity::failure_latency);
+    prompt_tokens(0, 0, zeros(Count::failures));  // inference-perf credits a failure with no tokens.
+    json_.key("by_label").object([&] {
+      for (const metrics::ErrorGroup& group : figures_.errors) error_group(group);
+    });
+    stats("asked_prompt_tokens", Quantity::failure_prompt_tokens);
+  }
+
+  void error_group(const metrics::ErrorGroup& group) {
+    json_.key(group.label).object([&] {
+      json_.field("count", group.count);
+      json_.key("messages").array([&] {
+        for (const std::string& message : group.messages)
+          json_.object([&] { json_.field("message", message); });
+      });
+    });
+  }
+
+  void window() {
+    json_.field("start_seconds", figures_.windows.first_start);
+    json_.field("end_seconds", figures_.windows.last_end);
+    json_.field("pause_seconds", figures_.windows.pauses);
+  }
+
+  void samples() {
+    const auto write = [&](const Named& named) {
+      const std::optional<Stats>& found = figures_.stats[named.quantity];
+      json_.key(named.key).object([&] {
+        json_.field("count", figures_.samples(named.quantity));
+        json_.field("exact", !found || found->exact);
+      });
+    };
+    std::ranges::for_each(latencies, write);
+    std::ranges::for_each(delays, write);
+  }
+
+  void client() {
+    const std::optional<ClientUse>& use = section_.client;
+    json_.field("cpu_seconds", use ? std::optional{use->cpu_seconds} : std::nullopt);
+    json_.field("cpu_cores", use ? use->cores() : std::nullopt);
+    json_.field("threads", use ? std::optional{use->threads} : std::nullopt);
+    json_.field("timestamp_source", figures_.timestamp_source());
+    json_.field("connections_opened", figures_.samples(Quantity::connect_time));
+    stats("connect_time", Quantity::connect_time);
+    stats("tls_time", Quantity::tls_time);
+    stats("read_lag", Quantity::read_lag);
+  }
+
+  void count(std::string_view key, Count what) { json_.field(key, figures_.counts[what]); }
+
+  std::optional<Stats> zeros(Count how_many) const {
+    metrics::Samples all_zero;
+    all_zero.add_zeros(figures_.counts[how_many]);
+    return all_zero.stats(info_.report.percentiles);
+  }
+
+  void stats(std::string_view key, Quantity quantity) { stats(key, figures_.stats[quantity]); }
+
+  void stats(std::string_view key, const std::optional<Stats>& found) {
+    json_.key(key);
+    found ? json_.object([&] { stats_fields(found); }) : json_.value(std::nullopt);
+  }
+
+  void stats_fields(const std::optional<Stats>& found) {
+    if (!found) return;
+    json_.field("mean", found->mean);
+    json_.field("min", found->min);
+    json_.field("max", found->max);
+    std::set<double> written;
+    for (const double p : info_.report.percentiles) {
+      if (!written.insert(p).second) continue;
+      json_.field(p == 50 ? "median" : fmt::format("p{}", p), found->percentiles.at(p));
+    }
+  }
+
+  JsonWriter json_;
+  const RunInfo& info_;
+  const Section& section_;
+  const metrics::Figures& figures_;
+};
+
+}  // namespace
+
+std::string lifecycle_json(const RunInfo& info, const Section& section) {
+  std::string text;
+  LifecycleWriter{text, info, section}.write();
+  return text;
+}
+
+}  // namespace inferometer::report

@@ -1,0 +1,78 @@
+#include "report/publisher.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "core/error.hpp"
+#include "core/file.hpp"
+#include "core/log.hpp"
+#include "report/console.hpp"
+#include "report/lifecycle_file.hpp"
+#include "report/per_request_file.hpp"
+
+namespace inferometer::report {
+namespace {
+
+bool colour_allowed() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment.
+    return std::string_view{value ? value : ""};
+  };
+  return variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
+
+}  // namespace
+
+bool Publisher::attempt(const std::function<void()>& write) {
+  try {
+    write();
+    return true;
+  } catch (const Error& error) {
+    lost_output_ = true;
+    if (logged_.insert(error.what()).second) log::error(error.diagnostics().front());
+    return false;
+  }
+}
+
+void Publisher::save(const Section& section) {
+  if (!folder_ || !wanted(section)) return;
+  const std::string name = section.stage ? stage_file(*section.stage) : std::string{summary_file};
+  attempt([&] { replace_file(folder_->path(name), lifecycle_json(info_, section)); });
+}
+
+void Publisher::publish(const RunSections& sections, const std::optional<std::filesystem::path>& log,
+                        bool terminal) {
+  save(sections.summary);
+  for (const Section& stage : sections.stages) save(stage);
+  if (folder_ && log && info_.report.per_request) {
+    attempt([&] { write_per_request_file(info_, *log, folder_->path(per_request_file)); });
+  }
+
+  std::string text;
+  if (!terminal) {
+    text = marked_block(sections.summary);
+    for (const Section& stage : sections.stages) text += marked_block(stage);
+  }
+  text += console_text(info_, sections, describe_files(), terminal && colour_allowed());
+  attempt([&] { print(text); });
+}
+
+bool Publisher::wanted(const Section& section) const {
+  return section.figures.requests() > 0 && (section.stage ? info_.report.per_stage : info_.report.summary);
+}
+
+// Scripts read these from inference-perf's logs.
+std::string Publisher::marked_block(const Section& section) const {
+  if (!wanted(section)) return {};
+  const std::string name = section.stage ? fmt::format("STAGE_{}", *section.stage) : "SUMMARY";
+  return fmt::format("=== START_{0} ===\n{1}=== END_{0} ===\n", name, lifecycle_json(info_, section));
+}
+
+std::string Publisher::describe_files() const {
+  if (!folder_) return "not saved";
+  const std::string where = folder_->prefix().empty() ? folder_->folder() : folder_->path("*");
+  return lost_output_ ? where + " (incomplete: a write failed)" : where;
+}
+
+}  // namespace inferometer::report

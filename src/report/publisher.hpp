@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/run_info.hpp"
+#include "report/run_folder.hpp"
+#include "report/sections.hpp"
+
+namespace inferometer::report {
+
+// Writes and prints reports, for a live run and a rebuilt one alike. A failed write is logged and noted,
+// and the rest goes on.
+class Publisher {
+ public:
+  // `info` must outlive this. Without a folder it only prints.
+  Publisher(const RunInfo& info, std::optional<RunFolder> folder) : info_{info}, folder_{std::move(folder)} {}
+
+  // Whether `write` ran without an Error.
+  bool attempt(const std::function<void()>& write);
+
+  // If the plan asks for it.
+  void save(const Section& section);
+
+  // Saves every file and prints the console. The per-request file needs the `log`.
+  void publish(const RunSections& sections, const std::optional<std::filesystem::path>& log, bool terminal);
+
+  // Any thread may ask.
+  bool lost_output() const { return lost_output_; }
+
+ private:
+  bool wanted(const Section& section) const;
+  std::string marked_block(const Section& section) const;
+  std::string describe_files() const;
+
+  const RunInfo& info_;
+  std::optional<RunFolder> folder_;
+  std::set<std::string> logged_;
+  std::atomic<bool> lost_output_ = false;
+};
+
+}  // namespace inferometer::report

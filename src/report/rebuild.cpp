@@ -1,0 +1,74 @@
+#include "report/rebuild.hpp"
+
+#include <fmt/core.h>
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "records/log.hpp"
+#include "records/run_file.hpp"
+#include "report/publisher.hpp"
+#include "report/sections.hpp"
+
+namespace inferometer::report {
+namespace {
+
+void warn_of_gaps(const records::LogSummary& summary, const std::string& file) {
+  if (summary.torn) {
+    log::warning({.file = file,
+                  .problem = "ends in the middle of a write; every whole record before that is used",
+                  .hint = "a kill or a full disk leaves it so"});
+  }
+  if (summary.skipped > 0) {
+    log::warning(
+        {.file = file,
+         .problem = fmt::format("left out {} of an unknown phase", count_of(summary.skipped, "record")),
+         .hint = "a newer inferometer can report them"});
+  }
+}
+
+// A stage whose records are not all there must not read as completed.
+void mark_short_stages(records::RunFile& run, const std::vector<std::uint64_t>& found,
+                       const std::string& file) {
+  for (StageResult& result : run.info.results) {
+    const std::uint32_t stage = result.stage;
+    if (stage >= run.record_counts.size() || found[stage] >= run.record_counts[stage]) continue;
+    result.status = Status::interrupted;
+    log::warning({.file = file,
+                  .problem = fmt::format("holds {} of stage {}'s {}", with_commas(found[stage]), stage,
+                                         count_of(run.record_counts[stage], "record"))});
+  }
+}
+
+RunFolder prepare_target(const RunFolder& source, const std::string& out) {
+  std::error_code missing;
+  if (out.empty() || std::filesystem::equivalent(out, source.folder(), missing)) return source;
+  RunFolder target{out, source.prefix()};
+  target.clear();
+  return target;
+}
+
+}  // namespace
+
+bool rebuild(const RunFolder& source, const std::string& out, bool terminal) {
+  records::RunFile run = records::read_run_file(source.path(run_file));
+  if (run.definitions != records::definitions_version) {
+    log::warning({.file = source.path(run_file),
+                  .problem = fmt::format("the run used definitions version {}; these reports use version {}",
+                                         run.definitions, records::definitions_version)});
+  }
+  const std::filesystem::path log_path = source.path(log_file);
+  Tally tally{run.info};
+  warn_of_gaps(records::read_log(log_path, [&](const Record& record) { tally.add(record); }), log_path);
+  mark_short_stages(run, tally.record_counts(), log_path);
+
+  const RunFolder target = prepare_target(source, out);
+  Publisher publisher{run.info, target};
+  std::error_code ignored;
+  if (!std::filesystem::exists(target.path(config_file), ignored)) {
+    publisher.attempt([&] { replace_file(target.path(config_file), run.info.config_yaml); });
+  }
+  publisher.publish(tally.sections(), log_path, terminal);
+  return !publisher.lost_output();
+}
+
+}  // namespace inferometer::report

@@ -1,0 +1,149 @@
+#include "report/run_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <fnmatch.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+
+namespace inferometer::report {
+namespace {
+
+namespace fs = std::filesystem;
+
+// What a run of ours or of inference-perf leaves.
+constexpr std::array run_file_patterns{"run.json",
+                                       "records.jsonl.zst",
+                                       "config.yaml",
+                                       "summary_*_metrics.json",
+                                       "stage_*_metrics.json",
+                                       "per_*_lifecycle_metrics.json",
+                                       "adapter_*_lifecycle_metrics.json",
+                                       "inference-perf.partial.*.yaml"};
+
+constexpr const char* elsewhere_hint = "choose another folder with --out";
+
+void check(const std::error_code& code, const fs::path& path, std::string_view action,
+           std::string hint = {}) {
+  if (!code) return;
+  throw Error{Diagnostic{.file = path.string(),
+                         .problem = fmt::format("cannot {}: {}", action, code.message()),
+                         .hint = std::move(hint)}};
+}
+
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::error_code code;
+  std::vector<std::string> names;
+  for (fs::directory_iterator entry{folder, code}; entry != fs::directory_iterator{}; entry.increment(code)) {
+    names.push_back(entry->path().filename());
+  }
+  check(code, folder, "read the folder");
+  std::ranges::sort(names);
+  return names;
+}
+
+// Waits its turn, so that runs which start together do not both find the folder free. A file system without
+// locks goes unguarded.
+Descriptor create_and_lock(const fs::path& folder) {
+  std::error_code code;
+  fs::create_directories(folder, code);
+  check(code, folder, "create the folder", elsewhere_hint);
+  Descriptor lock{::open(folder.c_str(), O_RDONLY | O_CLOEXEC)};
+  ::flock(lock.get(), LOCK_EX);
+  return lock;
+}
+
+bool is_locked(const fs::path& path) {
+  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  return file && ::flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+fs::path create_subfolder(const fs::path& folder) {
+  for (int number = 1;; ++number) {
+    fs::path subfolder = folder / fmt::format("earlier-{}", number);
+    std::error_code code;
+    if (fs::create_directory(subfolder, code)) return subfolder;
+    if (code != std::errc::file_exists) check(code, subfolder, "create the folder", elsewhere_hint);
+  }
+}
+
+}  // namespace
+
+std::string stage_file(std::uint32_t stage) { return fmt::format("stage_{}_lifecycle_metrics.json", stage); }
+
+RunFolder::RunFolder(const std::string& folder, const std::string& prefix) {
+  const std::string joined = fmt::format("{}/{}", folder.empty() ? "." : folder, prefix);
+  const std::size_t slash = joined.rfind('/');
+  folder_ = fs::path{joined.substr(0, slash + 1)}.parent_path();
+  prefix_ = joined.substr(slash + 1);
+}
+
+void RunFolder::clear() const {
+  const Descriptor turn = create_and_lock(folder_);
+  move_earlier_run();
+}
+
+Descriptor RunFolder::claim() const {
+  const Descriptor turn = create_and_lock(folder_);
+  move_earlier_run();
+  Descriptor lock{::open(path(log_file).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)};
+  if (!lock) check({errno, std::generic_category()}, path(log_file), "create", elsewhere_hint);
+  ::flock(lock.get(), LOCK_EX);
+  return lock;
+}
+
+void RunFolder::move_earlier_run() const {
+  if (is_locked(path(log_file))) {
+    throw Error{Diagnostic{.file = folder_.string(),
+                           .problem = "another run is writing to this folder",
+                           .hint = elsewhere_hint}};
+  }
+  std::vector<std::string> names = names_in(folder_);
+  std::erase_if(names, [&](const std::string& name) {
+    return !name.starts_with(prefix_) || std::ranges::none_of(run_file_patterns, [&](const char* pattern) {
+      return ::fnmatch(pattern, &name[prefix_.size()], 0) == 0;
+    });
+  });
+  if (names.empty()) return;
+
+  const fs::path subfolder = create_subfolder(folder_);
+  for (const std::string& name : names) {
+    std::error_code code;
+    fs::rename(folder_ / name, subfolder / name, code);
+    check(code, folder_ / name, "move it aside", elsewhere_hint);
+  }
+  const std::string what =
+      names.size() == 1 ? names.front() : count_of(names.size(), "file") + " of an earlier run";
+  log::warning({.problem = fmt::format("moved {} to {}", what, subfolder.string())});
+}
+
+std::vector<RunFolder> find_runs(const fs::path& path) {
+  const auto prefix_of = [](const std::string& name) {
+    return name.substr(0, name.size() - run_file.size());
+  };
+  std::error_code ignored;
+  if (path.string().ends_with(run_file) && fs::is_regular_file(path, ignored)) {
+    return {RunFolder{path.parent_path(), prefix_of(path.filename())}};
+  }
+  std::vector<RunFolder> runs;
+  for (const std::string& name : names_in(path)) {
+    if (!name.ends_with(run_file)) continue;
+    const RunFolder run{path, prefix_of(name)};
+    if (name == run_file || fs::exists(run.path(log_file), ignored)) runs.push_back(run);
+  }
+  if (runs.empty()) {
+    throw Error{Diagnostic{.file = path.string(),
+                           .problem = fmt::format("holds no {} with its {}", run_file, log_file),
+                           .hint = "name the folder that an inferometer run wrote"}};
+  }
+  return runs;
+}
+
+}  // namespace inferometer::report

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/file.hpp"
+
+namespace inferometer::report {
+
+constexpr std::string_view run_file = "run.json";
+constexpr std::string_view log_file = "records.jsonl.zst";
+constexpr std::string_view config_file = "config.yaml";
+constexpr std::string_view summary_file = "summary_lifecycle_metrics.json";
+constexpr std::string_view per_request_file = "per_request_lifecycle_metrics.json";
+std::string stage_file(std::uint32_t stage);
+
+// Where one run's files are: a folder, and a prefix to each name.
+class RunFolder {
+ public:
+  // Any folders named in `prefix` become part of the folder.
+  RunFolder(const std::string& folder, const std::string& prefix);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  const std::string& prefix() const { return prefix_; }
+  std::filesystem::path path(std::string_view file) const { return folder_ / (prefix_ + std::string{file}); }
+
+  // Creates the folder, and moves an earlier run's files to a new subfolder with a warning. Refuses if that
+  // run is still going.
+  void clear() const;
+
+  // Clears it for a new run. Other runs are refused while the result is open.
+  [[nodiscard]] Descriptor claim() const;
+
+ private:
+  void move_earlier_run() const;
+
+  std::filesystem::path folder_;
+  std::string prefix_;
+};
+
+// The runs in a folder, by prefix, or the one whose run.json is named. Never empty.
+std::vector<RunFolder> find_runs(const std::filesystem::path& path);
+
+}  // namespace inferometer::report

@@ -1,0 +1,85 @@
+#include "report/run_output.hpp"
+
+#include <utility>
+
+#include "core/file.hpp"
+#include "records/log.hpp"
+#include "records/run_file.hpp"
+#include "report/publisher.hpp"
+#include "report/run_folder.hpp"
+#include "report/sections.hpp"
+
+namespace inferometer::report {
+namespace {
+
+std::optional<RunFolder> folder_of(const StoragePlan& storage) {
+  if (!storage.folder) return std::nullopt;
+  return RunFolder{*storage.folder, storage.file_prefix};
+}
+
+}  // namespace
+
+struct RunOutput::State {
+  State(RunInfo info, const StoragePlan& storage)
+      : run{.info = std::move(info)}, folder{folder_of(storage)} {}
+
+  void save_run_file() const { replace_file(folder->path(run_file), records::to_json(run)); }
+
+  // A log that has failed once stays closed: after a gap, nothing more in it could be read.
+  void write_log(const std::function<void()>& write) {
+    if (log && !publisher.attempt(write)) log.reset();
+  }
+
+  records::RunFile run;
+  std::optional<RunFolder> folder;
+  Tally tally{run.info};
+  Publisher publisher{run.info, folder};
+  Descriptor claim;
+  std::optional<records::LogWriter> log;
+};
+
+RunOutput::RunOutput(RunInfo info, const StoragePlan& storage)
+    : state_{std::make_unique<State>(std::move(info), storage)} {
+  const std::optional<RunFolder>& folder = state_->folder;
+  if (!folder) return;
+  state_->claim = folder->claim();
+  state_->save_run_file();
+  replace_file(folder->path(config_file), state_->run.info.config_yaml);
+  state_->log.emplace(folder->path(log_file));
+}
+
+RunOutput::~RunOutput() { flush(); }
+
+void RunOutput::add(const Record& record) {
+  state_->tally.add(record);
+  state_->write_log([&] { state_->log->add(record); });
+}
+
+void RunOutput::flush() {
+  state_->write_log([&] { state_->log->flush(); });
+}
+
+void RunOutput::end_stage(const StageResult& result) {
+  flush();
+  state_->run.info.results.push_back(result);
+  state_->run.record_counts = state_->tally.record_counts();
+  if (!state_->folder) return;
+  state_->publisher.attempt([&] { state_->save_run_file(); });
+  if (const auto section = state_->tally.stage(result.stage)) state_->publisher.save(*section);
+}
+
+RunOutcome RunOutput::finish(bool terminal) {
+  flush();
+  const RunSections sections = state_->tally.sections();
+  const auto whole_log = state_->log ? std::optional{state_->folder->path(log_file)} : std::nullopt;
+  state_->publisher.publish(sections, whole_log, terminal);
+  const auto& counts = sections.summary.figures.counts;
+  return {.successes = counts[metrics::Count::successes],
+          .failures = counts[metrics::Count::failures],
+          .cancelled = counts[metrics::Count::cancelled],
+          .lost_output = lost_output()};
+}
+
+bool RunOutput::lost_output() const { return state_->publisher.lost_output(); }
+
+}  // namespace inferometer::report
