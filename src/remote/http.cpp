@@ -1,0 +1,218 @@
+#include "remote/http.hpp"
+
+#include <curl/curl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <filesystem>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "remote/environment.hpp"
+#include "remote/url.hpp"
+
+namespace inferometer::remote {
+namespace {
+
+constexpr std::size_t max_headers = 1000;
+
+using HeaderList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
+
+// What libcurl's callbacks work on.
+struct Transfer {
+  const HttpRequest& request;
+  const BodySink& sink;
+  HttpResponse response;
+  std::exception_ptr thrown;  // Must not unwind through libcurl.
+
+  bool fail(HttpFailure failure, std::string problem) {
+    response.failure = failure;
+    response.problem = std::move(problem);
+    return false;
+  }
+
+  bool take_header(std::string_view line) {
+    if (line.starts_with("HTTP/")) {
+      // Anything before came from a proxy, or with "100 Continue".
+      response.headers.clear();
+      response.status = 0;
+      for (const char digit : line.substr(line.find(' ') + 1, 3)) {
+        response.status = response.status * 10 + (digit - '0');
+      }
+    } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+      if (response.headers.size() == max_headers) return fail(HttpFailure::too_large, "too many headers");
+      response.headers.push_back({std::string{line.substr(0, colon)}, std::string{trim(line.substr(colon + 1))}});
+    }
+    return true;
+  }
+
+  bool take_body(std::string_view piece) {
+    if (sink && response.ok()) return sink(response, piece) || fail(HttpFailure::stopped, "stopped early");
+    if (response.body.size() + piece.size() > request.max_body_bytes) {
+      return fail(HttpFailure::too_large,
+                  fmt::format("the reply is over the limit of {} bytes", with_commas(request.max_body_bytes)));
+    }
+    response.body += piece;
+    return true;
+  }
+};
+
+template <bool (Transfer::*take)(std::string_view)>
+std::size_t deliver(const char* data, std::size_t /*always_one*/, std::size_t size, void* context) {
+  auto& transfer = *static_cast<Transfer*>(context);
+  try {
+    return (transfer.*take)({data, size}) ? size : 0;
+  } catch (...) {
+    transfer.thrown = std::current_exception();
+    return 0;
+  }
+}
+
+CURL* new_handle() {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  CURL* curl = started == CURLE_OK ? curl_easy_init() : nullptr;
+  if (curl == nullptr) throw Error{"cannot start libcurl"};
+  return curl;
+}
+
+bool can_be_sent(const Header& header) {
+  constexpr std::string_view breaks{"\r\n\0", 3};
+  return (header.name + header.value).find_first_of(breaks) == std::string::npos;
+}
+
+HeaderList header_list(const std::vector<Header>& headers) {
+  curl_slist* list = nullptr;
+  for (const auto& [name, value] : headers) {
+    // To libcurl, "Name:" means to leave the header out.
+    const std::string line = value.empty() ? name + ";" : fmt::format("{}: {}", name, value);
+    list = curl_slist_append(list, line.c_str());
+  }
+  return {list, curl_slist_free_all};
+}
+
+void set_authorities(CURL* curl, const std::string& ca_path) {
+  if (!ca_path.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, nullptr);
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  }
+  const std::string bundle =
+      ca_path.empty() ? first_variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) : ca_path;
+  for (const std::string& path : {ca_path.empty() ? first_variable({"SSL_CERT_DIR"}) : "", bundle}) {
+    if (path.empty()) continue;
+    std::error_code ignored;
+    const CURLoption option = std::filesystem::is_directory(path, ignored) ? CURLOPT_CAPATH : CURLOPT_CAINFO;
+    curl_easy_setopt(curl, option, path.c_str());
+  }
+}
+
+void set_tls(CURL* curl, const TlsOptions& tls) {
+  if (!tls.cert_path.empty()) curl_easy_setopt(curl, CURLOPT_SSLCERT, tls.cert_path.c_str());
+  if (!tls.key_path.empty()) curl_easy_setopt(curl, CURLOPT_SSLKEY, tls.key_path.c_str());
+  curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");  // Or an encrypted key would prompt on the terminal.
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, tls.verify ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, tls.verify ? 2L : 0L);
+  set_authorities(curl, tls.ca_path);
+}
+
+// libcurl reads zero as no limit, and keeps milliseconds in an int.
+template <class Unit>
+long whole(Duration duration) {
+  return std::chrono::ceil<Unit>(std::clamp<Duration>(duration, 1ms, 24h)).count();
+}
+
+void set_options(CURL* curl, const HttpRequest& request) {
+  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl, CURLOPT_NOBODY, request.method == HttpRequest::Method::head ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, fmt::format("inferometer/{}", version()).c_str());
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);  // Or a timeout would still wait for a stuck name look-up.
+  curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  if (!request.use_proxy) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, whole<std::chrono::milliseconds>(request.connect_timeout));
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, whole<std::chrono::seconds>(request.stall_timeout));
+  if (request.timeout) {
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, whole<std::chrono::milliseconds>(*request.timeout));
+  }
+  set_tls(curl, request.tls);
+}
+
+HttpFailure classify(CURL* curl, CURLcode code, std::string_view problem) {
+  switch (code) {
+    case CURLE_URL_MALFORMAT:
+      return HttpFailure::bad_request;
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+      return HttpFailure::unreachable;
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CERTPROBLEM:
+    case CURLE_SSL_CACERT_BADFILE:
+    case CURLE_SSL_CIPHER:
+      return HttpFailure::tls;
+    case CURLE_OPERATION_TIMEDOUT: {
+      long sent = 0;
+      curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent);
+      return sent > 0 ? HttpFailure::timed_out : HttpFailure::unreachable;
+    }
+    default:
+      // TLS 1.3 refuses a client's certificate only after the handshake, with an alert on the first read.
+      return problem.find(" alert ") == std::string_view::npos ? HttpFailure::broken : HttpFailure::tls;
+  }
+}
+
+}  // namespace
+
+std::string_view HttpResponse::header(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(headers, [&](const Header& header) { return equal_ignoring_case(header.name, name); });
+  return found == headers.end() ? std::string_view{} : found->value;
+}
+
+HttpClient::HttpClient() : handle_{new_handle(), curl_easy_cleanup} {}
+
+HttpResponse HttpClient::send(const HttpRequest& request, const BodySink& sink) {
+  if (origin_of(request.url).empty()) {
+    return {.failure = HttpFailure::bad_request, .problem = "the address is not an http or https URL"};
+  }
+  if (!std::ranges::all_of(request.headers, can_be_sent)) {
+    return {.failure = HttpFailure::bad_request, .problem = "a header or token has a line break in it"};
+  }
+  CURL* curl = handle_.get();
+  Transfer transfer{.request = request, .sink = sink};
+  const HeaderList headers = header_list(request.headers);
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  set_options(curl, request);
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
+  curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, &deliver<&Transfer::take_header>);
+  curl_easy_setopt(curl, CURLOPT_HEADERDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &deliver<&Transfer::take_body>);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+
+  const CURLcode code = curl_easy_perform(curl);
+  if (code != CURLE_OK && !transfer.response.failure) {
+    const std::string problem = detail[0] == '\0' ? curl_easy_strerror(code) : detail.data();
+    transfer.fail(classify(curl, code, problem), problem);
+  }
+  curl_easy_reset(curl);  // Forgets the pointers to this frame, and keeps the connections.
+  if (transfer.thrown) std::rethrow_exception(transfer.thrown);
+  return std::move(transfer.response);
+}
+
+std::string without_secret(std::string text, std::string_view secret) {
+  if (secret.size() < 4) return text;
+  std::string masked;
+  std::size_t from = 0;
+  for (std::size_t at = 0; (at = text.find(secret, from)) != std::string::npos; from = at + secret.size()) {
+    masked.append(text, from, at - from).append("***");
+  }
+  return masked.append(text, from);
+}
+
+}  // namespace inferometer::remote

@@ -1,0 +1,191 @@
+#include "remote/hub_client.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <thread>
+#include <utility>
+
+#include "core/file.hpp"
+#include "core/log.hpp"
+#include "remote/url.hpp"
+
+namespace inferometer::remote {
+namespace {
+
+constexpr int max_redirects = 10;
+constexpr int max_tries = 4;
+constexpr int max_resumes = 100;
+constexpr std::uint64_t longest_wait_seconds = 60;
+constexpr Duration connect_timeout = 5s;
+constexpr Duration check_timeout = 2s;
+
+// The number that `text` has after `prefix`.
+std::optional<std::uint64_t> number_after(std::string_view prefix, std::string_view text) {
+  const std::size_t at = text.find(prefix);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(at + prefix.size());
+  std::uint64_t number = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{}) return std::nullopt;
+  return number;
+}
+
+bool is_redirect(const HttpResponse& reply) {
+  return !reply.failure && reply.status / 100 == 3 && !reply.header("Location").empty();
+}
+
+HttpResponse failed(HttpFailure failure, std::string problem) {
+  return {.failure = failure, .problem = std::move(problem)};
+}
+
+std::string etag_of(const HttpResponse& reply) {
+  std::string_view etag = reply.header("X-Linked-Etag");
+  if (etag.empty()) etag = reply.header("ETag");
+  if (etag.starts_with("W/")) etag.remove_prefix(2);
+  std::string bare{etag};
+  std::erase(bare, '"');
+  return bare;
+}
+
+bool wait_to_retry(const HttpResponse& reply, int tries) {
+  const std::optional<Duration> delay = retry_delay(reply, tries);
+  if (!delay) return false;
+  if (*delay > 1s) {
+    log::info(fmt::format("the hub answered HTTP {}; trying again in {}", reply.status, describe_duration(*delay)));
+  }
+  std::this_thread::sleep_for(*delay);
+  return true;
+}
+
+// A download on disk, which lasts over several replies.
+class PartialFile {
+ public:
+  PartialFile(std::filesystem::path path, std::optional<std::uint64_t> expected)
+      : path_{std::move(path)}, expected_{expected}, file_{path_} {}
+
+  std::uint64_t size() const { return size_; }
+
+  void restart() {
+    file_ = OutputFile{path_};
+    size_ = 0;
+  }
+
+  // For one reply. It stops at a range that was not asked for, and past the expected size.
+  BodySink sink() {
+    return [this, first = true](const HttpResponse& reply, std::string_view piece) mutable {
+      if (std::exchange(first, false)) {
+        if (reply.status != 206) restart();
+        if (reply.status == 206 && number_after("bytes ", reply.header("Content-Range")) != size_) return false;
+      }
+      if (expected_ && size_ + piece.size() > *expected_) return false;
+      file_.write(piece);
+      size_ += piece.size();
+      return true;
+    };
+  }
+
+ private:
+  std::filesystem::path path_;
+  std::optional<std::uint64_t> expected_;
+  OutputFile file_;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace
+
+std::optional<Duration> retry_delay(const HttpResponse& reply, int tries) {
+  if (tries >= max_tries) return std::nullopt;
+  const Duration backoff = 125ms * (1U << static_cast<unsigned>(tries));
+  // A host that is down or silent is not asked again, so that it delays a run only once.
+  if (reply.failure) return reply.failure == HttpFailure::broken ? std::optional{backoff} : std::nullopt;
+  constexpr std::array passing{408, 429, 500, 502, 503, 504};
+  if (std::ranges::find(passing, reply.status) == passing.end()) return std::nullopt;
+  std::optional<std::uint64_t> seconds;
+  if (reply.status == 429) seconds = number_after("t=", reply.header("RateLimit"));
+  if (!seconds) seconds = number_after("", reply.header("Retry-After"));
+  if (!seconds) return backoff;
+  if (*seconds > longest_wait_seconds) return std::nullopt;
+  return std::chrono::seconds{*seconds};
+}
+
+HttpRequest HubClient::request_for(const std::string& url) const {
+  HttpRequest request{.url = url,
+                      .headers = {{"Accept-Encoding", "identity"}},
+                      .use_proxy = true,
+                      .connect_timeout = connect_timeout,
+                      .stall_timeout = settings_.download_timeout};
+  if (!settings_.token.empty() && origin_of(url) == origin_of(settings_.endpoint)) {
+    request.headers.push_back({"Authorization", "Bearer " + settings_.token});
+  }
+  return request;
+}
+
+HubFileInfo HubClient::head(std::string url, Duration timeout, const std::string& enough_commit) {
+  const Instant deadline = now() + timeout;
+  for (int redirects = 0; redirects <= max_redirects; ++redirects) {
+    HttpRequest request = request_for(url);
+    request.method = HttpRequest::Method::head;
+    request.timeout = deadline - now();
+    request.stall_timeout = timeout;
+    HubFileInfo info{.reply = http_.send(request)};
+    info.commit = info.reply.header("X-Repo-Commit");
+    info.etag = etag_of(info.reply);
+    info.size = number_after("", info.reply.header("X-Linked-Size"));
+    if (!is_redirect(info.reply)) {
+      if (!info.size) info.size = number_after("", info.reply.header("Content-Length"));
+      info.download_url = url;
+      return info;
+    }
+    info.download_url = resolve_url(url, std::string{info.reply.header("Location")});
+    // A redirect to storage has the file's details itself, and its target is signed for GET alone.
+    const bool to_storage = origin_of(info.download_url) != origin_of(url) || info.size;
+    if (!info.commit.empty() && (to_storage || info.commit == enough_commit)) return info;
+    url = info.download_url;
+  }
+  return {.reply = failed(HttpFailure::bad_request, "too many redirects")};
+}
+
+HubFileInfo HubClient::describe(const std::string& url) {
+  for (int tries = 1;; ++tries) {
+    HubFileInfo info = head(url, settings_.metadata_timeout, {});
+    if (!wait_to_retry(info.reply, tries)) return info;
+  }
+}
+
+HubFileInfo HubClient::check(const std::string& url, const std::string& cached_commit) {
+  return head(url, std::min(settings_.metadata_timeout, check_timeout), cached_commit);
+}
+
+HttpResponse HubClient::get(std::string url, std::uint64_t offset, const BodySink& sink) {
+  for (int redirects = 0; redirects <= max_redirects; ++redirects) {
+    HttpRequest request = request_for(url);
+    if (offset > 0) request.headers.push_back({"Range", fmt::format("bytes={}-", offset)});
+    HttpResponse reply = http_.send(request, sink);
+    if (!is_redirect(reply)) return reply;
+    url = resolve_url(url, std::string{reply.header("Location")});
+  }
+  return failed(HttpFailure::bad_request, "too many redirects");
+}
+
+HttpResponse HubClient::download(const HubFileInfo& file, const std::filesystem::path& into) {
+  PartialFile partial{into, file.size};
+  std::uint64_t furthest = 0;
+  int resumes = 0;
+  int tries = 0;
+  while (true) {
+    HttpResponse reply = get(file.download_url, partial.size(), partial.sink());
+    if (reply.ok() && partial.size() == file.size.value_or(partial.size())) return reply;
+    if (reply.ok() || reply.failure == HttpFailure::stopped || reply.status == 416) {
+      if (!reply.ok()) partial.restart();
+      reply = failed(HttpFailure::broken, "the file does not have the size that the hub announced");
+    }
+    const bool advanced = partial.size() > furthest;
+    furthest = std::max(furthest, partial.size());
+    if (advanced && ++resumes <= max_resumes) continue;
+    if (!wait_to_retry(reply, ++tries)) return reply;
+  }
+}
+
+}  // namespace inferometer::remote
