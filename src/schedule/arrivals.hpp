@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/plan/load.hpp"
+#include "core/random.hpp"
+#include "core/time.hpp"
+
+namespace inferometer::schedule {
+
+struct OpenLoop {
+  Arrival arrival = Arrival::scaled;
+  double rate = 1;        // Requests a second.
+  double burstiness = 1;  // The shape of `gamma` gaps.
+  std::uint64_t count = 0;
+  Duration length{};  // What `scaled` gaps add up to.
+};
+
+// The due times of an open loop, from the stage's start. It sees no clock and no reply, so a slow server
+// cannot slow it.
+class Arrivals {
+ public:
+  Arrivals(const OpenLoop& loop, Seed seed, std::uint32_t stage);
+
+  // Never less than the last. Call it at most `count` times.
+  Duration next();
+
+ private:
+  double next_seconds();
+  double next_scaled();
+
+  OpenLoop loop_;
+  Rng rng_;
+  std::uint64_t index_ = 0;
+  double sum_ = 0;  // Of the draws so far. Rounding each gap to nanoseconds first would drift.
+};
+
+}  // namespace inferometer::schedule
