@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/plan/data.hpp"
+#include "workload/data/source.hpp"
+#include "workload/stages.hpp"
+
+namespace inferometer::workload {
+
+constexpr std::int64_t max_prompt_tokens = 20'000'000;
+
+// The lengths that can be made and that the server takes.
+struct LengthLimits {
+  std::optional<std::int64_t> shortest_prompt;  // As PromptSource::shortest.
+  std::optional<std::int64_t> context;          // The server's, if known.
+  std::int64_t template_tokens = 0;             // What the server adds to a chat.
+  Overflow overflow = Overflow::error;
+
+  bool fits(std::int64_t tokens) const { return !context || tokens + template_tokens <= *context; }
+  bool fits(Lengths lengths) const { return fits(lengths.input + lengths.output); }
+
+  // What `overflow` makes of a request. Absent: it is skipped.
+  std::optional<Lengths> apply(Lengths lengths) const;
+  // The nearest lengths that can be made.
+  Lengths possible(Lengths lengths) const;
+};
+
+struct LengthCheck {
+  std::vector<std::uint64_t> skipped;  // By stage.
+  std::string summary;                 // Such as "3 skipped as too long"; empty if all fit.
+};
+
+// Finds the requests that cannot be made or cannot fit. Throws Error, or warns if `overflow` deals with them.
+LengthCheck check_lengths(const LengthLimits& limits, const ItemSource& items, std::span<const Stage> stages);
+
+}  // namespace inferometer::workload

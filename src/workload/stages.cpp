@@ -1,0 +1,88 @@
+#include "workload/stages.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "workload/trace/trace.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+std::optional<std::uint64_t> count_requests(const StagePlan& plan, std::size_t stage, const Trace* lengths) {
+  if (!lengths) return plan.num_requests;
+  if (plan.num_requests && *plan.num_requests != lengths->size()) {
+    log::warning(
+        {.problem = fmt::format("stage {} sends the {} of data.trace, not {}", stage,
+                                count_of(lengths->size(), "request"), with_commas(*plan.num_requests)),
+         .hint = "the trace's start and duration choose fewer"});
+  }
+  return lengths->size();
+}
+
+Stage replay_stage(std::uint64_t count, std::size_t stage, const Trace& times, bool counted_by_data) {
+  if (count > times.size()) {
+    throw Error{Diagnostic{
+        .file = times.plan().file,
+        .problem = fmt::format("stage {} has {}, but load.trace has times for only {}", stage,
+                               count_of(count, "request"), with_commas(times.size())),
+        .hint = counted_by_data ? "data.trace sets the count: give both traces the same file and window"
+                                : "ask for fewer, or leave out load.stages to replay every row"}};
+  }
+  return {.count = count, .length = times.time_of(count)};
+}
+
+Stage open_stage(const LoadPlan& load, std::size_t stage, std::uint64_t count, bool counted_by_data) {
+  const StagePlan& plan = load.stages[stage];
+  const double rate = plan.rate.value();
+  const double seconds = static_cast<double>(count) / rate;
+  if (seconds > max_seconds) {
+    throw Error{fmt::format("stage {} would take more than ten years: {} at {:g} a second", stage,
+                            count_of(count, "request"), rate),
+                "raise the rate"};
+  }
+  // Fitting a trace's rows into the duration would change the rate, which is what is being tested.
+  const Duration length = plan.duration && !counted_by_data ? *plan.duration : from_seconds(seconds);
+  return {.count = count,
+          .length = length,
+          .open_loop = schedule::OpenLoop{load.arrival, rate, load.burstiness, count, length}};
+}
+
+// Numbers stay small and dense, as the first words of a prompt spell them. The endless stages take turns at
+// those after the rest, since how many each uses depends on the server.
+void number_requests(std::vector<Stage>& stages) {
+  std::uint64_t next = 0;
+  for (Stage& stage : stages) {
+    stage.first_number = next;
+    next += stage.count.value_or(0);
+  }
+  const auto endless = std::ranges::count_if(stages, [](const Stage& stage) { return !stage.count; });
+  for (Stage& stage : stages) {
+    if (stage.count) continue;
+    stage.first_number = next++;
+    stage.number_step = static_cast<std::uint64_t>(endless);
+  }
+}
+
+}  // namespace
+
+std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, const Trace* lengths) {
+  std::vector<Stage> stages;
+  for (std::size_t i = 0; i < load.stages.size(); ++i) {
+    const std::optional<std::uint64_t> count = count_requests(load.stages[i], i, lengths);
+    if (times) {
+      stages.push_back(replay_stage(count.value_or(times->size()), i, *times, lengths != nullptr));
+    } else if (load.type == LoadType::concurrent) {
+      stages.push_back({.count = count, .length = load.stages[i].duration});
+    } else {
+      stages.push_back(open_stage(load, i, count.value(), lengths != nullptr));
+    }
+  }
+  number_requests(stages);
+  return stages;
+}
+
+}  // namespace inferometer::workload

@@ -1,0 +1,94 @@
+#include "workload/text/random_text.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+
+namespace inferometer::workload {
+
+RandomText::RandomText(Tokenizer tokenizer, SpecialTokens special, Seed seed)
+    : tokenizer_{std::move(tokenizer)},
+      special_{special},
+      rng_{rng_for(seed, "prompt", 0)},
+      pool_{find_words(tokenizer_)},
+      shortest_{std::max<std::int64_t>(1, count(pool_.openers.front().bare()))} {
+  Rng shuffle = rng_for(seed, "openers", 0);
+  for (std::size_t i = pool_.openers.size(); i > 1; --i) {
+    std::swap(pool_.openers[i - 1], pool_.openers[shuffle.below(i)]);
+  }
+  if (pool_.one_token_each && samples_are_exact()) return;
+  pool_.one_token_each = false;
+  log::debug("words are not one token each for this tokenizer, so each prompt is encoded and adjusted");
+  if (!samples_are_exact()) {
+    throw Error{"cannot make prompts of an exact length with this tokenizer",
+                "it must be able to encode words of ASCII letters; check that it is the model's"};
+  }
+}
+
+CountedText RandomText::make(std::uint64_t number, std::int64_t tokens) const {
+  std::string text = compose(number, tokens - shortest_ + 1);
+  if (pool_.one_token_each) return {std::move(text), tokens};
+  return adjust(std::move(text), tokens, rng_.fork("adjust").fork(number));
+}
+
+// The first words are the digits of `number`, lowest first, each shifted by a draw that depends only on the
+// digits before it. So two numbers part at their first unequal digit, yet every word looks random.
+std::string RandomText::compose(std::uint64_t number, std::int64_t words) const {
+  const std::uint64_t first = number % pool_.openers.size();
+  number /= pool_.openers.size();
+  Rng rng = rng_.fork(first);
+
+  std::string text(static_cast<std::size_t>(words) * sizeof(Word), '\0');
+  char* end = text.data() + pool_.openers[first].bare().copy(text.data(), sizeof(Word));
+  const std::uint64_t base = pool_.words.size();
+  for (std::int64_t i = 1; i < words; ++i) {
+    std::uint64_t choice = rng.below(base);
+    if (number > 0) {
+      const std::uint64_t digit = number % base;
+      number /= base;
+      choice = (choice + digit) % base;
+      if (digit > 0) rng = rng.fork(digit);
+    }
+    const Word& word = pool_.words[choice];
+    std::memcpy(end, &word, sizeof(Word));
+    end += word.size;
+  }
+  text.resize(static_cast<std::size_t>(end - text.data()));
+  return text;
+}
+
+// Adds words or cuts letters at the end until the count is right. If that never happens, the count returned
+// is still the text's own.
+CountedText RandomText::adjust(std::string text, std::int64_t tokens, Rng rng) const {
+  constexpr int max_rounds = 200;
+  std::int64_t counted = count(text);
+  for (int round = 0; counted != tokens && round < max_rounds; ++round) {
+    if (counted > tokens) {
+      const auto keep = text.size() * static_cast<std::size_t>(tokens) / static_cast<std::size_t>(counted);
+      text.resize(std::max<std::size_t>(keep, 1));
+      // A new last letter gets away from an ending that no cut makes exact.
+      if (text.back() == ' ' || round > 8) text.back() = static_cast<char>('a' + rng.below(26));
+    } else {
+      for (; counted < tokens; ++counted) text += pool_.words[rng.below(pool_.words.size())].spaced();
+    }
+    counted = count(text);
+  }
+  return {std::move(text), counted};
+}
+
+std::int64_t RandomText::count(std::string_view text) const {
+  return static_cast<std::int64_t>(tokenizer_.count(text, special_));
+}
+
+bool RandomText::samples_are_exact() const {
+  for (std::int64_t extra = 0; extra <= 4096; extra += 1 + extra / 2) {
+    const std::int64_t tokens = shortest_ + extra;
+    if (count(make(static_cast<std::uint64_t>(extra), tokens).text) != tokens) return false;
+  }
+  return true;
+}
+
+}  // namespace inferometer::workload

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/time.hpp"
+#include "workload/ticket.hpp"
+
+namespace inferometer::workload {
+
+struct TraceRow {
+  Duration time{};  // From any fixed moment.
+  Lengths lengths;
+  std::uint64_t line = 0;
+
+  bool operator==(const TraceRow&) const = default;
+};
+
+class TraceRows {
+ public:
+  virtual ~TraceRows() = default;
+
+  virtual std::optional<TraceRow> next() = 0;
+};
+
+// What reading a file turned up. Reading goes on past a bad row, so that one message can list several.
+class Findings {
+ public:
+  void add_bad_row(Diagnostic diagnostic);  // Throws once there are enough to show.
+  void throw_if_bad_rows() const;
+
+  void add_warning(Diagnostic diagnostic) { warnings_.push_back(std::move(diagnostic)); }
+  const std::vector<Diagnostic>& warnings() const { return warnings_; }
+
+ private:
+  std::vector<Diagnostic> bad_rows_, warnings_;
+};
+
+// `rows` by time, and by line among equal times. Throws an Error that names `file` at a row that belongs
+// more than `reach` rows earlier.
+std::unique_ptr<TraceRows> in_time_order(std::unique_ptr<TraceRows> rows, std::size_t reach,
+                                         std::string file);
+
+}  // namespace inferometer::workload

@@ -1,0 +1,141 @@
+#include "workload/trace/trace.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <filesystem>
+#include <span>
+#include <utility>
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "workload/trace/formats.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+class HeldRows final : public TraceRows {
+ public:
+  explicit HeldRows(std::span<const TraceRow> rows) : rows_{rows} {}
+
+  std::optional<TraceRow> next() override {
+    if (taken_ == rows_.size()) return std::nullopt;
+    return rows_[taken_++];
+  }
+
+ private:
+  std::span<const TraceRow> rows_;
+  std::size_t taken_ = 0;
+};
+
+class WindowRows final : public TraceRows {
+ public:
+  // Finds the window now, so that the first request does not wait for that.
+  WindowRows(const TracePlan& plan, std::size_t reach)
+      : plan_{plan},
+        rows_{in_time_order(read_trace(open_bytes(plan.file), plan.file, plan.format, findings_), reach,
+                            plan.file)} {
+    advance();
+    while (row_ && row_->time < plan_.start) advance();
+  }
+
+  std::optional<TraceRow> next() override {
+    if (!row_ || (plan_.duration && row_->time - plan_.start >= *plan_.duration)) return std::nullopt;
+    TraceRow row = *row_;
+    row.time = sped_up(row);
+    advance();
+    return row;
+  }
+
+  // Reads to the end. Returns the time from the file's first row to its last, if it has any.
+  std::optional<Duration> finish() {
+    while (row_) advance();
+    for (const Diagnostic& warning : findings_.warnings()) log::warning(warning);
+    return origin_ ? std::optional{span_} : std::nullopt;
+  }
+
+ private:
+  void advance() {
+    row_ = rows_->next();
+    if (!row_) return;
+    if (!origin_) origin_ = row_->time;
+    span_ = row_->time -= *origin_;
+  }
+
+  Duration sped_up(const TraceRow& row) const {
+    const long double nanoseconds = static_cast<long double>((row.time - plan_.start).count()) / plan_.speed;
+    if (nanoseconds > max_seconds * 1e9) {
+      throw Error{Diagnostic{plan_.file, row.line,
+                             "this row would be due more than ten years after the first",
+                             "check its date, the earliest row's date and load.trace.speed"}};
+    }
+    return Duration{std::llrint(nanoseconds)};
+  }
+
+  const TracePlan& plan_;
+  Findings findings_;
+  std::unique_ptr<TraceRows> rows_;
+  std::optional<TraceRow> row_;
+  std::optional<Duration> origin_;
+  Duration span_{};
+};
+
+std::string describe_window(const TracePlan& plan) {
+  std::string text;
+  if (plan.start > 0s) text += " from " + describe_duration(plan.start);
+  if (plan.duration) text += " for " + describe_duration(*plan.duration);
+  return text;
+}
+
+}  // namespace
+
+Trace::Trace(TracePlan plan, std::size_t rows_held) : plan_{std::move(plan)}, rows_held_{rows_held} {
+  WindowRows window{plan_, rows_held_};
+  while (const std::optional<TraceRow> row = window.next()) add(*row);
+  const std::optional<Duration> span = window.finish();
+  if (!span) throw Error{Diagnostic{.file = plan_.file, .problem = "the trace has a header but no requests"}};
+  if (size_ == 0) {
+    throw Error{Diagnostic{
+        .file = plan_.file,
+        .problem = fmt::format("the trace has no request in the window{}", describe_window(plan_)),
+        .hint =
+            fmt::format("its last request comes {:g} s after its first; change the trace's start or duration",
+                        to_seconds(*span))}};
+  }
+  if (rows_.empty() && !std::filesystem::is_regular_file(plan_.file)) {
+    throw Error{Diagnostic{
+        .file = plan_.file,
+        .problem = fmt::format("a pipe can give at most {} to replay", count_of(rows_held_, "request")),
+        .hint = "save the trace to a file, or choose a shorter window"}};
+  }
+}
+
+void Trace::add(const TraceRow& row) {
+  bounds_.include(row.lengths);
+  last_time_ = row.time;
+  if (++size_ <= rows_held_) {
+    rows_.push_back(row);
+  } else if (!rows_.empty()) {
+    rows_ = std::vector<TraceRow>{};
+  }
+}
+
+std::unique_ptr<TraceRows> Trace::replay() const {
+  if (rows_.empty()) return std::make_unique<WindowRows>(plan_, rows_held_);
+  return std::make_unique<HeldRows>(rows_);
+}
+
+Duration Trace::time_of(std::uint64_t count) const {
+  if (count >= size_) return last_time_;
+  const std::unique_ptr<TraceRows> rows = replay();
+  Duration time{};
+  for (; count > 0; --count) time = rows->next().value_or(TraceRow{}).time;
+  return time;
+}
+
+std::string Trace::describe() const {
+  const std::string name = std::filesystem::path{plan_.file}.filename().string() + describe_window(plan_);
+  return plan_.speed == 1 ? name : fmt::format("{} at {:g}x", name, plan_.speed);
+}
+
+}  // namespace inferometer::workload

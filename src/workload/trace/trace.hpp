@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/plan/load.hpp"
+#include "workload/length_bounds.hpp"
+#include "workload/trace/rows.hpp"
+
+namespace inferometer::workload {
+
+// The window of a trace file that a run replays.
+class Trace {
+ public:
+  // Checks the whole file. A window of up to `rows_held` rows is kept; a longer one is read again for each
+  // replay. That is also how far a row may be out of order.
+  explicit Trace(TracePlan plan, std::size_t rows_held = 250'000);
+
+  // In time order, with times from the window's start and divided by the speed. It must not outlive this.
+  std::unique_ptr<TraceRows> replay() const;
+
+  const TracePlan& plan() const { return plan_; }
+  std::uint64_t size() const { return size_; }  // At least 1.
+  const LengthBounds& bounds() const { return bounds_; }
+  // When the last of the first `count` rows is due.
+  Duration time_of(std::uint64_t count) const;
+  // "trace.csv from 10 s for 1 min at 60x"
+  std::string describe() const;
+
+ private:
+  void add(const TraceRow& row);
+
+  TracePlan plan_;
+  std::size_t rows_held_;
+  std::vector<TraceRow> rows_;  // Empty if there are too many.
+  std::uint64_t size_ = 0;
+  Duration last_time_{};
+  LengthBounds bounds_;
+};
+
+}  // namespace inferometer::workload

@@ -1,0 +1,19 @@
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+#include "workload/memory_bytes.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using inferometer::workload::TraceRow;
+  try {
+    const auto rows = inferometer::workload::rows_in({reinterpret_cast<const char*>(data), size}, 3);
+    const auto negative = [](const TraceRow& row) { return row.lengths.input < 0 || row.lengths.output < 0; };
+    if (!std::ranges::is_sorted(rows, {}, &TraceRow::time) || std::ranges::any_of(rows, negative))
+      std::abort();
+  } catch (const inferometer::Error& error) {
+    if (error.diagnostics().front().file.empty()) std::abort();
+  }
+  return 0;
+}

@@ -1,0 +1,235 @@
+#include "workload/trace/trace.hpp"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+
+#include <algorithm>
+
+#include "support/errors.hpp"
+#include "support/temp_folder.hpp"
+#include "workload/input/csv.hpp"
+#include "workload/input/values.hpp"
+#include "workload/memory_bytes.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const std::string header = "TIMESTAMP,ContextTokens,GeneratedTokens\n";
+const std::string first = "2024-05-13 09:00:00.123456789";
+const std::string second = "2024-05-13 09:00:02";
+const std::string body = first + ",1200,16\n" + second + ",80,40\n";
+constexpr Duration nine_o_clock = 1'715'590'800s;  // 2024-05-13, UTC.
+
+std::string utf16(std::u16string_view text, bool big) {
+  std::string bytes;
+  for (const char16_t unit : text) {
+    bytes += {static_cast<char>(big ? unit >> 8U : unit), static_cast<char>(big ? unit : unit >> 8U)};
+  }
+  return bytes;
+}
+
+std::u16string widen(std::string_view ascii) { return {ascii.begin(), ascii.end()}; }
+
+std::vector<std::string> lines_in(std::string_view bytes) {
+  LineReader reader{decode_text(std::make_unique<MemoryBytes>(bytes, 1000), "f"), "f", 200'000};
+  std::vector<std::string> lines;
+  while (const auto line = reader.next()) lines.emplace_back(*line);
+  return lines;
+}
+
+TEST(Lines, EndsAndPairsSurviveABlockBoundary) {
+  for (std::size_t size = 65'530; size < 65'540; ++size) {
+    const std::string line(size, 'x');
+    EXPECT_EQ(lines_in(line + "\r\nb\rc\n\nd"), (std::vector<std::string>{line, "b", "c", "", "d"}));
+    const std::string half(size - 32'768, 'x');
+    EXPECT_EQ(lines_in(utf16(widen(half) + u"\U0001F600\u00E9", false)),
+              std::vector{half + "\U0001F600\u00E9"});
+  }
+}
+
+TEST(Csv, ReadsBackWhatWasQuoted) {
+  EXPECT_TRUE(rc::check([] {
+    const auto text = rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a,\"\n; "}));
+    auto cells = *rc::gen::nonEmpty(rc::gen::container<std::vector<std::string>>(text));
+    std::string file;
+    for (std::string& cell : cells) {
+      cell = "<" + cell + ">";
+      file += file.empty() ? "\"" : ", \"";
+      for (const char c : cell) file.append(c == '"' ? 2 : 1, c);
+      file += '"';
+    }
+    CsvReader csv{{std::make_unique<MemoryBytes>(file, 99), "f", 100'000}, ','};
+    RC_ASSERT(std::ranges::equal(csv.next()->cells(), cells));
+    RC_ASSERT(csv.next() == nullptr);
+  }));
+}
+
+TEST(Values, Timestamps) {
+  for (const auto& [text, after] :
+       std::vector<std::pair<std::string, Duration>>{{"2024-05-13 09:00:00.1234567", 123'456'700ns},
+                                                     {"2024-05-13T09:00:00.0000000019Z", 1ns},
+                                                     {"2024-05-13 09:00:01+00:00", 1s},
+                                                     {"2024-05-13 14:30:00+0530", 0s},
+                                                     {"2024-05-12 23:00:00 -10", 0s},
+                                                     {"2024/5/13 9:00:00 UTC", 0s},
+                                                     {"13.05.2024 09:00:00,5", 500ms},
+                                                     {"13/05/2024 09:00:00", 0s},
+                                                     {"5/13/2024 1:00:00 PM", 4h},
+                                                     {"5/13/2024 12:00:00 AM", -9h},
+                                                     {"13 May 2024 09:00:00", 0s},
+                                                     {"June 1, 2024 09:00:00", 19 * 24h}}) {
+    const Parsed<WallTime> parsed = parse_timestamp(text);
+    EXPECT_EQ(parsed.problem, "") << text;
+    EXPECT_EQ(parsed.value.time_since_epoch(), nine_o_clock + after) << text;
+  }
+  for (const auto& [text, problem] :
+       std::vector<std::pair<std::string, std::string>>{{"05/06/2024 09:00:00", "ambiguous"},
+                                                        {"2023-02-29 09:00:00", "calendar"},
+                                                        {"2024-05-13 09:00", "no seconds"},
+                                                        {"2024-05-13 09:00:00 EST", "zone"},
+                                                        {"13.05.24 09:00:00", "four-digit year"},
+                                                        {"2024-05-13 24:00:00", "not a date"},
+                                                        {"15:46.7", "not a date"},
+                                                        {"1715590800", "not a date"}}) {
+    EXPECT_THAT(std::string{parse_timestamp(text).problem}, HasSubstr(problem)) << text;
+  }
+}
+
+TEST(Values, Counts) {
+  struct Case {
+    std::string text;
+    char separator;
+    std::string result;
+  };
+  for (const Case& c :
+       std::vector<Case>{{"20.0", ',', "20"},
+                         {"20.000", ',', "20"},
+                         {"20,0", ';', "20"},
+                         {"1.313E+03", ',', "1313"},
+                         {"1,000", ',', "1000"},
+                         {"1,313.00", ',', "1313"},
+                         {"1.313", ';', "1313"},
+                         {"1\u00A0313", ';', "1313"},
+                         {"1.000", ';', "is ambiguous: its mark may be for decimals or thousands"},
+                         {"1.313", ',', "is not a whole number"},
+                         {"1,31", ',', "is not a number"},
+                         {"-1", ',', "is negative"},
+                         {"NaN", ',', "is not a number"},
+                         {"99999999999999999999", ',', "is too large"},
+                         {"", ',', "is empty"}}) {
+    const auto parsed = parse_count(c.text, c.separator);
+    EXPECT_EQ(parsed.problem.empty() ? std::to_string(parsed.value) : std::string{parsed.problem}, c.result);
+  }
+}
+
+TEST(Azure, SavedFilesGiveTheCleanResult) {
+  const auto filled = [](std::string_view pattern) {
+    return fmt::format(fmt::runtime(pattern), first, second);
+  };
+  for (const std::string& file : std::vector<std::string>{
+           header + body,
+           body,
+           "\xEF\xBB\xBF" + body,
+           utf16(u"\uFEFF" + widen(header + body), false),
+           utf16(u"\uFEFF" + widen(body), true),
+           utf16(widen(header + body), true),
+           "Export of 2024-05-14,10:00,2 rows\n,,\n" + header + body + ",,\n \n",
+           "# 2024, 2 rows\n\n" + body,
+           "```csv\n" + header + body + "```\n",
+           "when,in,out\n" + body,
+           header + filled("{0},1200,16\n") + header + filled("{1},80,40"),
+           filled("{0},1200,16\r\r{1},80,40\r"),
+           filled("{1},80,40\r\n{0},1200.0,16"),
+           filled("0,{0},1200,16\n1,{1},80,40\n"),
+           filled("{0},1200,16,chat\n{1},80,40,code\n"),
+           filled("sep=;\n{0};1.200;16\n{1};80,0;40\n"),
+           filled("\"{0}\", \"1,200\", 16,\n\"{1}\",80,40,\n"),
+           filled("\tgenerated tokens\tNumImages\tContext_Tokens "
+                  "\ttimestamp\n0\t16\t2\t1200\t{0}\n1\t40\t0\t80\t{1}"),
+       }) {
+    SCOPED_TRACE(file);
+    const std::vector<TraceRow> rows = rows_in(file);
+    ASSERT_EQ(rows.size(), 2);
+    EXPECT_EQ(rows[0], (TraceRow{nine_o_clock + 123'456'789ns, {1200, 16}, rows[0].line}));
+    EXPECT_EQ(rows[1], (TraceRow{nine_o_clock + 2s, {80, 40}, rows[1].line}));
+  }
+}
+
+TEST(Azure, NamesWhatItCannotRead) {
+  for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
+           {"", "t.csv: error: the trace is empty"},
+           {"\x1F\x8B\x08", "gzip"},
+           {R"({"timestamp": 0, "input_length": 5, "output_length": 6})", "not a trace in a known format"},
+           {"TIMESTAMP,ContextTokens\n" + first + ",5\n",
+            "t.csv:1: error: the header has no GeneratedTokens"},
+           {"TIMESTAMP,TIMESTAMP,ContextTokens,GeneratedTokens\n", "more than one TIMESTAMP"},
+           {"when,out,in\n" + body, "cannot tell which of \"when,out,in\""},
+           {first + ",2,1200,16\n", "cannot tell which two"},
+           {"yesterday,5,6\n" + body, "t.csv:1: error: TIMESTAMP \"yesterday\""},
+           {header + first + ",1,200,16\n", "t.csv:2: error: this row has 4 cells"},
+           {header + first + ",5\n", "t.csv:2: error: GeneratedTokens \"\" is empty"},
+           {header + first + ",n/a,6\n\n" + body + "Total,1285,62", "t.csv:6: error: TIMESTAMP \"Total\""},
+           {header + "a\nb\nc\nd\ne\nf\ng\n", "t.csv:7: error: this row is bad too, and the rest were not"},
+           {header + body + "\"" + body, "t.csv:4: error: a quote opens here"},
+           {header + std::string(2'000'000, 'x'), "t.csv:2: error: this line is over the limit of 1,048,576"},
+       }) {
+    const std::string& bytes = file;
+    EXPECT_THAT(error_from([&] { rows_in(bytes); }), HasSubstr(message));
+  }
+}
+
+// Row i is at seconds[i], with a prompt of i + 1 tokens.
+std::string file_at(const std::vector<int>& seconds) {
+  std::string file = header;
+  for (int tokens = 0; const int at : seconds)
+    file += fmt::format("2024-05-13 09:00:{:02},{},1\n", at, ++tokens);
+  return file;
+}
+
+TEST(Trace, SortsStablyAsFarAsItsReach) {
+  EXPECT_TRUE(rc::check([] {
+    const auto seconds = *rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 10));
+    std::vector<TraceRow> expected;
+    for (const int at : seconds) {
+      const auto tokens = std::ssize(expected) + 1;
+      expected.push_back({nine_o_clock + at * 1s, {tokens, 1}, expected.size() + 2});
+    }
+    std::ranges::stable_sort(expected, {}, &TraceRow::time);
+    RC_ASSERT(rows_in(file_at(seconds), seconds.size()) == expected);
+  }));
+  EXPECT_EQ(rows_in(file_at({1, 2, 0, 3}), 2).front().line, 4);
+  EXPECT_THAT(
+      error_from([] { rows_in(file_at({1, 2, 3, 0}), 2); }),
+      HasSubstr("t.csv:5: error: this row is earlier than line 2, and more than 2 rows out of place"));
+}
+
+TEST(Trace, WindowIsTheSameHeldOrStreamed) {
+  const TempFolder folder;
+  const TracePlan plan{folder.write("t.csv", file_at({11, 10, 13, 12, 15, 16, 20})), "", 4, 2s, 4s};
+  for (const std::size_t rows_held : {1, 100}) {
+    const Trace trace{plan, rows_held};
+    std::vector<TraceRow> rows;
+    for (const auto replay = trace.replay(); const auto row = replay->next();) rows.push_back(*row);
+    EXPECT_THAT(
+        rows, ElementsAre(TraceRow{0ms, {4, 1}, 5}, TraceRow{250ms, {3, 1}, 4}, TraceRow{750ms, {5, 1}, 6}));
+    EXPECT_EQ(trace.size(), 3);
+    EXPECT_EQ(trace.time_of(2), 250ms);
+    EXPECT_EQ(trace.describe(), "t.csv from 2 s for 4 s at 4x");
+  }
+}
+
+TEST(Trace, RefusesToReplayNothing) {
+  const TempFolder folder;
+  const auto open = [&](const std::string& file, Duration start) {
+    return error_from([&] { const Trace trace{{.file = folder.write("t.csv", file), .start = start}}; });
+  };
+  EXPECT_THAT(open(header, 0s), HasSubstr("a header but no requests"));
+  EXPECT_THAT(open(file_at({0, 9}), 10s), HasSubstr("its last request comes 9 s after its first"));
+}
+
+}  // namespace
+}  // namespace inferometer::workload
