@@ -27,7 +27,7 @@ struct CommandExtras {
 struct RunConfig {
   Plan plan;
   bool strict = false;
-  // The text of config.yaml, given the plan with the server's model and context length filled in.
+  // The text of config.yaml, given the plan with the server's model filled in.
   std::function<std::string(const Plan& resolved)> saved_yaml;
 };
 

@@ -1,8 +1,27 @@
+#include <fmt/core.h>
+
 #include "cli/commands.hpp"
-#include "core/error.hpp"
+#include "cli/config_arguments.hpp"
+#include "core/file.hpp"
+#include "core/text.hpp"
 
 namespace inferometer::cli {
 
-int validate_command(const Arguments& /*arguments*/) { throw Error{"validate is not built yet"}; }
+int validate_command(const Arguments& arguments) {
+  bool show = false;
+  const auto config = load_run_config(
+      "validate", arguments,
+      {.description = "Checks a config, without network or data files. An unknown key is an error.",
+       .flags = {{"--print", "", "Print the config as a run would save it.",
+                  [&](const std::string& /*value*/) { show = true; }}},
+       .refuse_unknown_keys = true});
+  if (!config) return exit_ok;
+  const Plan& plan = config->plan;
+  print(show ? config->saved_yaml(plan)
+             : fmt::format("The config is valid: {} of {} load, {} data, {} API.\n",
+                           count_of(plan.load.stages.size(), "stage"), name_of(plan.load.type),
+                           name_of(plan.data.type), name_of(plan.api.type)));
+  return exit_ok;
+}
 
 }  // namespace inferometer::cli

@@ -1,0 +1,80 @@
+#include "config/config.hpp"
+
+#include <utility>
+
+#include "config/check.hpp"
+#include "config/secrets.hpp"
+#include "config/sections/sections.hpp"
+#include "config/shortcuts.hpp"
+#include "config/writer.hpp"
+#include "config/yaml_reader.hpp"
+
+namespace inferometer::config {
+namespace {
+
+Node merge_sources(const Sources& sources, Findings& findings) {
+  Node root{.kind = Node::Kind::map};
+  for (const Document& document : sources.documents) {
+    Node layer = read_yaml(document.bytes, {.source = document.name}, findings);
+    if (layer.is_set() && !layer.is_map()) {
+      throw Error{
+          layer.origin.diagnostic("a config must be a block of keys, such as \"server:\" and \"load:\"",
+                                  "check that this is the file you meant")};
+    }
+    standardize_keys(layer, schema(), findings);
+    if (layer.is_set()) merge(root, std::move(layer));
+    root.origin = {.source = document.name};
+  }
+  apply_key_flags(root, sources.flags, schema(), findings);
+  apply_shortcuts(root, sources.flags, sources.documents.empty());
+  return root;
+}
+
+// A section with a refused value is not read, since what follows from that value would only mislead.
+Plan read_plan(Node& root, WallTime now, Findings& findings) {
+  const auto is_sound = [&](std::string_view section) { return !root[section].faulty; };
+  Plan plan;
+  if (is_sound("api")) read_api(root.at("api"), plan, findings);
+  if (is_sound("server")) read_server(root.at("server"), plan, findings);
+  if (is_sound("tokenizer")) read_tokenizer(root["tokenizer"], plan, findings);
+  if (is_sound("load")) {
+    read_load(root.at("load"), now, plan, findings);
+    if (is_sound("data")) read_data(root.at("data"), plan, findings);
+    read_stages(root.at("load").at("stages"), plan, findings);
+  }
+  if (is_sound("report")) read_report(root.at("report"), plan, findings);
+  if (is_sound("storage")) read_storage(root.at("storage"), now, plan, findings);
+  return plan;
+}
+
+}  // namespace
+
+const Setting& schema() {
+  static const Setting root =
+      block("", "",
+            {api_section(), data_section(), load_section(), metrics_section(), report_section(),
+             storage_section(), server_section(), tokenizer_section(), circuit_breakers_section()});
+  return root;
+}
+
+Config load(const Sources& sources, Findings& findings) {
+  Config config{.settings = merge_sources(sources, findings)};
+  imply_data_type(config.settings);
+  check_values(config.settings, schema(), sources.refuse_unknown_keys, findings);
+  check_support(config.settings, schema(), findings);
+  config.plan = read_plan(config.settings, sources.now, findings);
+  for (std::string& secret : take_secrets(config.settings, schema(), findings)) {
+    config.plan.secrets.push_back(std::move(secret));
+  }
+  findings.raise();
+  return config;
+}
+
+std::string saved_yaml(Node settings, const Plan& resolved) {
+  settings.at("load").at("base_seed").assign(integer_node(static_cast<std::int64_t>(resolved.seed)));
+  if (!resolved.server.model.empty())
+    settings.at("server").at("model_name").assign(text_node(resolved.server.model));
+  return to_yaml(settings);
+}
+
+}  // namespace inferometer::config

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/findings.hpp"
+#include "config/flags.hpp"
+#include "config/node.hpp"
+#include "config/setting.hpp"
+#include "core/plan.hpp"
+
+namespace inferometer::config {
+
+struct Document {
+  std::string name, bytes;
+};
+
+struct Sources {
+  std::vector<Document> documents;  // Each overrides those before it.
+  std::vector<Flag> flags;          // These override the documents.
+  bool refuse_unknown_keys = false;
+  WallTime now;  // Gives the default seed and the timestamp in a path.
+};
+
+struct Config {
+  Plan plan;
+  Node settings;  // Checked, with defaults filled in and secrets left out.
+};
+
+// inference-perf's settings, and ours.
+const Setting& schema();
+
+// Reads no file and no network. Throws all errors at once, and leaves warnings and notes in `findings`.
+Config load(const Sources& sources, Findings& findings);
+
+// A config that repeats the run, with the seed and the model of `resolved`.
+std::string saved_yaml(Node settings, const Plan& resolved);
+
+}  // namespace inferometer::config

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/findings.hpp"
+#include "config/node.hpp"
+#include "config/setting.hpp"
+
+namespace inferometer::config {
+
+// Replaces each secret in a checked tree with a placeholder, and returns the secrets. Refuses a
+// placeholder that is there already, which would otherwise be sent.
+std::vector<std::string> take_secrets(Node& root, const Setting& schema, Findings& findings);
+
+}  // namespace inferometer::config

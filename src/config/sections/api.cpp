@@ -1,0 +1,124 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "config/sections/sections.hpp"
+#include "config/writer.hpp"
+#include "core/json_text.hpp"
+#include "core/text.hpp"
+
+namespace inferometer::config {
+
+Setting api_section() {
+  const Words session_data{"shared_prefix", "conversation_replay", "otel_trace_replay", "weka_trace_replay",
+                           "synthetic_agentic"};
+  std::vector<Setting> keys{
+      choice("type", "The endpoint to call.", words_of<ApiType>())
+          .unbuilt({"anthropic_messages"})
+          .defaults_to("completion"),
+      boolean("streaming", "Streams replies, which TTFT, TPOT and ITL need.").defaults_to("false"),
+      map_of(text("headers", "Sent with every request.")).secret(Secrecy::headers),
+      choice("slo_unit", "The unit of the SLO headers' values. Unset: ms.", {"s", "ms", "us"}),
+      text("slo_tpot_header",
+           "The header whose value is the TPOT limit for goodput. Unset: `x-slo-tpot-UNIT`."),
+      text("slo_ttft_header",
+           "The header whose value is the TTFT limit for goodput. Unset: `x-slo-ttft-UNIT`."),
+      block("response_format", "Asks for replies in JSON.",
+            {
+                choice("type", "JSON that fits a schema, or any object.", {"json_schema", "json_object"})
+                    .defaults_to("json_schema"),
+                text("name", "The schema's name.")
+                    .defaults_to("structured_output")
+                    .used_with("type", {"json_schema"}),
+                object("json_schema", "The schema, sent as written.").used_with("type", {"json_schema"}),
+            }),
+      text("session_id_header_key", "The header that carries a session's id.")
+          .used_with("data.type", session_data)
+          .unbuilt(),
+      text("session_token_header_key", "A reply header to send back in the session's later requests.")
+          .used_with("data.type", session_data)
+          .unbuilt(),
+      object("extra_body", "Merged into every request body, with types kept. A null removes that field.")
+          .secret(Secrecy::body_fields),
+      object("structured_output", "Constrains replies, and checks them.").unbuilt(),
+  };
+  return block("api", "What each request looks like.", std::move(keys)).always();
+}
+
+namespace {
+
+bool is_header_name(std::string_view name) {
+  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
+  return !name.empty() && lower_case(name).find_first_not_of(allowed) == std::string::npos;
+}
+
+std::vector<Header> read_headers(Node& map, Findings& findings) {
+  // Names ignore case, so a flag's "authorization" replaces a file's "Authorization".
+  std::vector<Node> entries;
+  for (Node& entry : map.children) {
+    std::erase_if(entries, [&](const Node& earlier) { return equal_ignoring_case(earlier.key, entry.key); });
+    if (entry.is_set()) entries.push_back(std::move(entry));
+  }
+  map.children = std::move(entries);
+
+  std::vector<Header> headers;
+  for (const Node& entry : map.children) {
+    if (!is_header_name(entry.key)) {
+      findings.refuse(entry, "is not a header name",
+                      "a name has letters, digits and dashes, and no space or colon");
+    } else if (equal_ignoring_case(entry.key, "content-length") ||
+               equal_ignoring_case(entry.key, "transfer-encoding")) {
+      findings.refuse(entry, "cannot be set, since it depends on each request's body");
+    }
+    headers.push_back({entry.key, read_header_value(entry, findings)});
+  }
+  return headers;
+}
+
+std::optional<Duration> read_slo_header(Node& api, std::string_view metric, Findings& findings) {
+  const std::string unit = api["slo_unit"].is_set() ? api["slo_unit"].text : "ms";
+  Node& named = api.at(fmt::format("slo_{}_header", metric));
+  const std::string name = named.is_set() ? named.text : fmt::format("x-slo-{}-{}", metric, unit);
+  for (const Node& header : api["headers"].children) {
+    if (!equal_ignoring_case(header.key, name)) continue;
+    const auto limit =
+        header.optional_number() ? parse_duration(fmt::format("{}{}", header.number(), unit)) : std::nullopt;
+    if (!limit && header.text != "default") {
+      findings.notes.push_back(fmt::format(
+          "{} is not a number of {}, so it is sent but sets no goodput limit", header.path, unit));
+    }
+    return limit;
+  }
+  findings.drop(named, "unless api.headers has a header of that name");
+  return std::nullopt;
+}
+
+std::string read_response_format(const Node& format) {
+  if (!format.is_set()) return {};
+  if (format["type"].text == "json_object") return R"({"type":"json_object"})";
+  return fmt::format(R"({{"type":"json_schema","json_schema":{{"name":{},"schema":{}}}}})",
+                     json_string(format["name"].text), to_json(format["json_schema"]));
+}
+
+}  // namespace
+
+std::string read_header_value(const Node& node, Findings& findings) {
+  const std::string_view value = trim(node.text);
+  if (std::ranges::any_of(value, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; })) {
+    findings.refuse(node, "has a line break or a control character, which a header cannot carry");
+  }
+  return std::string{value};
+}
+
+void read_api(Node& api, Plan& plan, Findings& findings) {
+  plan.api.type = from_name<ApiType>(api["type"].text).value();
+  plan.api.streaming = api["streaming"].is_true();
+  plan.api.headers = read_headers(api.at("headers"), findings);
+  plan.api.response_format = read_response_format(api["response_format"]);
+  if (!api["extra_body"].children.empty()) plan.api.extra_body = to_json(api["extra_body"]);
+  plan.report.header_ttft = read_slo_header(api, "ttft", findings);
+  plan.report.header_tpot = read_slo_header(api, "tpot", findings);
+}
+
+}  // namespace inferometer::config

@@ -1,0 +1,159 @@
+#include <algorithm>
+#include <utility>
+
+#include "config/sections/sections.hpp"
+
+namespace inferometer::config {
+namespace {
+
+Setting sweep_block() {
+  std::vector<Setting> keys{
+      choice("type", "How the rates are spaced.", {"geometric", "linear"}).required(),
+      integer("num_requests", "Requests in the probe.").at_least(1).defaults_to("2000"),
+      seconds("timeout", "The limit on the probe.").defaults_to("60"),
+      integer("num_stages", "Stages to make.").at_least(1).defaults_to("5"),
+      seconds("stage_duration", "The length of each.").above(0).defaults_to("180"),
+      number("saturation_percentile", "The percentile of the probe's rates that counts as saturation.")
+          .at_least(0)
+          .at_most(100)
+          .defaults_to("95"),
+  };
+  return block("sweep", "Finds the rate that saturates the server, and makes stages up to it.",
+               std::move(keys));
+}
+
+Setting timed_trace_block() {
+  Setting trace = trace_block("The trace whose times are replayed.");
+  trace.children.push_back(
+      number("speed", "Replays this many times faster.").at_least(0.001).at_most(1e9).defaults_to("1"));
+  return trace;
+}
+
+}  // namespace
+
+Setting trace_block(std::string_view help) {
+  std::vector<Setting> keys{
+      text("file", "The trace file.").required(),
+      choice("format", "Unset: detected.", {"AzurePublicDataset"}),
+      seconds("start", "Skips this much trace time, counted from the first row.").defaults_to("0"),
+      seconds("duration", "Takes this much trace time. Unset: to the end.").above(0),
+  };
+  return block("trace", help, std::move(keys));
+}
+
+Setting load_section() {
+  std::vector<Setting> keys{
+      choice("type", "An open loop at a rate, a closed loop (`concurrent`), or the times of a trace.",
+             words_of<LoadType>())
+          .unbuilt({"trace_session_replay"})
+          .defaults_to("constant"),
+      seconds("interval", "The pause between stages.").defaults_to("1"),
+      stages_setting(),
+      choice("arrival",
+             "The gaps between requests. `scaled` is random gaps that fill the stage exactly. "
+             "Unset: `scaled` for `constant`, `exponential` for `poisson`.",
+             words_of<Arrival>())
+          .needs("type", {"constant", "poisson"}),
+      number("burstiness",
+             "The shape of the gaps: below 1 is burstier than Poisson, above 1 is steadier. "
+             "Unset: 1.")
+          .at_least(0.001)
+          .at_most(1e6)
+          .needs("arrival", {"gamma"}),
+      seconds("ramp_up", "Spreads each stage's first requests over this time.")
+          .defaults_to("0")
+          .needs("type", {"concurrent"}),
+      object("warmup", "Requests to send before measuring.").unbuilt(),
+      sweep_block().unbuilt(),
+      integer("num_workers", "I/O threads; 0 means 1. Unset: chosen from the CPUs available.")
+          .at_least(0)
+          .at_most(1024),
+      integer("worker_max_concurrency",
+              "Caps requests in flight at this times `num_workers` (or 1), except in a closed "
+              "loop. Unset: no cap.")
+          .at_least(0)
+          .at_most(1e12),
+      integer("worker_max_tcp_connections", "The same cap, for every type of load. Unset or 0: no cap.")
+          .at_least(0)
+          .at_most(1e12),
+      timed_trace_block().used_with("type", {"trace_replay"}),
+      list_of(text("circuit_breakers", "The names of the breakers to obey.")).defaults_to("[]").unbuilt(),
+      seconds("request_timeout", "The limit on a whole request. Unset or 0: no limit."),
+      seconds("connect_timeout", "The limit on opening a connection.").at_least(0.001).defaults_to("30"),
+      integer("request_retries", "Further attempts at a request that got no reply.")
+          .at_least(0)
+          .defaults_to("0")
+          .unbuilt(),
+      seconds("request_retry_backoff_sec",
+              "The wait before a retry. Changes nothing without `request_retries`.")
+          .defaults_to("0.5"),
+      seconds("stage_teardown_grace_seconds", "Cancels requests this long after their stage ends.")
+          .defaults_to("120")
+          .unbuilt(),
+      list_of(block("lora_traffic_split", "Shares the requests among LoRA adapters.",
+                    {
+                        text("name", "The adapter.").required(),
+                        number("split", "Its share.").at_least(0).at_most(1).required(),
+                    }))
+          .unbuilt(),
+      integer("base_seed", "Fixes the requests and their times. Unset: taken from the clock.")
+          .alias("--seed"),
+  };
+  return block("load", "When requests are sent.", std::move(keys)).always();
+}
+
+namespace {
+
+std::optional<std::int64_t> read_cap(Node& load, const LoadPlan& plan, Findings& findings) {
+  Node& slots = load.at("worker_max_concurrency");
+  if (plan.type == LoadType::concurrent) {
+    // inference-perf puts these two in the configs that it saves and logs.
+    if (slots.text == "0" || slots.text == "100") slots.clear();
+    findings.drop(slots, "in a closed loop, where concurrency_level sets the requests in flight");
+  } else if (slots.text == "0") {
+    findings.refuse(slots, "is 0, so nothing could be sent", "remove it to have no cap");
+  }
+  std::optional<std::int64_t> cap = slots.optional_integer();
+  if (const auto connections = load["worker_max_tcp_connections"].optional_integer(); connections > 0) {
+    cap = std::min(cap.value_or(*connections), *connections);
+  }
+  return cap ? std::optional{*cap * plan.threads.value_or(1)} : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<TracePlan> read_trace(const Node& trace, Findings& findings) {
+  if (!trace.is_set()) return std::nullopt;
+  if (trace["file"].text.empty()) findings.refuse(trace["file"], "is empty");
+  return TracePlan{.file = trace["file"].text,
+                   .format = trace["format"].text,
+                   .speed = trace["speed"].optional_number().value_or(1),
+                   .start = trace["start"].seconds(),
+                   .duration = trace["duration"].optional_seconds()};
+}
+
+void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
+  const auto clock_seed = std::chrono::floor<std::chrono::milliseconds>(now).time_since_epoch().count();
+  plan.seed = static_cast<Seed>(load["base_seed"].optional_integer().value_or(clock_seed));
+
+  LoadPlan& result = plan.load;
+  result.type = from_name<LoadType>(load["type"].text).value();
+  result.arrival = from_name<Arrival>(load["arrival"].text)
+                       .value_or(result.type == LoadType::poisson ? Arrival::exponential : Arrival::scaled);
+  result.burstiness = load["burstiness"].optional_number().value_or(1);
+  result.interval = load["interval"].seconds();
+  result.ramp_up = load["ramp_up"].seconds();
+  result.trace = read_trace(load["trace"], findings);
+  if (result.type == LoadType::trace_replay && !result.trace) {
+    findings.refuse(load["trace"], "is needed when load.type is trace_replay",
+                    "set load.trace.file, or give --trace FILE");
+  }
+  if (const auto workers = load["num_workers"].optional_integer())
+    result.threads = std::max(1, static_cast<int>(*workers));
+  result.max_in_flight = read_cap(load, result, findings);
+  if (load["request_timeout"].optional_number() > 0)
+    result.request_timeout = load["request_timeout"].seconds();
+  result.connect_timeout = load["connect_timeout"].seconds();
+}
+
+}  // namespace inferometer::config

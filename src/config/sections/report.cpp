@@ -1,0 +1,101 @@
+#include <utility>
+
+#include "config/sections/sections.hpp"
+
+namespace inferometer::config {
+namespace {
+
+Setting report_switch(std::string_view key, std::string_view help, bool on) {
+  return boolean(key, help).defaults_to(on ? "true" : "false").or_null();
+}
+
+Setting request_lifecycle_block() {
+  std::vector<Setting> keys{
+      report_switch("summary", "Writes the report on the whole run.", true),
+      report_switch("per_stage", "Writes a report on each stage.", true),
+      report_switch("per_request", "Writes every request and reply.", false),
+      block("per_request_fields", "Chooses what the per-request report holds.",
+            {
+                boolean("request", "The request's body.").defaults_to("true"),
+                boolean("response", "The reply's body.").defaults_to("true"),
+                boolean("info", "Token counts and times.").defaults_to("true"),
+                boolean("response_chunks", "Each streamed chunk.").defaults_to("true"),
+                boolean("computed_metrics", "The request's own latencies.").defaults_to("false"),
+            })
+          .always()
+          .used_with("per_request", {"true"})
+          .unbuilt(),
+      report_switch("per_adapter", "Writes a report on each LoRA adapter, if the run has any.", true),
+      report_switch("per_adapter_stage", "The same for each stage.", false),
+      list_of(number("percentiles", "The percentiles to report.").at_least(0).at_most(100))
+          .defaults_to("[0.1, 1, 5, 10, 25, 50, 75, 90, 95, 99, 99.9]"),
+      boolean("use_server_output_tokens",
+              "Changes nothing: the server's count of output tokens is always used when it gives one.")
+          .defaults_to("true"),
+      integer("max_error_messages", "Distinct messages kept for each kind of error.")
+          .at_least(0)
+          .defaults_to("100"),
+  };
+  return block("request_lifecycle", "Reports on requests. A null switch is off.", std::move(keys)).always();
+}
+
+}  // namespace
+
+Setting report_section() {
+  std::vector<Setting> keys{
+      request_lifecycle_block(),
+      block("prometheus", "Reports on the server's own metrics, if `metrics` collects any.",
+            {
+                report_switch("summary", "For the whole run.", true),
+                report_switch("per_stage", "For each stage.", false),
+            })
+          .always()
+          .or_null(),
+      block("session_lifecycle", "Reports on sessions, if the run has any.",
+            {
+                report_switch("summary", "For the whole run.", true),
+                report_switch("per_stage", "For each stage.", true),
+                report_switch("per_session", "For each session.", false),
+            })
+          .always(),
+      block("goodput", "Counts the requests that meet every limit.",
+            {
+                block("constraints", "The limits.",
+                      {
+                          seconds("ttft", "Time to first token."),
+                          seconds("tpot", "Time per output token, after the first."),
+                          seconds("itl", "Mean time between tokens."),
+                          seconds("ntpot", "Request latency per output token."),
+                          seconds("request_latency", "Time for the whole request."),
+                      })
+                    .always()
+                    .closed(),
+            })
+          .closed(),
+      list_of(text("thresholds", "Targets that the run must meet.")).unbuilt(),
+  };
+  return block("report", "What is reported.", std::move(keys)).always();
+}
+
+void read_report(const Node& report, Plan& plan, Findings& findings) {
+  const Node& requests = report["request_lifecycle"];
+  plan.report.summary = requests["summary"].is_true();
+  plan.report.per_stage = requests["per_stage"].is_true();
+  plan.report.per_request = requests["per_request"].is_true();
+  plan.report.percentiles.clear();
+  for (const Node& percentile : requests["percentiles"].children)
+    plan.report.percentiles.push_back(percentile.number());
+  plan.report.max_error_messages = static_cast<std::size_t>(requests["max_error_messages"].integer());
+  if (const Node& use_server = requests["use_server_output_tokens"]; !use_server.is_true()) {
+    findings.notes.push_back(use_server.path +
+                             " changes nothing: the server's count is always used when it gives one");
+  }
+  const Node& limits = report["goodput.constraints"];
+  plan.report.goodput = {.ttft = limits["ttft"].optional_seconds(),
+                         .tpot = limits["tpot"].optional_seconds(),
+                         .itl = limits["itl"].optional_seconds(),
+                         .ntpot = limits["ntpot"].optional_seconds(),
+                         .request_latency = limits["request_latency"].optional_seconds()};
+}
+
+}  // namespace inferometer::config

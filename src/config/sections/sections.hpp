@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "config/findings.hpp"
+#include "config/node.hpp"
+#include "config/setting.hpp"
+#include "core/plan.hpp"
+
+// Each section's file has its table of settings, and the function that reads its checked tree into the plan.
+// A reader also leaves the tree as it should be saved: what it resolved is filled in, and what had no
+// effect is cleared.
+namespace inferometer::config {
+
+Setting api_section();
+void read_api(Node& api, Plan& plan, Findings& findings);
+
+Setting server_section();
+void read_server(Node& server, Plan& plan, Findings& findings);  // After the API.
+
+Setting tokenizer_section();
+void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings);
+
+Setting load_section();
+void read_load(Node& load, WallTime now, Plan& plan, Findings& findings);
+
+Setting data_section();
+void imply_data_type(Node& root);                            // Before the check.
+void read_data(Node& data, Plan& plan, Findings& findings);  // After the load.
+
+Setting stages_setting();
+void read_stages(Node& stages, Plan& plan, Findings& findings);  // After the data.
+
+Setting report_section();
+void read_report(const Node& report, Plan& plan, Findings& findings);
+
+Setting storage_section();
+void read_storage(Node& storage, WallTime now, Plan& plan, Findings& findings);
+
+Setting metrics_section();
+Setting circuit_breakers_section();
+
+// Blocks that several sections hold.
+
+Setting distribution(std::string_view key, std::string_view help);
+std::optional<Distribution> read_distribution(Node& node, Findings& findings);
+
+Setting trace_block(std::string_view help);
+std::optional<TracePlan> read_trace(const Node& trace, Findings& findings);
+
+Setting media_block(std::string_view help);
+Setting shared_prefix_block();
+Setting visionarena_block();
+Setting conversation_replay_block();
+Setting otel_trace_replay_block();
+Setting weka_trace_replay_block();
+Setting synthetic_agentic_block();
+
+// Refuses text that would break out of an HTTP header, and returns it without the spaces around it.
+std::string read_header_value(const Node& node, Findings& findings);
+
+}  // namespace inferometer::config

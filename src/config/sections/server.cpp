@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <utility>
+
+#include "config/base_url.hpp"
+#include "config/sections/sections.hpp"
+#include "core/text.hpp"
+
+namespace inferometer::config {
+
+Setting server_section() {
+  std::vector<Setting> keys{
+      choice("type", "The kind of server. `sim` and `mock` both start the built-in simulator.",
+             {"vllm", "sglang", "tgi", "sim", "mock"})
+          .defaults_to("vllm"),
+      text("base_url", "The server's address, such as `http://localhost:8000`.")
+          .alias("--url")
+          .secret(Secrecy::url),
+      text("model_name", "The model to ask for. Unset: the first that the server lists.").alias("--model"),
+      boolean("ignore_eos", "Asks the server to write the full output length.").defaults_to("true"),
+      text("api_key", "Sent as a bearer token.").alias("--api-key").secret(),
+      text("cert_path", "A client certificate in PEM. Without `key_path`, this file also holds the key."),
+      text("key_path", "The client certificate's key."),
+      text("ca_path", "Authorities in PEM, to trust in place of the system's."),
+      boolean("verify_tls", "Checks the server's certificate and name.").defaults_to("true"),
+      boolean("discover", "Asks `/v1/models` for the model and its context length.").defaults_to("true"),
+      integer("max_model_len", "The context length in tokens. Unset: what the server reports.").at_least(1),
+      block("sim", "The built-in simulator.",
+            {
+                seconds("time_to_first_token", "The wait for a reply's first token.").defaults_to("50ms"),
+                seconds("inter_token_latency", "The wait for each later token.").defaults_to("10ms"),
+                integer("max_num_seqs", "Requests served at once; the rest queue. Unset: no limit.")
+                    .at_least(1),
+            })
+          .needs("type", {"sim", "mock"}),
+  };
+  return block("server", "The server to measure.", std::move(keys));
+}
+
+Setting tokenizer_section() {
+  std::vector<Setting> keys{
+      text("pretrained_model_name_or_path", "A hub id, folder or `tokenizer.json`. Unset: the model's.")
+          .alias("--tokenizer"),
+      boolean("trust_remote_code", "Changes nothing: only `tokenizer.json` is read, and no code is run."),
+      text("token", "The hub token. Unset: `HF_TOKEN`.").secret(),
+      number("load_timeout", "The limit on loading, in seconds.")
+          .above(0)
+          .defaults_to("300")
+          .or_null()
+          .unbuilt(),
+  };
+  return block("tokenizer", "The tokenizer that builds prompts of an exact length.", std::move(keys));
+}
+
+namespace {
+
+void read_simulator(Node& server, ServerPlan& plan, Findings& findings) {
+  // inference-perf makes `mock` carry a URL that it never calls.
+  if (server["type"].text == "mock") server.at("base_url").clear();
+  findings.drop(server.at("base_url"), "with the built-in simulator");
+  if (const Node& sim = server["sim"]; sim.is_set()) {
+    plan.sim = {.time_to_first_token = sim["time_to_first_token"].seconds(),
+                .inter_token_latency = sim["inter_token_latency"].seconds(),
+                .max_num_seqs = sim["max_num_seqs"].optional_integer()};
+  }
+}
+
+void read_address(const Node& node, Plan& plan, Findings& findings) {
+  if (!node.is_set()) {
+    findings.refuse(node, "is missing",
+                    "give it with --url, or use --server.type sim for the built-in simulator");
+    return;
+  }
+  const auto url = read_base_url(node, findings);
+  if (!url) return;
+  plan.server.base_url = url->address;
+  if (url->basic_credentials.empty()) return;
+  const auto authorizes = [](const Header& header) {
+    return equal_ignoring_case(header.name, "authorization");
+  };
+  if (!plan.server.api_key.empty() || std::ranges::any_of(plan.api.headers, authorizes)) {
+    findings.refuse(node, "has a login, and so does server.api_key or an Authorization header",
+                    "keep one of them");
+  }
+  plan.api.headers.push_back({"Authorization", "Basic " + url->basic_credentials});
+  plan.secrets.push_back(url->basic_credentials);
+  if (!url->password.empty()) plan.secrets.push_back(url->password);
+}
+
+void read_tls(Node& server, ServerPlan& plan, Findings& findings) {
+  plan.verify_tls = server["verify_tls"].is_true();
+  plan.ca_path = server["ca_path"].text;
+  if (plan.type == ServerType::sim || plan.base_url.starts_with("http:")) {
+    for (const char* key : {"cert_path", "key_path"}) findings.drop(server.at(key), "without an https URL");
+    if (!plan.ca_path.empty()) findings.refuse(server["ca_path"], "applies only to an https URL");
+    if (!plan.verify_tls) findings.refuse(server["verify_tls"], "applies only to an https URL");
+  } else if (!plan.verify_tls && !plan.ca_path.empty()) {
+    findings.refuse(server["ca_path"], "is not used when server.verify_tls is false", "remove one of them");
+  }
+  plan.cert_path = server["cert_path"].text;
+  if (plan.cert_path.empty()) findings.drop(server.at("key_path"), "without server.cert_path");
+  plan.key_path = server["key_path"].text.empty() ? plan.cert_path : server["key_path"].text;
+}
+
+}  // namespace
+
+void read_server(Node& server, Plan& plan, Findings& findings) {
+  if (!server.is_set()) {
+    findings.refuse(
+        server, "is missing",
+        "name one with --url http://HOST:PORT, or use --server.type sim for the built-in simulator");
+    return;
+  }
+  plan.server.type =
+      server["type"].text == "mock" ? ServerType::sim : from_name<ServerType>(server["type"].text).value();
+  plan.server.model = server["model_name"].text;
+  plan.server.ignore_eos = server["ignore_eos"].is_true();
+  plan.server.api_key = read_header_value(server["api_key"], findings);
+  plan.server.discover = server["discover"].is_true();
+  plan.server.max_model_len = server["max_model_len"].optional_integer();
+  if (plan.server.type == ServerType::sim) {
+    read_simulator(server, plan.server, findings);
+  } else {
+    read_address(server["base_url"], plan, findings);
+    if (!plan.server.discover && plan.server.model.empty()) {
+      findings.refuse(server["model_name"], "is needed when server.discover is false",
+                      "give it with --model");
+    }
+  }
+  read_tls(server, plan.server, findings);
+}
+
+void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings) {
+  plan.tokenizer = {.name = tokenizer["pretrained_model_name_or_path"].text,
+                    .hub_token = read_header_value(tokenizer["token"], findings)};
+}
+
+}  // namespace inferometer::config

@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <utility>
+
+#include "config/sections/sections.hpp"
+
+namespace inferometer::config {
+namespace {
+
+constexpr double max_requests = 1e15;
+
+Setting session_key(Setting setting) {
+  return std::move(setting).needs("load.type", {"trace_session_replay"});
+}
+
+}  // namespace
+
+Setting stages_setting() {
+  std::vector<Setting> keys{
+      number("rate", "Requests a second, in an open loop.").above(0).at_most(1e9),
+      seconds("duration",
+              "An open loop sends `rate` times this many requests. A closed loop starts "
+              "none after it.")
+          .above(0),
+      integer("num_requests", "Requests to send, in place of `duration`.").at_least(1).at_most(max_requests),
+      integer("concurrency_level", "Requests kept in flight.")
+          .at_least(1)
+          .at_most(1e7)
+          .needs("load.type", {"concurrent"}),
+      session_key(integer("concurrent_sessions", "Sessions kept open; 0 is no limit.").at_least(0)),
+      session_key(number("session_rate", "Sessions started a second.").above(0)),
+      session_key(integer("num_sessions", "Sessions to run. Unset: all that remain.").at_least(1)),
+      session_key(seconds("timeout", "The limit on the stage.").above(0)),
+  };
+  return list_of(block("stages", "Run in order. A trace replay needs none.", std::move(keys)))
+      .defaults_to("[]");
+}
+
+namespace {
+
+// In binary, 0.29 x 100 is just under 29.
+double requests_in(double rate, double seconds) { return std::floor(rate * seconds * (1 + 1e-15) + 1e-9); }
+
+StagePlan read_open_loop(const Node& stage, Findings& findings) {
+  const auto rate = stage["rate"].optional_number();
+  const auto seconds = stage["duration"].optional_number();
+  const auto written_count = stage["num_requests"].optional_number();
+  if (!rate || (!seconds && !written_count)) {
+    findings.refuse(stage, "needs rate, with duration or num_requests",
+                    "such as {rate: 10, duration: 60}; for a closed loop, set load.type to concurrent");
+    return {};
+  }
+  const double count = seconds ? requests_in(*rate, *seconds) : *written_count;
+  const double length = seconds.value_or(count / *rate);
+  if (count < 1) {
+    findings.refuse(
+        stage, fmt::format("would send nothing: {} a second for {} s is under one request", *rate, length),
+        "raise rate or duration");
+  } else if (count > max_requests || length > max_seconds) {
+    findings.refuse(stage, "is over the limit of 1e15 requests or ten years");
+  } else if (written_count && *written_count != count) {
+    findings.refuse(stage["num_requests"],
+                    fmt::format("disagrees with rate and duration, which give {}", count),
+                    "remove duration or num_requests");
+  } else {
+    return {
+        .rate = rate, .num_requests = static_cast<std::uint64_t>(count), .duration = from_seconds(length)};
+  }
+  return {};
+}
+
+StagePlan read_closed_loop(Node& stage, Findings& findings) {
+  const Node& count = stage["num_requests"];
+  if (!stage["concurrency_level"].is_set() || (!count.is_set() && !stage["duration"].is_set())) {
+    findings.refuse(stage, "needs concurrency_level, with num_requests or duration",
+                    "such as {concurrency_level: 8, num_requests: 200}");
+    return {};
+  }
+  StagePlan plan{.concurrency = stage["concurrency_level"].integer()};
+  if (!count.is_set()) {
+    if (stage["rate"].is_set()) findings.refuse(stage["rate"], "cannot apply to a closed loop", "remove it");
+    plan.duration = stage["duration"].seconds();
+    return plan;
+  }
+  // inference-perf saves every closed loop with these two values.
+  const bool is_filler =
+      stage["rate"].optional_number() == count.number() && stage["duration"].optional_number() == 1;
+  for (const char* key : {"rate", "duration"}) {
+    if (is_filler) stage.at(key).clear();
+    findings.drop(stage.at(key), "in a closed loop that has num_requests");
+  }
+  plan.num_requests = count.integer();
+  return plan;
+}
+
+StagePlan read_replay(Node& stage, bool has_data_trace, Findings& findings) {
+  if (has_data_trace) {
+    for (const char* key : {"duration", "num_requests"}) {
+      findings.drop(stage.at(key),
+                    "when a trace gives both times and lengths; load.trace.duration shortens a replay");
+    }
+  }
+  if (stage["duration"].is_set()) return read_open_loop(stage, findings);
+  return {.rate = stage["rate"].optional_number(), .num_requests = stage["num_requests"].optional_integer()};
+}
+
+}  // namespace
+
+void read_stages(Node& stages, Plan& plan, Findings& findings) {
+  LoadPlan& load = plan.load;
+  for (Node& stage : stages.children) {
+    if (load.type == LoadType::trace_replay) {
+      load.stages.push_back(read_replay(stage, plan.data.trace.has_value(), findings));
+    } else {
+      load.stages.push_back(load.type == LoadType::concurrent ? read_closed_loop(stage, findings)
+                                                              : read_open_loop(stage, findings));
+    }
+  }
+  if (!load.stages.empty()) return;
+  load.stages.emplace_back();
+  if (load.type != LoadType::trace_replay) {
+    findings.refuse(stages, "is missing or empty",
+                    "give --rate N or --concurrency N, or write stages such as [{rate: 10, duration: 60}]");
+  }
+}
+
+}  // namespace inferometer::config

@@ -1,0 +1,217 @@
+#include "config/shortcuts.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace inferometer::config {
+namespace {
+
+using Kind = Node::Kind;
+
+constexpr std::array all_shortcuts{
+    Shortcut{"--rate", "N", "Send N requests a second, in one stage."},
+    Shortcut{"--concurrency", "N", "Keep N requests in flight, in one stage."},
+    Shortcut{"--trace", "FILE", "Replay the times and lengths of a trace."},
+    Shortcut{"--duration", "TIME", "Length of each stage, or of the trace to replay: 30, 30s, 5m."},
+    Shortcut{"--requests", "N", "Requests in each stage, in place of a duration."},
+    Shortcut{"--input-len", "N", "Tokens in every prompt."},
+    Shortcut{"--output-len", "N", "Tokens in every reply."},
+};
+
+constexpr std::string_view quick_concurrency = "4";
+constexpr std::string_view quick_seconds = "10";
+constexpr std::string_view quick_input_length = "128";
+constexpr std::string_view quick_output_length = "64";
+
+Node map_node(const Origin& origin) { return {.kind = Kind::map, .origin = origin}; }
+
+Node fixed_length(const Node& tokens) {
+  Node distribution = map_node(tokens.origin);
+  distribution.reach("type", tokens.origin).assign(text_node("fixed"));
+  distribution.reach("mean", tokens.origin).assign(tokens);
+  return distribution;
+}
+
+class Editor {
+ public:
+  Editor(Node& root, const std::vector<Flag>& flags) : root_{root}, flags_{flags} {}
+
+  void apply(bool flags_alone) {
+    const bool quick = flags_alone && (given("--url") || root_["server.type"].text == "sim");
+    refuse_conflicts();
+    if (const auto url = given("--url")) point_at_server(*url);
+    if (const auto trace = given("--trace")) replay(*trace);
+    if (const auto rate = given("--rate")) {
+      use_one_stage(root_["load.type"].text == "poisson" ? "poisson" : "constant", "rate", *rate);
+    }
+    if (const auto level = given("--concurrency")) use_one_stage("concurrent", "concurrency_level", *level);
+    if (quick) add_quick_load();
+    if (const auto duration = given("--duration")) end_stages_by("duration", *duration);
+    if (const auto requests = given("--requests")) end_stages_by("num_requests", *requests);
+    if (const auto tokens = given("--input-len")) fix_length("data.input_distribution", *tokens);
+    if (const auto tokens = given("--output-len")) fix_length("data.output_distribution", *tokens);
+    if (quick) add_quick_data();
+  }
+
+ private:
+  std::optional<Node> given(std::string_view name) const {
+    const auto flag = std::ranges::find(flags_.rbegin(), flags_.rend(), name, &Flag::name);
+    if (flag == flags_.rend()) return std::nullopt;
+    return text_node(flag->value, {.source = flag->name, .is_flag = true});
+  }
+
+  // The flag that set the node, or a key beneath it.
+  static const Origin* flag_behind(const Node& node) {
+    if (node.origin.is_flag) return &node.origin;
+    for (const Node& child : node.children) {
+      if (const Origin* origin = flag_behind(child)) return origin;
+    }
+    return nullptr;
+  }
+
+  void set(std::string_view path, Node value) {
+    const Origin* other = flag_behind(root_[path]);
+    if (other && !same_value(root_[path], value)) throw_conflict(value.origin.source, other->source);
+    Node& target = root_.reach(path, value.origin);
+    target.assign(std::move(value));
+  }
+
+  void set_if_absent(std::string_view path, Node value) {
+    if (!root_[path].written) root_.reach(path, {}).assign(std::move(value));
+  }
+
+  // Removes what a file says about a choice that a flag has replaced.
+  void forget(std::string_view section, std::initializer_list<std::string_view> keys) {
+    Node* parent = root_.find(section);
+    for (const std::string_view key : keys) {
+      if (parent && !flag_behind((*parent)[key])) parent->erase(key);
+    }
+  }
+
+  void refuse_conflicts() const {
+    constexpr std::array<std::array<std::string_view, 2>, 5> pairs{{{"--rate", "--concurrency"},
+                                                                    {"--rate", "--trace"},
+                                                                    {"--concurrency", "--trace"},
+                                                                    {"--duration", "--requests"},
+                                                                    {"--trace", "--requests"}}};
+    for (const auto& [flag, other] : pairs) {
+      if (given(flag) && given(other)) throw_conflict(flag, other);
+    }
+  }
+
+  void point_at_server(const Node& url) {
+    if (root_["server.type"].text != "sim" && root_["server.type"].text != "mock") return;
+    set("server.type", text_node("vllm", url.origin));
+    forget("server", {"sim"});
+  }
+
+  void use_load_type(const std::string& type, const Origin& origin) {
+    set("load.type", text_node(type, origin));
+    forget("load", {"sweep"});
+    if (type != "trace_replay") forget("load", {"trace"});
+    if (type != "concurrent") forget("load", {"ramp_up"});
+    if (type == "concurrent" || type == "trace_replay") forget("load", {"arrival", "burstiness"});
+    // inference-perf saves a closed loop with 0 here.
+    if (type == "concurrent" || root_["load.worker_max_concurrency"].text == "0")
+      forget("load", {"worker_max_concurrency"});
+  }
+
+  void replay(const Node& file) {
+    use_load_type("trace_replay", file.origin);
+    set("load.trace.file", file);
+    forget("load", {"stages"});
+    forget("data", {"trace"});
+    if (!given("--input-len") && !given("--output-len"))
+      forget("data", {"input_distribution", "output_distribution"});
+  }
+
+  // The stage is as long as the first one that it replaces.
+  void use_one_stage(const std::string& type, std::string_view key, const Node& value) {
+    const bool was_replay = root_["load.type"].text == "trace_replay";
+    const Node& stages = root_["load.stages"];
+    const Node old = stages.children.empty() || was_replay ? Node{} : stages.children.front();
+    Node stage = map_node(value.origin);
+    stage.reach(key, value.origin).assign(value);
+    const Node& length = old["num_requests"].is_set() ? old["num_requests"] : old["duration"];
+    stage.put(length.is_set()
+                  ? length
+                  : Node{.kind = Kind::text, .text = std::string{quick_seconds}, .key = "duration"});
+    if (was_replay) keep_trace_lengths();
+    use_load_type(type, value.origin);
+    set("load.stages", {.kind = Kind::list, .children = {stage}, .origin = value.origin});
+  }
+
+  // A replay that becomes another load goes on taking its lengths from the trace.
+  void keep_trace_lengths() {
+    set_if_absent("data.type", text_node("random"));
+    const bool has_lengths = root_["data.trace"].is_set() || root_["data.input_distribution"].is_set();
+    if (has_lengths || root_["data.type"].text != "random" || !root_["load.trace"].is_map()) return;
+    Node trace = root_["load.trace"];
+    trace.erase("speed");
+    root_.reach("data.trace", {}).assign(std::move(trace));
+  }
+
+  void end_stages_by(std::string_view key, const Node& value) {
+    if (root_["load.type"].text == "trace_replay") {
+      if (key != "duration")
+        throw_conflict("--requests", "a trace replay", "shorten a replay with --duration");
+      set("load.trace.duration", value);
+      return;
+    }
+    if (given("--load.stages")) throw_conflict(value.origin.source, "--load.stages");
+    for (Node& stage : root_.reach("load.stages", value.origin).children) {
+      if (!stage.is_map()) continue;
+      stage.erase("duration");
+      stage.erase("num_requests");
+      if (stage["concurrency_level"].is_set()) stage.erase("rate");
+      stage.reach(key, value.origin).assign(value);
+    }
+    if (!root_["load.stages"].is_set()) root_.at("load").erase("stages");
+  }
+
+  void fix_length(std::string_view path, const Node& tokens) {
+    if (const Origin* other = flag_behind(root_["data.trace"]))
+      throw_conflict(tokens.origin.source, other->source);
+    if (tokens.text.empty() || tokens.text.find_first_not_of("0123456789") != std::string::npos) {
+      throw UsageError{tokens.origin.source + " takes a whole number of tokens"};
+    }
+    set(path, fixed_length(tokens));
+    forget("data", {"trace"});
+  }
+
+  void add_quick_load() {
+    if (root_["load.trace"].is_set()) set_if_absent("load.type", text_node("trace_replay"));
+    if (root_["load.stages"].written || root_["load.sweep"].written) return;
+    set_if_absent("load.type", text_node("concurrent"));
+    if (root_["load.type"].text != "concurrent") return;
+    Node stage = map_node({});
+    stage.reach("concurrency_level", {}).assign(text_node(std::string{quick_concurrency}));
+    stage.reach("duration", {}).assign(text_node(std::string{quick_seconds}));
+    set_if_absent("load.stages", {.kind = Kind::list, .children = {stage}});
+  }
+
+  void add_quick_data() {
+    set_if_absent("api.streaming", text_node("true"));
+    set_if_absent("data.type", text_node("random"));
+    const bool has_trace = root_["data.trace"].is_set() || root_["load.type"].text == "trace_replay";
+    if (root_["data.type"].text != "random" || has_trace) return;
+    set_if_absent("data.input_distribution", fixed_length(text_node(std::string{quick_input_length})));
+    set_if_absent("data.output_distribution", fixed_length(text_node(std::string{quick_output_length})));
+  }
+
+  Node& root_;
+  const std::vector<Flag>& flags_;
+};
+
+}  // namespace
+
+std::span<const Shortcut> shortcuts() { return all_shortcuts; }
+
+void apply_shortcuts(Node& root, const std::vector<Flag>& flags, bool flags_alone) {
+  Editor{root, flags}.apply(flags_alone);
+}
+
+}  // namespace inferometer::config
