@@ -8,6 +8,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("INFEROMETER", ROOT / "build/inferometer"))
 
 
+def environment(extra):
+    return {**os.environ, **(extra or {})}
+
+
 def inferometer(*arguments, code=0, env=None, timeout=120, **options):
     """Returns the finished process, having checked its exit code unless `code` is None."""
     result = subprocess.run(
@@ -15,7 +19,7 @@ def inferometer(*arguments, code=0, env=None, timeout=120, **options):
         capture_output=True,
         text=True,
         timeout=timeout,
-        env={**os.environ, **(env or {})},
+        env=environment(env),
         check=False,
         **options,
     )

@@ -1,0 +1,66 @@
+"""Runs benchmarks and reads what they leave."""
+
+import json
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import zstandard
+
+from support.program import BINARY, environment, inferometer
+
+# Without this, a model's name would be looked up on the hub for its tokenizer.
+OFFLINE = {"HF_HUB_OFFLINE": "1"}
+
+
+@dataclass
+class Run:
+    folder: Path
+    stdout: str = ""
+    stderr: str = ""
+
+    def report(self, name):
+        return json.loads((self.folder / f"{name}_lifecycle_metrics.json").read_text())
+
+    @property
+    def summary(self):
+        return self.report("summary")
+
+    @property
+    def records(self):
+        """In the order in which they were planned."""
+        with (self.folder / "records.jsonl.zst").open("rb") as file:
+            lines = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read()
+        return sorted(map(json.loads, lines.splitlines()), key=lambda record: (record["stage"], record["index"]))
+
+
+def as_flags(settings):
+    """{"load.stages": [...]} as ["--load.stages", "[...]"]."""
+    pairs = ((f"--{key}", v if isinstance(v, str | Path) else json.dumps(v)) for key, v in (settings or {}).items())
+    return [str(item) for pair in pairs for item in pair]
+
+
+def new_folder():
+    return Path(tempfile.mkdtemp(prefix="run-", dir="."))
+
+
+def run(*flags, settings=None, code=0, env=None):
+    folder = new_folder()
+    result = inferometer(*flags, *as_flags(settings), "--out", folder, code=code, env={**OFFLINE, **(env or {})})
+    return Run(folder, result.stdout, result.stderr)
+
+
+@contextmanager
+def running(*flags, settings=None):
+    """Yields the process and its run, for a test that signals it. Its output is read when the block ends."""
+    started = Run(new_folder())
+    command = [BINARY, *map(str, flags), *as_flags(settings), "--out", started.folder]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, env=environment(OFFLINE), **pipes) as process:
+        try:
+            yield process, started
+            started.stdout, started.stderr = process.communicate(timeout=60)
+        finally:
+            process.kill()
