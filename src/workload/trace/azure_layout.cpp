@@ -133,7 +133,7 @@ AzureLayout layout_by_position(const Line& first, const std::string& file) {
   first.split(row);
   const std::size_t time =
       !is_timestamp(row.cell(0)) && is_timestamp(row.cell(1)) ? 1 : 0;  // After an index.
-  if (parse_count(row.cell(time + 3), first.separator).problem.empty()) {
+  if (is_timestamp(row.cell(time)) && parse_count(row.cell(time + 3), first.separator).problem.empty()) {
     throw Error{Diagnostic{file, first.number,
                            "cannot tell which two of the numbers after the time are the token counts",
                            fmt::format("add a header, and {}", header_hint)}};

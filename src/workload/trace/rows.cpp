@@ -18,7 +18,7 @@ struct Later {
   }
 };
 
-// Only rows that are out of place go through the heap, so a sorted file costs no comparisons but one a row.
+// Only rows that are out of place go through the heap, so a sorted file costs one comparison a row.
 class OrderedRows final : public TraceRows {
  public:
   OrderedRows(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file)
