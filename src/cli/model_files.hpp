@@ -6,7 +6,8 @@
 #include "expr/chat_template.hpp"
 #include "inferometer/tokenizer.hpp"
 
-// `plan.name` is a tokenizer.json file, a folder, or a hub id. Every failure is an Error that names its cause.
+// `plan.name` is a tokenizer.json file, a folder, or a hub id. Every failure is an Error that names its
+// cause.
 namespace inferometer::cli {
 
 Tokenizer load_tokenizer(const TokenizerPlan& plan);

@@ -21,7 +21,9 @@ const Json& member(const Json& object, const char* key) {
   return found == object.end() ? null : *found;
 }
 
-std::string text_of(const Json& value) { return value.is_string() ? value.get<std::string>() : std::string{}; }
+std::string text_of(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : std::string{};
+}
 
 std::optional<std::int64_t> length_of(const Json& value) {
   if (!value.is_number_integer() || value.get<std::int64_t>() <= 0) return std::nullopt;
@@ -44,7 +46,8 @@ Outcome outcome_of(const HttpResponse& reply) {
 std::string server_message(const HttpResponse& reply) {
   const Json body = parse(reply);
   const Json& error = member(body, "error");
-  for (const Json* place : {&member(error, "message"), &error, &member(body, "message"), &member(body, "detail")}) {
+  for (const Json* place :
+       {&member(error, "message"), &error, &member(body, "message"), &member(body, "detail")}) {
     if (place->is_string()) return text_of(*place);
   }
   return body.is_discarded() && !trim(reply.body).starts_with('<') ? std::string{trim(reply.body)} : "";
@@ -65,7 +68,8 @@ std::vector<ServedModel> read_models(const Json& entries) {
   std::vector<ServedModel> models;
   for (const Json& entry : entries) {
     ServedModel model{text_of(member(entry, "id")), length_of(member(entry, "max_model_len"))};
-    if (const std::string parent = text_of(member(entry, "parent")); !model.max_model_len && !parent.empty()) {
+    if (const std::string parent = text_of(member(entry, "parent"));
+        !model.max_model_len && !parent.empty()) {
       // vLLM lists an adapter after its base model, whose limit it has.
       const auto base = std::ranges::find(models, parent, &ServedModel::id);
       if (base != models.end()) model.max_model_len = base->max_model_len;
@@ -106,7 +110,8 @@ Discovery discover(const ServerPlan& server, std::span<const Header> headers, Du
     result.problem = "GET /v1/models: " + problem_of(reply, headers);
   }
 
-  const bool lacks_length = std::ranges::any_of(result.models, [](const auto& m) { return !m.max_model_len; });
+  const bool lacks_length =
+      std::ranges::any_of(result.models, [](const auto& m) { return !m.max_model_len; });
   if (server.type == ServerType::tgi && (lacks_length || result.outcome == Outcome::not_supported)) {
     const Json info = json_of(get("/info"));
     if (const std::string id = text_of(member(info, "model_id")); result.models.empty() && !id.empty()) {

@@ -33,8 +33,8 @@ struct Discovery {
 };
 
 // Asks the server for its models, with the plan's certificates and no proxy, as inference requests do. What
-// the server does is never an Error, since no optional route is a precondition of a run. `timeout` is for each
-// of at most two requests.
+// the server does is never an Error, since no optional route is a precondition of a run. `timeout` is for
+// each of at most two requests.
 Discovery discover(const ServerPlan& server, std::span<const Header> headers, Duration timeout = 5s);
 
 }  // namespace inferometer::remote

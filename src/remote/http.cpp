@@ -44,7 +44,8 @@ struct Transfer {
       }
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       if (response.headers.size() == max_headers) return fail(HttpFailure::too_large, "too many headers");
-      response.headers.push_back({std::string{line.substr(0, colon)}, std::string{trim(line.substr(colon + 1))}});
+      response.headers.push_back(
+          {std::string{line.substr(0, colon)}, std::string{trim(line.substr(colon + 1))}});
     }
     return true;
   }
@@ -52,8 +53,8 @@ struct Transfer {
   bool take_body(std::string_view piece) {
     if (sink && response.ok()) return sink(response, piece) || fail(HttpFailure::stopped, "stopped early");
     if (response.body.size() + piece.size() > request.max_body_bytes) {
-      return fail(HttpFailure::too_large,
-                  fmt::format("the reply is over the limit of {} bytes", with_commas(request.max_body_bytes)));
+      return fail(HttpFailure::too_large, fmt::format("the reply is over the limit of {} bytes",
+                                                      with_commas(request.max_body_bytes)));
     }
     response.body += piece;
     return true;
@@ -132,7 +133,8 @@ void set_options(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);  // Or a timeout would still wait for a stuck name look-up.
   curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   if (!request.use_proxy) curl_easy_setopt(curl, CURLOPT_PROXY, "");
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, whole<std::chrono::milliseconds>(request.connect_timeout));
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS,
+                   whole<std::chrono::milliseconds>(request.connect_timeout));
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, whole<std::chrono::seconds>(request.stall_timeout));
   if (request.timeout) {
@@ -169,8 +171,8 @@ HttpFailure classify(CURL* curl, CURLcode code, std::string_view problem) {
 }  // namespace
 
 std::string_view HttpResponse::header(std::string_view name) const {
-  const auto found =
-      std::ranges::find_if(headers, [&](const Header& header) { return equal_ignoring_case(header.name, name); });
+  const auto found = std::ranges::find_if(
+      headers, [&](const Header& header) { return equal_ignoring_case(header.name, name); });
   return found == headers.end() ? std::string_view{} : found->value;
 }
 

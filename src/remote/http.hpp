@@ -32,10 +32,19 @@ struct HttpRequest {
   Duration connect_timeout = 10s;
   Duration stall_timeout = 30s;     // The longest time without a byte, rounded up to seconds.
   std::optional<Duration> timeout;  // For the whole exchange.
-  std::size_t max_body_bytes = std::size_t{16} << 20U;  // Of a body that is kept, not of one that is streamed.
+  std::size_t max_body_bytes = std::size_t{16}
+                               << 20U;  // Of a body that is kept, not of one that is streamed.
 };
 
-enum class HttpFailure : std::uint8_t { bad_request, unreachable, tls, timed_out, broken, too_large, stopped };
+enum class HttpFailure : std::uint8_t {
+  bad_request,
+  unreachable,
+  tls,
+  timed_out,
+  broken,
+  too_large,
+  stopped
+};
 
 struct HttpResponse {
   std::optional<HttpFailure> failure;  // An error status is no failure.

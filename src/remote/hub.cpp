@@ -28,8 +28,8 @@ Diagnostic explain_refusal(const HttpResponse& reply, const std::string& name, b
   if (reply.header("X-Error-Code") == "GatedRepo") {
     return {.problem = has_token ? "the repository is gated, and the token's account has no access"
                                  : "the repository is gated, and no token is set",
-            .hint = fmt::format("ask for access on the hub's page of {}, and set HF_TOKEN to a token of that account",
-                                name)};
+            .hint = fmt::format(
+                "ask for access on the hub's page of {}, and set HF_TOKEN to a token of that account", name)};
   }
   if (has_token) {
     return {.problem = "the repository does not exist, or the token does not give access to it",
@@ -64,13 +64,15 @@ HubRepository::HubRepository(HubSettings settings, RepositoryId id)
       cache_{settings_.cache / folder_name(id_)},
       client_{settings_} {
   if (!is_repository_name(id_.name)) {
-    throw Error{fmt::format("\"{}\" is not the name of a hub repository", id_.name), "write it as OWNER/NAME"};
+    throw Error{fmt::format("\"{}\" is not the name of a hub repository", id_.name),
+                "write it as OWNER/NAME"};
   }
   if (!is_inner_path(id_.revision)) throw Error{fmt::format("\"{}\" is not a revision", id_.revision)};
   if (is_commit(id_.revision)) commit_ = id_.revision;
   if (settings_.offline) {
-    use_cache_alone({.problem = "offline mode is on",
-                     .hint = "unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE, or set HF_HOME to a cache that has it"});
+    use_cache_alone(
+        {.problem = "offline mode is on",
+         .hint = "unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE, or set HF_HOME to a cache that has it"});
   }
 }
 
@@ -134,10 +136,12 @@ fs::path HubRepository::download(const std::string& file, const HubFileInfo& inf
                             .problem = fmt::format("cannot download {}: {}", file, reason.problem),
                             .hint = reason.hint}};
   };
-  if (!is_blob_name(info.etag)) throw failure({.problem = "the hub gave no usable ETag", .hint = "check HF_ENDPOINT"});
+  if (!is_blob_name(info.etag))
+    throw failure({.problem = "the hub gave no usable ETag", .hint = "check HF_ENDPOINT"});
   if (!cache_.has_blob(info.etag)) {
     if (info.size >= announced_download_bytes) {
-      log::info(fmt::format("downloading {} of {} ({:.1f} MB)", file, id_.name, static_cast<double>(*info.size) / 1e6));
+      log::info(fmt::format("downloading {} of {} ({:.1f} MB)", file, id_.name,
+                            static_cast<double>(*info.size) / 1e6));
     }
     const Leftover incomplete{cache_.new_incomplete(info.etag)};
     const HttpResponse reply = client_.download(info, incomplete.path);

@@ -24,8 +24,8 @@ struct RepositoryId {
 
 bool is_repository_name(std::string_view name);
 
-// Files of a Hugging Face repository, through the cache that Python's clients use. The hub is asked once which
-// commit the revision is, and after that only for files that the cache lacks. For one thread at a time.
+// Files of a Hugging Face repository, through the cache that Python's clients use. The hub is asked once
+// which commit the revision is, and after that only for files that the cache lacks. For one thread at a time.
 class HubRepository {
  public:
   HubRepository(HubSettings settings, RepositoryId id);
@@ -53,7 +53,7 @@ class HubRepository {
   RepositoryId id_;
   HubCache cache_;
   HubClient client_;
-  std::string commit_;                  // Empty until the revision is resolved.
+  std::string commit_;                 // Empty until the revision is resolved.
   std::optional<Diagnostic> cut_off_;  // Why the hub is not asked any more.
   std::set<std::string> absent_;
 };

@@ -79,7 +79,8 @@ bool HubCache::is_marked_absent(const std::string& commit, const std::string& fi
 bool HubCache::has_blob(const std::string& blob) const { return is_file(folder_ / "blobs" / blob); }
 
 void HubCache::set_commit(const std::string& revision, const std::string& commit) const {
-  if (!is_commit(revision) && commit_of(revision) != commit) write_if_possible(folder_ / "refs" / revision, commit);
+  if (!is_commit(revision) && commit_of(revision) != commit)
+    write_if_possible(folder_ / "refs" / revision, commit);
 }
 
 void HubCache::mark_absent(const std::string& commit, const std::string& file) const {

@@ -30,7 +30,8 @@ class HubCache {
   // A name to download to that no other process has, and the step that makes it the blob.
   std::filesystem::path new_incomplete(const std::string& blob) const;
   void complete(const std::filesystem::path& incomplete, const std::string& blob) const;
-  std::filesystem::path link(const std::string& commit, const std::string& file, const std::string& blob) const;
+  std::filesystem::path link(const std::string& commit, const std::string& file,
+                             const std::string& blob) const;
 
  private:
   std::filesystem::path folder_;

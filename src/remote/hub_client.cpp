@@ -53,7 +53,8 @@ bool wait_to_retry(const HttpResponse& reply, int tries) {
   const std::optional<Duration> delay = retry_delay(reply, tries);
   if (!delay) return false;
   if (*delay > 1s) {
-    log::info(fmt::format("the hub answered HTTP {}; trying again in {}", reply.status, describe_duration(*delay)));
+    log::info(
+        fmt::format("the hub answered HTTP {}; trying again in {}", reply.status, describe_duration(*delay)));
   }
   std::this_thread::sleep_for(*delay);
   return true;
@@ -77,7 +78,8 @@ class PartialFile {
     return [this, first = true](const HttpResponse& reply, std::string_view piece) mutable {
       if (std::exchange(first, false)) {
         if (reply.status != 206) restart();
-        if (reply.status == 206 && number_after("bytes ", reply.header("Content-Range")) != size_) return false;
+        if (reply.status == 206 && number_after("bytes ", reply.header("Content-Range")) != size_)
+          return false;
       }
       if (expected_ && size_ + piece.size() > *expected_) return false;
       file_.write(piece);

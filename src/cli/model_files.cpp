@@ -1,0 +1,202 @@
+#include "cli/model_files.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "core/error.hpp"
+#include "core/file.hpp"
+#include "core/text.hpp"
+#include "remote/hub.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr std::size_t max_config_bytes = std::size_t{64} << 20U;
+
+fs::file_type type_of(const fs::path& path) {
+  std::error_code error;
+  const fs::file_type type = fs::status(path, error).type();
+  if (error == std::errc::permission_denied) {
+    throw Error{Diagnostic{.file = path.string(), .problem = "cannot open: " + error.message()}};
+  }
+  return error ? fs::file_type::not_found : type;
+}
+
+bool is_present(const fs::path& path) { return type_of(path) != fs::file_type::not_found; }
+
+// Private names must not leak to the hub through a typing mistake.
+bool is_meant_as_path(const std::string& name) {
+  if (!remote::is_repository_name(name) || lower_case(name).ends_with(".json")) return true;
+  // A folder named after the owner, as in Qwen/, often holds other models; then the hub's cache decides.
+  const fs::path parent = fs::path{name}.parent_path();
+  if (parent.empty() || type_of(parent) != fs::file_type::directory) return false;
+  return !remote::HubRepository{remote::hub_settings_from_environment(), {.name = name}}.is_cached();
+}
+
+// A model's files, on disk or on the hub.
+class ModelFiles {
+ public:
+  explicit ModelFiles(const TokenizerPlan& plan) : name_{plan.name} {
+    if (name_.empty())
+      throw Error{"no tokenizer is named", "give a hub id, a folder or a tokenizer.json file"};
+    if (type_of(name_) == fs::file_type::directory) {
+      folder_ = name_;
+    } else if (is_present(name_)) {
+      tokenizer_file_ = name_;
+      folder_ = tokenizer_file_.parent_path();
+    } else if (is_meant_as_path(name_)) {
+      throw Error{Diagnostic{.file = name_, .problem = "no such file or folder", .hint = path_hint()}};
+    } else {
+      hub_.emplace(remote::hub_settings_from_environment(plan.hub_token),
+                   remote::RepositoryId{.name = name_});
+    }
+  }
+
+  std::optional<fs::path> find(const std::string& file) { return hub_ ? hub_->find(file) : find_local(file); }
+
+  std::optional<fs::path> find_if_known(const std::string& file) {
+    return hub_ ? hub_->find_if_known(file) : find_local(file);
+  }
+
+  fs::path tokenizer() {
+    if (!tokenizer_file_.empty()) return tokenizer_file_;
+    if (std::optional<fs::path> path = find("tokenizer.json")) return *path;
+    const bool exists = !hub_ || hub_->known_to_exist();
+    throw Error{Diagnostic{
+        .file = name_,
+        .problem = exists ? "has no tokenizer.json" : "is not on the hub, or has no tokenizer.json",
+        .hint =
+            "if the model has only vocab.json, spiece.model or tokenizer.model, make one in Python with "
+            "transformers.AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER), and name FOLDER"}};
+  }
+
+ private:
+  std::optional<fs::path> find_local(const std::string& file) const {
+    return is_present(folder_ / file) ? std::optional{folder_ / file} : std::nullopt;
+  }
+
+  std::string path_hint() const {
+    if (remote::is_repository_name(name_) && !name_.ends_with(".json")) {
+      return fmt::format(
+          "it reads as a path because the folder {} is here; for the hub's model, run from elsewhere",
+          fs::path{name_}.parent_path().string());
+    }
+    return "name a tokenizer.json file, a folder that holds one, or a hub id such as OWNER/NAME";
+  }
+
+  std::string name_;
+  fs::path folder_, tokenizer_file_;
+  std::optional<remote::HubRepository> hub_;
+};
+
+// Each model is opened once, so its tokenizer and template come from one commit, at one round trip.
+template <class Action>
+auto with_files(const TokenizerPlan& plan, Action action) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, std::string>, ModelFiles> opened;
+  const std::scoped_lock lock{mutex};
+  return action(opened.try_emplace({plan.name, plan.hub_token}, plan).first->second);
+}
+
+std::string read_text(const fs::path& path) {
+  std::string text = read_file(path, max_config_bytes);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    throw Error{
+        Diagnostic{.file = path.string(), .problem = "is saved as UTF-16", .hint = "save it as UTF-8"}};
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+// An empty object for no file.
+Json read_object(const std::optional<fs::path>& path) {
+  if (!path) return Json::object();
+  Json object = Json::parse(read_text(*path), nullptr, /*allow_exceptions=*/false);
+  if (object.is_object()) return object;
+  throw Error{Diagnostic{.file = path->string(),
+                         .problem = "is not a JSON object",
+                         .hint = "the file may be damaged; get it again"}};
+}
+
+// The string at `key`; else empty.
+std::string text_at(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_string() ? found->get<std::string>() : std::string{};
+}
+
+// `chat_template` is the text, or a list of {name, template}.
+std::optional<expr::ChatTemplateSource> template_in(const Json& config, const std::optional<fs::path>& path) {
+  const auto entry = config.find("chat_template");
+  if (entry == config.end() || entry->is_null()) return std::nullopt;
+  expr::ChatTemplateSource source{.text = text_at(config, "chat_template"),
+                                  .origin = path->string() + " (chat_template)"};
+  if (entry->is_string()) return source.text.empty() ? std::nullopt : std::optional{source};
+  for (const Json& named : *entry) {
+    if (text_at(named, "name") == "default") source.text = text_at(named, "template");
+    if (text_at(named, "name") == "tool_use") source.tool_use_text = text_at(named, "template");
+  }
+  if (!source.text.empty()) return source;
+  throw Error{Diagnostic{.file = path->string(), .problem = R"(has no chat template named "default")"}};
+}
+
+// A token is its text, or an object with that as `content`.
+void add_special_tokens(const Json& config, std::map<std::string, std::string>& tokens) {
+  for (const auto& [key, value] : config.items()) {
+    if (!key.ends_with("_token")) continue;
+    std::string text = value.is_string() ? value.get<std::string>() : text_at(value, "content");
+    if (!text.empty()) tokens[key] = std::move(text);
+  }
+}
+
+std::optional<expr::ChatTemplateSource> find_chat_template(ModelFiles& files) {
+  const std::optional<fs::path> config_path = files.find("tokenizer_config.json");
+  const Json config = read_object(config_path);
+  std::optional<expr::ChatTemplateSource> source;
+  if (const std::optional<fs::path> path = files.find_if_known("chat_template.jinja")) {
+    source = {.text = read_text(*path), .origin = path->string()};
+  }
+  if (!source) source = template_in(config, config_path);
+  if (!source) {
+    const std::optional<fs::path> path = files.find_if_known("chat_template.json");
+    source = template_in(read_object(path), path);
+  }
+  if (!source) return std::nullopt;
+
+  add_special_tokens(config, source->special_tokens);
+  if (const auto extra = config.find("extra_special_tokens"); extra != config.end() && extra->is_object()) {
+    add_special_tokens(*extra, source->special_tokens);
+  }
+  // As in transformers, the map counts only for a config from before added_tokens_decoder, and then it wins.
+  if (!config.contains("added_tokens_decoder")) {
+    add_special_tokens(read_object(files.find_if_known("special_tokens_map.json")), source->special_tokens);
+  }
+  return source;
+}
+
+}  // namespace
+
+Tokenizer load_tokenizer(const TokenizerPlan& plan) {
+  const fs::path path = with_files(plan, [](ModelFiles& files) { return files.tokenizer(); });
+  try {
+    return Tokenizer::from_file(path);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    throw Error{Diagnostic{.file = path.string(), .problem = error.what()}};
+  }
+}
+
+std::optional<expr::ChatTemplate> load_chat_template(const TokenizerPlan& plan) {
+  const std::optional<expr::ChatTemplateSource> source = with_files(plan, find_chat_template);
+  if (!source) return std::nullopt;
+  return expr::ChatTemplate{*source};
+}
+
+}  // namespace inferometer::cli
