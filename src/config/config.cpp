@@ -58,7 +58,9 @@ const Setting& schema() {
 }
 
 Config load(const Sources& sources, Findings& findings) {
-  Config config{.settings = merge_sources(sources, findings)};
+  // Not an initializer list: if that throws, GCC 12 destroys the plan's defaults twice.
+  Config config;
+  config.settings = merge_sources(sources, findings);
   imply_data_type(config.settings);
   check_values(config.settings, schema(), sources.refuse_unknown_keys, findings);
   check_support(config.settings, schema(), findings);

@@ -55,11 +55,30 @@ void fold_variance(Node& node, Findings& findings) {
   variance.clear();
 }
 
-// Warns of a value that the type does not use, unless it is the default or zero, and restores the default.
-void reset_unused(Node& node, double fallback, Type type, Findings& findings) {
+// inference-perf saves its default for a value that the type does not use, and people write zero.
+void warn_if_unused(const Node& node, double fallback, Type type, Findings& findings) {
   if (node.number() == fallback || node.number() == 0) return;
   findings.warn(node, fmt::format("has no effect on a {} distribution", name_of(type)));
-  node.assign(number_node(fallback));
+}
+
+void clear_unused(Node& node, Type type, Findings& findings) {
+  const Distribution defaults;
+  if (type == Type::uniform) {
+    // The midpoint is what a uniform distribution's mean is anyway.
+    const double midpoint = (node["min"].number() + node["max"].number()) / 2;
+    if (std::abs(node["mean"].number() - midpoint) > 0.5)
+      warn_if_unused(node["mean"], defaults.mean, type, findings);
+    node.at("mean").assign(number_node(midpoint));
+  }
+  if (type == Type::uniform || type == Type::poisson || type == Type::fixed) {
+    warn_if_unused(node["std_dev"], defaults.std_dev, type, findings);
+    node.at("std_dev").assign(number_node(0));
+  }
+  if (type == Type::fixed) {
+    const Node value = integer_node(static_cast<std::int64_t>(node["mean"].number()));
+    node.at("min").assign(value);
+    node.at("max").assign(value);
+  }
 }
 
 // A mean outside its bounds is seldom meant when either is only a default.
@@ -90,14 +109,7 @@ std::optional<Distribution> read_distribution(Node& node, Findings& findings) {
   const Type type = from_name<Type>(node["type"].text).value();
   fold_variance(node, findings);
   warn_of_clamping(node, type, findings);
-  if (type == Type::uniform) reset_unused(node.at("mean"), Distribution{}.mean, type, findings);
-  if (type == Type::uniform || type == Type::poisson || type == Type::fixed) {
-    reset_unused(node.at("std_dev"), Distribution{}.std_dev, type, findings);
-  }
-  if (type == Type::fixed) {
-    for (const char* bound : {"min", "max"})
-      node.at(bound).assign(integer_node(static_cast<std::int64_t>(node["mean"].number())));
-  }
+  clear_unused(node, type, findings);
   const Distribution result{.type = type,
                             .min = node["min"].integer(),
                             .max = node["max"].integer(),
