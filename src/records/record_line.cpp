@@ -52,7 +52,7 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.required("kernel_timestamps", record.kernel_timestamps);
   io.optional("connect", record.connect);
   io.required("request_bytes", record.request_bytes);
-  io.optional("max_tokens", record.max_tokens);
+  if (Io::reading || record.max_tokens != 0) io.optional("max_tokens", record.max_tokens);
   io.optional("client_prompt_tokens", record.client_prompt_tokens);
   io.optional("client_output_tokens", record.client_output_tokens);
   if (Io::reading || record.usage != Usage{}) io.optional("usage", record.usage);

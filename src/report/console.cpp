@@ -51,7 +51,8 @@ std::string describe_load(const RunInfo& info, const RunSections& sections) {
 }
 
 void add_setup(Screen& screen, const RunInfo& info, const RunSections& sections) {
-  screen.entry("Server", fmt::format("{} at {} ({}, {}, {})", info.model, info.url, name_of(info.server_type),
+  screen.entry("Model", info.model);
+  screen.entry("Server", fmt::format("{} ({}, {}, {})", info.url, name_of(info.server_type),
                                      name_of(info.api), info.streaming ? "streamed" : "not streamed"));
   screen.entry("Workload", info.workload);
   screen.entry("Load", describe_load(info, sections));
@@ -103,7 +104,7 @@ void add_throughput(Screen& screen, const Figures& figures) {
 }
 
 // Only what differs from the lengths asked for.
-void add_length_notes(Screen& screen, const Figures& figures) {
+void add_length_notes(Screen& screen, const Figures& figures, ApiType api) {
   const auto& counts = figures.counts;
   const std::uint64_t successes = counts[Count::successes];
   std::string_view label = "Lengths";
@@ -113,6 +114,10 @@ void add_length_notes(Screen& screen, const Figures& figures) {
                  Style::warning);
     label = {};
   };
+  if (api == ApiType::completion) {  // A chat template always adds tokens.
+    note(counts[Count::prompt_mismatches], counts[Count::prompt_compared],
+         "prompts have another length by the server's count");
+  }
   note(counts[Count::output_shorter], successes, "replies were shorter than asked");
   note(counts[Count::output_longer], successes, "replies were longer than asked");
   note(counts[Count::output_mismatches], counts[Count::output_compared],
@@ -145,7 +150,7 @@ void add_results(Screen& screen, const RunInfo& info, const RunSections& section
     add_stage_table(screen, info.load, sections.stages);
   }
   screen.blank_line();
-  add_length_notes(screen, figures);
+  add_length_notes(screen, figures, info.api);
   add_client(screen, sections.summary);
 }
 

@@ -49,9 +49,7 @@ Row stage_row(const LoadPlan& load, const Section& stage, bool with_goodput) {
           rounded(metrics::per_second(figures.counts[Count::successes], seconds)),
           rounded(metrics::per_second(figures.total(Quantity::output_tokens), seconds)),
           share(figures.counts[Count::failures], figures.attempts())};
-  if (with_goodput) {
-    row.push_back(figures.attempts() == 0 ? "-" : share(figures.goodput.good_requests, figures.attempts()));
-  }
+  if (with_goodput) row.push_back(share(figures.goodput.good_requests, figures.attempts()));
   for (const Quantity quantity : {Quantity::ttft, Quantity::tpot, Quantity::request_latency}) {
     for (const double percentile : {50, 99}) row.push_back(percentile_cell(figures, quantity, percentile));
   }

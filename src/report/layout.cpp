@@ -42,6 +42,7 @@ std::string rounded(std::optional<double> number) {
 }
 
 std::string share(std::uint64_t part, std::uint64_t whole) {
+  if (whole == 0) return "-";
   if (part == 0) return "0%";
   if (part == whole) return "100%";
   const double percent = metrics::percent(part, whole);

@@ -1,0 +1,256 @@
+#include "report/run_output.hpp"
+
+#include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "report/console.hpp"
+#include "report/layout.hpp"
+#include "report/rebuild.hpp"
+#include "support/errors.hpp"
+#include "support/records.hpp"
+#include "support/temp_folder.hpp"
+
+namespace inferometer::report {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string text_of(const fs::path& path) { return read_file(path, std::size_t{1} << 30U); }
+Json json_of(const fs::path& path) { return Json::parse(text_of(path)); }
+
+std::string printed_by(auto&& action) {
+  testing::internal::CaptureStdout();
+  action();
+  return testing::internal::GetCapturedStdout();
+}
+
+RunInfo two_stages() {
+  return {.model = "m",
+          .streaming = true,
+          .load = {.stages = {{.rate = 2, .duration = 1s}, {.rate = 4, .duration = 1s}}},
+          .report = {.per_request = true, .goodput = {1s, 1s, 1s, 1s, 1s}},
+          .config_yaml = "load: {}\n"};
+}
+
+// Stage 0 spans 1 s with a success and a failure; after 9 s, stage 1 spans 1 s with a success.
+void play_first_stage(RunOutput& output) {
+  Record reply = streamed_reply(0s, {{100ms, 1}, {160ms, 2}, {190ms, 1}}, 200ms);
+  reply.bodies = {"{}", "data: x", R"({"prompt_tokens": 10, "completion_tokens": 4})", {"a", "b", "c"}};
+  output.add(reply);
+  output.add(failed_request(500ms, 500ms, "HTTP Error 429", "slow \xFF\x1b[2J down"));
+  output.end_stage({.stage = 0, .end = 1s, .cpu = 250ms, .threads = 2});
+}
+
+std::string play(const RunInfo& info, const StoragePlan& storage, bool terminal = false) {
+  RunOutput output{info, storage};
+  play_first_stage(output);
+  output.add(in_stage(1, streamed_reply(10s, {{300ms, 1}, {400ms, 1}}, 1s)));
+  output.end_stage({.stage = 1, .start = 10s, .end = 11s, .cpu = 750ms, .threads = 2});
+  return printed_by([&] { EXPECT_FALSE(output.finish(terminal).lost_output); });
+}
+
+std::string rebuilt(const fs::path& from, const fs::path& to) {
+  return printed_by([&] { EXPECT_TRUE(rebuild(find_runs(from).at(0), to, false)); });
+}
+
+// Ours may have more keys after theirs, but not in a Stats object.
+void expect_same_keys(const Json& theirs, const Json& ours, const std::string& path) {
+  if (!theirs.is_object()) return;
+  ASSERT_TRUE(ours.is_object()) << path;
+  ASSERT_TRUE(theirs.contains("mean") ? ours.size() == theirs.size() : ours.size() >= theirs.size()) << path;
+  auto mine = ours.begin();
+  for (const auto& item : theirs.items()) {
+    ASSERT_EQ(mine.key(), item.key()) << path;
+    expect_same_keys(item.value(), *mine++, path + "." + item.key());
+  }
+}
+
+class Reports : public testing::Test {
+ protected:
+  TempFolder temp;
+  fs::path run = temp.path() / "run";
+  fs::path copy = temp.path() / "copy";
+};
+
+TEST_F(Reports, HaveInferencePerfsKeysInItsOrder) {
+  play(two_stages(), {run});
+  const fs::path theirs = "tests/fixtures/inference-perf-0.7.0";
+  for (const std::string& name : {std::string{summary_file}, stage_file(0)}) {
+    expect_same_keys(json_of(theirs / name), json_of(run / name), name);
+  }
+  const Json requests = json_of(run / per_request_file);
+  expect_same_keys(json_of(theirs / per_request_file).front(), requests.at(0), "success");
+  expect_same_keys(json_of(theirs / per_request_file).back(), requests.at(1), "failure");
+  EXPECT_EQ(requests[0]["info"]["response_metrics"]["output_token_times"], (Json{0.1, 0.16, 0.16, 0.19}));
+}
+
+TEST_F(Reports, SummaryLeavesOutThePause) {
+  play(two_stages(), {run});
+  const Json summary = json_of(run / summary_file).flatten();
+  const std::vector<std::pair<std::string, Json>> expected{
+      {"/status", "completed"},
+      {"/benchmark_time_seconds", 2},
+      {"/window/pause_seconds", 9},
+      {"/load_summary/arrival", "scaled"},
+      {"/successes/throughput/requests_per_sec", 1},
+      {"/successes/throughput/total_tokens_per_sec", 13},
+      {"/successes/latency/time_to_first_token/median", 0.2},
+      {"/successes/goodput_metrics/goodput_percentage", 100},
+      {"/successes/goodput_metrics/request_goodput", 2 / 1.2},
+      {"/successes/goodput_metrics/all_attempts/goodput_percentage", 200.0 / 3},
+      {"/successes/goodput_metrics/all_attempts/request_goodput", 1},
+      {"/successes/token_counts/output_len/from_server", 2},
+      {"/samples/inter_token_latency/count", 4},
+      {"/client/cpu_cores", 0.5}};
+  for (const auto& [key, value] : expected) EXPECT_EQ(summary.at(key), value) << key;
+}
+
+TEST_F(Reports, AClosedLoopHasNoRequestedRate) {
+  play({.load = {.type = LoadType::concurrent, .stages = {{.concurrency = 8}, {.concurrency = 9}}}}, {run});
+  const Json load = json_of(run / stage_file(0))["load_summary"];
+  EXPECT_TRUE(load.at("requested_rate").is_null());
+  EXPECT_EQ(load.at("concurrency"), 8);
+  EXPECT_EQ(load.at("achieved_rate"), 2);
+}
+
+TEST_F(Reports, AreRebuiltByteForByteUnderTheirPrefix) {
+  const std::string live = play(two_stages(), {run, "a-"});
+  const std::string again = rebuilt(run, copy);
+  EXPECT_EQ(live.substr(0, live.rfind("Reports")), again.substr(0, again.rfind("Reports")));
+  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 5);
+  for (const auto& file : fs::directory_iterator{copy}) {
+    EXPECT_THAT(file.path().filename().string(), testing::StartsWith("a-"));
+    EXPECT_EQ(text_of(file), text_of(run / file.path().filename())) << file;
+  }
+}
+
+TEST_F(Reports, OfAKilledRunSayInterrupted) {
+  RunOutput output{two_stages(), {run}};
+  play_first_stage(output);
+  output.add(in_stage(1, streamed_reply(10s, {}, 1s)));
+  output.flush();
+  output.add(in_stage(1, streamed_reply(11s, {}, 1s)));
+  EXPECT_THAT(rebuilt(run, copy), HasSubstr("interrupted: these figures cover only part"));
+  EXPECT_EQ(text_of(copy / stage_file(0)), text_of(run / stage_file(0)));
+  const Json stage = json_of(copy / stage_file(1));
+  EXPECT_EQ(stage["status"], "interrupted");
+  EXPECT_EQ(stage["load_summary"]["count"], 1);
+  EXPECT_TRUE(stage["client"].at("cpu_seconds").is_null());
+}
+
+TEST_F(Reports, OfALogThatLostRecordsAreNotCompleted) {
+  play(two_stages(), {run});
+  fs::resize_file(run / log_file, fs::file_size(run / log_file) - 20);
+  rebuilt(run, copy);
+  EXPECT_EQ(json_of(copy / summary_file)["status"], "interrupted");
+}
+
+TEST_F(Reports, AreRebuiltFromFormatVersion1) {
+  rebuilt("tests/fixtures/run-v1", copy);
+  const Json summary = json_of(copy / summary_file);
+  EXPECT_EQ(summary["status"], "interrupted");
+  EXPECT_EQ(summary["load_summary"]["cancelled"], 1);
+  EXPECT_EQ(summary["successes"]["latency"]["time_per_output_token"]["mean"], 0.03);
+  EXPECT_EQ(summary["successes"]["prompt_tokens"]["uncached"], 8);
+  EXPECT_EQ(summary["successes"]["token_count_mismatches"], 1);
+  EXPECT_EQ(summary["successes"]["goodput_metrics"]["ttft_attainment_percentage"], 100);
+  EXPECT_EQ(summary["failures"]["by_label"]["429 - Rate Limit"]["messages"][0]["message"], "slow down");
+  EXPECT_EQ(summary["client"]["tls_time"]["max"], 0.003);
+  EXPECT_EQ(json_of(copy / per_request_file)[2]["error"]["error_type"], "CancelledError");
+}
+
+TEST_F(Reports, OfAnEarlierRunAreMovedAside) {
+  play(two_stages(), {run});
+  play(two_stages(), {run, "other-"});
+  const std::string first = text_of(run / stage_file(1));
+  temp.write("run/notes.txt", "mine");
+  const RunOutput second{two_stages(), {run}};
+  EXPECT_EQ(text_of(run / "earlier-1" / stage_file(1)), first);
+  EXPECT_EQ(std::distance(fs::directory_iterator{run / "earlier-1"}, {}), 7);
+  EXPECT_FALSE(fs::exists(run / stage_file(1)));
+  EXPECT_TRUE(fs::exists(run / "notes.txt"));
+  EXPECT_EQ(find_runs(run).size(), 2);
+}
+
+TEST_F(Reports, NeedAFolderOfTheirOwnBeforeTheLoad) {
+  const RunOutput first{two_stages(), {run}};
+  EXPECT_THAT(error_from([&] { RunOutput{two_stages(), {run}}; }), HasSubstr("another run is writing"));
+  EXPECT_THAT(error_from([&] { RunOutput{two_stages(), {run / run_file / "x"}}; }),
+              HasSubstr("cannot create"));
+  EXPECT_THAT(error_from([&] { find_runs(temp.path()); }), HasSubstr("holds no run.json"));
+}
+
+TEST_F(Reports, AWriteErrorLosesNoFigures) {
+  RunOutput output{two_stages(), {run}};
+  rlimit normal{};
+  ::getrlimit(RLIMIT_FSIZE, &normal);
+  const rlimit full{.rlim_cur = 0, .rlim_max = normal.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  ::setrlimit(RLIMIT_FSIZE, &full);
+  play_first_stage(output);
+  ::setrlimit(RLIMIT_FSIZE, &normal);
+  static_cast<void>(std::signal(SIGXFSZ, handler));
+
+  EXPECT_TRUE(output.lost_output());
+  output.add(in_stage(1, streamed_reply(10s, {}, 1s)));
+  RunOutcome outcome;
+  EXPECT_THAT(printed_by([&] { outcome = output.finish(false); }), HasSubstr("(incomplete: a write failed)"));
+  EXPECT_TRUE(outcome.lost_output);
+  EXPECT_EQ(outcome.successes, 2);
+  EXPECT_EQ(json_of(run / summary_file)["load_summary"]["count"], 3);
+  EXPECT_FALSE(fs::exists(run / per_request_file));
+}
+
+TEST_F(Reports, FollowTheirSwitches) {
+  RunInfo info = two_stages();
+  info.report = {.per_stage = false, .percentiles = {12.5, 12.5}};
+  const std::string printed = play(info, {run});
+  EXPECT_FALSE(fs::exists(run / stage_file(0)));
+  EXPECT_FALSE(fs::exists(run / per_request_file));
+  EXPECT_THAT(printed, Not(HasSubstr("START_STAGE")));
+  EXPECT_EQ(json_of(run / summary_file)["successes"]["output_len"].dump(),
+            R"({"mean":3.0,"min":2.0,"max":4.0,"p12.5":2.25})");
+  EXPECT_THAT(printed, ContainsRegex(R"(\(TTFT\) +200.0 +200.0 +290.0 +298.0 +300.0 +2)"));
+}
+
+TEST_F(Reports, ArePrintedBetweenMarkersOnlyOffATerminal) {
+  const std::string printed = play(two_stages(), {run});
+  EXPECT_THAT(printed, testing::StartsWith("=== START_SUMMARY ===\n" + text_of(run / summary_file) +
+                                           "=== END_SUMMARY ===\n=== START_STAGE_0 ===\n"));
+  EXPECT_THAT(printed, Not(HasSubstr("\x1b")));
+  EXPECT_THAT(play(two_stages(), {}, true), testing::AllOf(Not(HasSubstr("===")), HasSubstr("not saved")));
+}
+
+TEST(Console, FitsTheScreenWhateverTheText) {
+  RunInfo info = two_stages();
+  info.model = std::string(300, 'm');
+  info.workload = "\x1b[31m" + std::string(150, 'w') + " words";
+  Tally tally{info};
+  tally.add(streamed_reply(0s, {{2000s, 1}, {9000s, 4'000'000}}, 9000s));
+  tally.add(in_stage(1, failed_request(0s, 1s, "HTTP Error 500", std::string(900, '\n') + "x")));
+  std::istringstream lines{console_text(info, tally.sections(), "out", false)};
+  for (std::string line; std::getline(lines, line);) {
+    EXPECT_LE(line.size(), screen_width) << line;
+    EXPECT_THAT(line, Not(HasSubstr("\x1b")));
+  }
+  EXPECT_THAT(lines.str(), HasSubstr("1 x 500 - Internal Server Error"));
+}
+
+TEST(Console, RoundsWithoutHidingAnything) {
+  EXPECT_EQ(rounded(std::nullopt), "-");
+  EXPECT_EQ(rounded(0.0421), "0.042");
+  EXPECT_EQ(rounded(-999.96), "-1,000");
+  EXPECT_EQ(share(1, 100'000), "<0.1%");
+  EXPECT_EQ(share(99'999, 100'000), ">99.9%");
+}
+
+}  // namespace
+}  // namespace inferometer::report
