@@ -88,7 +88,7 @@ TEST_F(Reports, HaveInferencePerfsKeysInItsOrder) {
   }
   const Json requests = json_of(run / per_request_file);
   expect_same_keys(json_of(theirs / per_request_file).front(), requests.at(0), "success");
-  expect_same_keys(json_of(theirs / per_request_file).back(), requests.at(1), "failure");
+  expect_same_keys(json_of(theirs / per_request_file).at(2), requests.at(1), "failure");
   EXPECT_EQ(requests[0]["info"]["response_metrics"]["output_token_times"], (Json{0.1, 0.16, 0.16, 0.19}));
 }
 
