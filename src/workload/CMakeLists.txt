@@ -1,1 +1,1 @@
-add_folder(USES core tokenizer schedule)
+add_folder(USES core expr tokenizer schedule)
