@@ -1,0 +1,20 @@
+"""Every key and choice of the installed inference-perf is in our reference page, which the tables generate."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+from support.program import ROOT
+
+PEER_PYTHON = Path.home() / ".cache/inferometer/inference-perf/bin/python"
+DUMP = "import json; from inference_perf.config import Config; print(json.dumps(Config.model_json_schema()))"
+
+
+def test_every_key_and_choice_is_declared():
+    schema = json.loads(subprocess.run([PEER_PYTHON, "-c", DUMP], capture_output=True, check=True).stdout)
+    theirs = set(schema["properties"])
+    for definition in schema["$defs"].values():
+        theirs.update(definition.get("properties", []), definition.get("enum", []))
+    assert len(theirs) > 150
+    assert theirs - set(re.findall(r"\w+", (ROOT / "docs/settings.md").read_text())) == set()
