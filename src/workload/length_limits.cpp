@@ -100,7 +100,7 @@ class Checker {
   }
 
   std::string describe_context() const {
-    const std::string text = "the server's context of " + count_of(*limits_.context, "token");
+    std::string text = "the server's context of " + count_of(*limits_.context, "token");
     if (limits_.template_tokens == 0) return text;
     return fmt::format("{}, of which the chat template takes {}", text, limits_.template_tokens);
   }

@@ -57,7 +57,7 @@ TEST(Csv, ReadsBackWhatWasQuoted) {
     auto cells = *rc::gen::nonEmpty(rc::gen::container<std::vector<std::string>>(text));
     std::string file;
     for (std::string& cell : cells) {
-      cell = "<" + cell + ">";
+      cell = fmt::format("<{}>", cell);
       file += file.empty() ? "\"" : ", \"";
       for (const char c : cell) file.append(c == '"' ? 2 : 1, c);
       file += '"';
@@ -130,27 +130,28 @@ TEST(Azure, SavedFilesGiveTheCleanResult) {
   const auto filled = [](std::string_view pattern) {
     return fmt::format(fmt::runtime(pattern), first, second);
   };
-  for (const std::string& file : std::vector<std::string>{
-           header + body,
-           body,
-           "\xEF\xBB\xBF" + body,
-           utf16(u"\uFEFF" + widen(header + body), false),
-           utf16(u"\uFEFF" + widen(body), true),
-           utf16(widen(header + body), true),
-           "Export of 2024-05-14,10:00,2 rows\n,,\n" + header + body + ",,\n \n",
-           "# 2024, 2 rows\n\n" + body,
-           "```csv\n" + header + body + "```\n",
-           "when,in,out\n" + body,
-           header + filled("{0},1200,16\n") + header + filled("{1},80,40"),
-           filled("{0},1200,16\r\r{1},80,40\r"),
-           filled("{1},80,40\r\n{0},1200.0,16"),
-           filled("0,{0},1200,16\n1,{1},80,40\n"),
-           filled("{0},1200,16,chat\n{1},80,40,code\n"),
-           filled("sep=;\n{0};1.200;16\n{1};80,0;40\n"),
-           filled("\"{0}\", \"1,200\", 16,\n\"{1}\",80,40,\n"),
-           filled("\tgenerated tokens\tNumImages\tContext_Tokens "
-                  "\ttimestamp\n0\t16\t2\t1200\t{0}\n1\t40\t0\t80\t{1}"),
-       }) {
+  const std::vector<std::string> files{
+      header + body,
+      body,
+      "\xEF\xBB\xBF" + body,
+      utf16(u"\uFEFF" + widen(header + body), false),
+      utf16(u"\uFEFF" + widen(body), true),
+      utf16(widen(header + body), true),
+      "Export of 2024-05-14,10:00,2 rows\n,,\n" + header + body + ",,\n \n",
+      "# 2024, 2 rows\n\n" + body,
+      "```csv\n" + header + body + "```\n",
+      "when,in,out\n" + body,
+      header + filled("{0},1200,16\n") + header + filled("{1},80,40"),
+      filled("{0},1200,16\r\r{1},80,40\r"),
+      filled("{1},80,40\r\n{0},1200.0,16"),
+      filled("0,{0},1200,16\n1,{1},80,40\n"),
+      filled("{0},1200,16,chat\n{1},80,40,code\n"),
+      filled("sep=;\n{0};1.200;16\n{1};80,0;40\n"),
+      filled("\"{0}\", \"1,200\", 16,\n\"{1}\",80,40,\n"),
+      filled("\tgenerated tokens\tNumImages\tContext_Tokens "
+             "\ttimestamp\n0\t16\t2\t1200\t{0}\n1\t40\t0\t80\t{1}"),
+  };
+  for (const std::string& file : files) {
     SCOPED_TRACE(file);
     const std::vector<TraceRow> rows = rows_in(file);
     ASSERT_EQ(rows.size(), 2);
@@ -160,25 +161,24 @@ TEST(Azure, SavedFilesGiveTheCleanResult) {
 }
 
 TEST(Azure, NamesWhatItCannotRead) {
-  for (const auto& [file, message] : std::vector<std::pair<std::string, std::string>>{
-           {"", "t.csv: error: the trace is empty"},
-           {"\x1F\x8B\x08", "gzip"},
-           {R"({"timestamp": 0, "input_length": 5, "output_length": 6})", "not a trace in a known format"},
-           {"TIMESTAMP,ContextTokens\n" + first + ",5\n",
-            "t.csv:1: error: the header has no GeneratedTokens"},
-           {"TIMESTAMP,TIMESTAMP,ContextTokens,GeneratedTokens\n", "more than one TIMESTAMP"},
-           {"when,out,in\n" + body, "cannot tell which of \"when,out,in\""},
-           {first + ",2,1200,16\n", "cannot tell which two"},
-           {"yesterday,5,6\n" + body, "t.csv:1: error: TIMESTAMP \"yesterday\""},
-           {header + first + ",1,200,16\n", "t.csv:2: error: this row has 4 cells"},
-           {header + first + ",5\n", "t.csv:2: error: GeneratedTokens \"\" is empty"},
-           {header + first + ",n/a,6\n\n" + body + "Total,1285,62", "t.csv:6: error: TIMESTAMP \"Total\""},
-           {header + "a\nb\nc\nd\ne\nf\ng\n", "t.csv:7: error: this row is bad too, and the rest were not"},
-           {header + body + "\"" + body, "t.csv:4: error: a quote opens here"},
-           {header + std::string(2'000'000, 'x'), "t.csv:2: error: this line is over the limit of 1,048,576"},
-       }) {
-    const std::string& bytes = file;
-    EXPECT_THAT(error_from([&] { rows_in(bytes); }), HasSubstr(message));
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "t.csv: error: the trace is empty"},
+      {"\x1F\x8B\x08", "gzip"},
+      {R"({"timestamp": 0, "input_length": 5, "output_length": 6})", "not a trace in a known format"},
+      {"TIMESTAMP,ContextTokens\n" + first + ",5\n", "t.csv:1: error: the header has no GeneratedTokens"},
+      {"TIMESTAMP,TIMESTAMP,ContextTokens,GeneratedTokens\n", "more than one TIMESTAMP"},
+      {"when,out,in\n" + body, "cannot tell which of \"when,out,in\""},
+      {first + ",2,1200,16\n", "cannot tell which two"},
+      {"yesterday,5,6\n" + body, "t.csv:1: error: TIMESTAMP \"yesterday\""},
+      {header + first + ",1,200,16\n", "t.csv:2: error: this row has 4 cells"},
+      {header + first + ",5\n", "t.csv:2: error: GeneratedTokens \"\" is empty"},
+      {header + first + ",n/a,6\n\n" + body + "Total,1285,62", "t.csv:6: error: TIMESTAMP \"Total\""},
+      {header + "a\nb\nc\nd\ne\nf\ng\n", "t.csv:7: error: this row is bad too, and the rest were not"},
+      {header + body + "\"" + body, "t.csv:4: error: a quote opens here"},
+      {header + std::string(2'000'000, 'x'), "t.csv:2: error: this line is over the limit of 1,048,576"},
+  };
+  for (const auto& c : cases) {
+    EXPECT_THAT(error_from([&] { rows_in(c.first); }), HasSubstr(c.second));
   }
 }
 
@@ -198,7 +198,7 @@ TEST(Trace, SortsStablyAsFarAsItsReach) {
       const auto tokens = std::ssize(expected) + 1;
       expected.push_back({nine_o_clock + at * 1s, {tokens, 1}, expected.size() + 2});
     }
-    std::ranges::stable_sort(expected, {}, &TraceRow::time);
+    std::ranges::sort(expected, {}, [](const TraceRow& row) { return std::pair{row.time, row.line}; });
     RC_ASSERT(rows_in(file_at(seconds), seconds.size()) == expected);
   }));
   EXPECT_EQ(rows_in(file_at({1, 2, 0, 3}), 2).front().line, 4);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -22,13 +23,9 @@ class Scanner {
   bool at_digit() const { return !rest_.empty() && is_digit(rest_.front()); }
 
   bool one_of(std::string_view marks) {
-    if (rest_.empty()) return false;
-    for (const char mark : marks) {
-      if (rest_.front() != mark) continue;
-      rest_.remove_prefix(1);
-      return true;
-    }
-    return false;
+    if (rest_.empty() || std::ranges::find(marks, rest_.front()) == marks.end()) return false;
+    rest_.remove_prefix(1);
+    return true;
   }
 
   bool word(std::string_view word) {
