@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -23,14 +25,14 @@ class LineFilter {
   using Convert = std::function<void(std::string& out, std::string_view line)>;
 
   LineFilter(const std::string& path, Convert convert)
-      : file_{path == "-" ? "/dev/stdin" : path},
-        name_{path == "-" ? "standard input" : path},
-        convert_{std::move(convert)} {}
+      : name_{path == "-" ? "standard input" : path}, convert_{std::move(convert)} {
+    if (path != "-") file_.emplace(path);
+  }
 
   void run() {
     try {
       std::array<char, 65536> block{};
-      while (const std::size_t size = file_.read(block.data(), block.size())) {
+      while (const std::size_t size = read(block)) {
         consume({block.data(), size});
         print(std::exchange(out_, {}));
       }
@@ -43,6 +45,14 @@ class LineFilter {
   }
 
  private:
+  // Opening /dev/stdin instead would fail when it is a socket.
+  std::size_t read(std::span<char> block) {
+    if (file_) return file_->read(block.data(), block.size());
+    const ssize_t size = ::read(STDIN_FILENO, block.data(), block.size());
+    if (size < 0) throw Error{fmt::format("cannot read standard input: {}", describe_errno(errno))};
+    return static_cast<std::size_t>(size);
+  }
+
   void consume(std::string_view block) {
     for (auto end = block.find('\n'); end != std::string_view::npos; end = block.find('\n')) {
       line_ += block.substr(0, end);
@@ -66,7 +76,7 @@ class LineFilter {
     ++number_;
   }
 
-  InputFile file_;
+  std::optional<InputFile> file_;
   std::string name_;
   Convert convert_;
   std::string line_, out_;

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <utility>
 
 namespace inferometer::tokenizer {
 namespace {
@@ -69,13 +68,21 @@ std::size_t words_cut_at_capitals(std::string_view text) {
   return end < text.size() && text[end] == '\'' ? 0 : end;
 }
 
-constexpr auto shortcuts = std::to_array<std::pair<std::string_view, Shortcut>>({
+constexpr auto patterns = std::to_array<KnownPattern>({
     {gpt2_pattern, gpt2},
     // Llama 3
     {R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)",
      words_of_any_case},
     // Qwen
     {R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)",
+     words_of_any_case},
+    // Qwen 3.5
+    {R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|)"
+     R"(\s*[\r\n]+|\s+(?!\S)|\s+)",
+     words_of_any_case},
+    // DeepSeek V3, whose file has line breaks where the others have escapes.
+    {R"([!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|)"
+     "[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
      words_of_any_case},
     // gpt-oss
     {R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|)"
@@ -91,11 +98,6 @@ constexpr auto shortcuts = std::to_array<std::pair<std::string_view, Shortcut>>(
 
 }  // namespace
 
-Shortcut shortcut_for(std::string_view pattern) {
-  for (const auto& [known, shortcut] : shortcuts) {
-    if (known == pattern) return shortcut;
-  }
-  return nullptr;
-}
+std::span<const KnownPattern> known_patterns() { return patterns; }
 
 }  // namespace inferometer::tokenizer

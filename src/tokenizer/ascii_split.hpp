@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 
 namespace inferometer::tokenizer {
@@ -11,7 +12,12 @@ constexpr std::string_view gpt2_pattern =
 // The size of a pattern's match at the start of a text, or 0 where only the regex engine can tell.
 using Shortcut = std::size_t (*)(std::string_view text);
 
-// For the split patterns of common models, covers the words, numbers and punctuation of ASCII. Else null.
-Shortcut shortcut_for(std::string_view pattern);
+struct KnownPattern {
+  std::string_view source;
+  Shortcut shortcut;
+};
+
+// The split patterns of common models, with shortcuts for the words and punctuation of ASCII.
+std::span<const KnownPattern> known_patterns();
 
 }  // namespace inferometer::tokenizer

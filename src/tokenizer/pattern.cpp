@@ -161,7 +161,9 @@ Pattern Pattern::regex(std::string_view source) {
     throw Error{fmt::format("the tokenizer's regex \"{}\" does not compile: {}", excerpt(source, 60),
                             describe(error))};
   pcre2_jit_compile(pattern.code_.get(), PCRE2_JIT_COMPLETE);  // If this fails, matching is only slower.
-  pattern.shortcut_ = shortcut_for(source);
+  for (const KnownPattern& known : known_patterns()) {
+    if (known.source == source) pattern.shortcut_ = known.shortcut;
+  }
   return pattern;
 }
 

@@ -1,5 +1,5 @@
 // Written by tools/unicode_tables.py from the behaviour of tokenizers 0.22.2.
-// The properties are those of the Unicode Character Database, (c) Unicode, Inc., Unicode License v3.
+// The properties come from the Unicode Character Database, (c) Unicode, Inc., Unicode License v3.
 #include <array>
 
 #include "tokenizer/unicode.hpp"
