@@ -37,7 +37,7 @@ void append_spelled_bytes(std::string& out, std::string_view token) {
     spelled = spelled && code < alphabet.byte_of.size() && alphabet.byte_of[code] >= 0;
     if (spelled) out += static_cast<char>(alphabet.byte_of[code]);
   });
-  if (!spelled) out.replace(start, std::string::npos, token);
+  if (!spelled) out.erase(start).append(token);
 }
 
 }  // namespace inferometer::tokenizer

@@ -33,8 +33,8 @@ void cut(Pieces& pieces, Behavior behavior, bool invert = false) {
   Match open{0, 0};
   bool after_delimiter = false;
   const auto close = [&] {
-    if (open.end > open.start && !(behavior == Behavior::removed && after_delimiter))
-      pieces.extents.push_back(open);
+    const bool removed = behavior == Behavior::removed && after_delimiter;
+    if (open.end > open.start && !removed) pieces.extents.push_back(open);
   };
   const auto extend_to = [&](std::size_t end, bool delimiter) {
     if (!joins(behavior, after_delimiter, delimiter)) {
@@ -90,9 +90,8 @@ bool is_punctuation(char32_t code) { return unicode::punctuation.contains(code);
 bool is_word_character(char32_t code) { return unicode::word_characters.contains(code); }
 
 Step read_byte_level(const Json& step) {
-  const Step split = step.flag("use_regex", true)
-                         ? at_pattern(Pattern::regex(gpt2_pattern), Behavior::isolated)
-                         : [](Pieces& pieces, bool) { keep_whole(pieces); };
+  Step split = step.flag("use_regex", true) ? at_pattern(Pattern::regex(gpt2_pattern), Behavior::isolated)
+                                            : [](Pieces& pieces, bool) { keep_whole(pieces); };
   if (!step.flag("add_prefix_space", true)) return split;
   return [split](Pieces& pieces, bool first) {
     if (!pieces.text.starts_with(' ')) pieces.text = pieces.rewritten.assign(" ").append(pieces.text);

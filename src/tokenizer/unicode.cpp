@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <tuple>
 #include <vector>
 
 namespace inferometer::tokenizer::unicode {
@@ -14,12 +15,20 @@ using Codes = std::vector<utf8proc_int32_t>;
 
 int combining_class(utf8proc_int32_t code) { return utf8proc_get_property(code)->combining_class; }
 
+// A stable sort. libstdc++ 12's own uses a function that Clang reports as deprecated.
+void sort_by_class(std::span<utf8proc_int32_t> run) {
+  std::vector<std::tuple<int, std::size_t, utf8proc_int32_t>> keyed;
+  keyed.reserve(run.size());
+  for (const auto code : run) keyed.emplace_back(combining_class(code), keyed.size(), code);
+  std::ranges::sort(keyed);
+  std::ranges::transform(keyed, run.begin(), [](const auto& item) { return std::get<2>(item); });
+}
+
 // utf8proc's own ordering takes quadratic time on a long run of marks.
 void order_marks(Codes& codes) {
   for (auto run = codes.begin(); run != codes.end();) {
     const auto end = std::find_if(run + 1, codes.end(), [](auto code) { return combining_class(code) == 0; });
-    if (!std::ranges::is_sorted(run, end, {}, combining_class))
-      std::ranges::stable_sort(run, end, {}, combining_class);
+    if (!std::ranges::is_sorted(run, end, {}, combining_class)) sort_by_class({run, end});
     run = end;
   }
 }
@@ -60,8 +69,8 @@ std::size_t broken_size(std::string_view text) {
 // Marks that are newer than utf8proc still extend a grapheme.
 utf8proc_int32_t for_grapheme_rules(char32_t code) {
   const Range* range = stand_ins.find(code);
-  const bool mark =
-      range && utf8proc_category(static_cast<utf8proc_int32_t>(range->value)) == UTF8PROC_CATEGORY_MN;
+  const bool mark = range != nullptr &&
+                    utf8proc_category(static_cast<utf8proc_int32_t>(range->value)) == UTF8PROC_CATEGORY_MN;
   return static_cast<utf8proc_int32_t>(mark ? range->value : code);
 }
 
