@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cli/commands.hpp"
+#include "cli/model_files.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/json_text.hpp"
@@ -130,7 +131,7 @@ int tokenize_command(const Arguments& arguments) {
   options.require("--jsonl");
   if (!options.parse(arguments)) return exit_ok;
 
-  const Tokenizer tokenizer = Tokenizer::from_file(name);
+  const Tokenizer tokenizer = load_tokenizer({.name = name});
   LineFilter{path,
              [&](std::string& out, std::string_view line) {
                if (decode)
