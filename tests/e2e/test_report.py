@@ -8,7 +8,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support.program import BINARY, ROOT, inferometer
 
 SUMMARY = "summary_lifecycle_metrics.json"
