@@ -1,8 +1,126 @@
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <csignal>
+#include <limits>
+#include <thread>
+
 #include "cli/commands.hpp"
+#include "cli/model_files.hpp"
 #include "core/error.hpp"
+#include "core/file.hpp"
+#include "sim/server.hpp"
+#include "tokenizer/builtin.hpp"
 
 namespace inferometer::cli {
+namespace {
 
-int sim_command(const Arguments& /*arguments*/) { throw Error{"sim is not built yet"}; }
+constexpr std::int64_t megabyte = 1U << 20U;
+
+// These keep the last deadline of the longest reply within the range of an Instant.
+constexpr Duration max_inter_token_latency = 5min;
+constexpr std::int64_t max_context = 1U << 24U;
+
+// A bare number is milliseconds, as in llm-d-inference-sim's older releases.
+void add_delay(Options& options, const std::string& name, const std::string& help, Duration& target, Duration max) {
+  options.add(name, "TIME", help + " Default: 0.", [&target, max](const std::string& value) {
+    const bool bare = value.find_first_not_of("0123456789.") == std::string::npos;
+    const auto delay = parse_duration(bare ? value + "ms" : value);
+    if (!delay || *delay > max) {
+      throw Error{fmt::format("\"{}\" is not a time from 0 to {}", value, describe_duration(max)),
+                  "write it like 250us, 12ms or 2s"};
+    }
+    target = *delay;
+  });
+}
+
+void add_engine_flags(Options& options, sim::Settings& settings) {
+  add_delay(options, "--time-to-first-token", "From getting a slot to the first token.",
+            settings.time_to_first_token, 24h);
+  add_delay(options, "--inter-token-latency", "From one token to the next.", settings.inter_token_latency,
+            max_inter_token_latency);
+  options.add("--max-num-seqs", "Requests served at once; others wait.", settings.max_num_seqs, 1, 1'000'000);
+  options.add("--max-waiting-queue-length", "Requests that may wait; others get 429.",
+              settings.max_waiting_queue_length, 0, 1'000'000'000);
+  options.add("--max-model-len", "Tokens in a prompt and its reply.", settings.max_model_len, 2, max_context);
+}
+
+void add_network_flags(Options& options, sim::Settings& settings) {
+  options.add("--host", "HOST", "The address to listen on.", settings.host);
+  options.add("--ssl-certfile", "FILE", "Serve HTTPS with this PEM certificate.", settings.ssl_certfile);
+  options.add("--ssl-keyfile", "FILE", "The certificate's key, if in another file.", settings.ssl_keyfile);
+  options.add("--idle-timeout", "Close a connection whose client does nothing for this long.", settings.idle_timeout);
+}
+
+void check(const sim::Settings& settings) {
+  if (settings.ssl_certfile.empty() && !settings.ssl_keyfile.empty()) {
+    throw UsageError{"--ssl-keyfile needs --ssl-certfile"};
+  }
+  if (settings.idle_timeout == 0s) throw UsageError{"--idle-timeout must be above 0"};
+  for (const std::string& name : settings.model_names) {
+    if (name.empty()) throw UsageError{"the model's name is empty", "check --model and --served-model-name"};
+  }
+}
+
+std::optional<sim::Settings> read_settings(const Arguments& arguments) {
+  sim::Settings settings{.tokenizer = tokenizer::builtin()};
+  std::string model;
+  TokenizerPlan source;
+  std::int64_t port = settings.port;
+  std::int64_t body_megabytes = settings.max_request_bytes / megabyte;
+  std::int64_t seed = 0;
+
+  Options options{"sim", "Serves a simulated model over vLLM's HTTP API, and prints its URL once it listens."};
+  options.add("--model", "NAME", "The model's name.", model);
+  options.require("--model");
+  options.add("--served-model-name", "NAME", "Names to answer to instead.", settings.model_names);
+  options.add("--tokenizer", "NAME", "A hub id, folder or tokenizer.json. Default: a built-in one.", source.name);
+  options.add("--port", "0 takes any free port.", port, 0, 65535);
+  add_engine_flags(options, settings);
+  options.add("--seed", "Varies the replies' words and lengths.", seed, 0, std::numeric_limits<std::int64_t>::max());
+  options.add("--token-log", "FILE", "Log when each token was written, as JSON lines.",
+              [&](const std::string& path) { settings.token_log = path; });
+  add_network_flags(options, settings);
+  options.add("--max-request-body-size-mb", "Larger bodies get 413.", body_megabytes, 1, 1024);
+  if (!options.parse(arguments)) return std::nullopt;
+
+  if (settings.model_names.empty()) settings.model_names = {model};
+  settings.port = static_cast<std::uint16_t>(port);
+  settings.max_request_bytes = body_megabytes * megabyte;
+  settings.seed = static_cast<Seed>(seed);
+  check(settings);
+  if (!source.name.empty()) {
+    settings.tokenizer = load_tokenizer(source);
+    settings.chat_template = load_chat_template(source);
+  }
+  return settings;
+}
+
+// Threads inherit the mask, so this must come before the server starts any.
+sigset_t block_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  return signals;
+}
+
+}  // namespace
+
+int sim_command(const Arguments& arguments) {
+  std::optional<sim::Settings> settings = read_settings(arguments);
+  if (!settings) return exit_ok;
+  const sigset_t signals = block_stop_signals();
+  sim::Server server{std::move(*settings)};
+  const std::jthread watcher{[&](const std::stop_token& ended) {
+    const timespec patience{.tv_nsec = 200'000'000};
+    while (sigtimedwait(&signals, nullptr, &patience) < 0 && !ended.stop_requested()) continue;
+    server.stop();
+  }};
+  print(server.url() + "\n");
+  server.run();
+  return exit_ok;
+}
 
 }  // namespace inferometer::cli

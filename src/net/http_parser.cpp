@@ -35,9 +35,10 @@ class MessageParser final : public http::basic_parser<IsRequest> {
   using Text = boost::beast::string_view;
   using Code = boost::beast::error_code;
 
-  void on_request_impl(http::verb /*verb*/, Text method, Text target, int /*version*/,
+  void on_request_impl(http::verb /*verb*/, Text method, Text target, int version,
                        Code& /*code*/) override {
     handler_.on_request_line(method, target);
+    handler_.on_version(version);
   }
   void on_response_impl(int status, Text /*reason*/, int /*version*/, Code& /*code*/) override {
     handler_.on_status(status);

@@ -17,6 +17,7 @@ class HttpParser {
    public:
     virtual ~Handler() = default;
     virtual void on_request_line(std::string_view /*method*/, std::string_view /*target*/) {}
+    virtual void on_version(int /*version*/) {}  // Of a request: 10 or 11.
     virtual void on_status(int /*status*/) {}
     virtual void on_header(std::string_view /*name*/, std::string_view /*value*/) {}
     virtual void on_head_end() {}

@@ -23,6 +23,7 @@ class Server {
  private:
   class Implementation;
   std::unique_ptr<Implementation> implementation_;
+  std::string url_;
 };
 
 }  // namespace inferometer::sim

@@ -1,0 +1,59 @@
+#include "sim/model.hpp"
+
+#include "core/log.hpp"
+
+namespace inferometer::sim {
+namespace {
+
+constexpr std::size_t long_body_bytes = std::size_t{8} << 10U;
+constexpr std::size_t huge_body_bytes = std::size_t{128} << 10U;
+
+}  // namespace
+
+Model::Model(net::EventLoop& loop, Settings settings)
+    : loop_{loop},
+      settings_{std::move(settings)},
+      words_{settings_.tokenizer},
+      scheduler_{{.time_to_first_token = settings_.time_to_first_token,
+                  .inter_token_latency = settings_.inter_token_latency,
+                  .slots = settings_.max_num_seqs,
+                  .queue_length = settings_.max_waiting_queue_length}},
+      timer_{loop.timers(), [this] { catch_up(); }},
+      // Not from the seed, so that replicas behind one router give different ids.
+      reply_numbers_{static_cast<Seed>(now().time_since_epoch().count())} {
+  if (!settings_.token_log.empty()) log_.emplace(settings_.token_log);
+  if (words_.drops_first_space()) {
+    log::warning({.problem = "this tokenizer adds a space to every text, so a chunk alone counts as two tokens",
+                  .hint = "count whole replies, which are exact"});
+  }
+}
+
+void Model::prepare(Api api, const std::shared_ptr<const std::string>& body,
+                    std::function<void(const Verdict&)> done) {
+  if (body->size() < long_body_bytes) {
+    done(prepare_job(settings_, api, *body));
+    return;
+  }
+  Worker& worker = body->size() < huge_body_bytes ? long_prompts_ : huge_prompts_;
+  worker.post([this, api, wanted = std::weak_ptr{body}, done = std::move(done)] {
+    if (const auto kept = wanted.lock()) {
+      loop_.post([done, verdict = prepare_job(settings_, api, *kept)] { done(verdict); });
+    }
+  });
+}
+
+void Model::catch_up() {
+  scheduler_.advance(now());
+  set_timer();
+}
+
+void Model::cancel(Scheduler::Sequence& sequence) {
+  scheduler_.cancel(sequence, now());
+  set_timer();
+}
+
+void Model::set_timer() { timer_.set(scheduler_.next_deadline()); }
+
+std::int64_t unix_seconds() { return std::chrono::system_clock::now().time_since_epoch() / 1s; }
+
+}  // namespace inferometer::sim

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "net/event_loop.hpp"
+#include "sim/content.hpp"
+#include "sim/job.hpp"
+#include "sim/scheduler.hpp"
+#include "sim/settings.hpp"
+#include "sim/token_log.hpp"
+#include "sim/worker.hpp"
+
+namespace inferometer::sim {
+
+// What all requests share. It runs the scheduler on the real clock, and belongs to the loop's thread.
+class Model {
+ public:
+  Model(net::EventLoop& loop, Settings settings);  // Throws Error.
+
+  const Settings& settings() const { return settings_; }
+  const WordPool& words() const { return words_; }
+  Scheduler& scheduler() { return scheduler_; }
+  TokenLog* log() { return log_ ? &*log_ : nullptr; }
+  std::string& scratch() { return scratch_; }  // Spares each write an allocation.
+  std::uint64_t next_reply_number() { return reply_numbers_.next(); }
+
+  // Calls `done` on the loop's thread: at once for a short body, and later for one that would hold up the
+  // running streams. If no one keeps `body` until its turn comes, there is no call.
+  void prepare(Api api, const std::shared_ptr<const std::string>& body, std::function<void(const Verdict&)> done);
+
+  // Does what is due, and arranges to be called when more is.
+  void catch_up();
+  void cancel(Scheduler::Sequence& sequence);
+
+ private:
+  void set_timer();
+
+  net::EventLoop& loop_;
+  Settings settings_;
+  WordPool words_;
+  Scheduler scheduler_;
+  net::Timer timer_;
+  std::string scratch_;
+  Rng reply_numbers_;
+  std::optional<TokenLog> log_;
+  Worker long_prompts_, huge_prompts_;  // Two, so that the long do not wait for the huge.
+};
+
+std::int64_t unix_seconds();
+
+}  // namespace inferometer::sim
