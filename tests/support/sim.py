@@ -22,14 +22,14 @@ class Simulator:
         self.model = model
         self._log_path = log_path
 
-    def stop(self, how=signal.SIGTERM):
+    def stop(self, how=signal.SIGTERM, code=0):
         """Ends the simulator, which completes its log."""
         self.process.send_signal(how)
-        assert self.process.wait(timeout=30) == 0
+        assert self.process.wait(timeout=30) == code
 
     def log(self, at_least=None):
         """The token log's entries: all of them, by stopping the simulator, or once there are `at_least`."""
-        if at_least is None:
+        if at_least is None and self.process.returncode is None:
             self.stop()
         deadline = time.monotonic() + 30
         while len(lines := self._log_path.read_text().split("\n")[:-1]) < (at_least or 0):
@@ -53,6 +53,7 @@ def simulator(*flags, model=MODEL, prefix=()):
                 assert url.startswith("http"), "the simulator did not start"
                 running = Simulator(process, url, model, log_path)
                 yield running
-                running.stop()
+                if process.returncode is None:
+                    running.stop()
             finally:
                 process.kill()
