@@ -22,7 +22,8 @@ constexpr Duration max_inter_token_latency = 5min;
 constexpr std::int64_t max_context = 1U << 24U;
 
 // A bare number is milliseconds, as in llm-d-inference-sim's older releases.
-void add_delay(Options& options, const std::string& name, const std::string& help, Duration& target, Duration max) {
+void add_delay(Options& options, const std::string& name, const std::string& help, Duration& target,
+               Duration max) {
   options.add(name, "TIME", help + " Default: 0.", [&target, max](const std::string& value) {
     const bool bare = value.find_first_not_of("0123456789.") == std::string::npos;
     const auto delay = parse_duration(bare ? value + "ms" : value);
@@ -49,7 +50,8 @@ void add_network_flags(Options& options, sim::Settings& settings) {
   options.add("--host", "HOST", "The address to listen on.", settings.host);
   options.add("--ssl-certfile", "FILE", "Serve HTTPS with this PEM certificate.", settings.ssl_certfile);
   options.add("--ssl-keyfile", "FILE", "The certificate's key, if in another file.", settings.ssl_keyfile);
-  options.add("--idle-timeout", "Close a connection whose client does nothing for this long.", settings.idle_timeout);
+  options.add("--idle-timeout", "Close a connection whose client does nothing for this long.",
+              settings.idle_timeout);
 }
 
 void check(const sim::Settings& settings) {
@@ -70,14 +72,17 @@ std::optional<sim::Settings> read_settings(const Arguments& arguments) {
   std::int64_t body_megabytes = settings.max_request_bytes / megabyte;
   std::int64_t seed = 0;
 
-  Options options{"sim", "Serves a simulated model over vLLM's HTTP API, and prints its URL once it listens."};
+  Options options{"sim",
+                  "Serves a simulated model over vLLM's HTTP API, and prints its URL once it listens."};
   options.add("--model", "NAME", "The model's name.", model);
   options.require("--model");
   options.add("--served-model-name", "NAME", "Names to answer to instead.", settings.model_names);
-  options.add("--tokenizer", "NAME", "A hub id, folder or tokenizer.json. Default: a built-in one.", source.name);
+  options.add("--tokenizer", "NAME", "A hub id, folder or tokenizer.json. Default: a built-in one.",
+              source.name);
   options.add("--port", "0 takes any free port.", port, 0, 65535);
   add_engine_flags(options, settings);
-  options.add("--seed", "Varies the replies' words and lengths.", seed, 0, std::numeric_limits<std::int64_t>::max());
+  options.add("--seed", "Varies the replies' words and lengths.", seed, 0,
+              std::numeric_limits<std::int64_t>::max());
   options.add("--token-log", "FILE", "Log when each token was written, as JSON lines.",
               [&](const std::string& path) { settings.token_log = path; });
   add_network_flags(options, settings);

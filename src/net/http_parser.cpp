@@ -35,8 +35,7 @@ class MessageParser final : public http::basic_parser<IsRequest> {
   using Text = boost::beast::string_view;
   using Code = boost::beast::error_code;
 
-  void on_request_impl(http::verb /*verb*/, Text method, Text target, int version,
-                       Code& /*code*/) override {
+  void on_request_impl(http::verb /*verb*/, Text method, Text target, int version, Code& /*code*/) override {
     handler_.on_request_line(method, target);
     handler_.on_version(version);
   }

@@ -14,12 +14,13 @@ namespace {
 using Progress = net::HttpParser::Progress;
 
 std::string_view reason_phrase(int status) {
-  static constexpr auto phrases = std::to_array<std::pair<int, std::string_view>>({{200, "OK"},
-                                                                                   {400, "Bad Request"},
-                                                                                   {404, "Not Found"},
-                                                                                   {405, "Method Not Allowed"},
-                                                                                   {413, "Content Too Large"},
-                                                                                   {429, "Too Many Requests"}});
+  static constexpr auto phrases =
+      std::to_array<std::pair<int, std::string_view>>({{200, "OK"},
+                                                       {400, "Bad Request"},
+                                                       {404, "Not Found"},
+                                                       {405, "Method Not Allowed"},
+                                                       {413, "Content Too Large"},
+                                                       {429, "Too Many Requests"}});
   for (const auto& [code, phrase] : phrases) {
     if (code == status) return phrase;
   }
@@ -118,8 +119,9 @@ void Connection::respond(int status, std::string_view json, std::string_view ext
 }
 
 void Connection::begin_events() {
-  append_head(200, is_http_1_0_ ? "content-type: text/event-stream; charset=utf-8\r\n"
-                                : "content-type: text/event-stream; charset=utf-8\r\ntransfer-encoding: chunked\r\n");
+  append_head(200, is_http_1_0_
+                       ? "content-type: text/event-stream; charset=utf-8\r\n"
+                       : "content-type: text/event-stream; charset=utf-8\r\ntransfer-encoding: chunked\r\n");
 }
 
 void Connection::write_events(std::string_view events, bool last) {

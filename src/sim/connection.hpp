@@ -43,7 +43,8 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
     virtual void on_room() = 0;             // Answers `wait_for_room`.
   };
 
-  Connection(net::EventLoop& loop, Owner& owner, const Limits& limits, Descriptor socket, const net::TlsContext* tls);
+  Connection(net::EventLoop& loop, Owner& owner, const Limits& limits, Descriptor socket,
+             const net::TlsContext* tls);
 
   // Keeps `reply` until the current request is answered or the connection ends.
   void attach(std::shared_ptr<Reply> reply) { reply_ = std::move(reply); }

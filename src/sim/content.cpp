@@ -19,8 +19,8 @@ struct Shape {
 };
 
 // The most natural first. The later ones are for tiny vocabularies.
-constexpr std::array shapes{Shape{" ", 4, false}, Shape{" ", 4, true}, Shape{" ", 1, false}, Shape{" ", 1, true},
-                            Shape{"", 1, false}};
+constexpr std::array shapes{Shape{" ", 4, false}, Shape{" ", 4, true}, Shape{" ", 1, false},
+                            Shape{" ", 1, true}, Shape{"", 1, false}};
 
 bool has_shape(std::string_view word, const Shape& shape) {
   return word.starts_with(shape.prefix) && word.size() >= shape.prefix.size() + shape.min_letters &&
@@ -34,7 +34,8 @@ std::size_t count_as_reply(const Tokenizer& tokenizer, std::string_view text, co
 std::vector<std::string> find_words(const Tokenizer& tokenizer, const Shape& shape) {
   std::vector<std::string> words;
   std::size_t failures = 0;
-  for (TokenId id = 0; id < tokenizer.vocabulary_size() && words.size() < pool_size && failures < 1000; ++id) {
+  for (TokenId id = 0; id < tokenizer.vocabulary_size() && words.size() < pool_size && failures < 1000;
+       ++id) {
     std::string word = tokenizer.token_bytes(id);
     if (!has_shape(word, shape) || tokenizer.is_special(id)) continue;
     if (count_as_reply(tokenizer, word, shape) == 1) {
@@ -68,17 +69,20 @@ WordPool::WordPool(const Tokenizer& tokenizer) {
 }
 
 std::string_view WordPool::draw(Rng& rng, bool starts_reply) const {
-  return std::string_view{words_[rng.below(words_.size())]}.substr(starts_reply && drops_first_space_ ? 1 : 0);
+  return std::string_view{words_[rng.below(words_.size())]}.substr(starts_reply && drops_first_space_ ? 1
+                                                                                                      : 0);
 }
 
 bool may_occur_in_a_reply(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](char c) { return c == ' ' || (c >= 'a' && c <= 'z'); });
+  return !text.empty() &&
+         std::ranges::all_of(text, [](char c) { return c == ' ' || (c >= 'a' && c <= 'z'); });
 }
 
 // Five bands share the lengths below the limit, and the remaining 15% of replies reach it.
 std::int64_t draw_length_up_to(std::int64_t limit, Rng rng) {
   constexpr std::array<std::uint64_t, 5> cumulative_percent{20, 50, 70, 75, 85};
-  const std::int64_t band = std::ranges::upper_bound(cumulative_percent, rng.below(100)) - cumulative_percent.begin();
+  const std::int64_t band =
+      std::ranges::upper_bound(cumulative_percent, rng.below(100)) - cumulative_percent.begin();
   if (band == 5) return limit;
   const auto start_of = [limit](std::int64_t index) {
     if (limit <= 120) return 1 + (limit - 1) * index / 5;

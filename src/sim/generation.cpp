@@ -15,7 +15,11 @@ constexpr std::size_t max_write_bytes = std::size_t{64} << 10U;
 class Generation final : public Connection::Reply, private Scheduler::Sequence {
  public:
   Generation(Model& model, Connection& connection, Api api, LogEntry entry)
-      : Sequence{model.scheduler()}, model_{model}, connection_{&connection}, api_{api}, entry_{std::move(entry)} {}
+      : Sequence{model.scheduler()},
+        model_{model},
+        connection_{&connection},
+        api_{api},
+        entry_{std::move(entry)} {}
 
   void begin(const Verdict& verdict) {
     if (connection_ == nullptr) return;
@@ -30,13 +34,15 @@ class Generation final : public Connection::Reply, private Scheduler::Sequence {
       refuse({429, "The waiting queue is full; see --max-waiting-queue-length."});
       return;
     }
-    writer_ = make_reply_writer(api_, {entry_.id, model_.settings().model_names.front(), unix_seconds()}, job_);
+    writer_ =
+        make_reply_writer(api_, {entry_.id, model_.settings().model_names.front(), unix_seconds()}, job_);
     if (job_.options.stream) {
       entry_.status = 200;
       connection_->begin_events();
     }
-    model_.catch_up();
-    if (job_.options.stream && written_ == 0) connection_->write_events({}, false);
+    model_.catch_up_soon();
+    // The head goes in this round of the loop, in one write with any tokens that are due by then.
+    if (job_.options.stream && written_ == 0) connection_->wait_for_room();
   }
 
  private:
@@ -120,11 +126,12 @@ class Generation final : public Connection::Reply, private Scheduler::Sequence {
 
 void start_generation(Model& model, Connection& connection, Api api, HttpRequest request) {
   const auto body = std::make_shared<const std::string>(std::move(request.body));
-  const auto generation = std::make_shared<Generation>(model, connection, api,
-                                                       LogEntry{.id = reply_id(api, model.next_reply_number()),
-                                                                .request_id = std::move(request.request_id),
-                                                                .body = body,
-                                                                .arrival = request.arrival});
+  const auto generation =
+      std::make_shared<Generation>(model, connection, api,
+                                   LogEntry{.id = reply_id(api, model.next_reply_number()),
+                                            .request_id = std::move(request.request_id),
+                                            .body = body,
+                                            .arrival = request.arrival});
   connection.attach(generation);
   model.prepare(api, body, [wanted = std::weak_ptr{generation}](const Verdict& verdict) {
     if (const auto kept = wanted.lock()) kept->begin(verdict);

@@ -12,7 +12,8 @@ namespace inferometer::sim {
 namespace {
 
 void check_model(const Settings& settings, const GenerationRequest& request) {
-  if (request.model && std::ranges::find(settings.model_names, *request.model) == settings.model_names.end()) {
+  if (request.model &&
+      std::ranges::find(settings.model_names, *request.model) == settings.model_names.end()) {
     throw Refusal{404, fmt::format("The model `{}` does not exist.", excerpt(*request.model, 200)), "model"};
   }
 }
@@ -42,14 +43,15 @@ void check_fit(std::int64_t context, std::int64_t prompt, const GenerationReques
   if (prompt == 0) throw Refusal{400, "The prompt cannot be empty.", field};
   const auto& output = request.limits.max_tokens;
   if (prompt + output.value_or(1) <= context) return;
-  const std::string asked =
-      output ? fmt::format("{} tokens ({} in the messages, {} in the completion)", prompt + *output, prompt, *output)
-             : fmt::format("{} tokens in the messages", prompt);
-  throw Refusal{400,
-                fmt::format("This model's maximum context length is {} tokens. However, you requested {}. Please "
-                            "reduce the length of the messages{}.",
-                            context, asked, output ? " or completion" : ""),
-                field};
+  const std::string asked = output ? fmt::format("{} tokens ({} in the messages, {} in the completion)",
+                                                 prompt + *output, prompt, *output)
+                                   : fmt::format("{} tokens in the messages", prompt);
+  throw Refusal{
+      400,
+      fmt::format("This model's maximum context length is {} tokens. However, you requested {}. Please "
+                  "reduce the length of the messages{}.",
+                  context, asked, output ? " or completion" : ""),
+      field};
 }
 
 Rng rng_of(Seed seed, const GenerationRequest& request) {
@@ -60,7 +62,8 @@ Rng rng_of(Seed seed, const GenerationRequest& request) {
 
 std::int64_t choose_length(const LengthLimits& limits, std::int64_t limit, Rng rng) {
   if (limits.min_tokens > limit) {
-    throw Refusal{400, fmt::format("`min_tokens` is {}, above the output limit of {}.", limits.min_tokens, limit),
+    throw Refusal{400,
+                  fmt::format("`min_tokens` is {}, above the output limit of {}.", limits.min_tokens, limit),
                   "min_tokens"};
   }
   if (limits.ignore_eos) return limit;

@@ -23,8 +23,9 @@ Model::Model(net::EventLoop& loop, Settings settings)
       reply_numbers_{static_cast<Seed>(now().time_since_epoch().count())} {
   if (!settings_.token_log.empty()) log_.emplace(settings_.token_log);
   if (words_.drops_first_space()) {
-    log::warning({.problem = "this tokenizer adds a space to every text, so a chunk alone counts as two tokens",
-                  .hint = "count whole replies, which are exact"});
+    log::warning(
+        {.problem = "this tokenizer adds a space to every text, so a chunk alone counts as two tokens",
+         .hint = "count whole replies, which are exact"});
   }
 }
 
@@ -43,8 +44,19 @@ void Model::prepare(Api api, const std::shared_ptr<const std::string>& body,
 }
 
 void Model::catch_up() {
-  scheduler_.advance(now());
+  const Instant start = now();
+  scheduler_.advance(start);
   set_timer();
+  const Instant end = now();
+  rested_at_ = end + (end - start);
+}
+
+void Model::catch_up_soon() {
+  if (now() >= rested_at_) {
+    catch_up();
+  } else {
+    set_timer();
+  }
 }
 
 void Model::cancel(Scheduler::Sequence& sequence) {

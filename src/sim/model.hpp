@@ -29,10 +29,14 @@ class Model {
 
   // Calls `done` on the loop's thread: at once for a short body, and later for one that would hold up the
   // running streams. If no one keeps `body` until its turn comes, there is no call.
-  void prepare(Api api, const std::shared_ptr<const std::string>& body, std::function<void(const Verdict&)> done);
+  void prepare(Api api, const std::shared_ptr<const std::string>& body,
+               std::function<void(const Verdict&)> done);
 
   // Does what is due, and arranges to be called when more is.
   void catch_up();
+  // For use between requests. Under overload tokens are always due, and catching up after each request would
+  // leave the other requests unread, so this takes at most half of the time and leaves the rest to the timer.
+  void catch_up_soon();
   void cancel(Scheduler::Sequence& sequence);
 
  private:
@@ -43,6 +47,7 @@ class Model {
   WordPool words_;
   Scheduler scheduler_;
   net::Timer timer_;
+  Instant rested_at_;
   std::string scratch_;
   Rng reply_numbers_;
   std::optional<TokenLog> log_;

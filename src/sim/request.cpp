@@ -66,7 +66,8 @@ class Fields {
     if (!value) return std::nullopt;
     const auto number = as<double>(*value, name, "a whole number");
     if (number != std::floor(number) || number > 1e15) refuse(name, "must be a whole number up to 10^15");
-    if (number < static_cast<double>(min)) refuse(name, fmt::format("must be at least {}, got {}", min, number));
+    if (number < static_cast<double>(min))
+      refuse(name, fmt::format("must be at least {}, got {}", min, number));
     return static_cast<std::int64_t>(number);
   }
 
@@ -91,7 +92,8 @@ bool leaves_tools_optional(Json value) {
 bool never_stops_a_reply(Json value) {
   if (value.is_string()) return !may_occur_in_a_reply(value.get_string().value());
   for (const Json item : as<Array>(value, "stop", "a string or a list of strings")) {
-    if (may_occur_in_a_reply(as<std::string_view>(item, "stop", "a string or a list of strings"))) return false;
+    if (may_occur_in_a_reply(as<std::string_view>(item, "stop", "a string or a list of strings")))
+      return false;
   }
   return true;
 }
@@ -134,14 +136,16 @@ void refuse_unsupported(const Fields& fields) {
   for (const auto [key, value] : fields.all()) {
     const auto* field = std::ranges::find(unsupported, key, &Unsupported::name);
     if (field != unsupported.end() && !value.is_null() && !field->is_harmless(value)) {
-      refuse(key, fmt::format("is {}, which the simulator does not support", excerpt(simdjson::minify(value), 60)));
+      refuse(key, fmt::format("is {}, which the simulator does not support",
+                              excerpt(simdjson::minify(value), 60)));
     }
   }
 }
 
 void read_prompt(Json prompt, GenerationRequest& request) {
   constexpr std::string_view expected = "a string or a list of token ids";
-  if (Array batch; prompt.get(batch) == simdjson::SUCCESS && batch.size() > 0 && !(*batch.begin()).is_number()) {
+  if (Array batch;
+      prompt.get(batch) == simdjson::SUCCESS && batch.size() > 0 && !(*batch.begin()).is_number()) {
     if (batch.size() > 1) refuse("prompt", "holds several prompts, which the simulator does not support");
     prompt = *batch.begin();
   }
@@ -190,7 +194,8 @@ void read_conversation(const Fields& fields, GenerationRequest& request) {
   for (const Json item : as<Array>(fields.require("messages"), "messages", "a list")) {
     const Fields message{item, "messages[]"};
     conversation.messages += request.texts.empty() ? '[' : ',';
-    append_message(conversation.messages, message, request.texts.emplace_back(content_text(message.find("content"))));
+    append_message(conversation.messages, message,
+                   request.texts.emplace_back(content_text(message.find("content"))));
   }
   if (request.texts.empty()) refuse("messages", "cannot be empty");
   conversation.messages += ']';

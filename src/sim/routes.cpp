@@ -12,7 +12,9 @@
 namespace inferometer::sim {
 namespace {
 
-void health(Model& /*model*/, Connection& connection, HttpRequest& /*request*/) { connection.respond(200, {}); }
+void health(Model& /*model*/, Connection& connection, HttpRequest& /*request*/) {
+  connection.respond(200, {});
+}
 
 void list_models(Model& model, Connection& connection, HttpRequest& /*request*/) {
   const Settings& settings = model.settings();

@@ -11,8 +11,9 @@ bool Scheduler::submit(Sequence& sequence, const Demand& demand) {
   if (std::ssize(waiting_) >= free_slots() + limits_.queue_length) return false;
   sequence.demand_ = demand;
   // A long prompt is submitted only once it is counted, after requests that arrived later.
-  const auto earlier = std::find_if(waiting_.rbegin(), waiting_.rend(),
-                                    [&](const Sequence* other) { return other->demand_.arrival <= demand.arrival; });
+  const auto earlier = std::find_if(waiting_.rbegin(), waiting_.rend(), [&](const Sequence* other) {
+    return other->demand_.arrival <= demand.arrival;
+  });
   sequence.place_in_queue_ = waiting_.insert(earlier.base(), &sequence);
   return true;
 }
@@ -55,7 +56,8 @@ void Scheduler::admit_next() {
   waiting_.pop_front();
   sequence.place_in_queue_.reset();
   sequence.first_token_due_ = at + limits_.time_to_first_token;
-  sequence.next_token_.set(deadline_of(sequence, sequence.demand_.streamed ? 0 : sequence.demand_.tokens - 1));
+  sequence.next_token_.set(
+      deadline_of(sequence, sequence.demand_.streamed ? 0 : sequence.demand_.tokens - 1));
   sequence.on_admitted(at, sequence.first_token_due_);
 }
 

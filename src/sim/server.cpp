@@ -12,7 +12,8 @@ class Server::Implementation final : private Connection::Owner {
  public:
   explicit Implementation(Settings settings)
       : limits_{static_cast<std::size_t>(settings.max_request_bytes), settings.idle_timeout} {
-    if (!settings.ssl_certfile.empty()) tls_ = net::TlsContext::server(settings.ssl_certfile, settings.ssl_keyfile);
+    if (!settings.ssl_certfile.empty())
+      tls_ = net::TlsContext::server(settings.ssl_certfile, settings.ssl_keyfile);
     // Listening comes first, so that a second simulator on the same port fails before it empties the log.
     listen(settings.host, settings.port);
     model_.emplace(loop_, std::move(settings));
@@ -36,7 +37,8 @@ class Server::Implementation final : private Connection::Owner {
     add_listener(is_localhost ? "127.0.0.1" : host, port);
     if (!is_localhost) return;
     try {
-      add_listener("::1", listeners_.front().address().port());  // Some clients try only this for "localhost".
+      add_listener("::1",
+                   listeners_.front().address().port());  // Some clients try only this for "localhost".
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): many containers have no IPv6.
     }
   }

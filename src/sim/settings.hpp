@@ -15,10 +15,10 @@ namespace inferometer::sim {
 
 struct Settings {
   std::string host = "127.0.0.1";
-  std::uint16_t port = 8000;                     // 0 takes any free port.
-  std::string ssl_certfile, ssl_keyfile;         // Empty for plain HTTP.
+  std::uint16_t port = 8000;                    // 0 takes any free port.
+  std::string ssl_certfile, ssl_keyfile;        // Empty for plain HTTP.
   std::int64_t max_request_bytes = 64U << 20U;  // Of a body.
-  Duration idle_timeout = 60s;                   // For a client that neither sends nor takes what it is due.
+  Duration idle_timeout = 60s;                  // For a client that neither sends nor takes what it is due.
 
   std::vector<std::string> model_names;  // At least one. Replies carry the first.
   Tokenizer tokenizer;

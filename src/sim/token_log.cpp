@@ -18,8 +18,12 @@ constexpr std::size_t max_pending_bytes = std::size_t{512} << 20U;
 
 std::int64_t nanoseconds(Instant time) { return time.time_since_epoch().count(); }
 
-std::string or_null(const std::optional<std::int64_t>& number) { return number ? std::to_string(*number) : "null"; }
-std::string or_null(const std::optional<Instant>& time) { return time ? or_null(nanoseconds(*time)) : "null"; }
+std::string or_null(const std::optional<std::int64_t>& number) {
+  return number ? std::to_string(*number) : "null";
+}
+std::string or_null(const std::optional<Instant>& time) {
+  return time ? or_null(nanoseconds(*time)) : "null";
+}
 
 }  // namespace
 
@@ -73,7 +77,8 @@ void TokenLog::run(const std::stop_token& stop) {
   std::mutex unshared;
   std::unique_lock lock{unshared};
   std::condition_variable_any stopped;
-  while (!stopped.wait_for(lock, stop, write_interval, [&] { return stop.stop_requested(); })) write_pending();
+  while (!stopped.wait_for(lock, stop, write_interval, [&] { return stop.stop_requested(); }))
+    write_pending();
 }
 
 void TokenLog::write_pending() {

@@ -15,6 +15,8 @@ import pytest
 from support.program import inferometer
 from support.sim import MODEL, simulator
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # The client's, about completions.
+
 EXACT = {"ignore_eos": True}
 MESSAGES = [{"role": "user", "content": "one two three"}]
 MS = 1_000_000
@@ -25,7 +27,9 @@ def client_of(sim):
 
 
 def complete(client, tokens, prompt="one two", **options):
-    return client.completions.create(model=MODEL, prompt=prompt, max_tokens=tokens, extra_body=EXACT, **options)
+    return client.completions.create(
+        model=MODEL, prompt=prompt, max_tokens=tokens, extra_body=EXACT, **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +59,9 @@ def test_a_chat_opens_with_its_role_and_can_count_as_it_goes(client):
     whole = client.chat.completions.create(**request)
     assert chunks[0].choices[0].delta.to_dict() == {"role": "assistant", "content": ""}
     assert [chunk.usage.completion_tokens for chunk in chunks] == [0, 1, 2, 3, 3]
-    assert "".join(chunk.choices[0].delta.content for chunk in chunks[:-1]) == whole.choices[0].message.content
+    assert (
+        "".join(chunk.choices[0].delta.content for chunk in chunks[:-1]) == whole.choices[0].message.content
+    )
     assert (whole.object, chunks[0].object) == ("chat.completion", "chat.completion.chunk")
     assert whole.usage.prompt_tokens == 3
 
@@ -110,7 +116,9 @@ def test_the_log_shows_that_no_token_is_early_and_that_waiters_start_as_the_slot
 
 
 def test_a_full_queue_gives_429_until_a_disconnect_frees_the_slot():
-    with simulator("--inter-token-latency", "1m", "--max-num-seqs", 1, "--max-waiting-queue-length", 0) as sim:
+    with simulator(
+        "--inter-token-latency", "1m", "--max-num-seqs", 1, "--max-waiting-queue-length", 0
+    ) as sim:
         client = client_of(sim)
         with complete(client, 2, stream=True) as stream:
             next(stream)
@@ -134,12 +142,16 @@ def test_headers_come_before_the_first_token_and_an_interrupt_logs_the_open_requ
 
 
 def test_https_on_localhost():
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
+    make = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
+    )
     subprocess.run([*make.split(), "-subj", "/CN=localhost"], check=True, capture_output=True)
     body = json.dumps({"prompt": " a" * 30_000, "max_tokens": 2000, "stream": True, **EXACT}).encode()
     with simulator("--ssl-certfile", "cert.pem", "--ssl-keyfile", "key.pem") as sim:
         url = sim.url.replace("127.0.0.1", "localhost") + "/v1/completions"
-        with urllib.request.urlopen(url, body, 30, context=create_default_context(cafile="cert.pem")) as reply:
+        with urllib.request.urlopen(
+            url, body, 30, context=create_default_context(cafile="cert.pem")
+        ) as reply:
             assert reply.read().count(b"data: ") == 2001
 
 

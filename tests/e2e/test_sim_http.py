@@ -68,7 +68,11 @@ def test_http_1_0_gets_bare_events_and_then_the_end_of_the_connection(sim):
 
 def test_pipelined_requests_are_answered_in_order_until_one_asks_to_close(sim):
     with connect(sim) as connection:
-        requests = [completion(9, stream=False), b"GET /health HTTP/1.1\r\n\r\n", completion(2, "Connection: close")]
+        requests = [
+            completion(9, stream=False),
+            b"GET /health HTTP/1.1\r\n\r\n",
+            completion(2, "Connection: close"),
+        ]
         connection.sendall(b"".join(requests))
         _, whole, health, streamed = read_until_closed(connection).split(b"HTTP/1.1 200 OK\r\n")
     assert b'"completion_tokens":9' in whole

@@ -8,6 +8,8 @@ from transformers import AutoTokenizer
 
 from support.sim import MODEL, simulator
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # The client's, about completions.
+
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 PROMPT = "Größe matters:\n\tdef f(x): return x ** 2  # 你好 🙂"
 
@@ -42,7 +44,11 @@ def test_a_completion_counts_the_same_whole_and_chunk_by_chunk(name):
     texts = [chunk.choices[0].text for chunk in chunks]
     assert last.usage.prompt_tokens == len(reference.encode(PROMPT))
     assert [len(reference.encode(text, add_special_tokens=False)) for text in texts] == [1] * 2000
-    assert len(reference.encode("".join(texts), add_special_tokens=False)) == last.usage.completion_tokens == 2000
+    assert (
+        len(reference.encode("".join(texts), add_special_tokens=False))
+        == last.usage.completion_tokens
+        == 2000
+    )
 
 
 def test_a_chat_is_counted_through_its_template():

@@ -16,7 +16,8 @@ namespace {
 using testing::HasSubstr;
 
 Verdict verdict_on(Api api, const std::string& fields) {
-  const Settings settings{.model_names = {"m", "alias"}, .tokenizer = tokenizer::builtin(), .max_model_len = 100};
+  const Settings settings{
+      .model_names = {"m", "alias"}, .tokenizer = tokenizer::builtin(), .max_model_len = 100};
   return prepare_job(settings, api, "{" + fields + "}");
 }
 
@@ -31,11 +32,15 @@ TEST(Job, CountsThePromptAndTakesTheLimit) {
       {Api::completions, R"("prompt":["one two"],"max_tokens":98,"model":"alias")", 2, 98},
       {Api::completions, R"("prompt":[5,6,7,8],"max_tokens":2.0)", 4, 2},
       {Api::completions, R"("prompt":[[5,6]],"max_tokens":1,"max_tokens":3)", 2, 3},
-      {Api::completions, R"("prompt":"a","n":1,"echo":false,"logprobs":null,"stop":["\n"],"novel":{})", 1, 16},
-      {Api::chat, R"("messages":[{"role":"user","content":"a b"},{"role":"assistant","content":null}])", 2, 98},
-      {Api::chat, R"("messages":[{"role":"user","content":"a"}],"max_tokens":9,"max_completion_tokens":4)", 1, 4},
-      {Api::chat, R"("messages":[{"role":"u","content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}])",
-       3, 97},
+      {Api::completions, R"("prompt":"a","n":1,"echo":false,"logprobs":null,"stop":["\n"],"novel":{})", 1,
+       16},
+      {Api::chat, R"("messages":[{"role":"user","content":"a b"},{"role":"assistant","content":null}])", 2,
+       98},
+      {Api::chat, R"("messages":[{"role":"user","content":"a"}],"max_tokens":9,"max_completion_tokens":4)", 1,
+       4},
+      {Api::chat,
+       R"("messages":[{"role":"u","content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}])", 3,
+       97},
   };
   for (const Case& c : cases) {
     SCOPED_TRACE(c.fields);
@@ -72,7 +77,8 @@ TEST(Job, ARefusalNamesItsField) {
       {R"("prompt":"a","stream":"yes")", "stream", "true or false"},
       {R"("prompt":"a","stream_options":{"include_usage":true})", "stream_options", "needs `stream`"},
       {R"("prompt":"a b","max_tokens":99)", "prompt",
-       "maximum context length is 100 tokens. However, you requested 101 tokens (2 in the messages, 99 in the"},
+       "maximum context length is 100 tokens. However, you requested 101 tokens (2 in the messages, 99 in "
+       "the"},
       {R"("messages":[])", "messages", "cannot be empty", Api::chat},
       {R"("messages":[{"content":"a"}])", "role", "is required", Api::chat},
       {R"("messages":[{"role":"user","content":[{"type":"image_url"}]}])", "content", "image_url", Api::chat},
@@ -89,8 +95,8 @@ TEST(Job, ARefusalNamesItsField) {
 TEST(Job, WithoutIgnoreEosAReplyStopsBetweenItsLimits) {
   int stopped = 0;
   for (int seed = 0; seed < 100; ++seed) {
-    const Job job = std::get<Job>(
-        verdict_on(Api::completions, R"("prompt":"a","min_tokens":20,"max_tokens":50,"seed":)" + std::to_string(seed)));
+    const Job job = std::get<Job>(verdict_on(
+        Api::completions, R"("prompt":"a","min_tokens":20,"max_tokens":50,"seed":)" + std::to_string(seed)));
     EXPECT_GE(job.output_tokens, 20);
     EXPECT_LE(job.output_tokens, 50);
     EXPECT_EQ(job.finish_reason, job.output_tokens == 50 ? "length" : "stop");
@@ -125,8 +131,7 @@ TEST(Content, ATokenizerThatAddsASpaceGetsRepliesThatStartWithoutOne) {
 }
 
 TEST(Content, WordsThatMergeWhenJoinedAreRefused) {
-  const Tokenizer tokenizer =
-      Tokenizer::from_json(R"({"decoder": {"type": "Fuse"},
+  const Tokenizer tokenizer = Tokenizer::from_json(R"({"decoder": {"type": "Fuse"},
                                "model": {"type": "BPE", "vocab": {"a": 0, "aa": 1}, "merges": ["a a"]}})");
   EXPECT_THAT(error_from([&] { return WordPool{tokenizer}; }), HasSubstr("exact length"));
 }

@@ -8,11 +8,14 @@
 namespace inferometer::sim {
 namespace {
 
-bool is_json(const std::string& text) { return simdjson::dom::parser{}.parse(text).error() == simdjson::SUCCESS; }
+bool is_json(const std::string& text) {
+  return simdjson::dom::parser{}.parse(text).error() == simdjson::SUCCESS;
+}
 
 // Any body gets a reply that fits the context, or an error that parses.
 bool gets_a_sound_verdict(Api api, std::string_view body) {
-  static const Settings settings{.model_names = {"m"}, .tokenizer = tokenizer::builtin(), .max_model_len = 200};
+  static const Settings settings{
+      .model_names = {"m"}, .tokenizer = tokenizer::builtin(), .max_model_len = 200};
   const Verdict verdict = prepare_job(settings, api, body);
   if (const auto* refusal = std::get_if<Refusal>(&verdict)) return is_json(refusal->json());
   const Job& job = std::get<Job>(verdict);
@@ -27,7 +30,8 @@ bool gets_a_sound_verdict(Api api, std::string_view body) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using inferometer::sim::Api;
   for (const Api api : {Api::completions, Api::chat}) {
-    if (!inferometer::sim::gets_a_sound_verdict(api, {reinterpret_cast<const char*>(data), size})) std::abort();
+    if (!inferometer::sim::gets_a_sound_verdict(api, {reinterpret_cast<const char*>(data), size}))
+      std::abort();
   }
   return 0;
 }
