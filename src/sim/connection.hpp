@@ -20,6 +20,7 @@ struct HttpRequest {
 };
 
 // The server's side of an HTTP/1.x connection. It serves one request at a time.
+// NOLINTNEXTLINE(misc-multiple-inheritance): both bases are interfaces.
 class Connection final : private net::Stream::Handler, private net::HttpParser::Handler {
  public:
   struct Limits {

@@ -45,6 +45,20 @@ class Generation final : public Connection::Reply, private Scheduler::Sequence {
     if (job_.options.stream && written_ == 0) connection_->wait_for_room();
   }
 
+  void on_room() override { write_due_tokens(); }
+
+  void on_sent(Instant at) override {
+    if (model_.log() != nullptr && sent_ < written_) entry_.writes.push_back({at, written_ - sent_});
+    sent_ = written_;
+  }
+
+  void on_end(bool aborted) override {
+    connection_ = nullptr;
+    entry_.aborted = aborted;
+    if (aborted) model_.cancel(*this);
+    if (TokenLog* log = model_.log()) log->add(std::move(entry_));
+  }
+
  private:
   bool enter_queue() {
     const Scheduler::Demand demand{entry_.arrival, job_.output_tokens, job_.options.stream};
@@ -75,8 +89,6 @@ class Generation final : public Connection::Reply, private Scheduler::Sequence {
     }
   }
 
-  void on_room() override { write_due_tokens(); }
-
   void write_due_tokens() {
     if (!connection_->has_unsent()) {
       std::string& events = model_.scratch();
@@ -99,18 +111,6 @@ class Generation final : public Connection::Reply, private Scheduler::Sequence {
   }
 
   std::string_view next_word() { return model_.words().draw(job_.text, written_ == 0); }
-
-  void on_sent(Instant at) override {
-    if (model_.log() != nullptr && sent_ < written_) entry_.writes.push_back({at, written_ - sent_});
-    sent_ = written_;
-  }
-
-  void on_end(bool aborted) override {
-    connection_ = nullptr;
-    entry_.aborted = aborted;
-    if (aborted) model_.cancel(*this);
-    if (TokenLog* log = model_.log()) log->add(std::move(entry_));
-  }
 
   Model& model_;
   Connection* connection_;  // Null once the reply has ended.

@@ -91,11 +91,12 @@ bool leaves_tools_optional(Json value) {
 
 bool never_stops_a_reply(Json value) {
   if (value.is_string()) return !may_occur_in_a_reply(value.get_string().value());
-  for (const Json item : as<Array>(value, "stop", "a string or a list of strings")) {
-    if (may_occur_in_a_reply(as<std::string_view>(item, "stop", "a string or a list of strings")))
-      return false;
+  constexpr std::string_view expected = "a string or a list of strings";
+  bool may_stop = false;
+  for (const Json item : as<Array>(value, "stop", expected)) {
+    if (may_occur_in_a_reply(as<std::string_view>(item, "stop", expected))) may_stop = true;
   }
-  return true;
+  return !may_stop;
 }
 
 // Fields that change a real server's reply in a way that the simulator does not imitate.

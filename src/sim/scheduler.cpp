@@ -11,10 +11,9 @@ bool Scheduler::submit(Sequence& sequence, const Demand& demand) {
   if (std::ssize(waiting_) >= free_slots() + limits_.queue_length) return false;
   sequence.demand_ = demand;
   // A long prompt is submitted only once it is counted, after requests that arrived later.
-  const auto earlier = std::find_if(waiting_.rbegin(), waiting_.rend(), [&](const Sequence* other) {
-    return other->demand_.arrival <= demand.arrival;
-  });
-  sequence.place_in_queue_ = waiting_.insert(earlier.base(), &sequence);
+  auto place = waiting_.end();
+  while (place != waiting_.begin() && (*std::prev(place))->demand_.arrival > demand.arrival) --place;
+  sequence.place_in_queue_ = waiting_.insert(place, &sequence);
   return true;
 }
 

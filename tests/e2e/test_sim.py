@@ -11,7 +11,6 @@ from ssl import create_default_context
 
 import openai
 import pytest
-
 from support.program import inferometer
 from support.sim import MODEL, simulator
 

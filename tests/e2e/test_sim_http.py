@@ -5,7 +5,6 @@ import socket
 from http.client import HTTPConnection, HTTPResponse
 
 import pytest
-
 from support.sim import simulator
 
 

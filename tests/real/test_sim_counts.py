@@ -3,10 +3,9 @@
 import openai
 import pytest
 from huggingface_hub import hf_hub_download
+from support.sim import MODEL, simulator
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
-
-from support.sim import MODEL, simulator
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # The client's, about completions.
 

@@ -9,7 +9,8 @@ namespace inferometer::sim {
 namespace {
 
 bool is_json(const std::string& text) {
-  return simdjson::dom::parser{}.parse(text).error() == simdjson::SUCCESS;
+  simdjson::dom::parser parser;
+  return parser.parse(text).error() == simdjson::SUCCESS;
 }
 
 // Any body gets a reply that fits the context, or an error that parses.
