@@ -1,7 +1,1 @@
-set(folders ${earlier_folders})
-foreach(folder ${earlier_folders})
-  if(NOT TARGET inferometer_${folder})
-    list(REMOVE_ITEM folders ${folder})
-  endif()
-endforeach()
-add_folder(USES ${folders} LIBRARIES CLI11::CLI11)
+add_folder(USES core expr tokenizer config wire net remote workload report sim engine LIBRARIES CLI11::CLI11)

@@ -13,6 +13,8 @@
 
 namespace inferometer::sim {
 
+constexpr std::int64_t default_max_model_len = 131'072;
+
 struct Settings {
   std::string host = "127.0.0.1";
   std::uint16_t port = 8000;                    // 0 takes any free port.
@@ -23,7 +25,7 @@ struct Settings {
   std::vector<std::string> model_names;  // At least one. Replies carry the first.
   Tokenizer tokenizer;
   std::optional<expr::ChatTemplate> chat_template;  // Without one, a chat's prompt is its messages' text.
-  std::int64_t max_model_len = 131'072;
+  std::int64_t max_model_len = default_max_model_len;
   Seed seed = 0;
 
   Duration time_to_first_token{};

@@ -2,8 +2,26 @@
 
 #include "core/file.hpp"
 
+namespace inferometer::embedded {
+std::string_view azure_conv_trace();
+}
+
 namespace inferometer::workload {
 namespace {
+
+class MemoryBytes final : public ByteSource {
+ public:
+  explicit MemoryBytes(std::string_view bytes) : bytes_{bytes} {}
+
+  std::size_t read(char* into, std::size_t size) override {
+    const std::size_t count = bytes_.copy(into, size);
+    bytes_.remove_prefix(count);
+    return count;
+  }
+
+ private:
+  std::string_view bytes_;
+};
 
 class FileBytes final : public ByteSource {
  public:
@@ -17,7 +35,10 @@ class FileBytes final : public ByteSource {
 
 }  // namespace
 
-std::unique_ptr<ByteSource> open_bytes(const std::string& path) { return std::make_unique<FileBytes>(path); }
+std::unique_ptr<ByteSource> open_bytes(const std::string& path) {
+  if (path == "builtin:azure-conv") return std::make_unique<MemoryBytes>(embedded::azure_conv_trace());
+  return std::make_unique<FileBytes>(path);
+}
 
 bool fill_to(std::size_t size, std::string& buffer, ByteSource& source) {
   std::size_t held = buffer.size();

@@ -1,0 +1,143 @@
+#include "cli/benchmark.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "cli/commands.hpp"
+#include "cli/discover_model.hpp"
+#include "cli/model_text.hpp"
+#include "cli/own_simulator.hpp"
+#include "cli/progress_line.hpp"
+#include "cli/stop_signal.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "engine/engine.hpp"
+#include "engine/target.hpp"
+#include "net/address.hpp"
+#include "net/platform.hpp"
+#include "report/run_output.hpp"
+#include "workload/workload.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+// Passes what the engine finds on to the run's files and to the progress line.
+class RunObserver final : public engine::Observer {
+ public:
+  RunObserver(const Plan& plan, const workload::Workload& workload, report::RunOutput& output)
+      : plan_{plan}, workload_{workload}, output_{output} {}
+
+  void on_record(const Record& record) override {
+    output_.add(record);
+    if (record.error && !std::exchange(has_failed_, true)) {
+      log::warning({.problem = fmt::format("a request failed: {}: {}", record.error->type,
+                                           excerpt(record.error->message, 300))});
+    }
+  }
+
+  void on_progress(const engine::Progress& progress) override {
+    if (const Instant time = now(); time - flushed_at_ >= 1s) {
+      output_.flush();
+      flushed_at_ = time;
+    }
+    display_.update(progress, {.stages = plan_.load.stages.size(),
+                               .requests = workload_.request_count(progress.stage),
+                               .length = workload_.length(progress.stage)});
+  }
+
+  void on_stage_end(const StageResult& result) override {
+    display_.end_stage();
+    output_.end_stage(result);
+  }
+
+  // Once the records cannot be saved, more load would only be wasted.
+  bool wants_stop() override { return stop_signal() != 0 || output_.lost_output(); }
+
+ private:
+  const Plan& plan_;
+  const workload::Workload& workload_;
+  report::RunOutput& output_;
+  ProgressDisplay display_;
+  Instant flushed_at_ = now();
+  bool has_failed_ = false;
+};
+
+std::string url_without_credentials(const std::string& text) {
+  const net::Url url = net::parse_url(text);
+  return (url.tls ? "https://" : "http://") + url.authority + url.path;
+}
+
+void announce(const RunInfo& info, const workload::Workload& workload) {
+  std::optional<std::uint64_t> requests = 0;
+  for (std::uint32_t stage = 0; stage < info.load.stages.size() && requests; ++stage) {
+    const auto count = workload.request_count(stage);
+    requests = count ? std::optional{*requests + *count} : std::nullopt;
+  }
+  log::info(fmt::format("Sending {} to {}: {}", requests ? count_of(*requests, "request") : "requests",
+                        info.server_type == ServerType::sim ? "the built-in simulator" : info.url,
+                        info.workload));
+}
+
+int exit_code(const report::RunOutcome& outcome, bool stopped_by_error) {
+  if (stop_signal() != 0) return 128 + stop_signal();
+  if (stopped_by_error || outcome.lost_output) return exit_error;
+  return outcome.successes == 0 ? exit_nothing_succeeded : exit_ok;
+}
+
+int run_load(const RunConfig& config, const Plan& plan, const net::Endpoint& endpoint,
+             const ModelText& text) {
+  const workload::Workload workload{plan, text.tokenizer, text.chat_template};
+  const Instant anchor = now();
+  const RunInfo info{.version = std::string{version()},
+                     .anchor = std::chrono::system_clock::now(),
+                     .seed = plan.seed,
+                     .server_type = plan.server.type,
+                     .url = url_without_credentials(plan.server.base_url),
+                     .model = plan.server.model,
+                     .api = plan.api.type,
+                     .streaming = plan.api.streaming,
+                     .tokenizer = text.name,
+                     .workload = workload.describe(),
+                     .load = plan.load,
+                     .report = plan.report,
+                     .config_yaml = config.saved_yaml(plan)};
+  engine::Engine engine{plan, endpoint, workload,
+                        text.name.empty() ? std::nullopt : std::optional{text.tokenizer}, anchor};
+  catch_stop_signals();
+  report::RunOutput output{info, plan.storage};
+  announce(info, workload);
+
+  bool stopped_by_error = false;
+  try {
+    RunObserver observer{plan, workload, output};
+    engine.run(observer);
+  } catch (const Error& error) {
+    for (const Diagnostic& diagnostic : error.diagnostics()) log::error(diagnostic);
+    stopped_by_error = true;
+  }
+  return exit_code(output.finish(::isatty(STDOUT_FILENO) == 1), stopped_by_error);
+}
+
+}  // namespace
+
+int run_benchmark(const RunConfig& config) {
+  Plan plan = config.plan;
+  log::hide(plan.secrets);
+  net::allow_many_descriptors();
+  if (plan.server.type == ServerType::sim) {
+    assume_simulator(plan.server);
+    const ModelText text = choose_model_text(plan);
+    const OwnSimulator simulator{plan, text};
+    plan.server.base_url = simulator.url();
+    return run_load(config, plan, engine::endpoint_of(plan), text);
+  }
+  const net::Endpoint endpoint = engine::endpoint_of(plan);
+  discover_model(plan);
+  return run_load(config, plan, endpoint, choose_model_text(plan));
+}
+
+}  // namespace inferometer::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/config_arguments.hpp"
+
+namespace inferometer::cli {
+
+// Resolves what the config leaves to the server and the hub, runs the load and writes the reports.
+// Returns the exit code.
+int run_benchmark(const RunConfig& config);
+
+}  // namespace inferometer::cli

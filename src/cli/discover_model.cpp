@@ -1,0 +1,79 @@
+#include "cli/discover_model.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "net/address.hpp"
+#include "remote/discovery.hpp"
+#include "wire/request_head.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+using Found = remote::Discovery::Outcome;
+
+constexpr auto name_the_model = "name it with --model or server.model_name";
+
+void handle_no_list(const remote::Discovery& found, const ServerPlan& server) {
+  if (found.outcome == Found::unreachable) {
+    throw Error{"cannot reach the server: " + found.problem,
+                "check the URL and that the server is up, or try --server.type sim"};
+  }
+  if (found.outcome == Found::tls_failure) {
+    throw Error{"cannot agree on TLS with the server: " + found.problem,
+                "server.ca_path trusts a private authority; server.cert_path sends a client certificate"};
+  }
+  const bool refused = found.status == 401 || found.status == 403;
+  const std::string problem = found.problem.empty() ? "its list is empty" : found.problem;
+  if (server.model.empty()) {
+    throw Error{"cannot learn the model's name from the server: " + problem,
+                refused ? "pass its key with --api-key or server.api_key" : name_the_model};
+  }
+  if (refused) {
+    log::warning(
+        {.problem = "the server refused to list its models: " + problem, .hint = "check server.api_key"});
+  } else {
+    log::debug("the server lists no models: " + problem);
+  }
+}
+
+void warn_of_unlisted(const std::string& model, const std::vector<remote::ServedModel>& models) {
+  std::vector<std::string_view> names(models.size());
+  std::ranges::transform(models, names.begin(), &remote::ServedModel::id);
+  const std::string_view suggestion = near_miss(model, names).value_or(names.front());
+  log::warning({.problem = fmt::format("the server does not list the model \"{}\"", model),
+                .hint = fmt::format("it lists \"{}\"{}", excerpt(suggestion, 200),
+                                    names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "")});
+}
+
+}  // namespace
+
+void discover_model(Plan& plan) {
+  ServerPlan& server = plan.server;
+  if (!server.discover) {
+    if (server.model.empty()) throw Error{"server.discover is off and no model is named", name_the_model};
+    return;
+  }
+  const auto headers = wire::request_headers(plan, net::parse_url(server.base_url).credentials);
+  const remote::Discovery found = remote::discover(server, headers);
+  if (found.models.empty()) {
+    handle_no_list(found, server);
+    return;
+  }
+  if (server.model.empty()) {
+    server.model = found.models.front().id;
+    log::info(fmt::format("Using the server's first model, {}", excerpt(server.model, 200)));
+  }
+  const auto listed = std::ranges::find(found.models, server.model, &remote::ServedModel::id);
+  if (listed == found.models.end()) {
+    warn_of_unlisted(server.model, found.models);
+  } else if (!server.max_model_len) {
+    server.max_model_len = listed->max_model_len;
+  }
+}
+
+}  // namespace inferometer::cli

@@ -1,0 +1,45 @@
+#include "cli/model_text.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/model_files.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "tokenizer/builtin.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+ModelText load(const TokenizerPlan& source, const Plan& plan) {
+  ModelText text{.tokenizer = load_tokenizer(source), .name = source.name};
+  if (plan.api.type == ApiType::completion) return text;
+  try {
+    text.chat_template = load_chat_template(source);
+  } catch (const Error& error) {
+    log::warning({.problem = "cannot use the model's chat template: " + error.diagnostics().front().problem,
+                  .hint = "its tokens are left out when checking that requests fit the context length"});
+  }
+  return text;
+}
+
+ModelText stand_in(const std::string& reason) {
+  log::warning({.problem = reason + "; prompt lengths are approximate and only the server counts tokens",
+                .hint = "pass the model's hub id or folder with --tokenizer"});
+  return {.tokenizer = tokenizer::builtin()};
+}
+
+}  // namespace
+
+ModelText choose_model_text(const Plan& plan) {
+  if (!plan.tokenizer.name.empty()) return load(plan.tokenizer, plan);
+  if (plan.server.type == ServerType::sim) return {.tokenizer = tokenizer::builtin(), .name = "built-in"};
+  if (plan.server.model.empty()) return stand_in("no tokenizer or model is named");
+  try {
+    return load({.name = plan.server.model, .hub_token = plan.tokenizer.hub_token}, plan);
+  } catch (const Error& error) {
+    return stand_in(fmt::format("found no tokenizer for the model \"{}\" ({})", plan.server.model,
+                                error.diagnostics().front().problem));
+  }
+}
+
+}  // namespace inferometer::cli

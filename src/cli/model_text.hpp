@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/plan.hpp"
+#include "expr/chat_template.hpp"
+#include "inferometer/tokenizer.hpp"
+
+namespace inferometer::cli {
+
+// How a run turns text into tokens.
+struct ModelText {
+  Tokenizer tokenizer;
+  std::optional<expr::ChatTemplate> chat_template;
+  std::string name;  // Empty if the built-in tokenizer stands in for one that could not be found.
+};
+
+// A named tokenizer must load. Without a name, the simulator uses the built-in one and a real server gets its
+// model's, or else a stand-in and a warning.
+ModelText choose_model_text(const Plan& plan);
+
+}  // namespace inferometer::cli

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <thread>
+
+#include "cli/model_text.hpp"
+#include "core/plan.hpp"
+#include "sim/server.hpp"
+
+namespace inferometer::cli {
+
+// Fills in the model's name and context length as the simulator will have them.
+void assume_simulator(ServerPlan& server);
+
+// The simulator of `server.type: sim`, on a thread and a loopback port of its own.
+class OwnSimulator {
+ public:
+  OwnSimulator(const Plan& plan, const ModelText& text);
+  ~OwnSimulator() { server_.stop(); }
+
+  std::string url() const { return server_.url(); }
+
+ private:
+  sim::Server server_;
+  std::jthread thread_;
+};
+
+}  // namespace inferometer::cli

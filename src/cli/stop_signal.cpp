@@ -1,0 +1,38 @@
+#include "cli/stop_signal.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "core/time.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+std::atomic<int> noted = 0;
+std::atomic<Instant> noted_at{Instant::max()};
+
+extern "C" void note_stop_signal(int signal) {
+  int none = 0;
+  if (noted.compare_exchange_strong(none, signal)) {
+    noted_at = now();
+  } else if (now() - 1s > noted_at.load()) {
+    // Sooner, it is the same request to stop: `timeout` signals the process, and then its group.
+    ::_exit(128 + signal);
+  }
+}
+
+}  // namespace
+
+void catch_stop_signals() {
+  struct sigaction action{};
+  action.sa_handler = note_stop_signal;
+  action.sa_flags = SA_RESTART;
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+}
+
+int stop_signal() { return noted; }
+
+}  // namespace inferometer::cli

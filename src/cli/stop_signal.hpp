@@ -1,0 +1,12 @@
+#pragma once
+
+namespace inferometer::cli {
+
+// From here on, a first SIGINT or SIGTERM is only noted, so that the reports get written. A second ends
+// the program at once.
+void catch_stop_signals();
+
+// The signal that was noted, or 0.
+int stop_signal();
+
+}  // namespace inferometer::cli

@@ -1,0 +1,1 @@
+add_folder(USES core tokenizer wire net workload)

@@ -1,0 +1,184 @@
+#include "engine/engine.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "engine/builders.hpp"
+#include "engine/io_thread.hpp"
+#include "engine/recorder.hpp"
+#include "engine/target.hpp"
+#include "net/platform.hpp"
+
+namespace inferometer::engine {
+namespace {
+
+constexpr Duration beat = 50ms;
+
+// Half of the CPUs do I/O, which leaves the rest for building and recording.
+int default_threads() { return std::clamp(net::available_cpus() / 2, 1, 8); }
+
+// Counts the I/O threads that are still in a stage.
+class Countdown {
+ public:
+  explicit Countdown(int threads) : left_{threads} {}
+
+  void arrive(Duration cpu) {
+    const std::scoped_lock lock{mutex_};
+    cpu_ += cpu;
+    --left_;
+    changed_.notify_one();
+  }
+
+  // The threads' CPU time, once all have arrived.
+  std::optional<Duration> wait_for(Duration timeout) {
+    std::unique_lock lock{mutex_};
+    return changed_.wait_for(lock, timeout, [&] { return left_ == 0; }) ? std::optional{cpu_} : std::nullopt;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int left_;
+  Duration cpu_{};
+};
+
+}  // namespace
+
+class Engine::Implementation {
+ public:
+  Implementation(const Plan& plan, const net::Endpoint& endpoint, const workload::Workload& workload,
+                 std::optional<Tokenizer> tokenizer, Instant anchor)
+      : plan_{plan},
+        workload_{workload},
+        tokenizer_{std::move(tokenizer)},
+        anchor_{anchor},
+        preparer_{plan, tokenizer_.has_value()},
+        thread_count_{plan.load.threads.value_or(default_threads())} {
+    for (int i = 0; i < thread_count_; ++i) threads_.emplace_back(plan, endpoint, anchor, outbox_);
+  }
+
+  void run(Observer& observer) {
+    net::prefer_giving_way();
+    Instant not_before = now();
+    for (std::uint32_t stage = 0; stage < plan_.load.stages.size() && !observer.wants_stop(); ++stage) {
+      run_stage(stage, not_before, observer);
+      not_before = now() + plan_.load.interval;
+    }
+  }
+
+ private:
+  void run_stage(std::uint32_t stage, Instant not_before, Observer& observer) {
+    const StagePlan& stage_plan = plan_.load.stages[stage];
+    const auto head_start =
+        static_cast<std::size_t>(std::max<std::int64_t>(stage_plan.concurrency.value_or(0), 64));
+    RequestQueue queue{{.count = std::max<std::size_t>(head_start, 4096), .bytes = std::size_t{32} << 20U}};
+    Builders builders{workload_, stage,   preparer_,
+                      queue,     outbox_, std::min(thread_count_, net::available_cpus())};
+    while (now() < not_before || !queue.wait_for_head_start(head_start, beat)) {
+      if (observer.wants_stop()) return;
+      std::this_thread::sleep_until(std::min(not_before, now() + beat));
+    }
+
+    const Duration cpu_before = net::thread_cpu_time();
+    progress_ = {.stage = stage};
+    started_before_ = started();
+    Countdown countdown{thread_count_};
+    const Instant start = now();
+    int number = 0;
+    for (IoThread& thread : threads_) {
+      thread.begin({.queue = &queue,
+                    .slots = Slots{plan_.load, stage_plan, start, number++, thread_count_},
+                    .start = start,
+                    .on_done = [&countdown](Duration cpu) { countdown.arrive(cpu); }});
+    }
+    StageResult result;
+    try {
+      result = record_until_done(countdown, queue, start, observer);
+    } catch (...) {
+      builders.stop();
+      threads_.clear();  // They refer to this stage's queue, which is about to go.
+      throw;
+    }
+    builders.stop();
+    result.cpu += builders.cpu() + net::thread_cpu_time() - cpu_before;
+    if (builders.failure()) result.status = Status::interrupted;
+    observer.on_stage_end(result);
+    if (builders.failure()) std::rethrow_exception(builders.failure());
+  }
+
+  StageResult record_until_done(Countdown& countdown, RequestQueue& queue, Instant start,
+                                Observer& observer) {
+    StageResult result{.stage = progress_.stage, .start = start - anchor_, .threads = thread_count_};
+    idle_at_ = start;
+    std::optional<Duration> io_cpu;
+    while (!(io_cpu = countdown.wait_for(beat))) {
+      record_landed(observer);
+      observer.on_progress(progress(start));
+      if (observer.wants_stop()) {
+        result.status = Status::interrupted;
+        for (IoThread& thread : threads_) thread.cancel();
+      } else if (plan_.load.ramp_up > 0s && queue.has_ended()) {
+        for (IoThread& thread : threads_) thread.recheck();
+      }
+    }
+    result.end = now() - anchor_;
+    result.cpu = *io_cpu;
+    record_landed(observer);
+    return result;
+  }
+
+  void record_landed(Observer& observer) {
+    outbox_.drain([&](Landed landed) {
+      const Record record = complete_record(std::move(landed), tokenizer_, plan_.secrets);
+      progress_.succeeded += record.outcome == Outcome::success ? 1 : 0;
+      progress_.failed += record.outcome == Outcome::failure ? 1 : 0;
+      progress_.cancelled += record.outcome == Outcome::cancelled ? 1 : 0;
+      observer.on_record(record);
+    });
+  }
+
+  const Progress& progress(Instant start) {
+    const Instant time = now();
+    progress_.elapsed = time - start;
+    progress_.started = started() - started_before_;
+    if (progress_.started == progress_.ended()) idle_at_ = time;
+    Instant heard = idle_at_;
+    for (const IoThread& thread : threads_) heard = std::max(heard, thread.last_received());
+    progress_.silence = time - heard;
+    return progress_;
+  }
+
+  std::uint64_t started() const {
+    std::uint64_t count = 0;
+    for (const IoThread& thread : threads_) count += thread.started();
+    return count;
+  }
+
+  const Plan& plan_;
+  const workload::Workload& workload_;
+  const std::optional<Tokenizer> tokenizer_;
+  const Instant anchor_;
+  const Preparer preparer_;
+  const int thread_count_;
+  Outbox outbox_;
+  std::list<IoThread> threads_;
+
+  Progress progress_;
+  std::uint64_t started_before_ = 0;
+  Instant idle_at_;
+};
+
+Engine::Engine(const Plan& plan, const net::Endpoint& endpoint, const workload::Workload& workload,
+               std::optional<Tokenizer> tokenizer, Instant anchor)
+    : implementation_{
+          std::make_unique<Implementation>(plan, endpoint, workload, std::move(tokenizer), anchor)} {}
+
+Engine::~Engine() = default;
+
+void Engine::run(Observer& observer) { implementation_->run(observer); }
+
+}  // namespace inferometer::engine

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "core/plan.hpp"
+#include "core/record.hpp"
+#include "core/run_info.hpp"
+#include "inferometer/tokenizer.hpp"
+#include "net/http_client.hpp"
+#include "workload/workload.hpp"
+
+namespace inferometer::engine {
+
+// Of the running stage.
+struct Progress {
+  std::uint32_t stage = 0;
+  Duration elapsed{};
+  std::uint64_t started = 0, succeeded = 0, failed = 0, cancelled = 0;
+  Duration silence{};  // Since a byte last arrived, or since requests were last none in flight.
+
+  std::uint64_t ended() const { return succeeded + failed + cancelled; }
+};
+
+// Every call comes on the thread that called Engine::run.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void on_record(const Record& record) = 0;
+  virtual void on_progress(const Progress& progress) = 0;  // About 20 times a second.
+  virtual void on_stage_end(const StageResult& result) = 0;
+  virtual bool wants_stop() = 0;
+};
+
+// Runs a plan's stages. The calling thread is the recorder.
+class Engine {
+ public:
+  // Does all set-up that can fail, and sends nothing. `plan` and `workload` must outlive the engine.
+  // `tokenizer` is the model's own; without one, only the server counts tokens.
+  Engine(const Plan& plan, const net::Endpoint& endpoint, const workload::Workload& workload,
+         std::optional<Tokenizer> tokenizer, Instant anchor);
+  ~Engine();
+
+  // If a request cannot be built, its stage ends there in good order, and then the Error is thrown.
+  void run(Observer& observer);
+
+ private:
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
+};
+
+}  // namespace inferometer::engine

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <memory>
+#include <thread>
+
+#include "core/plan.hpp"
+#include "engine/flight.hpp"
+#include "engine/outbox.hpp"
+#include "engine/request_queue.hpp"
+#include "engine/slots.hpp"
+#include "net/event_loop.hpp"
+#include "net/http_client.hpp"
+
+namespace inferometer::engine {
+
+// Sends requests when they are due and times their replies, on a thread that does nothing slow.
+// Its connections last across stages. The public methods are for other threads.
+class IoThread final : private Flight::Owner {
+ public:
+  struct Stage {
+    RequestQueue* queue = nullptr;
+    Slots slots;
+    Instant start;
+    std::function<void(Duration cpu)> on_done;  // Called on the I/O thread, after its last request ends.
+  };
+
+  IoThread(const Plan& plan, const net::Endpoint& endpoint, Instant anchor, Outbox& outbox);
+  ~IoThread() override;
+
+  void begin(Stage stage);
+  // Cuts off what is in flight, and starts nothing more in this stage.
+  void cancel();
+  // Stops waiting for a slot to ramp up if no request is left to use it.
+  void recheck();
+
+  std::uint64_t started() const { return started_.load(std::memory_order_relaxed); }
+  Instant last_received() const { return last_received_.load(std::memory_order_relaxed); }
+
+ private:
+  void advance();
+  bool launch_next();
+  void launch(Instant due, Instant start);
+  void expire();
+  void on_received(Instant at) override { last_received_.store(at, std::memory_order_relaxed); }
+  void on_landed(Flight& flight, std::unique_ptr<Landed> landed) override;
+
+  const Plan& plan_;
+  const Instant anchor_;
+  Outbox& outbox_;
+  net::EventLoop loop_;
+  std::list<Flight> flights_;  // Oldest first.
+  net::HttpClient client_;
+  net::Timer due_timer_, timeout_timer_;
+  const std::function<void()> when_built_;
+
+  Stage stage_;
+  Duration cpu_before_{};
+  std::unique_ptr<Prepared> next_;  // Taken from the queue, and waiting to be due.
+  bool exhausted_ = true;
+  bool starved_ = false;
+
+  std::atomic<std::uint64_t> started_ = 0;
+  std::atomic<Instant> last_received_;
+  std::jthread thread_;
+};
+
+}  // namespace inferometer::engine

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "engine/prepared.hpp"
+
+namespace inferometer::engine {
+
+// Ended requests on their way to the recorder, which collects them on its own beat so that an I/O thread
+// never has to wake it.
+class Outbox {
+ public:
+  void put(std::unique_ptr<Landed> landed) {
+    backlog_ += weight(*landed);
+    const std::scoped_lock lock{mutex_};
+    waiting_.push_back(std::move(landed));
+  }
+
+  void drain(const auto& record) {
+    std::vector<std::unique_ptr<Landed>> batch;
+    {
+      const std::scoped_lock lock{mutex_};
+      batch.swap(waiting_);
+    }
+    for (std::unique_ptr<Landed>& landed : batch) {
+      backlog_ -= weight(*landed);
+      record(std::move(*std::exchange(landed, nullptr)));
+    }
+  }
+
+  // An I/O thread cannot wait, so builders do. The requests then go late, which the records show.
+  bool is_full() const { return backlog_ > max_backlog_bytes; }
+
+ private:
+  static constexpr std::size_t max_backlog_bytes = std::size_t{64} << 20U;
+
+  static std::size_t weight(const Landed& landed) {
+    const wire::Reply& reply = landed.reply;
+    return sizeof(Landed) + reply.text.size() + reply.chunks.size() * sizeof(Chunk) +
+           (reply.bodies ? 2 * reply.bodies->response.size() : 0);
+  }
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Landed>> waiting_;
+  std::atomic<std::size_t> backlog_ = 0;
+};
+
+}  // namespace inferometer::engine

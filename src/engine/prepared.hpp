@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/record.hpp"
+#include "wire/reply_decoder.hpp"
+
+// What passes between threads: builders -> I/O threads -> the recorder.
+namespace inferometer::engine {
+
+// A request that is ready to be written.
+struct Prepared {
+  Record record;                // With what is known before sending.
+  std::optional<Duration> due;  // From the stage's start; absent in a closed loop.
+  std::string bytes;            // Head and body.
+};
+
+// A request that has ended. The recorder joins the two, which is too slow for an I/O thread.
+struct Landed {
+  Record record;
+  wire::Reply reply;
+};
+
+}  // namespace inferometer::engine

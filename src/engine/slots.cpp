@@ -1,0 +1,44 @@
+#include "engine/slots.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace inferometer::engine {
+
+Slots::Slots(const LoadPlan& load, const StagePlan& stage, Instant start, int thread, int threads)
+    : closed_loop_{stage.concurrency.has_value()}, start_{start} {
+  const std::int64_t cap = load.max_in_flight.value_or(std::numeric_limits<std::int64_t>::max());
+  if (!closed_loop_) {
+    open_loop_free_ = cap / threads + (thread < cap % threads ? 1 : 0);
+    return;
+  }
+  if (stage.duration) stop_ = start + *stage.duration;
+  const std::int64_t level = std::min(*stage.concurrency, cap);
+  for (std::int64_t slot = thread; slot < level; slot += threads) {
+    release(start +
+            from_seconds(to_seconds(load.ramp_up) * static_cast<double>(slot) / static_cast<double>(level)));
+  }
+}
+
+std::optional<Instant> Slots::free_since() const {
+  if (closed_loop_) return free_.empty() ? std::nullopt : std::optional{free_.top()};
+  return open_loop_free_ > 0 ? std::optional{start_} : std::nullopt;
+}
+
+void Slots::occupy() {
+  if (closed_loop_) {
+    free_.pop();
+  } else {
+    --open_loop_free_;
+  }
+}
+
+void Slots::release(Instant at) {
+  if (!closed_loop_) {
+    ++open_loop_free_;
+  } else if (at < stop_) {
+    free_.push(at);
+  }
+}
+
+}  // namespace inferometer::engine

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <queue>
+#include <vector>
+
+#include "core/plan/load.hpp"
+#include "core/time.hpp"
+
+namespace inferometer::engine {
+
+// How many requests one I/O thread may have in flight in a stage, and from when. It reads no clock.
+class Slots {
+ public:
+  Slots() = default;
+  // The stage's concurrency, or the user's cap, is dealt out over the threads so that the shares add up.
+  Slots(const LoadPlan& load, const StagePlan& stage, Instant start, int thread, int threads);
+
+  // Since when a request may start; in a closed loop, that is its due time. Absent while none may.
+  std::optional<Instant> free_since() const;
+  void occupy();
+  void release(Instant at);
+
+ private:
+  bool closed_loop_ = false;
+  Instant start_;
+  Instant stop_ = Instant::max();
+  std::int64_t open_loop_free_ = 0;
+  std::priority_queue<Instant, std::vector<Instant>, std::greater<>> free_;
+};
+
+}  // namespace inferometer::engine

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "core/plan.hpp"
+#include "core/request.hpp"
+#include "engine/prepared.hpp"
+#include "net/http_client.hpp"
+#include "wire/body_writer.hpp"
+#include "wire/request_head.hpp"
+
+namespace inferometer::engine {
+
+// Looks the host up and loads the certificates. Throws Error.
+net::Endpoint endpoint_of(const Plan& plan);
+
+// Turns requests into bytes for the plan's server. Thread-safe.
+class Preparer {
+ public:
+  // `lengths_known` is false when prompts were sized with a stand-in for the model's tokenizer.
+  Preparer(const Plan& plan, bool lengths_known);
+
+  std::unique_ptr<Prepared> prepare(const Request& request) const;
+
+ private:
+  wire::BodyWriter bodies_;
+  wire::RequestFramer framer_;
+  bool lengths_known_, keep_bodies_;
+};
+
+}  // namespace inferometer::engine
