@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -31,13 +32,37 @@ fs::file_type type_of(const fs::path& path) {
 
 bool is_present(const fs::path& path) { return type_of(path) != fs::file_type::not_found; }
 
-// Private names must not leak to the hub through a typing mistake.
-bool is_meant_as_path(const std::string& name) {
-  if (!remote::is_repository_name(name) || lower_case(name).ends_with(".json")) return true;
-  // A folder named after the owner, as in Qwen/, often holds other models; then the hub's cache decides.
-  const fs::path parent = fs::path{name}.parent_path();
-  if (parent.empty() || type_of(parent) != fs::file_type::directory) return false;
-  return !remote::HubRepository{remote::hub_settings_from_environment(), {.name = name}}.is_cached();
+// The local model that `name` would be with a small change to its first folder.
+std::optional<fs::path> intended_folder(const fs::path& name) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator{".", ignored}) {
+    const fs::path first = entry.path().filename();
+    const fs::path folder = name.has_parent_path() ? first / name.filename() : first;
+    const std::array<std::string_view, 1> candidate{first.native()};
+    if (near_miss(name.begin()->native(), candidate) && fs::exists(folder / "tokenizer.json", ignored))
+      return folder;
+  }
+  return std::nullopt;
+}
+
+// Takes a name that is not on disk. Private names must not leak to the hub through a typing mistake.
+void refuse_if_meant_as_path(const std::string& name) {
+  const auto refusal = [&](std::string hint) {
+    return Error{Diagnostic{.file = name, .problem = "no such file or folder", .hint = std::move(hint)}};
+  };
+  if (!remote::is_repository_name(name) || lower_case(name).ends_with(".json")) {
+    throw refusal("name a tokenizer.json file, a folder that holds one, or a hub id such as OWNER/NAME");
+  }
+  if (remote::HubRepository{remote::hub_settings_from_environment(), {.name = name}}.is_cached()) return;
+  if (const std::optional<fs::path> folder = intended_folder(name)) {
+    throw refusal(
+        fmt::format("did you mean {}? For the hub's model, run from another folder", folder->string()));
+  }
+  if (const fs::path parent = fs::path{name}.parent_path(); type_of(parent) == fs::file_type::directory) {
+    throw refusal(
+        fmt::format("the folder {} is here, so this is a path; for the hub's model, run from another folder",
+                    parent.string()));
+  }
 }
 
 // A model's files, on disk or on the hub.
@@ -51,9 +76,8 @@ class ModelFiles {
     } else if (is_present(name_)) {
       tokenizer_file_ = name_;
       folder_ = tokenizer_file_.parent_path();
-    } else if (is_meant_as_path(name_)) {
-      throw Error{Diagnostic{.file = name_, .problem = "no such file or folder", .hint = path_hint()}};
     } else {
+      refuse_if_meant_as_path(name_);
       hub_.emplace(remote::hub_settings_from_environment(plan.hub_token),
                    remote::RepositoryId{.name = name_});
     }
@@ -82,15 +106,6 @@ class ModelFiles {
     return is_present(folder_ / file) ? std::optional{folder_ / file} : std::nullopt;
   }
 
-  std::string path_hint() const {
-    if (remote::is_repository_name(name_) && !name_.ends_with(".json")) {
-      return fmt::format(
-          "it reads as a path because the folder {} is here; for the hub's model, run from elsewhere",
-          fs::path{name_}.parent_path().string());
-    }
-    return "name a tokenizer.json file, a folder that holds one, or a hub id such as OWNER/NAME";
-  }
-
   std::string name_;
   fs::path folder_, tokenizer_file_;
   std::optional<remote::HubRepository> hub_;
@@ -100,7 +115,8 @@ class ModelFiles {
 template <class Action>
 auto with_files(const TokenizerPlan& plan, Action action) {
   static std::mutex mutex;
-  static std::map<std::pair<std::string, std::string>, ModelFiles> opened;
+  // Never destroyed: at exit, OpenSSL is gone before the connections here could be closed.
+  static auto& opened = *new std::map<std::pair<std::string, std::string>, ModelFiles>;
   const std::scoped_lock lock{mutex};
   return action(opened.try_emplace({plan.name, plan.hub_token}, plan).first->second);
 }

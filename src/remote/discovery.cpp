@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "remote/http.hpp"
 
@@ -57,10 +58,9 @@ std::string problem_of(const HttpResponse& reply, std::span<const Header> header
   if (reply.failure) return reply.problem;
   if (reply.ok()) return "the reply is not a list of models";
   std::string message = server_message(reply);
-  for (const Header& header : headers) {
-    // Some servers quote the key that they refuse.
-    message = without_secret(message, header.value.substr(header.value.rfind(' ') + 1));
-  }
+  std::vector<std::string> secrets;
+  for (const Header& header : headers) secrets.push_back(header.value.substr(header.value.rfind(' ') + 1));
+  redact(message, secrets);
   return fmt::format("HTTP {}{}{}", reply.status, message.empty() ? "" : ": ", excerpt(message, 200));
 }
 

@@ -207,14 +207,4 @@ HttpResponse HttpClient::send(const HttpRequest& request, const BodySink& sink) 
   return std::move(transfer.response);
 }
 
-std::string without_secret(std::string text, std::string_view secret) {
-  if (secret.size() < 4) return text;
-  std::string masked;
-  std::size_t from = 0;
-  for (std::size_t at = 0; (at = text.find(secret, from)) != std::string::npos; from = at + secret.size()) {
-    masked.append(text, from, at - from).append("***");
-  }
-  return masked.append(text, from);
-}
-
 }  // namespace inferometer::remote

@@ -73,7 +73,4 @@ class HttpClient {
   std::unique_ptr<void, void (*)(void*)> handle_;
 };
 
-// A server's words, with each `secret` that it quotes masked. Under four characters is no secret.
-std::string without_secret(std::string text, std::string_view secret);
-
 }  // namespace inferometer::remote

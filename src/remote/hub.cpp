@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/log.hpp"
+#include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "remote/url.hpp"
 
@@ -177,7 +178,8 @@ Diagnostic HubRepository::explain(const HttpResponse& reply) const {
     return {.problem = fmt::format("{} does not answer as a hub does: it names no commit", hub),
             .hint = "check HF_ENDPOINT and https_proxy"};
   }
-  const std::string message = without_secret(std::string{reply.header("X-Error-Message")}, settings_.token);
+  std::string message{reply.header("X-Error-Message")};
+  redact(message, {&settings_.token, 1});
   return {.problem = fmt::format("{} answered HTTP {}{}{}", hub, reply.status, message.empty() ? "" : ": ",
                                  excerpt(message, 200)),
           .hint = reply.status == 429 ? "try again later, or set HF_TOKEN for a higher rate limit" : ""};

@@ -1,0 +1,43 @@
+#include "remote/hub.hpp"
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "remote/url.hpp"
+
+namespace inferometer::remote {
+namespace {
+
+TEST(Url, AnOriginHasNoSecretAndNoDefaultPort) {
+  EXPECT_EQ(origin_of("https://user:pass@Hub.Example:443/a?signature=1"), "https://hub.example");
+  EXPECT_EQ(origin_of("http://hub.example:443"), "http://hub.example:443");
+  EXPECT_EQ(origin_of("ftp://hub.example"), "");
+  EXPECT_EQ(resolve_url("https://hub.example/a/b", "/c?d=%22e%22"), "https://hub.example/c?d=%22e%22");
+  EXPECT_EQ(percent_encode("a b/é?", "/"), "a%20b/%C3%A9%3F");
+}
+
+TEST(HubRetries, WaitAsLongAsTheHubAsksWithinLimits) {
+  EXPECT_EQ(retry_delay({.status = 503}, 1), 250ms);
+  EXPECT_EQ(retry_delay({.failure = HttpFailure::broken}, 3), 1s);
+  EXPECT_EQ(
+      retry_delay({.status = 429, .headers = {{"Retry-After", "3"}, {"ratelimit", R"("api";r=0;t=55)"}}}, 1),
+      55s);
+  EXPECT_EQ(retry_delay({.status = 503, .headers = {{"Retry-After", "3"}}}, 1), 3s);
+  EXPECT_FALSE(retry_delay({.status = 429, .headers = {{"Retry-After", "61"}}}, 1));
+  EXPECT_FALSE(retry_delay({.status = 503}, 4));
+  EXPECT_FALSE(retry_delay({.status = 403}, 1));
+  EXPECT_FALSE(retry_delay({.failure = HttpFailure::unreachable}, 1));
+}
+
+TEST(HubCache, NoAcceptedNameLeavesItsFolder) {
+  EXPECT_TRUE(is_inner_path("data/..a/b.json"));
+  EXPECT_TRUE(rc::check([] {
+    const auto name =
+        *rc::gen::resize(6, rc::gen::container<std::string>(rc::gen::element('.', '.', '/', 'a')));
+    const std::string path = (std::filesystem::path{"/cache/folder"} / name).lexically_normal();
+    if (is_inner_path(name) || is_blob_name(name)) RC_ASSERT(path == "/cache/folder/" + name);
+  }));
+}
+
+}  // namespace
+}  // namespace inferometer::remote
