@@ -37,7 +37,7 @@ std::optional<fs::path> intended_folder(const fs::path& name) {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator{".", ignored}) {
     const fs::path first = entry.path().filename();
-    const fs::path folder = name.has_parent_path() ? first / name.filename() : first;
+    fs::path folder = name.has_parent_path() ? first / name.filename() : first;
     const std::array<std::string_view, 1> candidate{first.native()};
     if (near_miss(name.begin()->native(), candidate) && fs::exists(folder / "tokenizer.json", ignored))
       return folder;

@@ -21,24 +21,31 @@ EXPRESSIONS = r"""
 1 < 2 < 3, 3 > 2 > 2, 1 == 1.0 == true, [1] == (1,), {1: 2, 3: 4} == {3: 4, 1: 2}, "a" not in "b"
 none or 0 or "x", 1 and [], not none is none, "a" if false, nothing == nothing
 "a\n\t\x41\u00e9\101\q\'" 'b', "}}", {"a": {"b": 1}}, (), (1,), [[1]].0.0
-d, d | tojson, d | tojson(indent=2, sort_keys=true), d | tojson(true, separators=(",", ":")), [{}] | tojson(indent=1)
-d["items"], d.items is callable, rows[0]["items"] is defined, d.get("z"), d.get("z", 4), d.keys() | list, d.values() | list
+d, d | tojson, d | tojson(indent=2, sort_keys=true)
+d | tojson(true, separators=(",", ":")), [{}] | tojson(indent=1)
+d["items"], d.items is callable, rows[0]["items"] is defined, d.get("z"), d.get("z", 4)
+d.keys() | list, d.values() | list
 d | dictsort, d | items | list, dict(d, b=5), dict(**d), range(*[5, 0, -2]) | list, d | length
 s[3:7], s[::-2], s[-3:], s[4], s[99], s | length, s | first, s | last, s | reverse, s[-99:99]
 s.split(), s.split(none, 1), s.rsplit(none, 1), s.split("ö"), "aaa".rsplit("aa"), "a,b,".split(",", 1)
 s.strip(), s.lstrip(" Grü"), s.rstrip("\nko"), s | trim, "xax" | trim("x"), "a\r\n\nb".splitlines()
 s | upper, s | lower, s | title, s.title(), "hELLO" | capitalize, s.find("w"), s.rfind("ö"), s.count("r")
-s.replace("ö", "o"), "ab".replace("", "-"), "aaa" | replace("a", 1, 2), "-".join("ab"), "{} {x} {{".format(1, x=none)
+s.replace("ö", "o"), "ab".replace("", "-"), "aaa" | replace("a", 1, 2), "-".join("ab")
+"{} {x} {{".format(1, x=none)
 s.startswith(("x", " ")), s.endswith("k"), "ab".removeprefix("a"), "12".isdigit(), " ".isspace()
 "a\n\nb\n" | indent, "a\n\nb" | indent(">", true, true), ("<" + "<b>" | safe + "&") ~ "<", ("<" | e) ~ ""
 "12" | int, " 1.9" | int, "x" | int(7), "1.5" | float, none | float, 3.9 | int, none | string
 nothing | default("a"), "" | default("a"), "" | d("a", true), nothing | length, nothing | list, nothing | trim
 rows | sort(attribute="n"), rows | sort(true, attribute="v"), rows | map(attribute="n") | unique | list
-rows | selectattr("v") | list, rows | rejectattr("n", "in", ["a"]) | list, rows | selectattr("o", "defined") | list
-rows | map(attribute="o", default=0) | list, rows[:2] | map(attribute="o.k") | list, none | map("upper") | list
-rows | sum("v"), rows | max(attribute="v"), [3, 1] | min, rows | join("/", "n"), [1, 2, 3] | select("odd") | list
+rows | selectattr("v") | list, rows | rejectattr("n", "in", ["a"]) | list
+rows | selectattr("o", "defined") | list
+rows | map(attribute="o", default=0) | list, rows[:2] | map(attribute="o.k") | list
+none | map("upper") | list
+rows | sum("v"), rows | max(attribute="v"), [3, 1] | min, rows | join("/", "n")
+[1, 2, 3] | select("odd") | list
 "yes" if [] | select else "no", [1, 2] | reverse | list, [1, 2].index(2), [0] * 2 + [1], [] | first
-nothing is iterable, nothing is sequence, d is sequence, true is number, true is integer, 1 is true, none is iterable
+nothing is iterable, nothing is sequence, d is sequence, true is number, true is integer
+1 is true, none is iterable
 6 is divisibleby 3, 1 is in [1], none is sameas none, "a" is lower, 1 is ge 1, 1.0 is float, d is mapping
 strftime_now("%Y") | length, strftime_now is defined, tools, documents, add_generation_prompt
 """.strip().splitlines()

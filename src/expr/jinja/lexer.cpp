@@ -73,6 +73,7 @@ class Lexer {
   void read_text(std::size_t size) {
     const bool starts_line =
         rest_.size() == source_.size() || source_[source_.size() - rest_.size() - 1] == '\n';
+    const int first_line = line_;
     std::string_view text = take(size);
     const std::string_view mark = rest_.size() > 2 ? rest_.substr(2, 1) : "";
     if (mark == "-") {
@@ -83,7 +84,7 @@ class Lexer {
         text = text.substr(0, last_line);
       }
     }
-    if (!text.empty()) add(Kind::text, text);
+    if (!text.empty()) tokens_.push_back({Kind::text, std::string{text}, first_line});
   }
 
   // Takes the end of a tag, if it is next, and the space that it removes.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <list>
 
 #include "expr/jinja/access.hpp"
 #include "expr/jinja/builtins.hpp"
@@ -42,8 +43,10 @@ Entries with_keys(const Value& self, const Value& attribute, const Value& case_s
   return keyed;
 }
 
-Value sorted(Entries keyed, bool reverse) {
-  std::ranges::stable_sort(keyed, [&](const auto& a, const auto& b) {
+Value sorted(const Entries& unsorted, bool reverse) {
+  // A list's sort is stable, and stays in bounds when NaN leaves the keys without an order.
+  std::list<Entries::value_type> keyed{unsorted.begin(), unsorted.end()};
+  keyed.sort([&](const auto& a, const auto& b) {
     return !equal(a.first, b.first) && (reverse ? less(b.first, a.first) : less(a.first, b.first));
   });
   Items items;

@@ -17,7 +17,7 @@ class Parser {
 
   // Reads up to a tag named in `ends`, and stops at that name. With no `ends`, reads to the end.
   Body body(std::initializer_list<std::string_view> ends) {
-    const int first_line = tokens_.peek().line;
+    const int first_line = last_tag_line_;
     const Level level{nesting_, max_nesting, first_line};
     Body statements;
     while (!tokens_.at(Token::Kind::end)) {
@@ -38,7 +38,7 @@ class Parser {
   }
 
  private:
-  void close() { tokens_.expect(Token::Kind::close, "the end of the tag"); }
+  void close() { last_tag_line_ = tokens_.expect(Token::Kind::close, "the end of the tag").line; }
 
   Body last_body(std::string_view end) {
     close();
@@ -155,6 +155,7 @@ class Parser {
   TokenReader tokens_;
   ExpressionParser expressions_;
   int nesting_ = 0;
+  int last_tag_line_ = 1;
   bool in_loop_ = false;
 };
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <utf8proc.h>
 
-#include <algorithm>
 #include <cmath>
+#include <list>
 
 #include "core/utf8.hpp"
 
@@ -133,8 +133,9 @@ class JsonWriter {
     });
   }
 
-  void write_dict(Entries entries) {
-    if (style_.sort_keys) std::ranges::stable_sort(entries, less, &Entries::value_type::first);
+  void write_dict(const Entries& unsorted) {
+    std::list<Entries::value_type> entries{unsorted.begin(), unsorted.end()};
+    if (style_.sort_keys) entries.sort([](const auto& a, const auto& b) { return less(a.first, b.first); });
     write_all("{}", entries, [&](const auto& entry) {
       write_string(entry.first.is_text() ? entry.first.text() : scalar(entry.first));
       out_ += style_.key_separator;
