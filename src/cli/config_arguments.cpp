@@ -102,8 +102,8 @@ void parse(const Arguments& arguments, const std::vector<CommandFlag>& general, 
       if (!takes_value) throw UsageError{name + " takes no value"};
       value = argument.substr(equals + 1);
     } else if (takes_value) {
-      if (++i == arguments.size() || arguments[i].starts_with("--"))
-        throw UsageError{name + " needs a value"};
+      ++i;
+      if (i == arguments.size() || arguments[i].starts_with("--")) throw UsageError{name + " needs a value"};
       value = arguments[i];
     }
     if (own == general.end()) {

@@ -49,8 +49,8 @@ std::optional<Node> convert(const Node& node, Type type, const Setting& setting)
     if (value && is_in_range(*value, setting)) return number_node(*value);
   } else if (type == Type::text) {
     if (is_valid_utf8(node.text) && node.text.find('\0') == std::string::npos) return text_node(node.text);
-  } else if (std::ranges::count(all_choices(setting), node.text) > 0) {
-    return text_node(node.text);
+  } else if (std::ranges::count(all_choices(setting), trim(node.text)) > 0) {
+    return text_node(std::string{trim(node.text)});
   }
   return std::nullopt;
 }
@@ -197,9 +197,11 @@ class Checker {
 }  // namespace
 
 const Setting& form_of(const Setting& setting, const Node& node) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): tables outlive every check.
   if (setting.type != Type::either) return setting;
   const auto form =
       std::ranges::find_if(setting.children, [&](const Setting& s) { return has_shape_of(node, s); });
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as above.
   return form == setting.children.end() ? setting : *form;
 }
 

@@ -18,7 +18,7 @@ Node merge_sources(const Sources& sources, Findings& findings) {
     Node layer = read_yaml(document.bytes, {.source = document.name}, findings);
     if (layer.is_set() && !layer.is_map()) {
       throw Error{
-          layer.origin.diagnostic("a config must be a block of keys, such as \"server:\" and \"load:\"",
+          layer.origin.diagnostic(R"(a config must be a block of keys, such as "server:" and "load:")",
                                   "check that this is the file you meant")};
     }
     standardize_keys(layer, schema(), findings);

@@ -40,8 +40,7 @@ void Findings::drop(Node& node, std::string_view reason) {
 void Findings::raise() const {
   if (errors.empty()) return;
   std::vector<Diagnostic> shown = errors;
-  std::ranges::stable_sort(shown, {},
-                           [](const Diagnostic& error) { return std::tie(error.file, error.line); });
+  std::ranges::sort(shown, {}, [](const Diagnostic& e) { return std::tie(e.file, e.line, e.problem); });
   if (shown.size() > max_errors_shown) {
     shown.resize(max_errors_shown);
     shown.push_back({.problem = count_of(errors.size() - max_errors_shown, "more error")});

@@ -101,7 +101,7 @@ std::vector<std::pair<std::string, std::string>> everyday_flags(const Setting& s
                        fmt::format("{} Sets `{}`.", flag.setting->help, flag.path));
   }
   const auto url = std::ranges::find(flags, "--url TEXT", &std::pair<std::string, std::string>::first);
-  std::rotate(flags.begin(), url, flags.end());
+  std::ranges::rotate(flags, url);
   for (const Shortcut& shortcut : shortcuts()) {
     flags.emplace_back(fmt::format("{} {}", shortcut.name, shortcut.placeholder), shortcut.help);
   }

@@ -53,7 +53,7 @@ class Redactor {
       hide_login(node);
     } else if (setting.secrecy != Secrecy::none) {
       hide_entries(node, setting.secrecy,
-                   fmt::format("give it with --{} '{{\"NAME\": \"VALUE\"}}'", node.path));
+                   fmt::format(R"(give it with --{} '{{"NAME": "VALUE"}}')", node.path));
     } else {
       for (Node& child : node.children) {
         if (const Setting* declared = setting_of(child, node, setting)) walk(child, *declared);

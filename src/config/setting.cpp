@@ -176,6 +176,7 @@ std::string describe_type(const Setting& setting) {
     case Type::list:
       return "a list, each item " + describe_type(setting.children.front());
     case Type::map:
+      if (setting.children.front().type == Type::any) return "a JSON object";
       return "a map from name to " + describe_type(setting.children.front());
     case Type::either:
       break;

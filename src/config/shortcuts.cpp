@@ -123,6 +123,7 @@ class Editor {
     use_load_type("trace_replay", file.origin);
     set("load.trace.file", file);
     forget("load", {"stages"});
+    if (root_["data.type"].text == "mock") forget("data", {"type"});
     forget("data", {"trace"});
     if (!given("--input-len") && !given("--output-len"))
       forget("data", {"input_distribution", "output_distribution"});

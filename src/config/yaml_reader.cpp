@@ -47,7 +47,8 @@ void refuse_typography(const Node& plain) {
       fail(plain.origin, "found a curly quote", "use straight quotes: \" or '");
   }
   for (const std::string_view space : {"\u00A0", "\u200B", "\u202F", "\u3000", "\uFEFF"}) {
-    if (plain.text.starts_with(space) || plain.text.ends_with(space)) {
+    if (plain.text.starts_with(space) || plain.text.ends_with(space) ||
+        plain.text.find(std::string{":"}.append(space)) != std::string::npos) {
       fail(plain.origin, "found a no-break or invisible space", "retype the line with ordinary spaces");
     }
   }
@@ -227,6 +228,9 @@ void refuse_stray_characters(const std::string& text, const Origin& source) {
     if (std::ranges::any_of(line, [](unsigned char c) { return c < ' ' && c != '\t'; })) {
       fail(at_line(source, number), "found a control character", "a config is YAML or JSON text");
     }
+    if (line.starts_with("```")) fail(at_line(source, number), "found a Markdown fence", "remove this line");
+    if (line.starts_with("//"))
+      fail(at_line(source, number), "found a // comment", "a comment starts with #");
     if (!is_json && line.starts_with('\t') && !trim(line).empty() && !trim(line).starts_with('#')) {
       fail(at_line(source, number), "this line is indented with a tab", "YAML is indented with spaces");
     }
@@ -258,7 +262,9 @@ Node read_yaml(std::string_view bytes, const Origin& source, Findings& findings)
     fail(at_line(source, std::min<std::int64_t>(error.mark.line + 1, last_line)),
          "not valid YAML or JSON: " +
              (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR ? "a quote is never closed" : error.msg),
-         "check the indentation, quotes and brackets up to here");
+         text.find("\u00A0") == std::string::npos
+             ? "check the indentation, quotes and brackets up to here"
+             : "the text has no-break spaces, which YAML does not count as spaces");
   }
 }
 

@@ -265,6 +265,7 @@ TEST(Flags, ShapeTheData) {
        {url, {"--input-len", "5000"}},
        "random fixed(5000..5000 mean 5000 sd 0 skew 0) fixed(64..64 mean 64 sd 0 skew 0) -"},
       {"", {url, {"--trace", "t"}, {"--duration", "30"}}, "random - - t(x1 from 0s for 30s)"},
+      {minimal + "\ndata: {type: mock}", {{"--trace", "t"}}, "random - - t(x1 from 0s for -)"},
       {"", {{"--server.base_url", "http://h"}, {"--rate", "1"}}, "mock - - -"},
       {minimal,
        {url, {"--data.input_distribution.mean", "020"}},
@@ -273,7 +274,7 @@ TEST(Flags, ShapeTheData) {
   for (const FlagCase& test : cases) {
     const Loaded loaded = load_case(test);
     EXPECT_EQ(loaded.errors + loaded.warnings + show_data(loaded.plan), test.expected);
-    EXPECT_EQ(loaded.plan.api.streaming, loaded.plan.data.type == DataType::random);
+    EXPECT_EQ(loaded.plan.api.streaming, test.file.empty() && test.flags.front().name == "--url");
   }
 }
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-
 from support.program import ROOT, inferometer
 
 URL = ("--url", "http://127.0.0.1:1")
@@ -15,7 +14,20 @@ def printed(*arguments):
 
 
 def test_pyyaml_reads_the_saved_config_to_the_values_given():
-    words = ["no", "y", "1e3", "1:30", "010", "~", "", "2024-01-31", "a: b", "<<", "=", "\x85\u2028\x00\U0001f600"]
+    words = [
+        "no",
+        "y",
+        "1e3",
+        "1:30",
+        "010",
+        "~",
+        "",
+        "2024-01-31",
+        "a: b",
+        "<<",
+        "=",
+        "\x85\u2028\x00\U0001f600",
+    ]
     body = {"words": words, "numbers": [1e-7, 1e22, 1.0, -3, 2**70], "50256": None, "on": [[], {}, [[True]]]}
     saved = printed(*URL, "--api.extra_body", json.dumps(body), "--seed=7")
     assert json.dumps(saved["api"]["extra_body"]) == json.dumps(body)
@@ -64,7 +76,12 @@ def test_a_wrong_command_line_is_explained(arguments, code, message):
 
 def test_help_has_the_everyday_flags_then_every_key():
     text = inferometer("validate", "--help").stdout
-    assert text.index("--url") < text.index("--rate") < text.index("--api.type") < text.index("--tokenizer.token")
+    assert (
+        text.index("--url")
+        < text.index("--rate")
+        < text.index("--api.type")
+        < text.index("--tokenizer.token")
+    )
 
 
 def test_the_examples_in_the_manual_are_valid():

@@ -1,13 +1,15 @@
-"""Every key and choice of the installed inference-perf is in our reference page, which the tables generate."""
+"""Every key and choice of the installed inference-perf is in our reference page."""
 
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
 
 from support.program import ROOT
 
-PEER_PYTHON = Path.home() / ".cache/inferometer/inference-perf/bin/python"
+CACHE = Path(os.environ.get("INFEROMETER_DEV_CACHE", Path.home() / ".cache/inferometer"))
+PEER_PYTHON = CACHE / "inference-perf/bin/python"
 DUMP = "import json; from inference_perf.config import Config; print(json.dumps(Config.model_json_schema()))"
 
 

@@ -108,7 +108,7 @@ std::optional<std::int64_t> read_cap(Node& load, const LoadPlan& plan, Findings&
   Node& slots = load.at("worker_max_concurrency");
   if (plan.type == LoadType::concurrent) {
     // inference-perf puts these two in the configs that it saves and logs.
-    if (slots.text == "0" || slots.text == "100") slots.clear();
+    if (!slots.origin.is_flag && (slots.text == "0" || slots.text == "100")) slots.clear();
     findings.drop(slots, "in a closed loop, where concurrency_level sets the requests in flight");
   } else if (slots.text == "0") {
     findings.refuse(slots, "is 0, so nothing could be sent", "remove it to have no cap");
