@@ -8,7 +8,8 @@ from pathlib import Path
 
 from support.program import ROOT
 
-CACHE = Path(os.environ.get("INFEROMETER_DEV_CACHE", Path.home() / ".cache/inferometer"))
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+CACHE = Path(os.environ.get("INFEROMETER_DEV_CACHE", USER_CACHE / "inferometer"))
 PEER_PYTHON = CACHE / "inference-perf/bin/python"
 DUMP = "import json; from inference_perf.config import Config; print(json.dumps(Config.model_json_schema()))"
 
