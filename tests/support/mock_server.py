@@ -24,7 +24,7 @@ def three_tokens(reply):
     reply.start_stream()
     for word in (" one", " two", " three"):
         reply.token(word)
-    reply.finish(completion_tokens=3)
+    reply.conclude(completion_tokens=3)
 
 
 class Reply(BaseHTTPRequestHandler):
@@ -92,7 +92,7 @@ class Reply(BaseHTTPRequestHandler):
     def token(self, text):
         self.event({"choices": [{"delta": {"content": text}} if "chat" in self.path else {"text": text}]})
 
-    def finish(self, **usage):
+    def conclude(self, **usage):
         self.event({"choices": [{"finish_reason": "length"}]})
         if usage:
             self.event({"choices": [], "usage": usage})

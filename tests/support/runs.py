@@ -33,12 +33,16 @@ class Run:
         """In the order in which they were planned."""
         with (self.folder / "records.jsonl.zst").open("rb") as file:
             lines = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read()
-        return sorted(map(json.loads, lines.splitlines()), key=lambda record: (record["stage"], record["index"]))
+        return sorted(
+            map(json.loads, lines.splitlines()), key=lambda record: (record["stage"], record["index"])
+        )
 
 
 def as_flags(settings):
     """{"load.stages": [...]} as ["--load.stages", "[...]"]."""
-    pairs = ((f"--{key}", v if isinstance(v, str | Path) else json.dumps(v)) for key, v in (settings or {}).items())
+    pairs = (
+        (f"--{key}", v if isinstance(v, str | Path) else json.dumps(v)) for key, v in (settings or {}).items()
+    )
     return [str(item) for pair in pairs for item in pair]
 
 
@@ -48,7 +52,9 @@ def new_folder():
 
 def run(*flags, settings=None, code=0, env=None):
     folder = new_folder()
-    result = inferometer(*flags, *as_flags(settings), "--out", folder, code=code, env={**OFFLINE, **(env or {})})
+    result = inferometer(
+        *flags, *as_flags(settings), "--out", folder, code=code, env={**OFFLINE, **(env or {})}
+    )
     return Run(folder, result.stdout, result.stderr)
 
 

@@ -1,0 +1,34 @@
+import contextlib
+import csv
+import os
+import pty
+import subprocess
+
+from support.program import BINARY, ROOT
+from support.runs import run
+
+FAST = {"load.trace.speed": 200, "server.sim.inter_token_latency": 0.0005}
+
+
+def test_the_demo_replays_every_row_with_its_lengths_and_prints_the_tables():
+    result = run("demo", settings=FAST)
+    with (ROOT / "data/azure_conv_1000.csv").open() as file:
+        rows = [(int(row["ContextTokens"]), int(row["GeneratedTokens"])) for row in csv.DictReader(file)]
+    assert [(r["usage"]["prompt_tokens"], len(r["chunk_ns"])) for r in result.records] == rows
+    assert "=== START_SUMMARY ===" in result.stdout
+    assert "TTFT" in result.stdout.partition("=== END_STAGE_0 ===")[2]
+
+
+def test_a_terminal_gets_a_progress_bar_and_no_json():
+    screen, terminal = pty.openpty()
+    command = [BINARY, "--server.type", "sim", "--concurrency", "1", "--requests", "1"]
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    assert b"] 0 s: 0 of 1 done, 1 in flight" in shown
+    assert b"TTFT" in shown
+    assert b"START_SUMMARY" not in shown
