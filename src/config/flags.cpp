@@ -21,7 +21,11 @@ void collect(const Setting& setting, const std::string& written, const std::stri
     if (setting.type == Type::either) collect(child, written, path, flags);
     if (setting.type != Type::block) continue;
     const std::string child_path = join_path(path, child.key);
-    if (!child.flag.empty()) flags.push_back({std::string{child.flag}, child_path, &child});
+    if (!child.flag.empty()) {
+      // --tokenizer is the everyday flag, and not the section of that name.
+      std::erase_if(flags, [&](const KeyFlag& flag) { return flag.name == child.flag; });
+      flags.push_back({std::string{child.flag}, child_path, &child});
+    }
     for (const std::string_view key : {child.key, child.other_key}) {
       if (key.empty()) continue;
       flags.push_back({"--" + join_path(written, key), child_path, &child});
