@@ -74,7 +74,7 @@ std::string url_without_credentials(const std::string& text) {
 void announce(const RunInfo& info, const workload::Workload& workload) {
   std::optional<std::uint64_t> requests = 0;
   for (std::uint32_t stage = 0; stage < info.load.stages.size() && requests; ++stage) {
-    const auto count = workload.request_count(stage);
+    const auto count = workload.request_count({.stage = stage});
     requests = count ? std::optional{*requests + *count} : std::nullopt;
   }
   log::info(fmt::format("Sending {} to {}: {}", requests ? count_of(*requests, "request") : "requests",

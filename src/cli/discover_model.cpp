@@ -41,13 +41,22 @@ void handle_no_list(const remote::Discovery& found, const ServerPlan& server) {
   }
 }
 
-void warn_of_unlisted(const std::string& model, const std::vector<remote::ServedModel>& models) {
+std::string describe_listed(const std::string& model, const std::vector<remote::ServedModel>& models) {
   std::vector<std::string_view> names(models.size());
   std::ranges::transform(models, names.begin(), &remote::ServedModel::id);
   const std::string_view suggestion = near_miss(model, names).value_or(names.front());
-  log::warning({.problem = fmt::format("the server does not list the model \"{}\"", model),
-                .hint = fmt::format("it lists \"{}\"{}", excerpt(suggestion, 200),
-                                    names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "")});
+  return fmt::format("it lists \"{}\"{}", excerpt(suggestion, 200),
+                     names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+}
+
+void require_adapters(const std::vector<AdapterShare>& adapters,
+                      const std::vector<remote::ServedModel>& models) {
+  for (const AdapterShare& adapter : adapters) {
+    if (std::ranges::count(models, adapter.name, &remote::ServedModel::id) > 0) continue;
+    throw Error{
+        fmt::format("the server does not list the adapter \"{}\" of load.lora_traffic_split", adapter.name),
+        describe_listed(adapter.name, models) + "; server.discover: false skips this check"};
+  }
 }
 
 }  // namespace
@@ -68,9 +77,11 @@ void discover_model(Plan& plan) {
     server.model = found.models.front().id;
     log::info(fmt::format("Using the server's first model, {}", excerpt(server.model, 200)));
   }
+  require_adapters(plan.load.adapters, found.models);
   const auto listed = std::ranges::find(found.models, server.model, &remote::ServedModel::id);
   if (listed == found.models.end()) {
-    warn_of_unlisted(server.model, found.models);
+    log::warning({.problem = fmt::format("the server does not list the model \"{}\"", server.model),
+                  .hint = describe_listed(server.model, found.models)});
   } else if (!server.max_model_len) {
     server.max_model_len = listed->max_model_len;
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cli/model_files.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
@@ -12,10 +14,13 @@ namespace {
 
 ModelText load(const TokenizerPlan& source, const Plan& plan) {
   ModelText text{.tokenizer = load_tokenizer(source), .name = source.name};
-  if (plan.api.type == ApiType::completion) return text;
+  const bool is_needed =
+      plan.data.use_chat_template || std::ranges::any_of(plan.data.mix, &DataPlan::use_chat_template);
+  if (!is_needed && !takes_messages(plan.api.type)) return text;
   try {
     text.chat_template = load_chat_template(source);
   } catch (const Error& error) {
+    if (is_needed) throw;
     log::warning({.problem = "cannot use the model's chat template: " + error.diagnostics().front().problem,
                   .hint = "its tokens are left out when checking that requests fit the context length"});
   }

@@ -13,6 +13,7 @@ sim::Settings settings_for(const Plan& plan, const ModelText& text) {
                          .inter_token_latency = plan.server.sim.inter_token_latency};
   settings.max_model_len = plan.server.max_model_len.value_or(settings.max_model_len);
   settings.max_num_seqs = plan.server.sim.max_num_seqs.value_or(settings.max_num_seqs);
+  for (const AdapterShare& adapter : plan.load.adapters) settings.model_names.push_back(adapter.name);
   return settings;
 }
 

@@ -32,15 +32,20 @@ void print_requests(const Plan& plan, const workload::Workload& workload,
                     std::optional<std::uint64_t> limit) {
   const wire::BodyWriter bodies{plan};
   std::uint64_t left = limit.value_or(std::numeric_limits<std::uint64_t>::max());
-  for (std::uint32_t stage = 0; stage < plan.load.stages.size() && left > 0; ++stage) {
-    std::uint64_t left_in_stage = left;
-    if (!limit && !workload.request_count(stage)) {
-      left_in_stage = shown_of_endless_stage;
-      log::info(
-          fmt::format("Stage {} sends as many requests as time allows; showing {}", stage, left_in_stage));
+  std::vector<std::uint64_t> shown;
+  for (const StageId stage : workload.stages()) {
+    if (left == 0) break;
+    const bool is_endless =
+        !limit && !workload.request_count(stage) && plan.load.type == LoadType::concurrent;
+    const std::uint64_t most = is_endless ? shown_of_endless_stage : left;
+    if (is_endless) {
+      const std::string name =
+          stage.phase == Phase::warmup ? "The warm-up" : fmt::format("Stage {}", stage.stage);
+      log::info(fmt::format("{} sends as many requests as time allows; showing {}", name, most));
     }
-    const auto sequencer = workload.start_stage(stage);
-    for (; left_in_stage > 0; --left_in_stage, --left) {
+    const auto sequencer = workload.start_stage(stage, shown);
+    if (stage.phase == Phase::measure) shown.push_back(most);
+    for (std::uint64_t count = 0; count < most; ++count, --left) {
       const auto ticket = sequencer->next();
       if (!ticket) break;
       std::string line = plan_line(workload.build(*ticket), bodies);

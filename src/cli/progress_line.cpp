@@ -38,7 +38,11 @@ std::string progress_line(const engine::Progress& progress, const StageGoal& goa
       fmt::format("{}: {}{} done, {} in flight", whole_seconds(progress.elapsed),
                   with_commas(progress.ended()), goal.requests ? " of " + with_commas(*goal.requests) : "",
                   with_commas(progress.started - progress.ended()));
-  if (goal.stages > 1) line = fmt::format("stage {}, {}", progress.stage, line);
+  if (progress.stage.phase == Phase::warmup) {
+    line = "warm-up, " + line;
+  } else if (goal.stages > 1) {
+    line = fmt::format("stage {}, {}", progress.stage.stage, line);
+  }
   if (progress.failed > 0) line += fmt::format(", {} failed", with_commas(progress.failed));
   if (progress.silence >= worrying_silence)
     line += ", nothing received for " + whole_seconds(progress.silence);
@@ -55,6 +59,7 @@ std::string progress_line(const engine::Progress& progress, const StageGoal& goa
 ProgressDisplay::~ProgressDisplay() { log::set_status_line({}); }
 
 void ProgressDisplay::update(const engine::Progress& progress, const StageGoal& goal) {
+  if (progress.elapsed < shown_at_) shown_at_ = {};  // The warm-up has ended.
   if (!log::enabled(log::Level::info) || progress.elapsed - shown_at_ < 200ms) return;
   if (const auto columns = terminal_columns()) {
     log::set_status_line(progress_line(progress, goal, columns));

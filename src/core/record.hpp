@@ -70,6 +70,11 @@ struct Record {
   bool kernel_timestamps = true;  // False if any receive time had to be taken at the read instead.
   std::optional<ConnectTimes> connect;
 
+  Tags tags;
+  std::vector<MediaInfo> media;
+  SkippedRows skipped_rows;
+  std::optional<std::uint64_t> prompt_hash;  // Equal for equal prompts, media included.
+
   std::int64_t request_bytes = 0;
   std::int64_t max_tokens = 0;
   std::optional<std::int64_t> client_prompt_tokens;

@@ -5,33 +5,81 @@
 #include <string>
 #include <vector>
 
+#include "core/media.hpp"
 #include "core/names.hpp"
 #include "core/time.hpp"
 
 namespace inferometer {
 
-enum class Phase : std::uint8_t { measure };
-constexpr auto names_of(Phase /*tag*/) { return name_list("measure"); }
+enum class Phase : std::uint8_t { measure, warmup };
+constexpr auto names_of(Phase /*tag*/) { return name_list("measure", "warmup"); }
+
+// The warm-up, or a measured stage.
+struct StageId {
+  Phase phase = Phase::measure;
+  std::uint32_t stage = 0;
+
+  bool operator==(const StageId&) const = default;
+};
 
 struct RequestId {
   Phase phase = Phase::measure;
-  std::uint32_t stage = 0;
-  std::uint64_t index = 0;  // From 0 in each stage.
+  std::uint32_t stage = 0;  // 0 in the warm-up.
+  std::uint64_t index = 0;  // From 0 in the warm-up and in each stage.
+};
+
+// A member of a JSON object that a dataset gave, and that is passed on as it is.
+struct JsonField {
+  std::string key, json;
+};
+
+// Text, or one image, video or sound.
+struct ContentPart {
+  std::optional<MediaKind> media;  // Absent for text.
+  std::string data;                // The text; or the media in base64; or, without a `mime_type`, a link.
+  std::string mime_type;           // Such as "image/png".
 };
 
 struct Message {
   std::string role, content;
+  std::vector<ContentPart> parts;  // In place of `content`.
+  std::vector<JsonField> fields;   // Such as "tool_calls" and "name".
+};
+
+// What reports can group requests by. Empty: none.
+struct Tags {
+  std::string label;    // Of the workload, in a mix.
+  std::string adapter;  // Sent in place of the model's name.
+
+  bool operator==(const Tags&) const = default;
+};
+
+// The dataset rows that were passed over to reach a request's own.
+struct SkippedRows {
+  std::uint64_t bad = 0, filtered = 0, too_long = 0;
+
+  bool operator==(const SkippedRows&) const = default;
 };
 
 // What to ask a model, in no API's spelling.
 struct Request {
   RequestId id;
   std::optional<Duration> due;  // From the stage's start. Absent in a closed loop, where a free slot decides.
-  std::string prompt;           // For completions.
-  std::vector<Message> messages;  // For chat.
+
+  // Exactly one of these three: text or ids for completions, messages for chat.
+  std::string prompt;
+  std::vector<std::uint32_t> prompt_ids;
+  std::vector<Message> messages;
+  bool has_special_tokens = false;  // `prompt` is a rendered chat, so the server must add none.
+
   // By our tokenizer: with special tokens for completions, and the messages' text alone for chat.
   std::optional<std::int64_t> prompt_tokens;
   std::int64_t max_tokens = 0;
+  std::vector<JsonField> fields;  // Such as "tools" and "temperature". The config's own fields win.
+
+  std::vector<MediaInfo> media;
+  Tags tags;
+  SkippedRows skipped_rows;
 };
 
 }  // namespace inferometer

@@ -1,16 +1,18 @@
 #include "engine/builders.hpp"
 
+#include <utility>
+
 #include "net/platform.hpp"
 
 namespace inferometer::engine {
 
-Builders::Builders(const workload::Workload& workload, std::uint32_t stage, const Preparer& preparer,
-                   RequestQueue& queue, const Outbox& outbox, int threads)
+Builders::Builders(const workload::Workload& workload, std::unique_ptr<workload::Sequencer> sequencer,
+                   const Preparer& preparer, RequestQueue& queue, const Outbox& outbox, int threads)
     : workload_{workload},
       preparer_{preparer},
       queue_{queue},
       outbox_{outbox},
-      sequencer_{workload.start_stage(stage)} {
+      sequencer_{std::move(sequencer)} {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { run(); });
 }
 

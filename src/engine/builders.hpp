@@ -16,8 +16,8 @@ namespace inferometer::engine {
 // The threads that keep one stage's queue filled.
 class Builders {
  public:
-  Builders(const workload::Workload& workload, std::uint32_t stage, const Preparer& preparer,
-           RequestQueue& queue, const Outbox& outbox, int threads);
+  Builders(const workload::Workload& workload, std::unique_ptr<workload::Sequencer> sequencer,
+           const Preparer& preparer, RequestQueue& queue, const Outbox& outbox, int threads);
   Builders(const Builders&) = delete;
   Builders& operator=(const Builders&) = delete;
   ~Builders() { stop(); }

@@ -64,22 +64,28 @@ class Engine::Implementation {
   void run(Observer& observer) {
     net::prefer_giving_way();
     Instant not_before = now();
-    for (std::uint32_t stage = 0; stage < plan_.load.stages.size() && !observer.wants_stop(); ++stage) {
-      run_stage(stage, not_before, observer);
-      not_before = now() + plan_.load.interval;
+    std::exception_ptr failure;
+    for (const StageId stage : workload_.stages()) {
+      if (failure || observer.wants_stop()) break;
+      failure = run_stage(stage, not_before, observer);
+      not_before = now() + (stage.phase == Phase::warmup ? 0s : plan_.load.interval);
     }
+    cancel_leftovers(observer);
+    if (failure) std::rethrow_exception(failure);
   }
 
  private:
-  void run_stage(std::uint32_t stage, Instant not_before, Observer& observer) {
-    const StagePlan& stage_plan = plan_.load.stages[stage];
+  // Returns why a request could not be built, if one could not.
+  std::exception_ptr run_stage(StageId stage, Instant not_before, Observer& observer) {
+    StagePlan stage_plan = plan_.load.stages[stage.stage];
+    if (stage.phase == Phase::warmup) stage_plan.duration = plan_.load.warmup->duration;
     const auto head_start =
         static_cast<std::size_t>(std::max<std::int64_t>(stage_plan.concurrency.value_or(0), 64));
     RequestQueue queue{{.count = std::max<std::size_t>(head_start, 4096), .bytes = std::size_t{32} << 20U}};
-    Builders builders{workload_, stage,   preparer_,
-                      queue,     outbox_, std::min(thread_count_, net::available_cpus())};
+    Builders builders{workload_, workload_.start_stage(stage, sent_),           preparer_, queue,
+                      outbox_,   std::min(thread_count_, net::available_cpus())};
     while (now() < not_before || !queue.wait_for_head_start(head_start, beat)) {
-      if (observer.wants_stop()) return;
+      if (observer.wants_stop()) return nullptr;
       std::this_thread::sleep_until(std::min(not_before, now() + beat));
     }
 
@@ -104,16 +110,26 @@ class Engine::Implementation {
       throw;
     }
     builders.stop();
-    result.cpu += builders.cpu() + net::thread_cpu_time() - cpu_before;
-    if (builders.failure()) result.status = Status::interrupted;
-    observer.on_stage_end(result);
-    if (builders.failure()) std::rethrow_exception(builders.failure());
+    if (stage.phase == Phase::measure) {
+      sent_.push_back(started() - started_before_);
+      result.cpu += builders.cpu() + net::thread_cpu_time() - cpu_before;
+      if (fell_short(builders, stage_plan, result)) result.status = Status::interrupted;
+      observer.on_stage_end(result);
+    }
+    return result.status == Status::interrupted ? builders.failure() : nullptr;
+  }
+
+  // A timed stage builds ahead of what it sends, and a request that it never needed is no fault.
+  static bool fell_short(const Builders& builders, const StagePlan& stage, const StageResult& result) {
+    const bool is_timed = stage.concurrency && stage.duration;
+    return builders.failure() && (!is_timed || result.end - result.start < *stage.duration);
   }
 
   StageResult record_until_done(Countdown& countdown, RequestQueue& queue, Instant start,
                                 Observer& observer) {
-    StageResult result{.stage = progress_.stage, .start = start - anchor_, .threads = thread_count_};
+    StageResult result{.stage = progress_.stage.stage, .start = start - anchor_, .threads = thread_count_};
     idle_at_ = start;
+    all_sent_at_.reset();
     std::optional<Duration> io_cpu;
     while (!(io_cpu = countdown.wait_for(beat))) {
       record_landed(observer);
@@ -121,7 +137,9 @@ class Engine::Implementation {
       if (observer.wants_stop()) {
         result.status = Status::interrupted;
         for (IoThread& thread : threads_) thread.cancel();
-      } else if (plan_.load.ramp_up > 0s && queue.has_ended()) {
+      } else if (progress_.stage.phase == Phase::warmup && has_drained_long_enough(queue)) {
+        for (IoThread& thread : threads_) thread.let_go();
+      } else if (plan_.load.ramp_up > 0s && queue.final_count()) {
         for (IoThread& thread : threads_) thread.recheck();
       }
     }
@@ -131,12 +149,30 @@ class Engine::Implementation {
     return result;
   }
 
+  bool has_drained_long_enough(RequestQueue& queue) {
+    const WarmupPlan& warmup = *plan_.load.warmup;
+    const bool time_is_up =
+        plan_.load.type == LoadType::concurrent && warmup.duration && progress_.elapsed >= warmup.duration;
+    if (!all_sent_at_ && (time_is_up || queue.final_count() == progress_.started)) all_sent_at_ = now();
+    return all_sent_at_ && now() - *all_sent_at_ >= warmup.drain_timeout;
+  }
+
+  // Warm-up requests that outlasted the whole run still get their records.
+  void cancel_leftovers(Observer& observer) {
+    for (IoThread& thread : threads_) thread.cancel();
+    for (record_landed(observer); recorded_ < started(); record_landed(observer))
+      std::this_thread::sleep_for(1ms);
+  }
+
   void record_landed(Observer& observer) {
     outbox_.drain([&](Landed landed) {
       const Record record = complete_record(std::move(landed), tokenizer_, plan_.secrets);
-      progress_.succeeded += record.outcome == Outcome::success ? 1 : 0;
-      progress_.failed += record.outcome == Outcome::failure ? 1 : 0;
-      progress_.cancelled += record.outcome == Outcome::cancelled ? 1 : 0;
+      ++recorded_;
+      if (record.id.phase == progress_.stage.phase) {
+        progress_.succeeded += record.outcome == Outcome::success ? 1 : 0;
+        progress_.failed += record.outcome == Outcome::failure ? 1 : 0;
+        progress_.cancelled += record.outcome == Outcome::cancelled ? 1 : 0;
+      }
       observer.on_record(record);
     });
   }
@@ -169,7 +205,10 @@ class Engine::Implementation {
 
   Progress progress_;
   std::uint64_t started_before_ = 0;
+  std::uint64_t recorded_ = 0;
+  std::vector<std::uint64_t> sent_;  // By each stage so far.
   Instant idle_at_;
+  std::optional<Instant> all_sent_at_;
 };
 
 Engine::Engine(const Plan& plan, const net::Endpoint& endpoint, const workload::Workload& workload,

@@ -15,7 +15,7 @@ namespace inferometer::engine {
 
 // Of the running stage.
 struct Progress {
-  std::uint32_t stage = 0;
+  StageId stage;
   Duration elapsed{};
   std::uint64_t started = 0, succeeded = 0, failed = 0, cancelled = 0;
   Duration silence{};  // Since a byte last arrived, or since requests were last none in flight.
@@ -28,8 +28,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
   virtual void on_record(const Record& record) = 0;
-  virtual void on_progress(const Progress& progress) = 0;  // About 20 times a second.
-  virtual void on_stage_end(const StageResult& result) = 0;
+  virtual void on_progress(const Progress& progress) = 0;    // About 20 times a second.
+  virtual void on_stage_end(const StageResult& result) = 0;  // Not for the warm-up.
   virtual bool wants_stop() = 0;
 };
 

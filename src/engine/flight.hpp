@@ -37,7 +37,9 @@ class Flight final : public net::HttpExchange {
   void on_complete(Instant at) override;
   void on_failure(RequestError error, Instant at) override;
 
-  std::list<Flight>::iterator place;  // The owner's bookkeeping.
+  // The owner's bookkeeping.
+  std::list<Flight>::iterator place;
+  bool holds_slot = true;
 
  private:
   void land(wire::Reply reply, Instant at, Outcome unless_failed);

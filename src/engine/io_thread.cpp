@@ -44,9 +44,18 @@ void IoThread::cancel() {
   });
 }
 
+void IoThread::let_go() {
+  loop_.post([this] {
+    exhausted_ = true;
+    for (Flight& flight : flights_) flight.holds_slot = false;
+    holding_slots_ = 0;
+    advance();
+  });
+}
+
 void IoThread::recheck() {
   loop_.post([this] {
-    if (!next_ && stage_.on_done && stage_.queue->has_ended()) exhausted_ = true;
+    if (!next_ && stage_.on_done && stage_.queue->final_count()) exhausted_ = true;
     advance();
   });
 }
@@ -59,7 +68,7 @@ void IoThread::advance() {
   while (launched < burst && launch_next()) ++launched;
   if (launched == burst) due_timer_.set(now());
 
-  if (flights_.empty() && (exhausted_ || !stage_.slots.free_since())) {
+  if (holding_slots_ == 0 && (exhausted_ || !stage_.slots.free_since())) {
     due_timer_.cancel();
     std::exchange(stage_.on_done, nullptr)(net::thread_cpu_time() - cpu_before_);
   }
@@ -88,6 +97,7 @@ bool IoThread::launch_next() {
 
 void IoThread::launch(Instant due, Instant start) {
   stage_.slots.occupy();
+  ++holding_slots_;
   started_.fetch_add(1, std::memory_order_relaxed);
   Owner& owner = *this;
   const auto flight = flights_.emplace(flights_.end(), owner, wire::api_for(plan_.api.type), std::move(next_),
@@ -111,8 +121,11 @@ void IoThread::expire() {
 
 void IoThread::on_landed(Flight& flight, std::unique_ptr<Landed> landed) {
   client_.abort(flight);
+  if (flight.holds_slot) {
+    --holding_slots_;
+    stage_.slots.release(anchor_ + landed->record.end);
+  }
   flights_.erase(flight.place);
-  stage_.slots.release(anchor_ + landed->record.end);
   outbox_.put(std::move(landed));
   advance();
 }

@@ -33,6 +33,8 @@ class IoThread final : private Flight::Owner {
   void begin(Stage stage);
   // Cuts off what is in flight, and starts nothing more in this stage.
   void cancel();
+  // Ends the stage at once. What is in flight goes on, but holds no slot of the next stage.
+  void let_go();
   // Stops waiting for a slot to ramp up if no request is left to use it.
   void recheck();
 
@@ -59,6 +61,7 @@ class IoThread final : private Flight::Owner {
   Stage stage_;
   Duration cpu_before_{};
   std::unique_ptr<Prepared> next_;  // Taken from the queue, and waiting to be due.
+  std::size_t holding_slots_ = 0;
   bool exhausted_ = true;
   bool starved_ = false;
 

@@ -44,7 +44,8 @@ Record complete_record(Landed landed, const std::optional<Tokenizer>& tokenizer,
                        std::span<const std::string> secrets) {
   Record record = std::move(landed.record);
   wire::Reply& reply = landed.reply;
-  if (tokenizer && record.outcome == Outcome::success) count_tokens(record, reply, *tokenizer);
+  if (tokenizer && record.outcome == Outcome::success && record.id.phase == Phase::measure)
+    count_tokens(record, reply, *tokenizer);
   record.chunks = std::move(reply.chunks);
   record.first_answer = reply.first_answer;
   record.usage = reply.usage;

@@ -50,9 +50,9 @@ RequestQueue::Taken RequestQueue::take(const std::function<void()>& when_ready) 
   return taken;
 }
 
-bool RequestQueue::has_ended() {
+std::optional<std::uint64_t> RequestQueue::final_count() {
   const std::scoped_lock lock{mutex_};
-  return closed_ && slots_.empty();
+  return closed_ && slots_.empty() ? std::optional{first_place_} : std::nullopt;
 }
 
 bool RequestQueue::wait_for_head_start(std::size_t count, Duration timeout) {

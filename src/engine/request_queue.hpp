@@ -34,7 +34,8 @@ class RequestQueue {
 
   // Never waits. If the next request is not built yet, a builder calls `when_ready` once that changes.
   Taken take(const std::function<void()>& when_ready);
-  bool has_ended();
+  // How many requests were taken, once that is all there will be.
+  std::optional<std::uint64_t> final_count();
 
   // True once `count` requests are ready, or no more can be for now.
   bool wait_for_head_start(std::size_t count, Duration timeout);

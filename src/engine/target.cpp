@@ -1,5 +1,7 @@
 #include "engine/target.hpp"
 
+#include <xxhash.h>
+
 #include <utility>
 
 namespace inferometer::engine {
@@ -8,6 +10,22 @@ namespace {
 wire::RequestFramer framer_for(const Plan& plan, std::string_view route) {
   const net::Url url = net::parse_url(plan.server.base_url);
   return {url.authority, url.path + std::string{route}, wire::request_headers(plan, url.credentials)};
+}
+
+std::uint64_t hash_prompt(const Request& request) {
+  std::uint64_t hash = 0;
+  const auto add = [&](const auto& data) {
+    hash = XXH3_64bits_withSeed(data.data(), data.size() * sizeof data[0], hash);
+  };
+  add(request.prompt);
+  add(request.prompt_ids);
+  for (const Message& message : request.messages) {
+    add(message.role);
+    add(message.content);
+    for (const ContentPart& part : message.parts) add(part.data);
+    for (const JsonField& field : message.fields) add(field.json);
+  }
+  return hash;
 }
 
 }  // namespace
@@ -40,6 +58,10 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   prepared->bytes = framer_.frame(body);
   Record& record = prepared->record;
   record.id = request.id;
+  record.tags = request.tags;
+  record.media = request.media;
+  record.skipped_rows = request.skipped_rows;
+  record.prompt_hash = hash_prompt(request);
   record.request_bytes = static_cast<std::int64_t>(body.size());
   record.max_tokens = bodies_.max_tokens(request);
   if (lengths_known_) record.client_prompt_tokens = request.prompt_tokens;

@@ -45,6 +45,10 @@ Document constant_fields(const Plan& plan) {
 
 }  // namespace
 
+std::string url_of(const ContentPart& part) {
+  return part.mime_type.empty() ? part.data : "data:" + part.mime_type + ";base64," + part.data;
+}
+
 void BodyFields::add_text(std::string_view key, std::string_view text) {
   if (begin(key)) append_json_string(out_, text);
 }
@@ -55,7 +59,9 @@ void BodyFields::add_integer(std::string_view key, std::int64_t number) {
 
 bool BodyFields::begin(std::string_view key) {
   if (std::ranges::find(overridden_, key) != overridden_.end()) return false;
-  out_.append(out_.back() == '{' ? "\"" : ", \"").append(key).append("\": ");
+  if (out_.back() != '{') out_ += ", ";
+  append_json_string(out_, key);
+  out_ += ": ";
   return true;
 }
 
@@ -70,6 +76,7 @@ BodyWriter::BodyWriter(const Plan& plan) : api_{api_for(plan.api.type)}, model_{
   }
   Document fields = constant_fields(plan);
   merge(fields, extra);
+  for (const auto& field : fields.items()) overridden_.push_back(field.key());
   const std::string object = spaced(fields);
   constant_fields_ = object.substr(1, object.size() - 2);
 }
@@ -79,8 +86,10 @@ std::string BodyWriter::body(const Request& request) const {
   out.reserve(request.prompt.size() + model_.size() + constant_fields_.size() + 128);
   out += '{';
   BodyFields fields{out, overridden_};
-  fields.add_text("model", model_);
+  fields.add_text("model", request.tags.adapter.empty() ? model_ : request.tags.adapter);
   api_.write_request(request, fields);
+  for (const JsonField& field : request.fields)
+    fields.add(field.key, [&](std::string& to) { to += field.json; });
   if (out.size() > 1 && !constant_fields_.empty()) out += ", ";
   out += constant_fields_;
   out += '}';

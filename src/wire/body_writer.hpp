@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/plan.hpp"
@@ -13,7 +14,20 @@
 
 namespace inferometer::wire {
 
-// Writes the members of a body, leaving out those that `api.extra_body` sets or removes.
+// `append_item(out, item)` writes one item's JSON.
+void append_list(std::string& out, const auto& items, const auto& append_item) {
+  out += '[';
+  for (bool first = true; const auto& item : items) {
+    if (!std::exchange(first, false)) out += ", ";
+    append_item(out, item);
+  }
+  out += ']';
+}
+
+// A media part's link, or its bytes as a data URL.
+std::string url_of(const ContentPart& part);
+
+// Writes the members of a body, leaving out those that the config sets or removes.
 class BodyFields {
  public:
   BodyFields(std::string& out, std::span<const std::string> overridden)

@@ -1,5 +1,7 @@
 #include "wire/openai.hpp"
 
+#include <fmt/core.h>
+
 #include "core/json_text.hpp"
 #include "wire/body_writer.hpp"
 #include "wire/json.hpp"
@@ -39,25 +41,57 @@ Usage read_usage(const Json& usage) {
           .reasoning_tokens = reasoning ? reasoning : usage["reasoning_tokens"].count()};
 }
 
+void append_part(std::string& out, const ContentPart& part) {
+  if (!part.media) {
+    out += R"({"type": "text", "text": )";
+    append_json_string(out, part.data);
+  } else if (part.media == MediaKind::audio && !part.mime_type.empty()) {
+    const std::string format =
+        part.mime_type == "audio/mpeg" ? "mp3" : part.mime_type.substr(part.mime_type.find('/') + 1);
+    out += R"({"type": "input_audio", "input_audio": {"data": )";
+    append_json_string(out, part.data);
+    out += R"(, "format": )" + json_string(format) + '}';
+  } else {
+    out += fmt::format(R"({{"type": "{0}_url", "{0}_url": {{"url": )", name_of(*part.media));
+    append_json_string(out, url_of(part));
+    out += '}';
+  }
+  out += '}';
+}
+
+void append_message(std::string& out, const Message& message) {
+  out += R"({"role": )";
+  append_json_string(out, message.role);
+  out += R"(, "content": )";
+  if (message.parts.empty()) {
+    append_json_string(out, message.content);
+  } else {
+    append_list(out, message.parts, append_part);
+  }
+  for (const JsonField& field : message.fields) out += ", " + json_string(field.key) + ": " + field.json;
+  out += '}';
+}
+
 }  // namespace
 
+std::string messages_json(std::span<const Message> messages) {
+  std::string json;
+  append_list(json, messages, append_message);
+  return json;
+}
+
 void write_completion_request(const Request& request, BodyFields& body) {
-  body.add_text("prompt", request.prompt);
+  if (request.prompt_ids.empty()) {
+    body.add_text("prompt", request.prompt);
+  } else {
+    body.add("prompt", [&](std::string& out) { append_list(out, request.prompt_ids, append_integer); });
+  }
+  if (request.has_special_tokens) body.add("add_special_tokens", [](std::string& out) { out += "false"; });
   body.add_integer("max_tokens", request.max_tokens);
 }
 
 void write_chat_request(const Request& request, BodyFields& body) {
-  body.add("messages", [&](std::string& out) {
-    out += '[';
-    for (const Message& message : request.messages) {
-      out += out.back() == '[' ? R"({"role": )" : R"(, {"role": )";
-      append_json_string(out, message.role);
-      out += R"(, "content": )";
-      append_json_string(out, message.content);
-      out += '}';
-    }
-    out += ']';
-  });
+  body.add("messages", [&](std::string& out) { append_list(out, request.messages, append_message); });
   body.add_integer("max_tokens", request.max_tokens);
 }
 

@@ -1,9 +1,15 @@
 #pragma once
 
+#include <span>
+#include <string>
+
 #include "wire/api.hpp"
 
 // OpenAI's completions and chat completions, with what other servers add to them.
 namespace inferometer::wire {
+
+// The JSON of a chat's `messages`.
+std::string messages_json(std::span<const Message> messages);
 
 void write_completion_request(const Request& request, BodyFields& body);
 void write_chat_request(const Request& request, BodyFields& body);

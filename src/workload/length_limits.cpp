@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <utility>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
@@ -13,6 +15,7 @@ namespace inferometer::workload {
 namespace {
 
 constexpr std::uint64_t checked_in_endless_stage = 100'000;
+constexpr std::uint64_t checked_in_stream = 200;  // Reading more would delay the first request.
 constexpr std::size_t max_named = 3;
 
 struct Place {
@@ -33,12 +36,12 @@ class Checker {
   // Returns how many of the stage's requests are too long.
   std::uint64_t walk(std::size_t stage, std::optional<std::uint64_t> count) {
     const std::unique_ptr<ItemReader> reader = items_.read(static_cast<std::uint32_t>(stage));
-    const std::uint64_t end = count.value_or(checked_in_endless_stage);
+    const std::uint64_t end = count.value_or(limits_.streams ? checked_in_stream : checked_in_endless_stage);
     const std::uint64_t before = too_long_;
     for (std::uint64_t index = 0; index < end; ++index) check({stage, index, reader->next().value()});
     checked_ += end;
     sampled_ = sampled_ || !count;
-    if (limits_.overflow == Overflow::skip && end > 0 && too_long_ - before == end) {
+    if (end > 0 && std::exchange(left_out_, 0) == end) {
       fail(fmt::format("no request of stage {} fits {}: {}", stage, describe_context(), examples()),
            "ask for shorter requests, or set data.overflow to clip");
     }
@@ -71,11 +74,12 @@ class Checker {
     if (sent && (fits || limits_.overflow != Overflow::error)) check_possible(place, *sent);
     if (fits) return;
     ++too_long_;
+    if (!sent) ++left_out_;
     const auto same_line = [&](const Place& other) {
       return other.item.line > 0 && other.item.line == place.item.line;
     };
     if (named_.size() <= max_named && std::ranges::none_of(named_, same_line)) named_.push_back(place);
-    if (limits_.overflow == Overflow::clip && !limits_.fits(*sent)) {
+    if (limits_.overflow == Overflow::clip && sent && !limits_.fits(*sent)) {
       fail(fmt::format("{} cannot be clipped to fit {}", place.name(), describe_context()),
            "check the server's max_model_len");
     }
@@ -90,7 +94,8 @@ class Checker {
     }
     if (sent.input < possible.input) {
       fail(fmt::format("{} asks for a prompt of length {}, but the minimum is {}{}", place.name(), sent.input,
-                       possible.input, possible.input > 1 ? " with this tokenizer's special tokens" : ""),
+                       possible.input,
+                       possible.input > 1 ? ", counting special tokens and any template or salt" : ""),
            fmt::format("raise the input length, or data.input_distribution.min, to {}", possible.input));
     }
     if (sent.output < possible.output) {
@@ -101,8 +106,8 @@ class Checker {
 
   std::string describe_context() const {
     std::string text = "the server's context of " + count_of(*limits_.context, "token");
-    if (limits_.template_tokens == 0) return text;
-    return fmt::format("{}, of which the chat template takes {}", text, limits_.template_tokens);
+    if (limits_.added_tokens == 0) return text;
+    return fmt::format("{}, of which the chat template or salt takes {}", text, limits_.added_tokens);
   }
 
   std::string examples() const {
@@ -120,10 +125,15 @@ class Checker {
 
   const LengthLimits& limits_;
   const ItemSource& items_;
-  std::uint64_t checked_ = 0, too_long_ = 0;
+  std::uint64_t checked_ = 0, too_long_ = 0, left_out_ = 0;
   bool sampled_ = false;
   std::vector<Place> named_;  // One more than is shown, to tell whether there are more.
 };
+
+bool all_can_be_sent(const LengthLimits& limits, const LengthBounds& bounds) {
+  return limits.possible(bounds.least) == bounds.least && limits.possible(bounds.most) == bounds.most &&
+         limits.fits(bounds.most_in_all);
+}
 
 }  // namespace
 
@@ -131,7 +141,8 @@ std::optional<Lengths> LengthLimits::apply(Lengths lengths) const {
   if (fits(lengths) || overflow == Overflow::error || overflow == Overflow::send) return lengths;
   if (overflow == Overflow::skip) return std::nullopt;
   // The longer part is cut first, and neither below half of the room.
-  const std::int64_t room = *context - template_tokens;
+  const std::int64_t room = *context - added_tokens;
+  if (streams && lengths.input >= room) return std::nullopt;
   if (shortest_prompt) {
     lengths.input = std::min(lengths.input, std::max({room - lengths.output, room / 2, *shortest_prompt}));
   }
@@ -144,18 +155,21 @@ Lengths LengthLimits::possible(Lengths lengths) const {
           std::max<std::int64_t>(lengths.output, 1)};
 }
 
-LengthCheck check_lengths(const LengthLimits& limits, const ItemSource& items,
-                          std::span<const Stage> stages) {
-  LengthCheck check{.skipped = std::vector<std::uint64_t>(stages.size())};
-  const LengthBounds bounds = items.bounds();
-  const bool all_possible =
-      limits.possible(bounds.least) == bounds.least && limits.possible(bounds.most) == bounds.most;
-  if (all_possible && limits.fits(bounds.most_in_all)) return check;
+LengthCheck check_lengths(const LengthLimits& limits, const ItemSource& items, const StageCounts& counts) {
+  LengthCheck check{.skipped = std::vector<std::uint64_t>(counts.size())};
+  const std::optional<LengthBounds> bounds = items.bounds();
+  if (bounds ? all_can_be_sent(limits, *bounds) : !limits.context) return check;
 
   Checker checker{limits, items};
-  for (std::size_t i = 0; i < stages.size(); ++i) {
-    const std::uint64_t too_long = checker.walk(i, stages[i].count);
-    if (limits.overflow == Overflow::skip) check.skipped[i] = too_long;
+  if (limits.streams) {
+    // Rows that are left out give way to later ones, so only a short run that takes each row can stop early.
+    const bool takes_each = limits.overflow == Overflow::error || limits.overflow == Overflow::send;
+    const bool is_short = takes_each && counts.size() == 1 && counts[0] && *counts[0] <= checked_in_stream;
+    checker.walk(0, is_short ? counts[0] : std::nullopt);
+  }
+  for (std::size_t i = 0; i < counts.size() && !limits.streams; ++i) {
+    const std::uint64_t too_long = checker.walk(i, counts[i]);
+    if (limits.overflow == Overflow::skip && counts[i]) check.skipped[i] = too_long;
   }
   check.summary = checker.conclude();
   return check;

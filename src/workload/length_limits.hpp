@@ -2,13 +2,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "core/plan/data.hpp"
 #include "workload/data/source.hpp"
-#include "workload/stages.hpp"
 
 namespace inferometer::workload {
 
@@ -18,10 +16,11 @@ constexpr std::int64_t max_prompt_tokens = 20'000'000;
 struct LengthLimits {
   std::optional<std::int64_t> shortest_prompt;  // As PromptSource::shortest.
   std::optional<std::int64_t> context;          // The server's, if known.
-  std::int64_t template_tokens = 0;             // What the server adds to a chat.
+  std::int64_t added_tokens = 0;                // On top of a prompt's length: a chat template, or a salt.
   Overflow overflow = Overflow::error;
+  bool streams = false;  // The items are rows of a dataset, so another can take the place of one left out.
 
-  bool fits(std::int64_t tokens) const { return !context || tokens + template_tokens <= *context; }
+  bool fits(std::int64_t tokens) const { return !context || tokens + added_tokens <= *context; }
   bool fits(Lengths lengths) const { return fits(lengths.input + lengths.output); }
 
   // What `overflow` makes of a request. Absent: it is skipped.
@@ -35,7 +34,10 @@ struct LengthCheck {
   std::string summary;                 // Such as "3 skipped as too long"; empty if all fit.
 };
 
+// How many requests each stage takes; absent if that is not known.
+using StageCounts = std::vector<std::optional<std::uint64_t>>;
+
 // Finds the requests that cannot be made or cannot fit. Throws Error, or warns if `overflow` deals with them.
-LengthCheck check_lengths(const LengthLimits& limits, const ItemSource& items, std::span<const Stage> stages);
+LengthCheck check_lengths(const LengthLimits& limits, const ItemSource& items, const StageCounts& counts);
 
 }  // namespace inferometer::workload

@@ -85,4 +85,19 @@ std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, cons
   return stages;
 }
 
+Stage lay_out_warmup(const WarmupPlan& warmup, const Stage& first) {
+  Stage stage = first;
+  stage.count = warmup.num_requests;
+  stage.length = warmup.duration;
+  if (!stage.open_loop) return stage;
+  schedule::OpenLoop& loop = *stage.open_loop;
+  const double asked =
+      warmup.duration ? loop.rate * to_seconds(*warmup.duration) : static_cast<double>(*warmup.num_requests);
+  if (asked / loop.rate > max_seconds)
+    throw Error{"the warm-up would take more than ten years", "ask for fewer requests"};
+  stage.count = loop.count = static_cast<std::uint64_t>(std::max(asked + 1e-6, 1.0));
+  stage.length = loop.length = from_seconds(asked / loop.rate);
+  return stage;
+}
+
 }  // namespace inferometer::workload

@@ -13,7 +13,7 @@ class Trace;
 
 // What a stage comes to once the traces are known.
 struct Stage {
-  std::optional<std::uint64_t> count;  // With skipped requests. Absent: endless.
+  std::optional<std::uint64_t> count;  // With skipped requests. Absent: as many as `length` allows.
   std::optional<Duration> length;
   std::optional<schedule::OpenLoop> open_loop;
   // Request i has the number first_number + i * number_step.
@@ -22,5 +22,8 @@ struct Stage {
 
 // `times` and `lengths` are the traces that give those, or null.
 std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, const Trace* lengths);
+
+// The load of `first`, for as long as the warm-up lasts.
+Stage lay_out_warmup(const WarmupPlan& warmup, const Stage& first);
 
 }  // namespace inferometer::workload

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "core/request.hpp"
@@ -15,12 +16,20 @@ struct Lengths {
   bool operator==(const Lengths&) const = default;
 };
 
+// What a data type read for a request, such as a dataset's row. Only that data type looks inside.
+struct Payload {
+  virtual ~Payload() = default;
+};
+
 // All that is decided about a request in order. The slow part, its text, follows from this on any thread.
 struct Ticket {
   RequestId id;
   std::optional<Duration> due;  // From the stage's start. Absent in a closed loop.
-  std::uint64_t number = 0;     // No other request of the run has it.
+  std::uint64_t number = 0;     // No other measured request has it. A warm-up request borrows one.
   Lengths lengths;
+  std::shared_ptr<const Payload> payload;
+  SkippedRows skipped_rows;
+  std::size_t part = 0;  // Which workload of a mix.
 };
 
 // Hands out one stage's tickets, to one thread at a time. It must not outlive its Workload.

@@ -3,18 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <deque>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "workload/data/source.hpp"
-#include "workload/length_limits.hpp"
+#include "workload/part.hpp"
+#include "workload/sequencer.hpp"
+#include "workload/shares.hpp"
 #include "workload/stages.hpp"
 #include "workload/trace/trace.hpp"
 
 namespace inferometer::workload {
 namespace {
+
+// Dealing out a longer stage of a mix would delay the start, so it is checked as an endless one is.
+constexpr std::uint64_t most_dealt_ahead = 10'000'000;
 
 struct Traces {
   std::shared_ptr<const Trace> times, lengths;
@@ -34,155 +36,130 @@ Traces open_traces(const Plan& plan) {
   return traces;
 }
 
-// Measured on prompts like the run's, since a template may join with the text or trim it.
-std::int64_t template_tokens(const expr::ChatTemplate& chat_template, const Tokenizer& tokenizer,
-                             const DataSource& data) {
-  std::int64_t most = 0;
-  for (std::uint64_t number = 0; number < 8; ++number) {
-    const std::int64_t input = data.prompts->shortest().value_or(1) + static_cast<std::int64_t>(number);
-    const std::array messages{
-        Message{"user", data.prompts->make({.number = number, .lengths = {input}}).text}};
-    const auto whole = tokenizer.count(chat_template.render(messages, true), SpecialTokens::omit);
-    const auto text = tokenizer.count(messages[0].content, SpecialTokens::omit);
-    most = std::max(most, static_cast<std::int64_t>(whole) - static_cast<std::int64_t>(text));
-  }
-  return most;
+std::span<const DataPlan> workloads_of(const Plan& plan) {
+  return plan.data.mix.empty() ? std::span{&plan.data, 1} : std::span{plan.data.mix};
 }
 
-LengthLimits find_limits(const Plan& plan, const Tokenizer& tokenizer,
-                         const std::optional<expr::ChatTemplate>& chat_template, const DataSource& data) {
-  LengthLimits limits{.shortest_prompt = data.prompts->shortest(),
-                      .context = plan.server.max_model_len,
-                      .overflow = plan.data.overflow};
-  if (!limits.context && (limits.overflow == Overflow::clip || limits.overflow == Overflow::skip)) {
-    log::warning(
-        {.problem = fmt::format("cannot {} long requests, as the server's context length is not known",
-                                name_of(limits.overflow)),
-         .hint = "set server.max_model_len"});
-  }
-  if (!limits.context || plan.api.type != ApiType::chat || !chat_template) return limits;
-  try {
-    limits.template_tokens = template_tokens(*chat_template, tokenizer, data);
-  } catch (const Error& error) {
-    // The server may have a template of its own, so this is no reason to stop.
-    log::warning({.problem = "the context check leaves out the chat template, which failed: " +
-                             error.diagnostics().front().problem});
-  }
-  return limits;
+std::vector<double> weights_of(const auto& choices, auto weight) {
+  std::vector<double> weights(choices.size());
+  std::ranges::transform(choices, weights.begin(), weight);
+  return weights;
 }
-
-class StageSequencer final : public Sequencer {
- public:
-  StageSequencer(const Stage& stage, std::uint32_t position, Seed seed, const Trace* times,
-                 const ItemSource& items, const LengthLimits& limits)
-      : stage_{stage}, source_{items}, limits_{limits}, times_{times}, items_{items.read(position)} {
-    id_.stage = position;
-    if (stage.open_loop) arrivals_.emplace(*stage.open_loop, seed, position);
-    if (times) rows_ = times->replay();
-  }
-
-  std::optional<Ticket> next() override {
-    while (id_.index != stage_.count) {
-      Ticket ticket{id_, next_due(), stage_.first_number + id_.index * stage_.number_step};
-      ++id_.index;
-      const std::optional<Item> item = items_->next();
-      if (!item) fail_as_changed(source_.file());
-      const std::optional<Lengths> lengths = limits_.apply(item->lengths);
-      if (!lengths) continue;
-      // An endless stage goes on past the requests that were checked.
-      ticket.lengths = limits_.possible(*lengths);
-      return ticket;
-    }
-    return std::nullopt;
-  }
-
- private:
-  std::optional<Duration> next_due() {
-    if (arrivals_) return arrivals_->next();
-    if (!rows_) return std::nullopt;
-    const std::optional<TraceRow> row = rows_->next();
-    if (!row) fail_as_changed(times_->plan().file);
-    return row->time;
-  }
-
-  [[noreturn]] static void fail_as_changed(std::string file) {
-    throw Error{Diagnostic{.file = std::move(file), .problem = "the file became shorter during the run"}};
-  }
-
-  const Stage& stage_;
-  const ItemSource& source_;
-  const LengthLimits& limits_;
-  const Trace* times_;
-  std::unique_ptr<ItemReader> items_;
-  std::optional<schedule::Arrivals> arrivals_;
-  std::unique_ptr<TraceRows> rows_;
-  RequestId id_;
-};
 
 }  // namespace
 
-struct Workload::Parts {
-  Parts(const Plan& plan, const Tokenizer& tokenizer, const std::optional<expr::ChatTemplate>& chat_template)
+struct Workload::State {
+  State(const Plan& plan, const Tokenizer& tokenizer, const std::optional<expr::ChatTemplate>& chat_template)
       : seed{plan.seed},
-        api{plan.api.type},
-        type{plan.data.type},
         traces{open_traces(plan)},
         stages{lay_out_stages(plan.load, traces.times.get(), traces.lengths.get())},
-        data{make_data({plan, tokenizer, traces.lengths})},
-        limits{find_limits(plan, tokenizer, chat_template, data)},
-        check{check_lengths(limits, *data.items, stages)} {}
+        mix{weights_of(workloads_of(plan), &DataPlan::weight), seed, "mix"},
+        adapters{plan.load.adapters},
+        adapter_shares{weights_of(adapters, &AdapterShare::share), seed, "adapter"} {
+    if (plan.load.warmup) {
+      warmup = lay_out_warmup(*plan.load.warmup, stages.front());
+      warmup_seed = plan.load.warmup->seed;
+    }
+    for (const DataPlan& data : workloads_of(plan))
+      parts.emplace_back(plan, data, tokenizer, chat_template, traces.lengths);
+    check_parts();
+  }
+
+  void check_parts() {
+    std::vector<StageCounts> counts(parts.size(), StageCounts(stages.size()));
+    for (std::uint32_t stage = 0; stage < stages.size(); ++stage) {
+      const std::optional<std::uint64_t> count = stages[stage].count;
+      if (!count || (parts.size() > 1 && count > most_dealt_ahead)) continue;
+      for (std::size_t part = 0; const std::uint64_t dealt : mix.tally(stage, *count))
+        counts[part++][stage] = dealt;
+    }
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      checks.push_back(check_lengths(parts[part].limits(), parts[part].items(), counts[part]));
+    }
+  }
+
+  const Stage& stage_of(StageId id) const {
+    return id.phase == Phase::warmup ? warmup.value() : stages.at(id.stage);
+  }
 
   Seed seed;
-  ApiType api;
-  DataType type;
+  Seed warmup_seed = 0;
   Traces traces;
   std::vector<Stage> stages;
-  DataSource data;
-  LengthLimits limits;
-  LengthCheck check;
+  std::optional<Stage> warmup;
+  Shares mix;
+  std::vector<AdapterShare> adapters;
+  Shares adapter_shares;
+  std::deque<Part> parts;
+  std::vector<LengthCheck> checks;
 };
 
 Workload::Workload(const Plan& plan, const Tokenizer& tokenizer,
                    const std::optional<expr::ChatTemplate>& chat_template)
-    : parts_{std::make_unique<Parts>(plan, tokenizer, chat_template)} {}
+    : state_{std::make_unique<State>(plan, tokenizer, chat_template)} {}
 
 Workload::Workload(Workload&&) noexcept = default;
 Workload& Workload::operator=(Workload&&) noexcept = default;
 Workload::~Workload() = default;
 
 std::string Workload::describe() const {
-  std::string text = fmt::format("{} prompts {}", name_of(parts_->type), parts_->data.items->describe());
-  const Traces& traces = parts_->traces;
+  std::string text;
+  for (std::size_t i = 0; i < state_->parts.size(); ++i) {
+    const DataPlan& data = state_->parts[i].plan();
+    if (i > 0) text += " + ";
+    if (!data.label.empty()) text += fmt::format("{} (weight {:g}): ", data.label, data.weight);
+    text += fmt::format("{}{} prompts {}", data.salt ? "salted " : "", name_of(data.type),
+                        state_->parts[i].items().describe());
+    if (data.use_chat_template) text += ", in the chat template";
+    if (!state_->checks[i].summary.empty()) text += "; " + state_->checks[i].summary;
+  }
+  const Traces& traces = state_->traces;
   if (traces.times && traces.times != traces.lengths) text += ", at the times of " + traces.times->describe();
-  if (!parts_->check.summary.empty()) text += "; " + parts_->check.summary;
   return text;
 }
 
-std::optional<std::uint64_t> Workload::request_count(std::uint32_t stage) const {
-  const std::optional<std::uint64_t> count = parts_->stages.at(stage).count;
-  if (!count) return std::nullopt;
-  return *count - parts_->check.skipped.at(stage);
+std::vector<StageId> Workload::stages() const {
+  std::vector<StageId> ids;
+  if (state_->warmup) ids.push_back({Phase::warmup, 0});
+  for (std::uint32_t stage = 0; stage < state_->stages.size(); ++stage)
+    ids.push_back({Phase::measure, stage});
+  return ids;
 }
 
-std::optional<Duration> Workload::length(std::uint32_t stage) const {
-  return parts_->stages.at(stage).length;
+std::optional<std::uint64_t> Workload::request_count(StageId id) const {
+  std::optional<std::uint64_t> count = state_->stage_of(id).count;
+  if (!count || id.phase == Phase::warmup) return count;
+  for (const LengthCheck& check : state_->checks) *count -= check.skipped.at(id.stage);
+  return count;
 }
 
-std::unique_ptr<Sequencer> Workload::start_stage(std::uint32_t stage) const {
-  return std::make_unique<StageSequencer>(parts_->stages.at(stage), stage, parts_->seed,
-                                          parts_->traces.times.get(), *parts_->data.items, parts_->limits);
+std::optional<Duration> Workload::length(StageId id) const { return state_->stage_of(id).length; }
+
+std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std::uint64_t> sent) const {
+  const State& state = *state_;
+  std::vector<std::uint64_t> earlier(state.parts.size());
+  for (std::uint32_t stage = 0; stage < id.stage; ++stage) {
+    const std::uint64_t count = state.stages[stage].count.value_or(stage < sent.size() ? sent[stage] : 0);
+    std::ranges::transform(earlier, state.mix.tally(stage, count), earlier.begin(), std::plus{});
+  }
+  const bool is_warmup = id.phase == Phase::warmup;
+  SequencerInputs inputs{.first = {id.phase, id.stage},
+                         .stage = state.stage_of(id),
+                         .arrival_seed = is_warmup ? state.warmup_seed : state.seed,
+                         .times = state.traces.times.get(),
+                         .mix = state.mix};
+  for (std::size_t i = 0; i < state.parts.size(); ++i) {
+    const Part& part = state.parts[i];
+    inputs.readers.push_back(is_warmup ? part.read_for_warmup() : part.read(id.stage, earlier[i]));
+  }
+  return make_sequencer(std::move(inputs));
 }
 
 Request Workload::build(const Ticket& ticket) const {
-  CountedText prompt = parts_->data.prompts->make(ticket);
-  Request request{.id = ticket.id,
-                  .due = ticket.due,
-                  .prompt_tokens = prompt.tokens,
-                  .max_tokens = ticket.lengths.output};
-  if (parts_->api == ApiType::completion) {
-    request.prompt = std::move(prompt.text);
-  } else {
-    request.messages.push_back({"user", std::move(prompt.text)});
+  Request request = state_->parts[ticket.part].build(ticket);
+  if (!state_->adapters.empty()) {
+    request.tags.adapter =
+        state_->adapters[state_->adapter_shares.choice(ticket.id.stage, ticket.id.index)].name;
   }
   return request;
 }

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "core/plan.hpp"
 #include "core/request.hpp"
@@ -26,19 +28,23 @@ class Workload {
   // One line for people, such as "random prompts of 512 tokens, 128 out".
   std::string describe() const;
 
-  // Without skipped requests. Absent in a closed loop that only a duration limits.
-  std::optional<std::uint64_t> request_count(std::uint32_t stage) const;
+  // In the order they run.
+  std::vector<StageId> stages() const;
+  // Without skipped requests. Absent where only a duration limits them.
+  std::optional<std::uint64_t> request_count(StageId id) const;
   // The time over which requests start; for random gaps, its mean. Absent in a closed loop with no duration.
-  std::optional<Duration> length(std::uint32_t stage) const;
+  std::optional<Duration> length(StageId id) const;
 
-  std::unique_ptr<Sequencer> start_stage(std::uint32_t stage) const;
+  // `sent` has how many requests each earlier stage came to, so that a dataset goes on from there after a
+  // stage that only a duration limits. One thread at a time may call it.
+  std::unique_ptr<Sequencer> start_stage(StageId id, std::span<const std::uint64_t> sent = {}) const;
 
   // Pure; any number of threads may call it at once.
   Request build(const Ticket& ticket) const;
 
  private:
-  struct Parts;
-  std::unique_ptr<const Parts> parts_;
+  struct State;
+  std::unique_ptr<const State> state_;
 };
 
 }  // namespace inferometer::workload

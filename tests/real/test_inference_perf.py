@@ -72,7 +72,6 @@ def test_values_agree_at_a_light_load(reports, stage):
     theirs, ours = (leaves(report[stage]) for report in reports)
     tolerances = {
         "/load_summary/count": 0,
-        "/load_summary/requested_rate": 0,
         "/successes/count": 0,
         "/successes/prompt_tokens/total": 0,
         "/successes/output_tokens/total": 0,

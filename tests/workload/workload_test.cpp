@@ -69,7 +69,7 @@ Workload make(const Plan& plan) { return {plan, tokenizer::builtin(), std::nullo
 std::vector<Request> requests_of(const Workload& workload, std::uint32_t stage = 0,
                                  std::size_t limit = 5000) {
   std::vector<Request> requests;
-  const auto sequencer = workload.start_stage(stage);
+  const auto sequencer = workload.start_stage({.stage = stage});
   while (requests.size() < limit) {
     const std::optional<Ticket> ticket = sequencer->next();
     if (!ticket) break;
@@ -125,9 +125,9 @@ TEST(Workload, PromptsDifferAcrossStagesAndSeedsOnly) {
     for (const Request& request : requests_of(workload, stage, 100)) prompts.insert(request.prompt);
   }
   EXPECT_EQ(prompts.size(), 400);
-  EXPECT_EQ(workload.request_count(0), std::nullopt);
-  EXPECT_EQ(workload.length(0), 1s);
-  EXPECT_EQ(workload.length(1), std::nullopt);
+  EXPECT_EQ(workload.request_count({.stage = 0}), std::nullopt);
+  EXPECT_EQ(workload.length({.stage = 0}), 1s);
+  EXPECT_EQ(workload.length({.stage = 1}), std::nullopt);
   EXPECT_EQ(requests_of(make(plan), 3)[5].prompt, requests_of(workload, 3)[5].prompt);
   plan.seed = 1;
   EXPECT_NE(requests_of(make(plan), 3)[5].prompt, requests_of(workload, 3)[5].prompt);
@@ -136,10 +136,12 @@ TEST(Workload, PromptsDifferAcrossStagesAndSeedsOnly) {
 TEST(Workload, MockIsInferencePerfs) {
   Plan plan{.load = {.arrival = Arrival::even, .stages = {{.rate = 4, .num_requests = 2}}}};
   EXPECT_THAT(outline(make(plan)), ElementsAre("0@0 4+30", "1@0.25 4+30"));
-  EXPECT_EQ(make(plan).length(0), 500ms);
+  EXPECT_EQ(make(plan).length({.stage = 0}), 500ms);
   EXPECT_EQ(requests_of(make(plan))[1].prompt, "1 2 3 2");
   plan.api.type = ApiType::chat;
-  EXPECT_THAT(requests_of(make(plan))[0].messages, ElementsAre(testing::FieldsAre("user", "mock prompt 1")));
+  EXPECT_THAT(
+      requests_of(make(plan))[0].messages,
+      ElementsAre(testing::FieldsAre("user", "mock prompt 1", testing::IsEmpty(), testing::IsEmpty())));
   plan.data.input_length = uniform(7, 7);
   EXPECT_THAT(outline(make(plan)), ElementsAre("0@0 7+30", "1@0.25 7+30"));
 }
@@ -164,7 +166,7 @@ TEST(Workload, TraceGivesTimesLengthsOrBoth) {
 
   plan.load = {.arrival = Arrival::even, .stages = {{.rate = 2, .num_requests = 20, .duration = 10s}}};
   EXPECT_THAT(outline(make(plan)), ElementsAre("0@0 10+5", "1@0.5 90+20", "2@1 1+1"));
-  EXPECT_EQ(make(plan).length(0), 1500ms);
+  EXPECT_EQ(make(plan).length({.stage = 0}), 1500ms);
 
   plan = trace_plan(folder);
   plan.data = {};
@@ -191,7 +193,7 @@ TEST(ContextFit, EachOverflowOption) {
   plan.data.overflow = Overflow::skip;
   EXPECT_THAT(outline(make(plan)), ElementsAre("0@0 10+5", "2@3 1+1"));
   EXPECT_EQ(requests_of(make(plan))[1].prompt, last_prompt);
-  EXPECT_EQ(make(plan).request_count(0), 2);
+  EXPECT_EQ(make(plan).request_count({.stage = 0}), 2);
   EXPECT_THAT(make(plan).describe(), HasSubstr("; 1 too long and skipped"));
 }
 
@@ -221,14 +223,14 @@ TEST(ContextFit, CountsTheChatTemplate) {
   plan.server.max_model_len = 20;
   EXPECT_EQ(problem(), "(nothing was thrown)");
   plan.server.max_model_len = 19;
-  EXPECT_THAT(problem(), HasSubstr("the chat template takes 5: stage 0 request 0 (10 in + 5 out)"));
+  EXPECT_THAT(problem(), HasSubstr("the chat template or salt takes 5: stage 0 request 0 (10 in + 5 out)"));
 }
 
 // Walking these draws would take hours.
 TEST(ContextFit, BoundsSpareTheWalk) {
   Plan plan = random_plan(uniform(1, 10), uniform(1, 10), {{.num_requests = 1'000'000'000'000}});
   plan.server.max_model_len = 20;
-  EXPECT_EQ(make(plan).request_count(0), 1'000'000'000'000);
+  EXPECT_EQ(make(plan).request_count({.stage = 0}), 1'000'000'000'000);
 }
 
 }  // namespace

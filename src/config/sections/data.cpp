@@ -15,40 +15,28 @@ Setting data_section() {
              "`mock` is a short numbered prompt; `random` is random tokens of an exact length, "
              "and is the default for a trace replay.",
              words_of<DataType>())
-          .unbuilt({"shareGPT", "synthetic", "shared_prefix", "cnn_dailymail", "infinity_instruct",
-                    "billsum_conversations", "otel_trace_replay", "weka_trace_replay", "conversation_replay",
-                    "visionarena", "synthetic_agentic", "file"})
+          .unbuilt({"otel_trace_replay", "weka_trace_replay", "conversation_replay", "synthetic_agentic"})
           .defaults_to("mock"),
-      text("path", "A dataset file.")
-          .used_with("type",
-                     {"shareGPT", "cnn_dailymail", "infinity_instruct", "billsum_conversations", "file"})
-          .unbuilt(),
-      text("corpus_file_path", "Text to cut prompts from.")
-          .used_with("type", {"synthetic", "weka_trace_replay"})
-          .unbuilt(),
       distribution("input_distribution", "Prompt lengths in tokens."),
       distribution("output_distribution", "Reply lengths in tokens."),
-      shared_prefix_block().needs("type", {"shared_prefix"}).unbuilt(),
-      media_block("Media in each request.").used_with("type", {"synthetic", "shared_prefix"}).unbuilt(),
       trace_block("A trace whose rows give the lengths. In a replay of `random` data without "
                   "distributions, it is `load.trace`.")
           .used_with("type", {"random"}),
       for_own_type(otel_trace_replay_block()),
       for_own_type(weka_trace_replay_block()),
       for_own_type(conversation_replay_block()),
-      for_own_type(visionarena_block()),
       for_own_type(synthetic_agentic_block()),
       boolean("use_chat_template", "Wraps each prompt in the model's chat template.")
           .defaults_to("false")
           .unbuilt(),
-      object("columns", "The columns of a dataset file to use.").unbuilt(),
-      boolean("shuffle", "Shuffles a dataset's rows.").defaults_to("false").unbuilt(),
       choice("overflow",
              "For requests that cannot fit the context length: stop before the run, shorten them, "
              "leave them out, or send them anyway.",
              words_of<Overflow>())
           .defaults_to("error"),
   };
+  for (const auto& more : {generated_keys(), dataset_keys()})
+    keys.insert(keys.end(), more.begin(), more.end());
   return block("data", "What the requests say, and how long they are.", std::move(keys)).always();
 }
 
@@ -103,6 +91,8 @@ void read_data(Node& data, Plan& plan, Findings& findings) {
   plan.data.trace = read_length_trace(data, plan, findings);
   plan.data.input_length = read_lengths(data.at("input_distribution"), plan, findings);
   plan.data.output_length = read_lengths(data.at("output_distribution"), plan, findings);
+  read_generated(data, plan, findings);
+  read_dataset(data, plan, findings);
 }
 
 }  // namespace inferometer::config

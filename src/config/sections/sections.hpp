@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "config/findings.hpp"
 #include "config/node.hpp"
@@ -29,6 +30,13 @@ Setting data_section();
 void imply_data_type(Node& root);                            // Before the check.
 void read_data(Node& data, Plan& plan, Findings& findings);  // After the load.
 
+// The keys of a data block that belong to some data types. Each reader is called for every type, once the
+// type and the lengths are in `plan.data`.
+std::vector<Setting> dataset_keys();
+void read_dataset(Node& data, Plan& plan, Findings& findings);
+std::vector<Setting> generated_keys();
+void read_generated(Node& data, Plan& plan, Findings& findings);
+
 Setting stages_setting();
 void read_stages(Node& stages, Plan& plan, Findings& findings);  // After the data.
 
@@ -47,11 +55,13 @@ Setting distribution(std::string_view key, std::string_view help);
 std::optional<Distribution> read_distribution(Node& node, Findings& findings);
 
 Setting trace_block(std::string_view help);
+Setting timed_trace_block();
 std::optional<TracePlan> read_trace(const Node& trace, Findings& findings);
 
 Setting media_block(std::string_view help);
-Setting shared_prefix_block();
-Setting visionarena_block();
+Setting insertion_point();
+std::optional<MediaPlan> read_media(Node& media, const Plan& plan, Findings& findings);
+
 Setting conversation_replay_block();
 Setting otel_trace_replay_block();
 Setting weka_trace_replay_block();

@@ -2,15 +2,34 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "core/distribution.hpp"
 #include "core/names.hpp"
-#include "core/plan/load.hpp"
+#include "core/plan/dataset.hpp"
+#include "core/plan/generated.hpp"
+#include "core/plan/media.hpp"
+#include "core/plan/trace.hpp"
 
 namespace inferometer {
 
-enum class DataType : std::uint8_t { mock, random };
-constexpr auto names_of(DataType /*tag*/) { return name_list("mock", "random"); }
+enum class DataType : std::uint8_t {
+  mock,
+  random,
+  synthetic,
+  shared_prefix,
+  file,
+  share_gpt,
+  cnn_dailymail,
+  billsum_conversations,
+  infinity_instruct,
+  visionarena
+};
+constexpr auto names_of(DataType /*tag*/) {
+  return name_list("mock", "random", "synthetic", "shared_prefix", "file", "shareGPT", "cnn_dailymail",
+                   "billsum_conversations", "infinity_instruct", "visionarena");
+}
 
 // What to do with a request that cannot fit the server's context length.
 enum class Overflow : std::uint8_t { error, clip, skip, send };
@@ -21,6 +40,16 @@ struct DataPlan {
   std::optional<Distribution> input_length, output_length;
   std::optional<TracePlan> trace;  // Gives the lengths, in place of the distributions, and the request count.
   Overflow overflow = Overflow::error;
+  DatasetPlan dataset;
+  GeneratedPlan generated;
+  std::optional<MediaPlan> media;  // In each request.
+  bool use_chat_template = false;  // Lengths include the template, and a completion's prompt is rendered.
+  bool salt = false;               // Measured prompts start with a salt, as those of the warm-up do.
+
+  // A mix has only its workloads, and each of those a label and a weight.
+  std::vector<DataPlan> mix;
+  std::string label;
+  double weight = 1;
 };
 
 }  // namespace inferometer

@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "core/distribution.hpp"
 #include "core/names.hpp"
+#include "core/plan/trace.hpp"
+#include "core/random.hpp"
 #include "core/time.hpp"
 
 namespace inferometer {
@@ -19,14 +22,6 @@ constexpr auto names_of(LoadType /*tag*/) {
 enum class Arrival : std::uint8_t { scaled, even, exponential, gamma };
 constexpr auto names_of(Arrival /*tag*/) { return name_list("scaled", "even", "exponential", "gamma"); }
 
-struct TracePlan {
-  std::string file;
-  std::string format;  // Empty: detected.
-  double speed = 1;
-  Duration start{};  // The window, in trace time from the first row.
-  std::optional<Duration> duration;
-};
-
 // An open loop has `rate`, a closed loop has `concurrency`, and a trace replay needs neither.
 struct StagePlan {
   std::optional<double> rate;
@@ -35,6 +30,21 @@ struct StagePlan {
   std::optional<std::uint64_t> num_requests;
   // An open loop's requests are spread over this; a closed loop starts none after it.
   std::optional<Duration> duration;
+  std::optional<Distribution> input_length, output_length;  // In place of the data's, for this stage.
+};
+
+// The first stage's requests under its load, sent ahead of it and kept out of every figure.
+struct WarmupPlan {
+  std::optional<std::uint64_t> num_requests;  // One of these two.
+  std::optional<Duration> duration;
+  bool salt = true;
+  Duration drain_timeout = 240s;  // How long measuring waits for the last replies; zero for not at all.
+  Seed seed = 0;                  // Of its arrival times and salts.
+};
+
+struct AdapterShare {
+  std::string name;
+  double share = 0;
 };
 
 struct LoadPlan {
@@ -49,6 +59,8 @@ struct LoadPlan {
   std::optional<std::int64_t> max_in_flight;  // Over all threads; only a cap that the user wrote.
   std::optional<Duration> request_timeout;    // Absent: no limit.
   Duration connect_timeout = 30s;
+  std::optional<WarmupPlan> warmup;
+  std::vector<AdapterShare> adapters;
 };
 
 }  // namespace inferometer

@@ -17,6 +17,9 @@ struct Header {
 enum class ApiType : std::uint8_t { completion, chat };
 constexpr auto names_of(ApiType /*tag*/) { return name_list("completion", "chat"); }
 
+// Whether a prompt is a conversation, and not one text.
+constexpr bool takes_messages(ApiType api) { return api == ApiType::chat; }
+
 // What each request looks like on the wire.
 struct ApiPlan {
   ApiType type = ApiType::completion;

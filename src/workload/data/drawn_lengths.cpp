@@ -1,12 +1,18 @@
 #include <fmt/core.h>
 
-#include "core/text.hpp"
+#include <algorithm>
+#include <vector>
+
 #include "workload/data/lengths.hpp"
 
 namespace inferometer::workload {
 namespace {
 
 Distribution fixed(double length) { return {.type = Distribution::Type::fixed, .mean = length}; }
+
+struct StageLengths {
+  Distribution input, output;
+};
 
 std::string describe_range(const Distribution& distribution) {
   const std::int64_t least = smallest(distribution);
@@ -15,52 +21,63 @@ std::string describe_range(const Distribution& distribution) {
   return fmt::format("{}-{} ({})", least, most, name_of(distribution.type));
 }
 
+std::string describe_lengths(const StageLengths& lengths) {
+  const std::string output = describe_range(lengths.output);
+  if (largest(lengths.input) == 0) return fmt::format("with {} tokens out", output);
+  return fmt::format("of {} tokens, {} out", describe_range(lengths.input), output);
+}
+
 class DrawnLengths final : public ItemSource {
  public:
-  explicit DrawnLengths(const Plan& plan)
-      : seed_{plan.seed},
-        input_{plan.data.input_length.value_or(fixed(0))},
-        output_{plan.data.output_length.value_or(fixed(30))} {}
+  explicit DrawnLengths(const Plan& plan) : seed_{plan.seed} {
+    for (const StagePlan& stage : plan.load.stages) {
+      stages_.push_back({stage.input_length.value_or(plan.data.input_length.value_or(fixed(0))),
+                         stage.output_length.value_or(plan.data.output_length.value_or(fixed(30)))});
+    }
+  }
 
   std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
     return std::make_unique<Reader>(*this, stage);
   }
 
-  LengthBounds bounds() const override {
+  std::optional<LengthBounds> bounds() const override {
     LengthBounds bounds;
-    bounds.include({smallest(input_), smallest(output_)});
-    bounds.include({largest(input_), largest(output_)});
+    for (const auto& [input, output] : stages_) {
+      bounds.include({smallest(input), smallest(output)});
+      bounds.include({largest(input), largest(output)});
+    }
     return bounds;
   }
 
   std::string describe() const override {
-    const std::string output = describe_range(output_);
-    if (largest(input_) == 0) return fmt::format("with {} tokens out", output);
-    return fmt::format("of {} tokens, {} out", describe_range(input_), output);
+    const std::string first = describe_lengths(stages_.front());
+    const auto same = [&](const StageLengths& stage) { return describe_lengths(stage) == first; };
+    return std::ranges::all_of(stages_, same) ? first
+                                              : first + " in the first stage, and other lengths later";
   }
 
  private:
   class Reader final : public ItemReader {
    public:
     Reader(const DrawnLengths& source, std::uint32_t stage)
-        : source_{source},
+        : lengths_{source.stages_.at(stage)},
           input_rng_{rng_for(source.seed_, "input length", stage)},
           output_rng_{rng_for(source.seed_, "output length", stage)} {}
 
     std::optional<Item> next() override {
       const std::uint64_t index = index_++;
       return Item{
-          {sample(source_.input_, input_rng_.fork(index)), sample(source_.output_, output_rng_.fork(index))}};
+          {sample(lengths_.input, input_rng_.fork(index)), sample(lengths_.output, output_rng_.fork(index))}};
     }
 
    private:
-    const DrawnLengths& source_;
+    const StageLengths& lengths_;
     Rng input_rng_, output_rng_;
     std::uint64_t index_ = 0;
   };
 
   Seed seed_;
-  Distribution input_, output_;
+  std::vector<StageLengths> stages_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 
 // inference-perf's texts, which count from 1 in each stage.
 std::string mock_text(ApiType api, std::uint64_t index) {
-  return fmt::format("{} {}", api == ApiType::completion ? "1 2 3" : "mock prompt", index + 1);
+  return fmt::format("{} {}", takes_messages(api) ? "mock prompt" : "1 2 3", index + 1);
 }
 
 class MockItems final : public ItemSource {
@@ -25,8 +25,8 @@ class MockItems final : public ItemSource {
     return std::make_unique<Reader>(*this, stage);
   }
 
-  LengthBounds bounds() const override {
-    const LengthBounds drawn = outputs_->bounds();
+  std::optional<LengthBounds> bounds() const override {
+    const LengthBounds drawn = outputs_->bounds().value();
     constexpr std::int64_t max_digits = std::numeric_limits<std::uint64_t>::digits10 + 1;
     LengthBounds bounds;
     bounds.include({1, drawn.least.output});
@@ -66,8 +66,8 @@ class MockPrompts final : public PromptSource {
  public:
   explicit MockPrompts(ApiType api) : api_{api} {}
 
-  CountedText make(const Ticket& ticket) const override {
-    return {mock_text(api_, ticket.id.index), ticket.lengths.input};
+  Request make(const Ticket& ticket) const override {
+    return text_request(api_, {mock_text(api_, ticket.id.index), ticket.lengths.input});
   }
 
   std::optional<std::int64_t> shortest() const override { return std::nullopt; }
@@ -79,7 +79,8 @@ class MockPrompts final : public PromptSource {
 }  // namespace
 
 DataSource make_mock_data(const DataInputs& inputs) {
-  if (inputs.plan.data.input_length || inputs.trace) return make_random_data(inputs);
+  const bool has_lengths = inputs.plan.data.input_length || inputs.plan.load.stages.front().input_length;
+  if (has_lengths || inputs.trace) return make_random_data(inputs);
   return {std::make_unique<MockItems>(inputs), std::make_unique<MockPrompts>(inputs.plan.api.type)};
 }
 

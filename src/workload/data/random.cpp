@@ -8,15 +8,16 @@ namespace {
 class RandomPrompts final : public PromptSource {
  public:
   explicit RandomPrompts(const DataInputs& inputs)
-      : text_{inputs.tokenizer, inputs.special_tokens(), inputs.plan.seed} {}
+      : api_{inputs.plan.api.type}, text_{inputs.tokenizer, inputs.special_tokens(), inputs.plan.seed} {}
 
-  CountedText make(const Ticket& ticket) const override {
-    return text_.make(ticket.number, ticket.lengths.input);
+  Request make(const Ticket& ticket) const override {
+    return text_request(api_, text_.make(ticket.number, ticket.lengths.input));
   }
 
   std::optional<std::int64_t> shortest() const override { return text_.shortest(); }
 
  private:
+  ApiType api_;
   RandomText text_;
 };
 
@@ -24,7 +25,8 @@ class RandomPrompts final : public PromptSource {
 
 DataSource make_random_data(const DataInputs& inputs) {
   auto prompts = std::make_unique<RandomPrompts>(inputs);
-  auto items = inputs.trace ? traced_lengths(inputs.trace, *prompts->shortest()) : drawn_lengths(inputs.plan);
+  auto items = inputs.trace ? traced_lengths(inputs.trace, *prompts->shortest() + inputs.dressing_tokens)
+                            : drawn_lengths(inputs.plan);
   return {std::move(items), std::move(prompts)};
 }
 

@@ -1,12 +1,32 @@
 #include "workload/data/source.hpp"
 
 #include <array>
+#include <utility>
+
+#include "core/error.hpp"
 
 namespace inferometer::workload {
 
+void fail_as_changed(std::string file) {
+  throw Error{Diagnostic{.file = std::move(file), .problem = "the file became shorter during the run"}};
+}
+
+Request text_request(ApiType api, CountedText text) {
+  Request request{.prompt_tokens = text.tokens};
+  if (!takes_messages(api)) {
+    request.prompt = std::move(text.text);
+  } else {
+    request.messages.push_back({"user", std::move(text.text)});
+  }
+  return request;
+}
+
 DataSource make_data(const DataInputs& inputs) {
   // In the order of DataType.
-  constexpr std::array makers{make_mock_data, make_random_data};
+  constexpr std::array makers{make_mock_data,          make_random_data,  make_synthetic_data,
+                              make_shared_prefix_data, make_dataset_data, make_dataset_data,
+                              make_dataset_data,       make_dataset_data, make_dataset_data,
+                              make_visionarena_data};
   static_assert(makers.size() == names_of(DataType{}).size());
   return makers.at(static_cast<std::size_t>(inputs.plan.data.type))(inputs);
 }

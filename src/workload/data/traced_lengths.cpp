@@ -41,7 +41,7 @@ class TracedLengths final : public ItemSource {
     return std::make_unique<Reader>(trace_->replay(), least_);
   }
 
-  LengthBounds bounds() const override { return bounds_; }
+  std::optional<LengthBounds> bounds() const override { return bounds_; }
   std::string file() const override { return trace_->plan().file; }
 
   std::string describe() const override {

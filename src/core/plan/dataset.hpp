@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+namespace inferometer {
+
+// For the data types that read their prompts from files.
+struct DatasetPlan {
+  std::string path;
+};
+
+}  // namespace inferometer

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace inferometer {
+
+// The images, video and sound to generate.
+struct MediaPlan {};
+
+}  // namespace inferometer

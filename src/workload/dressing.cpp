@@ -1,0 +1,115 @@
+#include "workload/dressing.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "wire/openai.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+// The first text that a server would put in the prompt, made if the message starts with media.
+std::string& leading_text(Message& message) {
+  if (message.parts.empty()) return message.content;
+  if (message.parts.front().media) message.parts.insert(message.parts.begin(), ContentPart{});
+  return message.parts.front().data;
+}
+
+// How many tokens media take is the server's business, so a template sees only the text.
+std::vector<Message> without_media(std::vector<Message> messages) {
+  for (Message& message : messages) {
+    for (const ContentPart& part : std::exchange(message.parts, {})) {
+      if (!part.media) message.content += part.data;
+    }
+  }
+  return messages;
+}
+
+}  // namespace
+
+Dressing::Dressing(const Plan& plan, Tokenizer tokenizer, std::optional<expr::ChatTemplate> chat_template)
+    : tokenizer_{std::move(tokenizer)},
+      template_{std::move(chat_template)},
+      api_{plan.api.type},
+      applies_template_{plan.data.use_chat_template} {
+  if (plan.data.salt) measured_salt_seed_ = plan.seed;
+  if (plan.load.warmup && plan.load.warmup->salt) warmup_salt_seed_ = plan.load.warmup->seed;
+  if (applies_template_ && !template_) {
+    throw Error{"data.use_chat_template is on, but the tokenizer has no chat template",
+                "name an instruction-tuned model's tokenizer with --tokenizer, or turn it off"};
+  }
+  try {
+    if (template_ && (applies_template_ || takes_messages(api_))) template_tokens_ = measure_template();
+  } catch (const Error& error) {
+    if (applies_template_) throw;
+    // The server may have a template of its own, so this is no reason to stop.
+    log::warning({.problem = "the context check leaves out the chat template, which failed: " +
+                             error.diagnostics().front().problem});
+  }
+}
+
+std::string Dressing::salt_for(const RequestId& id) const {
+  const std::optional<Seed>& seed = id.phase == Phase::warmup ? warmup_salt_seed_ : measured_salt_seed_;
+  if (!seed) return {};
+  return fmt::format("{:016x}\n",
+                     rng_for(*seed, "salt", id.stage).fork(name_of(id.phase)).fork(id.index).next());
+}
+
+std::int64_t Dressing::count(const std::string& salt) const {
+  return static_cast<std::int64_t>(tokenizer_.count(salt, SpecialTokens::omit));
+}
+
+void Dressing::apply(Request& request, const std::string& salt) const {
+  if (!salt.empty()) add_salt(request, salt);
+  if (applies_template_ && !request.messages.empty()) add_template(request);
+}
+
+void Dressing::add_salt(Request& request, const std::string& salt) const {
+  std::int64_t added = 0;
+  if (std::vector<TokenId>& ids = request.prompt_ids; !ids.empty()) {
+    const std::vector<TokenId> salt_ids = tokenizer_.encode(salt, SpecialTokens::omit);
+    const bool keeps_bos_first =
+        ids.front() < tokenizer_.vocabulary_size() && tokenizer_.is_special(ids.front());
+    ids.insert(ids.begin() + (keeps_bos_first ? 1 : 0), salt_ids.begin(), salt_ids.end());
+    added = std::ssize(salt_ids);
+  } else {
+    // The salt can change only how the text's first word or so is split.
+    std::string& text = request.messages.empty() ? request.prompt : leading_text(request.messages.front());
+    const std::string start = text.substr(0, text.find(' ', 64));
+    added = count(salt + start) - count(start);
+    text.insert(0, salt);
+  }
+  if (request.prompt_tokens) *request.prompt_tokens += added;
+}
+
+void Dressing::add_template(Request& request) const {
+  const auto tools = std::ranges::find(request.fields, "tools", &JsonField::key);
+  const std::string messages = wire::messages_json(without_media(request.messages));
+  std::string rendered = template_->render_json(
+      {.messages = messages, .tools = tools == request.fields.end() ? std::string_view{} : tools->json},
+      true);
+  request.prompt_tokens = count(rendered);
+  if (takes_messages(api_)) return;
+  request.prompt = std::move(rendered);
+  request.has_special_tokens = true;
+  request.messages.clear();
+  std::erase_if(request.fields,
+                [](const JsonField& field) { return field.key == "tools" || field.key == "tool_choice"; });
+}
+
+// The most over a few texts, since a template's own text may join with a message's first word.
+std::int64_t Dressing::measure_template() const {
+  std::int64_t most = 0;
+  for (const char* text : {"a", "Hello there", "something else"}) {
+    const std::array messages{Message{"user", text}};
+    most = std::max(most, count(template_->render(messages, true)) - count(text));
+  }
+  return most;
+}
+
+}  // namespace inferometer::workload

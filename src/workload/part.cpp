@@ -1,0 +1,136 @@
+#include "workload/part.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+Plan with_data(const Plan& plan, const DataPlan& data) {
+  Plan own = plan;
+  own.data = data;
+  if (!plan.data.mix.empty()) own.seed = Rng{plan.seed}.fork("workload").fork(data.label).next();
+  return own;
+}
+
+// A prompt that we render starts out as a chat, whichever API it goes to.
+DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<const Trace> trace,
+                       std::int64_t dressing_tokens) {
+  if (plan.data.use_chat_template && !takes_messages(plan.api.type)) plan.api.type = ApiType::chat;
+  return make_data({plan, tokenizer, std::move(trace), dressing_tokens});
+}
+
+}  // namespace
+
+Part::Reader::Reader(const Part& part, std::uint32_t stage, bool repeats)
+    : part_{part}, stage_{stage}, repeats_{repeats}, items_{part.items().read(stage)} {}
+
+std::optional<Item> Part::Reader::next() {
+  ++taken_;
+  SkippedRows skipped;
+  do {
+    std::optional<Item> item = items_->next();
+    if (!item && repeats_) {
+      items_ = part_.items().read(stage_);
+      item = items_->next();
+    }
+    if (!item) fail_as_changed(part_.items().file());
+    skipped.bad += item->skipped_rows.bad;
+    skipped.filtered += item->skipped_rows.filtered;
+    if (const std::optional<Lengths> lengths = part_.limits_.apply(item->lengths)) {
+      // An endless stage goes on past the requests that were checked.
+      item->lengths = part_.limits_.possible(*lengths);
+      item->skipped_rows = skipped;
+      return item;
+    }
+    ++skipped.too_long;
+  } while (repeats_);
+  return std::nullopt;
+}
+
+Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
+           const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace)
+    : plan_{with_data(plan, data)},
+      dressing_{plan_, tokenizer, chat_template},
+      source_{make_source(plan_, tokenizer, std::move(trace), dressing_tokens())},
+      limits_{find_limits()} {}
+
+std::int64_t Part::dressing_tokens() const {
+  return (dressing_.applies_template() ? dressing_.template_tokens() : 0) +
+         (plan_.data.salt ? Dressing::max_salt_tokens : 0);
+}
+
+// A prompt that is made to a length holds its dressing within that length. Any other has it on top.
+LengthLimits Part::find_limits() const {
+  const std::optional<std::int64_t> shortest = source_.prompts->shortest();
+  const std::int64_t from_server = dressing_.applies_template() ? 0 : dressing_.template_tokens();
+  const LengthLimits limits{
+      .shortest_prompt = shortest ? std::optional{*shortest + dressing_tokens()} : std::nullopt,
+      .context = plan_.server.max_model_len,
+      .added_tokens = from_server + (shortest ? 0 : dressing_tokens()),
+      .overflow = plan_.data.overflow,
+      .streams = !source_.items->bounds()};
+  if (!limits.context && (limits.overflow == Overflow::clip || limits.overflow == Overflow::skip)) {
+    log::warning(
+        {.problem = fmt::format("cannot {} long requests, as the server's context length is not known",
+                                name_of(limits.overflow)),
+         .hint = "set server.max_model_len"});
+  }
+  return limits;
+}
+
+std::shared_ptr<Part::Reader> Part::read_for_warmup() const {
+  return std::make_shared<Reader>(*this, 0, true);
+}
+
+std::shared_ptr<Part::Reader> Part::read(std::uint32_t stage, std::uint64_t earlier) const {
+  if (!limits_.streams) return std::make_shared<Reader>(*this, stage, false);
+  // A timed stage reads ahead of what it comes to send, and those rows must not be lost.
+  if (!stream_ || stream_.use_count() > 1 || stream_->taken() > earlier) {
+    stream_ = std::make_shared<Reader>(*this, 0, true);
+  }
+  while (stream_->taken() < earlier) stream_->next();
+  return stream_;
+}
+
+Request Part::build(const Ticket& ticket) const {
+  const std::string salt = dressing_.salt_for(ticket.id);
+  const bool is_dressed = !salt.empty() || dressing_.applies_template();
+  const bool to_length = is_dressed && source_.prompts->shortest();
+  Request request = to_length ? build_to_length(ticket, salt) : source_.prompts->make(ticket);
+  if (is_dressed && !to_length) dressing_.apply(request, salt);
+
+  request.id = ticket.id;
+  request.due = ticket.due;
+  request.max_tokens = ticket.lengths.output;
+  request.tags.label = plan_.data.label;
+  request.skipped_rows = ticket.skipped_rows;
+  if (ticket.id.phase == Phase::warmup && !salt.empty() && limits_.context) {
+    // Only the salt of measured requests is in the context check.
+    const std::int64_t room =
+        *limits_.context - limits_.added_tokens - ticket.lengths.input - Dressing::max_salt_tokens;
+    if (!to_length) request.max_tokens = std::clamp<std::int64_t>(room, 1, request.max_tokens);
+  }
+  return request;
+}
+
+// The first try is right unless the dressing and the text join into other tokens.
+Request Part::build_to_length(Ticket ticket, const std::string& salt) const {
+  const std::int64_t target = ticket.lengths.input;
+  std::int64_t missing =
+      -dressing_.count(salt) - (dressing_.applies_template() ? dressing_.template_tokens() : 0);
+  for (int attempt = 0;; ++attempt) {
+    ticket.lengths.input = std::max(ticket.lengths.input + missing, *source_.prompts->shortest());
+    Request request = source_.prompts->make(ticket);
+    dressing_.apply(request, salt);
+    missing = target - request.prompt_tokens.value_or(target);
+    if (missing == 0 || attempt == 4) return request;
+  }
+}
+
+}  // namespace inferometer::workload

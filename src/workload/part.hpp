@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "core/plan.hpp"
+#include "workload/data/source.hpp"
+#include "workload/dressing.hpp"
+#include "workload/length_limits.hpp"
+
+namespace inferometer::workload {
+
+// One workload of a mix, or the only one: a data type, with what applies to any data type.
+class Part {
+ public:
+  // Gives the items that can be sent, with their final lengths.
+  class Reader {
+   public:
+    // With `repeats`, a source that ends starts again and one that is too long gives way to the next.
+    Reader(const Part& part, std::uint32_t stage, bool repeats);
+
+    // Absent for an item that `data.overflow` leaves out.
+    std::optional<Item> next();
+    std::uint64_t taken() const { return taken_; }
+
+   private:
+    const Part& part_;
+    std::uint32_t stage_;
+    bool repeats_;
+    std::unique_ptr<ItemReader> items_;
+    std::uint64_t taken_ = 0;
+  };
+
+  // `data` is `plan.data` or one of its mix, and `trace` is its `data.trace` or null.
+  Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
+       const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace);
+  Part(const Part&) = delete;
+  Part& operator=(const Part&) = delete;
+
+  const DataPlan& plan() const { return plan_.data; }
+  const ItemSource& items() const { return *source_.items; }
+  const LengthLimits& limits() const { return limits_; }
+
+  std::shared_ptr<Reader> read_for_warmup() const;
+  // `earlier` is how many requests the stages before took from this part. Not for several threads at once.
+  std::shared_ptr<Reader> read(std::uint32_t stage, std::uint64_t earlier) const;
+
+  Request build(const Ticket& ticket) const;
+
+ private:
+  std::int64_t dressing_tokens() const;
+  LengthLimits find_limits() const;
+  Request build_to_length(Ticket ticket, const std::string& salt) const;
+
+  Plan plan_;  // As the data type sees it.
+  Dressing dressing_;
+  DataSource source_;
+  LengthLimits limits_;
+  mutable std::shared_ptr<Reader> stream_;  // Kept so that the next stage need not read up to here again.
+};
+
+}  // namespace inferometer::workload
