@@ -60,6 +60,7 @@ std::optional<TracePlan> read_trace(const Node& trace, Findings& findings);
 
 Setting media_block(std::string_view help);
 Setting insertion_point();
+InsertionPoint read_insertion_point(Node& node, Findings& findings);  // A null is anywhere.
 std::optional<MediaPlan> read_media(Node& media, const Plan& plan, Findings& findings);
 
 Setting conversation_replay_block();

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/plan.hpp"
+#include "core/request.hpp"
+#include "workload/ticket.hpp"
+
+namespace inferometer::workload {
+
+// One image, video or sound, ready to send.
+struct MediaItem {
+  MediaInfo info;
+  std::vector<ContentPart> parts;  // One, or one for each frame of a video that is sent as images.
+  std::int64_t position = 0;       // From 0 to InsertionPoint::end.
+};
+
+std::int64_t draw_position(const InsertionPoint& point, Rng rng);
+
+// Puts the items between the characters of `message.content`, which becomes `message.parts`, and lists them
+// in `request.media`. Items at one position keep their order. Without items, nothing changes.
+void place_media(std::vector<MediaItem> items, Message& message, Request& request);
+
+class Mp4Encoder;
+
+// Its items depend on the plan and the Rng alone. Any number of threads may call it at once.
+class MediaGenerator {
+ public:
+  // Throws Error if the plan has mp4 video and ffmpeg cannot make it.
+  explicit MediaGenerator(MediaPlan plan);
+
+  // Images, then videos, then sounds. `images` stands in for the plan's count of images.
+  std::vector<MediaItem> make(Rng rng, std::optional<std::int64_t> images = {}) const;
+
+ private:
+  MediaItem make_image(Resolution size, Rng rng) const;
+  MediaItem make_video(const VideoProfile& profile, Rng rng) const;
+  MediaItem make_audio(AudioProfile profile, Rng rng) const;
+
+  MediaPlan plan_;
+  std::shared_ptr<const Mp4Encoder> mp4_;
+};
+
+// `data.multimodal`, for a data type that makes up its text.
+class RequestMedia {
+ public:
+  explicit RequestMedia(const Plan& plan);
+
+  // Adds the ticket's items, if it has any, to the last message. With `images` it has exactly so many
+  // images, of the default shape if the plan gives none. Items need a request that has messages.
+  void add(const Ticket& ticket, Request& request, std::optional<std::int64_t> images = {}) const;
+
+ private:
+  MediaGenerator generator_;
+  Rng measured_, warmup_;
+};
+
+struct ImageFacts {
+  std::string_view mime_type;
+  std::int64_t width = 0, height = 0;
+};
+
+// From the headers of a JPEG, PNG or WebP file. Absent for anything else, and for a file that is cut short.
+std::optional<ImageFacts> inspect_image(std::string_view bytes);
+
+// An image file as an item at position 0. Absent where `inspect_image` is.
+std::optional<MediaItem> image_item(std::string_view bytes);
+
+// Takes the standard and the URL alphabet, with or without padding and line breaks. Absent for other text.
+std::optional<std::string> decode_base64(std::string_view text);
+
+}  // namespace inferometer::workload
