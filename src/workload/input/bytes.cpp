@@ -1,6 +1,7 @@
 #include "workload/input/bytes.hpp"
 
 #include "core/file.hpp"
+#include "workload/input/unpack.hpp"
 
 namespace inferometer::embedded {
 std::string_view azure_conv_trace();
@@ -37,7 +38,7 @@ class FileBytes final : public ByteSource {
 
 std::unique_ptr<ByteSource> open_bytes(const std::string& path) {
   if (path == "builtin:azure-conv") return std::make_unique<MemoryBytes>(embedded::azure_conv_trace());
-  return std::make_unique<FileBytes>(path);
+  return unpack({}, std::make_unique<FileBytes>(path), path);
 }
 
 bool fill_to(std::size_t size, std::string& buffer, ByteSource& source) {

@@ -15,6 +15,7 @@ class ByteSource {
   virtual std::size_t read(char* into, std::size_t size) = 0;
 };
 
+// The content of a name from list_data_files: gzip and zstd are undone, and Parquet comes as JSON lines.
 std::unique_ptr<ByteSource> open_bytes(const std::string& path);
 
 // Appends to `buffer` until it holds `size` bytes. False if the source ended first.
