@@ -14,8 +14,10 @@
 
 namespace inferometer {
 
-enum class Status : std::uint8_t { completed, interrupted };
-constexpr auto names_of(Status /*tag*/) { return name_list("completed", "interrupted"); }
+enum class Status : std::uint8_t { completed, interrupted, timed_out, breaker_open };
+constexpr auto names_of(Status /*tag*/) {
+  return name_list("completed", "interrupted", "timed_out", "breaker_open");
+}
 
 // What only the engine knows about a stage that ran. Times count from the run's anchor.
 struct StageResult {
@@ -24,6 +26,8 @@ struct StageResult {
   Duration start{}, end{};
   Duration cpu{};  // Used by the client's threads.
   int threads = 0;
+  std::optional<std::int64_t> peak_in_flight;  // Over all threads, without leftovers of the warm-up.
+  std::optional<Duration> busiest_thread_cpu;  // The most that one I/O thread used.
 };
 
 // Besides the records, all that reports are made from. It holds no secret.
@@ -34,10 +38,13 @@ struct RunInfo {
 
   ServerType server_type = ServerType::vllm;
   std::string url, model;
+  std::vector<std::string> urls;  // With several base URLs: all of them, in place of `url`.
   ApiType api = ApiType::completion;
   bool streaming = false;
-  std::string tokenizer;  // Empty if none counted tokens.
-  std::string workload;   // One line for people, such as "random prompts of 512 tokens, 128 out".
+  std::string tokenizer;            // Empty if none counted tokens.
+  std::string workload;             // One line for people, such as "random prompts of 512 tokens, 128 out".
+  bool prompts_meant_cold = false;  // No prefix is shared and no prompt repeats by design.
+  bool ignore_eos = false;          // Replies were asked to run to `max_tokens`.
   LoadPlan load;
   ReportPlan report;
   std::string config_yaml;

@@ -13,10 +13,24 @@ struct GoodputLimits {
   std::optional<Duration> ttft, tpot, itl, ntpot, request_latency;
 };
 
+// What the per-request report holds.
+struct PerRequestFields {
+  bool request = true, response = true, info = true, response_chunks = true;
+  bool computed_metrics = false;
+};
+
+// Which files each adapter, label or URL gets.
+struct GroupReports {
+  bool summary = true;
+  bool per_stage = false;
+};
+
 struct ReportPlan {
   bool summary = true;
   bool per_stage = true;
   bool per_request = false;
+  PerRequestFields per_request_fields;
+  GroupReports adapters, labels, urls;
   std::vector<double> percentiles{0.1, 1, 5, 10, 25, 50, 75, 90, 95, 99, 99.9};
   std::size_t max_error_messages = 100;
   GoodputLimits goodput;
@@ -27,6 +41,7 @@ struct ReportPlan {
 struct StoragePlan {
   std::optional<std::string> folder;  // Absent: nothing is saved.
   std::string file_prefix;
+  bool timestamped = false;  // The folder is named for the time, so a run found there is not one to replace.
 };
 
 }  // namespace inferometer
