@@ -17,7 +17,6 @@
 #include "core/version.hpp"
 #include "engine/engine.hpp"
 #include "engine/target.hpp"
-#include "net/address.hpp"
 #include "net/platform.hpp"
 #include "report/run_output.hpp"
 #include "workload/workload.hpp"
@@ -66,11 +65,6 @@ class RunObserver final : public engine::Observer {
   bool has_failed_ = false;
 };
 
-std::string url_without_credentials(const std::string& text) {
-  const net::Url url = net::parse_url(text);
-  return (url.tls ? "https://" : "http://") + url.authority + url.path;
-}
-
 void announce(const RunInfo& info, const workload::Workload& workload) {
   std::optional<std::uint64_t> requests = 0;
   for (std::uint32_t stage = 0; stage < info.load.stages.size() && requests; ++stage) {
@@ -96,7 +90,7 @@ int run_load(const RunConfig& config, const Plan& plan, const net::Endpoint& end
                      .anchor = std::chrono::system_clock::now(),
                      .seed = plan.seed,
                      .server_type = plan.server.type,
-                     .url = url_without_credentials(plan.server.base_url),
+                     .url = plan.server.base_url,
                      .model = plan.server.model,
                      .api = plan.api.type,
                      .streaming = plan.api.streaming,

@@ -7,7 +7,6 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
-#include "net/address.hpp"
 #include "remote/discovery.hpp"
 #include "wire/request_head.hpp"
 
@@ -67,7 +66,7 @@ void discover_model(Plan& plan) {
     if (server.model.empty()) throw Error{"server.discover is off and no model is named", name_the_model};
     return;
   }
-  const auto headers = wire::request_headers(plan, net::parse_url(server.base_url).credentials);
+  const auto headers = wire::request_headers(plan);
   const remote::Discovery found = remote::discover(server, headers);
   if (found.models.empty()) {
     handle_no_list(found, server);

@@ -46,15 +46,13 @@ std::string_view without_version(std::string_view path) {
   return path;
 }
 
-}  // namespace
-
-std::optional<BaseUrl> read_base_url(const Node& node, Findings& findings) {
+std::optional<BaseUrl> read_base_url(std::string_view text, const Node& node, Findings& findings) {
   const auto refuse = [&](std::string_view problem, std::string hint) {
     findings.refuse(node, problem, std::move(hint));
     return std::nullopt;
   };
   const std::string example = "such as http://localhost:8000";
-  std::string_view rest = trim(node.text);
+  std::string_view rest = trim(text);
   const std::size_t scheme_end = rest.find("://");
   const std::string scheme = lower_case(rest.substr(0, scheme_end));
   if (scheme_end == none || (scheme != "http" && scheme != "https"))
@@ -88,6 +86,41 @@ std::optional<BaseUrl> read_base_url(const Node& node, Findings& findings) {
     return refuse("needs a host, and any port must be from 1 to 65535", example);
   url.address = fmt::format("{}://{}{}", scheme, authority, path);
   return url;
+}
+
+// A comma can also be part of a password or a path.
+std::size_t next_separator(std::string_view text) {
+  for (std::size_t at = text.find(','); at != none; at = text.find(',', at + 1)) {
+    const std::string rest = lower_case(trim(text.substr(at + 1)).substr(0, 8));
+    if (rest.starts_with("http://") || rest.starts_with("https://")) return at;
+  }
+  return text.size();
+}
+
+}  // namespace
+
+std::vector<BaseUrl> read_base_urls(const Node& node, Findings& findings) {
+  constexpr std::size_t most = 256;
+  std::vector<BaseUrl> urls;
+  const std::string_view text = node.text;
+  for (std::size_t from = 0; from <= text.size();) {
+    const std::string_view one = text.substr(from, next_separator(text.substr(from)));
+    from += one.size() + 1;
+    const std::optional<BaseUrl> url = read_base_url(one, node, findings);
+    if (!url) return {};
+    const bool has_login = !url->basic_credentials.empty();
+    if (has_login && one.size() < text.size()) {
+      findings.refuse(node, "has a login, which several URLs cannot have",
+                      "send it as an Authorization header in api.headers");
+      return {};
+    }
+    if (urls.size() == most || std::ranges::count(urls, url->address, &BaseUrl::address) > 0) {
+      findings.refuse(node, fmt::format("must list each server once, and at most {}", most));
+      return {};
+    }
+    urls.push_back(*url);
+  }
+  return urls;
 }
 
 }  // namespace inferometer::config

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "config/findings.hpp"
 #include "config/node.hpp"
@@ -14,7 +14,8 @@ struct BaseUrl {
   std::string basic_credentials;  // The login as an Authorization header carries it; empty for none.
 };
 
-// No message shows the URL, which may hold a password.
-std::optional<BaseUrl> read_base_url(const Node& node, Findings& findings);
+// One, or several joined by commas; none if any is refused. No message shows a URL, which may hold a
+// password.
+std::vector<BaseUrl> read_base_urls(const Node& node, Findings& findings);
 
 }  // namespace inferometer::config

@@ -66,9 +66,17 @@ struct Record {
   Duration end{};                        // The reply's last byte, or the failure.
   std::vector<Chunk> chunks;             // Empty unless the reply was streamed.
 
-  Duration read_lag{};            // The longest that received bytes waited for us to read them.
+  Duration read_lag{};  // The longest that received bytes waited for us to read them.
+  // The longest that any of its bytes can have waited for the I/O thread. Unread chunks take the newest one's
+  // time, so a lag near the gap between chunks blurs them.
+  Duration loop_lag{};
   bool kernel_timestamps = true;  // False if any receive time had to be taken at the read instead.
   std::optional<ConnectTimes> connect;
+
+  bool held = false;                  // It came due while the user's cap was full.
+  bool cancelled_on_purpose = false;  // By `load.cancellation`, and not by the run's end.
+  std::uint32_t retries = 0;          // Further attempts that the user asked for. `start` is the first's.
+  std::uint32_t resends = 0;          // After a pooled connection turned out to be closed.
 
   Tags tags;
   std::vector<MediaInfo> media;
@@ -85,6 +93,7 @@ struct Record {
   std::string finish_reason;
 
   std::optional<RequestError> error;  // Present for a failure, and only then.
+  std::string received;               // The last bytes of a failed reply's body.
   std::optional<Bodies> bodies;
 };
 

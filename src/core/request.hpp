@@ -50,6 +50,7 @@ struct Message {
 struct Tags {
   std::string label;    // Of the workload, in a mix.
   std::string adapter;  // Sent in place of the model's name.
+  std::string url;      // Only in a run with several.
 
   bool operator==(const Tags&) const = default;
 };

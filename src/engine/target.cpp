@@ -9,7 +9,7 @@ namespace {
 
 wire::RequestFramer framer_for(const Plan& plan, std::string_view route) {
   const net::Url url = net::parse_url(plan.server.base_url);
-  return {url.authority, url.path + std::string{route}, wire::request_headers(plan, url.credentials)};
+  return {url.authority, url.path + std::string{route}, wire::request_headers(plan)};
 }
 
 std::uint64_t hash_prompt(const Request& request) {

@@ -5,35 +5,14 @@
 #include <netdb.h>
 #include <netinet/in.h>
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
 #include <memory>
 
 #include "core/error.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::net {
-namespace {
-
-std::string percent_decoded(std::string_view text) {
-  std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = 0;
-    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
-                         std::from_chars(&text[i + 1], &text[i + 2] + 1, byte, 16).ptr == &text[i + 2] + 1;
-    result += escaped ? static_cast<char>(byte) : text[i];
-    if (escaped) i += 2;
-  }
-  return result;
-}
-
-[[noreturn]] void refuse_url(std::string_view problem) {
-  throw Error{fmt::format("the server's URL {}", problem), "write it like http://localhost:8000"};
-}
-
-}  // namespace
 
 std::uint16_t Address::port() const {
   // The port is at the same place in both families' addresses.
@@ -64,37 +43,18 @@ std::vector<Address> resolve(const std::string& host, std::uint16_t port) {
 }
 
 Url parse_url(std::string_view text) {
-  if (std::ranges::any_of(text, [](unsigned char c) { return c <= ' ' || c == 0x7F; })) {
-    refuse_url("holds a space or a control character");
-  }
-  const std::size_t scheme_end = text.find("://");
-  const std::string scheme = lower_case(text.substr(0, scheme_end));
-  if (scheme_end == std::string_view::npos || (scheme != "http" && scheme != "https")) {
-    refuse_url("must start with http:// or https://");
-  }
-  text.remove_prefix(scheme_end + 3);
-  if (text.find_first_of("?#") != std::string_view::npos) refuse_url("cannot have a query or a fragment");
-
-  Url url{.tls = scheme == "https"};
+  Url url{.tls = text.starts_with("https:")};
+  text.remove_prefix(text.find("://") + 3);
   std::string_view authority = text.substr(0, text.find('/'));
   url.path = text.substr(authority.size());
-  if (const std::size_t at = authority.rfind('@'); at != std::string_view::npos) {
-    url.credentials = percent_decoded(authority.substr(0, at));
-    authority.remove_prefix(at + 1);
-  }
   url.authority = authority;
   url.port = url.tls ? 443 : 80;
   if (const std::size_t colon = authority.rfind(':');
       colon != std::string_view::npos && !authority.ends_with(']')) {
-    const char* end = authority.data() + authority.size();
-    const auto [rest, error] = std::from_chars(&authority[colon] + 1, end, url.port);
-    if (error != std::errc{} || rest != end || url.port == 0) refuse_url("needs a port from 1 to 65535");
+    std::from_chars(&authority[colon] + 1, authority.data() + authority.size(), url.port);
     authority = authority.substr(0, colon);
   }
-  if (authority.starts_with('[') && authority.ends_with(']'))
-    authority = authority.substr(1, authority.size() - 2);
-  if (authority.empty()) refuse_url("names no host");
-  url.host = authority;
+  url.host = authority.starts_with('[') ? authority.substr(1, authority.size() - 2) : authority;
   return url;
 }
 

@@ -23,14 +23,13 @@ std::vector<Address> resolve(const std::string& host, std::uint16_t port);
 
 struct Url {
   bool tls = false;
-  std::string credentials;  // "user:password", decoded; empty for none.
-  std::string host;         // An IPv6 address has no brackets.
+  std::string host;  // An IPv6 address has no brackets.
   std::uint16_t port = 0;
   std::string authority;  // For the Host header.
   std::string path;       // Empty, or from the first "/".
 };
 
-// An http or https URL. The Error for any other leaves its credentials out.
+// A base URL that the config has checked.
 Url parse_url(std::string_view text);
 
 }  // namespace inferometer::net

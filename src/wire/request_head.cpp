@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/base64.hpp"
 #include "core/error.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
@@ -24,17 +23,12 @@ void set(std::vector<Header>& headers, const Header& header) {
 
 }  // namespace
 
-std::vector<Header> request_headers(const Plan& plan, std::string_view credentials) {
+std::vector<Header> request_headers(const Plan& plan) {
   // Compression would make a proxy hold tokens back.
   std::vector<Header> headers{{"User-Agent", fmt::format("inferometer/{}", version())},
                               {"Accept", "*/*"},
                               {"Accept-Encoding", "identity"},
                               {"Content-Type", "application/json"}};
-  if (!credentials.empty() && !plan.server.api_key.empty()) {
-    throw Error{"server.api_key and the URL's user:password both need the Authorization header",
-                "keep one, or send the key under another name in api.headers"};
-  }
-  if (!credentials.empty()) set(headers, {"Authorization", "Basic " + base64(credentials)});
   if (!plan.server.api_key.empty()) set(headers, {"Authorization", "Bearer " + plan.server.api_key});
   for (const Header& header : plan.api.headers) set(headers, header);
   return headers;

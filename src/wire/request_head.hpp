@@ -9,9 +9,8 @@
 
 namespace inferometer::wire {
 
-// The headers of every call to the server. `credentials` is a URL's "user:password", or empty.
-// The user's own headers replace ours of the same name.
-std::vector<Header> request_headers(const Plan& plan, std::string_view credentials);
+// The headers of every call to the server. The user's own headers replace ours of the same name.
+std::vector<Header> request_headers(const Plan& plan);
 
 // Frames bodies as HTTP/1.1 POST requests.
 class RequestFramer {

@@ -23,16 +23,18 @@ TEST(Body, OfACompletionIsSpelledAsInferencePerfSpellsIt) {
 TEST(Body, OfAChatHasItsMessagesAndFormat) {
   const Plan plan{.api = {.type = ApiType::chat, .response_format = R"({"type":"json_object"})"},
                   .server = {.model = "m", .ignore_eos = false}};
-  EXPECT_EQ(BodyWriter{plan}.body(hello),
-            R"({"model": "m", "messages": [{"role": "system", "content": "a"}, {"role": "user", "content": "b"}], )"
-            R"("max_tokens": 4, "ignore_eos": false, "stream": false, "response_format": {"type": "json_object"}})");
+  EXPECT_EQ(
+      BodyWriter{plan}.body(hello),
+      R"({"model": "m", "messages": [{"role": "system", "content": "a"}, {"role": "user", "content": "b"}], )"
+      R"("max_tokens": 4, "ignore_eos": false, "stream": false, "response_format": {"type": "json_object"}})");
 }
 
 TEST(Body, TakesExtraFieldsWithTheirTypesAndLosesThoseSetToNull) {
-  const Plan plan{.api = {.streaming = true,
-                          .extra_body = R"({"ignore_eos": null, "max_tokens": null, "max_completion_tokens": 9,
+  const Plan plan{
+      .api = {.streaming = true,
+              .extra_body = R"({"ignore_eos": null, "max_tokens": null, "max_completion_tokens": 9,
                               "stream_options": {"continuous_usage_stats": true}, "schema": {"default": null}})"},
-                  .server = {.model = "m"}};
+      .server = {.model = "m"}};
   const BodyWriter writer{plan};
   EXPECT_EQ(writer.body(hello),
             R"({"model": "m", "prompt": "say \"hi\"", "stream": true, )"
@@ -43,7 +45,7 @@ TEST(Body, TakesExtraFieldsWithTheirTypesAndLosesThoseSetToNull) {
 
 TEST(Head, CarriesTheKeyUnlessTheUserSetsThatHeader) {
   Plan plan{.server = {.api_key = "k"}};
-  const auto frame = [&] { return RequestFramer{"h:1", "/v1/x", request_headers(plan, "")}.frame("{}"); };
+  const auto frame = [&] { return RequestFramer{"h:1", "/v1/x", request_headers(plan)}.frame("{}"); };
   EXPECT_THAT(frame(), testing::StartsWith("POST /v1/x HTTP/1.1\r\nHost: h:1\r\n"));
   EXPECT_THAT(frame(), testing::EndsWith("Authorization: Bearer k\r\nContent-Length: 2\r\n\r\n{}"));
 
@@ -54,7 +56,8 @@ TEST(Head, CarriesTheKeyUnlessTheUserSetsThatHeader) {
 
 TEST(Head, RefusesHeadersThatWouldBreakTheFraming) {
   for (const Header& header : {Header{"A", "b\r\nC: d"}, Header{"content-length", "1"}}) {
-    EXPECT_THAT(error_from([&] { return RequestFramer{"h", "/", std::vector{header}}; }), HasSubstr("the header"));
+    EXPECT_THAT(error_from([&] { return RequestFramer{"h", "/", std::vector{header}}; }),
+                HasSubstr("the header"));
   }
 }
 

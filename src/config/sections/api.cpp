@@ -14,7 +14,7 @@ Setting api_section() {
   const Words session_data{"shared_prefix", "conversation_replay", "otel_trace_replay", "weka_trace_replay",
                            "synthetic_agentic"};
   std::vector<Setting> keys{
-      choice("type", "The endpoint to call.", words_of<ApiType>())
+      choice("type", "The endpoint to call.", {"completion", "chat"})
           .unbuilt({"anthropic_messages"})
           .defaults_to("completion"),
       boolean("streaming", "Streams replies, which TTFT, TPOT and ITL need.").defaults_to("false"),

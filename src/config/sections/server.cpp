@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "config/base_url.hpp"
@@ -12,7 +13,8 @@ Setting server_section() {
       choice("type", "The kind of server. `sim` and `mock` both start the built-in simulator.",
              {"vllm", "sglang", "tgi", "sim", "mock"})
           .defaults_to("vllm"),
-      text("base_url", "The server's address, such as `http://localhost:8000`.")
+      text("base_url",
+           "The server's address, such as `http://localhost:8000`. Several, joined by commas, take turns.")
           .alias("--url")
           .secret(Secrecy::url),
       text("model_name", "The model to ask for. Unset: the first that the server lists.").alias("--model"),
@@ -70,9 +72,11 @@ void read_address(const Node& node, Plan& plan, Findings& findings) {
                     "give it with --url, or use --server.type sim for the built-in simulator");
     return;
   }
-  const auto url = read_base_url(node, findings);
-  if (!url) return;
+  const std::vector<BaseUrl> urls = read_base_urls(node, findings);
+  if (urls.empty()) return;
+  const BaseUrl* url = &urls.front();
   plan.server.base_url = url->address;
+  for (const BaseUrl& other : std::span{urls}.subspan(1)) plan.server.other_urls.push_back(other.address);
   if (url->basic_credentials.empty()) return;
   const auto authorizes = [](const Header& header) {
     return equal_ignoring_case(header.name, "authorization");
@@ -89,7 +93,8 @@ void read_address(const Node& node, Plan& plan, Findings& findings) {
 void read_tls(Node& server, ServerPlan& plan, Findings& findings) {
   plan.verify_tls = server["verify_tls"].is_true();
   plan.ca_path = server["ca_path"].text;
-  if (plan.type == ServerType::sim || plan.base_url.starts_with("http:")) {
+  const auto is_plain = [](const std::string& url) { return url.starts_with("http:"); };
+  if (plan.type == ServerType::sim || std::ranges::all_of(all_urls(plan), is_plain)) {
     for (const char* key : {"cert_path", "key_path"}) findings.drop(server.at(key), "without an https URL");
     if (!plan.ca_path.empty()) findings.refuse(server["ca_path"], "applies only to an https URL");
     if (!plan.verify_tls) findings.refuse(server["verify_tls"], "applies only to an https URL");

@@ -7,6 +7,7 @@
 
 #include "core/distribution.hpp"
 #include "core/names.hpp"
+#include "core/plan/breaker.hpp"
 #include "core/plan/trace.hpp"
 #include "core/random.hpp"
 #include "core/time.hpp"
@@ -47,6 +48,18 @@ struct AdapterShare {
   double share = 0;
 };
 
+struct RetryPlan {
+  std::uint32_t rate_limited = 0;  // Further attempts after a 429.
+  std::uint32_t unanswered = 0;    // Further attempts after a connection fault, before any reply.
+  Duration backoff = 500ms;        // Doubles each time. A 429's Retry-After takes its place.
+};
+
+// Hangs up on some requests, as users who lose interest do.
+struct CancellationPlan {
+  double share = 0;
+  Duration after{};  // From when the request is sent.
+};
+
 struct LoadPlan {
   LoadType type = LoadType::constant;
   Arrival arrival = Arrival::scaled;
@@ -59,6 +72,11 @@ struct LoadPlan {
   std::optional<std::int64_t> max_in_flight;  // Over all threads; only a cap that the user wrote.
   std::optional<Duration> request_timeout;    // Absent: no limit.
   Duration connect_timeout = 30s;
+  std::optional<Duration> stall_timeout;  // The longest wait for a reply's next byte.
+  std::optional<Duration> stage_grace;    // How long a stage waits for replies after its last request.
+  RetryPlan retry;
+  CancellationPlan cancellation;
+  std::vector<BreakerPlan> breakers;
   std::optional<WarmupPlan> warmup;
   std::vector<AdapterShare> adapters;
 };

@@ -14,11 +14,22 @@ struct Header {
   std::string name, value;
 };
 
-enum class ApiType : std::uint8_t { completion, chat };
-constexpr auto names_of(ApiType /*tag*/) { return name_list("completion", "chat"); }
+enum class ApiType : std::uint8_t {
+  completion,
+  chat,
+  anthropic_messages,
+  responses,
+  embeddings,
+  sglang_generate
+};
+constexpr auto names_of(ApiType /*tag*/) {
+  return name_list("completion", "chat", "anthropic_messages", "responses", "embeddings", "sglang_generate");
+}
 
 // Whether a prompt is a conversation, and not one text.
-constexpr bool takes_messages(ApiType api) { return api == ApiType::chat; }
+constexpr bool takes_messages(ApiType api) {
+  return api == ApiType::chat || api == ApiType::anthropic_messages || api == ApiType::responses;
+}
 
 // What each request looks like on the wire.
 struct ApiPlan {
@@ -29,8 +40,10 @@ struct ApiPlan {
   std::string extra_body;       // A JSON object merged into every body; empty for none.
 };
 
-enum class ServerType : std::uint8_t { vllm, sglang, tgi, sim };
-constexpr auto names_of(ServerType /*tag*/) { return name_list("vllm", "sglang", "tgi", "sim"); }
+enum class ServerType : std::uint8_t { vllm, sglang, tgi, llamacpp, ollama, trtllm, openai, sim };
+constexpr auto names_of(ServerType /*tag*/) {
+  return name_list("vllm", "sglang", "tgi", "llamacpp", "ollama", "trtllm", "openai", "sim");
+}
 
 // The simulator that a run starts for itself.
 struct SimPlan {
@@ -41,8 +54,9 @@ struct SimPlan {
 
 struct ServerPlan {
   ServerType type = ServerType::vllm;
-  std::string base_url;  // Without a trailing "/" or "/v1". Set for `sim` once it listens.
-  std::string model;     // Empty until discovered.
+  std::string base_url;                 // Without a trailing "/" or "/v1". Set for `sim` once it listens.
+  std::vector<std::string> other_urls;  // More servers of the same model, which take turns with the first.
+  std::string model;                    // Empty until discovered.
   bool ignore_eos = true;
   std::string api_key;
   std::string cert_path, key_path;  // A client certificate; empty for none.
@@ -52,6 +66,12 @@ struct ServerPlan {
   std::optional<std::int64_t> max_model_len;  // Written by the user, or discovered.
   SimPlan sim;
 };
+
+inline std::vector<std::string> all_urls(const ServerPlan& server) {
+  std::vector<std::string> urls = server.other_urls;
+  urls.insert(urls.begin(), server.base_url);
+  return urls;
+}
 
 struct TokenizerPlan {
   std::string name;  // A hub id, folder or file. Empty: the model's, if that can be found.
