@@ -42,19 +42,6 @@ namespace {
 
 using Type = Distribution::Type;
 
-void fold_variance(Node& node, Findings& findings) {
-  Node& variance = node.at("variance");
-  if (!variance.is_set()) return;
-  Node& std_dev = node.at("std_dev");
-  const double root = std::sqrt(variance.number());
-  // inference-perf wants std_dev 0 beside a variance, and then saves both.
-  if (std_dev.written && std_dev.number() != 0 && std::abs(std_dev.number() - root) > 1e-9 * root) {
-    findings.refuse(variance, "disagrees with std_dev", "keep one of them");
-  }
-  std_dev.assign(number_node(root));
-  variance.clear();
-}
-
 // inference-perf saves its default for a value that the type does not use, and people write zero.
 void warn_if_unused(const Node& node, double fallback, Type type, Findings& findings) {
   if (node.number() == fallback || node.number() == 0) return;
@@ -104,6 +91,19 @@ void warn_of_clamping(const Node& node, Type type, Findings& findings) {
 
 }  // namespace
 
+void fold_variance(Node& node, Findings& findings) {
+  Node& variance = node.at("variance");
+  if (!variance.is_set()) return;
+  Node& std_dev = node.at("std_dev");
+  const double root = std::sqrt(variance.number());
+  // inference-perf wants std_dev 0 beside a variance, and then saves both.
+  if (std_dev.written && std_dev.number() != 0 && std::abs(std_dev.number() - root) > 1e-9 * root) {
+    findings.refuse(variance, "disagrees with std_dev", "keep one of them");
+  }
+  std_dev.assign(number_node(root));
+  variance.clear();
+}
+
 std::optional<Distribution> read_distribution(Node& node, Findings& findings) {
   if (!node.is_set()) return std::nullopt;
   const Type type = from_name<Type>(node["type"].text).value();
@@ -121,6 +121,16 @@ std::optional<Distribution> read_distribution(Node& node, Findings& findings) {
                     "write both min and max");
   }
   return result;
+}
+
+Setting number_or_distribution(std::string_view key, std::string_view help) {
+  return either({integer(key, help).at_least(0).at_most(1e9), distribution(key, help)});
+}
+
+std::optional<Distribution> read_number_or_distribution(Node& node, Findings& findings) {
+  if (!node.is_scalar()) return read_distribution(node, findings);
+  const std::int64_t value = node.integer();
+  return Distribution{Type::fixed, value, value, static_cast<double>(value), 0};
 }
 
 }  // namespace inferometer::config

@@ -53,10 +53,14 @@ Setting circuit_breakers_section();
 
 Setting distribution(std::string_view key, std::string_view help);
 std::optional<Distribution> read_distribution(Node& node, Findings& findings);
+void fold_variance(Node& node, Findings& findings);  // Into `std_dev`.
 
 Setting trace_block(std::string_view help);
 Setting timed_trace_block();
 std::optional<TracePlan> read_trace(const Node& trace, Findings& findings);
+
+Setting number_or_distribution(std::string_view key, std::string_view help);
+std::optional<Distribution> read_number_or_distribution(Node& node, Findings& findings);
 
 Setting media_block(std::string_view help);
 Setting insertion_point();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,30 +25,32 @@ std::int64_t draw_position(const InsertionPoint& point, Rng rng);
 // in `request.media`. Items at one position keep their order. Without items, nothing changes.
 void place_media(std::vector<MediaItem> items, Message& message, Request& request);
 
-class Mp4Encoder;
-
-// Its items depend on the plan and the Rng alone. Any number of threads may call it at once.
+// Its items depend on the plan, the seed and the Rng alone. Any number of threads may call it at once.
 class MediaGenerator {
  public:
   // Throws Error if the plan has mp4 video and ffmpeg cannot make it.
-  explicit MediaGenerator(MediaPlan plan);
+  explicit MediaGenerator(MediaPlan plan, Seed seed = 0);
 
   // Images, then videos, then sounds. `images` stands in for the plan's count of images.
   std::vector<MediaItem> make(Rng rng, std::optional<std::int64_t> images = {}) const;
 
  private:
-  MediaItem make_image(Resolution size, Rng rng) const;
-  MediaItem make_video(const VideoProfile& profile, Rng rng) const;
-  MediaItem make_audio(AudioProfile profile, Rng rng) const;
+  MediaItem make_image(std::size_t shape, Rng rng) const;
+  MediaItem make_video(std::size_t shape, Rng rng) const;
+  MediaItem make_audio(std::size_t shape, Rng rng) const;
 
   MediaPlan plan_;
-  std::shared_ptr<const Mp4Encoder> mp4_;
+  std::vector<MediaItem> clips_;  // Plain mp4 videos, a few for each profile in turn.
 };
+
+// Servers also cache media by their bytes, which a salt in the text does not change.
+bool warms_up_with_other_media(const Plan& plan);
 
 // `data.multimodal`, for a data type that makes up its text.
 class RequestMedia {
  public:
-  explicit RequestMedia(const Plan& plan);
+  // `seed` stands in for the plan's.
+  explicit RequestMedia(const Plan& plan, std::optional<Seed> seed = {});
 
   // Adds the ticket's items, if it has any, to the last message. With `images` it has exactly so many
   // images, of the default shape if the plan gives none. Items need a request that has messages.

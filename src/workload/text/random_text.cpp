@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/utf8.hpp"
 
 namespace inferometer::workload {
 
@@ -31,7 +32,31 @@ RandomText::RandomText(Tokenizer tokenizer, SpecialTokens special, Seed seed)
 CountedText RandomText::make(std::uint64_t number, std::int64_t tokens) const {
   std::string text = compose(number, tokens - shortest_ + 1);
   if (pool_.one_token_each) return {std::move(text), tokens};
-  return adjust(std::move(text), tokens, rng_.fork("adjust").fork(number));
+  return fit(std::move(text), number, tokens);
+}
+
+CountedText RandomText::extend(const CountedText& start, std::uint64_t number, std::int64_t more) const {
+  if (more == 0) return start;
+  const std::int64_t tokens = start.tokens + more;
+  if (pool_.one_token_each) return {start.text + ' ' + compose(number, more), tokens};
+  // A token that spans words may swallow the start's last one, and then other words are tried.
+  constexpr int max_attempts = 16;
+  for (int attempt = 1;; ++attempt) {
+    CountedText text = adjust(start.text + ' ' + compose(number, more), start.text.size(), number, tokens);
+    if (attempt == max_attempts || (text.tokens == tokens && starts_with_tokens_of(text.text, start.text)))
+      return text;
+    number = rng_.fork(number).next();
+  }
+}
+
+CountedText RandomText::fit(std::string text, std::uint64_t number, std::int64_t tokens) const {
+  return adjust(std::move(text), 0, number, tokens);
+}
+
+bool RandomText::starts_with_tokens_of(std::string_view text, std::string_view start) const {
+  const std::vector<TokenId> ids = tokenizer_.encode(start, SpecialTokens::omit);
+  const std::vector<TokenId> all = tokenizer_.encode(text, SpecialTokens::omit);
+  return std::ranges::mismatch(ids, all).in1 == ids.end();
 }
 
 // The first words are the digits of `number`, lowest first, each shifted by a draw that depends only on the
@@ -60,17 +85,21 @@ std::string RandomText::compose(std::uint64_t number, std::int64_t words) const 
   return text;
 }
 
-// Adds words or cuts letters at the end until the count is right. If that never happens, the count returned
-// is still the text's own.
-CountedText RandomText::adjust(std::string text, std::int64_t tokens, Rng rng) const {
+// Adds words or cuts letters after the first `kept` bytes until the count is right. If that never happens,
+// the count returned is still the text's own.
+CountedText RandomText::adjust(std::string text, std::size_t kept, std::uint64_t number,
+                               std::int64_t tokens) const {
   constexpr int max_rounds = 200;
+  Rng rng = rng_.fork("adjust").fork(number);
   std::int64_t counted = count(text);
   for (int round = 0; counted != tokens && round < max_rounds; ++round) {
     if (counted > tokens) {
       const auto keep = text.size() * static_cast<std::size_t>(tokens) / static_cast<std::size_t>(counted);
-      text.resize(std::max<std::size_t>(keep, 1));
-      // A new last letter gets away from an ending that no cut makes exact.
-      if (text.back() == ' ' || round > 8) text.back() = static_cast<char>('a' + rng.below(26));
+      text.resize(std::max(keep, kept + 1));
+      // A new last letter gets away from an ending that no cut makes exact, or that is part of a character.
+      const auto last = static_cast<unsigned char>(text.back());
+      while (is_utf8_continuation(text.back())) text.pop_back();
+      if (last <= ' ' || last >= 0x80 || round > 8) text.back() = static_cast<char>('a' + rng.below(26));
     } else {
       for (; counted < tokens; ++counted) text += pool_.words[rng.below(pool_.words.size())].spaced();
     }

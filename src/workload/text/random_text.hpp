@@ -23,11 +23,18 @@ class RandomText {
   // Texts for different numbers differ in their first few words. `tokens` is at least `shortest()`.
   CountedText make(std::uint64_t number, std::int64_t tokens) const;
 
+  // `start` and `more` tokens after it, which differ for different numbers and leave its own as they are.
+  CountedText extend(const CountedText& start, std::uint64_t number, std::int64_t more) const;
+
+  // Any text, cut or added to at its end until it has `tokens`.
+  CountedText fit(std::string text, std::uint64_t number, std::int64_t tokens) const;
+
   std::int64_t shortest() const { return shortest_; }
 
  private:
   std::string compose(std::uint64_t number, std::int64_t words) const;
-  CountedText adjust(std::string text, std::int64_t tokens, Rng rng) const;
+  CountedText adjust(std::string text, std::size_t kept, std::uint64_t number, std::int64_t tokens) const;
+  bool starts_with_tokens_of(std::string_view text, std::string_view start) const;
   std::int64_t count(std::string_view text) const;
   bool samples_are_exact() const;
 
