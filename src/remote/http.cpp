@@ -72,11 +72,26 @@ std::size_t deliver(const char* data, std::size_t /*always_one*/, std::size_t si
   }
 }
 
-CURL* new_handle() {
+void* new_handle(void* (*make)()) {
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-  CURL* curl = started == CURLE_OK ? curl_easy_init() : nullptr;
-  if (curl == nullptr) throw Error{"cannot start libcurl"};
-  return curl;
+  void* handle = started == CURLE_OK ? make() : nullptr;
+  if (handle == nullptr) throw Error{"cannot start libcurl"};
+  return handle;
+}
+
+// As curl_easy_perform, which would notice `stop` only once a second.
+CURLcode perform(CURLM* connections, CURL* curl, const std::stop_token& stop) {
+  const std::stop_callback wake{stop, [connections] { curl_multi_wakeup(connections); }};
+  curl_multi_add_handle(connections, curl);
+  int running = 0;
+  while (curl_multi_perform(connections, &running) == CURLM_OK && running > 0 && !stop.stop_requested()) {
+    curl_multi_poll(connections, nullptr, 0, 1000, nullptr);
+  }
+  int queued = 0;
+  const CURLMsg* done = curl_multi_info_read(connections, &queued);
+  const CURLcode code = done == nullptr ? CURLE_ABORTED_BY_CALLBACK : done->data.result;
+  curl_multi_remove_handle(connections, curl);
+  return code;
 }
 
 bool can_be_sent(const Header& header) {
@@ -94,18 +109,30 @@ HeaderList header_list(const std::vector<Header>& headers) {
   return {list, curl_slist_free_all};
 }
 
-void set_authorities(CURL* curl, const std::string& ca_path) {
-  if (!ca_path.empty()) {
+void trust(CURL* curl, const std::string& path) {
+  std::error_code ignored;
+  const CURLoption option = std::filesystem::is_directory(path, ignored) ? CURLOPT_CAPATH : CURLOPT_CAINFO;
+  curl_easy_setopt(curl, option, path.c_str());
+}
+
+void set_authorities(CURL* curl, const TlsOptions& tls) {
+  // The load follows OpenSSL, which wants a chain to end in a root; libcurl is content with less.
+  if (!tls.trust_as_python) curl_easy_setopt(curl, CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_NO_PARTIALCHAIN});
+  if (!tls.ca_path.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, nullptr);
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+    trust(curl, tls.ca_path);
+    return;
   }
-  const std::string bundle =
-      ca_path.empty() ? first_variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}) : ca_path;
-  for (const std::string& path : {ca_path.empty() ? first_variable({"SSL_CERT_DIR"}) : "", bundle}) {
-    if (path.empty()) continue;
-    std::error_code ignored;
-    const CURLoption option = std::filesystem::is_directory(path, ignored) ? CURLOPT_CAPATH : CURLOPT_CAINFO;
-    curl_easy_setopt(curl, option, path.c_str());
+  const std::string folders = first_variable({"SSL_CERT_DIR"});
+  if (!folders.empty()) curl_easy_setopt(curl, CURLOPT_CAPATH, folders.c_str());
+  if (tls.trust_as_python) {
+    const std::string bundle = first_variable({"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"});
+    if (!bundle.empty()) trust(curl, bundle);
+  } else if (const std::string file = first_variable({"SSL_CERT_FILE"}); !file.empty()) {
+    std::error_code ignored;  // OpenSSL passes over a file that is not there.
+    curl_easy_setopt(curl, CURLOPT_CAINFO,
+                     std::filesystem::is_regular_file(file, ignored) ? file.c_str() : nullptr);
   }
 }
 
@@ -115,7 +142,7 @@ void set_tls(CURL* curl, const TlsOptions& tls) {
   curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");  // Or an encrypted key would prompt on the terminal.
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, tls.verify ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, tls.verify ? 2L : 0L);
-  set_authorities(curl, tls.ca_path);
+  set_authorities(curl, tls);
 }
 
 // libcurl reads zero as no limit, and keeps milliseconds in an int.
@@ -147,6 +174,8 @@ HttpFailure classify(CURL* curl, CURLcode code, std::string_view problem) {
   switch (code) {
     case CURLE_URL_MALFORMAT:
       return HttpFailure::bad_request;
+    case CURLE_ABORTED_BY_CALLBACK:
+      return HttpFailure::stopped;
     case CURLE_COULDNT_RESOLVE_PROXY:
     case CURLE_COULDNT_RESOLVE_HOST:
     case CURLE_COULDNT_CONNECT:
@@ -176,7 +205,9 @@ std::string_view HttpResponse::header(std::string_view name) const {
   return found == headers.end() ? std::string_view{} : found->value;
 }
 
-HttpClient::HttpClient() : handle_{new_handle(), curl_easy_cleanup} {}
+HttpClient::HttpClient()
+    : connections_{new_handle(curl_multi_init), [](void* multi) { curl_multi_cleanup(multi); }},
+      handle_{new_handle(curl_easy_init), curl_easy_cleanup} {}
 
 HttpResponse HttpClient::send(const HttpRequest& request, const BodySink& sink) {
   if (origin_of(request.url).empty()) {
@@ -197,7 +228,7 @@ HttpResponse HttpClient::send(const HttpRequest& request, const BodySink& sink) 
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, &deliver<&Transfer::take_body>);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
 
-  const CURLcode code = curl_easy_perform(curl);
+  const CURLcode code = perform(connections_.get(), curl, request.stop);
   if (code != CURLE_OK && !transfer.response.failure) {
     const std::string problem = detail[0] == '\0' ? curl_easy_strerror(code) : detail.data();
     transfer.fail(classify(curl, code, problem), problem);

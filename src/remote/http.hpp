@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,9 +17,11 @@ namespace inferometer::remote {
 
 struct TlsOptions {
   std::string cert_path, key_path;  // A client certificate; empty for none.
-  // Trusted instead of the system's authorities. Empty: SSL_CERT_FILE, REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE.
+  // Trusted instead of the system's authorities, which SSL_CERT_FILE and SSL_CERT_DIR move.
   std::string ca_path;
   bool verify = true;
+  // Also heeds REQUESTS_CA_BUNDLE and CURL_CA_BUNDLE. The load does not, so nothing that asks its server may.
+  bool trust_as_python = false;
 };
 
 struct HttpRequest {
@@ -32,6 +35,7 @@ struct HttpRequest {
   Duration connect_timeout = 10s;
   Duration stall_timeout = 30s;     // The longest time without a byte, rounded up to seconds.
   std::optional<Duration> timeout;  // For the whole exchange.
+  std::stop_token stop;             // Ends the exchange at once.
   std::size_t max_body_bytes = std::size_t{16}
                                << 20U;  // Of a body that is kept, not of one that is streamed.
 };
@@ -70,7 +74,7 @@ class HttpClient {
   HttpResponse send(const HttpRequest& request, const BodySink& sink = {});
 
  private:
-  std::unique_ptr<void, void (*)(void*)> handle_;
+  std::unique_ptr<void, void (*)(void*)> connections_, handle_;
 };
 
 }  // namespace inferometer::remote

@@ -103,6 +103,13 @@ def test_certificates(tmp_path):
         assert discover(server, ca=cert)["outcome"] == "listed"
         assert discover(server, verify="false")["outcome"] == "listed"
         assert discover(server, env={"SSL_CERT_FILE": str(cert)})["outcome"] == "listed"
+        for unknown_to_the_load in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+            env = {"SSL_CERT_FILE": "", unknown_to_the_load: str(cert)}
+            assert discover(server, env=env)["outcome"] == "tls_failure"
+        name = subprocess.check_output(["openssl", "x509", "-hash", "-noout", "-in", cert], text=True)
+        (tmp_path / f"{name.strip()}.0").symlink_to(cert)
+        env = {"SSL_CERT_FILE": str(tmp_path / "gone.pem"), "SSL_CERT_DIR": f"{tmp_path / 'gone'}:{tmp_path}"}
+        assert discover(server, env=env)["outcome"] == "listed"
         tls.verify_mode = ssl.CERT_REQUIRED
         assert discover(server, ca=cert, cert=cert, key=key)["outcome"] == "listed"
         # The refusal's alert can be lost to the reset that follows it.
