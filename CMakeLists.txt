@@ -3,6 +3,7 @@ project(inferometer VERSION 0.1.0 LANGUAGES CXX)
 
 option(INFEROMETER_TESTS "Build the unit tests" OFF)
 option(INFEROMETER_FUZZERS "Build the fuzz targets (needs Clang)" OFF)
+set(INFEROMETER_PYARROW "" CACHE PATH "The folder of an installed pyarrow wheel, to build inferometer-parquet with")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -52,3 +53,7 @@ add_layer(cli)
 
 add_executable(inferometer src/main.cpp)
 target_link_libraries(inferometer PRIVATE inferometer_cli)
+
+if(INFEROMETER_PYARROW)
+  add_subdirectory(src/parquet)
+endif()

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t announced_download_bytes = 1'000'000;
+constexpr int max_tree_pages = 2000;
 
 bool is_dataset(const RepositoryId& id) { return id.kind == RepositoryId::Kind::dataset; }
 
@@ -40,15 +40,10 @@ Diagnostic explain_refusal(const HttpResponse& reply, const std::string& name, b
           .hint = "check the name; for a private repository, set HF_TOKEN"};
 }
 
-// Removes a download that did not become a blob.
-struct Leftover {
-  fs::path path;
-
-  ~Leftover() {
-    std::error_code ignored;
-    fs::remove(path, ignored);
-  }
-};
+std::optional<fs::path> once_whole(const std::optional<HubFile>& file) {
+  if (!file) return std::nullopt;
+  return file->download ? file->download->wait_until_cached() : file->cached;
+}
 
 }  // namespace
 
@@ -77,18 +72,28 @@ HubRepository::HubRepository(HubSettings settings, RepositoryId id)
   }
 }
 
-std::optional<fs::path> HubRepository::find(const std::string& file) {
-  std::optional<fs::path> path = find_if_known(file);
-  if (path || !cut_off_ || is_absent(file)) return path;
+std::optional<fs::path> HubRepository::find(const std::string& file) { return once_whole(open(file)); }
+
+std::optional<fs::path> HubRepository::find_if_known(const std::string& file) {
+  return is_known(file) ? once_whole(fetch(file)) : std::nullopt;
+}
+
+std::optional<HubFile> HubRepository::open(const std::string& file) {
+  return has(file) ? std::optional{fetch(file)} : std::nullopt;
+}
+
+bool HubRepository::has(const std::string& file) {
+  if (is_known(file)) return true;
+  if (!cut_off_ || is_absent(file)) return false;
   throw Error{Diagnostic{.file = id_.name,
                          .problem = fmt::format("{} is not in the cache, and {}", file, cut_off_->problem),
                          .hint = cut_off_->hint}};
 }
 
-std::optional<fs::path> HubRepository::find_if_known(const std::string& file) {
+bool HubRepository::is_known(const std::string& file) {
   if (!is_inner_path(file)) throw Error{fmt::format("\"{}\" is not a path inside {}", file, id_.name)};
-  if (std::optional<fs::path> path = cache_.find(commit_, file)) return path;
-  if (cut_off_ || is_absent(file)) return std::nullopt;
+  if (described_.contains(file) || cache_.find(commit_, file)) return true;
+  if (cut_off_ || is_absent(file)) return false;
   return ask_hub(file);
 }
 
@@ -96,18 +101,37 @@ bool HubRepository::is_absent(const std::string& file) const {
   return absent_.contains(file) || cache_.is_marked_absent(commit_, file);
 }
 
-std::optional<fs::path> HubRepository::ask_hub(const std::string& file) {
-  const std::string url =
-      fmt::format("{}/{}{}/resolve/{}/{}", settings_.endpoint, is_dataset(id_) ? "datasets/" : "", id_.name,
-                  percent_encode(commit_.empty() ? id_.revision : commit_), percent_encode(file, "/"));
+std::optional<std::uint64_t> HubRepository::size_of(const std::string& file) const {
+  if (tree_ && tree_->contains(file)) return tree_->at(file);
+  if (described_.contains(file)) return described_.at(file).info.size;
+  const std::optional<fs::path> path = is_inner_path(file) ? cache_.find(commit_, file) : std::nullopt;
+  return path ? std::optional{fs::file_size(*path)} : std::nullopt;
+}
+
+std::string HubRepository::file_url(const std::string& file) const {
+  return fmt::format("{}/{}{}/resolve/{}/{}", settings_.endpoint, is_dataset(id_) ? "datasets/" : "",
+                     id_.name, percent_encode(commit_.empty() ? id_.revision : commit_),
+                     percent_encode(file, "/"));
+}
+
+std::string HubRepository::api_url(std::string_view route) const {
+  return fmt::format("{}/api/{}/{}/{}/{}", settings_.endpoint, is_dataset(id_) ? "datasets" : "models",
+                     id_.name, route, percent_encode(commit_.empty() ? id_.revision : commit_));
+}
+
+void HubRepository::check_revision(const HttpResponse& reply) const {
+  if (reply.header("X-Error-Code") != "RevisionNotFound") return;
+  throw Error{Diagnostic{.file = id_.name, .problem = fmt::format("has no revision \"{}\"", id_.revision)}};
+}
+
+bool HubRepository::ask_hub(const std::string& file) {
+  const std::string url = file_url(file);
   const std::string cached_commit = commit_.empty() ? cache_.commit_of(id_.revision) : commit_;
   const bool cache_will_do = cache_.find(cached_commit, file) || cache_.is_marked_absent(cached_commit, file);
   const HubFileInfo info = cache_will_do ? client_.check(url, cached_commit) : client_.describe(url);
 
+  check_revision(info.reply);
   const std::string_view code = info.reply.header("X-Error-Code");
-  if (code == "RevisionNotFound") {
-    throw Error{Diagnostic{.file = id_.name, .problem = fmt::format("has no revision \"{}\"", id_.revision)}};
-  }
   if (code == "EntryNotFound" && is_commit(info.commit)) {
     commit_ = info.commit;
     cache_.mark_absent(commit_, file);
@@ -116,43 +140,111 @@ std::optional<fs::path> HubRepository::ask_hub(const std::string& file) {
   // A mirror's bare 404 gets no marker, as the hub itself may have the file.
   if (code == "EntryNotFound" || (info.reply.status == 404 && code.empty() && !cache_will_do)) {
     absent_.insert(file);
-    return std::nullopt;
+    return false;
   }
   if (info.found() && is_commit(info.commit)) {
-    std::optional<fs::path> path = cache_.find(info.commit, file);
-    if (!path) path = download(file, info);
-    // Only now, or a failed download would leave the revision pointing away from the copy that works.
     commit_ = info.commit;
-    cache_.set_commit(id_.revision, commit_);
-    return path;
+    described_[file].info = info;
+    return true;
   }
   use_cache_alone(explain(info.reply));
   if (cache_will_do) log::info(fmt::format("using the cached {}, as {}", id_.name, cut_off_->problem));
-  return cache_.find(commit_, file);
+  return cache_.find(commit_, file).has_value();
 }
 
-fs::path HubRepository::download(const std::string& file, const HubFileInfo& info) {
-  const auto failure = [&](const Diagnostic& reason) {
-    return Error{Diagnostic{.file = id_.name,
-                            .problem = fmt::format("cannot download {}: {}", file, reason.problem),
-                            .hint = reason.hint}};
-  };
-  if (!is_blob_name(info.etag))
-    throw failure({.problem = "the hub gave no usable ETag", .hint = "check HF_ENDPOINT"});
-  if (!cache_.has_blob(info.etag)) {
-    if (info.size >= announced_download_bytes) {
-      log::info(fmt::format("downloading {} of {} ({:.1f} MB)", file, id_.name,
-                            static_cast<double>(*info.size) / 1e6));
-    }
-    const Leftover incomplete{cache_.new_incomplete(info.etag)};
-    const HttpResponse reply = client_.download(info, incomplete.path);
-    if (!reply.ok()) {
-      const std::string cause = reply.failure ? reply.problem : fmt::format("HTTP {}", reply.status);
-      throw failure({.problem = fmt::format("{}: {}", origin_of(info.download_url), cause)});
-    }
-    cache_.complete(incomplete.path, info.etag);
+HubFile HubRepository::fetch(const std::string& file) {
+  const std::optional<fs::path> path = cache_.find(commit_, file);
+  if (path && !described_.contains(file)) return {.cached = *path};
+  auto& [info, running] = described_[file];
+  if (!path && !is_blob_name(info.etag)) {
+    throw Error{Diagnostic{.file = id_.name,
+                           .problem = fmt::format("cannot download {}: the hub gave no usable ETag", file),
+                           .hint = "check HF_ENDPOINT"}};
   }
-  return cache_.link(info.commit, file, info.etag);
+  // The revision moves last, or a failed download would leave it pointing away from the copy that works.
+  const auto enter = [cache = cache_, revision = id_.revision, commit = commit_, file, blob = info.etag] {
+    std::optional<fs::path> entered = cache.find(commit, file);
+    if (!entered) entered = cache.link(commit, file, blob);
+    cache.set_commit(revision, commit);
+    return *entered;
+  };
+  if (path || cache_.has_blob(info.etag)) return {.cached = enter()};
+  std::shared_ptr<HubDownload> download = running.lock();
+  if (!download) {
+    // Not the address in storage that the hub just named, whose signature may expire before a resumption.
+    download = std::make_shared<HubDownload>(settings_, cache_,
+                                             HubDownload::Order{.repository = id_.name,
+                                                                .file = file,
+                                                                .url = file_url(file),
+                                                                .blob = info.etag,
+                                                                .size = info.size,
+                                                                .enter = enter});
+    running = download;
+  }
+  return {.download = download};
+}
+
+const HubTree& HubRepository::list() {
+  if (tree_) return *tree_;
+  if (commit_.empty() && !cut_off_) ask_commit();
+  tree_ = read_saved_tree(cache_.tree_of(commit_));
+  if (!tree_ && !cut_off_) tree_ = ask_tree();
+  if (!tree_) tree_ = list_cache();
+  // Lets a run with no hub find files that were fetched by their commit.
+  if (!is_cached()) cache_.set_commit(id_.revision, commit_);
+  return *tree_;
+}
+
+void HubRepository::ask_commit() {
+  const bool cache_will_do = is_cached();
+  const HttpResponse reply = client_.ask(api_url("revision") + "?expand=sha", cache_will_do);
+  check_revision(reply);
+  if (reply.ok()) commit_ = commit_in(reply.body);
+  if (!commit_.empty()) return;
+  use_cache_alone(explain(reply));
+  if (cache_will_do) log::info(fmt::format("using the cached {}, as {}", id_.name, cut_off_->problem));
+}
+
+std::optional<HubTree> HubRepository::ask_tree() {
+  HubTreePages pages;
+  std::string url = api_url("tree") + "?recursive=true";
+  for (int count = 0; !url.empty(); ++count) {
+    if (count == max_tree_pages) {
+      throw Error{Diagnostic{.file = id_.name,
+                             .problem = fmt::format("its list of files is over the limit of {} pages",
+                                                    with_commas(max_tree_pages)),
+                             .hint = "name one file"}};
+    }
+    const HttpResponse reply = client_.ask(url);
+    check_revision(reply);
+    if (!reply.ok() || !pages.add(reply.body)) {
+      use_cache_alone(reply.ok() ? Diagnostic{.problem = "the hub's list of files cannot be read",
+                                              .hint = "check HF_ENDPOINT"}
+                                 : explain(reply));
+      return std::nullopt;
+    }
+    const std::string next = next_link(reply.header("Link"));
+    url = next.empty() ? next : resolve_url(url, next);
+  }
+  const std::string saved = pages.saved();
+  cache_.save_tree(commit_, saved);
+  return read_saved_tree(saved);
+}
+
+HubTree HubRepository::list_cache() const {
+  const Diagnostic reason = cut_off_.value_or(Diagnostic{});
+  HubTree tree;
+  for (const std::string& file : commit_.empty() ? std::vector<std::string>{} : cache_.files_of(commit_)) {
+    tree[file] = size_of(file).value_or(0);
+  }
+  if (tree.empty()) {
+    throw Error{Diagnostic{
+        .file = id_.name, .problem = "is not in the cache, and " + reason.problem, .hint = reason.hint}};
+  }
+  log::warning({.file = id_.name,
+                .problem = fmt::format("using the {} in the cache, which may not be all, as {}",
+                                       count_of(tree.size(), "file"), reason.problem)});
+  return tree;
 }
 
 void HubRepository::use_cache_alone(Diagnostic reason) {

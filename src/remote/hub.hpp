@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,7 +12,9 @@
 #include "core/error.hpp"
 #include "remote/hub_cache.hpp"
 #include "remote/hub_client.hpp"
+#include "remote/hub_download.hpp"
 #include "remote/hub_settings.hpp"
+#include "remote/hub_tree.hpp"
 
 namespace inferometer::remote {
 
@@ -24,6 +28,12 @@ struct RepositoryId {
 
 bool is_repository_name(std::string_view name);
 
+// One of the two is set.
+struct HubFile {
+  std::filesystem::path cached;
+  std::shared_ptr<HubDownload> download;
+};
+
 // Files of a Hugging Face repository, through the cache that Python's clients use. The hub is asked once
 // which commit the revision is, and after that only for files that the cache lacks. For one thread at a time.
 class HubRepository {
@@ -32,6 +42,18 @@ class HubRepository {
 
   // The file on disk; absent if the hub has no such file. An Error names what kept us from knowing.
   std::optional<std::filesystem::path> find(const std::string& file);
+
+  // As find, but does not wait for the download, which all who open the file share.
+  std::optional<HubFile> open(const std::string& file);
+
+  // Starts no download.
+  bool has(const std::string& file);
+
+  // Every file of the revision.
+  const HubTree& list();
+
+  // If the cache or an earlier answer tells it. Asks nobody.
+  std::optional<std::uint64_t> size_of(const std::string& file) const;
 
   // For a file that few repositories have: when the hub cannot be asked, not cached counts as absent.
   std::optional<std::filesystem::path> find_if_known(const std::string& file);
@@ -43,8 +65,20 @@ class HubRepository {
   bool is_cached() const { return !cache_.commit_of(id_.revision).empty(); }
 
  private:
-  std::optional<std::filesystem::path> ask_hub(const std::string& file);
-  std::filesystem::path download(const std::string& file, const HubFileInfo& info);
+  struct Described {
+    HubFileInfo info;
+    std::weak_ptr<HubDownload> download;
+  };
+
+  bool is_known(const std::string& file);
+  bool ask_hub(const std::string& file);
+  HubFile fetch(const std::string& file);
+  void ask_commit();
+  std::optional<HubTree> ask_tree();
+  HubTree list_cache() const;
+  std::string file_url(const std::string& file) const;
+  std::string api_url(std::string_view route) const;
+  void check_revision(const HttpResponse& reply) const;
   void use_cache_alone(Diagnostic reason);
   Diagnostic explain(const HttpResponse& reply) const;
   bool is_absent(const std::string& file) const;
@@ -56,6 +90,8 @@ class HubRepository {
   std::string commit_;                 // Empty until the revision is resolved.
   std::optional<Diagnostic> cut_off_;  // Why the hub is not asked any more.
   std::set<std::string> absent_;
+  std::map<std::string, Described> described_;
+  std::optional<HubTree> tree_;
 };
 
 }  // namespace inferometer::remote

@@ -78,6 +78,25 @@ bool HubCache::is_marked_absent(const std::string& commit, const std::string& fi
 
 bool HubCache::has_blob(const std::string& blob) const { return is_file(folder_ / "blobs" / blob); }
 
+std::string HubCache::tree_of(const std::string& commit) const {
+  const fs::path path = folder_ / "trees" / (commit + ".json");
+  return is_file(path) ? read_file(path, std::size_t{256} << 20U) : "";
+}
+
+std::vector<std::string> HubCache::files_of(const std::string& commit) const {
+  const fs::path snapshot = folder_ / "snapshots" / commit;
+  std::vector<std::string> files;
+  std::error_code ignored;
+  for (const fs::path& path : fs::recursive_directory_iterator{snapshot, ignored}) {
+    if (is_file(path)) files.push_back(path.lexically_relative(snapshot));
+  }
+  return files;
+}
+
+void HubCache::save_tree(const std::string& commit, std::string_view tree) const {
+  write_if_possible(folder_ / "trees" / (commit + ".json"), tree);
+}
+
 void HubCache::set_commit(const std::string& revision, const std::string& commit) const {
   if (!is_commit(revision) && commit_of(revision) != commit)
     write_if_possible(folder_ / "refs" / revision, commit);
@@ -85,6 +104,12 @@ void HubCache::set_commit(const std::string& revision, const std::string& commit
 
 void HubCache::mark_absent(const std::string& commit, const std::string& file) const {
   write_if_possible(folder_ / ".no_exist" / commit / file, "");
+}
+
+fs::path HubCache::shared_incomplete(const std::string& blob) const {
+  fs::path path = folder_ / "blobs" / (blob + ".inferometer.incomplete");
+  make_parent(path);
+  return path;
 }
 
 fs::path HubCache::new_incomplete(const std::string& blob) const {

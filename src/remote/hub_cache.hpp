@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace inferometer::remote {
 
@@ -22,11 +23,18 @@ class HubCache {
   std::optional<std::filesystem::path> find(const std::string& commit, const std::string& file) const;
   bool is_marked_absent(const std::string& commit, const std::string& file) const;
   bool has_blob(const std::string& blob) const;
+  // The saved list of a commit's files, or nothing.
+  std::string tree_of(const std::string& commit) const;
+  std::vector<std::string> files_of(const std::string& commit) const;
 
-  // These two only save later requests, so they pass over a cache that is read-only.
+  // These three only save later requests, so they pass over a cache that is read-only.
   void set_commit(const std::string& revision, const std::string& commit) const;
   void mark_absent(const std::string& commit, const std::string& file) const;
+  void save_tree(const std::string& commit, std::string_view tree) const;
 
+  // Where every run of ours downloads a blob to. Python's clients use other names, as they do not write in
+  // order.
+  std::filesystem::path shared_incomplete(const std::string& blob) const;
   // A name to download to that no other process has, and the step that makes it the blob.
   std::filesystem::path new_incomplete(const std::string& blob) const;
   void complete(const std::filesystem::path& incomplete, const std::string& blob) const;

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <thread>
-#include <utility>
+#include <condition_variable>
+#include <mutex>
 
-#include "core/file.hpp"
 #include "core/log.hpp"
 #include "remote/url.hpp"
 
@@ -17,7 +16,6 @@ namespace {
 
 constexpr int max_redirects = 10;
 constexpr int max_tries = 4;
-constexpr int max_resumes = 100;
 constexpr std::uint64_t longest_wait_seconds = 60;
 constexpr Duration connect_timeout = 5s;
 constexpr Duration check_timeout = 2s;
@@ -49,53 +47,18 @@ std::string etag_of(const HttpResponse& reply) {
   return bare;
 }
 
-bool wait_to_retry(const HttpResponse& reply, int tries) {
-  const std::optional<Duration> delay = retry_delay(reply, tries);
-  if (!delay) return false;
-  if (*delay > 1s) {
-    log::info(
-        fmt::format("the hub answered HTTP {}; trying again in {}", reply.status, describe_duration(*delay)));
-  }
-  std::this_thread::sleep_for(*delay);
-  return true;
+}  // namespace
+
+bool pause_for(Duration delay, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock{mutex};
+  std::condition_variable_any{}.wait_for(lock, stop, delay, [] { return false; });
+  return !stop.stop_requested();
 }
 
-// A download on disk, which lasts over several replies.
-class PartialFile {
- public:
-  PartialFile(std::filesystem::path path, std::optional<std::uint64_t> expected)
-      : path_{std::move(path)}, expected_{expected}, file_{path_} {}
-
-  std::uint64_t size() const { return size_; }
-
-  void restart() {
-    file_ = OutputFile{path_};
-    size_ = 0;
-  }
-
-  // For one reply. It stops at a range that was not asked for, and past the expected size.
-  BodySink sink() {
-    return [this, first = true](const HttpResponse& reply, std::string_view piece) mutable {
-      if (std::exchange(first, false)) {
-        if (reply.status != 206) restart();
-        if (reply.status == 206 && number_after("bytes ", reply.header("Content-Range")) != size_)
-          return false;
-      }
-      if (expected_ && size_ + piece.size() > *expected_) return false;
-      file_.write(piece);
-      size_ += piece.size();
-      return true;
-    };
-  }
-
- private:
-  std::filesystem::path path_;
-  std::optional<std::uint64_t> expected_;
-  OutputFile file_;
-  std::uint64_t size_ = 0;
-};
-
-}  // namespace
+std::optional<std::uint64_t> body_offset(const HttpResponse& reply) {
+  return reply.status == 206 ? number_after("bytes ", reply.header("Content-Range")) : 0;
+}
 
 std::optional<Duration> retry_delay(const HttpResponse& reply, int tries) {
   if (tries >= max_tries) return std::nullopt;
@@ -112,12 +75,24 @@ std::optional<Duration> retry_delay(const HttpResponse& reply, int tries) {
   return std::chrono::seconds{*seconds};
 }
 
+bool HubClient::wait_to_retry(const HttpResponse& reply, int tries) const {
+  const std::optional<Duration> delay = retry_delay(reply, tries);
+  if (!delay) return false;
+  if (*delay > 1s) {
+    log::info(
+        fmt::format("the hub answered HTTP {}; trying again in {}", reply.status, describe_duration(*delay)));
+  }
+  return pause_for(*delay, stop_);
+}
+
 HttpRequest HubClient::request_for(const std::string& url) const {
   HttpRequest request{.url = url,
                       .headers = {{"Accept-Encoding", "identity"}},
+                      .tls = {.trust_as_python = true},
                       .use_proxy = true,
                       .connect_timeout = connect_timeout,
-                      .stall_timeout = settings_.download_timeout};
+                      .stall_timeout = settings_.download_timeout,
+                      .stop = stop_};
   if (!settings_.token.empty() && origin_of(url) == origin_of(settings_.endpoint)) {
     request.headers.push_back({"Authorization", "Bearer " + settings_.token});
   }
@@ -160,9 +135,11 @@ HubFileInfo HubClient::check(const std::string& url, const std::string& cached_c
   return head(url, std::min(settings_.metadata_timeout, check_timeout), cached_commit);
 }
 
-HttpResponse HubClient::get(std::string url, std::uint64_t offset, const BodySink& sink) {
+HttpResponse HubClient::follow(std::string url, std::uint64_t offset, std::optional<Duration> timeout,
+                               const BodySink& sink) {
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
     HttpRequest request = request_for(url);
+    request.timeout = timeout;
     if (offset > 0) request.headers.push_back({"Range", fmt::format("bytes={}-", offset)});
     HttpResponse reply = http_.send(request, sink);
     if (!is_redirect(reply)) return reply;
@@ -171,23 +148,16 @@ HttpResponse HubClient::get(std::string url, std::uint64_t offset, const BodySin
   return failed(HttpFailure::bad_request, "too many redirects");
 }
 
-HttpResponse HubClient::download(const HubFileInfo& file, const std::filesystem::path& into) {
-  PartialFile partial{into, file.size};
-  std::uint64_t furthest = 0;
-  int resumes = 0;
-  int tries = 0;
-  while (true) {
-    HttpResponse reply = get(file.download_url, partial.size(), partial.sink());
-    if (reply.ok() && partial.size() == file.size.value_or(partial.size())) return reply;
-    if (reply.ok() || reply.failure == HttpFailure::stopped || reply.status == 416) {
-      if (!reply.ok()) partial.restart();
-      reply = failed(HttpFailure::broken, "the file does not have the size that the hub announced");
-    }
-    const bool advanced = partial.size() > furthest;
-    furthest = std::max(furthest, partial.size());
-    if (advanced && ++resumes <= max_resumes) continue;
-    if (!wait_to_retry(reply, ++tries)) return reply;
+HttpResponse HubClient::ask(const std::string& url, bool cache_will_do) {
+  if (cache_will_do) return follow(url, 0, std::min(settings_.metadata_timeout, check_timeout), {});
+  for (int tries = 1;; ++tries) {
+    HttpResponse reply = follow(url, 0, settings_.metadata_timeout, {});
+    if (!wait_to_retry(reply, tries)) return reply;
   }
+}
+
+HttpResponse HubClient::get(const std::string& url, std::uint64_t offset, const BodySink& sink) {
+  return follow(url, offset, std::nullopt, sink);
 }
 
 }  // namespace inferometer::remote

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "remote/http.hpp"
@@ -23,24 +23,38 @@ struct HubFileInfo {
 // How long to wait before the try after `tries` failed ones, or nothing if there should be none.
 std::optional<Duration> retry_delay(const HttpResponse& reply, int tries);
 
+// False if `stop` was requested first.
+bool pause_for(Duration delay, const std::stop_token& stop);
+
+// Where a reply's body starts in the file. Absent if a partial reply does not say.
+std::optional<std::uint64_t> body_offset(const HttpResponse& reply);
+
 // The hub's protocol, with no cache: redirects, retries, and a token that only the endpoint sees.
 class HubClient {
  public:
-  explicit HubClient(HubSettings settings) : settings_{std::move(settings)} {}
+  explicit HubClient(HubSettings settings, std::stop_token stop = {})
+      : settings_{std::move(settings)}, stop_{std::move(stop)} {}
 
   HubFileInfo describe(const std::string& url);
   // For when a cached copy will do: one short try, which ends as soon as the hub names `cached_commit`.
   HubFileInfo check(const std::string& url, const std::string& cached_commit);
 
-  // Returns the last reply, which is ok() only if `into` holds the whole file.
-  HttpResponse download(const HubFileInfo& file, const std::filesystem::path& into);
+  // A call of the hub's API. With `cache_will_do`, it gets one short try.
+  HttpResponse ask(const std::string& url, bool cache_will_do = false);
+
+  // One try for the bytes from `offset` on. The server may start earlier: see body_offset.
+  HttpResponse get(const std::string& url, std::uint64_t offset, const BodySink& sink);
+  // Waits as retry_delay says. False if there should be no more tries.
+  bool wait_to_retry(const HttpResponse& reply, int tries) const;
 
  private:
   HttpRequest request_for(const std::string& url) const;
   HubFileInfo head(std::string url, Duration timeout, const std::string& enough_commit);
-  HttpResponse get(std::string url, std::uint64_t offset, const BodySink& sink);
+  HttpResponse follow(std::string url, std::uint64_t offset, std::optional<Duration> timeout,
+                      const BodySink& sink);
 
   HubSettings settings_;
+  std::stop_token stop_;
   HttpClient http_;
 };
 

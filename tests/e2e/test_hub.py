@@ -98,7 +98,7 @@ def test_a_new_commit_is_fetched_and_unchanged_files_are_not(hub):
     hub.server.requests.clear()
     assert fetch(hub, "a.json", "b.json", "c.json") == [CONTENT, b"new", b""]
     downloads = [seen.path for seen in hub.server.requests if seen.method == "GET"]
-    assert downloads == [f"/acme/tiny/resolve/{commit}/{name}" for name in ("b.json", "c.json")]
+    assert downloads == [f"/acme/tiny/resolve/{commit}/b.json"]
 
 
 def test_token_follows_a_rename_but_does_not_reach_storage(hub):

@@ -1,10 +1,12 @@
 """A Hugging Face hub on loopback, for models and datasets, with its storage on a second port."""
 
 import hashlib
+import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 
 @dataclass
@@ -14,6 +16,7 @@ class Reply:
     body: bytes = b""
     cut_after: int | None = None  # Closes the connection after this many bytes of the body.
     silent: bool = False  # Never answers.
+    hold: tuple[int, threading.Event] | None = None  # After this many bytes, waits for the event.
 
 
 @dataclass
@@ -48,7 +51,17 @@ class MockServer:
                     self.send_header(name, str(value))
                 self.end_headers()
                 if self.command == "GET":
-                    self.wfile.write(reply.body[: reply.cut_after])
+                    with suppress(ConnectionError):
+                        self.send_body(reply.body[: reply.cut_after], reply.hold)
+
+            def send_body(self, body, hold):
+                if hold:
+                    count, released = hold
+                    self.wfile.write(body[:count])
+                    body = body[count:]
+                    while not (released.wait(0.01) or closing.is_set()):
+                        pass
+                self.wfile.write(body)
 
             do_HEAD = do_GET
 
@@ -86,10 +99,11 @@ class MockHub:
     def __init__(self, home):
         self.home = home
         self.renamed = {}
+        self.page_size = 1000
         self.tamper = lambda seen, reply: None
         self._repositories = {}
         self._blobs = {}
-        self.server = MockServer(lambda seen: self._tampered(seen, self._resolve(seen)))
+        self.server = MockServer(lambda seen: self._tampered(seen, self._answer(seen)))
         self.storage = MockServer(lambda seen: self._tampered(seen, self._stored(seen)))
 
     def __enter__(self):
@@ -119,19 +133,51 @@ class MockHub:
         self.tamper(seen, reply)
         return reply
 
-    def _resolve(self, seen):
-        name, _, rest = urlsplit(seen.path).path[1:].partition("/resolve/")
+    def _answer(self, seen):
+        target = urlsplit(seen.path).path[1:]
+        is_api = target.startswith("api/")
+        route = "/resolve/" if not is_api else "/tree/" if "/tree/" in target else "/revision/"
+        name, _, rest = target.removeprefix("api/").removeprefix("models/").partition(route)
         revision, _, path = map(unquote, rest.partition("/"))
         if name in self.renamed:
-            return Reply(307, {"Location": f"/{self.renamed[name]}/resolve/{rest}"})
+            return Reply(307, {"Location": seen.path.replace(name, self.renamed[name], 1)})
         repository = self._repositories.get(name)
         token = seen.headers.get("authorization", "").removeprefix("Bearer ")
         if repository is None or repository.token not in (None, token):
-            if repository and repository.gated:
+            if not (repository and repository.gated):
+                return Reply(404, {"X-Error-Code": "RepoNotFound"}) if token else Reply(401)
+            if not is_api:  # Anyone may list a gated repository.
                 return Reply(403 if token else 401, {"X-Error-Code": "GatedRepo"})
-            return Reply(404, {"X-Error-Code": "RepoNotFound"}) if token else Reply(401)
         if revision not in (repository.revision, repository.commit):
             return Reply(404, {"X-Error-Code": "RevisionNotFound"})
+        if route == "/revision/":
+            return Reply(body=json.dumps({"id": name, "sha": repository.commit}).encode())
+        return self._tree(seen, repository) if is_api else self._file(seen, repository, path)
+
+    def _tree(self, seen, repository):
+        folders = sorted({path.rpartition("/")[0] for path in repository.files} - {""})
+        entries = [{"type": "directory", "path": path, "size": 0, "oid": "0" * 40} for path in folders]
+        for path, content in repository.files.items():
+            entry = {
+                "type": "file",
+                "path": path,
+                "size": len(content),
+                "oid": hashlib.sha1(content).hexdigest(),
+            }
+            if repository.in_storage:
+                entry["lfs"] = {
+                    "oid": hashlib.sha256(content).hexdigest(),
+                    "size": len(content),
+                    "pointerSize": 130,
+                }
+            entries.append(entry)
+        url = urlsplit(seen.path)
+        start = int(parse_qs(url.query).get("cursor", [0])[0])
+        end = start + self.page_size
+        link = {"Link": f'<{self.server.url}{url.path}?recursive=true&cursor={end}>; rel="next"'}
+        return Reply(200, link if end < len(entries) else {}, json.dumps(entries[start:end]).encode())
+
+    def _file(self, seen, repository, path):
         headers = {"X-Repo-Commit": repository.commit}
         if path not in repository.files:
             return Reply(404, {**headers, "X-Error-Code": "EntryNotFound"})

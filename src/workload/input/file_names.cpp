@@ -29,6 +29,34 @@ bool is_compression(std::string_view extension) {
 
 bool is_hidden(const std::string& name) { return name.starts_with('.') || name.starts_with("__"); }
 
+bool is_metadata(std::string_view path) {
+  const std::string name = lower_base_name(path);
+  return is_among(name.substr(0, name.find('.')),
+                  {"readme", "license", "licence", "notice", "citation", "changelog", "_success", "_metadata",
+                   "_common_metadata"}) ||
+         is_among(name, {"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json",
+                         "config.json", "croissant.json", "requirements.txt"});
+}
+
+// Where "-00000-of-00003" starts.
+std::size_t shard_number_at(const std::string& name) {
+  const std::size_t of = name.rfind("-of-");
+  if (of == std::string::npos || of < 6) return std::string::npos;
+  return name[of - 6] == '-' && name.find_first_not_of("0123456789", of - 5) == of ? of - 6
+                                                                                   : std::string::npos;
+}
+
+std::string split_word_in(std::string_view name) {
+  while (!name.empty()) {
+    const std::string_view word = name.substr(0, name.find_first_of("-._ 0123456789"));
+    if (is_among(word, {"train", "training"})) return "train";
+    if (is_among(word, {"validation", "valid", "val", "dev"})) return "validation";
+    if (is_among(word, {"test", "testing", "eval", "evaluation"})) return "test";
+    name.remove_prefix(std::min(name.size(), word.size() + 1));
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string data_extension(std::string_view name) {
@@ -67,13 +95,28 @@ bool matches_glob(std::string_view glob, std::string_view path) {
   return reached.back();
 }
 
-bool is_metadata(std::string_view path) {
-  const std::string name = lower_base_name(path);
-  return is_among(name.substr(0, name.find('.')),
-                  {"readme", "license", "licence", "notice", "citation", "changelog", "_success", "_metadata",
-                   "_common_metadata"}) ||
-         is_among(name, {"dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json",
-                         "config.json", "croissant.json", "requirements.txt"});
+bool is_chosen_by(std::string_view glob, std::string_view path) {
+  const bool takes_any = is_among(lower_base_name(glob), {"*", "**"});
+  return matches_glob(glob, path) && (takes_any ? is_data_file(path) : !is_metadata(path));
+}
+
+std::string split_of(std::string_view path) {
+  const std::vector<std::string> names = split_path(lower_case(path));
+  if (names.empty()) return "";
+  const std::size_t shard = shard_number_at(names.back());
+  // Whole, as train_sft and train_gen are two splits.
+  const std::string stem = shard == std::string::npos ? "" : names.back().substr(0, shard);
+  if (!split_word_in(stem).empty()) return stem;
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    if (std::string split = split_word_in(*name); !split.empty()) return split;
+  }
+  return stem;
+}
+
+std::string glob_of_shards(const std::string& path) {
+  const std::size_t shard = shard_number_at(path);
+  if (shard == std::string::npos) return path;
+  return path.substr(0, shard) + "-*" + path.substr(std::min(path.find('.', shard), path.size()));
 }
 
 bool is_data_file(std::string_view path) {

@@ -7,24 +7,29 @@
 
 #include "core/error.hpp"
 #include "workload/input/file_names.hpp"
+#include "workload/input/hub_files.hpp"
 
 namespace inferometer::workload {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Deeper than any dataset; it also ends a loop of links.
-constexpr std::size_t max_depth = 32;
+void refuse_loop(const fs::path& folder, const fs::path& inner) {
+  for (fs::path above = inner; !above.empty();) {
+    above = above.parent_path();
+    std::error_code ignored;
+    if (fs::equivalent(folder / inner, folder / above / ".", ignored)) {
+      throw Error{Diagnostic{.file = (folder / inner).string(),
+                             .problem = "this link leads back to a folder above it"}};
+    }
+  }
+}
 
 // Adds the files under `folder / inner`, as paths from `folder`. Of its folders, only those that `enter`
 // takes.
 void walk(const fs::path& folder, const fs::path& inner, const auto& enter, std::vector<std::string>& found) {
   const fs::path here = folder / inner;
-  if (split_path(inner.string()).size() > max_depth) {
-    throw Error{Diagnostic{.file = folder.string(),
-                           .problem = fmt::format("has folders more than {} deep", max_depth),
-                           .hint = "look for a link that leads back to a folder above it"}};
-  }
+  refuse_loop(folder, inner);
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator{here.empty() ? "." : here, error}) {
     const fs::path path = inner / entry.path().filename();
@@ -72,8 +77,7 @@ std::vector<std::string> list_matches(const std::string& path) {
   const std::string glob = path.substr(start);
   std::vector<std::string> files;
   walk(folder, {}, [&](const fs::path& inner) { return leads_to_match(glob, inner); }, files);
-  std::erase_if(files,
-                [&](const std::string& file) { return !matches_glob(glob, file) || is_metadata(file); });
+  std::erase_if(files, [&](const std::string& file) { return !is_chosen_by(glob, file); });
   if (files.empty()) throw Error{Diagnostic{.file = path, .problem = "no file matches this pattern"}};
   return in_order_under(folder, std::move(files));
 }
@@ -81,18 +85,20 @@ std::vector<std::string> list_matches(const std::string& path) {
 }  // namespace
 
 std::vector<std::string> list_data_files(const std::string& path) {
+  if (is_hub_name(path)) return list_hub_path(path);
   std::error_code ignored;
+  if (path.find("://") != std::string::npos && !fs::exists(path, ignored)) {
+    // The rest of an address may hold a signature.
+    throw Error{fmt::format("data cannot be read from {}:// addresses", path.substr(0, path.find("://"))),
+                "download the file, or name one on the hub as hf://datasets/OWNER/NAME/PATH"};
+  }
   if (fs::is_directory(path, ignored)) return list_folder(path);
   if (is_glob(path) && !fs::exists(path, ignored)) return list_matches(path);
   return {path};
 }
 
-std::vector<std::string> list_hub_files(const HubDataset& dataset) {
-  throw Error{fmt::format("{} is on the hub, which datasets are not read from", dataset.name),
-              "set data.path"};
-}
-
 std::optional<std::uint64_t> stored_size(const std::string& name) {
+  if (is_hub_name(name)) return hub_file_size(name);
   std::error_code error;
   const std::uintmax_t size = fs::file_size(name, error);
   return error ? std::nullopt : std::optional{size};
