@@ -30,22 +30,26 @@ bool ReplyDecoder::feed(std::string_view bytes, Duration at) {
   received_ += bytes.size();
   if (reply_.bodies && reply_.bodies->response.size() < max_event_bytes) reply_.bodies->response += bytes;
   if (status_ != 200) {
+    bytes = bytes.substr(0, max_error_bytes + 1 - whole_.size());
+    tail_.add(bytes);
     whole_ += bytes;
     if (whole_.size() > max_error_bytes) fail_with_status();
     return !reply_.error;
   }
+  const std::string_view all = bytes;
   if (form_ == Form::unknown) {
     bytes.remove_prefix(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()));
     if (!bytes.empty()) form_ = bytes.find_first_of("{[<") == 0 ? Form::whole : Form::stream;
   }
   if (form_ == Form::stream) feed_stream(bytes);
-  if (form_ == Form::whole) whole_ += bytes;
+  if (form_ == Form::whole) whole_ += std::exchange(bytes, {});
+  tail_.add(all.substr(0, all.size() - bytes.size()));
   if (whole_.size() > max_event_bytes) fail("ReplyTooLarge", "the reply is over the limit of 64 MiB");
   if (received_ > max_stream_bytes) fail("ReplyTooLarge", "the stream is over the limit of 1 GiB");
   return !reply_.error;
 }
 
-void ReplyDecoder::feed_stream(std::string_view bytes) {
+void ReplyDecoder::feed_stream(std::string_view& bytes) {
   while (!bytes.empty() && !reply_.error) {
     if (const auto event = events_.next(bytes)) take_event(*event);
   }
@@ -147,6 +151,7 @@ Reply ReplyDecoder::release() {
   if (!reply_.server_counted_chunks) {
     for (Chunk& chunk : reply_.chunks) chunk.tokens = 1;
   }
+  if (reply_.error) reply_.received = tail_.text();
   return std::move(reply_);
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/record.hpp"
 #include "wire/api.hpp"
+#include "wire/byte_tail.hpp"
 #include "wire/sse_parser.hpp"
 
 namespace inferometer::wire {
@@ -21,6 +22,7 @@ struct Reply {
   Usage usage;
   std::string finish_reason;
   std::optional<RequestError> error;
+  std::string received;          // With an error: the last 2 KiB of the body, up to the fault.
   std::optional<Bodies> bodies;  // Without the request.
 };
 
@@ -45,7 +47,7 @@ class ReplyDecoder {
  private:
   enum class Form : std::uint8_t { unknown, stream, whole };
 
-  void feed_stream(std::string_view bytes);
+  void feed_stream(std::string_view& bytes);
   void take_event(const SseEvent& event);
   void take_json(std::string_view text, bool is_error);
   void add_chunk(const Event& event, std::string_view json_text);
@@ -58,6 +60,7 @@ class ReplyDecoder {
   SseParser events_{max_event_bytes};
   Reply reply_;
   std::string whole_;
+  ByteTail tail_;
   int status_ = 200;
   Form form_ = Form::unknown;
   Duration at_{};
