@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> short_flags{
     {{"-c", "--config_file"}, {"-h", "--help"}, {"-a", "--analyze"}, {"-u", "--unified_analysis_dir"}}};
-constexpr auto unbuilt_flags = name_list("--analyze", "--unified_analysis_dir", "--dataset", "--shard");
+constexpr auto unbuilt_flags = name_list("--analyze", "--unified_analysis_dir", "--shard");
 
 struct Invocation {
   std::optional<std::string> file;

@@ -15,6 +15,7 @@ constexpr std::array all_shortcuts{
     Shortcut{"--rate", "N", "Send N requests a second, in one stage."},
     Shortcut{"--concurrency", "N", "Keep N requests in flight, in one stage."},
     Shortcut{"--trace", "FILE", "Replay the times and lengths of a trace."},
+    Shortcut{"--dataset", "FILE", "Send the prompts of a file, a folder or hf://datasets/OWNER/NAME/PATH."},
     Shortcut{"--duration", "TIME", "Length of each stage, or of the trace to replay: 30, 30s, 5m."},
     Shortcut{"--requests", "N", "Requests in each stage, in place of a duration."},
     Shortcut{"--input-len", "N", "Tokens in every prompt."},
@@ -44,6 +45,7 @@ class Editor {
     refuse_conflicts();
     if (const auto url = given("--url")) point_at_server(*url);
     if (const auto trace = given("--trace")) replay(*trace);
+    if (const auto dataset = given("--dataset")) use_dataset(*dataset);
     if (const auto rate = given("--rate")) {
       use_one_stage(root_["load.type"].text == "poisson" ? "poisson" : "constant", "rate", *rate);
     }
@@ -127,6 +129,21 @@ class Editor {
     forget("data", {"trace"});
     if (!given("--input-len") && !given("--output-len"))
       forget("data", {"input_distribution", "output_distribution"});
+  }
+
+  // A config's own type of dataset stays. Any other data gives way, with the lengths that were meant for it.
+  void use_dataset(const Node& path) {
+    constexpr std::array<std::string_view, 6> datasets{
+        "file", "shareGPT", "cnn_dailymail", "billsum_conversations", "infinity_instruct", "visionarena"};
+    if (std::ranges::count(datasets, root_["data.type"].text) == 0) {
+      if (root_["data.type"].written) forget("data", {"input_distribution", "output_distribution"});
+      forget("data", {"trace", "shared_prefix", "multimodal", "corpus_file_path", "mix"});
+      set("data.type", text_node("file", path.origin));
+    }
+    set("data.path", path);
+    // Chat takes both prompts and messages, and the file is not opened to check a config.
+    const bool wants_chat = root_["data.type"].text == "file" || root_["data.type"].text == "visionarena";
+    if (wants_chat && root_["data.use_chat_template"].text != "true") set_if_absent("api.type", text_node("chat"));
   }
 
   // The stage is as long as the first one that it replaces.

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "config/sections/sections.hpp"
@@ -17,20 +19,89 @@ Setting visionarena_block() {
   return block("visionarena", "Real questions about images.", std::move(keys));
 }
 
+Setting columns_block() {
+  std::vector<Setting> keys{
+      text("prompt", "The prompt's text."),
+      text("system", "A system prompt."),
+      text("messages", "A list of chat messages, or of ShareGPT turns."),
+      text("input_tokens", "The prompt as a list of token ids."),
+      text("output_tokens", "The number of tokens to ask for."),
+      text("reply", "A reply, whose length in tokens is asked for."),
+      text("images", "Images, as links, data URLs or paths."),
+  };
+  return block("columns", "The dataset's own name for each column. Unset: detected.", std::move(keys)).closed();
+}
+
+void read_visionarena(Node& block, VisionArenaPlan& arena, Findings& findings) {
+  if (!block.is_set()) {
+    arena = {.hub_name = "lmarena-ai/VisionArena-Chat", .split = "train"};
+    arena.insertion_point.millionths = {.type = Distribution::Type::fixed, .mean = 0};
+    return;
+  }
+  arena.hub_name = block["hf_dataset_name"].text;
+  arena.split = block["hf_split"].text;
+  arena.files = block["hf_data_files"].text;
+  arena.rows = static_cast<std::uint64_t>(block["num_rows"].integer());
+  arena.images_per_request = static_cast<std::uint64_t>(block["max_images_per_request"].integer());
+  arena.insertion_point = read_insertion_point(block.at("insertion_point"), findings);
+}
+
+void refuse_fixed_input(Node& lengths, DataPlan& data, Findings& findings) {
+  if (!data.input_length || data.input_length->type != Distribution::Type::fixed) return;
+  data.input_length.reset();
+  if (data.type == DataType::file || lengths["type"].origin.is_flag || lengths["mean"].origin.is_flag) {
+    findings.refuse(lengths, "cannot be fixed, since a dataset's prompts are sent as they are",
+                    "choose rows by length with data.input_distribution.min and .max");
+  } else {
+    // inference-perf runs such a config.
+    findings.drop(lengths, "when it is fixed, since a dataset's prompts are sent as they are");
+  }
+}
+
 }  // namespace
 
 std::vector<Setting> dataset_keys() {
+  const Words datasets{"file", "shareGPT", "cnn_dailymail", "billsum_conversations", "infinity_instruct",
+                       "visionarena"};
   return {
-      text("path", "A dataset file.")
-          .used_with("type",
-                     {"shareGPT", "cnn_dailymail", "infinity_instruct", "billsum_conversations", "file"})
-          .unbuilt(),
-      object("columns", "The columns of a dataset file to use.").unbuilt(),
-      boolean("shuffle", "Shuffles a dataset's rows.").defaults_to("false").unbuilt(),
-      visionarena_block().used_with("type", {"visionarena"}).unbuilt(),
+      text("path", "A dataset: a file, a folder, a glob or `hf://datasets/OWNER/NAME/PATH`.")
+          .used_with("type", datasets),
+      columns_block().needs("type", {"file", "shareGPT", "billsum_conversations", "infinity_instruct"}),
+      boolean("shuffle", "Shuffles a dataset's rows, anew in each pass.")
+          .defaults_to("false")
+          .used_with("type", datasets),
+      choice("bad_rows", "For a row that cannot be read: stop the run, or leave it out and count it.",
+             words_of<BadRows>())
+          .defaults_to("error")
+          .used_with("type", datasets),
+      visionarena_block().used_with("type", {"visionarena"}),
   };
 }
 
-void read_dataset(Node& /*data*/, Plan& /*plan*/, Findings& /*findings*/) {}
+void read_dataset(Node& data, Plan& plan, Findings& findings) {
+  const DataType type = plan.data.type;
+  const bool is_on_hub =
+      type == DataType::share_gpt || type == DataType::cnn_dailymail || type == DataType::visionarena;
+  const bool needs_path =
+      type == DataType::file || type == DataType::billsum_conversations || type == DataType::infinity_instruct;
+  if (!is_on_hub && !needs_path) return;
+
+  DatasetPlan& dataset = plan.data.dataset;
+  dataset.path = data["path"].text;
+  if (dataset.path.empty() && (needs_path || data["path"].is_set())) {
+    findings.refuse(data["path"], fmt::format("is needed for {} data", name_of(type)),
+                    "name the file there, or with --dataset");
+  }
+  for (std::size_t i = 0; i < dataset.columns.size(); ++i)
+    dataset.columns[i] = data["columns"][name_of(static_cast<DataColumn>(i))].text;
+  dataset.shuffle = data["shuffle"].is_true();
+  dataset.bad_rows = from_name<BadRows>(data["bad_rows"].text).value_or(BadRows::error);
+  refuse_fixed_input(data.at("input_distribution"), plan.data, findings);
+
+  if (type != DataType::visionarena) return;
+  read_visionarena(data.at("visionarena"), dataset.visionarena, findings);
+  if (!takes_messages(plan.api.type))
+    findings.refuse(data["type"], "visionarena has images, which need the chat API", "add --api.type chat");
+}
 
 }  // namespace inferometer::config

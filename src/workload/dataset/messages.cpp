@@ -1,0 +1,169 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/file.hpp"
+#include "core/text.hpp"
+#include "workload/dataset/row.hpp"
+#include "workload/media/media.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+std::string role_of_speaker(std::string_view speaker) {
+  constexpr auto assistants = name_list("gpt", "assistant", "chatgpt", "bing", "bard", "model", "bot");
+  const std::string name = lower_case(speaker);
+  if (name == "system") return "system";
+  return std::ranges::count(assistants, name) > 0 ? "assistant" : "user";
+}
+
+// `url` is a link, or a data URL.
+void add_media(MediaKind kind, std::string url, Message& message, Row& row) {
+  constexpr std::string_view scheme = "data:";
+  constexpr std::string_view marker = ";base64,";
+  ContentPart part{.media = kind, .data = std::move(url)};
+  MediaInfo info{.kind = kind};
+  if (const std::size_t at = part.data.find(marker); part.data.starts_with(scheme) && at != std::string::npos) {
+    part.mime_type = part.data.substr(scheme.size(), at - scheme.size());
+    part.data.erase(0, at + marker.size());
+    const std::optional<std::string> bytes = decode_base64(part.data);
+    if (!bytes || part.mime_type.empty()) throw BadRow{"a data URL needs a type and valid base64"};
+    info.bytes = std::ssize(*bytes);
+    if (const auto facts = kind == MediaKind::image ? inspect_image(*bytes) : std::nullopt) {
+      info.width = facts->width;
+      info.height = facts->height;
+    }
+  }
+  message.parts.push_back(std::move(part));
+  row.media.push_back(info);
+}
+
+void note_unused(const JsonValue& object, std::initializer_list<std::string_view> used, Row& row) {
+  for (const JsonValue& member : object.children) {
+    if (member.is_set() && std::ranges::count(used, member.key) == 0) row.unused.push_back(member.key);
+  }
+}
+
+void read_part(const JsonValue& part, Message& message, Row& row) {
+  const std::string& type = part["type"].text;
+  const JsonValue& body = part[type];
+  const JsonValue& url = body.is_object() ? body["url"] : body;
+  const auto kind = type.ends_with("_url") ? from_name<MediaKind>(type.substr(0, type.size() - 4)) : std::nullopt;
+  if (type == "text" && body.is_text()) {
+    message.parts.push_back({.data = body.text});
+  } else if (kind && url.is_text()) {
+    add_media(*kind, url.text, message, row);
+  } else if (type == "input_audio" && body["data"].is_text() && body["format"].is_text()) {
+    add_media(MediaKind::audio, fmt::format("data:audio/{};base64,{}", body["format"].text, body["data"].text),
+              message, row);
+  } else {
+    throw BadRow{fmt::format("this content part is not text, image_url, video_url, audio_url or input_audio: {}",
+                             excerpt(part.json(), 60))};
+  }
+  note_unused(part, {"type", type}, row);
+  note_unused(body, {"url", "data", "format"}, row);
+}
+
+Message read_message(JsonValue turn, Row& row) {
+  const bool is_share_gpt = turn["from"].is_text() && !turn["role"].is_set();
+  if (!is_share_gpt && !turn["role"].is_text())
+    throw BadRow{R"(a message needs "role" and "content", or "from" and "value": )" + excerpt(turn.json(), 60)};
+  if (is_share_gpt) row.kind = Row::Kind::conversation;
+  Message message;
+  message.role = is_share_gpt ? role_of_speaker(turn["from"].text) : turn["role"].text;
+  bool has_content = false;
+  for (JsonValue& member : turn.children) {
+    if (member.key == (is_share_gpt ? "value" : "content") && !std::exchange(has_content, true)) {
+      read_content(std::move(member), message, row);
+    } else if (!is_share_gpt && member.key != "role" && member.key != "content" && member.is_set()) {
+      message.fields.push_back({member.key, member.json()});
+    }
+  }
+  if (!has_content && (is_share_gpt || message.role != "assistant"))
+    throw BadRow{fmt::format("a message has no \"{}\"", is_share_gpt ? "value" : "content")};
+  return message;
+}
+
+std::string read_image_file(const std::string& name, const std::string& folder) {
+  std::error_code ignored;
+  for (const auto& path : {std::filesystem::path{folder} / name, std::filesystem::path{name}}) {
+    if (!std::filesystem::is_regular_file(path, ignored)) continue;
+    try {
+      return read_file(path, max_row_bytes);
+    } catch (const Error& error) {
+      throw BadRow{fmt::format("the image {}: {}", name, error.diagnostics().front().problem)};
+    }
+  }
+  throw BadRow{fmt::format("the image \"{}\" is not a link, a data URL or a file", excerpt(name, 80))};
+}
+
+void read_image(const JsonValue& image, const std::string& folder, Message& message, Row& row) {
+  for (const JsonValue& inner : (image.is_list() ? image : image["contents"]).children)
+    read_image(inner, folder, message, row);
+  if (image.is_list() || image["contents"].is_list()) return;
+  const std::string& name = image.is_object() ? image[image["url"].is_set() ? "url" : "path"].text : image.text;
+  if (name.starts_with("http://") || name.starts_with("https://") || name.starts_with("data:")) {
+    add_media(MediaKind::image, name, message, row);
+    return;
+  }
+  const JsonValue& inline_bytes = image["bytes"];
+  std::optional<MediaItem> item = image_item(
+      inline_bytes.is_text() ? decode_base64(inline_bytes.text).value_or("") : read_image_file(name, folder));
+  if (!item) throw BadRow{"an image is not a whole JPEG, PNG or WebP file"};
+  message.parts.push_back(std::move(item->parts.front()));
+  row.media.push_back(item->info);
+}
+
+}  // namespace
+
+void read_messages(JsonValue list, Row& row) {
+  row.kind = list.children.empty() ? Row::Kind::conversation : Row::Kind::messages;
+  for (JsonValue& item : list.children) {
+    item.key = list.key;
+    JsonValue turn = unpacked(std::move(item));
+    if (!turn.is_list()) {
+      row.messages.push_back(read_message(std::move(turn), row));
+      continue;
+    }
+    // Arena datasets put each turn in a list of its own.
+    for (JsonValue& inner : turn.children) row.messages.push_back(read_message(std::move(inner), row));
+  }
+}
+
+void read_content(JsonValue content, Message& message, Row& row) {
+  if (content.is_object()) throw BadRow{fmt::format("\"{}\" is an object, not text", content.key)};
+  message.content += content.text;
+  for (JsonValue& item : content.children) {
+    if (item.is_object() && !item["contents"].is_list()) {
+      read_part(item, message, row);
+      continue;
+    }
+    // aiperf lists texts, and may give each list a name.
+    if (!item.is_text() && !item.is_object()) throw BadRow{fmt::format("\"{}\" is not text", content.key)};
+    if (!message.content.empty()) message.content += '\n';
+    read_content(item.is_object() ? item["contents"] : item, message, row);
+  }
+  if (!message.parts.empty() && !message.content.empty())
+    message.parts.insert(message.parts.begin(), {.data = std::exchange(message.content, {})});
+}
+
+void read_images(JsonValue images, const std::string& folder, Message& message, Row& row) {
+  Message holder;
+  read_image(unpacked(std::move(images)), folder, holder, row);
+  if (holder.parts.empty()) return;
+  if (!message.content.empty()) message.parts.push_back({.data = std::exchange(message.content, {})});
+  message.parts.insert(message.parts.begin(), holder.parts.begin(), holder.parts.end());
+}
+
+std::string text_of(const Message& message) {
+  std::string text = message.content;
+  for (const ContentPart& part : message.parts) {
+    if (!part.media) text += part.data;
+  }
+  return text;
+}
+
+}  // namespace inferometer::workload

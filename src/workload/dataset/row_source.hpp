@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workload/data/source.hpp"
+#include "workload/dataset/row.hpp"
+
+// Turns a dataset's rows into an endless sequence of requests. A data type says only what one row asks.
+namespace inferometer::workload {
+
+constexpr std::int64_t default_output_tokens = 256;
+
+struct RowRequest {
+  Request request;                   // Its prompt, messages or ids, with any fields and media.
+  std::optional<std::string> reply;  // Its length is the output length, unless that is given.
+  std::optional<std::int64_t> output_tokens;
+};
+
+// Absent for a row that the data type leaves out. Throws BadRow, or Error if no row like it could be sent.
+using RowRule = std::function<std::optional<RowRequest>(Row& row)>;
+
+struct RowSourcePlan {
+  std::string name;
+  std::vector<std::string> files;
+  DataColumnNames columns;
+  RowRule rule;
+  std::string rule_needs;  // Follows "a row needs" in a message.
+  // In place of read_row, for a type with a layout of its own.
+  std::function<Row(const JsonValue&)> read;
+  // Changes a copy of the row's request for one ticket.
+  std::function<void(const Ticket&, Request&)> finish;
+  std::optional<std::uint64_t> rows_a_pass;  // Counts only those that are used.
+};
+
+// Checks the dataset's head and finds the first request, so that a mistake shows before the run.
+DataSource make_row_source(const DataInputs& inputs, RowSourcePlan plan);
+
+}  // namespace inferometer::workload

@@ -1,0 +1,207 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/json_text.hpp"
+#include "core/text.hpp"
+#include "core/utf8.hpp"
+#include "workload/dataset/columns.hpp"
+#include "workload/dataset/json_value.hpp"
+#include "workload/dataset/raw_rows.hpp"
+#include "workload/input/csv.hpp"
+#include "workload/input/lines.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+constexpr std::uint64_t most_title_lines = 20;
+constexpr std::string_view not_utf8 = "it is not UTF-8; save the file as UTF-8";
+
+class HeadThenRest final : public ByteSource {
+ public:
+  explicit HeadThenRest(OpenText text) : text_{std::move(text)} {}
+
+  std::size_t read(char* into, std::size_t size) override {
+    if (taken_ == text_.head.size()) return text_.rest->read(into, size);
+    const std::size_t count = text_.head.copy(into, size, taken_);
+    taken_ += count;
+    return count;
+  }
+
+ private:
+  OpenText text_;
+  std::size_t taken_ = 0;
+};
+
+// Joining files leaves their byte-order marks at the starts of lines, and DOS ends a file with a Ctrl-Z.
+std::optional<std::string_view> next_line(LineReader& lines) {
+  std::optional<std::string_view> line = lines.next();
+  if (line && line->starts_with("\xEF\xBB\xBF")) line->remove_prefix(3);
+  return line == "\x1A" ? "" : line;
+}
+
+LineReader lines_of(OpenText text) {
+  std::string file = text.file;
+  return {std::make_unique<HeadThenRest>(std::move(text)), std::move(file), max_row_bytes};
+}
+
+// Unlike CsvRow it keeps the space in a cell, which in a prompt is tokens.
+class TableRows final : public RawRows {
+ public:
+  TableRows(OpenText text, TableHeader header)
+      : lines_{lines_of(std::move(text))}, separator_{header.separator} {
+    while (lines_.line() + 1 < header.line) lines_.next();
+    const std::string_view line = next_line(lines_).value_or("");
+    is_padded_ = line.find(std::string{separator_, ' '}) != std::string_view::npos || line != trim(line);
+    split(line);
+    names_ = cells_;
+  }
+
+  std::optional<RawRow> next() override {
+    while (const auto line = next_line(lines_)) {
+      RawRow row{.line = lines_.line()};
+      row.problem = split(*line);
+      while (!cells_.empty() && trim(cells_.back()).empty()) cells_.pop_back();
+      if (row.problem.empty() && (cells_.empty() || is_header_again())) continue;
+      if (row.problem.empty()) row.problem = check_cells();
+      if (row.problem.empty()) row.json = cells_as_json();
+      return row;
+    }
+    return std::nullopt;
+  }
+
+  std::string_view format() const override { return separator_ == '\t' ? "TSV" : "CSV"; }
+
+ private:
+  // Returns what is wrong, if anything.
+  std::string_view split(std::string_view line) {
+    cells_.clear();
+    while (true) {
+      std::string& cell = cells_.emplace_back();
+      const std::size_t start = is_padded_ ? std::min(line.find_first_not_of(' '), line.size()) : 0;
+      const bool is_quoted = line.substr(start).starts_with('"') && !only_starts_with_quote(line.substr(start));
+      if (is_quoted) {
+        line.remove_prefix(start + 1);
+        if (!read_quoted(line, cell)) return "a quote opens here and does not close";
+      }
+      // With one column, a comma can only be part of the prompt.
+      const std::size_t end = names_.size() == 1 && !is_quoted ? std::string_view::npos : line.find(separator_);
+      const std::string_view plain = line.substr(0, end);
+      if (is_quoted && !trim(plain).empty()) return "text follows a closing quote; double a quote in a cell";
+      if (!is_quoted) cell = is_padded_ ? trim(plain) : plain;
+      if (end == std::string_view::npos) return {};
+      line.remove_prefix(end + 1);
+    }
+  }
+
+  // Such as: "Hamlet" is by whom? Files with tabs or one column are often written without quoting.
+  bool only_starts_with_quote(std::string_view cell) const {
+    if (separator_ != '\t' && names_.size() != 1) return false;
+    std::size_t quote = cell.find('"', 1);
+    while (quote != std::string_view::npos && cell.substr(quote).starts_with("\"\""))
+      quote = cell.find('"', quote + 2);
+    if (quote == std::string_view::npos) return false;
+    const std::string_view after = cell.substr(quote + 1);
+    return !trim(names_.size() == 1 ? after : after.substr(0, after.find(separator_))).empty();
+  }
+
+  bool read_quoted(std::string_view& line, std::string& cell) {
+    while (cell.size() <= max_row_bytes) {
+      const std::size_t quote = line.find('"');
+      cell += line.substr(0, quote);
+      if (quote == std::string_view::npos) {
+        const auto more = lines_.next();
+        if (!more) return false;
+        cell += '\n';
+        line = *more;
+        continue;
+      }
+      line.remove_prefix(quote + 1);
+      if (!line.starts_with('"')) return true;
+      cell += '"';
+      line.remove_prefix(1);
+    }
+    return false;
+  }
+
+  bool is_header_again() const {
+    return names_.size() > 1 && cells_.size() > 1 && cells_.size() <= names_.size() &&
+           std::equal(cells_.begin(), cells_.end(), names_.begin());
+  }
+
+  std::string check_cells() const {
+    if (!std::ranges::all_of(cells_, is_valid_utf8)) return std::string{not_utf8};
+    if (cells_.size() <= names_.size()) return {};
+    return fmt::format("it has {} cells and the header has {}; quote a cell that holds a separator",
+                       cells_.size(), names_.size());
+  }
+
+  std::string cells_as_json() const {
+    std::string json = "{";
+    for (std::size_t i = 0; i < cells_.size(); ++i) {
+      if (i > 0) json += ',';
+      append_json_string(json, names_[i]);
+      json += ':';
+      append_json_string(json, cells_[i]);
+    }
+    return json + '}';
+  }
+
+  LineReader lines_;
+  char separator_;
+  bool is_padded_ = false;  // The header has space around its cells, so the rows have too.
+  std::vector<std::string> names_, cells_;
+};
+
+class TextRows final : public RawRows {
+ public:
+  explicit TextRows(OpenText text) : lines_{lines_of(std::move(text))} {}
+
+  std::optional<RawRow> next() override {
+    while (const auto line = next_line(lines_)) {
+      if (trim(*line).empty()) continue;
+      RawRow row{.json = json_string(*line), .line = lines_.line()};
+      if (!is_valid_utf8(*line)) row.problem = not_utf8;
+      return row;
+    }
+    return std::nullopt;
+  }
+
+  std::string_view format() const override { return "text"; }
+
+ private:
+  LineReader lines_;
+};
+
+}  // namespace
+
+std::optional<TableHeader> find_table_header(std::string_view head, const DataColumnNames& columns) {
+  std::optional<TableHeader> best;
+  std::pair<std::ptrdiff_t, std::size_t> best_score;
+  const auto is_known = [&](std::string_view name) { return match_column(name, columns).has_value(); };
+  const auto is_request = [&](std::string_view name) { return holds_a_request(name, columns); };
+  for (std::uint64_t number = 1; number <= most_title_lines && !head.empty(); ++number) {
+    const std::string_view line = take_line(head);
+    for (const char separator : csv_separators) {
+      CsvRow row;
+      if (!row.start(line, separator) || std::ranges::none_of(row.cells(), is_request)) continue;
+      // A later line takes over from a title, such as "Prompts", but not from a header.
+      if (best && best->line < number && best->width > 1) return best;
+      const std::pair score{std::ranges::count_if(row.cells(), is_known), row.cells().size()};
+      if (best && (score <= best_score || (best->line < number && score.first < 2))) continue;
+      best = {number, separator, row.width()};
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+std::unique_ptr<RawRows> table_rows(OpenText text, TableHeader header) {
+  return std::make_unique<TableRows>(std::move(text), header);
+}
+
+std::unique_ptr<RawRows> text_rows(OpenText text) { return std::make_unique<TextRows>(std::move(text)); }
+
+}  // namespace inferometer::workload
