@@ -1,0 +1,29 @@
+#include <cstdint>
+#include <cstdlib>
+
+#include "core/error.hpp"
+#include "workload/dataset/row.hpp"
+#include "workload/dataset_rows.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace inferometer::workload;
+  for (const char* file : {"d.jsonl", "d.csv", "d.txt"}) {
+    try {
+      std::uint64_t line = 1;
+      for (const RawRow& raw : raw_rows_in({reinterpret_cast<const char*>(data), size}, file)) {
+        if (raw.line < line) std::abort();
+        line = raw.line;
+        try {
+          const Row row = read_row(parse_json(raw.json), {}, "");
+          if (row.output_tokens && *row.output_tokens < 1) std::abort();
+        } catch (const BadRow& bad) {
+          if (*bad.what() == 0) std::abort();
+        }
+      }
+    } catch (const inferometer::Error& error) {
+      if (error.diagnostics().front().file.empty()) std::abort();
+    }
+  }
+  return 0;
+}
