@@ -143,7 +143,8 @@ class Editor {
     set("data.path", path);
     // Chat takes both prompts and messages, and the file is not opened to check a config.
     const bool wants_chat = root_["data.type"].text == "file" || root_["data.type"].text == "visionarena";
-    if (wants_chat && root_["data.use_chat_template"].text != "true") set_if_absent("api.type", text_node("chat"));
+    if (wants_chat && root_["data.use_chat_template"].text != "true")
+      set_if_absent("api.type", text_node("chat"));
   }
 
   // The stage is as long as the first one that it replaces.

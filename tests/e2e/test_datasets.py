@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support.mock_server import serve
+from support.mock_server import mock_server
 from support.program import ROOT, inferometer
 from support.runs import as_flags, run
 
@@ -50,7 +50,7 @@ def tokens(text):
 
 @pytest.mark.parametrize("workers", [1, 2, 3])
 def test_100_requests_use_each_of_20_rows_5_times(workers):
-    with serve() as server:
+    with mock_server() as server:
         flags = ("--url", server.url, "--dataset", numbered(20), "--requests", 100)
         run(*flags, settings={"load.num_workers": workers})
     sent = Counter(seen.body["messages"][0]["content"] for seen in server.requests)
@@ -59,7 +59,7 @@ def test_100_requests_use_each_of_20_rows_5_times(workers):
 
 def test_rows_continue_across_stages_also_after_a_timed_one():
     stages = [{"concurrency_level": 1, "duration": 0.2}, {"concurrency_level": 1, "num_requests": 9}]
-    with serve() as server:
+    with mock_server() as server:
         settings = {"load.type": "concurrent", "load.stages": stages, "load.interval": 0}
         run("--url", server.url, "--dataset", numbered(997), *COMPLETION, settings=settings)
     sent = [seen.body["prompt"] for seen in server.requests]
@@ -107,7 +107,7 @@ BATCH = {"model": "other", "messages": [user("a")], "max_completion_tokens": 16,
     ],
 )
 def test_other_tools_files_are_detected(row, expected, unused):
-    result = plan(write([row]), "--model", "m", "--tokenizer", "builtin")
+    result = plan(write([row]), "--model", "m")
     body = json.loads(result.stdout)["body"]
     assert {key: body[key] for key in expected} == expected
     assert "JSON lines, 1 row" in result.stderr
@@ -137,7 +137,9 @@ def test_lengths_filter_rows_unless_fixed(api):
     between = as_flags({"data.output_distribution.min": 10, "data.output_distribution.max": 100})
     assert [body["max_tokens"] for body in bodies(path, *api, *between, count=2)] == [50, 50]
     assert [body["max_tokens"] for body in bodies(path, *api, "--output-len", 7, count=3)] == [7, 7, 7]
-    assert "no usable row among 3 rows" in plan(path, *api, "--data.input_distribution.min", 99, code=1).stderr
+    assert (
+        "no usable row among 3 rows" in plan(path, *api, "--data.input_distribution.min", 99, code=1).stderr
+    )
 
 
 def test_a_bad_row_stops_the_run_before_it_starts_or_is_skipped():

@@ -72,7 +72,9 @@ TEST(DatasetRows, DoNotDependOnHowTheBytesAreSplit) {
 TEST(DatasetRows, AreRefusedPastTheLimits) {
   const std::string huge = R"({"prompt":")" + std::string(max_row_bytes, 'a') + "\"}";
   EXPECT_THAT(error_from([&] { raw_rows_in(huge, "d.json", 1U << 20U); }), HasSubstr("67,108,864 bytes"));
-  const auto nested = [](std::size_t depth) { return std::string(depth, '[') + '1' + std::string(depth, ']'); };
+  const auto nested = [](std::size_t depth) {
+    return std::string(depth, '[') + '1' + std::string(depth, ']');
+  };
   EXPECT_TRUE(parse_json(nested(128)).is_list());
   EXPECT_THAT(error_from([&] { parse_json(nested(129)); }), HasSubstr("128 levels"));
   EXPECT_THAT(error_from([&] { parse_json(nested(100'000)); }), HasSubstr("128 levels"));

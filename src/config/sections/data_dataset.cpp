@@ -29,7 +29,8 @@ Setting columns_block() {
       text("reply", "A reply, whose length in tokens is asked for."),
       text("images", "Images, as links, data URLs or paths."),
   };
-  return block("columns", "The dataset's own name for each column. Unset: detected.", std::move(keys)).closed();
+  return block("columns", "The dataset's own name for each column. Unset: detected.", std::move(keys))
+      .closed();
 }
 
 void read_visionarena(Node& block, VisionArenaPlan& arena, Findings& findings) {
@@ -61,8 +62,8 @@ void refuse_fixed_input(Node& lengths, DataPlan& data, Findings& findings) {
 }  // namespace
 
 std::vector<Setting> dataset_keys() {
-  const Words datasets{"file", "shareGPT", "cnn_dailymail", "billsum_conversations", "infinity_instruct",
-                       "visionarena"};
+  const Words datasets{
+      "file", "shareGPT", "cnn_dailymail", "billsum_conversations", "infinity_instruct", "visionarena"};
   return {
       text("path", "A dataset: a file, a folder, a glob or `hf://datasets/OWNER/NAME/PATH`.")
           .used_with("type", datasets),
@@ -82,8 +83,8 @@ void read_dataset(Node& data, Plan& plan, Findings& findings) {
   const DataType type = plan.data.type;
   const bool is_on_hub =
       type == DataType::share_gpt || type == DataType::cnn_dailymail || type == DataType::visionarena;
-  const bool needs_path =
-      type == DataType::file || type == DataType::billsum_conversations || type == DataType::infinity_instruct;
+  const bool needs_path = type == DataType::file || type == DataType::billsum_conversations ||
+                          type == DataType::infinity_instruct;
   if (!is_on_hub && !needs_path) return;
 
   DatasetPlan& dataset = plan.data.dataset;

@@ -64,7 +64,8 @@ class DatasetRule {
     } else {
       refuse_other_api(row);
       split_off_reply(row);
-      if (std::ranges::none_of(row.messages, [](const Message& m) { return m.role != "system" && !is_empty(m); }))
+      if (std::ranges::none_of(row.messages,
+                               [](const Message& m) { return m.role != "system" && !is_empty(m); }))
         return std::nullopt;
       if (type_ != DataType::file && !row.reply && !row.output_tokens) return std::nullopt;
       if (is_chat_) {
@@ -87,7 +88,8 @@ class DatasetRule {
                   "add --api.type completion"};
     }
     if (is_chat_) return;
-    if (!row.media.empty()) throw Error{"this row holds media, which need the chat API", "add --api.type chat"};
+    if (!row.media.empty())
+      throw Error{"this row holds media, which need the chat API", "add --api.type chat"};
     if (row.kind == Row::Kind::messages && type_ == DataType::file) {
       throw Error{"this row holds chat messages, and the API is completion",
                   "add --api.type chat, or render them with --data.use_chat_template true"};
@@ -121,7 +123,9 @@ class DatasetRule {
 
 // An article without text or highlights is left out, as a conversation without a reply is.
 Row read_article(const JsonValue& value) {
-  const auto has = [&](std::string_view key) { return std::ranges::count(value.children, key, &JsonValue::key) > 0; };
+  const auto has = [&](std::string_view key) {
+    return std::ranges::count(value.children, key, &JsonValue::key) > 0;
+  };
   if (!has("article")) throw BadRow{R"(it has no column "article": )" + excerpt(value.json(), 200)};
   Row row;
   row.messages.push_back({"user", value["article"].text});

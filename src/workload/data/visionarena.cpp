@@ -13,7 +13,8 @@ namespace {
 // One message, whose `content` is the question and whose `parts` are the images that are yet to be placed.
 Row read_question(const JsonValue& value, std::uint64_t most_images) {
   JsonValue conversation = unpacked(value["conversation"]);
-  if (!conversation.is_list()) throw BadRow{R"(it has no list "conversation": )" + excerpt(value.json(), 200)};
+  if (!conversation.is_list())
+    throw BadRow{R"(it has no list "conversation": )" + excerpt(value.json(), 200)};
   Row turns;
   read_messages(std::move(conversation), turns);
   const auto question = std::ranges::find_if(turns.messages, [](const Message& message) {

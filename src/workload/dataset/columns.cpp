@@ -61,14 +61,15 @@ constexpr auto known_columns = std::to_array<KnownColumn>({
 });
 
 constexpr auto request_fields =
-    name_list("tools", "tool_choice", "parallel_tool_calls", "response_format", "temperature", "top_p", "top_k",
-              "min_p", "frequency_penalty", "presence_penalty", "repetition_penalty", "logit_bias", "stop", "n",
-              "reasoning_effort", "chat_template", "chat_template_kwargs");
+    name_list("tools", "tool_choice", "parallel_tool_calls", "response_format", "temperature", "top_p",
+              "top_k", "min_p", "frequency_penalty", "presence_penalty", "repetition_penalty", "logit_bias",
+              "stop", "n", "reasoning_effort", "chat_template", "chat_template_kwargs");
 
 std::optional<std::uint64_t> take_turn(std::string& key) {
   const std::size_t digits = key.find_last_not_of("0123456789") + 1;
   std::uint64_t turn = 0;
-  if (std::from_chars(key.data() + digits, key.data() + key.size(), turn).ec != std::errc{}) return std::nullopt;
+  if (std::from_chars(key.data() + digits, key.data() + key.size(), turn).ec != std::errc{})
+    return std::nullopt;
   key.erase(digits);
   return turn;
 }

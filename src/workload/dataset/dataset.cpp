@@ -94,8 +94,9 @@ Dataset::Dataset(std::string name, std::vector<std::string> files, DataColumnNam
     head_.push_back(std::move(*row));
   }
   if (head_.empty()) {
-    throw Error{Diagnostic{
-        .file = name_, .problem = "this dataset has no rows", .hint = "check that this is the file you meant"}};
+    throw Error{Diagnostic{.file = name_,
+                           .problem = "this dataset has no rows",
+                           .hint = "check that this is the file you meant"}};
   }
 }
 

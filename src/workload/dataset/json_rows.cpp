@@ -127,7 +127,8 @@ class JsonRows final : public RawRows {
       }
     }
     if (std::exchange(place_, Place::top) == Place::top) return std::nullopt;
-    return RawRow{.line = line_, .problem = "the file ends before its list of rows does; it may be cut short"};
+    return RawRow{.line = line_,
+                  .problem = "the file ends before its list of rows does; it may be cut short"};
   }
 
   std::string_view format() const override { return rows_at_top_ ? "JSON lines" : "a JSON array"; }
@@ -162,11 +163,11 @@ class JsonRows final : public RawRows {
 
   void check_size(std::size_t size) const {
     if (size <= max_row_bytes) return;
-    throw Error{
-        Diagnostic{.file = file_,
-                   .line = line_,
-                   .problem = fmt::format("this row is over the limit of {} bytes", with_commas(max_row_bytes)),
-                   .hint = "check that its brackets close, and that this is the file you meant"}};
+    throw Error{Diagnostic{
+        .file = file_,
+        .line = line_,
+        .problem = fmt::format("this row is over the limit of {} bytes", with_commas(max_row_bytes)),
+        .hint = "check that its brackets close, and that this is the file you meant"}};
   }
 
   // Passes space, commas, comment lines, and the marks that joining files leaves. False at the end.

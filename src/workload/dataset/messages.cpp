@@ -26,7 +26,8 @@ void add_media(MediaKind kind, std::string url, Message& message, Row& row) {
   constexpr std::string_view marker = ";base64,";
   ContentPart part{.media = kind, .data = std::move(url)};
   MediaInfo info{.kind = kind};
-  if (const std::size_t at = part.data.find(marker); part.data.starts_with(scheme) && at != std::string::npos) {
+  if (const std::size_t at = part.data.find(marker);
+      part.data.starts_with(scheme) && at != std::string::npos) {
     part.mime_type = part.data.substr(scheme.size(), at - scheme.size());
     part.data.erase(0, at + marker.size());
     const std::optional<std::string> bytes = decode_base64(part.data);
@@ -51,17 +52,19 @@ void read_part(const JsonValue& part, Message& message, Row& row) {
   const std::string& type = part["type"].text;
   const JsonValue& body = part[type];
   const JsonValue& url = body.is_object() ? body["url"] : body;
-  const auto kind = type.ends_with("_url") ? from_name<MediaKind>(type.substr(0, type.size() - 4)) : std::nullopt;
+  const auto kind =
+      type.ends_with("_url") ? from_name<MediaKind>(type.substr(0, type.size() - 4)) : std::nullopt;
   if (type == "text" && body.is_text()) {
     message.parts.push_back({.data = body.text});
   } else if (kind && url.is_text()) {
     add_media(*kind, url.text, message, row);
   } else if (type == "input_audio" && body["data"].is_text() && body["format"].is_text()) {
-    add_media(MediaKind::audio, fmt::format("data:audio/{};base64,{}", body["format"].text, body["data"].text),
-              message, row);
+    add_media(MediaKind::audio,
+              fmt::format("data:audio/{};base64,{}", body["format"].text, body["data"].text), message, row);
   } else {
-    throw BadRow{fmt::format("this content part is not text, image_url, video_url, audio_url or input_audio: {}",
-                             excerpt(part.json(), 60))};
+    throw BadRow{
+        fmt::format("this content part is not text, image_url, video_url, audio_url or input_audio: {}",
+                    excerpt(part.json(), 60))};
   }
   note_unused(part, {"type", type}, row);
   note_unused(body, {"url", "data", "format"}, row);
@@ -70,7 +73,8 @@ void read_part(const JsonValue& part, Message& message, Row& row) {
 Message read_message(JsonValue turn, Row& row) {
   const bool is_share_gpt = turn["from"].is_text() && !turn["role"].is_set();
   if (!is_share_gpt && !turn["role"].is_text())
-    throw BadRow{R"(a message needs "role" and "content", or "from" and "value": )" + excerpt(turn.json(), 60)};
+    throw BadRow{R"(a message needs "role" and "content", or "from" and "value": )" +
+                 excerpt(turn.json(), 60)};
   if (is_share_gpt) row.kind = Row::Kind::conversation;
   Message message;
   message.role = is_share_gpt ? role_of_speaker(turn["from"].text) : turn["role"].text;
@@ -104,7 +108,8 @@ void read_image(const JsonValue& image, const std::string& folder, Message& mess
   for (const JsonValue& inner : (image.is_list() ? image : image["contents"]).children)
     read_image(inner, folder, message, row);
   if (image.is_list() || image["contents"].is_list()) return;
-  const std::string& name = image.is_object() ? image[image["url"].is_set() ? "url" : "path"].text : image.text;
+  const std::string& name =
+      image.is_object() ? image[image["url"].is_set() ? "url" : "path"].text : image.text;
   if (name.starts_with("http://") || name.starts_with("https://") || name.starts_with("data:")) {
     add_media(MediaKind::image, name, message, row);
     return;

@@ -18,8 +18,10 @@ constexpr std::size_t head_bytes = std::size_t{64} << 10U;
   std::string_view lines = trim(text.head);
   throw Error{Diagnostic{
       .file = text.file,
-      .problem = fmt::format("no column holds the prompts; the first line is: {}", excerpt(take_line(lines), 200)),
-      .hint = "name it with --data.columns.prompt NAME; a file with no header needs one, or the ending .txt"}};
+      .problem =
+          fmt::format("no column holds the prompts; the first line is: {}", excerpt(take_line(lines), 200)),
+      .hint =
+          "name it with --data.columns.prompt NAME; a file with no header needs one, or the ending .txt"}};
 }
 
 }  // namespace

@@ -20,7 +20,9 @@ using Kind = JsonValue::Kind;
 
 constexpr std::int64_t max_output_tokens = 1'000'000'000;
 
-bool is_blank(const JsonValue& value) { return !value.is_set() || (value.is_text() && trim(value.text).empty()); }
+bool is_blank(const JsonValue& value) {
+  return !value.is_set() || (value.is_text() && trim(value.text).empty());
+}
 
 bool starts_with_kind(const JsonValue& list, Kind kind) {
   return list.is_list() && !list.children.empty() && list.children.front().kind == kind;
@@ -182,7 +184,8 @@ class RowReader {
     for (JsonValue& member : object_.children) {
       // Alpaca and Dolly keep what an instruction is about in a column of its own.
       const std::string key = column_key(member.key);
-      if (!is_instruction || is_blank(member) || !member.is_text() || (key != "input" && key != "context")) continue;
+      if (!is_instruction || is_blank(member) || !member.is_text() || (key != "input" && key != "context"))
+        continue;
       row_.used.push_back(fmt::format("then \"{}\"", member.key));
       message.content += "\n\n" + std::exchange(member, {}).text;
     }
@@ -193,7 +196,8 @@ class RowReader {
   [[noreturn]] void refuse_without_prompt() const {
     std::string found;
     for (const JsonValue& member : object_.children) {
-      if (member.is_set() || !member.key.empty()) found += fmt::format("{}\"{}\"", found.empty() ? "" : ", ", member.key);
+      if (member.is_set() || !member.key.empty())
+        found += fmt::format("{}\"{}\"", found.empty() ? "" : ", ", member.key);
     }
     if (has_request_column_) throw BadRow{"its prompt is empty"};
     throw BadRow{fmt::format("no column holds a prompt; it has {}. Name one with --data.columns.prompt NAME",
@@ -208,7 +212,8 @@ class RowReader {
     const bool is_spent = (match && match->holds == DataColumn::output_tokens) || member.key == "prompt" ||
                           member.key == "messages";
     if (field && !is_spent && std::ranges::count(row_.fields, *field, &JsonField::key) == 0) {
-      row_.fields.push_back({std::string{*field}, row_.is_whole_request ? member.json() : field_json(member, *field)});
+      row_.fields.push_back(
+          {std::string{*field}, row_.is_whole_request ? member.json() : field_json(member, *field)});
     } else if (!is_bookkeeping(member.key) && (member.key != "role" || member.text != "user")) {
       row_.unused.push_back(member.key);
     }

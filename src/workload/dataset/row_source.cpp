@@ -58,8 +58,9 @@ class RowItems final : public ItemSource {
   std::string file() const override { return dataset_.name(); }
 
   std::string describe() const override {
-    return fmt::format("from {}{}{}", dataset_.name(), data_.dataset.shuffle ? ", shuffled" : "",
-                       is_fixed(data_.output_length) ? fmt::format(", {} out", largest(*data_.output_length)) : "");
+    return fmt::format(
+        "from {}{}{}", dataset_.name(), data_.dataset.shuffle ? ", shuffled" : "",
+        is_fixed(data_.output_length) ? fmt::format(", {} out", largest(*data_.output_length)) : "");
   }
 
  private:
@@ -162,7 +163,8 @@ class RowItems final : public ItemSource {
     }
     if (lacks_length && !data_.output_length)
       used.push_back(fmt::format("{} tokens out where a row gives no length", default_output_tokens));
-    if (!used.empty()) log::info(fmt::format("Dataset {}: {}; {}", dataset_.name(), dataset_.describe(), joined(used)));
+    if (!used.empty())
+      log::info(fmt::format("Dataset {}: {}; {}", dataset_.name(), dataset_.describe(), joined(used)));
     name_unused({unused.begin(), unused.end()});
     if (!plan_.read) require_named_columns(used);
   }
@@ -175,10 +177,11 @@ class RowItems final : public ItemSource {
       const bool has_no_columns = used.front().starts_with("each row");
       if (data_.dataset.columns[i].empty()) continue;
       if (!has_no_columns && (is_request || std::ranges::any_of(used, fills_role))) continue;
-      throw Error{Diagnostic{.file = dataset_.name(),
-                             .problem = fmt::format("data.columns.{} is \"{}\", but no row takes its {} from there",
-                                                    role, data_.dataset.columns[i], role),
-                             .hint = "check the name against the first row: " + excerpt(dataset_.head().front().json, 200)}};
+      throw Error{Diagnostic{
+          .file = dataset_.name(),
+          .problem = fmt::format("data.columns.{} is \"{}\", but no row takes its {} from there", role,
+                                 data_.dataset.columns[i], role),
+          .hint = "check the name against the first row: " + excerpt(dataset_.head().front().json, 200)}};
     }
   }
 
@@ -198,7 +201,8 @@ class RowItems final : public ItemSource {
     const std::optional<Distribution>& lengths = data_.output_length;
     if (is_fixed(lengths) || (!asked.output_tokens && !asked.reply))
       return lengths ? sample(*lengths, rng_for(seed_, "output length", index)) : default_output_tokens;
-    const std::int64_t own = asked.output_tokens ? *asked.output_tokens : count(*asked.reply, SpecialTokens::omit);
+    const std::int64_t own =
+        asked.output_tokens ? *asked.output_tokens : count(*asked.reply, SpecialTokens::omit);
     return own > 0 && passes(lengths, own) ? std::optional{own} : std::nullopt;
   }
 
@@ -222,23 +226,27 @@ class RowItems final : public ItemSource {
     auto payload = std::make_shared<RowPayload>();
     payload->request = std::move(asked->request);
     payload->request.prompt_tokens = input;
-    return Item{.lengths = {input, *output}, .line = raw.line, .payload = std::move(payload), .skipped_rows = skipped};
+    return Item{.lengths = {input, *output},
+                .line = raw.line,
+                .payload = std::move(payload),
+                .skipped_rows = skipped};
   }
 
   [[noreturn]] void fail_without_rows(SkippedRows skipped) const {
     std::vector<std::string> needs;
     if (!plan_.rule_needs.empty()) needs.push_back(plan_.rule_needs);
-    for (const auto& [side, filter] : {std::pair{"input", data_.input_length}, {"output", data_.output_length}}) {
+    for (const auto& [side, filter] :
+         {std::pair{"input", data_.input_length}, {"output", data_.output_length}}) {
       if (!filter || is_fixed(filter)) continue;
-      needs.push_back(fmt::format("{} to {} tokens of {} (the min and max of data.{}_distribution)", filter->min,
-                                  filter->max, side, side));
+      needs.push_back(fmt::format("{} to {} tokens of {} (the min and max of data.{}_distribution)",
+                                  filter->min, filter->max, side, side));
     }
-    throw Error{Diagnostic{
-        .file = dataset_.name(),
-        .problem = fmt::format("no usable row among {}: {} filtered out, {} bad",
-                               count_of(skipped.bad + skipped.filtered, "row"), with_commas(skipped.filtered),
-                               with_commas(skipped.bad)),
-        .hint = skipped.filtered > 0 ? "a row needs " + joined(needs) : "check that this is the file you meant"}};
+    throw Error{Diagnostic{.file = dataset_.name(),
+                           .problem = fmt::format("no usable row among {}: {} filtered out, {} bad",
+                                                  count_of(skipped.bad + skipped.filtered, "row"),
+                                                  with_commas(skipped.filtered), with_commas(skipped.bad)),
+                           .hint = skipped.filtered > 0 ? "a row needs " + joined(needs)
+                                                        : "check that this is the file you meant"}};
   }
 
   const DataPlan& data_;

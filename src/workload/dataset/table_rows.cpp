@@ -81,13 +81,15 @@ class TableRows final : public RawRows {
     while (true) {
       std::string& cell = cells_.emplace_back();
       const std::size_t start = is_padded_ ? std::min(line.find_first_not_of(' '), line.size()) : 0;
-      const bool is_quoted = line.substr(start).starts_with('"') && !only_starts_with_quote(line.substr(start));
+      const bool is_quoted =
+          line.substr(start).starts_with('"') && !only_starts_with_quote(line.substr(start));
       if (is_quoted) {
         line.remove_prefix(start + 1);
         if (!read_quoted(line, cell)) return "a quote opens here and does not close";
       }
       // With one column, a comma can only be part of the prompt.
-      const std::size_t end = names_.size() == 1 && !is_quoted ? std::string_view::npos : line.find(separator_);
+      const std::size_t end =
+          names_.size() == 1 && !is_quoted ? std::string_view::npos : line.find(separator_);
       const std::string_view plain = line.substr(0, end);
       if (is_quoted && !trim(plain).empty()) return "text follows a closing quote; double a quote in a cell";
       if (!is_quoted) cell = is_padded_ ? trim(plain) : plain;
