@@ -40,7 +40,9 @@ TEST(DatasetRows, AreFoundInEachLayout) {
       {"d.csv", "id,Prompt\n1,\" a,\n\"\"b\"\" \"\n,\n2, c\n", "2: a,\n\"b\" |5: c|"},
       {"d.csv", "Prompts\n\nprompt;max_tokens\na, b;3\nc;4;5\n", "4:a, b|5!|"},
       {"d.csv", "prompt\nyes, please\n\"Emma\" is by whom?\n", "2:yes, please|3:\"Emma\" is by whom?|"},
-      {"d.txt", "question\r\n\r\n[INST] b \r\n", "1:question|3:[INST] b |"},
+      {"d.txt", "question\r\n\r\n[INST] b \r\n", "1:question|3:[INST] b|"},
+      {"d.jsonl", "```json\n{\"prompt\":\"a,}\",\"x\":-Infinity,}\n```\n", "2:a,}|"},
+      {"d.csv", "```csv\nprompt,max_tokens\na,1\nTotal,1\n```\n", "3:a|4!|"},
   };
   for (const auto& [file, bytes, expected] : cases) EXPECT_EQ(prompts_in(bytes, file), expected) << bytes;
 }

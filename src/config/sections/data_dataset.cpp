@@ -59,6 +59,13 @@ void refuse_fixed_input(Node& lengths, DataPlan& data, Findings& findings) {
   }
 }
 
+// The min and max of a filter have nothing to do with its mean.
+void forget_clamping(const Node& filter, Findings& findings) {
+  std::erase_if(findings.warnings, [&](const Diagnostic& warning) {
+    return filter.is_set() && warning.problem.starts_with(filter.path + ".mean is ");
+  });
+}
+
 }  // namespace
 
 std::vector<Setting> dataset_keys() {
@@ -97,6 +104,9 @@ void read_dataset(Node& data, Plan& plan, Findings& findings) {
     dataset.columns[i] = data["columns"][name_of(static_cast<DataColumn>(i))].text;
   dataset.shuffle = data["shuffle"].is_true();
   dataset.bad_rows = from_name<BadRows>(data["bad_rows"].text).value_or(BadRows::error);
+  forget_clamping(data["input_distribution"], findings);
+  if (type != DataType::file && type != DataType::visionarena)
+    forget_clamping(data["output_distribution"], findings);
   refuse_fixed_input(data.at("input_distribution"), plan.data, findings);
 
   if (type != DataType::visionarena) return;

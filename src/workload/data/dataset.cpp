@@ -59,6 +59,8 @@ class DatasetRule {
 
   std::optional<RowRequest> operator()(Row& row) const {
     RowRequest asked;
+    if (!row.ids.empty() && !row.messages.empty())
+      row.unused.emplace_back(is_chat_ ? "the token ids beside the text" : "the text beside the token ids");
     if (!is_chat_ && !row.ids.empty()) {
       asked.request.prompt_ids = std::move(row.ids);
     } else {

@@ -170,7 +170,7 @@ class JsonRows final : public RawRows {
         .hint = "check that its brackets close, and that this is the file you meant"}};
   }
 
-  // Passes space, commas, comment lines, and the marks that joining files leaves. False at the end.
+  // Passes space, commas, comments, code fences, and the marks that joining files leaves. False at the end.
   bool skip_to_value() {
     for (std::size_t skipped = 0;; check_size(skipped)) {
       want(byte_order_mark.size());
@@ -180,7 +180,7 @@ class JsonRows final : public RawRows {
         skipped += take(1).size();
       } else if (text.starts_with(byte_order_mark)) {
         skipped += take(byte_order_mark.size()).size();
-      } else if (text.starts_with('#') || text.starts_with("//")) {
+      } else if (text.starts_with('#') || text.starts_with("//") || text.starts_with("```")) {
         skipped += take_value("\n").size();
       } else {
         return true;

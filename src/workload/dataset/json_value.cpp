@@ -50,6 +50,12 @@ unsigned escape_block(std::string_view text) {
   return code & 0xFC00U;
 }
 
+bool is_trailing_comma(std::string_view text) {
+  if (!text.starts_with(',')) return false;
+  const std::size_t next = text.find_first_not_of(" \t\r\n", 1);
+  return next != std::string_view::npos && (text[next] == '}' || text[next] == ']');
+}
+
 std::string without_python_quirks(std::string_view text) {
   std::string out;
   const auto put = [&](std::size_t taken, std::string_view given) {
@@ -64,6 +70,11 @@ std::string without_python_quirks(std::string_view text) {
       put(6, "\\ufffd");
     } else if (!in_string && text.starts_with("NaN")) {
       put(3, "null");
+    } else if (!in_string && (text.starts_with("Infinity") || text.starts_with("-Infinity"))) {
+      const std::size_t size = text.find('y') + 1;
+      put(size, json_string(text.substr(0, size)));
+    } else if (!in_string && is_trailing_comma(text)) {
+      put(1, "");
     } else {
       in_string = in_string != (text.front() == '"');
       const std::size_t size = text.front() == '\\' ? 2 : 1;

@@ -37,7 +37,8 @@ struct JsonValue {
   std::string json() const;
 };
 
-// Throws BadRow. Python's NaN reads as null, and half a surrogate pair as U+FFFD.
+// Throws BadRow. Python's NaN reads as null, Infinity as a string, and half a surrogate pair as U+FFFD.
+// A trailing comma is passed over.
 JsonValue parse_json(std::string_view text);
 
 // Tables and Parquet hold lists and objects as strings of JSON. Any other value comes back as it is.

@@ -279,6 +279,11 @@ class RowPrompts final : public PromptSource {
 }  // namespace
 
 DataSource make_row_source(const DataInputs& inputs, RowSourcePlan plan) {
+  const auto has_lengths = [](const StagePlan& stage) { return stage.input_length || stage.output_length; };
+  if (std::ranges::any_of(inputs.plan.load.stages, has_lengths)) {
+    throw Error{"a stage cannot have lengths of its own with a dataset, whose rows go on from stage to stage",
+                "write the distributions under data"};
+  }
   DataSource source;
   source.prompts = std::make_unique<RowPrompts>(plan.finish);
   source.items = std::make_unique<RowItems>(inputs, std::move(plan));

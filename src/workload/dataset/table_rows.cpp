@@ -35,11 +35,13 @@ class HeadThenRest final : public ByteSource {
   std::size_t taken_ = 0;
 };
 
-// Joining files leaves their byte-order marks at the starts of lines, and DOS ends a file with a Ctrl-Z.
+// Without the byte-order marks of joined files, the code fence of a pasted one, or DOS's final Ctrl-Z.
 std::optional<std::string_view> next_line(LineReader& lines) {
   std::optional<std::string_view> line = lines.next();
   if (line && line->starts_with("\xEF\xBB\xBF")) line->remove_prefix(3);
-  return line == "\x1A" ? "" : line;
+  const bool is_fence =
+      line && line->starts_with("```") && line->find_first_of(" `,", 3) == std::string_view::npos;
+  return line == "\x1A" || is_fence ? "" : line;
 }
 
 LineReader lines_of(OpenText text) {
@@ -135,6 +137,8 @@ class TableRows final : public RawRows {
 
   std::string check_cells() const {
     if (!std::ranges::all_of(cells_, is_valid_utf8)) return std::string{not_utf8};
+    if (cells_.size() > 1 && equal_ignoring_case(trim(cells_.front()), "total"))
+      return "it looks like a spreadsheet's total, not a prompt";
     if (cells_.size() <= names_.size()) return {};
     return fmt::format("it has {} cells and the header has {}; quote a cell that holds a separator",
                        cells_.size(), names_.size());
@@ -164,7 +168,8 @@ class TextRows final : public RawRows {
   std::optional<RawRow> next() override {
     while (const auto line = next_line(lines_)) {
       if (trim(*line).empty()) continue;
-      RawRow row{.json = json_string(*line), .line = lines_.line()};
+      const std::string_view text = line->substr(0, line->find_last_not_of(" \t") + 1);
+      RawRow row{.json = json_string(text), .line = lines_.line()};
       if (!is_valid_utf8(*line)) row.problem = not_utf8;
       return row;
     }

@@ -1,5 +1,6 @@
 # Questions about images. Without `path`, VisionArena-Chat streams from the hub.
-server: {type: sim}
+# The simulator takes no images, so give --url.
+server: {type: vllm, base_url: "http://localhost:8000"}
 api: {type: chat, streaming: true}
 data:
   type: visionarena
