@@ -22,6 +22,7 @@ std::int64_t size_of(int file) {
   return ::fstat(file, &status) == 0 ? status.st_size : 0;
 }
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): it is Arrow's class that has two bases.
 class GrowingFile final : public arrow::io::RandomAccessFile {
  public:
   GrowingFile(int file, std::int64_t size, int end)

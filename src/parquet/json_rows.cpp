@@ -80,8 +80,8 @@ struct Writer {
   std::int64_t row;
 
   template <class Array>
-  arrow::Status Visit(
-      const Array& array) {  // NOLINT(readability-identifier-naming): Arrow calls it by this name.
+  // NOLINTNEXTLINE(readability-identifier-naming): Arrow calls it by this name.
+  arrow::Status Visit(const Array& array) {
     using Type = Array::TypeClass;
     constexpr arrow::Type::type id = Type::type_id;
     if constexpr (id == arrow::Type::BOOL) {

@@ -101,14 +101,14 @@ bool is_chosen_by(std::string_view glob, std::string_view path) {
 }
 
 std::string split_of(std::string_view path) {
-  const std::vector<std::string> names = split_path(lower_case(path));
+  std::vector<std::string> names = split_path(lower_case(path));
   if (names.empty()) return "";
   const std::size_t shard = shard_number_at(names.back());
   // Whole, as train_sft and train_gen are two splits.
-  const std::string stem = shard == std::string::npos ? "" : names.back().substr(0, shard);
+  std::string stem = shard == std::string::npos ? "" : names.back().substr(0, shard);
   if (!split_word_in(stem).empty()) return stem;
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    if (std::string split = split_word_in(*name); !split.empty()) return split;
+  for (; !names.empty(); names.pop_back()) {
+    if (std::string split = split_word_in(names.back()); !split.empty()) return split;
   }
   return stem;
 }

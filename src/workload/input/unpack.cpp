@@ -93,8 +93,6 @@ class Decompressed : public ByteSource {
     bool in_member = false;
   };
 
-  virtual Step decode(std::string_view input, char* into, std::size_t size, bool in_member) = 0;
-
   [[noreturn]] void fail(std::string_view problem,
                          std::string hint = "copy or download the file again") const {
     throw Error{Diagnostic{
@@ -102,6 +100,8 @@ class Decompressed : public ByteSource {
   }
 
  private:
+  virtual Step decode(std::string_view input, char* into, std::size_t size, bool in_member) = 0;
+
   std::unique_ptr<ByteSource> packed_;
   std::string file_;
   std::string_view format_;
