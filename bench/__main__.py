@@ -7,10 +7,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import timing
+from bench import datasets, timing
 from bench.table import Table
 
-SUITES: dict[str, Callable[[Path, int], Table]] = {"timing": timing.measure}
+SUITES: dict[str, Callable[[Path, int], Table]] = {"timing": timing.measure, "datasets": datasets.measure}
 
 
 def main() -> int:
