@@ -7,9 +7,10 @@ from decimal import Decimal
 import pytest
 from huggingface_hub import hf_hub_download
 from jinja2 import Template
+from support.generated import train_byte_fallback_bpe
 from support.program import ROOT, inferometer
 from support.tokenizer_reference import download
-from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODELS = [
@@ -33,22 +34,6 @@ def plan(*flags):
 
 def write_trace(path, lengths):
     path.write_text("".join(f"2024-05-01 09:00:00,{tokens},{out}\n" for tokens, out in lengths))
-    return path
-
-
-def train_byte_fallback_bpe(path, *, split_words):
-    """Shaped like Llama 2's. Without `split_words`, it learns tokens that span several words."""
-    tokenizer = Tokenizer(models.BPE(byte_fallback=True))
-    tokenizer.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
-    if split_words:
-        tokenizer.pre_tokenizer = pre_tokenizers.Split("▁", "merged_with_next")
-    special = ["<s>", *(f"<0x{byte:02X}>" for byte in range(256))]
-    trainer = trainers.BpeTrainer(vocab_size=1500, special_tokens=special, show_progress=False)
-    tokenizer.train_from_iterator((ROOT / "LICENSE").read_text().splitlines(), trainer)
-    tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 0)])
-    tokenizer.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback()])
-    saved = json.loads(tokenizer.to_str())
-    path.write_text(json.dumps({**saved, "pre_tokenizer": None, "added_tokens": saved["added_tokens"][:1]}))
     return path
 
 

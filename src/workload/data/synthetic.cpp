@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 
 #include "core/error.hpp"
@@ -10,7 +9,7 @@ namespace inferometer::workload {
 namespace {
 
 // Slices of a small corpus often start alike, so a few words that spell the request's number come first.
-constexpr std::int64_t opening_tokens = 4;
+constexpr std::int64_t opening_words = 4;
 
 class SyntheticPrompts final : public PromptSource {
  public:
@@ -31,8 +30,8 @@ class SyntheticPrompts final : public PromptSource {
 
  private:
   CountedText make_text(std::uint64_t number, std::int64_t tokens) const {
-    CountedText opening = words_.make(number, std::min(tokens, words_.shortest() - 1 + opening_tokens));
-    if (opening.tokens >= tokens) return opening;
+    CountedText opening = words_.make_words(number, opening_words);
+    if (opening.tokens >= tokens) return words_.make(number, tokens);
     const Rng rng = rng_for(seed_, "corpus offset", number);
     return words_.fit(corpus_.slice_after(std::move(opening.text), tokens - opening.tokens, rng), number,
                       tokens);

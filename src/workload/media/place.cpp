@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <utility>
 
 #include "core/utf8.hpp"
@@ -11,14 +12,18 @@ std::int64_t draw_position(const InsertionPoint& point, Rng rng) { return sample
 
 void place_media(std::vector<MediaItem> items, Message& message, Request& request) {
   if (items.empty()) return;
-  std::ranges::stable_sort(items, {}, &MediaItem::position);
+  std::multimap<std::int64_t, MediaItem> in_order;
+  for (MediaItem& item : items) {
+    const std::int64_t position = item.position;
+    in_order.emplace(position, std::move(item));
+  }
   const std::string text = std::exchange(message.content, {});
   const std::int64_t characters = std::ssize(text) - std::ranges::count_if(text, is_utf8_continuation);
   std::size_t end = 0;
   std::int64_t placed = 0;
-  for (MediaItem& item : items) {
+  for (auto& [position, item] : in_order) {
     const std::size_t start = end;
-    for (; placed < characters * item.position / InsertionPoint::end; ++placed) {
+    for (; placed < characters * position / InsertionPoint::end; ++placed) {
       ++end;
       while (end < text.size() && is_utf8_continuation(text[end])) ++end;
     }

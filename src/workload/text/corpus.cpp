@@ -135,7 +135,8 @@ std::string Corpus::slice_after(std::string start, std::int64_t tokens, Rng rng)
     share /= 2;
     if (step > 0) continue;
     // Not even one more word fits, so it is cut.
-    while (--to > end && !(ends_character(to) && take_if_it_fits(to))) {
+    for (--to; to > end; --to) {
+      if (ends_character(to) && take_if_it_fits(to)) break;
     }
     break;
   }

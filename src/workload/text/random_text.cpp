@@ -35,6 +35,12 @@ CountedText RandomText::make(std::uint64_t number, std::int64_t tokens) const {
   return fit(std::move(text), number, tokens);
 }
 
+CountedText RandomText::make_words(std::uint64_t number, std::int64_t words) const {
+  CountedText text{compose(number, words)};
+  text.tokens = count(text.text);
+  return text;
+}
+
 CountedText RandomText::extend(const CountedText& start, std::uint64_t number, std::int64_t more) const {
   if (more == 0) return start;
   const std::int64_t tokens = start.tokens + more;

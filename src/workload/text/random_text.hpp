@@ -23,6 +23,9 @@ class RandomText {
   // Texts for different numbers differ in their first few words. `tokens` is at least `shortest()`.
   CountedText make(std::uint64_t number, std::int64_t tokens) const;
 
+  // So many whole words, whatever their length in tokens.
+  CountedText make_words(std::uint64_t number, std::int64_t words) const;
+
   // `start` and `more` tokens after it, which differ for different numbers and leave its own as they are.
   CountedText extend(const CountedText& start, std::uint64_t number, std::int64_t more) const;
 
