@@ -76,7 +76,7 @@ class RowReader {
     choose_columns();
     read_request();
     if (const auto length = take(DataColumn::output_tokens)) row_.output_tokens = read_length(*length);
-    if (!row_.output_tokens && chosen(DataColumn::reply)) row_.reply = take(DataColumn::reply)->text;
+    if (!row_.output_tokens && has(DataColumn::reply)) row_.reply = take(DataColumn::reply)->text;
     for (const JsonValue& member : object_.children) read_other(member);
     return std::move(row_);
   }
@@ -136,12 +136,14 @@ class RowReader {
       if (holds == DataColumn::prompt) first_turn = std::min(first_turn, match->turn.value_or(0));
       matches.emplace_back(*match, &member);
     }
-    std::ranges::stable_sort(matches, {}, [](const auto& match) { return match.first.rank; });
+    std::ranges::sort(matches, {},
+                      [](const auto& match) { return std::pair{match.first.rank, match.second}; });
     for (const auto& [match, member] : matches) {
       if (!chosen(match.holds) && match.turn.value_or(first_turn) <= first_turn) chosen(match.holds) = member;
     }
   }
 
+  bool has(DataColumn column) { return chosen(column) != nullptr; }
   JsonValue*& chosen(DataColumn column) { return chosen_.at(static_cast<std::size_t>(column)); }
 
   // Leaves a null behind, so that what remains at the end was not used.
@@ -156,7 +158,7 @@ class RowReader {
     if (auto ids = take(DataColumn::input_tokens)) row_.ids = read_ids(unpacked(std::move(*ids)));
     if (auto messages = take(DataColumn::messages)) {
       read_messages(unpacked(std::move(*messages)), row_);
-    } else if (chosen(DataColumn::prompt) || (chosen(DataColumn::images) && row_.ids.empty())) {
+    } else if (has(DataColumn::prompt) || (has(DataColumn::images) && row_.ids.empty())) {
       read_prompt();
     } else if (!row_.ids.empty()) {
       row_.kind = Row::Kind::token_ids;
@@ -165,9 +167,9 @@ class RowReader {
       refuse_without_prompt();
     }
     const auto user = std::ranges::find(row_.messages, "user", &Message::role);
-    if (user != row_.messages.end() && chosen(DataColumn::images))
+    if (user != row_.messages.end() && has(DataColumn::images))
       read_images(*take(DataColumn::images), folder_, *user, row_);
-    if (!row_.messages.empty() && row_.messages.front().role != "system" && chosen(DataColumn::system)) {
+    if (!row_.messages.empty() && row_.messages.front().role != "system" && has(DataColumn::system)) {
       Message system{"system"};
       read_content(*take(DataColumn::system), system, row_);
       row_.messages.insert(row_.messages.begin(), std::move(system));
@@ -189,7 +191,7 @@ class RowReader {
       row_.used.push_back(fmt::format("then \"{}\"", member.key));
       message.content += "\n\n" + std::exchange(member, {}).text;
     }
-    if (trim(message.content).empty() && message.parts.empty() && !chosen(DataColumn::images))
+    if (trim(message.content).empty() && message.parts.empty() && !has(DataColumn::images))
       throw BadRow{"its prompt is empty"};
   }
 
