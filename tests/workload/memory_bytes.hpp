@@ -25,10 +25,11 @@ class MemoryBytes final : public ByteSource {
   std::size_t piece_;
 };
 
-inline std::vector<TraceRow> rows_in(std::string_view bytes, std::size_t reach = 100) {
+inline std::vector<TraceRow> rows_in(std::string_view bytes, std::size_t reach = 100, TracePlan plan = {}) {
+  plan.file = "t.csv";
   Findings findings;
-  const auto rows = in_time_order(read_trace(std::make_unique<MemoryBytes>(bytes, 7), "t.csv", "", findings),
-                                  reach, "t.csv");
+  const auto rows = in_time_order(read_trace(std::make_unique<MemoryBytes>(bytes, 7), plan, findings), reach,
+                                  "t.csv", findings);
   std::vector<TraceRow> all;
   while (const auto row = rows->next()) all.push_back(*row);
   return all;

@@ -53,11 +53,11 @@ TEST(Lines, EndsAndPairsSurviveABlockBoundary) {
 
 TEST(Csv, ReadsBackWhatWasQuoted) {
   EXPECT_TRUE(rc::check([] {
-    const auto text = rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a,\"\n; "}));
+    const auto text = rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a,\"\r\n; "}));
     auto cells = *rc::gen::nonEmpty(rc::gen::container<std::vector<std::string>>(text));
     std::string file;
     for (std::string& cell : cells) {
-      cell = fmt::format("<{}>", cell);
+      cell += ' ';
       file += file.empty() ? "\"" : ", \"";
       for (const char c : cell) file.append(c == '"' ? 2 : 1, c);
       file += '"';
@@ -108,6 +108,7 @@ TEST(Values, Counts) {
   for (const Case& c :
        std::vector<Case>{{"20.0", ',', "20"},
                          {"20.000", ',', "20"},
+                         {"\uFF12\uFF10", ',', "20"},
                          {"20,0", ';', "20"},
                          {"1.313E+03", ',', "1313"},
                          {"1,000", ',', "1000"},
@@ -141,6 +142,8 @@ TEST(Azure, SavedFilesGiveTheCleanResult) {
       "# 2024, 2 rows\n\n" + body,
       "```csv\n" + header + body + "```\n",
       "when,in,out\n" + body,
+      header + "UTC,tokens,tokens\n" + body + "Total,1280,56\n",
+      header + body + ",1280,56\n",
       header + filled("{0},1200,16\n") + header + filled("{1},80,40"),
       filled("{0},1200,16\r\r{1},80,40\r"),
       filled("{1},80,40\r\n{0},1200.0,16"),
@@ -155,7 +158,7 @@ TEST(Azure, SavedFilesGiveTheCleanResult) {
     SCOPED_TRACE(file);
     const std::vector<TraceRow> rows = rows_in(file);
     ASSERT_EQ(rows.size(), 2);
-    EXPECT_EQ(rows[0], (TraceRow{nine_o_clock + 123'456'789ns, {1200, 16}, rows[0].line}));
+    EXPECT_EQ(rows[0], (TraceRow{nine_o_clock + 123'456'789ns, {1200, 16}, rows[0].line, rows[0].content}));
     EXPECT_EQ(rows[1], (TraceRow{nine_o_clock + 2s, {80, 40}, rows[1].line}));
   }
 }
@@ -164,15 +167,17 @@ TEST(Azure, NamesWhatItCannotRead) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"", "t.csv: error: the trace is empty"},
       {"\x1F\x8B\x08", "gzip"},
-      {R"({"timestamp": 0, "input_length": 5, "output_length": 6})", "not a trace in a known format"},
-      {"TIMESTAMP,ContextTokens\n" + first + ",5\n", "t.csv:1: error: the header has no GeneratedTokens"},
+      {"Dear reader,\nhello", "not a trace in a known format"},
+      {"TIMESTAMP,ContextTokens\n" + first + ",5\n", "t.csv:1: error: there is no output_length column"},
       {"TIMESTAMP,TIMESTAMP,ContextTokens,GeneratedTokens\n", "more than one TIMESTAMP"},
       {"when,out,in\n" + body, "cannot tell which of \"when,out,in\""},
       {first + ",2,1200,16\n", "cannot tell which two"},
-      {"yesterday,5,6\n" + body, "t.csv:1: error: TIMESTAMP \"yesterday\""},
+      {"yesterday,5,6\n" + body, "t.csv:1: error: timestamp \"yesterday\""},
       {header + first + ",1,200,16\n", "t.csv:2: error: this row has 4 cells"},
       {header + first + ",5\n", "t.csv:2: error: GeneratedTokens \"\" is empty"},
-      {header + first + ",n/a,6\n\n" + body + "Total,1285,62", "t.csv:6: error: TIMESTAMP \"Total\""},
+      {header + first + ",n/a,6\n\n" + body + "Later,1285,62", "t.csv:6: error: TIMESTAMP \"Later\""},
+      {header + body + "Total,1280,56\n" + body, "t.csv:4: error: this looks like totals"},
+      {header + "n/a,n/a,n/a\n" + body, "t.csv:2: error: TIMESTAMP \"n/a\""},
       {header + "a\nb\nc\nd\ne\nf\ng\n", "t.csv:7: error: this row is bad too, and the rest were not"},
       {header + body + "\"" + body, "t.csv:4: error: a quote opens here"},
       {header + std::string(2'000'000, 'x'), "t.csv:2: error: this line is over the limit of 1,048,576"},
@@ -220,6 +225,139 @@ TEST(Trace, WindowIsTheSameHeldOrStreamed) {
     EXPECT_EQ(trace.time_of(2), 250ms);
     EXPECT_EQ(trace.describe(), "t.csv from 2 s for 4 s at 4x");
   }
+}
+
+TEST(Trace, StopsReadingWellPastTheWindowOnlyIfSorted) {
+  const TempFolder folder;
+  const auto open = [&](const std::vector<int>& seconds) {
+    const TracePlan plan{.file = folder.write("t.csv", file_at(seconds) + "bad\n"), .duration = 2s};
+    return error_from([&] { const Trace trace{plan, 2}; });
+  };
+  EXPECT_THAT(open({0, 1, 2, 3, 4, 5, 6, 7}), testing::Not(HasSubstr("bad")));
+  EXPECT_THAT(open({1, 0, 2, 3, 4, 5, 6, 7}), HasSubstr("bad"));
+  EXPECT_THAT(open({0, 1, 2}), HasSubstr("bad"));
+}
+
+// Each row as "nanoseconds in+out ids", or the error.
+std::string outline(const std::string& file, const TracePlan& plan = {}) {
+  std::string text;
+  try {
+    for (const TraceRow& row : rows_in(file, 100, plan)) {
+      text += fmt::format("{} {}+{}", row.time.count(), row.lengths.input, row.lengths.output);
+      if (row.content) {
+        for (const std::uint64_t id : row.content->hash_ids) text += fmt::format(" #{}", id);
+        text += row.content->text + std::string(static_cast<std::size_t>(row.content->images), '*');
+      }
+      text += ';';
+    }
+  } catch (const Error& error) {
+    return render(error.diagnostics().front(), "error");
+  }
+  return text;
+}
+
+TEST(Formats, MooncakeInAnyContainer) {
+  const std::string a = R"({"timestamp":0,"input_length":600,"output_length":4,"hash_ids":[7,8]})";
+  const std::string b =
+      R"({"hash_ids": [7.0], "timestamp": 250.0, "input_length": "20", "output_length": 5.0, "x": "}\""})";
+  for (const std::string& file : std::vector<std::string>{
+           a + "\n" + b, b + "\r\n\r\n" + a + "\r\n", "[" + a + "," + b + "]",
+           "[\n  " + a + ",\n  " + b + "\n]\n",
+           "My trace\n# of \"May\"\n```json\n" + a + "\n\xEF\xBB\xBF" + b + "\n```\n",
+           utf16(widen(a + "\n" + b), false),
+           "timestamp,input_length,output_length,hash_ids\n0,600,4,\"[7, 8]\"\n250,20,5,[7]\n"}) {
+    EXPECT_EQ(outline(file), "0 600+4 #7 #8;250000000 20+5 #7;") << file;
+  }
+}
+
+TEST(Formats, UnitsColumnsAndFaults) {
+  struct Case {
+    std::string file, expected;
+    TracePlan plan;
+  };
+  const std::string rest = ",input_tokens,output_tokens\n";
+  const std::string burst = "Timestamp,Model,Request tokens,Response tokens,Total tokens,Log Type\n";
+  const std::string json = R"({"input_length": 5, "output_length": 6, )";
+  const std::vector<Case> cases{
+      {"time" + rest + "1715590800.123456789,5,6", "1715590800123456789 5+6;"},
+      {"time" + rest + "1715590800123,5,6", "1715590800123000000 5+6;"},
+      {"time" + rest + "1.715590800123456e15,5,6", "1715590800123456000 5+6;"},
+      {json + R"("ts": 1715590800123456789})", "1715590800123456789 5+6;"},
+      {"time" + rest + "1.71559E+12,5,6", "too few digits"},
+      {"time" + rest + "1715590800,5,6\n9000000000,5,6",
+       "t.csv:3: error: time \"9000000000\" is no time since"},
+      {"arrival_ms" + rest + "\"1,250.5\",5,6", "1250500000 5+6;"},
+      {"Time (\u00B5s)" + rest + "-2,5,6", "-2000 5+6;"},
+      {"timestampNs" + rest + "2,5,6", "2 5+6;"},
+      {"time" + rest + "ms,tokens,tokens\n2,5,6", "2000000 5+6;"},
+      {"time_s;isl;osl\n1,250;5;6\n2,5;5;6\n", "1250000000 5+6;2500000000 5+6;"},
+      {"time_s;isl;osl\n1,250;5;6\n", "its mark may be for decimals or thousands"},
+      {"time" + rest + "2,5,6", "time_unit"},
+      {"time" + rest + "2,5,6", "2000 5+6;", {.time_unit = 1us}},
+      {"isl,osl\n5,6", "0 5+6;", {.uses_times = false}},
+      {"a,b,c\n2,5,6", "there is no timestamp column among: a, b, c"},
+      {"a,b,c\n2,5,6", "5000000000 6+2;", {.columns = {"B", "c", "a"}, .time_unit = 1s}},
+      {"time" + rest + "2,5,6", "there is no at column", {.columns = {"at"}}},
+      {R"({"at_s": 2, "use": {"in": 5, "out": 6}})",
+       "2000000000 5+6;",
+       {.columns = {"at_s", "use.in", "use.out"}}},
+      {"TIMESTAMP,NumImages,ContextTokens,GeneratedTokens\n2024-05-13T09:00:00.250Z,2,5,6",
+       "1715590800250000000 5+6**;"},
+      {burst + "12,ChatGPT,5,6,11,API log\n47,GPT-4,88,0,88,API log\n50.5,GPT-4,1,2,3,API log",
+       "12000000000 5+6;50500000000 1+2;"},
+      {"Timestamp,Session ID,Elapsed time,Model,Request tokens,Response tokens\n12,,3,GPT-4,5,6",
+       "12000000000 5+6;"},
+      {burst, "the columns of BurstGPT, not of Mooncake", {.format = "Mooncake"}},
+      {json + R"("timestamp": 2})", "time_unit"},
+      {json + R"("timestamp": 2.5, "hash_ids": [1]})", "time_unit"},
+      {json + R"("timestamp": 2.5})", "2500000 5+6;", {.format = "Mooncake"}},
+      {R"({"timestamp": 2, "text_input": " Hi\n", "output_length": 6})", "2000000 0+6 Hi\n;"},
+      {json + R"("timestamp": 2, "session_id": "a"})" + json + R"("delay": 3, "session_id": "a"})",
+       "2000000 5+6;5000000 5+6;"},
+      {json + "\"ts_s\": 2}\n" + json + R"("ts_ms": 3})", "t.csv:2: error: ts_s \"\" is empty"},
+      {json + "\"ts_s\": 2}\n" + json, "t.csv:2: error: this row is cut short"},
+      {"[" + json + "\"ts_s\": 2},", "closing bracket"},
+      {json + "\"ts_s\": 2, }", "2000000000 5+6;"},
+      {json + "\"ts_s\" 2}", "not valid JSON"},
+      {json + R"("ts_s": 2, "hash_ids": [[1]]})", "is not a list of ids"},
+  };
+  for (const Case& c : cases) {
+    const std::string result = outline(c.file, c.plan);
+    if (c.expected.ends_with(';')) {
+      EXPECT_EQ(result, c.expected) << c.file;
+    } else {
+      EXPECT_THAT(result, HasSubstr(c.expected)) << c.file;
+    }
+  }
+}
+
+TEST(Values, DecimalsKeepEveryDigit) {
+  EXPECT_TRUE(rc::check([](std::uint32_t whole, std::uint32_t part) {
+    part %= billion;
+    const bool same =
+        parse_decimal(fmt::format("{}.{:09}", whole, part), 0).value == Billionths{whole} * billion + part;
+    RC_ASSERT(same);
+  }));
+}
+
+TEST(Trace, FindsTheBlockSize) {
+  const TempFolder folder;
+  const auto size_of = [&](const std::string& rows, std::optional<std::int64_t> given = {}) {
+    const TracePlan plan{
+        .file = folder.write("t.csv", "isl,osl,hash_ids\n" + rows), .block_size = given, .uses_times = false};
+    try {
+      return std::to_string(Trace{plan}.block_size().value_or(0));
+    } catch (const Error& error) {
+      return error.diagnostics().front().problem;
+    }
+  };
+  EXPECT_EQ(size_of("1100,1,7 8 9\n20,1,7"), "512");
+  EXPECT_EQ(size_of("40,1,7 8 9"), "16");
+  EXPECT_EQ(size_of("300,1,7 8 9\n101,1,7 8"), "100");
+  EXPECT_EQ(size_of("1100,1,7 8", 64), "64");
+  EXPECT_THAT(size_of("600,1,7 8 9\n250,1,7 8"), HasSubstr("from 200 to 249"));
+  EXPECT_THAT(size_of("40,1,7 8 9\n600,1,7"), HasSubstr("no block size fits"));
+  EXPECT_THAT(size_of("1024,1,7 8 9", 512), HasSubstr("too many for blocks of 512"));
 }
 
 TEST(Trace, RefusesToReplayNothing) {

@@ -15,51 +15,85 @@ Lengths at_least(Lengths least, Lengths lengths) {
   return {std::max(least.input, lengths.input), std::max(least.output, lengths.output)};
 }
 
+// The lengths of what a row asks for. A row's own text has any salt and template on top.
+struct Measure {
+  Tokenizer tokenizer;
+  SpecialTokens special;
+  std::int64_t dressing_tokens;
+
+  Lengths operator()(const TraceRow& row) const {
+    if (!row.content || row.content->text.empty()) return row.lengths;
+    const auto tokens = static_cast<std::int64_t>(tokenizer.count(row.content->text, special));
+    return {tokens + dressing_tokens, row.lengths.output};
+  }
+};
+
 class Reader final : public ItemReader {
  public:
-  Reader(std::unique_ptr<TraceRows> rows, Lengths least) : rows_{std::move(rows)}, least_{least} {}
+  Reader(std::unique_ptr<TraceRows> rows, const Measure& measure, Lengths least)
+      : rows_{std::move(rows)}, measure_{measure}, least_{least} {}
 
   std::optional<Item> next() override {
     const std::optional<TraceRow> row = rows_->next();
     if (!row) return std::nullopt;
-    return Item{at_least(least_, row->lengths), row->line};
+    return Item{at_least(least_, measure_(*row)), row->line, row->content};
   }
 
  private:
   std::unique_ptr<TraceRows> rows_;
+  const Measure& measure_;
   Lengths least_;
 };
 
 class TracedLengths final : public ItemSource {
  public:
-  TracedLengths(std::shared_ptr<const Trace> trace, Lengths least)
-      : trace_{std::move(trace)}, least_{least}, bounds_{trace_->bounds()} {
-    if (at_least(least_, bounds_.least) != bounds_.least) account_for_short_rows();
+  TracedLengths(const DataInputs& inputs, std::int64_t shortest_prompt)
+      : trace_{inputs.trace},
+        measure_{inputs.tokenizer, inputs.special_tokens(), inputs.dressing_tokens},
+        least_{shortest_prompt + inputs.dressing_tokens, 1},
+        bounds_{trace_->bounds()},
+        sends_images_{sends_traced_images(inputs)} {
+    // A row with text counts as empty so far, so this measures those too.
+    if (at_least(least_, bounds_.least) != bounds_.least) measure_rows();
+    if (trace_->images() > 0 && !sends_images_) {
+      log::warning({.file = file(),
+                    .problem = fmt::format("left out the trace's {}: only text is sent",
+                                           count_of(trace_->images(), "image")),
+                    .hint = "images need api.type chat, without data.use_chat_template"});
+    }
   }
 
   std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const override {
-    return std::make_unique<Reader>(trace_->replay(), least_);
+    return std::make_unique<Reader>(trace_->replay(), measure_, least_);
   }
 
   std::optional<LengthBounds> bounds() const override { return bounds_; }
   std::string file() const override { return trace_->plan().file; }
 
   std::string describe() const override {
-    const std::string text =
-        fmt::format("sized by {} of {}", count_of(trace_->size(), "row"), trace_->describe());
+    std::string text = fmt::format("sized by {} of {}", count_of(trace_->size(), "row"), trace_->describe());
+    if (const auto size = trace_->block_size())
+      text += fmt::format(", sharing blocks of {}", count_of(*size, "token"));
+    if (trace_->has_text()) text += ", with its own text where it has any";
+    if (trace_->images() > 0) {
+      text +=
+          fmt::format(", {} its {}", sends_images_ ? "with" : "without", count_of(trace_->images(), "image"));
+    }
     return raised_ == 0 ? text : fmt::format("{} ({} raised to the minimum)", text, with_commas(raised_));
   }
 
  private:
-  void account_for_short_rows() {
+  void measure_rows() {
     bounds_ = {};
     std::uint64_t first_line = 0;
     const std::unique_ptr<TraceRows> rows = trace_->replay();
     while (const std::optional<TraceRow> row = rows->next()) {
-      const Lengths sent = at_least(least_, row->lengths);
+      const Lengths asked = measure_(*row);
+      const Lengths sent = at_least(least_, asked);
       bounds_.include(sent);
-      if (sent != row->lengths && raised_++ == 0) first_line = row->line;
+      if (sent != asked && raised_++ == 0) first_line = row->line;
     }
+    if (raised_ == 0) return;
     log::warning({file(), first_line,
                   fmt::format("raised {}, starting with this one, to the minimum of {} in and 1 out",
                               count_of(raised_, "row"), count_of(least_.input, "token")),
@@ -67,16 +101,24 @@ class TracedLengths final : public ItemSource {
   }
 
   std::shared_ptr<const Trace> trace_;
+  Measure measure_;
   Lengths least_;
   LengthBounds bounds_;
+  bool sends_images_;
   std::uint64_t raised_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<const ItemSource> traced_lengths(std::shared_ptr<const Trace> trace,
-                                                 std::int64_t shortest_prompt) {
-  return std::make_unique<TracedLengths>(std::move(trace), Lengths{shortest_prompt, 1});
+std::unique_ptr<const ItemSource> traced_lengths(const DataInputs& inputs, std::int64_t shortest_prompt) {
+  return std::make_unique<TracedLengths>(inputs, shortest_prompt);
+}
+
+// With a chat template, the plan's API reads as chat even where the prompt is rendered to a completion's
+// text.
+bool sends_traced_images(const DataInputs& inputs) {
+  return inputs.trace && inputs.trace->images() > 0 && takes_messages(inputs.plan.api.type) &&
+         !inputs.plan.data.use_chat_template;
 }
 
 }  // namespace inferometer::workload

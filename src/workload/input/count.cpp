@@ -46,6 +46,18 @@ std::optional<std::int64_t> with_thousands(std::string_view text, bool decimal_p
   return std::nullopt;
 }
 
+// Absent if `text` has none of the full-width digits that East Asian keyboards type.
+std::optional<std::string> with_ascii_digits(std::string_view text) {
+  std::string narrow;
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view character = rest.substr(0, 3);
+    const bool is_wide = character.size() == 3 && character >= "\uFF10" && character <= "\uFF19";
+    narrow += is_wide ? static_cast<char>('0' + (character.back() & 0x0F)) : rest.front();
+    rest.remove_prefix(is_wide ? 3 : 1);
+  }
+  return narrow.size() == text.size() ? std::nullopt : std::optional{narrow};
+}
+
 Parsed<std::int64_t> as_decimal(std::string text, bool decimal_point) {
   if (!decimal_point) std::ranges::replace(text, ',', '.');
   double value = 0;
@@ -63,6 +75,7 @@ Parsed<std::int64_t> as_decimal(std::string text, bool decimal_point) {
 Parsed<std::int64_t> parse_count(std::string_view text, char separator) {
   if (const auto value = plain_digits(text)) return {*value};
   if (text.empty()) return {.problem = "is empty"};
+  if (const auto narrow = with_ascii_digits(text)) return parse_count(*narrow, separator);
   const bool decimal_point = separator == ',';
   const Parsed<std::int64_t> decimal = as_decimal(std::string{text}, decimal_point);
   const std::optional<std::int64_t> grouped = with_thousands(text, decimal_point);

@@ -10,6 +10,8 @@
 namespace inferometer::workload {
 namespace {
 
+bool is_padding(char c) { return c == ' ' || c == '\t'; }
+
 std::string_view trim_cell(std::string_view cell) {
   const bool padded = !cell.empty() && (cell.front() <= ' ' || cell.back() <= ' ');
   return padded ? trim(cell) : cell;
@@ -24,6 +26,7 @@ bool CsvRow::start(std::string_view line, char separator) {
     state_ = State::before_cell;
     text_.clear();
     ends_.clear();
+    kept_ = 0;
     return unquote(line);
   }
   while (true) {
@@ -34,8 +37,8 @@ bool CsvRow::start(std::string_view line, char separator) {
   }
 }
 
-bool CsvRow::extend(std::string_view line) {
-  text_ += '\n';
+bool CsvRow::extend(std::string_view line, std::string_view line_break) {
+  text_ += line_break;
   return unquote(line);
 }
 
@@ -51,7 +54,7 @@ bool CsvRow::unquote(std::string_view line) {
   end_cell();
   std::size_t begin = 0;
   for (const std::size_t end : ends_) {
-    cells_.push_back(trim_cell(std::string_view{text_}.substr(begin, end - begin)));
+    cells_.push_back(std::string_view{text_}.substr(begin, end - begin));
     begin = end;
   }
   return true;
@@ -61,6 +64,7 @@ void CsvRow::take(char c) {
   if (state_ == State::quoted) {
     if (c == '"') {
       state_ = State::after_quote;
+      kept_ = text_.size();
     } else {
       text_ += c;
     }
@@ -69,13 +73,15 @@ void CsvRow::take(char c) {
   } else if (c == '"' && state_ != State::plain) {
     if (state_ == State::after_quote) text_ += c;
     state_ = State::quoted;
-  } else if (c != ' ' || state_ != State::before_cell) {
+  } else if (!is_padding(c) || state_ != State::before_cell) {
     text_ += c;
     state_ = State::plain;
   }
 }
 
 void CsvRow::end_cell() {
+  while (text_.size() > kept_ && is_padding(text_.back())) text_.pop_back();
+  kept_ = text_.size();
   ends_.push_back(text_.size());
   state_ = State::before_cell;
 }
@@ -93,9 +99,10 @@ const CsvRow* CsvReader::next() {
 
 void CsvReader::close_quote() {
   for (std::size_t bytes = 0; bytes <= lines_.max_line_bytes();) {
+    const std::string line_break{lines_.line_end()};
     const auto line = lines_.next();
     if (!line) break;
-    if (row_.extend(*line)) return;
+    if (row_.extend(*line, line_break)) return;
     bytes += line->size() + 1;
   }
   throw Error{Diagnostic{.file = file(),

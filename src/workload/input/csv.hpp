@@ -12,13 +12,13 @@ namespace inferometer::workload {
 
 constexpr std::string_view csv_separators = ",;\t|";
 
-// The cells of one row, without their quotes or the space around them.
+// The cells of one row, without their quotes or the space around them. Text in quotes is kept exactly.
 class CsvRow {
  public:
   // Starts the row with `line`, which must outlive the cells. False if it ends inside quotes.
   bool start(std::string_view line, char separator);
-  // Adds the next line to a row that ended inside quotes. False if it still does.
-  bool extend(std::string_view line);
+  // Adds a line break and the next line to a row that ended inside quotes. False if it still does.
+  bool extend(std::string_view line, std::string_view line_break = "\n");
 
   std::span<const std::string_view> cells() const { return cells_; }
   // Empty past the row's end.
@@ -39,6 +39,7 @@ class CsvRow {
   State state_ = State::before_cell;
   std::string text_;
   std::vector<std::size_t> ends_;
+  std::size_t kept_ = 0;  // How much of `text_` may not be trimmed.
 };
 
 class CsvReader {

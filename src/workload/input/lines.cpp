@@ -55,6 +55,7 @@ std::optional<std::string_view> LineReader::next() {
     }
     // A line that reaches the buffer's end may go on, if only with the LF after its CR.
     if (!rest.empty() || ended_) {
+      line_end_ = {line.end(), rest.begin()};
       taken_ = buffer_.size() - rest.size();
       ++line_;
       return line;
@@ -62,6 +63,12 @@ std::optional<std::string_view> LineReader::next() {
     read_block();
   }
   return std::nullopt;
+}
+
+std::string_view LineReader::next_block() {
+  const std::string_view block = peek();
+  taken_ = buffer_.size();
+  return block;
 }
 
 void LineReader::read_block() {

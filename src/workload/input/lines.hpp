@@ -23,7 +23,11 @@ class LineReader {
   // Valid until the next call. Throws Error at a line that is over the limit.
   std::optional<std::string_view> next();
 
-  std::uint64_t line() const { return line_; }  // Of what `next` last returned, from 1.
+  // The next bytes, whatever their lines, which are not counted. Empty at the end. Valid until the next call.
+  std::string_view next_block();
+
+  std::string_view line_end() const { return line_end_; }  // The LF, CRLF or CR after the last line.
+  std::uint64_t line() const { return line_; }             // Of what `next` last returned, from 1.
   const std::string& file() const { return file_; }
   std::size_t max_line_bytes() const { return max_line_bytes_; }
 
@@ -34,6 +38,7 @@ class LineReader {
   std::string file_;
   std::size_t max_line_bytes_;
   std::string buffer_;
+  std::string_view line_end_;
   std::size_t taken_ = 0;
   bool ended_ = false;
   std::uint64_t line_ = 0;

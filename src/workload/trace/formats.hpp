@@ -1,20 +1,20 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <string_view>
 
+#include "core/plan/trace.hpp"
 #include "workload/input/lines.hpp"
 #include "workload/trace/rows.hpp"
 
 namespace inferometer::workload {
 
-// The rows of a trace in the file's order. An empty `format` is detected. `findings` must outlive the result.
-std::unique_ptr<TraceRows> read_trace(std::unique_ptr<ByteSource> bytes, const std::string& file,
-                                      std::string_view format, Findings& findings);
+// The rows of a trace in the file's order. `plan` and `findings` must outlive the result.
+std::unique_ptr<TraceRows> read_trace(std::unique_ptr<ByteSource> bytes, const TracePlan& plan,
+                                      Findings& findings);
 
-// One pair for each format. `head` is the start of the file.
-bool looks_like_azure(std::string_view head);
-std::unique_ptr<TraceRows> read_azure(LineReader lines, Findings& findings);
+// Any format may come in either container.
+std::unique_ptr<TraceRows> read_csv_trace(LineReader lines, const TracePlan& plan, Findings& findings);
+std::unique_ptr<TraceRows> read_json_trace(LineReader lines, const TracePlan& plan, Findings& findings);
 
 }  // namespace inferometer::workload

@@ -21,29 +21,35 @@ struct Later {
 // Only rows that are out of place go through the heap, so a sorted file costs one comparison a row.
 class OrderedRows final : public TraceRows {
  public:
-  OrderedRows(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file)
-      : rows_{std::move(rows)}, reach_{reach}, file_{std::move(file)} {}
+  OrderedRows(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file, Findings& findings)
+      : rows_{std::move(rows)}, reach_{reach}, file_{std::move(file)}, findings_{findings} {}
 
   std::optional<TraceRow> next() override {
-    while (rows_ && in_place_.size() + misplaced_.size() <= reach_) read_row();
+    while (rows_ && held_ <= reach_) read_row();
     if (!misplaced_.empty() && (in_place_.empty() || Later{}(in_place_.front(), misplaced_.top()))) {
       last_ = misplaced_.top();
       misplaced_.pop();
     } else if (!in_place_.empty()) {
-      last_ = in_place_.front();
+      last_ = std::move(in_place_.front());
       in_place_.pop_front();
     } else {
       return std::nullopt;
     }
+    held_ -= last_->weight();
     return last_;
   }
 
  private:
   void read_row() {
-    const std::optional<TraceRow> row = rows_->next();
+    std::optional<TraceRow> row = rows_->next();
     if (!row) {
       rows_.reset();
-    } else if (last_ && row->time < last_->time) {
+      findings_.read_to_end = true;
+      findings_.throw_if_bad_rows();
+      return;
+    }
+    held_ += row->weight();
+    if (last_ && row->time < last_->time) {
       throw Error{
           Diagnostic{.file = file_,
                      .line = row->line,
@@ -51,15 +57,18 @@ class OrderedRows final : public TraceRows {
                                             last_->line, count_of(reach_, "row")),
                      .hint = "sort the file by time"}};
     } else if (in_place_.empty() || row->time >= in_place_.back().time) {
-      in_place_.push_back(*row);
+      in_place_.push_back(std::move(*row));
     } else {
-      misplaced_.push(*row);
+      misplaced_.push(std::move(*row));
+      findings_.in_order = false;
     }
   }
 
   std::unique_ptr<TraceRows> rows_;
   std::size_t reach_;
   std::string file_;
+  Findings& findings_;
+  std::size_t held_ = 0;
   std::deque<TraceRow> in_place_;
   std::priority_queue<TraceRow, std::vector<TraceRow>, Later> misplaced_;
   std::optional<TraceRow> last_;
@@ -81,9 +90,9 @@ void Findings::throw_if_bad_rows() const {
   if (!bad_rows_.empty()) throw Error{bad_rows_};
 }
 
-std::unique_ptr<TraceRows> in_time_order(std::unique_ptr<TraceRows> rows, std::size_t reach,
-                                         std::string file) {
-  return std::make_unique<OrderedRows>(std::move(rows), reach, std::move(file));
+std::unique_ptr<TraceRows> in_time_order(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file,
+                                         Findings& findings) {
+  return std::make_unique<OrderedRows>(std::move(rows), reach, std::move(file), findings);
 }
 
 }  // namespace inferometer::workload

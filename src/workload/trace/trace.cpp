@@ -9,6 +9,7 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "workload/trace/block_size.hpp"
 #include "workload/trace/formats.hpp"
 
 namespace inferometer::workload {
@@ -33,26 +34,33 @@ class WindowRows final : public TraceRows {
   // Finds the window now, so that the first request does not wait for that.
   WindowRows(const TracePlan& plan, std::size_t reach)
       : plan_{plan},
-        rows_{in_time_order(read_trace(open_bytes(plan.file), plan.file, plan.format, findings_), reach,
-                            plan.file)} {
+        rows_{
+            in_time_order(read_trace(open_bytes(plan.file), plan, findings_), reach, plan.file, findings_)} {
     advance();
     while (row_ && row_->time < plan_.start) advance();
   }
 
   std::optional<TraceRow> next() override {
     if (!row_ || (plan_.duration && row_->time - plan_.start >= *plan_.duration)) return std::nullopt;
-    TraceRow row = *row_;
-    row.time = sped_up(row);
+    TraceRow row = std::move(*row_);
+    if (plan_.uses_times) row.time = sped_up(row);
     advance();
     return row;
   }
 
-  // Reads to the end. Returns the time from the file's first row to its last, if it has any.
-  std::optional<Duration> finish() {
+  // Sorting has looked far past the window. If all of that was in order, the rest is taken to be too.
+  void check_rest() {
+    if (!findings_.in_order || findings_.read_to_end) read_rest();
+    findings_.throw_if_bad_rows();
+  }
+
+  // Returns the time from the file's first row to its last, if it has any.
+  std::optional<Duration> read_rest() {
     while (row_) advance();
-    for (const Diagnostic& warning : findings_.warnings()) log::warning(warning);
     return origin_ ? std::optional{span_} : std::nullopt;
   }
+
+  const Findings& findings() const { return findings_; }
 
  private:
   void advance() {
@@ -87,22 +95,60 @@ std::string describe_window(const TracePlan& plan) {
   return text;
 }
 
+[[noreturn]] void refuse_empty_window(const TracePlan& plan, WindowRows& window) {
+  const std::optional<Duration> span = window.read_rest();
+  if (!span) {
+    throw Error{Diagnostic{.file = plan.file,
+                           .problem = window.findings().failed_rows > 0
+                                          ? "the trace has only failed requests"
+                                          : "the trace has a header but no requests"}};
+  }
+  throw Error{Diagnostic{
+      .file = plan.file,
+      .problem = fmt::format("the trace has no request in the window{}", describe_window(plan)),
+      .hint =
+          fmt::format("its last request comes {:g} s after its first; change the trace's start or duration",
+                      to_seconds(*span))}};
+}
+
+void log_findings(const TracePlan& plan, const Findings& findings, std::optional<std::int64_t> block_size) {
+  std::string text = fmt::format("{}: {}", plan.file, findings.detected);
+  if (block_size) text += fmt::format(", hash ids for blocks of {}", count_of(*block_size, "token"));
+  if (!findings.read_to_end) text += "; it is sorted to well past the window, so the rest was not read";
+  log::info(text);
+  for (const Diagnostic& warning : findings.warnings()) log::warning(warning);
+  if (findings.failed_rows > 0) {
+    log::warning(
+        {.file = plan.file,
+         .problem =
+             fmt::format("left out {} (0 response tokens)", count_of(findings.failed_rows, "failed request")),
+         .hint =
+             "to send them for one token each, set the trace's format to generic and its time_unit to s"});
+  }
+  if (plan.block_size && !block_size) {
+    log::warning({.file = plan.file, .problem = "block_size has no effect, as no row has hash ids"});
+  }
+}
+
+bool is_pipe(const std::string& file) {
+  std::error_code ignored;
+  return std::filesystem::is_other(file, ignored);
+}
+
 }  // namespace
 
 Trace::Trace(TracePlan plan, std::size_t rows_held) : plan_{std::move(plan)}, rows_held_{rows_held} {
   WindowRows window{plan_, rows_held_};
-  while (const std::optional<TraceRow> row = window.next()) add(*row);
-  const std::optional<Duration> span = window.finish();
-  if (!span) throw Error{Diagnostic{.file = plan_.file, .problem = "the trace has a header but no requests"}};
-  if (size_ == 0) {
-    throw Error{Diagnostic{
-        .file = plan_.file,
-        .problem = fmt::format("the trace has no request in the window{}", describe_window(plan_)),
-        .hint =
-            fmt::format("its last request comes {:g} s after its first; change the trace's start or duration",
-                        to_seconds(*span))}};
+  BlockSize blocks{plan_};
+  while (const std::optional<TraceRow> row = window.next()) {
+    add(*row);
+    blocks.include(*row);
   }
-  if (rows_.empty() && !std::filesystem::is_regular_file(plan_.file)) {
+  if (size_ == 0) refuse_empty_window(plan_, window);
+  window.check_rest();
+  block_size_ = blocks.result();
+  log_findings(plan_, window.findings(), block_size_);
+  if (rows_.empty() && is_pipe(plan_.file)) {
     throw Error{Diagnostic{
         .file = plan_.file,
         .problem = fmt::format("a pipe can give at most {} to replay", count_of(rows_held_, "request")),
@@ -113,7 +159,13 @@ Trace::Trace(TracePlan plan, std::size_t rows_held) : plan_{std::move(plan)}, ro
 void Trace::add(const TraceRow& row) {
   bounds_.include(row.lengths);
   last_time_ = row.time;
-  if (++size_ <= rows_held_) {
+  if (row.content) {
+    images_ += static_cast<std::uint64_t>(row.content->images);
+    has_text_ = has_text_ || !row.content->text.empty();
+  }
+  ++size_;
+  weight_ += row.weight();
+  if (weight_ <= rows_held_) {
     rows_.push_back(row);
   } else if (!rows_.empty()) {
     rows_ = std::vector<TraceRow>{};

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,8 @@ namespace inferometer::workload {
 // The window of a trace file that a run replays.
 class Trace {
  public:
-  // Checks the whole file. A window of up to `rows_held` rows is kept; a longer one is read again for each
-  // replay. That is also how far a row may be out of order.
+  // A window of up to `rows_held` rows is kept; a longer one is read again for each replay. That is also how
+  // far a row may be out of order, and how far past the window a sorted file is checked.
   explicit Trace(TracePlan plan, std::size_t rows_held = 250'000);
 
   // In time order, with times from the window's start and divided by the speed. It must not outlive this.
@@ -25,6 +26,10 @@ class Trace {
   const TracePlan& plan() const { return plan_; }
   std::uint64_t size() const { return size_; }  // At least 1.
   const LengthBounds& bounds() const { return bounds_; }
+  // The tokens that a hash id stands for. Absent if the trace has no such ids.
+  std::optional<std::int64_t> block_size() const { return block_size_; }
+  std::uint64_t images() const { return images_; }
+  bool has_text() const { return has_text_; }
   // When the last of the first `count` rows is due.
   Duration time_of(std::uint64_t count) const;
   // "trace.csv from 10 s for 1 min at 60x"
@@ -37,6 +42,10 @@ class Trace {
   std::size_t rows_held_;
   std::vector<TraceRow> rows_;  // Empty if there are too many.
   std::uint64_t size_ = 0;
+  std::size_t weight_ = 0;
+  std::optional<std::int64_t> block_size_;
+  std::uint64_t images_ = 0;
+  bool has_text_ = false;
   Duration last_time_{};
   LengthBounds bounds_;
 };
