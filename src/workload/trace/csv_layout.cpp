@@ -153,11 +153,12 @@ CsvLayout layout_without_names(std::string_view head, const TracePlan& plan, Fin
 char find_decimal_mark(std::string_view head, const CsvLayout& layout) {
   const std::optional<std::size_t> column = layout.header.columns[Role::time];
   if (layout.separator == ',' || !column) return '.';
+  // A long file's head may end in the middle of a number.
+  if (head.size() > std::size_t{32} << 10U) head = head.substr(0, head.find_last_of("\r\n"));
   CsvRow row;
   for (std::uint64_t number = 1; !head.empty(); ++number) {
     const std::string_view text = take_line(head);
-    // The head's last line may be cut short.
-    if (number <= layout.lines_to_skip || head.empty() || !row.start(text, layout.separator)) continue;
+    if (number <= layout.lines_to_skip || !row.start(text, layout.separator)) continue;
     if (const char mark = decimal_mark_in(row.cell(*column))) return mark;
   }
   return 0;

@@ -23,6 +23,8 @@ bool has_summary_label(const CsvRow& row) {
 
 // Words alone, and not those that stand for missing values.
 bool is_units(const Cells& cells) {
+  if (cells[Role::input].empty() && cells[Role::output].empty())
+    return unit_named(cells[Role::time]).has_value();
   return std::ranges::none_of(std::array{Role::time, Role::input, Role::output}, [&](Role role) {
     const std::string_view cell = cells[role];
     return (!cell.empty() && is_digit(cell.front())) || parse_decimal(cell, '.').problem.empty() ||
