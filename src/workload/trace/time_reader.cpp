@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -59,14 +62,19 @@ void TimeReader::choose_unit(Billionths first, std::string_view text, std::uint6
     unit_ = unit;
     reason_ = reason;
   };
-  if (unit_) return choose(Kind::stated, *unit_, reason_);
-  for (const Duration unit : std::initializer_list<Duration>{1s, 1ms, 1us, 1ns}) {
-    if (is_since_1970(first, unit)) return choose(Kind::epoch, unit, "since 1970, by their size");
+  constexpr std::array<Duration, 4> units{1s, 1ms, 1us, 1ns};
+  const auto* epoch = std::ranges::find_if(units, [&](Duration unit) { return is_since_1970(first, unit); });
+  if (unit_) {
+    kind_ = Kind::stated;
+  } else if (epoch != units.end()) {
+    choose(Kind::epoch, *epoch, "since 1970, by their size");
+  } else if (!plan_.uses_times) {
+    choose(Kind::unused, 1us, "");
+  } else if (format_ == TraceFormat::burst_gpt || format_ == TraceFormat::mooncake) {
+    choose(Kind::of_format, format_ == TraceFormat::burst_gpt ? 1s : 1ms, "the format's unit");
+  } else {
+    refuse_unit(text, line);
   }
-  if (!plan_.uses_times) return choose(Kind::unused, 1us, "");
-  if (format_ == TraceFormat::burst_gpt) return choose(Kind::of_format, 1s, "the format's unit");
-  if (format_ == TraceFormat::mooncake) return choose(Kind::of_format, 1ms, "the format's unit");
-  refuse_unit(text, line);
 }
 
 Parsed<Duration> TimeReader::to_time(Billionths number, std::string_view text, std::uint64_t line) const {
