@@ -46,14 +46,14 @@ class CsvRows final : public TraceRows {
       const Cells cells = cells_of(*row);
       auto read = reader_.read(cells, csv_.line());
       TraceRow* request = row->width() <= layout_.width ? std::get_if<TraceRow>(&read) : nullptr;
-      if (!request && is_header(cells)) continue;
-      if (std::exchange(is_first_, false) && !request && is_units(cells)) {
+      if (request == nullptr && is_header(cells)) continue;
+      if (std::exchange(is_first_, false) && request == nullptr && is_units(cells)) {
         reader_.times().take_unit_from_units_row(cells[Role::time]);
         note("units");
       } else if (is_totals(*row, cells, request != nullptr)) {
         totals_line_ = csv_.line();
         note("totals");
-      } else if (!request) {
+      } else if (request == nullptr) {
         report(*row, std::get_if<Diagnostic>(&read));
       } else if (admit(*request, cells)) {
         return std::move(*request);
