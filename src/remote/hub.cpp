@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/log.hpp"
 #include "core/secrets.hpp"
@@ -155,7 +156,7 @@ bool HubRepository::ask_hub(const std::string& file) {
 HubFile HubRepository::fetch(const std::string& file) {
   const std::optional<fs::path> path = cache_.find(commit_, file);
   if (path && !described_.contains(file)) return {.cached = *path};
-  auto& [info, running] = described_[file];
+  auto& [info, running, announced] = described_[file];
   if (!path && !is_blob_name(info.etag)) {
     throw Error{Diagnostic{.file = id_.name,
                            .problem = fmt::format("cannot download {}: the hub gave no usable ETag", file),
@@ -178,6 +179,7 @@ HubFile HubRepository::fetch(const std::string& file) {
                                                                 .url = file_url(file),
                                                                 .blob = info.etag,
                                                                 .size = info.size,
+                                                                .announce = !std::exchange(announced, true),
                                                                 .enter = enter});
     running = download;
   }

@@ -68,6 +68,7 @@ class HubRepository {
   struct Described {
     HubFileInfo info;
     std::weak_ptr<HubDownload> download;
+    bool announced = false;
   };
 
   bool is_known(const std::string& file);

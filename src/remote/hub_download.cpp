@@ -67,7 +67,7 @@ HubDownload::HubDownload(HubSettings settings, HubCache cache, Order order)
   }
   if (!file_) fail_on_disk(partial_);
   held_ = size_of(file_);
-  if (order_.size && *order_.size >= announced_bytes) {
+  if (order_.announce && order_.size && *order_.size >= announced_bytes) {
     log::info(fmt::format("downloading {} of {} ({:.1f} MB{})", order_.file, order_.repository,
                           megabytes(*order_.size),
                           held_ > 0 ? fmt::format(", of which {:.1f} are here", megabytes(held_)) : ""));

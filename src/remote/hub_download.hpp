@@ -40,6 +40,7 @@ class HubDownload {
   struct Order {
     std::string repository, file, url, blob;
     std::optional<std::uint64_t> size;
+    bool announce = true;
     std::function<std::filesystem::path()> enter;  // Gives the finished blob its place in a snapshot.
   };
 
