@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "cli/commands.hpp"
@@ -51,7 +52,10 @@ class RunObserver final : public engine::Observer {
   void on_stage_end(const StageResult& result) override {
     display_.end_stage();
     output_.end_stage(result);
+    breaker_opened_ = breaker_opened_ || result.status == Status::breaker_open;
   }
+
+  bool breaker_opened() const { return breaker_opened_; }
 
   // Once the records cannot be saved, more load would only be wasted.
   bool wants_stop() override { return stop_signal() != 0 || output_.lost_output(); }
@@ -63,7 +67,22 @@ class RunObserver final : public engine::Observer {
   ProgressDisplay display_;
   Instant flushed_at_ = now();
   bool has_failed_ = false;
+  bool breaker_opened_ = false;
 };
+
+// An open loop's need is not known ahead; running short then shows in the verdict.
+void require_sockets(const Plan& plan, std::int64_t available) {
+  for (const StagePlan& stage : plan.load.stages) {
+    const std::int64_t level =
+        std::min(stage.concurrency.value_or(0), plan.load.max_in_flight.value_or(available + 1));
+    const std::int64_t needed = plan.server.type == ServerType::sim ? 2 * level : level;
+    if (needed > available) {
+      throw Error{fmt::format("a concurrency of {} needs more open files than this process may have",
+                              with_commas(*stage.concurrency)),
+                  "raise the hard limit (ulimit -Hn), or lower the concurrency"};
+    }
+  }
+}
 
 void announce(const RunInfo& info, const workload::Workload& workload) {
   std::optional<std::uint64_t> requests = 0;
@@ -76,44 +95,51 @@ void announce(const RunInfo& info, const workload::Workload& workload) {
                         info.workload));
 }
 
-int exit_code(const report::RunOutcome& outcome, bool stopped_by_error) {
+int exit_code(const report::RunOutcome& outcome, bool stopped_by_error, bool gate_failed) {
   if (stop_signal() != 0) return 128 + stop_signal();
   if (stopped_by_error || outcome.lost_output) return exit_error;
-  return outcome.successes == 0 ? exit_nothing_succeeded : exit_ok;
+  if (outcome.successes == 0) return exit_nothing_succeeded;
+  return gate_failed ? exit_gate_failed : exit_ok;
 }
 
-int run_load(const RunConfig& config, const Plan& plan, const net::Endpoint& endpoint,
+int run_load(const RunConfig& config, const Plan& plan, std::span<const net::Endpoint> endpoints,
              const ModelText& text) {
   const workload::Workload workload{plan, text.tokenizer, text.chat_template};
   const Instant anchor = now();
-  const RunInfo info{.version = std::string{version()},
-                     .anchor = std::chrono::system_clock::now(),
-                     .seed = plan.seed,
-                     .server_type = plan.server.type,
-                     .url = plan.server.base_url,
-                     .model = plan.server.model,
-                     .api = plan.api.type,
-                     .streaming = plan.api.streaming,
-                     .tokenizer = text.name,
-                     .workload = workload.describe(),
-                     .load = plan.load,
-                     .report = plan.report,
-                     .config_yaml = config.saved_yaml(plan)};
-  engine::Engine engine{plan, endpoint, workload,
+  const RunInfo info{
+      .version = std::string{version()},
+      .anchor = std::chrono::system_clock::now(),
+      .seed = plan.seed,
+      .server_type = plan.server.type,
+      .url = plan.server.base_url,
+      .model = plan.server.model,
+      .urls = plan.server.other_urls.empty() ? std::vector<std::string>{} : all_urls(plan.server),
+      .api = plan.api.type,
+      .streaming = plan.api.streaming,
+      .tokenizer = text.name,
+      .workload = workload.describe(),
+      .prompts_meant_cold = workload.is_meant_cold(),
+      .ignore_eos = plan.server.ignore_eos,
+      .load = plan.load,
+      .report = plan.report,
+      .config_yaml = config.saved_yaml(plan)};
+  engine::Engine engine{plan, endpoints, workload,
                         text.name.empty() ? std::nullopt : std::optional{text.tokenizer}, anchor};
   catch_stop_signals();
   report::RunOutput output{info, plan.storage};
   announce(info, workload);
 
   bool stopped_by_error = false;
+  RunObserver observer{plan, workload, output};
   try {
-    RunObserver observer{plan, workload, output};
     engine.run(observer);
   } catch (const Error& error) {
     for (const Diagnostic& diagnostic : error.diagnostics()) log::error(diagnostic);
     stopped_by_error = true;
   }
-  return exit_code(output.finish(::isatty(STDOUT_FILENO) == 1), stopped_by_error);
+  log::set_status_line({});
+  const report::RunOutcome outcome = output.finish(::isatty(STDOUT_FILENO) == 1);
+  return exit_code(outcome, stopped_by_error, observer.breaker_opened());
 }
 
 }  // namespace
@@ -121,17 +147,17 @@ int run_load(const RunConfig& config, const Plan& plan, const net::Endpoint& end
 int run_benchmark(const RunConfig& config) {
   Plan plan = config.plan;
   log::hide(plan.secrets);
-  net::allow_many_descriptors();
+  require_sockets(plan, net::allow_many_descriptors());
   if (plan.server.type == ServerType::sim) {
     assume_simulator(plan.server);
     const ModelText text = choose_model_text(plan);
     const OwnSimulator simulator{plan, text};
     plan.server.base_url = simulator.url();
-    return run_load(config, plan, engine::endpoint_of(plan), text);
+    return run_load(config, plan, engine::endpoints_of(plan), text);
   }
-  const net::Endpoint endpoint = engine::endpoint_of(plan);
+  const std::vector<net::Endpoint> endpoints = engine::endpoints_of(plan);
   discover_model(plan);
-  return run_load(config, plan, endpoint, choose_model_text(plan));
+  return run_load(config, plan, endpoints, choose_model_text(plan));
 }
 
 }  // namespace inferometer::cli

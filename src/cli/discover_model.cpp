@@ -19,7 +19,7 @@ constexpr auto name_the_model = "name it with --model or server.model_name";
 
 void handle_no_list(const remote::Discovery& found, const ServerPlan& server) {
   if (found.outcome == Found::unreachable) {
-    throw Error{"cannot reach the server: " + found.problem,
+    throw Error{fmt::format("cannot reach the server at {}: {}", server.base_url, found.problem),
                 "check the URL and that the server is up, or try --server.type sim"};
   }
   if (found.outcome == Found::tls_failure) {
@@ -58,19 +58,13 @@ void require_adapters(const std::vector<AdapterShare>& adapters,
   }
 }
 
-}  // namespace
-
-void discover_model(Plan& plan) {
-  ServerPlan& server = plan.server;
-  if (!server.discover) {
-    if (server.model.empty()) throw Error{"server.discover is off and no model is named", name_the_model};
-    return;
-  }
+// Returns the model's context length there.
+std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
   const auto headers = wire::request_headers(plan);
   const remote::Discovery found = remote::discover(server, headers);
   if (found.models.empty()) {
     handle_no_list(found, server);
-    return;
+    return std::nullopt;
   }
   if (server.model.empty()) {
     server.model = found.models.front().id;
@@ -78,12 +72,25 @@ void discover_model(Plan& plan) {
   }
   require_adapters(plan.load.adapters, found.models);
   const auto listed = std::ranges::find(found.models, server.model, &remote::ServedModel::id);
-  if (listed == found.models.end()) {
-    log::warning({.problem = fmt::format("the server does not list the model \"{}\"", server.model),
-                  .hint = describe_listed(server.model, found.models)});
-  } else if (!server.max_model_len) {
-    server.max_model_len = listed->max_model_len;
+  if (listed != found.models.end()) return listed->max_model_len;
+  log::warning({.problem = fmt::format("the server does not list the model \"{}\"", server.model),
+                .hint = describe_listed(server.model, found.models)});
+  return std::nullopt;
+}
+
+}  // namespace
+
+void discover_model(Plan& plan) {
+  if (!plan.server.discover) return;
+  ServerPlan server = plan.server;
+  std::optional<std::int64_t> shortest;
+  for (const std::string& url : all_urls(plan.server)) {
+    server.base_url = url;
+    if (const auto length = ask_server(server, plan))
+      shortest = std::min(*length, shortest.value_or(*length));
   }
+  plan.server.model = server.model;
+  if (!plan.server.max_model_len) plan.server.max_model_len = shortest;
 }
 
 }  // namespace inferometer::cli

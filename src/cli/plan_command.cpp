@@ -31,6 +31,7 @@ std::string plan_line(const Request& request, const wire::BodyWriter& bodies) {
 void print_requests(const Plan& plan, const workload::Workload& workload,
                     std::optional<std::uint64_t> limit) {
   const wire::BodyWriter bodies{plan};
+  const std::vector<std::string> secrets = secrets_in(plan.api.extra_body, plan.secrets);
   std::uint64_t left = limit.value_or(std::numeric_limits<std::uint64_t>::max());
   std::vector<std::uint64_t> shown;
   for (const StageId stage : workload.stages()) {
@@ -49,7 +50,7 @@ void print_requests(const Plan& plan, const workload::Workload& workload,
       const auto ticket = sequencer->next();
       if (!ticket) break;
       std::string line = plan_line(workload.build(*ticket), bodies);
-      redact(line, plan.secrets);
+      redact(line, secrets);
       print(line + '\n');
     }
   }

@@ -56,8 +56,6 @@ std::string progress_line(const engine::Progress& progress, const StageGoal& goa
   return fmt::format("[{:<{}}] {}", std::string(filled, '#'), width, line);
 }
 
-ProgressDisplay::~ProgressDisplay() { log::set_status_line({}); }
-
 void ProgressDisplay::update(const engine::Progress& progress, const StageGoal& goal) {
   if (progress.elapsed < shown_at_) shown_at_ = {};  // The warm-up has ended.
   if (!log::enabled(log::Level::info) || progress.elapsed - shown_at_ < 200ms) return;

@@ -23,11 +23,6 @@ std::string progress_line(const engine::Progress& progress, const StageGoal& goa
 // Keeps a bar up to date on a terminal, and otherwise logs a line now and then.
 class ProgressDisplay {
  public:
-  ProgressDisplay() = default;
-  ProgressDisplay(const ProgressDisplay&) = delete;
-  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
-  ~ProgressDisplay();
-
   void update(const engine::Progress& progress, const StageGoal& goal);
   void end_stage();
 

@@ -74,6 +74,7 @@ struct Record {
   std::optional<ConnectTimes> connect;
 
   bool held = false;                  // It came due while the user's cap was full.
+  bool lacked_socket = false;         // It had to wait for a free port or descriptor.
   bool cancelled_on_purpose = false;  // By `load.cancellation`, and not by the run's end.
   std::uint32_t retries = 0;          // Further attempts that the user asked for. `start` is the first's.
   std::uint32_t resends = 0;          // After a pooled connection turned out to be closed.

@@ -1,15 +1,15 @@
 #include "engine/engine.hpp"
 
 #include <algorithm>
-#include <condition_variable>
 #include <list>
-#include <mutex>
 #include <thread>
 #include <utility>
 
+#include "core/log.hpp"
 #include "engine/builders.hpp"
 #include "engine/io_thread.hpp"
 #include "engine/recorder.hpp"
+#include "engine/stop_rules.hpp"
 #include "engine/target.hpp"
 #include "net/platform.hpp"
 
@@ -21,44 +21,21 @@ constexpr Duration beat = 50ms;
 // Half of the CPUs do I/O, which leaves the rest for building and recording.
 int default_threads() { return std::clamp(net::available_cpus() / 2, 1, 8); }
 
-// Counts the I/O threads that are still in a stage.
-class Countdown {
- public:
-  explicit Countdown(int threads) : left_{threads} {}
-
-  void arrive(Duration cpu) {
-    const std::scoped_lock lock{mutex_};
-    cpu_ += cpu;
-    --left_;
-    changed_.notify_one();
-  }
-
-  // The threads' CPU time, once all have arrived.
-  std::optional<Duration> wait_for(Duration timeout) {
-    std::unique_lock lock{mutex_};
-    return changed_.wait_for(lock, timeout, [&] { return left_ == 0; }) ? std::optional{cpu_} : std::nullopt;
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  int left_;
-  Duration cpu_{};
-};
-
 }  // namespace
 
 class Engine::Implementation {
  public:
-  Implementation(const Plan& plan, const net::Endpoint& endpoint, const workload::Workload& workload,
-                 std::optional<Tokenizer> tokenizer, Instant anchor)
+  Implementation(const Plan& plan, std::span<const net::Endpoint> endpoints,
+                 const workload::Workload& workload, const std::optional<Tokenizer>& tokenizer,
+                 Instant anchor)
       : plan_{plan},
         workload_{workload},
-        tokenizer_{std::move(tokenizer)},
+        recorder_{plan, tokenizer},
         anchor_{anchor},
-        preparer_{plan, tokenizer_.has_value()},
+        rules_{plan.load},
+        preparer_{plan, tokenizer.has_value(), plan.report.per_request},
         thread_count_{plan.load.threads.value_or(default_threads())} {
-    for (int i = 0; i < thread_count_; ++i) threads_.emplace_back(plan, endpoint, anchor, outbox_);
+    for (int i = 0; i < thread_count_; ++i) threads_.emplace_back(plan, endpoints, anchor, outbox_);
   }
 
   void run(Observer& observer) {
@@ -66,7 +43,7 @@ class Engine::Implementation {
     Instant not_before = now();
     std::exception_ptr failure;
     for (const StageId stage : workload_.stages()) {
-      if (failure || observer.wants_stop()) break;
+      if (failure || must_stop(observer)) break;
       failure = run_stage(stage, not_before, observer);
       not_before = now() + (stage.phase == Phase::warmup ? 0s : plan_.load.interval);
     }
@@ -85,25 +62,25 @@ class Engine::Implementation {
     Builders builders{workload_, workload_.start_stage(stage, sent_),           preparer_, queue,
                       outbox_,   std::min(thread_count_, net::available_cpus())};
     while (now() < not_before || !queue.wait_for_head_start(head_start, beat)) {
-      if (observer.wants_stop()) return nullptr;
+      if (must_stop(observer)) return nullptr;
       std::this_thread::sleep_until(std::min(not_before, now() + beat));
     }
 
     const Duration cpu_before = net::thread_cpu_time();
     progress_ = {.stage = stage};
     started_before_ = started();
-    Countdown countdown{thread_count_};
+    StageTally tally{thread_count_};
     const Instant start = now();
     int number = 0;
     for (IoThread& thread : threads_) {
       thread.begin({.queue = &queue,
                     .slots = Slots{plan_.load, stage_plan, start, number++, thread_count_},
                     .start = start,
-                    .on_done = [&countdown](Duration cpu) { countdown.arrive(cpu); }});
+                    .tally = &tally});
     }
     StageResult result;
     try {
-      result = record_until_done(countdown, queue, start, observer);
+      result = record_until_done(tally, queue, start, observer);
     } catch (...) {
       builders.stop();
       threads_.clear();  // They refer to this stage's queue, which is about to go.
@@ -119,23 +96,26 @@ class Engine::Implementation {
     return result.status == Status::interrupted ? builders.failure() : nullptr;
   }
 
+  bool must_stop(Observer& observer) {
+    if (!stopped_ && observer.wants_stop()) stopped_ = Status::interrupted;
+    return stopped_.has_value();
+  }
+
   // A timed stage builds ahead of what it sends, and a request that it never needed is no fault.
   static bool fell_short(const Builders& builders, const StagePlan& stage, const StageResult& result) {
     const bool is_timed = stage.concurrency && stage.duration;
     return builders.failure() && (!is_timed || result.end - result.start < *stage.duration);
   }
 
-  StageResult record_until_done(Countdown& countdown, RequestQueue& queue, Instant start,
-                                Observer& observer) {
+  StageResult record_until_done(StageTally& tally, RequestQueue& queue, Instant start, Observer& observer) {
     StageResult result{.stage = progress_.stage.stage, .start = start - anchor_, .threads = thread_count_};
     idle_at_ = start;
     all_sent_at_.reset();
-    std::optional<Duration> io_cpu;
-    while (!(io_cpu = countdown.wait_for(beat))) {
+    while (!tally.wait_for(beat)) {
       record_landed(observer);
       observer.on_progress(progress(start));
-      if (observer.wants_stop()) {
-        result.status = Status::interrupted;
+      if (must_stop(observer)) {
+        result.status = *stopped_;
         for (IoThread& thread : threads_) thread.cancel();
       } else if (progress_.stage.phase == Phase::warmup && has_drained_long_enough(queue)) {
         for (IoThread& thread : threads_) thread.let_go();
@@ -144,8 +124,11 @@ class Engine::Implementation {
       }
     }
     result.end = now() - anchor_;
-    result.cpu = *io_cpu;
+    result.cpu = tally.cpu();
+    result.busiest_thread_cpu = tally.busiest_cpu();
+    result.peak_in_flight = tally.peak_in_flight();
     record_landed(observer);
+    if (stopped_ == Status::breaker_open) result.status = *stopped_;
     return result;
   }
 
@@ -166,7 +149,12 @@ class Engine::Implementation {
 
   void record_landed(Observer& observer) {
     outbox_.drain([&](Landed landed) {
-      const Record record = complete_record(std::move(landed), tokenizer_, plan_.secrets);
+      Record record = recorder_.complete(std::move(landed));
+      if (const auto stop = stopped_ ? std::nullopt : rules_.observe(record)) {
+        stopped_ = stop->status;
+        log::error(stop->reason);
+      }
+      if (!plan_.report.per_request) record.bodies.reset();
       ++recorded_;
       if (record.id.phase == progress_.stage.phase) {
         progress_.succeeded += record.outcome == Outcome::success ? 1 : 0;
@@ -196,13 +184,15 @@ class Engine::Implementation {
 
   const Plan& plan_;
   const workload::Workload& workload_;
-  const std::optional<Tokenizer> tokenizer_;
+  const Recorder recorder_;
   const Instant anchor_;
+  StopRules rules_;
   const Preparer preparer_;
   const int thread_count_;
   Outbox outbox_;
   std::list<IoThread> threads_;
 
+  std::optional<Status> stopped_;
   Progress progress_;
   std::uint64_t started_before_ = 0;
   std::uint64_t recorded_ = 0;
@@ -211,10 +201,9 @@ class Engine::Implementation {
   std::optional<Instant> all_sent_at_;
 };
 
-Engine::Engine(const Plan& plan, const net::Endpoint& endpoint, const workload::Workload& workload,
-               std::optional<Tokenizer> tokenizer, Instant anchor)
-    : implementation_{
-          std::make_unique<Implementation>(plan, endpoint, workload, std::move(tokenizer), anchor)} {}
+Engine::Engine(const Plan& plan, std::span<const net::Endpoint> endpoints, const workload::Workload& workload,
+               const std::optional<Tokenizer>& tokenizer, Instant anchor)
+    : implementation_{std::make_unique<Implementation>(plan, endpoints, workload, tokenizer, anchor)} {}
 
 Engine::~Engine() = default;
 

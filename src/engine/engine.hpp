@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "core/plan.hpp"
 #include "core/record.hpp"
@@ -38,8 +39,8 @@ class Engine {
  public:
   // Does all set-up that can fail, and sends nothing. `plan` and `workload` must outlive the engine.
   // `tokenizer` is the model's own; without one, only the server counts tokens.
-  Engine(const Plan& plan, const net::Endpoint& endpoint, const workload::Workload& workload,
-         std::optional<Tokenizer> tokenizer, Instant anchor);
+  Engine(const Plan& plan, std::span<const net::Endpoint> endpoints, const workload::Workload& workload,
+         const std::optional<Tokenizer>& tokenizer, Instant anchor);
   ~Engine();
 
   // If a request cannot be built, its stage ends there in good order, and then the Error is thrown.

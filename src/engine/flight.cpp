@@ -1,43 +1,82 @@
 #include "engine/flight.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/text.hpp"
+#include "wire/retry_delay.hpp"
 
 namespace inferometer::engine {
+namespace {
 
-Flight::Flight(Owner& owner, const wire::Api& api, std::unique_ptr<Prepared> request, Instant anchor,
-               Instant due, Instant start)
-    : owner_{owner},
-      request_{std::move(request)},
-      decoder_{api, request_->record.bodies.has_value()},
-      anchor_{anchor},
-      latest_{start} {
-  request_->record.due = due - anchor;
-  request_->record.start = start - anchor;
+constexpr int too_many_requests = 429;
+constexpr Duration longest_retry_wait = 60s;
+
+Instant after(Instant from, std::optional<Duration> limit) { return limit ? from + *limit : Instant::max(); }
+
+bool is_connection_fault(const RequestError& error) {
+  return error.type == "ClientConnectorError" || error.type == "ServerDisconnectedError" ||
+         error.type == "ClientOSError";
 }
 
-void Flight::cancel(Instant at) { land(decoder_.cut_short(std::nullopt), at, Outcome::cancelled); }
+}  // namespace
 
-void Flight::on_connected(const ConnectTimes& times) { request_->record.connect = times; }
+Flight::Flight(const Context& context, net::HttpClient& client, std::unique_ptr<Prepared> request)
+    : context_{context},
+      client_{client},
+      request_{std::move(request)},
+      timer_{context.loop.timers(), [this] { on_timer(); }} {}
 
-void Flight::on_sent(Instant at) { request_->record.sent = at - anchor_; }
+void Flight::start(Instant due, Instant at) {
+  record().due = due - context_.anchor;
+  record().start = at - context_.anchor;
+  attempt(at);
+}
+
+void Flight::cancel() { land(decoder_->cut_short(std::nullopt), now(), Outcome::cancelled); }
+
+void Flight::attempt(Instant at) {
+  attempt_start_ = latest_ = at;
+  retry_at_ = Instant::max();
+  status_ = 0;
+  retry_after_.reset();
+  content_encoding_.clear();
+  decoder_.emplace(wire::api_for(context_.plan.api.type), record().bodies.has_value());
+  client_.send(*this);
+  timer_.set(next_deadline());
+}
+
+// A later attempt is not the client running late, so the first one's time stays.
+void Flight::on_sent(Instant at) {
+  if (record().sent) return;
+  record().sent = at - context_.anchor;
+  if (!request_->cancel_after) return;
+  cancel_at_ = at + *request_->cancel_after;
+  timer_.set(next_deadline());
+}
 
 void Flight::on_receipt(const net::Receipt& receipt) {
-  Record& record = request_->record;
   latest_ = std::max(latest_, receipt.at);
-  record.read_lag = std::max(record.read_lag, receipt.read_at - latest_);
-  record.kernel_timestamps = record.kernel_timestamps && receipt.from_kernel;
-  owner_.on_received(receipt.read_at);
+  const Duration waited = std::min(receipt.waited_at_most, receipt.read_at - attempt_start_);
+  record().read_lag = std::max(record().read_lag, receipt.read_at - latest_);
+  record().loop_lag = std::max(record().loop_lag, waited);
+  record().kernel_timestamps = record().kernel_timestamps && receipt.from_kernel;
+  context_.owner.on_received(receipt.read_at);
 }
 
 void Flight::on_status(int status) {
-  decoder_.set_status(status);
-  std::string{}.swap(request_->bytes);  // A long stream need not hold on to a long prompt.
+  status_ = status;
+  decoder_->set_status(status);
+  if (status != too_many_requests)
+    std::string{}.swap(request_->bytes);  // A long stream need not hold a long prompt.
 }
 
 void Flight::on_header(std::string_view name, std::string_view value) {
+  if (status_ == too_many_requests) {
+    const auto delay = wire::retry_delay(name, value, std::chrono::system_clock::now());
+    if (delay && (!retry_after_ || equal_ignoring_case(name, "retry-after-ms"))) retry_after_ = delay;
+  }
   if (equal_ignoring_case(name, "Content-Encoding") && !equal_ignoring_case(value, "identity")) {
     content_encoding_ = excerpt(value, 40);
   }
@@ -48,22 +87,85 @@ void Flight::on_body(std::string_view bytes) {
     on_failure(
         {"ContentTypeError", "the reply is compressed with " + content_encoding_ + ", which cannot be timed"},
         latest_);
-  } else if (!decoder_.feed(bytes, latest_ - anchor_)) {
-    land(decoder_.cut_short(std::nullopt), latest_, Outcome::failure);
+  } else if (!decoder_->feed(bytes, latest_ - context_.anchor)) {
+    end_attempt(decoder_->cut_short(std::nullopt), latest_);
   }
 }
 
-void Flight::on_complete(Instant at) { land(decoder_.finish(), at, Outcome::success); }
+void Flight::on_complete(Instant at) { end_attempt(decoder_->finish(), at); }
 
 void Flight::on_failure(RequestError error, Instant at) {
-  land(decoder_.cut_short(std::move(error)), at, Outcome::failure);
+  end_attempt(decoder_->cut_short(std::move(error)), at);
 }
 
-void Flight::land(wire::Reply reply, Instant at, Outcome unless_failed) {
-  auto landed = std::make_unique<Landed>(Landed{std::move(request_->record), std::move(reply)});
-  landed->record.end = std::max(latest_, at) - anchor_;
-  landed->record.outcome = landed->reply.error ? Outcome::failure : unless_failed;
-  owner_.on_landed(*this, std::move(landed));
+// The timer is not moved for each chunk: when it fires, the deadline is worked out anew.
+Instant Flight::next_deadline() const {
+  if (retry_at_ != Instant::max()) return std::min(retry_at_, cancel_at_);
+  const LoadPlan& load = context_.plan.load;
+  return std::min(
+      {cancel_at_, after(attempt_start_, load.request_timeout), after(latest_, load.stall_timeout)});
+}
+
+void Flight::on_timer() {
+  const LoadPlan& load = context_.plan.load;
+  const Instant deadline = next_deadline();
+  if (deadline > context_.loop.caught_up_to()) {
+    // After a stall of our own, the reply may be waiting unread. That is no fault of the server's.
+    timer_.set(std::max(deadline, now()));
+  } else if (deadline == cancel_at_) {
+    record().cancelled_on_purpose = true;
+    cancel();
+  } else if (deadline == retry_at_) {
+    attempt(now());
+  } else if (deadline == after(attempt_start_, load.request_timeout)) {
+    on_failure({"TimeoutError", "the request timed out after " + describe_duration(*load.request_timeout)},
+               deadline);
+  } else {
+    on_failure({"TimeoutError", "the reply stalled, and timed out after " +
+                                    describe_duration(*load.stall_timeout) + " without a byte"},
+               deadline);
+  }
+}
+
+std::optional<Duration> Flight::wait_before_retry(const RequestError& error, Instant at) {
+  const LoadPlan& load = context_.plan.load;
+  if (error.type == net::client_limit_error) {
+    // Nothing was sent, so this is no retry. A port or a pooled connection may be free in a moment.
+    record().lacked_socket = true;
+    if (at - context_.anchor - record().start >= load.connect_timeout) return std::nullopt;
+    return socket_wait_ = std::clamp<Duration>(socket_wait_ * 2, 5ms, 250ms);
+  }
+  const bool unanswered = status_ == 0 && is_connection_fault(error);
+  const std::uint32_t allowed = unanswered ? load.retry.unanswered : load.retry.rate_limited;
+  if ((!unanswered && status_ != too_many_requests) || record().retries >= allowed) return std::nullopt;
+  const std::uint32_t earlier = record().retries++;
+  // Without the jitter, requests that were refused together would come back together.
+  const double jitter = 0.5 + rng_for(context_.plan.seed, "retry", record().id.index).fork(earlier).uniform();
+  const double backoff = std::ldexp(to_seconds(load.retry.backoff), static_cast<int>(earlier)) * jitter;
+  return std::min(retry_after_.value_or(from_seconds(std::min(backoff, max_seconds))), longest_retry_wait);
+}
+
+void Flight::end_attempt(wire::Reply reply, Instant at) {
+  const auto wait = reply.error ? wait_before_retry(*reply.error, at) : std::nullopt;
+  if (!wait) {
+    const Outcome outcome = reply.error ? Outcome::failure : Outcome::success;
+    land(std::move(reply), at, outcome);
+    return;
+  }
+  client_.abort(*this);
+  decoder_.emplace(wire::api_for(context_.plan.api.type), false);
+  retry_at_ = at + *wait;
+  timer_.set(next_deadline());
+}
+
+void Flight::land(wire::Reply reply, Instant at, Outcome outcome) {
+  client_.abort(*this);
+  timer_.cancel();
+  if (outcome == Outcome::cancelled) reply.error.reset();
+  auto landed = std::make_unique<Landed>(Landed{std::move(record()), std::move(reply)});
+  landed->record.end = std::max(latest_, at) - context_.anchor;
+  landed->record.outcome = outcome;
+  context_.owner.on_landed(*this, std::move(landed));
 }
 
 }  // namespace inferometer::engine

@@ -4,31 +4,46 @@
 #include <memory>
 #include <optional>
 
+#include "core/plan.hpp"
 #include "engine/prepared.hpp"
 #include "net/http_client.hpp"
 #include "wire/reply_decoder.hpp"
 
 namespace inferometer::engine {
 
-// One request, from its start to its end. It puts times on what the connection reports.
-class Flight final : public net::HttpExchange {
+// One request, from its start to its end, over all its attempts. It puts times on what the connection
+// reports, and keeps the request's deadlines.
+class Flight final : private net::HttpExchange {
  public:
   class Owner {
    public:
     virtual ~Owner() = default;
     virtual void on_received(Instant at) = 0;
-    // Must abort the exchange, in case it is still on a connection, and may destroy the flight.
+    // The last call. Hand the flight to EventLoop::retire.
     virtual void on_landed(Flight& flight, std::unique_ptr<Landed> landed) = 0;
   };
 
-  Flight(Owner& owner, const wire::Api& api, std::unique_ptr<Prepared> request, Instant anchor, Instant due,
-         Instant start);
+  // What the flights of one thread share.
+  struct Context {
+    Owner& owner;
+    const Plan& plan;
+    net::EventLoop& loop;
+    Instant anchor;
+  };
 
-  Instant start() const { return anchor_ + request_->record.start; }
-  void cancel(Instant at);
+  Flight(const Context& context, net::HttpClient& client, std::unique_ptr<Prepared> request);
 
+  void start(Instant due, Instant at);
+  void cancel();
+
+  // The owner's bookkeeping.
+  std::list<std::shared_ptr<Flight>>::iterator place;
+  bool holds_slot = true;
+
+ private:
   std::string_view request_bytes() const override { return request_->bytes; }
-  void on_connected(const ConnectTimes& times) override;
+  void on_connected(const ConnectTimes& times) override { record().connect = times; }
+  void on_resend() override { ++record().resends; }
   void on_sent(Instant at) override;
   void on_receipt(const net::Receipt& receipt) override;
   void on_status(int status) override;
@@ -37,18 +52,28 @@ class Flight final : public net::HttpExchange {
   void on_complete(Instant at) override;
   void on_failure(RequestError error, Instant at) override;
 
-  // The owner's bookkeeping.
-  std::list<Flight>::iterator place;
-  bool holds_slot = true;
+  Record& record() { return request_->record; }
+  void attempt(Instant at);
+  Instant next_deadline() const;
+  void on_timer();
+  std::optional<Duration> wait_before_retry(const RequestError& error, Instant at);
+  void end_attempt(wire::Reply reply, Instant at);
+  void land(wire::Reply reply, Instant at, Outcome outcome);
 
- private:
-  void land(wire::Reply reply, Instant at, Outcome unless_failed);
-
-  Owner& owner_;
+  const Context& context_;
+  net::HttpClient& client_;
   std::unique_ptr<Prepared> request_;
-  wire::ReplyDecoder decoder_;
-  Instant anchor_;
+  net::Timer timer_;
+  Instant cancel_at_ = Instant::max();
+  Instant retry_at_ = Instant::max();
+  Duration socket_wait_{};
+
+  // Of the current attempt.
+  std::optional<wire::ReplyDecoder> decoder_;
+  Instant attempt_start_;
   Instant latest_;  // Times never go back, whatever the wall clock under the kernel's stamps does.
+  int status_ = 0;
+  std::optional<Duration> retry_after_;
   std::string content_encoding_;
 };
 

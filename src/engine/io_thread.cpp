@@ -6,23 +6,29 @@
 
 namespace inferometer::engine {
 
-IoThread::IoThread(const Plan& plan, const net::Endpoint& endpoint, Instant anchor, Outbox& outbox)
-    : plan_{plan},
-      anchor_{anchor},
-      outbox_{outbox},
-      client_{loop_, endpoint},
+namespace {
+
+// Without it, a closed loop would spin through thousands of failures a second on a server that is down.
+constexpr Duration rest_after_no_connection = 100ms;
+
+}  // namespace
+
+IoThread::IoThread(const Plan& plan, std::span<const net::Endpoint> endpoints, Instant anchor, Outbox& outbox)
+    : outbox_{outbox},
+      context_{*this, plan, loop_, anchor},
       due_timer_{loop_.timers(), [this] { advance(); }},
-      timeout_timer_{loop_.timers(), [this] { expire(); }},
       when_built_{[this] {
         loop_.post([this] {
           starved_ = false;
           advance();
         });
-      }},
-      thread_{[this] {
-        net::prefer_low_latency();
-        loop_.run();
-      }} {}
+      }} {
+  for (const net::Endpoint& endpoint : endpoints) clients_.emplace_back(loop_, endpoint);
+  thread_ = std::jthread{[this] {
+    net::prefer_low_latency();
+    loop_.run();
+  }};
+}
 
 IoThread::~IoThread() { loop_.stop(); }
 
@@ -39,7 +45,7 @@ void IoThread::cancel() {
   loop_.post([this] {
     exhausted_ = true;
     next_.reset();
-    while (!flights_.empty()) flights_.front().cancel(now());
+    while (!flights_.empty()) flights_.front()->cancel();
     advance();
   });
 }
@@ -47,7 +53,7 @@ void IoThread::cancel() {
 void IoThread::let_go() {
   loop_.post([this] {
     exhausted_ = true;
-    for (Flight& flight : flights_) flight.holds_slot = false;
+    for (const auto& flight : flights_) flight->holds_slot = false;
     holding_slots_ = 0;
     advance();
   });
@@ -55,13 +61,13 @@ void IoThread::let_go() {
 
 void IoThread::recheck() {
   loop_.post([this] {
-    if (!next_ && stage_.on_done && stage_.queue->final_count()) exhausted_ = true;
+    if (!next_ && stage_.tally && stage_.queue->final_count()) exhausted_ = true;
     advance();
   });
 }
 
 void IoThread::advance() {
-  if (!stage_.on_done) return;
+  if (!stage_.tally) return;
   // A burst goes out in parts, so that replies are still read while it does.
   constexpr int burst = 16;
   int launched = 0;
@@ -70,7 +76,7 @@ void IoThread::advance() {
 
   if (holding_slots_ == 0 && (exhausted_ || !stage_.slots.free_since())) {
     due_timer_.cancel();
-    std::exchange(stage_.on_done, nullptr)(net::thread_cpu_time() - cpu_before_);
+    std::exchange(stage_.tally, nullptr)->on_thread_done(net::thread_cpu_time() - cpu_before_);
   }
 }
 
@@ -91,6 +97,7 @@ bool IoThread::launch_next() {
     due_timer_.set(due);
     return false;
   }
+  next_->record.held = due < *free_since;
   launch(due, time);
   return true;
 }
@@ -99,32 +106,22 @@ void IoThread::launch(Instant due, Instant start) {
   stage_.slots.occupy();
   ++holding_slots_;
   started_.fetch_add(1, std::memory_order_relaxed);
-  Owner& owner = *this;
-  const auto flight = flights_.emplace(flights_.end(), owner, wire::api_for(plan_.api.type), std::move(next_),
-                                       anchor_, due, start);
-  flight->place = flight;
-  client_.send(*flight);
-  if (plan_.load.request_timeout && !timeout_timer_.is_set())
-    timeout_timer_.set(start + *plan_.load.request_timeout);
-}
-
-// Every request has the same limit, so one timer for the oldest serves them all.
-void IoThread::expire() {
-  const Duration limit = *plan_.load.request_timeout;
-  const Instant time = now();
-  while (!flights_.empty() && flights_.front().start() + limit <= time) {
-    flights_.front().on_failure({"TimeoutError", "the request timed out after " + describe_duration(limit)},
-                                time);
-  }
-  if (!flights_.empty()) timeout_timer_.set(flights_.front().start() + limit);
+  stage_.tally->on_start();
+  net::HttpClient& client = clients_[next_->server];
+  const auto place =
+      flights_.insert(flights_.end(), std::make_shared<Flight>(context_, client, std::move(next_)));
+  (*place)->place = place;
+  (*place)->start(due, start);
 }
 
 void IoThread::on_landed(Flight& flight, std::unique_ptr<Landed> landed) {
-  client_.abort(flight);
   if (flight.holds_slot) {
     --holding_slots_;
-    stage_.slots.release(anchor_ + landed->record.end);
+    stage_.tally->on_end();
+    const Record& record = landed->record;
+    stage_.slots.release(context_.anchor + record.end, record.sent ? 0s : rest_after_no_connection);
   }
+  loop_.retire(std::move(*flight.place));
   flights_.erase(flight.place);
   outbox_.put(std::move(landed));
   advance();

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
+#include <span>
 #include <thread>
 
 #include "core/plan.hpp"
@@ -11,6 +13,7 @@
 #include "engine/outbox.hpp"
 #include "engine/request_queue.hpp"
 #include "engine/slots.hpp"
+#include "engine/stage_tally.hpp"
 #include "net/event_loop.hpp"
 #include "net/http_client.hpp"
 
@@ -24,10 +27,10 @@ class IoThread final : private Flight::Owner {
     RequestQueue* queue = nullptr;
     Slots slots;
     Instant start;
-    std::function<void(Duration cpu)> on_done;  // Called on the I/O thread, after its last request ends.
+    StageTally* tally = nullptr;  // Null between stages.
   };
 
-  IoThread(const Plan& plan, const net::Endpoint& endpoint, Instant anchor, Outbox& outbox);
+  IoThread(const Plan& plan, std::span<const net::Endpoint> endpoints, Instant anchor, Outbox& outbox);
   ~IoThread() override;
 
   void begin(Stage stage);
@@ -45,17 +48,15 @@ class IoThread final : private Flight::Owner {
   void advance();
   bool launch_next();
   void launch(Instant due, Instant start);
-  void expire();
   void on_received(Instant at) override { last_received_.store(at, std::memory_order_relaxed); }
   void on_landed(Flight& flight, std::unique_ptr<Landed> landed) override;
 
-  const Plan& plan_;
-  const Instant anchor_;
   Outbox& outbox_;
   net::EventLoop loop_;
-  std::list<Flight> flights_;  // Oldest first.
-  net::HttpClient client_;
-  net::Timer due_timer_, timeout_timer_;
+  const Flight::Context context_;
+  std::list<std::shared_ptr<Flight>> flights_;
+  std::deque<net::HttpClient> clients_;  // One for each URL.
+  net::Timer due_timer_;
   const std::function<void()> when_built_;
 
   Stage stage_;

@@ -13,7 +13,9 @@ namespace inferometer::engine {
 struct Prepared {
   Record record;                // With what is known before sending.
   std::optional<Duration> due;  // From the stage's start; absent in a closed loop.
-  std::string bytes;            // Head and body.
+  std::size_t server = 0;       // Which of the URLs.
+  std::optional<Duration> cancel_after;
+  std::string bytes;  // Head and body.
 };
 
 // A request that has ended. The recorder joins the two, which is too slow for an I/O thread.

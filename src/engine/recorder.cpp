@@ -1,6 +1,7 @@
 #include "engine/recorder.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/secrets.hpp"
@@ -10,53 +11,81 @@ namespace {
 
 bool in_checked_sample(const RequestId& id) { return id.index < 100 || id.index % 20 == 0; }
 
-// An estimate: the server may have split the text into other tokens than encoding it gives.
-void count_each_chunk(wire::Reply& reply, const Tokenizer& tokenizer) {
-  const std::string_view text = reply.text;
+// The tokens in the stream, by the server's count: some servers count reasoning that they do not send.
+std::optional<std::int64_t> streamed_tokens(const wire::Reply& reply) {
+  const auto total = reply.usage.completion_tokens;
+  const bool sent_reasoning = reply.first_answer != reply.chunks.front().at;
+  return total && !sent_reasoning ? *total - reply.usage.reasoning_tokens.value_or(0) : total;
+}
+
+// An estimate, as the server may have split the text otherwise than encoding it does. Each chunk has one
+// token, and the rest of the server's count is dealt out by how many more each seems to hold.
+void count_each_chunk(wire::Reply& reply, const std::optional<Tokenizer>& tokenizer) {
+  std::vector<std::int64_t> weights;
   for (std::size_t i = 0, from = 0; i < reply.chunks.size(); from = reply.chunk_ends[i++]) {
-    const std::size_t tokens =
-        tokenizer.count(text.substr(from, reply.chunk_ends[i] - from), SpecialTokens::omit);
-    reply.chunks[i].tokens = static_cast<std::uint32_t>(std::max<std::size_t>(tokens, 1));
+    const std::string_view text = std::string_view{reply.text}.substr(from, reply.chunk_ends[i] - from);
+    const std::size_t size = tokenizer ? tokenizer->count(text, SpecialTokens::omit) : text.size() + 1;
+    weights.push_back(std::max<std::int64_t>(static_cast<std::int64_t>(size) - 1, 0));
   }
-}
-
-void count_tokens(Record& record, wire::Reply& reply, const Tokenizer& tokenizer) {
-  const bool token_a_chunk = reply.usage.completion_tokens == static_cast<std::int64_t>(reply.chunks.size());
-  if (!token_a_chunk && !reply.server_counted_chunks) count_each_chunk(reply, tokenizer);
-  if (!token_a_chunk || in_checked_sample(record.id)) {
-    record.client_output_tokens = static_cast<std::int64_t>(tokenizer.count(reply.text, SpecialTokens::omit));
+  const std::int64_t total_weight = std::reduce(weights.begin(), weights.end());
+  std::int64_t extra = tokenizer ? total_weight : 0;
+  if (const auto total = streamed_tokens(reply)) {
+    extra = tokenizer ? std::min(extra, *total - std::ssize(weights)) : *total - std::ssize(weights);
   }
-}
-
-void redact_all(Record& record, std::span<const std::string> secrets) {
-  if (record.error) redact(record.error->message, secrets);
-  redact(record.finish_reason, secrets);
-  if (!record.bodies) return;
-  for (std::string* text : {&record.bodies->request, &record.bodies->response, &record.bodies->usage}) {
-    redact(*text, secrets);
+  if (extra <= 0 || total_weight == 0) return;
+  std::int64_t weight_so_far = 0;
+  std::int64_t dealt = 0;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    weight_so_far += weights[i];
+    const std::int64_t due = (extra * weight_so_far + total_weight / 2) / total_weight;
+    reply.chunks[i].tokens = static_cast<std::uint32_t>(1 + due - std::exchange(dealt, due));
   }
-  for (std::string& event : record.bodies->chunk_events) redact(event, secrets);
 }
 
 }  // namespace
 
-Record complete_record(Landed landed, const std::optional<Tokenizer>& tokenizer,
-                       std::span<const std::string> secrets) {
+Recorder::Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer)
+    : tokenizer_{std::move(tokenizer)},
+      secrets_{plan.secrets},
+      body_secrets_{secrets_in(plan.api.extra_body, plan.secrets)} {}
+
+Record Recorder::complete(Landed landed) const {
   Record record = std::move(landed.record);
   wire::Reply& reply = landed.reply;
-  if (tokenizer && record.outcome == Outcome::success && record.id.phase == Phase::measure)
-    count_tokens(record, reply, *tokenizer);
+  if (record.outcome == Outcome::success && record.id.phase == Phase::measure) count_tokens(record, reply);
   record.chunks = std::move(reply.chunks);
   record.first_answer = reply.first_answer;
   record.usage = reply.usage;
   record.finish_reason = std::move(reply.finish_reason);
   record.error = std::move(reply.error);
+  if (record.error) record.received = std::move(reply.received);
   if (record.bodies && reply.bodies) {
     reply.bodies->request = std::move(record.bodies->request);
     record.bodies = std::move(reply.bodies);
   }
-  redact_all(record, secrets);
+  redact_all(record);
   return record;
+}
+
+void Recorder::count_tokens(Record& record, wire::Reply& reply) const {
+  const bool token_a_chunk = reply.usage.completion_tokens == std::ssize(reply.chunks);
+  if (!token_a_chunk && !reply.server_counted_chunks && !reply.chunks.empty())
+    count_each_chunk(reply, tokenizer_);
+  if (tokenizer_ && (!token_a_chunk || in_checked_sample(record.id))) {
+    record.client_output_tokens =
+        static_cast<std::int64_t>(tokenizer_->count(reply.text, SpecialTokens::omit));
+  }
+}
+
+void Recorder::redact_all(Record& record) const {
+  if (record.error) redact(record.error->message, secrets_);
+  redact(record.received, secrets_);
+  redact(record.finish_reason, secrets_);
+  if (!record.bodies) return;
+  redact(record.bodies->request, body_secrets_);
+  redact(record.bodies->response, secrets_);
+  redact(record.bodies->usage, secrets_);
+  for (std::string& event : record.bodies->chunk_events) redact(event, secrets_);
 }
 
 }  // namespace inferometer::engine

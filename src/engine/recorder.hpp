@@ -1,9 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
+#include <vector>
 
+#include "core/plan.hpp"
 #include "core/record.hpp"
 #include "engine/prepared.hpp"
 #include "inferometer/tokenizer.hpp"
@@ -11,7 +12,18 @@
 namespace inferometer::engine {
 
 // Joins a request and its reply into the record: counts tokens, if there is a tokenizer, and blanks secrets.
-Record complete_record(Landed landed, const std::optional<Tokenizer>& tokenizer,
-                       std::span<const std::string> secrets);
+class Recorder {
+ public:
+  Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer);
+
+  Record complete(Landed landed) const;
+
+ private:
+  void count_tokens(Record& record, wire::Reply& reply) const;
+  void redact_all(Record& record) const;
+
+  std::optional<Tokenizer> tokenizer_;
+  std::vector<std::string> secrets_, body_secrets_;
+};
 
 }  // namespace inferometer::engine

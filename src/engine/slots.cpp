@@ -6,7 +6,7 @@
 namespace inferometer::engine {
 
 Slots::Slots(const LoadPlan& load, const StagePlan& stage, Instant start, int thread, int threads)
-    : closed_loop_{stage.concurrency.has_value()}, start_{start} {
+    : closed_loop_{stage.concurrency.has_value()}, open_loop_free_since_{start} {
   const std::int64_t cap = load.max_in_flight.value_or(std::numeric_limits<std::int64_t>::max());
   if (!closed_loop_) {
     open_loop_free_ = cap / threads + (thread < cap % threads ? 1 : 0);
@@ -22,7 +22,7 @@ Slots::Slots(const LoadPlan& load, const StagePlan& stage, Instant start, int th
 
 std::optional<Instant> Slots::free_since() const {
   if (closed_loop_) return free_.empty() ? std::nullopt : std::optional{free_.top()};
-  return open_loop_free_ > 0 ? std::optional{start_} : std::nullopt;
+  return open_loop_free_ > 0 ? std::optional{open_loop_free_since_} : std::nullopt;
 }
 
 void Slots::occupy() {
@@ -33,11 +33,11 @@ void Slots::occupy() {
   }
 }
 
-void Slots::release(Instant at) {
+void Slots::release(Instant at, Duration rest) {
   if (!closed_loop_) {
-    ++open_loop_free_;
-  } else if (at < stop_) {
-    free_.push(at);
+    if (open_loop_free_++ == 0) open_loop_free_since_ = at;
+  } else if (at + rest < stop_) {
+    free_.push(at + rest);
   }
 }
 

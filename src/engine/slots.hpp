@@ -21,11 +21,12 @@ class Slots {
   // Since when a request may start; in a closed loop, that is its due time. Absent while none may.
   std::optional<Instant> free_since() const;
   void occupy();
-  void release(Instant at);
+  // A closed loop waits `rest` before it uses the slot again.
+  void release(Instant at, Duration rest = {});
 
  private:
   bool closed_loop_ = false;
-  Instant start_;
+  Instant open_loop_free_since_;
   Instant stop_ = Instant::max();
   std::int64_t open_loop_free_ = 0;
   std::priority_queue<Instant, std::vector<Instant>, std::greater<>> free_;

@@ -7,9 +7,18 @@
 namespace inferometer::engine {
 namespace {
 
-wire::RequestFramer framer_for(const Plan& plan, std::string_view route) {
-  const net::Url url = net::parse_url(plan.server.base_url);
-  return {url.authority, url.path + std::string{route}, wire::request_headers(plan)};
+net::Endpoint endpoint_of(const net::Url& url, const Plan& plan) {
+  const ServerPlan& server = plan.server;
+  net::Endpoint endpoint{.addresses = net::resolve(url.host, url.port),
+                         .connect_timeout = plan.load.connect_timeout};
+  if (url.tls) {
+    endpoint.tls = net::TlsContext::client({.host = url.host,
+                                            .ca_path = server.ca_path,
+                                            .verify = server.verify_tls,
+                                            .cert_path = server.cert_path,
+                                            .key_path = server.key_path});
+  }
+  return endpoint;
 }
 
 std::uint64_t hash_prompt(const Request& request) {
@@ -30,35 +39,42 @@ std::uint64_t hash_prompt(const Request& request) {
 
 }  // namespace
 
-net::Endpoint endpoint_of(const Plan& plan) {
-  const ServerPlan& server = plan.server;
-  const net::Url url = net::parse_url(server.base_url);
-  net::Endpoint endpoint{.addresses = net::resolve(url.host, url.port),
-                         .connect_timeout = plan.load.connect_timeout};
-  if (url.tls) {
-    endpoint.tls = net::TlsContext::client({.host = url.host,
-                                            .ca_path = server.ca_path,
-                                            .verify = server.verify_tls,
-                                            .cert_path = server.cert_path,
-                                            .key_path = server.key_path});
-  }
-  return endpoint;
+std::vector<net::Endpoint> endpoints_of(const Plan& plan) {
+  std::vector<net::Endpoint> endpoints;
+  for (const std::string& url : all_urls(plan.server))
+    endpoints.push_back(endpoint_of(net::parse_url(url), plan));
+  return endpoints;
 }
 
-Preparer::Preparer(const Plan& plan, bool lengths_known)
-    : bodies_{plan},
-      framer_{framer_for(plan, bodies_.route())},
+Preparer::Preparer(const Plan& plan, bool lengths_known, bool keep_bodies)
+    : plan_{plan},
+      urls_{all_urls(plan.server)},
+      bodies_{plan},
       lengths_known_{lengths_known},
-      keep_bodies_{plan.report.per_request} {}
+      keep_bodies_{keep_bodies} {
+  for (const std::string& text : urls_) {
+    const net::Url url = net::parse_url(text);
+    framers_.emplace_back(url.authority, url.path + std::string{bodies_.route()},
+                          wire::request_headers(plan));
+  }
+}
 
 std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   std::string body = bodies_.body(request);
   auto prepared = std::make_unique<Prepared>();
   prepared->due = request.due;
-  prepared->bytes = framer_.frame(body);
+  prepared->server = request.id.index % urls_.size();
+  prepared->bytes = framers_[prepared->server].frame(body);
+  const CancellationPlan& cancellation = plan_.load.cancellation;
+  if (cancellation.share > 0 && request.id.phase == Phase::measure &&
+      rng_for(plan_.seed, "cancellation", request.id.stage).fork(request.id.index).uniform() <
+          cancellation.share) {
+    prepared->cancel_after = cancellation.after;
+  }
   Record& record = prepared->record;
   record.id = request.id;
   record.tags = request.tags;
+  if (urls_.size() > 1) record.tags.url = urls_[prepared->server];
   record.media = request.media;
   record.skipped_rows = request.skipped_rows;
   record.prompt_hash = hash_prompt(request);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "core/plan.hpp"
 #include "core/request.hpp"
@@ -11,20 +13,22 @@
 
 namespace inferometer::engine {
 
-// Looks the host up and loads the certificates. Throws Error.
-net::Endpoint endpoint_of(const Plan& plan);
+// Looks up the host of each URL and loads the certificates. Throws Error.
+std::vector<net::Endpoint> endpoints_of(const Plan& plan);
 
 // Turns requests into bytes for the plan's server. Thread-safe.
 class Preparer {
  public:
   // `lengths_known` is false when prompts were sized with a stand-in for the model's tokenizer.
-  Preparer(const Plan& plan, bool lengths_known);
+  Preparer(const Plan& plan, bool lengths_known, bool keep_bodies);
 
   std::unique_ptr<Prepared> prepare(const Request& request) const;
 
  private:
+  const Plan& plan_;
+  std::vector<std::string> urls_;
   wire::BodyWriter bodies_;
-  wire::RequestFramer framer_;
+  std::vector<wire::RequestFramer> framers_;
   bool lengths_known_, keep_bodies_;
 };
 

@@ -1,28 +1,41 @@
 #include "net/event_loop.hpp"
 
-#include <array>
+#include <algorithm>
 #include <utility>
 
 namespace inferometer::net {
 
 void EventLoop::run() {
-  // A small batch, since timers wait while it is handled.
-  std::array<Readiness, 32> batch{};
+  polled_at_ = now();
   while (!stopped_) {
     run_posted();
-    const Instant time = now();
-    timers_.run_due(time);
+    timers_.run_due(now());
     retired_.clear();
-    // A deadline that moved later costs one idle wake-up, which is cheaper than a call for every change.
-    if (armed_ <= time) armed_ = Instant::max();
-    if (timers_.next_deadline() < armed_) poller_.set_deadline(armed_ = timers_.next_deadline());
-
-    const std::span<Readiness> ready = poller_.wait(batch);
-    if (!ready.empty()) sample_wall_offset();
-    for (const Readiness& readiness : ready) static_cast<Watcher*>(readiness.tag)->on_ready(readiness);
+    std::size_t handled = 0;
+    for (const Readiness& readiness : poll()) {
+      static_cast<Watcher*>(readiness.tag)->on_ready(readiness);
+      // A request that comes due must not wait for hundreds of reads.
+      if (++handled % 8 == 0) timers_.run_due(now());
+    }
+    caught_up_to_ = polled_at_;
   }
   retired_.clear();
   stopped_ = false;
+}
+
+std::span<Readiness> EventLoop::poll() {
+  const Instant previous = std::exchange(polled_at_, now());
+  // A deadline that moved later costs one idle wake-up, which is cheaper than a call for every change.
+  if (armed_ <= polled_at_) armed_ = Instant::max();
+  const Instant wanted = std::min(timers_.next_deadline(), polled_at_ + heartbeat);
+  if (wanted < armed_) poller_.set_deadline(armed_ = wanted);
+
+  const std::span<Readiness> ready = poller_.wait(batch_);
+  // Time asleep past the deadline is time in which the thread was not allowed to run.
+  const Duration sleep = std::max(std::min(now(), armed_) - polled_at_, Duration::zero());
+  awake_since_ = previous + std::exchange(last_sleep_, sleep) + sleep;
+  if (!ready.empty()) sample_wall_offset();
+  return ready;
 }
 
 void EventLoop::stop() {

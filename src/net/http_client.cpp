@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <utility>
 
 #include "net/http_parser.hpp"
@@ -28,6 +29,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
 
   void reuse(HttpExchange& exchange) {
     attach(exchange);
+    may_be_stale_ = true;
     stream_.write(exchange.request_bytes());
   }
 
@@ -60,6 +62,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     connect_timer_.cancel();
     opened_ = true;
     client_.working_address_ = address_;
+    client_.has_connected_ = true;
     ConnectTimes times{.tcp = tcp_ready - connect_started_};
     if (endpoint().tls) times.tls = now() - tcp_ready;
     exchange_->on_connected(times);
@@ -75,6 +78,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
       client_.discard(*this);  // Nothing was asked, so this is a parting word such as a 408.
       return;
     }
+    may_be_stale_ = false;
     exchange_->on_receipt(receipt);
     while (!bytes.empty() && exchange_ != nullptr) {
       const HttpParser::Progress progress = parser_.feed(bytes);
@@ -92,6 +96,12 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     const std::string how = orderly ? "closed by the server" : closure.message;
     if (exchange_ == nullptr) {
       client_.discard(*this);
+    } else if (may_be_stale_) {
+      exchange_->on_resend();
+      connect_again(address_, endpoint().addresses.size() - 1);
+    } else if (const std::string_view lack = what_is_lacking(closure); !lack.empty()) {
+      fail({std::string{client_limit_error}, fmt::format("this machine ran out of {}: {}", lack, how)},
+           closure.at);
     } else if (closure.cause == Closure::Cause::tls) {
       fail({"ClientConnectorSSLError", fmt::format("the TLS connection to {} failed: {}", peer(), how)},
            closure.at);
@@ -137,9 +147,23 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
       fail(std::move(error), at);
       return;
     }
+    connect_again((address_ + 1) % endpoint().addresses.size(), addresses_left_ - 1);
+  }
+
+  // An address family that this machine lacks also gives EADDRNOTAVAIL, so the other addresses come first.
+  std::string_view what_is_lacking(const Closure& closure) const {
+    if (closure.cause != Closure::Cause::connect) return {};
+    const int error = closure.error_number;
+    if (error == EMFILE || error == ENFILE) return "file descriptors";
+    if (error == ENOMEM || error == ENOBUFS || error == ENOSPC) return "memory for sockets";
+    const bool has_worked = client_.has_connected_ && address_ == client_.working_address_;
+    return error == EADDRNOTAVAIL && (has_worked || addresses_left_ == 0) ? "ports" : "";
+  }
+
+  void connect_again(std::size_t address, std::size_t addresses_left) {
     HttpExchange& exchange = detach();
     client_.discard(*this);
-    client_.connect(exchange, (address_ + 1) % endpoint().addresses.size(), addresses_left_ - 1);
+    client_.connect(exchange, address, addresses_left);
   }
 
   void fail(RequestError error, Instant at) {
@@ -169,6 +193,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
   Timer connect_timer_;
   Instant connect_started_;
   bool opened_ = false;
+  bool may_be_stale_ = false;  // Taken from the pool, and silent since.
   HttpExchange* exchange_ = nullptr;
   int status_ = 0;
 };

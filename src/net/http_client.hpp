@@ -20,6 +20,9 @@ struct Endpoint {
   Duration connect_timeout = 30s;
 };
 
+// The error type for a connection that this machine had no port or descriptor for.
+constexpr std::string_view client_limit_error = "ClientLimitError";
+
 class HttpConnection;
 
 // One request and its reply. It ends with `on_complete`, `on_failure` or HttpClient::abort, and must live
@@ -31,6 +34,7 @@ class HttpExchange {
   virtual std::string_view request_bytes() const = 0;
 
   virtual void on_connected(const ConnectTimes& times) = 0;
+  virtual void on_resend() = 0;  // The pooled connection had been closed, so it goes again on a new one.
   virtual void on_sent(Instant at) = 0;
   virtual void on_receipt(const Receipt& receipt) = 0;  // Before the calls that those bytes cause.
   virtual void on_status(int status) = 0;
@@ -69,6 +73,7 @@ class HttpClient {
   EventLoop& loop_;
   Endpoint endpoint_;
   std::size_t working_address_ = 0;
+  bool has_connected_ = false;
   Pool busy_, idle_;  // The most recently used idle connection is last.
 };
 

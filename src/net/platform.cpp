@@ -14,11 +14,13 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
 #include <ctime>
 #include <fstream>
+#include <limits>
 #include <string>
 
 #include "core/error.hpp"
@@ -27,6 +29,8 @@ namespace inferometer::net {
 namespace {
 
 constexpr std::uint32_t socket_events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET;
+
+std::atomic<int> descriptor_ceiling = std::numeric_limits<int>::max();
 
 Duration from_timespec(timespec time) { return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec}; }
 
@@ -108,7 +112,7 @@ void Poller::set_deadline(Instant deadline) {
 void Poller::wake() { ::eventfd_write(wake_.get(), 1); }
 
 std::span<Readiness> Poller::wait(std::span<Readiness> into) {
-  std::array<epoll_event, 64> events;
+  std::array<epoll_event, max_batch> events;
   const int count =
       ::epoll_wait(epoll_.get(), events.data(), static_cast<int>(std::min(events.size(), into.size())), -1);
   std::size_t filled = 0;
@@ -123,7 +127,11 @@ std::span<Readiness> Poller::wait(std::span<Readiness> into) {
 }
 
 Descriptor open_tcp_socket(int family) {
-  return tuned(Descriptor{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)});
+  Descriptor socket{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (socket.get() < descriptor_ceiling) return tuned(std::move(socket));
+  socket = {};
+  errno = EMFILE;
+  return {};
 }
 
 Descriptor accept_tcp_socket(int listener) {
@@ -183,15 +191,18 @@ int available_cpus() {
   return std::max(1, static_cast<int>(std::floor(cpus)));
 }
 
-void allow_many_descriptors() {
+std::int64_t allow_many_descriptors() {
+  constexpr int spare = 16;
   rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return descriptor_ceiling;
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
   // Each doubling of a threaded process's descriptor table stalls the caller for milliseconds, so grow it
   // now.
   const auto highest = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 65536) - 1);
   const Descriptor placeholder{::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, highest)};
+  return descriptor_ceiling =
+             static_cast<int>(std::min<rlim_t>(limit.rlim_cur, std::numeric_limits<int>::max())) - spare;
 }
 
 }  // namespace inferometer::net

@@ -22,6 +22,8 @@ struct Readiness {
 // Edge-triggered readiness, a deadline with nanosecond precision, and a wake-up from other threads.
 class Poller {
  public:
+  static constexpr std::size_t max_batch = 4096;
+
   Poller();
 
   // Closing `fd` ends the watch. False, with errno set, if the system refuses.
@@ -59,7 +61,8 @@ int available_cpus();
 // The tightest CPU quota from the control group `group` up to `root`, in CPUs.
 std::optional<double> cpu_quota(const std::filesystem::path& root, std::filesystem::path group);
 
-// Raises the limit on open files as far as allowed, and makes room for them.
-void allow_many_descriptors();
+// Raises the limit on open files as far as allowed, and makes room for them. From then on, new sockets leave
+// a few descriptors free, so that reports can always be written. Returns how many sockets there can be.
+std::int64_t allow_many_descriptors();
 
 }  // namespace inferometer::net

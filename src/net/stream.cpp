@@ -99,10 +99,8 @@ void Stream::read(bool hung_up) {
   }
   const std::string_view bytes{buffer.data(), static_cast<std::size_t>(received.size)};
   if (hung_up || bytes.size() == buffer.size()) loop_.watch_again(socket_.get(), *this);
-  const Receipt receipt{
-      .at = received.stamp ? std::min(loop_.to_monotonic(*received.stamp), read_at) : read_at,
-      .read_at = read_at,
-      .from_kernel = received.stamp.has_value()};
+  const Instant at = received.stamp ? std::min(loop_.to_monotonic(*received.stamp), read_at) : read_at;
+  const Receipt receipt{at, read_at, received.stamp.has_value(), std::max(loop_.lag(read_at), read_at - at)};
   if (tls_) {
     tls_->accept_ciphertext(bytes);
     decrypt(receipt);

@@ -18,6 +18,7 @@ struct Receipt {
   Instant at;  // By the kernel, or `read_at` where it gives no stamp.
   Instant read_at;
   bool from_kernel;
+  Duration waited_at_most{};  // For the loop, by the oldest of them.
 };
 
 struct Closure {

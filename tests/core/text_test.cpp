@@ -45,7 +45,8 @@ TEST(Utf8, EveryCharacterSurvivesARoundTrip) {
     append_utf8(text, code);
     const Utf8Character read = read_utf8(text);
     const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    ASSERT_TRUE(surrogate ? !read.valid : read.code == code && read.size == text.size()) << std::uint32_t{code};
+    ASSERT_TRUE(surrogate ? !read.valid : read.code == code && read.size == text.size())
+        << std::uint32_t{code};
   }
 }
 
@@ -56,11 +57,13 @@ TEST(Utf8, OverlongAndCutFormsAreNotValid) {
 }
 
 TEST(JsonString, EscapesAtEveryPositionOfALongText) {
-  const std::vector<std::pair<std::string, std::string>> cases{
-      {"\"", "\\\""}, {"\\", "\\\\"}, {"\n", "\\n"}, {"\x01", "\\u0001"}, {"\u00e9", "\u00e9"}, {"\xff", "\ufffd"}};
+  const std::vector<std::pair<std::string, std::string>> cases{{"\"", "\\\""},       {"\\", "\\\\"},
+                                                               {"\n", "\\n"},        {"\x01", "\\u0001"},
+                                                               {"\u00e9", "\u00e9"}, {"\xff", "\ufffd"}};
   for (const auto& [raw, escaped] : cases) {
     for (std::size_t at = 0; at <= 20; ++at) {
-      EXPECT_EQ(json_string(std::string(20, 'x').insert(at, raw)), '"' + std::string(20, 'x').insert(at, escaped) + '"');
+      EXPECT_EQ(json_string(std::string(20, 'x').insert(at, raw)),
+                '"' + std::string(20, 'x').insert(at, escaped) + '"');
     }
   }
 }
@@ -79,6 +82,12 @@ TEST(Redact, BlanksPlainAndJsonEscapedSecrets) {
   EXPECT_EQ(text, "bad key [redacted], [redacted] or [redacted]");
 }
 
+TEST(Redact, BlanksShortSecretsOnlyWhereTheyStandAlone) {
+  std::string text = "k3y99, k3y999, Bearer x, an x";
+  redact(text, std::vector<std::string>{"k3y99", "x"});
+  EXPECT_EQ(text, "[redacted], k3y999, Bearer [redacted], an x");
+}
+
 TEST(Diagnostic, SaysWhereWhatAndWhatToDo) {
   EXPECT_STREQ(Error(Diagnostic{"run.yaml", 12, "unknown key", "remove it"}).what(),
                "run.yaml:12: error: unknown key\n  hint: remove it");
@@ -88,7 +97,8 @@ TEST(Durations, NeedAUnit) {
   EXPECT_EQ(parse_duration("250us"), 250us);
   EXPECT_EQ(parse_duration("1m30.5s"), 90'500ms);
   EXPECT_EQ(parse_duration("0"), 0s);
-  for (const char* text : {"", "5", "-1s", "infs", "1e30s", "ms", "1 s"}) EXPECT_FALSE(parse_duration(text)) << text;
+  for (const char* text : {"", "5", "-1s", "infs", "1e30s", "ms", "1 s"})
+    EXPECT_FALSE(parse_duration(text)) << text;
 }
 
 TEST(Durations, AreDescribedInAFittingUnit) {

@@ -84,23 +84,32 @@ TEST(RequestQueue, AFullQueueIsHeadStartEnough) {
   EXPECT_TRUE(queue.wait_for_head_start(5, 0s));
 }
 
-Record recorded(std::uint64_t index, std::optional<std::int64_t> server_count) {
-  return complete_record({.record = {.id = {.index = index}},
-                          .reply = {.text = "one two three",
-                                    .chunks = {{1ms}, {2ms}},
-                                    .chunk_ends = {3, 13},
-                                    .usage = {.completion_tokens = server_count}}},
-                         tokenizer::builtin(), {});
+Record recorded(std::uint64_t index, std::optional<std::int64_t> server_count,
+                const std::optional<Tokenizer>& tokenizer = tokenizer::builtin()) {
+  return Recorder{{}, tokenizer}.complete({.record = {.id = {.index = index}},
+                                           .reply = {.text = "one two three four",
+                                                     .chunks = {{1ms}, {2ms}},
+                                                     .chunk_ends = {3, 18},
+                                                     .usage = {.completion_tokens = server_count}}});
+}
+
+TEST(Recorder, ChunksNeverHoldMoreTokensThanTheServerCounted) {
+  EXPECT_THAT(recorded(101, 3).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{2ms, 2}));
+  EXPECT_THAT(recorded(101, 1).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{2ms, 1}));
+}
+
+TEST(Recorder, WithoutATokenizerTheServersCountIsSpreadByLength) {
+  EXPECT_THAT(recorded(101, 8, std::nullopt).chunks, ElementsAre(Chunk{1ms, 2}, Chunk{2ms, 6}));
 }
 
 TEST(Recorder, TokenizesChunksUnlessUsageShowsATokenEach) {
-  EXPECT_THAT(recorded(101, 3).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{2ms, 2}));
-  EXPECT_EQ(recorded(101, std::nullopt).client_output_tokens, 3);
+  EXPECT_THAT(recorded(101, 5).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{2ms, 3}));
+  EXPECT_EQ(recorded(101, std::nullopt).client_output_tokens, 4);
   EXPECT_THAT(recorded(101, 2).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{2ms, 1}));
   EXPECT_EQ(recorded(101, 2).client_output_tokens, std::nullopt);
 }
 
-TEST(Recorder, ChecksASampleOfTheRepliesThatItTrusts) { EXPECT_EQ(recorded(120, 2).client_output_tokens, 3); }
+TEST(Recorder, ChecksASampleOfTheRepliesThatItTrusts) { EXPECT_EQ(recorded(120, 2).client_output_tokens, 4); }
 
 }  // namespace
 }  // namespace inferometer::engine

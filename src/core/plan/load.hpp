@@ -73,7 +73,7 @@ struct LoadPlan {
   std::optional<Duration> request_timeout;    // Absent: no limit.
   Duration connect_timeout = 30s;
   std::optional<Duration> stall_timeout;  // The longest wait for a reply's next byte.
-  std::optional<Duration> stage_grace;    // How long a stage waits for replies after its last request.
+  std::optional<Duration> give_up_after;  // Ends the run once the server has taken no connection for so long.
   RetryPlan retry;
   CancellationPlan cancellation;
   std::vector<BreakerPlan> breakers;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/error.hpp"
+#include "core/plan/load.hpp"
+#include "core/record.hpp"
+#include "core/run_info.hpp"
+
+namespace inferometer::engine {
+
+struct Stop {
+  Status status;
+  Diagnostic reason;
+};
+
+// Watches the records for a reason to end the run early. It reads no clock.
+class StopRules {
+ public:
+  explicit StopRules(const LoadPlan& load) : give_up_after_{load.give_up_after} {}
+
+  std::optional<Stop> observe(const Record& record);
+
+ private:
+  std::optional<Duration> give_up_after_;
+  std::optional<Duration> refused_since_;
+};
+
+}  // namespace inferometer::engine
