@@ -39,7 +39,7 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
   if (is_sound("tokenizer")) read_tokenizer(root["tokenizer"], plan, findings);
   if (is_sound("load")) {
     read_load(root.at("load"), now, plan, findings);
-    if (is_sound("data")) read_data(root.at("data"), plan, findings);
+    if (is_sound("data")) read_data(root.at("data"), root["load"], plan, findings);
     read_stages(root.at("load").at("stages"), plan, findings);
   }
   if (is_sound("report")) read_report(root.at("report"), plan, findings);

@@ -43,7 +43,9 @@ struct Listing {
   }
 
   void add_keys(const Setting& block, const std::string& path) {
-    for (const Setting& child : block.children) add(child, join_path(path, child.key));
+    for (const Setting& child : block.children) {
+      if (child.is_listed) add(child, join_path(path, child.key));
+    }
   }
 };
 

@@ -56,6 +56,7 @@ struct Setting {
   bool is_required = false;
   bool is_built = true;
   bool is_closed = false;
+  bool is_listed = true;  // False for a copy of a key that the reference describes elsewhere.
   Secrecy secrecy = Secrecy::none;
   std::string_view other_key, flag, shape;
   std::optional<Condition> condition;

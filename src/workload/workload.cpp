@@ -59,6 +59,7 @@ struct Workload::State {
     if (plan.load.warmup) {
       warmup = lay_out_warmup(*plan.load.warmup, stages.front());
       warmup_seed = plan.load.warmup->seed;
+      has_unsalted_warmup = !plan.load.warmup->salt;
     }
     for (const DataPlan& data : workloads_of(plan))
       parts.emplace_back(plan, data, tokenizer, chat_template, traces.lengths);
@@ -84,6 +85,7 @@ struct Workload::State {
 
   Seed seed;
   Seed warmup_seed = 0;
+  bool has_unsalted_warmup = false;
   Traces traces;
   std::vector<Stage> stages;
   std::optional<Stage> warmup;
@@ -116,6 +118,10 @@ std::string Workload::describe() const {
   const Traces& traces = state_->traces;
   if (traces.times && traces.times != traces.lengths) text += ", at the times of " + traces.times->describe();
   return text;
+}
+
+bool Workload::is_meant_cold() const {
+  return !state_->has_unsalted_warmup && std::ranges::all_of(state_->parts, &Part::is_meant_cold);
 }
 
 std::vector<StageId> Workload::stages() const {

@@ -28,6 +28,9 @@ class Workload {
   // One line for people, such as "random prompts of 512 tokens, 128 out".
   std::string describe() const;
 
+  // Whether no two prompts start alike by design, so that a server's prefix cache should not hit.
+  bool is_meant_cold() const;
+
   // In the order they run.
   std::vector<StageId> stages() const;
   // Without skipped requests. Absent where only a duration limits them.

@@ -27,8 +27,7 @@ TEST(InferencePerf, ItsSavedAndLoggedConfigsLoadWithoutAWord) {
     EXPECT_EQ(loaded.errors + loaded.warnings + show_stages(loaded.plan), stages);
     EXPECT_THAT(loaded.notes, ElementsAre(HasSubstr("use_server_output_tokens changes nothing")));
   }
-  EXPECT_THAT(load_fixture("config/saved_lora.yaml").errors,
-              HasSubstr("load.lora_traffic_split is not built yet"));
+  EXPECT_EQ(load_fixture("config/saved_lora.yaml").plan.load.adapters.size(), 2);
 }
 
 TEST(Config, ReachesThePlan) {
@@ -112,7 +111,7 @@ TEST(Config, RefusesByFileLineAndKey) {
       {"load: {burstiness: 2}", "load.burstiness applies only when load.arrival is gamma"},
       {"load: {ramp_up: 2}", "load.ramp_up applies only when load.type is concurrent"},
       {"load: {worker_max_concurrency: 0}", "nothing could be sent"},
-      {"load: {request_retries: 1}", "load.request_retries is not built yet"},
+      {"load: {stage_teardown_grace_seconds: 1}", "load.stage_teardown_grace_seconds is not built yet"},
       {"load: {type: trace_replay}", "load.trace is needed"},
       {"load: {stages: []}", "load.stages is missing or empty"},
       {"load: {stages: [{rate: 0.1, duration: 5}]}", "load.stages[0] would send nothing"},

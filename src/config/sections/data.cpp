@@ -1,11 +1,19 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <utility>
 
+#include "config/check.hpp"
 #include "config/sections/sections.hpp"
 
 namespace inferometer::config {
 
-Setting data_section() {
+namespace {
+
+// The keys of `data`, and of each workload in its mix.
+std::vector<Setting> workload_keys() {
   const auto for_own_type = [](Setting setting) {
     const std::string_view type = setting.key;
     return std::move(setting).used_with("type", {type}).unbuilt();
@@ -26,9 +34,13 @@ Setting data_section() {
       for_own_type(weka_trace_replay_block()),
       for_own_type(conversation_replay_block()),
       for_own_type(synthetic_agentic_block()),
-      boolean("use_chat_template", "Wraps each prompt in the model's chat template.")
-          .defaults_to("false")
-          .unbuilt(),
+      boolean(
+          "use_chat_template",
+          "Counts the model's chat template in each prompt's length. For completions, it also renders it.")
+          .defaults_to("false"),
+      boolean("salt",
+              "Starts each prompt with unique text, so that repeated prompts miss the server's prefix cache.")
+          .defaults_to("false"),
       choice("overflow",
              "For requests that cannot fit the context length: stop before the run, shorten them, "
              "leave them out, or send them anyway.",
@@ -37,17 +49,18 @@ Setting data_section() {
   };
   for (const auto& more : {generated_keys(), dataset_keys()})
     keys.insert(keys.end(), more.begin(), more.end());
-  return block("data", "What the requests say, and how long they are.", std::move(keys)).always();
+  return keys;
 }
 
-namespace {
+bool makes_up_text(DataType type) { return type == DataType::random || type == DataType::synthetic; }
 
 bool same_file(const TracePlan& a, const TracePlan& b) {
   return std::filesystem::path{a.file}.lexically_normal() == std::filesystem::path{b.file}.lexically_normal();
 }
 
 // Row N's lengths must go out at row N's time, so one file has one window.
-std::optional<TracePlan> read_length_trace(const Node& data, const Plan& plan, Findings& findings) {
+std::optional<TracePlan> read_length_trace(const Node& data, const Node& replayed_node, const Plan& plan,
+                                           Findings& findings) {
   const auto& replayed = plan.load.trace;
   auto own = read_trace(data["trace"], findings);
   if (!own) {
@@ -60,39 +73,117 @@ std::optional<TracePlan> read_length_trace(const Node& data, const Plan& plan, F
     findings.refuse(data["trace"], "has another window than load.trace, which names the same file",
                     "write start and duration in load.trace alone");
   }
+  const auto has_own = [&](const char* key) {
+    return data["trace"][key].is_set() && !same_value(data["trace"][key], replayed_node[key]) &&
+           (replayed_node[key].is_set() || data["trace"][key].text != "AzurePublicDataset");
+  };
+  if (std::ranges::any_of(std::array{"format", "columns", "time_unit", "block_size"}, has_own)) {
+    findings.refuse(data["trace"], "reads the file otherwise than load.trace, which names the same one",
+                    "write format, columns, time_unit and block_size in load.trace alone");
+  }
   return replayed;
 }
 
-std::optional<Distribution> read_lengths(Node& node, const Plan& plan, Findings& findings) {
+std::optional<Distribution> read_lengths(Node& node, const Node& stages, const Plan& plan,
+                                         Findings& findings) {
   if (plan.data.trace) findings.drop(node, "beside data.trace, which gives the lengths");
-  auto lengths = read_distribution(node, findings);
-  if (plan.data.type != DataType::random) return lengths;
-  if (lengths) {
-    lengths->lognormal_from_min = true;
-  } else if (!plan.data.trace && (plan.load.type != LoadType::trace_replay || plan.load.trace)) {
-    findings.refuse(node, "is needed for random data",
+  const auto has_own = [&](const Node& stage) { return stage[node.key].is_set(); };
+  const bool stages_have_theirs = !stages.children.empty() && std::ranges::all_of(stages.children, has_own);
+  const bool has_trace = plan.data.trace || (plan.load.type == LoadType::trace_replay && !plan.load.trace);
+  if (makes_up_text(plan.data.type) && !node.is_set() && !stages_have_theirs && !has_trace) {
+    findings.refuse(node, fmt::format("is needed for {} data", name_of(plan.data.type)),
                     "give both distributions (or --input-len and --output-len), or neither and a trace");
   }
-  return lengths;
+  return read_length_distribution(node, plan.data, findings);
+}
+
+void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findings& findings) {
+  const Node& stages = load["stages"];
+  plan.data.type = from_name<DataType>(data["type"].text).value();
+  plan.data.overflow = from_name<Overflow>(data["overflow"].text).value();
+  plan.data.use_chat_template = data["use_chat_template"].is_true();
+  plan.data.salt = data["salt"].is_true();
+  const auto has_lengths = [](const Node& stage) { return stage["input_distribution"].is_set(); };
+  if (in_mix && data["trace"].is_set()) {
+    findings.refuse(data["trace"], "cannot be part of a mix, as its rows set the number of requests");
+  } else if (!in_mix && (data["trace"].is_set() || std::ranges::none_of(stages.children, has_lengths))) {
+    plan.data.trace = read_length_trace(data, load["trace"], plan, findings);
+  }
+  plan.data.input_length = read_lengths(data.at("input_distribution"), stages, plan, findings);
+  plan.data.output_length = read_lengths(data.at("output_distribution"), stages, plan, findings);
+  read_generated(data, plan, findings);
+  read_dataset(data, plan, findings);
+}
+
+// Beside a mix, only the keys that suit any data type apply, as defaults for its workloads.
+void share_with_mix(Node& data, Findings& findings) {
+  for (const Setting& setting : workload_keys()) {
+    const Node& value = data[setting.key];
+    if (!value.written || same_value(value, default_of(setting))) continue;
+    if (setting.key != "overflow" && setting.key != "salt" && setting.key != "use_chat_template") {
+      findings.refuse(value, "cannot stand beside data.mix", "move it into a workload of the mix");
+      continue;
+    }
+    for (Node& workload : data.at("mix").children) {
+      if (!workload[setting.key].written) workload.at(setting.key).assign(value);
+    }
+  }
+}
+
+void read_mix(Node& data, Plan& plan, Findings& findings) {
+  share_with_mix(data, findings);
+  std::vector<DataPlan> mix;
+  for (Node& workload : data.at("mix").children) {
+    plan.data = {};
+    read_workload(workload, {}, true, plan, findings);
+    plan.data.label = workload["label"].text;
+    plan.data.weight = workload["weight"].number();
+    if (plan.data.label.empty() || std::ranges::count(mix, plan.data.label, &DataPlan::label) > 0) {
+      findings.refuse(workload["label"], "is empty or repeated", "give each workload a label of its own");
+    }
+    mix.push_back(plan.data);
+  }
+  plan.data = {};
+  plan.data.mix = std::move(mix);
 }
 
 }  // namespace
 
+Setting data_section() {
+  std::vector<Setting> keys = workload_keys();
+  std::vector<Setting> in_mix = keys;
+  for (Setting& key : in_mix) key.is_listed = false;
+  in_mix.insert(in_mix.begin(), {text("label", "Its name in the reports.").required(),
+                                 number("weight", "Its share of the requests, relative to the others'.")
+                                     .above(0)
+                                     .at_most(1e9)
+                                     .defaults_to("1")});
+  keys.push_back(list_of(
+      block("mix", "Several workloads at once, each with a `label`, a `weight` and the keys of `data`.",
+            std::move(in_mix))));
+  return block("data", "What the requests say, and how long they are.", std::move(keys)).always();
+}
+
+std::optional<Distribution> read_length_distribution(Node& node, const DataPlan& data, Findings& findings) {
+  auto lengths = read_distribution(node, findings);
+  if (lengths) lengths->lognormal_from_min = makes_up_text(data.type);
+  return lengths;
+}
+
 void imply_data_type(Node& root) {
   const bool data_is_block = !root["data"].written || root["data"].is_map();
-  if (root["load.type"].text == "trace_replay" && data_is_block && !root["data.type"].written) {
+  if (root["load.type"].text == "trace_replay" && data_is_block && !root["data.type"].written &&
+      !root["data.mix"].is_set()) {
     root.reach("data.type", root.origin).assign(text_node("random"));
   }
 }
 
-void read_data(Node& data, Plan& plan, Findings& findings) {
-  plan.data.type = from_name<DataType>(data["type"].text).value();
-  plan.data.overflow = from_name<Overflow>(data["overflow"].text).value();
-  plan.data.trace = read_length_trace(data, plan, findings);
-  plan.data.input_length = read_lengths(data.at("input_distribution"), plan, findings);
-  plan.data.output_length = read_lengths(data.at("output_distribution"), plan, findings);
-  read_generated(data, plan, findings);
-  read_dataset(data, plan, findings);
+void read_data(Node& data, const Node& load, Plan& plan, Findings& findings) {
+  if (data["mix"].children.empty()) {
+    read_workload(data, load, false, plan, findings);
+  } else {
+    read_mix(data, plan, findings);
+  }
 }
 
 }  // namespace inferometer::config

@@ -1,4 +1,8 @@
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
+#include <iterator>
 #include <utility>
 
 #include "config/sections/sections.hpp"
@@ -46,7 +50,7 @@ Setting load_section() {
       seconds("ramp_up", "Spreads each stage's first requests over this time.")
           .defaults_to("0")
           .needs("type", {"concurrent"}),
-      object("warmup", "Requests to send before measuring.").unbuilt(),
+      warmup_block(),
       sweep_block().unbuilt(),
       integer("num_workers", "I/O threads; 0 means 1. Unset: chosen from the CPUs available.")
           .at_least(0)
@@ -61,27 +65,18 @@ Setting load_section() {
           .at_most(1e12),
       timed_trace_block().used_with("type", {"trace_replay"}),
       list_of(text("circuit_breakers", "The names of the breakers to obey.")).defaults_to("[]").unbuilt(),
-      seconds("request_timeout", "The limit on a whole request. Unset or 0: no limit."),
-      seconds("connect_timeout", "The limit on opening a connection.").at_least(0.001).defaults_to("30"),
-      integer("request_retries", "Further attempts at a request that got no reply.")
-          .at_least(0)
-          .defaults_to("0")
-          .unbuilt(),
-      seconds("request_retry_backoff_sec",
-              "The wait before a retry. Changes nothing without `request_retries`.")
-          .defaults_to("0.5"),
       seconds("stage_teardown_grace_seconds", "Cancels requests this long after their stage ends.")
           .defaults_to("120")
           .unbuilt(),
       list_of(block("lora_traffic_split", "Shares the requests among LoRA adapters.",
                     {
                         text("name", "The adapter.").required(),
-                        number("split", "Its share.").at_least(0).at_most(1).required(),
-                    }))
-          .unbuilt(),
+                        number("split", "Its share. They add up to 1.").at_least(0).at_most(1).required(),
+                    })),
       integer("base_seed", "Fixes the requests and their times. Unset: taken from the clock.")
           .alias("--seed"),
   };
+  std::ranges::move(fault_keys(), std::back_inserter(keys));
   return block("load", "When requests are sent.", std::move(keys)).always();
 }
 
@@ -101,6 +96,23 @@ std::optional<std::int64_t> read_cap(Node& load, const LoadPlan& plan, Findings&
     cap = std::min(cap.value_or(*connections), *connections);
   }
   return cap ? std::optional{*cap * plan.threads.value_or(1)} : std::nullopt;
+}
+
+std::vector<AdapterShare> read_adapters(const Node& splits, Findings& findings) {
+  std::vector<AdapterShare> adapters;
+  double total = 0;
+  for (const Node& split : splits.children) {
+    const std::string& name = split["name"].text;
+    if (name.empty() || std::ranges::count(adapters, name, &AdapterShare::name) > 0) {
+      findings.refuse(split["name"], "is empty or repeated", "name each adapter once");
+    }
+    total += adapters.emplace_back(AdapterShare{name, split["split"].number()}).share;
+  }
+  // Three times 0.33 is meant as 1.
+  if (!adapters.empty() && std::abs(total - 1) > 0.011) {
+    findings.refuse(splits, fmt::format("has splits that add up to {:g}", total), "make them add up to 1");
+  }
+  return adapters;
 }
 
 }  // namespace
@@ -124,9 +136,9 @@ void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
   if (const auto workers = load["num_workers"].optional_integer())
     result.threads = std::max(1, static_cast<int>(*workers));
   result.max_in_flight = read_cap(load, result, findings);
-  if (load["request_timeout"].optional_number() > 0)
-    result.request_timeout = load["request_timeout"].seconds();
-  result.connect_timeout = load["connect_timeout"].seconds();
+  result.warmup = read_warmup(load["warmup"], plan.seed, findings);
+  result.adapters = read_adapters(load["lora_traffic_split"], findings);
+  read_faults(load, result);
 }
 
 }  // namespace inferometer::config

@@ -26,9 +26,15 @@ void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings);
 Setting load_section();
 void read_load(Node& load, WallTime now, Plan& plan, Findings& findings);
 
+Setting warmup_block();
+std::optional<WarmupPlan> read_warmup(const Node& warmup, Seed run_seed, Findings& findings);
+
+std::vector<Setting> fault_keys();
+void read_faults(const Node& load, LoadPlan& plan);
+
 Setting data_section();
-void imply_data_type(Node& root);                            // Before the check.
-void read_data(Node& data, Plan& plan, Findings& findings);  // After the load.
+void imply_data_type(Node& root);                                              // Before the check.
+void read_data(Node& data, const Node& load, Plan& plan, Findings& findings);  // After the load.
 
 // The keys of a data block that belong to some data types. Each reader is called for every type, once the
 // type and the lengths are in `plan.data`.
@@ -36,6 +42,9 @@ std::vector<Setting> dataset_keys();
 void read_dataset(Node& data, Plan& plan, Findings& findings);
 std::vector<Setting> generated_keys();
 void read_generated(Node& data, Plan& plan, Findings& findings);
+
+// One of a workload's two length distributions, or a stage's.
+std::optional<Distribution> read_length_distribution(Node& node, const DataPlan& data, Findings& findings);
 
 Setting stages_setting();
 void read_stages(Node& stages, Plan& plan, Findings& findings);  // After the data.

@@ -28,6 +28,8 @@ Setting stages_setting() {
           .at_least(1)
           .at_most(1e7)
           .needs("load.type", {"concurrent"}),
+      distribution("input_distribution", "Prompt lengths in this stage, in place of the data's."),
+      distribution("output_distribution", "Reply lengths in this stage."),
       session_key(integer("concurrent_sessions", "Sessions kept open; 0 is no limit.").at_least(0)),
       session_key(number("session_rate", "Sessions started a second.").above(0)),
       session_key(integer("num_sessions", "Sessions to run. Unset: all that remain.").at_least(1)),
@@ -105,6 +107,16 @@ StagePlan read_replay(Node& stage, bool has_data_trace, Findings& findings) {
   return {.rate = stage["rate"].optional_number(), .num_requests = stage["num_requests"].optional_integer()};
 }
 
+std::optional<Distribution> read_own_lengths(Node& node, const DataPlan& data, Findings& findings) {
+  const bool draws_lengths =
+      data.type == DataType::random || data.type == DataType::synthetic || data.type == DataType::mock;
+  if (node.is_set() && (!draws_lengths || data.trace || !data.mix.empty())) {
+    findings.refuse(node,
+                    "applies only to random, synthetic or mock data, without a trace of lengths or a mix");
+  }
+  return read_length_distribution(node, data, findings);
+}
+
 }  // namespace
 
 void read_stages(Node& stages, Plan& plan, Findings& findings) {
@@ -116,6 +128,8 @@ void read_stages(Node& stages, Plan& plan, Findings& findings) {
       load.stages.push_back(load.type == LoadType::concurrent ? read_closed_loop(stage, findings)
                                                               : read_open_loop(stage, findings));
     }
+    load.stages.back().input_length = read_own_lengths(stage.at("input_distribution"), plan.data, findings);
+    load.stages.back().output_length = read_own_lengths(stage.at("output_distribution"), plan.data, findings);
   }
   if (!load.stages.empty()) return;
   load.stages.emplace_back();

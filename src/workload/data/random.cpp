@@ -30,6 +30,7 @@ class RandomPrompts final : public PromptSource {
   }
 
   std::optional<std::int64_t> shortest() const override { return text_.shortest(); }
+  bool start_differently() const override { return true; }
 
  private:
   CountedText make_text(const Ticket& ticket, const TraceContent* content) const {

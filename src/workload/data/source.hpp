@@ -54,6 +54,8 @@ class PromptSource {
   virtual Request make(const Ticket& ticket) const = 0;
   // The fewest tokens that a prompt can be made in. Absent if prompts come as they are, and cannot be cut.
   virtual std::optional<std::int64_t> shortest() const = 0;
+  // Whether every prompt differs from the others in its first tokens.
+  virtual bool start_differently() const { return false; }
 };
 
 struct DataSource {

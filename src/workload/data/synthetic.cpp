@@ -27,6 +27,7 @@ class SyntheticPrompts final : public PromptSource {
   }
 
   std::optional<std::int64_t> shortest() const override { return words_.shortest(); }
+  bool start_differently() const override { return true; }
 
  private:
   CountedText make_text(std::uint64_t number, std::int64_t tokens) const {
