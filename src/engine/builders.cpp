@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "net/platform.hpp"
+#include "remote/hub_download.hpp"
 
 namespace inferometer::engine {
 
@@ -17,15 +18,16 @@ Builders::Builders(const workload::Workload& workload, std::unique_ptr<workload:
 }
 
 void Builders::stop() {
-  stopping_ = true;
+  stopping_.request_stop();
   queue_.close_at(0);
   threads_.clear();
 }
 
 void Builders::run() {
   net::prefer_giving_way();
+  const remote::StopWaitingOn downloads{stopping_.get_token()};
   while (build_next()) {
-    while (outbox_.is_full() && !stopping_) std::this_thread::sleep_for(1ms);
+    while (outbox_.is_full() && !stopping_.stop_requested()) std::this_thread::sleep_for(1ms);
   }
   const std::scoped_lock lock{result_mutex_};
   cpu_ += net::thread_cpu_time();
@@ -43,7 +45,7 @@ bool Builders::build_next() {
     }
   } catch (const std::exception&) {
     const std::scoped_lock lock{result_mutex_};
-    if (!failure_) failure_ = std::current_exception();
+    if (!failure_ && !stopping_.stop_requested()) failure_ = std::current_exception();
   }
   queue_.close_at(*place);
   return false;

@@ -3,6 +3,7 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
@@ -41,7 +42,7 @@ class Builders {
   std::mutex sequence_mutex_;  // Keeps tickets and places in the same order.
   std::unique_ptr<workload::Sequencer> sequencer_;
 
-  std::atomic<bool> stopping_ = false;
+  std::stop_source stopping_;
   std::mutex result_mutex_;
   Duration cpu_{};
   std::exception_ptr failure_;
