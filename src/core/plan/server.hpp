@@ -50,6 +50,7 @@ struct SimPlan {
   Duration time_to_first_token = 50ms;
   Duration inter_token_latency = 10ms;
   std::optional<std::int64_t> max_num_seqs;
+  std::string profile;  // The name or file of a batching model, in place of the two delays.
 };
 
 struct ServerPlan {
