@@ -1,5 +1,6 @@
 #include "core/log.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <mutex>
@@ -34,7 +35,9 @@ bool enabled(Level level) { return level >= threshold; }
 
 void hide(std::vector<std::string> secrets) {
   const std::scoped_lock lock{mutex};
-  hidden = std::move(secrets);
+  for (std::string& secret : secrets) {
+    if (std::ranges::find(hidden, secret) == hidden.end()) hidden.push_back(std::move(secret));
+  }
 }
 
 void debug(std::string_view message) { write(Level::debug, "debug: " + printable(message)); }

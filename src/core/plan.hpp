@@ -1,12 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/plan/bucket.hpp"
 #include "core/plan/data.hpp"
 #include "core/plan/load.hpp"
 #include "core/plan/report.hpp"
 #include "core/plan/server.hpp"
+#include "core/plan/server_metrics.hpp"
 #include "core/random.hpp"
 
 namespace inferometer {
@@ -21,6 +24,8 @@ struct Plan {
   LoadPlan load;
   ReportPlan report;
   StoragePlan storage;
+  std::vector<BucketPlan> buckets;
+  std::optional<ServerMetricsPlan> server_metrics;
   std::vector<std::string> secrets;  // Keys, tokens and credential headers, to keep out of files and logs.
 };
 
