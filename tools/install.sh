@@ -70,3 +70,6 @@ need_peers() {
   sync_venv "$INFEROMETER_DEV_CACHE/conda/bin/python3.12" "$INFEROMETER_DEV_CACHE/inference-perf" \
     tools/requirements-inference-perf.txt
 }
+
+# The real server of tests/real. Its model is written at first use, by tools/smollm_gguf.py.
+need_llama_cpp() { need_conda llama-server 'llama.cpp=9222=cpu*'; }
