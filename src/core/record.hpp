@@ -92,6 +92,7 @@ struct Record {
   std::optional<std::int64_t> client_output_tokens;
   Usage usage;
   std::string finish_reason;
+  std::optional<ConstraintCheck> constraint;
 
   std::optional<RequestError> error;  // Present for a failure, and only then.
   std::string received;               // The last bytes of a failed reply's body.

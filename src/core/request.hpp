@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/constraint.hpp"
 #include "core/media.hpp"
 #include "core/names.hpp"
 #include "core/time.hpp"
@@ -77,6 +79,7 @@ struct Request {
   std::optional<std::int64_t> prompt_tokens;
   std::int64_t max_tokens = 0;
   std::vector<JsonField> fields;  // Such as "tools" and "temperature". The config's own fields win.
+  std::shared_ptr<const ReplyConstraint> constraint;  // Null for a free reply.
 
   std::vector<MediaInfo> media;
   Tags tags;

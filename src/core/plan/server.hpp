@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/constraint.hpp"
 #include "core/names.hpp"
 #include "core/time.hpp"
 
@@ -38,6 +39,7 @@ struct ApiPlan {
   std::vector<Header> headers;
   std::string response_format;  // The body field's value as JSON; empty for none.
   std::string extra_body;       // A JSON object merged into every body; empty for none.
+  std::optional<StructuredOutputPlan> structured_output;
 };
 
 enum class ServerType : std::uint8_t { vllm, sglang, tgi, llamacpp, ollama, trtllm, openai, sim };
