@@ -83,6 +83,7 @@ std::string_view http_cause(std::string_view status, std::string_view message) {
 }
 
 std::string label_of(std::string_view type, std::string_view message) {
+  if (type == client_limit_error) return "Client Limit";
   constexpr std::string_view http = "HTTP Error ";
   if (type.starts_with(http)) {
     const std::string_view status = type.substr(http.size());

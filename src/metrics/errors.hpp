@@ -3,11 +3,15 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/record.hpp"
 
 namespace inferometer::metrics {
+
+// The type of a failure for which the client had no port or descriptor.
+constexpr std::string_view client_limit_error = "ClientLimitError";
 
 struct ErrorGroup {
   std::string label;

@@ -1,5 +1,7 @@
 #include "metrics/figures.hpp"
 
+#include <algorithm>
+
 namespace inferometer::metrics {
 namespace {
 
@@ -37,6 +39,21 @@ std::optional<std::string_view> Figures::timestamp_source() const {
   if (counts[Count::successes] == 0) return std::nullopt;
   if (counts[Count::kernel_timestamps] == counts[Count::successes]) return "kernel";
   return counts[Count::kernel_timestamps] == 0 ? "read" : "mixed";
+}
+
+std::optional<double> Figures::mean_in_flight() const {
+  if (windows.all <= 0) return std::nullopt;
+  return windows.busy / windows.all;
+}
+
+std::uint64_t Figures::repeated_prompts() const {
+  return std::min(counts[Count::repeated_prompts], counts[Count::hashed_prompts]);
+}
+
+bool is_thin(double percentile, std::uint64_t samples) {
+  constexpr double rounding = 1e-6;  // 100 - 99.9 is a little under 0.1.
+  const double tail = std::min(percentile, 100 - percentile);
+  return tail > 0 && tail * static_cast<double>(samples) < 100 - rounding;
 }
 
 std::optional<double> per_second(std::optional<double> amount, double seconds) {

@@ -16,7 +16,10 @@ namespace inferometer::metrics {
 // What has a distribution, over successful requests unless marked.
 enum class Quantity : std::uint8_t {
   // In seconds.
-  schedule_delay,  // All requests, as are the next three.
+  schedule_delay,  // All requests, as are the next six.
+  client_delay,    // The same, without those that a cap held.
+  held_delay,      // Only those.
+  loop_lag,
   send_lateness,
   connect_time,
   tls_time,
@@ -31,7 +34,7 @@ enum class Quantity : std::uint8_t {
   ttft_from_due,
   request_latency_from_due,
   read_lag,
-  // In bytes or tokens.
+  // In their own units.
   request_bytes,
   prompt_tokens,
   cached_tokens,
@@ -40,16 +43,42 @@ enum class Quantity : std::uint8_t {
   asked_prompt_tokens,
   asked_output_tokens,
   failure_prompt_tokens,  // Failures.
+  images,                 // In a request; the figures after each count are of one item.
+  image_pixels,
+  image_bytes,
+  image_aspect_ratio,
+  videos,
+  video_frames,
+  video_pixels,
+  video_bytes,
+  video_aspect_ratio,
+  audios,
+  audio_seconds,
+  audio_bytes,
   end,
 };
 
 constexpr bool is_time(Quantity quantity) { return quantity < Quantity::request_bytes; }
 
-// What is counted. After the three outcomes, each is a number of successful requests.
+// What is counted.
 enum class Count : std::uint8_t {
+  // Over all requests.
   successes,
   failures,
   cancelled,
+  cancelled_on_purpose,
+  client_limit_failures,
+  late,  // Started over `late_after` behind schedule, with no cap to blame.
+  retries,
+  retried_requests,
+  resends,
+  hashed_prompts,
+  repeated_prompts,
+  estimated_prompts,  // Those whose repetition could only be estimated.
+  bad_rows,
+  filtered_rows,
+  too_long_rows,
+  // Successful requests.
   kernel_timestamps,
   prompt_from_server,
   prompt_from_client,
@@ -61,6 +90,29 @@ enum class Count : std::uint8_t {
   output_mismatches,
   output_shorter,  // Than `max_tokens`.
   output_longer,
+  without_chunks,  // Though not known to be empty.
+  // Gaps between streamed tokens.
+  token_gaps,
+  gaps_buffered,  // Next to nothing, since the two tokens came together.
+  gaps_merged,    // The same, where the client's late read explains it.
+  end,
+};
+
+constexpr Duration late_after = 100ms;
+
+// A sum of tokens, beside the sum that it is to be held against.
+struct TokenShare {
+  double part = 0, whole = 0;
+
+  double ratio() const { return whole > 0 ? part / whole : 0; }
+};
+
+enum class Tokens : std::uint8_t {
+  output_missing,     // Of those asked for.
+  output_disputed,    // Between the server's count and ours.
+  prompt_above_ours,  // By the server's count, in prompts without media.
+  prompt_below_ours,
+  prompt_cached,  // Without what the server's template put first.
   end,
 };
 
@@ -80,6 +132,7 @@ struct Windows {
   double successes = 0;                  // The same, over successes.
   double starts = 0;                     // Earliest start to latest start.
   double dues = 0;                       // Earliest due time to latest.
+  double busy = 0;                       // Summed over the requests.
   double pauses = 0;                     // What `all` leaves out.
   std::uint64_t stages = 0;
 };
@@ -88,6 +141,7 @@ struct Windows {
 struct Figures {
   EnumArray<Count, std::uint64_t> counts;
   EnumArray<Quantity, std::optional<Stats>> stats;
+  EnumArray<Tokens, TokenShare> tokens;
   Windows windows;
   Goodput goodput;
   std::vector<ErrorGroup> errors;
@@ -105,9 +159,18 @@ struct Figures {
   std::optional<double> achieved_rate() const;
   std::optional<double> due_rate() const;
 
+  // Over the window. Absent if that is empty.
+  std::optional<double> mean_in_flight() const;
+
+  // At most all of them, which an estimate might otherwise pass.
+  std::uint64_t repeated_prompts() const;
+
   // "kernel", "read" or "mixed". Absent if nothing succeeded.
   std::optional<std::string_view> timestamp_source() const;
 };
+
+// Whether too few samples stand behind a percentile: fewer than one is expected beyond it.
+bool is_thin(double percentile, std::uint64_t samples);
 
 // 0 over an empty window.
 std::optional<double> per_second(std::optional<double> amount, double seconds);

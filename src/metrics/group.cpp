@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "metrics/bunching.hpp"
+
 namespace inferometer::metrics {
 
 void Group::Span::cover(Duration from, Duration to) {
@@ -12,17 +14,12 @@ void Group::Span::cover(Duration from, Duration to) {
 
 Group::Group(ReportPlan plan) : plan_{std::move(plan)}, errors_{plan_.max_error_messages} {}
 
-void Group::add(const Record& record) {
+void Group::add(const Record& record, Sighting prompt) {
   StageSpans& spans = stages_[record.id.stage];
   spans.all.cover(record.start, record.end);
   spans.starts.cover(record.start, record.start);
   spans.dues.cover(record.due, record.due);
-  add_time(Quantity::schedule_delay, record.start - record.due);
-  if (record.sent) add_time(Quantity::send_lateness, *record.sent - record.due);
-  if (record.connect) {
-    add_time(Quantity::connect_time, record.connect->tcp);
-    add_time(Quantity::tls_time, record.connect->tls);
-  }
+  add_attempt(record, prompt);
   switch (record.outcome) {
     case Outcome::success:
       ++counts_[Count::successes];
@@ -33,12 +30,37 @@ void Group::add(const Record& record) {
       ++counts_[Count::failures];
       add_time(Quantity::failure_latency, record.end - record.start);
       add_size(Quantity::failure_prompt_tokens, record.client_prompt_tokens);
+      count_if(Count::client_limit_failures, record.error->type == client_limit_error);
       errors_.add(*record.error);
       break;
     case Outcome::cancelled:
       ++counts_[Count::cancelled];
+      count_if(Count::cancelled_on_purpose, record.cancelled_on_purpose);
       break;
   }
+}
+
+void Group::add_attempt(const Record& record, Sighting prompt) {
+  const Duration delay = record.start - record.due;
+  add_time(Quantity::schedule_delay, delay);
+  add_time(record.held ? Quantity::held_delay : Quantity::client_delay, delay);
+  count_if(Count::late, !record.held && delay > late_after);
+  add_time(Quantity::loop_lag, record.loop_lag);
+  if (record.sent) add_time(Quantity::send_lateness, *record.sent - record.due);
+  if (record.connect) {
+    add_time(Quantity::connect_time, record.connect->tcp);
+    add_time(Quantity::tls_time, record.connect->tls);
+  }
+  busy_ += record.end - record.start;
+  counts_[Count::retries] += record.retries;
+  count_if(Count::retried_requests, record.retries > 0);
+  counts_[Count::resends] += record.resends;
+  count_if(Count::hashed_prompts, record.prompt_hash.has_value());
+  counts_[Count::repeated_prompts] += prompt.repeats;
+  count_if(Count::estimated_prompts, !prompt.exact);
+  counts_[Count::bad_rows] += record.skipped_rows.bad;
+  counts_[Count::filtered_rows] += record.skipped_rows.filtered;
+  counts_[Count::too_long_rows] += record.skipped_rows.too_long;
 }
 
 void Group::add_success(const Record& record) {
@@ -56,12 +78,71 @@ void Group::add_success(const Record& record) {
     add_time(Quantity::inter_chunk_latency, chunks[i].at - chunks[i - 1].at);
   }
   samples_[Quantity::itl].add_zeros(request.streamed_tokens - chunks.size());
+  count_if(Count::without_chunks, chunks.empty() && request.output_tokens != 0);
+  const Bunching bunching = bunching_of(record, request);
+  counts_[Count::token_gaps] += bunching.gaps;
+  counts_[Count::gaps_buffered] += bunching.buffered;
+  counts_[Count::gaps_merged] += bunching.merged;
 
   add_time(Quantity::read_lag, record.read_lag);
   count_if(Count::kernel_timestamps, record.kernel_timestamps);
   add_size(Quantity::request_bytes, record.request_bytes);
+  add_media(record.media);
   add_token_counts(record, request);
+  add_token_shares(record, request);
   goodput_.add(request, plan_);
+}
+
+void Group::add_media(const std::vector<MediaInfo>& media) {
+  const auto add = [&](Quantity quantity, std::optional<double> value) {
+    if (value) samples_[quantity].add(*value);
+  };
+  add_size(Quantity::images, std::ranges::count(media, MediaKind::image, &MediaInfo::kind));
+  add_size(Quantity::videos, std::ranges::count(media, MediaKind::video, &MediaInfo::kind));
+  add_size(Quantity::audios, std::ranges::count(media, MediaKind::audio, &MediaInfo::kind));
+  for (const MediaInfo& item : media) {
+    if (item.kind == MediaKind::audio) {
+      add(Quantity::audio_seconds, item.seconds);
+      add_size(Quantity::audio_bytes, item.bytes);
+      continue;
+    }
+    const bool video = item.kind == MediaKind::video;
+    if (video) add_size(Quantity::video_frames, item.frames);
+    add_size(video ? Quantity::video_pixels : Quantity::image_pixels, pixels_of(item));
+    add_size(video ? Quantity::video_bytes : Quantity::image_bytes, item.bytes);
+    add(video ? Quantity::video_aspect_ratio : Quantity::image_aspect_ratio, aspect_ratio_of(item));
+  }
+}
+
+void Group::add_token_shares(const Record& record, const RequestFigures& request) {
+  constexpr double special = 2;  // Tokens such as BOS and EOS, which the two sides may count differently.
+  const auto real = [](std::optional<std::int64_t> count) { return static_cast<double>(count.value_or(0)); };
+  const Usage& usage = record.usage;
+  if (record.max_tokens > 0 && request.output_tokens) {
+    const double asked = real(record.max_tokens);
+    add_tokens(Tokens::output_missing, asked - real(request.output_tokens), asked);
+  }
+  if (usage.completion_tokens && record.client_output_tokens) {
+    const double theirs = real(usage.completion_tokens);
+    const double ours = real(record.client_output_tokens);
+    // A server may count reasoning that it never shows.
+    const double apart = std::max(ours - theirs, theirs - real(usage.reasoning_tokens) - ours);
+    add_tokens(Tokens::output_disputed, apart - special, std::max(theirs, ours));
+  }
+  if (!usage.prompt_tokens) return;
+  const double ours = real(record.client_prompt_tokens);
+  const double added = record.client_prompt_tokens ? real(usage.prompt_tokens) - ours : 0;
+  if (record.client_prompt_tokens && record.media.empty()) {
+    add_tokens(Tokens::prompt_above_ours, added - special, ours);
+    add_tokens(Tokens::prompt_below_ours, -added - special, ours);
+  }
+  const double own_cached = real(usage.cached_tokens) - std::max(added, 0.0) - special;
+  if (usage.cached_tokens) add_tokens(Tokens::prompt_cached, own_cached, real(usage.prompt_tokens));
+}
+
+void Group::add_tokens(Tokens what, double part, double whole) {
+  tokens_[what].part += std::max(part, 0.0);
+  tokens_[what].whole += whole;
 }
 
 void Group::add_token_counts(const Record& record, const RequestFigures& request) {
@@ -107,13 +188,21 @@ void Group::merge(const Group& other) {
       (stages_[stage].*span).cover((theirs.*span).first, (theirs.*span).last);
     }
   }
+  for (std::size_t i = 0; i < tokens_.values.size(); ++i) {
+    add_tokens(static_cast<Tokens>(i), other.tokens_.values[i].part, other.tokens_.values[i].whole);
+  }
+  busy_ += other.busy_;
   goodput_.merge(other.goodput_);
   errors_.merge(other.errors_);
 }
 
 Figures Group::figures(std::span<const double> percentiles) const {
   constexpr double nanoseconds_per_second = 1e9;
-  Figures figures{.counts = counts_, .windows = windows(), .goodput = goodput_, .errors = errors_.groups()};
+  Figures figures{.counts = counts_,
+                  .tokens = tokens_,
+                  .windows = windows(),
+                  .goodput = goodput_,
+                  .errors = errors_.groups()};
   for (std::size_t i = 0; i < samples_.values.size(); ++i) {
     const double unit = is_time(static_cast<Quantity>(i)) ? nanoseconds_per_second : 1;
     figures.stats.values[i] = samples_.values[i].stats(percentiles, unit);
@@ -125,7 +214,7 @@ Figures Group::figures(std::span<const double> percentiles) const {
 }
 
 Windows Group::windows() const {
-  Windows windows{.stages = stages_.size()};
+  Windows windows{.busy = std::chrono::duration<double>{busy_}.count(), .stages = stages_.size()};
   if (stages_.empty()) return windows;
   Span whole;
   for (const auto& [stage, spans] : stages_) {

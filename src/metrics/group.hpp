@@ -8,6 +8,7 @@
 #include "core/plan/report.hpp"
 #include "core/record.hpp"
 #include "metrics/figures.hpp"
+#include "metrics/repeats.hpp"
 
 namespace inferometer::metrics {
 
@@ -16,7 +17,7 @@ class Group {
  public:
   explicit Group(ReportPlan plan);
 
-  void add(const Record& record);
+  void add(const Record& record, Sighting prompt = {});
   void merge(const Group& other);
 
   std::uint64_t count(Count what) const { return counts_[what]; }
@@ -35,10 +36,14 @@ class Group {
     Span all, successes, starts, dues;
   };
 
+  void add_attempt(const Record& record, Sighting prompt);
+  void add_media(const std::vector<MediaInfo>& media);
+  void add_token_shares(const Record& record, const RequestFigures& request);
   void add_success(const Record& record);
   void add_token_counts(const Record& record, const RequestFigures& request);
   void add_time(Quantity quantity, std::optional<Nanoseconds> time);
   void add_size(Quantity quantity, std::optional<std::int64_t> size);
+  void add_tokens(Tokens what, double part, double whole);
   void count_if(Count what, bool condition) { counts_[what] += condition ? 1 : 0; }
   Windows windows() const;
 
@@ -46,6 +51,8 @@ class Group {
   EnumArray<Count, std::uint64_t> counts_;
   EnumArray<Quantity, Samples> samples_;  // `itl` holds only its zeros; its gaps are `inter_chunk_latency`.
   std::map<std::uint32_t, StageSpans> stages_;
+  EnumArray<Tokens, TokenShare> tokens_;
+  Nanoseconds busy_{};
   Goodput goodput_;
   ErrorTally errors_;
 };

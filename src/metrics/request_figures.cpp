@@ -22,4 +22,16 @@ RequestFigures figures_of(const Record& record) {
   return figures;
 }
 
+std::optional<std::int64_t> pixels_of(const MediaInfo& item) {
+  std::int64_t pixels = 0;
+  if (!item.width || !item.height || __builtin_mul_overflow(*item.width, *item.height, &pixels))
+    return std::nullopt;
+  return pixels;
+}
+
+std::optional<double> aspect_ratio_of(const MediaInfo& item) {
+  if (!item.width || item.height <= 0) return std::nullopt;
+  return static_cast<double>(*item.width) / static_cast<double>(*item.height);
+}
+
 }  // namespace inferometer::metrics

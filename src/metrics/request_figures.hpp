@@ -21,4 +21,8 @@ struct RequestFigures {
 
 RequestFigures figures_of(const Record& record);
 
+// Of one frame. Absent if its size is unknown.
+std::optional<std::int64_t> pixels_of(const MediaInfo& item);
+std::optional<double> aspect_ratio_of(const MediaInfo& item);
+
 }  // namespace inferometer::metrics

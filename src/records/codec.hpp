@@ -44,6 +44,12 @@ class Encoder {
     if (maybe) required(name, *maybe);
   }
 
+  // Left out while it has its default value.
+  template <class T>
+  void sparse(std::string_view name, const T& value) {
+    if (value != T{}) required(name, value);
+  }
+
   void write(Duration duration) { json_.value(duration.count()); }
   void write(WallTime time) { write(time.time_since_epoch()); }
   template <class T>
@@ -91,6 +97,8 @@ class Decoder {
     read(name, element, value);
     return true;
   }
+
+  void sparse(std::string_view name, auto& value) { optional(name, value); }
 
  private:
   explicit Decoder(simdjson::dom::object object) : object_{object} {}

@@ -33,6 +33,30 @@ void describe(Io& io, Subject<Io, Bodies> bodies) {
   io.optional("usage", bodies.usage);
   io.optional("chunk_events", bodies.chunk_events);
 }
+
+template <class Io>
+void describe(Io& io, Subject<Io, Tags> tags) {
+  io.optional("label", tags.label);
+  io.optional("adapter", tags.adapter);
+  io.optional("url", tags.url);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, MediaInfo> item) {
+  io.required("kind", item.kind);
+  io.optional("bytes", item.bytes);
+  io.optional("width", item.width);
+  io.optional("height", item.height);
+  io.optional("frames", item.frames);
+  io.optional("seconds", item.seconds);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, SkippedRows> rows) {
+  io.sparse("bad", rows.bad);
+  io.sparse("filtered", rows.filtered);
+  io.sparse("too_long", rows.too_long);
+}
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -49,15 +73,25 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.optional("first_answer_ns", record.first_answer);
   io.required("end_ns", record.end);
   io.required("read_lag_ns", record.read_lag);
+  io.sparse("loop_lag_ns", record.loop_lag);
   io.required("kernel_timestamps", record.kernel_timestamps);
   io.optional("connect", record.connect);
+  io.sparse("held", record.held);
+  io.sparse("cancelled_on_purpose", record.cancelled_on_purpose);
+  io.sparse("retries", record.retries);
+  io.sparse("resends", record.resends);
+  io.sparse("tags", record.tags);
+  io.sparse("media", record.media);
+  io.sparse("skipped_rows", record.skipped_rows);
+  io.optional("prompt_hash", record.prompt_hash);
   io.required("request_bytes", record.request_bytes);
-  if (Io::reading || record.max_tokens != 0) io.optional("max_tokens", record.max_tokens);
+  io.sparse("max_tokens", record.max_tokens);
   io.optional("client_prompt_tokens", record.client_prompt_tokens);
   io.optional("client_output_tokens", record.client_output_tokens);
-  if (Io::reading || record.usage != Usage{}) io.optional("usage", record.usage);
+  io.sparse("usage", record.usage);
   io.optional("finish_reason", record.finish_reason);
   io.optional("error", record.error);
+  io.optional("received", record.received);
   io.optional("bodies", record.bodies);
 }
 

@@ -27,6 +27,34 @@ void describe(Io& io, Subject<Io, TracePlan> trace) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, WarmupPlan> warmup) {
+  io.optional("num_requests", warmup.num_requests);
+  io.optional("duration_ns", warmup.duration);
+  io.required("salt", warmup.salt);
+  io.optional("drain_timeout_ns", warmup.drain_timeout);
+  io.optional("seed", warmup.seed);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, AdapterShare> adapter) {
+  io.required("name", adapter.name);
+  io.required("share", adapter.share);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, RetryPlan> retry) {
+  io.optional("rate_limited", retry.rate_limited);
+  io.optional("unanswered", retry.unanswered);
+  io.optional("backoff_ns", retry.backoff);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, CancellationPlan> cancellation) {
+  io.optional("share", cancellation.share);
+  io.optional("after_ns", cancellation.after);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.required("type", load.type);
   io.required("arrival", load.arrival);
@@ -39,6 +67,11 @@ void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.optional("max_in_flight", load.max_in_flight);
   io.optional("request_timeout_ns", load.request_timeout);
   io.optional("connect_timeout_ns", load.connect_timeout);
+  io.optional("stall_timeout_ns", load.stall_timeout);
+  io.optional("retry", load.retry);
+  io.optional("cancellation", load.cancellation);
+  io.optional("warmup", load.warmup);
+  io.optional("adapters", load.adapters);
 }
 
 template <class Io>
@@ -51,10 +84,29 @@ void describe(Io& io, Subject<Io, GoodputLimits> limits) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, PerRequestFields> fields) {
+  io.optional("request", fields.request);
+  io.optional("response", fields.response);
+  io.optional("info", fields.info);
+  io.optional("response_chunks", fields.response_chunks);
+  io.optional("computed_metrics", fields.computed_metrics);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, GroupReports> reports) {
+  io.optional("summary", reports.summary);
+  io.optional("per_stage", reports.per_stage);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.required("summary", report.summary);
   io.required("per_stage", report.per_stage);
   io.required("per_request", report.per_request);
+  io.optional("per_request_fields", report.per_request_fields);
+  io.optional("adapters", report.adapters);
+  io.optional("labels", report.labels);
+  io.optional("urls", report.urls);
   io.required("percentiles", report.percentiles);
   io.required("max_error_messages", report.max_error_messages);
   io.optional("goodput", report.goodput);
@@ -70,6 +122,8 @@ void describe(Io& io, Subject<Io, StageResult> result) {
   io.required("end_ns", result.end);
   io.required("cpu_ns", result.cpu);
   io.required("threads", result.threads);
+  io.optional("peak_in_flight", result.peak_in_flight);
+  io.optional("busiest_thread_cpu_ns", result.busiest_thread_cpu);
 }
 // NOLINTEND(misc-use-internal-linkage)
 
@@ -86,11 +140,14 @@ void describe_run(Io& io, Subject<Io, RunFile> run) {
   io.required("seed", info.seed);
   io.required("server_type", info.server_type);
   io.optional("url", info.url);
+  io.sparse("urls", info.urls);
   io.optional("model", info.model);
   io.required("api", info.api);
   io.required("streaming", info.streaming);
   io.optional("tokenizer", info.tokenizer);
   io.optional("workload", info.workload);
+  io.optional("prompts_meant_cold", info.prompts_meant_cold);
+  io.optional("ignore_eos", info.ignore_eos);
   io.required("load", info.load);
   io.required("report", info.report);
   io.optional("results", info.results);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/text.hpp"
 #include "report/console_tables.hpp"
@@ -31,7 +32,7 @@ std::string describe_stage(const StagePlan& stage) {
   return stage.num_requests ? text + " for " + count_of(*stage.num_requests, "request") : text;
 }
 
-std::string describe_load(const RunInfo& info, const RunSections& sections) {
+std::string describe_load(const RunInfo& info) {
   const LoadPlan& load = info.load;
   const bool one_stage = load.stages.size() == 1;
   std::string text = count_of(load.stages.size(), "stage");
@@ -42,20 +43,84 @@ std::string describe_load(const RunInfo& info, const RunSections& sections) {
     if (one_stage) text = describe_stage(load.stages.front());
     text += load.type == LoadType::concurrent ? ", closed loop" : ", " + describe_arrivals(load);
   }
-  text += fmt::format(", seed {}", info.seed);
-  const auto achieved = sections.summary.figures.achieved_rate();
-  if (one_stage && achieved && load.type != LoadType::concurrent) {
-    text += fmt::format("; sent {} req/s", rounded(achieved));
+  if (load.ramp_up > 0s) text += ", ramp of " + describe_duration(load.ramp_up);
+  if (load.max_in_flight) text += fmt::format(", cap of {}", *load.max_in_flight);
+  return fmt::format("{}, seed {}", text, info.seed);
+}
+
+std::string describe_seconds(double seconds) {
+  return describe_duration(from_seconds(std::min(seconds, max_seconds)));
+}
+
+// A trace, a cap or a ramp can make this differ from what was asked.
+std::string describe_sending(const Section& summary) {
+  const Figures& figures = summary.figures;
+  std::string text;
+  if (const auto rate = figures.achieved_rate()) {
+    text = fmt::format("{} req/s for {}; ", rounded(rate), describe_seconds(figures.windows.starts));
+  }
+  text += fmt::format("{} in flight on average", rounded(figures.mean_in_flight()));
+  if (summary.peak_in_flight) text += fmt::format(", {} at most", *summary.peak_in_flight);
+  return text;
+}
+
+std::string describe_warmup(const WarmupCounts& warmup) {
+  return fmt::format("{} sent, {} failed{}; {}; left out of every figure", with_commas(warmup.sent),
+                     with_commas(warmup.failed),
+                     warmup.cancelled > 0 ? fmt::format(", {} cancelled", with_commas(warmup.cancelled)) : "",
+                     warmup.salted ? "salted" : "not salted");
+}
+
+void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {
+  screen.entry("Model", info.model);
+  screen.entry("Server", fmt::format("{} ({}, {}, {})",
+                                     info.urls.empty() ? info.url : count_of(info.urls.size(), "URL"),
+                                     name_of(info.server_type), name_of(info.api),
+                                     info.streaming ? "streamed" : "not streamed"));
+  screen.entry("Workload", info.workload);
+  screen.entry("Load asked", describe_load(info));
+  if (summary.figures.requests() > 0) screen.entry("Load sent", describe_sending(summary));
+  if (const auto& warmup = summary.warmup) {
+    screen.entry("Warm-up", describe_warmup(*warmup), warmup->failed > 0 ? Style::warning : Style::plain);
+  }
+}
+
+void add_validity(Screen& screen, const metrics::Validity& validity) {
+  const auto style = [](metrics::Verdict verdict) {
+    return std::array{Style::good, Style::warning, Style::bad}[static_cast<std::size_t>(verdict)];
+  };
+  screen.entry("Validity", name_of(validity.verdict()), style(validity.verdict()));
+  for (const metrics::Reason& reason : validity.reasons) {
+    screen.entry("", fmt::format("[{}] {}", reason.code, reason.message), style(reason.verdict));
+  }
+}
+
+// "3 bad, 5 filtered", without those that are zero.
+std::string list_counts(const Figures& figures,
+                        std::initializer_list<std::pair<Count, std::string_view>> counts) {
+  std::string text;
+  for (const auto& [count, name] : counts) {
+    if (figures.counts[count] > 0)
+      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", with_commas(figures.counts[count]), name);
   }
   return text;
 }
 
-void add_setup(Screen& screen, const RunInfo& info, const RunSections& sections) {
-  screen.entry("Model", info.model);
-  screen.entry("Server", fmt::format("{} ({}, {}, {})", info.url, name_of(info.server_type),
-                                     name_of(info.api), info.streaming ? "streamed" : "not streamed"));
-  screen.entry("Workload", info.workload);
-  screen.entry("Load", describe_load(info, sections));
+void add_workload_notes(Screen& screen, const Figures& figures) {
+  if (const std::uint64_t repeated = figures.repeated_prompts(); repeated > 0) {
+    const std::uint64_t prompts = figures.counts[Count::hashed_prompts];
+    screen.entry("Repeats",
+                 fmt::format("{}{} of {} ({}) equal an earlier one, which a server may have cached",
+                             figures.counts[Count::estimated_prompts] > 0 ? "about " : "",
+                             with_commas(repeated), count_of(prompts, "prompt"), share(repeated, prompts)));
+  }
+  const std::string rows = list_counts(
+      figures,
+      {{Count::bad_rows, "bad"}, {Count::filtered_rows, "filtered"}, {Count::too_long_rows, "too long"}});
+  if (!rows.empty()) screen.entry("Skipped", "dataset rows: " + rows);
+  screen.entry("Sent again",
+               list_counts(figures, {{Count::retries, "retried"},
+                                     {Count::resends, "resent after an idle connection closed"}}));
 }
 
 void add_errors(Screen& screen, const std::vector<metrics::ErrorGroup>& errors) {
@@ -75,14 +140,15 @@ void add_errors(Screen& screen, const std::vector<metrics::ErrorGroup>& errors) 
 void add_outcomes(Screen& screen, const Figures& figures) {
   const std::uint64_t failures = figures.counts[Count::failures];
   const std::uint64_t cancelled = figures.counts[Count::cancelled];
-  const Duration window = from_seconds(std::min(figures.windows.all, max_seconds));
-  std::string text =
-      fmt::format("{} in {}{}: {} succeeded, {} failed", with_commas(figures.requests()),
-                  describe_duration(window), figures.windows.stages > 1 ? " (without pauses)" : "",
-                  with_commas(figures.counts[Count::successes]), with_commas(failures));
+  const std::uint64_t on_purpose = figures.counts[Count::cancelled_on_purpose];
+  std::string text = fmt::format("{} in {}{}: {} succeeded, {} failed", with_commas(figures.requests()),
+                                 describe_seconds(figures.windows.all),
+                                 figures.windows.stages > 1 ? " (without pauses)" : "",
+                                 with_commas(figures.counts[Count::successes]), with_commas(failures));
   if (failures > 0) text += fmt::format(" ({})", share(failures, figures.attempts()));
   if (cancelled > 0) text += fmt::format(", {} cancelled", with_commas(cancelled));
-  Style style = failures + cancelled == 0 ? Style::good : Style::warning;
+  if (on_purpose > 0) text += fmt::format(" ({} on purpose)", with_commas(on_purpose));
+  Style style = failures + cancelled == on_purpose ? Style::good : Style::warning;
   if (failures * 20 > figures.attempts()) style = Style::bad;  // Over 5%.
   screen.entry("Requests", text, style);
   add_errors(screen, figures.errors);
@@ -96,6 +162,11 @@ void add_throughput(Screen& screen, const Figures& figures) {
                                          rate(figures.counts[Count::successes]),
                                          rate(figures.total(Quantity::output_tokens)),
                                          rate(figures.total(Quantity::prompt_tokens))));
+  for (const auto& [items, name] : {std::pair{Quantity::images, "images"},
+                                    {Quantity::videos, "videos"},
+                                    {Quantity::audios, "audio clips"}}) {
+    if (figures.total(items) > 0) screen.entry("", fmt::format("{} {}/s", rate(figures.total(items)), name));
+  }
   if (!figures.goodput.applies()) return;
   const std::uint64_t good = figures.goodput.good_requests;
   screen.entry("Goodput",
@@ -114,7 +185,7 @@ void add_length_notes(Screen& screen, const Figures& figures, ApiType api) {
                  Style::warning);
     label = {};
   };
-  if (api == ApiType::completion) {  // A chat template always adds tokens.
+  if (!takes_messages(api)) {  // A chat template always adds tokens.
     note(counts[Count::prompt_mismatches], counts[Count::prompt_compared],
          "prompts have another length by the server's count");
   }
@@ -149,8 +220,12 @@ void add_results(Screen& screen, const RunInfo& info, const RunSections& section
     screen.blank_line();
     add_stage_table(screen, info.load, sections.stages);
   }
+  add_part_tables(screen, info, sections.parts);
+  add_thin_note(screen, sections);
   screen.blank_line();
+  add_validity(screen, sections.summary.validity);
   add_length_notes(screen, figures, info.api);
+  add_workload_notes(screen, figures);
   add_client(screen, sections.summary);
 }
 
@@ -160,7 +235,7 @@ std::string console_text(const RunInfo& info, const RunSections& sections, const
                          bool colour) {
   Screen screen{colour};
   screen.blank_line();
-  add_setup(screen, info, sections);
+  add_setup(screen, info, sections.summary);
   screen.blank_line();
   if (const Status status = sections.summary.status; status != Status::completed) {
     const bool marked = info.load.stages.size() > 1 && !sections.stages.empty() &&
@@ -172,6 +247,7 @@ std::string console_text(const RunInfo& info, const RunSections& sections, const
   }
   if (sections.stages.empty()) {
     screen.entry("Requests", "none were recorded", Style::bad);
+    add_validity(screen, sections.summary.validity);
   } else {
     add_results(screen, info, sections);
   }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -22,7 +24,9 @@ std::string cell(Quantity quantity, double value) {
 
 std::string percentile_cell(const Figures& figures, Quantity quantity, double percentile) {
   const auto& stats = figures.stats[quantity];
-  return stats ? cell(quantity, stats->percentiles.at(percentile)) : "-";
+  if (!stats) return "-";
+  return (metrics::is_thin(percentile, stats->count) ? "~" : "") +
+         cell(quantity, stats->percentiles.at(percentile));
 }
 
 Row distribution_row(std::string name, const Figures& figures, Quantity quantity) {
@@ -40,20 +44,69 @@ std::string length_name(std::string_view name, std::uint64_t from_server, std::u
   return fmt::format("{} ({})", name, from_client == 0 ? "server's count" : "mixed counts");
 }
 
-Row stage_row(const LoadPlan& load, const Section& stage, bool with_goodput) {
-  const Figures& figures = stage.figures;
-  const double seconds = figures.windows.all;
-  const auto concurrency = load.stages[*stage.stage].concurrency;
-  Row row{fmt::format("{}{}", *stage.stage, stage.status == Status::completed ? "" : "*"),
-          concurrency ? std::to_string(*concurrency) : rounded(requested_rate(load, stage)),
-          rounded(metrics::per_second(figures.counts[Count::successes], seconds)),
-          rounded(metrics::per_second(figures.total(Quantity::output_tokens), seconds)),
-          share(figures.counts[Count::failures], figures.attempts())};
-  if (with_goodput) row.push_back(share(figures.goodput.good_requests, figures.attempts()));
-  for (const Quantity quantity : {Quantity::ttft, Quantity::tpot, Quantity::request_latency}) {
-    for (const double percentile : {50, 99}) row.push_back(percentile_cell(figures, quantity, percentile));
+struct Column {
+  std::string_view above, below;
+  std::string (*text)(const Section&);
+};
+
+std::string whole_number(std::optional<std::int64_t> number) {
+  return number ? std::to_string(*number) : "-";
+}
+
+template <Quantity Measured, int Percentile>
+std::string percentile_of(const Section& section) {
+  return percentile_cell(section.figures, Measured, Percentile);
+}
+
+std::string served(const Section& section) {
+  return rounded(metrics::per_second(section.figures.counts[Count::successes], section.figures.windows.all));
+}
+
+std::string output_rate(const Section& section) {
+  return rounded(
+      metrics::per_second(section.figures.total(Quantity::output_tokens), section.figures.windows.all));
+}
+
+std::string failed(const Section& section) {
+  return share(section.figures.counts[Count::failures], section.figures.attempts());
+}
+
+std::string good(const Section& section) {
+  return share(section.figures.goodput.good_requests, section.figures.attempts());
+}
+
+// `rows` holds two headings and then a row for each section, to which this adds the figures.
+void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Section> sections) {
+  std::vector<Column> columns{
+      {"Served", "req/s", served}, {"Output", "tok/s", output_rate}, {"", "Failed", failed}};
+  if (std::ranges::any_of(sections,
+                          [](const Section& section) { return section.figures.goodput.applies(); })) {
+    columns.push_back({"", "Good", good});
   }
-  return row;
+  columns.insert(columns.end(), {{"TTFT", "p50 ms", percentile_of<Quantity::ttft, 50>},
+                                 {"TTFT", "p99 ms", percentile_of<Quantity::ttft, 99>},
+                                 {"TPOT", "p50 ms", percentile_of<Quantity::tpot, 50>},
+                                 {"TPOT", "p99 ms", percentile_of<Quantity::tpot, 99>},
+                                 {"Request", "p50 ms", percentile_of<Quantity::request_latency, 50>},
+                                 {"Request", "p99 ms", percentile_of<Quantity::request_latency, 99>}});
+  for (const Column& column : columns) {
+    rows[0].emplace_back(column.above);
+    rows[1].emplace_back(column.below);
+    for (std::size_t i = 0; i < sections.size(); ++i) rows[i + 2].push_back(column.text(sections[i]));
+  }
+  screen.table(rows, 2);
+}
+
+// The end of a name is kept, as that is where paths and URLs differ.
+std::string short_name(std::string_view name) {
+  constexpr std::size_t width = 16;
+  if (const std::size_t scheme = name.find("://"); scheme != std::string_view::npos)
+    name.remove_prefix(scheme + 3);
+  std::string safe = printable(name);
+  if (safe.size() <= width) return safe;
+  std::size_t from = safe.size() - (width - 2);
+  while (is_utf8_continuation(safe[from])) ++from;
+  return ".." + safe.substr(from);
 }
 
 }  // namespace
@@ -83,18 +136,48 @@ void add_distribution_table(Screen& screen, const Figures& figures) {
 
 void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages) {
   const bool closed = load.type == LoadType::concurrent;
-  const bool with_goodput =
-      std::ranges::any_of(stages, [](const Section& stage) { return stage.figures.goodput.applies(); });
-  std::vector<Row> rows{{"", closed ? "In" : "Asked", "Served", "Output", "", "", "TTFT", "TTFT", "TPOT",
-                         "TPOT", "Request", "Request"},
-                        {"Stage", closed ? "flight" : "req/s", "req/s", "tok/s", "Failed", "Good", "p50 ms",
-                         "p99 ms", "p50 ms", "p99 ms", "p50 ms", "p99 ms"}};
-  if (!with_goodput) {
-    const auto column = std::ranges::find(rows.back(), "Good") - rows.back().begin();
-    for (Row& heading : rows) heading.erase(heading.begin() + column);
+  std::vector<Row> rows{{"", "Asked", "Peak in"}, {"Stage", closed ? "level" : "req/s", "flight"}};
+  for (const Section& stage : stages) {
+    const auto verdict = stage.validity.verdict();
+    rows.push_back(
+        {fmt::format("{}{}{}", *stage.stage, stage.status == Status::completed ? "" : "*",
+                     verdict == metrics::Verdict::valid ? "" : fmt::format(" {}", name_of(verdict))),
+         closed ? whole_number(load.stages[*stage.stage].concurrency) : rounded(stage.requested_rate),
+         whole_number(stage.peak_in_flight)});
   }
-  for (const Section& stage : stages) rows.push_back(stage_row(load, stage, with_goodput));
-  screen.table(rows, 2);
+  add_figures_table(screen, std::move(rows), stages);
+}
+
+void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts) {
+  constexpr std::size_t max_shown = 20;
+  for (std::size_t i = 0; i < groupings.size(); ++i) {
+    const std::span<const Section> all =
+        std::ranges::equal_range(parts, i, {}, [](const Section& section) { return section.part->grouping; });
+    if (all.empty()) continue;
+    const auto shown = all.first(std::min(all.size(), max_shown));
+    std::vector<Row> rows{{"", ""}, {std::string{groupings[i].heading}, "Sent"}};
+    for (const Section& part : shown) {
+      const std::string& name = part.part->name;
+      const bool numbered = std::ranges::find(info.urls, name) != info.urls.end();
+      rows.push_back({(numbered ? url_number(info, name) + " " : "") + short_name(name),
+                      with_commas(part.figures.requests())});
+    }
+    screen.blank_line();
+    add_figures_table(screen, std::move(rows), shown);
+    if (all.size() > shown.size()) screen.entry("", fmt::format("and {} more", all.size() - shown.size()));
+  }
+}
+
+void add_thin_note(Screen& screen, const RunSections& sections) {
+  const auto has_thin = [](const Section& section) {
+    return std::ranges::any_of(
+        std::array{Quantity::ttft, Quantity::tpot, Quantity::request_latency}, [&](Quantity quantity) {
+          return section.figures.stats[quantity] && metrics::is_thin(99, section.figures.samples(quantity));
+        });
+  };
+  if (std::ranges::any_of(sections.stages, has_thin) || std::ranges::any_of(sections.parts, has_thin)) {
+    screen.entry("", "~ marks a percentile with too few samples: p95 needs 20, and p99 needs 100");
+  }
 }
 
 }  // namespace inferometer::report

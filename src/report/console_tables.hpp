@@ -14,4 +14,10 @@ void add_distribution_table(Screen& screen, const metrics::Figures& figures);
 // A line for each stage.
 void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages);
 
+// For each grouping, a line for each of its parts.
+void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts);
+
+// Explains the mark on percentiles with too few samples, if the tables have one.
+void add_thin_note(Screen& screen, const RunSections& sections);
+
 }  // namespace inferometer::report

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "records/json_writer.hpp"
@@ -35,6 +36,20 @@ constexpr std::array latencies{Named{"request_latency", Quantity::request_latenc
 constexpr std::array delays{Named{"schedule_delay", Quantity::schedule_delay},
                             Named{"send_lateness", Quantity::send_lateness}};
 
+constexpr std::array image_stats{Named{"count", Quantity::images}, Named{"pixels", Quantity::image_pixels},
+                                 Named{"bytes", Quantity::image_bytes},
+                                 Named{"aspect_ratio", Quantity::image_aspect_ratio}};
+constexpr std::array video_stats{Named{"count", Quantity::videos}, Named{"frames", Quantity::video_frames},
+                                 Named{"pixels", Quantity::video_pixels},
+                                 Named{"bytes", Quantity::video_bytes},
+                                 Named{"aspect_ratio", Quantity::video_aspect_ratio}};
+constexpr std::array audio_stats{Named{"count", Quantity::audios}, Named{"seconds", Quantity::audio_seconds},
+                                 Named{"bytes", Quantity::audio_bytes}};
+
+std::string percentile_key(double percentile) {
+  return percentile == 50 ? "median" : fmt::format("p{}", percentile);
+}
+
 std::string_view arrival_name(const LoadPlan& load) {
   if (load.type == LoadType::concurrent) return "closed_loop";
   if (load.type == LoadType::trace_replay) return "trace";
@@ -53,6 +68,12 @@ class LifecycleWriter {
       json_.key("successes").object([&] { successes(); });
       json_.key("failures").object([&] { failures(); });
       json_.field("status", name_of(section_.status));
+      json_.key("validity").object([&] { validity(); });
+      if (const auto& part = section_.part) {
+        json_.key("group").object([&] { json_.field(groupings[part->grouping].key, part->name); });
+      }
+      if (section_.warmup) json_.key("warmup").object([&] { warmup(*section_.warmup); });
+      json_.key("workload").object([&] { workload(); });
       json_.key("window").object([&] { window(); });
       json_.key("samples").object([&] { samples(); });
       json_.key("client").object([&] { client(); });
@@ -66,27 +87,69 @@ class LifecycleWriter {
     stats("schedule_delay", Quantity::schedule_delay);
     if (section_.stage) {
       json_.field("send_duration", figures_.windows.starts);
-      json_.field("requested_rate", requested_rate(load, section_));
+      json_.field("requested_rate", section_.requested_rate);
       json_.field("achieved_rate", figures_.achieved_rate());
-      if (load.type == LoadType::concurrent)
+      if (load.type == LoadType::concurrent && !section_.part)
         json_.field("concurrency", load.stages[*section_.stage].concurrency);
     }
     count("cancelled", Count::cancelled);
     stats("send_lateness", Quantity::send_lateness);
     json_.field("arrival", arrival_name(load));
     if (arrival_name(load) == name_of(Arrival::gamma)) json_.field("burstiness", load.burstiness);
+    json_.field("peak_in_flight", section_.peak_in_flight);
+    json_.field("mean_in_flight", figures_.mean_in_flight());
+    json_.field("held", figures_.samples(Quantity::held_delay));
+    count("cancelled_on_purpose", Count::cancelled_on_purpose);
+    count("retries", Count::retries);
+    count("retried_requests", Count::retried_requests);
+    count("resends", Count::resends);
+  }
+
+  void validity() {
+    json_.field("verdict", name_of(section_.validity.verdict()));
+    json_.key("reasons").array([&] {
+      for (const metrics::Reason& reason : section_.validity.reasons) {
+        json_.object([&] {
+          json_.field("code", reason.code);
+          json_.field("message", reason.message);
+        });
+      }
+    });
+  }
+
+  void warmup(const WarmupCounts& counts) {
+    json_.field("sent", counts.sent);
+    json_.field("failed", counts.failed);
+    json_.field("cancelled", counts.cancelled);
+    json_.field("salted", counts.salted);
+  }
+
+  void workload() {
+    json_.key("repeated_prompts");
+    if (const std::uint64_t prompts = figures_.counts[Count::hashed_prompts]; prompts > 0) {
+      json_.object([&] {
+        json_.field("count", figures_.repeated_prompts());
+        json_.field("percentage", percent(figures_.repeated_prompts(), prompts));
+        json_.field("exact", figures_.counts[Count::estimated_prompts] == 0);
+      });
+    } else {
+      json_.value(std::nullopt);
+    }
+    json_.key("skipped_rows").object([&] {
+      count("bad", Count::bad_rows);
+      count("filtered", Count::filtered_rows);
+      count("too_long", Count::too_long_rows);
+    });
   }
 
   void successes() {
     count("count", Count::successes);
-    json_.key("latency").object([&] {
-      for (const Named& latency : latencies) stats(latency.key, latency.quantity);
-    });
+    stats_object("latency", latencies);
     json_.key("throughput").object([&] { throughput(); });
     stats("request_size_bytes", Quantity::request_bytes);
-    no_media("image", {"pixels", "bytes", "aspect_ratio"});
-    no_media("video", {"frames", "pixels", "bytes", "aspect_ratio"});
-    no_media("audio", {"seconds", "bytes"});
+    stats_object("image", image_stats);
+    stats_object("video", video_stats);
+    stats_object("audio", audio_stats);
     const std::optional<Stats>& cached = figures_.stats[Quantity::cached_tokens];
     prompt_tokens(figures_.total(Quantity::prompt_tokens), cached ? cached->total : 0,
                   figures_.stats[Quantity::prompt_tokens]);
@@ -114,14 +177,14 @@ class LifecycleWriter {
     json_.field("output_tokens_per_sec", per_second(figures_.total(Quantity::output_tokens), seconds));
     json_.field("total_tokens_per_sec", per_second(figures_.total_tokens(), seconds));
     json_.field("requests_per_sec", per_second(figures_.counts[Count::successes], seconds));
-    for (const char* key : {"images_per_sec", "videos_per_sec", "audios_per_sec"}) json_.field(key, 0.0);
+    json_.field("images_per_sec", per_second(figures_.total(Quantity::images), seconds));
+    json_.field("videos_per_sec", per_second(figures_.total(Quantity::videos), seconds));
+    json_.field("audios_per_sec", per_second(figures_.total(Quantity::audios), seconds));
   }
 
-  // Requests hold only text.
-  void no_media(std::string_view kind, std::initializer_list<std::string_view> item_keys) {
-    json_.key(kind).object([&] {
-      stats("count", zeros(Count::successes));
-      for (const std::string_view key : item_keys) json_.field(key, std::nullopt);
+  void stats_object(std::string_view key, std::span<const Named> members) {
+    json_.key(key).object([&] {
+      for (const Named& member : members) stats(member.key, member.quantity);
     });
   }
 
@@ -186,6 +249,7 @@ class LifecycleWriter {
       for (const metrics::ErrorGroup& group : figures_.errors) error_group(group);
     });
     stats("asked_prompt_tokens", Quantity::failure_prompt_tokens);
+    count("client_limit", Count::client_limit_failures);
   }
 
   void error_group(const metrics::ErrorGroup& group) {
@@ -210,6 +274,11 @@ class LifecycleWriter {
       json_.key(named.key).object([&] {
         json_.field("count", figures_.samples(named.quantity));
         json_.field("exact", !found || found->exact);
+        json_.key("thin_percentiles").array([&] {
+          for (const double p : std::set(info_.report.percentiles.begin(), info_.report.percentiles.end())) {
+            if (found && metrics::is_thin(p, found->count)) json_.value(percentile_key(p));
+          }
+        });
       });
     };
     std::ranges::for_each(latencies, write);
@@ -226,6 +295,8 @@ class LifecycleWriter {
     stats("connect_time", Quantity::connect_time);
     stats("tls_time", Quantity::tls_time);
     stats("read_lag", Quantity::read_lag);
+    stats("loop_lag", Quantity::loop_lag);
+    json_.field("busiest_thread_share", use ? use->busiest_thread_share : std::nullopt);
   }
 
   void count(std::string_view key, Count what) { json_.field(key, figures_.counts[what]); }
@@ -251,7 +322,7 @@ class LifecycleWriter {
     std::set<double> written;
     for (const double p : info_.report.percentiles) {
       if (!written.insert(p).second) continue;
-      json_.field(p == 50 ? "median" : fmt::format("p{}", p), found->percentiles.at(p));
+      json_.field(percentile_key(p), found->percentiles.at(p));
     }
   }
 

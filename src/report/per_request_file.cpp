@@ -4,6 +4,8 @@
 #include <simdjson.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "metrics/request_figures.hpp"
@@ -28,10 +30,7 @@ void write_server_usage(JsonWriter& json, const Bodies& bodies) {
   json.key("server_usage").raw(valid ? simdjson::minify(usage) : "null");
 }
 
-void write_stream(JsonWriter& json, const Record& record, const Bodies& bodies, std::uint64_t tokens) {
-  json.key("response_chunks").array([&] {
-    for (const std::string& event : bodies.chunk_events) json.value(event);
-  });
+void write_stream(JsonWriter& json, const Record& record, std::uint64_t tokens) {
   json.key("chunk_times").array([&] {
     for (const Chunk& chunk : record.chunks) json.value(to_seconds(chunk.at));
   });
@@ -47,28 +46,97 @@ void write_stream(JsonWriter& json, const Record& record, const Bodies& bodies, 
   });
 }
 
-void write_info(JsonWriter& json, const Record& record, const Bodies& bodies, bool streaming) {
+void write_instance(JsonWriter& json, const MediaInfo& item) {
+  if (item.kind == MediaKind::audio) {
+    json.field("bytes", item.bytes);
+    json.field("seconds", item.seconds);
+    return;
+  }
+  json.field("pixels", metrics::pixels_of(item));
+  json.field("bytes", item.bytes);
+  json.field("aspect_ratio", metrics::aspect_ratio_of(item));
+  if (item.kind == MediaKind::video) json.field("frames", item.frames);
+}
+
+void write_media(JsonWriter& json, const std::vector<MediaInfo>& media, MediaKind kind) {
+  json.key(name_of(kind));
+  const auto count = std::ranges::count(media, kind, &MediaInfo::kind);
+  if (count == 0) {
+    json.value(std::nullopt);
+    return;
+  }
+  json.object([&] {
+    json.field("count", count);
+    json.key("instances").array([&] {
+      for (const MediaInfo& item : media) {
+        if (item.kind == kind) json.object([&] { write_instance(json, item); });
+      }
+    });
+  });
+}
+
+void write_tags(JsonWriter& json, const Tags& tags) {
+  json.field("lora_adapter", tags.adapter.empty() ? std::nullopt : std::optional{tags.adapter});
+  json.field("graph_event_id", std::nullopt);
+  json.key("labels").object([&] {
+    if (!tags.label.empty()) json.field("label", tags.label);
+    if (!tags.url.empty()) json.field("url", tags.url);
+  });
+}
+
+void write_computed_metrics(JsonWriter& json, const Record& record, const ReportPlan& plan) {
+  const RequestFigures figures = metrics::figures_of(record);
+  const auto time = [&](std::string_view key, std::optional<metrics::Nanoseconds> value) {
+    json.field(key, value ? std::optional{std::chrono::duration<double>{*value}.count()} : std::nullopt);
+  };
+  time("request_latency", figures.request_latency);
+  time("normalized_time_per_output_token", figures.ntpot);
+  time("time_to_first_token", figures.ttft);
+  time("time_per_output_token", figures.tpot);
+  time("inter_token_latency", figures.mean_itl);
+  json.key("inter_token_latencies");
+  if (figures.streamed_tokens > max_token_times) {
+    json.value(std::nullopt);
+  } else {
+    json.array([&] {
+      for (std::size_t i = 0; i < record.chunks.size(); ++i) {
+        if (i > 0) json.value(to_seconds(record.chunks[i].at - record.chunks[i - 1].at));
+        for (std::uint32_t token = 1; token < record.chunks[i].tokens; ++token) json.value(0.0);
+      }
+    });
+  }
+  json.field("input_tokens", figures.prompt_tokens);
+  json.field("output_tokens", figures.output_len);
+  time("ttft_slo_sec", record.chunks.empty() ? std::nullopt : plan.header_ttft);
+  time("tpot_slo_sec", record.chunks.empty() ? std::nullopt : plan.header_tpot);
+}
+
+void write_info(JsonWriter& json, const Record& record, const Bodies& bodies, const RunInfo& info) {
   const bool success = record.outcome == Outcome::success;
   // inference-perf credits only a success with its prompt.
   const RequestFigures figures = success ? metrics::figures_of(record) : RequestFigures{.prompt_tokens = 0};
   json.key("request_metrics").object([&] {
     json.key("text").object([&] { json.field("input_tokens", figures.prompt_tokens); });
-    for (const char* media : {"image", "video", "audio"}) json.field(media, std::nullopt);
+    for (const MediaKind kind : {MediaKind::image, MediaKind::video, MediaKind::audio})
+      write_media(json, record.media, kind);
   });
   json.key("response_metrics");
   if (success) {
     json.object([&] {
       json.field("output_tokens", figures.output_len);
       write_server_usage(json, bodies);
-      if (streaming) write_stream(json, record, bodies, figures.streamed_tokens);
+      if (info.streaming && info.report.per_request_fields.response_chunks) {
+        json.key("response_chunks").array([&] {
+          for (const std::string& event : bodies.chunk_events) json.value(event);
+        });
+      }
+      if (info.streaming) write_stream(json, record, figures.streamed_tokens);
     });
   } else {
     json.value(std::nullopt);
   }
   json.key("extra_info").raw("{}");
-  json.field("lora_adapter", std::nullopt);
-  json.field("graph_event_id", std::nullopt);
-  json.key("labels").raw("{}");
+  write_tags(json, record.tags);
   json.field("input_tokens", figures.prompt_tokens);
 }
 
@@ -86,14 +154,18 @@ void write_error(JsonWriter& json, const Record& record) {
   });
 }
 
-void write_request(JsonWriter& json, const Record& record, bool streaming) {
+void write_request(JsonWriter& json, const Record& record, const RunInfo& info) {
+  const PerRequestFields& fields = info.report.per_request_fields;
   static const Bodies no_bodies;
   const Bodies& bodies = record.bodies ? *record.bodies : no_bodies;
   json.field("start_time", to_seconds(record.start));
   json.field("end_time", to_seconds(record.end));
-  json.field("request", bodies.request);
-  json.field("response", bodies.response);
-  json.key("info").object([&] { write_info(json, record, bodies, streaming); });
+  if (fields.request) json.field("request", bodies.request);
+  if (fields.response) json.field("response", bodies.response);
+  if (fields.info) json.key("info").object([&] { write_info(json, record, bodies, info); });
+  if (fields.computed_metrics && record.outcome == Outcome::success) {
+    json.key("computed_metrics").object([&] { write_computed_metrics(json, record, info.report); });
+  }
   write_error(json, record);
   json.field("stage", record.id.stage);
   json.field("index", record.id.index);
@@ -107,7 +179,8 @@ void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile f
   JsonWriter json{text, JsonWriter::Layout::indented};
   json.array([&] {
     records::read_log(log, [&](const Record& record) {
-      json.object([&] { write_request(json, record, info.streaming); });
+      if (record.id.phase != Phase::measure) return;
+      json.object([&] { write_request(json, record, info); });
       if (text.size() < block_bytes) return;
       file.write(text);
       text.clear();

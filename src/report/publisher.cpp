@@ -22,6 +22,13 @@ bool colour_allowed() {
   return variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
+std::string file_of(const RunInfo& info, const Section& section) {
+  if (!section.part) return section.stage ? stage_file(*section.stage) : std::string{summary_file};
+  const Grouping& grouping = groupings[section.part->grouping];
+  return fmt::format("{}_{}_{}", grouping.key, grouping.file_name(info, section.part->name),
+                     section.stage ? stage_file(*section.stage) : "lifecycle_metrics.json");
+}
+
 }  // namespace
 
 bool Publisher::attempt(const std::function<void()>& write) {
@@ -37,14 +44,16 @@ bool Publisher::attempt(const std::function<void()>& write) {
 
 void Publisher::save(const Section& section) {
   if (!folder_ || !wanted(section)) return;
-  const std::string name = section.stage ? stage_file(*section.stage) : std::string{summary_file};
+  const std::string name = file_of(info_, section);
   attempt([&] { replace_file(folder_->path(name), lifecycle_json(info_, section)); });
 }
 
 void Publisher::publish(const RunSections& sections, const std::optional<std::filesystem::path>& log,
                         bool terminal) {
   save(sections.summary);
-  for (const Section& stage : sections.stages) save(stage);
+  for (const auto* list : {&sections.stages, &sections.parts, &sections.stage_parts}) {
+    for (const Section& section : *list) save(section);
+  }
   if (folder_ && log && info_.report.per_request) {
     attempt([&] { write_per_request_file(info_, *log, folder_->path(per_request_file)); });
   }
@@ -59,7 +68,10 @@ void Publisher::publish(const RunSections& sections, const std::optional<std::fi
 }
 
 bool Publisher::wanted(const Section& section) const {
-  return section.figures.requests() > 0 && (section.stage ? info_.report.per_stage : info_.report.summary);
+  const ReportPlan& plan = info_.report;
+  const GroupReports switches = section.part ? plan.*groupings[section.part->grouping].switches
+                                             : GroupReports{plan.summary, plan.per_stage};
+  return section.figures.requests() > 0 && (section.stage ? switches.per_stage : switches.summary);
 }
 
 // Scripts read these from inference-perf's logs.

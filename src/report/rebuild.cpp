@@ -26,17 +26,17 @@ void warn_of_gaps(const records::LogSummary& summary, const std::string& file) {
   }
 }
 
-// A stage whose records are not all there must not read as completed.
+// A stage whose records are not all there is treated like one that a kill cut short.
 void mark_short_stages(records::RunFile& run, const std::vector<std::uint64_t>& found,
                        const std::string& file) {
-  for (StageResult& result : run.info.results) {
+  std::erase_if(run.info.results, [&](const StageResult& result) {
     const std::uint32_t stage = result.stage;
-    if (stage >= run.record_counts.size() || found[stage] >= run.record_counts[stage]) continue;
-    result.status = Status::interrupted;
+    if (stage >= run.record_counts.size() || found[stage] >= run.record_counts[stage]) return false;
     log::warning({.file = file,
                   .problem = fmt::format("holds {} of stage {}'s {}", with_commas(found[stage]), stage,
                                          count_of(run.record_counts[stage], "record"))});
-  }
+    return true;
+  });
 }
 
 RunFolder prepare_target(const RunFolder& source, const std::string& out) {
@@ -64,8 +64,8 @@ bool rebuild(const RunFolder& source, const std::string& out, bool terminal) {
   const RunFolder target = prepare_target(source, out);
   Publisher publisher{run.info, target};
   std::error_code ignored;
-  if (!std::filesystem::exists(target.path(config_file), ignored)) {
-    publisher.attempt([&] { replace_file(target.path(config_file), run.info.config_yaml); });
+  if (target.folder() != source.folder() || !std::filesystem::exists(target.path(config_file), ignored)) {
+    publisher.attempt([&] { target.save_config(run.info.config_yaml); });
   }
   publisher.publish(tally.sections(), log_path, terminal);
   return !publisher.lost_output();

@@ -18,14 +18,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What a run of ours or of inference-perf leaves.
+// What a run of ours or of inference-perf leaves, besides a config.yaml.
 constexpr std::array run_file_patterns{"run.json",
                                        "records.jsonl.zst",
-                                       "config.yaml",
+                                       "config.used.yaml",
                                        "summary_*_metrics.json",
                                        "stage_*_metrics.json",
                                        "per_*_lifecycle_metrics.json",
                                        "adapter_*_lifecycle_metrics.json",
+                                       "label_*_lifecycle_metrics.json",
+                                       "url_*_lifecycle_metrics.json",
                                        "inference-perf.partial.*.yaml"};
 
 constexpr const char* elsewhere_hint = "choose another folder with --out";
@@ -93,10 +95,44 @@ void RunFolder::clear() const {
 Descriptor RunFolder::claim() const {
   const Descriptor turn = create_and_lock(folder_);
   move_earlier_run();
+  return lock_log();
+}
+
+Descriptor RunFolder::claim_unused() {
+  const std::string stem = folder_;
+  for (int number = 2;; ++number) {
+    const Descriptor turn = create_and_lock(folder_);
+    if (earlier_files().empty()) return lock_log();
+    folder_ = fmt::format("{}-{}", stem, number);
+  }
+}
+
+void RunFolder::save_config(std::string_view yaml) const {
+  std::error_code ignored;
+  const bool taken = fs::exists(fs::symlink_status(path(config_file), ignored));
+  replace_file(path(taken ? spare_config_file : config_file), yaml);
+}
+
+Descriptor RunFolder::lock_log() const {
   Descriptor lock{::open(path(log_file).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)};
   if (!lock) check({errno, std::generic_category()}, path(log_file), "create", elsewhere_hint);
   ::flock(lock.get(), LOCK_EX);
   return lock;
+}
+
+std::vector<std::string> RunFolder::earlier_files() const {
+  std::vector<std::string> names = names_in(folder_);
+  std::erase_if(names, [&](const std::string& name) {
+    return !name.starts_with(prefix_) || std::ranges::none_of(run_file_patterns, [&](const char* pattern) {
+      return ::fnmatch(pattern, &name[prefix_.size()], 0) == 0;
+    });
+  });
+  std::error_code ignored;
+  if (!names.empty() && fs::exists(path(config_file), ignored) &&
+      !fs::exists(path(spare_config_file), ignored)) {
+    names.push_back(path(config_file).filename());
+  }
+  return names;
 }
 
 void RunFolder::move_earlier_run() const {
@@ -105,12 +141,7 @@ void RunFolder::move_earlier_run() const {
                            .problem = "another run is writing to this folder",
                            .hint = elsewhere_hint}};
   }
-  std::vector<std::string> names = names_in(folder_);
-  std::erase_if(names, [&](const std::string& name) {
-    return !name.starts_with(prefix_) || std::ranges::none_of(run_file_patterns, [&](const char* pattern) {
-      return ::fnmatch(pattern, &name[prefix_.size()], 0) == 0;
-    });
-  });
+  const std::vector<std::string> names = earlier_files();
   if (names.empty()) return;
 
   const fs::path subfolder = create_subfolder(folder_);

@@ -13,6 +13,7 @@ namespace inferometer::report {
 constexpr std::string_view run_file = "run.json";
 constexpr std::string_view log_file = "records.jsonl.zst";
 constexpr std::string_view config_file = "config.yaml";
+constexpr std::string_view spare_config_file = "config.used.yaml";  // Where config.yaml is the user's own.
 constexpr std::string_view summary_file = "summary_lifecycle_metrics.json";
 constexpr std::string_view per_request_file = "per_request_lifecycle_metrics.json";
 std::string stage_file(std::uint32_t stage);
@@ -34,8 +35,16 @@ class RunFolder {
   // Clears it for a new run. Other runs are refused while the result is open.
   [[nodiscard]] Descriptor claim() const;
 
+  // The same, but leaves another run where it is and becomes the first free one of "FOLDER-2", "FOLDER-3"...
+  [[nodiscard]] Descriptor claim_unused();
+
+  // Never over a config.yaml that clearing has left, which is the user's.
+  void save_config(std::string_view yaml) const;
+
  private:
+  std::vector<std::string> earlier_files() const;
   void move_earlier_run() const;
+  Descriptor lock_log() const;
 
   std::filesystem::path folder_;
   std::string prefix_;

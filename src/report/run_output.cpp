@@ -12,16 +12,17 @@
 namespace inferometer::report {
 namespace {
 
-std::optional<RunFolder> folder_of(const StoragePlan& storage) {
-  if (!storage.folder) return std::nullopt;
-  return RunFolder{*storage.folder, storage.file_prefix};
+// The saved config must name the folder that it is in, or running it again would displace another run.
+void rename_folder_in(std::string& config_yaml, const std::string& from, const std::string& to) {
+  if (const std::size_t at = config_yaml.rfind(from); at != std::string::npos)
+    config_yaml.replace(at, from.size(), to);
 }
 
 }  // namespace
 
 struct RunOutput::State {
-  State(RunInfo info, const StoragePlan& storage)
-      : run{.info = std::move(info)}, folder{folder_of(storage)} {}
+  State(RunInfo info, std::optional<RunFolder> claimed, Descriptor lock)
+      : run{.info = std::move(info)}, folder{std::move(claimed)}, claim{std::move(lock)} {}
 
   void save_run_file() const { replace_file(folder->path(run_file), records::to_json(run)); }
 
@@ -38,14 +39,19 @@ struct RunOutput::State {
   std::optional<records::LogWriter> log;
 };
 
-RunOutput::RunOutput(RunInfo info, const StoragePlan& storage)
-    : state_{std::make_unique<State>(std::move(info), storage)} {
-  const std::optional<RunFolder>& folder = state_->folder;
-  if (!folder) return;
-  state_->claim = folder->claim();
+RunOutput::RunOutput(RunInfo info, const StoragePlan& storage) {
+  if (!storage.folder) {
+    state_ = std::make_unique<State>(std::move(info), std::nullopt, Descriptor{});
+    return;
+  }
+  RunFolder folder{*storage.folder, storage.file_prefix};
+  const std::string asked = folder.folder();
+  Descriptor claim = storage.timestamped ? folder.claim_unused() : folder.claim();
+  rename_folder_in(info.config_yaml, asked, folder.folder());
+  state_ = std::make_unique<State>(std::move(info), folder, std::move(claim));
   state_->save_run_file();
-  replace_file(folder->path(config_file), state_->run.info.config_yaml);
-  state_->log.emplace(folder->path(log_file));
+  folder.save_config(state_->run.info.config_yaml);
+  state_->log.emplace(folder.path(log_file));
 }
 
 RunOutput::~RunOutput() { flush(); }
@@ -65,7 +71,10 @@ void RunOutput::end_stage(const StageResult& result) {
   state_->run.record_counts = state_->tally.record_counts();
   if (!state_->folder) return;
   state_->publisher.attempt([&] { state_->save_run_file(); });
-  if (const auto section = state_->tally.stage(result.stage)) state_->publisher.save(*section);
+  const auto section = state_->tally.stage(result.stage);
+  if (!section) return;
+  state_->publisher.save(*section);
+  for (const Section& part : state_->tally.parts_of(*section)) state_->publisher.save(part);
 }
 
 RunOutcome RunOutput::finish(bool terminal) {
@@ -77,7 +86,8 @@ RunOutcome RunOutput::finish(bool terminal) {
   return {.successes = counts[metrics::Count::successes],
           .failures = counts[metrics::Count::failures],
           .cancelled = counts[metrics::Count::cancelled],
-          .lost_output = lost_output()};
+          .lost_output = lost_output(),
+          .invalid = sections.summary.validity.verdict() == metrics::Verdict::invalid};
 }
 
 bool RunOutput::lost_output() const { return state_->publisher.lost_output(); }

@@ -13,6 +13,7 @@ namespace inferometer::report {
 struct RunOutcome {
   std::uint64_t successes = 0, failures = 0, cancelled = 0;
   bool lost_output = false;  // A file or the console could not be written. The reason has been logged.
+  bool invalid = false;      // The run's validity verdict.
 };
 
 // All that a run leaves: the record log, the report files and the console's tables. Only the constructor
@@ -25,7 +26,7 @@ class RunOutput {
   RunOutput& operator=(const RunOutput&) = delete;
   ~RunOutput();
 
-  // `record.id.stage` must be a stage of the plan.
+  // `record.id.stage` must be a stage of the plan. A warm-up record may come at any time before `finish`.
   void add(const Record& record);
 
   // Ends a zstd frame, so that the records so far survive a kill.

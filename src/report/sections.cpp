@@ -35,8 +35,23 @@ std::optional<ClientUse> total_use(const std::vector<Section>& stages) {
     total.cpu_seconds += stage.client->cpu_seconds;
     total.elapsed_seconds += stage.client->elapsed_seconds;
     total.threads = std::max(total.threads, stage.client->threads);
+    total.busiest_thread_share = std::max(total.busiest_thread_share, stage.client->busiest_thread_share);
   }
   return total;
+}
+
+ClientUse use_in(const StageResult& result) {
+  ClientUse use{to_seconds(result.cpu), to_seconds(result.end - result.start), result.threads};
+  if (result.busiest_thread_cpu && use.elapsed_seconds > 0) {
+    use.busiest_thread_share = to_seconds(*result.busiest_thread_cpu) / use.elapsed_seconds;
+  }
+  return use;
+}
+
+std::optional<double> requested_rate(const LoadPlan& load, const Section& stage) {
+  if (load.type == LoadType::concurrent) return std::nullopt;
+  if (load.type == LoadType::trace_replay) return stage.figures.due_rate();
+  return load.stages[*stage.stage].rate;
 }
 
 }  // namespace
@@ -52,40 +67,98 @@ Tally::Tally(const RunInfo& info)
 }
 
 void Tally::add(const Record& record) {
+  if (record.id.phase == Phase::warmup) {
+    ++warmup_.sent;
+    if (record.outcome == Outcome::failure) ++warmup_.failed;
+    if (record.outcome == Outcome::cancelled) ++warmup_.cancelled;
+    return;
+  }
   const std::uint32_t number = record.id.stage;
   if (number >= record_counts_.size()) throw Error{fmt::format("the run has no stage {}", number)};
   ++record_counts_[number];
-  stages_.try_emplace(number, info_.report).first->second.add(record);
+  const metrics::Sighting prompt =
+      record.prompt_hash ? repeats_.add(*record.prompt_hash) : metrics::Sighting{};
+  Stage& stage = stages_.try_emplace(number, info_.report).first->second;
+  stage.all.add(record, prompt);
+  for (std::size_t i = 0; i < groupings.size(); ++i) {
+    const std::string& name = record.tags.*groupings[i].tag;
+    if (!name.empty()) stage.parts.try_emplace({i, name}, info_.report).first->second.add(record, prompt);
+  }
+  if (record.outcome != Outcome::success) return;
+  stage.latency.add(record.start, record.end - record.start);
+  if (!record.chunks.empty()) stage.ttft.add(record.start, record.chunks.front().at - record.start);
 }
 
 std::optional<Section> Tally::stage(std::uint32_t number) const {
-  const auto group = stages_.find(number);
-  if (group == stages_.end()) return std::nullopt;
-  Section section{
-      .stage = number, .status = status_of(info_, number), .figures = group->second.figures(percentiles_)};
-  if (const StageResult* result = result_of(info_, number)) {
-    section.client = {to_seconds(result->cpu), to_seconds(result->end - result->start), result->threads};
+  const auto found = stages_.find(number);
+  if (found == stages_.end()) return std::nullopt;
+  const Stage& gathered = found->second;
+  Section section{.stage = number, .status = status_of(info_, number)};
+  section.figures = gathered.all.figures(percentiles_);
+  section.requested_rate = requested_rate(info_.load, section);
+  const StageResult* result = result_of(info_, number);
+  if (result) {
+    section.client = use_in(*result);
+    section.peak_in_flight = result->peak_in_flight;
   }
+  section.validity = metrics::judge_stage({info_, info_.load.stages[number], result, section.figures,
+                                           gathered.ttft.quarters(), gathered.latency.quarters()});
   return section;
+}
+
+std::vector<Section> Tally::parts_of(const Section& stage) const {
+  std::vector<Section> parts;
+  for (const auto& [part, group] : stages_.at(*stage.stage).parts) {
+    if ((info_.report.*groupings[part.grouping].switches).per_stage)
+      parts.push_back(part_section(stage, part, group));
+  }
+  return parts;
 }
 
 RunSections Tally::sections() const {
   RunSections sections;
-  metrics::Group all{info_.report};
-  for (const auto& [number, group] : stages_) {
+  std::map<Part, metrics::Group> parts;
+  for (const auto& [number, gathered] : stages_) {
     sections.stages.push_back(*stage(number));
-    all.merge(group);
+    for (Section& part : parts_of(sections.stages.back())) sections.stage_parts.push_back(std::move(part));
+    for (const auto& [part, group] : gathered.parts)
+      parts.try_emplace(part, info_.report).first->second.merge(group);
   }
-  sections.summary = {.status = run_status(info_),
-                      .figures = all.figures(percentiles_),
-                      .client = total_use(sections.stages)};
+  sections.summary = summary(sections.stages);
+  for (const auto& [part, group] : parts)
+    sections.parts.push_back(part_section(sections.summary, part, group));
   return sections;
 }
 
-std::optional<double> requested_rate(const LoadPlan& load, const Section& stage) {
-  if (load.type == LoadType::concurrent) return std::nullopt;
-  if (load.type == LoadType::trace_replay) return stage.figures.due_rate();
-  return load.stages[*stage.stage].rate;
+Section Tally::summary(const std::vector<Section>& stages) const {
+  Section section{.status = run_status(info_), .client = total_use(stages)};
+  metrics::Group all{info_.report};
+  for (const auto& [number, gathered] : stages_) all.merge(gathered.all);
+  section.figures = all.figures(percentiles_);
+  std::vector<metrics::JudgedStage> judged;
+  for (const Section& stage : stages) {
+    judged.push_back({*stage.stage, &stage.validity});
+    if (section.client) section.peak_in_flight = std::max(section.peak_in_flight, stage.peak_in_flight);
+  }
+  section.validity = metrics::judge_run(info_, section.status, judged);
+  if (info_.load.warmup) {
+    section.warmup = warmup_;
+    section.warmup->salted = info_.load.warmup->salt;
+  }
+  return section;
+}
+
+Section Tally::part_section(const Section& whole, const Part& part, const metrics::Group& group) const {
+  Section section = whole;
+  section.part = part;
+  section.figures = group.figures(percentiles_);
+  section.peak_in_flight.reset();
+  section.warmup.reset();
+  if (section.requested_rate) {
+    *section.requested_rate *=
+        static_cast<double>(section.figures.requests()) / static_cast<double>(whole.figures.requests());
+  }
+  return section;
 }
 
 }  // namespace inferometer::report

@@ -3,33 +3,61 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/record.hpp"
 #include "core/run_info.hpp"
 #include "metrics/group.hpp"
+#include "metrics/validity.hpp"
+#include "report/groupings.hpp"
 
 namespace inferometer::report {
 
 struct ClientUse {
   double cpu_seconds = 0, elapsed_seconds = 0;
   int threads = 0;
+  std::optional<double> busiest_thread_share;  // Of a stage's time.
 
   // How many cores were busy on average.
   std::optional<double> cores() const;
 };
 
-// What one lifecycle file is about: a stage, or the whole run.
+// One adapter, label or URL.
+struct Part {
+  std::size_t grouping = 0;  // In `groupings`.
+  std::string name;
+
+  bool operator<(const Part& other) const {
+    return std::tie(grouping, name) < std::tie(other.grouping, other.name);
+  }
+};
+
+struct WarmupCounts {
+  std::uint64_t sent = 0, failed = 0, cancelled = 0;
+  bool salted = false;
+};
+
+// What one lifecycle file is about: a stage or the whole run, or one part of either.
 struct Section {
   std::optional<std::uint32_t> stage;
+  std::optional<Part> part;
   Status status = Status::completed;
   metrics::Figures figures;
-  std::optional<ClientUse> client;  // Absent if a kill lost it.
+  // Requests a second. Absent for a closed loop; a trace asks for the rate of its due times.
+  std::optional<double> requested_rate;
+  std::optional<std::int64_t> peak_in_flight;
+  std::optional<ClientUse> client;  // Absent if a kill lost it. A part has its whole's, as for validity.
+  metrics::Validity validity;
+  std::optional<WarmupCounts> warmup;  // Only in the summary.
 };
 
 struct RunSections {
   Section summary;
   std::vector<Section> stages;  // Those with records.
+  std::vector<Section> parts;   // Over the run, by grouping and then by name.
+  std::vector<Section> stage_parts;
 };
 
 // Sorts a run's records into sections. Their Stats hold the plan's percentiles, and p50, p95 and p99.
@@ -42,19 +70,31 @@ class Tally {
 
   // Absent if it has no records.
   std::optional<Section> stage(std::uint32_t number) const;
+  // Those that the plan wants a file for.
+  std::vector<Section> parts_of(const Section& stage) const;
   RunSections sections() const;
 
-  // By stage.
+  // By stage, without the warm-up.
   const std::vector<std::uint64_t>& record_counts() const { return record_counts_; }
 
  private:
+  struct Stage {
+    explicit Stage(const ReportPlan& plan) : all{plan} {}
+
+    metrics::Group all;
+    std::map<Part, metrics::Group> parts;
+    metrics::Trend ttft, latency;
+  };
+
+  Section summary(const std::vector<Section>& stages) const;
+  Section part_section(const Section& whole, const Part& part, const metrics::Group& group) const;
+
   const RunInfo& info_;
   std::vector<double> percentiles_;
-  std::map<std::uint32_t, metrics::Group> stages_;
+  std::map<std::uint32_t, Stage> stages_;
   std::vector<std::uint64_t> record_counts_;
+  metrics::Repeats repeats_;
+  WarmupCounts warmup_;
 };
-
-// Requests a second. Absent for a closed loop; a trace asks for the rate of its due times.
-std::optional<double> requested_rate(const LoadPlan& load, const Section& stage);
 
 }  // namespace inferometer::report

@@ -23,10 +23,13 @@ Setting request_lifecycle_block() {
                 boolean("computed_metrics", "The request's own latencies.").defaults_to("false"),
             })
           .always()
-          .used_with("per_request", {"true"})
-          .unbuilt(),
+          .used_with("per_request", {"true"}),
       report_switch("per_adapter", "Writes a report on each LoRA adapter, if the run has any.", true),
       report_switch("per_adapter_stage", "The same for each stage.", false),
+      report_switch("per_label", "Writes a report on each workload of a mix.", true),
+      report_switch("per_label_stage", "The same for each stage.", false),
+      report_switch("per_url", "Writes a report on each URL, if the run has several.", true),
+      report_switch("per_url_stage", "The same for each stage.", false),
       list_of(number("percentiles", "The percentiles to report.").at_least(0).at_most(100))
           .defaults_to("[0.1, 1, 5, 10, 25, 50, 75, 90, 95, 99, 99.9]"),
       boolean("use_server_output_tokens",
@@ -82,6 +85,17 @@ void read_report(const Node& report, Plan& plan, Findings& findings) {
   plan.report.summary = requests["summary"].is_true();
   plan.report.per_stage = requests["per_stage"].is_true();
   plan.report.per_request = requests["per_request"].is_true();
+  const Node& fields = requests["per_request_fields"];
+  if (plan.report.per_request) {
+    plan.report.per_request_fields = {.request = fields["request"].is_true(),
+                                      .response = fields["response"].is_true(),
+                                      .info = fields["info"].is_true(),
+                                      .response_chunks = fields["response_chunks"].is_true(),
+                                      .computed_metrics = fields["computed_metrics"].is_true()};
+  }
+  plan.report.adapters = {requests["per_adapter"].is_true(), requests["per_adapter_stage"].is_true()};
+  plan.report.labels = {requests["per_label"].is_true(), requests["per_label_stage"].is_true()};
+  plan.report.urls = {requests["per_url"].is_true(), requests["per_url_stage"].is_true()};
   plan.report.percentiles.clear();
   for (const Node& percentile : requests["percentiles"].children)
     plan.report.percentiles.push_back(percentile.number());

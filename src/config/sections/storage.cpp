@@ -60,8 +60,8 @@ void read_storage(Node& storage, WallTime now, Plan& plan, Findings& findings) {
     findings.refuse(path, "is empty", "name a folder, or set storage to null to save nothing");
   if (prefix.text.find('/') != std::string::npos)
     findings.refuse(prefix, "has a /", "folders go in storage.local_storage.path");
-  path.text = with_timestamp(path.text, now);
-  plan.storage = {.folder = path.text, .file_prefix = prefix.text};
+  const std::string written = std::exchange(path.text, with_timestamp(path.text, now));
+  plan.storage = {.folder = path.text, .file_prefix = prefix.text, .timestamped = path.text != written};
 }
 
 }  // namespace inferometer::config

@@ -1,0 +1,34 @@
+#include "metrics/trend.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace inferometer::metrics {
+
+void Trend::Waits::merge(const Waits& other) {
+  count += other.count;
+  total += other.total;
+  min = std::min(min, other.min);
+}
+
+void Trend::add(Duration start, Duration wait) {
+  slices_[start / width_].merge({1, to_seconds(wait), to_seconds(wait)});
+  while (slices_.size() > max_slices) {
+    width_ *= 2;
+    for (const auto& [number, waits] : std::exchange(slices_, {})) slices_[number / 2].merge(waits);
+  }
+}
+
+Trend::Quarters Trend::quarters() const {
+  Waits all;
+  for (const auto& [number, waits] : slices_) all.merge(waits);
+  Quarters quarters;
+  std::uint64_t before = 0;
+  for (const auto& [number, waits] : slices_) {
+    quarters[before * quarters.size() / all.count].merge(waits);
+    before += waits.count;
+  }
+  return quarters;
+}
+
+}  // namespace inferometer::metrics

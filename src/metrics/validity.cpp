@@ -1,0 +1,68 @@
+#include "metrics/validity.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "metrics/validity_checks.hpp"
+
+namespace inferometer::metrics {
+namespace {
+
+void sort_by_gravity(Validity& validity) {
+  std::ranges::stable_sort(validity.reasons, std::greater{}, &Reason::verdict);
+}
+
+// Adds nothing if no stage has the code.
+void add_gravest(Validity& run, std::string_view code, std::span<const JudgedStage> stages, bool name_stage) {
+  const Reason* gravest = nullptr;
+  std::uint32_t where = 0;
+  std::size_t others = 0;
+  for (const auto& [stage, validity] : stages) {
+    const auto found = std::ranges::find(validity->reasons, code, &Reason::code);
+    if (found == validity->reasons.end()) continue;
+    if (gravest) ++others;
+    if (gravest && gravest->verdict >= found->verdict) continue;
+    gravest = &*found;
+    where = stage;
+  }
+  if (!gravest) return;
+  Reason& reason = run.reasons.emplace_back(*gravest);
+  if (!name_stage) return;
+  reason.message = fmt::format("Stage {}{}: {}", where,
+                               others > 0 ? fmt::format(" (and {} more)", others) : "", reason.message);
+}
+
+}  // namespace
+
+Validity judge_stage(const StageEvidence& stage) {
+  Validity validity;
+  for (const auto& [code, check] : validity_checks()) {
+    if (Finding found = check(stage)) validity.reasons.emplace_back(std::move(*found)).code = code;
+  }
+  sort_by_gravity(validity);
+  return validity;
+}
+
+Validity judge_run(const RunInfo& info, Status status, std::span<const JudgedStage> stages) {
+  if (stages.empty()) {
+    return {{{Verdict::invalid, "No request was recorded, so there are no figures. Run again.",
+              few_samples_code}}};
+  }
+  Validity run;
+  for (const Check& check : validity_checks())
+    add_gravest(run, check.code, stages, info.load.stages.size() > 1);
+  const bool explained = std::ranges::any_of(run.reasons, [](const Reason& reason) {
+    return reason.code == cut_short_code || reason.code == records_missing_code;
+  });
+  if (status != Status::completed && !explained) {
+    run.reasons.push_back({Verdict::warning,
+                           "The run ended before all of its stages had run. Run again for the rest.",
+                           cut_short_code});
+  }
+  sort_by_gravity(run);
+  return run;
+}
+
+}  // namespace inferometer::metrics

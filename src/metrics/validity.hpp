@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/run_info.hpp"
+#include "metrics/figures.hpp"
+#include "metrics/trend.hpp"
+
+namespace inferometer::metrics {
+
+// Whether figures can be trusted. docs/validity.md lists the codes and their thresholds.
+enum class Verdict : std::uint8_t { valid, warning, invalid };
+constexpr auto names_of(Verdict /*tag*/) { return name_list("valid", "warning", "invalid"); }
+
+struct Reason {
+  Verdict verdict = Verdict::warning;
+  std::string message;  // What happened, and what to do.
+  std::string_view code;
+};
+
+struct Validity {
+  std::vector<Reason> reasons;  // The gravest first.
+
+  Verdict verdict() const { return reasons.empty() ? Verdict::valid : reasons.front().verdict; }
+};
+
+// All that a stage's verdict rests on. The figures must hold the median.
+struct StageEvidence {
+  const RunInfo& info;
+  const StagePlan& plan;
+  const StageResult* result;  // Null if the stage's end, or some of its records, were lost.
+  const Figures& figures;
+  Trend::Quarters ttft, latency;
+};
+
+Validity judge_stage(const StageEvidence& stage);
+
+struct JudgedStage {
+  std::uint32_t stage;
+  const Validity* validity;
+};
+
+// Each code once, from the stage where it is gravest. `stages` are those with records.
+Validity judge_run(const RunInfo& info, Status status, std::span<const JudgedStage> stages);
+
+}  // namespace inferometer::metrics

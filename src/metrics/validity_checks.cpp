@@ -1,0 +1,247 @@
+#include "metrics/validity_checks.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+
+namespace inferometer::metrics {
+namespace {
+
+// In seconds. Any shared machine stalls a process for tens of milliseconds, which must pass unremarked.
+constexpr double long_stall = 0.25;
+constexpr double freeze = 0.5;
+constexpr double shortest_steady_stage = 1;
+
+template <class... Arguments>
+Finding reason(bool invalid, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  return Reason{invalid ? Verdict::invalid : Verdict::warning,
+                fmt::format(format, std::forward<Arguments>(arguments)...)};
+}
+
+double ratio(std::uint64_t part, std::uint64_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::string some_of(std::uint64_t part, std::uint64_t whole) {
+  return fmt::format("{} of {}", with_commas(part), count_of(whole, "request"));
+}
+
+std::string time_text(double seconds) {
+  return describe_duration(from_seconds(std::clamp(seconds, 0.0, max_seconds)));
+}
+
+double longest(const Figures& figures, Quantity quantity) {
+  return figures.stats[quantity] ? figures.stats[quantity]->max : 0;
+}
+
+double median(const Figures& figures, Quantity quantity) {
+  return figures.stats[quantity] ? figures.stats[quantity]->percentiles.at(50) : 0;
+}
+
+bool is_open_loop(const StageEvidence& stage) { return stage.info.load.type != LoadType::concurrent; }
+
+Finding records_missing(const StageEvidence& stage) {
+  if (stage.result) return std::nullopt;
+  return reason(true,
+                "The run was killed or its log is incomplete. Slow requests are the likeliest to be missing, "
+                "so the figures may look too good. Run again.");
+}
+
+Finding cut_short(const StageEvidence& stage) {
+  if (!stage.result || stage.result->status == Status::completed) return std::nullopt;
+  const auto& counts = stage.figures.counts;
+  return reason(
+      false,
+      "The stage ended early ({}) with {} in flight, which the latencies leave out. Let it run to its end.",
+      name_of(stage.result->status),
+      count_of(counts[Count::cancelled] - counts[Count::cancelled_on_purpose], "request"));
+}
+
+Finding client_limit(const StageEvidence& stage) {
+  const std::uint64_t failed = stage.figures.counts[Count::client_limit_failures];
+  if (failed == 0) return std::nullopt;
+  return reason(ratio(failed, stage.figures.attempts()) > 0.01,
+                "{} failed because the client ran out of ports or file descriptors; the server is not at "
+                "fault. Raise ulimit -n, widen net.ipv4.ip_local_port_range, or lower the load.",
+                some_of(failed, stage.figures.attempts()));
+}
+
+Finding client_cpu(const StageEvidence& stage) {
+  if (!stage.result || !stage.result->busiest_thread_cpu) return std::nullopt;
+  const double elapsed = to_seconds(stage.result->end - stage.result->start);
+  if (elapsed < shortest_steady_stage) return std::nullopt;
+  const double busy = to_seconds(*stage.result->busiest_thread_cpu) / elapsed;
+  if (busy <= 0.8) return std::nullopt;
+  return reason(busy > 0.95,
+                "An I/O thread of the client was busy {:.0f}% of the time, so the client may have set the "
+                "pace. Raise load.num_workers, or use a machine with more CPUs.",
+                100 * busy);
+}
+
+Finding client_late(const StageEvidence& stage) {
+  const Figures& figures = stage.figures;
+  const double worst = longest(figures, Quantity::client_delay);
+  const double usual = median(figures, Quantity::client_delay);
+  const bool often = ratio(figures.counts[Count::late], figures.requests()) > 0.05;
+  const bool steadily = figures.windows.all >= shortest_steady_stage && usual > 0.01 &&
+                        usual > 0.1 * median(figures, Quantity::request_latency);
+  if (worst < long_stall && !often && !steadily) return std::nullopt;
+  return reason(
+      is_open_loop(stage) && worst >= freeze,
+      "The client started requests up to {} late (median {}), so the server did not get the load asked for. "
+      "latency_from_due includes the wait. Give the client idle CPUs, or lower the load.",
+      time_text(worst), time_text(usual));
+}
+
+Finding client_stalled(const StageEvidence& stage) {
+  constexpr std::string_view advice = "Give the client idle CPUs, or raise load.num_workers.";
+  const auto& counts = stage.figures.counts;
+  if (const double worst = longest(stage.figures, Quantity::loop_lag); worst >= freeze) {
+    return reason(is_open_loop(stage),
+                  "The client read nothing for up to {}, so what came meanwhile was timed late. {}",
+                  time_text(worst), advice);
+  }
+  const double merged = ratio(counts[Count::gaps_merged], counts[Count::token_gaps]);
+  if (merged <= 0.25 || stage.figures.windows.all < shortest_steady_stage) return std::nullopt;
+  return reason(false,
+                "The client read too late to time {:.0f}% of the gaps between tokens, so ITL percentiles are "
+                "blurred. {}",
+                100 * merged, advice);
+}
+
+Finding capped(const StageEvidence& stage) {
+  constexpr std::string_view advice =
+      "Raise or remove load.worker_max_concurrency and load.worker_max_tcp_connections.";
+  const auto& cap = stage.info.load.max_in_flight;
+  if (cap && stage.plan.concurrency > cap) {
+    return reason(false, "A cap kept the requests in flight to {}, not the {} asked for. {}", *cap,
+                  *stage.plan.concurrency, advice);
+  }
+  const std::uint64_t held = stage.figures.samples(Quantity::held_delay);
+  const double part = ratio(held, stage.figures.requests());
+  const double worst = longest(stage.figures, Quantity::held_delay);
+  if (part <= 0.01 && worst < freeze) return std::nullopt;
+  return reason(part > 0.1 && worst >= freeze,
+                "A cap held back {}, for up to {}. Only latency_from_due includes that wait. {}",
+                some_of(held, stage.figures.requests()), time_text(worst), advice);
+}
+
+Finding many_failures(const StageEvidence& stage) {
+  const auto& counts = stage.figures.counts;
+  const std::uint64_t failed = counts[Count::failures] - counts[Count::client_limit_failures];
+  const double part = ratio(failed, stage.figures.attempts());
+  if (part <= 0.01) return std::nullopt;
+  return reason(part > 0.1,
+                "{} failed, and the latencies cover only the rest. Fix the cause that the failures name, or "
+                "lower the load.",
+                some_of(failed, stage.figures.attempts()));
+}
+
+Finding few_samples(const StageEvidence& stage) {
+  const std::uint64_t successes = stage.figures.counts[Count::successes];
+  if (successes == 0)
+    return reason(true,
+                  "No request succeeded, so there are no latencies. Check the server and the failures.");
+  if (!is_thin(95, successes)) return std::nullopt;
+  return reason(false, "Only {} succeeded. Send at least 20 for a p95, and 100 for a p99.",
+                count_of(successes, "request"));
+}
+
+// In a growing queue even the luckiest late request waits longer than the early ones did, which a stall or a
+// few long prompts do not bring about.
+bool keeps_growing(const Trend::Quarters& quarters) {
+  if (std::ranges::any_of(quarters, [](const Trend::Waits& waits) { return waits.count < 5; })) return false;
+  const double first = quarters.front().mean();
+  const double last = quarters.back().mean();
+  return std::ranges::is_sorted(quarters, {}, &Trend::Waits::mean) && last >= 2 * first &&
+         last - first >= long_stall && last >= 1.1 * quarters[2].mean() && quarters.back().min > first;
+}
+
+Finding overloaded(const StageEvidence& stage) {
+  const bool by_ttft = keeps_growing(stage.ttft);
+  if (!is_open_loop(stage) || (!by_ttft && !keeps_growing(stage.latency))) return std::nullopt;
+  const Trend::Quarters& quarters = by_ttft ? stage.ttft : stage.latency;
+  return reason(false,
+                "The server's queue was still growing: mean {} rose from {} in the first quarter of the "
+                "requests to {} in the last, so the latencies depend on how long the stage ran. Lower the "
+                "rate to measure a steady state.",
+                by_ttft ? "TTFT" : "latency", time_text(quarters.front().mean()),
+                time_text(quarters.back().mean()));
+}
+
+Finding cache_hits(const StageEvidence& stage) {
+  const double part = stage.figures.tokens[Tokens::prompt_cached].ratio();
+  if (!stage.info.prompts_meant_cold || part <= 0.1) return std::nullopt;
+  return reason(part > 0.5,
+                "The server's cache held {:.0f}% of prompt tokens that were meant to be new, which flatters "
+                "TTFT and throughput. Use another seed, or clear the server's prefix cache.",
+                100 * part);
+}
+
+Finding short_outputs(const StageEvidence& stage) {
+  const double part = stage.figures.tokens[Tokens::output_missing].ratio();
+  if (!stage.info.ignore_eos || part <= 0.05) return std::nullopt;
+  return reason(false,
+                "Replies had {:.0f}% fewer tokens than asked, so the load was lighter than planned. Check "
+                "that the server honours ignore_eos, and that prompt and reply fit its context.",
+                100 * part);
+}
+
+Finding token_count_mismatch(const StageEvidence& stage) {
+  const auto& tokens = stage.figures.tokens;
+  // A chat template always adds tokens.
+  const double above = takes_messages(stage.info.api) ? 0 : tokens[Tokens::prompt_above_ours].ratio();
+  const double prompts = above + tokens[Tokens::prompt_below_ours].ratio();
+  const double replies = tokens[Tokens::output_disputed].ratio();
+  const bool of_prompts = prompts > 0.05;
+  if (!of_prompts && replies <= 0.1) return std::nullopt;
+  return reason(false,
+                "The server's and the client's token counts of {} differ by {:.0f}%; the figures use the "
+                "server's. Check that --tokenizer names the served model's.",
+                of_prompts ? "prompts" : "replies", 100 * (of_prompts ? prompts : replies));
+}
+
+Finding not_streamed(const StageEvidence& stage) {
+  const auto& counts = stage.figures.counts;
+  if (!stage.info.streaming || ratio(counts[Count::without_chunks], counts[Count::successes]) <= 0.01)
+    return std::nullopt;
+  return reason(false,
+                "A stream was asked for, but the replies to {} came whole or showed no text, so they have no "
+                "TTFT, TPOT or ITL. Check that the server and any proxy stream.",
+                some_of(counts[Count::without_chunks], counts[Count::successes]));
+}
+
+Finding chunks_buffered(const StageEvidence& stage) {
+  const auto& counts = stage.figures.counts;
+  const double part = ratio(counts[Count::gaps_buffered], counts[Count::token_gaps]);
+  if (part <= 0.5) return std::nullopt;
+  return reason(false,
+                "{:.0f}% of the tokens came together with the one before, so ITL says little and TTFT may be "
+                "late. Rely on request latency, or turn off buffering in the server and any proxy.",
+                100 * part);
+}
+
+constexpr std::array checks{Check{records_missing_code, records_missing},
+                            Check{cut_short_code, cut_short},
+                            Check{"client_limit", client_limit},
+                            Check{"client_cpu", client_cpu},
+                            Check{"client_late", client_late},
+                            Check{"client_stalled", client_stalled},
+                            Check{"capped", capped},
+                            Check{"many_failures", many_failures},
+                            Check{few_samples_code, few_samples},
+                            Check{"overloaded", overloaded},
+                            Check{"cache_hits", cache_hits},
+                            Check{"short_outputs", short_outputs},
+                            Check{"token_count_mismatch", token_count_mismatch},
+                            Check{"not_streamed", not_streamed},
+                            Check{"chunks_buffered", chunks_buffered}};
+
+}  // namespace
+
+std::span<const Check> validity_checks() { return checks; }
+
+}  // namespace inferometer::metrics
