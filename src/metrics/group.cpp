@@ -30,7 +30,6 @@ void Group::add(const Record& record, Sighting prompt) {
       ++counts_[Count::failures];
       add_time(Quantity::failure_latency, record.end - record.start);
       add_size(Quantity::failure_prompt_tokens, record.client_prompt_tokens);
-      count_if(Count::client_limit_failures, record.error->type == client_limit_error);
       errors_.add(*record.error);
       break;
     case Outcome::cancelled:
@@ -51,6 +50,9 @@ void Group::add_attempt(const Record& record, Sighting prompt) {
     add_time(Quantity::connect_time, record.connect->tcp);
     add_time(Quantity::tls_time, record.connect->tls);
   }
+  const bool got_no_socket = record.error && record.error->type == client_limit_error;
+  count_if(Count::client_limit_failures, got_no_socket);
+  count_if(Count::lacked_socket, got_no_socket || record.lacked_socket);
   busy_ += record.end - record.start;
   counts_[Count::retries] += record.retries;
   count_if(Count::retried_requests, record.retries > 0);

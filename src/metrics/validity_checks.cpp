@@ -60,13 +60,16 @@ Finding cut_short(const StageEvidence& stage) {
       count_of(counts[Count::cancelled] - counts[Count::cancelled_on_purpose], "request"));
 }
 
-Finding client_limit(const StageEvidence& stage) {
-  const std::uint64_t failed = stage.figures.counts[Count::client_limit_failures];
-  if (failed == 0) return std::nullopt;
-  return reason(ratio(failed, stage.figures.attempts()) > 0.01,
-                "{} failed because the client ran out of ports or file descriptors; the server is not at "
-                "fault. Raise ulimit -n, widen net.ipv4.ip_local_port_range, or lower the load.",
-                some_of(failed, stage.figures.attempts()));
+Finding client_out_of_sockets(const StageEvidence& stage) {
+  const Figures& figures = stage.figures;
+  const std::uint64_t lacked = figures.counts[Count::lacked_socket];
+  if (lacked == 0) return std::nullopt;
+  return reason(ratio(lacked, figures.requests()) > 0.01,
+                "The client had no free port or file descriptor for {}, of which {} failed; the others' "
+                "latencies include the wait. The server is not at fault. Raise ulimit -n, widen "
+                "net.ipv4.ip_local_port_range, or lower the load.",
+                some_of(lacked, figures.requests()),
+                with_commas(figures.counts[Count::client_limit_failures]));
 }
 
 Finding client_cpu(const StageEvidence& stage) {
@@ -226,7 +229,7 @@ Finding chunks_buffered(const StageEvidence& stage) {
 
 constexpr std::array checks{Check{records_missing_code, records_missing},
                             Check{cut_short_code, cut_short},
-                            Check{"client_limit", client_limit},
+                            Check{"client_out_of_sockets", client_out_of_sockets},
                             Check{"client_cpu", client_cpu},
                             Check{"client_late", client_late},
                             Check{"client_stalled", client_stalled},

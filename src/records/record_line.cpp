@@ -77,6 +77,7 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.required("kernel_timestamps", record.kernel_timestamps);
   io.optional("connect", record.connect);
   io.sparse("held", record.held);
+  io.sparse("lacked_socket", record.lacked_socket);
   io.sparse("cancelled_on_purpose", record.cancelled_on_purpose);
   io.sparse("retries", record.retries);
   io.sparse("resends", record.resends);

@@ -10,11 +10,33 @@ namespace inferometer::records {
 // These stay out of the unnamed namespace, where the codec's argument-dependent look-up would miss them.
 // NOLINTBEGIN(misc-use-internal-linkage)
 template <class Io>
+void describe(Io& io, Subject<Io, Distribution> lengths) {
+  io.required("type", lengths.type);
+  io.optional("min", lengths.min);
+  io.optional("max", lengths.max);
+  io.optional("mean", lengths.mean);
+  io.optional("std_dev", lengths.std_dev);
+  io.sparse("skew", lengths.skew);
+  io.sparse("lognormal_from_min", lengths.lognormal_from_min);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, StagePlan> stage) {
   io.optional("rate", stage.rate);
   io.optional("concurrency", stage.concurrency);
   io.optional("num_requests", stage.num_requests);
   io.optional("duration_ns", stage.duration);
+  io.optional("input_length", stage.input_length);
+  io.optional("output_length", stage.output_length);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, TraceColumns> columns) {
+  io.optional("timestamp", columns.timestamp);
+  io.optional("input_length", columns.input_length);
+  io.optional("output_length", columns.output_length);
+  io.optional("hash_ids", columns.hash_ids);
+  io.optional("images", columns.images);
 }
 
 template <class Io>
@@ -24,6 +46,10 @@ void describe(Io& io, Subject<Io, TracePlan> trace) {
   io.optional("speed", trace.speed);
   io.optional("start_ns", trace.start);
   io.optional("duration_ns", trace.duration);
+  io.optional("columns", trace.columns);
+  io.optional("time_unit_ns", trace.time_unit);
+  io.optional("block_size", trace.block_size);
+  io.optional("uses_times", trace.uses_times);
 }
 
 template <class Io>
@@ -55,6 +81,21 @@ void describe(Io& io, Subject<Io, CancellationPlan> cancellation) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, BreakerTrigger> trigger) {
+  io.required("threshold", trigger.threshold);
+  io.optional("window_ns", trigger.window);
+  io.sparse("min_samples", trigger.min_samples);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, BreakerPlan> breaker) {
+  io.required("name", breaker.name);
+  io.optional("matches", breaker.matches);
+  io.optional("rules", breaker.rules);
+  io.optional("triggers", breaker.triggers);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.required("type", load.type);
   io.required("arrival", load.arrival);
@@ -68,8 +109,10 @@ void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.optional("request_timeout_ns", load.request_timeout);
   io.optional("connect_timeout_ns", load.connect_timeout);
   io.optional("stall_timeout_ns", load.stall_timeout);
+  io.optional("give_up_after_ns", load.give_up_after);
   io.optional("retry", load.retry);
   io.optional("cancellation", load.cancellation);
+  io.optional("breakers", load.breakers);
   io.optional("warmup", load.warmup);
   io.optional("adapters", load.adapters);
 }

@@ -99,6 +99,7 @@ class LifecycleWriter {
     json_.field("peak_in_flight", section_.peak_in_flight);
     json_.field("mean_in_flight", figures_.mean_in_flight());
     json_.field("held", figures_.samples(Quantity::held_delay));
+    count("lacked_socket", Count::lacked_socket);
     count("cancelled_on_purpose", Count::cancelled_on_purpose);
     count("retries", Count::retries);
     count("retried_requests", Count::retried_requests);

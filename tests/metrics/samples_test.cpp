@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/random.hpp"
+#include "metrics/repeats.hpp"
 
 namespace inferometer::metrics {
 namespace {
@@ -92,6 +93,26 @@ TEST(Samples, MergingEqualsAddingOnEitherSideOfTheLimit) {
     EXPECT_EQ(parts.count, count);
     EXPECT_NEAR(parts.mean, whole.mean, std::abs(whole.mean) * 1e-9);
   }
+}
+
+// The percentage counted as repeats among `count` prompts that cycle through `distinct`.
+double repeated_share(std::uint64_t count, std::uint64_t distinct, bool exact) {
+  Repeats repeats;
+  std::uint64_t total = 0;
+  Sighting last;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    last = repeats.add(i % distinct);
+    total += last.repeats;
+  }
+  EXPECT_EQ(last.exact, exact);
+  return 100 * static_cast<double>(total) / static_cast<double>(count);
+}
+
+TEST(Repeats, AreExactUpToTheLimitAndCloseBeyondIt) {
+  EXPECT_EQ(repeated_share(100, 20, true), 80);
+  EXPECT_EQ(repeated_share(200'000, 100'000, true), 50);
+  EXPECT_EQ(repeated_share(1'000'000, 1'000'000, false), 0);
+  EXPECT_NEAR(repeated_share(2'000'000, 500'000, false), 75, 1);
 }
 
 }  // namespace

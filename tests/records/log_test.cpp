@@ -20,8 +20,9 @@ using testing::HasSubstr;
 auto fields_of(const Record& r) {
   return std::tie(r.id.phase, r.id.stage, r.id.index, r.outcome, r.due, r.start, r.sent, r.first_answer,
                   r.end, r.chunks, r.read_lag, r.kernel_timestamps, r.connect, r.request_bytes, r.max_tokens,
-                  r.client_prompt_tokens, r.client_output_tokens, r.usage, r.finish_reason, r.error,
-                  r.bodies);
+                  r.client_prompt_tokens, r.client_output_tokens, r.usage, r.finish_reason, r.error, r.bodies,
+                  r.loop_lag, r.held, r.lacked_socket, r.cancelled_on_purpose, r.retries, r.resends, r.tags, r.media,
+                  r.skipped_rows, r.prompt_hash, r.received);
 }
 
 Record random_record(Rng rng) {
@@ -55,6 +56,21 @@ Record random_record(Rng rng) {
   for (auto n = rng.below(4); n > 0; --n) {
     record.chunks.push_back({time(), static_cast<std::uint32_t>(1 + rng.below(9))});
   }
+  record.id.phase = static_cast<Phase>(rng.below(2));
+  record.loop_lag = time();
+  record.held = rng.below(2) == 0;
+  record.lacked_socket = rng.below(2) == 0;
+  record.cancelled_on_purpose = rng.below(2) == 0;
+  record.retries = static_cast<std::uint32_t>(rng.below(3));
+  record.resends = static_cast<std::uint32_t>(rng.below(3));
+  record.tags = {text(), text(), text()};
+  for (auto n = rng.below(3); n > 0; --n) {
+    record.media.push_back({static_cast<MediaKind>(rng.below(3)), maybe(number()), maybe(number()),
+                            maybe(number()), maybe(number()), maybe(rng.uniform())});
+  }
+  record.skipped_rows = {rng.below(2), rng.below(2), rng.below(2)};
+  record.prompt_hash = maybe(rng.next());
+  record.received = text();
   if (record.outcome == Outcome::failure) record.error = {text(), text()};
   return record;
 }
@@ -171,6 +187,35 @@ TEST(RunFile, KeepsEveryValue) {
   EXPECT_EQ(read.info.anchor, run.info.anchor);
   EXPECT_EQ(read.info.load.stages.at(0).rate, 0.1);
   EXPECT_TRUE(read.info.report.percentiles.empty());
+}
+
+TEST(RunFile, KeepsTheWholeLoadPlan) {
+  RunFile run;
+  LoadPlan& load = run.info.load;
+  load.stages.resize(1);
+  load.stages[0].output_length = Distribution{.type = Distribution::Type::skew_normal, .max = 9, .skew = 2};
+  load.trace = TracePlan{.columns = {.hash_ids = "h"}, .time_unit = 1ms, .block_size = 16, .uses_times = false};
+  load.give_up_after = 9s;
+  load.retry.unanswered = 4;
+  load.cancellation.share = 0.25;
+  load.breakers = {{"slow", {"a"}, {"b"}, {{0.5, 2s, 7}}}};
+  load.warmup = WarmupPlan{.duration = 3s, .salt = false};
+  load.adapters = {{"alpha", 1}};
+
+  const RunFile read = parse_run_file(to_json(run));
+  EXPECT_EQ(to_json(read), to_json(run));
+  const LoadPlan& kept = read.info.load;
+  EXPECT_EQ(kept.stages.at(0).output_length.value().skew, 2);
+  EXPECT_FALSE(kept.stages.at(0).input_length);
+  EXPECT_EQ(kept.trace.value().columns.hash_ids, "h");
+  EXPECT_EQ(kept.trace.value().time_unit, 1ms);
+  EXPECT_FALSE(kept.trace.value().uses_times);
+  EXPECT_EQ(kept.give_up_after, 9s);
+  EXPECT_EQ(kept.retry.unanswered, 4);
+  EXPECT_EQ(kept.cancellation.share, 0.25);
+  EXPECT_EQ(kept.breakers.at(0).triggers.at(0).min_samples, 7);
+  EXPECT_FALSE(kept.warmup.value().salt);
+  EXPECT_EQ(kept.adapters.at(0).name, "alpha");
 }
 
 TEST(RunFile, RefusesWhatItCannotReport) {

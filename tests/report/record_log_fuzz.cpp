@@ -38,6 +38,7 @@ void report_plain(std::string_view input) {
   }
   const report::RunSections sections = tally.sections();
   for (const report::Section& stage : sections.stages) report::lifecycle_json(info, stage);
+  for (const report::Section& part : sections.parts) report::lifecycle_json(info, part);
   if (report::console_text(info, sections, "", false).find('\x1b') != std::string::npos) std::abort();
 }
 

@@ -143,6 +143,7 @@ TEST_F(Reports, OfAKilledRunSayInterrupted) {
   const Json stage = json_of(copy / stage_file(1));
   EXPECT_EQ(stage["status"], "interrupted");
   EXPECT_EQ(stage["load_summary"]["count"], 1);
+  EXPECT_EQ(stage["validity"]["verdict"], "invalid");
   EXPECT_TRUE(stage["client"].at("cpu_seconds").is_null());
 }
 
@@ -151,6 +152,7 @@ TEST_F(Reports, OfALogThatLostRecordsAreNotCompleted) {
   fs::resize_file(run / log_file, fs::file_size(run / log_file) - 20);
   rebuilt(run, copy);
   EXPECT_EQ(json_of(copy / summary_file)["status"], "interrupted");
+  EXPECT_EQ(json_of(copy / summary_file)["validity"]["reasons"][0]["code"], "records_missing");
 }
 
 TEST_F(Reports, AreRebuiltFromFormatVersion1) {
@@ -163,6 +165,11 @@ TEST_F(Reports, AreRebuiltFromFormatVersion1) {
   EXPECT_EQ(summary["successes"]["token_count_mismatches"], 1);
   EXPECT_EQ(summary["successes"]["goodput_metrics"]["ttft_attainment_percentage"], 100);
   EXPECT_EQ(summary["failures"]["by_label"]["429 - Rate Limit"]["messages"][0]["message"], "slow down");
+  EXPECT_EQ(summary["warmup"]["sent"], 1);
+  EXPECT_EQ(summary["load_summary"]["peak_in_flight"], 1);
+  EXPECT_EQ(summary["load_summary"]["retries"], 2);
+  EXPECT_EQ(summary["workload"]["repeated_prompts"]["count"], 1);
+  EXPECT_EQ(json_of(copy / "adapter_alpha_lifecycle_metrics.json")["successes"]["image"]["pixels"]["max"], 8);
   EXPECT_EQ(summary["client"]["tls_time"]["max"], 0.003);
   EXPECT_EQ(json_of(copy / per_request_file)[2]["error"]["error_type"], "CancelledError");
 }
@@ -218,7 +225,7 @@ TEST_F(Reports, FollowTheirSwitches) {
   EXPECT_THAT(printed, Not(HasSubstr("START_STAGE")));
   EXPECT_EQ(json_of(run / summary_file)["successes"]["output_len"].dump(),
             R"({"mean":3.0,"min":2.0,"max":4.0,"p12.5":2.25})");
-  EXPECT_THAT(printed, ContainsRegex(R"(\(TTFT\) +200.0 +200.0 +290.0 +298.0 +300.0 +2)"));
+  EXPECT_THAT(printed, ContainsRegex(R"(\(TTFT\) +200.0 +200.0 +~290.0 +~298.0 +300.0 +2)"));
 }
 
 TEST_F(Reports, ArePrintedBetweenMarkersOnlyOffATerminal) {
@@ -227,6 +234,152 @@ TEST_F(Reports, ArePrintedBetweenMarkersOnlyOffATerminal) {
                                            "=== END_SUMMARY ===\n=== START_STAGE_0 ===\n"));
   EXPECT_THAT(printed, Not(HasSubstr("\x1b")));
   EXPECT_THAT(play(two_stages(), {}, true), testing::AllOf(Not(HasSubstr("===")), HasSubstr("not saved")));
+}
+
+std::string play_records(const RunInfo& info, const fs::path& folder, const std::vector<Record>& records) {
+  RunOutput output{info, {folder}};
+  for (const Record& record : records) output.add(record);
+  output.end_stage({.stage = 0, .end = 1s, .peak_in_flight = 3});
+  output.end_stage({.stage = 1, .end = 1s, .peak_in_flight = 2});
+  return printed_by([&] { EXPECT_FALSE(output.finish(false).lost_output); });
+}
+
+Record tagged(Tags tags, Record record = streamed_reply(0s, {{100ms, 1}}, 1s)) {
+  record.tags = std::move(tags);
+  return record;
+}
+
+void expect_values(const fs::path& file, const std::vector<std::pair<std::string, Json>>& expected) {
+  const Json found = json_of(file).flatten();
+  for (const auto& [key, value] : expected) EXPECT_EQ(found.at(key), value) << file << key;
+}
+
+TEST_F(Reports, LeaveTheWarmUpOutWheneverItArrives) {
+  RunInfo info = two_stages();
+  info.load.warmup = WarmupPlan{};
+  play(info, {copy});
+  Record warm = tagged({.adapter = "a"}, failed_request(-5s, 60s, "TimeoutError", ""));
+  warm.id.phase = Phase::warmup;
+  RunOutput output{info, {run}};
+  output.add(warm);
+  play_first_stage(output);
+  output.add(warm);
+  output.add(in_stage(1, streamed_reply(10s, {{300ms, 1}, {400ms, 1}}, 1s)));
+  output.end_stage({.stage = 1, .start = 10s, .end = 11s, .cpu = 750ms, .threads = 2});
+  output.add(warm);
+  EXPECT_THAT(printed_by([&] { output.finish(false); }), HasSubstr("3 sent, 3 failed; salted"));
+  Json expected = json_of(copy / summary_file);
+  expected["warmup"] = {{"sent", 3}, {"failed", 3}, {"cancelled", 0}, {"salted", true}};
+  EXPECT_EQ(json_of(run / summary_file), expected);
+  EXPECT_EQ(text_of(run / per_request_file), text_of(copy / per_request_file));
+  EXPECT_FALSE(fs::exists(run / "adapter_a_lifecycle_metrics.json"));
+}
+
+TEST_F(Reports, AreWrittenForEachAdapterLabelAndUrl) {
+  RunInfo info = two_stages();
+  info.urls = {"http://z", "http://y"};
+  info.report.adapters.per_stage = true;
+  const std::string live =
+      play_records(info, run,
+                   {tagged({"chat", "a", "http://y"}), tagged({"chat", "b", "http://z"}),
+                    tagged({"code", "a", "http://y"}, failed_request(0s, 1s, "ClientLimitError", "connect")),
+                    tagged({"code", "a", "http://y"}), in_stage(1, tagged({"code", "a", "http://y"}))});
+  expect_values(
+      run / "adapter_a_lifecycle_metrics.json",
+      {{"/successes/count", 3}, {"/failures/by_label/Client Limit/count", 1}, {"/group/adapter", "a"}});
+  expect_values(run / "adapter_a_stage_0_lifecycle_metrics.json",
+                {{"/load_summary/count", 3}, {"/load_summary/requested_rate", 1.5}});
+  expect_values(run / "label_chat_lifecycle_metrics.json", {{"/load_summary/count", 2}});
+  expect_values(run / "url_1_lifecycle_metrics.json",
+                {{"/load_summary/count", 4}, {"/group/url", "http://y"}});
+  expect_values(run / per_request_file, {{"/2/info/lora_adapter", "a"}, {"/2/info/labels/label", "code"}});
+  EXPECT_FALSE(fs::exists(run / "label_chat_stage_0_lifecycle_metrics.json"));
+  EXPECT_THAT(live, ContainsRegex("\nAdapter +Sent[^\n]*\na +4 "));
+  EXPECT_THAT(live, HasSubstr("2.50 in flight on average, 3 at most"));
+  rebuilt(run, copy);
+  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 14);
+  for (const auto& file : fs::directory_iterator{copy})
+    EXPECT_EQ(text_of(file), text_of(run / file.path().filename())) << file;
+}
+
+TEST_F(Reports, OfAnyNameStayApartAndInTheFolder) {
+  RunInfo info = two_stages();
+  info.report = {.summary = false, .per_stage = false, .adapters = {true, true}};
+  const std::string long_name(400, 'x');
+  std::vector<Record> records;
+  for (const std::string& name : std::vector<std::string>{"a", "a_stage_0", "../../a", "a/b", "a%2Fb",
+                                                          "\x1b[2J", long_name, long_name + "y"}) {
+    records.push_back(tagged({.adapter = name}));
+  }
+  EXPECT_THAT(play_records(info, run, records), Not(HasSubstr("\x1b")));
+  EXPECT_EQ(std::distance(fs::directory_iterator{run}, {}), 3 + 2 * 8);
+  expect_values(run / "adapter_a%2Fb_lifecycle_metrics.json", {{"/group/adapter", "a/b"}});
+}
+
+TEST_F(Reports, CountMediaRepeatsAndSkippedRows) {
+  Record plain = streamed_reply(0s, {{100ms, 1}}, 2s);
+  plain.prompt_hash = 7;
+  Record rich = plain;
+  rich.media = {{MediaKind::image, 100, 4, 2},
+                {MediaKind::image},
+                {MediaKind::video, 900, 3, 3, 8},
+                {.kind = MediaKind::audio, .bytes = 50, .seconds = 1.5}};
+  rich.skipped_rows = {.bad = 2, .too_long = 1};
+  const std::string printed = play_records(two_stages(), run, {rich, plain, in_stage(1, plain)});
+  expect_values(run / stage_file(0), {{"/successes/image/count/mean", 1},
+                                      {"/successes/image/pixels/mean", 8},
+                                      {"/successes/image/aspect_ratio/max", 2},
+                                      {"/successes/video/frames/min", 8},
+                                      {"/successes/audio/seconds/mean", 1.5},
+                                      {"/successes/throughput/images_per_sec", 1},
+                                      {"/successes/throughput/audios_per_sec", 0.5},
+                                      {"/workload/repeated_prompts/percentage", 50},
+                                      {"/workload/skipped_rows/bad", 2}});
+  expect_values(run / stage_file(1), {{"/workload/repeated_prompts/percentage", 100}});
+  expect_values(run / per_request_file, {{"/0/info/request_metrics/image/count", 2},
+                                         {"/0/info/request_metrics/image/instances/1/bytes", nullptr},
+                                         {"/0/info/request_metrics/video/instances/0/frames", 8},
+                                         {"/1/info/request_metrics/audio", nullptr}});
+  EXPECT_THAT(printed, HasSubstr("2 of 3 prompts (66.7%) equal an earlier one"));
+  EXPECT_THAT(printed, HasSubstr("dataset rows: 2 bad, 1 too long"));
+}
+
+TEST_F(Reports, HoldThePerRequestFieldsAskedFor) {
+  RunInfo info = two_stages();
+  info.report.per_request_fields = {.request = false, .response_chunks = false, .computed_metrics = true};
+  play(info, {run});
+  const Json requests = json_of(run / per_request_file);
+  EXPECT_FALSE(requests[0].contains("request"));
+  EXPECT_FALSE(requests[0].at("info").at("response_metrics").contains("response_chunks"));
+  EXPECT_EQ(requests[0].at("computed_metrics").at("inter_token_latencies"), (Json{0.06, 0, 0.03}));
+  EXPECT_EQ(requests[0].at("computed_metrics").at("time_per_output_token"), 0.03);
+  EXPECT_FALSE(requests[1].contains("computed_metrics"));
+  info.report.per_request_fields = {.response = false, .info = false};
+  play(info, {copy});
+  const Json bare = json_of(copy / per_request_file)[0];
+  EXPECT_TRUE(bare.contains("request") && !bare.contains("response") && !bare.contains("info"));
+}
+
+TEST_F(Reports, LeaveTheUsersOwnConfigAlone) {
+  fs::create_directory(run);
+  temp.write("run/config.yaml", "mine");
+  play(two_stages(), {run});
+  EXPECT_FALSE(fs::exists(run / "earlier-1"));
+  play(two_stages(), {run});
+  EXPECT_EQ(text_of(run / config_file), "mine");
+  EXPECT_EQ(text_of(run / spare_config_file), "load: {}\n");
+  EXPECT_TRUE(fs::exists(run / "earlier-1" / spare_config_file));
+}
+
+TEST_F(Reports, OfRunsInTheSameSecondGetAFolderEach) {
+  RunInfo info = two_stages();
+  info.config_yaml = "path: " + run.string();
+  const StoragePlan storage{.folder = run, .timestamped = true};
+  const RunOutput running{info, storage};
+  play(info, storage);
+  play(info, storage);
+  EXPECT_EQ(text_of(temp.path() / "run-3" / config_file), info.config_yaml + "-3");
+  EXPECT_TRUE(fs::exists(temp.path() / "run-2" / summary_file));
 }
 
 TEST(Console, FitsTheScreenWhateverTheText) {
