@@ -139,7 +139,8 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
   }
   log::set_status_line({});
   const report::RunOutcome outcome = output.finish(::isatty(STDOUT_FILENO) == 1);
-  return exit_code(outcome, stopped_by_error, observer.breaker_opened() || (config.strict && outcome.invalid));
+  return exit_code(outcome, stopped_by_error,
+                   observer.breaker_opened() || (config.strict && outcome.invalid));
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ enum class Count : std::uint8_t {
   cancelled_on_purpose,
   client_limit_failures,
   lacked_socket,  // Those, and the requests that got a socket after a wait.
-  late,  // Started over `late_after` behind schedule, with no cap to blame.
+  late,           // Started over `late_after` behind schedule, with no cap to blame.
   retries,
   retried_requests,
   resends,

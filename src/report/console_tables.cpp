@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <span>
 
@@ -75,21 +76,23 @@ std::string good(const Section& section) {
   return share(section.figures.goodput.good_requests, section.figures.attempts());
 }
 
+constexpr std::array columns{Column{"Served", "req/s", served},
+                             Column{"Output", "tok/s", output_rate},
+                             Column{"", "Failed", failed},
+                             Column{"", "Good", good},
+                             Column{"TTFT", "p50 ms", percentile_of<Quantity::ttft, 50>},
+                             Column{"TTFT", "p99 ms", percentile_of<Quantity::ttft, 99>},
+                             Column{"TPOT", "p50 ms", percentile_of<Quantity::tpot, 50>},
+                             Column{"TPOT", "p99 ms", percentile_of<Quantity::tpot, 99>},
+                             Column{"Request", "p50 ms", percentile_of<Quantity::request_latency, 50>},
+                             Column{"Request", "p99 ms", percentile_of<Quantity::request_latency, 99>}};
+
 // `rows` holds two headings and then a row for each section, to which this adds the figures.
 void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Section> sections) {
-  std::vector<Column> columns{
-      {"Served", "req/s", served}, {"Output", "tok/s", output_rate}, {"", "Failed", failed}};
-  if (std::ranges::any_of(sections,
-                          [](const Section& section) { return section.figures.goodput.applies(); })) {
-    columns.push_back({"", "Good", good});
-  }
-  columns.insert(columns.end(), {{"TTFT", "p50 ms", percentile_of<Quantity::ttft, 50>},
-                                 {"TTFT", "p99 ms", percentile_of<Quantity::ttft, 99>},
-                                 {"TPOT", "p50 ms", percentile_of<Quantity::tpot, 50>},
-                                 {"TPOT", "p99 ms", percentile_of<Quantity::tpot, 99>},
-                                 {"Request", "p50 ms", percentile_of<Quantity::request_latency, 50>},
-                                 {"Request", "p99 ms", percentile_of<Quantity::request_latency, 99>}});
+  const bool has_limits =
+      std::ranges::any_of(sections, [](const Section& section) { return section.figures.goodput.applies(); });
   for (const Column& column : columns) {
+    if (column.text == good && !has_limits) continue;
     rows[0].emplace_back(column.above);
     rows[1].emplace_back(column.below);
     for (std::size_t i = 0; i < sections.size(); ++i) rows[i + 2].push_back(column.text(sections[i]));
@@ -119,19 +122,26 @@ void add_distribution_table(Screen& screen, const Figures& figures) {
   const auto row = [&](std::string name, Quantity quantity) {
     return distribution_row(std::move(name), figures, quantity);
   };
-  screen.table(
-      {heading("Time (ms)"),
-       row("Time to first token (TTFT)", Quantity::ttft),
-       row("Time per output token (TPOT)", Quantity::tpot),
-       row("Inter-token latency (ITL)", Quantity::itl),
-       row("Request latency", Quantity::request_latency),
-       row("Send lateness (client)", Quantity::send_lateness),
-       {},
-       heading("Length (tokens)"),
-       row(length_name("Prompt", counts[Count::prompt_from_server], counts[Count::prompt_from_client]),
-           Quantity::prompt_tokens),
-       row(length_name("Output", counts[Count::output_from_server], counts[Count::output_from_client]),
-           Quantity::output_tokens)});
+  std::vector<Row> rows{heading("Time (ms)"),
+                        row("Time to first token (TTFT)", Quantity::ttft),
+                        row("Time per output token (TPOT)", Quantity::tpot),
+                        row("Inter-token latency (ITL)", Quantity::itl),
+                        row("Request latency", Quantity::request_latency),
+                        row("Send lateness (client)", Quantity::send_lateness)};
+  // The rows above leave out a wait in the client, which users would have felt.
+  if (counts[Count::late] > 0 || figures.samples(Quantity::held_delay) > 0) {
+    rows.push_back(row("TTFT from due", Quantity::ttft_from_due));
+    rows.push_back(row("Request latency from due", Quantity::request_latency_from_due));
+  }
+  rows.emplace_back();
+  rows.push_back(heading("Length (tokens)"));
+  rows.push_back(
+      row(length_name("Prompt", counts[Count::prompt_from_server], counts[Count::prompt_from_client]),
+          Quantity::prompt_tokens));
+  rows.push_back(
+      row(length_name("Output", counts[Count::output_from_server], counts[Count::output_from_client]),
+          Quantity::output_tokens));
+  screen.table(rows);
 }
 
 void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages) {

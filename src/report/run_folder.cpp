@@ -12,6 +12,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "records/run_file.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -65,6 +66,20 @@ Descriptor create_and_lock(const fs::path& folder) {
 bool is_locked(const fs::path& path) {
   const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   return file && ::flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+// Whether config.yaml is as an earlier run saved it, and not a file that the user wrote or has since edited.
+bool holds_saved_config(const RunFolder& run) {
+  std::error_code ignored;
+  if (!fs::exists(run.path(config_file), ignored) || fs::exists(run.path(spare_config_file), ignored))
+    return false;
+  if (!fs::exists(run.path(run_file), ignored)) return true;  // inference-perf's, or rebuilt reports.
+  try {
+    const std::string saved = records::read_run_file(run.path(run_file)).info.config_yaml;
+    return read_file(run.path(config_file), saved.size()) == saved;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 fs::path create_subfolder(const fs::path& folder) {
@@ -127,11 +142,7 @@ std::vector<std::string> RunFolder::earlier_files() const {
       return ::fnmatch(pattern, &name[prefix_.size()], 0) == 0;
     });
   });
-  std::error_code ignored;
-  if (!names.empty() && fs::exists(path(config_file), ignored) &&
-      !fs::exists(path(spare_config_file), ignored)) {
-    names.push_back(path(config_file).filename());
-  }
+  if (!names.empty() && holds_saved_config(*this)) names.push_back(path(config_file).filename());
   return names;
 }
 

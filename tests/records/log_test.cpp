@@ -21,8 +21,8 @@ auto fields_of(const Record& r) {
   return std::tie(r.id.phase, r.id.stage, r.id.index, r.outcome, r.due, r.start, r.sent, r.first_answer,
                   r.end, r.chunks, r.read_lag, r.kernel_timestamps, r.connect, r.request_bytes, r.max_tokens,
                   r.client_prompt_tokens, r.client_output_tokens, r.usage, r.finish_reason, r.error, r.bodies,
-                  r.loop_lag, r.held, r.lacked_socket, r.cancelled_on_purpose, r.retries, r.resends, r.tags, r.media,
-                  r.skipped_rows, r.prompt_hash, r.received);
+                  r.loop_lag, r.held, r.lacked_socket, r.cancelled_on_purpose, r.retries, r.resends, r.tags,
+                  r.media, r.skipped_rows, r.prompt_hash, r.received);
 }
 
 Record random_record(Rng rng) {
@@ -194,7 +194,8 @@ TEST(RunFile, KeepsTheWholeLoadPlan) {
   LoadPlan& load = run.info.load;
   load.stages.resize(1);
   load.stages[0].output_length = Distribution{.type = Distribution::Type::skew_normal, .max = 9, .skew = 2};
-  load.trace = TracePlan{.columns = {.hash_ids = "h"}, .time_unit = 1ms, .block_size = 16, .uses_times = false};
+  load.trace =
+      TracePlan{.columns = {.hash_ids = "h"}, .time_unit = 1ms, .block_size = 16, .uses_times = false};
   load.give_up_after = 9s;
   load.retry.unanswered = 4;
   load.cancellation.share = 0.25;

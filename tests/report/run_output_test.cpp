@@ -371,6 +371,17 @@ TEST_F(Reports, LeaveTheUsersOwnConfigAlone) {
   EXPECT_TRUE(fs::exists(run / "earlier-1" / spare_config_file));
 }
 
+TEST_F(Reports, LeaveASavedConfigAloneOnceTheUserHasEditedIt) {
+  for (const char* edited : {"load: []\n", "load: {}\nserver: {}\n"}) {
+    fs::remove_all(run);
+    play(two_stages(), {run});
+    temp.write("run/config.yaml", edited);
+    play(two_stages(), {run});
+    EXPECT_EQ(text_of(run / config_file), edited);
+    EXPECT_EQ(text_of(run / spare_config_file), "load: {}\n");
+  }
+}
+
 TEST_F(Reports, OfRunsInTheSameSecondGetAFolderEach) {
   RunInfo info = two_stages();
   info.config_yaml = "path: " + run.string();

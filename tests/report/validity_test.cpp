@@ -134,8 +134,9 @@ TEST(Validity, ClientCpuAndLimits) {
                {{8000, ""}, {8100, "client_cpu"}, {9500, "client_cpu"}, {9600, "client_cpu!"}});
   expect_steps([](Scene& s, int ms) { s.info.results = {{.end = ms * 1ms, .busiest_thread_cpu = ms * 1ms}}; },
                {{999, ""}, {1000, "client_cpu!"}});
-  expect_steps([](Scene& s, int count) { s.fail(count, "ClientLimitError"); },
-               {{2, "client_out_of_sockets"}, {3, "client_out_of_sockets!"}, {100, "client_out_of_sockets!"}});
+  expect_steps(
+      [](Scene& s, int count) { s.fail(count, "ClientLimitError"); },
+      {{2, "client_out_of_sockets"}, {3, "client_out_of_sockets!"}, {100, "client_out_of_sockets!"}});
   expect_steps([](Scene& s, int count) { s.first(count, [](Record& r) { r.lacked_socket = true; }); },
                {{0, ""}, {2, "client_out_of_sockets"}, {3, "client_out_of_sockets!"}});
 }
