@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/model_files.hpp"
+#include "cli/sim_http_flags.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "sim/server.hpp"
@@ -87,8 +88,10 @@ std::optional<sim::Settings> read_settings(const Arguments& arguments) {
               [&](const std::string& path) { settings.token_log = path; });
   add_network_flags(options, settings);
   options.add("--max-request-body-size-mb", "Larger bodies get 413.", body_megabytes, 1, 1024);
+  SimHttpFlags http_flags{options};
   if (!options.parse(arguments)) return std::nullopt;
 
+  settings.http = http_flags.settings();
   if (settings.model_names.empty()) settings.model_names = {model};
   settings.port = static_cast<std::uint16_t>(port);
   settings.max_request_bytes = body_megabytes * megabyte;

@@ -17,10 +17,13 @@ std::string_view reason_phrase(int status) {
   static constexpr auto phrases =
       std::to_array<std::pair<int, std::string_view>>({{200, "OK"},
                                                        {400, "Bad Request"},
+                                                       {401, "Unauthorized"},
                                                        {404, "Not Found"},
                                                        {405, "Method Not Allowed"},
                                                        {413, "Content Too Large"},
-                                                       {429, "Too Many Requests"}});
+                                                       {429, "Too Many Requests"},
+                                                       {500, "Internal Server Error"},
+                                                       {503, "Service Unavailable"}});
   for (const auto& [code, phrase] : phrases) {
     if (code == status) return phrase;
   }
@@ -49,6 +52,7 @@ Connection::Connection(net::EventLoop& loop, Owner& owner, const Limits& limits,
 }
 
 void Connection::on_data(std::string_view bytes, const net::Receipt& receipt) {
+  if (state_ == State::closing_idle) close();
   if (state_ == State::reading) last_progress_ = receipt.read_at;
   if (state_ == State::reading && pipelined_.empty()) read_request(bytes, receipt.at);
   if (bytes.empty() || left_unread_ || state_ == State::closed) return;
@@ -98,6 +102,8 @@ void Connection::on_header(std::string_view name, std::string_view value) {
     expects_continue_ = equal_ignoring_case(value, "100-continue");
   } else if (equal_ignoring_case(name, "x-request-id")) {
     request_.request_id = value;
+  } else if (equal_ignoring_case(name, "x-return-error")) {
+    request_.forced_fault = value;
   }
 }
 
@@ -119,17 +125,23 @@ void Connection::respond(int status, std::string_view json, std::string_view ext
 }
 
 void Connection::begin_events() {
+  is_chunked_ = !is_http_1_0_;
   append_head(200, is_http_1_0_
                        ? "content-type: text/event-stream; charset=utf-8\r\n"
                        : "content-type: text/event-stream; charset=utf-8\r\ntransfer-encoding: chunked\r\n");
 }
 
-void Connection::write_events(std::string_view events, bool last) {
-  if (is_http_1_0_) {
-    output_ += events;
-  } else {
-    if (!events.empty()) append_chunk(output_, events);
+void Connection::begin_json(std::size_t size) {
+  is_chunked_ = false;
+  append_head(200, fmt::format("content-type: application/json\r\ncontent-length: {}\r\n", size));
+}
+
+void Connection::write(std::string_view bytes, bool last) {
+  if (is_chunked_) {
+    if (!bytes.empty()) append_chunk(output_, bytes);
     if (last) append_chunk(output_, {});
+  } else {
+    output_ += bytes;
   }
   if (last) state_ = State::sending_end;
   if (!output_.empty()) send_output();
@@ -154,8 +166,12 @@ void Connection::on_sent(Instant at) {
     if (wants_room_) resume_timer_.set(at);
     return;
   }
-  end_reply(false);
-  if (keep_alive_) {
+  end_reply(End::sent);
+  if (keep_alive_ && closes_when_idle_) {
+    // A next request meets the close, as when it races a real server's keep-alive timer.
+    state_ = State::closing_idle;
+    idle_timer_.set(at + 100ms);
+  } else if (keep_alive_) {
     state_ = State::reading;
     if (!pipelined_.empty()) resume_timer_.set(at);
   } else if (left_unread_) {
@@ -189,26 +205,36 @@ void Connection::check_idle() {
   const Instant time = now();
   const bool waits_for_us = state_ == State::replying && !has_unsent();
   const Instant deadline = (waits_for_us ? time : last_progress_) + limits_.idle_timeout;
-  if (state_ == State::lingering || deadline <= time) {
-    close();
+  if (state_ == State::lingering || state_ == State::closing_idle || deadline <= time) {
+    close(End::by_timeout);
   } else {
     idle_timer_.set(deadline);
   }
 }
 
-void Connection::end_reply(bool aborted) {
+void Connection::end_reply(End end) {
   wants_room_ = false;
   if (!reply_) return;
-  reply_->on_end(aborted);
+  reply_->on_end(end);
   loop_.retire(std::move(reply_));
 }
 
-void Connection::close() {
+void Connection::reset() {
+  stream_.reset();
+  close();
+}
+
+void Connection::stall() {
+  state_ = State::stalled;
+  last_progress_ = now();
+}
+
+void Connection::close(End end) {
   if (std::exchange(state_, State::closed) == State::closed) return;
   stream_.close();
   resume_timer_.cancel();
   idle_timer_.cancel();
-  end_reply(true);
+  end_reply(end);
   owner_.on_closed(*this);
 }
 

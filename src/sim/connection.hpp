@@ -15,8 +15,9 @@ namespace inferometer::sim {
 
 struct HttpRequest {
   std::string method, path, body;
-  std::optional<std::string> request_id;  // The X-Request-Id header.
-  Instant arrival;                        // Of its last bytes.
+  std::optional<std::string> request_id;    // The X-Request-Id header.
+  std::optional<std::string> forced_fault;  // The X-Return-Error header.
+  Instant arrival;                          // Of its last bytes.
 };
 
 // The server's side of an HTTP/1.x connection. It serves one request at a time.
@@ -27,6 +28,8 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
     std::size_t max_body_bytes;
     Duration idle_timeout;
   };
+
+  enum class End : std::uint8_t { sent, by_client, by_timeout, by_server };
 
   class Owner {
    public:
@@ -39,9 +42,9 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
   class Reply {
    public:
     virtual ~Reply() = default;
-    virtual void on_sent(Instant at) = 0;   // All that it wrote is with the kernel.
-    virtual void on_end(bool aborted) = 0;  // The last call. The connection is no longer its to use.
-    virtual void on_room() = 0;             // Answers `wait_for_room`.
+    virtual void on_sent(Instant at) = 0;  // All that it wrote is with the kernel.
+    virtual void on_end(End end) = 0;      // The last call. The connection is no longer its to use.
+    virtual void on_room() = 0;            // Answers `wait_for_room`.
   };
 
   Connection(net::EventLoop& loop, Owner& owner, const Limits& limits, Descriptor socket,
@@ -51,24 +54,40 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
   void attach(std::shared_ptr<Reply> reply) { reply_ = std::move(reply); }
 
   void respond(int status, std::string_view json, std::string_view extra_headers = {});
-  void refuse(const Refusal& refusal) { respond(refusal.status, refusal.json()); }
+  void refuse(const Refusal& refusal, Api api = Api::chat) {
+    respond(refusal.status, refusal.json(api), refusal.headers);
+  }
 
-  // The head goes out with the first `write_events`, which may be empty.
+  // A reply with status 200, in parts. The head goes out with the first `write`, which may be empty.
   void begin_events();
-  void write_events(std::string_view events, bool last);
+  void begin_json(std::size_t size);
+  void write(std::string_view bytes, bool last);
 
   bool has_unsent() const { return stream_.unsent_bytes() > 0; }
   // Calls `on_room` once nothing is unsent and other connections have had a turn.
   void wait_for_room();
 
-  void close();
+  void close() { close(End::by_server); }
+
+  // Faults.
+  void reset();
+  void stall();  // Until the client leaves or the idle timeout ends it.
+  void close_when_idle() { closes_when_idle_ = true; }  // After this reply, which does not say so.
 
  private:
-  enum class State : std::uint8_t { reading, replying, sending_end, lingering, closed };
+  enum class State : std::uint8_t {
+    reading,
+    replying,
+    sending_end,
+    stalled,
+    lingering,
+    closing_idle,
+    closed
+  };
 
   void on_data(std::string_view bytes, const net::Receipt& receipt) override;
   void on_sent(Instant at) override;
-  void on_closed(const net::Closure& /*closure*/) override { close(); }
+  void on_closed(const net::Closure& /*closure*/) override { close(End::by_client); }
 
   void on_request_line(std::string_view method, std::string_view target) override;
   void on_version(int version) override { is_http_1_0_ = version == 10; }
@@ -80,7 +99,8 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
   void refuse_unread(const Refusal& refusal);
   void append_head(int status, std::string_view headers);
   void send_output();
-  void end_reply(bool aborted);
+  void end_reply(End end);
+  void close(End end);
   void resume();
   void check_idle();
 
@@ -93,7 +113,7 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
 
   HttpRequest request_;
   bool is_http_1_0_ = false, is_head_ = false, expects_continue_ = false, too_large_ = false;
-  bool keep_alive_ = false, left_unread_ = false;
+  bool keep_alive_ = false, left_unread_ = false, is_chunked_ = false, closes_when_idle_ = false;
   std::string pipelined_;  // What came during a reply.
   std::size_t pipelined_from_ = 0;
 

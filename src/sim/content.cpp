@@ -5,6 +5,7 @@
 
 #include "core/distribution.hpp"
 #include "core/error.hpp"
+#include "core/utf8.hpp"
 
 namespace inferometer::sim {
 namespace {
@@ -31,15 +32,15 @@ std::size_t count_as_reply(const Tokenizer& tokenizer, std::string_view text, co
   return tokenizer.count(text.substr(shape.drops_first_space ? 1 : 0), SpecialTokens::omit);
 }
 
-std::vector<std::string> find_words(const Tokenizer& tokenizer, const Shape& shape) {
-  std::vector<std::string> words;
+std::vector<Token> find_words(const Tokenizer& tokenizer, const Shape& shape) {
+  std::vector<Token> words;
   std::size_t failures = 0;
   for (TokenId id = 0; id < tokenizer.vocabulary_size() && words.size() < pool_size && failures < 1000;
        ++id) {
     std::string word = tokenizer.token_bytes(id);
     if (!has_shape(word, shape) || tokenizer.is_special(id)) continue;
     if (count_as_reply(tokenizer, word, shape) == 1) {
-      words.push_back(std::move(word));
+      words.push_back({std::move(word), id});
     } else {
       ++failures;
     }
@@ -47,13 +48,42 @@ std::vector<std::string> find_words(const Tokenizer& tokenizer, const Shape& sha
   return words;
 }
 
-bool every_pair_is_two_tokens(const Tokenizer& tokenizer, const std::vector<std::string>& words,
+bool every_pair_is_two_tokens(const Tokenizer& tokenizer, const std::vector<Token>& words,
                               const Shape& shape) {
-  return std::ranges::all_of(words, [&](const std::string& first) {
+  return std::ranges::all_of(words, [&](const Token& first) {
     std::string text;
-    for (const std::string& second : words) text.append(first).append(second);
+    for (const Token& second : words) text.append(first.text).append(second.text);
     return count_as_reply(tokenizer, text, shape) == 2 * words.size();
   });
+}
+
+Token find_non_ascii(const Tokenizer& tokenizer, const Token& neighbour, const Shape& shape) {
+  for (const std::string word : {" café", " für", " à", " é", " в", " —", " €"}) {
+    const std::string text = neighbour.text + word + neighbour.text;
+    const auto ids = tokenizer.encode(text.substr(shape.drops_first_space ? 1 : 0), SpecialTokens::omit);
+    if (ids.size() == 3) return {word, ids[1]};
+  }
+  return {" é", neighbour.id};
+}
+
+// For a token whose own bytes do not say, as the tokenizer changed the text or does not know the word.
+std::size_t size_of_first_word(std::string_view text) {
+  const auto kind = [](char c) {
+    if (c >= '0' && c <= '9') return 'd';
+    if (c == ' ' || c == '\n' || c == '\t' || c == '\r') return 's';
+    const auto byte = static_cast<unsigned char>(c);
+    return byte >= 0x80 || letters.find(static_cast<char>(byte | 0x20U)) != std::string_view::npos ? 'l'
+                                                                                                   : 'o';
+  };
+  const std::size_t start = text.size() > 1 && text.front() == ' ' ? 1 : 0;
+  std::size_t end = start;
+  while (end < text.size() && kind(text[end]) == kind(text[start])) ++end;
+  return end;
+}
+
+std::size_t size_of_first_token(std::string_view text, std::string_view bytes) {
+  if (bytes.starts_with(' ') && !text.starts_with(' ')) bytes.remove_prefix(1);
+  return text.starts_with(bytes) ? bytes.size() : size_of_first_word(text);
 }
 
 }  // namespace
@@ -62,15 +92,27 @@ WordPool::WordPool(const Tokenizer& tokenizer) {
   for (const Shape& shape : shapes) {
     words_ = find_words(tokenizer, shape);
     drops_first_space_ = shape.drops_first_space;
-    if (!words_.empty() && every_pair_is_two_tokens(tokenizer, words_, shape)) return;
+    if (words_.empty() || !every_pair_is_two_tokens(tokenizer, words_, shape)) continue;
+    non_ascii_ = find_non_ascii(tokenizer, words_.front(), shape);
+    return;
   }
   throw Error{"the simulator cannot write replies of an exact length with this tokenizer",
               "it needs lower-case words that stay one token each when they are joined"};
 }
 
-std::string_view WordPool::draw(Rng& rng, bool starts_reply) const {
-  return std::string_view{words_[rng.below(words_.size())]}.substr(starts_reply && drops_first_space_ ? 1
-                                                                                                      : 0);
+std::vector<Token> split_into_tokens(const Tokenizer& tokenizer, std::string_view text) {
+  std::vector<Token> tokens;
+  std::size_t given = 0;
+  std::size_t matched = 0;
+  for (const TokenId id : tokenizer.encode(text, SpecialTokens::omit)) {
+    matched += size_of_first_token(text.substr(matched), tokenizer.token_bytes(id));
+    std::size_t end = matched;
+    while (end > given && end < text.size() && is_utf8_continuation(text[end])) --end;
+    tokens.push_back({std::string{text.substr(given, end - given)}, id});
+    given = end;
+  }
+  if (!tokens.empty()) tokens.back().text += text.substr(given);
+  return tokens;
 }
 
 bool may_occur_in_a_reply(std::string_view text) {

@@ -1,25 +1,24 @@
 #include "sim/generation.hpp"
 
 #include <algorithm>
+#include <list>
 #include <utility>
 
-#include "sim/reply_writer.hpp"
+#include "sim/replies/composer.hpp"
 
 namespace inferometer::sim {
 namespace {
 
-// Tokens beyond this wait as a number, not as bytes, so a slow reader costs no memory and a long reply
-// without delays does not hold up the others.
-constexpr std::size_t max_write_bytes = std::size_t{64} << 10U;
+using Next = Composer::Next;
 
-class Generation final : public Connection::Reply, private Scheduler::Sequence {
+class Generation final : public Connection::Reply {
  public:
-  Generation(Model& model, Connection& connection, Api api, LogEntry entry)
-      : Sequence{model.scheduler()},
-        model_{model},
+  Generation(Model& model, Connection& connection, Api api, LogEntry entry, Fault fault)
+      : model_{model},
         connection_{&connection},
         api_{api},
-        entry_{std::move(entry)} {}
+        entry_{std::move(entry)},
+        fault_{std::move(fault)} {}
 
   void begin(const Verdict& verdict) {
     if (connection_ == nullptr) return;
@@ -30,49 +29,99 @@ class Generation final : public Connection::Reply, private Scheduler::Sequence {
     }
     job_ = std::get<Job>(verdict);
     entry_.prompt_tokens = job_.prompt_tokens;
-    if (!enter_queue()) {
+    if (fault_.refusal) {
+      entry_.fault = fault_.name;
+      refuse(*fault_.refusal);
+    } else if (enter_queue()) {
+      start_reply();
+    } else {
+      leave_scheduler();
       refuse({429, "The waiting queue is full; see --max-waiting-queue-length."});
-      return;
     }
-    writer_ =
-        make_reply_writer(api_, {entry_.id, model_.settings().model_names.front(), unix_seconds()}, job_);
+  }
+
+  void on_room() override {
+    wants_room_ = false;
+    write();
+  }
+
+  void on_sent(Instant at) override {
+    const std::int64_t written = composer_ ? composer_->tokens() : 0;
+    if (model_.log() != nullptr && sent_ < written) entry_.writes.push_back({at, written - sent_});
+    sent_ = written;
+  }
+
+  void on_end(Connection::End end) override {
+    connection_ = nullptr;
+    entry_.aborted = end != Connection::End::sent;
+    if (entry_.aborted) leave_scheduler();
+    if (entry_.ending != Ending::broken) {
+      if (end == Connection::End::by_client) entry_.ending = Ending::abandoned;
+      if (end == Connection::End::by_timeout) entry_.ending = Ending::timed_out;
+      if (end == Connection::End::by_server) entry_.ending = Ending::interrupted;
+    }
+    if (TokenLog* log = model_.log()) log->add(std::move(entry_));
+  }
+
+ private:
+  // One choice, in the scheduler.
+  class Strand final : public Scheduler::Sequence {
+   public:
+    Strand(Generation& owner, std::size_t choice)
+        : Sequence{owner.model_.scheduler()}, owner_{owner}, choice_{choice} {}
+
+    void on_admitted(Instant at, Instant first_token_due) override {
+      owner_.on_admitted(at, first_token_due);
+    }
+    void on_tokens_due(std::int64_t total) override { owner_.on_tokens_due(choice_, total); }
+
+   private:
+    Generation& owner_;
+    std::size_t choice_;
+  };
+
+  bool enter_queue() {
+    if (submit_all()) return true;
+    leave_scheduler();
+    model_.catch_up();  // A slot may be overdue to come free.
+    return submit_all();
+  }
+
+  bool submit_all() {
+    strands_.clear();
+    return std::ranges::all_of(job_.choices, [this](const Choice& choice) {
+      Strand& strand = strands_.emplace_back(*this, strands_.size());
+      return model_.scheduler().submit(strand, {entry_.arrival, choice.output_tokens, job_.options.stream});
+    });
+  }
+
+  void leave_scheduler() {
+    for (Strand& strand : strands_) model_.cancel(strand);
+  }
+
+  void refuse(const Refusal& refusal) {
+    entry_.status = refusal.status;
+    entry_.ending = Ending::refused;
+    connection_->refuse(refusal, api_);
+  }
+
+  void start_reply() {
+    composer_.emplace(api_,
+                      ReplyContext{job_, entry_.id, model_.settings().model_names.front(), unix_seconds()},
+                      model_.words(), fault_);
+    if (composer_->fault()) entry_.fault = fault_.name;
+    if (composer_->fault() == WireFault::idle_close) connection_->close_when_idle();
     if (job_.options.stream) {
       entry_.status = 200;
       connection_->begin_events();
     }
     model_.catch_up_soon();
     // The head goes in this round of the loop, in one write with any tokens that are due by then.
-    if (job_.options.stream && written_ == 0) connection_->wait_for_room();
+    if (job_.options.stream && !has_written_) wait_for_room();
   }
 
-  void on_room() override { write_due_tokens(); }
-
-  void on_sent(Instant at) override {
-    if (model_.log() != nullptr && sent_ < written_) entry_.writes.push_back({at, written_ - sent_});
-    sent_ = written_;
-  }
-
-  void on_end(bool aborted) override {
-    connection_ = nullptr;
-    entry_.aborted = aborted;
-    if (aborted) model_.cancel(*this);
-    if (TokenLog* log = model_.log()) log->add(std::move(entry_));
-  }
-
- private:
-  bool enter_queue() {
-    const Scheduler::Demand demand{entry_.arrival, job_.output_tokens, job_.options.stream};
-    if (model_.scheduler().submit(*this, demand)) return true;
-    model_.catch_up();  // A slot may be overdue to come free.
-    return model_.scheduler().submit(*this, demand);
-  }
-
-  void refuse(const Refusal& refusal) {
-    entry_.status = refusal.status;
-    connection_->refuse(refusal);
-  }
-
-  void on_admitted(Instant at, Instant first_token_due) override {
+  void on_admitted(Instant at, Instant first_token_due) {
+    if (entry_.admitted) return;
     entry_.admitted = at;
     entry_.first_token_due = first_token_due;
     if (model_.log() != nullptr && job_.options.stream) {
@@ -80,58 +129,69 @@ class Generation final : public Connection::Reply, private Scheduler::Sequence {
     }
   }
 
-  void on_tokens_due(std::int64_t total) override {
-    due_ = total;
-    if (job_.options.stream) {
-      write_due_tokens();
+  // What follows `more` is left to `on_room`, so a fault never cancels sequences from inside the scheduler.
+  void on_tokens_due(std::size_t choice, std::int64_t total) {
+    composer_->release(choice, total);
+    if (!wants_room_) write();
+  }
+
+  void write() {
+    if (connection_->has_unsent()) {
+      wait_for_room();
+      return;
+    }
+    std::string& bytes = model_.scratch();
+    bytes.clear();
+    const Next next = composer_->compose(bytes);
+    if (!job_.options.stream && !has_written_) {
+      if (next == Next::wait) return;
+      entry_.status = 200;
+      connection_->begin_json(composer_->whole_size());
+    }
+    has_written_ = true;
+    if (next == Next::broken_end || next == Next::reset || next == Next::stall) {
+      entry_.ending = Ending::broken;
+      leave_scheduler();
+    }
+    if (next == Next::reset) {
+      connection_->reset();
+    } else if (next == Next::stall) {
+      connection_->stall();
     } else {
-      write_whole();
+      connection_->write(bytes, next == Next::end || next == Next::broken_end);
+      if (next == Next::more) wait_for_room();
     }
   }
 
-  void write_due_tokens() {
-    if (!connection_->has_unsent()) {
-      std::string& events = model_.scratch();
-      events.clear();
-      for (; written_ < due_ && events.size() < max_write_bytes; ++written_) {
-        writer_->append_token(events, written_, next_word());
-      }
-      connection_->write_events(events, written_ == job_.output_tokens);
-    }
-    if (written_ < due_) connection_->wait_for_room();
+  void wait_for_room() {
+    wants_room_ = true;
+    connection_->wait_for_room();
   }
-
-  void write_whole() {
-    std::string text;
-    for (; written_ < due_; ++written_) text += next_word();
-    std::string json;
-    writer_->append_whole(json, text);
-    entry_.status = 200;
-    connection_->respond(200, json);
-  }
-
-  std::string_view next_word() { return model_.words().draw(job_.text, written_ == 0); }
 
   Model& model_;
   Connection* connection_;  // Null once the reply has ended.
   Api api_;
   LogEntry entry_;
+  Fault fault_;
   Job job_;
-  std::unique_ptr<ReplyWriter> writer_;
-  // Tokens that the scheduler has released, that the connection has, and that the kernel has.
-  std::int64_t due_ = 0, written_ = 0, sent_ = 0;
+  std::list<Strand> strands_;
+  std::optional<Composer> composer_;
+  bool has_written_ = false, wants_room_ = false;
+  std::int64_t sent_ = 0;  // Tokens that the kernel has.
 };
 
 }  // namespace
 
 void start_generation(Model& model, Connection& connection, Api api, HttpRequest request) {
   const auto body = std::make_shared<const std::string>(std::move(request.body));
-  const auto generation =
-      std::make_shared<Generation>(model, connection, api,
-                                   LogEntry{.id = reply_id(api, model.next_reply_number()),
-                                            .request_id = std::move(request.request_id),
-                                            .body = body,
-                                            .arrival = request.arrival});
+  LogEntry entry;
+  entry.id = reply_id(api, model.next_reply_number());
+  entry.request_id = std::move(request.request_id);
+  entry.body = body;
+  entry.arrival = request.arrival;
+  const auto generation = std::make_shared<Generation>(
+      model, connection, api, std::move(entry),
+      model.faults().draw(model.settings().http.faults, *body, request.forced_fault));
   connection.attach(generation);
   model.prepare(api, body, [wanted = std::weak_ptr{generation}](const Verdict& verdict) {
     if (const auto kept = wanted.lock()) kept->begin(verdict);

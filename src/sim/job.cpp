@@ -1,15 +1,18 @@
 #include "sim/job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "sim/content.hpp"
 
 namespace inferometer::sim {
 namespace {
+
+// These bound the memory of one reply.
+constexpr std::int64_t max_output_tokens = std::int64_t{1} << 24U;
+constexpr std::int64_t max_embedding_numbers = std::int64_t{1} << 23U;
 
 void check_model(const Settings& settings, const GenerationRequest& request) {
   if (request.model &&
@@ -18,30 +21,36 @@ void check_model(const Settings& settings, const GenerationRequest& request) {
   }
 }
 
-std::size_t count_prompt(const Settings& settings, const GenerationRequest& request) {
+std::size_t count_text(const Settings& settings, const GenerationRequest& request, const Prompt& prompt) {
   const Tokenizer& tokenizer = settings.tokenizer;
   const SpecialTokens special = request.add_special_tokens ? SpecialTokens::include : SpecialTokens::omit;
-  if (const auto& chat = request.conversation; chat && settings.chat_template) {
+  if (const auto& chat = prompt.conversation; chat && settings.chat_template) {
     const expr::JsonConversation parts{chat->messages, chat->tools, chat->variables};
     return tokenizer.count(settings.chat_template->render_json(parts, chat->add_generation_prompt), special);
   }
-  for (const TokenId id : request.token_ids) {
+  for (const TokenId id : prompt.token_ids) {
     if (id >= tokenizer.vocabulary_size()) {
-      throw Refusal{400, fmt::format("Token id {} is out of vocabulary.", id), "prompt"};
+      throw Refusal{400, fmt::format("Token id {} is out of vocabulary.", id),
+                    std::string{request.prompt_field}};
     }
   }
-  std::size_t count = request.token_ids.size();
-  for (const std::string& text : request.texts) {
-    count += tokenizer.count(text, &text == request.texts.data() ? special : SpecialTokens::omit);
+  std::size_t count = prompt.token_ids.size();
+  for (const std::string& text : prompt.texts) {
+    count += tokenizer.count(text, &text == prompt.texts.data() ? special : SpecialTokens::omit);
   }
   return count;
 }
 
+// Media take no tokens, but a picture alone is not an empty prompt.
+std::int64_t count_prompt(const Settings& settings, const GenerationRequest& request, const Prompt& prompt) {
+  return std::max<std::int64_t>(static_cast<std::int64_t>(count_text(settings, request, prompt)),
+                                prompt.has_media ? 1 : 0);
+}
+
 // The wording is vLLM's, since clients read the counts out of it.
-void check_fit(std::int64_t context, std::int64_t prompt, const GenerationRequest& request) {
-  const std::string field = request.conversation ? "messages" : "prompt";
+void check_fit(std::int64_t context, std::int64_t prompt, std::optional<std::int64_t> output,
+               const std::string& field) {
   if (prompt == 0) throw Refusal{400, "The prompt cannot be empty.", field};
-  const auto& output = request.limits.max_tokens;
   if (prompt + output.value_or(1) <= context) return;
   const std::string asked = output ? fmt::format("{} tokens ({} in the messages, {} in the completion)",
                                                  prompt + *output, prompt, *output)
@@ -54,10 +63,10 @@ void check_fit(std::int64_t context, std::int64_t prompt, const GenerationReques
       field};
 }
 
-Rng rng_of(Seed seed, const GenerationRequest& request) {
+Rng rng_of(Seed seed, const GenerationRequest& request, const Prompt& prompt) {
   Rng rng = Rng{seed}.fork(static_cast<std::uint64_t>(request.seed));
-  for (const std::string& text : request.texts) rng = rng.fork(XXH3_64bits(text.data(), text.size()));
-  return rng.fork(XXH3_64bits(request.token_ids.data(), request.token_ids.size() * sizeof(TokenId)));
+  for (const std::string& text : prompt.texts) rng = rng.fork(XXH3_64bits(text.data(), text.size()));
+  return rng.fork(XXH3_64bits(prompt.token_ids.data(), prompt.token_ids.size() * sizeof(TokenId)));
 }
 
 std::int64_t choose_length(const LengthLimits& limits, std::int64_t limit, Rng rng) {
@@ -71,25 +80,93 @@ std::int64_t choose_length(const LengthLimits& limits, std::int64_t limit, Rng r
                     limits.min_tokens, limit);
 }
 
-Job plan_reply(const Settings& settings, const GenerationRequest& request) {
+void refuse_stops(const GenerationRequest& request, const auto& may_occur) {
+  const auto stop = std::ranges::find_if(request.stops, may_occur);
+  if (stop == request.stops.end()) return;
+  throw Refusal{
+      400,
+      fmt::format("`{}` has \"{}\", which could end the reply. The simulator does not support that.",
+                  request.stop_field, excerpt(*stop, 60)),
+      std::string{request.stop_field}};
+}
+
+void add_random_choices(const Settings& settings, const GenerationRequest& request,
+                        std::int64_t prompt_tokens, Rng rng, Job& job) {
+  refuse_stops(request, may_occur_in_a_reply);
+  check_fit(settings.max_model_len, prompt_tokens, request.limits.max_tokens,
+            std::string{request.prompt_field});
+  const std::int64_t limit = request.limits.max_tokens.value_or(settings.max_model_len - prompt_tokens);
+  for (std::int64_t i = 0; i < request.choices_per_prompt; ++i, rng = rng.fork("next")) {
+    const std::int64_t length = choose_length(request.limits, limit, rng.fork("length"));
+    job.choices.push_back({.prompt_tokens = prompt_tokens,
+                           .output_tokens = length,
+                           .finish_reason = length == limit ? "length" : "stop",
+                           .text = rng.fork("text")});
+  }
+}
+
+void add_echoes(const Settings& settings, const GenerationRequest& request, const Prompt& prompt,
+                std::int64_t prompt_tokens, Job& job) {
+  const std::string text =
+      prompt.texts.empty() ? fmt::format("{}", fmt::join(prompt.token_ids, ",")) : prompt.texts.back();
+  refuse_stops(request, [&](const std::string& stop) {
+    return !stop.empty() && text.find(stop) != std::string::npos;
+  });
+  const std::string field{request.prompt_field};
+  check_fit(settings.max_model_len, prompt_tokens, std::nullopt, field);  // Before the work of splitting it.
+  const auto script = std::make_shared<const std::vector<Token>>(split_into_tokens(settings.tokenizer, text));
+  const std::int64_t length = std::ssize(*script);
+  if (length == 0) throw Refusal{400, "The last message has no text to echo.", field};
+  check_fit(settings.max_model_len, prompt_tokens, length, field);
+  const bool at_limit = request.limits.max_tokens && length >= *request.limits.max_tokens;
+  const Choice choice{.prompt_tokens = prompt_tokens,
+                      .output_tokens = length,
+                      .finish_reason = at_limit ? "length" : "stop",
+                      .script = script};
+  job.choices.insert(job.choices.end(), static_cast<std::size_t>(request.choices_per_prompt), choice);
+}
+
+// It takes the time of one token, and may fill the context.
+void add_embedding(const Settings& settings, const GenerationRequest& request, std::int64_t prompt_tokens,
+                   Rng rng, Job& job) {
+  if (prompt_tokens == 0 || prompt_tokens > settings.max_model_len) {
+    check_fit(settings.max_model_len, prompt_tokens, std::nullopt, "input");
+  }
+  job.options.dimensions = request.options.dimensions.value_or(settings.http.embedding_dimensions);
+  if (*job.options.dimensions * std::ssize(request.prompts) > max_embedding_numbers) {
+    throw Refusal{400, fmt::format("The reply would hold over {} numbers.", max_embedding_numbers), "input"};
+  }
+  job.choices.push_back(
+      {.prompt_tokens = prompt_tokens, .output_tokens = 1, .finish_reason = "stop", .text = rng});
+}
+
+Job plan_reply(const Settings& settings, Api api, const GenerationRequest& request) {
   check_model(settings, request);
-  const auto prompt = static_cast<std::int64_t>(count_prompt(settings, request));
-  check_fit(settings.max_model_len, prompt, request);
-  const std::int64_t limit = request.limits.max_tokens.value_or(settings.max_model_len - prompt);
-  const Rng rng = rng_of(settings.seed, request);
-  const std::int64_t length = choose_length(request.limits, limit, rng.fork("length"));
-  return {.options = request.options,
-          .prompt_tokens = prompt,
-          .output_tokens = length,
-          .finish_reason = length == limit ? "length" : "stop",
-          .text = rng.fork("text")};
+  Job job;
+  job.options = request.options;
+  for (const Prompt& prompt : request.prompts) {
+    const std::int64_t tokens = count_prompt(settings, request, prompt);
+    job.prompt_tokens += tokens;
+    if (api == Api::embeddings) {
+      add_embedding(settings, request, tokens, rng_of(settings.seed, request, prompt), job);
+    } else if (settings.http.mode == Mode::echo) {
+      add_echoes(settings, request, prompt, tokens, job);
+    } else {
+      add_random_choices(settings, request, tokens, rng_of(settings.seed, request, prompt), job);
+    }
+  }
+  for (const Choice& choice : job.choices) job.output_tokens += choice.output_tokens;
+  if (job.output_tokens > max_output_tokens) {
+    throw Refusal{400, fmt::format("The choices would hold over {} tokens in all.", max_output_tokens), "n"};
+  }
+  return job;
 }
 
 }  // namespace
 
 Verdict prepare_job(const Settings& settings, Api api, std::string_view body) {
   try {
-    return plan_reply(settings, parse_request(api, body));
+    return plan_reply(settings, api, parse_request(api, body));
   } catch (const Refusal& refusal) {
     return refusal;
   } catch (const std::runtime_error& error) {

@@ -1,23 +1,36 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "core/random.hpp"
+#include "sim/content.hpp"
 #include "sim/refusal.hpp"
-#include "sim/request.hpp"
+#include "sim/requests/request.hpp"
 #include "sim/settings.hpp"
 
 namespace inferometer::sim {
 
+// One sequence to generate, or one input to embed. Each takes a slot of its own.
+struct Choice {
+  std::int64_t prompt_tokens = 0;
+  std::int64_t output_tokens = 0;  // At least 1.
+  std::string_view finish_reason;
+  Rng text{0};
+  std::shared_ptr<const std::vector<Token>> script;  // What it says. If null, words are drawn from `text`.
+};
+
 // A request that the model will answer.
 struct Job {
   ReplyOptions options;
-  std::int64_t prompt_tokens = 0;
+  std::vector<Choice> choices;
+  std::int64_t prompt_tokens = 0;  // Each prompt once, however many choices share it.
   std::int64_t output_tokens = 0;
-  std::string_view finish_reason;
-  Rng text{0};
+  std::optional<std::int64_t> cached_tokens;  // Absent without a prefix cache. Needed by the first token.
 };
 
 using Verdict = std::variant<Job, Refusal>;

@@ -7,6 +7,7 @@
 
 #include "net/event_loop.hpp"
 #include "sim/content.hpp"
+#include "sim/faults/injector.hpp"
 #include "sim/job.hpp"
 #include "sim/scheduler.hpp"
 #include "sim/settings.hpp"
@@ -22,6 +23,7 @@ class Model {
 
   const Settings& settings() const { return settings_; }
   const WordPool& words() const { return words_; }
+  FaultInjector& faults() { return faults_; }
   Scheduler& scheduler() { return scheduler_; }
   TokenLog* log() { return log_ ? &*log_ : nullptr; }
   std::string& scratch() { return scratch_; }  // Spares each write an allocation.
@@ -45,6 +47,7 @@ class Model {
   net::EventLoop& loop_;
   Settings settings_;
   WordPool words_;
+  FaultInjector faults_{settings_.seed};
   Scheduler scheduler_;
   net::Timer timer_;
   Instant rested_at_;

@@ -2,22 +2,46 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/json_text.hpp"
 
 namespace inferometer::sim {
 namespace {
 
-std::string_view error_type(int status) {
-  if (status == 404) return "NotFoundError";
-  if (status == 429) return "RateLimitError";
-  return "BadRequestError";
+struct ErrorType {
+  int status;
+  std::string_view vllm, anthropic;
+};
+
+constexpr auto error_types = std::to_array<ErrorType>({
+    {400, "BadRequestError", "invalid_request_error"},
+    {401, "AuthenticationError", "authentication_error"},
+    {403, "PermissionDeniedError", "permission_error"},
+    {404, "NotFoundError", "not_found_error"},
+    {429, "RateLimitError", "rate_limit_error"},
+    {500, "InternalServerError", "api_error"},
+    {529, "InternalServerError", "overloaded_error"},
+});
+
+const ErrorType& error_type(int status) {
+  const auto* found = std::ranges::find(error_types, status, &ErrorType::status);
+  return found != error_types.end()
+             ? *found
+             : *std::ranges::find(error_types, status < 500 ? 400 : 500, &ErrorType::status);
 }
 
 }  // namespace
 
-std::string Refusal::json() const {
+std::string Refusal::json(Api api) const {
+  const ErrorType& type = error_type(status);
+  if (api == Api::messages) {
+    return fmt::format(R"({{"type":"error","error":{{"type":"{}","message":{}}}}})", type.anthropic,
+                       json_string(what()));
+  }
   return fmt::format(R"({{"error":{{"message":{},"type":"{}","param":{},"code":{}}}}})", json_string(what()),
-                     error_type(status), param.empty() ? "null" : json_string(param), status);
+                     type.vllm, param.empty() ? "null" : json_string(param), status);
 }
 
 }  // namespace inferometer::sim

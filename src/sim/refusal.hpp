@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "sim/api.hpp"
+
 namespace inferometer::sim {
 
 // Why a request gets an error for its reply.
@@ -11,10 +13,11 @@ struct Refusal : std::runtime_error {
   Refusal(int http_status, const std::string& message, std::string field = {})
       : std::runtime_error{message}, status{http_status}, param{std::move(field)} {}
 
-  std::string json() const;  // In vLLM's shape.
+  std::string json(Api api = Api::chat) const;  // In Anthropic's shape for its API, and otherwise in vLLM's.
 
   int status;
-  std::string param;  // The field at fault; empty for none.
+  std::string param;    // The field at fault; empty for none.
+  std::string headers;  // Whole lines.
 };
 
 }  // namespace inferometer::sim

@@ -40,6 +40,10 @@ struct Route {
 constexpr std::array routes{
     Route{"POST", "/v1/completions", generate<Api::completions>},
     Route{"POST", "/v1/chat/completions", generate<Api::chat>},
+    Route{"POST", "/v1/messages", generate<Api::messages>},
+    Route{"POST", "/v1/responses", generate<Api::responses>},
+    Route{"POST", "/v1/embeddings", generate<Api::embeddings>},
+    Route{"POST", "/generate", generate<Api::sglang>},
     Route{"GET", "/v1/models", list_models},
     Route{"GET", "/health", health},
 };

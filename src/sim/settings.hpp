@@ -10,6 +10,7 @@
 #include "core/time.hpp"
 #include "expr/chat_template.hpp"
 #include "inferometer/tokenizer.hpp"
+#include "sim/http_settings.hpp"
 
 namespace inferometer::sim {
 
@@ -34,6 +35,7 @@ struct Settings {
   std::int64_t max_waiting_queue_length = 100'000;
 
   std::filesystem::path token_log;  // Empty for none.
+  HttpSettings http;
 };
 
 }  // namespace inferometer::sim

@@ -32,13 +32,15 @@ void append_log_line(std::string& out, const LogEntry& entry) {
   checksum.process_bytes(entry.body->data(), entry.body->size());
   std::int64_t output_tokens = 0;
   for (const LogEntry::Write& write : entry.writes) output_tokens += write.tokens;
-  out += fmt::format(R"({{"version":{},"id":"{}","request_id":{},"body_crc32":{},"status":{},"aborted":{},)"
-                     R"("prompt_tokens":{},"output_tokens":{},"arrival_ns":{},"admitted_ns":{},)"
-                     R"("first_token_due_ns":{},"token_ns":[)",
-                     format_version, entry.id, entry.request_id ? json_string(*entry.request_id) : "null",
-                     checksum.checksum(), or_null(entry.status), entry.aborted, or_null(entry.prompt_tokens),
-                     output_tokens, nanoseconds(entry.arrival), or_null(entry.admitted),
-                     or_null(entry.first_token_due));
+  out += fmt::format(
+      R"({{"version":{},"id":"{}","request_id":{},"body_crc32":{},"status":{},"aborted":{},)"
+      R"("fault":{},"ending":"{}","prompt_tokens":{},"output_tokens":{},"arrival_ns":{},"admitted_ns":{},)"
+      R"("first_token_due_ns":{},"token_ns":[)",
+      format_version, entry.id, entry.request_id ? json_string(*entry.request_id) : "null",
+      checksum.checksum(), or_null(entry.status), entry.aborted,
+      entry.fault.empty() ? "null" : json_string(entry.fault), name_of(entry.ending),
+      or_null(entry.prompt_tokens), output_tokens, nanoseconds(entry.arrival), or_null(entry.admitted),
+      or_null(entry.first_token_due));
   for (const LogEntry::Write& write : entry.writes) {
     for (std::int64_t token = 0; token < write.tokens; ++token) {
       if (out.back() != '[') out += ',';

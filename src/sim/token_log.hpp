@@ -12,9 +12,15 @@
 
 #include "core/error.hpp"
 #include "core/file.hpp"
+#include "core/names.hpp"
 #include "core/time.hpp"
 
 namespace inferometer::sim {
+
+enum class Ending : std::uint8_t { completed, refused, broken, abandoned, timed_out, interrupted };
+constexpr auto names_of(Ending /*tag*/) {
+  return name_list("completed", "refused", "broken", "abandoned", "timed_out", "interrupted");
+}
 
 struct LogEntry {
   struct Write {
@@ -27,6 +33,8 @@ struct LogEntry {
   std::shared_ptr<const std::string> body;  // Its checksum is left to the log's thread.
   std::optional<int> status;
   bool aborted = false;
+  std::string fault;  // Empty for none.
+  Ending ending = Ending::completed;
   std::optional<std::int64_t> prompt_tokens;
   Instant arrival;
   std::optional<Instant> admitted, first_token_due;

@@ -81,8 +81,8 @@ def test_errors_reach_the_client_with_their_field(client):
     with pytest.raises(openai.BadRequestError, match="maximum context length is 50000"):
         complete(client, 49_999, stream=True)
     with pytest.raises(openai.BadRequestError) as caught:
-        complete(client, 1, n=2)
-    assert caught.value.param == "n"
+        complete(client, 1, logprobs=2)
+    assert caught.value.param == "logprobs"
 
 
 def test_the_seed_and_the_prompt_fix_the_text(client):

@@ -47,7 +47,7 @@ TEST(Job, CountsThePromptAndTakesTheLimit) {
     const Job job = std::get<Job>(verdict_on(c.api, c.fields + R"(,"ignore_eos":true)"));
     EXPECT_EQ(job.prompt_tokens, c.prompt);
     EXPECT_EQ(job.output_tokens, c.output);
-    EXPECT_EQ(job.finish_reason, "length");
+    EXPECT_EQ(job.choices[0].finish_reason, "length");
   }
 }
 
@@ -62,12 +62,19 @@ TEST(Job, ARefusalNamesItsField) {
       {R"("prompt":)" + std::string(5000, '[') + std::string(5000, ']'), "", "too deep"},
       {"", "prompt", "is required"},
       {R"("prompt":"")", "prompt", "cannot be empty"},
-      {R"("prompt":["a","b"])", "prompt", "several prompts"},
+      {R"("prompt":["a",""])", "prompt", "cannot be empty"},
+      {R"("text":["a","b"])", "text", "several prompts", Api::sglang},
+      {R"("text":"a","sampling_params":{"regex":"a+"})", "regex", "does not support", Api::sglang},
+      {R"("messages":[{"role":"user","content":"a"}])", "max_tokens", "is required", Api::messages},
+      {R"("input":"a","n":2)", "n", "1 on this route", Api::responses},
+      {R"("input":"a","text":{"format":{"type":"json_object"}})", "text", "does not support", Api::responses},
+      {R"("input":[{"type":"item_reference"}])", "input", "item_reference", Api::responses},
+      {R"("input":"a","dimensions":20000)", "dimensions", "at most 16384", Api::embeddings},
       {R"("prompt":[1,-2])", "prompt", "token ids"},
       {R"("prompt":[4294967297])", "prompt", "token ids"},
       {R"("prompt":[999999])", "prompt", "out of vocabulary"},
       {R"("prompt":"a","model":"other")", "model", "`other` does not exist", Api::completions, 404},
-      {R"("prompt":"a","n":2)", "n", "does not support"},
+      {R"("prompt":["a","b"],"n":1025)", "n", "more than 2048 choices"},
       {R"("prompt":"a","logprobs":0)", "logprobs", "does not support"},
       {R"("prompt":"a","stop":"the")", "stop", "does not support"},
       {R"("prompt":"a","response_format":{"type":"json_object"})", "response_format", "does not support"},
@@ -81,7 +88,10 @@ TEST(Job, ARefusalNamesItsField) {
        "the"},
       {R"("messages":[])", "messages", "cannot be empty", Api::chat},
       {R"("messages":[{"content":"a"}])", "role", "is required", Api::chat},
-      {R"("messages":[{"role":"user","content":[{"type":"image_url"}]}])", "content", "image_url", Api::chat},
+      {R"("messages":[{"role":"user","content":[{"type":"image_url"}]}])", "image_url", "is required",
+       Api::chat},
+      {R"("messages":[{"role":"user","content":[{"type":"input_text"}]}])", "content", "input_text",
+       Api::chat},
   };
   for (const Case& c : cases) {
     SCOPED_TRACE(c.fields.substr(0, 100));
@@ -99,7 +109,7 @@ TEST(Job, WithoutIgnoreEosAReplyStopsBetweenItsLimits) {
         Api::completions, R"("prompt":"a","min_tokens":20,"max_tokens":50,"seed":)" + std::to_string(seed)));
     EXPECT_GE(job.output_tokens, 20);
     EXPECT_LE(job.output_tokens, 50);
-    EXPECT_EQ(job.finish_reason, job.output_tokens == 50 ? "length" : "stop");
+    EXPECT_EQ(job.choices[0].finish_reason, job.output_tokens == 50 ? "length" : "stop");
     stopped += job.output_tokens < 50 ? 1 : 0;
   }
   EXPECT_NEAR(stopped, 85, 12);
@@ -126,8 +136,8 @@ TEST(Content, ATokenizerThatAddsASpaceGetsRepliesThatStartWithoutOne) {
     "model": {"type": "BPE", "vocab": {"▁": 0, "a": 1, "▁a": 2}, "merges": ["▁ a"]}})");
   const WordPool words{tokenizer};
   Rng rng{1};
-  EXPECT_EQ(words.draw(rng, true), "a");
-  EXPECT_EQ(words.draw(rng, false), " a");
+  EXPECT_EQ(words.draw(rng).text, " a");
+  EXPECT_TRUE(words.drops_first_space());
 }
 
 TEST(Content, WordsThatMergeWhenJoinedAreRefused) {
@@ -144,12 +154,15 @@ TEST(TokenLog, LinesKeepVersionOne) {
                           .request_id = "a\"b",
                           .body = body,
                           .status = 200,
+                          .fault = "crlf",
                           .prompt_tokens = 7,
                           .arrival = Instant{10ns},
                           .admitted = Instant{20ns},
                           .first_token_due = Instant{30ns},
                           .writes = {{Instant{31ns}, 1}, {Instant{55ns}, 2}}});
-  append_log_line(lines, {.id = "cmpl-2", .body = body, .aborted = true, .arrival = Instant{60ns}});
+  append_log_line(
+      lines,
+      {.id = "cmpl-2", .body = body, .aborted = true, .ending = Ending::abandoned, .arrival = Instant{60ns}});
   EXPECT_EQ(lines, read_file("tests/fixtures/sim/token_log_v1.jsonl", 4096));
 }
 

@@ -1,5 +1,6 @@
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "sim/job.hpp"
@@ -14,14 +15,18 @@ bool is_json(const std::string& text) {
 }
 
 // Any body gets a reply that fits the context, or an error that parses.
-bool gets_a_sound_verdict(Api api, std::string_view body) {
-  static const Settings settings{
-      .model_names = {"m"}, .tokenizer = tokenizer::builtin(), .max_model_len = 200};
+bool gets_a_sound_verdict(Mode mode, Api api, std::string_view body) {
+  static Settings settings{.model_names = {"m"}, .tokenizer = tokenizer::builtin(), .max_model_len = 200};
+  settings.http.mode = mode;
   const Verdict verdict = prepare_job(settings, api, body);
-  if (const auto* refusal = std::get_if<Refusal>(&verdict)) return is_json(refusal->json());
+  if (const auto* refusal = std::get_if<Refusal>(&verdict)) return is_json(refusal->json(api));
   const Job& job = std::get<Job>(verdict);
-  if (api == Api::chat && !is_json(parse_request(api, body).conversation->messages)) return false;
-  return job.prompt_tokens > 0 && job.output_tokens > 0 && job.prompt_tokens + job.output_tokens <= 200;
+  const auto chat = parse_request(api, body).prompts.front().conversation;
+  if (chat && !is_json(chat->messages)) return false;
+  return std::ranges::all_of(job.choices, [api](const Choice& choice) {
+    const std::int64_t length = choice.prompt_tokens + (api == Api::embeddings ? 0 : choice.output_tokens);
+    return choice.prompt_tokens > 0 && choice.output_tokens > 0 && length <= 200;
+  });
 }
 
 }  // namespace
@@ -30,8 +35,11 @@ bool gets_a_sound_verdict(Api api, std::string_view body) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's entry point.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using inferometer::sim::Api;
-  for (const Api api : {Api::completions, Api::chat}) {
-    if (!inferometer::sim::gets_a_sound_verdict(api, {reinterpret_cast<const char*>(data), size}))
+  using inferometer::sim::Mode;
+  const Mode mode = size % 2 == 0 ? Mode::random : Mode::echo;
+  for (const Api api :
+       {Api::completions, Api::chat, Api::messages, Api::responses, Api::sglang, Api::embeddings}) {
+    if (!inferometer::sim::gets_a_sound_verdict(mode, api, {reinterpret_cast<const char*>(data), size}))
       std::abort();
   }
   return 0;

@@ -7,15 +7,19 @@
 #include <vector>
 
 #include "inferometer/tokenizer.hpp"
+#include "sim/api.hpp"
 
 namespace inferometer::sim {
 
-enum class Api : std::uint8_t { completions, chat };
+constexpr std::int64_t max_choices = 2048;  // Of one request: its prompts, times `n`.
 
 struct ReplyOptions {
   bool stream = false;
   bool include_usage = false;
   bool continuous_usage = false;  // Only with `include_usage`.
+
+  std::optional<std::int64_t> dimensions;  // Of an embedding.
+  bool base64 = false;
 };
 
 struct LengthLimits {
@@ -24,22 +28,31 @@ struct LengthLimits {
   bool ignore_eos = false;
 };
 
-// What a chat template takes. All are JSON, and the last two may be empty.
+// What a chat template takes. The strings are JSON, and the last two may be empty.
 struct Conversation {
   std::string messages;  // Each content is one string.
   std::string tools, variables;
   bool add_generation_prompt = true;
 };
 
-struct GenerationRequest {
-  std::optional<std::string> model;
+struct Prompt {
   std::vector<std::string> texts;  // The prompt, or each message's content.
   std::vector<TokenId> token_ids;  // A prompt that came as ids.
   std::optional<Conversation> conversation;
+  bool has_media = false;
+};
+
+struct GenerationRequest {
+  std::optional<std::string> model;
+  std::vector<Prompt> prompts;    // At least one.
+  std::string_view prompt_field;  // Where they came from.
+  std::int64_t choices_per_prompt = 1;
   bool add_special_tokens = false;
   std::int64_t seed = 0;
   LengthLimits limits;
   ReplyOptions options;
+  std::vector<std::string> stops;
+  std::string_view stop_field = "stop";
 };
 
 // Unknown fields are ignored, as vLLM ignores them. Throws Refusal.

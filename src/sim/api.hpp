@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace inferometer::sim {
+
+enum class Api : std::uint8_t { completions, chat, messages, responses, sglang, embeddings };
+
+}  // namespace inferometer::sim

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/names.hpp"
+#include "sim/faults/settings.hpp"
+
+namespace inferometer::sim {
+
+enum class Mode : std::uint8_t { random, echo };
+constexpr auto names_of(Mode /*tag*/) { return name_list("random", "echo"); }
+
+constexpr std::int64_t max_embedding_dimensions = 16'384;
+
+// What replies say, and how they go wrong.
+struct HttpSettings {
+  Mode mode = Mode::random;
+  std::int64_t embedding_dimensions = 384;
+  FaultSettings faults;
+};
+
+}  // namespace inferometer::sim

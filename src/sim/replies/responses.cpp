@@ -1,0 +1,96 @@
+#include <fmt/core.h>
+
+#include "core/json_text.hpp"
+#include "sim/replies/writer.hpp"
+
+namespace inferometer::sim {
+namespace {
+
+class ResponsesWriter final : public ReplyWriter {
+ public:
+  using ReplyWriter::ReplyWriter;
+
+  void append_whole(std::string& out, std::span<const Delta> choices) override {
+    text_ = choices.front().text;
+    out += finished_response();
+  }
+
+  void append_delta(std::string& out, const Delta& delta) override {
+    if (delta.first) {
+      const std::string begun = R"("response":)" + response("in_progress", "", "null");
+      append_event(out, "response.created", begun);
+      append_event(out, "response.in_progress", begun);
+      append_event(out, "response.output_item.added",
+                   R"("output_index":0,"item":)" + item("in_progress", ""));
+      append_event(out, "response.content_part.added", place_ + R"("part":)" + part());
+    }
+    text_ += delta.text;
+    append_event(out, "response.output_text.delta",
+                 place_ + R"("logprobs":[],"delta":)" + json_string(delta.text));
+    if (!delta.last) return;
+    append_event(out, "response.output_text.done", place_ + R"("logprobs":[],"text":)" + json_string(text_));
+    append_event(out, "response.content_part.done", place_ + R"("part":)" + part());
+    append_event(out, "response.output_item.done", R"("output_index":0,"item":)" + item(status(), part()));
+  }
+
+  // As from vLLM, also when the status is "incomplete".
+  void append_end(std::string& out) override {
+    append_event(out, "response.completed", R"("response":)" + finished_response());
+  }
+
+  void append_error(std::string& out, const Refusal& error) override {
+    append_event(out, "error",
+                 R"("code":"server_error","param":null,"message":)" + json_string(error.what()));
+  }
+
+ private:
+  void append_event(std::string& out, std::string_view type, std::string_view fields) {
+    out.append("event: ").append(type).append("\ndata: {\"type\":\"").append(type);
+    append_integer(out += R"(","sequence_number":)", events_++);
+    out.append(",").append(fields).append("}\n\n");
+  }
+
+  std::string_view status() const { return context().hit_limit() ? "incomplete" : "completed"; }
+
+  std::string part() const {
+    return R"({"type":"output_text","annotations":[],"text":)" + json_string(text_) + '}';
+  }
+
+  std::string item(std::string_view state, std::string_view parts) const {
+    return fmt::format(R"({{"id":"{}","type":"message","role":"assistant","status":"{}","content":[{}]}})",
+                       item_id_, state, parts);
+  }
+
+  std::string response(std::string_view state, std::string_view items, std::string_view usage) const {
+    return fmt::format(
+        R"({{"id":"{}","object":"response","created_at":{},"model":{},"status":"{}","error":null,)"
+        R"("incomplete_details":{},"output":[{}],"parallel_tool_calls":true,"tool_choice":"auto",)"
+        R"("tools":[],"usage":{}}})",
+        context().id, context().created, json_string(context().model), state,
+        state == "incomplete" ? R"({"reason":"max_output_tokens"})" : "null", items, usage);
+  }
+
+  std::string finished_response() const {
+    const std::int64_t input = context().reported(job().prompt_tokens);
+    const std::int64_t output = context().reported(job().output_tokens);
+    return response(
+        status(), item(status(), part()),
+        fmt::format(
+            R"({{"input_tokens":{},"input_tokens_details":{{"cached_tokens":{},"cache_write_tokens":0}},)"
+            R"("output_tokens":{},"output_tokens_details":{{"reasoning_tokens":0}},"total_tokens":{}}})",
+            input, context().reported(job().cached_tokens.value_or(0)), output, input + output));
+  }
+
+  std::string item_id_ = "msg" + context().id.substr(context().id.find('_'));
+  std::string place_ = R"("item_id":")" + item_id_ + R"(","output_index":0,"content_index":0,)";
+  std::string text_;
+  std::int64_t events_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ReplyWriter> responses_writer(ReplyContext context) {
+  return std::make_unique<ResponsesWriter>(std::move(context));
+}
+
+}  // namespace inferometer::sim

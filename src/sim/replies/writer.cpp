@@ -1,0 +1,37 @@
+#include "sim/replies/writer.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace inferometer::sim {
+namespace {
+
+struct Format {
+  std::string_view id_prefix;
+  std::unique_ptr<ReplyWriter> (*make_writer)(ReplyContext);
+};
+
+// In the order of Api.
+constexpr auto formats = std::to_array<Format>({
+    {"cmpl-", completions_writer},
+    {"chatcmpl-", chat_writer},
+    {"msg_", messages_writer},
+    {"resp_", responses_writer},
+    {"", sglang_writer},
+    {"embd-", embeddings_writer},
+});
+
+const Format& format_of(Api api) { return formats.at(static_cast<std::size_t>(api)); }
+
+}  // namespace
+
+std::string reply_id(Api api, std::uint64_t number) {
+  return fmt::format("{}{:016x}", format_of(api).id_prefix, number);
+}
+
+std::unique_ptr<ReplyWriter> make_reply_writer(Api api, ReplyContext context) {
+  return format_of(api).make_writer(std::move(context));
+}
+
+}  // namespace inferometer::sim

@@ -1,0 +1,165 @@
+#include "sim/requests/request.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "sim/http_settings.hpp"
+#include "sim/refusal.hpp"
+#include "sim/requests/conversation.hpp"
+#include "sim/requests/fields.hpp"
+
+namespace inferometer::sim {
+namespace {
+
+Prompt read_prompt(Json value, std::string_view name) {
+  constexpr std::string_view expected = "a string, a list of token ids, or a list of either";
+  Prompt prompt;
+  if (value.is_string()) {
+    prompt.texts.emplace_back(value.get_string().value());
+    return prompt;
+  }
+  for (const Json item : as<Array>(value, name, expected)) {
+    const auto id = as<std::uint64_t>(item, name, expected);
+    if (id > std::numeric_limits<TokenId>::max()) refuse_type(name, expected);
+    prompt.token_ids.push_back(static_cast<TokenId>(id));
+  }
+  return prompt;
+}
+
+void read_prompts(const Fields& fields, std::string_view name, GenerationRequest& request) {
+  request.prompt_field = name;
+  request.add_special_tokens = fields.flag("add_special_tokens", true);
+  const Json value = fields.require(name);
+  Array batch;
+  if (value.get(batch) != simdjson::SUCCESS || batch.size() == 0 || (*batch.begin()).is_number()) {
+    request.prompts.push_back(read_prompt(value, name));
+    return;
+  }
+  if (batch.size() > max_choices) refuse(name, fmt::format("holds more than {} prompts", max_choices));
+  for (const Json item : batch) request.prompts.push_back(read_prompt(item, name));
+}
+
+void read_messages(Api api, const Fields& fields, GenerationRequest& request) {
+  request.prompt_field = api == Api::responses ? "input" : "messages";
+  request.add_special_tokens = fields.flag("add_special_tokens");
+  request.prompts.push_back(read_conversation(api, fields));
+}
+
+void read_stops(const Fields& fields, GenerationRequest& request) {
+  const auto value = fields.find(request.stop_field);
+  if (!value) return;
+  if (value->is_string()) {
+    request.stops.emplace_back(value->get_string().value());
+    return;
+  }
+  constexpr std::string_view expected = "a string or a list of strings";
+  for (const Json item : as<Array>(*value, request.stop_field, expected)) {
+    request.stops.emplace_back(as<std::string_view>(item, request.stop_field, expected));
+  }
+}
+
+struct SamplingNames {
+  std::string_view max_tokens, min_tokens = "min_tokens", seed = "seed";
+};
+
+void read_sampling(const Fields& fields, const SamplingNames& names, GenerationRequest& request) {
+  if (const auto limit = fields.count(names.max_tokens, 1)) request.limits.max_tokens = limit;
+  request.limits.min_tokens = fields.count(names.min_tokens, 0).value_or(0);
+  request.limits.ignore_eos = fields.flag("ignore_eos");
+  request.choices_per_prompt = fields.count("n", 1).value_or(1);
+  if (const auto seed = fields.find(names.seed))
+    request.seed = as<std::int64_t>(*seed, names.seed, "a whole number");
+  read_stops(fields, request);
+}
+
+void read_openai(Api api, const Fields& fields, GenerationRequest& request) {
+  if (api == Api::chat) {
+    read_messages(api, fields, request);
+  } else {
+    read_prompts(fields, "prompt", request);
+    request.limits.max_tokens = 16;
+  }
+  read_sampling(fields, {fields.find("max_completion_tokens") ? "max_completion_tokens" : "max_tokens"},
+                request);
+  if (request.choices_per_prompt > max_choices / std::ssize(request.prompts)) {
+    refuse("n", fmt::format("asks for more than {} choices in all", max_choices));
+  }
+  if (const auto value = fields.find("stream_options")) {
+    const Fields given{*value, "stream_options"};
+    ReplyOptions& options = request.options;
+    if (!options.stream && given.all().size() > 0) refuse("stream_options", "needs `stream` to be true");
+    options.include_usage = given.flag("include_usage");
+    options.continuous_usage = given.flag("continuous_usage_stats") && options.include_usage;
+  }
+}
+
+void read_sglang(const Fields& fields, GenerationRequest& request) {
+  read_prompts(fields, fields.find("input_ids") ? "input_ids" : "text", request);
+  if (request.prompts.size() > 1) {
+    refuse(request.prompt_field, "holds several prompts, which the simulator does not support on this route");
+  }
+  request.limits.max_tokens = 128;
+  if (const auto value = fields.find("sampling_params")) {
+    const Fields sampling{*value, "sampling_params"};
+    refuse_unsupported(sampling);
+    read_sampling(sampling, {"max_new_tokens", "min_new_tokens", "sampling_seed"}, request);
+  }
+}
+
+void read_embeddings(const Fields& fields, GenerationRequest& request) {
+  read_prompts(fields, "input", request);
+  const std::string_view format = fields.text("encoding_format", "float");
+  if (format != "float" && format != "base64") refuse_type("encoding_format", "float or base64");
+  request.options = {.dimensions = fields.count("dimensions", 1), .base64 = format == "base64"};
+  if (request.options.dimensions > max_embedding_dimensions) {
+    refuse_type("dimensions", fmt::format("at most {}", max_embedding_dimensions));
+  }
+}
+
+GenerationRequest read_request(Api api, const Fields& fields) {
+  refuse_unsupported(fields);
+  GenerationRequest request;
+  request.options.stream = fields.flag("stream");
+  if (fields.find("model")) request.model = fields.text("model");
+  switch (api) {
+    case Api::completions:
+    case Api::chat:
+      read_openai(api, fields, request);
+      return request;
+    case Api::messages:
+      fields.require("max_tokens");
+      request.stop_field = "stop_sequences";
+      read_messages(api, fields, request);
+      read_sampling(fields, {"max_tokens"}, request);
+      break;
+    case Api::responses:
+      read_messages(api, fields, request);
+      read_sampling(fields, {"max_output_tokens"}, request);
+      break;
+    case Api::sglang:
+      read_sglang(fields, request);
+      break;
+    case Api::embeddings:
+      read_embeddings(fields, request);
+      break;
+  }
+  if (request.choices_per_prompt > 1) refuse_type("n", "1 on this route");
+  return request;
+}
+
+}  // namespace
+
+GenerationRequest parse_request(Api api, std::string_view body) {
+  // A parser keeps its buffers, which are many times a body's size, so a large body gets its own.
+  thread_local simdjson::dom::parser kept;
+  simdjson::dom::parser own;
+  simdjson::dom::parser& parser = body.size() < (std::size_t{1} << 20U) ? kept : own;
+  Json root;
+  if (const auto error = body.empty() ? simdjson::EMPTY : parser.parse(body.data(), body.size()).get(root)) {
+    throw Refusal{400, fmt::format("The body is not valid JSON: {}", simdjson::error_message(error))};
+  }
+  return read_request(api, Fields{root, "body"});
+}
+
+}  // namespace inferometer::sim
