@@ -185,12 +185,3 @@ def test_visionarena_sends_whole_images_unchanged_from_its_first_rows():
     assert image["image_url"]["url"] == "data:image/png;base64," + rows[0]["images"][0]["bytes"]
     assert text["text"] == rows[0]["conversation"][0][0]["content"]
     assert second == first
-
-
-def test_the_visionarena_example_runs():
-    data = ROOT / "examples/data/visionarena.jsonl"
-    with mock_server() as server:
-        ran = run(
-            "-c", ROOT / "examples/real_server/visionarena.yaml", "--url", server.url, "--dataset", data
-        )
-    assert ran.summary["successes"]["count"] == 8

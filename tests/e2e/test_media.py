@@ -149,11 +149,12 @@ def test_what_cannot_be_made_is_refused(api, media, message):
 @pytest.mark.parametrize(("representation", "videos"), [("jpeg_frames", 0), ("mp4", 1)])
 def test_the_example_reaches_a_server(representation, videos):
     settings = {
+        "server.type": "vllm",
         "data.multimodal.video.representation": representation,
         "load.stages": [{"rate": 20, "num_requests": 3}],
     }
     with mock_server() as server:
-        result = run("-c", ROOT / "examples/real_server/media.yaml", "--url", server.url, settings=settings)
+        result = run("-c", ROOT / "examples/media.yaml", "--url", server.url, settings=settings)
     assert result.summary["successes"]["count"] == 3
     for request in server.requests:
         kinds = [part["type"] for part in request.body["messages"][0]["content"]]

@@ -1,5 +1,5 @@
 # Text with images, a video and a sound, none of which a server can compress or find in a cache.
-server: {base_url: "http://localhost:8000"}  # The simulator takes no media.
+server: {type: sim}
 api: {type: chat, streaming: true}
 data:
   type: synthetic

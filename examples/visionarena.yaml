@@ -1,6 +1,5 @@
 # Questions about images. Without `path`, VisionArena-Chat streams from the hub.
-# The simulator takes no images, so give --url.
-server: {type: vllm, base_url: "http://localhost:8000"}
+server: {type: sim}
 api: {type: chat, streaming: true}
 data:
   type: visionarena
