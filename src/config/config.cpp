@@ -42,6 +42,9 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
     if (is_sound("data")) read_data(root.at("data"), root["load"], plan, findings);
     read_stages(root.at("load").at("stages"), plan, findings);
   }
+  if (is_sound("load") && is_sound("circuit_breakers")) {
+    read_circuit_breakers(root["circuit_breakers"], root["load.circuit_breakers"], plan, findings);
+  }
   if (is_sound("report")) read_report(root.at("report"), plan, findings);
   if (is_sound("storage")) read_storage(root.at("storage"), now, plan, findings);
   return plan;

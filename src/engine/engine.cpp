@@ -33,7 +33,7 @@ class Engine::Implementation {
         recorder_{plan, tokenizer},
         anchor_{anchor},
         rules_{plan.load},
-        preparer_{plan, tokenizer.has_value(), plan.report.per_request},
+        preparer_{plan, tokenizer.has_value(), plan.report.per_request || rules_.needs_bodies()},
         thread_count_{plan.load.threads.value_or(default_threads())} {
     for (int i = 0; i < thread_count_; ++i) threads_.emplace_back(plan, endpoints, anchor, outbox_);
   }

@@ -5,6 +5,9 @@
 namespace inferometer::engine {
 
 std::optional<Stop> StopRules::observe(const Record& record) {
+  if (auto opened = breakers_.observe(record)) {
+    return Stop{Status::breaker_open, {.problem = "stopping, as " + *std::move(opened)}};
+  }
   if (record.outcome == Outcome::cancelled) return std::nullopt;
   if (record.sent || !record.error || record.lacked_socket) {
     refused_since_.reset();

@@ -7,6 +7,7 @@
 #include "core/plan/load.hpp"
 #include "core/record.hpp"
 #include "core/run_info.hpp"
+#include "engine/breakers.hpp"
 
 namespace inferometer::engine {
 
@@ -18,11 +19,13 @@ struct Stop {
 // Watches the records for a reason to end the run early. It reads no clock.
 class StopRules {
  public:
-  explicit StopRules(const LoadPlan& load) : give_up_after_{load.give_up_after} {}
+  explicit StopRules(const LoadPlan& load) : breakers_{load}, give_up_after_{load.give_up_after} {}
 
+  bool needs_bodies() const { return breakers_.needs_bodies(); }
   std::optional<Stop> observe(const Record& record);
 
  private:
+  Breakers breakers_;
   std::optional<Duration> give_up_after_;
   std::optional<Duration> refused_since_;
 };

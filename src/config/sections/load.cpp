@@ -64,7 +64,7 @@ Setting load_section() {
           .at_least(0)
           .at_most(1e12),
       timed_trace_block().used_with("type", {"trace_replay"}),
-      list_of(text("circuit_breakers", "The names of the breakers to obey.")).defaults_to("[]").unbuilt(),
+      list_of(text("circuit_breakers", "The names of the breakers to obey.")).defaults_to("[]"),
       seconds("stage_teardown_grace_seconds", "Cancels requests this long after their stage ends.")
           .defaults_to("120")
           .unbuilt(),

@@ -56,7 +56,9 @@ Setting storage_section();
 void read_storage(Node& storage, WallTime now, Plan& plan, Findings& findings);
 
 Setting metrics_section();
+
 Setting circuit_breakers_section();
+void read_circuit_breakers(const Node& breakers, const Node& obeyed, Plan& plan, Findings& findings);
 
 // Blocks that several sections hold.
 

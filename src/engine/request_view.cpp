@@ -1,0 +1,123 @@
+#include "engine/request_view.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "core/error.hpp"
+
+namespace inferometer::engine {
+namespace {
+
+using expr::jmespath::Array;
+using expr::jmespath::Object;
+using expr::jmespath::Reach;
+using expr::jmespath::Value;
+
+// Both are far above any real reply's; a server must not be able to make a breaker slow or large.
+constexpr std::size_t max_usage_bytes = std::size_t{16} << 10U;
+constexpr std::size_t max_token_times = 1'000'000;
+
+bool is_reached(const std::vector<Reach>& reached, std::initializer_list<std::string_view> member) {
+  return std::ranges::any_of(reached, [&](const Reach& reach) {
+    const auto [in_path, in_member] = std::ranges::mismatch(reach.path, member);
+    return in_member == member.end() || (in_path == reach.path.end() && reach.with_contents);
+  });
+}
+
+Value seconds(Duration time) { return Value{to_seconds(time)}; }
+
+// Null for a usage that is absent or cannot be shown.
+Value usage_of(const Bodies& bodies) {
+  if (bodies.usage.size() > max_usage_bytes) return {};
+  try {
+    return expr::jmespath::from_json(bodies.usage).value_or(Value{});
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Value token_times(const Record& record) {
+  Array times;
+  for (const Chunk& chunk : record.chunks) {
+    if (times.size() + chunk.tokens > max_token_times) return {};
+    times.insert(times.end(), chunk.tokens, seconds(chunk.at));
+  }
+  return Value{std::move(times)};
+}
+
+Value count_of(const std::optional<std::int64_t>& preferred, const std::optional<std::int64_t>& other) {
+  const auto& count = preferred ? preferred : other;
+  return count ? Value{*count} : Value{};
+}
+
+void add(Object& object, std::string_view key, Value value) {
+  if (!value.is(expr::jmespath::Type::null)) object.emplace_back(key, std::move(value));
+}
+
+Value holding(std::string_view key, Value value) {
+  Object object;
+  add(object, key, std::move(value));
+  return Value{std::move(object)};
+}
+
+}  // namespace
+
+RequestView::RequestView(const std::vector<Reach>& reached)
+    : request_data_{is_reached(reached, {"request_data"})},
+      response_data_{is_reached(reached, {"response_data"})},
+      error_{is_reached(reached, {"error"})},
+      info_{is_reached(reached, {"info"})},
+      server_usage_{is_reached(reached, {"info", "response_metrics", "server_usage"})},
+      response_chunks_{is_reached(reached, {"info", "response_metrics", "response_chunks"})},
+      chunk_times_{is_reached(reached, {"info", "response_metrics", "chunk_times"})},
+      token_times_{is_reached(reached, {"info", "response_metrics", "output_token_times"})} {}
+
+Value RequestView::of(const Record& record) const {
+  Object request;
+  request.reserve(8);
+  add(request, "stage_id", Value{std::int64_t{record.id.stage}});
+  add(request, "scheduled_time", seconds(record.due));
+  add(request, "start_time", seconds(record.start));
+  add(request, "end_time", seconds(record.end));
+  if (request_data_ && record.bodies) add(request, "request_data", Value{record.bodies->request});
+  if (response_data_ && record.bodies) add(request, "response_data", Value{record.bodies->response});
+  if (info_) add(request, "info", info(record));
+  if (error_ && record.error) {
+    add(request, "error",
+        Value{Object{{"error_type", Value{record.error->type}}, {"error_msg", Value{record.error->message}}}});
+  }
+  return Value{std::move(request)};
+}
+
+Value RequestView::info(const Record& record) const {
+  const bool success = record.outcome == Outcome::success;
+  // inference-perf credits only a success with its prompt.
+  const Value input_tokens =
+      success ? count_of(record.usage.prompt_tokens, record.client_prompt_tokens) : Value{std::int64_t{0}};
+  Object info;
+  add(info, "request_metrics", holding("text", holding("input_tokens", input_tokens)));
+  if (success) add(info, "response_metrics", response_metrics(record));
+  if (!record.tags.adapter.empty()) add(info, "lora_adapter", Value{record.tags.adapter});
+  add(info, "input_tokens", input_tokens);
+  return Value{std::move(info)};
+}
+
+Value RequestView::response_metrics(const Record& record) const {
+  Object metrics;
+  add(metrics, "output_tokens", count_of(record.client_output_tokens, record.usage.completion_tokens));
+  if (server_usage_ && record.bodies) add(metrics, "server_usage", usage_of(*record.bodies));
+  if (record.chunks.empty()) return Value{std::move(metrics)};
+  if (response_chunks_ && record.bodies) {
+    const std::vector<std::string>& events = record.bodies->chunk_events;
+    add(metrics, "response_chunks", Value{Array(events.begin(), events.end())});
+  }
+  if (chunk_times_) {
+    Array times;
+    for (const Chunk& chunk : record.chunks) times.push_back(seconds(chunk.at));
+    add(metrics, "chunk_times", Value{std::move(times)});
+  }
+  if (token_times_) add(metrics, "output_token_times", token_times(record));
+  return Value{std::move(metrics)};
+}
+
+}  // namespace inferometer::engine

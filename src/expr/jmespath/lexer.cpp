@@ -1,0 +1,103 @@
+#include "expr/jmespath/lexer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "core/utf8.hpp"
+#include "expr/jmespath/syntax.hpp"
+
+namespace inferometer::expr::jmespath {
+namespace {
+
+using Kind = Token::Kind;
+
+constexpr std::string_view digits = "0123456789";
+constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+constexpr std::string_view spaces = " \t\r\n";
+
+// Longer ones first.
+constexpr auto symbols =
+    std::to_array<std::string_view>({"[]", "[?", "||", "&&", "==", "!=", "<=", ">=", ".", "*", "[", "]",
+                                     "{",  "}",  "(",  ")",  ",",  ":",  "@",  "|",  "&", "!", "<", ">"});
+
+// From a quote to its partner, both included.
+std::string_view quoted_part(std::string_view rest, std::size_t offset) {
+  for (std::size_t i = 1; i < rest.size(); i += rest[i] == '\\' ? 2U : 1U) {
+    if (rest[i] == rest.front()) return rest.substr(0, i + 1);
+  }
+  throw Fault{offset, fmt::format("this {} is never closed", rest.front())};
+}
+
+// What is between the quotes. Only the quote itself loses its backslash.
+std::string unquoted(std::string_view text) {
+  std::string inner;
+  for (std::size_t i = 1; i + 1 < text.size(); ++i) {
+    if (text[i] != '\\' || text[i + 1] != text.front() || i + 2 == text.size()) inner += text[i];
+  }
+  return inner;
+}
+
+Value read_literal(std::string_view text, std::size_t offset) {
+  const std::string json = unquoted(text);
+  try {
+    if (auto value = from_json(json)) return *value;
+    // Early JMESPath let a string go without its quotes, and Python still does.
+    const std::size_t start = std::min(json.find_first_not_of(spaces), json.size());
+    if (auto value = from_json('"' + json.substr(start) + '"')) return *value;
+  } catch (const Error& error) {
+    throw Fault{offset, error.diagnostics().front().problem};
+  }
+  throw Fault{offset, "what is between these backticks is not JSON"};
+}
+
+Token read_quoted(std::string_view rest, std::size_t offset) {
+  const std::string_view text = quoted_part(rest, offset);
+  if (text.front() == '\'') return {Kind::literal, offset, text, Value{unquoted(text)}};
+  if (text.front() == '`') return {Kind::literal, offset, text, read_literal(text, offset)};
+  const auto name = from_json(text);
+  if (!name) throw Fault{offset, "this name is not a JSON string"};
+  return {Kind::quoted_name, offset, text, *name};
+}
+
+Token read_number(std::string_view rest, std::size_t offset) {
+  const std::string_view text = rest.substr(0, rest.find_first_not_of(digits, 1));
+  if (text == "-") throw Fault{offset, "a digit must follow -; JMESPath has no arithmetic"};
+  // An index beyond any array means the same however large it is, and this one is safe to add to.
+  constexpr std::int64_t far = std::int64_t{1} << 60U;
+  std::int64_t number = text.front() == '-' ? -far : far;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return {Kind::number, offset, text, Value{std::clamp(number, -far, far)}};
+}
+
+Token read_token(std::string_view rest, std::size_t offset) {
+  const char first = rest.front();
+  if (first == '\'' || first == '"' || first == '`') return read_quoted(rest, offset);
+  if (first == '-' || digits.find(first) != std::string_view::npos) return read_number(rest, offset);
+  if (const auto name = rest.substr(0, rest.find_first_not_of(name_characters)); !name.empty()) {
+    return {Kind::name, offset, name, Value{std::string{name}}};
+  }
+  for (const std::string_view symbol : symbols) {
+    if (rest.starts_with(symbol)) return {Kind::symbol, offset, symbol};
+  }
+  if (first == '=') throw Fault{offset, "to compare, write =="};
+  throw Fault{offset, "unexpected " + printable(rest.substr(0, read_utf8(rest).size))};
+}
+
+}  // namespace
+
+std::vector<Token> tokenize(std::string_view source) {
+  std::vector<Token> tokens;
+  for (std::size_t at = source.find_first_not_of(spaces); at != std::string_view::npos;
+       at = source.find_first_not_of(spaces, at + tokens.back().text.size())) {
+    tokens.push_back(read_token(source.substr(at), at));
+  }
+  tokens.push_back({Kind::end, source.size()});
+  return tokens;
+}
+
+}  // namespace inferometer::expr::jmespath
