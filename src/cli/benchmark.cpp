@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/discover_model.hpp"
@@ -20,6 +20,8 @@
 #include "engine/target.hpp"
 #include "net/platform.hpp"
 #include "report/run_output.hpp"
+#include "wire/body_writer.hpp"
+#include "wire/remedy.hpp"
 #include "workload/workload.hpp"
 
 namespace inferometer::cli {
@@ -33,10 +35,7 @@ class RunObserver final : public engine::Observer {
 
   void on_record(const Record& record) override {
     output_.add(record);
-    if (record.error && !std::exchange(has_failed_, true)) {
-      log::warning({.problem = fmt::format("a request failed: {}: {}", record.error->type,
-                                           excerpt(record.error->message, 300))});
-    }
+    if (record.error) explain(*record.error);
   }
 
   void on_progress(const engine::Progress& progress) override {
@@ -61,12 +60,24 @@ class RunObserver final : public engine::Observer {
   bool wants_stop() override { return stop_signal() != 0 || output_.lost_output(); }
 
  private:
+  // Shows the first failure, and early ones that call for another setting.
+  void explain(const RequestError& error) {
+    constexpr std::uint64_t most_examined = 100;
+    if (++failures_ > most_examined) return;
+    const std::optional<std::string> remedy = wire::remedy_for(error, plan_);
+    const bool is_new = remedy && remedies_.insert(*remedy).second;
+    if (failures_ > 1 && !is_new) return;
+    log::warning({.problem = fmt::format("a request failed: {}: {}", error.type, excerpt(error.message, 300)),
+                  .hint = remedy.value_or("")});
+  }
+
   const Plan& plan_;
   const workload::Workload& workload_;
   report::RunOutput& output_;
   ProgressDisplay display_;
   Instant flushed_at_ = now();
-  bool has_failed_ = false;
+  std::uint64_t failures_ = 0;
+  std::set<std::string> remedies_;
   bool breaker_opened_ = false;
 };
 
@@ -119,7 +130,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
       .tokenizer = text.name,
       .workload = workload.describe(),
       .prompts_meant_cold = workload.is_meant_cold(),
-      .ignore_eos = plan.server.ignore_eos,
+      .ignore_eos = wire::asks_full_length(plan),
       .load = plan.load,
       .report = plan.report,
       .config_yaml = config.saved_yaml(plan)};

@@ -66,6 +66,10 @@ std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
     handle_no_list(found, server);
     return std::nullopt;
   }
+  if (found.looks_like && found.looks_like != server.type) {
+    log::info(fmt::format("The model list looks like that of server.type {}, but bodies are written for {}",
+                          name_of(*found.looks_like), name_of(server.type)));
+  }
   if (server.model.empty()) {
     server.model = found.models.front().id;
     log::info(fmt::format("Using the server's first model, {}", excerpt(server.model, 200)));

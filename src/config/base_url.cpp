@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "core/base64.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::config {
@@ -68,9 +69,12 @@ std::optional<BaseUrl> read_base_url(std::string_view text, const Node& node, Fi
   const std::string_view path = without_version(rest.substr(authority.size()));
   if (path.find('@') != none)
     return refuse("has an @ after a /", "write / in a password as %2F, and @ in a path as %40");
-  if (path.ends_with("/completions")) {
+  const auto is_route = [&](std::string_view route) { return path.ends_with(route); };
+  if (std::ranges::any_of(name_list("/completions", "/v1/messages", "/v1/responses", "/v1/embeddings"),
+                          is_route) ||
+      path == "/generate") {
     return refuse("names an endpoint, not the server",
-                  "leave out /v1/completions or /v1/chat/completions; api.type chooses between them");
+                  "leave out the route, such as /v1/chat/completions; api.type chooses it");
   }
 
   BaseUrl url;

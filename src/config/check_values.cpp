@@ -72,6 +72,12 @@ void find_homes(const Setting& setting, const std::string& path, std::string_vie
   }
 }
 
+std::optional<std::string_view> meant_key(std::string_view key, const Words& keys) {
+  // The request body's word for it, which is too far off for a mistyping.
+  if (key == "stream" && std::ranges::count(keys, "streaming") > 0) return "streaming";
+  return near_miss(key, keys);
+}
+
 class Checker {
  public:
   Checker(const Setting& schema, bool refuse_unknown_keys, Findings& findings)
@@ -169,7 +175,7 @@ class Checker {
       keys.push_back(declared.key);
       if (!declared.other_key.empty()) keys.push_back(declared.other_key);
     }
-    const auto near = near_miss(child.key, keys);
+    const auto near = meant_key(child.key, keys);
     std::string hint = near ? fmt::format("did you mean \"{}\"?", *near) : where_it_belongs(child.key, keys);
     const bool refused = near || refuse_unknown_keys_ || setting.is_closed;
     const std::string path = join_path(node.path, shown_key(child.key));

@@ -213,12 +213,14 @@ class Editor {
   }
 
   void add_quick_data() {
-    set_if_absent("api.streaming", text_node("true"));
+    const bool generates = root_["api.type"].text != "embeddings";
+    if (generates) set_if_absent("api.streaming", text_node("true"));
     set_if_absent("data.type", text_node("random"));
     const bool has_trace = root_["data.trace"].is_set() || root_["load.type"].text == "trace_replay";
     if (root_["data.type"].text != "random" || has_trace) return;
     set_if_absent("data.input_distribution", fixed_length(text_node(std::string{quick_input_length})));
-    set_if_absent("data.output_distribution", fixed_length(text_node(std::string{quick_output_length})));
+    if (generates)
+      set_if_absent("data.output_distribution", fixed_length(text_node(std::string{quick_output_length})));
   }
 
   Node& root_;

@@ -52,7 +52,8 @@ Recorder::Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer)
 Record Recorder::complete(Landed landed) const {
   Record record = std::move(landed.record);
   wire::Reply& reply = landed.reply;
-  if (record.outcome == Outcome::success && record.id.phase == Phase::measure) count_tokens(record, reply);
+  const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
+  if (is_measured && reply.generated) count_tokens(record, reply);
   record.chunks = std::move(reply.chunks);
   record.first_answer = reply.first_answer;
   record.usage = reply.usage;

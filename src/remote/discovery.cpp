@@ -79,6 +79,13 @@ std::vector<ServedModel> read_models(const Json& entries) {
   return models;
 }
 
+std::optional<ServerType> recognize(const Json& entry) {
+  const std::string owner = text_of(member(entry, "owned_by"));
+  if (owner == "llamacpp") return ServerType::llamacpp;
+  if (owner == "library" || owner == "ollama") return ServerType::ollama;
+  return std::nullopt;
+}
+
 void fill_lengths(std::vector<ServedModel>& models, const Json& length) {
   for (ServedModel& model : models) {
     if (!model.max_model_len) model.max_model_len = length_of(length);
@@ -105,6 +112,7 @@ Discovery discover(const ServerPlan& server, std::span<const Header> headers, Du
   Discovery result{.status = reply.status};
   if (entries.is_array()) {
     result.models = read_models(entries);
+    if (!entries.empty()) result.looks_like = recognize(entries.front());
   } else if (text_of(member(list, "object")) != "list") {  // Ollama's empty list has a null for `data`.
     result.outcome = outcome_of(reply);
     result.problem = "GET /v1/models: " + problem_of(reply, headers);
@@ -118,7 +126,7 @@ Discovery discover(const ServerPlan& server, std::span<const Header> headers, Du
       result = {.status = reply.status, .models = {{.id = id}}};
     }
     fill_lengths(result.models, member(info, "max_total_tokens"));
-  } else if (lacks_length && text_of(member(entries.front(), "owned_by")) == "llamacpp") {
+  } else if (lacks_length && result.looks_like.value_or(server.type) == ServerType::llamacpp) {
     // The list's n_ctx_train is the length of training, not the server's limit.
     const Json properties = json_of(get("/props"));
     fill_lengths(result.models, member(member(properties, "default_generation_settings"), "n_ctx"));

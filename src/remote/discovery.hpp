@@ -30,6 +30,7 @@ struct Discovery {
   int status = 0;       // Of the model list's reply; 0 without one.
   std::string problem;  // Unless listed, a phrase for people, such as "GET /v1/models: HTTP 401: bad key".
   std::vector<ServedModel> models;
+  std::optional<ServerType> looks_like;  // If the list is that of llama.cpp or Ollama.
 };
 
 // Asks the server for its models, with the plan's certificates and no proxy, as inference requests do. What

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,22 +14,48 @@ namespace inferometer::wire {
 class BodyFields;
 class Json;
 
+// What a reply's earlier events said, for APIs whose later ones build on it.
+struct Earlier {
+  std::optional<std::int64_t> fresh_input, cache_reads, cache_writes;
+  std::int64_t output_tokens = 0;
+  std::int64_t cumulative_events = 0;  // Those whose text began with all the text before them.
+};
+
 // What one stream event, or one whole reply, says.
 struct Event {
-  explicit Event(std::string& reply_text) : text{reply_text} {}
+  Event(std::string& reply_text, Earlier& earlier_events) : text{reply_text}, earlier{earlier_events} {}
 
-  std::string& text;        // Generated output of every kind is appended here.
-  bool has_answer = false;  // Some of it was not reasoning.
-  bool recognized = false;  // It has the shape of this API's replies.
-  std::string_view finish_reason;
+  void add_reasoning(std::string_view more) {
+    text += more;
+    has_output = has_output || !more.empty();
+  }
+  void add_answer(std::string_view more) {
+    add_reasoning(more);
+    has_answer = has_answer || !more.empty();
+  }
+
+  std::string& text;  // The reply's generated output of every kind.
+  Earlier& earlier;
+  bool has_output = false;
+  bool has_answer = false;         // Some of the output was not reasoning.
+  bool recognized = false;         // It has the shape of this API's replies.
+  bool failed = false;             // In a way that only this API has.
+  bool is_last = false;            // It stands for [DONE].
+  std::string_view finish_reason;  // In the words of OpenAI's chat, where it has one.
   Usage usage;
+  std::optional<std::int64_t> tokens_so_far;  // If the event says so outside its usage.
 };
 
 // One API's spelling. To add one, write these functions in a file of their own and list them in api.cpp.
 struct Api {
   std::string_view route;
-  void (*write_request)(const Request& request, BodyFields& body);
+  // Both throw an Error for what the API cannot express. Fields come in the spelling of OpenAI's chat.
+  void (*write_prompt)(const Request& request, BodyFields& body);
+  JsonField (*translate_field)(const JsonField& field);
   void (*read_event)(const Json& json, Event& event);
+  std::string_view options_key;  // The object that holds the limit and other options; empty for the body.
+  bool names_model = true;
+  bool generates = true;
 };
 
 const Api& api_for(ApiType type);

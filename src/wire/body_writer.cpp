@@ -1,25 +1,17 @@
 #include "wire/body_writer.hpp"
 
-#include <algorithm>
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
 
-#include "core/json_text.hpp"
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "wire/body_fields.hpp"
+#include "wire/document.hpp"
 
 namespace inferometer::wire {
 namespace {
 
-using Document = nlohmann::ordered_json;
-
-std::string spaced(const Document& value) {
-  if (!value.is_structured()) return value.dump();
-  std::string items;
-  for (const auto& [key, item] : value.items()) {
-    if (!items.empty()) items += ", ";
-    if (value.is_object()) items += json_string(key) + ": ";
-    items += spaced(item);
-  }
-  return value.is_object() ? '{' + items + '}' : '[' + items + ']';
-}
+bool is_limit(std::string_view key) { return std::ranges::count(limit_keys, key) > 0; }
 
 // Objects merge and null removes. Unlike a JSON merge patch, this keeps the nulls inside a new value,
 // such as a schema's "default": null.
@@ -35,65 +27,107 @@ void merge(Document& into, const Document& extra) {
   }
 }
 
-Document constant_fields(const Plan& plan) {
-  Document fields{{"ignore_eos", plan.server.ignore_eos}, {"stream", plan.api.streaming}};
-  if (plan.api.streaming) fields["stream_options"] = {{"include_usage", true}};
-  if (!plan.api.response_format.empty())
-    fields["response_format"] = Document::parse(plan.api.response_format);
+Document own_fields(const Plan& plan, const Api& api, const Dialect& dialect) {
+  Document fields = Document::object();
+  const auto options = [&]() -> Document& {
+    return api.options_key.empty() ? fields : fields[std::string{api.options_key}];
+  };
+  if (plan.server.ignore_eos && dialect.ignore_eos) options()["ignore_eos"] = true;
+  if (api.generates) fields["stream"] = plan.api.streaming;
+  if (plan.api.streaming && dialect.stream_options) fields["stream_options"] = {{"include_usage", true}};
+  if (!plan.api.response_format.empty()) {
+    const JsonField format = api.translate_field({"response_format", plan.api.response_format});
+    options()[format.key] = parse_field(format);
+  }
   return fields;
+}
+
+// The limit that `extra` puts in the place of each request's own; 0 if it only removes that.
+std::optional<std::int64_t> fixed_limit(const Document& extra, const Dialect& dialect) {
+  if (dialect.limit_key.empty()) return 0;
+  for (const std::string_view key : limit_keys) {
+    if (const Document& limit = member(extra, key); limit.is_number_integer())
+      return limit.get<std::int64_t>();
+  }
+  return extra.contains(std::string{dialect.limit_key}) ? std::optional<std::int64_t>{0} : std::nullopt;
+}
+
+// The run decides these, whatever a dataset's row says.
+bool is_ours(std::string_view key) {
+  return is_limit(key) || key == "model" || key == "stream" || key == "stream_options" || key == "ignore_eos";
+}
+
+// Several replies in one, or the prompt in front of it, would be timed as one reply's tokens.
+void require_one_plain_reply(const JsonField& field) {
+  const bool is_several = (field.key == "n" || field.key == "best_of") && parse_field(field) > 1;
+  if (!is_several && (field.key != "echo" || parse_field(field) != true)) return;
+  throw Error{fmt::format("a request has \"{}\": {}, which would make its TPOT and lengths wrong", field.key,
+                          field.json),
+              fmt::format("leave it out with api.extra_body: {{{}: null}}", field.key)};
 }
 
 }  // namespace
 
-std::string url_of(const ContentPart& part) {
-  return part.mime_type.empty() ? part.data : "data:" + part.mime_type + ";base64," + part.data;
-}
-
-void BodyFields::add_text(std::string_view key, std::string_view text) {
-  if (begin(key)) append_json_string(out_, text);
-}
-
-void BodyFields::add_integer(std::string_view key, std::int64_t number) {
-  if (begin(key)) append_integer(out_, number);
-}
-
-bool BodyFields::begin(std::string_view key) {
-  if (std::ranges::find(overridden_, key) != overridden_.end()) return false;
-  if (out_.back() != '{') out_ += ", ";
-  append_json_string(out_, key);
-  out_ += ": ";
-  return true;
-}
-
-BodyWriter::BodyWriter(const Plan& plan) : api_{api_for(plan.api.type)}, model_{plan.server.model} {
-  const Document extra =
-      plan.api.extra_body.empty() ? Document::object() : Document::parse(plan.api.extra_body);
-  for (const auto& [key, value] : extra.items()) {
-    overridden_.push_back(key);
-    if ((key == "max_tokens" || key == "max_completion_tokens") && value.is_number_integer()) {
-      max_tokens_ = value.get<std::int64_t>();
+BodyWriter::BodyWriter(const Plan& plan)
+    : api_{api_for(plan.api.type)},
+      dialect_{dialect_of(plan.server.type, plan.api.type)},
+      model_{plan.server.model} {
+  const auto constants = [](const Document& fields, const Document& extra) {
+    const std::string object = fields.is_object() ? spaced(fields) : "{}";
+    Constants result{.members = object.substr(1, object.size() - 2)};
+    for (const Document* source : {&fields, &extra}) {
+      for (const auto& field : source->items()) result.keys.push_back(field.key());
     }
-  }
-  Document fields = constant_fields(plan);
+    return result;
+  };
+  Document extra = plan.api.extra_body.empty() ? Document::object() : Document::parse(plan.api.extra_body);
+  Document fields = own_fields(plan, api_, dialect_);
   merge(fields, extra);
-  for (const auto& field : fields.items()) overridden_.push_back(field.key());
-  const std::string object = spaced(fields);
-  constant_fields_ = object.substr(1, object.size() - 2);
+
+  const bool nested = !api_.options_key.empty();
+  const Document& options = nested ? member(fields, api_.options_key) : fields;
+  const Document& extra_options = nested ? member(extra, api_.options_key) : extra;
+  options_ = constants(options, extra_options);
+  max_tokens_ = fixed_limit(extra_options, dialect_);
+  ignores_eos_ = member(options, "ignore_eos") == true;
+  for (Document* object : {&fields, &extra}) {
+    if (nested) object->erase(std::string{api_.options_key});
+  }
+  top_ = constants(fields, extra);
 }
 
 std::string BodyWriter::body(const Request& request) const {
   std::string out;
-  out.reserve(request.prompt.size() + model_.size() + constant_fields_.size() + 128);
-  out += '{';
-  BodyFields fields{out, overridden_};
-  fields.add_text("model", request.tags.adapter.empty() ? model_ : request.tags.adapter);
-  api_.write_request(request, fields);
-  for (const JsonField& field : request.fields)
-    fields.add(field.key, [&](std::string& to) { to += field.json; });
-  if (out.size() > 1 && !constant_fields_.empty()) out += ", ";
-  out += constant_fields_;
-  out += '}';
+  out.reserve(request.prompt.size() + model_.size() + top_.members.size() + 128);
+  BodyFields fields{out, top_.keys, dialect_};
+  if (api_.names_model)
+    fields.add_text("model", request.tags.adapter.empty() ? model_ : request.tags.adapter);
+  api_.write_prompt(request, fields);
+  if (api_.options_key.empty()) {
+    write_options(request, fields);
+  } else {
+    fields.add(api_.options_key, [&](std::string& to) {
+      BodyFields options{to, options_.keys, dialect_};
+      write_options(request, options);
+      options.close(options_.members);
+    });
+  }
+  fields.close(top_.members);
   return out;
 }
+
+void BodyWriter::write_options(const Request& request, BodyFields& fields) const {
+  if (!max_tokens_) fields.add_integer(dialect_.limit_key, request.max_tokens);
+  for (const JsonField& field : request.fields) {
+    const bool overridden =
+        std::ranges::count(top_.keys, field.key) + std::ranges::count(options_.keys, field.key) > 0;
+    if (overridden || is_ours(field.key)) continue;
+    require_one_plain_reply(field);
+    const JsonField translated = api_.translate_field(field);
+    fields.add_json(translated.key, translated.json);
+  }
+}
+
+bool asks_full_length(const Plan& plan) { return BodyWriter{plan}.asks_full_length(); }
 
 }  // namespace inferometer::wire

@@ -2,50 +2,16 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "core/dialect.hpp"
 #include "core/plan.hpp"
 #include "core/request.hpp"
 #include "wire/api.hpp"
 
 namespace inferometer::wire {
-
-// `append_item(out, item)` writes one item's JSON.
-void append_list(std::string& out, const auto& items, const auto& append_item) {
-  out += '[';
-  for (bool first = true; const auto& item : items) {
-    if (!std::exchange(first, false)) out += ", ";
-    append_item(out, item);
-  }
-  out += ']';
-}
-
-// A media part's link, or its bytes as a data URL.
-std::string url_of(const ContentPart& part);
-
-// Writes the members of a body, leaving out those that the config sets or removes.
-class BodyFields {
- public:
-  BodyFields(std::string& out, std::span<const std::string> overridden)
-      : out_{out}, overridden_{overridden} {}
-
-  // `write_value` appends the value's JSON to the string it is given.
-  void add(std::string_view key, const auto& write_value) {
-    if (begin(key)) write_value(out_);
-  }
-  void add_text(std::string_view key, std::string_view text);
-  void add_integer(std::string_view key, std::int64_t number);
-
- private:
-  bool begin(std::string_view key);
-
-  std::string& out_;
-  std::span<const std::string> overridden_;
-};
 
 // Request bodies, spaced as inference-perf spaces them so that their sizes compare. Thread-safe.
 class BodyWriter {
@@ -53,16 +19,30 @@ class BodyWriter {
   explicit BodyWriter(const Plan& plan);
 
   std::string_view route() const { return api_.route; }
+  // Throws an Error for a request that the API or the server cannot take.
   std::string body(const Request& request) const;
-  // The output limit that the body really carries.
+  // The output limit that the body really carries; 0 for none.
   std::int64_t max_tokens(const Request& request) const { return max_tokens_.value_or(request.max_tokens); }
+  bool asks_full_length() const { return ignores_eos_ && max_tokens_ != 0; }
 
  private:
+  // What the config fixes in the body, or in its object of options.
+  struct Constants {
+    std::string members;
+    std::vector<std::string> keys;  // Also those that it removes.
+  };
+
+  void write_options(const Request& request, BodyFields& fields) const;
+
   const Api& api_;
+  Dialect dialect_;
   std::string model_;
-  std::string constant_fields_;
-  std::vector<std::string> overridden_;
+  Constants top_, options_;
   std::optional<std::int64_t> max_tokens_;
+  bool ignores_eos_ = false;
 };
+
+// Whether bodies ask the server to go on to the output limit, so that a shorter reply is a fault.
+bool asks_full_length(const Plan& plan);
 
 }  // namespace inferometer::wire

@@ -35,6 +35,12 @@ class Json {
   // A whole number that can be a count of tokens, also if written as 12.0.
   std::optional<std::int64_t> count() const;
 
+  // Of an array; else 0.
+  std::int64_t size() const {
+    simdjson::dom::array array;
+    return present_ && element_.get(array) == simdjson::SUCCESS ? static_cast<std::int64_t>(array.size()) : 0;
+  }
+
   void for_each(const auto& visit) const {
     simdjson::dom::array array;
     if (!present_ || element_.get(array) != simdjson::SUCCESS) return;

@@ -3,32 +3,27 @@
 #include <fmt/core.h>
 
 #include "core/json_text.hpp"
-#include "wire/body_writer.hpp"
+#include "wire/body_fields.hpp"
 #include "wire/json.hpp"
 
 namespace inferometer::wire {
 namespace {
 
-void add_answer(std::string_view text, Event& event) {
-  event.text += text;
-  event.has_answer = event.has_answer || !text.empty();
-}
-
 void read_call(const Json& function, Event& event) {
-  add_answer(function["name"].text(), event);
-  add_answer(function["arguments"].text(), event);
+  event.add_answer(function["name"].text());
+  event.add_answer(function["arguments"].text());
 }
 
 // A stream's delta, or a whole reply's message.
 void read_message(const Json& message, Event& event) {
   // Some servers send the same reasoning under both names.
   const std::string_view reasoning = message["reasoning"].text();
-  event.text += reasoning.empty() ? message["reasoning_content"].text() : reasoning;
+  event.add_reasoning(reasoning.empty() ? message["reasoning_content"].text() : reasoning);
 
   const Json content = message["content"];
-  add_answer(content.text(), event);
-  content.for_each([&](const Json& part) { add_answer(part["text"].text(), event); });
-  add_answer(message["refusal"].text(), event);
+  event.add_answer(content.text());
+  content.for_each([&](const Json& part) { event.add_answer(part["text"].text()); });
+  event.add_answer(message["refusal"].text());
   message["tool_calls"].for_each([&](const Json& call) { read_call(call["function"], event); });
   read_call(message["function_call"], event);
 }
@@ -80,19 +75,14 @@ std::string messages_json(std::span<const Message> messages) {
   return json;
 }
 
-void write_completion_request(const Request& request, BodyFields& body) {
-  if (request.prompt_ids.empty()) {
-    body.add_text("prompt", request.prompt);
-  } else {
-    body.add("prompt", [&](std::string& out) { append_list(out, request.prompt_ids, append_integer); });
-  }
-  if (request.has_special_tokens) body.add("add_special_tokens", [](std::string& out) { out += "false"; });
-  body.add_integer("max_tokens", request.max_tokens);
+void write_completion_prompt(const Request& request, BodyFields& body) {
+  body.add_prompt(request, "prompt", "prompt");
 }
 
-void write_chat_request(const Request& request, BodyFields& body) {
-  body.add("messages", [&](std::string& out) { append_list(out, request.messages, append_message); });
-  body.add_integer("max_tokens", request.max_tokens);
+void write_chat_prompt(const Request& request, BodyFields& body) {
+  Message storage;
+  body.add("messages",
+           [&](std::string& out) { append_list(out, conversation_of(request, storage), append_message); });
 }
 
 void read_openai_event(const Json& json, Event& event) {
@@ -102,16 +92,20 @@ void read_openai_event(const Json& json, Event& event) {
     if (const Json delta = choice["delta"]) {
       read_message(delta, event);
     } else if (const Json text = choice["text"]) {
-      add_answer(text.text(), event);
+      event.add_answer(text.text());
     } else {
       read_message(choice["message"], event);
     }
+    if (const std::int64_t ids = choice["token_ids"].size(); ids > 0) {
+      event.tokens_so_far = event.earlier.output_tokens += ids;
+    }
     if (const auto reason = choice["finish_reason"].text(); !reason.empty()) event.finish_reason = reason;
   });
+  const Json timings = json["timings"];  // llama.cpp
+  if (!event.tokens_so_far) event.tokens_so_far = timings["predicted_n"].count();
   if (const Json usage = json["usage"]) {
     event.usage = read_usage(usage);
-    if (!event.usage.cached_tokens)
-      event.usage.cached_tokens = json["timings"]["cache_n"].count();  // llama.cpp
+    if (!event.usage.cached_tokens) event.usage.cached_tokens = timings["cache_n"].count();
   }
 }
 

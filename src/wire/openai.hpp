@@ -11,8 +11,8 @@ namespace inferometer::wire {
 // The JSON of a chat's `messages`.
 std::string messages_json(std::span<const Message> messages);
 
-void write_completion_request(const Request& request, BodyFields& body);
-void write_chat_request(const Request& request, BodyFields& body);
+void write_completion_prompt(const Request& request, BodyFields& body);
+void write_chat_prompt(const Request& request, BodyFields& body);
 void read_openai_event(const Json& json, Event& event);
 
 }  // namespace inferometer::wire

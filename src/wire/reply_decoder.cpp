@@ -18,9 +18,29 @@ void merge(Usage& into, const Usage& newer) {
   }
 }
 
+bool is_error(const Json& json) {
+  return json["error"] || json["object"].text() == "error" || json["type"].text() == "error";
+}
+
+Json usage_object(const Json& json) {
+  for (const Json& usage : {json["usage"], json["message"]["usage"], json["response"]["usage"]}) {
+    if (usage) return usage;
+  }
+  return json["meta_info"];
+}
+
+// The cause may stand after a long copy of the request and the output.
+std::string cause_in(const Json& json, std::string_view text) {
+  for (const Json& cause : {json["response"]["error"], json["meta_info"]["finish_reason"]}) {
+    if (cause) return cause.dump();
+  }
+  return std::string{text};
+}
+
 }  // namespace
 
 ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies) : api_{api} {
+  reply_.generated = api.generates;
   if (keep_bodies) reply_.bodies.emplace();
 }
 
@@ -65,9 +85,9 @@ void ReplyDecoder::take_event(const SseEvent& event) {
   }
 }
 
-void ReplyDecoder::take_json(std::string_view text, bool is_error) {
+void ReplyDecoder::take_json(std::string_view text, bool is_error_event) {
   const std::optional<Json> json = Json::parse(text);
-  if (is_error || (json && ((*json)["error"] || (*json)["object"].text() == "error"))) {
+  if (is_error_event || (json && is_error(*json))) {
     fail("ServerError", text);
     return;
   }
@@ -75,14 +95,15 @@ void ReplyDecoder::take_json(std::string_view text, bool is_error) {
     fail("ContentTypeError", "the reply is not valid JSON: " + excerpt(text, max_error_bytes));
     return;
   }
-  const std::size_t text_before = reply_.text.size();
-  Event event{reply_.text};
+  Event event{reply_.text, earlier_};
   api_.read_event(*json, event);
   recognized_ = recognized_ || event.recognized;
-  if (form_ == Form::stream && reply_.text.size() > text_before) add_chunk(event, text);
+  done_ = done_ || event.is_last;
+  if (event.failed) fail("ServerError", cause_in(*json, text));
+  if (form_ == Form::stream && event.has_output) add_chunk(event, text);
   if (event.usage != Usage{}) {
     merge(reply_.usage, event.usage);
-    if (reply_.bodies) reply_.bodies->usage = (*json)["usage"].dump();
+    if (reply_.bodies) reply_.bodies->usage = usage_object(*json).dump();
   }
   if (event.finish_reason.empty()) return;
   reply_.finish_reason = excerpt(event.finish_reason, 64);
@@ -97,7 +118,8 @@ void ReplyDecoder::add_chunk(const Event& event, std::string_view json_text) {
   reply_.chunk_ends.push_back(static_cast<std::uint32_t>(reply_.text.size()));
   if (event.has_answer && !reply_.first_answer) reply_.first_answer = at_;
   if (reply_.bodies) reply_.bodies->chunk_events.emplace_back(json_text);
-  if (const auto total = event.usage.completion_tokens; total && *total > counted_tokens_) {
+  const auto total = event.usage.completion_tokens ? event.usage.completion_tokens : event.tokens_so_far;
+  if (total && *total > counted_tokens_) {
     chunk.tokens = static_cast<std::uint32_t>(*total - std::exchange(counted_tokens_, *total));
     ++counted_chunks_;
   }
@@ -109,7 +131,7 @@ Reply ReplyDecoder::finish() {
   } else if (form_ == Form::stream) {
     finish_stream();
   } else if (form_ == Form::whole && !reply_.error) {
-    take_json(whole_, false);
+    finish_whole();
   }
   if (!recognized_) {
     const std::string& body = form_ == Form::stream ? events_.stray_text() : whole_;
@@ -129,6 +151,20 @@ void ReplyDecoder::finish_stream() {
     const std::string& stray = events_.stray_text();
     fail("ClientPayloadError", "the stream ended with neither a finish reason nor [DONE]" +
                                    (stray.empty() ? "" : ", after this text: " + stray));
+  }
+}
+
+void ReplyDecoder::finish_whole() {
+  const std::string_view body = trim(whole_);
+  const std::string_view first_line = body.substr(0, body.find('\n'));
+  if (body.starts_with('<')) {
+    fail("ContentTypeError",
+         "the reply is an HTML page, perhaps a proxy's: " + excerpt(body, max_error_bytes));
+  } else if (first_line.size() < body.size() && Json::parse(first_line)) {
+    fail("ContentTypeError",
+         "the reply is lines of JSON (NDJSON), not server-sent events: " + excerpt(body, max_error_bytes));
+  } else {
+    take_json(body, false);
   }
 }
 

@@ -14,7 +14,8 @@
 namespace inferometer::wire {
 
 struct Reply {
-  std::string text;  // All generated output: reasoning, answer and tool calls.
+  std::string text;       // All generated output: reasoning, answer and tool calls.
+  bool generated = true;  // False for embeddings, which have no output to count.
   std::vector<Chunk> chunks;
   std::vector<std::uint32_t> chunk_ends;  // Where each chunk's part of `text` ends.
   bool server_counted_chunks = false;     // Each chunk's tokens are the server's count, and not just 1.
@@ -49,9 +50,10 @@ class ReplyDecoder {
 
   void feed_stream(std::string_view& bytes);
   void take_event(const SseEvent& event);
-  void take_json(std::string_view text, bool is_error);
+  void take_json(std::string_view text, bool is_error_event);
   void add_chunk(const Event& event, std::string_view json_text);
   void finish_stream();
+  void finish_whole();
   void fail(std::string type, std::string_view message);
   void fail_with_status();
   Reply release();
@@ -59,6 +61,7 @@ class ReplyDecoder {
   const Api& api_;
   SseParser events_{max_event_bytes};
   Reply reply_;
+  Earlier earlier_;
   std::string whole_;
   ByteTail tail_;
   int status_ = 200;

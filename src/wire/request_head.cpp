@@ -29,7 +29,13 @@ std::vector<Header> request_headers(const Plan& plan) {
                               {"Accept", "*/*"},
                               {"Accept-Encoding", "identity"},
                               {"Content-Type", "application/json"}};
-  if (!plan.server.api_key.empty()) set(headers, {"Authorization", "Bearer " + plan.server.api_key});
+  const std::string& key = plan.server.api_key;
+  const bool is_anthropic = plan.api.type == ApiType::anthropic_messages;
+  if (is_anthropic) set(headers, {"anthropic-version", "2023-06-01"});
+  if (is_anthropic && !key.empty()) set(headers, {"x-api-key", key});
+  // vLLM wants a bearer token on every route, Anthropic's too.
+  const bool takes_bearer = !is_anthropic || plan.server.type != ServerType::openai;
+  if (takes_bearer && !key.empty()) set(headers, {"Authorization", "Bearer " + key});
   for (const Header& header : plan.api.headers) set(headers, header);
   return headers;
 }

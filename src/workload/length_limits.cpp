@@ -138,6 +138,7 @@ bool all_can_be_sent(const LengthLimits& limits, const LengthBounds& bounds) {
 }  // namespace
 
 std::optional<Lengths> LengthLimits::apply(Lengths lengths) const {
+  if (!generates) lengths.output = 0;
   if (fits(lengths) || overflow == Overflow::error || overflow == Overflow::send) return lengths;
   if (overflow == Overflow::skip) return std::nullopt;
   // The longer part is cut first, and neither below half of the room.
@@ -152,7 +153,7 @@ std::optional<Lengths> LengthLimits::apply(Lengths lengths) const {
 
 Lengths LengthLimits::possible(Lengths lengths) const {
   return {std::clamp(lengths.input, shortest_prompt.value_or(0), max_prompt_tokens),
-          std::max<std::int64_t>(lengths.output, 1)};
+          std::max<std::int64_t>(lengths.output, generates ? 1 : 0)};
 }
 
 LengthCheck check_lengths(const LengthLimits& limits, const ItemSource& items, const StageCounts& counts) {

@@ -18,10 +18,11 @@ struct LengthLimits {
   std::optional<std::int64_t> context;          // The server's, if known.
   std::int64_t added_tokens = 0;                // On top of a prompt's length: a chat template, or a salt.
   Overflow overflow = Overflow::error;
-  bool streams = false;  // The items are rows of a dataset, so another can take the place of one left out.
+  bool streams = false;   // The items are rows of a dataset, so another can take the place of one left out.
+  bool generates = true;  // False for embeddings, whose output length is 0 whatever the data says.
 
   bool fits(std::int64_t tokens) const { return !context || tokens + added_tokens <= *context; }
-  bool fits(Lengths lengths) const { return fits(lengths.input + lengths.output); }
+  bool fits(Lengths lengths) const { return fits(lengths.input + (generates ? lengths.output : 0)); }
 
   // What `overflow` makes of a request. Absent: it is skipped.
   std::optional<Lengths> apply(Lengths lengths) const;

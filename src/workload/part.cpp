@@ -55,7 +55,8 @@ std::optional<Item> Part::Reader::next() {
 
 Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
            const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace)
-    : plan_{with_data(plan, data)},
+    : generates_{plan.api.type != ApiType::embeddings},
+      plan_{with_data(plan, data)},
       dressing_{plan_, tokenizer, chat_template},
       source_{make_source(plan_, tokenizer, std::move(trace), dressing_tokens())},
       limits_{find_limits()} {}
@@ -74,7 +75,8 @@ LengthLimits Part::find_limits() const {
       .context = plan_.server.max_model_len,
       .added_tokens = from_server + (shortest ? 0 : dressing_tokens()),
       .overflow = plan_.data.overflow,
-      .streams = !source_.items->bounds()};
+      .streams = !source_.items->bounds(),
+      .generates = generates_};
   if (!limits.context && (limits.overflow == Overflow::clip || limits.overflow == Overflow::skip)) {
     log::warning(
         {.problem = fmt::format("cannot {} long requests, as the server's context length is not known",
@@ -114,7 +116,7 @@ Request Part::build(const Ticket& ticket) const {
     // Only the salt of measured requests is in the context check.
     const std::int64_t room =
         *limits_.context - limits_.added_tokens - ticket.lengths.input - Dressing::max_salt_tokens;
-    if (!to_length) request.max_tokens = std::clamp<std::int64_t>(room, 1, request.max_tokens);
+    if (!to_length && generates_) request.max_tokens = std::clamp<std::int64_t>(room, 1, request.max_tokens);
   }
   return request;
 }

@@ -54,6 +54,7 @@ class Part {
   LengthLimits find_limits() const;
   Request build_to_length(Ticket ticket, const std::string& salt) const;
 
+  bool generates_;
   Plan plan_;  // As the data type sees it.
   Dressing dressing_;
   DataSource source_;

@@ -18,7 +18,17 @@ inline Reply decode(ApiType api, std::string_view body, Seed split, int status =
 
 inline bool same_result(const Reply& a, const Reply& b) {
   return a.text == b.text && a.chunks == b.chunks && a.chunk_ends == b.chunk_ends && a.usage == b.usage &&
-         a.first_answer == b.first_answer && a.finish_reason == b.finish_reason && a.error == b.error;
+         a.first_answer == b.first_answer && a.finish_reason == b.finish_reason && a.error == b.error &&
+         a.received == b.received;
+}
+
+// Whether every API reads the same from the body whole as from its pieces.
+inline bool splits_alike(std::string_view body, Seed split) {
+  for (std::size_t i = 0; i < names_of(ApiType{}).size(); ++i) {
+    const auto api = static_cast<ApiType>(i);
+    if (!same_result(decode(api, body, 0), decode(api, body, split))) return false;
+  }
+  return true;
 }
 
 }  // namespace inferometer::wire

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "wire/decoding.hpp"
+#include "wire/streams.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -9,28 +9,8 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::string event(const std::string& json) { return "data: " + json + "\n\n"; }
-std::string delta(const std::string& members) { return event(R"({"choices": [{"delta": {)" + members + "}}]}"); }
-std::string text(const std::string& content) { return delta(R"("content": ")" + content + '"'); }
-
-const std::string finish = event(R"({"choices": [{"delta": {}, "finish_reason": "length"}]})");
+const std::string finish = finish_with("length");
 const std::string usage = event(R"({"choices": [], "usage": {"prompt_tokens": 7, "completion_tokens": 5}})");
-const std::string done = event("[DONE]");
-
-// Also checks that no way of splitting the bytes changes the result.
-Reply chat(const std::string& body, int status = 200) {
-  Reply whole = decode(ApiType::chat, body, 0, status);
-  for (Seed split = 1; split < 20; ++split) {
-    EXPECT_TRUE(same_result(whole, decode(ApiType::chat, body, split, status))) << split << ": " << body;
-  }
-  return whole;
-}
-
-Reply timed(const std::vector<std::pair<Duration, std::string>>& reads) {
-  ReplyDecoder decoder{api_for(ApiType::chat), false};
-  for (const auto& [at, bytes] : reads) EXPECT_TRUE(decoder.feed(bytes, at));
-  return decoder.finish();
-}
 
 TEST(Stream, OnlyEventsWithOutputAreChunks) {
   const Reply reply = timed({{20ms, delta(R"("role": "assistant", "content": "")")},
@@ -48,7 +28,8 @@ TEST(Stream, OnlyEventsWithOutputAreChunks) {
 
 TEST(Stream, AChunkArrivesWithTheEndOfItsEvent) {
   const std::string bytes = text("a");
-  EXPECT_THAT(timed({{1ms, bytes.substr(0, 9)}, {2ms, bytes.substr(9)}, {3ms, done}}).chunks, ElementsAre(Chunk{2ms}));
+  EXPECT_THAT(timed({{1ms, bytes.substr(0, 9)}, {2ms, bytes.substr(9)}, {3ms, done}}).chunks,
+              ElementsAre(Chunk{2ms}));
 }
 
 TEST(Stream, ReasoningIsOutputButNotTheAnswer) {
@@ -62,7 +43,8 @@ TEST(Stream, ReasoningIsOutputButNotTheAnswer) {
 
 TEST(Stream, RunningUsageCountsEachChunkButAFinalTotalDoesNot) {
   const auto counted = [](int total) {
-    return event(R"({"choices": [{"text": "x"}], "usage": {"completion_tokens": )" + std::to_string(total) + "}}");
+    return event(R"({"choices": [{"text": "x"}], "usage": {"completion_tokens": )" + std::to_string(total) +
+                 "}}");
   };
   EXPECT_THAT(chat(counted(1) + counted(4) + done).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{1ms, 3}));
   EXPECT_THAT(chat(text("x") + counted(4) + done).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{1ms, 1}));
@@ -72,8 +54,9 @@ TEST(Stream, EveryLegalFramingReadsAlike) {
   const std::string json = R"({"choices": [{"text": "é", "finish_reason": "stop"}]})";
   for (const std::string& body :
        {"data:" + json + "\n\n", "data: " + json + "\r\n\r\ndata: [DONE]\r\n\r\n", "data: " + json + "\r\r",
-        "\xEF\xBB\xBF" + event(json), "\n:\n\nid: 1\nretry: 5\nevent: message\n" + event(json), "data: " + json,
-        "event: ping\ndata: 12:00\n\n" + event(json), "data: {\ndata: " + json.substr(1) + "\n\n"}) {
+        "\xEF\xBB\xBF" + event(json), "\n:\n\nid: 1\nretry: 5\nevent: message\n" + event(json),
+        "data: " + json, "event: ping\ndata: 12:00\n\n" + event(json),
+        "data: {\ndata: " + json.substr(1) + "\n\n"}) {
     const Reply reply = chat(body);
     EXPECT_FALSE(reply.error) << body;
     EXPECT_EQ(reply.text, "é") << body;
@@ -82,7 +65,8 @@ TEST(Stream, EveryLegalFramingReadsAlike) {
 
 TEST(Stream, BrokenCharactersAndNonNumbersAreAccepted) {
   EXPECT_EQ(chat(text("\xE4\xB8") + text("\\ud83d") + done).text, "\ufffd\ufffd\ufffd");
-  EXPECT_EQ(chat(delta(R"("logprob": -Infinity, "content": "NaN \" \ud83d\ude00")") + done).text, "NaN \" \U0001F600");
+  EXPECT_EQ(chat(delta(R"("logprob": -Infinity, "content": "NaN \" \ud83d\ude00")") + done).text,
+            "NaN \" \U0001F600");
 }
 
 TEST(Stream, AnEventOfAMegabyteParses) {
@@ -91,7 +75,8 @@ TEST(Stream, AnEventOfAMegabyteParses) {
 }
 
 TEST(WholeReply, GivesTextAndUsageButNoChunks) {
-  const Reply reply = chat(R"( {"choices": [{"message": {"content": "hi", "tool_calls": null}, "finish_reason": "stop"}],
+  const Reply reply =
+      chat(R"( {"choices": [{"message": {"content": "hi", "tool_calls": null}, "finish_reason": "stop"}],
       "usage": {"prompt_tokens": 3, "completion_tokens": 1.0, "prompt_tokens_details": {"cached_tokens": 2}}})");
   EXPECT_FALSE(reply.error);
   EXPECT_EQ(reply.text, "hi");
@@ -104,7 +89,8 @@ TEST(Failure, IsNeverASuccessAndKeepsItsCause) {
     std::string body, type, cause;
   };
   const std::vector<Case> cases{
-      {text("a") + event(R"({"error": {"message": "out of memory"}})") + done, "ServerError", "out of memory"},
+      {text("a") + event(R"({"error": {"message": "out of memory"}})") + done, "ServerError",
+       "out of memory"},
       {"event: error\ndata: overloaded\n\n", "ServerError", "overloaded"},
       {R"(error: {"message": "too long"})" + std::string{"\n\n"}, "ServerError", "too long"},
       {R"({"object": "error", "message": "no"})", "ServerError", R"("message": "no")"},
@@ -127,6 +113,35 @@ TEST(Failure, IsNeverASuccessAndKeepsItsCause) {
 TEST(Failure, ByStatusKeepsABoundedBody) {
   EXPECT_EQ(chat("slow down", 429).error, (RequestError{"HTTP Error 429", "slow down"}));
   EXPECT_EQ(chat(std::string(20'000, 'x'), 500).error->message.size(), ReplyDecoder::max_error_bytes + 3);
+}
+
+TEST(Failure, PastASizeLimitEndsTheReading) {
+  const std::string mebibyte(std::size_t{1} << 20U, 'x');
+  const std::string comment = ':' + mebibyte + '\n';
+  struct Case {
+    std::string start, piece;
+    int pieces;
+    std::string cause;
+  };
+  for (const Case& limit : {Case{"data: ", mebibyte, 64, "an event is over the limit of 64 MiB"},
+                            Case{"{", mebibyte, 64, "the reply is over the limit of 64 MiB"},
+                            Case{text("a"), comment, 1024, "the stream is over the limit of 1 GiB"}}) {
+    ReplyDecoder decoder{api_for(ApiType::chat), false};
+    int pieces = 0;
+    for (bool reading = decoder.feed(limit.start, 1ms); reading && pieces < 2000; ++pieces) {
+      reading = decoder.feed(limit.piece, 1ms);
+    }
+    EXPECT_EQ(pieces, limit.pieces);
+    EXPECT_EQ(error_of(decoder.cut_short(std::nullopt)), "ReplyTooLarge: " + limit.cause);
+  }
+}
+
+TEST(Failure, IsWhatJsonNestedPastTheLimitGives) {
+  const auto nested = [](std::size_t depth) {
+    return delta(R"("content": "a", "x": )" + std::string(depth, '[') + std::string(depth, ']')) + done;
+  };
+  EXPECT_EQ(error_of(chat(nested(1000))), "none");
+  EXPECT_THAT(error_of(chat(nested(1025))), HasSubstr("ContentTypeError"));
 }
 
 TEST(SseParser, StopsAtItsLimitHoweverTheEventGrows) {

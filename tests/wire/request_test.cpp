@@ -26,7 +26,7 @@ TEST(Body, OfAChatHasItsMessagesAndFormat) {
   EXPECT_EQ(
       BodyWriter{plan}.body(hello),
       R"({"model": "m", "messages": [{"role": "system", "content": "a"}, {"role": "user", "content": "b"}], )"
-      R"("max_tokens": 4, "ignore_eos": false, "stream": false, "response_format": {"type": "json_object"}})");
+      R"("max_tokens": 4, "stream": false, "response_format": {"type": "json_object"}})");
 }
 
 TEST(Body, TakesExtraFieldsWithTheirTypesAndLosesThoseSetToNull) {

@@ -14,9 +14,7 @@ Setting api_section() {
   const Words session_data{"shared_prefix", "conversation_replay", "otel_trace_replay", "weka_trace_replay",
                            "synthetic_agentic"};
   std::vector<Setting> keys{
-      choice("type", "The endpoint to call.", {"completion", "chat"})
-          .unbuilt({"anthropic_messages"})
-          .defaults_to("completion"),
+      choice("type", "The endpoint to call.", words_of<ApiType>()).defaults_to("completion"),
       boolean("streaming", "Streams replies, which TTFT, TPOT and ITL need.").defaults_to("false"),
       map_of(text("headers", "Sent with every request.")).secret(Secrecy::headers),
       choice("slo_unit", "The unit of the SLO headers' values. Unset: ms.", {"s", "ms", "us"}),
@@ -116,6 +114,15 @@ void read_api(Node& api, Plan& plan, Findings& findings) {
   plan.api.streaming = api["streaming"].is_true();
   plan.api.headers = read_headers(api.at("headers"), findings);
   plan.api.response_format = read_response_format(api["response_format"]);
+  if (plan.api.type == ApiType::embeddings) {
+    if (plan.api.streaming)
+      findings.refuse(api["streaming"], "does not apply to embeddings, which come whole");
+    if (api["response_format"].is_set())
+      findings.refuse(api["response_format"], "does not apply to embeddings");
+  } else if (plan.api.type == ApiType::anthropic_messages &&
+             api["response_format.type"].text == "json_object") {
+    findings.refuse(api["response_format.type"], "must be json_schema for api.type anthropic_messages");
+  }
   if (!api["extra_body"].children.empty()) plan.api.extra_body = to_json(api["extra_body"]);
   plan.report.header_ttft = read_slo_header(api, "ttft", findings);
   plan.report.header_tpot = read_slo_header(api, "tpot", findings);

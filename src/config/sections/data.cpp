@@ -90,7 +90,8 @@ std::optional<Distribution> read_lengths(Node& node, const Node& stages, const P
   const auto has_own = [&](const Node& stage) { return stage[node.key].is_set(); };
   const bool stages_have_theirs = !stages.children.empty() && std::ranges::all_of(stages.children, has_own);
   const bool has_trace = plan.data.trace || (plan.load.type == LoadType::trace_replay && !plan.load.trace);
-  if (makes_up_text(plan.data.type) && !node.is_set() && !stages_have_theirs && !has_trace) {
+  const bool is_used = plan.api.type != ApiType::embeddings || node.key == "input_distribution";
+  if (is_used && makes_up_text(plan.data.type) && !node.is_set() && !stages_have_theirs && !has_trace) {
     findings.refuse(node, fmt::format("is needed for {} data", name_of(plan.data.type)),
                     "give both distributions (or --input-len and --output-len), or neither and a trace");
   }

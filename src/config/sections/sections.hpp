@@ -20,6 +20,10 @@ void read_api(Node& api, Plan& plan, Findings& findings);
 Setting server_section();
 void read_server(Node& server, Plan& plan, Findings& findings);  // After the API.
 
+// After both: checks the settings that shape a body against what the API and the server take.
+void fit_body_to_server(Node& root, Plan& plan, Findings& findings);
+void drop_output_lengths(Node& root, Plan& plan, Findings& findings);  // For embeddings, after the stages.
+
 Setting tokenizer_section();
 void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings);
 

@@ -10,16 +10,21 @@ namespace inferometer::config {
 
 Setting server_section() {
   std::vector<Setting> keys{
-      choice("type", "The kind of server. `sim` and `mock` both start the built-in simulator.",
-             {"vllm", "sglang", "tgi", "sim", "mock"})
+      choice("type",
+             "The kind of server, which decides what a body holds. `sim` and `mock` both start the built-in "
+             "simulator.",
+             {"vllm", "sglang", "tgi", "llamacpp", "ollama", "trtllm", "openai", "sim", "mock"})
           .defaults_to("vllm"),
       text("base_url",
            "The server's address, such as `http://localhost:8000`. Several, joined by commas, take turns.")
           .alias("--url")
           .secret(Secrecy::url),
       text("model_name", "The model to ask for. Unset: the first that the server lists.").alias("--model"),
-      boolean("ignore_eos", "Asks the server to write the full output length.").defaults_to("true"),
-      text("api_key", "Sent as a bearer token.").alias("--api-key").secret(),
+      boolean("ignore_eos", "Asks the server to write the full output length. False leaves the field out.")
+          .defaults_to("true"),
+      text("api_key", "Sent as a bearer token, and as `x-api-key` for `anthropic_messages`.")
+          .alias("--api-key")
+          .secret(),
       text("cert_path", "A client certificate in PEM. Without `key_path`, this file also holds the key."),
       text("key_path", "The client certificate's key."),
       text("ca_path", "Authorities in PEM, to trust in place of the system's."),

@@ -93,7 +93,7 @@ class DatasetRule {
     if (!row.media.empty())
       throw Error{"this row holds media, which need the chat API", "add --api.type chat"};
     if (row.kind == Row::Kind::messages && type_ == DataType::file) {
-      throw Error{"this row holds chat messages, and the API is completion",
+      throw Error{"this row holds chat messages, and this api.type takes one text",
                   "add --api.type chat, or render them with --data.use_chat_template true"};
     }
   }

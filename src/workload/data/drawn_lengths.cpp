@@ -22,6 +22,10 @@ std::string describe_range(const Distribution& distribution) {
 }
 
 std::string describe_lengths(const StageLengths& lengths) {
+  if (largest(lengths.output) == 0) {
+    return largest(lengths.input) == 0 ? "with no output"
+                                       : fmt::format("of {} tokens", describe_range(lengths.input));
+  }
   const std::string output = describe_range(lengths.output);
   if (largest(lengths.input) == 0) return fmt::format("with {} tokens out", output);
   return fmt::format("of {} tokens, {} out", describe_range(lengths.input), output);

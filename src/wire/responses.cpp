@@ -1,0 +1,151 @@
+#include "wire/responses.hpp"
+
+#include <fmt/core.h>
+
+#include "core/error.hpp"
+#include "wire/body_fields.hpp"
+#include "wire/document.hpp"
+#include "wire/json.hpp"
+
+namespace inferometer::wire {
+namespace {
+
+Document part_of(const ContentPart& part) {
+  if (!part.media) return {{"type", "input_text"}, {"text", part.data}};
+  if (part.media != MediaKind::image) {
+    throw Error{fmt::format("api.type responses takes no {}", name_of(*part.media)), "use api.type: chat"};
+  }
+  return {{"type", "input_image"}, {"image_url", url_of(part)}, {"detail", "auto"}};
+}
+
+Document content_of(const Message& message) {
+  if (message.parts.empty() || message.role == "assistant") return text_of(message);
+  Document parts = Document::array();
+  for (const ContentPart& part : message.parts) parts.push_back(part_of(part));
+  return parts;
+}
+
+void add_items(const Message& message, Document& input) {
+  Document content = content_of(message);
+  if (message.role == "tool") {
+    input.push_back({{"type", "function_call_output"},
+                     {"call_id", find_field(message.fields, "tool_call_id")},
+                     {"output", std::move(content)}});
+    return;
+  }
+  const Document calls = find_field(message.fields, "tool_calls");
+  if (calls.empty() || content != "")
+    input.push_back({{"role", message.role}, {"content", std::move(content)}});
+  for (const Document& call : calls) {
+    const Document& arguments = member(function_of(call), "arguments");
+    input.push_back({{"type", "function_call"},
+                     {"call_id", member(call, "id")},
+                     {"name", member(function_of(call), "name")},
+                     {"arguments", arguments.is_string() ? arguments : Document(spaced(arguments))}});
+  }
+}
+
+// Chat's {"type": T, T: {...}} is {"type": T, ...} here.
+Document flattened(const Document& value) {
+  const Document& type = member(value, "type");
+  if (!type.is_string() || !member(value, type.get<std::string>()).is_object()) return value;
+  Document flat{{"type", type}};
+  flat.update(value[type.get<std::string>()]);
+  return flat;
+}
+
+Document tool_of(const Document& chat_tool) {
+  Document tool = flattened(chat_tool);
+  if (!tool.is_object()) return tool;
+  tool.emplace("type", "function");
+  if (tool["type"] != "function") return tool;
+  tool.emplace("parameters", nullptr);
+  tool.emplace("strict", false);  // Chat's default; here it is true.
+  return tool;
+}
+
+void read_delta(std::string_view type, std::string_view delta, Event& event) {
+  if (type == "response.output_text.delta" || type == "response.refusal.delta" ||
+      type == "response.function_call_arguments.delta" || type == "response.custom_tool_call_input.delta" ||
+      type == "response.mcp_call_arguments.delta") {
+    event.add_answer(delta);
+  } else if (type == "response.reasoning_text.delta" || type == "response.reasoning_summary_text.delta" ||
+             type == "response.reasoning.delta") {
+    event.add_reasoning(delta);
+  }
+}
+
+void read_item(const Json& item, Event& event) {
+  if (item["type"].text() == "reasoning") {
+    for (const char* key : {"summary", "content"}) {
+      item[key].for_each([&](const Json& part) { event.add_reasoning(part["text"].text()); });
+    }
+    return;
+  }
+  item["content"].for_each([&](const Json& part) {
+    event.add_answer(part["text"].text());
+    event.add_answer(part["refusal"].text());
+  });
+  event.add_answer(item["arguments"].text());
+  event.add_answer(item["input"].text());
+}
+
+std::string_view finish_reason_of(const Json& response, bool is_incomplete) {
+  if (is_incomplete) {
+    const std::string_view reason = response["incomplete_details"]["reason"].text();
+    if (reason == "max_output_tokens") return "length";
+    return reason.empty() ? "incomplete" : reason;
+  }
+  bool has_call = false;
+  response["output"].for_each([&](const Json& item) { has_call = has_call || item["call_id"]; });
+  return has_call ? "tool_calls" : "stop";
+}
+
+// `status` stands in for a response that has none.
+void read_ending(const Json& response, std::string_view status, Event& event) {
+  if (response["status"] && status != "failed") status = response["status"].text();
+  event.failed = response["error"] || (status != "completed" && status != "incomplete");
+  if (!event.failed) event.finish_reason = finish_reason_of(response, status == "incomplete");
+  const Json usage = response["usage"];
+  event.usage = {.prompt_tokens = usage["input_tokens"].count(),
+                 .completion_tokens = usage["output_tokens"].count(),
+                 .cached_tokens = usage["input_tokens_details"]["cached_tokens"].count(),
+                 .reasoning_tokens = usage["output_tokens_details"]["reasoning_tokens"].count()};
+}
+
+}  // namespace
+
+void write_responses_prompt(const Request& request, BodyFields& body) {
+  Message storage;
+  Document input = Document::array();
+  for (const Message& message : conversation_of(request, storage)) add_items(message, input);
+  body.add_json("input", spaced(input));
+}
+
+JsonField translate_responses_field(const JsonField& field) {
+  if (field.key == "tool_choice") return {field.key, spaced(flattened(parse_field(field)))};
+  if (field.key == "response_format") return {"text", spaced({{"format", flattened(parse_field(field))}})};
+  if (field.key == "reasoning_effort") return {"reasoning", spaced({{"effort", parse_field(field)}})};
+  if (field.key != "tools") return field;
+  Document tools = Document::array();
+  for (const Document& tool : parse_field(field)) tools.push_back(tool_of(tool));
+  return {field.key, spaced(tools)};
+}
+
+void read_responses_event(const Json& json, Event& event) {
+  constexpr std::string_view prefix = "response.";
+  const std::string_view type = json["type"].text();
+  if (type == "response.completed" || type == "response.incomplete" || type == "response.failed") {
+    read_ending(json["response"], type.substr(prefix.size()), event);
+  } else if (type.starts_with(prefix)) {
+    read_delta(type, json["delta"].text(), event);
+  } else if (json["output"].is_array()) {
+    json["output"].for_each([&](const Json& item) { read_item(item, event); });
+    read_ending(json, "completed", event);
+  } else {
+    return;
+  }
+  event.recognized = true;
+}
+
+}  // namespace inferometer::wire

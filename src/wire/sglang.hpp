@@ -1,0 +1,12 @@
+#pragma once
+
+#include "wire/api.hpp"
+
+// SGLang's own route.
+namespace inferometer::wire {
+
+void write_sglang_prompt(const Request& request, BodyFields& body);
+JsonField translate_sglang_field(const JsonField& field);
+void read_sglang_event(const Json& json, Event& event);
+
+}  // namespace inferometer::wire

@@ -1,0 +1,87 @@
+"""Our counts and timings against a real server's own. With -s, prints the comparison in docs/servers.md."""
+
+import json
+from statistics import median
+
+import pytest
+from support.llama_cpp import CONTEXT, MODEL, llama_server
+from support.runs import run
+
+REQUESTS, PROMPT, OUTPUT = 5, 64, 16
+ONLINE = {"HF_HUB_OFFLINE": "0"}
+
+
+@pytest.fixture(scope="module")
+def url():
+    with llama_server() as address:
+        yield address
+
+
+def measure(url, api, requests=REQUESTS, code=0, **settings):
+    flags = ["--url", url, "--server.type", "llamacpp", "--api.type", api, "--seed", 1]
+    flags += ["--concurrency", 1, "--requests", requests, "--data.type", "synthetic"]
+    defaults = {
+        "input-len": PROMPT,
+        "data.use_chat_template": api not in ("completion", "embeddings"),
+        "report.request_lifecycle.per_request": True,
+    }
+    if api != "embeddings":
+        defaults |= {"output-len": OUTPUT, "api.extra_body": {"temperature": 0}}
+    return run(*flags, settings=defaults | settings, env=ONLINE, code=code)
+
+
+def timings_of(record):
+    events = [line[6:] for line in record["bodies"]["response"].splitlines() if line.startswith("data: {")]
+    return json.loads(events[-1])["timings"]
+
+
+@pytest.mark.parametrize("api", ["completion", "chat"])
+def test_counts_equal_and_timings_agree_with_the_servers(url, api):
+    result = measure(url, api)
+    timings = [timings_of(record) for record in result.records]
+    for record, theirs in zip(result.records, timings, strict=True):
+        assert record["client_prompt_tokens"] == theirs["prompt_n"] + theirs["cache_n"] == PROMPT
+        assert record["client_output_tokens"] == sum(record["chunk_tokens"]) == theirs["predicted_n"] == OUTPUT
+        assert record["usage"]["cached_tokens"] == theirs["cache_n"]
+        assert (record["chunk_ns"][0] - record["sent_ns"]) / 1e6 >= theirs["prompt_ms"]
+
+    successes = result.summary["successes"]
+    assert successes["prompt_tokens"]["total"] == REQUESTS * PROMPT
+    assert successes["output_tokens"]["total"] == REQUESTS * OUTPUT
+    # The server's clock for generation starts at the first token, so it spans one gap fewer than it counts.
+    comparison = {
+        "time_to_first_token": median(t["prompt_ms"] for t in timings),
+        "time_per_output_token": median(t["predicted_ms"] / (OUTPUT - 1) for t in timings),
+        "request_latency": median(t["prompt_ms"] + t["predicted_ms"] for t in timings),
+    }
+    for name, theirs in comparison.items():
+        ours = successes["latency"][name]["median"] * 1000
+        print(f"\n{api}, median {name}: ours {ours:.2f} ms, llama.cpp's {theirs:.2f} ms", end="")
+        # Only our clock holds HTTP, templating and tokenizing, which a busy machine draws out.
+        assert ours == pytest.approx(theirs, rel=0.05, abs=1 if name == "time_per_output_token" else 50)
+
+
+@pytest.mark.parametrize("api", ["anthropic_messages", "responses"])
+@pytest.mark.parametrize("streaming", [True, False])
+def test_the_other_chat_apis_count_alike(url, api, streaming):
+    (record,) = measure(url, api, 1, **{"api.streaming": streaming, "output-len": 4}).records
+    assert record["usage"]["prompt_tokens"] == record["client_prompt_tokens"] == PROMPT
+    assert record["usage"]["completion_tokens"] == record["client_output_tokens"] == 4
+    assert len(record.get("chunk_ns", [])) == 4 * streaming
+
+
+def test_embeddings_count_alike():
+    with llama_server("--embeddings", "--pooling", "mean") as address:
+        (record,) = measure(address, "embeddings", 1).records
+    assert record["usage"] == {"prompt_tokens": PROMPT}
+    assert record["client_prompt_tokens"] == PROMPT
+    assert "client_output_tokens" not in record
+
+
+def test_the_model_and_its_context_are_discovered_and_its_refusal_is_a_failure(url):
+    too_long = {"input-len": CONTEXT + 1}
+    refused = measure(url, "completion", 1, code=1, **too_long)
+    assert MODEL in refused.stderr
+    assert f"context of {CONTEXT:,} tokens" in refused.stderr
+    (record,) = measure(url, "completion", 1, code=4, **too_long, **{"data.overflow": "send"}).records
+    assert "exceed_context_size_error" in record["error"]["message"]
