@@ -65,6 +65,8 @@ struct Record {
   std::optional<Duration> first_answer;  // The first chunk that was not reasoning.
   Duration end{};                        // The reply's last byte, or the failure.
   std::vector<Chunk> chunks;             // Empty unless the reply was streamed.
+  // Events with a choice but no output, such as a role or a finish reason alone. vLLM's benchmark times them.
+  std::vector<Duration> blank_chunks;
 
   Duration read_lag{};  // The longest that received bytes waited for us to read them.
   // The longest that any of its bytes can have waited for the I/O thread. Unread chunks take the newest one's

@@ -55,6 +55,7 @@ Record Recorder::complete(Landed landed) const {
   const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
   if (is_measured && reply.generated) count_tokens(record, reply);
   record.chunks = std::move(reply.chunks);
+  record.blank_chunks = std::move(reply.blank_chunks);
   record.first_answer = reply.first_answer;
   record.usage = reply.usage;
   record.finish_reason = std::move(reply.finish_reason);

@@ -19,7 +19,7 @@ double value_of(std::uint64_t key) { return std::bit_cast<double>(key << dropped
 
 }  // namespace
 
-void Histogram::add(double value) { ++count_of_key(key_of(value)); }
+void Histogram::add(double value, std::uint64_t times) { count_of_key(key_of(value)) += times; }
 
 void Histogram::merge(const Histogram& other) {
   for (std::size_t i = 0; i < other.counts_.size(); ++i)
@@ -45,20 +45,20 @@ std::uint64_t& Histogram::count_of_key(std::uint64_t key) {
   return counts_[key - first_key_];
 }
 
-void Samples::add(double value) {
-  if (value == 0) {
-    add_zeros(1);
+void Samples::add(double value, std::uint64_t times) {
+  if (value == 0 || times == 0) {
+    add_zeros(times);
     return;
   }
   widen(value);
-  total_ += value;
-  ++non_zeros_;
+  total_ += value * static_cast<double>(times);
+  non_zeros_ += times;
   if (exact()) {
-    values_.push_back(value);
+    values_.insert(values_.end(), times, value);
     return;
   }
   if (!values_.empty()) spill();
-  add_to_histograms(value);
+  add_to_histograms(value, times);
 }
 
 void Samples::add_zeros(std::uint64_t count) {
@@ -114,10 +114,12 @@ void Samples::widen(double value) {
   max_ = first ? value : std::max(max_, value);
 }
 
-void Samples::add_to_histograms(double value) { (value < 0 ? negative_ : positive_).add(std::abs(value)); }
+void Samples::add_to_histograms(double value, std::uint64_t times) {
+  (value < 0 ? negative_ : positive_).add(std::abs(value), times);
+}
 
 void Samples::spill() {
-  for (const double value : values_) add_to_histograms(value);
+  for (const double value : values_) add_to_histograms(value, 1);
   values_ = std::vector<double>{};
 }
 

@@ -24,7 +24,7 @@ class Histogram {
     std::uint64_t count;
   };
 
-  void add(double value);
+  void add(double value, std::uint64_t times = 1);
   void merge(const Histogram& other);
 
   // Those in use, by rising value.
@@ -44,7 +44,7 @@ class Samples {
   // Zeros are only counted, so they do not use this up.
   static constexpr std::size_t exact_limit = 100'000;
 
-  void add(double value);
+  void add(double value, std::uint64_t times = 1);
   void add_zeros(std::uint64_t count);
   void merge(const Samples& other);
 
@@ -55,7 +55,7 @@ class Samples {
  private:
   bool exact() const { return non_zeros_ <= exact_limit; }
   void widen(double value);
-  void add_to_histograms(double value);
+  void add_to_histograms(double value, std::uint64_t times);
   void spill();
   std::vector<Histogram::Bucket> sorted() const;
 

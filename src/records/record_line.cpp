@@ -72,6 +72,7 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.optional("sent_ns", record.sent);
   io.optional("first_answer_ns", record.first_answer);
   io.required("end_ns", record.end);
+  io.sparse("blank_chunk_ns", record.blank_chunks);
   io.required("read_lag_ns", record.read_lag);
   io.sparse("loop_lag_ns", record.loop_lag);
   io.required("kernel_timestamps", record.kernel_timestamps);

@@ -38,6 +38,7 @@ struct Event {
   Earlier& earlier;
   bool has_output = false;
   bool has_answer = false;         // Some of the output was not reasoning.
+  bool has_choice = false;         // OpenAI's `choices` is not empty.
   bool recognized = false;         // It has the shape of this API's replies.
   bool failed = false;             // In a way that only this API has.
   bool is_last = false;            // It stands for [DONE].

@@ -89,6 +89,7 @@ void read_openai_event(const Json& json, Event& event) {
   const Json choices = json["choices"];
   event.recognized = choices.is_array();
   choices.for_each([&](const Json& choice) {
+    event.has_choice = true;
     if (const Json delta = choice["delta"]) {
       read_message(delta, event);
     } else if (const Json text = choice["text"]) {

@@ -101,6 +101,7 @@ void ReplyDecoder::take_json(std::string_view text, bool is_error_event) {
   done_ = done_ || event.is_last;
   if (event.failed) fail("ServerError", cause_in(*json, text));
   if (form_ == Form::stream && event.has_output) add_chunk(event, text);
+  if (form_ == Form::stream && event.has_choice && !event.has_output) reply_.blank_chunks.push_back(at_);
   if (event.usage != Usage{}) {
     merge(reply_.usage, event.usage);
     if (reply_.bodies) reply_.bodies->usage = usage_object(*json).dump();

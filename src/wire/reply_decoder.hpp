@@ -17,6 +17,7 @@ struct Reply {
   std::string text;       // All generated output: reasoning, answer and tool calls.
   bool generated = true;  // False for embeddings, which have no output to count.
   std::vector<Chunk> chunks;
+  std::vector<Duration> blank_chunks;
   std::vector<std::uint32_t> chunk_ends;  // Where each chunk's part of `text` ends.
   bool server_counted_chunks = false;     // Each chunk's tokens are the server's count, and not just 1.
   std::optional<Duration> first_answer;

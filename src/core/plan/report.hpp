@@ -25,7 +25,16 @@ struct GroupReports {
   bool per_stage = false;
 };
 
+// A part of a run, from its anchor.
+struct TimeWindow {
+  Duration from{};
+  std::optional<Duration> to;
+
+  bool holds(Duration time) const { return time >= from && (!to || time < *to); }
+};
+
 struct ReportPlan {
+  std::optional<TimeWindow> window;  // Only requests that ended in it count. Set by `report`, never by a run.
   bool summary = true;
   bool per_stage = true;
   bool per_request = false;
