@@ -13,8 +13,9 @@
 
 namespace inferometer {
 
-enum class Phase : std::uint8_t { measure, warmup };
-constexpr auto names_of(Phase /*tag*/) { return name_list("measure", "warmup"); }
+// Only `measure` counts in figures. `probe` is a sweep's.
+enum class Phase : std::uint8_t { measure, warmup, probe };
+constexpr auto names_of(Phase /*tag*/) { return name_list("measure", "warmup", "probe"); }
 
 // The warm-up, or a measured stage.
 struct StageId {

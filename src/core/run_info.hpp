@@ -19,6 +19,12 @@ constexpr auto names_of(Status /*tag*/) {
   return name_list("completed", "interrupted", "timed_out", "breaker_open");
 }
 
+// Why a stage ended before its plan did, where the status alone does not say.
+enum class StopReason : std::uint8_t { precise, overloaded, hopeless, grace_expired };
+constexpr auto names_of(StopReason /*tag*/) {
+  return name_list("precise", "overloaded", "hopeless", "grace_expired");
+}
+
 // What only the engine knows about a stage that ran. Times count from the run's anchor.
 struct StageResult {
   std::uint32_t stage = 0;
@@ -28,6 +34,7 @@ struct StageResult {
   int threads = 0;
   std::optional<std::int64_t> peak_in_flight;  // Over all threads, without leftovers of the warm-up.
   std::optional<Duration> busiest_thread_cpu;  // The most that one I/O thread used.
+  std::optional<StopReason> stop_reason;
 };
 
 // Besides the records, all that reports are made from. It holds no secret.
@@ -48,6 +55,7 @@ struct RunInfo {
   LoadPlan load;
   ReportPlan report;
   std::string config_yaml;
+  std::optional<double> saturation_rate;  // Requests a second, as a sweep's probe found it.
 
   // A stage that has records but no result here was cut short by a kill.
   std::vector<StageResult> results;

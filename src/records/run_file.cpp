@@ -96,6 +96,28 @@ void describe(Io& io, Subject<Io, BreakerPlan> breaker) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, SweepPlan> sweep) {
+  io.required("spacing", sweep.spacing);
+  io.required("timeout_ns", sweep.timeout);
+  io.required("stages", sweep.stages);
+  io.required("stage_duration_ns", sweep.stage_duration);
+  io.required("saturation_percentile", sweep.saturation_percentile);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, SearchPlan> search) {
+  io.required("min", search.min);
+  io.required("max", search.max);
+  io.required("resolution", search.resolution);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, PrecisionPlan> precision) {
+  io.required("figure", precision.figure);
+  io.required("within", precision.within);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.required("type", load.type);
   io.required("arrival", load.arrival);
@@ -115,6 +137,11 @@ void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.optional("breakers", load.breakers);
   io.optional("warmup", load.warmup);
   io.optional("adapters", load.adapters);
+  io.optional("sweep", load.sweep);
+  io.optional("search", load.search);
+  io.optional("until_precise", load.until_precise);
+  io.sparse("on_overload", load.on_overload);
+  io.optional("teardown_grace_ns", load.teardown_grace);
 }
 
 template <class Io>
@@ -155,6 +182,8 @@ void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.optional("goodput", report.goodput);
   io.optional("header_ttft_ns", report.header_ttft);
   io.optional("header_tpot_ns", report.header_tpot);
+  io.sparse("thresholds", report.thresholds);
+  io.optional("hourly_price", report.hourly_price);
 }
 
 template <class Io>
@@ -167,6 +196,7 @@ void describe(Io& io, Subject<Io, StageResult> result) {
   io.required("threads", result.threads);
   io.optional("peak_in_flight", result.peak_in_flight);
   io.optional("busiest_thread_cpu_ns", result.busiest_thread_cpu);
+  io.optional("stop_reason", result.stop_reason);
 }
 // NOLINTEND(misc-use-internal-linkage)
 
@@ -193,6 +223,7 @@ void describe_run(Io& io, Subject<Io, RunFile> run) {
   io.optional("ignore_eos", info.ignore_eos);
   io.required("load", info.load);
   io.required("report", info.report);
+  io.optional("saturation_rate", info.saturation_rate);
   io.optional("results", info.results);
   io.optional("record_counts", run.record_counts);
   io.optional("config_yaml", info.config_yaml);

@@ -67,6 +67,7 @@ Tally::Tally(const RunInfo& info)
 }
 
 void Tally::add(const Record& record) {
+  if (record.id.phase == Phase::probe) return;
   if (record.id.phase == Phase::warmup) {
     ++warmup_.sent;
     if (record.outcome == Outcome::failure) ++warmup_.failed;

@@ -60,6 +60,33 @@ struct CancellationPlan {
   Duration after{};  // From when the request is sent.
 };
 
+enum class SweepSpacing : std::uint8_t { geometric, linear };
+constexpr auto names_of(SweepSpacing /*tag*/) { return name_list("geometric", "linear"); }
+
+// A probe finds the rate that saturates the server, and stages up to that rate follow.
+struct SweepPlan {
+  SweepSpacing spacing = SweepSpacing::linear;
+  Duration timeout = 60s;  // Of the probe.
+  std::uint32_t stages = 5;
+  Duration stage_duration = 180s;
+  double saturation_percentile = 95;
+};
+
+// The rates or concurrencies that a search may try. Its targets are the report's thresholds.
+struct SearchPlan {
+  double min = 1, max = 1;
+  double resolution = 0;  // It ends once a load that passes and one that fails are this share apart.
+};
+
+// Ends a stage once the interval of a figure, such as "ttft.p95", is within a share of its value.
+struct PrecisionPlan {
+  std::string figure;
+  double within = 0;
+};
+
+enum class OnOverload : std::uint8_t { go_on, stop_stage, stop_run };
+constexpr auto names_of(OnOverload /*tag*/) { return name_list("continue", "stop_stage", "stop_run"); }
+
 struct LoadPlan {
   LoadType type = LoadType::constant;
   Arrival arrival = Arrival::scaled;
@@ -79,6 +106,13 @@ struct LoadPlan {
   std::vector<BreakerPlan> breakers;
   std::optional<WarmupPlan> warmup;
   std::vector<AdapterShare> adapters;
+  // With either of these two, a plan's one stage is the probe or the first point, and a run's stages are
+  // those chosen so far, which may be none.
+  std::optional<SweepPlan> sweep;
+  std::optional<SearchPlan> search;
+  std::optional<PrecisionPlan> until_precise;
+  OnOverload on_overload = OnOverload::go_on;
+  std::optional<Duration> teardown_grace;  // How long replies may take once a stage has stopped sending.
 };
 
 }  // namespace inferometer

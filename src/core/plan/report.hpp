@@ -45,6 +45,8 @@ struct ReportPlan {
   GoodputLimits goodput;
   // From the SLO headers in `api.headers`. For a streamed reply they replace the limits above.
   std::optional<Duration> header_ttft, header_tpot;
+  std::vector<std::string> thresholds;  // Such as "ttft.p95 < 200ms", which expr/target.hpp reads.
+  std::optional<double> hourly_price;   // Of the servers under test, in any currency.
 };
 
 struct StoragePlan {
