@@ -10,7 +10,7 @@ declare -A packages=(
     librapidcheck-dev libsimdjson-dev libssl-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
     libjpeg-dev libpng-dev libwebp-dev nlohmann-json3-dev zlib1g-dev"
   [python]="ca-certificates python3-venv"
-  [test]="ffmpeg openssl"
+  [test]="ffmpeg openssl prometheus"
   [lint]="clang-format-22 clang-tidy-22 shellcheck"
   [clang]="clang-22 libclang-rt-22-dev llvm-22"
   [bench]="wrk"

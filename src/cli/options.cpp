@@ -89,6 +89,10 @@ void Options::add_switch(const std::string& name, const std::string& help, bool&
   app_->add_flag(name, target, help);
 }
 
+void Options::add_switch(const std::string& name, const std::string& help, std::optional<bool>& target) {
+  app_->add_flag_function(name, [&target](std::int64_t votes) { target = votes > 0; }, help);
+}
+
 void Options::require(const std::string& name) { app_->get_option(name)->required(); }
 
 bool Options::parse(const Arguments& arguments) {

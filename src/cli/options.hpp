@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,7 @@ class Options {
            std::int64_t max);
   void add(const std::string& name, const std::string& help, Duration& target);
   void add_switch(const std::string& name, const std::string& help, bool& target);
+  void add_switch(const std::string& name, const std::string& help, std::optional<bool>& target);
   void require(const std::string& name);
 
   // False if it only printed the help. Throws UsageError.

@@ -1,5 +1,7 @@
 #include "cli/own_simulator.hpp"
 
+#include "sim/profile.hpp"
+
 namespace inferometer::cli {
 namespace {
 
@@ -8,11 +10,18 @@ sim::Settings settings_for(const Plan& plan, const ModelText& text) {
                          .model_names = {plan.server.model},
                          .tokenizer = text.tokenizer,
                          .chat_template = text.chat_template,
-                         .seed = plan.seed,
-                         .time_to_first_token = plan.server.sim.time_to_first_token,
-                         .inter_token_latency = plan.server.sim.inter_token_latency};
+                         .seed = plan.seed};
+  const SimPlan& sim = plan.server.sim;
+  if (sim.profile.empty()) {
+    settings.scheduler.delays.prefill.fixed = sim.time_to_first_token;
+    settings.scheduler.delays.inter_token.mean = sim.inter_token_latency;
+  } else {
+    const sim::Profile profile = sim::load_profile(sim.profile);
+    sim::announce(profile);
+    settings.scheduler = profile.scheduler;
+  }
   settings.max_model_len = plan.server.max_model_len.value_or(settings.max_model_len);
-  settings.max_num_seqs = plan.server.sim.max_num_seqs.value_or(settings.max_num_seqs);
+  settings.scheduler.slots = sim.max_num_seqs.value_or(settings.scheduler.slots);
   for (const AdapterShare& adapter : plan.load.adapters) settings.model_names.push_back(adapter.name);
   return settings;
 }
@@ -21,7 +30,11 @@ sim::Settings settings_for(const Plan& plan, const ModelText& text) {
 
 void assume_simulator(ServerPlan& server) {
   if (server.model.empty()) server.model = "sim";
-  if (!server.max_model_len) server.max_model_len = sim::default_max_model_len;
+  if (server.sim.profile.empty()) {
+    server.max_model_len = server.max_model_len.value_or(sim::default_max_model_len);
+  } else {
+    server.max_model_len = sim::context_length(sim::load_profile(server.sim.profile), server.max_model_len);
+  }
 }
 
 OwnSimulator::OwnSimulator(const Plan& plan, const ModelText& text)

@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/model_files.hpp"
 #include "cli/sim_http_flags.hpp"
+#include "cli/sim_timing_flags.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "sim/server.hpp"
@@ -17,35 +18,6 @@ namespace inferometer::cli {
 namespace {
 
 constexpr std::int64_t megabyte = 1U << 20U;
-
-// These keep the last deadline of the longest reply within the range of an Instant.
-constexpr Duration max_inter_token_latency = 5min;
-constexpr std::int64_t max_context = 1U << 24U;
-
-// A bare number is milliseconds, as in llm-d-inference-sim's older releases.
-void add_delay(Options& options, const std::string& name, const std::string& help, Duration& target,
-               Duration max) {
-  options.add(name, "TIME", help + " Default: 0.", [&target, max](const std::string& value) {
-    const bool bare = value.find_first_not_of("0123456789.") == std::string::npos;
-    const auto delay = parse_duration(bare ? value + "ms" : value);
-    if (!delay || *delay > max) {
-      throw Error{fmt::format("\"{}\" is not a time from 0 to {}", value, describe_duration(max)),
-                  "write it like 250us, 12ms or 2s"};
-    }
-    target = *delay;
-  });
-}
-
-void add_engine_flags(Options& options, sim::Settings& settings) {
-  add_delay(options, "--time-to-first-token", "From getting a slot to the first token.",
-            settings.time_to_first_token, 24h);
-  add_delay(options, "--inter-token-latency", "From one token to the next.", settings.inter_token_latency,
-            max_inter_token_latency);
-  options.add("--max-num-seqs", "Requests served at once; others wait.", settings.max_num_seqs, 1, 1'000'000);
-  options.add("--max-waiting-queue-length", "Requests that may wait; others get 429.",
-              settings.max_waiting_queue_length, 0, 1'000'000'000);
-  options.add("--max-model-len", "Tokens in a prompt and its reply.", settings.max_model_len, 2, max_context);
-}
 
 void add_network_flags(Options& options, sim::Settings& settings) {
   options.add("--host", "HOST", "The address to listen on.", settings.host);
@@ -81,7 +53,7 @@ std::optional<sim::Settings> read_settings(const Arguments& arguments) {
   options.add("--tokenizer", "NAME", "A hub id, folder or tokenizer.json. Default: a built-in one.",
               source.name);
   options.add("--port", "0 takes any free port.", port, 0, 65535);
-  add_engine_flags(options, settings);
+  SimTimingFlags timing_flags{options};
   options.add("--seed", "Varies the replies' words and lengths.", seed, 0,
               std::numeric_limits<std::int64_t>::max());
   options.add("--token-log", "FILE", "Log when each token was written, as JSON lines.",
@@ -92,6 +64,7 @@ std::optional<sim::Settings> read_settings(const Arguments& arguments) {
   if (!options.parse(arguments)) return std::nullopt;
 
   settings.http = http_flags.settings();
+  timing_flags.apply(settings);
   if (settings.model_names.empty()) settings.model_names = {model};
   settings.port = static_cast<std::uint16_t>(port);
   settings.max_request_bytes = body_megabytes * megabyte;

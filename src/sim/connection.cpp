@@ -117,9 +117,14 @@ void Connection::on_body(std::string_view bytes) {
 }
 
 void Connection::respond(int status, std::string_view json, std::string_view extra_headers) {
-  append_head(status, fmt::format("content-type: application/json\r\ncontent-length: {}\r\n{}", json.size(),
-                                  extra_headers));
-  if (!is_head_) output_ += json;
+  respond_as("application/json", status, json, extra_headers);
+}
+
+void Connection::respond_as(std::string_view type, int status, std::string_view body,
+                            std::string_view extra_headers) {
+  append_head(status,
+              fmt::format("content-type: {}\r\ncontent-length: {}\r\n{}", type, body.size(), extra_headers));
+  if (!is_head_) output_ += body;
   state_ = State::sending_end;
   send_output();
 }

@@ -54,6 +54,8 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
   void attach(std::shared_ptr<Reply> reply) { reply_ = std::move(reply); }
 
   void respond(int status, std::string_view json, std::string_view extra_headers = {});
+  void respond_as(std::string_view type, int status, std::string_view body,
+                  std::string_view extra_headers = {});
   void refuse(const Refusal& refusal, Api api = Api::chat) {
     respond(refusal.status, refusal.json(api), refusal.headers);
   }

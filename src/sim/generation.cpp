@@ -33,7 +33,9 @@ class Generation final : public Connection::Reply {
       entry_.fault = fault_.name;
       refuse(*fault_.refusal);
     } else if (enter_queue()) {
-      start_reply();
+      if (!may_be_turned_away()) start_reply();
+      model_.catch_up_soon();
+      send_head();
     } else {
       leave_scheduler();
       refuse({429, "The waiting queue is full; see --max-waiting-queue-length."});
@@ -67,18 +69,45 @@ class Generation final : public Connection::Reply {
   // One choice, in the scheduler.
   class Strand final : public Scheduler::Sequence {
    public:
-    Strand(Generation& owner, std::size_t choice)
-        : Sequence{owner.model_.scheduler()}, owner_{owner}, choice_{choice} {}
+    Strand(Generation& owner, std::size_t choice) : owner_{owner}, choice_{choice} {}
 
-    void on_admitted(Instant at, Instant first_token_due) override {
-      owner_.on_admitted(at, first_token_due);
+    void on_admission(const Admission& admission) override { owner_.on_admission(choice_, admission); }
+    void on_tokens_due(std::int64_t total, Instant since) override {
+      owner_.model_.note_tokens(total - std::exchange(total_, total), since);
+      owner_.on_tokens_due(choice_, total, since);
     }
-    void on_tokens_due(std::int64_t total) override { owner_.on_tokens_due(choice_, total); }
 
    private:
     Generation& owner_;
     std::size_t choice_;
+    std::int64_t total_ = 0;
   };
+
+  // Only the APIs that can give "cache_threshold" as a finish reason have a threshold.
+  double hit_threshold() const {
+    const CacheSettings& cache = model_.settings().scheduler.cache;
+    if (!cache.keeps_prefixes || (api_ != Api::completions && api_ != Api::chat)) return 0;
+    return job_.cache.hit_threshold.value_or(cache.hit_threshold);
+  }
+
+  // Then its status has to wait for its admission.
+  bool may_be_turned_away() const {
+    const SchedulerSettings& settings = model_.settings().scheduler;
+    return hit_threshold() > 0 || (settings.cache.keeps_prefixes && !settings.batching);
+  }
+
+  Demand demand_of(const Choice& choice) const {
+    return {.arrival = entry_.arrival,
+            .prompt_tokens = choice.prompt_tokens,
+            .output_tokens = choice.output_tokens,
+            .max_tokens = job_.max_tokens,
+            .reaches_limit = choice.finish_reason == "length",
+            .adapter = job_.adapter,
+            .blocks = choice.blocks,
+            .received_tokens = job_.cache.remote_prefill ? choice.prompt_tokens : 0,
+            .hit_threshold = &choice == job_.choices.data() ? hit_threshold() : 0,
+            .noise = choice.text.fork(model_.next_noise_key())};
+  }
 
   bool enter_queue() {
     if (submit_all()) return true;
@@ -91,7 +120,7 @@ class Generation final : public Connection::Reply {
     strands_.clear();
     return std::ranges::all_of(job_.choices, [this](const Choice& choice) {
       Strand& strand = strands_.emplace_back(*this, strands_.size());
-      return model_.scheduler().submit(strand, {entry_.arrival, choice.output_tokens, job_.options.stream});
+      return model_.scheduler().submit(strand, demand_of(choice));
     });
   }
 
@@ -115,22 +144,65 @@ class Generation final : public Connection::Reply {
       entry_.status = 200;
       connection_->begin_events();
     }
-    model_.catch_up_soon();
-    // The head goes in this round of the loop, in one write with any tokens that are due by then.
-    if (job_.options.stream && !has_written_) wait_for_room();
   }
 
-  void on_admitted(Instant at, Instant first_token_due) {
+  // It goes in this round of the loop, in one write with any tokens that are due by then.
+  void send_head() {
+    if (composer_ && job_.options.stream && !has_written_ && !wants_room_) wait_for_room();
+  }
+
+  void on_admission(std::size_t choice, const Admission& admission) {
+    if (admission.answer == Answer::no_room) {
+      fail_for_memory();
+      return;
+    }
+    count_cached(choice, admission.cached_tokens);
+    if (admission.answer == Answer::too_few_hits) {
+      end_without_tokens();
+      return;
+    }
     if (entry_.admitted) return;
-    entry_.admitted = at;
-    entry_.first_token_due = first_token_due;
+    entry_.admitted = admission.at;
+    entry_.first_token_due = admission.first_token_due;
     if (model_.log() != nullptr && job_.options.stream) {
       entry_.writes.reserve(static_cast<std::size_t>(std::min<std::int64_t>(job_.output_tokens, 1024)));
     }
+    if (composer_) return;
+    start_reply();
+    send_head();
   }
 
-  // What follows `more` is left to `on_room`, so a fault never cancels sequences from inside the scheduler.
-  void on_tokens_due(std::size_t choice, std::int64_t total) {
+  // Each prompt counts once, as in `prompt_tokens`.
+  void count_cached(std::size_t choice, std::int64_t tokens) {
+    if (!model_.settings().scheduler.cache.keeps_prefixes) return;
+    if (choice > 0 && job_.choices[choice].blocks.prompt == job_.choices[choice - 1].blocks.prompt) return;
+    job_.cached_tokens = job_.cached_tokens.value_or(0) + tokens;
+  }
+
+  void fail_for_memory() {
+    leave_scheduler();
+    if (composer_) {  // An earlier choice has begun the reply.
+      entry_.ending = Ending::broken;
+      connection_->reset();
+    } else {
+      refuse({500, "The KV cache has no room for this prompt; see --kv-cache-size."});
+    }
+  }
+
+  void end_without_tokens() {
+    leave_scheduler();
+    job_.output_tokens = 0;
+    for (Choice& choice : job_.choices) {
+      choice.output_tokens = 0;
+      choice.finish_reason = "cache_threshold";
+    }
+    fault_ = {};
+    start_reply();
+    write();
+  }
+
+  void on_tokens_due(std::size_t choice, std::int64_t total, Instant since) {
+    if (!entry_.first_token_due) entry_.first_token_due = since;
     composer_->release(choice, total);
     if (!wants_room_) write();
   }

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <span>
 
 #include "core/text.hpp"
 
@@ -21,12 +22,21 @@ void check_model(const Settings& settings, const GenerationRequest& request) {
   }
 }
 
-std::size_t count_text(const Settings& settings, const GenerationRequest& request, const Prompt& prompt) {
+// Appends the prompt's ids to `ids`, unless that is null.
+std::size_t count_text(const Settings& settings, const GenerationRequest& request, const Prompt& prompt,
+                       std::vector<TokenId>* ids) {
   const Tokenizer& tokenizer = settings.tokenizer;
-  const SpecialTokens special = request.add_special_tokens ? SpecialTokens::include : SpecialTokens::omit;
+  const auto count_part = [&](std::string_view text, bool is_first) {
+    const auto special =
+        is_first && request.add_special_tokens ? SpecialTokens::include : SpecialTokens::omit;
+    if (ids == nullptr) return tokenizer.count(text, special);
+    const std::vector<TokenId> part = tokenizer.encode(text, special);
+    ids->insert(ids->end(), part.begin(), part.end());
+    return part.size();
+  };
   if (const auto& chat = prompt.conversation; chat && settings.chat_template) {
     const expr::JsonConversation parts{chat->messages, chat->tools, chat->variables};
-    return tokenizer.count(settings.chat_template->render_json(parts, chat->add_generation_prompt), special);
+    return count_part(settings.chat_template->render_json(parts, chat->add_generation_prompt), true);
   }
   for (const TokenId id : prompt.token_ids) {
     if (id >= tokenizer.vocabulary_size()) {
@@ -34,16 +44,16 @@ std::size_t count_text(const Settings& settings, const GenerationRequest& reques
                     std::string{request.prompt_field}};
     }
   }
+  if (ids != nullptr) *ids = prompt.token_ids;
   std::size_t count = prompt.token_ids.size();
-  for (const std::string& text : prompt.texts) {
-    count += tokenizer.count(text, &text == prompt.texts.data() ? special : SpecialTokens::omit);
-  }
+  for (const std::string& text : prompt.texts) count += count_part(text, &text == prompt.texts.data());
   return count;
 }
 
 // Media take no tokens, but a picture alone is not an empty prompt.
-std::int64_t count_prompt(const Settings& settings, const GenerationRequest& request, const Prompt& prompt) {
-  return std::max<std::int64_t>(static_cast<std::int64_t>(count_text(settings, request, prompt)),
+std::int64_t count_prompt(const Settings& settings, const GenerationRequest& request, const Prompt& prompt,
+                          std::vector<TokenId>* ids) {
+  return std::max<std::int64_t>(static_cast<std::int64_t>(count_text(settings, request, prompt, ids)),
                                 prompt.has_media ? 1 : 0);
 }
 
@@ -144,8 +154,16 @@ Job plan_reply(const Settings& settings, Api api, const GenerationRequest& reque
   check_model(settings, request);
   Job job;
   job.options = request.options;
+  job.cache = request.cache;
+  job.max_tokens = request.limits.max_tokens;
+  if (request.model && std::ranges::count(settings.model_names, *request.model) == 0)
+    job.adapter = *request.model;
   for (const Prompt& prompt : request.prompts) {
-    const std::int64_t tokens = count_prompt(settings, request, prompt);
+    // Media have no ids, so equal text around different pictures must not count as a hit.
+    const bool is_cached = settings.scheduler.cache.keeps_prefixes && !prompt.has_media;
+    const auto ids = is_cached ? std::make_shared<std::vector<TokenId>>() : nullptr;
+    const std::int64_t tokens = count_prompt(settings, request, prompt, ids.get());
+    const std::size_t earlier_choices = job.choices.size();
     job.prompt_tokens += tokens;
     if (api == Api::embeddings) {
       add_embedding(settings, request, tokens, rng_of(settings.seed, request, prompt), job);
@@ -154,6 +172,7 @@ Job plan_reply(const Settings& settings, Api api, const GenerationRequest& reque
     } else {
       add_random_choices(settings, request, tokens, rng_of(settings.seed, request, prompt), job);
     }
+    for (Choice& choice : std::span{job.choices}.subspan(earlier_choices)) choice.prompt_ids = ids;
   }
   for (const Choice& choice : job.choices) job.output_tokens += choice.output_tokens;
   if (job.output_tokens > max_output_tokens) {

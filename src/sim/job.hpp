@@ -11,6 +11,7 @@
 #include "sim/content.hpp"
 #include "sim/refusal.hpp"
 #include "sim/requests/request.hpp"
+#include "sim/scheduling/kv_cache.hpp"
 #include "sim/settings.hpp"
 
 namespace inferometer::sim {
@@ -22,11 +23,16 @@ struct Choice {
   std::string_view finish_reason;
   Rng text{0};
   std::shared_ptr<const std::vector<Token>> script;  // What it says. If null, words are drawn from `text`.
+  std::shared_ptr<const std::vector<TokenId>> prompt_ids;  // With a prefix cache, until `blocks` is set.
+  BlockHashes blocks;
 };
 
 // A request that the model will answer.
 struct Job {
   ReplyOptions options;
+  CacheOptions cache;
+  std::string adapter;  // Empty for the base model.
+  std::optional<std::int64_t> max_tokens;
   std::vector<Choice> choices;
   std::int64_t prompt_tokens = 0;  // Each prompt once, however many choices share it.
   std::int64_t output_tokens = 0;

@@ -1,6 +1,7 @@
 #include "sim/model.hpp"
 
 #include "core/log.hpp"
+#include "sim/block_hashes.hpp"
 
 namespace inferometer::sim {
 namespace {
@@ -14,10 +15,7 @@ Model::Model(net::EventLoop& loop, Settings settings)
     : loop_{loop},
       settings_{std::move(settings)},
       words_{settings_.tokenizer},
-      scheduler_{{.time_to_first_token = settings_.time_to_first_token,
-                  .inter_token_latency = settings_.inter_token_latency,
-                  .slots = settings_.max_num_seqs,
-                  .queue_length = settings_.max_waiting_queue_length}},
+      scheduler_{make_scheduler(settings_.scheduler)},
       timer_{loop.timers(), [this] { catch_up(); }},
       // Not from the seed, so that replicas behind one router give different ids.
       reply_numbers_{static_cast<Seed>(now().time_since_epoch().count())} {
@@ -32,20 +30,26 @@ Model::Model(net::EventLoop& loop, Settings settings)
 void Model::prepare(Api api, const std::shared_ptr<const std::string>& body,
                     std::function<void(const Verdict&)> done) {
   if (body->size() < long_body_bytes) {
-    done(prepare_job(settings_, api, *body));
+    done(judge(api, *body));
     return;
   }
   Worker& worker = body->size() < huge_body_bytes ? long_prompts_ : huge_prompts_;
   worker.post([this, api, wanted = std::weak_ptr{body}, done = std::move(done)] {
     if (const auto kept = wanted.lock()) {
-      loop_.post([done, verdict = prepare_job(settings_, api, *kept)] { done(verdict); });
+      loop_.post([done, verdict = judge(api, *kept)] { done(verdict); });
     }
   });
 }
 
+Verdict Model::judge(Api api, std::string_view body) const {
+  Verdict verdict = prepare_job(settings_, api, body);
+  if (auto* job = std::get_if<Job>(&verdict)) hash_blocks(*job, settings_.scheduler, words_);
+  return verdict;
+}
+
 void Model::catch_up() {
   const Instant start = now();
-  scheduler_.advance(start);
+  scheduler_->advance(start);
   set_timer();
   const Instant end = now();
   rested_at_ = end + (end - start);
@@ -60,11 +64,20 @@ void Model::catch_up_soon() {
 }
 
 void Model::cancel(Scheduler::Sequence& sequence) {
-  scheduler_.cancel(sequence, now());
+  scheduler_->cancel(sequence, now());
   set_timer();
 }
 
-void Model::set_timer() { timer_.set(scheduler_.next_deadline()); }
+void Model::note_tokens(std::int64_t tokens, Instant due) {
+  const SchedulerSettings& timing = settings_.scheduler;
+  if (!timing.batching && timing.delays == Delays{}) return;  // It is asked to go as fast as it can.
+  if (auto warning = punctuality_.note(tokens, due, now())) {
+    // Standard error may block, which would make matters worse.
+    long_prompts_.post([warning = std::move(*warning)] { log::warning(warning); });
+  }
+}
+
+void Model::set_timer() { timer_.set(scheduler_->next_deadline()); }
 
 std::int64_t unix_seconds() { return std::chrono::system_clock::now().time_since_epoch() / 1s; }
 

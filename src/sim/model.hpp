@@ -9,7 +9,8 @@
 #include "sim/content.hpp"
 #include "sim/faults/injector.hpp"
 #include "sim/job.hpp"
-#include "sim/scheduler.hpp"
+#include "sim/punctuality.hpp"
+#include "sim/scheduling/scheduler.hpp"
 #include "sim/settings.hpp"
 #include "sim/token_log.hpp"
 #include "sim/worker.hpp"
@@ -24,10 +25,12 @@ class Model {
   const Settings& settings() const { return settings_; }
   const WordPool& words() const { return words_; }
   FaultInjector& faults() { return faults_; }
-  Scheduler& scheduler() { return scheduler_; }
+  Scheduler& scheduler() { return *scheduler_; }
+  const Punctuality& punctuality() const { return punctuality_; }
   TokenLog* log() { return log_ ? &*log_ : nullptr; }
   std::string& scratch() { return scratch_; }  // Spares each write an allocation.
   std::uint64_t next_reply_number() { return reply_numbers_.next(); }
+  std::uint64_t next_noise_key() { return noise_keys_++; }  // So that equal requests draw different delays.
 
   // Calls `done` on the loop's thread: at once for a short body, and later for one that would hold up the
   // running streams. If no one keeps `body` until its turn comes, there is no call.
@@ -40,19 +43,24 @@ class Model {
   // leave the other requests unread, so this takes at most half of the time and leaves the rest to the timer.
   void catch_up_soon();
   void cancel(Scheduler::Sequence& sequence);
+  // Warns if tokens are often late.
+  void note_tokens(std::int64_t tokens, Instant due);
 
  private:
+  Verdict judge(Api api, std::string_view body) const;
   void set_timer();
 
   net::EventLoop& loop_;
   Settings settings_;
   WordPool words_;
   FaultInjector faults_{settings_.seed};
-  Scheduler scheduler_;
+  std::unique_ptr<Scheduler> scheduler_;
+  Punctuality punctuality_;
   net::Timer timer_;
   Instant rested_at_;
   std::string scratch_;
   Rng reply_numbers_;
+  std::uint64_t noise_keys_ = 0;
   std::optional<TokenLog> log_;
   Worker long_prompts_, huge_prompts_;  // Two, so that the long do not wait for the huge.
 };

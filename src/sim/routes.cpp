@@ -8,12 +8,17 @@
 #include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "sim/generation.hpp"
+#include "sim/metrics_page.hpp"
 
 namespace inferometer::sim {
 namespace {
 
 void health(Model& /*model*/, Connection& connection, HttpRequest& /*request*/) {
   connection.respond(200, {});
+}
+
+void metrics(Model& model, Connection& connection, HttpRequest& /*request*/) {
+  connection.respond_as("text/plain; version=0.0.4; charset=utf-8", 200, metrics_page(model));
 }
 
 void list_models(Model& model, Connection& connection, HttpRequest& /*request*/) {
@@ -46,6 +51,7 @@ constexpr std::array routes{
     Route{"POST", "/generate", generate<Api::sglang>},
     Route{"GET", "/v1/models", list_models},
     Route{"GET", "/health", health},
+    Route{"GET", "/metrics", metrics},
 };
 
 }  // namespace

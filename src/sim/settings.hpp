@@ -11,6 +11,7 @@
 #include "expr/chat_template.hpp"
 #include "inferometer/tokenizer.hpp"
 #include "sim/http_settings.hpp"
+#include "sim/scheduling/settings.hpp"
 
 namespace inferometer::sim {
 
@@ -29,10 +30,7 @@ struct Settings {
   std::int64_t max_model_len = default_max_model_len;
   Seed seed = 0;
 
-  Duration time_to_first_token{};
-  Duration inter_token_latency{};
-  std::int64_t max_num_seqs = 1024;
-  std::int64_t max_waiting_queue_length = 100'000;
+  SchedulerSettings scheduler;
 
   std::filesystem::path token_log;  // Empty for none.
   HttpSettings http;

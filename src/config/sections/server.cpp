@@ -33,10 +33,14 @@ Setting server_section() {
       integer("max_model_len", "The context length in tokens. Unset: what the server reports.").at_least(1),
       block("sim", "The built-in simulator.",
             {
-                seconds("time_to_first_token", "The wait for a reply's first token.").defaults_to("50ms"),
-                seconds("inter_token_latency", "The wait for each later token.").defaults_to("10ms"),
-                integer("max_num_seqs", "Requests served at once; the rest queue. Unset: no limit.")
-                    .at_least(1),
+                seconds("time_to_first_token", "The wait for a reply's first token. Unset: 50 ms."),
+                seconds("inter_token_latency", "The wait for each later token. Unset: 10 ms."),
+                text("profile",
+                     "The name or file of a [batching model](profiles.md), in place of those waits."),
+                integer("max_num_seqs",
+                        "Requests served at once; the rest queue. Unset: 1,024, or the profile's.")
+                    .at_least(1)
+                    .at_most(1e6),
             })
           .needs("type", {"sim", "mock"}),
   };
@@ -64,11 +68,18 @@ void read_simulator(Node& server, ServerPlan& plan, Findings& findings) {
   // inference-perf makes `mock` carry a URL that it never calls.
   if (server["type"].text == "mock") server.at("base_url").clear();
   findings.drop(server.at("base_url"), "with the built-in simulator");
-  if (const Node& sim = server["sim"]; sim.is_set()) {
-    plan.sim = {.time_to_first_token = sim["time_to_first_token"].seconds(),
-                .inter_token_latency = sim["inter_token_latency"].seconds(),
-                .max_num_seqs = sim["max_num_seqs"].optional_integer()};
-  }
+  const Node& sim = server["sim"];
+  plan.sim.profile = sim["profile"].text;
+  plan.sim.max_num_seqs = sim["max_num_seqs"].optional_integer();
+  const auto read_wait = [&](const Node& node, Duration& wait) {
+    wait = node.optional_seconds().value_or(wait);
+    if (node.is_set() && !plan.sim.profile.empty()) {
+      findings.refuse(node, "does not apply with server.sim.profile",
+                      "remove one of them, or set it to null");
+    }
+  };
+  read_wait(sim["time_to_first_token"], plan.sim.time_to_first_token);
+  read_wait(sim["inter_token_latency"], plan.sim.inter_token_latency);
 }
 
 void read_address(const Node& node, Plan& plan, Findings& findings) {

@@ -97,6 +97,10 @@ Composer::Next Composer::compose_events(std::string& out) {
 // False if it ran out of room.
 bool Composer::append_deltas(std::string& out, std::size_t choice) {
   const Progress& progress = choices_[choice];
+  if (job_.output_tokens == 0) {  // Its finish reason still needs an event.
+    take(choice, 0, delta_);
+    writer_->append_delta(out, delta_);
+  }
   while (progress.taken < progress.due && (!breaks() || taken_ < strikes_at_)) {
     const std::int64_t count =
         std::min(tokens_per_chunk_, job_.choices[choice].output_tokens - progress.taken);

@@ -117,11 +117,26 @@ void read_embeddings(const Fields& fields, GenerationRequest& request) {
   }
 }
 
+CacheOptions read_cache_options(const Fields& fields) {
+  CacheOptions options;
+  options.salt = fields.text("cache_salt", "");
+  if (const auto value = fields.find("kv_transfer_params")) {
+    options.remote_prefill = Fields{*value, "kv_transfer_params"}.flag("do_remote_prefill");
+  }
+  if (const auto value = fields.find("cache_hit_threshold")) {
+    constexpr std::string_view expected = "a number from 0 to 1";
+    options.hit_threshold = as<double>(*value, "cache_hit_threshold", expected);
+    if (options.hit_threshold < 0 || options.hit_threshold > 1) refuse_type("cache_hit_threshold", expected);
+  }
+  return options;
+}
+
 GenerationRequest read_request(Api api, const Fields& fields) {
   refuse_unsupported(fields);
   GenerationRequest request;
   request.options.stream = fields.flag("stream");
   if (fields.find("model")) request.model = fields.text("model");
+  request.cache = read_cache_options(fields);
   switch (api) {
     case Api::completions:
     case Api::chat:

@@ -22,6 +22,12 @@ struct ReplyOptions {
   bool base64 = false;
 };
 
+struct CacheOptions {
+  std::string salt;  // Only requests with the same one share blocks.
+  std::optional<double> hit_threshold;
+  bool remote_prefill = false;  // Another server has read the prompt.
+};
+
 struct LengthLimits {
   std::optional<std::int64_t> max_tokens;
   std::int64_t min_tokens = 0;
@@ -51,6 +57,7 @@ struct GenerationRequest {
   std::int64_t seed = 0;
   LengthLimits limits;
   ReplyOptions options;
+  CacheOptions cache;
   std::vector<std::string> stops;
   std::string_view stop_field = "stop";
 };

@@ -1,0 +1,23 @@
+version: 1
+source: An estimate from data sheets, not a measurement, of Llama 3.1 8B in BF16 on one A100 SXM 80 GB
+model:
+  parameters: 8_030_000_000
+  layers: 32
+  hidden_size: 4096
+  kv_heads: 8
+  head_size: 128
+gpu:
+  count: 1
+  teraflops: 312
+  bandwidth_gb_s: 2039
+  memory_gb: 80
+  compute_efficiency: 0.6
+  bandwidth_efficiency: 0.8
+step:
+  overhead: 0.001
+engine:
+  request_overhead: 0.003
+  max_model_len: 131072
+  max_num_seqs: 256
+  max_num_batched_tokens: 2048
+  prefix_cache: true
