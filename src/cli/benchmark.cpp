@@ -151,7 +151,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
   log::set_status_line({});
   const report::RunOutcome outcome = output.finish(::isatty(STDOUT_FILENO) == 1);
   return exit_code(outcome, stopped_by_error,
-                   observer.breaker_opened() || (config.strict && outcome.invalid));
+                   observer.breaker_opened() || outcome.missed_target || (config.strict && outcome.invalid));
 }
 
 }  // namespace

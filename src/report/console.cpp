@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "report/answers.hpp"
 #include "report/console_tables.hpp"
 #include "report/layout.hpp"
 
@@ -252,6 +253,7 @@ std::string console_text(const RunInfo& info, const RunSections& sections, const
   } else {
     add_results(screen, info, sections);
   }
+  add_answers(screen, info, sections);
   screen.whole_entry("Reports", files);
   return screen.text();
 }

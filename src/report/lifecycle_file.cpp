@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "records/json_writer.hpp"
+#include "report/answers.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -77,6 +78,7 @@ class LifecycleWriter {
       json_.key("window").object([&] { window(); });
       json_.key("samples").object([&] { samples(); });
       json_.key("client").object([&] { client(); });
+      write_answers(json_, info_, section_);
     });
   }
 

@@ -87,7 +87,8 @@ RunOutcome RunOutput::finish(bool terminal) {
           .failures = counts[metrics::Count::failures],
           .cancelled = counts[metrics::Count::cancelled],
           .lost_output = lost_output(),
-          .invalid = sections.summary.validity.verdict() == metrics::Verdict::invalid};
+          .invalid = sections.summary.validity.verdict() == metrics::Verdict::invalid,
+          .missed_target = !metrics::all_passed(sections.summary.thresholds)};
 }
 
 bool RunOutput::lost_output() const { return state_->publisher.lost_output(); }

@@ -14,6 +14,7 @@ struct RunOutcome {
   std::uint64_t successes = 0, failures = 0, cancelled = 0;
   bool lost_output = false;  // A file or the console could not be written. The reason has been logged.
   bool invalid = false;      // The run's validity verdict.
+  bool missed_target = false;
 };
 
 // All that a run leaves: the record log, the report files and the console's tables. Only the constructor

@@ -62,8 +62,12 @@ std::optional<double> ClientUse::cores() const {
 }
 
 Tally::Tally(const RunInfo& info)
-    : info_{info}, percentiles_{info.report.percentiles}, record_counts_(info.load.stages.size()) {
+    : info_{info},
+      targets_{metrics::targets_of(info.report)},
+      percentiles_{info.report.percentiles},
+      record_counts_(info.load.stages.size()) {
   percentiles_.insert(percentiles_.end(), {50, 95, 99});
+  for (const expr::Target& target : targets_) percentiles_.push_back(target.figure.percentile);
 }
 
 void Tally::add(const Record& record) {
@@ -96,6 +100,7 @@ std::optional<Section> Tally::stage(std::uint32_t number) const {
   const Stage& gathered = found->second;
   Section section{.stage = number, .status = status_of(info_, number)};
   section.figures = gathered.all.figures(percentiles_);
+  section.thresholds = metrics::check_targets(targets_, section.figures, info_.report);
   section.requested_rate = requested_rate(info_.load, section);
   const StageResult* result = result_of(info_, number);
   if (result) {
@@ -136,6 +141,9 @@ Section Tally::summary(const std::vector<Section>& stages) const {
   metrics::Group all{info_.report};
   for (const auto& [number, gathered] : stages_) all.merge(gathered.all);
   section.figures = all.figures(percentiles_);
+  // A search goes past its targets on purpose.
+  if (!info_.load.search)
+    section.thresholds = metrics::check_targets(targets_, section.figures, info_.report);
   std::vector<metrics::JudgedStage> judged;
   for (const Section& stage : stages) {
     judged.push_back({*stage.stage, &stage.validity});
@@ -153,6 +161,7 @@ Section Tally::part_section(const Section& whole, const Part& part, const metric
   Section section = whole;
   section.part = part;
   section.figures = group.figures(percentiles_);
+  section.thresholds.clear();
   section.peak_in_flight.reset();
   section.warmup.reset();
   if (section.requested_rate) {

@@ -10,6 +10,7 @@
 #include "core/record.hpp"
 #include "core/run_info.hpp"
 #include "metrics/group.hpp"
+#include "metrics/targets.hpp"
 #include "metrics/validity.hpp"
 #include "report/groupings.hpp"
 
@@ -50,7 +51,8 @@ struct Section {
   std::optional<std::int64_t> peak_in_flight;
   std::optional<ClientUse> client;  // Absent if a kill lost it. A part has its whole's, as for validity.
   metrics::Validity validity;
-  std::optional<WarmupCounts> warmup;  // Only in the summary.
+  std::optional<WarmupCounts> warmup;             // Only in the summary.
+  std::vector<metrics::TargetResult> thresholds;  // Those of the summary decide the exit code.
 };
 
 struct RunSections {
@@ -90,6 +92,7 @@ class Tally {
   Section part_section(const Section& whole, const Part& part, const metrics::Group& group) const;
 
   const RunInfo& info_;
+  std::vector<expr::Target> targets_;
   std::vector<double> percentiles_;
   std::map<std::uint32_t, Stage> stages_;
   std::vector<std::uint64_t> record_counts_;

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "config/sections/sections.hpp"
+#include "config/targets.hpp"
 
 namespace inferometer::config {
 namespace {
@@ -42,6 +43,19 @@ Setting request_lifecycle_block() {
   return block("request_lifecycle", "Reports on requests. A null switch is off.", std::move(keys)).always();
 }
 
+void read_thresholds(const Node& thresholds, Plan& plan, Findings& findings) {
+  for (const Node& threshold : thresholds.children) {
+    try {
+      if (const auto needed = setting_needed_for(expr::parse_target(threshold.text).figure, plan))
+        findings.warn(threshold, "will have no data, and so will fail", "set " + *needed);
+      plan.report.thresholds.push_back(threshold.text);
+    } catch (const Error& error) {
+      const Diagnostic& cause = error.diagnostics().front();
+      findings.refuse(threshold, "cannot be read: " + cause.problem, cause.hint);
+    }
+  }
+}
+
 }  // namespace
 
 Setting report_section() {
@@ -75,7 +89,10 @@ Setting report_section() {
                     .closed(),
             })
           .closed(),
-      list_of(text("thresholds", "Targets that the run must meet.")).unbuilt(),
+      list_of(text("thresholds", "Targets that the run must meet, such as `ttft.p95 < 200ms`.")),
+      number("hourly_price", "What the servers cost an hour, for the cost of a million tokens.")
+          .at_least(0)
+          .at_most(1e15),
   };
   return block("report", "What is reported.", std::move(keys)).always();
 }
@@ -110,6 +127,8 @@ void read_report(const Node& report, Plan& plan, Findings& findings) {
                          .itl = limits["itl"].optional_seconds(),
                          .ntpot = limits["ntpot"].optional_seconds(),
                          .request_latency = limits["request_latency"].optional_seconds()};
+  plan.report.hourly_price = report["hourly_price"].optional_number();
+  read_thresholds(report["thresholds"], plan, findings);
 }
 
 }  // namespace inferometer::config

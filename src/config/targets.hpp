@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/plan.hpp"
+#include "expr/target.hpp"
+
+namespace inferometer::config {
+
+// The setting without which a run cannot measure the figure, if the plan lacks one.
+std::optional<std::string> setting_needed_for(const expr::Figure& figure, const Plan& plan);
+
+}  // namespace inferometer::config

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/run_info.hpp"
+#include "records/json_writer.hpp"
+#include "report/layout.hpp"
+#include "report/sections.hpp"
+
+// What a section's figures come to: whether they meet their targets, how sure they are, and what they cost.
+namespace inferometer::report {
+
+// For people: "212 ms", "1.25%", "1,250", or "no data".
+std::string figure_text(expr::Metric metric, std::optional<double> value);
+
+// An array, with an object for each target.
+void write_target_results(records::JsonWriter& json, std::span<const metrics::TargetResult> results);
+
+// The keys that end a lifecycle file.
+void write_answers(records::JsonWriter& json, const RunInfo& info, const Section& section);
+
+void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections);
+
+}  // namespace inferometer::report
