@@ -1,4 +1,4 @@
-"""Our counts and timings against a real server's own. With -s, prints the comparison in docs/servers.md."""
+"""Our counts and timings against a real server's own. With -s, prints the comparison in docs/apis.md."""
 
 import json
 from statistics import median

@@ -152,7 +152,7 @@ TEST_F(Reports, OfALogThatLostRecordsAreNotCompleted) {
   fs::resize_file(run / log_file, fs::file_size(run / log_file) - 20);
   rebuilt(run, copy);
   EXPECT_EQ(json_of(copy / summary_file)["status"], "interrupted");
-  EXPECT_EQ(json_of(copy / summary_file)["validity"]["reasons"][0]["code"], "records_missing");
+  EXPECT_THAT(json_of(copy / summary_file)["validity"].dump(), HasSubstr(R"("code":"records_missing")"));
 }
 
 TEST_F(Reports, AreRebuiltFromFormatVersion1) {

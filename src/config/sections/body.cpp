@@ -122,10 +122,10 @@ void fit_ignore_eos(Node& setting, Plan& plan, Findings& findings) {
 void drop_output_length(Node& workload, DataPlan& data, Findings& findings) {
   findings.drop(workload.at("output_distribution"), on_embeddings);
   if (Node& shared = workload.at("shared_prefix"); shared.is_set()) {
-    for (const char* key : {"output_len", "output_distribution"}) {
-      if (!shared[key].written) shared.at(key).clear();
-      findings.drop(shared.at(key), on_embeddings);
-    }
+    Node& length = shared.at("output_len");
+    if (length.written && length.optional_number() != 0.0) findings.drop(length, on_embeddings);
+    length.assign(integer_node(0));  // A saved config must load again, and this key takes no null.
+    findings.drop(shared.at("output_distribution"), on_embeddings);
   }
   const Distribution none{.type = Distribution::Type::fixed, .mean = 0};
   data.output_length = data.generated.shared_prefix.output_length = none;

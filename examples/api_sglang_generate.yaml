@@ -1,0 +1,9 @@
+# SGLang's native /generate route, streamed.
+server: {type: sim}
+api: {type: sglang_generate, streaming: true}
+data:
+  type: synthetic
+  input_distribution: {type: fixed, mean: 64}
+  output_distribution: {type: fixed, mean: 16}
+load:
+  stages: [{rate: 20, duration: 1}]
