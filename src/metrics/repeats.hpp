@@ -27,7 +27,8 @@ class Repeats {
   std::unordered_set<std::uint64_t> seen_;
   std::uint64_t weight_ = 1;  // One hash in so many is in the sample.
   // Counted one by one: a few frequent prompts would swing the estimate by being in the sample or not.
-  std::vector<std::optional<std::uint64_t>> recent_{std::size_t{1} << 16U};
+  std::vector<std::optional<std::uint64_t>> recent_ =
+      std::vector<std::optional<std::uint64_t>>(std::size_t{1} << 16U);
 };
 
 }  // namespace inferometer::metrics
