@@ -43,7 +43,7 @@ include(cmake/Folders.cmake)
 
 # A folder may use only folders of earlier layers.
 add_layer(core)
-add_layer(expr tokenizer)
+add_layer(expr tokenizer conformance)
 add_layer(config wire schedule enforcer)
 add_layer(net remote records)
 add_layer(workload metrics)

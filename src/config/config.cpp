@@ -36,12 +36,15 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
   Plan plan;
   if (is_sound("api")) read_api(root.at("api"), plan, findings);
   if (is_sound("server")) read_server(root.at("server"), plan, findings);
-  if (is_sound("api") && is_sound("server") && root["server"].is_set())
+  if (is_sound("api") && is_sound("server") && root["server"].is_set()) {
     fit_body_to_server(root, plan, findings);
+    read_structured_output(root, plan, findings);
+  }
   if (is_sound("tokenizer")) read_tokenizer(root["tokenizer"], plan, findings);
   if (is_sound("load")) {
     read_load(root.at("load"), now, plan, findings);
     if (is_sound("data")) read_data(root.at("data"), root["load"], plan, findings);
+    if (is_sound("data")) check_schema_column(root, plan, findings);
     read_stages(root.at("load").at("stages"), plan, findings);
     if (is_sound("data") && plan.api.type == ApiType::embeddings) drop_output_lengths(root, plan, findings);
   }

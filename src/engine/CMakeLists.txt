@@ -1,1 +1,1 @@
-add_folder(USES core expr tokenizer wire net remote workload LIBRARIES PkgConfig::xxhash)
+add_folder(USES core expr tokenizer conformance wire net remote workload LIBRARIES PkgConfig::xxhash)

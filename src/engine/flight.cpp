@@ -162,7 +162,8 @@ void Flight::land(wire::Reply reply, Instant at, Outcome outcome) {
   client_.abort(*this);
   timer_.cancel();
   if (outcome == Outcome::cancelled) reply.error.reset();
-  auto landed = std::make_unique<Landed>(Landed{std::move(record()), std::move(reply)});
+  auto landed = std::make_unique<Landed>(
+      Landed{std::move(record()), std::move(reply), std::move(request_->constraint)});
   landed->record.end = std::max(latest_, at) - context_.anchor;
   landed->record.outcome = outcome;
   context_.owner.on_landed(*this, std::move(landed));

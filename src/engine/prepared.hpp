@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -16,12 +17,14 @@ struct Prepared {
   std::size_t server = 0;       // Which of the URLs.
   std::optional<Duration> cancel_after;
   std::string bytes;  // Head and body.
+  std::shared_ptr<const ReplyConstraint> constraint;
 };
 
 // A request that has ended. The recorder joins the two, which is too slow for an I/O thread.
 struct Landed {
   Record record;
   wire::Reply reply;
+  std::shared_ptr<const ReplyConstraint> constraint;
 };
 
 }  // namespace inferometer::engine

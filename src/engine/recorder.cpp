@@ -54,6 +54,7 @@ Record Recorder::complete(Landed landed) const {
   wire::Reply& reply = landed.reply;
   const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
   if (is_measured && reply.generated) count_tokens(record, reply);
+  if (landed.constraint) record.constraint = judge_.check(*landed.constraint, record, reply, secrets_);
   record.chunks = std::move(reply.chunks);
   record.blank_chunks = std::move(reply.blank_chunks);
   record.first_answer = reply.first_answer;

@@ -7,11 +7,13 @@
 #include "core/plan.hpp"
 #include "core/record.hpp"
 #include "engine/prepared.hpp"
+#include "engine/reply_judge.hpp"
 #include "inferometer/tokenizer.hpp"
 
 namespace inferometer::engine {
 
-// Joins a request and its reply into the record: counts tokens, if there is a tokenizer, and blanks secrets.
+// Joins a request and its reply into the record: counts tokens, if there is a tokenizer, checks a constrained
+// reply, and blanks secrets.
 class Recorder {
  public:
   Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer);
@@ -24,6 +26,7 @@ class Recorder {
 
   std::optional<Tokenizer> tokenizer_;
   std::vector<std::string> secrets_, body_secrets_;
+  mutable ReplyJudge judge_;  // Its only state is a cache.
 };
 
 }  // namespace inferometer::engine

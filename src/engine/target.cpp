@@ -62,6 +62,7 @@ Preparer::Preparer(const Plan& plan, bool lengths_known, bool keep_bodies)
 std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   std::string body = bodies_.body(request);
   auto prepared = std::make_unique<Prepared>();
+  prepared->constraint = bodies_.constraint(request);
   prepared->due = request.due;
   prepared->server = request.id.index % urls_.size();
   prepared->bytes = framers_[prepared->server].frame(body);

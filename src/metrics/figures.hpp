@@ -10,6 +10,7 @@
 #include "metrics/errors.hpp"
 #include "metrics/goodput.hpp"
 #include "metrics/samples.hpp"
+#include "metrics/structured.hpp"
 
 namespace inferometer::metrics {
 
@@ -146,6 +147,7 @@ struct Figures {
   Windows windows;
   Goodput goodput;
   std::vector<ErrorGroup> errors;
+  std::optional<StructuredFigures> structured;
 
   std::uint64_t requests() const { return attempts() + counts[Count::cancelled]; }
   std::uint64_t attempts() const { return counts[Count::successes] + counts[Count::failures]; }

@@ -53,6 +53,7 @@ void Group::add_attempt(const Record& record, Sighting prompt) {
   const bool got_no_socket = record.error && record.error->type == client_limit_error;
   count_if(Count::client_limit_failures, got_no_socket);
   count_if(Count::lacked_socket, got_no_socket || record.lacked_socket);
+  structured_.add_attempt(record);
   busy_ += record.end - record.start;
   counts_[Count::retries] += record.retries;
   count_if(Count::retried_requests, record.retries > 0);
@@ -90,6 +91,7 @@ void Group::add_success(const Record& record) {
   count_if(Count::kernel_timestamps, record.kernel_timestamps);
   add_size(Quantity::request_bytes, record.request_bytes);
   add_media(record.media);
+  structured_.add_success(record, request);
   add_token_counts(record, request);
   add_token_shares(record, request);
   goodput_.add(request, plan_);
@@ -120,7 +122,7 @@ void Group::add_token_shares(const Record& record, const RequestFigures& request
   constexpr double special = 2;  // Tokens such as BOS and EOS, which the two sides may count differently.
   const auto real = [](std::optional<std::int64_t> count) { return static_cast<double>(count.value_or(0)); };
   const Usage& usage = record.usage;
-  if (record.max_tokens > 0 && request.output_tokens) {
+  if (record.max_tokens > 0 && request.output_tokens && !record.constraint) {
     const double asked = real(record.max_tokens);
     add_tokens(Tokens::output_missing, asked - real(request.output_tokens), asked);
   }
@@ -169,7 +171,8 @@ void Group::add_token_counts(const Record& record, const RequestFigures& request
 
   if (record.max_tokens <= 0) return;
   add_size(Quantity::asked_output_tokens, record.max_tokens);
-  count_if(Count::output_shorter, request.output_tokens && *request.output_tokens < record.max_tokens);
+  count_if(Count::output_shorter,
+           !record.constraint && request.output_tokens && *request.output_tokens < record.max_tokens);
   count_if(Count::output_longer, request.output_tokens && *request.output_tokens > record.max_tokens);
 }
 
@@ -196,6 +199,7 @@ void Group::merge(const Group& other) {
   busy_ += other.busy_;
   goodput_.merge(other.goodput_);
   errors_.merge(other.errors_);
+  structured_.merge(other.structured_);
 }
 
 Figures Group::figures(std::span<const double> percentiles) const {
@@ -209,6 +213,7 @@ Figures Group::figures(std::span<const double> percentiles) const {
     const double unit = is_time(static_cast<Quantity>(i)) ? nanoseconds_per_second : 1;
     figures.stats.values[i] = samples_.values[i].stats(percentiles, unit);
   }
+  figures.structured = structured_.figures(percentiles);
   Samples itl = samples_[Quantity::inter_chunk_latency];
   itl.merge(samples_[Quantity::itl]);
   figures.stats[Quantity::itl] = itl.stats(percentiles, nanoseconds_per_second);

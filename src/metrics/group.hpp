@@ -55,6 +55,7 @@ class Group {
   Nanoseconds busy_{};
   Goodput goodput_;
   ErrorTally errors_;
+  StructuredTally structured_;
 };
 
 }  // namespace inferometer::metrics

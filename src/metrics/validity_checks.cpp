@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "metrics/structured_checks.hpp"
 
 namespace inferometer::metrics {
 namespace {
@@ -238,6 +239,9 @@ constexpr std::array checks{Check{records_missing_code, records_missing},
                             Check{few_samples_code, few_samples},
                             Check{"overloaded", overloaded},
                             Check{"cache_hits", cache_hits},
+                            Check{"constraint_ignored", constraint_ignored},
+                            Check{"replies_truncated", replies_truncated},
+                            Check{"replies_unchecked", replies_unchecked},
                             Check{"short_outputs", short_outputs},
                             Check{"token_count_mismatch", token_count_mismatch},
                             Check{"not_streamed", not_streamed},

@@ -57,6 +57,16 @@ void describe(Io& io, Subject<Io, SkippedRows> rows) {
   io.sparse("filtered", rows.filtered);
   io.sparse("too_long", rows.too_long);
 }
+
+template <class Io>
+void describe(Io& io, Subject<Io, ConstraintCheck> check) {
+  io.required("kind", check.kind);
+  io.required("hash", check.hash);
+  io.optional("name", check.name);
+  io.optional("verdict", check.verdict);
+  io.optional("problem", check.problem);
+  io.optional("excerpt", check.excerpt);
+}
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
@@ -92,6 +102,7 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.optional("client_output_tokens", record.client_output_tokens);
   io.sparse("usage", record.usage);
   io.optional("finish_reason", record.finish_reason);
+  io.optional("constraint", record.constraint);
   io.optional("error", record.error);
   io.optional("received", record.received);
   io.optional("bodies", record.bodies);

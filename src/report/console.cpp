@@ -10,6 +10,7 @@
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
 #include "report/layout.hpp"
+#include "report/structured_output.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -213,10 +214,12 @@ void add_client(Screen& screen, const Section& summary) {
 void add_results(Screen& screen, const RunInfo& info, const RunSections& sections) {
   const Figures& figures = sections.summary.figures;
   add_outcomes(screen, figures);
+  if (figures.structured) add_conformance(screen, *figures.structured);
   if (figures.counts[Count::successes] > 0) {
     add_throughput(screen, figures);
     screen.blank_line();
     add_distribution_table(screen, figures);
+    if (figures.structured) add_constraint_table(screen, *figures.structured);
   }
   if (info.load.stages.size() > 1) {
     screen.blank_line();

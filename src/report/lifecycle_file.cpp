@@ -10,6 +10,7 @@
 
 #include "records/json_writer.hpp"
 #include "report/answers.hpp"
+#include "report/structured_output.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -75,6 +76,7 @@ class LifecycleWriter {
       }
       if (section_.warmup) json_.key("warmup").object([&] { warmup(*section_.warmup); });
       json_.key("workload").object([&] { workload(); });
+      if (figures_.structured) json_.key("structured_output").object([&] { structured_output(); });
       json_.key("window").object([&] { window(); });
       json_.key("samples").object([&] { samples(); });
       json_.key("client").object([&] { client(); });
@@ -143,6 +145,12 @@ class LifecycleWriter {
       count("filtered", Count::filtered_rows);
       count("too_long", Count::too_long_rows);
     });
+  }
+
+  void structured_output() {
+    write_structured_output(
+        json_, *figures_.structured,
+        [&](std::string_view key, const std::optional<Stats>& found) { stats(key, found); });
   }
 
   void successes() {

@@ -71,6 +71,7 @@ Tally::Tally(const RunInfo& info)
 }
 
 void Tally::add(const Record& record) {
+  schema_uses_.add(record);
   if (record.id.phase == Phase::probe) return;
   if (record.id.phase == Phase::warmup) {
     ++warmup_.sent;
@@ -101,6 +102,7 @@ std::optional<Section> Tally::stage(std::uint32_t number) const {
   Section section{.stage = number, .status = status_of(info_, number)};
   section.figures = gathered.all.figures(percentiles_);
   section.thresholds = metrics::check_targets(targets_, section.figures, info_.report);
+  if (auto& replies = section.figures.structured) replies->uses = schema_uses_.figures(number, percentiles_);
   section.requested_rate = requested_rate(info_.load, section);
   const StageResult* result = result_of(info_, number);
   if (result) {
@@ -144,6 +146,7 @@ Section Tally::summary(const std::vector<Section>& stages) const {
   // A search goes past its targets on purpose.
   if (!info_.load.search)
     section.thresholds = metrics::check_targets(targets_, section.figures, info_.report);
+  if (auto& replies = section.figures.structured) replies->uses = schema_uses_.figures({}, percentiles_);
   std::vector<metrics::JudgedStage> judged;
   for (const Section& stage : stages) {
     judged.push_back({*stage.stage, &stage.validity});

@@ -97,6 +97,7 @@ class Tally {
   std::map<std::uint32_t, Stage> stages_;
   std::vector<std::uint64_t> record_counts_;
   metrics::Repeats repeats_;
+  metrics::SchemaUses schema_uses_;
   WarmupCounts warmup_;
 };
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/plan/server.hpp"
 #include "core/record.hpp"
@@ -14,11 +15,17 @@ namespace inferometer::wire {
 class BodyFields;
 class Json;
 
+struct TextSpan {
+  std::size_t start = 0, end = 0;
+};
+
 // What a reply's earlier events said, for APIs whose later ones build on it.
 struct Earlier {
   std::optional<std::int64_t> fresh_input, cache_reads, cache_writes;
   std::int64_t output_tokens = 0;
   std::int64_t cumulative_events = 0;  // Those whose text began with all the text before them.
+  std::vector<TextSpan> reasoning;     // Within the reply's text.
+  bool refused = false;
 };
 
 // What one stream event, or one whole reply, says.
@@ -26,12 +33,21 @@ struct Event {
   Event(std::string& reply_text, Earlier& earlier_events) : text{reply_text}, earlier{earlier_events} {}
 
   void add_reasoning(std::string_view more) {
+    if (more.empty()) return;
+    std::vector<TextSpan>& spans = earlier.reasoning;
+    if (spans.empty() || spans.back().end != text.size()) spans.push_back({text.size()});
     text += more;
-    has_output = has_output || !more.empty();
+    spans.back().end = text.size();
+    has_output = true;
   }
   void add_answer(std::string_view more) {
-    add_reasoning(more);
-    has_answer = has_answer || !more.empty();
+    if (more.empty()) return;
+    text += more;
+    has_output = has_answer = true;
+  }
+  void add_refusal(std::string_view more) {
+    add_answer(more);
+    earlier.refused = earlier.refused || !more.empty();
   }
 
   std::string& text;  // The reply's generated output of every kind.

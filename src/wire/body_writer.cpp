@@ -6,6 +6,7 @@
 
 #include "core/error.hpp"
 #include "wire/body_fields.hpp"
+#include "wire/constraint_fields.hpp"
 #include "wire/document.hpp"
 
 namespace inferometer::wire {
@@ -27,12 +28,17 @@ void merge(Document& into, const Document& extra) {
   }
 }
 
-Document own_fields(const Plan& plan, const Api& api, const Dialect& dialect) {
+Document extra_body_of(const Plan& plan) {
+  return plan.api.extra_body.empty() ? Document::object() : Document::parse(plan.api.extra_body);
+}
+
+Document own_fields(const Plan& plan, const Api& api, const Dialect& dialect, bool is_constrained) {
   Document fields = Document::object();
   const auto options = [&]() -> Document& {
     return api.options_key.empty() ? fields : fields[std::string{api.options_key}];
   };
-  if (plan.server.ignore_eos && dialect.ignore_eos) options()["ignore_eos"] = true;
+  // Nothing may follow a complete value.
+  if (plan.server.ignore_eos && dialect.ignore_eos && !is_constrained) options()["ignore_eos"] = true;
   if (api.generates) fields["stream"] = plan.api.streaming;
   if (plan.api.streaming && dialect.stream_options) fields["stream_options"] = {{"include_usage", true}};
   if (!plan.api.response_format.empty()) {
@@ -71,7 +77,28 @@ void require_one_plain_reply(const JsonField& field) {
 BodyWriter::BodyWriter(const Plan& plan)
     : api_{api_for(plan.api.type)},
       dialect_{dialect_of(plan.server.type, plan.api.type)},
-      model_{plan.server.model} {
+      model_{plan.server.model},
+      free_{shape_for(plan, false)},
+      constrained_{shape_for(plan, true)} {
+  const Document extra = extra_body_of(plan);
+  Document fields = own_fields(plan, api_, dialect_, false);
+  merge(fields, extra);
+  const bool nested = !api_.options_key.empty();
+  max_tokens_ = fixed_limit(nested ? member(extra, api_.options_key) : extra, dialect_);
+  ignores_eos_ = member(nested ? member(fields, api_.options_key) : fields, "ignore_eos") == true;
+
+  if (const auto& output = plan.api.structured_output) {
+    style_ = output->style;
+    backend_ = output->backend;
+  }
+  const bool is_extra = extra.contains("response_format");
+  if (!is_extra && plan.api.response_format.empty()) return;
+  fixed_constraint_ = constraint_of_format(
+      {"response_format", is_extra ? member(fields, "response_format").dump() : plan.api.response_format});
+  if (*fixed_constraint_) ignores_eos_ = false;
+}
+
+BodyWriter::Shape BodyWriter::shape_for(const Plan& plan, bool is_constrained) const {
   const auto constants = [](const Document& fields, const Document& extra) {
     const std::string object = fields.is_object() ? spaced(fields) : "{}";
     Constants result{.members = object.substr(1, object.size() - 2)};
@@ -80,47 +107,62 @@ BodyWriter::BodyWriter(const Plan& plan)
     }
     return result;
   };
-  Document extra = plan.api.extra_body.empty() ? Document::object() : Document::parse(plan.api.extra_body);
-  Document fields = own_fields(plan, api_, dialect_);
+  Document extra = extra_body_of(plan);
+  Document fields = own_fields(plan, api_, dialect_, is_constrained);
   merge(fields, extra);
 
   const bool nested = !api_.options_key.empty();
   const Document& options = nested ? member(fields, api_.options_key) : fields;
   const Document& extra_options = nested ? member(extra, api_.options_key) : extra;
-  options_ = constants(options, extra_options);
-  max_tokens_ = fixed_limit(extra_options, dialect_);
-  ignores_eos_ = member(options, "ignore_eos") == true;
+  Shape shape;
+  shape.options = constants(options, extra_options);
   for (Document* object : {&fields, &extra}) {
     if (nested) object->erase(std::string{api_.options_key});
   }
-  top_ = constants(fields, extra);
+  shape.top = constants(fields, extra);
+  return shape;
+}
+
+std::shared_ptr<const ReplyConstraint> BodyWriter::constraint(const Request& request) const {
+  if (request.constraint) return request.constraint;
+  if (fixed_constraint_) return *fixed_constraint_;
+  const auto format = std::ranges::find(request.fields, "response_format", &JsonField::key);
+  return format == request.fields.end() ? nullptr : constraint_of_format(*format);
 }
 
 std::string BodyWriter::body(const Request& request) const {
+  const Shape& shape = constraint(request) ? constrained_ : free_;
   std::string out;
-  out.reserve(request.prompt.size() + model_.size() + top_.members.size() + 128);
-  BodyFields fields{out, top_.keys, dialect_};
+  out.reserve(request.prompt.size() + model_.size() + shape.top.members.size() + 128);
+  BodyFields fields{out, shape.top.keys, dialect_};
   if (api_.names_model)
     fields.add_text("model", request.tags.adapter.empty() ? model_ : request.tags.adapter);
   api_.write_prompt(request, fields);
   if (api_.options_key.empty()) {
-    write_options(request, fields);
+    write_options(request, shape, fields);
   } else {
     fields.add(api_.options_key, [&](std::string& to) {
-      BodyFields options{to, options_.keys, dialect_};
-      write_options(request, options);
-      options.close(options_.members);
+      BodyFields options{to, shape.options.keys, dialect_};
+      write_options(request, shape, options);
+      options.close(shape.options.members);
     });
   }
-  fields.close(top_.members);
+  fields.close(shape.top.members);
   return out;
 }
 
-void BodyWriter::write_options(const Request& request, BodyFields& fields) const {
+void BodyWriter::write_options(const Request& request, const Shape& shape, BodyFields& fields) const {
   if (!max_tokens_) fields.add_integer(dialect_.limit_key, request.max_tokens);
+  if (request.constraint) {
+    for (const JsonField& field : constraint_fields(*request.constraint, style_, backend_)) {
+      const JsonField translated = api_.translate_field(field);
+      fields.add_json(translated.key, translated.json);
+    }
+  }
   for (const JsonField& field : request.fields) {
+    if (request.constraint && field.key == "response_format") continue;
     const bool overridden =
-        std::ranges::count(top_.keys, field.key) + std::ranges::count(options_.keys, field.key) > 0;
+        std::ranges::count(shape.top.keys, field.key) + std::ranges::count(shape.options.keys, field.key) > 0;
     if (overridden || is_ours(field.key)) continue;
     require_one_plain_reply(field);
     const JsonField translated = api_.translate_field(field);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,6 +24,9 @@ class BodyWriter {
   std::string body(const Request& request) const;
   // The output limit that the body really carries; 0 for none.
   std::int64_t max_tokens(const Request& request) const { return max_tokens_.value_or(request.max_tokens); }
+  // What the body holds its reply to: by the request, the config, or a row's `response_format`. Null for
+  // none.
+  std::shared_ptr<const ReplyConstraint> constraint(const Request& request) const;
   bool asks_full_length() const { return ignores_eos_ && max_tokens_ != 0; }
 
  private:
@@ -32,12 +36,21 @@ class BodyWriter {
     std::vector<std::string> keys;  // Also those that it removes.
   };
 
-  void write_options(const Request& request, BodyFields& fields) const;
+  struct Shape {
+    Constants top, options;
+  };
+
+  Shape shape_for(const Plan& plan, bool is_constrained) const;
+  void write_options(const Request& request, const Shape& shape, BodyFields& fields) const;
 
   const Api& api_;
   Dialect dialect_;
   std::string model_;
-  Constants top_, options_;
+  Shape free_, constrained_;
+  ConstraintStyle style_ = ConstraintStyle::response_format;
+  std::string backend_;
+  // Present if the config sets or removes `response_format`, so that a row's is not sent.
+  std::optional<std::shared_ptr<const ReplyConstraint>> fixed_constraint_;
   std::optional<std::int64_t> max_tokens_;
   bool ignores_eos_ = false;
 };

@@ -23,7 +23,7 @@ void read_message(const Json& message, Event& event) {
   const Json content = message["content"];
   event.add_answer(content.text());
   content.for_each([&](const Json& part) { event.add_answer(part["text"].text()); });
-  event.add_answer(message["refusal"].text());
+  event.add_refusal(message["refusal"].text());
   message["tool_calls"].for_each([&](const Json& call) { read_call(call["function"], event); });
   read_call(message["function_call"], event);
 }

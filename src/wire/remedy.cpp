@@ -66,6 +66,13 @@ std::vector<Remedy> remedies(const Plan& plan, bool for_unknown_field) {
     add(true, api_for(plan.api.type).translate_field({"response_format", plan.api.response_format}).key,
         "change or remove api.response_format");
   }
+  if (plan.api.structured_output) {
+    for (const char* field :
+         {"response_format", "structured_outputs", "guided_json", "guided_regex", "guided_choice",
+          "guided_grammar", "guided_decoding_backend", "json_schema", "ebnf"}) {
+      add(true, field, "change the constraint or the style of api.structured_output");
+    }
+  }
   // Messages about a context that is too short also speak of these.
   if (!for_unknown_field) return list;
   const std::string limit{dialect.limit_key};

@@ -39,6 +39,16 @@ std::string cause_in(const Json& json, std::string_view text) {
 
 }  // namespace
 
+std::string Reply::answer() const {
+  std::string rest;
+  std::size_t from = 0;
+  for (const TextSpan& span : reasoning) {
+    rest.append(text, from, span.start - from);
+    from = span.end;
+  }
+  return rest.append(text, from);
+}
+
 ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies) : api_{api} {
   reply_.generated = api.generates;
   if (keep_bodies) reply_.bodies.emplace();
@@ -189,6 +199,8 @@ Reply ReplyDecoder::release() {
     for (Chunk& chunk : reply_.chunks) chunk.tokens = 1;
   }
   if (reply_.error) reply_.received = tail_.text();
+  reply_.reasoning = std::move(earlier_.reasoning);
+  reply_.refused = earlier_.refused;
   return std::move(reply_);
 }
 

@@ -65,9 +65,10 @@ Document tool_of(const Document& chat_tool) {
 }
 
 void read_delta(std::string_view type, std::string_view delta, Event& event) {
-  if (type == "response.output_text.delta" || type == "response.refusal.delta" ||
-      type == "response.function_call_arguments.delta" || type == "response.custom_tool_call_input.delta" ||
-      type == "response.mcp_call_arguments.delta") {
+  if (type == "response.refusal.delta") {
+    event.add_refusal(delta);
+  } else if (type == "response.output_text.delta" || type == "response.function_call_arguments.delta" ||
+             type == "response.custom_tool_call_input.delta" || type == "response.mcp_call_arguments.delta") {
     event.add_answer(delta);
   } else if (type == "response.reasoning_text.delta" || type == "response.reasoning_summary_text.delta" ||
              type == "response.reasoning.delta") {
@@ -84,7 +85,7 @@ void read_item(const Json& item, Event& event) {
   }
   item["content"].for_each([&](const Json& part) {
     event.add_answer(part["text"].text());
-    event.add_answer(part["refusal"].text());
+    event.add_refusal(part["refusal"].text());
   });
   event.add_answer(item["arguments"].text());
   event.add_answer(item["input"].text());

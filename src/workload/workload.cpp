@@ -6,6 +6,7 @@
 #include <deque>
 #include <utility>
 
+#include "workload/constraints.hpp"
 #include "workload/part.hpp"
 #include "workload/sequencer.hpp"
 #include "workload/shares.hpp"
@@ -55,7 +56,8 @@ struct Workload::State {
         stages{lay_out_stages(plan.load, traces.times.get(), traces.lengths.get())},
         mix{weights_of(workloads_of(plan), &DataPlan::weight), seed, "mix"},
         adapters{plan.load.adapters},
-        adapter_shares{weights_of(adapters, &AdapterShare::share), seed, "adapter"} {
+        adapter_shares{weights_of(adapters, &AdapterShare::share), seed, "adapter"},
+        constraints{plan} {
     if (plan.load.warmup) {
       warmup = lay_out_warmup(*plan.load.warmup, stages.front());
       warmup_seed = plan.load.warmup->seed;
@@ -92,6 +94,7 @@ struct Workload::State {
   Shares mix;
   std::vector<AdapterShare> adapters;
   Shares adapter_shares;
+  Constraints constraints;
   std::deque<Part> parts;
   std::vector<LengthCheck> checks;
 };
@@ -117,7 +120,7 @@ std::string Workload::describe() const {
   }
   const Traces& traces = state_->traces;
   if (traces.times && traces.times != traces.lengths) text += ", at the times of " + traces.times->describe();
-  return text;
+  return text + state_->constraints.describe();
 }
 
 bool Workload::is_meant_cold() const {
@@ -163,6 +166,7 @@ std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std
 
 Request Workload::build(const Ticket& ticket) const {
   Request request = state_->parts[ticket.part].build(ticket);
+  state_->constraints.apply(request);
   if (!state_->adapters.empty()) {
     request.tags.adapter =
         state_->adapters[state_->adapter_shares.choice(ticket.id.stage, ticket.id.index)].name;

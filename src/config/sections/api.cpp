@@ -22,7 +22,7 @@ Setting api_section() {
            "The header whose value is the TPOT limit for goodput. Unset: `x-slo-tpot-UNIT`."),
       text("slo_ttft_header",
            "The header whose value is the TTFT limit for goodput. Unset: `x-slo-ttft-UNIT`."),
-      block("response_format", "Asks for replies in JSON.",
+      block("response_format", "Asks for replies in JSON, and checks them.",
             {
                 choice("type", "JSON that fits a schema, or any object.", {"json_schema", "json_object"})
                     .defaults_to("json_schema"),
@@ -39,7 +39,7 @@ Setting api_section() {
           .unbuilt(),
       object("extra_body", "Merged into every request body, with types kept. A null removes that field.")
           .secret(Secrecy::body_fields),
-      object("structured_output", "Constrains replies, and checks them.").unbuilt(),
+      structured_output_block(),
   };
   return block("api", "What each request looks like.", std::move(keys)).always();
 }

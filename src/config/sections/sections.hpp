@@ -24,6 +24,10 @@ void read_server(Node& server, Plan& plan, Findings& findings);  // After the AP
 void fit_body_to_server(Node& root, Plan& plan, Findings& findings);
 void drop_output_lengths(Node& root, Plan& plan, Findings& findings);  // For embeddings, after the stages.
 
+Setting structured_output_block();
+void read_structured_output(Node& root, Plan& plan, Findings& findings);  // After the body is fitted.
+void check_schema_column(const Node& root, const Plan& plan, Findings& findings);  // After the data.
+
 Setting tokenizer_section();
 void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings);
 

@@ -20,7 +20,9 @@ Setting server_section() {
           .alias("--url")
           .secret(Secrecy::url),
       text("model_name", "The model to ask for. Unset: the first that the server lists.").alias("--model"),
-      boolean("ignore_eos", "Asks the server to write the full output length. False leaves the field out.")
+      boolean("ignore_eos",
+              "Asks the server to write the full output length. False leaves the field out, as does a "
+              "constraint.")
           .defaults_to("true"),
       text("api_key", "Sent as a bearer token, and as `x-api-key` for `anthropic_messages`.")
           .alias("--api-key")

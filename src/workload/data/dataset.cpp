@@ -78,6 +78,7 @@ class DatasetRule {
       asked.request.media = std::move(row.media);
     }
     asked.request.fields = std::move(row.fields);
+    asked.request.constraint = std::move(row.schema);
     asked.reply = std::move(row.reply);
     asked.output_tokens = row.output_tokens;
     return asked;
@@ -150,6 +151,8 @@ DataSource make_dataset_data(const DataInputs& inputs) {
     source.files = list_data_files(source.name);
   }
   source.columns = data.dataset.columns;
+  if (const auto& output = inputs.plan.api.structured_output; output && data.type == DataType::file)
+    source.schema_column = output->schema_column;
   source.rule = DatasetRule{inputs.plan};
   source.rule_needs = data.type == DataType::file ? "a prompt" : "a prompt and a reply";
   return make_row_source(inputs, std::move(source));

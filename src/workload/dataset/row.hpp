@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,7 @@ struct Row {
   std::optional<std::int64_t> output_tokens;
   std::vector<JsonField> fields;
   std::vector<MediaInfo> media;
+  std::shared_ptr<const ReplyConstraint> schema;
   bool is_whole_request = false;  // From a batch file, so a last assistant message is meant to be sent.
 
   std::vector<std::string> used;    // Such as: prompt from "text".

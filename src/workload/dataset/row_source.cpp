@@ -11,6 +11,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "workload/constraints.hpp"
 #include "workload/dataset/dataset.hpp"
 
 namespace inferometer::workload {
@@ -104,8 +105,15 @@ class RowItems final : public ItemSource {
   Row parse(const RawRow& raw) const {
     if (!raw.problem.empty()) throw BadRow{raw.problem};
     if (plan_.read) return plan_.read(parse_json(raw.json));
-    return read_row(parse_json(raw.json), plan_.columns,
-                    std::filesystem::path{dataset_.file_of(raw)}.parent_path());
+    const std::filesystem::path file{dataset_.file_of(raw)};
+    JsonValue value = parse_json(raw.json);
+    std::shared_ptr<const ReplyConstraint> schema;
+    if (!plan_.schema_column.empty())
+      schema =
+          take_schema(value, plan_.schema_column, fmt::format("{}:{}", file.filename().string(), raw.line));
+    Row row = read_row(std::move(value), plan_.columns, file.parent_path());
+    row.schema = std::move(schema);
+    return row;
   }
 
   Diagnostic about(const RawRow& row, std::string problem, std::string hint) const {

@@ -28,6 +28,7 @@ struct RowSourcePlan {
   std::string name;
   std::vector<std::string> files;
   DataColumnNames columns;
+  std::string schema_column;  // Empty for none.
   RowRule rule;
   std::string rule_needs;  // Follows "a row needs" in a message.
   // In place of read_row, for a type with a layout of its own.

@@ -1,0 +1,97 @@
+#include "conformance/formats.hpp"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <string>
+
+#include "conformance/regex.hpp"
+
+namespace inferometer::conformance {
+namespace {
+
+Regex whole(std::string_view source) { return Regex{source, Regex::Extent::whole_text}; }
+
+bool fits(const Regex& regex, std::string_view text) { return regex.match(text) == Regex::Match::yes; }
+
+bool is_date(std::string_view text) {
+  static const Regex form = whole("[0-9]{4}-[0-9]{2}-[0-9]{2}");
+  if (!fits(form, text)) return false;
+  const auto number = [&](std::size_t at, std::size_t size) {
+    return std::stoi(std::string{text.substr(at, size)});
+  };
+  return (std::chrono::year{number(0, 4)} / number(5, 2) / number(8, 2)).ok();
+}
+
+bool is_time(std::string_view text) {
+  static const Regex form = whole(
+      R"(([01][0-9]|2[0-3]):[0-5][0-9]:([0-5][0-9]|60)(\.[0-9]+)?([Zz]|[+-]([01][0-9]|2[0-3]):[0-5][0-9]))");
+  return fits(form, text);
+}
+
+bool is_date_time(std::string_view text) {
+  return text.size() > 11 && is_date(text.substr(0, 10)) && (text[10] == 'T' || text[10] == 't') &&
+         is_time(text.substr(11));
+}
+
+bool is_duration(std::string_view text) {
+  static const Regex form =
+      whole("P([0-9]+W|(?=.)([0-9]+Y)?([0-9]+M)?([0-9]+D)?(T(?=.)([0-9]+H)?([0-9]+M)?([0-9]+S)?)?)");
+  return fits(form, text);
+}
+
+bool is_uuid(std::string_view text) {
+  static const Regex form = whole("[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}");
+  return fits(form, text);
+}
+
+template <int Family>
+bool is_address(std::string_view text) {
+  in6_addr address{};
+  return text.find('\0') == std::string_view::npos &&
+         inet_pton(Family, std::string{text}.c_str(), &address) == 1;
+}
+
+bool is_hostname(std::string_view text) {
+  static const Regex form = whole(R"(([a-zA-Z0-9]([a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?)(\.(?1))*\.?)");
+  return text.size() <= 253 && fits(form, text);
+}
+
+bool is_email(std::string_view text) {
+  static const Regex form = whole(R"((([a-zA-Z0-9!#$%&'*+/=?^_`{|}~-]+)(\.(?2))*|"([ !#-\[\]-~]|\\[ -~])*"))"
+                                  R"(@(([a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?)(\.(?6))*|\[[!-Z^-~]+\]))");
+  return fits(form, text);
+}
+
+bool is_uri(std::string_view text) {
+  static const Regex form = whole(
+      R"([a-zA-Z][a-zA-Z0-9+.-]*:((?:[a-zA-Z0-9._~:/?@!$&'()*+,;=\[\]-]++|%[0-9a-fA-F]{2})*+)(#(?1))?)");
+  return fits(form, text);
+}
+
+struct Format {
+  std::string_view name;
+  FormatTest test;
+};
+
+constexpr std::array formats{Format{"date", is_date},
+                             Format{"time", is_time},
+                             Format{"date-time", is_date_time},
+                             Format{"duration", is_duration},
+                             Format{"uuid", is_uuid},
+                             Format{"ipv4", is_address<AF_INET>},
+                             Format{"ipv6", is_address<AF_INET6>},
+                             Format{"hostname", is_hostname},
+                             Format{"email", is_email},
+                             Format{"uri", is_uri}};
+
+}  // namespace
+
+FormatTest format_test(std::string_view format) {
+  const auto* found = std::ranges::find(formats, format, &Format::name);
+  return found == formats.end() ? nullptr : found->test;
+}
+
+}  // namespace inferometer::conformance

@@ -1,0 +1,97 @@
+#include "metrics/structured.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/random.hpp"
+
+namespace inferometer::metrics {
+
+void Cohort::add(const RequestFigures& request) {
+  ++count_;
+  if (request.ttft) ttft_.add(request.ttft->count());
+  if (request.tpot) tpot_.add(request.tpot->count());
+  if (request.request_latency) request_latency_.add(request.request_latency->count());
+  if (request.output_tokens) output_tokens_.add(static_cast<double>(*request.output_tokens));
+}
+
+void Cohort::merge(const Cohort& other) {
+  count_ += other.count_;
+  for (const auto samples :
+       {&Cohort::ttft_, &Cohort::tpot_, &Cohort::request_latency_, &Cohort::output_tokens_})
+    (this->*samples).merge(other.*samples);
+}
+
+CohortFigures Cohort::figures(std::span<const double> percentiles) const {
+  constexpr double second = 1e9;
+  CohortFigures figures{.count = count_};
+  figures.ttft = ttft_.stats(percentiles, second);
+  figures.tpot = tpot_.stats(percentiles, second);
+  figures.request_latency = request_latency_.stats(percentiles, second);
+  figures.output_tokens = output_tokens_.stats(percentiles);
+  return figures;
+}
+
+void StructuredTally::add_success(const Record& record, const RequestFigures& request) {
+  (record.constraint ? constrained_ : free_).add(request);
+  if (!record.constraint || !record.constraint->verdict) return;
+  ++counts_[static_cast<std::size_t>(*record.constraint->verdict)];
+  if (record.constraint->verdict != Conformance::valid) add_example({record.id, *record.constraint});
+}
+
+// By their place in the plan, so that the order of the records changes nothing.
+void StructuredTally::add_example(const ReplyExample& example) {
+  const auto place = [](const ReplyExample& item) { return std::pair{item.id.stage, item.id.index}; };
+  std::vector<ReplyExample>& kept = examples_[static_cast<std::size_t>(*example.check.verdict)];
+  kept.insert(std::ranges::upper_bound(kept, place(example), {}, place), example);
+  if (kept.size() > max_examples) kept.pop_back();
+}
+
+void StructuredTally::merge(const StructuredTally& other) {
+  requests_ += other.requests_;
+  for (std::size_t i = 0; i < counts_.size(); ++i) {
+    counts_[i] += other.counts_[i];
+    for (const ReplyExample& example : other.examples_[i]) add_example(example);
+  }
+  constrained_.merge(other.constrained_);
+  free_.merge(other.free_);
+}
+
+std::optional<StructuredFigures> StructuredTally::figures(std::span<const double> percentiles) const {
+  if (requests_ == 0) return std::nullopt;
+  StructuredFigures figures{.requests = requests_, .counts = counts_};
+  figures.examples = examples_;
+  figures.constrained = constrained_.figures(percentiles);
+  figures.free = free_.figures(percentiles);
+  return figures;
+}
+
+void SchemaUses::add(const Record& record) {
+  if (!record.constraint || !record.sent) return;
+  const std::uint64_t key = Rng{record.constraint->hash}.fork(record.tags.url).next();
+  Use use{*record.sent, record.id.stage};
+  if (record.id.phase == Phase::measure && record.outcome == Outcome::success)
+    use.measured = figures_of(record);
+  const auto found = earliest_.find(key);
+  if (found == earliest_.end()) {
+    if (earliest_.size() < max_constraints) earliest_.emplace(key, use);
+    return;
+  }
+  if (use.sent < found->second.sent) std::swap(use, found->second);
+  if (use.measured) later_[use.stage].add(*use.measured);
+}
+
+SchemaUseFigures SchemaUses::figures(std::optional<std::uint32_t> stage,
+                                     std::span<const double> percentiles) const {
+  Cohort first;
+  Cohort later;
+  for (const auto& [key, use] : earliest_) {
+    if (use.measured && (!stage || use.stage == stage)) first.add(*use.measured);
+  }
+  for (const auto& [number, cohort] : later_) {
+    if (!stage || number == stage) later.merge(cohort);
+  }
+  return {first.figures(percentiles), later.figures(percentiles)};
+}
+
+}  // namespace inferometer::metrics

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "metrics/structured.hpp"
+#include "records/json_writer.hpp"
+#include "report/layout.hpp"
+
+namespace inferometer::report {
+
+using StatsWriter = std::function<void(std::string_view key, const std::optional<metrics::Stats>&)>;
+
+// The members of a lifecycle file's `structured_output`.
+void write_structured_output(records::JsonWriter& json, const metrics::StructuredFigures& figures,
+                             const StatsWriter& stats);
+
+// Constrained requests beside free ones, and first uses beside later ones, where a run has both.
+void add_constraint_table(Screen& screen, const metrics::StructuredFigures& figures);
+
+// The counts, and an example of each fault.
+void add_conformance(Screen& screen, const metrics::StructuredFigures& figures);
+
+}  // namespace inferometer::report
