@@ -1,0 +1,64 @@
+"""Constrained replies from a real server. With -s, prints the table in docs/structured-output.md."""
+
+import json
+
+import pytest
+from jsonschema import Draft202012Validator
+from support.llama_cpp import llama_server
+from support.program import ROOT
+from support.runs import run
+
+SCHEMAS = ROOT / "examples/data/schemas"
+FOLDER = {"schema_path": str(SCHEMAS)}
+
+
+@pytest.fixture(scope="module")
+def url():
+    with llama_server() as address:
+        yield address
+
+
+def measure(url, api, output, requests, length=96):
+    flags = ["--url", url, "--server.type", "llamacpp", "--api.type", api, "--seed", 1, "--concurrency", 1]
+    flags += ["--requests", requests, "--data.type", "synthetic", "--input-len", 16, "--output-len", length]
+    settings = {"api.structured_output": output, "report.request_lifecycle.per_request": True}
+    result = run(*flags, settings=settings, env={"HF_HUB_OFFLINE": "0"})
+    figures = result.summary["structured_output"]
+    counts = {key: figures[key] for key in ("valid", "invalid", "truncated", "unchecked")}
+    print(f"\n{api}, {output}, {length} tokens: {counts}, {figures['examples'][:1]}", end="")
+    assert sum(counts.values()) == requests
+    return result, counts
+
+
+def text_of(record):
+    choices = (json.loads(event)["choices"][0] for event in record["bodies"]["chunk_events"])
+    return "".join(choice["delta"]["content"] if "delta" in choice else choice["text"] for choice in choices)
+
+
+@pytest.mark.parametrize(
+    ("api", "style"), [("chat", "response_format"), ("chat", None), ("completion", None)]
+)
+def test_replies_conform_and_jsonschema_agrees(url, api, style):
+    result, counts = measure(url, api, {**FOLDER, "style": style}, 6)
+    assert counts["valid"] + counts["truncated"] == 6
+    assert counts["valid"] >= 3
+    for record in result.records:
+        if record["constraint"]["verdict"] == "valid":
+            schema = json.loads((SCHEMAS / record["constraint"]["name"]).read_text())
+            Draft202012Validator(schema).validate(json.loads(text_of(record)))
+    assert result.summary["structured_output"]["first_use"]["count"] == 3
+
+
+def test_choices_go_as_a_grammar(url):
+    assert measure(url, "chat", {"choice": ['say "yes"', "né\\"]}, 4)[1]["valid"] == 4
+
+
+def test_a_low_limit_truncates(url):
+    assert measure(url, "chat", FOLDER, 3, length=4)[1]["truncated"] == 3
+
+
+def test_another_servers_spelling_is_ignored_and_the_run_is_invalid(url):
+    result, counts = measure(url, "chat", {**FOLDER, "style": "guided"}, 3, length=8)
+    assert counts["invalid"] == 3
+    assert "constraint_ignored" in [reason["code"] for reason in result.summary["validity"]["reasons"]]
+    assert result.summary["validity"]["verdict"] == "invalid"
