@@ -16,19 +16,28 @@ Regex whole(std::string_view source) { return Regex{source, Regex::Extent::whole
 
 bool fits(const Regex& regex, std::string_view text) { return regex.match(text) == Regex::Match::yes; }
 
+int number_at(std::string_view text, std::size_t at, std::size_t digits = 2) {
+  return std::stoi(std::string{text.substr(at, digits)});
+}
+
 bool is_date(std::string_view text) {
   static const Regex form = whole("[0-9]{4}-[0-9]{2}-[0-9]{2}");
-  if (!fits(form, text)) return false;
-  const auto number = [&](std::size_t at, std::size_t size) {
-    return std::stoi(std::string{text.substr(at, size)});
-  };
-  return (std::chrono::year{number(0, 4)} / number(5, 2) / number(8, 2)).ok();
+  return fits(form, text) &&
+         (std::chrono::year{number_at(text, 0, 4)} / number_at(text, 5) / number_at(text, 8)).ok();
 }
 
 bool is_time(std::string_view text) {
   static const Regex form = whole(
       R"(([01][0-9]|2[0-3]):[0-5][0-9]:([0-5][0-9]|60)(\.[0-9]+)?([Zz]|[+-]([01][0-9]|2[0-3]):[0-5][0-9]))");
-  return fits(form, text);
+  if (!fits(form, text)) return false;
+  if (number_at(text, 6) < 60) return true;
+  // A leap second ends a day in UTC.
+  constexpr int day = 24 * 60;
+  const auto minutes_at = [&](std::size_t at) { return number_at(text, at) * 60 + number_at(text, at + 3); };
+  int offset = 0;
+  if (const std::size_t sign = text.find_first_of("+-"); sign != std::string_view::npos)
+    offset = minutes_at(sign + 1) * (text[sign] == '-' ? -1 : 1);
+  return (minutes_at(0) - offset + day) % day == day - 1;
 }
 
 bool is_date_time(std::string_view text) {
@@ -60,9 +69,14 @@ bool is_hostname(std::string_view text) {
 }
 
 bool is_email(std::string_view text) {
-  static const Regex form = whole(R"((([a-zA-Z0-9!#$%&'*+/=?^_`{|}~-]+)(\.(?2))*|"([ !#-\[\]-~]|\\[ -~])*"))"
-                                  R"(@(([a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?)(\.(?6))*|\[[!-Z^-~]+\]))");
-  return fits(form, text);
+  static const Regex local = whole(R"(([a-zA-Z0-9!#$%&'*+/=?^_`{|}~-]+)(\.(?1))*|"([ !#-\[\]-~]|\\[ -~])*")");
+  const std::size_t at = text.rfind('@');
+  if (at == std::string_view::npos || !fits(local, text.substr(0, at))) return false;
+  const std::string_view domain = text.substr(at + 1);
+  if (!domain.starts_with('[') || !domain.ends_with(']')) return is_hostname(domain);
+  const std::string_view address = domain.substr(1, domain.size() - 2);
+  return address.starts_with("IPv6:") ? is_address<AF_INET6>(address.substr(5))
+                                      : is_address<AF_INET>(address);
 }
 
 bool is_uri(std::string_view text) {
