@@ -52,9 +52,9 @@ need_venv() {
   sync_venv python3 "$venv" tools/requirements.txt
 }
 
-# need_conda PROGRAM PACKAGE...: conda-forge has the programs that Debian 12 lacks.
+# [environment=NAME] need_conda PROGRAM PACKAGE...: conda-forge has the programs that Debian 12 lacks.
 need_conda() {
-  local program=$1 prefix=$INFEROMETER_DEV_CACHE/conda installer action=create
+  local program=$1 prefix=$INFEROMETER_DEV_CACHE/${environment:-conda} installer action=create
   shift
   [[ ! -x $prefix/bin/$program ]] || return 0
   installer=$(command -v micromamba || command -v mamba || command -v conda) || {
@@ -69,6 +69,12 @@ need_peers() {
   need_conda python3.12 python=3.12 pip
   sync_venv "$INFEROMETER_DEV_CACHE/conda/bin/python3.12" "$INFEROMETER_DEV_CACHE/inference-perf" \
     tools/requirements-inference-perf.txt
+}
+
+# guidellm needs PyTorch, and PyPI's build of that brings gigabytes of CUDA.
+need_guidellm() {
+  environment=guidellm need_conda torchrun python=3.12 pip 'pytorch=*=cpu_generic*'
+  sync_venv python3 "$INFEROMETER_DEV_CACHE/guidellm" tools/requirements-guidellm.txt
 }
 
 # The real server of tests/real. Its model is written at first use, by tools/smollm_gguf.py.
