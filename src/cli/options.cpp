@@ -12,9 +12,16 @@
 namespace inferometer::cli {
 namespace {
 
-std::string hint_for_extras(const CLI::App& app) {
+std::vector<std::string> names_in(const CLI::App& app) {
   std::vector<std::string> flags;
-  for (const CLI::Option* option : app.get_options()) flags.push_back(option->get_name());
+  for (const CLI::Option* option : app.get_options()) {
+    if (!option->get_group().empty()) flags.push_back(option->get_name());
+  }
+  return flags;
+}
+
+std::string hint_for_extras(const CLI::App& app) {
+  const std::vector<std::string> flags = names_in(app);
   const std::vector<std::string_view> known{flags.begin(), flags.end()};
   for (const std::string& extra : app.remaining()) {
     if (const auto near = near_miss(extra.substr(0, extra.find('=')), known)) {
@@ -43,16 +50,23 @@ Options::Options(const std::string& command, const std::string& description)
 
 Options::~Options() = default;
 
+void Options::check(const std::string& name, const std::function<void()>& set) const {
+  try {
+    set();
+  } catch (const Error& error) {
+    const Diagnostic& cause = error.diagnostics().front();
+    if (!cause.file.empty()) throw;  // The fault is in a file that the flag names.
+    const std::string long_name = name.substr(name.find(',') + 1);
+    const auto origin = origins_.find(app_->get_option_no_throw(long_name));
+    if (origin == origins_.end()) throw UsageError{long_name + ": " + cause.problem, cause.hint};
+    const Diagnostic& place = origin->second;
+    throw Error{Diagnostic{place.file, place.line, place.problem + ": " + cause.problem, cause.hint}};
+  }
+}
+
 void Options::add(const std::string& name, const std::string& placeholder, const std::string& help,
                   const std::function<void(const std::string&)>& set) {
-  const auto checked = [name, set](const std::string& value) {
-    try {
-      set(value);
-    } catch (const Error& error) {
-      const Diagnostic& cause = error.diagnostics().front();
-      throw UsageError{name + ": " + cause.problem, cause.hint};
-    }
-  };
+  const auto checked = [this, name, set](const std::string& value) { check(name, [&] { set(value); }); };
   CLI::Option* option = app_->add_option_function<std::string>(name, checked, help)->type_name(placeholder);
   if (name.starts_with('-')) option->take_last();
 }
@@ -93,11 +107,49 @@ void Options::add_switch(const std::string& name, const std::string& help, std::
   app_->add_flag_function(name, [&target](std::int64_t votes) { target = votes > 0; }, help);
 }
 
+void Options::add_list(const std::string& name, const std::string& placeholder, const std::string& help,
+                       const std::function<void(const Arguments&)>& set) {
+  const auto checked = [this, name, set](const Arguments& values) { check(name, [&] { set(values); }); };
+  app_->add_option_function<Arguments>(name, checked, help)->type_name(placeholder);
+}
+
+void Options::add_hidden(const std::string& name, const std::function<void(const Arguments&)>& set) {
+  add_list(name, "", "", set);
+  app_->get_option(name)->expected(0, -1)->default_str("true")->group("");
+}
+
 void Options::require(const std::string& name) { app_->get_option(name)->required(); }
 
+void Options::default_to_variable(const std::string& name, const std::string& variable) {
+  app_->get_option(name)->envname(variable);
+}
+
+std::optional<Options::Takes> Options::takes(const std::string& name) const {
+  const CLI::Option* option = app_->get_option_no_throw(name);
+  if (option == nullptr) return std::nullopt;
+  if (option->get_items_expected_max() == 0) return Takes::nothing;
+  return option->get_items_expected_max() == 1 ? Takes::one : Takes::several;
+}
+
+std::vector<std::string> Options::names() const { return names_in(*app_); }
+
+void Options::preset(const std::string& name, const Arguments& values, Diagnostic origin) {
+  CLI::Option* option = app_->get_option(name);
+  if (option->count() > 0) return;
+  option->add_result(values);
+  origins_[option] = std::move(origin);
+}
+
 bool Options::parse(const Arguments& arguments) {
+  Arguments reversed{arguments.rbegin(), arguments.rend()};
+  for (std::string& argument : reversed) {
+    if (!argument.starts_with("--no-") || takes(argument)) continue;
+    const std::string name = "--" + argument.substr(5);
+    const CLI::Option* option = app_->get_option_no_throw(name);
+    if (option != nullptr && option->get_items_expected_min() == 0) argument = name + "=false";
+  }
   try {
-    app_->parse(Arguments{arguments.rbegin(), arguments.rend()});
+    app_->parse(std::move(reversed));
   } catch (const CLI::CallForHelp&) {
     print(app_->help());
     return false;

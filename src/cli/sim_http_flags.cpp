@@ -2,18 +2,26 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
+
 #include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "sim/refusal.hpp"
 
 namespace inferometer::cli {
 namespace {
 
-auto read_list(const std::string& flag, auto parse, const std::vector<std::string>& items) {
-  try {
-    return parse(items);
-  } catch (const Error& error) {
-    const Diagnostic& cause = error.diagnostics().front();
-    throw UsageError{flag + ": " + cause.problem, cause.hint};
-  }
+// llm-d's routers are tested by these, which tell which replica answered.
+std::string pod_header(const char* variable, std::string_view header) {
+  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): no thread has started.
+  return value == nullptr || *value == '\0' ? "" : fmt::format("{}: {}\r\n", header, printable(value));
+}
+
+void set_verbosity(const std::string& value) {
+  const std::int64_t level = parse_whole_number(value, 0, 10);
+  log::set_level(log::Level::warning);
+  if (level >= 2) log::set_level(level >= 4 ? log::Level::debug : log::Level::info);
 }
 
 }  // namespace
@@ -27,18 +35,37 @@ SimHttpFlags::SimHttpFlags(Options& options) {
               });
   options.add("--default-embedding-dimensions", "For a request that names none.",
               settings_.embedding_dimensions, 1, sim::max_embedding_dimensions);
-  options.add("--faults", "NAME=SHARE", "Faults to inject, such as 429=2% reset=1% or all=10%.", faults_);
+  options.add_list("--lora-modules", "JSON", R"(Adapters to serve, each like {"name": "sql"} or sql=PATH.)",
+                   [this](const Arguments& items) {
+                     for (const std::string& item : items) adapters_.push_back(sim::parse_lora_module(item));
+                   });
+  options.add("--startup-duration", "/health/ready answers 503 for this long.", settings_.startup_duration);
+  options.add_switch("--enable-request-id-headers", "Replies carry the request's X-Request-Id.",
+                     settings_.request_id_headers);
+  options.add("-v,--v", "LEVEL", "Log warnings (below 2), notes or, from 4, details.", set_verbosity);
+  options.add_list(
+      "--faults", "NAME=SHARE", "Faults to inject, such as 429=2% reset=1% or all=10%.",
+      [this](const Arguments& items) { settings_.faults.shares = sim::parse_fault_shares(items); });
   options.add("--retry-after", "The wait that an injected 429 asks for.", settings_.faults.retry_after);
   options.add(
       "--failure-injection-rate", "PERCENT", "Requests that get one of --failure-types. Default: 0.",
       [this](const std::string& value) { settings_.faults.failure_share = sim::parse_failure_rate(value); });
-  options.add("--failure-types", "TYPE", "Such as rate_limit or server_error. Default: all.", failure_types_);
+  options.add_list(
+      "--failure-types", "TYPE", "Such as rate_limit or server_error. Default: all.",
+      [this](const Arguments& items) { settings_.faults.failure_types = sim::parse_failure_types(items); });
 }
 
-sim::HttpSettings SimHttpFlags::settings() const {
+sim::HttpSettings SimHttpFlags::settings(const std::string& model,
+                                         const std::vector<std::string>& model_names) const {
   sim::HttpSettings settings = settings_;
-  settings.faults.shares = read_list("--faults", sim::parse_fault_shares, faults_);
-  settings.faults.failure_types = read_list("--failure-types", sim::parse_failure_types, failure_types_);
+  settings.model_root = model;
+  settings.pod_header = pod_header("POD_NAME", "x-inference-pod");
+  settings.namespace_header = pod_header("POD_NAMESPACE", "x-inference-namespace");
+  try {
+    for (const sim::Adapter& adapter : adapters_) settings.adapters.add(adapter, model_names);
+  } catch (const sim::Refusal& refusal) {
+    throw UsageError{fmt::format("--lora-modules: {}", refusal.what())};
+  }
   if (const double total = settings.faults.total_share(); total > 1 + 1e-9) {
     throw UsageError{fmt::format("--faults and --failure-injection-rate add up to {:g}%", total * 100),
                      "a request gets one fault at most, so keep them within 100%"};

@@ -13,11 +13,12 @@ class SimHttpFlags {
  public:
   explicit SimHttpFlags(Options& options);
 
-  sim::HttpSettings settings() const;  // After parsing. Throws UsageError.
+  // After parsing. Throws UsageError.
+  sim::HttpSettings settings(const std::string& model, const std::vector<std::string>& model_names) const;
 
  private:
   sim::HttpSettings settings_;
-  std::vector<std::string> faults_, failure_types_;
+  std::vector<sim::Adapter> adapters_;
 };
 
 }  // namespace inferometer::cli

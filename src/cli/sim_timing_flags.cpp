@@ -104,8 +104,8 @@ void SimTimingFlags::add_limits(Options& options) {
 }
 
 void SimTimingFlags::add_cache(Options& options) {
-  options.add_switch("--enable-kvcache", "Keep a prefix cache. --enable-kvcache=false turns a profile's off.",
-                     keeps_prefixes_);
+  options.add_switch("--enable-kvcache,--enable-prefix-caching",
+                     "Keep a prefix cache. --enable-kvcache=false turns a profile's off.", keeps_prefixes_);
   options.add("--kv-cache-size", "Blocks in the KV cache. Default: 1024.", blocks_, 1, sim::max_kv_blocks);
   options.add("--block-size", "Tokens in a block, a power of two. Default: 16.", block_size_, 8, 128);
   options.add("--hash-seed", "TEXT", "Varies the hashes of blocks.", hash_seed_);

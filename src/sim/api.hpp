@@ -4,6 +4,6 @@
 
 namespace inferometer::sim {
 
-enum class Api : std::uint8_t { completions, chat, messages, responses, sglang, embeddings };
+enum class Api : std::uint8_t { completions, chat, messages, responses, sglang, embeddings, token_ids };
 
 }  // namespace inferometer::sim

@@ -153,8 +153,9 @@ void Connection::write(std::string_view bytes, bool last) {
 }
 
 void Connection::append_head(int status, std::string_view headers) {
-  output_ += fmt::format("HTTP/1.1 {} {}\r\n{}{}\r\n", status, reason_phrase(status), headers,
-                         keep_alive_ ? "" : "connection: close\r\n");
+  output_ += fmt::format("HTTP/1.1 {} {}\r\n{}{}{}\r\n", status, reason_phrase(status), headers,
+                         added_headers_, keep_alive_ ? "" : "connection: close\r\n");
+  added_headers_.clear();
 }
 
 void Connection::send_output() {

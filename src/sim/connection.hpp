@@ -52,6 +52,8 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
 
   // Keeps `reply` until the current request is answered or the connection ends.
   void attach(std::shared_ptr<Reply> reply) { reply_ = std::move(reply); }
+  // Whole lines, for the reply to the current request.
+  void add_headers(std::string_view lines) { added_headers_ += lines; }
 
   void respond(int status, std::string_view json, std::string_view extra_headers = {});
   void respond_as(std::string_view type, int status, std::string_view body,
@@ -120,7 +122,7 @@ class Connection final : private net::Stream::Handler, private net::HttpParser::
   std::size_t pipelined_from_ = 0;
 
   std::shared_ptr<Reply> reply_;
-  std::string output_;
+  std::string output_, added_headers_;
   bool wants_room_ = false;
   Instant last_progress_ = now();
   net::Timer resume_timer_, idle_timer_;

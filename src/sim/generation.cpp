@@ -135,9 +135,8 @@ class Generation final : public Connection::Reply {
   }
 
   void start_reply() {
-    composer_.emplace(api_,
-                      ReplyContext{job_, entry_.id, model_.settings().model_names.front(), unix_seconds()},
-                      model_.words(), fault_);
+    const std::string& name = job_.adapter.empty() ? model_.settings().model_names.front() : job_.adapter;
+    composer_.emplace(api_, ReplyContext{job_, entry_.id, name, unix_seconds()}, model_.words(), fault_);
     if (composer_->fault()) entry_.fault = fault_.name;
     if (composer_->fault() == WireFault::idle_close) connection_->close_when_idle();
     if (job_.options.stream) {

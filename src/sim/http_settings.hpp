@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "core/names.hpp"
+#include "sim/adapters.hpp"
 #include "sim/faults/settings.hpp"
 
 namespace inferometer::sim {
@@ -17,6 +19,12 @@ struct HttpSettings {
   Mode mode = Mode::random;
   std::int64_t embedding_dimensions = 384;
   FaultSettings faults;
+
+  std::string model_root;  // What /v1/models says the served names stand for. Empty for themselves.
+  Adapters adapters;
+  Duration startup_duration{};
+  bool request_id_headers = false;
+  std::string pod_header, namespace_header;  // Whole lines, or empty.
 };
 
 }  // namespace inferometer::sim

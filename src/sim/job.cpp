@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/text.hpp"
+#include "sim/prompt_ids.hpp"
 
 namespace inferometer::sim {
 namespace {
@@ -14,48 +15,6 @@ namespace {
 // These bound the memory of one reply.
 constexpr std::int64_t max_output_tokens = std::int64_t{1} << 24U;
 constexpr std::int64_t max_embedding_numbers = std::int64_t{1} << 23U;
-
-void check_model(const Settings& settings, const GenerationRequest& request) {
-  if (request.model &&
-      std::ranges::find(settings.model_names, *request.model) == settings.model_names.end()) {
-    throw Refusal{404, fmt::format("The model `{}` does not exist.", excerpt(*request.model, 200)), "model"};
-  }
-}
-
-// Appends the prompt's ids to `ids`, unless that is null.
-std::size_t count_text(const Settings& settings, const GenerationRequest& request, const Prompt& prompt,
-                       std::vector<TokenId>* ids) {
-  const Tokenizer& tokenizer = settings.tokenizer;
-  const auto count_part = [&](std::string_view text, bool is_first) {
-    const auto special =
-        is_first && request.add_special_tokens ? SpecialTokens::include : SpecialTokens::omit;
-    if (ids == nullptr) return tokenizer.count(text, special);
-    const std::vector<TokenId> part = tokenizer.encode(text, special);
-    ids->insert(ids->end(), part.begin(), part.end());
-    return part.size();
-  };
-  if (const auto& chat = prompt.conversation; chat && settings.chat_template) {
-    const expr::JsonConversation parts{chat->messages, chat->tools, chat->variables};
-    return count_part(settings.chat_template->render_json(parts, chat->add_generation_prompt), true);
-  }
-  for (const TokenId id : prompt.token_ids) {
-    if (id >= tokenizer.vocabulary_size()) {
-      throw Refusal{400, fmt::format("Token id {} is out of vocabulary.", id),
-                    std::string{request.prompt_field}};
-    }
-  }
-  if (ids != nullptr) *ids = prompt.token_ids;
-  std::size_t count = prompt.token_ids.size();
-  for (const std::string& text : prompt.texts) count += count_part(text, &text == prompt.texts.data());
-  return count;
-}
-
-// Media take no tokens, but a picture alone is not an empty prompt.
-std::int64_t count_prompt(const Settings& settings, const GenerationRequest& request, const Prompt& prompt,
-                          std::vector<TokenId>* ids) {
-  return std::max<std::int64_t>(static_cast<std::int64_t>(count_text(settings, request, prompt, ids)),
-                                prompt.has_media ? 1 : 0);
-}
 
 // The wording is vLLM's, since clients read the counts out of it.
 void check_fit(std::int64_t context, std::int64_t prompt, std::optional<std::int64_t> output,
@@ -115,7 +74,14 @@ void add_random_choices(const Settings& settings, const GenerationRequest& reque
   }
 }
 
-void add_echoes(const Settings& settings, const GenerationRequest& request, const Prompt& prompt,
+std::vector<Token> as_tokens(const std::vector<TokenId>& ids) {
+  std::vector<Token> tokens;
+  tokens.reserve(ids.size());
+  for (const TokenId id : ids) tokens.push_back({.id = id});
+  return tokens;
+}
+
+void add_echoes(const Settings& settings, Api api, const GenerationRequest& request, const Prompt& prompt,
                 std::int64_t prompt_tokens, Job& job) {
   const std::string text =
       prompt.texts.empty() ? fmt::format("{}", fmt::join(prompt.token_ids, ",")) : prompt.texts.back();
@@ -124,7 +90,8 @@ void add_echoes(const Settings& settings, const GenerationRequest& request, cons
   });
   const std::string field{request.prompt_field};
   check_fit(settings.max_model_len, prompt_tokens, std::nullopt, field);  // Before the work of splitting it.
-  const auto script = std::make_shared<const std::vector<Token>>(split_into_tokens(settings.tokenizer, text));
+  const auto script = std::make_shared<const std::vector<Token>>(
+      api == Api::token_ids ? as_tokens(prompt.token_ids) : split_into_tokens(settings.tokenizer, text));
   const std::int64_t length = std::ssize(*script);
   if (length == 0) throw Refusal{400, "The last message has no text to echo.", field};
   check_fit(settings.max_model_len, prompt_tokens, length, field);
@@ -151,24 +118,24 @@ void add_embedding(const Settings& settings, const GenerationRequest& request, s
 }
 
 Job plan_reply(const Settings& settings, Api api, const GenerationRequest& request) {
-  check_model(settings, request);
   Job job;
+  if (request.model) job.adapter = adapter_named(settings, *request.model);
   job.options = request.options;
   job.cache = request.cache;
   job.max_tokens = request.limits.max_tokens;
-  if (request.model && std::ranges::count(settings.model_names, *request.model) == 0)
-    job.adapter = *request.model;
   for (const Prompt& prompt : request.prompts) {
     // Media have no ids, so equal text around different pictures must not count as a hit.
     const bool is_cached = settings.scheduler.cache.keeps_prefixes && !prompt.has_media;
-    const auto ids = is_cached ? std::make_shared<std::vector<TokenId>>() : nullptr;
-    const std::int64_t tokens = count_prompt(settings, request, prompt, ids.get());
+    std::vector<TokenId> all_ids = prompt_ids(settings, request, prompt);
+    // A picture alone is not an empty prompt.
+    const auto tokens = std::max<std::int64_t>(std::ssize(all_ids), prompt.has_media ? 1 : 0);
+    const auto ids = is_cached ? std::make_shared<std::vector<TokenId>>(std::move(all_ids)) : nullptr;
     const std::size_t earlier_choices = job.choices.size();
     job.prompt_tokens += tokens;
     if (api == Api::embeddings) {
       add_embedding(settings, request, tokens, rng_of(settings.seed, request, prompt), job);
     } else if (settings.http.mode == Mode::echo) {
-      add_echoes(settings, request, prompt, tokens, job);
+      add_echoes(settings, api, request, prompt, tokens, job);
     } else {
       add_random_choices(settings, request, tokens, rng_of(settings.seed, request, prompt), job);
     }

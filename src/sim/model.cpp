@@ -27,18 +27,27 @@ Model::Model(net::EventLoop& loop, Settings settings)
   }
 }
 
-void Model::prepare(Api api, const std::shared_ptr<const std::string>& body,
-                    std::function<void(const Verdict&)> done) {
+void Model::work_on(const std::shared_ptr<const std::string>& body, auto work, auto done) {
   if (body->size() < long_body_bytes) {
-    done(judge(api, *body));
+    done(work(*body));
     return;
   }
   Worker& worker = body->size() < huge_body_bytes ? long_prompts_ : huge_prompts_;
-  worker.post([this, api, wanted = std::weak_ptr{body}, done = std::move(done)] {
-    if (const auto kept = wanted.lock()) {
-      loop_.post([done, verdict = judge(api, *kept)] { done(verdict); });
-    }
+  worker.post([this, work, wanted = std::weak_ptr{body}, done = std::move(done)] {
+    if (const auto kept = wanted.lock()) loop_.post([done, result = work(*kept)] { done(result); });
   });
+}
+
+void Model::prepare(Api api, const std::shared_ptr<const std::string>& body,
+                    std::function<void(const Verdict&)> done) {
+  const auto work = [this, api](std::string_view text) { return judge(api, text); };
+  work_on(body, work, std::move(done));
+}
+
+void Model::look_up(TokenQuery query, const std::shared_ptr<const std::string>& body,
+                    std::function<void(const QueryReply&)> done) {
+  const auto work = [this, query](std::string_view text) { return answer(settings_, query, text); };
+  work_on(body, work, std::move(done));
 }
 
 Verdict Model::judge(Api api, std::string_view body) const {

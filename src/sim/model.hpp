@@ -13,6 +13,7 @@
 #include "sim/scheduling/scheduler.hpp"
 #include "sim/settings.hpp"
 #include "sim/token_log.hpp"
+#include "sim/token_queries.hpp"
 #include "sim/worker.hpp"
 
 namespace inferometer::sim {
@@ -24,6 +25,8 @@ class Model {
 
   const Settings& settings() const { return settings_; }
   const WordPool& words() const { return words_; }
+  Adapters& adapters() { return settings_.http.adapters; }
+  bool is_ready() const { return now() - started_at_ >= settings_.http.startup_duration; }
   FaultInjector& faults() { return faults_; }
   Scheduler& scheduler() { return *scheduler_; }
   const Punctuality& punctuality() const { return punctuality_; }
@@ -36,6 +39,8 @@ class Model {
   // running streams. If no one keeps `body` until its turn comes, there is no call.
   void prepare(Api api, const std::shared_ptr<const std::string>& body,
                std::function<void(const Verdict&)> done);
+  void look_up(TokenQuery query, const std::shared_ptr<const std::string>& body,
+               std::function<void(const QueryReply&)> done);  // In the same way.
 
   // Does what is due, and arranges to be called when more is.
   void catch_up();
@@ -48,10 +53,12 @@ class Model {
 
  private:
   Verdict judge(Api api, std::string_view body) const;
+  void work_on(const std::shared_ptr<const std::string>& body, auto work, auto done);
   void set_timer();
 
   net::EventLoop& loop_;
   Settings settings_;
+  Instant started_at_ = now();
   WordPool words_;
   FaultInjector faults_{settings_.seed};
   std::unique_ptr<Scheduler> scheduler_;

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "sim/generation.hpp"
 #include "sim/metrics_page.hpp"
+#include "sim/model_routes.hpp"
 
 namespace inferometer::sim {
 namespace {
@@ -21,15 +21,31 @@ void metrics(Model& model, Connection& connection, HttpRequest& /*request*/) {
   connection.respond_as("text/plain; version=0.0.4; charset=utf-8", 200, metrics_page(model));
 }
 
-void list_models(Model& model, Connection& connection, HttpRequest& /*request*/) {
-  const Settings& settings = model.settings();
-  std::string cards;
-  for (const std::string& name : settings.model_names) {
-    cards += fmt::format(
-        R"({}{{"id":{},"object":"model","created":{},"owned_by":"inferometer","parent":null,"max_model_len":{}}})",
-        cards.empty() ? "" : ",", json_string(name), unix_seconds(), settings.max_model_len);
-  }
-  connection.respond(200, fmt::format(R"({{"object":"list","data":[{}]}})", cards));
+void readiness(Model& model, Connection& connection, HttpRequest& /*request*/) {
+  if (!model.is_ready()) throw Refusal{503, "The model is still loading; see --startup-duration."};
+  connection.respond(200, {});
+}
+
+// Keeps a body for as long as its client waits.
+struct PendingQuery final : Connection::Reply {
+  void on_sent(Instant /*at*/) override {}
+  void on_end(Connection::End /*end*/) override { connection = nullptr; }
+  void on_room() override {}
+
+  Connection* connection = nullptr;
+  std::shared_ptr<const std::string> body;
+};
+
+template <TokenQuery Which>
+void query(Model& model, Connection& connection, HttpRequest& request) {
+  const auto pending = std::make_shared<PendingQuery>();
+  pending->connection = &connection;
+  pending->body = std::make_shared<const std::string>(std::move(request.body));
+  connection.attach(pending);
+  model.look_up(Which, pending->body, [wanted = std::weak_ptr{pending}](const QueryReply& reply) {
+    const auto kept = wanted.lock();
+    if (kept && kept->connection != nullptr) kept->connection->respond(reply.status, reply.json);
+  });
 }
 
 template <Api Which>
@@ -49,7 +65,17 @@ constexpr std::array routes{
     Route{"POST", "/v1/responses", generate<Api::responses>},
     Route{"POST", "/v1/embeddings", generate<Api::embeddings>},
     Route{"POST", "/generate", generate<Api::sglang>},
+    Route{"POST", "/inference/v1/generate", generate<Api::token_ids>},
+    Route{"POST", "/tokenize", query<TokenQuery::tokenize>},
+    Route{"POST", "/detokenize", query<TokenQuery::detokenize>},
+    Route{"POST", "/v1/completions/render", query<TokenQuery::render_completion>},
+    Route{"POST", "/v1/chat/completions/render", query<TokenQuery::render_chat>},
+    Route{"POST", "/v1/messages/count_tokens", query<TokenQuery::count_message>},
+    Route{"POST", "/v1/load_lora_adapter", load_adapter},
+    Route{"POST", "/v1/unload_lora_adapter", unload_adapter},
     Route{"GET", "/v1/models", list_models},
+    Route{"GET", "/health/ready", readiness},
+    Route{"GET", "/ready", readiness},
     Route{"GET", "/health", health},
     Route{"GET", "/metrics", metrics},
 };
@@ -61,7 +87,11 @@ void route(Model& model, Connection& connection, HttpRequest request) {
   if (found == routes.end()) {
     connection.refuse({404, fmt::format("The simulator has no route {}.", excerpt(request.path, 200))});
   } else if (found->method == (request.method == "HEAD" ? "GET" : request.method)) {
-    found->serve(model, connection, request);
+    try {
+      found->serve(model, connection, request);
+    } catch (const Refusal& refusal) {
+      connection.refuse(refusal);
+    }
   } else {
     const Refusal refusal{405, fmt::format("{} takes {}.", found->path, found->method)};
     connection.respond(refusal.status, refusal.json(), fmt::format("allow: {}\r\n", found->method));

@@ -1,5 +1,7 @@
 #include "sim/server.hpp"
 
+#include <fmt/core.h>
+
 #include <list>
 #include <unordered_map>
 
@@ -16,6 +18,11 @@ class Server::Implementation final : private Connection::Owner {
       tls_ = net::TlsContext::server(settings.ssl_certfile, settings.ssl_keyfile);
     // Listening comes first, so that a second simulator on the same port fails before it empties the log.
     listen(settings.host, settings.port);
+    const HttpSettings& http = settings.http;
+    pod_headers_ = http.pod_header + http.namespace_header;
+    if (!http.pod_header.empty()) {
+      pod_headers_ += fmt::format("x-inference-port: {}\r\n", listeners_.front().address().port());
+    }
     model_.emplace(loop_, std::move(settings));
   }
 
@@ -56,6 +63,11 @@ class Server::Implementation final : private Connection::Owner {
   }
 
   void on_request(Connection& connection, HttpRequest request) override {
+    connection.add_headers(pod_headers_);
+    if (model_->settings().http.request_id_headers) {
+      const std::string made_up = fmt::format("{:016x}", model_->next_reply_number());
+      connection.add_headers(fmt::format("x-request-id: {}\r\n", request.request_id.value_or(made_up)));
+    }
     route(*model_, connection, std::move(request));
   }
 
@@ -67,6 +79,7 @@ class Server::Implementation final : private Connection::Owner {
   Connection::Limits limits_;
   std::optional<net::TlsContext> tls_;
   std::list<net::Listener> listeners_;
+  std::string pod_headers_;
   std::optional<Model> model_;
   std::unordered_map<Connection*, std::shared_ptr<Connection>> connections_;
 };

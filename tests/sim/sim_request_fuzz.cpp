@@ -1,9 +1,11 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "sim/job.hpp"
+#include "sim/token_queries.hpp"
 #include "tokenizer/builtin.hpp"
 
 namespace inferometer::sim {
@@ -29,6 +31,13 @@ bool gets_a_sound_verdict(Mode mode, Api api, std::string_view body) {
   });
 }
 
+bool gets_sound_answers(std::string_view body) {
+  static const Settings settings{.model_names = {"m"}, .tokenizer = tokenizer::builtin()};
+  using enum TokenQuery;
+  return std::ranges::all_of(std::array{tokenize, detokenize, render_completion, render_chat, count_message},
+                             [&](TokenQuery query) { return is_json(answer(settings, query, body).json); });
+}
+
 }  // namespace
 }  // namespace inferometer::sim
 
@@ -37,10 +46,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using inferometer::sim::Api;
   using inferometer::sim::Mode;
   const Mode mode = size % 2 == 0 ? Mode::random : Mode::echo;
-  for (const Api api :
-       {Api::completions, Api::chat, Api::messages, Api::responses, Api::sglang, Api::embeddings}) {
+  for (const Api api : {Api::completions, Api::chat, Api::messages, Api::responses, Api::sglang,
+                        Api::embeddings, Api::token_ids}) {
     if (!inferometer::sim::gets_a_sound_verdict(mode, api, {reinterpret_cast<const char*>(data), size}))
       std::abort();
   }
+  if (!inferometer::sim::gets_sound_answers({reinterpret_cast<const char*>(data), size})) std::abort();
   return 0;
 }

@@ -20,6 +20,7 @@ constexpr auto formats = std::to_array<Format>({
     {"resp_", responses_writer},
     {"", sglang_writer},
     {"embd-", embeddings_writer},
+    {"gen-", token_ids_writer},
 });
 
 const Format& format_of(Api api) { return formats.at(static_cast<std::size_t>(api)); }

@@ -131,6 +131,14 @@ std::optional<std::int64_t> Fields::count(std::string_view name, std::int64_t mi
   return static_cast<std::int64_t>(number);
 }
 
+Fields parse_fields(simdjson::dom::parser& parser, std::string_view body) {
+  Json root;
+  if (const auto error = body.empty() ? simdjson::EMPTY : parser.parse(body.data(), body.size()).get(root)) {
+    throw Refusal{400, fmt::format("The body is not valid JSON: {}", simdjson::error_message(error))};
+  }
+  return {root, "body"};
+}
+
 void refuse_unsupported(const Fields& fields) {
   for (const auto [key, value] : fields.all()) {
     const auto* field = std::ranges::find(unsupported, key, &Unsupported::name);

@@ -40,6 +40,9 @@ class Fields {
   Object object_;
 };
 
+// They last until the parser is used again.
+Fields parse_fields(simdjson::dom::parser& parser, std::string_view body);
+
 // Refuses the fields that change a real server's reply in a way that the simulator does not imitate.
 void refuse_unsupported(const Fields& fields);
 

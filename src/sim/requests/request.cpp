@@ -5,24 +5,28 @@
 #include <limits>
 
 #include "sim/http_settings.hpp"
-#include "sim/refusal.hpp"
 #include "sim/requests/conversation.hpp"
 #include "sim/requests/fields.hpp"
 
 namespace inferometer::sim {
 namespace {
 
-Prompt read_prompt(Json value, std::string_view name) {
-  constexpr std::string_view expected = "a string, a list of token ids, or a list of either";
-  Prompt prompt;
-  if (value.is_string()) {
-    prompt.texts.emplace_back(value.get_string().value());
-    return prompt;
-  }
+std::vector<TokenId> read_ids(Json value, std::string_view name, std::string_view expected) {
+  std::vector<TokenId> ids;
   for (const Json item : as<Array>(value, name, expected)) {
     const auto id = as<std::uint64_t>(item, name, expected);
     if (id > std::numeric_limits<TokenId>::max()) refuse_type(name, expected);
-    prompt.token_ids.push_back(static_cast<TokenId>(id));
+    ids.push_back(static_cast<TokenId>(id));
+  }
+  return ids;
+}
+
+Prompt read_prompt(Json value, std::string_view name) {
+  Prompt prompt;
+  if (value.is_string()) {
+    prompt.texts.emplace_back(value.get_string().value());
+  } else {
+    prompt.token_ids = read_ids(value, name, "a string, a list of token ids, or a list of either");
   }
   return prompt;
 }
@@ -73,6 +77,15 @@ void read_sampling(const Fields& fields, const SamplingNames& names, GenerationR
   read_stops(fields, request);
 }
 
+void read_stream_options(const Fields& fields, ReplyOptions& options) {
+  const auto value = fields.find("stream_options");
+  if (!value) return;
+  const Fields given{*value, "stream_options"};
+  if (!options.stream && given.all().size() > 0) refuse("stream_options", "needs `stream` to be true");
+  options.include_usage = given.flag("include_usage");
+  options.continuous_usage = given.flag("continuous_usage_stats") && options.include_usage;
+}
+
 void read_openai(Api api, const Fields& fields, GenerationRequest& request) {
   if (api == Api::chat) {
     read_messages(api, fields, request);
@@ -85,13 +98,20 @@ void read_openai(Api api, const Fields& fields, GenerationRequest& request) {
   if (request.choices_per_prompt > max_choices / std::ssize(request.prompts)) {
     refuse("n", fmt::format("asks for more than {} choices in all", max_choices));
   }
-  if (const auto value = fields.find("stream_options")) {
-    const Fields given{*value, "stream_options"};
-    ReplyOptions& options = request.options;
-    if (!options.stream && given.all().size() > 0) refuse("stream_options", "needs `stream` to be true");
-    options.include_usage = given.flag("include_usage");
-    options.continuous_usage = given.flag("continuous_usage_stats") && options.include_usage;
+  read_stream_options(fields, request.options);
+}
+
+void read_token_request(const Fields& fields, GenerationRequest& request) {
+  request.prompt_field = "token_ids";
+  request.prompts.emplace_back().token_ids = read_token_ids(fields, request.prompt_field);
+  request.limits.max_tokens = 16;
+  if (const auto value = fields.find("sampling_params")) {
+    const Fields sampling{*value, "sampling_params"};
+    refuse_unsupported(sampling);
+    read_sampling(sampling, {"max_tokens"}, request);
   }
+  request.limits.ignore_eos = fields.flag("ignore_eos", request.limits.ignore_eos);
+  read_stream_options(fields, request.options);
 }
 
 void read_sglang(const Fields& fields, GenerationRequest& request) {
@@ -155,6 +175,9 @@ GenerationRequest read_request(Api api, const Fields& fields) {
     case Api::sglang:
       read_sglang(fields, request);
       break;
+    case Api::token_ids:
+      read_token_request(fields, request);
+      break;
     case Api::embeddings:
       read_embeddings(fields, request);
       break;
@@ -170,11 +193,25 @@ GenerationRequest parse_request(Api api, std::string_view body) {
   thread_local simdjson::dom::parser kept;
   simdjson::dom::parser own;
   simdjson::dom::parser& parser = body.size() < (std::size_t{1} << 20U) ? kept : own;
-  Json root;
-  if (const auto error = body.empty() ? simdjson::EMPTY : parser.parse(body.data(), body.size()).get(root)) {
-    throw Refusal{400, fmt::format("The body is not valid JSON: {}", simdjson::error_message(error))};
+  return read_request(api, parse_fields(parser, body));
+}
+
+GenerationRequest read_prompts_only(Api api, const Fields& fields) {
+  for (const std::string_view name : {"chat_template", "continue_final_message", "documents"}) {
+    const auto value = fields.find(name);
+    if (value && simdjson::minify(*value) != "false") refuse(name, "is not supported by the simulator");
   }
-  return read_request(api, Fields{root, "body"});
+  GenerationRequest request;
+  if (api == Api::completions) {
+    read_prompts(fields, "prompt", request);
+  } else {
+    read_messages(api, fields, request);
+  }
+  return request;
+}
+
+std::vector<TokenId> read_token_ids(const Fields& fields, std::string_view name) {
+  return read_ids(fields.require(name), name, "a list of token ids");
 }
 
 }  // namespace inferometer::sim

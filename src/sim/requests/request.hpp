@@ -65,4 +65,9 @@ struct GenerationRequest {
 // Unknown fields are ignored, as vLLM ignores them. Throws Refusal.
 GenerationRequest parse_request(Api api, std::string_view body);
 
+// For the routes that generate nothing. These throw Refusal too.
+class Fields;
+GenerationRequest read_prompts_only(Api api, const Fields& fields);
+std::vector<TokenId> read_token_ids(const Fields& fields, std::string_view name);
+
 }  // namespace inferometer::sim
