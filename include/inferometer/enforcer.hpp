@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inferometer/tokenizer.hpp"
+
+// Keeps a model's output within a JSON Schema, a regex or a list of choices. See docs/enforcer.md.
+// What cannot be compiled or loaded throws std::runtime_error, naming the cause.
+namespace inferometer {
+
+namespace enforcer {
+struct Grammar;
+struct Vocabulary;
+}  // namespace enforcer
+
+// A vocabulary, arranged for making masks. Build it once: copies share it, on any thread.
+class TokenIndex {
+ public:
+  // `end_tokens` are allowed where the output may end. No other special token is ever allowed.
+  TokenIndex(const Tokenizer& tokenizer, std::vector<TokenId> end_tokens);
+  // From the bytes of each id. An empty token is never allowed.
+  TokenIndex(std::vector<std::string> tokens, std::vector<TokenId> end_tokens);
+
+  std::size_t mask_words() const;
+
+  std::string save() const;
+  static TokenIndex load(std::string_view saved);
+
+ private:
+  friend class Matcher;
+  std::shared_ptr<const enforcer::Vocabulary> vocabulary_;
+};
+
+struct JsonOptions {
+  std::uint32_t max_whitespace = 12;    // The longest run outside strings.
+  std::uint32_t max_array_length = 20;  // Where the schema has no `maxItems`; 0 for no limit.
+  bool required_keys_first = false;     // In the order of `required`.
+  // As the standard has it, `properties` neither rules out other keys nor implies `"type": "object"`.
+  bool open_properties = false;
+  std::string alphabet;  // What "any character" means; empty for all of Unicode.
+};
+
+// Compiled, and independent of any vocabulary. Copies share it, on any thread.
+class Constraint {
+ public:
+  static Constraint json_schema(std::string_view schema, const JsonOptions& options = {});
+  static Constraint any_json(const JsonOptions& options = {});
+  // The pattern must match the whole output.
+  static Constraint regex(std::string_view pattern, std::string_view alphabet = {});
+  static Constraint choice(std::span<const std::string> choices);
+
+  std::string save() const;
+  static Constraint load(std::string_view saved);
+
+ private:
+  friend class Matcher;
+  explicit Constraint(enforcer::Grammar grammar);
+  std::shared_ptr<const enforcer::Grammar> grammar_;
+};
+
+// A position in one output, for one thread at a time. A copy takes constant time and goes its own way, on
+// any thread. Copies share the masks that they work out, so to serve many requests, copy an unused matcher.
+class Matcher {
+ public:
+  Matcher(const TokenIndex& index, const Constraint& constraint);
+
+  // Sets bit `id % 32` of word `id / 32` for each token that may come next, and clears the others.
+  // `mask` must have at least `mask_words()` words.
+  void fill_mask(std::span<std::uint32_t> mask) const;
+  // If the token is not allowed, returns false and changes nothing.
+  [[nodiscard]] bool accept(TokenId token);
+  bool may_end() const;
+
+  // The output can be completed in this many bytes.
+  std::size_t bytes_to_finish() const;
+  // Few tokens that complete it so, without an end token. Nothing if the vocabulary cannot spell them.
+  std::optional<std::vector<TokenId>> shortest_finish() const;
+
+  std::string save() const;
+  // Refuses what was saved with another index or constraint.
+  static Matcher load(const TokenIndex& index, const Constraint& constraint, std::string_view saved);
+
+ private:
+  struct Shared;
+  struct History;
+  class Session;
+
+  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<const History> history_;
+  mutable std::uint64_t epoch_ = 0;  // Of the shared cache that `state_` belongs to.
+  mutable std::uint32_t state_ = 0;
+};
+
+}  // namespace inferometer

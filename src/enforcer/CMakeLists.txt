@@ -1,0 +1,1 @@
+add_folder(USES core tokenizer LIBRARIES PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json)

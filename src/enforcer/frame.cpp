@@ -1,0 +1,114 @@
+#include "enforcer/frame.hpp"
+
+namespace inferometer::enforcer {
+namespace {
+
+using Form = Spelling::Form;
+
+Frame with_spelling(Frame frame, Spelling spelling) {
+  frame.phase = static_cast<std::uint32_t>(spelling.form) << 8U | spelling.left;
+  frame.detail = spelling.code;
+  return frame;
+}
+
+void add_range(Bytes& bytes, std::size_t first, std::size_t last) {
+  bytes |= ~Bytes{} >> (255 - (last - first)) << first;
+}
+
+std::size_t lead_byte(char32_t code) {
+  if (code < 0x800) return 0xC0U | code >> 6U;
+  return code < 0x10000 ? 0xE0U | code >> 12U : 0xF0U | code >> 18U;
+}
+
+}  // namespace
+
+Spelling TextFrame::spelling() const {
+  return {static_cast<Form>(frame_.phase >> 8U), static_cast<std::uint8_t>(frame_.phase), frame_.detail};
+}
+
+bool TextFrame::is_complete() const {
+  return spelling().form == Form::whole && lexeme_.automaton.accepts(frame_.at) && frame_.count >= node_.min;
+}
+
+bool TextFrame::can_take(const Edge& edge) const {
+  const std::uint64_t more = lexeme_.outlooks[edge.to].characters;
+  return more != none && frame_.count + more < node_.max;
+}
+
+Frame TextFrame::taking(const Edge& edge, Spelling rest) const {
+  Frame next = with_spelling(frame_, rest);
+  next.at = edge.to;
+  // Counting stops when it no longer matters, so that the same frame, and its mask, come round again.
+  if (node_.max != none || next.count < node_.min) ++next.count;
+  return next;
+}
+
+std::uint32_t TextFrame::bytes_from(std::uint32_t state, std::uint32_t count) const {
+  return add_sizes(std::max(lexeme_.outlooks[state].bytes, node_.min - std::min(count, node_.min)),
+                   quoted() ? 1 : 0);
+}
+
+std::uint32_t TextFrame::bytes_after(Spelling part) const {
+  std::uint32_t fewest = none;
+  part.each_outcome([&](Range range, std::uint32_t bytes) {
+    for (const Edge& edge : lexeme_.automaton.edges_from(frame_.at, range.first)) {
+      if (edge.first > range.last) break;
+      if (can_take(edge)) fewest = std::min(fewest, add_sizes(bytes, bytes_from(edge.to, frame_.count + 1)));
+    }
+  });
+  return fewest;
+}
+
+std::optional<Frame> TextFrame::after(std::uint8_t byte) const {
+  const std::optional<Spelling> next = spelling().after(byte, quoted());
+  if (!next) return std::nullopt;
+  if (spelling().form == Form::settled) return with_spelling(frame_, *next);
+  if (next->form == Form::whole || next->form == Form::utf8) {
+    const Range range = next->padded(6U * next->left);
+    const std::span<const Edge> edges = lexeme_.automaton.edges_from(frame_.at, range.first);
+    const bool may_be_overlong = next->form == Form::utf8 && next->code == 0;
+    if (!may_be_overlong && !edges.empty() && edges.front().first <= range.first &&
+        edges.front().last >= range.last) {
+      if (!can_take(edges.front())) return std::nullopt;
+      return taking(edges.front(), {next->left == 0 ? Form::whole : Form::settled, next->left});
+    }
+  }
+  if (bytes_after(*next) == none) return std::nullopt;
+  return with_spelling(frame_, *next);
+}
+
+std::uint32_t TextFrame::bytes_to_finish() const {
+  const Spelling part = spelling();
+  if (part.form != Form::whole && part.form != Form::settled) return bytes_after(part);
+  return add_sizes(part.left, bytes_from(frame_.at, frame_.count));
+}
+
+void TextFrame::add_next_bytes(Bytes& bytes) const {
+  const Form form = spelling().form;
+  if (form == Form::utf8 || form == Form::settled) {
+    add_range(bytes, 0x80, 0xBF);
+  } else if (form != Form::whole) {
+    for (const char byte : std::string_view{"\"\\/nrtu0123456789abcdefABCDEF"})
+      bytes.set(static_cast<unsigned char>(byte));
+  } else {
+    if (quoted()) bytes.set('\\');
+    const std::span<const Edge> edges = lexeme_.automaton.edges(frame_.at);
+    for (const Edge& edge : edges) {
+      if (edge.first < 0x80) add_range(bytes, edge.first, std::min<char32_t>(edge.last, 0x7F));
+      if (edge.last < 0x80) continue;
+      add_range(bytes, lead_byte(std::max<char32_t>(edge.first, 0x80)), lead_byte(edges.back().last));
+      break;
+    }
+  }
+}
+
+TextFrame::PlainRun TextFrame::plain_run() const {
+  if (spelling().form != Form::whole) return {};
+  const std::uint32_t by_automaton = lexeme_.outlooks[frame_.at].plain;
+  if (node_.max == none) return {by_automaton};
+  const std::uint32_t room = node_.max - frame_.count;
+  const std::uint32_t length = std::min(by_automaton, room - std::min(room, lexeme_.farthest));
+  return {length, quoted() && length == room};
+}
+
+}  // namespace inferometer::enforcer

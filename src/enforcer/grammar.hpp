@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "enforcer/automaton.hpp"
+
+// A compiled constraint. Members marked "measured" follow from the others, and are not saved.
+namespace inferometer::enforcer {
+
+// Sums of sizes stop short of `none`, which means that there is no way.
+constexpr std::uint32_t add_sizes(std::uint64_t a, std::uint64_t b) {
+  return a == none || b == none ? none : static_cast<std::uint32_t>(a + b < none ? a + b : none - 1);
+}
+
+struct Lexeme {
+  Automaton automaton;
+  bool quoted = false;  // The inside of a JSON string; otherwise bare text.
+
+  struct Outlook {
+    std::uint32_t characters = none, bytes = none;  // To the nearest accepting state.
+    std::uint32_t plain = none;                     // Any this many plain characters can follow.
+  };
+  std::vector<Outlook> outlooks;  // Measured, for each state.
+  std::uint32_t farthest = 0;     // Measured: the most `characters` of a state that can finish.
+};
+
+struct Member {
+  std::uint32_t key, value;  // A node and a value.
+  bool required = false;
+  bool repeats = false;  // Stands for all the keys that are not listed.
+};
+
+struct Node {
+  enum class Kind : std::uint8_t { text, array, object, document };
+  Kind kind = Kind::text;
+  std::uint32_t lexeme = none;
+  // Of characters or items. A text has a `min` only if any plain character may lengthen it.
+  std::uint32_t min = 0, max = none;
+  std::vector<std::uint32_t> items;  // Values. The last stands for all later items; a document has one.
+  std::vector<Member> members;       // The required come first.
+  std::uint32_t size = none;         // Measured: bytes in the shortest instance.
+};
+
+struct Value {
+  std::vector<std::uint32_t> nodes;  // Alternatives.
+  std::uint32_t size = none;         // Measured.
+};
+
+struct Grammar {
+  std::vector<Lexeme> lexemes;
+  std::vector<Node> nodes;
+  std::vector<Value> values;
+  std::uint32_t root = 0;  // A node: a document, or a bare text.
+  std::uint32_t max_whitespace = 0;
+  bool required_keys_first = false;
+
+  const Value& item(const Node& array, std::size_t index) const {
+    return values[array.items[std::min(index, array.items.size() - 1)]];
+  }
+  // Each of these counts a comma, or the closing bracket, after each item or member.
+  std::uint32_t size_of_items(const Node& array, std::uint32_t begin, std::uint32_t end) const;
+  std::uint32_t size_of(const Member& member) const;
+};
+
+Grammar bare_text(Automaton automaton);
+
+// Fills in the measured members. Throws Error if no output fits, or only a huge one.
+void measure(Grammar& grammar);
+
+}  // namespace inferometer::enforcer

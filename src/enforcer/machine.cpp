@@ -1,0 +1,266 @@
+#include "enforcer/machine.hpp"
+
+#include <utility>
+
+namespace inferometer::enforcer {
+namespace {
+
+using Kind = Node::Kind;
+
+// What was last read of an array, an object or the document. A parent waits in the phase after its child.
+namespace phase {
+constexpr std::uint32_t opening = 0, key = 1, colon = 2, value = 3, comma = 4;
+}
+
+constexpr bool is_whitespace(std::uint8_t byte) {
+  return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
+}
+
+Bytes bytes_of(std::string_view text) {
+  Bytes bytes;
+  for (const char byte : text) bytes.set(static_cast<unsigned char>(byte));
+  return bytes;
+}
+
+Frame in_phase(Frame frame, std::uint32_t next) {
+  frame.phase = next;
+  return frame;
+}
+
+bool alike(Frame a, const Frame& b) {
+  a.parents = b.parents;
+  return a == b;
+}
+
+}  // namespace
+
+Machine::Machine(const Grammar& grammar) : grammar_{grammar} { used_members_.intern({}); }
+
+Machine::Level Machine::start() { return levels_.intern(std::array{Frame{.node = grammar_.root}}); }
+
+Machine::Level Machine::after(Level level, std::uint8_t byte) {
+  next_.clear();
+  // By index and by value, as stepping adds levels.
+  for (std::size_t i = 0; i < levels_[level].size(); ++i) step(Frame{levels_[level][i]}, byte);
+  if (next_.empty()) return none;
+  return next_.size() == 1 ? levels_.intern(next_) : merge_next();
+}
+
+Machine::Level Machine::merge_next() {
+  sort_unique(next_);
+  merged_.clear();
+  for (std::size_t first = 0, end = 0; first < next_.size(); first = end) {
+    while (end < next_.size() && alike(next_[first], next_[end])) ++end;
+    merged_.push_back(next_[first]);
+    if (end == first + 1) continue;
+    parents_.clear();
+    for (std::size_t i = first; i < end; ++i) {
+      const std::span<const Frame> some = levels_[next_[i].parents];
+      parents_.insert(parents_.end(), some.begin(), some.end());
+    }
+    sort_unique(parents_);
+    merged_.back().parents = levels_.intern(parents_);
+  }
+  return levels_.intern(merged_);
+}
+
+void Machine::step(const Frame& frame, std::uint8_t byte) {
+  const Node& node = grammar_.nodes[frame.node];
+  if (node.kind == Kind::text) {
+    step_text(frame, byte);
+    return;
+  }
+  Frame next = frame;
+  next.count = is_whitespace(byte) ? frame.count + 1 : 0;
+  if (is_whitespace(byte)) {
+    if (frame.count < grammar_.max_whitespace) next_.push_back(next);
+  } else if (node.kind == Kind::array) {
+    step_array(next, node, byte);
+  } else if (node.kind == Kind::object) {
+    step_object(next, node, byte);
+  } else if (frame.phase == phase::opening) {
+    begin(grammar_.item(node, 0).nodes, in_phase(next, phase::value), byte);
+  }
+}
+
+void Machine::step_text(const Frame& frame, std::uint8_t byte) {
+  const TextFrame text{grammar_, frame};
+  if (const auto next = text.after(byte)) next_.push_back(*next);
+  if (!text.is_complete() || frame.parents == none) return;
+  if (text.quoted()) {
+    if (byte == '"') end(frame);
+    return;
+  }
+  // Nothing closes a number: the byte after it belongs to the parent.
+  for (std::size_t i = 0; i < levels_[frame.parents].size(); ++i)
+    step(Frame{levels_[frame.parents][i]}, byte);
+}
+
+void Machine::step_array(Frame frame, const Node& node, std::uint8_t byte) {
+  if (byte == ']') {
+    if (frame.phase != phase::comma && frame.at >= node.min) end(frame);
+    return;
+  }
+  const Value& item = grammar_.item(node, frame.at);
+  if (frame.at >= node.max || item.size == none) return;
+  if (frame.phase == phase::value) {
+    if (byte == ',') next_.push_back(in_phase(frame, phase::comma));
+    return;
+  }
+  if (node.max != none || frame.at < node.min || frame.at + 1 < node.items.size()) ++frame.at;
+  begin(item.nodes, in_phase(frame, phase::value), byte);
+}
+
+void Machine::step_object(Frame frame, const Node& node, std::uint8_t byte) {
+  if (frame.phase == phase::key) {
+    if (byte == ':') next_.push_back(in_phase(frame, phase::colon));
+  } else if (frame.phase == phase::colon) {
+    const std::uint32_t index = std::exchange(frame.at, 0);
+    if (!node.members[index].repeats) {
+      std::vector<std::uint32_t> used = used_members_.copy(frame.detail);
+      used.resize(std::max<std::size_t>(used.size(), index / 32 + 1));
+      used[index / 32] |= 1U << index % 32;
+      frame.detail = used_members_.intern(used);
+    }
+    begin(grammar_.values[node.members[index].value].nodes, in_phase(frame, phase::value), byte);
+  } else if (byte == '}') {
+    if (frame.phase != phase::comma && own_object_bytes(frame, node) == 1) end(frame);
+  } else if (frame.phase == phase::value) {
+    if (byte == ',' && !available_members(frame).empty()) next_.push_back(in_phase(frame, phase::comma));
+  } else if (byte == '"') {
+    for (const std::uint32_t index : available_members(frame)) {
+      frame.at = index;
+      begin({&node.members[index].key, 1}, in_phase(frame, phase::key), byte);
+    }
+  }
+}
+
+void Machine::begin(std::span<const std::uint32_t> nodes, const Frame& parent, std::uint8_t byte) {
+  Level parents = none;
+  for (const std::uint32_t id : nodes) {
+    const Node& node = grammar_.nodes[id];
+    if (node.size == none) continue;
+    const Frame fresh{.node = id};
+    std::optional<Frame> first;
+    if (node.kind != Kind::text) {
+      if (byte == (node.kind == Kind::array ? '[' : '{')) first = fresh;
+    } else if (const TextFrame text{grammar_, fresh}; !text.quoted()) {
+      first = text.after(byte);
+    } else if (byte == '"') {
+      first = fresh;
+    }
+    if (!first) continue;
+    if (parents == none) parents = levels_.intern({&parent, 1});
+    first->parents = parents;
+    next_.push_back(*first);
+  }
+}
+
+void Machine::end(const Frame& frame) {
+  const std::span<const Frame> parents = levels_[frame.parents];
+  next_.insert(next_.end(), parents.begin(), parents.end());
+}
+
+bool Machine::is_used(const Frame& frame, std::size_t member) const {
+  const std::span<const std::uint32_t> used = used_members_[frame.detail];
+  return member / 32 < used.size() && (used[member / 32] >> member % 32 & 1U) != 0;
+}
+
+std::vector<std::uint32_t> Machine::available_members(const Frame& frame) const {
+  const std::vector<Member>& members = grammar_.nodes[frame.node].members;
+  std::vector<std::uint32_t> available;
+  for (std::uint32_t i = 0; i < members.size(); ++i) {
+    if (is_used(frame, i) || grammar_.size_of(members[i]) == none) continue;
+    available.push_back(i);
+    if (grammar_.required_keys_first && members[i].required) break;
+  }
+  return available;
+}
+
+std::uint32_t Machine::own_object_bytes(const Frame& frame, const Node& node) const {
+  const bool in_member = frame.phase == phase::key || frame.phase == phase::colon;
+  std::uint32_t owed = 0;
+  for (std::size_t i = 0; i < node.members.size() && node.members[i].required; ++i) {
+    if (!is_used(frame, i) && (!in_member || i != frame.at))
+      owed = add_sizes(owed, grammar_.size_of(node.members[i]));
+  }
+  if (in_member) {
+    return add_sizes(add_sizes(owed, grammar_.values[node.members[frame.at].value].size),
+                     frame.phase == phase::key ? 2 : 1);
+  }
+  if (frame.phase == phase::value) return add_sizes(owed, 1);
+  if (owed > 0 || frame.phase == phase::opening) return std::max(owed, 1U);
+  std::uint32_t least = none;
+  for (const std::uint32_t i : available_members(frame))
+    least = std::min(least, grammar_.size_of(node.members[i]));
+  return least;
+}
+
+std::uint32_t Machine::own_bytes(const Frame& frame) const {
+  const Node& node = grammar_.nodes[frame.node];
+  if (node.kind == Kind::text) return TextFrame{grammar_, frame}.bytes_to_finish();
+  if (node.kind == Kind::object) return own_object_bytes(frame, node);
+  if (node.kind == Kind::document) return frame.phase == phase::opening ? node.size : 0;
+  const std::uint32_t owed = grammar_.size_of_items(
+      node, frame.at, std::max(node.min, frame.phase == phase::comma ? frame.at + 1 : 0));
+  return frame.phase == phase::value ? add_sizes(owed, 1) : std::max(owed, 1U);
+}
+
+// With a stack of its own, since outputs may nest to any depth.
+std::uint32_t Machine::bytes_to_finish(Level level) {
+  distances_.resize(levels_.size(), none);
+  if (distances_[level] != none) return distances_[level];
+  for (std::vector pending{level}; !pending.empty();) {
+    const Level top = pending.back();
+    for (const Frame& frame : levels_[top]) {
+      if (frame.parents != none && distances_[frame.parents] == none) pending.push_back(frame.parents);
+    }
+    if (pending.back() != top) continue;
+    pending.pop_back();
+    std::uint32_t least = none - 1;
+    for (const Frame& frame : levels_[top]) {
+      least =
+          std::min(least, add_sizes(own_bytes(frame), frame.parents == none ? 0 : distances_[frame.parents]));
+    }
+    distances_[top] = least;
+  }
+  return distances_[level];
+}
+
+bool Machine::may_end(Level level) const {
+  return std::ranges::any_of(levels_[level], [&](const Frame& frame) {
+    const Kind kind = grammar_.nodes[frame.node].kind;
+    if (kind != Kind::text) return kind == Kind::document && frame.phase == phase::value;
+    const TextFrame text{grammar_, frame};
+    return !text.quoted() && text.is_complete() && (frame.parents == none || may_end(frame.parents));
+  });
+}
+
+Bytes Machine::next_bytes(Level level) const {
+  static const Bytes punctuation = bytes_of(" \n\t\r,:]}");
+  static const Bytes openings = bytes_of("[{\"-0123456789tfn");
+  Bytes bytes;
+  for (const Frame& frame : levels_[level]) {
+    if (grammar_.nodes[frame.node].kind != Kind::text) {
+      bytes |= punctuation;
+      if (frame.phase != phase::key && frame.phase != phase::value) bytes |= openings;
+      continue;
+    }
+    const TextFrame text{grammar_, frame};
+    text.add_next_bytes(bytes);
+    if (text.is_complete()) bytes |= text.quoted() ? Bytes{}.set('"') : punctuation;
+  }
+  return bytes;
+}
+
+TextFrame::PlainRun Machine::plain_run(Level level) const {
+  TextFrame::PlainRun longest{0, true};
+  for (const Frame& frame : levels_[level]) {
+    const bool is_text = grammar_.nodes[frame.node].kind == Kind::text;
+    const TextFrame::PlainRun run = is_text ? TextFrame{grammar_, frame}.plain_run() : TextFrame::PlainRun{};
+    longest = {std::max(longest.length, run.length), longest.exact && run.exact};
+  }
+  return longest;
+}
+
+}  // namespace inferometer::enforcer

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "enforcer/frame.hpp"
+#include "enforcer/interner.hpp"
+
+namespace inferometer::enforcer {
+
+// Runs a grammar on bytes. A level is a set of frames, one for each way to read the output so far. Frames
+// that differ only in their parents are merged, so alternatives add up, and do not multiply with depth.
+// Every frame can be finished: there are no dead ends.
+class Machine {
+ public:
+  using Level = std::uint32_t;
+
+  explicit Machine(const Grammar& grammar);
+
+  Level start();
+  Level after(Level level, std::uint8_t byte);  // `none` if the byte is not allowed.
+  bool may_end(Level level) const;
+  // Some byte always makes this less, until the output may end.
+  std::uint32_t bytes_to_finish(Level level);
+  Bytes next_bytes(Level level) const;  // Perhaps with some that are not allowed.
+  TextFrame::PlainRun plain_run(Level level) const;
+  std::size_t bytes_used() const { return levels_.bytes() + used_members_.bytes(); }
+
+ private:
+  void step(const Frame& frame, std::uint8_t byte);
+  void step_text(const Frame& frame, std::uint8_t byte);
+  void step_array(Frame frame, const Node& node, std::uint8_t byte);
+  void step_object(Frame frame, const Node& node, std::uint8_t byte);
+  void begin(std::span<const std::uint32_t> nodes, const Frame& parent, std::uint8_t byte);
+  void end(const Frame& frame);
+  Level merge_next();
+  bool is_used(const Frame& frame, std::size_t member) const;
+  std::vector<std::uint32_t> available_members(const Frame& frame) const;
+  std::uint32_t own_bytes(const Frame& frame) const;
+  std::uint32_t own_object_bytes(const Frame& frame, const Node& node) const;
+
+  const Grammar& grammar_;
+  Interner<Frame> levels_;
+  Interner<std::uint32_t> used_members_;  // Bit sets; the first is empty.
+  std::vector<std::uint32_t> distances_;  // By level; `none` until asked for.
+  std::vector<Frame> next_, merged_, parents_;
+};
+
+}  // namespace inferometer::enforcer
