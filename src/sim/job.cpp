@@ -59,13 +59,31 @@ void refuse_stops(const GenerationRequest& request, const auto& may_occur) {
       std::string{request.stop_field}};
 }
 
+Choice guided_choice(const GenerationRequest& request, std::int64_t prompt_tokens, GuidedReply reply) {
+  std::string text;
+  for (const Token& token : reply.tokens) text += token.text;
+  refuse_stops(request, [&](const std::string& stop) {
+    return !stop.empty() && text.find(stop) != std::string::npos;
+  });
+  Choice choice{.prompt_tokens = prompt_tokens, .output_tokens = std::ssize(reply.tokens)};
+  choice.finish_reason = reply.tool.empty() ? "stop" : "tool_calls";
+  if (!reply.is_complete) choice.finish_reason = "length";
+  choice.script = std::make_shared<const std::vector<Token>>(std::move(reply.tokens));
+  choice.tool = std::move(reply.tool);
+  return choice;
+}
+
 void add_random_choices(const Settings& settings, const GenerationRequest& request,
                         std::int64_t prompt_tokens, Rng rng, Job& job) {
-  refuse_stops(request, may_occur_in_a_reply);
   check_fit(settings.max_model_len, prompt_tokens, request.limits.max_tokens,
             std::string{request.prompt_field});
   const std::int64_t limit = request.limits.max_tokens.value_or(settings.max_model_len - prompt_tokens);
   for (std::int64_t i = 0; i < request.choices_per_prompt; ++i, rng = rng.fork("next")) {
+    if (auto reply = settings.guide->write(settings.tokenizer, request, limit, rng.fork("format"))) {
+      job.choices.push_back(guided_choice(request, prompt_tokens, std::move(*reply)));
+      continue;
+    }
+    refuse_stops(request, may_occur_in_a_reply);
     const std::int64_t length = choose_length(request.limits, limit, rng.fork("length"));
     job.choices.push_back({.prompt_tokens = prompt_tokens,
                            .output_tokens = length,
@@ -148,16 +166,26 @@ Job plan_reply(const Settings& settings, Api api, const GenerationRequest& reque
   return job;
 }
 
-}  // namespace
-
-Verdict prepare_job(const Settings& settings, Api api, std::string_view body) {
+std::optional<Verdict> prepare(const Settings& settings, Api api, std::string_view body, bool only_if_free) {
   try {
-    return plan_reply(settings, api, parse_request(api, body));
+    const GenerationRequest request = parse_request(api, body);
+    if (only_if_free && !request.format.is_free()) return std::nullopt;
+    return plan_reply(settings, api, request);
   } catch (const Refusal& refusal) {
     return refusal;
   } catch (const std::runtime_error& error) {
     return Refusal{400, error.what()};  // The chat template or the tokenizer would not take the prompt.
   }
+}
+
+}  // namespace
+
+Verdict prepare_job(const Settings& settings, Api api, std::string_view body) {
+  return *prepare(settings, api, body, false);
+}
+
+std::optional<Verdict> prepare_free_job(const Settings& settings, Api api, std::string_view body) {
+  return prepare(settings, api, body, true);
 }
 
 }  // namespace inferometer::sim

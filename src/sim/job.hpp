@@ -23,6 +23,7 @@ struct Choice {
   std::string_view finish_reason;
   Rng text{0};
   std::shared_ptr<const std::vector<Token>> script;  // What it says. If null, words are drawn from `text`.
+  std::string tool;  // If not empty, it calls this tool, and the script is the arguments.
   std::shared_ptr<const std::vector<TokenId>> prompt_ids;  // With a prefix cache, until `blocks` is set.
   BlockHashes blocks;
 };
@@ -44,5 +45,7 @@ using Verdict = std::variant<Job, Refusal>;
 // Parses, checks and counts a request, and decides its reply. Any thread may call it. The same arguments
 // give the same verdict, so a reply does not depend on the requests around it.
 Verdict prepare_job(const Settings& settings, Api api, std::string_view body);
+// The same, but nothing for a reply that needs the enforcer, which may take long.
+std::optional<Verdict> prepare_free_job(const Settings& settings, Api api, std::string_view body);
 
 }  // namespace inferometer::sim

@@ -28,10 +28,6 @@ Model::Model(net::EventLoop& loop, Settings settings)
 }
 
 void Model::work_on(const std::shared_ptr<const std::string>& body, auto work, auto done) {
-  if (body->size() < long_body_bytes) {
-    done(work(*body));
-    return;
-  }
   Worker& worker = body->size() < huge_body_bytes ? long_prompts_ : huge_prompts_;
   worker.post([this, work, wanted = std::weak_ptr{body}, done = std::move(done)] {
     if (const auto kept = wanted.lock()) loop_.post([done, result = work(*kept)] { done(result); });
@@ -40,18 +36,28 @@ void Model::work_on(const std::shared_ptr<const std::string>& body, auto work, a
 
 void Model::prepare(Api api, const std::shared_ptr<const std::string>& body,
                     std::function<void(const Verdict&)> done) {
-  const auto work = [this, api](std::string_view text) { return judge(api, text); };
+  if (auto verdict =
+          body->size() < long_body_bytes ? prepare_free_job(settings_, api, *body) : std::nullopt) {
+    done(with_blocks(std::move(*verdict)));
+    return;
+  }
+  const auto work = [this, api](std::string_view text) {
+    return with_blocks(prepare_job(settings_, api, text));
+  };
   work_on(body, work, std::move(done));
 }
 
 void Model::look_up(TokenQuery query, const std::shared_ptr<const std::string>& body,
                     std::function<void(const QueryReply&)> done) {
   const auto work = [this, query](std::string_view text) { return answer(settings_, query, text); };
+  if (body->size() < long_body_bytes) {
+    done(work(*body));
+    return;
+  }
   work_on(body, work, std::move(done));
 }
 
-Verdict Model::judge(Api api, std::string_view body) const {
-  Verdict verdict = prepare_job(settings_, api, body);
+Verdict Model::with_blocks(Verdict verdict) const {
   if (auto* job = std::get_if<Job>(&verdict)) hash_blocks(*job, settings_.scheduler, words_);
   return verdict;
 }

@@ -52,7 +52,7 @@ class Model {
   void note_tokens(std::int64_t tokens, Instant due);
 
  private:
-  Verdict judge(Api api, std::string_view body) const;
+  Verdict with_blocks(Verdict verdict) const;
   void work_on(const std::shared_ptr<const std::string>& body, auto work, auto done);
   void set_timer();
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "core/time.hpp"
 #include "expr/chat_template.hpp"
 #include "inferometer/tokenizer.hpp"
+#include "sim/constrained/guide.hpp"
 #include "sim/http_settings.hpp"
 #include "sim/scheduling/settings.hpp"
 
@@ -27,6 +29,7 @@ struct Settings {
   std::vector<std::string> model_names;  // At least one. Replies carry the first.
   Tokenizer tokenizer;
   std::optional<expr::ChatTemplate> chat_template;  // Without one, a chat's prompt is its messages' text.
+  std::shared_ptr<Guide> guide = std::make_shared<Guide>();
   std::int64_t max_model_len = default_max_model_len;
   Seed seed = 0;
 

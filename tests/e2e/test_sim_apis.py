@@ -61,8 +61,10 @@ def test_anthropic_takes_a_history_of_tool_use(claude):
         {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t", "content": "one two"}]},
     ]
     tools = [{"name": "f", "input_schema": {"type": "object"}}]
-    reply = claude.messages.create(model=MODEL, messages=messages, tools=tools, max_tokens=1000, extra_body={"seed": 1})
-    assert (reply.stop_reason, reply.usage.input_tokens) == ("end_turn", 3)
+    reply = claude.messages.create(
+        model=MODEL, messages=messages, tools=tools, max_tokens=10, extra_body=EXACT
+    )
+    assert (reply.stop_reason, reply.usage.input_tokens) == ("max_tokens", 3)
 
 
 def test_anthropic_errors_have_its_shape(claude):

@@ -25,8 +25,10 @@ class MessagesWriter final : public ReplyWriter {
       append_event(out, "content_block_start", R"("index":0,"content_block":)" + block(""));
       append_event(out, "ping");
     }
+    const std::string kind =
+        context().tool().empty() ? R"("text_delta","text":)" : R"("input_json_delta","partial_json":)";
     append_event(out, "content_block_delta",
-                 R"("index":0,"delta":{"type":"text_delta","text":)" + json_string(delta.text) + '}');
+                 R"("index":0,"delta":{"type":)" + kind + json_string(delta.text) + '}');
     if (delta.last) append_event(out, "content_block_stop", R"("index":0)");
   }
 
@@ -42,11 +44,17 @@ class MessagesWriter final : public ReplyWriter {
   }
 
  private:
-  static std::string block(std::string_view text) {
-    return R"({"type":"text","text":)" + json_string(text) + '}';
+  std::string block(std::string_view text) const {
+    if (context().tool().empty()) return R"({"type":"text","text":)" + json_string(text) + '}';
+    // Here the arguments are not in a string, so those that were cut short cannot be given.
+    return fmt::format(R"({{"type":"tool_use","id":"{}","name":{},"input":{}}})", context().call_id("toolu"),
+                       json_string(context().tool()), text.empty() || context().hit_limit() ? "{}" : text);
   }
 
-  std::string_view stop_reason() const { return context().hit_limit() ? R"("max_tokens")" : R"("end_turn")"; }
+  std::string_view stop_reason() const {
+    if (context().hit_limit()) return R"("max_tokens")";
+    return context().tool().empty() ? R"("end_turn")" : R"("tool_use")";
+  }
 
   std::string message(std::string_view blocks, std::string_view reason, std::int64_t tokens) const {
     return fmt::format(R"({{"id":"{}","type":"message","role":"assistant","model":{},"content":[{}],)"

@@ -68,10 +68,26 @@ class OpenAiWriter final : public ReplyWriter {
     out += ',';
   }
 
+  void append_call(std::string& out, const Delta& delta) const {
+    out += job().options.stream ? R"("delta":{"tool_calls":[{"index":0,)"
+                                : R"("message":{"role":"assistant","content":null,"tool_calls":[{)";
+    out += delta.first ? fmt::format(R"("id":"{}","type":"function","function":{{"name":{},)",
+                                     context().call_id("call", delta.choice),
+                                     json_string(job().choices[delta.choice].tool))
+                       : R"("function":{)";
+    append_json_string(out += R"("arguments":)", delta.text);
+    out += "}}]}";
+  }
+
   void append_choice(std::string& out, const Delta& delta) const {
     append_index(out, delta);
-    append_json_string(out += spelling_.before_text, delta.text);
-    out.append(spelling_.after_text).append(R"(,"logprobs":null,"finish_reason":)");
+    if (job().choices[delta.choice].tool.empty()) {
+      append_json_string(out += spelling_.before_text, delta.text);
+      out += spelling_.after_text;
+    } else {
+      append_call(out, delta);
+    }
+    out += R"(,"logprobs":null,"finish_reason":)";
     if (delta.last) {
       append_json_string(out, job().choices[delta.choice].finish_reason);
       out += R"(,"stop_reason":null})";

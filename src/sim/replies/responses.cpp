@@ -22,15 +22,14 @@ class ResponsesWriter final : public ReplyWriter {
       append_event(out, "response.in_progress", begun);
       append_event(out, "response.output_item.added",
                    R"("output_index":0,"item":)" + item("in_progress", ""));
-      append_event(out, "response.content_part.added", place_ + R"("part":)" + part());
     }
-    text_ += delta.text;
-    append_event(out, "response.output_text.delta",
-                 place_ + R"("logprobs":[],"delta":)" + json_string(delta.text));
-    if (!delta.last) return;
-    append_event(out, "response.output_text.done", place_ + R"("logprobs":[],"text":)" + json_string(text_));
-    append_event(out, "response.content_part.done", place_ + R"("part":)" + part());
-    append_event(out, "response.output_item.done", R"("output_index":0,"item":)" + item(status(), part()));
+    if (context().tool().empty()) {
+      append_text(out, delta);
+    } else {
+      append_arguments(out, delta);
+    }
+    if (delta.last)
+      append_event(out, "response.output_item.done", R"("output_index":0,"item":)" + item(status(), part()));
   }
 
   // As from vLLM, also when the status is "incomplete".
@@ -44,6 +43,27 @@ class ResponsesWriter final : public ReplyWriter {
   }
 
  private:
+  void append_text(std::string& out, const Delta& delta) {
+    if (delta.first) append_event(out, "response.content_part.added", place_ + R"("part":)" + part());
+    text_ += delta.text;
+    append_event(out, "response.output_text.delta",
+                 place_ + R"("logprobs":[],"delta":)" + json_string(delta.text));
+    if (!delta.last) return;
+    append_event(out, "response.output_text.done", place_ + R"("logprobs":[],"text":)" + json_string(text_));
+    append_event(out, "response.content_part.done", place_ + R"("part":)" + part());
+  }
+
+  void append_arguments(std::string& out, const Delta& delta) {
+    const std::string place = R"("item_id":")" + item_id_ + R"(","output_index":0,)";
+    text_ += delta.text;
+    append_event(out, "response.function_call_arguments.delta",
+                 place + R"("delta":)" + json_string(delta.text));
+    if (!delta.last) return;
+    append_event(out, "response.function_call_arguments.done",
+                 fmt::format(R"({}"name":{},"arguments":{})", place, json_string(context().tool()),
+                             json_string(text_)));
+  }
+
   void append_event(std::string& out, std::string_view type, std::string_view fields) {
     out.append("event: ").append(type).append("\ndata: {\"type\":\"").append(type);
     append_integer(out += R"(","sequence_number":)", events_++);
@@ -57,6 +77,11 @@ class ResponsesWriter final : public ReplyWriter {
   }
 
   std::string item(std::string_view state, std::string_view parts) const {
+    if (!context().tool().empty()) {
+      return fmt::format(
+          R"({{"id":"{}","type":"function_call","status":"{}","call_id":"{}","name":{},"arguments":{}}})",
+          item_id_, state, context().call_id("call"), json_string(context().tool()), json_string(text_));
+    }
     return fmt::format(R"({{"id":"{}","type":"message","role":"assistant","status":"{}","content":[{}]}})",
                        item_id_, state, parts);
   }
@@ -81,7 +106,8 @@ class ResponsesWriter final : public ReplyWriter {
             input, context().reported(job().cached_tokens.value_or(0)), output, input + output));
   }
 
-  std::string item_id_ = "msg" + context().id.substr(context().id.find('_'));
+  std::string item_id_ =
+      (context().tool().empty() ? "msg" : "fc") + context().id.substr(context().id.find('_'));
   std::string place_ = R"("item_id":")" + item_id_ + R"(","output_index":0,"content_index":0,)";
   std::string text_;
   std::int64_t events_ = 0;

@@ -27,6 +27,10 @@ const Format& format_of(Api api) { return formats.at(static_cast<std::size_t>(ap
 
 }  // namespace
 
+std::string ReplyContext::call_id(std::string_view prefix, std::size_t choice) const {
+  return fmt::format("{}_{}{}", prefix, id.substr(id.find_first_of("-_") + 1), choice);
+}
+
 std::string reply_id(Api api, std::uint64_t number) {
   return fmt::format("{}{:016x}", format_of(api).id_prefix, number);
 }

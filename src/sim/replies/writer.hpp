@@ -29,6 +29,8 @@ struct ReplyContext {
 
   std::int64_t reported(std::int64_t tokens) const { return tokens * usage_factor; }
   bool hit_limit() const { return job.choices.front().finish_reason == "length"; }
+  const std::string& tool() const { return job.choices.front().tool; }
+  std::string call_id(std::string_view prefix, std::size_t choice = 0) const;
 };
 
 // Spells one reply in its API's format. It shares no code with the client's decoders, so that one mistake

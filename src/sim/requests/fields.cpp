@@ -22,20 +22,6 @@ bool equals(Json value) {
   return value.is_number() && value.get_double().value() == Number;
 }
 
-bool is_plain_text_format(Json value) { return Fields{value, "response_format"}.text("type") == "text"; }
-
-// On SGLang's route, `text` is the prompt.
-bool holds_no_format(Json value) {
-  const auto format = value.is_object() ? Fields{value, "text"}.find("format") : std::nullopt;
-  return !format || is_plain_text_format(*format);
-}
-
-bool leaves_tools_optional(Json value) {
-  const std::string_view choice = value.is_object() ? Fields{value, "tool_choice"}.text("type")
-                                                    : as<std::string_view>(value, "tool_choice", "a string");
-  return choice == "auto" || choice == "none";
-}
-
 bool is_disabled(Json value) { return Fields{value, "thinking"}.text("type") == "disabled"; }
 
 bool names_no_logprobs(Json value) { return simdjson::minify(value).find("logprobs") == std::string::npos; }
@@ -56,30 +42,20 @@ constexpr auto unsupported = std::to_array<Unsupported>({
     {"documents"},
     {"ebnf"},
     {"echo"},
-    {"guided_choice"},
     {"guided_grammar"},
-    {"guided_json"},
-    {"guided_regex"},
+    {"guided_whitespace_pattern"},
     {"include", names_no_logprobs},
     {"input_embeds"},
-    {"json_schema"},
     {"logit_bias"},
     {"logprobs"},
-    {"output_config", holds_no_format},
-    {"output_format"},
     {"previous_response_id"},
     {"prompt_embeds"},
     {"prompt_logprobs"},
-    {"regex"},
-    {"response_format", is_plain_text_format},
     {"return_logprob"},
     {"return_token_ids"},
     {"stop_token_ids"},
-    {"structured_outputs"},
     {"suffix"},
-    {"text", holds_no_format},
     {"thinking", is_disabled},
-    {"tool_choice", leaves_tools_optional},
     {"top_logprobs", equals<0>},
     {"truncate_prompt_tokens"},
     {"use_beam_search"},

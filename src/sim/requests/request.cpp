@@ -155,6 +155,7 @@ GenerationRequest read_request(Api api, const Fields& fields) {
   refuse_unsupported(fields);
   GenerationRequest request;
   request.options.stream = fields.flag("stream");
+  request.format = read_format(api, fields);
   if (fields.find("model")) request.model = fields.text("model");
   request.cache = read_cache_options(fields);
   switch (api) {

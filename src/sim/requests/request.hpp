@@ -8,6 +8,7 @@
 
 #include "inferometer/tokenizer.hpp"
 #include "sim/api.hpp"
+#include "sim/requests/format.hpp"
 
 namespace inferometer::sim {
 
@@ -58,6 +59,7 @@ struct GenerationRequest {
   LengthLimits limits;
   ReplyOptions options;
   CacheOptions cache;
+  ReplyFormat format;
   std::vector<std::string> stops;
   std::string_view stop_field = "stop";
 };
