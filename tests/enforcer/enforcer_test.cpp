@@ -1,0 +1,298 @@
+#include "inferometer/enforcer.hpp"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <functional>
+#include <thread>
+
+#include "core/file.hpp"
+#include "enforcer/walks.hpp"
+#include "support/errors.hpp"
+#include "tokenizer/builtin.hpp"
+
+namespace inferometer {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Texts = std::vector<std::string>;
+
+const TestVocabulary& vocabulary = awkward_vocabulary();
+
+bool feed(Matcher& matcher, std::string_view text) {
+  return std::ranges::all_of(text,
+                             [&](char byte) { return matcher.accept(static_cast<unsigned char>(byte)); });
+}
+
+Matcher after(const Constraint& constraint, std::string_view text) {
+  Matcher matcher{vocabulary.index, constraint};
+  EXPECT_TRUE(feed(matcher, text)) << text;
+  return matcher;
+}
+
+void expect_only(const Constraint& constraint, const Texts& good, const Texts& bad) {
+  for (const std::string& text : good) EXPECT_TRUE(after(constraint, text).may_end()) << text;
+  for (const std::string& text : bad) {
+    Matcher matcher{vocabulary.index, constraint};
+    EXPECT_FALSE(feed(matcher, text) && matcher.may_end()) << text;
+  }
+}
+
+void expect_schema(const std::string& schema, const Texts& good, const Texts& bad,
+                   const JsonOptions& options = {}) {
+  SCOPED_TRACE(schema);
+  expect_only(Constraint::json_schema(schema, options), good, bad);
+}
+
+std::string repeated(std::string_view text, int count) {
+  std::string result;
+  for (int i = 0; i < count; ++i) result += text;
+  return result;
+}
+
+TEST(Matcher, AllowsTheTokensThatKeepAChoiceOpen) {
+  const TestVocabulary small{{"y", "ye", "yes", "es", "s", "n", "no", "yo", "</s>"}, 8};
+  Matcher matcher{small.index, Constraint::choice(Texts{"yes", "no"})};
+  EXPECT_THAT(small.allowed(matcher), ElementsAre(0, 1, 2, 5, 6));
+  EXPECT_THAT(*matcher.shortest_finish(), ElementsAre(2));
+  for (const TokenId refused : {7U, 8U, 99U}) EXPECT_FALSE(matcher.accept(refused));
+  ASSERT_TRUE(matcher.accept(0));
+  EXPECT_THAT(small.allowed(matcher), ElementsAre(3));
+  EXPECT_FALSE(matcher.may_end());
+  ASSERT_TRUE(matcher.accept(3));
+  EXPECT_THAT(small.allowed(matcher), ElementsAre(8));
+}
+
+TEST(Matcher, OnlyAnEndTokenFollowsAnEndToken) {
+  Matcher matcher = after(Constraint::regex("a+"), "a");
+  ASSERT_TRUE(matcher.accept(vocabulary.end));
+  EXPECT_THAT(vocabulary.allowed(matcher), ElementsAre(vocabulary.end));
+  EXPECT_FALSE(matcher.accept('a'));
+}
+
+TEST(Matcher, ClearsThePaddingOfAMaskAndRefusesAShortOne) {
+  const Matcher matcher = after(Constraint::any_json(), "\"");
+  std::vector<std::uint32_t> mask(vocabulary.index.mask_words() + 1, ~0U);
+  matcher.fill_mask(mask);
+  EXPECT_EQ(mask.back(), 0);
+  EXPECT_THAT(error_from([&] { matcher.fill_mask(std::span{mask}.first(2)); }), HasSubstr("too small"));
+}
+
+TEST(Matcher, NeverAllowsASpecialTokenAsText) {
+  const TokenIndex index{tokenizer::builtin(), {0}};
+  Matcher matcher{index, Constraint::regex(".+")};
+  EXPECT_FALSE(matcher.accept(0));
+  EXPECT_FALSE(matcher.accept(1));
+  EXPECT_TRUE(matcher.accept(2 + 'a'));
+  EXPECT_TRUE(matcher.accept(0));
+}
+
+TEST(Matcher, HasNoFinishThatTheVocabularyCannotSpell) {
+  const TestVocabulary small{{"a", ""}, 1};
+  EXPECT_EQ(Matcher(small.index, Constraint::regex("ab")).shortest_finish(), std::nullopt);
+}
+
+TEST(Matcher, TakesACharacterInPiecesOnlyIfItCanBeFinished) {
+  const Constraint letter = Constraint::regex("[é日]");
+  EXPECT_THAT(vocabulary.allowed(after(letter, "\xC3")), ElementsAre(0xA9));
+  expect_only(letter, {"é", "日"}, {"\xC3", "è"});
+  expect_only(Constraint::regex("(?s).*"), {"😀", "\xEF\xBF\xBF"},
+              {"\xC0\x80", "\xE0\x80\x80", "\xED\xA0\x80", "\xF4\x90\x80\x80", "\x80"});
+}
+
+TEST(Matcher, CopiesGoTheirOwnWaysOnAnyThread) {
+  const Constraint any = Constraint::any_json();
+  const Matcher start = after(any, "[{");
+  Texts found(4);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(found.size());
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      threads.emplace_back([&, i] { found[i] = walk(vocabulary, start, 200, Rng{i}); });
+    }
+  }
+  for (std::size_t i = 0; i < found.size(); ++i)
+    EXPECT_EQ(found[i], walk(vocabulary, after(any, "[{"), 200, Rng{i}));
+}
+
+// Each level is a new state, so this outgrows the cache, and the history is too long to free by recursion.
+TEST(Matcher, KeepsItsPlaceWhenTheCacheIsDropped) {
+  const Matcher early = after(Constraint::any_json(), "[[");
+  const std::vector<TokenId> before = vocabulary.allowed(early);
+  Matcher deep = early;
+  ASSERT_TRUE(feed(deep, std::string(100'000, '[')));
+  EXPECT_EQ(deep.bytes_to_finish(), 100'002);
+  EXPECT_EQ(vocabulary.allowed(early), before);
+}
+
+TEST(Schema, AnyJsonIsExactlyJson) {
+  expect_only(
+      Constraint::any_json(),
+      {"0", "-1.5e+3", " null ", R"("\u00e9\ud83d\ude00\/")", R"({"a":[1,{"":true}],"b":{}})"},
+      {"", "01", "1.", "+1", "[1,]", R"({"a":1,})", "{a:1}", "\"\n\"", R"("\x")", R"("\ud83d")", "1 2"});
+}
+
+TEST(Schema, Numbers) {
+  expect_schema(R"({"type":"integer"})", {"-12"}, {"1e-3", "1.5"});
+  expect_schema(R"({"type":"integer","minimum":-5,"exclusiveMaximum":120,"multipleOf":5})",
+                {"-5", "0", "115"}, {"-10", "120", "7", "1000"});
+  expect_schema(R"({"type":"number","exclusiveMinimum":0,"maximum":2.5})", {"0.001", "2", "2.50"},
+                {"0", "0.0", "-0.1", "2.51", "1e9"});
+  expect_schema(R"({"type":"integer","minimum":1,"exclusiveMinimum":true})", {"2"}, {"1"});
+  expect_schema(R"({"type":"integer","maximum":18446744073709551615})", {"18446744073709551615"},
+                {"18446744073709551616"});
+}
+
+TEST(Schema, Strings) {
+  expect_schema(R"({"type":"string","minLength":2,"maxLength":2})", {R"("é😀")", R"("\n\ud83d\ude00")"},
+                {R"("é")", R"("abc")"});
+  expect_schema(R"({"type":"string","pattern":"b\"","maxLength":3})", {R"("ab\"")", R"("\u0062\"c")"},
+                {R"("ab")", R"("aab\"")"});
+  expect_schema(R"({"type":"string","format":"date"})", {R"("2024-02-29")", R"("2000-02-29")"},
+                {R"("2023-02-29")", R"("1900-02-29")", R"("2024-04-31")"});
+  expect_schema(R"({"enum":["a",1,null,{"b":[2]}]})", {R"("a")", "1", "null", R"({"b": [2]})"},
+                {"2", R"({"b":[]})"});
+}
+
+TEST(Schema, ArraysObjectsAndReferences) {
+  expect_schema(R"({"type":"array","prefixItems":[{"const":1},{"type":"null"}],"items":false,"minItems":1})",
+                {"[1]", "[1,null]"}, {"[]", "[null]", "[1,null,1]"});
+  expect_schema(R"({"properties":{"a":{"const":1},"next":{"$ref":"#"}},"required":["a"]})",
+                {R"({"next":{"a":1,"next":{"a":1}},"a":1})"}, {R"({"a":1,"next":{}})", R"({"a":1,"a":1})"});
+  expect_schema(R"({"properties":{"a":{"const":1}},"additionalProperties":{"const":2}})",
+                {R"({"ab":2,"a":1})"}, {R"({"a":2})", R"({"\u0061":2})"});
+  expect_schema(R"({"properties":{"a":{},"b":{}},"oneOf":[{"required":["a"]},{"required":["b"]}]})",
+                {R"({"a":1})", R"({"b":1})"}, {"{}", R"({"a":1,"b":1})"});
+}
+
+TEST(Schema, Options) {
+  expect_schema("true", {"[" + std::string(12, ' ') + "]"}, {"[" + std::string(13, ' ') + "]"});
+  expect_schema("true", {R"(["a  b"])"}, {"[ ]"}, {.max_whitespace = 0});
+  const std::string longer = "[" + repeated("1,", 20) + "1]";
+  expect_schema("true", {"[" + repeated("1,", 19) + "1]"}, {longer});
+  expect_schema("true", {longer}, {}, {.max_array_length = 0});
+  expect_schema(R"({"maxItems":30})", {longer}, {});
+  const std::string keys = R"({"properties":{"a":{},"b":{},"c":{}},"required":["c","b"]})";
+  expect_schema(keys, {R"({"a":1,"b":1,"c":1})"}, {R"({"b":1,"c":1,"d":1})", "1"});
+  expect_schema(keys, {R"({"b":1,"c":1,"d":1})", "1"}, {}, {.open_properties = true});
+  expect_schema(keys, {R"({"c":1,"b":1,"a":1})"}, {R"({"b":1,"c":1})"}, {.required_keys_first = true});
+  expect_schema(R"({"type":"string"})", {R"("aé")"}, {R"("b")"}, {.alphabet = "aé"});
+}
+
+TEST(Schema, ARefusalNamesTheKeywordAndItsPlace) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {R"({"properties":{"a":{"uniqueItems":true}}})",
+       R"("uniqueItems" at #/properties/a cannot be enforced)"},
+      {R"({"not":{}})", R"("not" at #)"},
+      {R"({"if":{},"then":{}})", R"("if" at #)"},
+      {R"({"patternProperties":{"a":{}}})", R"("patternProperties" at #)"},
+      {R"({"multipleOf":0.5})", R"("multipleOf" at #)"},
+      {R"({"minProperties":1})", R"("minProperties" at #)"},
+      {R"({"format":"colour"})", R"("format" at # cannot be enforced for "colour")"},
+      {R"j({"pattern":"(?=a)"})j", R"("pattern" at # is refused: look-ahead)"},
+      {R"({"oneOf":[{"type":"integer"},{"minimum":2}]})", R"("oneOf" at # cannot be enforced)"},
+      {R"({"$ref":"other.json"})", "must point into this schema"},
+      {R"({"$ref":"#/$defs/a"})", "points to nothing"},
+      {R"({"$ref":"#"})", "to itself"},
+      {R"({"minLength":-1})", "must be a whole number"},
+      {R"({"type":"string","type":"null"})", "given twice"},
+      {R"({"properties":{"a":{"$ref":"#"}},"required":["a"]})", "no output can satisfy"},
+      {"[]", "must be an object"},
+      {"", "not JSON"},
+  };
+  for (const auto& one : cases) {
+    EXPECT_THAT(error_from([&] { Constraint::json_schema(one.first); }), HasSubstr(one.second));
+  }
+}
+
+TEST(Regex, ARefusalNamesTheFeature) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"(a)\\1", "back-references"}, {"\\ba", "word boundaries"},     {"a++", "possessive"},
+      {"[b-a]", "runs backwards"},   {"ab)", "character 2"},          {"*", "nothing to repeat"},
+      {"\xFF", "not valid UTF-8"},   {"a^b", "no output can satisfy"}};
+  for (const auto& one : cases) {
+    EXPECT_THAT(error_from([&] { Constraint::regex(one.first); }), HasSubstr(one.second));
+  }
+}
+
+TEST(Limits, WhatWouldExplodeIsRefused) {
+  const auto schema = [](const std::string& text) {
+    return error_from([&] { Constraint::json_schema(text); });
+  };
+  const auto regex = [](const std::string& text) { return error_from([&] { Constraint::regex(text); }); };
+  EXPECT_THAT(regex("[ab]*a[ab]{40}"), HasSubstr("exceeds the limit"));
+  EXPECT_THAT(regex("((a{999}){999}){999}"), HasSubstr("400,000 parts"));
+  EXPECT_THAT(regex("(((){9999}){9999}){9999}"), HasSubstr("20,000,000 steps"));
+  EXPECT_THAT(regex(std::string(5000, '(')), HasSubstr("200 nested groups"));
+  EXPECT_THAT(schema(repeated(R"({"items":)", 5000)), HasSubstr("200 levels"));
+  EXPECT_THAT(schema(std::string(5'000'000, ' ')), HasSubstr("4,194,304 bytes"));
+  EXPECT_THAT(schema(R"({"type":"array","minItems":1e9})"), HasSubstr("65,536 bytes"));
+  EXPECT_THAT(
+      schema(R"({"allOf":[)" + repeated(R"({"anyOf":[{"minItems":1},{"maxItems":9}]},)", 40) + "{}]}"),
+      HasSubstr("2,000 alternatives"));
+  EXPECT_THAT(error_from([] { TokenIndex(Texts{"a"}, {1}); }), HasSubstr("not in the vocabulary"));
+}
+
+TEST(Limits, AmbiguityDoesNotMultiplyWithDepth) {
+  const Constraint nested = Constraint::json_schema(
+      R"({"anyOf":[{"type":"array","items":{"$ref":"#"}},{"type":"array","items":{"$ref":"#"},"maxItems":5}]})");
+  expect_only(nested, {std::string(300, '[') + std::string(300, ']')}, {});
+}
+
+std::string fixture(const std::string& name) {
+  return read_file("tests/fixtures/enforcer-v1/" + name, 1U << 20U);
+}
+
+// They hold the awkward vocabulary, the schema below, and the output {"id":4
+TEST(Saved, Version1StillLoads) {
+  const TokenIndex index = TokenIndex::load(fixture("index"));
+  const Constraint constraint = Constraint::load(fixture("constraint"));
+  Matcher loaded = Matcher::load(index, constraint, fixture("matcher"));
+  Matcher fresh = after(Constraint::json_schema(R"({"properties":{"id":{"type":"integer","maximum":42},
+      "tags":{"type":"array","items":{"type":"string","maxLength":3}}},"required":["id"]})"),
+                        R"({"id":4)");
+  for (const char byte : std::string_view{R"(2, "tags":["abé"]})"}) {
+    EXPECT_EQ(vocabulary.allowed(loaded), vocabulary.allowed(fresh));
+    ASSERT_TRUE(feed(loaded, {&byte, 1}) && feed(fresh, {&byte, 1}));
+  }
+  EXPECT_TRUE(loaded.may_end());
+}
+
+void expect_all_damage_refused(const std::string& saved,
+                               const std::function<void(const std::string&)>& load) {
+  load(saved);
+  for (std::size_t at = 0; at < saved.size(); ++at) {
+    std::string flipped = saved;
+    flipped[at] = static_cast<char>(static_cast<unsigned char>(flipped[at]) ^ 1U << at % 8);
+    EXPECT_THAT(error_from([&] { load(flipped); }), HasSubstr("saved")) << at;
+    EXPECT_THAT(error_from([&] { load(saved.substr(0, at)); }), HasSubstr("saved")) << at;
+  }
+  EXPECT_THAT(error_from([&] { load(saved + '\0'); }), HasSubstr("damaged"));
+}
+
+TEST(Saved, AnyFlippedBitOrCutIsRefused) {
+  const Constraint constraint = Constraint::load(fixture("constraint"));
+  expect_all_damage_refused(fixture("index"), TokenIndex::load);
+  expect_all_damage_refused(fixture("constraint"), Constraint::load);
+  expect_all_damage_refused(fixture("matcher"), [&](const std::string& saved) {
+    Matcher::load(vocabulary.index, constraint, saved);
+  });
+}
+
+TEST(Saved, AMismatchIsRefused) {
+  const Constraint constraint = Constraint::load(fixture("constraint"));
+  const TokenIndex other_end{vocabulary.tokens, {255}};
+  EXPECT_THAT(error_from([&] { Matcher::load(other_end, constraint, fixture("matcher")); }),
+              HasSubstr("another token index"));
+  EXPECT_THAT(
+      error_from([&] { Matcher::load(vocabulary.index, Constraint::any_json(), fixture("matcher")); }),
+      HasSubstr("another constraint"));
+  EXPECT_THAT(error_from([] { Constraint::load(fixture("index")); }), HasSubstr("not a saved constraint"));
+  std::string newer = constraint.save();
+  newer[newer.find('\n') + 1] = 2;
+  EXPECT_THAT(error_from([&] { Constraint::load(newer); }), HasSubstr("format version 2"));
+}
+
+}  // namespace
+}  // namespace inferometer
