@@ -7,10 +7,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import datasets, timing
+from bench import datasets, enforcer, timing
 from bench.table import Table
 
-SUITES: dict[str, Callable[[Path, int], Table]] = {"timing": timing.measure, "datasets": datasets.measure}
+SUITES: dict[str, Callable[[Path, int], Table]] = {
+    "timing": timing.measure,
+    "datasets": datasets.measure,
+    "enforcer": enforcer.measure,
+}
 
 
 def main() -> int:

@@ -77,5 +77,9 @@ need_guidellm() {
   sync_venv python3 "$INFEROMETER_DEV_CACHE/guidellm" tools/requirements-guidellm.txt
 }
 
+need_enforcers() {
+  PIP_NO_DEPS=1 sync_venv python3 "$INFEROMETER_DEV_CACHE/enforcers" tools/requirements-enforcers.txt
+}
+
 # The real server of tests/real. Its model is written at first use, by tools/smollm_gguf.py.
 need_llama_cpp() { need_conda llama-server 'llama.cpp=9222=cpu*'; }
