@@ -37,7 +37,10 @@ def time_engine(command: Command, tokenizer: str, cases: dict[str, list[list[int
         def ask(*words: Any) -> Any:
             assert process.stdout
             print(json.dumps(words), file=process.stdin, flush=True)
-            return json.loads(process.stdout.readline())["value"]
+            answer = json.loads(process.stdout.readline() or "{}")
+            if "value" not in answer:
+                sys.exit(f"bench: {command[-1]} failed at {words[0]}: {answer.get('refused', 'see above')}")
+            return answer["value"]
 
         clock = statistics.median(ask("clock") for _ in range(200))
         times = Times(ask("index", tokenizer, END_TOKEN))
@@ -79,6 +82,7 @@ def measure(_folder: Path, _seconds: int) -> Table:
     ]
     title = (
         f"Format enforcer: CPU time on one thread, for {len(times[OURS].masks):,} tokens under {len(SCHEMAS)} "
-        f"schemas, with SmolLM2's vocabulary of {vocabulary.size:,}. A mask includes accepting its token."
+        f"schemas, with SmolLM2's vocabulary of {vocabulary.size:,}. A mask includes accepting its token. "
+        "The peers are called from Python."
     )
     return Table(title, list(commands), rows)

@@ -94,7 +94,7 @@ def value_of(schema: Schema, random: Random, depth: int = 0) -> Any:
     if schema["type"] == "array":
         return [inner(schema["items"]) for _ in range(random.randint(1, 3) if depth < 7 else 0)]
     scalars = {
-        "string": phrase(random, 12)[: schema.get("maxLength")],
+        "string": phrase(random, 12)[: schema.get("maxLength")].strip(),
         "integer": random.randrange(2000),
         "number": random.randrange(10_000) / 100,
         "boolean": random.random() < 0.5,
