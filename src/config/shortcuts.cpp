@@ -215,6 +215,7 @@ class Editor {
   void add_quick_data() {
     const bool generates = root_["api.type"].text != "embeddings";
     if (generates) set_if_absent("api.streaming", text_node("true"));
+    if (root_["data.mix"].is_set()) return;
     set_if_absent("data.type", text_node("random"));
     const bool has_trace = root_["data.trace"].is_set() || root_["load.type"].text == "trace_replay";
     if (root_["data.type"].text != "random" || has_trace) return;

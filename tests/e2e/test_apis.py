@@ -113,7 +113,7 @@ def test_images_go_to_the_apis_that_take_messages(api, part):
 
 def test_embeddings_may_fill_the_context_and_report_no_output(tmp_path):
     trace = tmp_path / "trace.csv"
-    trace.write_text("timestamp,input_length,output_length\n0,100,50\n0.01,100,50\n")
+    trace.write_text("timestamp_s,input_length,output_length\n0,100,50\n0.01,100,50\n")
     for load in ([*TWO, "--input-len", 100], ["--trace", trace]):
         with mock_server(answer, models=[{"id": "m", "max_model_len": 100}]) as server:
             result = run("--url", server.url, "--api.type", "embeddings", *load)
