@@ -17,6 +17,8 @@ INCLUDE_FOLDERS = [ROOT / "src", ROOT / "include", ROOT / "tests"]
 TIDY = "clang-tidy-22"
 # GCC's flags are in the compile commands, and Clang does not know them all.
 TIDY_FLAGS = ["--quiet", "--extra-arg=-Wno-unknown-warning-option"]
+# Clang reports what GCC 12's own std::stable_sort uses. The build reports our uses.
+TIDY_FLAGS += ["--extra-arg=-Wno-deprecated-declarations"]
 
 
 def with_own_headers(source: Path) -> list[Path]:

@@ -98,7 +98,7 @@ def test_every_data_type_goes_to_each_api(api):
         flags = ["--url", server.url, "--concurrency", 2, "--requests", 3 * len(mix)]
         result = run(*flags, settings={"api.type": api, "data.mix": mix})
     assert {record["outcome"] for record in result.records} == {"success"}
-    assert {record["label"] for record in result.records} == set(DATA)
+    assert {record["tags"]["label"] for record in result.records} == set(DATA)
     key = {"anthropic_messages": "messages", "sglang_generate": "text"}.get(api, "input")
     assert all(request.body[key] for request in server.requests)
 

@@ -23,7 +23,11 @@ def fixed(tokens):
 
 
 MIX = {"data.mix": [workload("short", 3, 2), workload("long", 1, 7)]}
-ADAPTERS = {"load.lora_traffic_split": [{"name": "org/good", "split": 0.75}, {"name": "bad", "split": 0.25}]}
+ADAPTERS = {
+    "load.lora_traffic_split": [{"name": "org/good", "split": 0.75}, {"name": "bad", "split": 0.25}],
+    "server.model_name": "mock-model",
+    "server.discover": False,
+}
 
 
 def as_asked(reply):

@@ -167,6 +167,13 @@ def test_cache_hits_count_only_on_prompts_meant_to_be_cold(tmp_path):
     assert cycled.summary["workload"]["repeated_prompts"] == {"count": 39, "percentage": 97.5, "exact": True}
 
 
+def test_the_prefixes_that_a_trace_shares_are_meant_to_hit_the_cache(tmp_path):
+    trace = tmp_path / "trace.jsonl"
+    trace.write_text('{"timestamp": 0, "input_length": 100, "output_length": 3, "hash_ids": [1]}\n' * 3)
+    with mock_server(paced(prompt_tokens=100, prompt_tokens_details={"cached_tokens": 82})) as server:
+        assert "cache_hits" not in reasons(run("--url", server.url, "--trace", trace))
+
+
 def test_counts_that_disagree_point_at_the_tokenizer(tmp_path):
     tokenizer = train_byte_fallback_bpe(tmp_path / "bpe.json", split_words=True)
     with mock_server(paced(prompt_tokens=150)) as server:

@@ -16,7 +16,8 @@ class RandomPrompts final : public PromptSource {
         special_{inputs.special_tokens()},
         text_{tokenizer_, special_, inputs.plan.seed},
         media_{inputs.plan},
-        traces_images_{sends_traced_images(inputs)} {
+        traces_images_{sends_traced_images(inputs)},
+        traces_content_{inputs.trace && (inputs.trace->block_size() || inputs.trace->has_text())} {
     if (const auto size = inputs.trace ? inputs.trace->block_size() : std::nullopt)
       blocks_.emplace(inputs, *size);
   }
@@ -30,7 +31,7 @@ class RandomPrompts final : public PromptSource {
   }
 
   std::optional<std::int64_t> shortest() const override { return text_.shortest(); }
-  bool start_differently() const override { return true; }
+  bool start_differently() const override { return !traces_content_; }
 
  private:
   CountedText make_text(const Ticket& ticket, const TraceContent* content) const {
@@ -47,6 +48,7 @@ class RandomPrompts final : public PromptSource {
   std::optional<BlockText> blocks_;
   RequestMedia media_;
   bool traces_images_;
+  bool traces_content_;  // Then prompts share what the trace says they share.
 };
 
 }  // namespace
