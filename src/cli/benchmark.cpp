@@ -35,6 +35,7 @@ class RunObserver final : public engine::Observer {
 
   void on_record(const Record& record) override {
     output_.add(record);
+    display_.add(record);
     if (record.error) explain(*record.error);
   }
 

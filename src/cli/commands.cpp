@@ -26,7 +26,7 @@ constexpr std::array commands{
     Command{"demo", "Replay a real trace against the built-in simulator, offline", demo_command},
     Command{"validate", "Check a config, without network or data files", validate_command},
     Command{"plan", "Print the requests that a run would send", plan_command},
-    Command{"report", "Rebuild a run's reports from its records", report_command},
+    Command{"report", "Rebuild or export a run's reports, or overlay several runs", report_command},
     Command{"sim", "Serve a simulated model", sim_command},
     Command{"tokenize", "Print the token ids of each line of a file", tokenize_command},
 };

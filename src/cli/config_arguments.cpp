@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> short_flags{
     {{"-c", "--config_file"}, {"-h", "--help"}, {"-a", "--analyze"}, {"-u", "--unified_analysis_dir"}}};
-constexpr auto unbuilt_flags = name_list("--analyze", "--unified_analysis_dir", "--shard");
+constexpr auto unbuilt_flags = name_list("--shard");
 
 struct Invocation {
   std::optional<std::string> file;
@@ -35,7 +35,7 @@ void set_log_level(const std::string& name) {
   log::set_level(std::min(static_cast<log::Level>(level - names.begin()), log::Level::error));
 }
 
-// A flag without a placeholder takes no value.
+// A flag without a placeholder takes no value, and one whose placeholder ends in "..." takes any number.
 std::vector<CommandFlag> general_flags(Invocation& invocation, const CommandExtras& extras) {
   std::vector<CommandFlag> flags = extras.flags;
   flags.push_back({"--config_file", "FILE", "A config in YAML or JSON; flags override it. Also -c.",
@@ -57,7 +57,7 @@ std::vector<std::string> flag_names(const std::vector<CommandFlag>& general) {
 // As in inference-perf, the start of a flag will do if only one flag starts that way.
 std::string full_name(std::string_view given, const std::vector<std::string>& names) {
   for (const auto& [letter, name] : short_flags) {
-    if (given == letter) return std::string{name};
+    if (given == letter && std::ranges::count(names, name) > 0) return std::string{name};
   }
   if (std::ranges::count(names, given) > 0) return std::string{given};
   config::Words longer;
@@ -96,6 +96,11 @@ void parse(const Arguments& arguments, const std::vector<CommandFlag>& general, 
     if (std::ranges::count(unbuilt_flags, name) > 0) throw Error{name + " is not built yet"};
 
     const auto own = std::ranges::find(general, name, &CommandFlag::name);
+    if (own != general.end() && own->placeholder.ends_with("...")) {
+      if (equals != std::string::npos) give(*own, argument.substr(equals + 1));
+      while (i + 1 < arguments.size() && !arguments[i + 1].starts_with('-')) give(*own, arguments[++i]);
+      continue;
+    }
     const bool takes_value = own == general.end() || !own->placeholder.empty();
     std::string value;
     if (equals != std::string::npos) {
@@ -160,6 +165,7 @@ std::optional<RunConfig> load_run_config(const std::string& command, const Argum
     return std::nullopt;
   }
   parse(arguments, general, invocation);
+  if (extras.needs_config && !extras.needs_config()) return std::nullopt;
 
   config::Sources sources{.flags = std::move(invocation.settings),
                           .refuse_unknown_keys = invocation.strict || extras.refuse_unknown_keys,

@@ -21,7 +21,8 @@ struct CommandExtras {
   std::string description;  // For --help.
   std::string base_yaml;    // Settings that the file and the flags override.
   std::vector<CommandFlag> flags;
-  bool refuse_unknown_keys = false;  // Even without --strict.
+  bool refuse_unknown_keys = false;    // Even without --strict.
+  std::function<bool()> needs_config;  // Asked once the flags are read. Unset, it always does.
 };
 
 struct RunConfig {
@@ -32,7 +33,7 @@ struct RunConfig {
 };
 
 // Reads the flags and the config file, applies --log-level and logs warnings. Absent if it only printed
-// the help. Throws UsageError for a wrong flag, and Error for a wrong config.
+// the help, or needs no config. Throws UsageError for a wrong flag, and Error for a wrong config.
 std::optional<RunConfig> load_run_config(const std::string& command, const Arguments& arguments,
                                          const CommandExtras& extras = {});
 

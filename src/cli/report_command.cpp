@@ -1,25 +1,63 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "cli/commands.hpp"
+#include "cli/report_flags.hpp"
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "report/html/overlay.hpp"
 #include "report/rebuild.hpp"
 
 namespace inferometer::cli {
+namespace {
 
-int report_command(const Arguments& arguments) {
-  std::string folder;
-  std::string out;
-  Options options{"report", "Rebuilds a run's reports from its records, and prints its results."};
-  options.add("folder", "DIR", "The run's folder, or its run.json", folder);
-  options.add("--out", "DIR", "Where to write the reports (default: the run's folder)", out);
-  options.require("folder");
-  if (!options.parse(arguments)) return exit_ok;
+metrics::Peer parse_peer(const std::string& name) {
+  if (const auto peer = from_name<metrics::Peer>(lower_case(name))) return *peer;
+  throw Error{fmt::format("\"{}\" is not vllm, guidellm, aiperf or mlperf", excerpt(name, 40))};
+}
 
-  const bool terminal = ::isatty(STDOUT_FILENO) != 0;
+int rebuild_each(const std::string& folder, const ReportFlags& flags, const report::RebuildOptions& asked) {
   bool written = true;
-  for (const report::RunFolder& run : report::find_runs(folder)) {
-    written = report::rebuild(run, out, terminal) && written;
+  for (const report::RunFolder& source : report::find_runs(folder)) {
+    report::RebuildOptions options = asked;
+    // Or the run's own files would be a mix of the window's stages and the others.
+    if (const auto window = flags.window_name()) {
+      std::error_code missing;
+      if (options.out.empty() || std::filesystem::equivalent(options.out, source.folder(), missing))
+        options.out = source.folder() / *window;
+    }
+    const report::StoredRun run = report::read_run(source, [&](ReportPlan& plan) { flags.apply(plan); });
+    written = report::rebuild(source, run, options) && written;
   }
   return written ? exit_ok : exit_error;
+}
+
+}  // namespace
+
+int report_command(const Arguments& arguments) {
+  std::vector<std::string> folders;
+  report::RebuildOptions asked{.terminal = ::isatty(STDOUT_FILENO) != 0};
+  ReportFlags flags;
+  Options options{
+      "report",
+      "Rebuilds a run's reports from its records, and prints its results. Given several runs, draws "
+      "them together in one report.html."};
+  options.add("folder", "DIR", "A run's folder, or its run.json", folders);
+  options.add("--out", "DIR", "Where to write the reports (default: the run's folder)", asked.out);
+  flags.add_to(options);
+  options.add_switch("--csv", "Also write per_request_metrics.csv and per_stage_metrics.csv", asked.csv);
+  options.add("--as", "TOOL", "Use the definitions of vllm, guidellm, aiperf or mlperf",
+              [&](const std::string& name) { asked.peer = parse_peer(name); });
+  options.require("folder");
+  if (!options.parse(arguments)) return exit_ok;
+  flags.check();
+  if (folders.size() == 1) return rebuild_each(folders.front(), flags, asked);
+
+  if (asked.out.empty())
+    throw UsageError{"several runs make one page, which needs a folder of its own", "add --out DIR"};
+  if (asked.csv || asked.peer) throw UsageError{"--csv and --as take one run at a time"};
+  report::html::write_overlay(folders, [&](ReportPlan& plan) { flags.apply(plan); }, asked.out);
+  return exit_ok;
 }
 
 }  // namespace inferometer::cli

@@ -16,14 +16,16 @@ Group::Group(ReportPlan plan) : plan_{std::move(plan)}, errors_{plan_.max_error_
 
 void Group::add(const Record& record, Sighting prompt) {
   StageSpans& spans = stages_[record.id.stage];
-  spans.all.cover(record.start, record.end);
+  // Rates over a window are of the requests that ended in it, so their time before it is left out.
+  const Duration opening = plan_.window ? std::max(record.start, plan_.window->from) : record.start;
+  spans.all.cover(opening, record.end);
   spans.starts.cover(record.start, record.start);
   spans.dues.cover(record.due, record.due);
   add_attempt(record, prompt);
   switch (record.outcome) {
     case Outcome::success:
       ++counts_[Count::successes];
-      spans.successes.cover(record.start, record.end);
+      spans.successes.cover(opening, record.end);
       add_success(record);
       break;
     case Outcome::failure:

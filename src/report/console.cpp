@@ -81,6 +81,13 @@ void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {
                                      info.streaming ? "streamed" : "not streamed"));
   screen.entry("Workload", info.workload);
   screen.entry("Load asked", describe_load(info));
+  if (const auto& window = info.report.window) {
+    screen.entry(
+        "Window",
+        fmt::format("only requests that ended from {} into the run to {}", describe_duration(window->from),
+                    window->to ? describe_duration(*window->to) : "its end"),
+        Style::warning);
+  }
   if (summary.figures.requests() > 0) screen.entry("Load sent", describe_sending(summary));
   if (const auto& warmup = summary.warmup) {
     screen.entry("Warm-up", describe_warmup(*warmup), warmup->failed > 0 ? Style::warning : Style::plain);
@@ -236,8 +243,7 @@ void add_results(Screen& screen, const RunInfo& info, const RunSections& section
 
 }  // namespace
 
-std::string console_text(const RunInfo& info, const RunSections& sections, const std::string& files,
-                         bool colour) {
+Screen console_screen(const RunInfo& info, const RunSections& sections, bool colour) {
   Screen screen{colour};
   screen.blank_line();
   add_setup(screen, info, sections.summary);
@@ -257,6 +263,12 @@ std::string console_text(const RunInfo& info, const RunSections& sections, const
     add_results(screen, info, sections);
   }
   add_answers(screen, info, sections);
+  return screen;
+}
+
+std::string console_text(const RunInfo& info, const RunSections& sections, const std::string& files,
+                         bool colour) {
+  Screen screen = console_screen(info, sections, colour);
   screen.whole_entry("Reports", files);
   return screen.text();
 }

@@ -23,13 +23,6 @@ std::string cell(Quantity quantity, double value) {
   return std::abs(value) < 1000 && value == std::round(value) ? fmt::format("{}", value) : rounded(value);
 }
 
-std::string percentile_cell(const Figures& figures, Quantity quantity, double percentile) {
-  const auto& stats = figures.stats[quantity];
-  if (!stats) return "-";
-  return (metrics::is_thin(percentile, stats->count) ? "~" : "") +
-         cell(quantity, stats->percentiles.at(percentile));
-}
-
 Row distribution_row(std::string name, const Figures& figures, Quantity quantity) {
   const auto& stats = figures.stats[quantity];
   Row row{std::move(name), stats ? cell(quantity, stats->mean) : "-"};
@@ -101,8 +94,7 @@ void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Se
 }
 
 // The end of a name is kept, as that is where paths and URLs differ.
-std::string short_name(std::string_view name) {
-  constexpr std::size_t width = 16;
+std::string short_name(std::string_view name, std::size_t width) {
   if (const std::size_t scheme = name.find("://"); scheme != std::string_view::npos)
     name.remove_prefix(scheme + 3);
   std::string safe = printable(name);
@@ -113,6 +105,13 @@ std::string short_name(std::string_view name) {
 }
 
 }  // namespace
+
+std::string percentile_cell(const Figures& figures, Quantity quantity, double percentile) {
+  const auto& stats = figures.stats[quantity];
+  if (!stats) return "-";
+  return (metrics::is_thin(percentile, stats->count) ? "~" : "") +
+         cell(quantity, stats->percentiles.at(percentile));
+}
 
 void add_distribution_table(Screen& screen, const Figures& figures) {
   const auto& counts = figures.counts;
@@ -158,7 +157,8 @@ void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Sec
   add_figures_table(screen, std::move(rows), stages);
 }
 
-void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts) {
+void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts,
+                     std::size_t name_width) {
   constexpr std::size_t max_shown = 20;
   for (std::size_t i = 0; i < groupings.size(); ++i) {
     const std::span<const Section> all =
@@ -169,7 +169,7 @@ void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Sect
     for (const Section& part : shown) {
       const std::string& name = part.part->name;
       const bool numbered = std::ranges::find(info.urls, name) != info.urls.end();
-      rows.push_back({(numbered ? url_number(info, name) + " " : "") + short_name(name),
+      rows.push_back({(numbered ? url_number(info, name) + " " : "") + short_name(name, name_width),
                       with_commas(part.figures.requests())});
     }
     screen.blank_line();

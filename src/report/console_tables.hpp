@@ -8,6 +8,9 @@
 
 namespace inferometer::report {
 
+// Times are in milliseconds. "~" marks too few samples, and "-" none.
+std::string percentile_cell(const metrics::Figures& figures, metrics::Quantity quantity, double percentile);
+
 // The distributions of times and lengths.
 void add_distribution_table(Screen& screen, const metrics::Figures& figures);
 
@@ -15,7 +18,8 @@ void add_distribution_table(Screen& screen, const metrics::Figures& figures);
 void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages);
 
 // For each grouping, a line for each of its parts.
-void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts);
+void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts,
+                     std::size_t name_width = 16);
 
 // Explains the mark on percentiles with too few samples, if the tables have one.
 void add_thin_note(Screen& screen, const RunSections& sections);

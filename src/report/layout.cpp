@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ctime>
 #include <numeric>
 
 #include "core/text.hpp"
@@ -50,7 +51,16 @@ std::string share(std::uint64_t part, std::uint64_t whole) {
   return percent > 99.9 ? ">99.9%" : fmt::format("{:.1f}%", percent);
 }
 
+std::string utc_text(WallTime time, const char* format) {
+  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  std::tm parts{};
+  ::gmtime_r(&seconds, &parts);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+}
+
 void Screen::entry(std::string_view label, std::string_view text, Style style) {
+  keep(label, text, style);
   const std::string safe = printable(text);
   for (std::string_view rest = trim(safe); !rest.empty(); label = {}) {
     const std::size_t end = line_break(rest);
@@ -60,14 +70,18 @@ void Screen::entry(std::string_view label, std::string_view text, Style style) {
 }
 
 void Screen::cut_entry(std::string_view label, std::string_view text, Style style) {
+  keep(label, text, style);
   line(label, excerpt(printable(text), entry_width - std::string_view{"..."}.size()), style);
 }
 
 void Screen::whole_entry(std::string_view label, std::string_view text, Style style) {
+  keep(label, text, style);
   line(label, printable(text), style);
 }
 
 void Screen::table(const std::vector<Row>& rows, std::size_t headings) {
+  tables_.push_back({rows, headings});
+  after_table_ = true;
   std::vector<std::size_t> widths(rows.front().size());
   for (const Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -86,6 +100,22 @@ void Screen::table(const std::vector<Row>& rows, std::size_t headings) {
     const bool heading = number < headings || rows[number - 1].empty();
     text_ += styled(text, heading ? Style::bold : Style::plain) + '\n';
   }
+}
+
+void Screen::copy_entries(const Screen& from, std::initializer_list<std::string_view> labels) {
+  std::string_view last;
+  for (const auto& [label, text, style] : from.entries_) {
+    if (std::ranges::count(labels, label) > 0) entry(label == last ? "" : label, text, style);
+    last = label;
+  }
+}
+
+void Screen::keep(std::string_view label, std::string_view text, Style style) {
+  if (text.empty()) return;
+  // A note under a table continues nothing.
+  const bool continues = label.empty() && !entries_.empty() && !after_table_;
+  entries_.push_back({continues ? entries_.back().label : std::string{label}, std::string{text}, style});
+  after_table_ = false;
 }
 
 void Screen::line(std::string_view label, std::string_view safe_text, Style style) {

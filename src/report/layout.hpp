@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/time.hpp"
 
 // Lays out text for a terminal.
 namespace inferometer::report {
@@ -17,11 +20,24 @@ std::string rounded(std::optional<double> number);
 // "12.5%". Only none reads "0%", and only all reads "100%".
 std::string share(std::uint64_t part, std::uint64_t whole);
 
+// `format` is strftime's.
+std::string utc_text(WallTime time, const char* format);
+
 using Row = std::vector<std::string>;
 
 class Screen {
  public:
   enum class Style : std::uint8_t { plain, bold, good, warning, bad };
+
+  // What was added, before it was wrapped or cut: report.html lays the same out in its own way.
+  struct Entry {
+    std::string label, text;  // One that continues another has that one's label.
+    Style style = Style::plain;
+  };
+  struct Table {
+    std::vector<Row> rows;
+    std::size_t headings = 1;
+  };
 
   explicit Screen(bool colour) : colour_{colour} {}
 
@@ -40,14 +56,22 @@ class Screen {
 
   void blank_line() { text_ += '\n'; }
 
+  void copy_entries(const Screen& from, std::initializer_list<std::string_view> labels);
+
   const std::string& text() const { return text_; }
+  const std::vector<Entry>& entries() const { return entries_; }
+  const std::vector<Table>& tables() const { return tables_; }
 
  private:
+  void keep(std::string_view label, std::string_view text, Style style);
   void line(std::string_view label, std::string_view safe_text, Style style);
   std::string styled(std::string_view text, Style style) const;
 
   bool colour_;
   std::string text_;
+  std::vector<Entry> entries_;
+  std::vector<Table> tables_;
+  bool after_table_ = false;
 };
 
 }  // namespace inferometer::report

@@ -277,6 +277,10 @@ class LifecycleWriter {
     json_.field("start_seconds", figures_.windows.first_start);
     json_.field("end_seconds", figures_.windows.last_end);
     json_.field("pause_seconds", figures_.windows.pauses);
+    if (const auto& asked = info_.report.window) {
+      json_.field("from_seconds", to_seconds(asked->from));
+      json_.field("to_seconds", asked->to ? std::optional{to_seconds(*asked->to)} : std::nullopt);
+    }
   }
 
   void samples() {

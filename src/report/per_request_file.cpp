@@ -2,23 +2,18 @@
 
 #include <fmt/core.h>
 #include <simdjson.h>
-#include <unistd.h>
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/file.hpp"
 #include "metrics/request_figures.hpp"
 #include "records/json_writer.hpp"
-#include "records/log.hpp"
+#include "report/log_export.hpp"
 
 namespace inferometer::report {
 namespace {
 
 using metrics::RequestFigures;
 using records::JsonWriter;
-
-constexpr std::size_t block_bytes = std::size_t{256} << 10U;
 
 // Far above any real reply; a false count must not fill the disk with token times.
 constexpr std::uint64_t max_token_times = 10'000'000;
@@ -174,12 +169,11 @@ void write_request(JsonWriter& json, const Record& record, const RunInfo& info) 
   json.field("sent_time", record.sent ? std::optional{to_seconds(*record.sent)} : std::nullopt);
 }
 
-void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile file) {
+void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile& file) {
   std::string text;
   JsonWriter json{text, JsonWriter::Layout::indented};
   json.array([&] {
-    records::read_log(log, [&](const Record& record) {
-      if (record.id.phase != Phase::measure) return;
+    read_reported(info, log, [&](const Record& record) {
       json.object([&] { write_request(json, record, info); });
       if (text.size() < block_bytes) return;
       file.write(text);
@@ -193,17 +187,7 @@ void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile f
 
 void write_per_request_file(const RunInfo& info, const std::filesystem::path& log,
                             const std::filesystem::path& target) {
-  const std::filesystem::path partial = fmt::format("{}.{}.partial", target.string(), ::getpid());
-  std::error_code code;
-  try {
-    convert(info, log, OutputFile{partial});
-    std::filesystem::rename(partial, target, code);
-    if (code)
-      throw Error{Diagnostic{.file = target.string(), .problem = "cannot replace: " + code.message()}};
-  } catch (const Error&) {
-    std::filesystem::remove(partial, code);
-    throw;
-  }
+  write_in_parts(target, [&](OutputFile& file) { convert(info, log, file); });
 }
 
 }  // namespace inferometer::report

@@ -8,19 +8,12 @@
 #include "core/file.hpp"
 #include "core/log.hpp"
 #include "report/console.hpp"
+#include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 #include "report/per_request_file.hpp"
 
 namespace inferometer::report {
 namespace {
-
-bool colour_allowed() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment.
-    return std::string_view{value ? value : ""};
-  };
-  return variable("NO_COLOR").empty() && variable("TERM") != "dumb";
-}
 
 std::string file_of(const RunInfo& info, const Section& section) {
   if (!section.part) return section.stage ? stage_file(*section.stage) : std::string{summary_file};
@@ -30,6 +23,14 @@ std::string file_of(const RunInfo& info, const Section& section) {
 }
 
 }  // namespace
+
+bool colour_allowed() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets the environment.
+    return std::string_view{value ? value : ""};
+  };
+  return variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
 
 bool Publisher::attempt(const std::function<void()>& write) {
   try {
@@ -48,8 +49,7 @@ void Publisher::save(const Section& section) {
   attempt([&] { replace_file(folder_->path(name), lifecycle_json(info_, section)); });
 }
 
-void Publisher::publish(const RunSections& sections, const std::optional<std::filesystem::path>& log,
-                        bool terminal) {
+void Publisher::save_all(const RunSections& sections, const std::optional<std::filesystem::path>& log) {
   save(sections.summary);
   for (const auto* list : {&sections.stages, &sections.parts, &sections.stage_parts}) {
     for (const Section& section : *list) save(section);
@@ -57,7 +57,12 @@ void Publisher::publish(const RunSections& sections, const std::optional<std::fi
   if (folder_ && log && info_.report.per_request) {
     attempt([&] { write_per_request_file(info_, *log, folder_->path(per_request_file)); });
   }
+  if (folder_) attempt([&] { replace_file(folder_->path(page_file), html::run_page(info_, sections)); });
+}
 
+void Publisher::publish(const RunSections& sections, const std::optional<std::filesystem::path>& log,
+                        bool terminal) {
+  save_all(sections, log);
   std::string text;
   if (!terminal) {
     text = marked_block(sections.summary);

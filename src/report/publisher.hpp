@@ -13,6 +13,9 @@
 
 namespace inferometer::report {
 
+// For a terminal: whether the environment lets it have colour.
+bool colour_allowed();
+
 // Writes and prints reports, for a live run and a rebuilt one alike. A failed write is logged and noted,
 // and the rest goes on.
 class Publisher {
@@ -26,7 +29,10 @@ class Publisher {
   // If the plan asks for it.
   void save(const Section& section);
 
-  // Saves every file and prints the console. The per-request file needs the `log`.
+  // The per-request file needs the `log`.
+  void save_all(const RunSections& sections, const std::optional<std::filesystem::path>& log);
+
+  // Saves every file and prints the console.
   void publish(const RunSections& sections, const std::optional<std::filesystem::path>& log, bool terminal);
 
   // Any thread may ask.

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
+#include "report/exports/csv.hpp"
+#include "report/exports/peer_report.hpp"
 #include "report/publisher.hpp"
 #include "report/sections.hpp"
 
@@ -47,10 +50,30 @@ RunFolder prepare_target(const RunFolder& source, const std::string& out) {
   return target;
 }
 
+void require_requests_in_window(const StoredRun& run, const RunFolder& source) {
+  if (!run.info.report.window || !run.sections.stages.empty()) return;
+  const std::vector<metrics::Moment> moments = run.sections.shapes.timeline.moments();
+  throw Error{Diagnostic{.file = source.folder(),
+                         .problem = "no request ended in that window",
+                         .hint = moments.empty()
+                                     ? ""
+                                     : fmt::format("the run's requests lie between {:g}s and {:g}s",
+                                                   moments.front().from, moments.back().to)}};
+}
+
+void publish_as(metrics::Peer peer, const StoredRun& run, const std::filesystem::path& log,
+                const RunFolder& target, bool terminal) {
+  PeerReport report = report_as(peer, run.info, run.sections, log, terminal && colour_allowed());
+  for (const auto& [name, json] : report.files) replace_file(target.path(name), json);
+  report.screen.whole_entry("Saved as", target.path(report.files.front().first).string());
+  print(report.screen.text());
+}
+
 }  // namespace
 
-bool rebuild(const RunFolder& source, const std::string& out, bool terminal) {
+StoredRun read_run(const RunFolder& source, const ReportChanges& changes) {
   records::RunFile run = records::read_run_file(source.path(run_file));
+  if (changes) changes(run.info.report);
   if (run.definitions != records::definitions_version) {
     log::warning({.file = source.path(run_file),
                   .problem = fmt::format("the run used definitions version {}; these reports use version {}",
@@ -60,14 +83,31 @@ bool rebuild(const RunFolder& source, const std::string& out, bool terminal) {
   Tally tally{run.info};
   warn_of_gaps(records::read_log(log_path, [&](const Record& record) { tally.add(record); }), log_path);
   mark_short_stages(run, tally.record_counts(), log_path);
+  StoredRun stored{.sections = tally.sections()};
+  stored.info = std::move(run.info);
+  require_requests_in_window(stored, source);
+  return stored;
+}
 
-  const RunFolder target = prepare_target(source, out);
+bool rebuild(const RunFolder& source, const StoredRun& run, const RebuildOptions& options) {
+  const std::filesystem::path log = source.path(log_file);
+  const RunFolder target = prepare_target(source, options.out);
   Publisher publisher{run.info, target};
   std::error_code ignored;
   if (target.folder() != source.folder() || !std::filesystem::exists(target.path(config_file), ignored)) {
     publisher.attempt([&] { target.save_config(run.info.config_yaml); });
   }
-  publisher.publish(tally.sections(), log_path, terminal);
+  if (options.csv) {
+    publisher.attempt(
+        [&] { replace_file(target.path(stages_csv_file), stages_csv(run.info, run.sections)); });
+    publisher.attempt([&] { write_requests_csv(run.info, log, target.path(requests_csv_file)); });
+  }
+  if (options.peer) {
+    publisher.save_all(run.sections, log);
+    publisher.attempt([&] { publish_as(*options.peer, run, log, target, options.terminal); });
+  } else {
+    publisher.publish(run.sections, log, options.terminal);
+  }
   return !publisher.lost_output();
 }
 

@@ -1,13 +1,34 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 
+#include "metrics/peers.hpp"
 #include "report/run_folder.hpp"
+#include "report/sections.hpp"
 
 namespace inferometer::report {
 
-// Makes a run's reports again from its run.json and record log, in `out` or, if that is empty, beside them,
-// and prints the console. Throws if the run cannot be read; returns false if a write failed.
-[[nodiscard]] bool rebuild(const RunFolder& source, const std::string& out, bool terminal);
+struct StoredRun {
+  RunInfo info;
+  RunSections sections;
+};
+
+// Alters what the run asked to have reported.
+using ReportChanges = std::function<void(ReportPlan&)>;
+
+// From its run.json and record log. Throws if they cannot be read.
+StoredRun read_run(const RunFolder& source, const ReportChanges& changes = {});
+
+struct RebuildOptions {
+  std::string out;  // Empty: beside the records.
+  bool terminal = false;
+  bool csv = false;
+  std::optional<metrics::Peer> peer;  // Its tables are printed in place of ours.
+};
+
+// Makes a run's reports again and prints the console. False if a write failed.
+[[nodiscard]] bool rebuild(const RunFolder& source, const StoredRun& run, const RebuildOptions& options);
 
 }  // namespace inferometer::report

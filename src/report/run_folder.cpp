@@ -29,6 +29,11 @@ constexpr std::array run_file_patterns{"run.json",
                                        "adapter_*_lifecycle_metrics.json",
                                        "label_*_lifecycle_metrics.json",
                                        "url_*_lifecycle_metrics.json",
+                                       "report.html",
+                                       "per_request_metrics.csv",
+                                       "per_stage_metrics.csv",
+                                       "summary_as_*.json",
+                                       "stage_*_as_*.json",
                                        "inference-perf.partial.*.yaml"};
 
 constexpr const char* elsewhere_hint = "choose another folder with --out";
@@ -39,17 +44,6 @@ void check(const std::error_code& code, const fs::path& path, std::string_view a
   throw Error{Diagnostic{.file = path.string(),
                          .problem = fmt::format("cannot {}: {}", action, code.message()),
                          .hint = std::move(hint)}};
-}
-
-std::vector<std::string> names_in(const fs::path& folder) {
-  std::error_code code;
-  std::vector<std::string> names;
-  for (fs::directory_iterator entry{folder, code}; entry != fs::directory_iterator{}; entry.increment(code)) {
-    names.push_back(entry->path().filename());
-  }
-  check(code, folder, "read the folder");
-  std::ranges::sort(names);
-  return names;
 }
 
 // Waits its turn, so that runs which start together do not both find the folder free. A file system without
@@ -95,12 +89,25 @@ fs::path create_subfolder(const fs::path& folder) {
 
 std::string stage_file(std::uint32_t stage) { return fmt::format("stage_{}_lifecycle_metrics.json", stage); }
 
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::error_code code;
+  std::vector<std::string> names;
+  for (fs::directory_iterator entry{folder, code}; entry != fs::directory_iterator{}; entry.increment(code)) {
+    names.push_back(entry->path().filename());
+  }
+  check(code, folder, "read the folder");
+  std::ranges::sort(names);
+  return names;
+}
+
 RunFolder::RunFolder(const std::string& folder, const std::string& prefix) {
   const std::string joined = fmt::format("{}/{}", folder.empty() ? "." : folder, prefix);
   const std::size_t slash = joined.rfind('/');
   folder_ = fs::path{joined.substr(0, slash + 1)}.parent_path();
   prefix_ = joined.substr(slash + 1);
 }
+
+void RunFolder::create() const { create_and_lock(folder_); }
 
 void RunFolder::clear() const {
   const Descriptor turn = create_and_lock(folder_);

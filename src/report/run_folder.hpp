@@ -14,6 +14,7 @@ constexpr std::string_view run_file = "run.json";
 constexpr std::string_view log_file = "records.jsonl.zst";
 constexpr std::string_view config_file = "config.yaml";
 constexpr std::string_view spare_config_file = "config.used.yaml";  // Where config.yaml is the user's own.
+constexpr std::string_view page_file = "report.html";
 constexpr std::string_view summary_file = "summary_lifecycle_metrics.json";
 constexpr std::string_view per_request_file = "per_request_lifecycle_metrics.json";
 std::string stage_file(std::uint32_t stage);
@@ -27,6 +28,8 @@ class RunFolder {
   const std::filesystem::path& folder() const { return folder_; }
   const std::string& prefix() const { return prefix_; }
   std::filesystem::path path(std::string_view file) const { return folder_ / (prefix_ + std::string{file}); }
+
+  void create() const;
 
   // Creates the folder, and moves an earlier run's files to a new subfolder with a warning. Refuses if that
   // run is still going.
@@ -49,6 +52,9 @@ class RunFolder {
   std::filesystem::path folder_;
   std::string prefix_;
 };
+
+// Sorted.
+std::vector<std::string> names_in(const std::filesystem::path& folder);
 
 // The runs in a folder, by prefix, or the one whose run.json is named. Never empty.
 std::vector<RunFolder> find_runs(const std::filesystem::path& path);

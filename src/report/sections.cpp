@@ -66,7 +66,7 @@ Tally::Tally(const RunInfo& info)
       targets_{metrics::targets_of(info.report)},
       percentiles_{info.report.percentiles},
       record_counts_(info.load.stages.size()) {
-  percentiles_.insert(percentiles_.end(), {50, 95, 99});
+  percentiles_.insert(percentiles_.end(), curve_percentiles.begin(), curve_percentiles.end());
   for (const expr::Target& target : targets_) percentiles_.push_back(target.figure.percentile);
 }
 
@@ -82,6 +82,8 @@ void Tally::add(const Record& record) {
   const std::uint32_t number = record.id.stage;
   if (number >= record_counts_.size()) throw Error{fmt::format("the run has no stage {}", number)};
   ++record_counts_[number];
+  shapes_.timeline.add(record);
+  if (info_.report.window && !info_.report.window->holds(record.end)) return;
   const metrics::Sighting prompt =
       record.prompt_hash ? repeats_.add(*record.prompt_hash) : metrics::Sighting{};
   Stage& stage = stages_.try_emplace(number, info_.report).first->second;
@@ -91,6 +93,9 @@ void Tally::add(const Record& record) {
     if (!name.empty()) stage.parts.try_emplace({i, name}, info_.report).first->second.add(record, prompt);
   }
   if (record.outcome != Outcome::success) return;
+  const metrics::RequestFigures request = metrics::figures_of(record);
+  shapes_.prompts.add(request.prompt_tokens);
+  shapes_.outputs.add(request.output_tokens);
   stage.latency.add(record.start, record.end - record.start);
   if (!record.chunks.empty()) stage.ttft.add(record.start, record.chunks.front().at - record.start);
 }
@@ -107,7 +112,7 @@ std::optional<Section> Tally::stage(std::uint32_t number) const {
   const StageResult* result = result_of(info_, number);
   if (result) {
     section.client = use_in(*result);
-    section.peak_in_flight = result->peak_in_flight;
+    if (!info_.report.window) section.peak_in_flight = result->peak_in_flight;
   }
   section.validity = metrics::judge_stage({info_, info_.load.stages[number], result, section.figures,
                                            gathered.ttft.quarters(), gathered.latency.quarters()});
@@ -124,7 +129,7 @@ std::vector<Section> Tally::parts_of(const Section& stage) const {
 }
 
 RunSections Tally::sections() const {
-  RunSections sections;
+  RunSections sections{.shapes = shapes_};
   std::map<Part, metrics::Group> parts;
   for (const auto& [number, gathered] : stages_) {
     sections.stages.push_back(*stage(number));

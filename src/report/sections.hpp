@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -11,6 +12,8 @@
 #include "core/run_info.hpp"
 #include "metrics/group.hpp"
 #include "metrics/targets.hpp"
+#include "metrics/length_bins.hpp"
+#include "metrics/timeline.hpp"
 #include "metrics/validity.hpp"
 #include "report/groupings.hpp"
 
@@ -55,14 +58,24 @@ struct Section {
   std::vector<metrics::TargetResult> thresholds;  // Those of the summary decide the exit code.
 };
 
+// What only charts show.
+struct Shapes {
+  metrics::Timeline timeline;  // Of the whole run, even for a report on a window.
+  metrics::LengthBins prompts, outputs;
+};
+
+inline constexpr std::array<double, 19> curve_percentiles{0,  10, 25, 40, 50, 60,   70,   75,    80,   85,
+                                                          90, 93, 95, 98, 99, 99.5, 99.9, 99.95, 99.99};
+
 struct RunSections {
+  Shapes shapes;
   Section summary;
   std::vector<Section> stages;  // Those with records.
   std::vector<Section> parts;   // Over the run, by grouping and then by name.
   std::vector<Section> stage_parts;
 };
 
-// Sorts a run's records into sections. Their Stats hold the plan's percentiles, and p50, p95 and p99.
+// Sorts a run's records into sections. Their Stats hold the plan's percentiles, and `curve_percentiles`.
 class Tally {
  public:
   // `info` must outlive this, and may gain results meanwhile.
@@ -99,6 +112,7 @@ class Tally {
   metrics::Repeats repeats_;
   metrics::SchemaUses schema_uses_;
   WarmupCounts warmup_;
+  Shapes shapes_;
 };
 
 }  // namespace inferometer::report

@@ -63,7 +63,7 @@ def test_log_level_silences_notes():
         (["--api.streaming"], 2, "--api.streaming needs a value"),
         (["--log-level", "loud"], 2, "--log-level: must be"),
         (["--rate", "fast"], 2, "must be a number"),
-        (["-a"], 1, "--analyze is not built yet"),
+        (["-a"], 2, "unknown flag -a"),
         (["-c", "missing.yaml"], 1, "missing.yaml: error: cannot open"),
     ],
 )

@@ -7,6 +7,8 @@
 #include "records/record_line.hpp"
 #include "records/run_file.hpp"
 #include "report/console.hpp"
+#include "report/exports/csv.hpp"
+#include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 
 namespace inferometer {
@@ -39,6 +41,8 @@ void report_plain(std::string_view input) {
   const report::RunSections sections = tally.sections();
   for (const report::Section& stage : sections.stages) report::lifecycle_json(info, stage);
   for (const report::Section& part : sections.parts) report::lifecycle_json(info, part);
+  report::stages_csv(info, sections);
+  if (report::html::run_page(info, sections).find('\x1b') != std::string::npos) std::abort();
   if (report::console_text(info, sections, "", false).find('\x1b') != std::string::npos) std::abort();
 }
 

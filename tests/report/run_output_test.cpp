@@ -58,7 +58,10 @@ std::string play(const RunInfo& info, const StoragePlan& storage, bool terminal 
 }
 
 std::string rebuilt(const fs::path& from, const fs::path& to) {
-  return printed_by([&] { EXPECT_TRUE(rebuild(find_runs(from).at(0), to, false)); });
+  return printed_by([&] {
+    const RunFolder source = find_runs(from).at(0);
+    EXPECT_TRUE(rebuild(source, read_run(source), {.out = to}));
+  });
 }
 
 // Ours may have more keys after theirs, but not in a Stats object.
@@ -125,7 +128,7 @@ TEST_F(Reports, AreRebuiltByteForByteUnderTheirPrefix) {
   const std::string live = play(two_stages(), {run, "a-"});
   const std::string again = rebuilt(run, copy);
   EXPECT_EQ(live.substr(0, live.rfind("Reports")), again.substr(0, again.rfind("Reports")));
-  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 5);
+  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 6);
   for (const auto& file : fs::directory_iterator{copy}) {
     EXPECT_THAT(file.path().filename().string(), testing::StartsWith("a-"));
     EXPECT_EQ(text_of(file), text_of(run / file.path().filename())) << file;

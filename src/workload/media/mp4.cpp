@@ -1,18 +1,12 @@
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <limits>
 #include <vector>
 
 #include "core/error.hpp"
 #include "core/file.hpp"
-#include "core/text.hpp"
+#include "core/program.hpp"
 #include "workload/media/encode.hpp"
 
 namespace inferometer::workload {
@@ -20,21 +14,6 @@ namespace {
 
 constexpr const char* hint =
     "install ffmpeg with libx264, or set the video's representation to jpeg_frames or png_frames";
-
-// Unlike a pipe it can seek, which writing an MP4 index needs, and neither side ever waits for the other.
-class MemoryFile {
- public:
-  MemoryFile() : file_{memfd_create("video", MFD_CLOEXEC)} {
-    if (!file_) throw Error{"cannot make a video: " + describe_errno(errno)};
-  }
-
-  int descriptor() const { return file_.get(); }
-  std::string path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
-  std::string read() const { return read_file(path(), std::numeric_limits<int>::max()); }
-
- private:
-  Descriptor file_;
-};
 
 // Planar YUV 4:2:0, which the encoder takes without converting.
 void write_frames(const VideoProfile& profile, MediaContent content, Rng rng, OutputFile file) {
@@ -54,38 +33,6 @@ void write_frames(const VideoProfile& profile, MediaContent content, Rng rng, Ou
   }
 }
 
-// `streams` become its standard input, output and error.
-pid_t start(std::vector<std::string> command, const std::array<MemoryFile, 3>& streams) {
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int target = 0; const MemoryFile& stream : streams)
-    posix_spawn_file_actions_adddup2(&actions, stream.descriptor(), target++);
-  // A child that held the run's sockets would keep their connections open.
-  posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-  // In its own process group, Ctrl-C stops the run without failing a video.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, arguments.front(), &actions, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error == 0) return child;
-  throw Error{"mp4 video needs the ffmpeg program, which " +
-                  (error == ENOENT ? "is not on the PATH" : "cannot be started: " + describe_errno(error)),
-              hint};
-}
-
-bool ends_well(pid_t child) {
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) return false;
-  }
-  return status == 0;
-}
-
 std::vector<std::string> command_for(Resolution size) {
   // One thread and `bitexact` make the bytes depend on the frames alone.
   // clang-format off
@@ -101,13 +48,13 @@ std::vector<std::string> command_for(Resolution size) {
 }  // namespace
 
 std::string encode_mp4(const VideoProfile& profile, MediaContent content, Rng rng) {
-  const std::array<MemoryFile, 3> streams;
-  const auto& [frames, video, messages] = streams;
+  const MemoryFile frames;
   write_frames(profile, content, rng, OutputFile{frames.path()});
-  const bool ended_well = ends_well(start(command_for(profile.resolution), streams));
-  std::string file = video.read();
-  if (ended_well && !file.empty()) return file;
-  const std::string said = printable(excerpt(trim(messages.read()), 300));
+  const ProgramResult result = run_program(command_for(profile.resolution), frames);
+  if (!result.not_started.empty())
+    throw Error{"mp4 video needs the ffmpeg program, which " + result.not_started, hint};
+  if (result.succeeded && !result.output.empty()) return result.output;
+  const std::string& said = result.messages;
   throw Error{"ffmpeg could not make an mp4 video" + (said.empty() ? "" : ": " + said), hint};
 }
 

@@ -1,0 +1,101 @@
+#include "cli/report_flags.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+std::vector<std::string_view> items_of(std::string_view list) {
+  std::vector<std::string_view> items;
+  for (std::size_t from = 0; from <= list.size();) {
+    const std::size_t end = std::min(list.find(',', from), list.size());
+    items.push_back(trim(list.substr(from, end - from)));
+    from = end + 1;
+  }
+  return items;
+}
+
+std::vector<double> parse_percentiles(std::string_view list) {
+  std::vector<double> percentiles;
+  for (const std::string_view item : items_of(list)) {
+    const std::string_view digits = item.substr(item.starts_with('p') ? 1 : 0);
+    double number = -1;
+    const auto [rest, error] = std::from_chars(digits.begin(), digits.end(), number);
+    const bool in_range = number >= 0 && number <= 100;
+    if (error != std::errc{} || rest != digits.end() || !in_range) {
+      throw Error{fmt::format("\"{}\" is not a number from 0 to 100", excerpt(item, 40)),
+                  "write a list such as 50,90,99.9"};
+    }
+    percentiles.push_back(number);
+  }
+  return percentiles;
+}
+
+Duration parse_time(std::string_view text) {
+  if (const auto time = parse_duration(text)) return *time;
+  throw Error{fmt::format("\"{}\" is not a time", excerpt(text, 40)), "give a unit: 200ms, 30s, 1m30s"};
+}
+
+GoodputLimits parse_limits(std::string_view list) {
+  struct Limit {
+    std::string_view name;
+    std::optional<Duration> GoodputLimits::* value;
+  };
+  constexpr std::array known{Limit{"ttft", &GoodputLimits::ttft}, Limit{"tpot", &GoodputLimits::tpot},
+                             Limit{"itl", &GoodputLimits::itl}, Limit{"ntpot", &GoodputLimits::ntpot},
+                             Limit{"request_latency", &GoodputLimits::request_latency}};
+  GoodputLimits limits;
+  for (const std::string_view item : items_of(list)) {
+    const std::size_t equals = item.find('=');
+    const auto* limit = std::ranges::find(known, trim(item.substr(0, equals)), &Limit::name);
+    if (limit == known.end() || equals == std::string_view::npos) {
+      throw Error{fmt::format("\"{}\" is not a limit", excerpt(item, 40)),
+                  "write ttft=200ms,tpot=20ms; the names are ttft, tpot, itl, ntpot and request_latency"};
+    }
+    limits.*limit->value = parse_time(trim(item.substr(equals + 1)));
+  }
+  return limits;
+}
+
+}  // namespace
+
+void ReportFlags::add_to(Options& options) {
+  options.add("--percentiles", "LIST", "The percentiles to save, such as 50,90,99.9",
+              [this](const std::string& list) { percentiles_ = parse_percentiles(list); });
+  options.add("--goodput", "LIST", "Limits on each request, such as ttft=200ms,tpot=20ms",
+              [this](const std::string& list) { goodput_ = parse_limits(list); });
+  options.add("--from", "TIME", "Leave out requests that ended earlier in the run",
+              [this](const std::string& time) { from_ = parse_time(time); });
+  options.add("--to", "TIME", "Leave out requests that ended later in the run",
+              [this](const std::string& time) { to_ = parse_time(time); });
+}
+
+void ReportFlags::check() const {
+  if (to_ && *to_ <= from_.value_or(0s))
+    throw UsageError{"--to must be later than --from", "both count from the start of the run"};
+}
+
+void ReportFlags::apply(ReportPlan& plan) const {
+  if (percentiles_) plan.percentiles = *percentiles_;
+  if (goodput_) {
+    plan.goodput = *goodput_;
+    plan.header_ttft.reset();
+    plan.header_tpot.reset();
+  }
+  if (from_ || to_) plan.window = TimeWindow{from_.value_or(0s), to_};
+}
+
+std::optional<std::string> ReportFlags::window_name() const {
+  if (!from_ && !to_) return std::nullopt;
+  return fmt::format("window-{}s-to-{}", to_seconds(from_.value_or(0s)),
+                     to_ ? fmt::format("{}s", to_seconds(*to_)) : "end");
+}
+
+}  // namespace inferometer::cli

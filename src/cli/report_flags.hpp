@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/options.hpp"
+#include "core/plan/report.hpp"
+
+namespace inferometer::cli {
+
+// The flags of `report` that change what a finished run reports.
+class ReportFlags {
+ public:
+  // This must outlive the parsing.
+  void add_to(Options& options);
+
+  // Throws UsageError if the flags contradict each other.
+  void check() const;
+
+  void apply(ReportPlan& plan) const;
+
+  // Such as "window-10s-to-end", if a window was given.
+  std::optional<std::string> window_name() const;
+
+ private:
+  std::optional<std::vector<double>> percentiles_;
+  std::optional<GoodputLimits> goodput_;
+  std::optional<Duration> from_, to_;
+};
+
+}  // namespace inferometer::cli

@@ -1,0 +1,165 @@
+#include "metrics/peers.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "metrics/request_figures.hpp"
+
+namespace inferometer::metrics {
+namespace {
+
+using PeerSamples = std::vector<PeerSample>;
+
+double ms(Duration time) { return std::chrono::duration<double, std::milli>{time}.count(); }
+
+void add_per_token(PeerSamples& samples, std::string_view metric, Duration time, std::int64_t tokens,
+                   bool weighted = false) {
+  if (tokens < 1) return;
+  // A false count must not overflow the sum of the weights.
+  const std::int64_t weight = std::min<std::int64_t>(tokens, std::numeric_limits<std::uint32_t>::max());
+  samples.push_back(
+      {metric, ms(time) / static_cast<double>(tokens), weighted ? static_cast<std::uint64_t>(weight) : 1});
+}
+
+std::int64_t or_zero(std::optional<std::int64_t> tokens) {
+  return std::max<std::int64_t>(tokens.value_or(0), 0);
+}
+
+PeerSamples as_vllm(const Record& record) {
+  const std::vector<Duration> times = vllm_chunk_times(record);
+  if (times.empty()) return {{"e2el", ms(record.end - record.start)}};
+  PeerSamples samples{{"ttft", ms(times.front() - record.start)}, {"e2el", ms(times.back() - record.start)}};
+  add_per_token(samples, "tpot", times.back() - times.front(), or_zero(figures_of(record).output_tokens) - 1);
+  for (std::size_t i = 1; i < times.size(); ++i) samples.push_back({"itl", ms(times[i] - times[i - 1])});
+  return samples;
+}
+
+PeerSamples as_guidellm(const Record& record) {
+  PeerSamples samples{{"request_latency", ms(record.end - record.start)}};
+  if (record.chunks.empty()) return samples;
+  const Duration first = record.chunks.front().at;
+  const Duration last = record.chunks.back().at;
+  const std::int64_t tokens = or_zero(figures_of(record).output_tokens);
+  samples.push_back({"time_to_first_token", ms(first - record.start)});
+  if (record.first_answer)
+    samples.push_back({"time_to_first_output_token", ms(*record.first_answer - record.start)});
+  add_per_token(samples, "time_per_output_token", last - record.start, tokens, true);
+  add_per_token(samples, "inter_token_latency", last - first, tokens - 1, true);
+  return samples;
+}
+
+PeerSamples as_aiperf(const Record& record) {
+  const std::vector<Chunk>& chunks = record.chunks;
+  if (chunks.empty()) return {{"request_latency", ms(record.end - record.start)}};
+  PeerSamples samples{{"time_to_first_token", ms(chunks.front().at - record.start)},
+                      {"request_latency", ms(chunks.back().at - record.start)}};
+  if (chunks.size() > 1) samples.push_back({"time_to_second_token", ms(chunks[1].at - chunks[0].at)});
+  if (record.first_answer)
+    samples.push_back({"time_to_first_output_token", ms(*record.first_answer - record.start)});
+  add_per_token(samples, "inter_token_latency", chunks.back().at - chunks.front().at,
+                or_zero(figures_of(record).output_len) - 1);
+  for (std::size_t i = 1; i < chunks.size(); ++i)
+    samples.push_back({"inter_chunk_latency", ms(chunks[i].at - chunks[i - 1].at)});
+  return samples;
+}
+
+// Its clock starts before any wait in the client.
+PeerSamples as_mlperf(const Record& record) {
+  PeerSamples samples{{"latency", ms(record.end - record.due)}};
+  if (record.chunks.empty()) return samples;
+  const Chunk& first = record.chunks.front();
+  samples.push_back({"ttft", ms(first.at - record.due)});
+  add_per_token(samples, "tpot", record.end - first.at,
+                or_zero(figures_of(record).output_len) - first.tokens);
+  return samples;
+}
+
+// These give the place, from 0, of a percentile among `count` sorted values.
+double interpolated(double percentile, double count) { return percentile * (count - 1) / 100; }
+
+constexpr double rounding = 1e-7;  // 99.9% of 1,000 must not come to a hair over 999.
+double lower_rank(double percentile, double count) {
+  return std::floor(interpolated(percentile, count) + rounding);
+}
+double first_to_reach(double percentile, double count) {
+  return std::max(std::ceil(percentile * count / 100 - rounding) - 1, 0.0);
+}
+
+struct Definitions {
+  PeerSamples (*samples)(const Record&);
+  double (*place)(double percentile, double count);
+  std::vector<std::string_view> metrics;
+};
+
+const Definitions& definitions_of(Peer peer) {
+  static const std::array<Definitions, 4> all{
+      {{as_vllm, interpolated, {"ttft", "tpot", "itl", "e2el"}},
+       {as_guidellm,
+        first_to_reach,
+        {"time_to_first_token", "time_to_first_output_token", "time_per_output_token", "inter_token_latency",
+         "request_latency"}},
+       {as_aiperf,
+        interpolated,
+        {"time_to_first_token", "time_to_second_token", "time_to_first_output_token", "inter_token_latency",
+         "inter_chunk_latency", "request_latency"}},
+       {as_mlperf, lower_rank, {"ttft", "tpot", "latency"}}}};
+  return all[static_cast<std::size_t>(peer)];
+}
+
+// Samples interpolates, so it is asked for the percentile that falls on the wanted place.
+Stats stats_by_rule(const Samples& values, double count, Peer peer, std::span<const double> percentiles) {
+  std::vector<double> asked;
+  for (const double percentile : percentiles)
+    asked.push_back(100 * definitions_of(peer).place(percentile, count) / std::max(count - 1, 1.0));
+  const Stats found = *values.stats(asked);
+  Stats stats = found;
+  stats.percentiles.clear();
+  for (std::size_t i = 0; i < asked.size(); ++i)
+    stats.percentiles[percentiles[i]] = found.percentiles.at(asked[i]);
+  return stats;
+}
+
+}  // namespace
+
+std::vector<PeerSample> peer_samples(Peer peer, const Record& record) {
+  return definitions_of(peer).samples(record);
+}
+
+std::vector<Duration> vllm_chunk_times(const Record& record) {
+  std::vector<Duration> times = record.blank_chunks;
+  for (const Chunk& chunk : record.chunks) times.push_back(chunk.at);
+  std::ranges::sort(times);
+  return times;
+}
+
+void PeerFigures::add(std::span<const PeerSample> samples) {
+  for (const auto& [metric, value, weight] : samples) {
+    Series& series = series_[metric];
+    series.values.add(value, weight);
+    ++series.samples;
+    series.weight += weight;
+    // Welford's update, as a sum of squares would lose a small spread.
+    const double step = (value - series.mean) * static_cast<double>(weight);
+    series.mean += step / static_cast<double>(series.weight);
+    series.squares += step * (value - series.mean);
+  }
+}
+
+std::vector<PeerMetric> PeerFigures::metrics(std::span<const double> percentiles) const {
+  std::vector<PeerMetric> all;
+  for (const std::string_view name : definitions_of(peer_).metrics) {
+    PeerMetric& metric = all.emplace_back(PeerMetric{.name = name});
+    const auto found = series_.find(name);
+    if (found == series_.end()) continue;
+    const Series& series = found->second;
+    const auto weight = static_cast<double>(series.weight);
+    metric.samples = series.samples;
+    metric.stats = stats_by_rule(series.values, weight, peer_, percentiles);
+    metric.deviation = std::sqrt(std::max(series.squares, 0.0) / weight);
+  }
+  return all;
+}
+
+}  // namespace inferometer::metrics

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/names.hpp"
+#include "core/record.hpp"
+#include "metrics/samples.hpp"
+
+// Latencies as other benchmark tools define them. docs/exports.md has the formulas.
+namespace inferometer::metrics {
+
+enum class Peer : std::uint8_t { vllm, guidellm, aiperf, mlperf };
+constexpr auto names_of(Peer /*tag*/) { return name_list("vllm", "guidellm", "aiperf", "mlperf"); }
+
+// One value that a request gives to one of a tool's metrics.
+struct PeerSample {
+  std::string_view metric;  // The tool's own name for it.
+  double ms = 0;
+  std::uint64_t weight = 1;
+};
+
+// Of a successful request.
+std::vector<PeerSample> peer_samples(Peer peer, const Record& record);
+
+// The times of the chunks that `vllm bench serve` counts: all that have a choice.
+std::vector<Duration> vllm_chunk_times(const Record& record);
+
+// In milliseconds.
+struct PeerMetric {
+  std::string_view name;
+  std::uint64_t samples = 0;
+  std::optional<Stats> stats;  // With the tool's weights and its rule for percentiles.
+  double deviation = 0;        // With the divisor n.
+};
+
+class PeerFigures {
+ public:
+  explicit PeerFigures(Peer peer) : peer_{peer} {}
+
+  void add(std::span<const PeerSample> samples);
+
+  // All of the tool's, in its order.
+  std::vector<PeerMetric> metrics(std::span<const double> percentiles) const;
+
+ private:
+  struct Series {
+    Samples values;
+    std::uint64_t samples = 0, weight = 0;
+    double mean = 0, squares = 0;
+  };
+
+  Peer peer_;
+  std::map<std::string_view, Series> series_;
+};
+
+}  // namespace inferometer::metrics

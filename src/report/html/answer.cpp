@@ -1,0 +1,86 @@
+#include "report/html/answer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "report/console_tables.hpp"
+
+namespace inferometer::report::html {
+namespace {
+
+using metrics::Count;
+using metrics::Figures;
+using metrics::Quantity;
+using metrics::Verdict;
+using Style = Screen::Style;
+
+bool is_sound(const Section& stage) {
+  return stage.validity.verdict() != Verdict::invalid &&
+         std::ranges::count(stage.validity.reasons, "overloaded", &metrics::Reason::code) == 0;
+}
+
+std::optional<double> rate_of(const Figures& figures, std::optional<double> amount) {
+  return metrics::per_second(amount, figures.windows.all);
+}
+
+Tile latency_tile(const char* name, const Figures& figures, Quantity quantity) {
+  if (!figures.stats[quantity]) return {name, "-", "", "not measured"};
+  return {name, percentile_cell(figures, quantity, 50), "ms",
+          fmt::format("p99 {} ms", percentile_cell(figures, quantity, 99))};
+}
+
+std::string caption_of(const NamedRun& run, const Section& section) {
+  if (!section.stage) return {};
+  return fmt::format("Stage {}, at {}: the most served by any of the {}{}.", *section.stage,
+                     load_of(run.info, section), count_of(run.sections.stages.size(), "stage"),
+                     is_sound(section) ? " without overload" : ", all of which were overloaded or invalid");
+}
+
+}  // namespace
+
+Headline headline_of(const NamedRun& run) {
+  const Section& summary = run.sections.summary;
+  if (summary.figures.counts[Count::successes] == 0) return {"Invalid: no request succeeded", Style::bad};
+  switch (summary.validity.verdict()) {
+    case Verdict::invalid:
+      return {"Invalid: do not rely on these figures", Style::bad};
+    case Verdict::warning:
+      return {"Usable, with " + count_of(summary.validity.reasons.size(), "warning"), Style::warning};
+    case Verdict::valid:
+      break;
+  }
+  return {"Valid: no check found a reason to doubt these figures", Style::good};
+}
+
+const Section& leading_section(const NamedRun& run) {
+  const std::vector<Section>& stages = run.sections.stages;
+  if (stages.size() < 2) return run.sections.summary;
+  return *std::ranges::max_element(stages, {}, [](const Section& stage) {
+    return std::pair{is_sound(stage), rate_of(stage.figures, stage.figures.counts[Count::successes])};
+  });
+}
+
+void add_headline_figures(Document& page, const NamedRun& run) {
+  const Section& section = leading_section(run);
+  const Figures& figures = section.figures;
+  if (figures.counts[Count::successes] == 0) return;
+  const std::uint64_t failures = figures.counts[Count::failures];
+  const std::string good =
+      fmt::format("goodput {} req/s", rounded(rate_of(figures, figures.goodput.good_requests)));
+  const std::vector<Tile> tiles{
+      {"Served", rounded(rate_of(figures, figures.counts[Count::successes])), "req/s",
+       figures.goodput.applies() ? good : count_of(figures.counts[Count::successes], "request")},
+      {"Output", rounded(rate_of(figures, figures.total(Quantity::output_tokens))), "tok/s",
+       fmt::format("prompt {} tok/s", rounded(rate_of(figures, figures.total(Quantity::prompt_tokens))))},
+      latency_tile("First token, p50", figures, Quantity::ttft),
+      latency_tile("Per token, p50", figures, Quantity::tpot),
+      latency_tile("Request, p50", figures, Quantity::request_latency),
+      {"Failed", share(failures, figures.attempts()), "",
+       fmt::format("{} of {}", with_commas(failures), with_commas(figures.attempts())),
+       failures > 0 ? Style::bad : Style::plain}};
+  page.tiles(caption_of(run, section), tiles);
+}
+
+}  // namespace inferometer::report::html

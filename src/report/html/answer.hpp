@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "report/html/document.hpp"
+#include "report/html/run_charts.hpp"
+
+// The top of a run's page: whether to trust it, and what it found.
+namespace inferometer::report::html {
+
+struct Headline {
+  std::string text;
+  Screen::Style style = Screen::Style::plain;
+};
+
+Headline headline_of(const NamedRun& run);
+
+// What stands for a run. Latencies pooled over several loads describe none of them, so this is the stage that
+// served most, and one that is neither invalid nor overloaded if there is any.
+const Section& leading_section(const NamedRun& run);
+
+void add_headline_figures(Document& page, const NamedRun& run);
+
+}  // namespace inferometer::report::html

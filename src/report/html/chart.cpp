@@ -1,0 +1,80 @@
+#include "report/html/chart.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.hpp"
+#include "records/json_writer.hpp"
+
+namespace inferometer::report::html {
+namespace {
+
+using records::JsonWriter;
+
+bool has_value(const Series& series) {
+  return std::ranges::any_of(series.points, [](const Point& point) { return point.y.has_value(); });
+}
+
+void write_number(JsonWriter& json, std::optional<double> number, int digits) {
+  json.raw(number && std::isfinite(*number) ? fmt::format("{:.{}g}", *number, digits) : "null");
+}
+
+void write_series(JsonWriter& json, const Series& series) {
+  json.field("name", printable(series.name));
+  json.field("colour", series.colour);
+  json.field("stroke", name_of(series.stroke));
+  json.key("points").array([&] {
+    for (const Point& point : series.points) {
+      json.array([&] {
+        write_number(json, point.x, 9);
+        write_number(json, point.y, 5);
+        if (point.note.empty()) return;
+        json.value(printable(point.note));
+        json.value(point.doubtful);
+      });
+    }
+  });
+}
+
+}  // namespace
+
+bool Chart::empty() const { return std::ranges::none_of(series, has_value); }
+
+std::string nth_colour(std::size_t number) { return fmt::format("c{}", number % 10 + 1); }
+
+std::string to_json(const Chart& chart) {
+  std::string text;
+  JsonWriter json{text, JsonWriter::Layout::one_line};
+  json.object([&] {
+    json.field("unit", chart.unit);
+    json.field("across", name_of(chart.across));
+    json.field("xLabel", chart.x_label);
+    json.key("series").array([&] {
+      for (const Series& series : chart.series) {
+        if (has_value(series)) json.object([&] { write_series(json, series); });
+      }
+    });
+    json.key("bands").array([&] {
+      for (const Band& band : chart.bands) {
+        json.object([&] {
+          json.field("from", band.from);
+          json.field("to", band.to);
+          json.field("label", band.label);
+        });
+      }
+    });
+    json.key("levels").array([&] {
+      for (const Level& level : chart.levels) {
+        json.object([&] {
+          json.field("y", level.y);
+          json.field("label", level.label);
+        });
+      }
+    });
+  });
+  return text;
+}
+
+}  // namespace inferometer::report::html

@@ -1,0 +1,157 @@
+// Draws each canvas from its data-chart attribute, which chart.cpp writes. Text reaches only the canvas.
+"use strict";
+
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const number = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: value < 1000 ? 3 : 6 });
+const figure = (value) => number(value < 1000 ? value : Math.round(value));
+const clip = (text) => (text.length > 32 ? `…${text.slice(-31)}` : text);
+
+// 90, 99 and 99.9 are at 1, 2 and 3.
+const nines = (percentile) => -Math.log10(1 - percentile / 100);
+const percentileAt = (x) => (x === 0 ? "min" : `p${Number((100 - 100 * 10 ** -x).toFixed(2))}`);
+
+function clock(seconds) {
+  if (seconds < 120) return `${Number(seconds.toFixed(2))} s`;
+  const whole = Math.round(seconds);
+  const parts = [[Math.floor(whole / 3600), "h"], [Math.floor(whole / 60) % 60, "min"], [whole % 60, "s"]];
+  return parts.filter(([count]) => count > 0).map((part) => part.join(" ")).join(" ");
+}
+
+function dataset(spec, series) {
+  const ink = colour(series.colour);
+  const marked = spec.across === "load";
+  const data = series.points.map(([x, y, note, doubtful]) => (
+    { x: spec.across === "percentile" ? nines(x) : x, y, note, doubtful }));
+  const common = { label: clip(series.name), data, borderColor: ink, backgroundColor: ink };
+  if (series.stroke === "bars") {
+    const thickness = data.length === 1 ? { barThickness: 24 } : { barPercentage: 0.9, categoryPercentage: 1 };
+    const faded = spec.series.length > 1 ? { backgroundColor: `${ink}88` } : {};
+    return { ...common, ...thickness, ...faded, type: "bar", grouped: false };
+  }
+  // A line cannot show a value that has a gap on both sides.
+  const alone = (i) => (data[i - 1]?.y ?? null) === null && (data[i + 1]?.y ?? null) === null;
+  return {
+    ...common,
+    ...(series.stroke === "area" ? { fill: "origin", backgroundColor: `${ink}26` } : {}),
+    borderWidth: spec.across === "time" ? 1.5 : 2,
+    borderDash: series.stroke === "dashed" ? [5, 4] : [],
+    pointRadius: data.map((_, i) => (marked ? 4 : 2 * alone(i))),
+    pointBackgroundColor: data.map((point) => (point.doubtful ? colour("card") : ink)),
+    clip: 8,
+  };
+}
+
+function xScale(spec, points) {
+  const [min, max] = [Math.min, Math.max].map((pick) => pick(...points.map((point) => point.x)));
+  const base = { type: "linear", title: { display: true, text: spec.xLabel }, grid: { display: false } };
+  const ticks = { maxRotation: 0, maxTicksLimit: 8, includeBounds: false, callback: number };
+  if (spec.across === "percentile") {
+    const values = [0, 50, 90, 99, 99.9, 99.99].map(nines).filter((x) => x <= max + 1e-9);
+    const afterBuildTicks = (axis) => { axis.ticks = values.map((value) => ({ value: Math.abs(value) })); };
+    return { ...base, min: 0, max, afterBuildTicks, ticks: { ...ticks, autoSkip: false, callback: percentileAt } };
+  }
+  if (spec.across === "time") {
+    const steps = [0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400];
+    const stepSize = steps.find((step) => (max - min) / step < 7);
+    const from = min < (max - min) / 10 ? 0 : min;
+    return { ...base, min: from, max, ticks: { ...ticks, stepSize, maxTicksLimit: 11, callback: clock } };
+  }
+  if (spec.across === "length") return { ...base, offset: true, min, max, ticks: { ...ticks, precision: 0, includeBounds: min === max } };
+  return { ...base, beginAtZero: true, ticks };
+}
+
+// From zero, so that noise does not look like a trend; logarithmic where one stage would flatten the rest.
+function yScale(spec, points) {
+  const values = [...points, ...spec.levels].map((point) => point.y).filter((y) => y !== null);
+  const [min, max] = [Math.min(...values), Math.max(...values)];
+  const base = { grid: { drawBorder: false, drawTicks: false } };
+  const ticks = { padding: 8, maxTicksLimit: 6, callback: number };
+  if (spec.unit !== "ms" || min <= 0 || max / min < 20) return { ...base, min: 0, suggestedMax: max * 1.05, ticks };
+
+  const marks = [];
+  for (let power = Math.floor(Math.log10(min)); power <= Math.ceil(Math.log10(max)); ++power) {
+    marks.push(...(max / min > 1000 ? [1] : [1, 3]).map((step) => step * 10 ** power));
+  }
+  const [from, to] = [marks.filter((mark) => mark <= min).pop(), marks.find((mark) => mark >= max)];
+  const afterBuildTicks = (axis) => {
+    axis.ticks = marks.filter((mark) => mark >= from && mark <= to).map((value) => ({ value }));
+  };
+  const title = { display: true, text: "log scale", padding: 0 };
+  return { ...base, type: "logarithmic", min: from, max: to, afterBuildTicks, title, ticks: { ...ticks, autoSkip: false } };
+}
+
+function annotations(spec) {
+  return {
+    beforeDraw({ ctx, chartArea: area, scales }) {
+      ctx.save();
+      ctx.font = `11px ${Chart.defaults.font.family}`;
+      ctx.textAlign = "center";
+      for (const band of spec.bands) {
+        const left = Math.max(scales.x.getPixelForValue(band.from), area.left);
+        const width = Math.min(scales.x.getPixelForValue(band.to), area.right) - left;
+        ctx.fillStyle = colour("band");
+        ctx.fillRect(left, area.top, Math.max(width - 1, 0), area.height);
+        ctx.fillStyle = colour("muted");
+        if (ctx.measureText(band.label).width < width + 4) ctx.fillText(band.label, left + width / 2, area.top - 4);
+      }
+      ctx.textAlign = "left";
+      ctx.strokeStyle = ctx.fillStyle = colour("bad");
+      ctx.setLineDash([2, 3]);
+      for (const level of spec.levels) {
+        const y = scales.y.getPixelForValue(level.y);
+        ctx.stroke(new Path2D(`M ${area.left} ${y} H ${area.right}`));
+        ctx.fillText(level.label, area.left + 4, y - 4);
+      }
+      ctx.restore();
+    },
+  };
+}
+
+function tooltipTitle(spec, { x, note }) {
+  if (spec.across === "load") return [note, `${figure(x)} ${spec.xLabel.toLowerCase()}`];
+  return note ?? (spec.across === "time" ? clock(x) : percentileAt(x));
+}
+
+function draw(canvas) {
+  const spec = JSON.parse(canvas.dataset.chart);
+  const datasets = spec.series.map((series) => dataset(spec, series));
+  const points = datasets.flatMap((each) => each.data);
+  const swatch = (chart) => Chart.defaults.plugins.legend.labels.generateLabels(chart).map((item) => (
+    { ...item, lineDash: datasets[item.datasetIndex].borderDash, lineWidth: 2, pointStyle: "line" }));
+  const legend = {
+    display: datasets.length > 1,
+    position: "bottom",
+    labels: { boxWidth: 16, boxHeight: 0, padding: 9, generateLabels: swatch },
+  };
+  const callbacks = {
+    title: ([item]) => tooltipTitle(spec, item.raw),
+    label: (item) => `${item.dataset.label}: ${item.raw.y === null ? "-" : figure(item.raw.y)} ${spec.unit}`,
+  };
+  return new Chart(canvas, {
+    type: "line",
+    data: { datasets },
+    plugins: [annotations(spec)],
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      layout: { padding: { top: spec.bands.length > 0 ? 16 : 8, right: 4 } },
+      interaction: { mode: "nearest", axis: spec.across === "load" ? "xy" : "x", intersect: false },
+      scales: { x: xScale(spec, points), y: yScale(spec, points) },
+      plugins: { legend, tooltip: { callbacks } },
+    },
+  });
+}
+
+function drawAll() {
+  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+  Chart.defaults.font.size = 11;
+  Chart.defaults.color = colour("muted");
+  Chart.defaults.borderColor = colour("rule");
+  for (const canvas of document.querySelectorAll("canvas")) {
+    Chart.getChart(canvas)?.destroy();
+    draw(canvas);
+  }
+}
+
+drawAll();
+matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", drawAll);

@@ -1,0 +1,236 @@
+#include "report/html/run_charts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <functional>
+
+namespace inferometer::report::html {
+namespace {
+
+using metrics::Count;
+using metrics::Moment;
+using metrics::Quantity;
+
+struct Latency {
+  Quantity quantity;
+  const char* title;
+  std::optional<Duration> GoodputLimits::* limit;
+};
+
+constexpr std::array latencies{
+    Latency{Quantity::ttft, "Time to first token", &GoodputLimits::ttft},
+    Latency{Quantity::tpot, "Time per output token", &GoodputLimits::tpot},
+    Latency{Quantity::request_latency, "Request latency", &GoodputLimits::request_latency}};
+
+// At most `limit`, evenly spread, with the first and the last.
+std::vector<const Section*> some_of(const std::vector<Section>& stages, std::size_t limit) {
+  const std::size_t count = std::min(stages.size(), limit);
+  std::vector<const Section*> chosen(count);
+  for (std::size_t i = 0; i < count; ++i)
+    chosen[i] = &stages[i == 0 ? 0 : i * (stages.size() - 1) / (count - 1)];
+  return chosen;
+}
+
+Chart latency_chart(const Latency& latency, Across across, std::string x_label, Runs runs) {
+  Chart chart;
+  chart.title = latency.title;
+  chart.unit = "ms";
+  chart.across = across;
+  chart.x_label = std::move(x_label);
+  if (const auto& limit = runs.front().info.report.goodput.*latency.limit; limit && runs.size() == 1)
+    chart.levels.push_back({1000 * to_seconds(*limit), "goodput limit"});
+  return chart;
+}
+
+bool counts_tokens(const NamedRun& run) {
+  return run.sections.summary.figures.total(Quantity::output_tokens) > 0;
+}
+
+// In order of load, since a search tries its points out of order and throughput may fall under overload.
+std::vector<Point> load_points(const NamedRun& run, Quantity quantity, double percentile, bool by_tokens) {
+  std::vector<const Section*> stages = some_of(run.sections.stages, 100);
+  std::ranges::stable_sort(stages, {}, [&](const Section* stage) {
+    return std::pair{run.info.load.stages[*stage->stage].concurrency, stage->requested_rate};
+  });
+  std::vector<Point> points;
+  for (const Section* stage : stages) {
+    const metrics::Figures& figures = stage->figures;
+    const auto& stats = figures.stats[quantity];
+    const auto rate = metrics::per_second(by_tokens ? figures.total(Quantity::output_tokens)
+                                                    : std::optional<double>{figures.counts[Count::successes]},
+                                          figures.windows.all);
+    if (!stats || !rate) continue;
+    std::string doubts = metrics::is_thin(percentile, stats->count) ? ", too few samples" : "";
+    for (const metrics::Reason& reason : stage->validity.reasons) doubts += fmt::format(", {}", reason.code);
+    points.push_back({*rate, 1000 * stats->percentiles.at(percentile),
+                      fmt::format("Stage {}: {}{}", *stage->stage, load_of(run.info, *stage), doubts),
+                      !doubts.empty()});
+  }
+  return points;
+}
+
+// It ends where the samples do.
+std::vector<Point> curve_points(const Section& section, Quantity quantity) {
+  const auto& stats = section.figures.stats[quantity];
+  std::vector<Point> points;
+  for (const double percentile : curve_percentiles) {
+    if (stats && (percentile <= 50 || !metrics::is_thin(percentile, stats->count)))
+      points.push_back({percentile, 1000 * stats->percentiles.at(percentile)});
+  }
+  return points;
+}
+
+std::vector<Series> curves(Runs runs, Quantity quantity) {
+  std::vector<Series> series;
+  const auto add = [&](std::string name, const Section& section) {
+    series.push_back(
+        {std::move(name), nth_colour(series.size()), Stroke::line, curve_points(section, quantity)});
+  };
+  if (runs.size() > 1) {
+    for (const NamedRun& run : runs) add(run.name, run.sections.summary);
+    return series;
+  }
+  for (const Section* stage : some_of(runs.front().sections.stages, 8))
+    add(load_of(runs.front().info, *stage), *stage);
+  return series;
+}
+
+struct Track {
+  const char* name;
+  const char* colour;
+  Stroke stroke;
+  std::function<std::optional<double>(const Moment&)> value;
+  bool overlaid = true;
+};
+
+Chart timeline_chart(Runs runs, const char* title, const char* unit, const std::vector<Track>& tracks) {
+  Chart chart{title, unit, Across::time, "Time into the run"};
+  if (runs.size() == 1) chart.bands = stage_bands(runs.front());
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    const std::vector<Moment> moments = runs[i].sections.shapes.timeline.moments();
+    for (const Track& track : tracks) {
+      Series series{track.name, track.colour, track.stroke};
+      if (runs.size() > 1) {
+        if (!track.overlaid) continue;
+        const bool dashed = track.stroke == Stroke::dashed;
+        series = {dashed ? fmt::format("{} {}", runs[i].name, track.name) : runs[i].name, nth_colour(i),
+                  dashed ? Stroke::dashed : Stroke::line};
+      }
+      for (const Moment& moment : moments)
+        series.points.push_back({(moment.from + moment.to) / 2, track.value(moment)});
+      chart.series.push_back(std::move(series));
+    }
+  }
+  return chart;
+}
+
+template <std::optional<double> Moment::* Seconds>
+std::optional<double> in_ms(const Moment& moment) {
+  return moment.*Seconds ? std::optional{1000 * *(moment.*Seconds)} : std::nullopt;
+}
+
+std::vector<Point> length_points(const metrics::LengthBins& bins) {
+  const auto& counts = bins.counts();
+  if (counts.empty()) return {};
+  double total = 0;
+  for (const auto& [bin, count] : counts) total += static_cast<double>(count);
+  std::vector<Point> points;
+  for (std::int64_t i = 0; i <= counts.rbegin()->first - counts.begin()->first; ++i) {
+    const auto found = counts.find(counts.begin()->first + i);
+    const auto width = static_cast<double>(bins.width());
+    const double least = static_cast<double>(counts.begin()->first + i) * width;
+    points.push_back({least + (width - 1) / 2,
+                      found == counts.end() ? 0 : 100 * static_cast<double>(found->second) / total,
+                      width == 1 ? fmt::format("{:.0f} tokens", least)
+                                 : fmt::format("{:.0f} to {:.0f} tokens", least, least + width - 1)});
+  }
+  return points;
+}
+
+}  // namespace
+
+void add_load_charts(Document& page, Runs runs) {
+  if (runs.size() == 1 && runs.front().sections.stages.size() < 2) return;
+  page.section("Latency against throughput",
+               "A point for each stage. A hollow one has a warning, or too few samples for its percentile.");
+  const bool by_tokens = std::ranges::all_of(runs, counts_tokens);
+  std::vector<Chart> charts;
+  for (const Latency& latency : latencies) {
+    Chart chart = latency_chart(latency, Across::load, by_tokens ? "Output tokens/s" : "Requests/s", runs);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      const bool alone = runs.size() == 1;
+      chart.series.push_back({alone ? "p50" : runs[i].name, nth_colour(i), Stroke::line,
+                              load_points(runs[i], latency.quantity, 50, by_tokens)});
+      chart.series.push_back({alone ? "p99" : runs[i].name + " p99", nth_colour(alone ? 1 : i),
+                              Stroke::dashed, load_points(runs[i], latency.quantity, 99, by_tokens)});
+    }
+    charts.push_back(std::move(chart));
+  }
+  page.charts(charts);
+}
+
+void add_percentile_charts(Document& page, Runs runs) {
+  page.section("Percentiles", "Of successful requests. A curve ends where its samples run out.");
+  std::vector<Chart> charts;
+  for (const Latency& latency : latencies) {
+    charts.push_back(latency_chart(latency, Across::percentile, "Percentile", runs));
+    charts.back().series = curves(runs, latency.quantity);
+  }
+  page.charts(charts);
+}
+
+void add_timeline_charts(Document& page, Runs runs) {
+  page.section("Timeline",
+               "Offered is what the schedule asked for. A gap to sent is the client's doing; a gap to "
+               "succeeded is the server's.");
+  std::vector<Track> load{{"offered", "muted", Stroke::dashed, &Moment::due},
+                          {"sent", "c1", Stroke::line, &Moment::started, false},
+                          {"succeeded", "good", Stroke::line, &Moment::succeeded}};
+  if (runs.front().sections.summary.figures.counts[Count::failures] > 0)
+    load.push_back({"failed", "bad", Stroke::area, &Moment::failed, false});
+  page.charts(
+      {timeline_chart(runs, "Offered and achieved load", "requests/s", load),
+       timeline_chart(runs, "In flight", "requests", {{"mean", "c1", Stroke::area, &Moment::in_flight}}),
+       timeline_chart(runs, "Output", "tokens/s", {{"received", "c1", Stroke::area, &Moment::output_tokens}}),
+       timeline_chart(runs, "Time to first token", "ms",
+                      {{"mean", "c1", Stroke::line, in_ms<&Moment::mean_ttft>},
+                       {"max", "c2", Stroke::dashed, in_ms<&Moment::max_ttft>, false}})});
+}
+
+void add_length_charts(Document& page, Runs runs) {
+  page.section("Lengths");
+  std::vector<Chart> charts;
+  for (const auto& [title, bins] : {std::pair{"Prompts", &Shapes::prompts}, {"Replies", &Shapes::outputs}}) {
+    Chart chart{title, "% of requests", Across::length, "Tokens"};
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      chart.series.push_back({runs.size() == 1 ? title : runs[i].name, nth_colour(i), Stroke::bars,
+                              length_points(runs[i].sections.shapes.*bins)});
+    }
+    charts.push_back(std::move(chart));
+  }
+  page.charts(charts);
+}
+
+std::string load_of(const RunInfo& info, const Section& stage) {
+  const StagePlan& plan = info.load.stages[*stage.stage];
+  if (plan.concurrency) return fmt::format("{} in flight", *plan.concurrency);
+  if (!stage.requested_rate) return "trace";
+  return *stage.requested_rate >= 1000 ? rounded(stage.requested_rate) + " req/s"
+                                       : fmt::format("{:.3g} req/s", *stage.requested_rate);
+}
+
+std::vector<Band> stage_bands(const NamedRun& run) {
+  std::vector<Band> bands;
+  const bool windowed = run.info.report.window.has_value();
+  if (run.sections.stages.size() < 2 && !windowed) return bands;
+  for (const Section* stage : some_of(run.sections.stages, 60)) {
+    const metrics::Windows& span = stage->figures.windows;
+    bands.push_back(
+        {span.first_start, span.last_end, windowed ? "in the window" : load_of(run.info, *stage)});
+  }
+  return bands;
+}
+
+}  // namespace inferometer::report::html

@@ -1,0 +1,34 @@
+#include "report/log_export.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "core/error.hpp"
+#include "records/log.hpp"
+
+namespace inferometer::report {
+
+void read_reported(const RunInfo& info, const std::filesystem::path& log,
+                   const std::function<void(const Record&)>& visit) {
+  const auto& window = info.report.window;
+  records::read_log(log, [&](const Record& record) {
+    if (record.id.phase == Phase::measure && (!window || window->holds(record.end))) visit(record);
+  });
+}
+
+void write_in_parts(const std::filesystem::path& target, const std::function<void(OutputFile&)>& write) {
+  const std::filesystem::path partial = fmt::format("{}.{}.partial", target.string(), ::getpid());
+  std::error_code code;
+  try {
+    OutputFile file{partial};
+    write(file);
+    std::filesystem::rename(partial, target, code);
+    if (code)
+      throw Error{Diagnostic{.file = target.string(), .problem = "cannot replace: " + code.message()}};
+  } catch (const Error&) {
+    std::filesystem::remove(partial, code);
+    throw;
+  }
+}
+
+}  // namespace inferometer::report

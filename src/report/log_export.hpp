@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+
+#include "core/file.hpp"
+#include "core/record.hpp"
+#include "core/run_info.hpp"
+
+// For the files that are made by reading the record log again.
+namespace inferometer::report {
+
+// How much text to gather before a write.
+constexpr std::size_t block_bytes = std::size_t{256} << 10U;
+
+// Visits the measured records, or those of them in the plan's window.
+void read_reported(const RunInfo& info, const std::filesystem::path& log,
+                   const std::function<void(const Record&)>& visit);
+
+// `target` appears only once it is whole.
+void write_in_parts(const std::filesystem::path& target, const std::function<void(OutputFile&)>& write);
+
+}  // namespace inferometer::report
