@@ -18,6 +18,7 @@ metrics::Peer parse_peer(const std::string& name) {
 
 int rebuild_each(const std::string& folder, const ReportFlags& flags, const report::RebuildOptions& asked) {
   bool written = true;
+  bool passed = true;
   for (const report::RunFolder& source : report::find_runs(folder)) {
     report::RebuildOptions options = asked;
     // Or the run's own files would be a mix of the window's stages and the others.
@@ -28,8 +29,10 @@ int rebuild_each(const std::string& folder, const ReportFlags& flags, const repo
     }
     const report::StoredRun run = report::read_run(source, [&](ReportPlan& plan) { flags.apply(plan); });
     written = report::rebuild(source, run, options) && written;
+    passed = passed && metrics::all_passed(run.sections.summary.thresholds);
   }
-  return written ? exit_ok : exit_error;
+  if (!written) return exit_error;
+  return passed || !flags.has_targets() ? exit_ok : exit_gate_failed;
 }
 
 }  // namespace
@@ -51,11 +54,14 @@ int report_command(const Arguments& arguments) {
   options.require("folder");
   if (!options.parse(arguments)) return exit_ok;
   flags.check();
+  if (asked.peer && flags.has_targets())
+    throw UsageError{"--slo uses inferometer's definitions, so it cannot go with --as"};
   if (folders.size() == 1) return rebuild_each(folders.front(), flags, asked);
 
   if (asked.out.empty())
     throw UsageError{"several runs make one page, which needs a folder of its own", "add --out DIR"};
-  if (asked.csv || asked.peer) throw UsageError{"--csv and --as take one run at a time"};
+  if (asked.csv || asked.peer || flags.has_targets())
+    throw UsageError{"--csv, --as and --slo take one run at a time"};
   report::html::write_overlay(folders, [&](ReportPlan& plan) { flags.apply(plan); }, asked.out);
   return exit_ok;
 }

@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "expr/target.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -69,6 +70,7 @@ GoodputLimits parse_limits(std::string_view list) {
 void ReportFlags::add_to(Options& options) {
   options.add("--percentiles", "LIST", "The percentiles to save, such as 50,90,99.9",
               [this](const std::string& list) { percentiles_ = parse_percentiles(list); });
+  options.add("--slo", "EXPR", "Targets such as 'ttft.p95 < 200ms'; missing one gives exit code 3", targets_);
   options.add("--goodput", "LIST", "Limits on each request, such as ttft=200ms,tpot=20ms",
               [this](const std::string& list) { goodput_ = parse_limits(list); });
   options.add("--from", "TIME", "Leave out requests that ended earlier in the run",
@@ -78,12 +80,19 @@ void ReportFlags::add_to(Options& options) {
 }
 
 void ReportFlags::check() const {
+  try {
+    for (const std::string& target : targets_) expr::parse_target(target);
+  } catch (const Error& error) {
+    const Diagnostic& cause = error.diagnostics().front();
+    throw UsageError{"--slo: " + cause.problem, cause.hint};
+  }
   if (to_ && *to_ <= from_.value_or(0s))
     throw UsageError{"--to must be later than --from", "both count from the start of the run"};
 }
 
 void ReportFlags::apply(ReportPlan& plan) const {
   if (percentiles_) plan.percentiles = *percentiles_;
+  if (has_targets()) plan.thresholds = targets_;
   if (goodput_) {
     plan.goodput = *goodput_;
     plan.header_ttft.reset();

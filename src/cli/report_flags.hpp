@@ -15,16 +15,19 @@ class ReportFlags {
   // This must outlive the parsing.
   void add_to(Options& options);
 
-  // Throws UsageError if the flags contradict each other.
+  // Throws UsageError for a target that cannot be read, and for an empty window.
   void check() const;
 
   void apply(ReportPlan& plan) const;
+
+  bool has_targets() const { return !targets_.empty(); }
 
   // Such as "window-10s-to-end", if a window was given.
   std::optional<std::string> window_name() const;
 
  private:
   std::optional<std::vector<double>> percentiles_;
+  std::vector<std::string> targets_;
   std::optional<GoodputLimits> goodput_;
   std::optional<Duration> from_, to_;
 };

@@ -64,6 +64,14 @@ def test_new_percentiles_and_limits_need_no_rerun(slowing: Run) -> None:
     assert (slowing.folder / "run.json").read_bytes() == before
 
 
+def test_new_targets_set_the_exit_code(slowing: Run) -> None:
+    targets = ("--slo", "ttft.p80 < 450ms", "error_rate < 1%")
+    assert "FAIL  ttft.p80 < 450ms: 460.0 ms" in inferometer("report", slowing.folder, *targets, code=3).stdout
+    assert "Missed 1 of 2 thresholds" in (slowing.folder / "report.html").read_text()
+    inferometer("report", slowing.folder, *targets, "--to", "5s", "--out", "early")
+    assert Run(Path("early")).summary["thresholds"]["passed"]
+
+
 def test_a_window_gets_a_folder_of_its_own(slowing: Run) -> None:
     printed = inferometer("report", slowing.folder, "--from", "2s", "--to", "5s", "--csv").stdout
     window = Run(slowing.folder / "window-2s-to-5s")
@@ -85,6 +93,8 @@ def test_a_window_gets_a_folder_of_its_own(slowing: Run) -> None:
         (["--goodput", "e2e=1s"], 2, "the names are ttft"),
         (["--from", "5s", "--to", "5s"], 2, "--to must be later"),
         (["--from", "1h"], 1, "no request ended in that window"),
+        (["--slo", "ttft < soon"], 2, "--slo: "),
+        (["--slo", "error_rate < 1%", "--as", "vllm"], 2, "cannot go with --as"),
         (["--as", "wrk"], 2, "is not vllm, guidellm, aiperf or mlperf"),
     ],
 )

@@ -73,8 +73,9 @@ def test_hostile_text_stays_text(page: Browser) -> None:
 
     mix = [{"label": label, "type": "mock", "weight": 1} for label in (HOSTILE, "plain")]
     with mock_server(script, models=[{"id": HOSTILE}]) as server:
+        Path("mix.json").write_text(json.dumps({"api": {"streaming": True}, "data": {"mix": mix}}))
         flags = ("--url", server.url, "--concurrency", 1, "--requests", 16, "--api-key", "sk-SECRET-KEY")
-        result = run(*flags, "--api.streaming", "true", settings={"data.mix": mix})
+        result = run("-c", "mix.json", *flags)
     assert "SECRET-KEY" not in (result.folder / "report.html").read_text()
     named = result.folder.rename(HOSTILE.replace("/", ""))
     inferometer("report", named, ROOT / "tests/fixtures/run-v1", "--out", "both")

@@ -19,8 +19,9 @@ TEST(Timeline, PutsEachEventInItsSlice) {
 
   ASSERT_EQ(moments.size(), 20);  // Of a second each.
   EXPECT_EQ(std::tuple(moments[0].due, moments[0].started, moments[1].started), std::tuple(1, 0, 1));
-  EXPECT_EQ(std::tuple(moments[1].in_flight, moments[2].in_flight, moments[3].in_flight, moments[4].in_flight),
-            std::tuple(0.5, 1, 0.5, 0));
+  EXPECT_EQ(
+      std::tuple(moments[1].in_flight, moments[2].in_flight, moments[3].in_flight, moments[4].in_flight),
+      std::tuple(0.5, 1, 0.5, 0));
   EXPECT_EQ(std::tuple(moments[1].output_tokens, moments[2].output_tokens), std::tuple(1, 3));
   EXPECT_EQ(moments[1].mean_ttft, 0.25);
   EXPECT_FALSE(moments[2].mean_ttft);

@@ -13,14 +13,13 @@ using testing::HasSubstr;
 using testing::Not;
 
 TEST(Csv, TextIsNeverAFormula) {
-  const std::vector<std::pair<std::string, std::string>> cases{
-      {"", ""},
-      {"a-b, \"c\"", R"("a-b, ""c""")"},
-      {"=1+1", R"("'=1+1")"},
-      {"  @x", R"("'  @x")"},
-      {"-1", R"("'-1")"},
-      {"\uFF1D1", "\"'\uFF1D1\""},
-      {"a;+1; b", R"("a;'+1; b")"}};
+  const std::vector<std::pair<std::string, std::string>> cases{{"", ""},
+                                                               {"a-b, \"c\"", R"("a-b, ""c""")"},
+                                                               {"=1+1", R"("'=1+1")"},
+                                                               {"  @x", R"("'  @x")"},
+                                                               {"-1", R"("'-1")"},
+                                                               {"\uFF1D1", "\"'\uFF1D1\""},
+                                                               {"a;+1; b", R"("a;'+1; b")"}};
   for (const auto& [text, cell] : cases) EXPECT_EQ(csv_text(text), cell);
   EXPECT_EQ(csv_text("\t=1\r\n=2").find_first_of("\t\r\n"), std::string::npos);
 }
@@ -62,7 +61,8 @@ TEST(Page, OfARunWithoutRecordsSaysSo) {
 }
 
 TEST(Plots, ReadOlderKeysAndLeaveOutEmptyPanels) {
-  const PlotLine line{parse_stage_point(R"({"load_summary": {"achieved_rate": 2, "concurrency": 0}, "successes": {
+  const PlotLine line{
+      parse_stage_point(R"({"load_summary": {"achieved_rate": 2, "concurrency": 0}, "successes": {
       "latency": {"time_to_first_token": null, "inter_token_latency": {"mean": 0.25}},
       "goodput_metrics": {"request_goodput_rate": 1.5}}})")};
   const std::vector<Plot> plots = plots_of({&line, 1}, false);
@@ -73,7 +73,8 @@ TEST(Plots, ReadOlderKeysAndLeaveOutEmptyPanels) {
 }
 
 TEST(Plots, OverlayByMetricAndSortByX) {
-  const std::vector<PlotLine> lines{{{.rate = 1, .itl = 5}}, {{.rate = 3, .ttft = 9}, {.rate = 2, .ttft = 8}}};
+  const std::vector<PlotLine> lines{{{.rate = 1, .itl = 5}},
+                                    {{.rate = 3, .ttft = 9}, {.rate = 2, .ttft = 8}}};
   const std::string script = plots_of(lines, true).at(0).script;
   const std::string first_panel = script.substr(0, script.find("Inter-Token"));
   EXPECT_THAT(first_panel, HasSubstr("title 'Report 2'\n2 8\n3 9\ne\n"));

@@ -315,7 +315,7 @@ TEST_F(Reports, OfAnyNameStayApartAndInTheFolder) {
     records.push_back(tagged({.adapter = name}));
   }
   EXPECT_THAT(play_records(info, run, records), Not(HasSubstr("\x1b")));
-  EXPECT_EQ(std::distance(fs::directory_iterator{run}, {}), 3 + 2 * 8);
+  EXPECT_EQ(std::distance(fs::directory_iterator{run}, {}), 4 + 2 * 8);
   expect_values(run / "adapter_a%2Fb_lifecycle_metrics.json", {{"/group/adapter", "a/b"}});
 }
 

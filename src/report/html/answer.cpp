@@ -38,10 +38,7 @@ std::string caption_of(const NamedRun& run, const Section& section) {
                      is_sound(section) ? " without overload" : ", all of which were overloaded or invalid");
 }
 
-}  // namespace
-
-Headline headline_of(const NamedRun& run) {
-  const Section& summary = run.sections.summary;
+Headline trust_in(const Section& summary) {
   if (summary.figures.counts[Count::successes] == 0) return {"Invalid: no request succeeded", Style::bad};
   switch (summary.validity.verdict()) {
     case Verdict::invalid:
@@ -52,6 +49,19 @@ Headline headline_of(const NamedRun& run) {
       break;
   }
   return {"Valid: no check found a reason to doubt these figures", Style::good};
+}
+
+}  // namespace
+
+Headline headline_of(const NamedRun& run) {
+  const Section& summary = run.sections.summary;
+  Headline headline = trust_in(summary);
+  if (summary.thresholds.empty()) return headline;
+  const auto missed = std::ranges::count(summary.thresholds, false, &metrics::TargetResult::passed);
+  if (missed == 0) return {"Met every threshold. " + headline.text, headline.style};
+  return {fmt::format("Missed {} of {}. {}", missed, count_of(summary.thresholds.size(), "threshold"),
+                      headline.text),
+          Style::bad};
 }
 
 const Section& leading_section(const NamedRun& run) {

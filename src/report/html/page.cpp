@@ -23,7 +23,7 @@ Entries take(Entries& from, std::initializer_list<std::string_view> labels) {
 }
 
 void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
-  Entries reasons = take(entries, {"Window", "Status", "Requests"});
+  Entries reasons = take(entries, {"Window", "Status", "Requests", "Thresholds"});
   for (const metrics::Reason& reason : run.sections.summary.validity.reasons)
     reasons.push_back({std::string{reason.code}, reason.message});
   const Headline headline = headline_of(run);

@@ -6,6 +6,8 @@
 #include <array>
 #include <functional>
 
+#include "core/text.hpp"
+
 namespace inferometer::report::html {
 namespace {
 
@@ -15,14 +17,16 @@ using metrics::Quantity;
 
 struct Latency {
   Quantity quantity;
+  expr::Metric metric;
   const char* title;
   std::optional<Duration> GoodputLimits::* limit;
 };
 
 constexpr std::array latencies{
-    Latency{Quantity::ttft, "Time to first token", &GoodputLimits::ttft},
-    Latency{Quantity::tpot, "Time per output token", &GoodputLimits::tpot},
-    Latency{Quantity::request_latency, "Request latency", &GoodputLimits::request_latency}};
+    Latency{Quantity::ttft, expr::Metric::ttft, "Time to first token", &GoodputLimits::ttft},
+    Latency{Quantity::tpot, expr::Metric::tpot, "Time per output token", &GoodputLimits::tpot},
+    Latency{Quantity::request_latency, expr::Metric::request_latency, "Request latency",
+            &GoodputLimits::request_latency}};
 
 // At most `limit`, evenly spread, with the first and the last.
 std::vector<const Section*> some_of(const std::vector<Section>& stages, std::size_t limit) {
@@ -39,7 +43,13 @@ Chart latency_chart(const Latency& latency, Across across, std::string x_label, 
   chart.unit = "ms";
   chart.across = across;
   chart.x_label = std::move(x_label);
-  if (const auto& limit = runs.front().info.report.goodput.*latency.limit; limit && runs.size() == 1)
+  if (runs.size() > 1) return chart;
+  const ReportPlan& plan = runs.front().info.report;
+  for (const expr::Target& target : metrics::targets_of(plan)) {
+    if (target.figure.metric == latency.metric && chart.levels.size() < 3)
+      chart.levels.push_back({1000 * target.limit, excerpt(target.text, 60)});
+  }
+  if (const auto& limit = plan.goodput.*latency.limit; limit && chart.levels.empty())
     chart.levels.push_back({1000 * to_seconds(*limit), "goodput limit"});
   return chart;
 }
