@@ -1,4 +1,4 @@
-"""The simulator's other APIs and modes, as their makers' clients see them. Both check every reply's schema."""
+"""The simulator's other APIs and modes, as seen by their makers' clients, which check each reply."""
 
 import json
 import math

@@ -104,6 +104,16 @@ def test_ids_in_give_the_ids_of_the_text_that_a_completion_gives(sim):
     assert (last["usage"], done) == (whole["usage"], "data: [DONE]")
 
 
+@pytest.mark.parametrize("path", ["/v1/completions", "/v1/chat/completions", "/inference/v1/generate"])
+def test_a_prefill_hands_over_to_a_decode(sim, path):
+    request = {"prompt": "a", "messages": CHAT, "token_ids": [5]}
+    prefill = {**request, "kv_transfer_params": {"do_remote_decode": True}}
+    handover = call(sim, path, prefill)["kv_transfer_params"]
+    assert handover["do_remote_prefill"]
+    assert "kv_transfer_params" not in call(sim, path, {**request, "kv_transfer_params": handover})
+    assert call(sim, path, {**prefill, "stream": True}, 400)["error"]["param"] == "do_remote_decode"
+
+
 def test_echo_gives_ids_back():
     with simulator("--mode", "echo") as sim:
         assert call(sim, "/inference/v1/generate", {"token_ids": [5, 66]})["choices"][0]["token_ids"] == [

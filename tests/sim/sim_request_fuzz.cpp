@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "core/error.hpp"
 #include "sim/job.hpp"
 #include "sim/token_queries.hpp"
 #include "tokenizer/builtin.hpp"
@@ -38,6 +39,14 @@ bool gets_sound_answers(std::string_view body) {
                              [&](TokenQuery query) { return is_json(answer(settings, query, body).json); });
 }
 
+bool is_an_adapter_or_explained(std::string_view text) {
+  try {
+    return parse_lora_module(text).name.size() < text.size();
+  } catch (const Error& error) {
+    return !error.diagnostics().front().hint.empty();
+  }
+}
+
 }  // namespace
 }  // namespace inferometer::sim
 
@@ -52,5 +61,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       std::abort();
   }
   if (!inferometer::sim::gets_sound_answers({reinterpret_cast<const char*>(data), size})) std::abort();
+  if (!inferometer::sim::is_an_adapter_or_explained({reinterpret_cast<const char*>(data), size}))
+    std::abort();
   return 0;
 }

@@ -112,7 +112,7 @@ class OpenAiWriter final : public ReplyWriter {
     if (const auto cached = job().cached_tokens) {
       out += fmt::format(R"(,"prompt_tokens_details":{{"cached_tokens":{}}})", context().reported(*cached));
     }
-    out += "}}";
+    out.append("}").append(handover_field(job())) += '}';
   }
 
   void open_usage(std::string& out, std::int64_t prompt, std::int64_t output) const {

@@ -38,7 +38,7 @@ class TokenIdsWriter final : public ReplyWriter {
                          delta.last ? json_string(job().choices[delta.choice].finish_reason) : "null");
     }
     const std::int64_t output = choices.size() == 1 ? choices.front().total : job().output_tokens;
-    out += fmt::format(R"(],"usage":{}}})", with_usage ? usage(output) : "null");
+    out += fmt::format(R"(],"usage":{}{}}})", with_usage ? usage(output) : "null", handover_field(job()));
   }
 
   std::string usage(std::int64_t output) const {

@@ -31,6 +31,12 @@ std::string ReplyContext::call_id(std::string_view prefix, std::size_t choice) c
   return fmt::format("{}_{}{}", prefix, id.substr(id.find_first_of("-_") + 1), choice);
 }
 
+std::string_view handover_field(const Job& job) {
+  if (!job.options.remote_decode) return {};
+  return R"(,"kv_transfer_params":{"do_remote_prefill":true,"do_remote_decode":false,"remote_block_ids":[],)"
+         R"("remote_engine_id":"simulated","remote_host":"simulated.invalid","remote_port":0,"tp_size":1})";
+}
+
 std::string reply_id(Api api, std::uint64_t number) {
   return fmt::format("{}{:016x}", format_of(api).id_prefix, number);
 }

@@ -59,6 +59,9 @@ class ReplyWriter {
   ReplyContext context_;
 };
 
+// What a router passes on to the server that decodes, as a last field. Empty unless the request asked.
+std::string_view handover_field(const Job& job);
+
 std::string reply_id(Api api, std::uint64_t number);
 std::unique_ptr<ReplyWriter> make_reply_writer(Api api, ReplyContext context);
 

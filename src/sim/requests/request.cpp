@@ -151,6 +151,15 @@ CacheOptions read_cache_options(const Fields& fields) {
   return options;
 }
 
+bool wants_remote_decode(Api api, const Fields& fields) {
+  const auto value = fields.find("kv_transfer_params");
+  if (!value || !Fields{*value, "kv_transfer_params"}.flag("do_remote_decode")) return false;
+  if (fields.flag("stream") || (api != Api::completions && api != Api::chat && api != Api::token_ids)) {
+    refuse("do_remote_decode", "needs a completion, a chat or token ids, not streamed");
+  }
+  return true;
+}
+
 GenerationRequest read_request(Api api, const Fields& fields) {
   refuse_unsupported(fields);
   GenerationRequest request;
@@ -158,6 +167,7 @@ GenerationRequest read_request(Api api, const Fields& fields) {
   request.format = read_format(api, fields);
   if (fields.find("model")) request.model = fields.text("model");
   request.cache = read_cache_options(fields);
+  request.options.remote_decode = wants_remote_decode(api, fields);
   switch (api) {
     case Api::completions:
     case Api::chat:

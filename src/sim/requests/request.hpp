@@ -18,6 +18,7 @@ struct ReplyOptions {
   bool stream = false;
   bool include_usage = false;
   bool continuous_usage = false;  // Only with `include_usage`.
+  bool remote_decode = false;     // Another server will go on from this one's prefill. Never with `stream`.
 
   std::optional<std::int64_t> dimensions;  // Of an embedding.
   bool base64 = false;
