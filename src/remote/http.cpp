@@ -151,10 +151,21 @@ long whole(Duration duration) {
   return std::chrono::ceil<Unit>(std::clamp<Duration>(duration, 1ms, 24h)).count();
 }
 
+void set_method(CURL* curl, const HttpRequest& request) {
+  using enum HttpRequest::Method;
+  curl_easy_setopt(curl, CURLOPT_NOBODY, request.method == head ? 1L : 0L);
+  if (request.method == get || request.method == head) return;
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, std::string{name_of(request.method)}.c_str());
+  if (request.method == remove) return;
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+  // Given a null, libcurl would read standard input.
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : &request.body.front());
+}
+
 void set_options(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(curl, CURLOPT_NOBODY, request.method == HttpRequest::Method::head ? 1L : 0L);
+  set_method(curl, request);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, fmt::format("inferometer/{}", version()).c_str());
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);  // Or a timeout would still wait for a stuck name look-up.

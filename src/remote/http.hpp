@@ -25,11 +25,12 @@ struct TlsOptions {
 };
 
 struct HttpRequest {
-  enum class Method : std::uint8_t { get, head };
+  enum class Method : std::uint8_t { get, head, post, put, remove };
 
   Method method = Method::get;
   std::string url;
   std::vector<Header> headers;
+  std::string_view body;  // For post and put.
   TlsOptions tls;
   bool use_proxy = false;  // Whether https_proxy and its kin apply.
   Duration connect_timeout = 10s;
@@ -39,6 +40,10 @@ struct HttpRequest {
   std::size_t max_body_bytes = std::size_t{16}
                                << 20U;  // Of a body that is kept, not of one that is streamed.
 };
+
+constexpr auto names_of(HttpRequest::Method /*tag*/) {
+  return name_list("GET", "HEAD", "POST", "PUT", "DELETE");
+}
 
 enum class HttpFailure : std::uint8_t {
   bad_request,
