@@ -1,0 +1,207 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "remote/prometheus/collector.hpp"
+#include "remote/prometheus/query_client.hpp"
+
+namespace inferometer::remote {
+namespace {
+
+std::string_view name_prefix(ServerType type) {
+  const bool has_own = type == ServerType::sglang || type == ServerType::tgi || type == ServerType::llamacpp;
+  return has_own ? name_of(type) : "vllm";
+}
+
+std::string matchers_of(const MetricsCollector::Setup& setup) {
+  std::vector<std::string> filters = setup.plan.filters;
+  const auto names_model = [](const std::string& filter) {
+    return filter.substr(0, filter.find_first_of("=!")) == "model_name";
+  };
+  const bool has_label = setup.server.type != ServerType::tgi && setup.server.type != ServerType::llamacpp;
+  if (has_label && std::ranges::none_of(filters, names_model)) {
+    filters.insert(filters.begin(), label_text("model_name", setup.server.model));
+  }
+  std::string joined;
+  for (const std::string& filter : filters) joined += (joined.empty() ? "" : ",") + filter;
+  return joined.empty() ? "" : '{' + joined + '}';
+}
+
+// Works from raw samples. increase() and rate() would extrapolate, and miss a series' first requests.
+class QueryingCollector final : public MetricsCollector {
+ public:
+  explicit QueryingCollector(Setup setup)
+      : setup_{std::move(setup)},
+        matchers_{matchers_of(setup_)},
+        look_back_{std::max<Duration>(5min, 3 * setup_.plan.interval)},
+        client_{setup_.plan, setup_.anchor},
+        tally_{setup_.plan} {
+    try {
+      client_.compare_clocks();
+    } catch (const Error& error) {
+      answers_ = false;
+      log::warning({.problem = "server metrics: " + error.diagnostics().front().problem,
+                    .hint = "check metrics.prometheus; it will be asked again after the load"});
+    }
+  }
+
+  void before_stage(bool goes_on) override {
+    if (!first_start_ && goes_on) {
+      tally_.note("the warm-up did not drain, so its last scrape interval counts as part of the first stage");
+    } else if (answers_ && (!first_start_ || setup_.plan.per_stage)) {
+      attempt([&] { await_scrape(quiet_at_.value_or(elapsed() + counting_lag)); });
+    }
+  }
+
+  std::optional<ServerMetrics> end_stage(const StageResult& result) override {
+    first_start_ = first_start_.value_or(result.start);
+    quiet_at_ = result.end + counting_lag;
+    tally_.open_stage(result.start);
+    tally_.close_stage(result, *quiet_at_);
+    return std::nullopt;
+  }
+
+  ServerMetrics finish() override {
+    if (!first_start_) return tally_.result();
+    attempt([&] {
+      if (!answers_) client_.compare_clocks();
+      await_scrape(*quiet_at_);
+      for (const Measure& measure : measures())
+        measure.is_gauge() ? gather_gauge(measure) : gather_counts(measure);
+    });
+    return tally_.result();
+  }
+
+ private:
+  struct Found {
+    std::string spelling;
+    std::vector<StoredSeries> series;
+  };
+
+  Duration elapsed() const { return now() - setup_.anchor; }
+
+  void attempt(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      tally_.note(error.diagnostics().front().problem);
+    }
+  }
+
+  // One query for each spelling, since Google's service matches no pattern against names.
+  Found find(const Measure& measure, Duration from) {
+    for (const std::string& spelling : measure.spellings) {
+      if (!spelling.starts_with(name_prefix(setup_.server.type))) continue;
+      std::vector<StoredSeries> series = client_.samples(measure.telltale(spelling) + matchers_, from);
+      if (!series.empty()) return {spelling, std::move(series)};
+    }
+    return {};
+  }
+
+  // The time up to which every living replica has been scraped. Absent if there is none.
+  std::optional<Duration> scraped_until() {
+    Found found = find(measure_named("queue_len"), elapsed() - look_back_);
+    if (found.series.empty()) found = find(measure_named("requests"), elapsed() - look_back_);
+    std::vector<Duration> times;
+    for (const StoredSeries& series : found.series) times.push_back(series.points.back().time);
+    if (times.empty()) return std::nullopt;
+    std::ranges::sort(times);
+    return *std::ranges::lower_bound(times, times.back() - 2 * setup_.plan.interval);
+  }
+
+  void await_scrape(Duration after) {
+    const Duration interval = setup_.plan.interval;
+    const Duration delivery = setup_.plan.source == MetricsSource::google_managed ? 30s : 5s;
+    if (interval > 2s) log::info("Waiting for Prometheus's next scrape");
+    std::optional<Duration> until = scraped_until();
+    while (until < after && elapsed() < after + interval + (until ? interval + delivery : 2s) &&
+           !setup_.wants_stop()) {
+      std::this_thread::sleep_for(std::clamp<Duration>(interval / 10, 20ms, 1s));
+      until = scraped_until();
+    }
+    if (until >= after) return;
+    const Diagnostic nothing{
+        .problem = fmt::format("Prometheus has no {} series{}{}", name_prefix(setup_.server.type),
+                               matchers_.empty() ? "" : " with ", matchers_),
+        .hint =
+            "check server.type and metrics.prometheus.filters; a filter on model_name replaces the run's"};
+    if (until) {
+      tally_.note("Prometheus did not scrape every server at a stage's edge, so counts may be off",
+                  setup_.wants_stop() ? "" : "check metrics.prometheus.scrape_interval");
+    } else if (first_start_) {
+      tally_.note(nothing.problem, nothing.hint);
+    } else {  // Some servers show none before their first request.
+      log::warning({.problem = fmt::format("server metrics: {} yet", nothing.problem), .hint = nothing.hint});
+    }
+  }
+
+  void gather_gauge(const Measure& gauge) {
+    std::vector<std::vector<Point>> replicas;
+    const Duration from = *first_start_ - setup_.plan.interval;
+    for (StoredSeries& series : find(gauge, from).series) replicas.push_back(std::move(series.points));
+    for (const Point& point : combine_replicas(gauge, replicas, setup_.plan.interval)) {
+      if (point.time >= 0s) tally_.add_gauge(gauge, point);
+    }
+  }
+
+  void gather_counts(const Measure& measure) {
+    const Duration from = *first_start_ - look_back_;
+    Found found = find(measure, from);
+    if (found.series.empty()) return;
+    // All parts are fetched first, so that a failure cannot leave a count without its sum.
+    const auto parts = parts_of(measure);
+    std::vector<std::vector<StoredSeries>> fetched{std::move(found.series)};
+    for (const std::string_view part : parts.subspan(1)) {
+      fetched.push_back(client_.samples(fmt::format("{}{}{}", found.spelling, part, matchers_), from));
+    }
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      for (const StoredSeries& series : fetched[i]) {
+        const std::optional<Duration> absent_at = last_absent(series);
+        for (const Point& point : series.points) {
+          tally_.add_count({measure, parts[i], series.labels, ""}, point, absent_at);
+        }
+      }
+    }
+  }
+
+  // For a series that began during the run: when its server was last scraped without it.
+  std::optional<Duration> last_absent(const StoredSeries& series) {
+    const Point& first = series.points.front();
+    if (first.time <= *first_start_) return std::nullopt;
+    const std::string selector = fmt::format("up{{{},{}}}", label_text("job", label_of(series.labels, "job")),
+                                             label_text("instance", label_of(series.labels, "instance")));
+    if (!scrapes_.contains(selector))
+      scrapes_[selector] = client_.samples(selector, *first_start_ - look_back_);
+    std::optional<Duration> last;
+    for (const StoredSeries& up : scrapes_[selector]) {
+      for (const Point& point : up.points) {
+        if (point.value == 1 && point.time < first.time) last = point.time;
+      }
+    }
+    if (!last && first.value > 0) {
+      tally_.note("Prometheus first scraped a server during the run, and what it served before is left out");
+    }
+    return last;
+  }
+
+  const Setup setup_;
+  const std::string matchers_;
+  const Duration look_back_;
+  QueryClient client_;
+  MetricsTally tally_;
+  bool answers_ = true;
+  std::optional<Duration> first_start_, quiet_at_;
+  std::map<std::string, std::vector<StoredSeries>> scrapes_;
+};
+
+}  // namespace
+
+std::unique_ptr<MetricsCollector> querying_collector(MetricsCollector::Setup setup) {
+  return std::make_unique<QueryingCollector>(std::move(setup));
+}
+
+}  // namespace inferometer::remote
