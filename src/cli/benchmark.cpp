@@ -11,7 +11,9 @@
 #include "cli/model_text.hpp"
 #include "cli/own_simulator.hpp"
 #include "cli/progress_line.hpp"
+#include "cli/server_watch.hpp"
 #include "cli/stop_signal.hpp"
+#include "cli/uploads.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -30,8 +32,11 @@ namespace {
 // Passes what the engine finds on to the run's files and to the progress line.
 class RunObserver final : public engine::Observer {
  public:
-  RunObserver(const Plan& plan, const workload::Workload& workload, report::RunOutput& output)
-      : plan_{plan}, workload_{workload}, output_{output} {}
+  RunObserver(const Plan& plan, const workload::Workload& workload, report::RunOutput& output,
+              ServerWatch& watch)
+      : plan_{plan}, workload_{workload}, output_{output}, watch_{watch} {}
+
+  void before_stage() override { watch_.before_stage(); }
 
   void on_record(const Record& record) override {
     output_.add(record);
@@ -52,6 +57,7 @@ class RunObserver final : public engine::Observer {
   void on_stage_end(const StageResult& result) override {
     display_.end_stage();
     output_.end_stage(result);
+    watch_.end_stage(result, output_);
     breaker_opened_ = breaker_opened_ || result.status == Status::breaker_open;
   }
 
@@ -75,6 +81,7 @@ class RunObserver final : public engine::Observer {
   const Plan& plan_;
   const workload::Workload& workload_;
   report::RunOutput& output_;
+  ServerWatch& watch_;
   ProgressDisplay display_;
   Instant flushed_at_ = now();
   std::uint64_t failures_ = 0;
@@ -137,12 +144,14 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
       .config_yaml = config.saved_yaml(plan)};
   engine::Engine engine{plan, endpoints, workload,
                         text.name.empty() ? std::nullopt : std::optional{text.tokenizer}, anchor};
+  ServerWatch watch{plan, anchor};
+  Uploads uploads{plan, info.config_yaml};
   catch_stop_signals();
   report::RunOutput output{info, plan.storage};
   announce(info, workload);
 
   bool stopped_by_error = false;
-  RunObserver observer{plan, workload, output};
+  RunObserver observer{plan, workload, output, watch};
   try {
     engine.run(observer);
   } catch (const Error& error) {
@@ -150,7 +159,9 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
     stopped_by_error = true;
   }
   log::set_status_line({});
-  const report::RunOutcome outcome = output.finish(::isatty(STDOUT_FILENO) == 1);
+  watch.finish(output);
+  report::RunOutcome outcome = output.finish(::isatty(STDOUT_FILENO) == 1);
+  if (output.folder() && !uploads.finish(*output.folder())) outcome.lost_output = true;
   return exit_code(outcome, stopped_by_error,
                    observer.breaker_opened() || outcome.missed_target || (config.strict && outcome.invalid));
 }

@@ -40,14 +40,15 @@ bool is_host_and_port(std::string_view text) {
   return text.front() == ':' && error == std::errc{} && rest == text.data() + text.size() && port > 0;
 }
 
-std::string_view without_version(std::string_view path) {
+std::string_view without_suffix(std::string_view path, bool is_model_server) {
   while (path.ends_with('/')) path.remove_suffix(1);
-  if (path.ends_with("/v1")) path.remove_suffix(3);
+  if (is_model_server && path.ends_with("/v1")) path.remove_suffix(3);
   while (path.ends_with('/')) path.remove_suffix(1);
   return path;
 }
 
-std::optional<BaseUrl> read_base_url(std::string_view text, const Node& node, Findings& findings) {
+std::optional<BaseUrl> read_url(std::string_view text, bool is_model_server, const Node& node,
+                                Findings& findings) {
   const auto refuse = [&](std::string_view problem, std::string hint) {
     findings.refuse(node, problem, std::move(hint));
     return std::nullopt;
@@ -61,12 +62,13 @@ std::optional<BaseUrl> read_base_url(std::string_view text, const Node& node, Fi
   rest.remove_prefix(scheme_end + 3);
   if (std::ranges::any_of(rest,
                           [](unsigned char c) { return c <= ' ' || c >= 0x7F || c == '?' || c == '#'; })) {
-    return refuse("has a space, a query, a fragment or a character outside ASCII",
-                  "percent-encode it; a key goes in server.api_key or api.headers");
+    return refuse(
+        "has a space, a query, a fragment or a character outside ASCII",
+        is_model_server ? "percent-encode it; a key goes in server.api_key or api.headers" : example);
   }
 
   std::string_view authority = rest.substr(0, rest.find('/'));
-  const std::string_view path = without_version(rest.substr(authority.size()));
+  const std::string_view path = without_suffix(rest.substr(authority.size()), is_model_server);
   if (path.find('@') != none)
     return refuse("has an @ after a /", "write / in a password as %2F, and @ in a path as %40");
   const auto is_route = [&](std::string_view route) { return path.ends_with(route); };
@@ -103,6 +105,10 @@ std::size_t next_separator(std::string_view text) {
 
 }  // namespace
 
+std::optional<BaseUrl> read_service_url(const Node& node, Findings& findings) {
+  return read_url(node.text, /*is_model_server=*/false, node, findings);
+}
+
 std::vector<BaseUrl> read_base_urls(const Node& node, Findings& findings) {
   constexpr std::size_t most = 256;
   std::vector<BaseUrl> urls;
@@ -110,7 +116,7 @@ std::vector<BaseUrl> read_base_urls(const Node& node, Findings& findings) {
   for (std::size_t from = 0; from <= text.size();) {
     const std::string_view one = text.substr(from, next_separator(text.substr(from)));
     from += one.size() + 1;
-    const std::optional<BaseUrl> url = read_base_url(one, node, findings);
+    const std::optional<BaseUrl> url = read_url(one, /*is_model_server=*/true, node, findings);
     if (!url) return {};
     const bool has_login = !url->basic_credentials.empty();
     if (has_login && one.size() < text.size()) {

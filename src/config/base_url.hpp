@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,5 +18,8 @@ struct BaseUrl {
 // One, or several joined by commas; none if any is refused. No message shows a URL, which may hold a
 // password.
 std::vector<BaseUrl> read_base_urls(const Node& node, Findings& findings);
+
+// The one address of a service other than the model's server. Its path is kept, without a trailing "/".
+std::optional<BaseUrl> read_service_url(const Node& node, Findings& findings);
 
 }  // namespace inferometer::config

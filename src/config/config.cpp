@@ -52,6 +52,7 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
     read_circuit_breakers(root["circuit_breakers"], root["load.circuit_breakers"], plan, findings);
   }
   if (is_sound("report")) read_report(root.at("report"), plan, findings);
+  if (is_sound("metrics")) read_metrics(root["metrics"], root["report"], plan, findings);
   if (is_sound("storage")) read_storage(root.at("storage"), now, plan, findings);
   return plan;
 }

@@ -66,6 +66,9 @@ class Engine::Implementation {
       std::this_thread::sleep_until(std::min(not_before, now() + beat));
     }
 
+    if (stage.phase == Phase::measure) observer.before_stage();
+    if (must_stop(observer)) return nullptr;
+
     const Duration cpu_before = net::thread_cpu_time();
     progress_ = {.stage = stage};
     started_before_ = started();

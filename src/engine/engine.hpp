@@ -28,6 +28,7 @@ struct Progress {
 class Observer {
  public:
   virtual ~Observer() = default;
+  virtual void before_stage() {}  // Not for the warm-up. The stage starts when it returns.
   virtual void on_record(const Record& record) = 0;
   virtual void on_progress(const Progress& progress) = 0;    // About 20 times a second.
   virtual void on_stage_end(const StageResult& result) = 0;  // Not for the warm-up.

@@ -20,14 +20,16 @@ void ServerFigures::add(const StageMetrics& stage, const std::vector<GaugeSeries
     Histogram& histogram = histograms_[growth.name];
     histogram.count += growth.count;
     histogram.sum += growth.sum;
-    for (std::size_t i = 0; i < growth.bounds.size(); ++i) histogram.buckets[growth.bounds[i]] += growth.counts[i];
+    for (std::size_t i = 0; i < growth.bounds.size(); ++i)
+      histogram.buckets[growth.bounds[i]] += growth.counts[i];
   }
   // Times are cut to milliseconds, so a sample in the stage's last one may be from after its end.
   const auto first = std::chrono::ceil<std::chrono::milliseconds>(stage.start).count();
   const auto last = std::chrono::floor<std::chrono::milliseconds>(stage.end).count();
   for (const GaugeSeries& gauge : gauges) {
     for (std::size_t i = 0; i < gauge.values.size(); ++i) {
-      if (gauge.times_ms[i] >= first && gauge.times_ms[i] < last) gauges_[gauge.name].push_back(gauge.values[i]);
+      if (gauge.times_ms[i] >= first && gauge.times_ms[i] < last)
+        gauges_[gauge.name].push_back(gauge.values[i]);
     }
   }
 }
@@ -75,10 +77,11 @@ ServerStats ServerFigures::gauge(std::string_view name) const {
   const auto count = static_cast<double>(values.size());
   const auto quantile = [&](double share) {
     const double rank = share * (count - 1);
-    return std::lerp(values[static_cast<std::size_t>(rank)], values[static_cast<std::size_t>(std::ceil(rank))],
-                     rank - std::floor(rank));
+    return std::lerp(values[static_cast<std::size_t>(rank)],
+                     values[static_cast<std::size_t>(std::ceil(rank))], rank - std::floor(rank));
   };
-  return {std::accumulate(values.begin(), values.end(), 0.0) / count, quantile(0.5), quantile(0.9), quantile(0.99)};
+  return {std::accumulate(values.begin(), values.end(), 0.0) / count, quantile(0.5), quantile(0.9),
+          quantile(0.99)};
 }
 
 }  // namespace inferometer::metrics

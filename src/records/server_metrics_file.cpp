@@ -58,10 +58,12 @@ void describe_metrics(Io& io, Subject<Io, ServerMetrics> metrics) {
 void check_lengths(const ServerMetrics& metrics) {
   const auto is_uneven = [](const HistogramGrowth& h) { return h.bounds.size() != h.counts.size(); };
   for (const StageMetrics& stage : metrics.stages) {
-    if (std::ranges::any_of(stage.histograms, is_uneven)) throw Error{R"("bounds" and "counts" differ in length)"};
+    if (std::ranges::any_of(stage.histograms, is_uneven))
+      throw Error{R"("bounds" and "counts" differ in length)"};
   }
   for (const GaugeSeries& gauge : metrics.gauges) {
-    if (gauge.times_ms.size() != gauge.values.size()) throw Error{R"("times_ms" and "values" differ in length)"};
+    if (gauge.times_ms.size() != gauge.values.size())
+      throw Error{R"("times_ms" and "values" differ in length)"};
   }
 }
 

@@ -10,6 +10,7 @@
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
 #include "report/layout.hpp"
+#include "report/server_metrics.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -239,6 +240,10 @@ void add_results(Screen& screen, const RunInfo& info, const RunSections& section
   add_length_notes(screen, figures, info.api);
   add_workload_notes(screen, figures);
   add_client(screen, sections.summary);
+  if (const auto& server = sections.server_metrics) {
+    screen.entry("Server says", describe_server_metrics(*server, figures),
+                 server->problems.empty() ? Style::plain : Style::warning);
+  }
 }
 
 }  // namespace

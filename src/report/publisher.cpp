@@ -11,6 +11,7 @@
 #include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 #include "report/per_request_file.hpp"
+#include "report/server_metrics.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -53,6 +54,9 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
   save(sections.summary);
   for (const auto* list : {&sections.stages, &sections.parts, &sections.stage_parts}) {
     for (const Section& section : *list) save(section);
+  }
+  if (folder_ && sections.server_metrics) {
+    attempt([&] { save_server_metrics(*folder_, *sections.server_metrics); });
   }
   if (folder_ && log && info_.report.per_request) {
     attempt([&] { write_per_request_file(info_, *log, folder_->path(per_request_file)); });

@@ -11,6 +11,7 @@
 #include "report/exports/peer_report.hpp"
 #include "report/publisher.hpp"
 #include "report/sections.hpp"
+#include "report/server_metrics.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -84,6 +85,7 @@ StoredRun read_run(const RunFolder& source, const ReportChanges& changes) {
   warn_of_gaps(records::read_log(log_path, [&](const Record& record) { tally.add(record); }), log_path);
   mark_short_stages(run, tally.record_counts(), log_path);
   StoredRun stored{.sections = tally.sections()};
+  stored.sections.server_metrics = read_server_metrics(source);
   stored.info = std::move(run.info);
   require_requests_in_window(stored, source);
   return stored;

@@ -23,6 +23,7 @@ namespace fs = std::filesystem;
 constexpr std::array run_file_patterns{"run.json",
                                        "records.jsonl.zst",
                                        "config.used.yaml",
+                                       "server_metrics.json",
                                        "summary_*_metrics.json",
                                        "stage_*_metrics.json",
                                        "per_*_lifecycle_metrics.json",
@@ -100,6 +101,11 @@ std::vector<std::string> names_in(const fs::path& folder) {
   return names;
 }
 
+bool is_run_file(const std::string& name) {
+  return std::ranges::any_of(run_file_patterns,
+                             [&](const char* pattern) { return ::fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
 RunFolder::RunFolder(const std::string& folder, const std::string& prefix) {
   const std::string joined = fmt::format("{}/{}", folder.empty() ? "." : folder, prefix);
   const std::size_t slash = joined.rfind('/');
@@ -145,9 +151,7 @@ Descriptor RunFolder::lock_log() const {
 std::vector<std::string> RunFolder::earlier_files() const {
   std::vector<std::string> names = names_in(folder_);
   std::erase_if(names, [&](const std::string& name) {
-    return !name.starts_with(prefix_) || std::ranges::none_of(run_file_patterns, [&](const char* pattern) {
-      return ::fnmatch(pattern, &name[prefix_.size()], 0) == 0;
-    });
+    return !name.starts_with(prefix_) || !is_run_file(name.substr(prefix_.size()));
   });
   if (!names.empty() && holds_saved_config(*this)) names.push_back(path(config_file).filename());
   return names;

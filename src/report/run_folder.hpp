@@ -19,6 +19,9 @@ constexpr std::string_view summary_file = "summary_lifecycle_metrics.json";
 constexpr std::string_view per_request_file = "per_request_lifecycle_metrics.json";
 std::string stage_file(std::uint32_t stage);
 
+// Whether a run of ours or of inference-perf writes a file of this name, config.yaml apart.
+bool is_run_file(const std::string& name);
+
 // Where one run's files are: a folder, and a prefix to each name.
 class RunFolder {
  public:

@@ -6,8 +6,8 @@
 #include "records/log.hpp"
 #include "records/run_file.hpp"
 #include "report/publisher.hpp"
-#include "report/run_folder.hpp"
 #include "report/sections.hpp"
+#include "report/server_metrics.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -37,6 +37,7 @@ struct RunOutput::State {
   Publisher publisher{run.info, folder};
   Descriptor claim;
   std::optional<records::LogWriter> log;
+  std::optional<ServerMetrics> server_metrics;
 };
 
 RunOutput::RunOutput(RunInfo info, const StoragePlan& storage) {
@@ -77,9 +78,15 @@ void RunOutput::end_stage(const StageResult& result) {
   for (const Section& part : state_->tally.parts_of(*section)) state_->publisher.save(part);
 }
 
+void RunOutput::set_server_metrics(ServerMetrics metrics) {
+  if (state_->folder) state_->publisher.attempt([&] { save_server_metrics(*state_->folder, metrics); });
+  state_->server_metrics = std::move(metrics);
+}
+
 RunOutcome RunOutput::finish(bool terminal) {
   flush();
-  const RunSections sections = state_->tally.sections();
+  RunSections sections = state_->tally.sections();
+  sections.server_metrics = state_->server_metrics;
   const auto whole_log = state_->log ? std::optional{state_->folder->path(log_file)} : std::nullopt;
   state_->publisher.publish(sections, whole_log, terminal);
   const auto& counts = sections.summary.figures.counts;
@@ -92,5 +99,7 @@ RunOutcome RunOutput::finish(bool terminal) {
 }
 
 bool RunOutput::lost_output() const { return state_->publisher.lost_output(); }
+
+const std::optional<RunFolder>& RunOutput::folder() const { return state_->folder; }
 
 }  // namespace inferometer::report

@@ -2,10 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "core/plan/report.hpp"
 #include "core/record.hpp"
 #include "core/run_info.hpp"
+#include "core/server_metrics.hpp"
+#include "report/run_folder.hpp"
 
 namespace inferometer::report {
 
@@ -36,11 +39,17 @@ class RunOutput {
   // Follows the stage's last record. Rewrites run.json and writes the stage's file.
   void end_stage(const StageResult& result);
 
+  // Replaces any given before, and writes their files.
+  void set_server_metrics(ServerMetrics metrics);
+
   // Writes the summary and the per-request file, and prints the tables. `terminal` is about standard output.
   RunOutcome finish(bool terminal);
 
   // Whether a write has failed so far. Any thread may ask.
   bool lost_output() const;
+
+  // Absent if nothing is saved.
+  const std::optional<RunFolder>& folder() const;
 
  private:
   struct State;

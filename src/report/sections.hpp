@@ -10,6 +10,7 @@
 
 #include "core/record.hpp"
 #include "core/run_info.hpp"
+#include "core/server_metrics.hpp"
 #include "metrics/group.hpp"
 #include "metrics/length_bins.hpp"
 #include "metrics/targets.hpp"
@@ -73,6 +74,7 @@ struct RunSections {
   std::vector<Section> stages;  // Those with records.
   std::vector<Section> parts;   // Over the run, by grouping and then by name.
   std::vector<Section> stage_parts;
+  std::optional<ServerMetrics> server_metrics;
 };
 
 // Sorts a run's records into sections. Their Stats hold the plan's percentiles, and `curve_percentiles`.

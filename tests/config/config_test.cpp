@@ -95,8 +95,7 @@ TEST(Config, RefusesByFileLineAndKey) {
   const Cases cases{
       {"api:\n  stremaing: true",
        "a.yaml:2: error: unknown key \"api.stremaing\"\n  hint: did you mean \"streaming\"?"},
-      {"api: {type: Chat}",
-       "embeddings or sglang_generate, not \"Chat\"\n  hint: did you mean \"chat\"?"},
+      {"api: {type: Chat}", "embeddings or sglang_generate, not \"Chat\"\n  hint: did you mean \"chat\"?"},
       {"api: {streaming: ture}", "api.streaming must be true or false"},
       {"api: {slo_unit: sec}", "api.slo_unit must be s, ms or us"},
       {R"(api: {headers: {a: "b\r\nc: d"}})", "api.headers.a has a line break"},
@@ -119,7 +118,6 @@ TEST(Config, RefusesByFileLineAndKey) {
       {"load: {stages: [{rate: 1e-9, num_requests: 6}]}", "over the limit"},
       {"load: {stages: [{concurrency_level: 1, num_requests: 6}]}",
        "applies only when load.type is concurrent"},
-      {"metrics: {type: prometheus, prometheus: {url: 'http://p'}}", "metrics.prometheus is not built yet"},
       {"report: {goodput: {constraints: {latency: 1}}}",
        "unknown key \"report.goodput.constraints.latency\""},
       {"report: {request_lifecycle: {percentiles: [50, 101]}}",

@@ -1,23 +1,107 @@
+#include <algorithm>
 #include <utility>
 
+#include "config/base_url.hpp"
+#include "config/label_matchers.hpp"
 #include "config/sections/sections.hpp"
 
 namespace inferometer::config {
+namespace {
+
+std::optional<MetricsAddress> read_address(const Node& node, Plan& plan, Findings& findings) {
+  const std::optional<BaseUrl> url = read_service_url(node, findings);
+  if (!url) return std::nullopt;
+  if (url->basic_credentials.empty()) return MetricsAddress{url->address};
+  plan.secrets.push_back(url->basic_credentials);
+  if (!url->password.empty()) plan.secrets.push_back(url->password);
+  return MetricsAddress{url->address, "Basic " + url->basic_credentials};
+}
+
+ServerMetricsPlan read_scrape(const Node& scrape, Plan& plan, Findings& findings) {
+  ServerMetricsPlan metrics;
+  metrics.interval = scrape["interval"].optional_seconds().value_or(metrics.interval);
+  for (const Node& node : scrape["urls"].children) {
+    std::optional<MetricsAddress> address = read_address(node, plan, findings);
+    if (!address) continue;
+    if (std::ranges::count(address->url, '/') == 2) address->url += "/metrics";
+    if (std::ranges::count(metrics.addresses, address->url, &MetricsAddress::url) > 0) {
+      findings.refuse(node, "is listed twice, which would count its requests twice");
+    }
+    metrics.addresses.push_back(*address);
+  }
+  return metrics;
+}
+
+ServerMetricsPlan read_prometheus(const Node& prometheus, Plan& plan, Findings& findings) {
+  const bool managed = prometheus["google_managed"].is_true();
+  const Duration interval = prometheus["scrape_interval"].seconds();
+  ServerMetricsPlan metrics{.source = managed ? MetricsSource::google_managed : MetricsSource::prometheus,
+                            .interval = interval == 0s ? 30s : interval};
+  if (const Node& url = prometheus["url"]; !url.is_set()) {
+    if (!managed)
+      findings.refuse(url, "is missing", "give it, or set google_managed, or use metrics.type scrape");
+  } else if (const auto address = read_address(url, plan, findings)) {
+    metrics.addresses.push_back(*address);
+    // inference-perf saves both. Google's token must go nowhere else.
+    if (managed && !address->url.starts_with("https://monitoring.googleapis.com/")) {
+      findings.refuse(url, "is not Google's, but google_managed is true", "keep one of them");
+    }
+  }
+  for (const Node& filter : prometheus["filters"].children) {
+    if (const auto matchers = split_label_matchers(filter.text)) {
+      metrics.filters.insert(metrics.filters.end(), matchers->begin(), matchers->end());
+    } else {
+      findings.refuse(filter, "is not a label matcher",
+                      R"(write one such as namespace="prod", with the quotes)");
+    }
+  }
+  return metrics;
+}
+
+}  // namespace
 
 Setting metrics_section() {
   std::vector<Setting> keys{
-      choice("type", "`default` collects nothing.", {"prometheus", "default"}).required(),
+      choice(
+          "type",
+          "`scrape` reads the server's `/metrics`, `prometheus` asks a Prometheus, `default` does neither.",
+          {"prometheus", "scrape", "default"})
+          .required(),
       block("prometheus", "The Prometheus server that scrapes them.",
             {
-                seconds("scrape_interval", "How often it scrapes.").defaults_to("15"),
+                seconds("scrape_interval", "How often it scrapes. 0 means 30.").defaults_to("15"),
                 text("url", "Its address.").secret(Secrecy::url),
                 list_of(text("filters", "Label matchers for every query.")).defaults_to("[]"),
                 boolean("google_managed", "Queries Google's managed service.").defaults_to("false"),
             })
-          .used_with("type", {"prometheus"})
-          .unbuilt(),
+          .used_with("type", {"prometheus"}),
+      block("scrape", "Reading `/metrics` without a Prometheus.",
+            {
+                seconds("interval", "The pause between readings.").at_least(0.01).defaults_to("1"),
+                list_of(text("urls", "The pages to read. None: `/metrics` at each of the run's URLs.")
+                            .secret(Secrecy::url))
+                    .defaults_to("[]"),
+            })
+          .needs("type", {"scrape"}),
   };
   return block("metrics", "The server's own metrics.", std::move(keys));
+}
+
+void read_metrics(const Node& metrics, const Node& report, Plan& plan, Findings& findings) {
+  const Node& type = metrics["type"];
+  if (type.text == "scrape") {
+    plan.server_metrics = read_scrape(metrics["scrape"], plan, findings);
+  } else if (metrics["prometheus"].is_set()) {
+    plan.server_metrics = read_prometheus(metrics["prometheus"], plan, findings);
+  } else {
+    if (type.text == "prometheus") {
+      findings.warn(type, "collects nothing without metrics.prometheus",
+                    "the type scrape needs no Prometheus");
+    }
+    return;
+  }
+  plan.server_metrics->summary = report["prometheus.summary"].is_true();
+  plan.server_metrics->per_stage = report["prometheus.per_stage"].is_true();
 }
 
 }  // namespace inferometer::config

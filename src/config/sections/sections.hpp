@@ -64,6 +64,7 @@ Setting storage_section();
 void read_storage(Node& storage, WallTime now, Plan& plan, Findings& findings);
 
 Setting metrics_section();
+void read_metrics(const Node& metrics, const Node& report, Plan& plan, Findings& findings);
 
 Setting circuit_breakers_section();
 void read_circuit_breakers(const Node& breakers, const Node& obeyed, Plan& plan, Findings& findings);

@@ -1,8 +1,11 @@
 #include <array>
 #include <ctime>
+#include <filesystem>
 #include <utility>
 
+#include "config/base_url.hpp"
 #include "config/sections/sections.hpp"
+#include "core/text.hpp"
 
 namespace inferometer::config {
 namespace {
@@ -29,14 +32,50 @@ std::string with_timestamp(std::string path, WallTime now) {
   return path;
 }
 
+// As a key starts: with no "/" in front, and no "." or "..", which HTTP clients would resolve.
+std::string key_folder(const Node& path, Findings& findings) {
+  std::string folder;
+  for (const std::filesystem::path& part : std::filesystem::path{path.text}.relative_path()) {
+    if (part == "..") findings.refuse(path, R"(has "..", which means nothing in a bucket)");
+    if (!part.empty() && part != ".") folder += part.string() + '/';
+  }
+  return folder;
+}
+
+BucketPlan read_bucket(Node& block, BucketPlan::Service service, WallTime now, Findings& findings) {
+  Node& path = block.at("path");
+  path.text = with_timestamp(path.text, now);
+  BucketPlan bucket;
+  bucket.service = service;
+  bucket.name = block["bucket_name"].text;
+  bucket.folder = key_folder(path, findings);
+  bucket.file_prefix = block["report_file_prefix"].text;
+  bucket.region = block["region_name"].text;
+  bucket.addressing_style = block["addressing_style"].text;
+  if (bucket.name.empty() || bucket.name.front() == '.' ||
+      lower_case(bucket.name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_") !=
+          std::string::npos) {
+    findings.refuse(block["bucket_name"], "is not a bucket's name",
+                    "leave out s3:// or gs://; folders go in path");
+  }
+  if (bucket.file_prefix.find('/') != std::string::npos)
+    findings.refuse(block["report_file_prefix"], "has a /", "folders go in " + path.path);
+  if (const Node& endpoint = block["endpoint_url"]; !endpoint.text.empty()) {
+    const BaseUrl url = read_service_url(endpoint, findings).value_or(BaseUrl{});
+    if (!url.basic_credentials.empty())
+      findings.refuse(endpoint, "has a login", "put it in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    bucket.endpoint = url.address;
+  }
+  return bucket;
+}
+
 }  // namespace
 
 Setting storage_section() {
   std::vector<Setting> keys{
       block("local_storage", "A folder on this machine.", {path_key().alias("--out"), prefix_key()}).always(),
       block("google_cloud_storage", "A Google Cloud Storage bucket.",
-            {path_key(), prefix_key(), bucket_key()})
-          .unbuilt(),
+            {path_key(), prefix_key(), bucket_key()}),
       block("simple_storage_service", "An S3 bucket.",
             {
                 path_key(),
@@ -46,14 +85,17 @@ Setting storage_section() {
                 text("region_name", "The bucket's region."),
                 choice("addressing_style", "Whether the bucket is named in the host or the path.",
                        {"auto", "virtual", "path"}),
-            })
-          .unbuilt(),
+            }),
   };
   return block("storage", "Where reports go. Null saves nothing.", std::move(keys)).always().or_null();
 }
 
 void read_storage(Node& storage, WallTime now, Plan& plan, Findings& findings) {
   if (!storage.is_set()) return;
+  for (const auto& [key, service] : {std::pair{"google_cloud_storage", BucketPlan::Service::gcs},
+                                     std::pair{"simple_storage_service", BucketPlan::Service::s3}}) {
+    if (storage[key].is_set()) plan.buckets.push_back(read_bucket(storage.at(key), service, now, findings));
+  }
   Node& path = storage.at("local_storage").at("path");
   const Node& prefix = storage["local_storage.report_file_prefix"];
   if (path.text.empty())

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/server_metrics.hpp"
+#include "metrics/figures.hpp"
+#include "report/run_folder.hpp"
+
+namespace inferometer::report {
+
+constexpr std::string_view server_metrics_file = "server_metrics.json";
+
+// Absent if the run gathered none. metrics::ServerFigures turns it into statistics.
+std::optional<ServerMetrics> read_server_metrics(const RunFolder& run);
+
+// Writes what was gathered, and the reports that it asks for.
+void save_server_metrics(const RunFolder& run, const ServerMetrics& metrics);
+
+// inference-perf's Prometheus report on a stage, or on the whole run.
+std::string prometheus_json(const ServerMetrics& metrics, std::optional<std::uint32_t> stage);
+
+// One line for the console. It says so if the servers' count of requests disagrees with the `client`'s.
+std::string describe_server_metrics(const ServerMetrics& metrics, const metrics::Figures& client);
+
+}  // namespace inferometer::report
