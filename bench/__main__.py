@@ -7,13 +7,15 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import datasets, enforcer, timing
+from bench import datasets, enforcer, fit, sim, timing
 from bench.table import Table
 
 SUITES: dict[str, Callable[[Path, int], Table]] = {
     "timing": timing.measure,
     "datasets": datasets.measure,
     "enforcer": enforcer.measure,
+    "sim": sim.measure,
+    "fit": fit.measure,
 }
 
 

@@ -21,6 +21,7 @@ int validate_command(const Arguments& arguments);
 int plan_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int sim_command(const Arguments& arguments);
+int sim_fit_command(const Arguments& arguments);
 int tokenize_command(const Arguments& arguments);
 
 // The commands and what each does, for --help.

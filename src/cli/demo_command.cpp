@@ -1,16 +1,17 @@
 #include "cli/benchmark.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
+#include "core/log.hpp"
 
 namespace inferometer::cli {
 namespace {
 
 constexpr auto demo_config = R"(
-server: {type: sim}
+server: {type: sim, sim: {profile: llama-3.2-1b-h100}}
 api: {streaming: true}
 load:
   type: trace_replay
-  trace: {file: "builtin:azure-conv", speed: 30}
+  trace: {file: "builtin:azure-conv", speed: 12}
 )";
 
 }  // namespace
@@ -22,7 +23,11 @@ int demo_command(const Arguments& arguments) {
            "Replays 1,000 requests of Microsoft's Azure LLM inference trace (CC BY 4.0) against the "
            "built-in simulator.",
        .base_yaml = demo_config});
-  return config ? run_benchmark(*config) : exit_ok;
+  if (!config) return exit_ok;
+  log::info(
+      "The demo's trace is from Microsoft's Azure LLM inference dataset (CC BY 4.0; Patel et al., ISCA "
+      "2024)");
+  return run_benchmark(*config);
 }
 
 }  // namespace inferometer::cli

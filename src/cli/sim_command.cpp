@@ -115,6 +115,8 @@ sigset_t block_stop_signals() {
 }  // namespace
 
 int sim_command(const Arguments& arguments) {
+  if (!arguments.empty() && arguments.front() == "fit")
+    return sim_fit_command({arguments.begin() + 1, arguments.end()});
   std::vector<sim::Settings> ranks = read_settings(arguments);
   if (ranks.empty()) return exit_ok;
   const sigset_t signals = block_stop_signals();

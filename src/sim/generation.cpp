@@ -137,6 +137,8 @@ class Generation final : public Connection::Reply {
   void start_reply() {
     const std::string& name = job_.adapter.empty() ? model_.settings().model_names.front() : job_.adapter;
     composer_.emplace(api_, ReplyContext{job_, entry_.id, name, unix_seconds()}, model_.words(), fault_);
+    if (const auto& batching = model_.settings().scheduler.batching)
+      composer_->join_up_to(1 + batching->draft_tokens);
     if (composer_->fault()) entry_.fault = fault_.name;
     if (composer_->fault() == WireFault::idle_close) connection_->close_when_idle();
     if (job_.options.stream) {

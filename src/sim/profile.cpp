@@ -17,6 +17,7 @@ std::string_view llama_3_1_8b_h100();
 std::string_view llama_3_1_8b_a100();
 std::string_view llama_3_1_70b_4xh100();
 std::string_view llama_3_2_3b_l40s();
+std::string_view llama_3_2_1b_h100();
 }  // namespace inferometer::embedded
 
 namespace inferometer::sim {
@@ -38,6 +39,7 @@ constexpr std::array shipped{
     Shipped{"llama-3.1-8b-a100", embedded::llama_3_1_8b_a100},
     Shipped{"llama-3.1-70b-4xh100", embedded::llama_3_1_70b_4xh100},
     Shipped{"llama-3.2-3b-l40s", embedded::llama_3_2_3b_l40s},
+    Shipped{"llama-3.2-1b-h100", embedded::llama_3_2_1b_h100},
 };
 
 struct StepTerm {

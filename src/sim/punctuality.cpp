@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace inferometer::sim {
 namespace {
 
@@ -20,18 +18,17 @@ std::optional<Diagnostic> Punctuality::note(std::int64_t tokens, Instant due, In
     const bool follows_on = at - 1s < window_end_;
     tokens_ = follows_on ? tokens_ / 2 : 0;
     late_tokens_ = follows_on ? late_tokens_ / 2 : 0;
-    worst_ = 0s;
     window_end_ = at + 1s;
   }
   tokens_ += tokens;
   if (late <= tolerance) return std::nullopt;
   late_tokens_ += tokens;
-  worst_ = std::max(worst_, late);
   if (late_tokens_ < fewest_late_tokens || late_tokens_ * 10 <= tokens_ || at < quiet_until_)
     return std::nullopt;
   quiet_until_ = at + 1min;
-  return Diagnostic{.problem = fmt::format("the simulator is falling behind: it writes tokens up to {} late",
-                                           describe_duration(worst_)),
+  return Diagnostic{.problem = fmt::format(
+                        "the simulator is falling behind: over a tenth of its tokens are {} late or more",
+                        describe_duration(tolerance)),
                     .hint = "latencies measured now are too high; give it a core of its own, or less load"};
 }
 

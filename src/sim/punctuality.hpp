@@ -21,7 +21,6 @@ class Punctuality {
   Histogram lateness_{{0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1}};
   Instant window_end_ = Instant::min(), quiet_until_ = Instant::min();
   std::int64_t tokens_ = 0, late_tokens_ = 0;
-  Duration worst_{};
 };
 
 }  // namespace inferometer::sim

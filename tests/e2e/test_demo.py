@@ -7,7 +7,7 @@ import subprocess
 from support.program import BINARY, ROOT
 from support.runs import run
 
-FAST = {"load.trace.speed": 200, "server.sim.inter_token_latency": 0.0005}
+FAST = {"load.trace.speed": 200}
 
 
 def test_the_demo_replays_every_row_with_its_lengths_and_prints_the_tables():
@@ -15,6 +15,8 @@ def test_the_demo_replays_every_row_with_its_lengths_and_prints_the_tables():
     with (ROOT / "data/azure_conv_1000.csv").open() as file:
         rows = [(int(row["ContextTokens"]), int(row["GeneratedTokens"])) for row in csv.DictReader(file)]
     assert [(r["usage"]["prompt_tokens"], len(r["chunk_ns"])) for r in result.records] == rows
+    assert "CC BY 4.0" in result.stderr
+    assert "Profile: An estimate" in result.stderr
     assert "=== START_SUMMARY ===" in result.stdout
     assert "TTFT" in result.stdout.partition("=== END_STAGE_0 ===")[2]
 

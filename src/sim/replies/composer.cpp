@@ -102,8 +102,9 @@ bool Composer::append_deltas(std::string& out, std::size_t choice) {
     writer_->append_delta(out, delta_);
   }
   while (progress.taken < progress.due && (!breaks() || taken_ < strikes_at_)) {
+    const std::int64_t joined = breaks() ? 1 : std::min(most_joined_, progress.due - progress.taken);
     const std::int64_t count =
-        std::min(tokens_per_chunk_, job_.choices[choice].output_tokens - progress.taken);
+        std::min(std::max(tokens_per_chunk_, joined), job_.choices[choice].output_tokens - progress.taken);
     if (progress.taken + count > progress.due) break;
     if (out.size() >= max_write_bytes) return false;
     take(choice, count, delta_);

@@ -25,6 +25,9 @@ class Composer {
   // The one it was given, unless this kind of reply cannot show it.
   std::optional<WireFault> fault() const { return fault_; }
 
+  // Up to this many tokens that are due together share an event, as those of a speculative step do.
+  void join_up_to(std::int64_t tokens) { most_joined_ = tokens; }
+
   void release(std::size_t choice, std::int64_t tokens_due);
   // Fills the empty `out`, with about 64 KiB at most for a stream.
   Next compose(std::string& out);
@@ -60,7 +63,7 @@ class Composer {
 
   std::optional<WireFault> fault_;
   std::int64_t strikes_at_ = 0;  // The token that is lost first, or split.
-  std::int64_t tokens_per_chunk_ = 1;
+  std::int64_t tokens_per_chunk_ = 1, most_joined_ = 1;
   bool break_is_next_ = false, has_split_ = false;
   std::string held_;  // From the middle of the split character on.
   Next after_held_ = Next::wait;

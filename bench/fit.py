@@ -1,0 +1,60 @@
+"""Fits a profile to llama.cpp at some concurrency levels, and predicts its medians at others."""
+
+import importlib
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from bench.processes import BINARY, MODEL, run_client, tokenizer_folder
+from bench.table import OURS, Row, Table
+
+# Seconds at each level. `sim fit` holds out the second and the fourth.
+STAGES = {1: 15, 2: 25, 4: 25, 6: 35, 8: 30}
+HELD_OUT = re.compile(r"(\d+) at once +held out +(\S+) +(\S+) +(\S+)% +(\S+) +(\S+) +(\S+)%")
+
+
+def write_config(folder: Path, url: str) -> Path:
+    # Lengths vary, as real ones do; equal ones would keep the requests in step.
+    config = {
+        "api": {"type": "completion", "streaming": True, "extra_body": {"temperature": 0}},
+        "data": {
+            "type": "synthetic",
+            "input_distribution": {"type": "uniform", "min": 24, "max": 56},
+            "output_distribution": {"type": "uniform", "min": 8, "max": 24},
+        },
+        "load": {
+            "type": "concurrent",
+            "stages": [{"concurrency_level": level, "duration": time} for level, time in STAGES.items()],
+            "warmup": {"num_requests": 2},
+            "base_seed": 1,
+            "interval": 0,
+        },
+        "server": {"type": "llamacpp", "base_url": url, "model_name": MODEL},
+        "tokenizer": {"pretrained_model_name_or_path": tokenizer_folder()},
+        "storage": {"local_storage": {"path": str(folder / "reports")}},
+    }
+    path = folder / "config.yaml"
+    path.write_text(json.dumps(config))
+    return path
+
+
+def measure(folder: Path, _seconds: int) -> Table:
+    sys.path.append(str(BINARY.parent.parent / "tests"))
+    llama_server = importlib.import_module("support.llama_cpp").llama_server
+    # One cache for all slots lets it run them as one batch. Saving idle slots would make it pause.
+    with llama_server("--kv-unified", "--cache-ram", 0, slots=max(STAGES)) as url:
+        run_client([BINARY, "-c", write_config(folder, url)], folder)
+    printed = subprocess.check_output([BINARY, "sim", "fit", folder / "reports"], text=True)
+    print(printed, file=sys.stderr)
+    held_out = HELD_OUT.findall(printed)
+    if len(held_out) != 2:
+        sys.exit("bench: llama.cpp answered too few requests to fit on")
+    rows = []
+    for level, *cells in held_out:
+        for name, (measured, predicted, error) in (("TTFT", cells[:3]), ("TPOT", cells[3:])):
+            label = f"{name} at {level}: {measured} ms, predicted {predicted}"
+            rows.append(Row(label, "% off", {OURS: abs(float(error))}, at_most=15))
+    title = "Medians of llama.cpp (SmolLM2-135M, one thread), predicted from 1, 4 and 8 requests at once"
+    return Table(title, [OURS], rows)

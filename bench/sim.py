@@ -1,0 +1,67 @@
+"""Whether the simulator keeps its deadlines at 50,000 tokens a second, on one core."""
+
+import statistics
+import urllib.request
+from pathlib import Path
+from typing import Any
+
+from bench.processes import BINARY, MODEL, Command, run_client, simulator, tokenizer_folder
+from bench.table import OURS, Row, Table
+
+TARGET, TOKENS_IN, TOKENS_OUT, GAP_NS = 50_000, 128, 200, 10_000_000
+RATE = 255  # A little above the target, so that the edges of the window cannot decide it.
+DELAYS = ["--time-to-first-token", "20ms", "--inter-token-latency", f"{GAP_NS}ns"]
+PROFILE = "llama-3.2-1b-h100"
+
+
+def serve(folder: Path, timing: Command, seconds: int) -> tuple[list[dict[str, Any]], str]:
+    """The token log and the page of metrics."""
+    folder.mkdir()
+    tokenizer = tokenizer_folder()
+    with simulator(folder, ["--tokenizer", tokenizer, *timing]) as server:
+        flags: Command = ["--url", server.url, "--model", MODEL, "--tokenizer", tokenizer, "--seed", 1]
+        load: Command = ["--rate", RATE, "--duration", seconds, "--load.arrival", "even"]
+        lengths: Command = ["--input-len", TOKENS_IN, "--output-len", TOKENS_OUT]
+        run_client([BINARY, *flags, *load, *lengths, "--out", folder / "reports"], folder)
+        without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with without_proxy.open(server.url + "/metrics", timeout=30) as reply:
+            page = reply.read().decode()
+    return server.log, page
+
+
+def steady_rate(log: list[dict[str, Any]]) -> float:
+    """Tokens a second, from the first reply's end to the last request's arrival."""
+    start: int = min(entry["token_ns"][-1] for entry in log)
+    end: int = max(entry["arrival_ns"] for entry in log)
+    return sum(start <= at < end for entry in log for at in entry["token_ns"]) / (end - start) * 1e9
+
+
+def percent_over_1_ms(page: str) -> float:
+    def tokens_within(bound: str) -> float:
+        name = f'inferometer:token_lateness_seconds_bucket{{le="{bound}"'
+        return next(float(line.split()[-1]) for line in page.splitlines() if line.startswith(name))
+
+    return 100 * (1 - tokens_within("0.001") / tokens_within("+Inf"))
+
+
+def measure(folder: Path, seconds: int) -> Table:
+    seconds = max(seconds, 4)
+    log, _ = serve(folder / "delays", DELAYS, seconds)
+    late_ms = [
+        (at - entry["first_token_due_ns"] - k * GAP_NS) / 1e6
+        for entry in log
+        for k, at in enumerate(entry["token_ns"])
+    ]
+    centiles = statistics.quantiles(late_ms, n=100, method="inclusive")
+    rate = steady_rate(log)
+    batched_log, page = serve(folder / "profile", ["--profile", PROFILE], seconds)
+    rows = [
+        Row("Written", "tokens/s", {OURS: rate}),
+        Row(f"Short of {TARGET:,}", "tokens/s", {OURS: max(TARGET - rate, 0)}, at_most=0),
+        Row("Written late, p50", "ms", {OURS: centiles[49]}),
+        Row("Written late, p99", "ms", {OURS: centiles[98]}, at_most=1),
+        Row(f"With {PROFILE}: written", "tokens/s", {OURS: steady_rate(batched_log)}),
+        Row(f"With {PROFILE}: over 1 ms late", "%", {OURS: percent_over_1_ms(page)}),
+    ]
+    title = f"The simulator on one core: {RATE} requests/s for {seconds} s, {TOKENS_OUT} tokens 10 ms apart"
+    return Table(title, [OURS], rows)
