@@ -1,5 +1,7 @@
 #include "cli/own_simulator.hpp"
 
+#include <algorithm>
+
 #include "sim/profile.hpp"
 
 namespace inferometer::cli {
@@ -22,7 +24,10 @@ sim::Settings settings_for(const Plan& plan, const ModelText& text) {
   }
   settings.max_model_len = plan.server.max_model_len.value_or(settings.max_model_len);
   settings.scheduler.slots = sim.max_num_seqs.value_or(settings.scheduler.slots);
-  for (const AdapterShare& adapter : plan.load.adapters) settings.model_names.push_back(adapter.name);
+  settings.scheduler.adapter_slots = std::max<std::int64_t>(std::ssize(plan.load.adapters), 1);
+  for (const AdapterShare& adapter : plan.load.adapters) {
+    if (adapter.name != plan.server.model) settings.http.adapters.add({adapter.name}, settings.model_names);
+  }
   return settings;
 }
 

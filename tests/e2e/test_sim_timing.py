@@ -50,6 +50,22 @@ def test_a_prompt_is_turned_away_without_room_or_enough_hits(stream):
         assert post(sim, prompt=PROMPT)["usage"]["completion_tokens"] == 16
 
 
+@pytest.mark.parametrize("places", [1, 2])
+def test_adapters_take_turns_for_their_places_and_share_no_blocks(places):
+    flags = ["--lora-modules", "a=/a", "b=/b", "--max-loras", places]
+    with simulator(*H100, *flags) as sim:
+        with begin(sim, model="a", prompt=PROMPT, max_tokens=100_000, stream=True):
+            other = begin(sim, model="b", prompt=PROMPT, max_tokens=100_000, stream=True)
+            running, waiting = ("a", "b") if places == 1 else ("a,b", "")
+            labels = (
+                f'max_lora="{places}",running_lora_adapters="{running}",waiting_lora_adapters="{waiting}"'
+            )
+            eventually(lambda: f"lora_requests_info{{{labels}}}" in metrics(sim))
+        with other:
+            assert other.readline().startswith(b"data: {")
+        assert [cached(post(sim, prompt=PROMPT, model=name)) for name in (sim.model, "a")] == [0, 96]
+
+
 def test_a_conversations_next_turn_finds_the_last_reply_cached():
     messages = [{"role": "user", "content": "one two three four five"}]
     with simulator(*H100) as sim:
