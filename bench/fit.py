@@ -11,23 +11,25 @@ from bench.processes import BINARY, MODEL, run_client, tokenizer_folder
 from bench.table import OURS, Row, Table
 
 # Seconds at each level. `sim fit` holds out the second and the fourth.
-STAGES = {1: 15, 2: 25, 4: 25, 6: 35, 8: 30}
+STAGES = {1: 14, 2: 22, 4: 24, 6: 34, 8: 30}
 HELD_OUT = re.compile(r"(\d+) at once +held out +(\S+) +(\S+) +(\S+)% +(\S+) +(\S+) +(\S+)%")
 
 
 def write_config(folder: Path, url: str) -> Path:
-    # Lengths vary, as real ones do; equal ones would keep the requests in step.
+    # Lengths vary, as real ones do; equal ones would keep the requests in step. Prompts are over 32 tokens:
+    # llama.cpp gives a smaller batch to a kernel several times slower, and a profile has no such cliff.
     config = {
         "api": {"type": "completion", "streaming": True, "extra_body": {"temperature": 0}},
         "data": {
             "type": "synthetic",
-            "input_distribution": {"type": "uniform", "min": 24, "max": 56},
-            "output_distribution": {"type": "uniform", "min": 8, "max": 24},
+            "input_distribution": {"type": "uniform", "min": 33, "max": 64},
+            "output_distribution": {"type": "uniform", "min": 4, "max": 16},
         },
         "load": {
             "type": "concurrent",
             "stages": [{"concurrency_level": level, "duration": time} for level, time in STAGES.items()],
             "warmup": {"num_requests": 2},
+            "ramp_up": 3,  # Requests that arrive together race for the first batch.
             "base_seed": 1,
             "interval": 0,
         },
