@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <span>
+#include <utility>
 
 namespace inferometer::sim {
 namespace {
@@ -20,7 +21,7 @@ std::vector<std::uint64_t> chain(std::span<const TokenId> ids, std::size_t block
 // The same tokens as the reply will have, so that a conversation's next turn finds them.
 void append_reply(std::vector<TokenId>& ids, const Choice& choice, const WordPool& words) {
   Rng text = choice.text;
-  for (std::size_t i = 0; i < static_cast<std::size_t>(choice.output_tokens); ++i) {
+  for (std::size_t i = 0; std::cmp_less(i, choice.output_tokens); ++i) {
     ids.push_back(choice.script ? (*choice.script)[i].id : words.draw(text).id);
   }
 }

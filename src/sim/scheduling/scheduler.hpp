@@ -39,9 +39,6 @@ class Scheduler {
  protected:
   Scheduler(const SchedulerSettings& settings, WaitingQueue::Order order);
 
-  virtual void run_until(Instant time) = 0;
-  virtual void forget(Task& task, Instant at) = 0;  // A running task is leaving.
-
   const SchedulerSettings& settings() const { return settings_; }
   KvCache& cache() { return cache_; }
   Statistics& tally() { return statistics_; }
@@ -57,6 +54,9 @@ class Scheduler {
   void preempt(Task& task, Instant at);
 
  private:
+  virtual void run_until(Instant time) = 0;
+  virtual void forget(Task& task, Instant at) = 0;  // A running task is leaving.
+
   void enqueue(Task& task);
   void stop(Task& task, Instant at);
   void finish(Task& task);
