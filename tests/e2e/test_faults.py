@@ -3,6 +3,7 @@
 INFEROMETER_FAULT_REQUESTS sets the number of requests.
 """
 
+import json
 import os
 import subprocess
 import zlib
@@ -47,10 +48,17 @@ def settings_for(url, requests, more):
     }
 
 
-def planned_checksums(settings):
+def key_of(body):
+    """Among 100,000 bodies, two may well share a checksum, but hardly a length too."""
+    fields = json.loads(body)
+    prompt = fields.get("prompt") or fields["messages"][0]["content"]
+    return zlib.crc32(body), len(prompt.split())
+
+
+def planned_keys(settings):
     command = [BINARY, "plan", *as_flags(settings)]
     lines = subprocess.run(command, check=True, capture_output=True, env=environment(OFFLINE)).stdout
-    return [zlib.crc32(line.partition(b'"body": ')[2][:-1]) for line in lines.splitlines()]
+    return [key_of(line.partition(b'"body": ')[2][:-1]) for line in lines.splitlines()]
 
 
 def run_with_faults(requests, more):
@@ -60,15 +68,13 @@ def run_with_faults(requests, more):
         with running(settings=settings) as (process, run):
             process.wait(timeout=60 + requests / 50)
         assert process.returncode == 0, run.stderr
-        checksums = planned_checksums(settings)
+        keys = planned_keys(settings)
         log = sim.log()
     attempts = defaultdict(list)
     for entry in sorted(log, key=lambda entry: entry["arrival_ns"]):
         attempts[entry["body_crc32"], entry["prompt_tokens"]].append(entry)
     records = run.records
     assert [record["index"] for record in records] == list(range(requests))
-    # Among 100,000 bodies, two may well share a checksum, but hardly a length too.
-    keys = [(checksums[r["index"]], r["client_prompt_tokens"]) for r in records]
     assert len(set(keys)) == requests
     assert set(attempts) <= set(keys)
     return run, [(record, attempts[key]) for record, key in zip(records, keys, strict=True)]
