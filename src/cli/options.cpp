@@ -20,6 +20,18 @@ std::vector<std::string> names_in(const CLI::App& app) {
   return flags;
 }
 
+// Spellings of Go's and Python's parsers, which CLI11 lacks.
+void respell(const CLI::App& app, std::string& argument) {
+  if (argument.starts_with('-') && argument.find('=') == 2 &&
+      app.get_option_no_throw(argument.substr(0, 2))) {
+    argument.erase(2, 1);
+  } else if (argument.starts_with("--no-") && app.get_option_no_throw(argument) == nullptr) {
+    const std::string name = "--" + argument.substr(5);
+    const CLI::Option* option = app.get_option_no_throw(name);
+    if (option != nullptr && option->get_items_expected_min() == 0) argument = name + "=false";
+  }
+}
+
 std::string hint_for_extras(const CLI::App& app) {
   const std::vector<std::string> flags = names_in(app);
   const std::vector<std::string_view> known{flags.begin(), flags.end()};
@@ -142,12 +154,7 @@ void Options::preset(const std::string& name, const Arguments& values, Diagnosti
 
 bool Options::parse(const Arguments& arguments) {
   Arguments reversed{arguments.rbegin(), arguments.rend()};
-  for (std::string& argument : reversed) {
-    if (!argument.starts_with("--no-") || takes(argument)) continue;
-    const std::string name = "--" + argument.substr(5);
-    const CLI::Option* option = app_->get_option_no_throw(name);
-    if (option != nullptr && option->get_items_expected_min() == 0) argument = name + "=false";
-  }
+  for (std::string& argument : reversed) respell(*app_, argument);
   try {
     app_->parse(std::move(reversed));
   } catch (const CLI::CallForHelp&) {

@@ -23,7 +23,13 @@ using Takes = Options::Takes;
 constexpr auto groups =
     std::to_array<std::string_view>({"dataset", "kvcache", "latencies", "lora", "ssl", "tool-calls"});
 
-std::string text_of(const Node& value) { return value.is_scalar() ? value.text : config::to_json(value); }
+std::string text_of(const Node& value) {
+  if (!value.is_scalar()) return config::to_json(value);
+  // Helm writes a large whole number with an exponent.
+  const bool has_exponent = value.kind == Node::Kind::real && value.text.find("e+") != std::string::npos;
+  const auto whole = has_exponent ? config::to_integer(value) : std::nullopt;
+  return whole ? std::to_string(*whole) : value.text;
+}
 
 class ConfigFile {
  public:

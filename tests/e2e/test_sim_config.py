@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 CONFIG = """
 model: from-file
 mode: echo
-max-model-len: 50
+max-model-len: 5e+01
 enable-request-id-headers: yes
 served-model-name:
 lora:
@@ -69,7 +69,7 @@ def test_a_flag_beats_the_environment_which_beats_the_file(config):
     with clients(*flags, "--no-enable-request-id-headers", "--no-enable-sleep-mode", env=env) as (client,):
         assert served(client) == [("from-env", None, 60), ("a", "from-env", 60)]
         assert "x-request-id" not in client.models.with_raw_response.list().headers
-    with clients(*flags, "--model", "from-flag", "-v", 4, env=env) as (client,):
+    with clients(*flags, "--model", "from-flag", "-v=4", env=env) as (client,):
         assert served(client)[0][0] == "from-flag"
 
 

@@ -16,7 +16,8 @@ RC_GTEST_PROP(Adapters, BothSpellingsGiveTheSameOne, ()) {
   const std::string name = *text;
   const std::string path = *text + "=x";
   const std::string json = R"({"name":)" + json_string(name) + R"(,"path":)" + json_string(path) + "}";
-  for (const Adapter& adapter : {parse_lora_module(json), parse_lora_module(name + "=" + path)}) {
+  const std::string pair = name + "=" + path;
+  for (const Adapter& adapter : {parse_lora_module(json), parse_lora_module(pair)}) {
     RC_ASSERT(adapter.name == name);
     RC_ASSERT(adapter.path == path);
   }
