@@ -23,7 +23,7 @@ std::vector<std::string> names_in(const CLI::App& app) {
 // Spellings of Go's and Python's parsers, which CLI11 lacks.
 void respell(const CLI::App& app, std::string& argument) {
   if (argument.starts_with('-') && argument.find('=') == 2 &&
-      app.get_option_no_throw(argument.substr(0, 2))) {
+      app.get_option_no_throw(argument.substr(0, 2)) != nullptr) {
     argument.erase(2, 1);
   } else if (argument.starts_with("--no-") && app.get_option_no_throw(argument) == nullptr) {
     const std::string name = "--" + argument.substr(5);
