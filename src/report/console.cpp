@@ -241,8 +241,10 @@ void add_results(Screen& screen, const RunInfo& info, const RunSections& section
   add_workload_notes(screen, figures);
   add_client(screen, sections.summary);
   if (const auto& server = sections.server_metrics) {
-    screen.entry("Server says", describe_server_metrics(*server, figures),
-                 server->problems.empty() ? Style::plain : Style::warning);
+    const std::string text =
+        info.report.window ? "over whole stages, not the window: " + describe_server_metrics(*server, nullptr)
+                           : describe_server_metrics(*server, &figures);
+    screen.entry("Server says", text, server->problems.empty() ? Style::plain : Style::warning);
   }
 }
 

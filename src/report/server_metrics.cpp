@@ -118,7 +118,7 @@ std::string prometheus_json(const ServerMetrics& metrics, std::optional<std::uin
   return text;
 }
 
-std::string describe_server_metrics(const ServerMetrics& metrics, const metrics::Figures& client) {
+std::string describe_server_metrics(const ServerMetrics& metrics, const metrics::Figures* client) {
   const ServerFigures figures{metrics, std::nullopt};
   std::string text;
   const auto add = [&](const std::string& part) { text += (text.empty() ? "" : "; ") + part; };
@@ -130,8 +130,8 @@ std::string describe_server_metrics(const ServerMetrics& metrics, const metrics:
     if (value) add(fmt::format("{} {}{}", before, rounded(value), unit));
   };
   count("requests", "request");
-  if (const auto counted = figures.total("requests"); counted && !text.empty()) {
-    text += disagreement(static_cast<std::uint64_t>(*counted), client);
+  if (const auto counted = figures.total("requests"); counted && client && !text.empty()) {
+    text += disagreement(static_cast<std::uint64_t>(*counted), *client);
   }
   figure("mean running", figures.gauge("num_requests_running").mean);
   figure("mean queued", figures.gauge("queue_len").mean);

@@ -22,7 +22,7 @@ void save_server_metrics(const RunFolder& run, const ServerMetrics& metrics);
 // inference-perf's Prometheus report on a stage, or on the whole run.
 std::string prometheus_json(const ServerMetrics& metrics, std::optional<std::uint32_t> stage);
 
-// One line for the console. It says so if the servers' count of requests disagrees with the `client`'s.
-std::string describe_server_metrics(const ServerMetrics& metrics, const metrics::Figures& client);
+// One line for the console. It says so if the servers' count of requests disagrees with any `client`'s.
+std::string describe_server_metrics(const ServerMetrics& metrics, const metrics::Figures* client);
 
 }  // namespace inferometer::report

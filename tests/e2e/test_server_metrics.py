@@ -145,6 +145,8 @@ def test_report_rebuilds_the_same_files(tmp_path):
     for name in ("server_metrics", "summary_prometheus_metrics", "stage_0_prometheus_metrics"):
         assert (tmp_path / f"again/{name}.json").read_text() == (result.folder / f"{name}.json").read_text()
     assert "6 requests" in rebuilt.stdout.partition("Server says")[2]
+    windowed = inferometer("report", result.folder, "--out", "part", "--from", "0s")
+    assert "over whole stages, not the window: 6 requests" in windowed.stdout
 
 
 def asking(url, **keys):

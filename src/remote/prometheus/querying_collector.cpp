@@ -107,6 +107,7 @@ class QueryingCollector final : public MetricsCollector {
     Found found = find(measure_named("queue_len"), elapsed() - look_back_);
     if (found.series.empty()) found = find(measure_named("requests"), elapsed() - look_back_);
     std::vector<Duration> times;
+    times.reserve(found.series.size());
     for (const StoredSeries& series : found.series) times.push_back(series.points.back().time);
     if (times.empty()) return std::nullopt;
     std::ranges::sort(times);

@@ -41,9 +41,11 @@ class Bucket {
 
   // Gives `piece_bytes` at each call, then the rest, then nothing.
   using Pieces = std::function<std::string_view()>;
-  virtual void put_pieces(const std::string& key, std::uint64_t size, const Pieces& next) = 0;
 
   static std::string content_type(std::string_view key);
+
+ private:
+  virtual void put_pieces(const std::string& key, std::uint64_t size, const Pieces& next) = 0;
 };
 
 // Reads the settings of the environment, and sends nothing yet.
