@@ -126,6 +126,7 @@ def test_aws_credentials_come_from(source):
     [
         ({}, {}, "found no AWS credentials"),
         ({}, {"AWS_ACCESS_KEY_ID": "env"}, "the environment gave no secret key"),
+        ({"aws-credentials": profile("default", '"file"')}, {}, "write values bare"),
         (DEFAULT, {"AWS_PROFILE": "wrok"}, '"wrok" is in neither'),
         ({"aws-config": "[default]\nsso_session = s"}, {}, "aws configure export-credentials"),
         ({"aws-config": "[default]\nrole_arn = r\nsource_profile = default"}, {}, "no credentials to assume"),

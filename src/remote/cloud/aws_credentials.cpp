@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <optional>
 
@@ -23,6 +24,11 @@ AwsCredentials checked(const std::string& source, const AwsCredentials& found) {
   if (credentials.key_id.empty() || credentials.secret.empty()) {
     throw Error{
         fmt::format("{} gave no {}", source, credentials.key_id.empty() ? "access key id" : "secret key")};
+  }
+  const auto is_stray = [](unsigned char c) { return c <= ' ' || c > '~' || c == '"' || c == '\''; };
+  if (std::ranges::any_of(credentials.key_id, is_stray)) {
+    throw Error{source + " gave an access key id with a quote, a space or a character outside ASCII",
+                "write values bare, with no comment after them"};
   }
   log::debug("AWS credentials come from " + source);
   return credentials;
