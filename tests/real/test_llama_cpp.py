@@ -41,7 +41,9 @@ def test_counts_equal_and_timings_agree_with_the_servers(url, api):
     timings = [timings_of(record) for record in result.records]
     for record, theirs in zip(result.records, timings, strict=True):
         assert record["client_prompt_tokens"] == theirs["prompt_n"] + theirs["cache_n"] == PROMPT
-        assert record["client_output_tokens"] == sum(record["chunk_tokens"]) == theirs["predicted_n"] == OUTPUT
+        assert (
+            record["client_output_tokens"] == sum(record["chunk_tokens"]) == theirs["predicted_n"] == OUTPUT
+        )
         assert record["usage"]["cached_tokens"] == theirs["cache_n"]
         assert (record["chunk_ns"][0] - record["sent_ns"]) / 1e6 >= theirs["prompt_ms"]
 
@@ -85,3 +87,17 @@ def test_the_model_and_its_context_are_discovered_and_its_refusal_is_a_failure(u
     assert f"context of {CONTEXT:,} tokens" in refused.stderr
     (record,) = measure(url, "completion", 1, code=4, **too_long, **{"data.overflow": "send"}).records
     assert "exceed_context_size_error" in record["error"]["message"]
+
+
+def test_its_own_metrics_count_the_same_tokens():
+    with llama_server("--metrics") as address:
+        result = measure(
+            address, "completion", 2, **{"metrics": {"type": "scrape", "scrape": {"interval": 0.1}}}
+        )
+    written = json.loads((result.folder / "summary_prometheus_metrics.json").read_text())
+    figures = written["successes"]
+    assert figures["output_len"]["rate"] * written["benchmark_time_seconds"] == pytest.approx(
+        2 * OUTPUT, rel=1e-4
+    )
+    assert (figures["count"], written["problems"]) == (None, [])
+    assert 0 < figures["num_requests_running"]["mean"] <= 1
