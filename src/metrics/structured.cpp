@@ -66,11 +66,11 @@ std::optional<StructuredFigures> StructuredTally::figures(std::span<const double
   return figures;
 }
 
-void SchemaUses::add(const Record& record) {
+void SchemaUses::add(const Record& record, bool is_in_window) {
   if (!record.constraint || !record.sent) return;
   const std::uint64_t key = Rng{record.constraint->hash}.fork(record.tags.url).next();
   Use use{*record.sent, record.id.stage};
-  if (record.id.phase == Phase::measure && record.outcome == Outcome::success)
+  if (is_in_window && record.id.phase == Phase::measure && record.outcome == Outcome::success)
     use.measured = figures_of(record);
   const auto found = earliest_.find(key);
   if (found == earliest_.end()) {

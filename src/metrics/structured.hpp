@@ -87,8 +87,9 @@ class SchemaUses {
   // Further constraints are left out, which bounds the memory.
   static constexpr std::size_t max_constraints = 100'000;
 
-  // Takes the warm-up's records too: they use up first uses, and count on neither side.
-  void add(const Record& record);
+  // Takes every record. One of the warm-up, or outside the report's window, uses up a first use and counts
+  // on neither side.
+  void add(const Record& record, bool is_in_window = true);
 
   SchemaUseFigures figures(std::optional<std::uint32_t> stage, std::span<const double> percentiles) const;
 

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "core/utf8.hpp"
+#include "report/structured_output.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -185,7 +186,9 @@ void add_thin_note(Screen& screen, const RunSections& sections) {
           return section.figures.stats[quantity] && metrics::is_thin(99, section.figures.samples(quantity));
         });
   };
-  if (std::ranges::any_of(sections.stages, has_thin) || std::ranges::any_of(sections.parts, has_thin)) {
+  const auto& replies = sections.summary.figures.structured;
+  if ((replies && has_thin_cohort(*replies)) || std::ranges::any_of(sections.stages, has_thin) ||
+      std::ranges::any_of(sections.parts, has_thin)) {
     screen.entry("", "~ marks a percentile with too few samples: p95 needs 20, and p99 needs 100");
   }
 }

@@ -71,7 +71,7 @@ Tally::Tally(const RunInfo& info)
 }
 
 void Tally::add(const Record& record) {
-  schema_uses_.add(record);
+  schema_uses_.add(record, !info_.report.window || info_.report.window->holds(record.end));
   if (record.id.phase == Phase::probe) return;
   if (record.id.phase == Phase::warmup) {
     ++warmup_.sent;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -32,10 +33,10 @@ void write_example(JsonWriter& json, const ReplyExample& example) {
   });
 }
 
-std::string cell(const std::optional<Stats>& stats, double percentile, double scale = 1000) {
+std::string cell(const std::optional<Stats>& stats, double percentile) {
   if (!stats) return "-";
   return (metrics::is_thin(percentile, stats->count) && percentile > 50 ? "~" : "") +
-         rounded(stats->percentiles.at(percentile) * scale);
+         rounded(stats->percentiles.at(percentile) * 1000);
 }
 
 Row cohort_row(std::string name, const CohortFigures& cohort) {
@@ -47,7 +48,21 @@ Row cohort_row(std::string name, const CohortFigures& cohort) {
           cell(cohort.tpot, 99),
           cell(cohort.request_latency, 50),
           cell(cohort.request_latency, 99),
-          cell(cohort.output_tokens, 50, 1)};
+          cohort.output_tokens ? fmt::format("{:.0f}", cohort.output_tokens->percentiles.at(50)) : "-"};
+}
+
+// None if there is nothing to compare.
+std::vector<Row> cohort_rows(const StructuredFigures& figures) {
+  const bool has_both_uses = figures.uses && figures.uses->first.count > 0 && figures.uses->later.count > 0;
+  if (figures.free.count == 0 && !has_both_uses) return {};
+  std::vector<Row> rows;
+  if (figures.free.count > 0) rows.push_back(cohort_row("Free", figures.free));
+  rows.push_back(cohort_row("Constrained", figures.constrained));
+  if (has_both_uses) {
+    rows.push_back(cohort_row("  first use", figures.uses->first));
+    rows.push_back(cohort_row("  later use", figures.uses->later));
+  }
+  return rows;
 }
 
 }  // namespace
@@ -82,18 +97,19 @@ void write_structured_output(JsonWriter& json, const StructuredFigures& figures,
   write_cohort("later_use", figures.uses ? &figures.uses->later : nullptr);
 }
 
+bool has_thin_cohort(const StructuredFigures& figures) {
+  return std::ranges::any_of(cohort_rows(figures), [](const Row& row) {
+    return std::ranges::any_of(row, [](const std::string& text) { return text.starts_with('~'); });
+  });
+}
+
 void add_constraint_table(Screen& screen, const StructuredFigures& figures) {
-  const bool has_both_uses = figures.uses && figures.uses->first.count > 0 && figures.uses->later.count > 0;
-  if (figures.free.count == 0 && !has_both_uses) return;
+  const std::vector<Row> cohorts = cohort_rows(figures);
+  if (cohorts.empty()) return;
   std::vector<Row> rows{
       {"", "", "TTFT", "TTFT", "TPOT", "TPOT", "Request", "Request", "Output"},
       {"Replies", "Count", "p50 ms", "p99 ms", "p50 ms", "p99 ms", "p50 ms", "p99 ms", "p50 tok"}};
-  if (figures.free.count > 0) rows.push_back(cohort_row("Free", figures.free));
-  rows.push_back(cohort_row("Constrained", figures.constrained));
-  if (has_both_uses) {
-    rows.push_back(cohort_row("  first use", figures.uses->first));
-    rows.push_back(cohort_row("  later use", figures.uses->later));
-  }
+  rows.insert(rows.end(), cohorts.begin(), cohorts.end());
   screen.blank_line();
   screen.table(rows, 2);
 }

@@ -18,6 +18,8 @@ void write_structured_output(records::JsonWriter& json, const metrics::Structure
 
 // Constrained requests beside free ones, and first uses beside later ones, where a run has both.
 void add_constraint_table(Screen& screen, const metrics::StructuredFigures& figures);
+// Whether that table marks a percentile as thin.
+bool has_thin_cohort(const metrics::StructuredFigures& figures);
 
 // The counts, and an example of each fault.
 void add_conformance(Screen& screen, const metrics::StructuredFigures& figures);

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support.mock_server import mock_server, three_tokens
 from support.plans import planned
-from support.program import inferometer
+from support.program import ROOT, inferometer
 from support.runs import as_flags, run
 
 SCHEMA = {"type": "object", "properties": {"age": {"type": "integer", "default": None}}, "required": ["age"]}
@@ -270,3 +270,19 @@ def test_compile_time_shows_in_first_uses_and_the_constraint_against_free_replie
     _, free, first, later = (figures[name]["time_to_first_token"]["min"] for name in cohorts)
     assert free < 0.03 <= later < 0.3 <= first
     assert all(name in result.stdout for name in ("Free", "Constrained", "first use", "later use"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"api.structured_output": {"schema_path": str(ROOT / "examples/data/schemas"), "fresh": True}},
+        {"api.structured_output": {"schema": SCHEMA, "backend": "lm-format-enforcer"}},
+        {"api.structured_output": {"regex": "[A-Z]{2}-\\d{3,5}é"}, "api.streaming": False},
+        {"api.structured_output": {"choice": CHOICES}},
+        {"api.response_format.type": "json_object"},
+    ],
+)
+def test_the_simulators_replies_conform(settings):
+    instant = {"server.type": "sim", "server.sim": {"time_to_first_token": 0, "inter_token_latency": 0}}
+    result = run("--concurrency", 4, "--requests", 60, "--seed", 1, settings=instant | settings)
+    assert counts(result) == [60, 60, 0, 0, 0]

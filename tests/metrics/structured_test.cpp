@@ -38,6 +38,8 @@ TEST(SchemaUses, EachServerHasItsOwnFirstWhichAWarmUpUsesUp) {
   const SchemaUseFigures run = uses.figures({}, median);
   EXPECT_EQ(run.first.ttft->total, 3);
   EXPECT_EQ(run.later.ttft->total, 1);
+  uses.add(use_of(1, 9s, 1s), false);
+  EXPECT_EQ(uses.figures({}, median).later.count, 1);
 }
 
 TEST(StructuredTally, KeepsTheEarliestExamplesWhateverTheOrder) {

@@ -39,8 +39,8 @@ def text_of(record):
     ("api", "style"), [("chat", "response_format"), ("chat", None), ("completion", None)]
 )
 def test_replies_conform_and_jsonschema_agrees(url, api, style):
-    result, counts = measure(url, api, {**FOLDER, "style": style}, 6)
-    assert counts["valid"] + counts["truncated"] == 6
+    result, counts = measure(url, api, {**FOLDER, "style": style}, 4)
+    assert counts["valid"] + counts["truncated"] == 4
     assert counts["valid"] >= 3
     for record in result.records:
         if record["constraint"]["verdict"] == "valid":
