@@ -79,7 +79,8 @@ struct Evaluation {
   }
 
   void spend(std::uint64_t more) {
-    if ((steps += more) > max_steps) throw GaveUp{"the schema takes too many steps to check"};
+    steps += more;
+    if (steps > max_steps) throw GaveUp{"the schema takes too many steps to check"};
   }
 
   // Lets a value pass that could not be checked.
@@ -168,7 +169,7 @@ class Compiler {
 
   const Subschema* compile(const Json& document) {
     const Json* draft = member(document, "$schema");
-    references_stand_alone_ = draft && draft->is_string() &&
+    references_stand_alone_ = draft != nullptr && draft->is_string() &&
                               draft->get_ref<const std::string&>().find("/draft-0") != std::string::npos;
     here_.base = &document;
     const Subschema* root = subschema(document);
@@ -249,7 +250,8 @@ class Compiler {
     const auto [entry, is_new] = known_.try_emplace(&json);
     if (!is_new) return entry->second;
     const Json* id = member(json, "$id");
-    const bool is_base = id && id->is_string() && !id->get_ref<const std::string&>().starts_with('#');
+    const bool is_base =
+        id != nullptr && id->is_string() && !id->get_ref<const std::string&>().starts_with('#');
     entry->second = schema_.createSubschema();
     waiting_.push_back({&json, is_base ? &json : here_.base, entry->second});
     return entry->second;
@@ -411,7 +413,7 @@ class Compiler {
     // In draft 4 it is a flag on the other keyword.
     if (is_exclusive && value.is_boolean()) return;
     const Json* flag = member(*here_.json, is_upper ? "exclusiveMaximum" : "exclusiveMinimum");
-    is_exclusive = is_exclusive || (flag && *flag == true);
+    is_exclusive = is_exclusive || (flag != nullptr && *flag == true);
     const double bound = as_number(value);
     if (std::abs(bound) >= exact_below) {
       add_doubt(inexact(),
@@ -532,7 +534,7 @@ class Compiler {
   void read_contains(const Json& value) {
     const Json* least = member(*here_.json, "minContains");
     const Json* most = member(*here_.json, "maxContains");
-    negates_ = negates_ || most;
+    negates_ = negates_ || most != nullptr;
     add_test("Too few or too many items fit \"contains\".",
              [run = run_, schema = child(value), min = least ? as_count(*least) : 1,
               max = most ? as_count(*most) : UINT64_MAX](const Value& list) {

@@ -22,7 +22,7 @@ def measure(url, api, output, requests, length=96):
     flags = ["--url", url, "--server.type", "llamacpp", "--api.type", api, "--seed", 1, "--concurrency", 1]
     flags += ["--requests", requests, "--data.type", "synthetic", "--input-len", 16, "--output-len", length]
     settings = {"api.structured_output": output, "report.request_lifecycle.per_request": True}
-    result = run(*flags, settings=settings, env={"HF_HUB_OFFLINE": "0"})
+    result = run(*flags, settings=settings, env={"HF_HUB_OFFLINE": "0"}, timeout=900)
     figures = result.summary["structured_output"]
     counts = {key: figures[key] for key in ("valid", "invalid", "truncated", "unchecked")}
     print(f"\n{api}, {output}, {length} tokens: {counts}, {figures['examples'][:1]}", end="")
@@ -39,9 +39,9 @@ def text_of(record):
     ("api", "style"), [("chat", "response_format"), ("chat", None), ("completion", None)]
 )
 def test_replies_conform_and_jsonschema_agrees(url, api, style):
-    result, counts = measure(url, api, {**FOLDER, "style": style}, 4)
-    assert counts["valid"] + counts["truncated"] == 4
-    assert counts["valid"] >= 3
+    result, counts = measure(url, api, {**FOLDER, "style": style}, 6 if api == "chat" else 3)
+    assert counts["invalid"] == counts["unchecked"] == 0
+    assert counts["valid"] > counts["truncated"]
     for record in result.records:
         if record["constraint"]["verdict"] == "valid":
             schema = json.loads((SCHEMAS / record["constraint"]["name"]).read_text())

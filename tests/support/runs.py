@@ -50,10 +50,10 @@ def new_folder():
     return Path(tempfile.mkdtemp(prefix="run-", dir="."))
 
 
-def run(*flags, settings=None, code=0, env=None):
+def run(*flags, settings=None, code=0, env=None, **options):
     folder = new_folder()
     result = inferometer(
-        *flags, *as_flags(settings), "--out", folder, code=code, env={**OFFLINE, **(env or {})}
+        *flags, *as_flags(settings), "--out", folder, code=code, env={**OFFLINE, **(env or {})}, **options
     )
     return Run(folder, result.stdout, result.stderr)
 
