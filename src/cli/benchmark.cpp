@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "cli/course.hpp"
 #include "cli/discover_model.hpp"
 #include "cli/model_text.hpp"
 #include "cli/own_simulator.hpp"
@@ -32,9 +33,8 @@ namespace {
 // Passes what the engine finds on to the run's files and to the progress line.
 class RunObserver final : public engine::Observer {
  public:
-  RunObserver(const Plan& plan, const workload::Workload& workload, report::RunOutput& output,
-              ServerWatch& watch)
-      : plan_{plan}, workload_{workload}, output_{output}, watch_{watch} {}
+  RunObserver(const Plan& plan, const Course& course, report::RunOutput& output, ServerWatch& watch)
+      : plan_{plan}, course_{course}, output_{output}, watch_{watch} {}
 
   void before_stage() override { watch_.before_stage(); }
 
@@ -49,19 +49,14 @@ class RunObserver final : public engine::Observer {
       output_.flush();
       flushed_at_ = time;
     }
-    display_.update(progress, {.stages = plan_.load.stages.size(),
-                               .requests = workload_.request_count(progress.stage),
-                               .length = workload_.length(progress.stage)});
+    display_.update(progress, course_.goal(progress.stage));
   }
 
   void on_stage_end(const StageResult& result) override {
     display_.end_stage();
     output_.end_stage(result);
     watch_.end_stage(result, output_);
-    breaker_opened_ = breaker_opened_ || result.status == Status::breaker_open;
   }
-
-  bool breaker_opened() const { return breaker_opened_; }
 
   // Once the records cannot be saved, more load would only be wasted.
   bool wants_stop() override { return stop_signal() != 0 || output_.lost_output(); }
@@ -79,14 +74,13 @@ class RunObserver final : public engine::Observer {
   }
 
   const Plan& plan_;
-  const workload::Workload& workload_;
+  const Course& course_;
   report::RunOutput& output_;
   ServerWatch& watch_;
   ProgressDisplay display_;
   Instant flushed_at_ = now();
   std::uint64_t failures_ = 0;
   std::set<std::string> remedies_;
-  bool breaker_opened_ = false;
 };
 
 // An open loop's need is not known ahead; running short then shows in the verdict.
@@ -104,7 +98,8 @@ void require_sockets(const Plan& plan, std::int64_t available) {
 }
 
 void announce(const RunInfo& info, const workload::Workload& workload) {
-  std::optional<std::uint64_t> requests = 0;
+  std::optional<std::uint64_t> requests;
+  if (!info.load.sweep && !info.load.search) requests = 0;
   for (std::uint32_t stage = 0; stage < info.load.stages.size() && requests; ++stage) {
     const auto count = workload.request_count({.stage = stage});
     requests = count ? std::optional{*requests + *count} : std::nullopt;
@@ -123,7 +118,7 @@ int exit_code(const report::RunOutcome& outcome, bool stopped_by_error, bool gat
 
 int run_load(const RunConfig& config, const Plan& plan, std::span<const net::Endpoint> endpoints,
              const ModelText& text) {
-  const workload::Workload workload{plan, text.tokenizer, text.chat_template};
+  Course course{plan, endpoints, text};
   const Instant anchor = now();
   const RunInfo info{
       .version = std::string{version()},
@@ -136,24 +131,23 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
       .api = plan.api.type,
       .streaming = plan.api.streaming,
       .tokenizer = text.name,
-      .workload = workload.describe(),
-      .prompts_meant_cold = workload.is_meant_cold(),
+      .workload = course.workload().describe(),
+      .prompts_meant_cold = course.workload().is_meant_cold(),
       .ignore_eos = wire::asks_full_length(plan),
-      .load = plan.load,
+      .load = course.known_load(),
       .report = plan.report,
       .config_yaml = config.saved_yaml(plan)};
-  engine::Engine engine{plan, endpoints, workload,
-                        text.name.empty() ? std::nullopt : std::optional{text.tokenizer}, anchor};
+  course.prepare(anchor);
   ServerWatch watch{plan, anchor};
   Uploads uploads{plan, info.config_yaml};
   catch_stop_signals();
   report::RunOutput output{info, plan.storage};
-  announce(info, workload);
+  announce(info, course.workload());
 
   bool stopped_by_error = false;
-  RunObserver observer{plan, workload, output, watch};
+  RunObserver observer{plan, course, output, watch};
   try {
-    engine.run(observer);
+    course.run(observer, output);
   } catch (const Error& error) {
     for (const Diagnostic& diagnostic : error.diagnostics()) log::error(diagnostic);
     stopped_by_error = true;
@@ -163,7 +157,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
   report::RunOutcome outcome = output.finish(::isatty(STDOUT_FILENO) == 1);
   if (output.folder() && !uploads.finish(*output.folder())) outcome.lost_output = true;
   return exit_code(outcome, stopped_by_error,
-                   observer.breaker_opened() || outcome.missed_target || (config.strict && outcome.invalid));
+                   course.breaker_opened() || outcome.missed_target || (config.strict && outcome.invalid));
 }
 
 }  // namespace

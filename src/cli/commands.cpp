@@ -26,6 +26,8 @@ constexpr std::array commands{
     Command{"demo", "Replay a real trace against the built-in simulator, offline", demo_command},
     Command{"validate", "Check a config, without network or data files", validate_command},
     Command{"plan", "Print the requests that a run would send", plan_command},
+    Command{"search", "Find the highest load that meets latency and error targets", search_command},
+    Command{"compare", "Test whether a run is slower than another", compare_command},
     Command{"report", "Rebuild or export a run's reports, or overlay several runs", report_command},
     Command{"sim", "Serve a simulated model; `sim fit` fits one to a run", sim_command},
     Command{"tokenize", "Print the token ids of each line of a file", tokenize_command},

@@ -19,6 +19,8 @@ int run_command(const Arguments& arguments);
 int demo_command(const Arguments& arguments);
 int validate_command(const Arguments& arguments);
 int plan_command(const Arguments& arguments);
+int search_command(const Arguments& arguments);
+int compare_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int sim_command(const Arguments& arguments);
 int sim_fit_command(const Arguments& arguments);

@@ -82,6 +82,14 @@ void give(const CommandFlag& flag, const std::string& value) {
   }
 }
 
+// A flag such as `--slo EXPR...` takes the words up to the next flag. Returns the place of the last.
+std::size_t give_further(const CommandFlag& flag, const Arguments& arguments, std::size_t at) {
+  while (flag.placeholder.ends_with("...") && at + 1 < arguments.size() &&
+         !arguments[at + 1].starts_with('-'))
+    give(flag, arguments[++at]);
+  return at;
+}
+
 void parse(const Arguments& arguments, const std::vector<CommandFlag>& general, Invocation& invocation) {
   const std::vector<std::string> names = flag_names(general);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -115,6 +123,7 @@ void parse(const Arguments& arguments, const std::vector<CommandFlag>& general, 
       invocation.settings.push_back({name, value});
     } else {
       give(*own, value);
+      i = give_further(*own, arguments, i);
     }
   }
 }

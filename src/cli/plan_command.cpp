@@ -72,6 +72,10 @@ int plan_command(const Arguments& arguments) {
 
   Plan plan = config->plan;
   log::hide(plan.secrets);
+  if (plan.load.sweep) {
+    throw Error{"a sweep's stages depend on the server, so they cannot be planned",
+                "give --rate N to see the requests of one stage"};
+  }
   if (plan.server.type == ServerType::sim) assume_simulator(plan.server);
   const ModelText text = choose_model_text(plan);
   if (plan.server.model.empty()) plan.server.model = "<the server's first model>";

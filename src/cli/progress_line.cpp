@@ -67,6 +67,8 @@ std::string progress_line(const engine::Progress& progress, const StageGoal& goa
                   with_commas(progress.started - progress.ended()));
   if (progress.stage.phase == Phase::warmup) {
     line = "warm-up, " + line;
+  } else if (progress.stage.phase == Phase::probe) {
+    line = "probe, " + line;
   } else if (goal.stages > 1) {
     line = fmt::format("stage {}, {}", progress.stage.stage, line);
   }

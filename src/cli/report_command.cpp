@@ -29,7 +29,7 @@ int rebuild_each(const std::string& folder, const ReportFlags& flags, const repo
     }
     const report::StoredRun run = report::read_run(source, [&](ReportPlan& plan) { flags.apply(plan); });
     written = report::rebuild(source, run, options) && written;
-    passed = passed && metrics::all_passed(run.sections.summary.thresholds);
+    passed = passed && !report::missed_target(run.sections);
   }
   if (!written) return exit_error;
   return passed || !flags.has_targets() ? exit_ok : exit_gate_failed;

@@ -45,7 +45,11 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
     read_load(root.at("load"), now, plan, findings);
     if (is_sound("data")) read_data(root.at("data"), root["load"], plan, findings);
     if (is_sound("data")) check_schema_column(root, plan, findings);
-    read_stages(root.at("load").at("stages"), plan, findings);
+    if (root["load.sweep"].is_set()) {
+      read_sweep(root.at("load"), plan.load, findings);
+    } else {
+      read_stages(root.at("load").at("stages"), plan, findings);
+    }
     if (is_sound("data") && plan.api.type == ApiType::embeddings) drop_output_lengths(root, plan, findings);
   }
   if (is_sound("load") && is_sound("circuit_breakers")) {

@@ -115,6 +115,7 @@ class Editor {
     forget("load", {"sweep"});
     if (type != "trace_replay") forget("load", {"trace"});
     if (type != "concurrent") forget("load", {"ramp_up"});
+    if (type == "concurrent") forget("load", {"on_overload"});
     if (type == "concurrent" || type == "trace_replay") forget("load", {"arrival", "burstiness"});
     // inference-perf saves a closed loop with 0 here.
     if (type == "concurrent" || root_["load.worker_max_concurrency"].text == "0")
@@ -178,6 +179,11 @@ class Editor {
       if (key != "duration")
         throw_conflict("--requests", "a trace replay", "shorten a replay with --duration");
       set("load.trace.duration", value);
+      return;
+    }
+    if (root_["load.sweep"].is_map()) {
+      if (key != "duration") throw_conflict("--requests", "a sweep", "shorten its stages with --duration");
+      set("load.sweep.stage_duration", value);
       return;
     }
     if (given("--load.stages")) throw_conflict(value.origin.source, "--load.stages");

@@ -9,6 +9,7 @@
 #include "engine/builders.hpp"
 #include "engine/io_thread.hpp"
 #include "engine/recorder.hpp"
+#include "engine/stage_watch.hpp"
 #include "engine/stop_rules.hpp"
 #include "engine/target.hpp"
 #include "net/platform.hpp"
@@ -38,7 +39,8 @@ class Engine::Implementation {
     for (int i = 0; i < thread_count_; ++i) threads_.emplace_back(plan, endpoints, anchor, outbox_);
   }
 
-  void run(Observer& observer) {
+  std::optional<Status> run(Observer& observer, std::uint32_t first_stage) {
+    first_stage_ = first_stage;
     net::prefer_giving_way();
     Instant not_before = now();
     std::exception_ptr failure;
@@ -49,9 +51,16 @@ class Engine::Implementation {
     }
     cancel_leftovers(observer);
     if (failure) std::rethrow_exception(failure);
+    return stopped_;
   }
 
  private:
+  // As the observer knows it.
+  StageId reported(StageId stage) const {
+    if (stage.phase == Phase::warmup) return stage;
+    return {plan_.load.sweep ? Phase::probe : Phase::measure, first_stage_ + stage.stage};
+  }
+
   // Returns why a request could not be built, if one could not.
   std::exception_ptr run_stage(StageId stage, Instant not_before, Observer& observer) {
     StagePlan stage_plan = plan_.load.stages[stage.stage];
@@ -66,11 +75,13 @@ class Engine::Implementation {
       std::this_thread::sleep_until(std::min(not_before, now() + beat));
     }
 
-    if (stage.phase == Phase::measure) observer.before_stage();
+    if (reported(stage).phase == Phase::measure) observer.before_stage();
     if (must_stop(observer)) return nullptr;
 
     const Duration cpu_before = net::thread_cpu_time();
-    progress_ = {.stage = stage};
+    progress_ = {.stage = reported(stage)};
+    watch_.emplace(plan_, plan_.load.stages[stage.stage], workload_.request_count(stage));
+    sending_ends_ = stage_plan.concurrency ? stage_plan.duration : std::nullopt;
     started_before_ = started();
     StageTally tally{thread_count_};
     const Instant start = now();
@@ -94,7 +105,9 @@ class Engine::Implementation {
       sent_.push_back(started() - started_before_);
       result.cpu += builders.cpu() + net::thread_cpu_time() - cpu_before;
       if (fell_short(builders, stage_plan, result)) result.status = Status::interrupted;
-      observer.on_stage_end(result);
+      if (!plan_.load.sweep) observer.on_stage_end(result);
+      if (result.stop_reason == StopReason::overloaded && plan_.load.on_overload == OnOverload::stop_run)
+        stopped_ = Status::interrupted;
     }
     return result.status == Status::interrupted ? builders.failure() : nullptr;
   }
@@ -114,12 +127,15 @@ class Engine::Implementation {
     StageResult result{.stage = progress_.stage.stage, .start = start - anchor_, .threads = thread_count_};
     idle_at_ = start;
     all_sent_at_.reset();
+    cancel_at_ = Duration::max();
     while (!tally.wait_for(beat)) {
       record_landed(observer);
       observer.on_progress(progress(start));
-      if (must_stop(observer)) {
-        result.status = *stopped_;
+      decide_on_ending(result, observer);
+      if (progress_.elapsed >= cancel_at_) {
         for (IoThread& thread : threads_) thread.cancel();
+      } else if (result.status != Status::completed || result.stop_reason) {
+        for (IoThread& thread : threads_) thread.stop_sending();
       } else if (progress_.stage.phase == Phase::warmup && has_drained_long_enough(queue)) {
         for (IoThread& thread : threads_) thread.let_go();
       } else if (plan_.load.ramp_up > 0s && queue.final_count()) {
@@ -133,6 +149,35 @@ class Engine::Implementation {
     record_landed(observer);
     if (stopped_ == Status::breaker_open) result.status = *stopped_;
     return result;
+  }
+
+  // Gives the result a status or a reason once the stage is to end early, and sets `cancel_at_`.
+  void decide_on_ending(StageResult& result, Observer& observer) {
+    const LoadPlan& load = plan_.load;
+    const Duration elapsed = progress_.elapsed;
+    const auto cut_off = [&](Status status, bool with_grace) {
+      result.status = status;
+      cancel_at_ = std::min(cancel_at_, elapsed + (with_grace ? load.teardown_grace.value_or(0s) : 0s));
+    };
+    if (must_stop(observer)) {
+      result.stop_reason.reset();
+      cut_off(*stopped_, stopped_ == Status::breaker_open && !observer.wants_stop());
+    }
+    if (result.status != Status::completed || progress_.stage.phase == Phase::warmup) return;
+    if (load.sweep && elapsed >= load.sweep->timeout) {
+      cut_off(Status::timed_out, true);
+    } else if (sending_ends_ && load.teardown_grace && elapsed >= *sending_ends_ + *load.teardown_grace &&
+               progress_.started > progress_.ended()) {
+      result.stop_reason = StopReason::grace_expired;
+      cut_off(Status::timed_out, false);
+    } else if (!result.stop_reason) {
+      result.stop_reason = watch_->check(progress_);
+      if (result.stop_reason == StopReason::precise) {
+        sending_ends_ = std::min(elapsed, sending_ends_.value_or(elapsed));
+      } else if (result.stop_reason) {
+        cut_off(Status::interrupted, true);
+      }
+    }
   }
 
   bool has_drained_long_enough(RequestQueue& queue) {
@@ -153,6 +198,9 @@ class Engine::Implementation {
   void record_landed(Observer& observer) {
     outbox_.drain([&](Landed landed) {
       Record record = recorder_.complete(std::move(landed));
+      const StageId stage = reported({record.id.phase, record.id.stage});
+      record.id.phase = stage.phase;
+      record.id.stage = stage.stage;
       if (const auto stop = stopped_ ? std::nullopt : rules_.observe(record)) {
         stopped_ = stop->status;
         log::error(stop->reason);
@@ -160,6 +208,7 @@ class Engine::Implementation {
       if (!plan_.report.per_request) record.bodies.reset();
       ++recorded_;
       if (record.id.phase == progress_.stage.phase) {
+        watch_->add(record);
         progress_.succeeded += record.outcome == Outcome::success ? 1 : 0;
         progress_.failed += record.outcome == Outcome::failure ? 1 : 0;
         progress_.cancelled += record.outcome == Outcome::cancelled ? 1 : 0;
@@ -202,6 +251,12 @@ class Engine::Implementation {
   std::vector<std::uint64_t> sent_;  // By each stage so far.
   Instant idle_at_;
   std::optional<Instant> all_sent_at_;
+
+  std::uint32_t first_stage_ = 0;
+  std::optional<StageWatch> watch_;
+  // Both count from the stage's start.
+  std::optional<Duration> sending_ends_;
+  Duration cancel_at_{};
 };
 
 Engine::Engine(const Plan& plan, std::span<const net::Endpoint> endpoints, const workload::Workload& workload,
@@ -210,6 +265,8 @@ Engine::Engine(const Plan& plan, std::span<const net::Endpoint> endpoints, const
 
 Engine::~Engine() = default;
 
-void Engine::run(Observer& observer) { implementation_->run(observer); }
+std::optional<Status> Engine::run(Observer& observer, std::uint32_t first_stage) {
+  return implementation_->run(observer, first_stage);
+}
 
 }  // namespace inferometer::engine

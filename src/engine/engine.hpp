@@ -45,7 +45,9 @@ class Engine {
   ~Engine();
 
   // If a request cannot be built, its stage ends there in good order, and then the Error is thrown.
-  void run(Observer& observer);
+  // Returns what stopped the run, if anything did. Stages are reported as `first_stage` and up; the one
+  // stage of a plan with a sweep is reported as its probe, and has no result.
+  std::optional<Status> run(Observer& observer, std::uint32_t first_stage = 0);
 
  private:
   class Implementation;

@@ -50,6 +50,14 @@ void IoThread::cancel() {
   });
 }
 
+void IoThread::stop_sending() {
+  loop_.post([this] {
+    exhausted_ = true;
+    next_.reset();
+    advance();
+  });
+}
+
 void IoThread::let_go() {
   loop_.post([this] {
     exhausted_ = true;

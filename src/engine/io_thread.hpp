@@ -36,6 +36,8 @@ class IoThread final : private Flight::Owner {
   void begin(Stage stage);
   // Cuts off what is in flight, and starts nothing more in this stage.
   void cancel();
+  // Starts nothing more in this stage, which ends with its last reply.
+  void stop_sending();
   // Ends the stage at once. What is in flight goes on, but holds no slot of the next stage.
   void let_go();
   // Stops waiting for a slot to ramp up if no request is left to use it.

@@ -68,13 +68,6 @@ double read_time(const std::string& text) {
   throw Error{fmt::format(R"("{}" is not a time with a unit)", text), "such as 200ms or 1.5s"};
 }
 
-double read_share(const std::string& text) {
-  const bool is_percent = text.ends_with('%');
-  const auto number = read_number(std::string_view{text}.substr(0, text.size() - (is_percent ? 1 : 0)));
-  if (number && (is_percent ? *number <= 100 : *number < 1)) return is_percent ? *number / 100 : *number;
-  throw Error{fmt::format(R"("{}" is not a share)", text), "write a percentage, such as 1%"};
-}
-
 double read_limit(Metric metric, std::string_view written) {
   // Only a unit may follow a space, or "1 5ms" would be 15 ms.
   std::string text = lower_case(trim(written));
@@ -83,7 +76,7 @@ double read_limit(Metric metric, std::string_view written) {
     std::erase(text, ' ');
   }
   if (is_time(metric)) return read_time(text);
-  if (is_share(metric)) return read_share(text);
+  if (is_share(metric)) return parse_share(text);
   if (const auto number = read_number(text)) return *number;
   throw Error{fmt::format(R"("{}" is not a number of 0 or more)", text),
               fmt::format("{} takes no unit", name_of(metric))};
@@ -96,6 +89,13 @@ bool Target::is_met_by(double value) const {
   if (std::abs(value - limit) <= 1e-12 * limit)
     return comparison == Comparison::at_most || comparison == Comparison::at_least;
   return is_ceiling() == (value < limit);
+}
+
+double parse_share(std::string_view text) {
+  const bool is_percent = text.ends_with('%');
+  const auto number = read_number(text.substr(0, text.size() - (is_percent ? 1 : 0)));
+  if (number && (is_percent ? *number <= 100 : *number < 1)) return is_percent ? *number / 100 : *number;
+  throw Error{fmt::format(R"("{}" is not a share)", excerpt(text, 40)), "write a percentage, such as 1%"};
 }
 
 Figure parse_figure(std::string_view text) {

@@ -49,6 +49,10 @@ constexpr auto names_of(Metric /*tag*/) {
 
 constexpr bool is_time(Metric metric) { return metric < Metric::prompt_tokens; }
 constexpr bool is_distribution(Metric metric) { return metric < Metric::error_rate; }
+// The times that have intervals.
+constexpr bool has_one_a_request(Metric metric) {
+  return metric <= Metric::request_latency && metric != Metric::itl;
+}
 constexpr bool is_share(Metric metric) { return metric == Metric::error_rate || metric == Metric::goodput; }
 constexpr bool is_rate(Metric metric) {
   return metric >= Metric::requests_per_sec && metric <= Metric::token_goodput;
@@ -78,9 +82,10 @@ struct Target {
   bool is_met_by(double value) const;
 };
 
-// Both throw an Error that names no file.
+// These throw an Error that names no file.
 Figure parse_figure(std::string_view text);
 Target parse_target(std::string_view text);
+double parse_share(std::string_view text);  // "5%" or "0.05".
 
 // In the one spelling that files use: "ttft.p95", "tpot.median", "error_rate".
 std::string figure_name(const Figure& figure);

@@ -1,1 +1,1 @@
-add_folder(USES core expr LIBRARIES simdjson::simdjson)
+add_folder(USES core expr LIBRARIES Boost::headers simdjson::simdjson)

@@ -31,4 +31,15 @@ Trend::Quarters Trend::quarters() const {
   return quarters;
 }
 
+// In a growing queue even the luckiest late request waits longer than the early ones did, which a stall or a
+// few long prompts do not bring about.
+bool keeps_growing(const Trend::Quarters& quarters) {
+  constexpr double least_growth = 0.25;  // Seconds.
+  if (std::ranges::any_of(quarters, [](const Trend::Waits& waits) { return waits.count < 5; })) return false;
+  const double first = quarters.front().mean();
+  const double last = quarters.back().mean();
+  return std::ranges::is_sorted(quarters, {}, &Trend::Waits::mean) && last >= 2 * first &&
+         last - first >= least_growth && last >= 1.1 * quarters[2].mean() && quarters.back().min > first;
+}
+
 }  // namespace inferometer::metrics

@@ -34,4 +34,6 @@ class Trend {
   Duration width_ = 1ms;
 };
 
+bool keeps_growing(const Trend::Quarters& quarters);
+
 }  // namespace inferometer::metrics

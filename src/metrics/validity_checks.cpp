@@ -57,7 +57,7 @@ Finding cut_short(const StageEvidence& stage) {
   return reason(
       false,
       "The stage ended early ({}) with {} in flight, which the latencies leave out. Let it run to its end.",
-      name_of(stage.result->status),
+      stage.result->stop_reason ? name_of(*stage.result->stop_reason) : name_of(stage.result->status),
       count_of(counts[Count::cancelled] - counts[Count::cancelled_on_purpose], "request"));
 }
 
@@ -154,19 +154,12 @@ Finding few_samples(const StageEvidence& stage) {
                 count_of(successes, "request"));
 }
 
-// In a growing queue even the luckiest late request waits longer than the early ones did, which a stall or a
-// few long prompts do not bring about.
-bool keeps_growing(const Trend::Quarters& quarters) {
-  if (std::ranges::any_of(quarters, [](const Trend::Waits& waits) { return waits.count < 5; })) return false;
-  const double first = quarters.front().mean();
-  const double last = quarters.back().mean();
-  return std::ranges::is_sorted(quarters, {}, &Trend::Waits::mean) && last >= 2 * first &&
-         last - first >= long_stall && last >= 1.1 * quarters[2].mean() && quarters.back().min > first;
-}
-
 Finding overloaded(const StageEvidence& stage) {
   const bool by_ttft = keeps_growing(stage.ttft);
-  if (!is_open_loop(stage) || (!by_ttft && !keeps_growing(stage.latency))) return std::nullopt;
+  const bool was_stopped = stage.result && stage.result->stop_reason == StopReason::overloaded;
+  if (!is_open_loop(stage) || (!by_ttft && !keeps_growing(stage.latency))) {
+    return was_stopped ? reason(false, "The server's queue kept growing. Lower the rate.") : std::nullopt;
+  }
   const Trend::Quarters& quarters = by_ttft ? stage.ttft : stage.latency;
   return reason(false,
                 "The server's queue was still growing: mean {} rose from {} in the first quarter of the "

@@ -2,6 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <utility>
+
+#include "core/text.hpp"
+#include "metrics/intervals.hpp"
+
 namespace inferometer::report {
 namespace {
 
@@ -10,9 +16,88 @@ using metrics::TargetResult;
 using records::JsonWriter;
 using Style = Screen::Style;
 
-// A part of the traffic has no price of its own.
-bool has_cost(const RunInfo& info, const Section& section) {
-  return info.report.hourly_price && !section.part;
+// Around the figure as the report gives it, since the attempts may be a sample.
+std::optional<metrics::Estimate> estimate_of(const expr::Figure& figure, const RunInfo& info,
+                                             const Section& section) {
+  if (!section.attempts) return std::nullopt;
+  const auto found = metrics::estimate(figure, *section.attempts, metrics::usual_confidence);
+  const auto exact = metrics::value_of(figure, section.figures, info.report);
+  return found && exact ? std::optional{found->moved_to(*exact)} : std::nullopt;
+}
+
+void write_intervals(JsonWriter& json, const RunInfo& info, const Section& section) {
+  json.field("confidence", metrics::usual_confidence);
+  json.key("figures").object([&] {
+    for (const expr::Figure& figure : metrics::headline_figures()) {
+      const auto found = estimate_of(figure, info, section);
+      if (!found) continue;
+      json.key(expr::figure_name(figure)).object([&] {
+        json.field("value", found->value);
+        json.field("low", found->low);
+        json.field("high", found->high);
+      });
+    }
+  });
+}
+
+void add_intervals(Screen& screen, const RunInfo& info, const Section& summary) {
+  using enum expr::Metric;
+  constexpr std::array<std::pair<std::string_view, expr::Figure>, 4> shown{
+      {{"TTFT p50", {.metric = ttft, .percentile = 50}},
+       {"TTFT p95", {.metric = ttft, .percentile = 95}},
+       {"TPOT p50", {.metric = tpot, .percentile = 50}},
+       {"request p50", {.metric = request_latency, .percentile = 50}}}};
+  std::string text;
+  for (const auto& [name, figure] : shown) {
+    const auto found = estimate_of(figure, info, summary);
+    if (!found || !found->low || !found->high) continue;
+    text += fmt::format("{}{} {}-{}", text.empty() ? "" : ", ", name, rounded(*found->low * 1000),
+                        rounded(*found->high * 1000));
+  }
+  if (!text.empty()) screen.entry("95% sure", text + " ms");
+}
+
+void add_steady_state(Screen& screen, const metrics::SteadyState& steady) {
+  screen.entry("Steady", fmt::format("{} req/s, {} output tok/s in the {} without ramp and drain",
+                                     rounded(steady.requests_per_sec), rounded(steady.output_tokens_per_sec),
+                                     describe_duration(from_seconds(steady.end - steady.start))));
+}
+
+struct Precision {
+  std::optional<double> achieved;
+  bool reached = false;
+};
+
+Precision precision_of(const RunInfo& info, const Section& stage) {
+  const PrecisionPlan& plan = *info.load.until_precise;
+  const auto found =
+      metrics::estimate(expr::parse_figure(plan.figure), *stage.attempts, metrics::usual_confidence);
+  const auto achieved = found ? found->relative_error() : std::nullopt;
+  return {achieved, achieved && *achieved <= plan.within};
+}
+
+void write_precision(JsonWriter& json, const RunInfo& info, const Section& stage) {
+  const Precision precision = precision_of(info, stage);
+  json.field("figure", info.load.until_precise->figure);
+  json.field("within", info.load.until_precise->within);
+  json.field("achieved", precision.achieved);
+  json.field("reached", precision.reached);
+}
+
+void add_precision(Screen& screen, const RunInfo& info, const std::vector<Section>& stages) {
+  const PrecisionPlan& plan = *info.load.until_precise;
+  std::string_view label = "Precision";
+  for (const Section& stage : stages) {
+    const auto [achieved, reached] = precision_of(info, stage);
+    screen.entry(
+        std::exchange(label, {}),
+        fmt::format("{}{} {} after {}{}", stages.size() > 1 ? fmt::format("Stage {}: ", *stage.stage) : "",
+                    plan.figure,
+                    achieved ? fmt::format("is within {}%", rounded(*achieved * 100)) : "has no interval",
+                    count_of(stage.figures.attempts(), "request"),
+                    reached ? "" : fmt::format(", short of the {:g}% asked", plan.within * 100)),
+        reached ? Style::good : Style::warning);
+  }
 }
 
 void write_cost(JsonWriter& json, const ReportPlan& plan, const metrics::Figures& figures) {
@@ -24,16 +109,6 @@ void write_cost(JsonWriter& json, const ReportPlan& plan, const metrics::Figures
   cost("per_million_output_tokens", figures.total(Quantity::output_tokens));
   cost("per_million_total_tokens", figures.total_tokens());
   cost("per_million_requests", figures.counts[metrics::Count::successes]);
-}
-
-void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, const Section& section) {
-  const auto cost = [&](std::optional<double> amount) {
-    return rounded(metrics::cost_per_million(amount, section.figures, plan));
-  };
-  screen.entry(label, fmt::format("{}{} a million output tokens, or {} with prompt tokens, at {:g} an hour",
-                                  section.stage ? fmt::format("Stage {}: ", *section.stage) : "",
-                                  cost(section.figures.total(Quantity::output_tokens)),
-                                  cost(section.figures.total_tokens()), *plan.hourly_price));
 }
 
 void add_thresholds(Screen& screen, std::span<const TargetResult> results) {
@@ -71,22 +146,43 @@ void write_target_results(JsonWriter& json, std::span<const TargetResult> result
 }
 
 void write_answers(JsonWriter& json, const RunInfo& info, const Section& section) {
+  if (section.stop_reason) json.field("stop_reason", name_of(*section.stop_reason));
+  if (section.attempts) json.key("intervals").object([&] { write_intervals(json, info, section); });
+  if (section.attempts && info.load.until_precise)
+    json.key("precision").object([&] { write_precision(json, info, section); });
+  if (info.saturation_rate && !section.stage)
+    json.key("sweep").object([&] { json.field("saturation_rate", info.saturation_rate); });
   if (!section.thresholds.empty()) {
     json.key("thresholds").object([&] {
       json.field("passed", metrics::all_passed(section.thresholds));
       write_target_results(json.key("results"), section.thresholds);
     });
   }
-  if (has_cost(info, section))
+  // A part of the traffic has no price of its own.
+  if (info.report.hourly_price && !section.part)
     json.key("cost").object([&] { write_cost(json, info.report, section.figures); });
 }
 
+void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, const Section& section) {
+  if (!plan.hourly_price) return;
+  const auto cost = [&](std::optional<double> amount) {
+    return rounded(metrics::cost_per_million(amount, section.figures, plan));
+  };
+  screen.entry(label, fmt::format("{}{} a million output tokens, or {} with prompt tokens, at {:g} an hour",
+                                  section.stage ? fmt::format("Stage {}: ", *section.stage) : "",
+                                  cost(section.figures.total(Quantity::output_tokens)),
+                                  cost(section.figures.total_tokens()), *plan.hourly_price));
+}
+
 void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections) {
-  if (has_cost(info, sections.summary)) {
-    add_cost(screen, "Cost", info.report, sections.summary);
-    if (sections.stages.size() > 1) {
-      for (const Section& stage : sections.stages) add_cost(screen, "", info.report, stage);
-    }
+  if (info.saturation_rate)
+    screen.entry("Sweep", fmt::format("the probe completed {} req/s", rounded(info.saturation_rate)));
+  if (sections.summary.steady_state) add_steady_state(screen, *sections.summary.steady_state);
+  add_intervals(screen, info, sections.summary);
+  if (info.load.until_precise) add_precision(screen, info, sections.stages);
+  add_cost(screen, "Cost", info.report, sections.summary);
+  if (sections.stages.size() > 1) {
+    for (const Section& stage : sections.stages) add_cost(screen, "", info.report, stage);
   }
   add_thresholds(screen, sections.summary.thresholds);
 }

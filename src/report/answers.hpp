@@ -21,6 +21,9 @@ void write_target_results(records::JsonWriter& json, std::span<const metrics::Ta
 // The keys that end a lifecycle file.
 void write_answers(records::JsonWriter& json, const RunInfo& info, const Section& section);
 
+// The entry on what a million tokens cost, if the plan has a price.
+void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, const Section& section);
+
 void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections);
 
 }  // namespace inferometer::report

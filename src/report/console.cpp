@@ -10,6 +10,7 @@
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
 #include "report/layout.hpp"
+#include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
 #include "report/structured_output.hpp"
 
@@ -89,7 +90,8 @@ void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {
                     window->to ? describe_duration(*window->to) : "its end"),
         Style::warning);
   }
-  if (summary.figures.requests() > 0) screen.entry("Load sent", describe_sending(summary));
+  if (summary.figures.requests() > 0 && !info.load.search)
+    screen.entry("Load sent", describe_sending(summary));
   if (const auto& warmup = summary.warmup) {
     screen.entry("Warm-up", describe_warmup(*warmup), warmup->failed > 0 ? Style::warning : Style::plain);
   }
@@ -266,10 +268,14 @@ Screen console_screen(const RunInfo& info, const RunSections& sections, bool col
   if (sections.stages.empty()) {
     screen.entry("Requests", "none were recorded", Style::bad);
     add_validity(screen, sections.summary.validity);
+  } else if (sections.search) {
+    add_search(screen, info, sections);
+    add_errors(screen, sections.summary.figures.errors);
+    add_validity(screen, sections.summary.validity);
   } else {
     add_results(screen, info, sections);
   }
-  add_answers(screen, info, sections);
+  if (!sections.search) add_answers(screen, info, sections);
   return screen;
 }
 

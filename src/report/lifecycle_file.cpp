@@ -80,6 +80,7 @@ class LifecycleWriter {
       json_.key("window").object([&] { window(); });
       json_.key("samples").object([&] { samples(); });
       json_.key("client").object([&] { client(); });
+      if (section_.attempts) steady_state(section_.steady_state);
       write_answers(json_, info_, section_);
     });
   }
@@ -281,6 +282,29 @@ class LifecycleWriter {
       json_.field("from_seconds", to_seconds(asked->from));
       json_.field("to_seconds", asked->to ? std::optional{to_seconds(*asked->to)} : std::nullopt);
     }
+  }
+
+  void steady_state(const std::optional<metrics::SteadyState>& steady) {
+    json_.key("steady_state");
+    if (!steady) {
+      json_.value(std::nullopt);
+      return;
+    }
+    json_.object([&] {
+      json_.field("start_seconds", steady->start);
+      json_.field("end_seconds", steady->end);
+      json_.key("throughput").object([&] {
+        json_.field("requests_per_sec", steady->requests_per_sec);
+        json_.field("input_tokens_per_sec", steady->input_tokens_per_sec);
+        json_.field("output_tokens_per_sec", steady->output_tokens_per_sec);
+      });
+      json_.field("requests", steady->requests);
+      json_.key("latency").object([&] {
+        stats("request_latency", steady->request_latency);
+        stats("time_to_first_token", steady->ttft);
+        stats("time_per_output_token", steady->tpot);
+      });
+    });
   }
 
   void samples() {

@@ -11,6 +11,7 @@
 #include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 #include "report/per_request_file.hpp"
+#include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
 
 namespace inferometer::report {
@@ -58,6 +59,8 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
   if (folder_ && sections.server_metrics) {
     attempt([&] { save_server_metrics(*folder_, *sections.server_metrics); });
   }
+  if (folder_ && sections.search)
+    attempt([&] { replace_file(folder_->path(search_file), search_json(info_, sections)); });
   if (folder_ && log && info_.report.per_request) {
     attempt([&] { write_per_request_file(info_, *log, folder_->path(per_request_file)); });
   }
@@ -68,7 +71,7 @@ void Publisher::publish(const RunSections& sections, const std::optional<std::fi
                         bool terminal) {
   save_all(sections, log);
   std::string text;
-  if (!terminal) {
+  if (!terminal && !sections.search) {
     text = marked_block(sections.summary);
     for (const Section& stage : sections.stages) text += marked_block(stage);
   }

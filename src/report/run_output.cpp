@@ -18,6 +18,11 @@ void rename_folder_in(std::string& config_yaml, const std::string& from, const s
     config_yaml.replace(at, from.size(), to);
 }
 
+bool is_invalid(const RunSections& sections) {
+  return sections.summary.validity.verdict() == metrics::Verdict::invalid ||
+         (sections.search && sections.search->outcome == metrics::SearchOutcome::client_limited);
+}
+
 }  // namespace
 
 struct RunOutput::State {
@@ -35,6 +40,7 @@ struct RunOutput::State {
   std::optional<RunFolder> folder;
   Tally tally{run.info};
   Publisher publisher{run.info, folder};
+  metrics::Saturation probe;
   Descriptor claim;
   std::optional<records::LogWriter> log;
   std::optional<ServerMetrics> server_metrics;
@@ -59,8 +65,23 @@ RunOutput::~RunOutput() { flush(); }
 
 void RunOutput::add(const Record& record) {
   state_->tally.add(record);
+  if (record.id.phase == Phase::probe && record.outcome == Outcome::success)
+    state_->probe.add_success(record.start, record.end);
   state_->write_log([&] { state_->log->add(record); });
 }
+
+void RunOutput::add_stages(const std::vector<StagePlan>& stages, std::optional<double> saturation_rate) {
+  RunInfo& info = state_->run.info;
+  info.load.stages.insert(info.load.stages.end(), stages.begin(), stages.end());
+  info.saturation_rate = saturation_rate;
+  if (state_->folder) state_->publisher.attempt([&] { state_->save_run_file(); });
+}
+
+const RunInfo& RunOutput::info() const { return state_->run.info; }
+
+const metrics::Saturation& RunOutput::probe() const { return state_->probe; }
+
+std::optional<Section> RunOutput::stage(std::uint32_t number) const { return state_->tally.stage(number); }
 
 void RunOutput::flush() {
   state_->write_log([&] { state_->log->flush(); });
@@ -94,8 +115,8 @@ RunOutcome RunOutput::finish(bool terminal) {
           .failures = counts[metrics::Count::failures],
           .cancelled = counts[metrics::Count::cancelled],
           .lost_output = lost_output(),
-          .invalid = sections.summary.validity.verdict() == metrics::Verdict::invalid,
-          .missed_target = !metrics::all_passed(sections.summary.thresholds)};
+          .invalid = is_invalid(sections),
+          .missed_target = missed_target(sections)};
 }
 
 bool RunOutput::lost_output() const { return state_->publisher.lost_output(); }

@@ -8,15 +8,17 @@
 #include "core/record.hpp"
 #include "core/run_info.hpp"
 #include "core/server_metrics.hpp"
+#include "metrics/sweep.hpp"
 #include "report/run_folder.hpp"
+#include "report/sections.hpp"
 
 namespace inferometer::report {
 
 // What decides a run's exit code.
 struct RunOutcome {
   std::uint64_t successes = 0, failures = 0, cancelled = 0;
-  bool lost_output = false;  // A file or the console could not be written. The reason has been logged.
-  bool invalid = false;      // The run's validity verdict.
+  bool lost_output = false;    // A file or the console could not be written. The reason has been logged.
+  bool invalid = false;        // The run's validity verdict.
   bool missed_target = false;
 };
 
@@ -32,6 +34,14 @@ class RunOutput {
 
   // `record.id.stage` must be a stage of the plan. A warm-up record may come at any time before `finish`.
   void add(const Record& record);
+
+  // For the stages that a sweep or a search chooses, before their records. Rewrites run.json.
+  void add_stages(const std::vector<StagePlan>& stages, std::optional<double> saturation_rate = {});
+
+  // What a sweep or a search goes by.
+  const RunInfo& info() const;
+  const metrics::Saturation& probe() const;
+  std::optional<Section> stage(std::uint32_t number) const;
 
   // Ends a zstd frame, so that the records so far survive a kill.
   void flush();

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "report/search_report.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -21,6 +22,7 @@ Status status_of(const RunInfo& info, std::uint32_t stage) {
 
 // That of the first stage that did not complete.
 Status run_status(const RunInfo& info) {
+  if (info.load.stages.empty()) return Status::interrupted;  // In a sweep's probe.
   for (std::uint32_t stage = 0; stage < info.load.stages.size(); ++stage) {
     if (const Status status = status_of(info, stage); status != Status::completed) return status;
   }
@@ -61,6 +63,12 @@ std::optional<double> ClientUse::cores() const {
   return cpu_seconds / elapsed_seconds;
 }
 
+bool missed_target(const RunSections& sections) {
+  const auto& search = sections.search;
+  if (search) return !search->best || search->outcome == metrics::SearchOutcome::incomplete;
+  return !metrics::all_passed(sections.summary.thresholds);
+}
+
 Tally::Tally(const RunInfo& info)
     : info_{info},
       targets_{metrics::targets_of(info.report)},
@@ -80,6 +88,7 @@ void Tally::add(const Record& record) {
     return;
   }
   const std::uint32_t number = record.id.stage;
+  record_counts_.resize(info_.load.stages.size());
   if (number >= record_counts_.size()) throw Error{fmt::format("the run has no stage {}", number)};
   ++record_counts_[number];
   shapes_.timeline.add(record);
@@ -88,6 +97,7 @@ void Tally::add(const Record& record) {
       record.prompt_hash ? repeats_.add(*record.prompt_hash) : metrics::Sighting{};
   Stage& stage = stages_.try_emplace(number, info_.report).first->second;
   stage.all.add(record, prompt);
+  stage.series.add(record);
   for (std::size_t i = 0; i < groupings.size(); ++i) {
     const std::string& name = record.tags.*groupings[i].tag;
     if (!name.empty()) stage.parts.try_emplace({i, name}, info_.report).first->second.add(record, prompt);
@@ -112,10 +122,16 @@ std::optional<Section> Tally::stage(std::uint32_t number) const {
   const StageResult* result = result_of(info_, number);
   if (result) {
     section.client = use_in(*result);
+    section.stop_reason = result->stop_reason;
     if (!info_.report.window) section.peak_in_flight = result->peak_in_flight;
   }
   section.validity = metrics::judge_stage({info_, info_.load.stages[number], result, section.figures,
                                            gathered.ttft.quarters(), gathered.latency.quarters()});
+  section.attempts = std::make_shared<const std::vector<metrics::Attempt>>(gathered.series.in_order());
+  if (std::ranges::count(section.validity.reasons, "overloaded", &metrics::Reason::code) == 0) {
+    section.steady_state =
+        metrics::steady_state_of(*section.attempts, section.figures, info_.load.ramp_up, percentiles_);
+  }
   return section;
 }
 
@@ -138,6 +154,7 @@ RunSections Tally::sections() const {
       parts.try_emplace(part, info_.report).first->second.merge(group);
   }
   sections.summary = summary(sections.stages);
+  if (info_.load.search) conclude_search(info_, sections);
   for (const auto& [part, group] : parts)
     sections.parts.push_back(part_section(sections.summary, part, group));
   return sections;
@@ -158,6 +175,11 @@ Section Tally::summary(const std::vector<Section>& stages) const {
     if (section.client) section.peak_in_flight = std::max(section.peak_in_flight, stage.peak_in_flight);
   }
   section.validity = metrics::judge_run(info_, section.status, judged);
+  if (stages.size() == 1) {
+    section.stop_reason = stages.front().stop_reason;
+    section.attempts = stages.front().attempts;
+    section.steady_state = stages.front().steady_state;
+  }
   if (info_.load.warmup) {
     section.warmup = warmup_;
     section.warmup->salted = info_.load.warmup->salt;
@@ -170,6 +192,8 @@ Section Tally::part_section(const Section& whole, const Part& part, const metric
   section.part = part;
   section.figures = group.figures(percentiles_);
   section.thresholds.clear();
+  section.attempts.reset();
+  section.steady_state.reset();
   section.peak_in_flight.reset();
   section.warmup.reset();
   if (section.requested_rate) {

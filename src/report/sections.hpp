@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -13,6 +14,8 @@
 #include "core/server_metrics.hpp"
 #include "metrics/group.hpp"
 #include "metrics/length_bins.hpp"
+#include "metrics/search.hpp"
+#include "metrics/steady_state.hpp"
 #include "metrics/targets.hpp"
 #include "metrics/timeline.hpp"
 #include "metrics/validity.hpp"
@@ -57,6 +60,10 @@ struct Section {
   metrics::Validity validity;
   std::optional<WarmupCounts> warmup;             // Only in the summary.
   std::vector<metrics::TargetResult> thresholds;  // Those of the summary decide the exit code.
+  std::optional<StopReason> stop_reason;
+  // In order of their start, and sampled past a limit. Null for a part, and for a summary of several stages.
+  std::shared_ptr<const std::vector<metrics::Attempt>> attempts;
+  std::optional<metrics::SteadyState> steady_state;
 };
 
 // What only charts show.
@@ -75,12 +82,16 @@ struct RunSections {
   std::vector<Section> parts;   // Over the run, by grouping and then by name.
   std::vector<Section> stage_parts;
   std::optional<ServerMetrics> server_metrics;
+  std::optional<metrics::SearchState> search;
 };
+
+// Whether a threshold failed, or a search has no answer.
+bool missed_target(const RunSections& sections);
 
 // Sorts a run's records into sections. Their Stats hold the plan's percentiles, and `curve_percentiles`.
 class Tally {
  public:
-  // `info` must outlive this, and may gain results meanwhile.
+  // `info` must outlive this, and may gain stages and results meanwhile.
   explicit Tally(const RunInfo& info);
 
   void add(const Record& record);
@@ -101,6 +112,7 @@ class Tally {
     metrics::Group all;
     std::map<Part, metrics::Group> parts;
     metrics::Trend ttft, latency;
+    metrics::Series series;
   };
 
   Section summary(const std::vector<Section>& stages) const;

@@ -8,26 +8,6 @@
 #include "config/sections/sections.hpp"
 
 namespace inferometer::config {
-namespace {
-
-Setting sweep_block() {
-  std::vector<Setting> keys{
-      choice("type", "How the rates are spaced.", {"geometric", "linear"}).required(),
-      integer("num_requests", "Requests in the probe.").at_least(1).defaults_to("2000"),
-      seconds("timeout", "The limit on the probe.").defaults_to("60"),
-      integer("num_stages", "Stages to make.").at_least(1).defaults_to("5"),
-      seconds("stage_duration", "The length of each.").above(0).defaults_to("180"),
-      number("saturation_percentile", "The percentile of the probe's rates that counts as saturation.")
-          .at_least(0)
-          .at_most(100)
-          .defaults_to("95"),
-  };
-  return block("sweep", "Finds the rate that saturates the server, and makes stages up to it.",
-               std::move(keys));
-}
-
-}  // namespace
-
 Setting load_section() {
   std::vector<Setting> keys{
       choice("type", "An open loop at a rate, a closed loop (`concurrent`), or the times of a trace.",
@@ -51,7 +31,11 @@ Setting load_section() {
           .defaults_to("0")
           .needs("type", {"concurrent"}),
       warmup_block(),
-      sweep_block().unbuilt(),
+      sweep_block(),
+      until_precise_block(),
+      choice("on_overload", "What to do once an open loop's queue keeps growing.", words_of<OnOverload>())
+          .defaults_to("continue")
+          .needs("type", {"constant", "poisson", "trace_replay"}),
       integer("num_workers", "I/O threads; 0 means 1. Unset: chosen from the CPUs available.")
           .at_least(0)
           .at_most(1024),
@@ -65,9 +49,9 @@ Setting load_section() {
           .at_most(1e12),
       timed_trace_block().used_with("type", {"trace_replay"}),
       list_of(text("circuit_breakers", "The names of the breakers to obey.")).defaults_to("[]"),
-      seconds("stage_teardown_grace_seconds", "Cancels requests this long after their stage ends.")
-          .defaults_to("120")
-          .unbuilt(),
+      seconds("stage_teardown_grace_seconds",
+              "How long replies may take once a stage is stopped early, or a closed loop's `duration` is "
+              "over. Unset: a stopped stage cancels them at once, and a closed loop waits for all."),
       list_of(block("lora_traffic_split", "Shares the requests among LoRA adapters.",
                     {
                         text("name", "The adapter.").required(),
@@ -139,6 +123,9 @@ void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
   result.warmup = read_warmup(load["warmup"], plan.seed, findings);
   result.adapters = read_adapters(load["lora_traffic_split"], findings);
   read_faults(load, result);
+  result.until_precise = read_until_precise(load["until_precise"], plan, findings);
+  result.on_overload = from_name<OnOverload>(load["on_overload"].text).value();
+  result.teardown_grace = load["stage_teardown_grace_seconds"].optional_seconds();
 }
 
 }  // namespace inferometer::config

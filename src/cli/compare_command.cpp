@@ -1,0 +1,44 @@
+#include <unistd.h>
+
+#include "cli/commands.hpp"
+#include "cli/compared_run.hpp"
+#include "core/error.hpp"
+#include "core/file.hpp"
+#include "report/compare/comparison.hpp"
+#include "report/publisher.hpp"
+
+namespace inferometer::cli {
+
+int compare_command(const Arguments& arguments) {
+  std::string base;
+  std::string next;
+  std::string format = "text";
+  bool markdown = false;
+  double tolerance = 0.05;
+  Options options{"compare", "Gives each change between two runs, and exits with 3 if one is a regression."};
+  options.add("base", "BASE", "A run's folder, or results of inference-perf or vllm bench serve.", base);
+  options.add("new", "NEW", "The run to hold against it.", next);
+  options.add("--tolerance", "SHARE", "A change up to this is no regression. Default: 5%.",
+              [&](const std::string& value) { tolerance = expr::parse_share(value); });
+  options.add("--format", "NAME", "text, markdown or json.", format);
+  options.add_switch("--markdown", "Short for --format markdown.", markdown);
+  options.require("base");
+  options.require("new");
+  if (!options.parse(arguments)) return exit_ok;
+  if (format != "text" && format != "markdown" && format != "json")
+    throw UsageError{"--format must be text, markdown or json"};
+  if (markdown && format == "json") throw UsageError{"--markdown cannot go with --format json"};
+
+  const report::Side before = read_compared_run(base);
+  const report::Comparison comparison = report::compare(before, read_compared_run(next), tolerance);
+  if (markdown || format == "markdown") {
+    print(report::comparison_markdown(comparison));
+  } else if (format == "json") {
+    print(report::comparison_json(comparison));
+  } else {
+    print(report::comparison_text(comparison, ::isatty(STDOUT_FILENO) == 1 && report::colour_allowed()));
+  }
+  return comparison.count(metrics::ChangeVerdict::worse) > 0 ? exit_gate_failed : exit_ok;
+}
+
+}  // namespace inferometer::cli

@@ -1,0 +1,160 @@
+#include "cli/course.hpp"
+
+#include <fmt/core.h>
+
+#include <thread>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "metrics/search.hpp"
+#include "metrics/sweep.hpp"
+#include "report/layout.hpp"
+#include "report/search_report.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+void freshen(DataPlan& data, Seed seed) {
+  for (DataPlan& part : data.mix) freshen(part, seed);
+  if (auto& own = data.generated.shared_prefix.seed) own = Rng{seed}.fork(*own).next();
+  const bool follows_seed = data.type == DataType::random || data.type == DataType::synthetic ||
+                            data.type == DataType::shared_prefix;
+  if (data.mix.empty() && !follows_seed) data.salt = true;
+}
+
+// Its prompts are none that the server has seen under another seed.
+Plan with_fresh_prompts(Plan plan, Seed seed) {
+  plan.seed = seed;
+  freshen(plan.data, seed);
+  return plan;
+}
+
+Plan plan_of_point(const Plan& plan, std::uint32_t number, double value) {
+  Plan point = with_fresh_prompts(plan, metrics::seed_of_point(plan.seed, number));
+  point.load.stages = {metrics::stage_at(plan.load.stages.front(), value)};
+  if (number > 0) point.load.warmup.reset();
+  return point;
+}
+
+Plan plan_of_probe(const Plan& plan) {
+  Plan probe = with_fresh_prompts(plan, rng_for(plan.seed, "probe", 0).next());
+  probe.load.warmup.reset();
+  probe.load.until_precise.reset();
+  probe.load.on_overload = OnOverload::go_on;
+  return probe;
+}
+
+void pause(Duration length, engine::Observer& observer) {
+  const Instant end = now() + length;
+  while (now() < end && !observer.wants_stop()) std::this_thread::sleep_until(std::min(end, now() + 50ms));
+}
+
+}  // namespace
+
+// Stages that are known together, and so share a workload and connections.
+struct Course::Leg {
+  Leg(Plan own, std::uint32_t first, const ModelText& text)
+      : plan{std::move(own)}, first_stage{first}, workload{plan, text.tokenizer, text.chat_template} {}
+
+  const Plan plan;
+  const std::uint32_t first_stage;
+  const workload::Workload workload;
+  std::optional<engine::Engine> engine;
+};
+
+Course::Course(const Plan& plan, std::span<const net::Endpoint> endpoints, const ModelText& text)
+    : plan_{plan},
+      endpoints_{endpoints},
+      text_{text},
+      leg_{std::make_unique<Leg>(
+          plan.load.search ? plan_of_point(plan, 0, metrics::load_of(plan.load.stages.front())) : plan, 0,
+          text)} {}
+
+Course::~Course() = default;
+
+const workload::Workload& Course::workload() const { return leg_->workload; }
+
+StageGoal Course::goal(StageId stage) const {
+  const StageId own = stage.phase == Phase::warmup
+                          ? stage
+                          : StageId{.phase = Phase::measure, .stage = stage.stage - leg_->first_stage};
+  return {.stages = leg_->first_stage + leg_->plan.load.stages.size(),
+          .requests = workload().request_count(own),
+          .length = workload().length(own)};
+}
+
+LoadPlan Course::known_load() const {
+  LoadPlan load = leg_->plan.load;
+  if (load.sweep) load.stages.clear();
+  return load;
+}
+
+void Course::prepare(Instant anchor) {
+  anchor_ = anchor;
+  leg_->engine.emplace(leg_->plan, endpoints_, leg_->workload,
+                       text_.name.empty() ? std::nullopt : std::optional{text_.tokenizer}, anchor);
+}
+
+void Course::run(engine::Observer& observer, report::RunOutput& output) {
+  if (plan_.load.sweep) {
+    sweep(observer, output);
+    return;
+  }
+  stopped_ = leg_->engine->run(observer);
+  if (plan_.load.search) search(observer, output);
+}
+
+void Course::run_leg(Plan plan, std::uint32_t first_stage, engine::Observer& observer) {
+  leg_ = std::make_unique<Leg>(std::move(plan), first_stage, text_);
+  prepare(anchor_);
+  stopped_ = leg_->engine->run(observer, first_stage);
+}
+
+void Course::sweep(engine::Observer& observer, report::RunOutput& output) {
+  const SweepPlan& sweep = *plan_.load.sweep;
+  const StagePlan& probe = plan_.load.stages.front();
+  log::info(fmt::format("Probing with {} in all, for at most {}; then {} of {} each",
+                        count_of(*probe.num_requests, "request"), describe_duration(sweep.timeout),
+                        count_of(sweep.stages, "stage"), describe_duration(sweep.stage_duration)));
+  run_leg(plan_of_probe(plan_), 0, observer);
+  if (stopped_) return;
+
+  const std::optional<double> rate = output.probe().rate(sweep.saturation_percentile);
+  if (!rate) {
+    log::error({.problem = "the sweep has no stages, as fewer than two requests of its probe succeeded",
+                .hint = "fix any failure shown above, or raise load.sweep.timeout"});
+    return;
+  }
+  log::info(fmt::format("The server completed {} req/s", report::rounded(rate)));
+  if (*rate > 0.9 * *probe.rate) {
+    log::warning({.problem = "the server kept up with the probe, so the sweep will not saturate it",
+                  .hint = "raise load.sweep.num_requests"});
+  }
+  Plan stages = plan_;
+  stages.load.sweep.reset();
+  stages.load.stages = metrics::sweep_stages(sweep, *rate);
+  output.add_stages(stages.load.stages, rate);
+  pause(plan_.load.interval, observer);
+  run_leg(std::move(stages), 0, observer);
+}
+
+void Course::search(engine::Observer& observer, report::RunOutput& output) {
+  std::vector<metrics::Point> points;
+  for (std::uint32_t number = 0; !stopped_; ++number) {
+    const std::optional<report::Section> stage = output.stage(number);
+    if (!stage) return;
+    points.push_back(report::point_of(output.info(), *stage));
+    log::info(report::describe_point(output.info(), *stage));
+    const std::optional<double> next = metrics::assess_search(plan_.load, points).next;
+    if (!next) return;
+    pause(plan_.load.interval, observer);
+    if (observer.wants_stop()) return;
+    Plan point = plan_of_point(plan_, number + 1, *next);
+    output.add_stages(point.load.stages);
+    run_leg(std::move(point), number + 1, observer);
+  }
+}
+
+}  // namespace inferometer::cli

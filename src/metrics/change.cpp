@@ -1,0 +1,149 @@
+#include "metrics/change.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <limits>
+
+namespace inferometer::metrics {
+namespace {
+
+using expr::Figure;
+using expr::Metric;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// A distribution's percentiles between and beyond those that are known, as if it were lognormal in pieces.
+class Curve {
+ public:
+  explicit Curve(const Spread& spread) {
+    for (const auto& [percentile, value] : spread.percentiles) {
+      if (percentile >= 0.001 && percentile <= 99.999 && value > 0)
+        knots_[normal_score(percentile / 100)] = std::log(value);
+    }
+  }
+
+  bool is_known() const { return knots_.size() >= 2; }
+
+  double at(double share) const {
+    const double score = normal_score(share);
+    auto above = knots_.upper_bound(score);
+    if (above == knots_.begin()) ++above;
+    if (above == knots_.end()) --above;
+    const auto below = std::prev(above);
+    return std::exp(
+        std::lerp(below->second, above->second, (score - below->first) / (above->first - below->first)));
+  }
+
+  double deviation(double mean) const {
+    constexpr int steps = 500;
+    double squares = 0;
+    for (int step = 0; step < steps; ++step) squares += std::pow(at((step + 0.5) / steps) - mean, 2);
+    return std::sqrt(squares / steps);
+  }
+
+ private:
+  std::map<double, double> knots_;
+};
+
+std::optional<double> stated(const Figure& figure, const Results& results) {
+  if (figure.metric == Metric::requests_per_sec) return results.requests_per_sec;
+  if (figure.metric == Metric::output_tokens_per_sec) return results.output_tokens_per_sec;
+  if (figure.metric == Metric::error_rate) {
+    const auto failures = static_cast<double>(results.failures.value_or(0));
+    const double attempts = static_cast<double>(results.successes) + failures;
+    return results.failures && attempts > 0 ? std::optional{failures / attempts} : std::nullopt;
+  }
+  const auto spread = results.times.find(figure.metric);
+  if (spread == results.times.end()) return std::nullopt;
+  if (figure.is_mean) return spread->second.mean;
+  const auto found = spread->second.percentiles.find(figure.percentile);
+  return found == spread->second.percentiles.end() ? std::nullopt : std::optional{found->second};
+}
+
+Estimate independent_estimate(const Figure& figure, double value, const Results& results, double confidence) {
+  const auto count = static_cast<double>(results.successes);
+  if (figure.metric == Metric::error_rate)
+    return share_estimate(value, count + static_cast<double>(*results.failures), confidence);
+  if (count < 10) return {value};
+  const double score = normal_score((1 + confidence) / 2) / std::sqrt(count);
+  const auto around = [&](double deviation) {
+    return Estimate{value, std::max(value - score * deviation, 0.0), value + score * deviation};
+  };
+  if (is_rate(figure.metric)) return around(value);  // As for a Poisson count.
+
+  const Spread& spread = results.times.at(figure.metric);
+  const Curve curve{spread};
+  if (figure.is_mean && spread.deviation) return around(*spread.deviation);
+  if (!curve.is_known()) return {value};
+  if (figure.is_mean) return around(curve.deviation(value));
+  const double share = figure.percentile / 100;
+  const double margin = score * std::sqrt(share * (1 - share));
+  Estimate result{value};
+  if ((share - margin) * count >= 1) result.low = std::min(curve.at(share - margin), value);
+  if ((1 - share - margin) * count >= 1) result.high = std::max(curve.at(share + margin), value);
+  return result;
+}
+
+std::optional<double> if_finite(double number) {
+  return std::isfinite(number) ? std::optional{number} : std::nullopt;
+}
+
+// Each side's distance to its own bound adds in quadrature, which keeps a lopsided interval lopsided.
+Estimate difference(const Estimate& base, const Estimate& next, double (*scale)(double)) {
+  const auto distance = [&](const Estimate& one, const std::optional<double>& bound) {
+    return bound ? std::abs(scale(*bound) - scale(one.value)) : infinity;
+  };
+  const double change = scale(next.value) - scale(base.value);
+  return {change, if_finite(change - std::hypot(distance(next, next.low), distance(base, base.high))),
+          if_finite(change + std::hypot(distance(next, next.high), distance(base, base.low)))};
+}
+
+Estimate change_between(Metric metric, const Estimate& base, const Estimate& next) {
+  if (is_share(metric)) return difference(base, next, [](double share) { return share; });
+  if (next.value <= 0) return {-1};
+  Estimate change = difference(base, next, [](double value) { return std::log(value); });
+  change.value = std::expm1(change.value);
+  if (change.low) change.low = std::expm1(*change.low);
+  if (change.high) change.high = std::expm1(*change.high);
+  return change;
+}
+
+ChangeVerdict judge(const Change& change, double tolerance) {
+  if (std::abs(change.next - change.base) <= tolerance * change.base) return ChangeVerdict::within_tolerance;
+  const bool rose = change.change.low > 0;
+  if (!rose && change.change.high.value_or(0) >= 0) return ChangeVerdict::unclear;
+  return rose == is_rate(change.figure.metric) ? ChangeVerdict::better : ChangeVerdict::worse;
+}
+
+}  // namespace
+
+std::optional<Estimate> estimate(const Figure& figure, const Results& results, double confidence) {
+  const std::optional<double> value = stated(figure, results);
+  if (const auto found = estimate(figure, results.attempts, confidence))
+    return found->moved_to(value.value_or(found->value));
+  return value ? std::optional{independent_estimate(figure, *value, results, confidence)} : std::nullopt;
+}
+
+std::vector<Change> find_changes(std::span<const Results> base, std::span<const Results> next,
+                                 double tolerance) {
+  std::vector<Change> changes;
+  for (std::size_t pair = 0; pair < base.size(); ++pair) {
+    for (const Figure& figure : headline_figures()) {
+      const auto before = estimate(figure, base[pair], usual_confidence);
+      const auto after = estimate(figure, next[pair], usual_confidence);
+      if (before && after && (before->value > 0 || is_share(figure.metric)))
+        changes.push_back({pair, figure, before->value, after->value});
+    }
+  }
+  const double each =
+      1 - (1 - usual_confidence) / static_cast<double>(std::max<std::size_t>(changes.size(), 1));
+  for (Change& change : changes) {
+    change.change = change_between(change.figure.metric, *estimate(change.figure, base[change.pair], each),
+                                   *estimate(change.figure, next[change.pair], each));
+    change.verdict = judge(change, tolerance);
+  }
+  return changes;
+}
+
+}  // namespace inferometer::metrics

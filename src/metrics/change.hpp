@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/names.hpp"
+#include "expr/target.hpp"
+#include "metrics/intervals.hpp"
+#include "metrics/series.hpp"
+
+// How the figures of one run differ from another's, whichever tool measured them.
+namespace inferometer::metrics {
+
+// What a result file says of a distribution of times.
+struct Spread {
+  std::optional<double> mean, deviation;
+  std::map<double, double> percentiles;
+};
+
+// Of a stage or a whole run.
+struct Results {
+  std::uint64_t successes = 0;
+  std::optional<std::uint64_t> failures;
+  std::optional<double> requests_per_sec, output_tokens_per_sec;
+  std::optional<double> mean_prompt_tokens, mean_output_tokens;
+  std::map<expr::Metric, Spread> times;
+  std::vector<Attempt> attempts;  // By their start. Empty if the single requests are not known.
+};
+
+// From the attempts where they have the figure; otherwise requests are taken as independent.
+std::optional<Estimate> estimate(const expr::Figure& figure, const Results& results, double confidence);
+
+enum class ChangeVerdict : std::uint8_t { within_tolerance, unclear, better, worse };
+constexpr auto names_of(ChangeVerdict /*tag*/) {
+  return name_list("within_tolerance", "unclear", "better", "worse");
+}
+
+struct Change {
+  std::size_t pair = 0;
+  expr::Figure figure;
+  double base = 0, next = 0;
+  Estimate change;  // As a share of `base`; for the error rate, the difference.
+  ChangeVerdict verdict = ChangeVerdict::unclear;
+};
+
+// For each pair of results, the headline figures that both have. The intervals hold together.
+std::vector<Change> find_changes(std::span<const Results> base, std::span<const Results> next,
+                                 double tolerance);
+
+}  // namespace inferometer::metrics

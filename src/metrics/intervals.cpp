@@ -1,0 +1,185 @@
+#include "metrics/intervals.hpp"
+
+#include <algorithm>
+#include <array>
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+namespace inferometer::metrics {
+namespace {
+
+using expr::Figure;
+using expr::Metric;
+using Values = std::span<const double>;
+
+constexpr std::size_t fewest_values = 10;
+
+double size_of(Values values) { return static_cast<double>(values.size()); }
+
+double mean_of(Values values) { return std::accumulate(values.begin(), values.end(), 0.0) / size_of(values); }
+
+// Summed over the pairs of values that are `lag` apart.
+double products_of(Values values, std::size_t lag) {
+  const double mean = mean_of(values);
+  double sum = 0;
+  for (std::size_t i = lag; i < values.size(); ++i) sum += (values[i] - mean) * (values[i - lag] - mean);
+  return sum;
+}
+
+std::vector<double> batch_means(Values values, std::size_t batches) {
+  std::vector<double> means;
+  for (std::size_t batch = 0; batch < batches; ++batch) {
+    const std::size_t from = values.size() * batch / batches;
+    means.push_back(mean_of(values.subspan(from, values.size() * (batch + 1) / batches - from)));
+  }
+  return means;
+}
+
+// Batches are taken as independent once those of half their size hardly resemble their neighbours.
+std::size_t batches_for(Values values) {
+  for (const std::size_t batches : {20U, 10U}) {
+    if (values.size() < 2 * batches) continue;
+    const std::vector<double> halves = batch_means(values, 2 * batches);
+    if (products_of(halves, 1) <= 0.25 * products_of(halves, 0)) return batches;
+  }
+  return 5;
+}
+
+// Of the mean of independent values.
+double variance_of_mean(Values values) {
+  return products_of(values, 0) / (size_of(values) - 1) / size_of(values);
+}
+
+double student(std::size_t batches, double confidence) {
+  return quantile(boost::math::students_t{static_cast<double>(batches - 1)}, (1 + confidence) / 2);
+}
+
+Estimate around(double value, double margin) {
+  return {value, std::max(value - margin, 0.0), value + margin};
+}
+
+Estimate mean_estimate(Values values, double confidence) {
+  const double mean = mean_of(values);
+  if (values.size() < fewest_values) return {mean};
+  const std::size_t batches = batches_for(values);
+  const double variance = variance_of_mean(batch_means(values, batches));
+  return around(mean, student(batches, confidence) * std::sqrt(variance));
+}
+
+double percentile_of(Values sorted, double share) {
+  const double position = (size_of(sorted) - 1) * share;
+  return std::lerp(sorted[static_cast<std::size_t>(position)],
+                   sorted[static_cast<std::size_t>(std::ceil(position))], position - std::floor(position));
+}
+
+Estimate percentile_estimate(Values values, double share, double confidence) {
+  std::vector<double> sorted{values.begin(), values.end()};
+  std::ranges::sort(sorted);
+  Estimate result{percentile_of(sorted, share)};
+  if (values.size() < fewest_values) return result;
+
+  std::vector<double> is_below(values.size());
+  std::ranges::transform(values, is_below.begin(), [&](double one) { return one <= result.value ? 1 : 0; });
+  // A tail has too few samples to show its own correlation, so the values' counts as well.
+  const std::size_t batches = std::min(batches_for(values), batches_for(is_below));
+  const double count = size_of(values);
+  const double variance =
+      std::max(variance_of_mean(batch_means(is_below, batches)), share * (1 - share) / count);
+  const double margin = student(batches, confidence) * std::sqrt(variance);
+  if (const double rank = std::floor(count * (share - margin)) - 1; rank >= 0)
+    result.low = sorted[static_cast<std::size_t>(rank)];
+  if (const double rank = std::ceil(count * (share + margin)); rank < count)
+    result.high = sorted[static_cast<std::size_t>(rank)];
+  return result;
+}
+
+Estimate error_rate_estimate(std::span<const Attempt> attempts, double confidence) {
+  std::vector<double> failed(attempts.size());
+  std::ranges::transform(attempts, failed.begin(), [](const Attempt& one) { return one.failed ? 1 : 0; });
+  const double share = mean_of(failed);
+  if (failed.size() < fewest_values) return {share};
+  const double variance = variance_of_mean(batch_means(failed, batches_for(failed)));
+  const double trials = size_of(failed);
+  return share_estimate(share, variance > 0 ? std::min(trials, share * (1 - share) / variance) : trials,
+                        confidence);
+}
+
+std::optional<Estimate> rate_estimate(Metric metric, std::span<const Attempt> attempts, double confidence) {
+  const double from = attempts.front().start;
+  const double length = std::ranges::max(attempts, {}, &Attempt::end).end - from;
+  if (length <= 0) return std::nullopt;
+  const auto rate_within = [&](double offset, double width) {
+    double amount = 0;
+    for (const Attempt& one : attempts) {
+      const double whole = metric == Metric::requests_per_sec ? 1 : one.output_tokens;
+      if (!one.failed) amount += whole * one.share_within(from + offset, from + offset + width);
+    }
+    return amount / width;
+  };
+  const double rate = rate_within(0, length);
+  const std::vector<double> latencies = times_of(attempts, Metric::request_latency);
+  if (latencies.size() < fewest_values) return Estimate{rate};
+
+  // Spans that are short beside a request would share their requests, and so seem to agree.
+  const double room = length / std::max(2 * mean_of(latencies), length / 10.5);
+  std::vector<double> rates(static_cast<std::size_t>(room));
+  if (rates.size() < 3) return Estimate{rate};
+  const double width = length / size_of(rates);
+  for (std::size_t i = 0; i < rates.size(); ++i)
+    rates[i] = rate_within(width * static_cast<double>(i), width);
+  return around(rate, student(rates.size(), confidence) * std::sqrt(variance_of_mean(rates)));
+}
+
+constexpr auto headlines = [] {
+  std::array<Figure, 15> figures;
+  std::size_t next = 0;
+  for (const Metric metric : {Metric::ttft, Metric::tpot, Metric::request_latency}) {
+    figures.at(next++) = {.metric = metric, .is_mean = true};
+    for (const double percentile : {50, 95, 99})
+      figures.at(next++) = {.metric = metric, .percentile = percentile};
+  }
+  for (const Metric metric : {Metric::requests_per_sec, Metric::output_tokens_per_sec, Metric::error_rate})
+    figures.at(next++) = {.metric = metric};
+  return figures;
+}();
+
+}  // namespace
+
+std::optional<double> Estimate::relative_error() const {
+  if (!low || !high || value <= 0) return std::nullopt;
+  return std::max(value - *low, *high - value) / value;
+}
+
+Estimate Estimate::moved_to(double exact) const {
+  const double scale = value > 0 ? exact / value : 1;
+  return {exact, low ? std::optional{std::min(*low * scale, exact)} : std::nullopt,
+          high ? std::optional{std::max(*high * scale, exact)} : std::nullopt};
+}
+
+std::span<const Figure> headline_figures() { return headlines; }
+
+std::optional<Estimate> estimate(const Figure& figure, std::span<const Attempt> attempts, double confidence) {
+  if (attempts.empty()) return std::nullopt;
+  if (figure.metric == Metric::error_rate) return error_rate_estimate(attempts, confidence);
+  if (figure.metric == Metric::requests_per_sec || figure.metric == Metric::output_tokens_per_sec)
+    return rate_estimate(figure.metric, attempts, confidence);
+  const std::vector<double> times = times_of(attempts, figure.metric);
+  if (times.empty()) return std::nullopt;
+  return figure.is_mean ? mean_estimate(times, confidence)
+                        : percentile_estimate(times, figure.percentile / 100, confidence);
+}
+
+Estimate share_estimate(double share, double trials, double confidence) {
+  const double score = normal_score((1 + confidence) / 2);
+  const double weight = score * score / trials;
+  const double centre = (share + weight / 2) / (1 + weight);
+  const double margin = std::sqrt(weight * share * (1 - share) + weight * weight / 4) / (1 + weight);
+  return {share, share > 0 ? centre - margin : 0, share < 1 ? centre + margin : 1};
+}
+
+double normal_score(double share) { return quantile(boost::math::normal{}, share); }
+
+}  // namespace inferometer::metrics

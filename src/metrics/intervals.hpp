@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "expr/target.hpp"
+#include "metrics/series.hpp"
+
+// Confidence intervals that allow for neighbouring requests being alike. docs/compare.md has the methods.
+namespace inferometer::metrics {
+
+constexpr double usual_confidence = 0.95;
+
+// A bound is absent where the samples are too few to give one.
+struct Estimate {
+  double value = 0;
+  std::optional<double> low, high;
+
+  // The farther bound's distance, as a share of the value.
+  std::optional<double> relative_error() const;
+
+  // The same relative bounds around a value that is known more exactly.
+  Estimate moved_to(double exact) const;
+};
+
+// Those that reports give intervals for, and that `compare` tests.
+std::span<const expr::Figure> headline_figures();
+
+// `attempts` are in order of their start. Absent if they do not measure the figure. A rate is that of the
+// attempts given, which may be a sample.
+std::optional<Estimate> estimate(const expr::Figure& figure, std::span<const Attempt> attempts,
+                                 double confidence);
+
+// Wilson's interval, for a share of so many independent trials.
+Estimate share_estimate(double share, double trials, double confidence);
+
+// The standard normal value below which `share` lies, which must be between 0 and 1.
+double normal_score(double share);
+
+}  // namespace inferometer::metrics

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "core/run_info.hpp"
+#include "metrics/targets.hpp"
+#include "metrics/validity.hpp"
+
+// The search for the highest load that meets a set of targets, as a function of the points tried so far.
+namespace inferometer::metrics {
+
+enum class PointResult : std::uint8_t {
+  pass,
+  too_light,  // Missed only targets that more load makes easier.
+  missed_target,
+  overloaded,
+  many_failures,
+  client_limited,
+  cut_short
+};
+constexpr auto names_of(PointResult /*tag*/) {
+  return name_list("pass", "too_light", "missed_target", "overloaded", "many_failures", "client_limited",
+                   "cut_short");
+}
+
+// Whether more load makes it harder to meet, unlike a floor on throughput.
+bool limits_load(const expr::Target& target);
+
+// The share of failures past which a point fails, unless a target has a say in that.
+std::optional<double> failures_allowed(std::span<const expr::Target> targets);
+
+struct PointEvidence {
+  const LoadPlan& load;
+  const StagePlan& plan;
+  Status status;
+  std::optional<StopReason> stop_reason;
+  const Figures& figures;
+  const Validity& validity;
+  std::span<const TargetResult> targets;
+};
+
+PointResult judge_point(const PointEvidence& point);
+
+struct Point {
+  std::uint32_t stage = 0;
+  double value = 0;  // A rate or a concurrency.
+  PointResult result = PointResult::pass;
+};
+
+enum class SearchOutcome : std::uint8_t { found, none_passed, client_limited, at_max, incomplete };
+constexpr auto names_of(SearchOutcome /*tag*/) {
+  return name_list("found", "none_passed", "client_limited", "at_max", "incomplete");
+}
+
+struct SearchState {
+  SearchOutcome outcome = SearchOutcome::incomplete;
+  std::optional<double> next;  // The load to try now. Absent once the search is over.
+  // Each is the last run of its load with that result.
+  std::optional<Point> best, lowest_failing;
+  bool confirmed = false;  // The best load passed twice.
+};
+
+// `load` has a search. With no points, there is no next one either: the config gives the first.
+SearchState assess_search(const LoadPlan& load, std::span<const Point> points);
+
+double load_of(const StagePlan& stage);
+
+// The first stage, under another load.
+StagePlan stage_at(const StagePlan& first, double value);
+
+Seed seed_of_point(Seed run, std::uint32_t stage);
+
+}  // namespace inferometer::metrics

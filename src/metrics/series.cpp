@@ -1,0 +1,77 @@
+#include "metrics/series.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "metrics/request_figures.hpp"
+
+namespace inferometer::metrics {
+namespace {
+
+std::optional<double> seconds_of(std::optional<Nanoseconds> time) {
+  return time ? std::optional{time->count() / 1e9} : std::nullopt;
+}
+
+}  // namespace
+
+Attempt attempt_of(const Record& record) {
+  Attempt attempt{.start = to_seconds(record.start),
+                  .end = to_seconds(record.end),
+                  .failed = record.outcome == Outcome::failure};
+  if (attempt.failed) return attempt;
+  const RequestFigures figures = figures_of(record);
+  attempt.ttft = seconds_of(figures.ttft);
+  attempt.tpot = seconds_of(figures.tpot);
+  attempt.prompt_tokens = static_cast<double>(figures.prompt_tokens.value_or(0));
+  attempt.output_tokens = static_cast<double>(figures.output_tokens.value_or(0));
+  return attempt;
+}
+
+std::optional<double> Attempt::time_of(expr::Metric metric) const {
+  if (failed) return std::nullopt;
+  switch (metric) {
+    case expr::Metric::ttft:
+      return ttft;
+    case expr::Metric::tpot:
+      return tpot;
+    case expr::Metric::ntpot:
+      return output_tokens >= 1 ? std::optional{(end - start) / output_tokens} : std::nullopt;
+    case expr::Metric::request_latency:
+      return end - start;
+    default:
+      return std::nullopt;
+  }
+}
+
+double Attempt::share_within(double from, double to) const {
+  if (end <= start) return start >= from && start < to ? 1 : 0;
+  return std::max(std::min(end, to) - std::max(start, from), 0.0) / (end - start);
+}
+
+std::vector<double> times_of(std::span<const Attempt> attempts, expr::Metric metric) {
+  std::vector<double> times;
+  for (const Attempt& attempt : attempts) {
+    if (const auto time = attempt.time_of(metric)) times.push_back(*time);
+  }
+  return times;
+}
+
+void Series::add(const Record& record) {
+  // Multiples of the golden ratio spread evenly. Every second index would keep only one of two URLs.
+  const std::uint64_t key = (record.id.index + 1) * 0x9E3779B97F4A7C15;
+  if (record.outcome == Outcome::cancelled || key > highest_key_) return;
+  kept_.push_back({key, attempt_of(record)});
+  while (kept_.size() > limit && highest_key_ > 0) {
+    highest_key_ /= 2;
+    std::erase_if(kept_, [&](const Kept& kept) { return kept.key > highest_key_; });
+  }
+}
+
+std::vector<Attempt> Series::in_order() const {
+  std::vector<Attempt> attempts(kept_.size());
+  std::ranges::transform(kept_, attempts.begin(), &Kept::attempt);
+  std::ranges::sort(attempts, {}, [](const Attempt& one) { return std::pair{one.start, one.end}; });
+  return attempts;
+}
+
+}  // namespace inferometer::metrics

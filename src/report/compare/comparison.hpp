@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "metrics/change.hpp"
+#include "report/compare/side.hpp"
+
+namespace inferometer::report {
+
+struct Comparison {
+  std::string base_name, next_name;
+  double tolerance = 0;
+  bool by_stage = false;  // Then a change's `pair` is its stage.
+  std::vector<metrics::Change> changes;
+  std::vector<std::string> warnings;
+
+  std::size_t count(metrics::ChangeVerdict verdict) const;
+};
+
+// Throws an Error if the two have no figure in common.
+Comparison compare(const Side& base, const Side& next, double tolerance);
+
+std::string comparison_text(const Comparison& comparison, bool colour);
+std::string comparison_markdown(const Comparison& comparison);
+std::string comparison_json(const Comparison& comparison);
+
+}  // namespace inferometer::report

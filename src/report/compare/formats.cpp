@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "records/json_writer.hpp"
+#include "report/answers.hpp"
+#include "report/compare/comparison.hpp"
+#include "report/layout.hpp"
+
+namespace inferometer::report {
+namespace {
+
+using metrics::Change;
+using metrics::ChangeVerdict;
+
+constexpr int comparison_format_version = 1;
+
+std::string change_text(const Change& change, std::optional<double> share) {
+  if (!share) return "?";
+  return fmt::format("{:+.1f}{}", *share * 100, is_share(change.figure.metric) ? " pt" : "%");
+}
+
+Row heading_row(const Comparison& comparison) {
+  Row row{"Figure", "BASE", "NEW", "Change", "95% interval", "Verdict"};
+  if (comparison.by_stage) row.insert(row.begin() + 1, "Stage");
+  return row;
+}
+
+Row change_row(const Comparison& comparison, const Change& change) {
+  const metrics::Estimate& size = change.change;
+  std::string verdict{change.verdict == ChangeVerdict::worse ? "WORSE" : name_of(change.verdict)};
+  std::ranges::replace(verdict, '_', ' ');
+  Row row{expr::figure_name(change.figure),
+          figure_text(change.figure.metric, change.base),
+          figure_text(change.figure.metric, change.next),
+          change_text(change, size.value),
+          size.low || size.high ? change_text(change, size.low) + " to " + change_text(change, size.high)
+                                : "too few samples",
+          verdict};
+  if (comparison.by_stage) row.insert(row.begin() + 1, std::to_string(change.pair));
+  return row;
+}
+
+std::string conclusion(const Comparison& comparison) {
+  const std::size_t worse = comparison.count(ChangeVerdict::worse);
+  const std::size_t unclear = comparison.count(ChangeVerdict::unclear);
+  std::string text =
+      fmt::format("{}: {} of {} significantly worse by more than {:g}%.",
+                  worse > 0 ? "Regression" : "No regression", worse > 0 ? std::to_string(worse) : "none",
+                  count_of(comparison.changes.size(), "figure"), comparison.tolerance * 100);
+  if (worse == 0 && unclear > 0)
+    text += fmt::format(" {} moved further, but that may be noise; longer runs would tell.", unclear);
+  return text;
+}
+
+// In a code span nothing is markup, a link or a mention.
+std::string code_span(std::string_view text) {
+  std::string safe = printable(text);
+  std::ranges::replace(safe, '`', '\'');
+  return '`' + safe + '`';
+}
+
+std::string markdown_row(const Row& row, std::string_view emphasis = {}) {
+  std::string line = "|";
+  for (const std::string& cell : row) line += fmt::format(" {0}{1}{0} |", emphasis, cell);
+  return line + '\n';
+}
+
+}  // namespace
+
+std::string comparison_text(const Comparison& comparison, bool colour) {
+  using Style = Screen::Style;
+  Screen screen{colour};
+  screen.whole_entry("BASE", comparison.base_name);
+  screen.whole_entry("NEW", comparison.next_name);
+  screen.blank_line();
+  std::vector<Row> rows{heading_row(comparison)};
+  for (const Change& change : comparison.changes) rows.push_back(change_row(comparison, change));
+  screen.table(rows);
+  screen.blank_line();
+  for (const std::string& warning : comparison.warnings) screen.entry("Warning", warning, Style::warning);
+  screen.entry("Result", conclusion(comparison),
+               comparison.count(ChangeVerdict::worse) > 0 ? Style::bad : Style::good);
+  return screen.text();
+}
+
+std::string comparison_markdown(const Comparison& comparison) {
+  std::string text = fmt::format("**{}**\n\nBASE is {}, and NEW is {}.\n\n", conclusion(comparison),
+                                 code_span(comparison.base_name), code_span(comparison.next_name));
+  const Row heading = heading_row(comparison);
+  Row alignment(heading.size(), "---:");
+  alignment.front() = alignment.back() = "---";
+  text += markdown_row(heading) + markdown_row(alignment);
+  for (const Change& change : comparison.changes) {
+    Row row = change_row(comparison, change);
+    row.front() = code_span(row.front());
+    text += markdown_row(row, change.verdict == ChangeVerdict::worse ? "**" : "");
+  }
+  if (!comparison.warnings.empty()) text += '\n';
+  for (const std::string& warning : comparison.warnings) text += "- Warning: " + code_span(warning) + '\n';
+  return text;
+}
+
+std::string comparison_json(const Comparison& comparison) {
+  std::string text;
+  records::JsonWriter json{text, records::JsonWriter::Layout::indented};
+  const auto write_change = [&](const Change& change) {
+    json.field("stage", comparison.by_stage ? std::optional{change.pair} : std::nullopt);
+    json.field("figure", expr::figure_name(change.figure));
+    json.field("base", change.base);
+    json.field("new", change.next);
+    json.field("change", change.change.value);
+    json.field("low", change.change.low);
+    json.field("high", change.change.high);
+    json.field("verdict", name_of(change.verdict));
+  };
+  json.object([&] {
+    json.field("format_version", comparison_format_version);
+    json.field("tolerance", comparison.tolerance);
+    json.field("confidence", metrics::usual_confidence);
+    json.field("regressed", comparison.count(ChangeVerdict::worse) > 0);
+    json.key("warnings").array([&] {
+      for (const std::string& warning : comparison.warnings) json.value(warning);
+    });
+    json.key("changes").array([&] {
+      for (const Change& change : comparison.changes) json.object([&] { write_change(change); });
+    });
+  });
+  return text;
+}
+
+}  // namespace inferometer::report

@@ -1,0 +1,240 @@
+#include "report/compare/result_files.hpp"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+
+namespace inferometer::report {
+namespace {
+
+using expr::Metric;
+using metrics::Attempt;
+using metrics::Results;
+using metrics::Spread;
+// A look-up that failed fails each further one, so a missing key needs no check on the way.
+using Json = simdjson::simdjson_result<simdjson::dom::element>;
+
+constexpr double largest_number = 1e15;
+
+// Python writes these three, which are not JSON. Each becomes a number that `number` takes as absent.
+void replace_non_numbers(std::string& json) {
+  bool in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '"') in_string = !in_string;
+    if (in_string) {
+      if (json[at] == '\\') ++at;
+      continue;
+    }
+    for (const std::string_view word : {"-Infinity", "Infinity", "NaN"}) {
+      if (!std::string_view{json}.substr(at).starts_with(word)) continue;
+      std::fill_n(&json[at], word.size(), ' ');
+      json[at] = '-';
+      json[at + 1] = '1';
+    }
+  }
+}
+
+Json parse(simdjson::dom::parser& parser, std::string& json) {
+  replace_non_numbers(json);
+  const Json whole = parser.parse(json);
+  if (whole.error() == simdjson::SUCCESS) return whole;
+  // `--append-result` writes a result on each line.
+  const std::string_view text = trim(json);
+  if (const std::size_t last = text.rfind("}\n{"), last_crlf = text.rfind("}\r\n{");
+      last != std::string_view::npos || last_crlf != std::string_view::npos) {
+    const std::string_view line = text.substr((last != std::string_view::npos ? last : last_crlf) + 1);
+    if (const Json one = parser.parse(line.data(), line.size()); one.error() == simdjson::SUCCESS) return one;
+  }
+  throw Error{fmt::format("not valid JSON: {}", simdjson::error_message(whole.error()))};
+}
+
+std::optional<double> number(const Json& json) {
+  double value = 0;
+  if (json.get(value) != simdjson::SUCCESS || value < 0 || value > largest_number) return std::nullopt;
+  return value;
+}
+
+std::optional<std::uint64_t> count(const Json& json) {
+  const std::optional<double> value = number(json);
+  return value ? std::optional{static_cast<std::uint64_t>(*value)} : std::nullopt;
+}
+
+std::string text(const Json& json) {
+  std::string_view value;
+  return json.get(value) == simdjson::SUCCESS ? std::string{value} : std::string{};
+}
+
+std::vector<Json> items(const Json& json) {
+  std::vector<Json> found;
+  simdjson::dom::array array;
+  if (json.get(array) != simdjson::SUCCESS) return found;
+  for (simdjson::dom::element item : array) found.emplace_back(simdjson::dom::element{item});
+  return found;
+}
+
+bool has(const Json& json) { return json.error() == simdjson::SUCCESS && !json.is_null(); }
+
+Json either(const Json& first, const Json& second) { return has(first) ? first : second; }
+
+// From the keys "mean", "std", "median" and "p99.9", each followed by `suffix`.
+Spread read_spread(const Json& json, std::string_view suffix, double unit) {
+  Spread spread;
+  simdjson::dom::object object;
+  if (json.get(object) != simdjson::SUCCESS) return spread;
+  for (const auto [key, element] : object) {
+    const std::optional<double> value = number(simdjson::dom::element{element});
+    if (!value || *value == 0 || !key.ends_with(suffix)) continue;  // vLLM writes 0 for no data.
+    const std::string_view name = key.substr(0, key.size() - suffix.size());
+    if (name == "mean") spread.mean = *value * unit;
+    if (name == "std") spread.deviation = *value * unit;
+    if (name == "median") spread.percentiles[50] = *value * unit;
+    if (!name.starts_with('p')) continue;
+    double percentile = 0;
+    const char* end = name.data() + name.size();
+    const auto [rest, error] = std::from_chars(name.data() + 1, end, percentile);
+    if (error == std::errc{} && rest == end && percentile > 0 && percentile < 100)
+      spread.percentiles[percentile] = *value * unit;
+  }
+  return spread;
+}
+
+void sort_by_start(std::vector<Attempt>& attempts) {
+  std::ranges::stable_sort(attempts, {}, &Attempt::start);
+}
+
+Side read_lifecycle(const Json& root) {
+  const Json successes = root["successes"];
+  Side side;
+  Results& results = side.whole;
+  results.successes = count(successes["count"]).value_or(0);
+  results.failures = count(root["failures"]["count"]);
+  results.requests_per_sec = number(successes["throughput"]["requests_per_sec"]);
+  results.output_tokens_per_sec = number(successes["throughput"]["output_tokens_per_sec"]);
+  results.mean_prompt_tokens =
+      number(either(successes["prompt_tokens"]["mean"], successes["prompt_len"]["mean"]));
+  results.mean_output_tokens =
+      number(either(successes["output_tokens"]["mean"], successes["output_len"]["mean"]));
+  for (const auto& [metric, key] : {std::pair{Metric::ttft, "time_to_first_token"},
+                                    {Metric::tpot, "time_per_output_token"},
+                                    {Metric::request_latency, "request_latency"}})
+    results.times[metric] = read_spread(successes["latency"][key], "", 1);
+
+  side.facts["tool"] = has(root["validity"]) ? "inferometer" : "inference-perf";
+  const auto concurrency = number(root["load_summary"]["concurrency"]);
+  const auto rate = number(root["load_summary"]["requested_rate"]);
+  if (concurrency || rate) side.facts["load"] = load_fact(concurrency, rate);
+  if (text(root["validity"]["verdict"]) == "invalid") side.doubts.emplace_back("is invalid");
+  if (has(root["status"]) && text(root["status"]) != "completed") side.doubts.emplace_back("was cut short");
+  return side;
+}
+
+Attempt read_vllm_attempt(double start, double ttft, const Json& gaps, double output_tokens) {
+  double generating = 0;
+  for (const Json& gap : items(gaps)) generating += number(gap).value_or(0);
+  return {.start = start,
+          .end = start + ttft + generating,
+          .ttft = ttft,
+          .tpot = output_tokens > 1 ? std::optional{generating / (output_tokens - 1)} : std::nullopt,
+          .output_tokens = output_tokens};
+}
+
+std::vector<Attempt> read_vllm_attempts(const Json& root) {
+  const std::vector<Json> ttfts = items(root["ttfts"]);
+  const std::vector<Json> gaps = items(root["itls"]);
+  const std::vector<Json> lengths = items(root["output_lens"]);
+  const std::vector<Json> starts = items(root["start_times"]);
+  const std::vector<Json> errors = items(root["errors"]);
+  std::vector<Attempt> attempts;
+  if (gaps.size() != ttfts.size() || lengths.size() != ttfts.size()) return attempts;
+  // Older releases give no start times, but list the requests in the order in which they were sent.
+  const double step = number(root["duration"]).value_or(1) / static_cast<double>(ttfts.size() + 1);
+  for (std::size_t i = 0; i < ttfts.size(); ++i) {
+    const double start = i < starts.size() ? number(starts[i]).value_or(0) : step * static_cast<double>(i);
+    const double ttft = number(ttfts[i]).value_or(0);
+    Attempt& attempt =
+        attempts.emplace_back(read_vllm_attempt(start, ttft, gaps[i], number(lengths[i]).value_or(0)));
+    attempt.failed = ttft == 0 || (i < errors.size() && !text(errors[i]).empty());
+  }
+  sort_by_start(attempts);
+  return attempts;
+}
+
+Side read_vllm(const Json& root) {
+  Side side;
+  Results& results = side.whole;
+  results.successes = count(root["completed"]).value_or(0);
+  results.failures = count(root["failed"]);
+  if (const auto asked = count(root["num_prompts"]); !results.failures && asked >= results.successes)
+    results.failures = *asked - results.successes;
+  results.requests_per_sec = number(root["request_throughput"]);
+  results.output_tokens_per_sec = number(root["output_throughput"]);
+  const auto mean = [&](const char* key) {
+    const auto total = number(root[key]);
+    return total && results.successes > 0 ? std::optional{*total / static_cast<double>(results.successes)}
+                                          : std::nullopt;
+  };
+  results.mean_prompt_tokens = mean("total_input_tokens");
+  results.mean_output_tokens = mean("total_output_tokens");
+  for (const auto& [metric, suffix] : {std::pair{Metric::ttft, "_ttft_ms"},
+                                       {Metric::tpot, "_tpot_ms"},
+                                       {Metric::request_latency, "_e2el_ms"}})
+    results.times[metric] = read_spread(root, suffix, 1e-3);
+  results.attempts = read_vllm_attempts(root);
+
+  side.facts["tool"] = "vllm bench serve";
+  if (has(root["model_id"])) side.facts["model"] = text(root["model_id"]);
+  const auto concurrency = number(root["max_concurrency"]);
+  const auto rate = number(root["request_rate"]);
+  side.facts["load"] = concurrency && rate
+                           ? load_fact({}, rate) + " with at most " + load_fact(concurrency, {})
+                           : load_fact(concurrency, rate);
+  return side;
+}
+
+Attempt read_request(const Json& request) {
+  const auto start = number(request["start_time"]);
+  const auto end = number(request["end_time"]);
+  if (!start || end < start) throw Error{R"(a request lacks its "start_time" or its "end_time")"};
+  Attempt attempt{.start = *start, .end = *end, .failed = has(request["error"])};
+  // Releases keep these in one of three places.
+  const Json info = request["info"];
+  const Json reply = either(info["response_metrics"], either(info["response_info"], info));
+  attempt.output_tokens = number(reply["output_tokens"]).value_or(0);
+  const std::vector<Json> times = items(reply["output_token_times"]);
+  const auto first = times.empty() ? std::nullopt : number(times.front());
+  const auto last = times.empty() ? std::nullopt : number(times.back());
+  if (first >= start) attempt.ttft = *first - *start;
+  if (first && last > first && attempt.output_tokens > 1)
+    attempt.tpot = (*last - *first) / (attempt.output_tokens - 1);
+  return attempt;
+}
+
+}  // namespace
+
+Side parse_result_file(std::string json) {
+  simdjson::dom::parser parser;
+  const Json root = parse(parser, json);
+  if (has(root["successes"]["count"]) && has(root["load_summary"]["count"])) return read_lifecycle(root);
+  if (has(root["completed"]) && has(root["request_throughput"])) return read_vllm(root);
+  throw Error{"holds no results that can be compared",
+              "name a run's folder, a summary or stage lifecycle file, or a result of vllm bench serve"};
+}
+
+std::vector<Attempt> parse_per_request_file(std::string json) {
+  simdjson::dom::parser parser;
+  std::vector<Attempt> attempts;
+  for (const Json& request : items(parse(parser, json))) {
+    if (text(request["outcome"]) != "cancelled") attempts.push_back(read_request(request));
+  }
+  sort_by_start(attempts);
+  return attempts;
+}
+
+}  // namespace inferometer::report

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "metrics/change.hpp"
+#include "report/run_folder.hpp"
+
+namespace inferometer::report {
+
+// One of the two runs that are compared.
+struct Side {
+  std::string name;  // As the user gave it.
+  metrics::Results whole;
+  std::vector<metrics::Results> stages;  // Empty if they are not known.
+  // What should be equal in a fair comparison, such as the "model", as far as it is known.
+  std::map<std::string, std::string> facts;
+  std::vector<std::string> doubts;  // Each continues a sentence about the run.
+};
+
+// "8 in flight" or "2.5 req/s", in the same words for every tool.
+std::string load_fact(std::optional<double> concurrency, std::optional<double> rate);
+
+// From its records. Throws if they cannot be read.
+Side side_of_run(const RunFolder& run);
+
+}  // namespace inferometer::report

@@ -1,0 +1,229 @@
+#include "report/search_report.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+#include "records/json_writer.hpp"
+#include "report/answers.hpp"
+
+namespace inferometer::report {
+namespace {
+
+using expr::Metric;
+using metrics::Point;
+using metrics::PointResult;
+using metrics::SearchOutcome;
+using records::JsonWriter;
+
+constexpr int search_format_version = 1;
+
+bool is_closed(const RunInfo& info) { return info.load.type == LoadType::concurrent; }
+
+std::string load_text(const RunInfo& info, double value) {
+  return is_closed(info) ? fmt::format("concurrency {:.0f}", value) : fmt::format("{:g} req/s", value);
+}
+
+const Section& stage_of(const RunSections& sections, const Point& point) {
+  return *std::ranges::find(sections.stages, point.stage, &Section::stage);
+}
+
+std::optional<double> value_of(const RunInfo& info, const Section& stage, Metric metric) {
+  return metrics::value_of({.metric = metric}, stage.figures, info.report);
+}
+
+std::string missed_targets(const Section& stage) {
+  std::string text;
+  for (const metrics::TargetResult& result : stage.thresholds) {
+    if (result.passed()) continue;
+    text += fmt::format("{}{} ({})", text.empty() ? "missed " : " and ", result.target.text,
+                        figure_text(result.target.figure.metric, result.value));
+  }
+  return text.empty() ? "missed a target" : text;
+}
+
+// Continues a sentence about the point.
+std::string what_happened(const Point& point, const Section& stage) {
+  switch (point.result) {
+    case PointResult::pass:
+      return "passed";
+    case PointResult::overloaded:
+      return "overloaded the server";
+    case PointResult::many_failures:
+      return share(stage.figures.counts[metrics::Count::failures], stage.figures.attempts())
+          .insert(0, "had ")
+          .append(" of its requests fail");
+    case PointResult::client_limited:
+      for (const metrics::Reason& reason : stage.validity.reasons) {
+        if (reason.code.starts_with("client_") || reason.code == "capped")
+          return fmt::format("was limited by the client [{}]", reason.code);
+      }
+      return "was limited by the client";
+    case PointResult::cut_short:
+      return "was cut short";
+    default:
+      return missed_targets(stage);
+  }
+}
+
+void write_load(JsonWriter& json, const RunInfo& info, double value) {
+  is_closed(info) ? json.value(static_cast<std::int64_t>(value)) : json.value(value);
+}
+
+void write_point(JsonWriter& json, const RunInfo& info, const Section& stage) {
+  const Point point = point_of(info, stage);
+  write_load(json.key("value"), info, point.value);
+  json.field("stage", point.stage);
+  json.field("seed", metrics::seed_of_point(info.seed, point.stage));
+  json.field("result", name_of(point.result));
+  json.field("passed", point.result == PointResult::pass);
+  json.field("stop_reason", stage.stop_reason ? std::optional{name_of(*stage.stop_reason)} : std::nullopt);
+  json.field("validity", name_of(stage.validity.verdict()));
+  json.field("requests", stage.figures.requests());
+  for (const Metric metric :
+       {Metric::requests_per_sec, Metric::output_tokens_per_sec, Metric::cost_per_million_output_tokens})
+    json.field(name_of(metric), value_of(info, stage, metric));
+  write_target_results(json.key("targets"), stage.thresholds);
+}
+
+Row point_row(const RunInfo& info, const Section& stage) {
+  const Point point = point_of(info, stage);
+  Row row{std::to_string(point.stage), fmt::format("{:g}", point.value),
+          with_commas(stage.figures.attempts()), rounded(value_of(info, stage, Metric::requests_per_sec)),
+          rounded(value_of(info, stage, Metric::output_tokens_per_sec))};
+  for (const metrics::TargetResult& result : stage.thresholds)
+    row.push_back((result.thin ? "~" : "") + figure_text(result.target.figure.metric, result.value));
+  std::string result{name_of(point.result)};
+  std::ranges::replace(result, '_', ' ');
+  row.push_back(result + (stage.stop_reason && stage.status != Status::completed ? "*" : ""));
+  return row;
+}
+
+void add_point_table(Screen& screen, const RunInfo& info, const std::vector<Section>& stages) {
+  std::vector<Row> rows{{"", "Asked", "", "Served", "Output"},
+                        {"Point", is_closed(info) ? "level" : "req/s", "Requests", "req/s", "tok/s"}};
+  for (const expr::Target& target : metrics::targets_of(info.report)) {
+    rows[0].push_back(expr::figure_name(target.figure));
+    rows[1].push_back(
+        fmt::format("{} {}", name_of(target.comparison), figure_text(target.figure.metric, target.limit)));
+  }
+  rows[0].emplace_back();
+  rows[1].emplace_back("Result");
+  bool has_early = false;
+  bool has_thin = false;
+  for (const Section& stage : stages) {
+    has_early = rows.emplace_back(point_row(info, stage)).back().ends_with('*') || has_early;
+    has_thin = has_thin || std::ranges::any_of(stage.thresholds, &metrics::TargetResult::thin);
+  }
+  screen.table(rows, 2);
+  if (has_early) screen.entry("", "* marks a point that was ended early");
+  if (has_thin) screen.entry("", "~ marks a percentile with too few samples: make the first stage longer");
+}
+
+}  // namespace
+
+Point point_of(const RunInfo& info, const Section& stage) {
+  const StagePlan& plan = info.load.stages[*stage.stage];
+  return {*stage.stage, metrics::load_of(plan),
+          metrics::judge_point({info.load, plan, stage.status, stage.stop_reason, stage.figures,
+                                stage.validity, stage.thresholds})};
+}
+
+std::string describe_point(const RunInfo& info, const Section& stage) {
+  const Point point = point_of(info, stage);
+  return fmt::format("Point {}: {} {}", point.stage, load_text(info, point.value),
+                     what_happened(point, stage));
+}
+
+void conclude_search(const RunInfo& info, RunSections& sections) {
+  std::vector<Point> points;
+  for (const Section& stage : sections.stages) points.push_back(point_of(info, stage));
+  const metrics::SearchState& search = sections.search.emplace(metrics::assess_search(info.load, points));
+  Section& summary = sections.summary;
+  summary.status = Status::completed;
+  if (search.outcome == SearchOutcome::incomplete) {
+    const bool by_breaker = !points.empty() && sections.stages.back().status == Status::breaker_open;
+    summary.status = by_breaker ? Status::breaker_open : Status::interrupted;
+  }
+  if (!search.best) return;
+  const metrics::JudgedStage best{search.best->stage, &stage_of(sections, *search.best).validity};
+  summary.validity = metrics::judge_run(info, summary.status, std::array{best});
+}
+
+std::string search_answer(const RunInfo& info, const RunSections& sections) {
+  const metrics::SearchState& search = *sections.search;
+  const std::string best = search.best ? load_text(info, search.best->value) : "";
+  std::string failure;
+  if (const auto& point = search.lowest_failing)
+    failure = load_text(info, point->value) + " " + what_happened(*point, stage_of(sections, *point));
+  switch (search.outcome) {
+    case SearchOutcome::found:
+      return fmt::format("The highest load that meets every target is {}; {}.", best, failure);
+    case SearchOutcome::at_max:
+      return fmt::format("Every target is met at {}, the highest load allowed. Raise --max to go on.", best);
+    case SearchOutcome::client_limited:
+      return fmt::format("The client was the limit, so the server may take more: {}{}.",
+                         search.best ? best + " met every target, and " : "", failure);
+    case SearchOutcome::incomplete:
+      return search.best ? fmt::format("The search did not finish. So far, {} met every target.", best)
+                         : "The search did not finish, and no load had met every target.";
+    case SearchOutcome::none_passed:
+      break;
+  }
+  std::optional<Point> too_light;
+  for (const Section& stage : sections.stages) {
+    const Point point = point_of(info, stage);
+    if (point.result == PointResult::too_light && (!too_light || point.value >= too_light->value))
+      too_light = point;
+  }
+  if (!too_light) return fmt::format("No load meets every target: even {}.", failure);
+  return fmt::format("No load meets every target: {} {}{}.", load_text(info, too_light->value),
+                     missed_targets(stage_of(sections, *too_light)),
+                     failure.empty() ? "" : ", and " + failure);
+}
+
+std::string search_json(const RunInfo& info, const RunSections& sections) {
+  const metrics::SearchState& search = *sections.search;
+  std::string text;
+  JsonWriter json{text, JsonWriter::Layout::indented};
+  const auto write_best = [&] {
+    write_point(json, info, stage_of(sections, *search.best));
+    json.field("confirmed", search.confirmed);
+  };
+  json.object([&] {
+    json.field("format_version", search_format_version);
+    json.field("varies", is_closed(info) ? "concurrency" : "rate");
+    json.key("targets").array([&] {
+      for (const std::string& target : info.report.thresholds) json.value(target);
+    });
+    json.field("outcome", name_of(search.outcome));
+    json.field("message", search_answer(info, sections));
+    json.key("best");
+    search.best ? json.object(write_best) : json.value(std::nullopt);
+    json.key("lowest_failing");
+    search.lowest_failing ? write_load(json, info, search.lowest_failing->value) : json.value(std::nullopt);
+    json.key("points").array([&] {
+      for (const Section& stage : sections.stages) json.object([&] { write_point(json, info, stage); });
+    });
+  });
+  return text;
+}
+
+void add_search(Screen& screen, const RunInfo& info, const RunSections& sections) {
+  using Style = Screen::Style;
+  const metrics::SearchState& search = *sections.search;
+  add_point_table(screen, info, sections.stages);
+  screen.blank_line();
+  const Style if_any = search.outcome == SearchOutcome::found ? Style::good : Style::warning;
+  screen.entry("Answer", search_answer(info, sections), search.best ? if_any : Style::bad);
+  if (!search.best) return;
+  const Section& best = stage_of(sections, *search.best);
+  screen.entry("Throughput", fmt::format("{} req/s, {} output tok/s at that load",
+                                         rounded(value_of(info, best, Metric::requests_per_sec)),
+                                         rounded(value_of(info, best, Metric::output_tokens_per_sec))));
+  add_cost(screen, "Cost", info.report, best);
+}
+
+}  // namespace inferometer::report

@@ -1,0 +1,116 @@
+import json
+import shutil
+
+import pytest
+from support.made_up_runs import save_run, timings, vllm_result
+from support.program import ROOT, inferometer
+from support.runs import run
+
+INFERENCE_PERF = ROOT / "tests/fixtures/inference-perf-0.7.0"
+
+
+def compare(base, new, *flags, code):
+    return json.loads(inferometer("compare", base, new, "--format", "json", *flags, code=code).stdout)
+
+
+def change(found, figure, stage=None):
+    return next(one for one in found["changes"] if (one["figure"], one["stage"]) == (figure, stage))
+
+
+def test_of_100_pairs_it_flags_at_most_5_that_are_alike_and_at_least_95_that_differ_by_15_percent(tmp_path):
+    flagged = {1.0: 0, 1.15: 0}
+    for trial in range(100):
+        base = save_run(tmp_path / "base", timings(f"base {trial}", count=600))
+        for slower in flagged:
+            new = save_run(tmp_path / "new", timings(f"{slower} {trial}", slower, count=600))
+            code = inferometer("compare", base, new, code=None).returncode
+            assert code in (0, 3)
+            flagged[slower] += code == 3
+    print(flagged)
+    assert flagged[1.0] <= 5
+    assert flagged[1.15] >= 95
+
+
+def test_a_regression_is_significant_beyond_the_tolerance_and_for_the_worse(tmp_path):
+    base, new = save_run(tmp_path / "base", timings(1)), save_run(tmp_path / "new", timings(2, 1.2))
+    ttft = change(compare(base, new, code=3), "ttft.mean")
+    assert ttft["verdict"] == "worse"
+    assert 0 < ttft["low"] < 0.2 < ttft["high"]
+    assert ttft["change"] == pytest.approx(ttft["new"] / ttft["base"] - 1)
+    assert change(compare(new, base, code=0), "ttft.mean")["verdict"] == "better"
+    assert not compare(base, new, "--tolerance", "40%", code=0)["regressed"]
+
+    few = [save_run(tmp_path / f"few{seed}", timings(seed, seed / 3, 12, spread=1)) for seed in (3, 4)]
+    assert change(compare(*few, code=0), "ttft.mean")["verdict"] == "unclear"
+
+
+@pytest.mark.parametrize("failures", [0.05, 1])
+def test_more_failures_are_a_regression_however_fast_the_rest(failures, tmp_path):
+    base = save_run(tmp_path / "base", timings(1))
+    new = save_run(tmp_path / "new", timings(2, 0.5, failures=failures))
+    assert change(compare(base, new, code=3), "error_rate")["verdict"] == "worse"
+
+
+def test_stages_are_compared_one_by_one_also_from_lifecycle_files_alone(tmp_path):
+    base = save_run(tmp_path / "base", timings(1), timings(2))
+    new = save_run(tmp_path / "new", timings(3), timings(4, 1.3))
+    found = compare(base, new, code=3)
+    assert {one["stage"] for one in found["changes"] if one["verdict"] == "worse"} == {1}
+    assert found["warnings"] == []
+
+    inferometer("report", new, "--out", "files")
+    from_files = change(compare(base, "files", code=3), "ttft.median", 1)
+    assert from_files == pytest.approx(change(found, "ttft.median", 1))
+    (tmp_path / "files/per_request_lifecycle_metrics.json").unlink()
+    from_percentiles = compare(base, "files", code=3)
+    assert "NEW lacks its single requests" in from_percentiles["warnings"][0]
+    assert from_files["low"] < change(from_percentiles, "ttft.median", 1)["low"] < from_files["change"]
+
+
+@pytest.mark.parametrize("detailed", [False, True])
+def test_it_reads_vllms_results(detailed, tmp_path):
+    (tmp_path / "base.json").write_text(vllm_result(timings(1), detailed), encoding="utf-16")
+    appended = [vllm_result(timings(2), detailed), vllm_result(timings(3, 1.2), detailed)]
+    (tmp_path / "new.json").write_text("\r\n".join(appended), encoding="utf-8-sig")
+    found = compare("base.json", "new.json", code=3)
+    assert change(found, "tpot.median")["verdict"] == "worse"
+    assert bool(found["warnings"]) != detailed
+
+    mixed = compare(save_run(tmp_path / "ours", timings(1)), "base.json", code=0)
+    assert change(mixed, "ttft.p99")["change"] == pytest.approx(0, abs=1e-6)
+    assert "The tool differs" in mixed["warnings"][0]
+
+
+def test_it_reads_inference_perfs_reports(tmp_path):
+    for path in INFERENCE_PERF.glob("*.json"):
+        shutil.copy(path, tmp_path / f"old-{path.name}")
+    summary = INFERENCE_PERF / "summary_lifecycle_metrics.json"
+    found = compare(summary, tmp_path, code=0)
+    stated = json.loads(summary.read_text())["successes"]["latency"]["time_to_first_token"]["mean"]
+    assert change(found, "ttft.mean")["new"] == stated
+    assert change(found, "error_rate")["new"] == 0.25
+
+
+def test_markdown_keeps_a_models_name_as_text(tmp_path):
+    base = save_run(tmp_path / "base", timings(1))
+    new = save_run(tmp_path / "new", timings(2, 1.3), model="`@all\n| <b>")
+    lines = inferometer("compare", base, new, "--markdown", code=3).stdout.splitlines()
+    assert lines[0].startswith("**Regression")
+    assert {line.count("|") for line in lines if line.startswith("|")} == {7}
+    assert lines[-1].startswith("- Warning: `The model differs")
+    assert lines[-1].count("`") == 2
+
+
+def test_real_runs_show_a_slower_server_and_another_workload():
+    flags = ("--server.type", "sim", "--concurrency", 20, "--requests", 100, "--output-len", 2)
+    base = run(*flags, "--server.sim.time_to_first_token", "100ms")
+    new = run(*flags, "--server.sim.time_to_first_token", "200ms", "--input-len", 256)
+    text = " ".join(inferometer("compare", base.folder, new.folder, code=3).stdout.split())
+    assert "prompts have 128.0 tokens on average in BASE, and 256.0 in NEW" in text
+    assert "Result Regression" in text
+
+
+@pytest.mark.parametrize(("content", "words"), [("{", "not valid JSON"), ("[1]", "holds no results")])
+def test_a_file_that_is_no_result_is_named(content, words, tmp_path):
+    (tmp_path / "odd.json").write_text(content)
+    assert f"odd.json: error: {words}" in inferometer("compare", INFERENCE_PERF, "odd.json", code=1).stderr

@@ -1,0 +1,118 @@
+#include "metrics/intervals.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "core/random.hpp"
+#include "metrics/group.hpp"
+#include "metrics/steady_state.hpp"
+#include "support/records.hpp"
+
+namespace inferometer::metrics {
+namespace {
+
+using expr::parse_figure;
+
+// The latencies' logarithms are normal around 0 with a deviation of 0.3, and follow their neighbours.
+std::vector<Attempt> correlated(Seed seed, int count, double correlation) {
+  Rng rng{seed};
+  std::vector<Attempt> attempts;
+  double state = rng.normal();
+  for (int i = 0; i < count; ++i) {
+    state = correlation * state + std::sqrt(1 - correlation * correlation) * rng.normal();
+    attempts.push_back({.start = i * 0.1, .end = i * 0.1 + std::exp(0.3 * state)});
+  }
+  return attempts;
+}
+
+int covered_of_200(const char* figure, double truth, double correlation) {
+  int covered = 0;
+  for (Seed seed = 0; seed < 200; ++seed) {
+    const Estimate found = estimate(parse_figure(figure), correlated(seed, 2000, correlation), 0.95).value();
+    covered += found.low <= truth && truth <= found.high.value_or(truth) ? 1 : 0;
+  }
+  return covered;
+}
+
+// At 0.9, intervals for independent samples would cover about 70 of 200.
+TEST(Intervals, CoverTheTruthWhetherOrNotNeighboursAreCorrelated) {
+  for (const double correlation : {0.0, 0.9}) {
+    EXPECT_GE(covered_of_200("latency.mean", std::exp(0.045), correlation), 182) << correlation;
+    EXPECT_GE(covered_of_200("latency.median", 1, correlation), 182) << correlation;
+    EXPECT_GE(covered_of_200("latency.p95", std::exp(0.3 * 1.6449), correlation), 182) << correlation;
+  }
+}
+
+TEST(Intervals, AreAboutAsNarrowAsTheTextbooksForIndependentSamples) {
+  const double textbook = 1.96 * std::sqrt(std::expm1(0.09) / 2000);
+  double sum = 0;
+  for (Seed seed = 0; seed < 20; ++seed)
+    sum += estimate(parse_figure("latency.mean"), correlated(seed, 2000, 0), 0.95)->relative_error().value();
+  EXPECT_NEAR(sum / 20, textbook, 0.2 * textbook);
+}
+
+TEST(Intervals, LackABoundThatTheSamplesCannotGive) {
+  const Estimate tail = estimate(parse_figure("latency.p99"), correlated(1, 100, 0), 0.95).value();
+  EXPECT_TRUE(tail.low);
+  EXPECT_FALSE(tail.high);
+  EXPECT_FALSE(estimate(parse_figure("latency.mean"), correlated(1, 9, 0), 0.95)->low);
+  EXPECT_FALSE(estimate(parse_figure("ttft.mean"), correlated(1, 100, 0), 0.95));
+}
+
+TEST(Intervals, OfAShareAreWilsons) {
+  const Estimate found = share_estimate(0.1, 100, 0.95);
+  EXPECT_NEAR(*found.low, 0.0552, 1e-4);
+  EXPECT_NEAR(*found.high, 0.1744, 1e-4);
+}
+
+TEST(Series, KeepsTheSameEvenSampleInAnyOrder) {
+  constexpr std::uint64_t count = 2 * Series::limit + 1000;
+  const auto request = [](std::uint64_t index) {
+    Record record = streamed_reply(1ms * index, {}, index % 2 == 0 ? 1s : 3s);
+    record.id.index = index;
+    return record;
+  };
+  Series rising;
+  Series falling;
+  for (std::uint64_t i = 0; i < count; ++i) {
+    rising.add(request(i));
+    falling.add(request(count - 1 - i));
+  }
+  const std::vector<Attempt> kept = rising.in_order();
+  EXPECT_LE(kept.size(), Series::limit);
+  EXPECT_TRUE(std::ranges::equal(kept, falling.in_order(), {}, &Attempt::start, &Attempt::start));
+  EXPECT_NEAR(estimate(parse_figure("latency.mean"), kept, 0.95)->value, 2, 0.001);
+}
+
+std::optional<SteadyState> steady_state_at_ten_a_second(int count) {
+  Group group{{}};
+  Series series;
+  for (int i = 0; i < count; ++i) {
+    // The first and the last five find the server nearly empty.
+    const Duration ttft = i < 5 || i >= count - 5 ? 10ms : 500ms;
+    const Record record = streamed_reply(100ms * i, {{ttft, 1}, {2s, 3}}, 2s);
+    group.add(record);
+    series.add(record);
+  }
+  constexpr std::array median{50.0};
+  return steady_state_of(series.in_order(), group.figures(median), 0s, median);
+}
+
+TEST(SteadyState, LeavesOutRampAndDrain) {
+  const SteadyState steady = steady_state_at_ten_a_second(101).value();  // 8.4 a second over all 12 s.
+  EXPECT_EQ(steady.start, 2);
+  EXPECT_EQ(steady.end, 10);
+  EXPECT_NEAR(*steady.requests_per_sec, 10, 1e-9);
+  EXPECT_NEAR(*steady.output_tokens_per_sec, 40, 1e-9);
+  EXPECT_EQ(steady.requests, 61);
+  EXPECT_EQ(steady.ttft->min, 0.5);
+}
+
+TEST(SteadyState, IsAbsentFromAShortStage) { EXPECT_FALSE(steady_state_at_ten_a_second(50)); }
+
+}  // namespace
+}  // namespace inferometer::metrics

@@ -1,0 +1,25 @@
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "core/error.hpp"
+#include "report/compare/comparison.hpp"
+#include "report/compare/result_files.hpp"
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace inferometer::report;
+  const std::string json{reinterpret_cast<const char*>(data), size};
+  try {
+    Side side;
+    if (json.starts_with('[')) {
+      side.whole.attempts = parse_per_request_file(json);
+    } else {
+      side = parse_result_file(json);
+    }
+    comparison_markdown(compare(side, side, 0.05));
+  } catch (const inferometer::Error&) {
+    return 0;
+  }
+  return 0;
+}
