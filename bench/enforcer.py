@@ -81,7 +81,7 @@ def measure(_folder: Path, _seconds: int) -> Table:
         row("Index the vocabulary", "ms", lambda t: t.index, llguidance=1),
     ]
     title = (
-        f"Format enforcer: CPU time on one thread, for {len(times[OURS].masks):,} tokens under {len(SCHEMAS)} "
+        f"Format enforcer: one thread's CPU time, for {len(times[OURS].masks):,} tokens under {len(SCHEMAS)} "
         f"schemas, with SmolLM2's vocabulary of {vocabulary.size:,}. A mask includes accepting its token. "
         "The peers are called from Python."
     )

@@ -1,4 +1,4 @@
-"""Times one peer of the enforcer. It runs in the peers' own environment, and answers as enforcer_driver does."""
+"""Times one peer of the enforcer. It runs in the peers' environment, and answers as enforcer_driver does."""
 
 import json
 import sys

@@ -81,6 +81,7 @@ class Matcher {
   // The output can be completed in this many bytes.
   std::size_t bytes_to_finish() const;
   // Few tokens that complete it so, without an end token. Nothing if the vocabulary cannot spell them.
+  // Throws if the search would take too long, or too much memory.
   std::optional<std::vector<TokenId>> shortest_finish() const;
 
   std::string save() const;

@@ -106,7 +106,7 @@ struct Matcher::History {
 class Matcher::Session {
  public:
   explicit Session(const Matcher& matcher) : shared_{*matcher.shared_}, lock_{shared_.mutex} {
-    if (!shared_.masker || shared_.masker->bytes_used() > cache_bytes + shared_.replayed_bytes) {
+    if (!shared_.masker) {
       shared_.masker.emplace(*shared_.grammar, *shared_.vocabulary);
       shared_.replayed_bytes = 0;
       ++shared_.epoch;
@@ -120,6 +120,10 @@ class Matcher::Session {
     }
     matcher.epoch_ = shared_.epoch;
     shared_.replayed_bytes += masker.bytes_used() - before;
+  }
+
+  ~Session() {
+    if (shared_.masker->bytes_used() > cache_bytes + shared_.replayed_bytes) shared_.masker.reset();
   }
 
   Masker* operator->() const { return &*shared_.masker; }

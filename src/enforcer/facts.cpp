@@ -33,9 +33,9 @@ void narrow_numbers(const Json& schema, Facts& facts) {
   Interval& interval = facts.interval;
   // In draft 4 the exclusive keywords are flags on the others.
   if (const Json* min = schema.find("minimum"))
-    interval.raise_low({bound_of(*min, HUGE_VAL), above && above->is(true)});
+    interval.raise_low({bound_of(*min, HUGE_VAL), above != nullptr && above->is(true)});
   if (const Json* max = schema.find("maximum"))
-    interval.lower_high({bound_of(*max, -HUGE_VAL), below && below->is(true)});
+    interval.lower_high({bound_of(*max, -HUGE_VAL), below != nullptr && below->is(true)});
   if (above && above->kind == Kind::number) interval.raise_low({bound_of(*above, HUGE_VAL), true});
   if (below && below->kind == Kind::number) interval.lower_high({bound_of(*below, -HUGE_VAL), true});
   if (const Json* step = schema.find("multipleOf")) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -10,7 +11,8 @@ namespace inferometer::enforcer {
 
 // Sums of sizes stop short of `none`, which means that there is no way.
 constexpr std::uint32_t add_sizes(std::uint64_t a, std::uint64_t b) {
-  return a == none || b == none ? none : static_cast<std::uint32_t>(a + b < none ? a + b : none - 1);
+  if (a == none || b == none) return none;
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(a + b, none - 1));
 }
 
 struct Lexeme {

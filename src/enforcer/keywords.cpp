@@ -95,7 +95,8 @@ const Json* child(const Json& parent, const std::string& key) {
 
 bool starts_resource(const Json& schema) {
   const Json* id = schema.find("$id");
-  return !schema.parent || (id && is_string(*id) && !id->text.empty() && id->text.front() != '#');
+  return schema.parent == nullptr ||
+         (id != nullptr && is_string(*id) && !id->text.empty() && id->text.front() != '#');
 }
 
 }  // namespace

@@ -13,8 +13,10 @@ constexpr std::size_t max_values = 200'000;
 constexpr std::size_t max_nesting = 200;
 constexpr std::size_t max_states = 100'000;
 constexpr std::size_t max_alternatives = 2'000;
+constexpr std::size_t max_keys = 2'000;
 constexpr std::size_t max_steps = 20'000'000;
 constexpr std::size_t max_shortest_output = std::size_t{64} << 10U;
+constexpr std::size_t max_search_bytes = std::size_t{256} << 20U;
 constexpr std::size_t max_tokens = std::size_t{1} << 22U;
 constexpr std::size_t max_token_bytes = 4096;
 

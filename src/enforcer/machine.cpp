@@ -40,6 +40,7 @@ Machine::Level Machine::start() { return levels_.intern(std::array{Frame{.node =
 
 Machine::Level Machine::after(Level level, std::uint8_t byte) {
   next_.clear();
+  steps_ += levels_[level].size();
   // By index and by value, as stepping adds levels.
   for (std::size_t i = 0; i < levels_[level].size(); ++i) step(Frame{levels_[level][i]}, byte);
   if (next_.empty()) return none;
@@ -143,7 +144,7 @@ void Machine::begin(std::span<const std::uint32_t> nodes, const Frame& parent, s
     const Frame fresh{.node = id};
     std::optional<Frame> first;
     if (node.kind != Kind::text) {
-      if (byte == (node.kind == Kind::array ? '[' : '{')) first = fresh;
+      if (static_cast<char>(byte) == (node.kind == Kind::array ? '[' : '{')) first = fresh;
     } else if (const TextFrame text{grammar_, fresh}; !text.quoted()) {
       first = text.after(byte);
     } else if (byte == '"') {
@@ -177,14 +178,21 @@ std::vector<std::uint32_t> Machine::available_members(const Frame& frame) const 
   return available;
 }
 
-std::uint32_t Machine::own_object_bytes(const Frame& frame, const Node& node) const {
-  const bool in_member = frame.phase == phase::key || frame.phase == phase::colon;
-  std::uint32_t owed = 0;
+// The last answer is kept, since at the start of a key there is a frame for each member, and all ask the
+// same.
+std::uint32_t Machine::size_of_missing(const Frame& frame, const Node& node) const {
+  if (missing_.node == frame.node && missing_.used == frame.detail) return missing_.size;
+  missing_ = {frame.node, frame.detail, 0};
   for (std::size_t i = 0; i < node.members.size() && node.members[i].required; ++i) {
-    if (!is_used(frame, i) && (!in_member || i != frame.at))
-      owed = add_sizes(owed, grammar_.size_of(node.members[i]));
+    if (!is_used(frame, i)) missing_.size = add_sizes(missing_.size, grammar_.size_of(node.members[i]));
   }
-  if (in_member) {
+  return missing_.size;
+}
+
+std::uint32_t Machine::own_object_bytes(const Frame& frame, const Node& node) const {
+  std::uint32_t owed = size_of_missing(frame, node);
+  if (frame.phase == phase::key || frame.phase == phase::colon) {
+    if (node.members[frame.at].required) owed -= grammar_.size_of(node.members[frame.at]);
     return add_sizes(add_sizes(owed, grammar_.values[node.members[frame.at].value].size),
                      frame.phase == phase::key ? 2 : 1);
   }

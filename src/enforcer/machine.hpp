@@ -25,6 +25,7 @@ class Machine {
   Bytes next_bytes(Level level) const;  // Perhaps with some that are not allowed.
   TextFrame::PlainRun plain_run(Level level) const;
   std::size_t bytes_used() const { return levels_.bytes() + used_members_.bytes(); }
+  std::size_t steps_taken() const { return steps_; }
 
  private:
   void step(const Frame& frame, std::uint8_t byte);
@@ -37,6 +38,7 @@ class Machine {
   bool is_used(const Frame& frame, std::size_t member) const;
   std::vector<std::uint32_t> available_members(const Frame& frame) const;
   std::uint32_t own_bytes(const Frame& frame) const;
+  std::uint32_t size_of_missing(const Frame& frame, const Node& node) const;
   std::uint32_t own_object_bytes(const Frame& frame, const Node& node) const;
 
   const Grammar& grammar_;
@@ -44,6 +46,11 @@ class Machine {
   Interner<std::uint32_t> used_members_;  // Bit sets; the first is empty.
   std::vector<std::uint32_t> distances_;  // By level; `none` until asked for.
   std::vector<Frame> next_, merged_, parents_;
+  std::size_t steps_ = 0;
+  struct Missing {
+    std::uint32_t node = none, used = 0, size = 0;
+  };
+  mutable Missing missing_;
 };
 
 }  // namespace inferometer::enforcer

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 #include <utility>
 
 namespace inferometer::enforcer {
@@ -9,6 +10,8 @@ namespace {
 
 // How many ways to split the rest into tokens are followed at once.
 constexpr std::size_t beam_width = 8;
+// Further from the end than this many bytes, only one is: a token more or less matters little there.
+constexpr std::size_t beam_reach = 1000;
 
 }  // namespace
 
@@ -115,9 +118,16 @@ std::optional<std::vector<TokenId>> Masker::shortest_finish(State state) {
     std::size_t from;
   };
   std::vector<Reached> reached{{{bytes_to_finish(state), state, none}, 0}};
+  const std::size_t used_before = bytes_used();
+  const std::size_t steps_before = machine_.steps_taken();
   std::size_t first = 0;  // Of those reached with the most tokens, which are sorted by distance.
   while (first < reached.size() && reached[first].move.distance > 0) {
+    if (bytes_used() > used_before + max_search_bytes)
+      refuse_over_limit("the search for a finish", max_search_bytes, "bytes of memory");
+    if (machine_.steps_taken() > steps_before + max_steps)
+      refuse_over_limit("the search for a finish", max_steps, "steps");
     const std::size_t end = reached.size();
+    const std::size_t width = reached[first].move.distance > beam_reach ? 1 : beam_width;
     for (std::size_t from = first; from < end; ++from) {
       const Moves& moves = finishing_moves(reached[from].move.to);
       for (const Move& move : moves.best) {
@@ -126,9 +136,9 @@ std::optional<std::vector<TokenId>> Masker::shortest_finish(State state) {
       }
       if (moves.many) break;  // Amid free text, the others would cost a long walk each and gain nothing.
     }
-    std::ranges::stable_sort(std::span{reached}.subspan(end), {},
-                             [](const Reached& r) { return r.move.distance; });
-    reached.resize(std::min(reached.size(), end + beam_width));
+    std::ranges::sort(std::span{reached}.subspan(end), {},
+                      [](const Reached& r) { return std::tuple{r.move.distance, r.from, r.move.token}; });
+    reached.resize(std::min(reached.size(), end + width));
     first = end;
   }
   if (first == reached.size()) return std::nullopt;

@@ -52,7 +52,7 @@ struct Digits {
 
   // Of the whole number, with its sign, against this one.
   int final_order(const Reading& reading, std::int8_t order) const {
-    int size = order;
+    std::int8_t size = order;
     if (reading.phase < Phase::point)
       size = order_after(reading, order, '.');
     else if (order == 0 && reading.place < fraction.size())

@@ -183,7 +183,7 @@ class Parser {
     Class set;
     // A "]" that comes first is a member, as in Python.
     for (bool first = true; first || !takes(U"]"); first = false) {
-      if (at_ == text_.size()) refuse("a \"[\" has no \"]\"");
+      if (at_ == text_.size()) refuse(R"(a "[" has no "]")");
       if (sees(U"[:")) refuse("POSIX classes such as [:alpha:] are not supported");
       std::optional<Class> more = named_class(negated);
       if (!more) more = Class::of({range()});
@@ -208,7 +208,7 @@ class Parser {
     const bool negated = letter != text_[at_ + 1];
     if (letter != 'd' && letter != 'w' && letter != 's' && letter != 'p') return std::nullopt;
     at_ += 2;
-    const Class set = letter == 'p' ? property() : shorthand(letter, negated || under_negation);
+    Class set = letter == 'p' ? property() : shorthand(letter, negated || under_negation);
     budget_.spend(20 * set.size());
     if (!negated) return set;
     return Class{common(set.negated().ecma, alphabet_), common(set.negated().python, alphabet_)};
@@ -217,10 +217,10 @@ class Parser {
   Class property() {
     std::string name;
     if (takes(U"{")) {
-      while (!takes(U"}")) append_utf8(name, next("a \"\\p{\" has no \"}\""));
+      while (!takes(U"}")) append_utf8(name, next(R"(a "\p{" has no "}")"));
     }
     const auto found = category(name);
-    if (!found) refuse("\\p takes a general category, such as \\p{L} or \\p{Nd}");
+    if (!found) refuse(R"(\p takes a general category, such as \p{L} or \p{Nd})");
     return Class::of(*found);
   }
 
@@ -245,7 +245,7 @@ class Parser {
   char32_t unicode_escape() {
     if (takes(U"{")) {
       const char32_t code = digits(1, 6, 16);
-      if (!takes(U"}")) refuse("a \"\\u{\" has no \"}\"");
+      if (!takes(U"}")) refuse(R"(a "\u{" has no "}")");
       return code;
     }
     const char32_t code = digits(4, 4, 16);

@@ -24,7 +24,7 @@ class Scalars {
   std::uint32_t node(const std::string& name, bool quoted, const std::function<Automaton()>& make,
                      Counts length = {});
   const Automaton& rule(const Json& keyword);
-  std::vector<const Json*> rules(const Facts& facts);
+  static std::vector<const Json*> rules(const Facts& facts);
   std::uint32_t string(const Facts& facts);
   std::vector<std::uint32_t> numbers(const Facts& facts);
   std::vector<std::uint32_t> constants(const Facts& facts);

@@ -188,6 +188,7 @@ class Compiler {
     check_key_counts(facts, keys);
     std::vector<std::string_view> names = keys.order;
     names.insert(names.end(), keys.optional.begin(), keys.optional.end());
+    if (names.size() > max_keys) refuse_over_limit("one object", max_keys, "listed keys");
     budget_.spend(names.size() * facts.schemas.size());
     Node node{.kind = Node::Kind::object};
     for (const std::string_view name : names) {

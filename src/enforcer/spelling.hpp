@@ -70,7 +70,10 @@ struct Spelling {
     if (form == Form::utf8) {
       visit(utf8_range(), left);
     } else if (form == Form::escape) {
-      for (const char meaning : escape_meanings) visit(Range{char32_t(meaning), char32_t(meaning)}, 1U);
+      for (const char meaning : escape_meanings) {
+        const auto character = static_cast<char32_t>(meaning);
+        visit(Range{character, character}, 1U);
+      }
       visit(Range{0, 0xFFFF}, 5U);
       visit(Range{0x10000, last_code}, 11U);
     } else if (form == Form::unit) {
@@ -114,7 +117,8 @@ struct Spelling {
 
   constexpr std::optional<Spelling> after_in_unit(std::uint8_t byte) const {
     Spelling next{form, static_cast<std::uint8_t>(left - 1), code};
-    if (left > 4) return byte == (left == 6 ? '\\' : 'u') ? std::optional{next} : std::nullopt;
+    if (left > 4)
+      return static_cast<char>(byte) == (left == 6 ? '\\' : 'u') ? std::optional{next} : std::nullopt;
     const std::size_t digit =
         std::string_view{"0123456789abcdef"}.find(static_cast<char>(byte < 'A' ? byte : byte | 0x20U));
     if (digit == std::string_view::npos) return std::nullopt;

@@ -55,7 +55,7 @@ TEST(Matcher, AllowsTheTokensThatKeepAChoiceOpen) {
   const TestVocabulary small{{"y", "ye", "yes", "es", "s", "n", "no", "yo", "</s>"}, 8};
   Matcher matcher{small.index, Constraint::choice(Texts{"yes", "no"})};
   EXPECT_THAT(small.allowed(matcher), ElementsAre(0, 1, 2, 5, 6));
-  EXPECT_THAT(*matcher.shortest_finish(), ElementsAre(2));
+  EXPECT_THAT(*matcher.shortest_finish(), ElementsAre(6));
   for (const TokenId refused : {7U, 8U, 99U}) EXPECT_FALSE(matcher.accept(refused));
   ASSERT_TRUE(matcher.accept(0));
   EXPECT_THAT(small.allowed(matcher), ElementsAre(3));
@@ -232,6 +232,24 @@ TEST(Limits, WhatWouldExplodeIsRefused) {
       schema(R"({"allOf":[)" + repeated(R"({"anyOf":[{"minItems":1},{"maxItems":9}]},)", 40) + "{}]}"),
       HasSubstr("2,000 alternatives"));
   EXPECT_THAT(error_from([] { TokenIndex(Texts{"a"}, {1}); }), HasSubstr("not in the vocabulary"));
+}
+
+std::string with_required_keys(int count) {
+  std::string names = R"("0")";
+  for (int i = 1; i < count; ++i) names += ",\"" + std::to_string(i) + '"';
+  return R"({"type":"object","required":[)" + names + "]}";
+}
+
+TEST(Limits, AWideObjectIsFinishedOrRefused) {
+  const auto finish = [](const std::string& schema) {
+    return after(Constraint::json_schema(schema), "").shortest_finish();
+  };
+  EXPECT_TRUE(finish(with_required_keys(100)));
+  EXPECT_THAT(error_from([&] { finish(with_required_keys(2001)); }), HasSubstr("2,000 listed keys"));
+  EXPECT_THAT(error_from([&] {
+                finish(R"({"type":"array","minItems":3,"items":)" + with_required_keys(2000) + '}');
+              }),
+              HasSubstr("the search for a finish exceeds"));
 }
 
 TEST(Limits, AmbiguityDoesNotMultiplyWithDepth) {

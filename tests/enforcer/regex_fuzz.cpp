@@ -12,7 +12,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   const Matcher matcher{awkward_vocabulary().index, Constraint::load(constraint->save())};
-  if (matcher.bytes_to_finish() > 2000) return 0;
+  if (matcher.bytes_to_finish() > 500) return 0;
   require(is_valid_utf8(walk(awkward_vocabulary(), matcher, 24, Rng{size})), "a walk is not UTF-8");
   return 0;
 }

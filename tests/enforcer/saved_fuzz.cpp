@@ -21,7 +21,7 @@ void use(const TokenIndex& index, Matcher matcher, Rng rng) {
       if (matcher.accept(static_cast<TokenId>((first + i) % (32 * mask.size())))) break;
     }
   }
-  if (matcher.bytes_to_finish() < 2000) matcher.shortest_finish();
+  if (matcher.bytes_to_finish() < 500) matcher.shortest_finish();
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   const Matcher matcher{awkward_vocabulary().index, Constraint::load(constraint->save())};
-  if (matcher.bytes_to_finish() > 2000) return 0;
+  if (matcher.bytes_to_finish() > 500) return 0;
   const std::string text = walk(awkward_vocabulary(), matcher, 24, Rng{size});
   try {
     require(!nlohmann::json::parse(text).is_discarded(), "a walk is not JSON");

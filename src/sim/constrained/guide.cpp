@@ -13,7 +13,7 @@
 namespace inferometer::sim {
 namespace {
 
-constexpr std::size_t max_recent = 16;  // Each may hold 32 MiB of masks.
+constexpr std::size_t max_recent = 16;                             // Each may hold 32 MiB of masks.
 constexpr std::size_t max_forced_bytes = std::size_t{256} << 10U;  // Over all choices of a request.
 
 Constraint compile(const Rule& rule) {

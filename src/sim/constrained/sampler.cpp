@@ -60,7 +60,8 @@ class Sampler::Walk {
     Matcher matcher = places_.back();
     const bool has_just_opened =
         text_.empty() || std::string_view{"\"[{:"}.find(text_.back()) != std::string::npos;
-    const bool closing = rng_.below(100) < (has_just_opened ? 3 : 25);
+    const bool closing =
+        static_cast<int>(rng_.below(100)) < (has_just_opened ? 3 : 25) + 15 * std::clamp(depth_ - 3, 0, 4);
     if (closing && matcher.may_end()) return false;
     matcher.fill_mask(mask_);
     std::optional<TokenId> token = closing ? nearer_the_end() : word();
@@ -70,7 +71,11 @@ class Sampler::Walk {
     if (!token || !matcher.accept(*token)) return false;
     places_.push_back(std::move(matcher));
     tokens_.push_back(*token);
-    text_ += sampler_.bytes_[*token];
+    for (const char byte : sampler_.bytes_[*token]) {
+      text_ += byte;
+      if (byte == '[' || byte == '{') ++depth_;
+      if (byte == ']' || byte == '}') --depth_;
+    }
     return true;
   }
 
@@ -148,6 +153,7 @@ class Sampler::Walk {
   std::vector<Matcher> places_;  // Before each token, and after the last.
   std::vector<TokenId> tokens_;
   std::string text_;
+  int depth_ = 0;  // Roughly, as brackets in strings count too.
   Rng rng_;
   std::vector<std::uint32_t> mask_;
 };
@@ -168,11 +174,18 @@ Sampler::Sampler(const Tokenizer& tokenizer) : bytes_{bytes_of(tokenizer)}, inde
 }
 
 std::optional<std::vector<TokenId>> Sampler::sample(const Matcher& start, std::size_t limit, Rng rng) const {
+  const auto fits = [limit](const auto& tokens) { return tokens && tokens->size() <= limit; };
+  if (start.bytes_to_finish() > limit) {
+    if (auto shortest = start.shortest_finish(); shortest && !fits(shortest)) {
+      if (shortest->size() <= std::min(2 * limit + 16, max_shortened_tokens))
+        shorten(start, limit, *shortest);
+      return shortest;
+    }
+  }
   Walk walk{*this, start, rng};
   // A recursive schema need not come to an end by itself.
   const std::size_t free_tokens = std::min({limit, 256 + 8 * start.bytes_to_finish(), max_free_tokens});
   while (walk.size() < free_tokens && walk.step()) continue;
-  const auto fits = [limit](const auto& tokens) { return tokens && tokens->size() <= limit; };
   if (auto whole = walk.finished_after(walk.size()); fits(whole)) return whole;
 
   // Keeps as much of the walk as leaves room to finish.
@@ -187,7 +200,6 @@ std::optional<std::vector<TokenId>> Sampler::sample(const Matcher& start, std::s
       too_many = middle;
     }
   }
-  if (best && !fits(best) && best->size() <= max_shortened_tokens) shorten(start, limit, *best);
   return best;
 }
 
