@@ -82,3 +82,12 @@ def test_prometheus_matches_the_logs_and_its_own_quantiles():
                 theirs
             )
         assert_each_report_matches(result, a, b)
+
+
+def test_a_sweeps_probe_is_left_out():
+    sweep = {"type": "linear", "num_requests": 20, "num_stages": 2, "stage_duration": 1}
+    settings = {"load.sweep": sweep, "load.interval": 0, "metrics.type": "scrape"}
+    with simulator(*DELAYS) as sim:
+        result = run("--url", sim.url, "--output-len", 2, settings=settings)
+        measured = result.summary["successes"]["count"]
+        assert len(sim.log()) > report(result, "summary")["successes"]["count"] == measured
