@@ -102,7 +102,7 @@ bool StageWatch::is_overloaded(const Progress& progress) {
 bool StageWatch::is_precise(const Progress& progress) {
   if (progress.succeeded < next_check_) return false;
   next_check_ = progress.succeeded + progress.succeeded / 5;
-  const auto found = metrics::estimate(*figure_, series_.in_order(), metrics::usual_confidence);
+  const auto found = metrics::estimate(*figure_, series_.in_order());
   const auto error = found ? found->relative_error() : std::nullopt;
   precise_checks_ = error && *error <= plan_.load.until_precise->within ? precise_checks_ + 1 : 0;
   return precise_checks_ >= 2;

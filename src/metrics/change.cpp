@@ -118,27 +118,32 @@ ChangeVerdict judge(const Change& change, double tolerance) {
 
 }  // namespace
 
-std::optional<Estimate> estimate(const Figure& figure, const Results& results, double confidence) {
+std::optional<Estimate> estimate(const Figure& figure, const Results& results, Confidence confidence) {
   const std::optional<double> value = stated(figure, results);
   if (const auto found = estimate(figure, results.attempts, confidence))
     return found->moved_to(value.value_or(found->value));
-  return value ? std::optional{independent_estimate(figure, *value, results, confidence)} : std::nullopt;
+  return value ? std::optional{independent_estimate(figure, *value, results, confidence.level)}
+               : std::nullopt;
 }
 
 std::vector<Change> find_changes(std::span<const Results> base, std::span<const Results> next,
                                  double tolerance) {
   std::vector<Change> changes;
+  std::vector<double> degrees;
+  double tests = 0;  // A figure that lacks the bounds cannot raise a false alarm.
   for (std::size_t pair = 0; pair < base.size(); ++pair) {
     for (const Figure& figure : headline_figures()) {
-      const auto before = estimate(figure, base[pair], usual_confidence);
-      const auto after = estimate(figure, next[pair], usual_confidence);
-      if (before && after && (before->value > 0 || is_share(figure.metric)))
-        changes.push_back({pair, figure, before->value, after->value});
+      const auto before = estimate(figure, base[pair], {});
+      const auto after = estimate(figure, next[pair], {});
+      if (!before || !after || (before->value <= 0 && !is_share(figure.metric))) continue;
+      changes.push_back({pair, figure, before->value, after->value});
+      degrees.push_back(pooled_degrees(*before, *after));
+      tests += (before->high && after->low) || (before->low && after->high) ? 1 : 0;
     }
   }
-  const double each =
-      1 - (1 - usual_confidence) / static_cast<double>(std::max<std::size_t>(changes.size(), 1));
-  for (Change& change : changes) {
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    Change& change = changes[i];
+    const Confidence each{1 - (1 - usual_confidence) / std::max(tests, 1.0), degrees[i]};
     change.change = change_between(change.figure.metric, *estimate(change.figure, base[change.pair], each),
                                    *estimate(change.figure, next[change.pair], each));
     change.verdict = judge(change, tolerance);

@@ -31,7 +31,7 @@ struct Results {
 };
 
 // From the attempts where they have the figure; otherwise requests are taken as independent.
-std::optional<Estimate> estimate(const expr::Figure& figure, const Results& results, double confidence);
+std::optional<Estimate> estimate(const expr::Figure& figure, const Results& results, Confidence confidence);
 
 enum class ChangeVerdict : std::uint8_t { within_tolerance, unclear, better, worse };
 constexpr auto names_of(ChangeVerdict /*tag*/) {

@@ -29,13 +29,17 @@ double products_of(Values values, std::size_t lag) {
   return sum;
 }
 
-std::vector<double> batch_means(Values values, std::size_t batches) {
-  std::vector<double> means;
+std::vector<double> of_each_batch(Values values, std::size_t batches, const auto& figure) {
+  std::vector<double> figures;
   for (std::size_t batch = 0; batch < batches; ++batch) {
     const std::size_t from = values.size() * batch / batches;
-    means.push_back(mean_of(values.subspan(from, values.size() * (batch + 1) / batches - from)));
+    figures.push_back(figure(values.subspan(from, values.size() * (batch + 1) / batches - from)));
   }
-  return means;
+  return figures;
+}
+
+std::vector<double> batch_means(Values values, std::size_t batches) {
+  return of_each_batch(values, batches, mean_of);
 }
 
 // Batches are taken as independent once those of half their size hardly resemble their neighbours.
@@ -53,20 +57,22 @@ double variance_of_mean(Values values) {
   return products_of(values, 0) / (size_of(values) - 1) / size_of(values);
 }
 
-double student(std::size_t batches, double confidence) {
-  return quantile(boost::math::students_t{static_cast<double>(batches - 1)}, (1 + confidence) / 2);
+double student(double degrees, Confidence confidence) {
+  return quantile(boost::math::students_t{std::max(degrees, confidence.pooled_degrees)},
+                  (1 + confidence.level) / 2);
 }
 
-Estimate around(double value, double margin) {
-  return {value, std::max(value - margin, 0.0), value + margin};
+// `batches` holds the same figure for each batch.
+Estimate around(double value, Values batches, Confidence confidence) {
+  const double degrees = size_of(batches) - 1;
+  const double margin = student(degrees, confidence) * std::sqrt(variance_of_mean(batches));
+  return {value, std::max(value - margin, 0.0), value + margin, degrees};
 }
 
-Estimate mean_estimate(Values values, double confidence) {
+Estimate mean_estimate(Values values, Confidence confidence) {
   const double mean = mean_of(values);
   if (values.size() < fewest_values) return {mean};
-  const std::size_t batches = batches_for(values);
-  const double variance = variance_of_mean(batch_means(values, batches));
-  return around(mean, student(batches, confidence) * std::sqrt(variance));
+  return around(mean, batch_means(values, batches_for(values)), confidence);
 }
 
 double percentile_of(Values sorted, double share) {
@@ -75,9 +81,14 @@ double percentile_of(Values sorted, double share) {
                    sorted[static_cast<std::size_t>(std::ceil(position))], position - std::floor(position));
 }
 
-Estimate percentile_estimate(Values values, double share, double confidence) {
+std::vector<double> sorted_copy(Values values) {
   std::vector<double> sorted{values.begin(), values.end()};
   std::ranges::sort(sorted);
+  return sorted;
+}
+
+Estimate percentile_estimate(Values values, double share, Confidence confidence) {
+  const std::vector<double> sorted = sorted_copy(values);
   Estimate result{percentile_of(sorted, share)};
   if (values.size() < fewest_values) return result;
 
@@ -88,12 +99,18 @@ Estimate percentile_estimate(Values values, double share, double confidence) {
   const double count = size_of(values);
   const double variance =
       std::max(variance_of_mean(batch_means(is_below, batches)), share * (1 - share) / count);
-  const double margin = student(batches, confidence) * std::sqrt(variance);
+  result.degrees = static_cast<double>(batches - 1);
+  const double margin = student(result.degrees, confidence) * std::sqrt(variance);
   if (const double rank = std::floor(count * (share - margin)) - 1; rank >= 0)
     result.low = sorted[static_cast<std::size_t>(rank)];
   if (const double rank = std::ceil(count * (share + margin)); rank < count)
     result.high = sorted[static_cast<std::size_t>(rank)];
-  return result;
+
+  // Whole batches on one side of it leave no rank for a bound, however close their values are.
+  const bool batches_have_own = std::min(share, 1 - share) * count >= 5 * static_cast<double>(batches);
+  if ((result.low && result.high) || !batches_have_own) return result;
+  const auto own = [&](Values batch) { return percentile_of(sorted_copy(batch), share); };
+  return around(result.value, of_each_batch(values, batches, own), confidence);
 }
 
 Estimate error_rate_estimate(std::span<const Attempt> attempts, double confidence) {
@@ -107,7 +124,8 @@ Estimate error_rate_estimate(std::span<const Attempt> attempts, double confidenc
                         confidence);
 }
 
-std::optional<Estimate> rate_estimate(Metric metric, std::span<const Attempt> attempts, double confidence) {
+std::optional<Estimate> rate_estimate(Metric metric, std::span<const Attempt> attempts,
+                                      Confidence confidence) {
   const double from = attempts.front().start;
   const double length = std::ranges::max(attempts, {}, &Attempt::end).end - from;
   if (length <= 0) return std::nullopt;
@@ -130,7 +148,7 @@ std::optional<Estimate> rate_estimate(Metric metric, std::span<const Attempt> at
   const double width = length / size_of(rates);
   for (std::size_t i = 0; i < rates.size(); ++i)
     rates[i] = rate_within(width * static_cast<double>(i), width);
-  return around(rate, student(rates.size(), confidence) * std::sqrt(variance_of_mean(rates)));
+  return around(rate, rates, confidence);
 }
 
 constexpr auto headlines = [] {
@@ -156,20 +174,34 @@ std::optional<double> Estimate::relative_error() const {
 Estimate Estimate::moved_to(double exact) const {
   const double scale = value > 0 ? exact / value : 1;
   return {exact, low ? std::optional{std::min(*low * scale, exact)} : std::nullopt,
-          high ? std::optional{std::max(*high * scale, exact)} : std::nullopt};
+          high ? std::optional{std::max(*high * scale, exact)} : std::nullopt, degrees};
 }
 
 std::span<const Figure> headline_figures() { return headlines; }
 
-std::optional<Estimate> estimate(const Figure& figure, std::span<const Attempt> attempts, double confidence) {
+std::optional<Estimate> estimate(const Figure& figure, std::span<const Attempt> attempts,
+                                 Confidence confidence) {
   if (attempts.empty()) return std::nullopt;
-  if (figure.metric == Metric::error_rate) return error_rate_estimate(attempts, confidence);
+  if (figure.metric == Metric::error_rate) return error_rate_estimate(attempts, confidence.level);
   if (figure.metric == Metric::requests_per_sec || figure.metric == Metric::output_tokens_per_sec)
     return rate_estimate(figure.metric, attempts, confidence);
   const std::vector<double> times = times_of(attempts, figure.metric);
   if (times.empty()) return std::nullopt;
   return figure.is_mean ? mean_estimate(times, confidence)
                         : percentile_estimate(times, figure.percentile / 100, confidence);
+}
+
+double pooled_degrees(const Estimate& first, const Estimate& second) {
+  double variance = 0;
+  double squares = 0;
+  for (const Estimate* one : {&first, &second}) {
+    const std::optional<double> error = one->relative_error();
+    if (!error || one->degrees == 0) return 0;
+    const double own = std::pow(*error / student(one->degrees, {}), 2);
+    variance += own;
+    squares += own * own / one->degrees;
+  }
+  return squares > 0 ? variance * variance / squares : 0;
 }
 
 Estimate share_estimate(double share, double trials, double confidence) {

@@ -11,10 +11,16 @@ namespace inferometer::metrics {
 
 constexpr double usual_confidence = 0.95;
 
+struct Confidence {
+  double level = usual_confidence;
+  double pooled_degrees = 0;  // Of freedom, for one side of a comparison. They count if they are more.
+};
+
 // A bound is absent where the samples are too few to give one.
 struct Estimate {
   double value = 0;
   std::optional<double> low, high;
+  double degrees = 0;  // Of freedom, if the bounds rest on the spread of batches.
 
   // The farther bound's distance, as a share of the value.
   std::optional<double> relative_error() const;
@@ -29,7 +35,10 @@ std::span<const expr::Figure> headline_figures();
 // `attempts` are in order of their start. Absent if they do not measure the figure. A rate is that of the
 // attempts given, which may be a sample.
 std::optional<Estimate> estimate(const expr::Figure& figure, std::span<const Attempt> attempts,
-                                 double confidence);
+                                 Confidence confidence = {});
+
+// Welch's, for the difference of two estimates at the usual confidence. 0 unless both have degrees.
+double pooled_degrees(const Estimate& first, const Estimate& second);
 
 // Wilson's interval, for a share of so many independent trials.
 Estimate share_estimate(double share, double trials, double confidence);

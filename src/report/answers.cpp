@@ -20,7 +20,7 @@ using Style = Screen::Style;
 std::optional<metrics::Estimate> estimate_of(const expr::Figure& figure, const RunInfo& info,
                                              const Section& section) {
   if (!section.attempts) return std::nullopt;
-  const auto found = metrics::estimate(figure, *section.attempts, metrics::usual_confidence);
+  const auto found = metrics::estimate(figure, *section.attempts);
   const auto exact = metrics::value_of(figure, section.figures, info.report);
   return found && exact ? std::optional{found->moved_to(*exact)} : std::nullopt;
 }
@@ -70,8 +70,7 @@ struct Precision {
 
 Precision precision_of(const RunInfo& info, const Section& stage) {
   const PrecisionPlan& plan = *info.load.until_precise;
-  const auto found =
-      metrics::estimate(expr::parse_figure(plan.figure), *stage.attempts, metrics::usual_confidence);
+  const auto found = metrics::estimate(expr::parse_figure(plan.figure), *stage.attempts);
   const auto achieved = found ? found->relative_error() : std::nullopt;
   return {achieved, achieved && *achieved <= plan.within};
 }

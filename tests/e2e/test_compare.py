@@ -1,5 +1,7 @@
 import json
 import shutil
+from pathlib import Path
+from typing import Any
 
 import pytest
 from support.made_up_runs import save_run, timings, vllm_result
@@ -9,15 +11,17 @@ from support.runs import run
 INFERENCE_PERF = ROOT / "tests/fixtures/inference-perf-0.7.0"
 
 
-def compare(base, new, *flags, code):
+def compare(base: Path | str, new: Path | str, *flags: str, code: int) -> Any:
     return json.loads(inferometer("compare", base, new, "--format", "json", *flags, code=code).stdout)
 
 
-def change(found, figure, stage=None):
+def change(found: Any, figure: str, stage: int | None = None) -> Any:
     return next(one for one in found["changes"] if (one["figure"], one["stage"]) == (figure, stage))
 
 
-def test_of_100_pairs_it_flags_at_most_5_that_are_alike_and_at_least_95_that_differ_by_15_percent(tmp_path):
+def test_of_100_pairs_it_flags_at_most_5_that_are_alike_and_at_least_95_that_differ_by_15_percent(
+    tmp_path: Path,
+) -> None:
     flagged = {1.0: 0, 1.15: 0}
     for trial in range(100):
         base = save_run(tmp_path / "base", timings(f"base {trial}", count=600))
@@ -31,7 +35,7 @@ def test_of_100_pairs_it_flags_at_most_5_that_are_alike_and_at_least_95_that_dif
     assert flagged[1.15] >= 95
 
 
-def test_a_regression_is_significant_beyond_the_tolerance_and_for_the_worse(tmp_path):
+def test_a_regression_is_significant_beyond_the_tolerance_and_for_the_worse(tmp_path: Path) -> None:
     base, new = save_run(tmp_path / "base", timings(1)), save_run(tmp_path / "new", timings(2, 1.2))
     ttft = change(compare(base, new, code=3), "ttft.mean")
     assert ttft["verdict"] == "worse"
@@ -45,13 +49,13 @@ def test_a_regression_is_significant_beyond_the_tolerance_and_for_the_worse(tmp_
 
 
 @pytest.mark.parametrize("failures", [0.05, 1])
-def test_more_failures_are_a_regression_however_fast_the_rest(failures, tmp_path):
+def test_more_failures_are_a_regression_however_fast_the_rest(failures: float, tmp_path: Path) -> None:
     base = save_run(tmp_path / "base", timings(1))
     new = save_run(tmp_path / "new", timings(2, 0.5, failures=failures))
     assert change(compare(base, new, code=3), "error_rate")["verdict"] == "worse"
 
 
-def test_stages_are_compared_one_by_one_also_from_lifecycle_files_alone(tmp_path):
+def test_stages_are_compared_one_by_one_also_from_lifecycle_files_alone(tmp_path: Path) -> None:
     base = save_run(tmp_path / "base", timings(1), timings(2))
     new = save_run(tmp_path / "new", timings(3), timings(4, 1.3))
     found = compare(base, new, code=3)
@@ -68,7 +72,7 @@ def test_stages_are_compared_one_by_one_also_from_lifecycle_files_alone(tmp_path
 
 
 @pytest.mark.parametrize("detailed", [False, True])
-def test_it_reads_vllms_results(detailed, tmp_path):
+def test_it_reads_vllms_results(detailed: bool, tmp_path: Path) -> None:
     (tmp_path / "base.json").write_text(vllm_result(timings(1), detailed), encoding="utf-16")
     appended = [vllm_result(timings(2), detailed), vllm_result(timings(3, 1.2), detailed)]
     (tmp_path / "new.json").write_text("\r\n".join(appended), encoding="utf-8-sig")
@@ -81,7 +85,7 @@ def test_it_reads_vllms_results(detailed, tmp_path):
     assert "The tool differs" in mixed["warnings"][0]
 
 
-def test_it_reads_inference_perfs_reports(tmp_path):
+def test_it_reads_inference_perfs_reports(tmp_path: Path) -> None:
     for path in INFERENCE_PERF.glob("*.json"):
         shutil.copy(path, tmp_path / f"old-{path.name}")
     summary = INFERENCE_PERF / "summary_lifecycle_metrics.json"
@@ -91,7 +95,7 @@ def test_it_reads_inference_perfs_reports(tmp_path):
     assert change(found, "error_rate")["new"] == 0.25
 
 
-def test_markdown_keeps_a_models_name_as_text(tmp_path):
+def test_markdown_keeps_a_models_name_as_text(tmp_path: Path) -> None:
     base = save_run(tmp_path / "base", timings(1))
     new = save_run(tmp_path / "new", timings(2, 1.3), model="`@all\n| <b>")
     lines = inferometer("compare", base, new, "--markdown", code=3).stdout.splitlines()
@@ -101,7 +105,7 @@ def test_markdown_keeps_a_models_name_as_text(tmp_path):
     assert lines[-1].count("`") == 2
 
 
-def test_real_runs_show_a_slower_server_and_another_workload():
+def test_real_runs_show_a_slower_server_and_another_workload() -> None:
     flags = ("--server.type", "sim", "--concurrency", 20, "--requests", 100, "--output-len", 2)
     base = run(*flags, "--server.sim.time_to_first_token", "100ms")
     new = run(*flags, "--server.sim.time_to_first_token", "200ms", "--input-len", 256)
@@ -111,6 +115,6 @@ def test_real_runs_show_a_slower_server_and_another_workload():
 
 
 @pytest.mark.parametrize(("content", "words"), [("{", "not valid JSON"), ("[1]", "holds no results")])
-def test_a_file_that_is_no_result_is_named(content, words, tmp_path):
+def test_a_file_that_is_no_result_is_named(content: str, words: str, tmp_path: Path) -> None:
     (tmp_path / "odd.json").write_text(content)
     assert f"odd.json: error: {words}" in inferometer("compare", INFERENCE_PERF, "odd.json", code=1).stderr

@@ -3,25 +3,27 @@
 import json
 import re
 import signal
+from pathlib import Path
+from typing import Any
 
 import pytest
-from support.mock_server import mock_server, three_tokens
+from support.mock_server import MockServer, Reply, mock_server, three_tokens
 from support.program import inferometer
-from support.runs import OFFLINE, run, running
-from support.sim import simulator
+from support.runs import OFFLINE, Run, run, running
+from support.sim import Simulator, simulator
 
 NO_PAUSE = ("--load.interval", 0)
 
 
-def answer(result):
+def answer(result: Run) -> Any:
     return json.loads((result.folder / "search.json").read_text())
 
 
-def search(server, *flags, **options):
+def search(server: MockServer | Simulator, *flags: object, **options: Any) -> Run:
     return run("search", "--url", server.url, *NO_PAUSE, *flags, **options)
 
 
-def test_it_finds_exactly_the_simulators_24_slots():
+def test_it_finds_exactly_the_simulators_24_slots() -> None:
     # A request that finds no slot waits for a whole reply: 300 ms.
     with simulator("--max-num-seqs", 24, "--inter-token-latency", "100ms") as sim:
         load = ("--concurrency", 12, "--requests", 24, "--output-len", 4, "--report.hourly_price", 2)
@@ -45,7 +47,7 @@ def test_it_finds_exactly_the_simulators_24_slots():
     assert (result.folder / "search.json").read_text() == (result.folder / "../again/search.json").read_text()
 
 
-def test_it_finds_the_rate_that_the_server_can_serve():
+def test_it_finds_the_rate_that_the_server_can_serve() -> None:
     # Ten slots of 100 ms serve 100 a second.
     with simulator("--max-num-seqs", 10, "--inter-token-latency", "100ms") as sim:
         load = ("--rate", 45, "--duration", 0.6, "--load.arrival", "even", "--output-len", 2)
@@ -54,7 +56,7 @@ def test_it_finds_the_rate_that_the_server_can_serve():
     assert 67 <= found["best"]["value"] < found["lowest_failing"] <= 135
 
 
-def test_it_says_so_when_nothing_passes():
+def test_it_says_so_when_nothing_passes() -> None:
     with simulator("--time-to-first-token", "20ms") as sim:
         flags = ("--concurrency", 4, "--requests", 20, "--output-len", 1, "--slo", "ttft.p95 < 1ms")
         result = search(sim, *flags, code=3)
@@ -64,7 +66,7 @@ def test_it_says_so_when_nothing_passes():
     assert "No load meets every target" in result.stdout
 
 
-def test_it_says_so_when_the_client_is_the_limit():
+def test_it_says_so_when_the_client_is_the_limit() -> None:
     flags = ("--concurrency", 2, "--requests", 10, "--slo", "error_rate < 1%")
     cap = {"load.worker_max_tcp_connections": 3, "load.num_workers": 1}
     with mock_server() as server:
@@ -74,8 +76,8 @@ def test_it_says_so_when_the_client_is_the_limit():
     assert "The client was the limit" in found["message"]
 
 
-def test_fast_survivors_do_not_pass_a_point_whose_other_requests_fail():
-    def script(reply):
+def test_fast_survivors_do_not_pass_a_point_whose_other_requests_fail() -> None:
+    def script(reply: Reply) -> None:
         reply.whole({"error": "busy"}, status=429) if reply.number % 2 else three_tokens(reply)
 
     with mock_server(script) as server:
@@ -84,7 +86,7 @@ def test_fast_survivors_do_not_pass_a_point_whose_other_requests_fail():
 
 
 @pytest.mark.parametrize("data", ["file", "shared_prefix"])
-def test_no_point_repeats_the_prompts_of_another(data, tmp_path):
+def test_no_point_repeats_the_prompts_of_another(data: str, tmp_path: Path) -> None:
     (tmp_path / "prompts.jsonl").write_text('{"prompt": "Name a moon."}\n')
     settings = {
         "file": {"dataset": "prompts.jsonl", "api.type": "completion"},
@@ -100,7 +102,7 @@ def test_no_point_repeats_the_prompts_of_another(data, tmp_path):
     assert {len(stages) for stages in stages_by_start.values()} == {1}
 
 
-def test_a_signal_leaves_the_points_so_far():
+def test_a_signal_leaves_the_points_so_far() -> None:
     with mock_server(lambda reply: three_tokens(reply) if reply.number < 5 else reply.hang()) as server:
         flags = ("--url", server.url, *NO_PAUSE, "--concurrency", 1, "--requests", 5)
         with running("search", *flags, "--slo", "error_rate < 1%") as (process, result):
@@ -121,5 +123,5 @@ def test_a_signal_leaves_the_points_so_far():
         (("--slo", "ttft.p95 < 1s", "--max", 2), 2, "not between --min and --max"),
     ],
 )
-def test_a_search_that_cannot_work_is_refused(flags, code, words):
+def test_a_search_that_cannot_work_is_refused(flags: tuple[object, ...], code: int, words: str) -> None:
     assert words in inferometer("search", "--server.type", "sim", *flags, code=code, env=OFFLINE).stderr

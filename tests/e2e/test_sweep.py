@@ -2,11 +2,12 @@
 
 import json
 import time
+from typing import Any
 
 import pytest
-from support.mock_server import mock_server, three_tokens
+from support.mock_server import Reply, mock_server, three_tokens
 from support.program import inferometer
-from support.runs import run
+from support.runs import Run, run
 from support.sim import simulator
 
 # Four slots of 200 ms serve 20 requests a second.
@@ -14,11 +15,11 @@ SMALL = ("--max-num-seqs", 4, "--inter-token-latency", "200ms")
 QUICK = ("--output-len", 2, "--load.interval", 0, "--load.arrival", "even")
 
 
-def stages(result):
+def stages(result: Run) -> Any:
     return json.loads((result.folder / "run.json").read_text())["load"]["stages"]
 
 
-def test_a_sweep_rises_to_the_rate_of_completions_within_limits_that_it_states_first():
+def test_a_sweep_rises_to_the_rate_of_completions_within_limits_that_it_states_first() -> None:
     sweep = {"type": "linear", "num_requests": 1000, "timeout": 2, "num_stages": 2, "stage_duration": 1}
     with simulator(*SMALL) as sim:
         result = run("--url", sim.url, *QUICK, settings={"load.sweep": sweep})
@@ -43,7 +44,7 @@ def test_a_sweep_rises_to_the_rate_of_completions_within_limits_that_it_states_f
     )
 
 
-def test_a_probe_that_completes_nothing_runs_no_stage():
+def test_a_probe_that_completes_nothing_runs_no_stage() -> None:
     with mock_server(lambda reply: reply.hang()) as server:
         sweep = {"type": "linear", "num_requests": 50, "timeout": 0.5}
         result = run("--url", server.url, *QUICK, settings={"load.sweep": sweep}, code=4)
@@ -51,7 +52,7 @@ def test_a_probe_that_completes_nothing_runs_no_stage():
     assert stages(result) == []
 
 
-def test_an_overloaded_stage_can_end_the_run():
+def test_an_overloaded_stage_can_end_the_run() -> None:
     load = [{"rate": 60, "duration": 60}, {"rate": 80, "duration": 60}]
     with simulator(*SMALL) as sim:
         result = run("--url", sim.url, *QUICK, settings={"load.stages": load, "load.on_overload": "stop_run"})
@@ -66,7 +67,7 @@ def test_an_overloaded_stage_can_end_the_run():
     assert {record["stage"] for record in result.records} == {0}
 
 
-def test_the_grace_limits_the_wait_after_a_closed_loops_duration():
+def test_the_grace_limits_the_wait_after_a_closed_loops_duration() -> None:
     with mock_server(lambda reply: reply.hang() if reply.number == 0 else three_tokens(reply)) as server:
         flags = ("--concurrency", 2, "--duration", 0.5, "--load.stage_teardown_grace_seconds", 0.5)
         summary = run("--url", server.url, *flags).summary
@@ -75,8 +76,8 @@ def test_the_grace_limits_the_wait_after_a_closed_loops_duration():
 
 
 @pytest.mark.parametrize(("grace", "outcome"), [(None, "cancelled"), (30, "success")])
-def test_the_grace_lets_replies_finish_after_a_breaker_opens(grace, outcome):
-    def script(reply):
+def test_the_grace_lets_replies_finish_after_a_breaker_opens(grace: int | None, outcome: str) -> None:
+    def script(reply: Reply) -> None:
         if reply.number > 0:
             return reply.whole({"error": "broken"}, status=500)
         time.sleep(1.5)
@@ -98,7 +99,7 @@ def test_the_grace_lets_replies_finish_after_a_breaker_opens(grace, outcome):
     assert len(result.records) < 10
 
 
-def test_a_stage_ends_once_its_figure_is_precise_and_says_if_it_never_was():
+def test_a_stage_ends_once_its_figure_is_precise_and_says_if_it_never_was() -> None:
     flags = ("--server.type", "sim", "--concurrency", 20, "--output-len", 2)
     wide = {"load.until_precise": {"figure": "ttft.p50", "within": 0.2}}
     summary = run(*flags, "--duration", 100, settings=wide).summary

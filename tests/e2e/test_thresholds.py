@@ -6,7 +6,7 @@ from support.runs import run
 SHORT = ("--server.type", "sim", "--concurrency", 10, "--requests", 100, "--output-len", 2)
 
 
-def test_a_missed_threshold_sets_the_exit_code():
+def test_a_missed_threshold_sets_the_exit_code() -> None:
     met = ["ttft.p97.5 >= 50ms", "error_rate < 1%"]
     assert run(*SHORT, settings={"report.thresholds": met}).summary["thresholds"]["passed"]
 
@@ -17,13 +17,13 @@ def test_a_missed_threshold_sets_the_exit_code():
     assert "FAIL  ttft.p95 < 20ms" in result.stdout
 
 
-def test_a_threshold_with_no_data_fails():
+def test_a_threshold_with_no_data_fails() -> None:
     result = run(*SHORT, settings={"api.streaming": False, "report.thresholds": ["ttft.p95 < 1h"]}, code=3)
     assert result.summary["thresholds"]["results"][0]["value"] is None
     assert "set api.streaming" in result.stderr
 
 
-def test_cost_intervals_and_steady_state_agree_with_the_other_figures():
+def test_cost_intervals_and_steady_state_agree_with_the_other_figures() -> None:
     summary = run(*SHORT, "--report.hourly_price", 3.6).summary
     throughput = summary["successes"]["throughput"]
     cost = summary["cost"]

@@ -32,7 +32,7 @@ std::vector<Attempt> correlated(Seed seed, int count, double correlation) {
 int covered_of_200(const char* figure, double truth, double correlation) {
   int covered = 0;
   for (Seed seed = 0; seed < 200; ++seed) {
-    const Estimate found = estimate(parse_figure(figure), correlated(seed, 2000, correlation), 0.95).value();
+    const Estimate found = estimate(parse_figure(figure), correlated(seed, 2000, correlation)).value();
     covered += found.low <= truth && truth <= found.high.value_or(truth) ? 1 : 0;
   }
   return covered;
@@ -51,16 +51,23 @@ TEST(Intervals, AreAboutAsNarrowAsTheTextbooksForIndependentSamples) {
   const double textbook = 1.96 * std::sqrt(std::expm1(0.09) / 2000);
   double sum = 0;
   for (Seed seed = 0; seed < 20; ++seed)
-    sum += estimate(parse_figure("latency.mean"), correlated(seed, 2000, 0), 0.95)->relative_error().value();
+    sum += estimate(parse_figure("latency.mean"), correlated(seed, 2000, 0))->relative_error().value();
   EXPECT_NEAR(sum / 20, textbook, 0.2 * textbook);
 }
 
 TEST(Intervals, LackABoundThatTheSamplesCannotGive) {
-  const Estimate tail = estimate(parse_figure("latency.p99"), correlated(1, 100, 0), 0.95).value();
+  const Estimate tail = estimate(parse_figure("latency.p99"), correlated(1, 100, 0)).value();
   EXPECT_TRUE(tail.low);
   EXPECT_FALSE(tail.high);
-  EXPECT_FALSE(estimate(parse_figure("latency.mean"), correlated(1, 9, 0), 0.95)->low);
-  EXPECT_FALSE(estimate(parse_figure("ttft.mean"), correlated(1, 100, 0), 0.95));
+  EXPECT_FALSE(estimate(parse_figure("latency.mean"), correlated(1, 9, 0))->low);
+  EXPECT_FALSE(estimate(parse_figure("ttft.mean"), correlated(1, 100, 0)));
+}
+
+TEST(Intervals, BoundAMedianThatWholeBatchesLieAboveOrBelow) {
+  std::vector<Attempt> attempts;
+  attempts.reserve(200);
+  for (int i = 0; i < 200; ++i) attempts.push_back({.start = 1.0 * i, .end = i + 1 + 0.0001 * i});
+  EXPECT_LT(estimate(parse_figure("latency.median"), attempts)->relative_error().value(), 0.02);
 }
 
 TEST(Intervals, OfAShareAreWilsons) {
@@ -85,7 +92,7 @@ TEST(Series, KeepsTheSameEvenSampleInAnyOrder) {
   const std::vector<Attempt> kept = rising.in_order();
   EXPECT_LE(kept.size(), Series::limit);
   EXPECT_TRUE(std::ranges::equal(kept, falling.in_order(), {}, &Attempt::start, &Attempt::start));
-  EXPECT_NEAR(estimate(parse_figure("latency.mean"), kept, 0.95)->value, 2, 0.001);
+  EXPECT_NEAR(estimate(parse_figure("latency.mean"), kept)->value, 2, 0.001);
 }
 
 std::optional<SteadyState> steady_state_at_ten_a_second(int count) {

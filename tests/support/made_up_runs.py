@@ -5,6 +5,7 @@ import math
 import random
 import statistics
 from dataclasses import dataclass
+from pathlib import Path
 
 import zstandard
 
@@ -20,15 +21,18 @@ class Timing:
     failed: bool
 
     @property
-    def token_times(self):
+    def token_times(self) -> list[float]:
         return [self.start + self.ttft + self.tpot * token for token in range(TOKENS)]
 
-    @property
-    def latency(self):
-        return self.token_times[-1] - self.start
 
-
-def timings(seed, slower=1.0, count=1000, correlation=0.8, spread=0.15, failures=0.0):
+def timings(
+    seed: int | str,
+    slower: float = 1.0,
+    count: int = 1000,
+    correlation: float = 0.8,
+    spread: float = 0.15,
+    failures: float = 0.0,
+) -> list[Timing]:
     rng = random.Random(seed)
     fresh = math.sqrt(1 - correlation**2)
     queue, batch = rng.gauss(0, 1), rng.gauss(0, 1)
@@ -41,7 +45,7 @@ def timings(seed, slower=1.0, count=1000, correlation=0.8, spread=0.15, failures
     return found
 
 
-def _record(stage, index, timing, offset):
+def _record(stage: int, index: int, timing: Timing, offset: float) -> dict[str, object]:
     times = [round((offset + time) * 1e9) for time in (timing.start, *timing.token_times)]
     record = {"phase": "measure", "stage": stage, "index": index, "outcome": "success", "read_lag_ns": 0}
     record |= {"due_ns": times[0], "start_ns": times[0], "end_ns": times[-1]}
@@ -52,7 +56,7 @@ def _record(stage, index, timing, offset):
     return record | {"usage": {"prompt_tokens": 10, "completion_tokens": TOKENS}}
 
 
-def save_run(folder, *stages, model="m"):
+def save_run(folder: Path, *stages: list[Timing], model: str = "m") -> Path:
     folder.mkdir(exist_ok=True)
     run = {"format_version": 1, "definitions_version": 1, "inferometer_version": "0", "anchor_unix_ns": 0}
     run |= {"seed": 1, "server_type": "vllm", "model": model, "api": "completion", "streaming": True}
@@ -71,7 +75,7 @@ def save_run(folder, *stages, model="m"):
     return folder
 
 
-def vllm_result(requests, detailed):
+def vllm_result(requests: list[Timing], detailed: bool) -> str:
     duration = max(timing.token_times[-1] for timing in requests)
     result = {"model_id": "m", "num_prompts": len(requests), "completed": len(requests), "duration": duration}
     result |= {"request_rate": RATE, "burstiness": math.inf, "max_concurrency": None}
