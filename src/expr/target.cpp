@@ -35,9 +35,9 @@ constexpr std::array<std::pair<std::string_view, Metric>, 11> other_names{
 
 std::optional<double> read_number(std::string_view text) {
   double number = 0;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number);
-  if (error != std::errc{} || rest != end || !std::isfinite(number) || std::signbit(number))
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || rest != text.data() + text.size() || !std::isfinite(number) ||
+      std::signbit(number))
     return std::nullopt;
   return number;
 }
@@ -129,7 +129,7 @@ Target parse_target(std::string_view text) {
 }
 
 std::string figure_name(const Figure& figure) {
-  const std::string name{name_of(figure.metric)};
+  std::string name{name_of(figure.metric)};
   if (!is_distribution(figure.metric)) return name;
   if (figure.is_mean) return name + ".mean";
   if (figure.percentile == 0) return name + ".min";

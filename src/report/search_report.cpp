@@ -139,6 +139,7 @@ std::string describe_point(const RunInfo& info, const Section& stage) {
 
 void conclude_search(const RunInfo& info, RunSections& sections) {
   std::vector<Point> points;
+  points.reserve(sections.stages.size());
   for (const Section& stage : sections.stages) points.push_back(point_of(info, stage));
   const metrics::SearchState& search = sections.search.emplace(metrics::assess_search(info.load, points));
   Section& summary = sections.summary;

@@ -55,10 +55,18 @@ Json parse(simdjson::dom::parser& parser, std::string& json) {
   throw Error{fmt::format("not valid JSON: {}", simdjson::error_message(whole.error()))};
 }
 
-std::optional<double> number(const Json& json) {
+std::optional<double> parse_number(std::string_view text) {
   double value = 0;
-  if (json.get(value) != simdjson::SUCCESS || value < 0 || value > largest_number) return std::nullopt;
-  return value;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc{} && rest == text.data() + text.size() ? std::optional{value} : std::nullopt;
+}
+
+// Also one in quotes, as a spreadsheet or a script may have left it.
+std::optional<double> number(const Json& json) {
+  std::optional<double> value;
+  if (double plain = 0; json.get(plain) == simdjson::SUCCESS) value = plain;
+  if (std::string_view quoted; json.get(quoted) == simdjson::SUCCESS) value = parse_number(quoted);
+  return value && *value >= 0 && *value <= largest_number ? value : std::nullopt;
 }
 
 std::optional<std::uint64_t> count(const Json& json) {
@@ -95,12 +103,8 @@ Spread read_spread(const Json& json, std::string_view suffix, double unit) {
     if (name == "mean") spread.mean = *value * unit;
     if (name == "std") spread.deviation = *value * unit;
     if (name == "median") spread.percentiles[50] = *value * unit;
-    if (!name.starts_with('p')) continue;
-    double percentile = 0;
-    const char* end = name.data() + name.size();
-    const auto [rest, error] = std::from_chars(name.data() + 1, end, percentile);
-    if (error == std::errc{} && rest == end && percentile > 0 && percentile < 100)
-      spread.percentiles[percentile] = *value * unit;
+    const double percentile = name.starts_with('p') ? parse_number(name.substr(1)).value_or(0) : 0;
+    if (percentile > 0 && percentile < 100) spread.percentiles[percentile] = *value * unit;
   }
   return spread;
 }
