@@ -82,11 +82,12 @@ void give(const CommandFlag& flag, const std::string& value) {
   }
 }
 
-// A flag such as `--slo EXPR...` takes the words up to the next flag. Returns the place of the last.
-std::size_t give_further(const CommandFlag& flag, const Arguments& arguments, std::size_t at) {
-  while (flag.placeholder.ends_with("...") && at + 1 < arguments.size() &&
-         !arguments[at + 1].starts_with('-'))
-    give(flag, arguments[++at]);
+// A flag such as `--slo EXPR...`, at `at`, takes the words up to the next flag. Returns the place of the
+// last.
+std::size_t give_each(const CommandFlag& flag, const Arguments& arguments, std::size_t at) {
+  const std::size_t equals = arguments[at].find('=');
+  if (equals != std::string::npos) give(flag, arguments[at].substr(equals + 1));
+  while (at + 1 < arguments.size() && !arguments[at + 1].starts_with('-')) give(flag, arguments[++at]);
   return at;
 }
 
@@ -105,8 +106,7 @@ void parse(const Arguments& arguments, const std::vector<CommandFlag>& general, 
 
     const auto own = std::ranges::find(general, name, &CommandFlag::name);
     if (own != general.end() && own->placeholder.ends_with("...")) {
-      if (equals != std::string::npos) give(*own, argument.substr(equals + 1));
-      while (i + 1 < arguments.size() && !arguments[i + 1].starts_with('-')) give(*own, arguments[++i]);
+      i = give_each(*own, arguments, i);
       continue;
     }
     const bool takes_value = own == general.end() || !own->placeholder.empty();
@@ -123,7 +123,6 @@ void parse(const Arguments& arguments, const std::vector<CommandFlag>& general, 
       invocation.settings.push_back({name, value});
     } else {
       give(*own, value);
-      i = give_further(*own, arguments, i);
     }
   }
 }

@@ -54,8 +54,9 @@ std::optional<double> Saturation::rate(double percentile) const {
   Samples rates;
   for (int step = 0; step <= steps && width <= length; ++step) {
     const double from = ends.front() + (length - width) * step / steps;
-    const std::span inside{std::ranges::lower_bound(ends, from),
-                           std::ranges::upper_bound(ends, from + width)};
+    // The slack keeps a batch at either edge whole.
+    const std::span inside{std::ranges::lower_bound(ends, from - fastest / 4),
+                           std::ranges::upper_bound(ends, from + width + fastest / 4)};
     // One batch alone has no slope to speak of.
     if (inside.size() >= 2 && inside.back() - inside.front() > fastest / 2) rates.add(fitted_rate(inside));
   }
