@@ -79,6 +79,7 @@ inline std::vector<std::string> all_urls(const ServerPlan& server) {
 struct TokenizerPlan {
   std::string name;  // A hub id, folder or file. Empty: the model's, if that can be found.
   std::string hub_token;
+  std::optional<Duration> load_timeout;  // For all that the hub is asked.
 };
 
 }  // namespace inferometer
