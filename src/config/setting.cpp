@@ -73,6 +73,7 @@ Setting Setting::unbuilt() && {
 }
 
 Setting Setting::unbuilt(Words more_choices) && {
+  for (const auto& word : more_choices) std::erase(choices, word);
   unbuilt_choices = std::move(more_choices);
   return std::move(*this);
 }

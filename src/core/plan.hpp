@@ -10,6 +10,7 @@
 #include "core/plan/report.hpp"
 #include "core/plan/server.hpp"
 #include "core/plan/server_metrics.hpp"
+#include "core/plan/tracing.hpp"
 #include "core/random.hpp"
 
 namespace inferometer {
@@ -26,6 +27,7 @@ struct Plan {
   StoragePlan storage;
   std::vector<BucketPlan> buckets;
   std::optional<ServerMetricsPlan> server_metrics;
+  std::optional<TracingPlan> tracing;
   std::vector<std::string> secrets;  // Keys, tokens and credential headers, to keep out of files and logs.
 };
 

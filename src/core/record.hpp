@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/names.hpp"
 #include "core/request.hpp"
+#include "core/span.hpp"
 #include "core/time.hpp"
 
 namespace inferometer {
@@ -54,6 +56,14 @@ struct Bodies {
   bool operator==(const Bodies&) const = default;
 };
 
+// What was asked and answered, in no API's spelling.
+struct SpanContent {
+  std::string prompt;
+  std::vector<Message> messages;
+  std::vector<JsonField> fields;
+  std::optional<Message> reply;
+};
+
 // All that is known of one request. Times count from the run's anchor.
 struct Record {
   RequestId id;
@@ -99,6 +109,11 @@ struct Record {
   std::optional<RequestError> error;  // Present for a failure, and only then.
   std::string received;               // The last bytes of a failed reply's body.
   std::optional<Bodies> bodies;
+
+  std::optional<TurnInfo> turn;                // Absent outside a session.
+  std::optional<SpanContext> span;             // Absent unless the run is traced.
+  std::string model;                           // Only where a session's source chose it.
+  std::shared_ptr<const SpanContent> content;  // Only for spans that hold it; never saved.
 };
 
 }  // namespace inferometer

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "core/constraint.hpp"
+#include "core/header.hpp"
 #include "core/media.hpp"
 #include "core/names.hpp"
+#include "core/session.hpp"
 #include "core/time.hpp"
 
 namespace inferometer {
@@ -85,6 +87,11 @@ struct Request {
   std::vector<MediaInfo> media;
   Tags tags;
   SkippedRows skipped_rows;
+
+  std::optional<TurnInfo> turn;  // Absent outside a session.
+  std::vector<Header> headers;   // Its own, which replace the config's of the same name.
+  std::string model;             // Empty: the server's. An adapter wins over it.
+  bool may_stop_early = false;   // `ignore_eos` is not sent.
 };
 
 }  // namespace inferometer

@@ -35,6 +35,7 @@ struct StageResult {
   std::optional<std::int64_t> peak_in_flight;  // Over all threads, without leftovers of the warm-up.
   std::optional<Duration> busiest_thread_cpu;  // The most that one I/O thread used.
   std::optional<StopReason> stop_reason;
+  std::optional<std::int64_t> peak_sessions;  // The most that were open at once.
 };
 
 // Besides the records, all that reports are made from. It holds no secret.
@@ -52,6 +53,7 @@ struct RunInfo {
   std::string workload;             // One line for people, such as "random prompts of 512 tokens, 128 out".
   bool prompts_meant_cold = false;  // No prefix is shared and no prompt repeats by design.
   bool ignore_eos = false;          // Replies were asked to run to `max_tokens`.
+  bool has_sessions = false;        // Requests are the turns of sessions.
   LoadPlan load;
   ReportPlan report;
   std::string config_yaml;

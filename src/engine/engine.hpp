@@ -8,6 +8,7 @@
 #include "core/plan.hpp"
 #include "core/record.hpp"
 #include "core/run_info.hpp"
+#include "core/session_record.hpp"
 #include "inferometer/tokenizer.hpp"
 #include "net/http_client.hpp"
 #include "workload/workload.hpp"
@@ -30,8 +31,9 @@ class Observer {
   virtual ~Observer() = default;
   virtual void before_stage() {}  // Not for the warm-up. The stage starts when it returns.
   virtual void on_record(const Record& record) = 0;
-  virtual void on_progress(const Progress& progress) = 0;    // About 20 times a second.
-  virtual void on_stage_end(const StageResult& result) = 0;  // Not for the warm-up.
+  virtual void on_session(const SessionRecord& /*session*/) {}  // After the records of its requests.
+  virtual void on_progress(const Progress& progress) = 0;       // About 20 times a second.
+  virtual void on_stage_end(const StageResult& result) = 0;     // Not for the warm-up.
   virtual bool wants_stop() = 0;
 };
 

@@ -10,6 +10,7 @@
 #include "core/plan/dataset.hpp"
 #include "core/plan/generated.hpp"
 #include "core/plan/media.hpp"
+#include "core/plan/sessions.hpp"
 #include "core/plan/trace.hpp"
 
 namespace inferometer {
@@ -24,11 +25,15 @@ enum class DataType : std::uint8_t {
   cnn_dailymail,
   billsum_conversations,
   infinity_instruct,
-  visionarena
+  visionarena,
+  conversation_replay,
+  otel_trace_replay,
+  weka_trace_replay
 };
 constexpr auto names_of(DataType /*tag*/) {
   return name_list("mock", "random", "synthetic", "shared_prefix", "file", "shareGPT", "cnn_dailymail",
-                   "billsum_conversations", "infinity_instruct", "visionarena");
+                   "billsum_conversations", "infinity_instruct", "visionarena", "conversation_replay",
+                   "otel_trace_replay", "weka_trace_replay");
 }
 
 // What to do with a request that cannot fit the server's context length.
@@ -45,6 +50,7 @@ struct DataPlan {
   std::optional<MediaPlan> media;  // In each request.
   bool use_chat_template = false;  // Lengths include the template, and a completion's prompt is rendered.
   bool salt = false;               // Measured prompts start with a salt, as those of the warm-up do.
+  std::optional<SessionsPlan> sessions;  // Present if requests are the turns of sessions.
 
   // A mix has only its workloads, and each of those a label and a weight.
   std::vector<DataPlan> mix;

@@ -14,14 +14,21 @@
 
 namespace inferometer {
 
-enum class LoadType : std::uint8_t { constant, poisson, concurrent, trace_replay };
+enum class LoadType : std::uint8_t { constant, poisson, concurrent, trace_replay, trace_session_replay };
 constexpr auto names_of(LoadType /*tag*/) {
-  return name_list("constant", "poisson", "concurrent", "trace_replay");
+  return name_list("constant", "poisson", "concurrent", "trace_replay", "trace_session_replay");
 }
 
 // `scaled` is inference-perf's `constant`: exponential gaps, scaled to fill the stage exactly.
 enum class Arrival : std::uint8_t { scaled, even, exponential, gamma };
 constexpr auto names_of(Arrival /*tag*/) { return name_list("scaled", "even", "exponential", "gamma"); }
+
+struct SessionStagePlan {
+  std::int64_t concurrent = 0;         // Sessions kept open; 0 is no limit.
+  std::optional<double> rate;          // Sessions started a second.
+  std::optional<std::uint64_t> count;  // Absent: all that remain, or as many as the stage's duration allows.
+  std::optional<Duration> timeout;     // Cuts the stage off.
+};
 
 // An open loop has `rate`, a closed loop has `concurrency`, and a trace replay needs neither.
 struct StagePlan {
@@ -32,6 +39,7 @@ struct StagePlan {
   // An open loop's requests are spread over this; a closed loop starts none after it.
   std::optional<Duration> duration;
   std::optional<Distribution> input_length, output_length;  // In place of the data's, for this stage.
+  std::optional<SessionStagePlan> sessions;  // For `trace_session_replay`, which may also have a `duration`.
 };
 
 // The first stage's requests under its load, sent ahead of it and kept out of every figure.

@@ -25,6 +25,11 @@ struct GroupReports {
   bool per_stage = false;
 };
 
+struct SessionReports {
+  bool summary = true, per_stage = true;
+  bool per_session = false;
+};
+
 // A part of a run, from its anchor.
 struct TimeWindow {
   Duration from{};
@@ -47,6 +52,7 @@ struct ReportPlan {
   std::optional<Duration> header_ttft, header_tpot;
   std::vector<std::string> thresholds;  // Such as "ttft.p95 < 200ms", which expr/target.hpp reads.
   std::optional<double> hourly_price;   // Of the servers under test, in any currency.
+  SessionReports sessions;
 };
 
 struct StoragePlan {

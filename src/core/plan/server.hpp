@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "core/constraint.hpp"
+#include "core/header.hpp"
 #include "core/names.hpp"
 #include "core/time.hpp"
 
 namespace inferometer {
-
-struct Header {
-  std::string name, value;
-};
 
 enum class ApiType : std::uint8_t {
   completion,
@@ -40,6 +37,8 @@ struct ApiPlan {
   std::string response_format;  // The body field's value as JSON; empty for none.
   std::string extra_body;       // A JSON object merged into every body; empty for none.
   std::optional<StructuredOutputPlan> structured_output;
+  std::string session_id_header;     // Carries a session's id; empty for none.
+  std::string session_token_header;  // A reply's, sent back in the session's later requests.
 };
 
 enum class ServerType : std::uint8_t { vllm, sglang, tgi, llamacpp, ollama, trtllm, openai, sim };

@@ -22,12 +22,12 @@ Request text_request(ApiType api, CountedText text) {
 }
 
 DataSource make_data(const DataInputs& inputs) {
-  // In the order of DataType.
+  // In the order of DataType. The rest have only sessions.
   constexpr std::array makers{make_mock_data,          make_random_data,  make_synthetic_data,
                               make_shared_prefix_data, make_dataset_data, make_dataset_data,
                               make_dataset_data,       make_dataset_data, make_dataset_data,
                               make_visionarena_data};
-  static_assert(makers.size() == names_of(DataType{}).size());
+  static_assert(makers.size() == static_cast<std::size_t>(DataType::conversation_replay));
   return makers.at(static_cast<std::size_t>(inputs.plan.data.type))(inputs);
 }
 
