@@ -77,7 +77,8 @@ std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
   require_adapters(plan.load.adapters, found.models);
   const auto listed = std::ranges::find(found.models, server.model, &remote::ServedModel::id);
   if (listed != found.models.end()) return listed->max_model_len;
-  log::warning({.problem = fmt::format("the server does not list the model \"{}\"", server.model),
+  log::warning({.problem = fmt::format("the server at {} does not list the model \"{}\"", server.base_url,
+                                       server.model),
                 .hint = describe_listed(server.model, found.models)});
   return std::nullopt;
 }

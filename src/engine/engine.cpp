@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "engine/builders.hpp"
 #include "engine/io_thread.hpp"
 #include "engine/recorder.hpp"
@@ -109,6 +110,7 @@ class Engine::Implementation {
       if (result.stop_reason == StopReason::overloaded && plan_.load.on_overload == OnOverload::stop_run)
         stopped_ = Status::interrupted;
     }
+    if (stage.phase == Phase::warmup && fell_short(builders, stage_plan, result)) return builders.failure();
     return result.status == Status::interrupted ? builders.failure() : nullptr;
   }
 
@@ -185,7 +187,14 @@ class Engine::Implementation {
     const bool time_is_up =
         plan_.load.type == LoadType::concurrent && warmup.duration && progress_.elapsed >= warmup.duration;
     if (!all_sent_at_ && (time_is_up || queue.final_count() == progress_.started)) all_sent_at_ = now();
-    return all_sent_at_ && now() - *all_sent_at_ >= warmup.drain_timeout;
+    if (!all_sent_at_ || now() - *all_sent_at_ < warmup.drain_timeout) return false;
+    const std::uint64_t left = progress_.started - progress_.ended();
+    if (warmup.drain_timeout > 0s && left > 0 && !std::exchange(warned_of_drain_, true)) {
+      log::warning({.problem = count_of(left, "warm-up request") +
+                               " did not end in time, and may slow the first measured ones",
+                    .hint = "raise load.warmup.drain_timeout"});
+    }
+    return true;
   }
 
   // Warm-up requests that outlasted the whole run still get their records.
@@ -246,6 +255,7 @@ class Engine::Implementation {
 
   std::optional<Status> stopped_;
   Progress progress_;
+  bool warned_of_drain_ = false;
   std::uint64_t started_before_ = 0;
   std::uint64_t recorded_ = 0;
   std::vector<std::uint64_t> sent_;  // By each stage so far.

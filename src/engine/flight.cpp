@@ -77,6 +77,7 @@ void Flight::on_header(std::string_view name, std::string_view value) {
     const auto delay = wire::retry_delay(name, value, std::chrono::system_clock::now());
     if (delay && (!retry_after_ || equal_ignoring_case(name, "retry-after-ms"))) retry_after_ = delay;
   }
+  if (status_ / 100 == 3 && equal_ignoring_case(name, "Location")) decoder_->set_location(value);
   if (equal_ignoring_case(name, "Content-Encoding") && !equal_ignoring_case(value, "identity")) {
     content_encoding_ = excerpt(value, 40);
   }

@@ -92,7 +92,8 @@ enum class Count : std::uint8_t {
   output_mismatches,
   output_shorter,  // Than `max_tokens`.
   output_longer,
-  without_chunks,  // Though not known to be empty.
+  output_above_limit,  // By the server's own count.
+  without_chunks,      // Though not known to be empty.
   // Gaps between streamed tokens.
   token_gaps,
   gaps_buffered,  // Next to nothing, since the two tokens came together.

@@ -176,6 +176,7 @@ void Group::add_token_counts(const Record& record, const RequestFigures& request
   count_if(Count::output_shorter,
            !record.constraint && request.output_tokens && *request.output_tokens < record.max_tokens);
   count_if(Count::output_longer, request.output_tokens && *request.output_tokens > record.max_tokens);
+  count_if(Count::output_above_limit, usage.completion_tokens > record.max_tokens);
 }
 
 void Group::add_time(Quantity quantity, std::optional<Nanoseconds> time) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/dialect.hpp"
 #include "core/text.hpp"
 #include "metrics/structured_checks.hpp"
 
@@ -180,11 +181,26 @@ Finding cache_hits(const StageEvidence& stage) {
 
 Finding short_outputs(const StageEvidence& stage) {
   const double part = stage.figures.tokens[Tokens::output_missing].ratio();
-  if (!stage.info.ignore_eos || part <= 0.05) return std::nullopt;
+  // A user who turns ignore_eos off has asked for replies that end by themselves.
+  const bool turned_off =
+      !stage.info.ignore_eos && dialect_of(stage.info.server_type, stage.info.api).ignore_eos;
+  if (turned_off || part <= 0.05) return std::nullopt;
   return reason(false,
-                "Replies had {:.0f}% fewer tokens than asked, so the load was lighter than planned. Check "
-                "that the server honours ignore_eos, and that prompt and reply fit its context.",
-                100 * part);
+                "Replies had {:.0f}% fewer tokens than asked, so the load was lighter than planned. {}",
+                100 * part,
+                stage.info.ignore_eos
+                    ? "Check that the server honours ignore_eos, and that prompt and reply fit its context."
+                    : "This API has no ignore_eos: use one that has, or prompts that draw long replies.");
+}
+
+Finding long_outputs(const StageEvidence& stage) {
+  const auto& counts = stage.figures.counts;
+  if (ratio(counts[Count::output_above_limit], counts[Count::successes]) <= 0.05) return std::nullopt;
+  return reason(
+      false,
+      "The server reports more output tokens than the limit for {}. Either it ignores the limit, so "
+      "check server.type; or its usage is wrong, and so are TPOT and token throughput.",
+      some_of(counts[Count::output_above_limit], counts[Count::successes]));
 }
 
 Finding token_count_mismatch(const StageEvidence& stage) {
@@ -236,6 +252,7 @@ constexpr std::array checks{Check{records_missing_code, records_missing},
                             Check{"replies_truncated", replies_truncated},
                             Check{"replies_unchecked", replies_unchecked},
                             Check{"short_outputs", short_outputs},
+                            Check{"long_outputs", long_outputs},
                             Check{"token_count_mismatch", token_count_mismatch},
                             Check{"not_streamed", not_streamed},
                             Check{"chunks_buffered", chunks_buffered}};

@@ -87,7 +87,7 @@ void write_chat_prompt(const Request& request, BodyFields& body) {
 
 void read_openai_event(const Json& json, Event& event) {
   const Json choices = json["choices"];
-  event.recognized = choices.is_array();
+  event.recognized = choices.size() > 0;
   choices.for_each([&](const Json& choice) {
     event.has_choice = true;
     if (const Json delta = choice["delta"]) {

@@ -54,6 +54,11 @@ ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies) : api_{api} {
   if (keep_bodies) reply_.bodies.emplace();
 }
 
+void ReplyDecoder::set_location(std::string_view url) {
+  // A query may hold a token.
+  whole_ = fmt::format("the server redirects to {} ", excerpt(url.substr(0, url.find('?')), 500));
+}
+
 bool ReplyDecoder::feed(std::string_view bytes, Duration at) {
   if (reply_.error) return false;
   at_ = at;
@@ -197,6 +202,11 @@ Reply ReplyDecoder::release() {
   reply_.server_counted_chunks = !reply_.chunks.empty() && counted_chunks_ == reply_.chunks.size();
   if (!reply_.server_counted_chunks) {
     for (Chunk& chunk : reply_.chunks) chunk.tokens = 1;
+  }
+  // Some gateways fill the usage with zeros.
+  if (reply_.usage.completion_tokens == 0 && !reply_.text.empty()) {
+    reply_.usage.completion_tokens.reset();
+    if (reply_.usage.prompt_tokens == 0) reply_.usage.prompt_tokens.reset();
   }
   if (reply_.error) reply_.received = tail_.text();
   reply_.reasoning = std::move(earlier_.reasoning);

@@ -44,6 +44,7 @@ class ReplyDecoder {
   ReplyDecoder(const Api& api, bool keep_bodies);
 
   void set_status(int status) { status_ = status; }
+  void set_location(std::string_view url);  // Of a redirect, which is not followed.
   // False once the reply has failed, so that reading on is of no use.
   [[nodiscard]] bool feed(std::string_view bytes, Duration at);
 

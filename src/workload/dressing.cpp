@@ -20,6 +20,20 @@ std::string& leading_text(Message& message) {
   return message.parts.front().data;
 }
 
+// An id for each two digits. Encoding the text would not do: a stand-in tokenizer has one id for most of it.
+std::vector<TokenId> ids_of_salt(const std::string& salt, std::size_t vocabulary_size) {
+  constexpr std::size_t values = 256;
+  constexpr std::size_t past_control_tokens = 1000;
+  const std::size_t first =
+      std::min(past_control_tokens, vocabulary_size - std::min(vocabulary_size, values));
+  std::vector<TokenId> ids;
+  for (std::size_t at = 0; at + 2 < salt.size(); at += 2) {
+    ids.push_back(
+        static_cast<TokenId>((first + std::stoul(salt.substr(at, 2), nullptr, 16)) % vocabulary_size));
+  }
+  return ids;
+}
+
 // How many tokens media take is the server's business, so a template sees only the text.
 std::vector<Message> without_media(std::vector<Message> messages) {
   for (Message& message : messages) {
@@ -72,7 +86,7 @@ void Dressing::apply(Request& request, const std::string& salt) const {
 void Dressing::add_salt(Request& request, const std::string& salt) const {
   std::int64_t added = 0;
   if (std::vector<TokenId>& ids = request.prompt_ids; !ids.empty()) {
-    const std::vector<TokenId> salt_ids = tokenizer_.encode(salt, SpecialTokens::omit);
+    const std::vector<TokenId> salt_ids = ids_of_salt(salt, tokenizer_.vocabulary_size());
     const bool keeps_bos_first =
         ids.front() < tokenizer_.vocabulary_size() && tokenizer_.is_special(ids.front());
     ids.insert(ids.begin() + (keeps_bos_first ? 1 : 0), salt_ids.begin(), salt_ids.end());

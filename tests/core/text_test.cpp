@@ -82,6 +82,15 @@ TEST(Redact, BlanksPlainAndJsonEscapedSecrets) {
   EXPECT_EQ(text, "bad key [redacted], [redacted] or [redacted]");
 }
 
+TEST(Redact, BlanksASecretHoweverItsSignsAreEscaped) {
+  for (const char* spelling : {R"(ab\/cd+e&f=)", R"(ab\\\/cd\u002Be\u0026f\\u003d)", "ab%2Fcd%2be%26f%3D",
+                               "ab&#x2F;cd&#43;e&amp;f="}) {
+    std::string text = std::string{"100% & \\ "} + spelling + " ab/cd\\";
+    redact(text, std::vector<std::string>{"ab/cd+e&f="});
+    EXPECT_EQ(text, "100% & \\ [redacted] ab/cd\\") << spelling;
+  }
+}
+
 TEST(Redact, BlanksShortSecretsOnlyWhereTheyStandAlone) {
   std::string text = "k3y99, k3y999, Bearer x, an x";
   redact(text, std::vector<std::string>{"k3y99", "x"});

@@ -262,3 +262,23 @@ def test_streams_past_the_port_range_fail_as_the_clients_limit():
     errors = [record["error"] for record in result.records if "error" in record]
     assert {error["type"] for error in errors} == {"ClientLimitError"}
     assert all("ports" in error["message"] for error in errors)
+
+
+def test_a_reply_without_a_choice_is_a_failure():
+    with mock_server(lambda reply: reply.whole({"choices": []})) as server:
+        (record,) = run("--url", server.url, "--concurrency", 1, "--requests", 1, code=4).records
+    assert record["error"]["type"] == "ContentTypeError"
+
+
+def test_usage_of_zero_beside_text_is_no_count():
+    body = {"choices": [{"text": "Hi"}], "usage": {"prompt_tokens": 0, "completion_tokens": 0}}
+    with mock_server(lambda reply: reply.whole(body)) as server:
+        (record,) = run("--url", server.url, "--concurrency", 1, "--requests", 1).records
+    assert record.get("usage", {}) == {}
+
+
+def test_a_redirect_names_where_it_leads():
+    headers = {"Location": "/v2/completions?token=private"}
+    with mock_server(lambda reply: reply.whole({}, status=307, headers=headers)) as server:
+        (record,) = run("--url", server.url, "--concurrency", 1, "--requests", 1, code=4).records
+    assert record["error"] == {"type": "HTTP Error 307", "message": "the server redirects to /v2/completions {}"}

@@ -66,6 +66,31 @@ def test_salt_sets_every_shape_of_prompt_apart_from_its_start(tmp_path, api, row
     assert len({str(start) for start in [*measured, *(start[:8] for start in starts)]}) == 71
 
 
+def test_salted_token_ids_all_differ_without_the_models_tokenizer(tmp_path):
+    (tmp_path / "rows.jsonl").write_text('{"input_tokens": [300, 301]}')
+    flags = ["--dataset", tmp_path / "rows.jsonl", "--api.type", "completion", "--data.salt", "true"]
+    requests = planned(*flags, "--concurrency", 1, "--requests", 2000)
+    assert len({tuple(request["body"]["prompt"]) for request in requests}) == 2000
+
+
+def test_a_bad_row_that_the_warm_up_meets_stops_the_run(tmp_path):
+    # The check before the run reads only the first 200 rows.
+    (tmp_path / "rows.jsonl").write_text('{"prompt": "Hello"}\n' * 250 + '{"prompt": 5]}\n')
+    with mock_server() as server:
+        flags = ["--url", server.url, "--dataset", tmp_path / "rows.jsonl", "--concurrency", 2, "--requests", 2]
+        result = run(*flags, "--load.warmup.num_requests", 300, code=1)
+    assert "rows.jsonl:251" in result.stderr
+
+
+def test_a_drain_that_runs_out_is_warned_of():
+    def slowly(reply):
+        time.sleep(0.5)
+        three_tokens(reply)
+
+    with mock_server(slowly) as server:
+        assert "2 warm-up requests did not end" in warmed(server, num_requests=2, drain_timeout=0.01).stderr
+
+
 def test_without_salt_the_warm_up_sends_the_measured_prompts():
     requests = planned(*LOADS["closed"], settings={"load.warmup": {"num_requests": 5, "salt": False}})
     assert [r["body"] for r in requests[:5]] == [r["body"] for r in requests[5:10]]

@@ -214,7 +214,14 @@ TEST(Validity, CacheHits) {
 
 TEST(Validity, Lengths) {
   const auto ask = [](Scene& s, int tokens) { s.all([&](Record& r) { r.max_tokens = tokens; }); };
-  expect_steps(ask, {{105, ""}, {106, "short_outputs"}});
+  expect_steps(ask, {{105, ""}, {106, "short_outputs"}, {100, ""}, {99, "long_outputs"}});
+  expect_steps(
+      [&](Scene& s, int tokens) {
+        s.info.ignore_eos = false;
+        s.info.api = ApiType::responses;
+        ask(s, tokens);
+      },
+      {{105, ""}, {106, "short_outputs"}});
   expect_steps(
       [&](Scene& s, int tokens) {
         s.info.ignore_eos = false;

@@ -48,6 +48,8 @@ std::int64_t read_length(const JsonValue& value) {
   // In a string, "1.024" could be either of two numbers, as it could between semicolons.
   const Parsed<std::int64_t> count = parse_count(trim(value.text), value.is_text() ? ';' : ',');
   if (count.problem.empty() && count.value >= 1 && count.value <= max_output_tokens) return count.value;
+  if (!value.is_text() && value.text.empty())
+    throw BadRow{fmt::format("\"{}\" is {}, which is not a number", value.key, excerpt(value.json(), 40))};
   throw BadRow{fmt::format("\"{}\" is {}, which {}", value.key, excerpt(value.json(), 40),
                            count.problem.empty() ? "is not from 1 to 1,000,000,000" : count.problem)};
 }
