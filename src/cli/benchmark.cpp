@@ -56,7 +56,11 @@ class RunObserver final : public engine::Observer {
     display_.end_stage();
     output_.end_stage(result);
     watch_.end_stage(result, output_);
+    gave_up_ = gave_up_ || (result.status == Status::interrupted && !result.stop_reason);
   }
+
+  // Unless a signal or an error explains it, the server was gone for `load.give_up_after`.
+  bool gave_up() const { return gave_up_; }
 
   // Once the records cannot be saved, more load would only be wasted.
   bool wants_stop() override { return stop_signal() != 0 || output_.lost_output(); }
@@ -81,6 +85,7 @@ class RunObserver final : public engine::Observer {
   Instant flushed_at_ = now();
   std::uint64_t failures_ = 0;
   std::set<std::string> remedies_;
+  bool gave_up_ = false;
 };
 
 // An open loop's need is not known ahead; running short then shows in the verdict.
@@ -104,8 +109,9 @@ void announce(const RunInfo& info, const workload::Workload& workload) {
     const auto count = workload.request_count({.stage = stage});
     requests = count ? std::optional{*requests + *count} : std::nullopt;
   }
+  const std::string servers = info.urls.empty() ? info.url : count_of(info.urls.size(), "server");
   log::info(fmt::format("Sending {} to {}: {}", requests ? count_of(*requests, "request") : "requests",
-                        info.server_type == ServerType::sim ? "the built-in simulator" : info.url,
+                        info.server_type == ServerType::sim ? "the built-in simulator" : servers,
                         info.workload));
 }
 
@@ -157,7 +163,8 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
   report::RunOutcome outcome = output.finish(::isatty(STDOUT_FILENO) == 1);
   if (output.folder() && !uploads.finish(*output.folder())) outcome.lost_output = true;
   return exit_code(outcome, stopped_by_error,
-                   course.breaker_opened() || outcome.missed_target || (config.strict && outcome.invalid));
+                   course.breaker_opened() || observer.gave_up() || outcome.missed_target ||
+                       (config.strict && outcome.invalid));
 }
 
 }  // namespace

@@ -39,7 +39,8 @@ bool keeps_growing(const Trend::Quarters& quarters) {
   const double first = quarters.front().mean();
   const double last = quarters.back().mean();
   return std::ranges::is_sorted(quarters, {}, &Trend::Waits::mean) && last >= 2 * first &&
-         last - first >= least_growth && last >= 1.1 * quarters[2].mean() && quarters.back().min > first;
+         last - first >= least_growth && last >= 1.1 * quarters[2].mean() &&
+         quarters.back().min > 1.1 * first;
 }
 
 }  // namespace inferometer::metrics

@@ -81,6 +81,16 @@ constexpr std::array columns{Column{"Served", "req/s", served},
                              Column{"Request", "p50 ms", percentile_of<Quantity::request_latency, 50>},
                              Column{"Request", "p99 ms", percentile_of<Quantity::request_latency, 99>}};
 
+std::size_t narrowest_width(const std::vector<Row>& rows) {
+  std::size_t width = 0;
+  for (std::size_t i = 0; i < rows.front().size(); ++i) {
+    std::size_t widest = 0;
+    for (const Row& row : rows) widest = std::max(widest, row[i].size());
+    width += widest + (i > 0 ? 1 : 0);
+  }
+  return width;
+}
+
 // `rows` holds two headings and then a row for each section, to which this adds the figures.
 void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Section> sections) {
   const bool has_limits =
@@ -90,6 +100,10 @@ void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Se
     rows[0].emplace_back(column.above);
     rows[1].emplace_back(column.below);
     for (std::size_t i = 0; i < sections.size(); ++i) rows[i + 2].push_back(column.text(sections[i]));
+  }
+  // Only waits of many minutes make the figures this wide; the files have every column.
+  while (narrowest_width(rows) > screen_width) {
+    for (Row& row : rows) row.pop_back();
   }
   screen.table(rows, 2);
 }
@@ -165,7 +179,10 @@ void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Sect
     const std::span<const Section> all =
         std::ranges::equal_range(parts, i, {}, [](const Section& section) { return section.part->grouping; });
     if (all.empty()) continue;
-    const auto shown = all.first(std::min(all.size(), max_shown));
+    const auto first = all.first(std::min(all.size(), max_shown));
+    std::vector<Section> shown{first.begin(), first.end()};
+    std::ranges::stable_sort(
+        shown, {}, [&](const Section& part) { return std::ranges::find(info.urls, part.part->name); });
     std::vector<Row> rows{{"", ""}, {std::string{groupings[i].heading}, "Sent"}};
     for (const Section& part : shown) {
       const std::string& name = part.part->name;

@@ -95,7 +95,7 @@ def test_an_api_that_generates_is_measured_streamed_or_not(api, streaming):
 def test_every_data_type_goes_to_each_api(api):
     mix = [{"label": name, "type": name, **keys} for name, keys in DATA.items()]
     with mock_server(answer) as server:
-        flags = ["--url", server.url, "--concurrency", 2, "--requests", 3 * len(mix)]
+        flags = ["--url", server.url, "--concurrency", 2, "--requests", 10 * len(mix), "--seed", 1]
         result = run(*flags, settings={"api.type": api, "data.mix": mix})
     assert {record["outcome"] for record in result.records} == {"success"}
     assert {record["tags"]["label"] for record in result.records} == set(DATA)

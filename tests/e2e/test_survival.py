@@ -81,10 +81,11 @@ def test_a_full_disk_stops_the_load_and_still_shows_the_figures():
 def test_a_server_that_dies_ends_the_run_with_what_was_measured():
     with simulator() as sim:
         flags = ("--url", sim.url, *SHORT, "--rate", 50, "--duration", 100)
-        with running(*flags, settings={"load.give_up_after": 0.5}) as (_, result):
+        with running(*flags, settings={"load.give_up_after": 0.5}) as (process, result):
             sim.log(at_least=5)
             sim.stop(signal.SIGKILL, code=-signal.SIGKILL)
     assert "has taken no connection" in result.stderr
+    assert process.returncode == 3
     assert result.summary["status"] == "interrupted"
     assert result.summary["validity"]["verdict"] == "invalid"
     assert {"success", "ClientConnectorError"} <= set(outcomes(result))

@@ -155,7 +155,7 @@ TEST_F(Reports, OfALogThatLostRecordsAreNotCompleted) {
   fs::resize_file(run / log_file, fs::file_size(run / log_file) - 20);
   rebuilt(run, copy);
   EXPECT_EQ(json_of(copy / summary_file)["status"], "interrupted");
-  EXPECT_THAT(json_of(copy / summary_file)["validity"].dump(), HasSubstr(R"("code":"records_missing")"));
+  EXPECT_THAT(json_of(copy / summary_file)["validity"].dump(), HasSubstr(R"("code":"cut_short")"));
 }
 
 TEST_F(Reports, AreRebuiltFromFormatVersion1) {
@@ -184,7 +184,7 @@ TEST_F(Reports, OfAnEarlierRunAreMovedAside) {
   temp.write("run/notes.txt", "mine");
   const RunOutput second{two_stages(), {run}};
   EXPECT_EQ(text_of(run / "earlier-1" / stage_file(1)), first);
-  EXPECT_EQ(std::distance(fs::directory_iterator{run / "earlier-1"}, {}), 7);
+  EXPECT_EQ(std::distance(fs::directory_iterator{run / "earlier-1"}, {}), 8);
   EXPECT_FALSE(fs::exists(run / stage_file(1)));
   EXPECT_TRUE(fs::exists(run / "notes.txt"));
   EXPECT_EQ(find_runs(run).size(), 2);
@@ -300,7 +300,7 @@ TEST_F(Reports, AreWrittenForEachAdapterLabelAndUrl) {
   EXPECT_THAT(live, ContainsRegex("\nAdapter +Sent[^\n]*\na +4 "));
   EXPECT_THAT(live, HasSubstr("2.50 in flight on average, 3 at most"));
   rebuilt(run, copy);
-  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 14);
+  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 15);
   for (const auto& file : fs::directory_iterator{copy})
     EXPECT_EQ(text_of(file), text_of(run / file.path().filename())) << file;
 }
