@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ def test_the_page_opens_offline_and_agrees_with_the_json(page: Browser) -> None:
         assert point["y"] == pytest.approx(1000 * stage["latency"]["time_to_first_token"]["median"], rel=1e-4)
     assert list(drawn(page, "percentiles")) == ["4 in flight", "12 in flight"]
     assert list(drawn(page, "timeline")) == ["offered", "sent", "succeeded"]
-    assert [(bar["x"], bar["y"]) for bar in drawn(page, "lengths", 1)["Replies"]] == [(4, 100)]
+    assert page.texts("#lengths dd") == ["all of 20 tokens", "all of 4 tokens"]
     assert page.texts("#setup pre") == [(result.folder / "config.yaml").read_text()]
     assert "Permission is hereby granted" in page.texts("footer")[0]
     show(page, result.folder, width=380, scheme="dark")
@@ -109,6 +110,7 @@ def test_several_runs_are_overlaid(page: Browser) -> None:
     assert list(lines) == ["old/run", "old/run p99", "new/run", "new/run p99"]
     stage = json.loads(Path("new/run/stage_1_lifecycle_metrics.json").read_text())["successes"]
     assert lines["new/run"][1]["x"] == pytest.approx(stage["throughput"]["output_tokens_per_sec"], rel=1e-4)
+    assert [(bar["x"], bar["y"]) for bar in drawn(page, "lengths", 1)["new/run"]] == [(6, 100)]
     assert "different workloads" in page.texts(".verdict")[0]
 
 
@@ -127,3 +129,47 @@ def test_a_wrong_overlay_is_refused(flags: list[str], code: int, message: str) -
         shutil.copytree(ROOT / "tests/fixtures/run-v1", name)
     assert message in inferometer("report", "a", *flags, code=code).stderr
     assert not list(Path().rglob("report.html"))
+
+
+def test_a_search_leads_with_its_answer(page: Browser) -> None:
+    def refuse_a_crowd(reply: Reply) -> None:
+        if reply.server.in_flight > 3:
+            reply.whole({"error": {"message": "busy"}}, status=429)
+        else:
+            time.sleep(0.1)
+            three_tokens(reply)
+
+    with mock_server(refuse_a_crowd) as server:
+        load = ("--concurrency", 2, "--requests", 8, "--load.interval", 0)
+        result = run("search", "--url", server.url, *load, "--slo", "error_rate < 1%")
+    found = json.loads((result.folder / "search.json").read_text())
+    show(page, result.folder)
+    assert page.texts(".verdict > p") == [found["message"]]
+    assert page.texts(".verdict + .note") == [f"At {found['best']['value']} in flight:"]
+    assert page.texts("#points-tried td:nth-child(2)") == [str(point["value"]) for point in found["points"]]
+
+
+def test_server_metrics_are_drawn_again_from_the_folder(page: Browser) -> None:
+    result = run("-c", ROOT / "examples/server_metrics.yaml")
+    inferometer("report", result.folder, "--out", "again")
+    assert Path("again/report.html").read_bytes() == (result.folder / "report.html").read_bytes()
+    show(page, Path("again"))
+    gauges = json.loads((result.folder / "server_metrics.json").read_text())["gauges"]
+    running = next(gauge["values"] for gauge in gauges if gauge["name"] == "num_requests_running")
+    assert [point["y"] for point in drawn(page, "server-metrics")["Running"]] == running
+    assert page.texts("#server-metrics td:first-child") == ["0", "1"]
+
+
+def test_replies_that_break_their_constraint_stand_in_the_verdict(page: Browser) -> None:
+    def script(reply: Reply) -> None:
+        reply.start_stream()
+        reply.token(HOSTILE if reply.number else "yes")
+        reply.event({"choices": [{"finish_reason": "stop"}]})
+        reply.end_stream()
+
+    settings = {"api.structured_output": {"choice": ["yes", "no"], "style": "guided"}}
+    with mock_server(script) as server:
+        result = run("--url", server.url, "--concurrency", 1, "--requests", 4, settings=settings)
+    show(page, result.folder)
+    assert "4 constrained: 1 valid (25.0%), 3 invalid" in page.texts(".verdict")[0]
+    assert HOSTILE[:40] in page.texts("#structured-output")[0]

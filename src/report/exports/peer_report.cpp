@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "records/json_writer.hpp"
 #include "report/console.hpp"
+#include "report/console_tables.hpp"
 #include "report/exports/vllm_result.hpp"
 #include "report/log_export.hpp"
 
@@ -110,6 +111,7 @@ PeerReport report_as(Peer peer, const RunInfo& info, const RunSections& sections
     report.screen.blank_line();
     report.screen.table(rows);
   }
+  add_thin_note(report.screen, sections);
   report.screen.blank_line();
   report.screen.copy_entries(console, {"Validity"});
   return report;

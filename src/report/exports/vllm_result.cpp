@@ -49,14 +49,14 @@ void write_setup(JsonWriter& json, const RunInfo& info, const Section& section) 
 
   const LoadPlan& load = info.load;
   const bool one_load = section.stage || load.stages.size() == 1;
-  const StagePlan& stage = load.stages[section.stage.value_or(0)];
+  const StagePlan stage = one_load ? load.stages[section.stage.value_or(0)] : StagePlan{};
   if (load.type == LoadType::concurrent) {
     json.field("request_rate", std::string_view{"inf"});
   } else {
-    json.field("request_rate", one_load && stage.rate ? stage.rate : section.figures.due_rate());
+    json.field("request_rate", stage.rate ? stage.rate : section.figures.due_rate());
   }
   json.field("burstiness", burstiness_of(load));
-  json.field("max_concurrency", one_load && stage.concurrency ? stage.concurrency : load.max_in_flight);
+  json.field("max_concurrency", stage.concurrency ? stage.concurrency : load.max_in_flight);
 }
 
 std::optional<std::int64_t> whole(std::optional<double> total) {

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/text.hpp"
 #include "report/console_tables.hpp"
+#include "report/search_report.hpp"
 
 namespace inferometer::report::html {
 namespace {
@@ -31,11 +33,28 @@ Tile latency_tile(const char* name, const Figures& figures, Quantity quantity) {
           fmt::format("p99 {} ms", percentile_cell(figures, quantity, 99))};
 }
 
+// What a stage is ranked by: a search's choice, then its soundness, its thresholds and its pace.
+auto merit_of(const NamedRun& run, const Section& stage) {
+  const auto& search = run.sections.search;
+  const Figures& figures = stage.figures;
+  return std::tuple{search && search->best && search->best->stage == stage.stage, is_sound(stage),
+                    metrics::all_passed(stage.thresholds), rate_of(figures, figures.goodput.good_requests)};
+}
+
 std::string caption_of(const NamedRun& run, const Section& section) {
   if (!section.stage) return {};
-  return fmt::format("Stage {}, at {}: the most served by any of the {}{}.", *section.stage,
-                     load_of(run.info, section), count_of(run.sections.stages.size(), "stage"),
-                     is_sound(section) ? " without overload" : ", all of which were overloaded or invalid");
+  const std::string load = load_of(run.info, section);
+  if (run.sections.search) return fmt::format("At {}:", load);
+  const char* among = "; every stage was overloaded or invalid";
+  if (is_sound(section)) {
+    among = !section.thresholds.empty() && metrics::all_passed(section.thresholds)
+                ? " within the thresholds"
+                : ", of those not found overloaded or invalid";
+  }
+  return fmt::format(
+      "At {}, the stage that {}{}:", load,
+      section.figures.goodput.applies() ? "had the most goodput" : "served the most requests a second",
+      among);
 }
 
 Headline trust_in(const Section& summary) {
@@ -56,6 +75,11 @@ Headline trust_in(const Section& summary) {
 Headline headline_of(const NamedRun& run) {
   const Section& summary = run.sections.summary;
   Headline headline = trust_in(summary);
+  if (const auto& search = run.sections.search) {
+    const Style style = search->outcome == metrics::SearchOutcome::found ? Style::good : Style::warning;
+    return {search_answer(run.info, run.sections),
+            search->best ? std::max(style, headline.style) : Style::bad};
+  }
   if (summary.thresholds.empty()) return headline;
   const auto missed = std::ranges::count(summary.thresholds, false, &metrics::TargetResult::passed);
   if (missed == 0) return {"Met every threshold. " + headline.text, headline.style};
@@ -67,15 +91,13 @@ Headline headline_of(const NamedRun& run) {
 const Section& leading_section(const NamedRun& run) {
   const std::vector<Section>& stages = run.sections.stages;
   if (stages.size() < 2) return run.sections.summary;
-  return *std::ranges::max_element(stages, {}, [](const Section& stage) {
-    return std::pair{is_sound(stage), rate_of(stage.figures, stage.figures.counts[Count::successes])};
-  });
+  return *std::ranges::max_element(stages, {}, [&](const Section& stage) { return merit_of(run, stage); });
 }
 
 void add_headline_figures(Document& page, const NamedRun& run) {
   const Section& section = leading_section(run);
   const Figures& figures = section.figures;
-  if (figures.counts[Count::successes] == 0) return;
+  if (figures.counts[Count::successes] == 0 || (run.sections.search && !run.sections.search->best)) return;
   const std::uint64_t failures = figures.counts[Count::failures];
   const std::string good =
       fmt::format("goodput {} req/s", rounded(rate_of(figures, figures.goodput.good_requests)));

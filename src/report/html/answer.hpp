@@ -15,8 +15,8 @@ struct Headline {
 
 Headline headline_of(const NamedRun& run);
 
-// What stands for a run. Latencies pooled over several loads describe none of them, so this is the stage that
-// served most, and one that is neither invalid nor overloaded if there is any.
+// What stands for a run. Latencies pooled over several loads describe none of them, so this is its best
+// stage.
 const Section& leading_section(const NamedRun& run);
 
 void add_headline_figures(Document& page, const NamedRun& run);

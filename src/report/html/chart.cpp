@@ -51,6 +51,7 @@ std::string to_json(const Chart& chart) {
     json.field("unit", chart.unit);
     json.field("across", name_of(chart.across));
     json.field("xLabel", chart.x_label);
+    json.field("barWidth", chart.bar_width);
     json.key("series").array([&] {
       for (const Series& series : chart.series) {
         if (has_value(series)) json.object([&] { write_series(json, series); });

@@ -50,6 +50,7 @@ struct Chart {
   std::vector<Series> series;
   std::vector<Band> bands;
   std::vector<Level> levels;
+  double bar_width = 0;  // In units of x.
 
   bool empty() const;
 };

@@ -10,6 +10,7 @@
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
 #include "report/html/answer.hpp"
+#include "report/html/server_charts.hpp"
 
 namespace inferometer::report::html {
 namespace {
@@ -88,8 +89,7 @@ std::string overlay_page(Runs runs) {
   Screen::Table figures{{{"Run", "Load", "Served req/s", "Output tok/s", "Failed", "TTFT p50 ms",
                           "TTFT p99 ms", "TPOT p50 ms", "TPOT p99 ms", "Request p50 ms", "Request p99 ms"}}};
   for (const NamedRun& run : runs) figures.rows.push_back(figures_row(run));
-  page.note(
-      "Each run at the stage that served most, without overload if there is one. ~ marks too few samples.");
+  page.note("Each run at its best stage, as on its own page. ~ marks too few samples.");
   page.table(figures, 2);
 
   add_load_charts(page, runs);
@@ -99,6 +99,7 @@ std::string overlay_page(Runs runs) {
   add_length_charts(page, runs);
   page.section("Errors");
   for (const NamedRun& run : runs) page.errors(run.name, run.sections.summary.figures.errors);
+  add_server_metrics(page, runs);
   page.section("Setup");
   for (const NamedRun& run : runs) {
     Screen setup{false};

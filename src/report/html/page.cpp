@@ -7,6 +7,8 @@
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
 #include "report/html/answer.hpp"
+#include "report/html/server_charts.hpp"
+#include "report/structured_output.hpp"
 
 namespace inferometer::report::html {
 namespace {
@@ -23,8 +25,15 @@ Entries take(Entries& from, std::initializer_list<std::string_view> labels) {
 }
 
 void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
-  Entries reasons = take(entries, {"Window", "Status", "Requests", "Thresholds"});
-  for (const metrics::Reason& reason : run.sections.summary.validity.reasons)
+  Entries reasons = take(entries, {"Window", "Status", "Requests", "Thresholds", "Precision"});
+  const auto replies = std::ranges::find(entries, "Replies", &Screen::Entry::label);
+  if (replies != entries.end()) reasons.push_back(*replies);
+  const metrics::Validity& validity = run.sections.summary.validity;
+  if (run.sections.search) {
+    for (const std::string& target : run.info.report.thresholds) reasons.push_back({"Targets", target});
+    reasons.push_back({"Validity", std::string{name_of(validity.verdict())}});
+  }
+  for (const metrics::Reason& reason : validity.reasons)
     reasons.push_back({std::string{reason.code}, reason.message});
   const Headline headline = headline_of(run);
   page.verdict(headline.text, headline.style, reasons);
@@ -36,37 +45,70 @@ void add_tables(Document& page, const auto& fill) {
   page.tables(screen);
 }
 
+// The console of a search has no table but that of its points.
+void add_search_points(Document& page, const Screen& console) {
+  page.section("Points tried");
+  for (const Screen::Table& table : console.tables()) page.table(table);
+  for (const Screen::Entry& entry : console.entries()) {
+    if (entry.label.empty()) page.note(entry.text);
+  }
+}
+
+void add_distributions(Document& page, const NamedRun& run) {
+  const RunSections& sections = run.sections;
+  const Section& shown = sections.search ? leading_section(run) : sections.summary;
+  if (shown.figures.counts[metrics::Count::successes] == 0) return;
+  if (sections.stages.size() > 1)
+    page.note(shown.stage ? fmt::format("At {}:", load_of(run.info, shown)) : "Over all stages together:");
+  add_tables(page, [&](Screen& screen) {
+    add_distribution_table(screen, shown.figures);
+    if (!sections.search) add_part_tables(screen, run.info, sections.parts, 200);
+    add_thin_note(screen, sections);
+  });
+}
+
+std::string subtitle_of(const RunInfo& info) {
+  return fmt::format("{}{} \u00B7 {}", info.server_type == ServerType::sim ? "Simulated server \u00B7 " : "",
+                     info.workload, utc_text(info.anchor, "%Y-%m-%d %H:%M UTC"));
+}
+
 }  // namespace
 
 std::string run_page(const RunInfo& info, const RunSections& sections) {
   const NamedRun run{"", info, sections};
   const Runs runs{&run, 1};
   const metrics::Figures& figures = sections.summary.figures;
-  Entries entries = console_screen(info, sections, false).entries();
-  take(entries, {"", "Validity", "Failures"});  // These have a fuller form here.
+  const Screen console = console_screen(info, sections, false);
+  Entries entries = console.entries();
+  take(entries, {"", "Answer", "Validity", "Failures"});  // These have a fuller form here.
 
-  Document page{info.model,
-                fmt::format("{} \u00B7 {}", info.workload, utc_text(info.anchor, "%Y-%m-%d %H:%M UTC"))};
+  Document page{info.model, subtitle_of(info)};
   add_verdict(page, run, entries);
   add_headline_figures(page, run);
+  page.facts(take(entries, {"Sweep", "Steady", "95% sure", "Cost"}));
+  if (sections.search) add_search_points(page, console);
 
   add_load_charts(page, runs);
   if (sections.stages.size() > 1)
     add_tables(page, [&](Screen& screen) { add_stage_table(screen, info.load, sections.stages); });
   add_percentile_charts(page, runs);
-  add_tables(page, [&](Screen& screen) {
-    if (figures.counts[metrics::Count::successes] == 0) return;
-    add_distribution_table(screen, figures);
-    add_part_tables(screen, info, sections.parts, 200);
-    if (sections.stages.size() > 1) screen.entry("", "These tables pool all stages.");
-    add_thin_note(screen, sections);
-  });
+  add_distributions(page, run);
   add_timeline_charts(page, runs);
   add_length_charts(page, runs);
   page.facts(take(entries, {"Lengths"}));
 
   page.section("Errors");
   page.errors("", figures.errors);
+  page.section("Structured output");
+  take(entries, {"Replies"});
+  if (figures.structured) {
+    Screen replies{false};
+    add_conformance(replies, *figures.structured);
+    page.facts(replies.entries());
+    add_tables(page, [&](Screen& screen) { add_constraint_table(screen, *figures.structured); });
+  }
+  add_server_metrics(page, runs);
+  page.facts(take(entries, {"Server says"}));
 
   page.section("Setup");
   page.facts(entries);

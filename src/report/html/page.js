@@ -24,9 +24,8 @@ function dataset(spec, series) {
     { x: spec.across === "percentile" ? nines(x) : x, y, note, doubtful }));
   const common = { label: clip(series.name), data, borderColor: ink, backgroundColor: ink };
   if (series.stroke === "bars") {
-    const thickness = data.length === 1 ? { barThickness: 24 } : { barPercentage: 0.9, categoryPercentage: 1 };
-    const faded = spec.series.length > 1 ? { backgroundColor: `${ink}88` } : {};
-    return { ...common, ...thickness, ...faded, type: "bar", grouped: false };
+    const backgroundColor = spec.series.length > 1 ? `${ink}88` : ink;
+    return { ...common, backgroundColor, type: "bar", grouped: false };
   }
   // A line cannot show a value that has a gap on both sides.
   const alone = (i) => (data[i - 1]?.y ?? null) === null && (data[i + 1]?.y ?? null) === null;
@@ -56,7 +55,16 @@ function xScale(spec, points) {
     const from = min < (max - min) / 10 ? 0 : min;
     return { ...base, min: from, max, ticks: { ...ticks, stepSize, maxTicksLimit: 11, callback: clock } };
   }
-  if (spec.across === "length") return { ...base, offset: true, min, max, ticks: { ...ticks, precision: 0, includeBounds: min === max } };
+  if (spec.across === "length") {
+    const margin = Math.max(spec.barWidth, 6 * spec.barWidth - (max - min) / 2);
+    const from = min < (max - min) / 10 ? 0 : Math.max(min - margin, 0);
+    // Chart.js would size the bars by their distance, which leaves out the empty bins.
+    const afterUpdate = (axis) => {
+      const pixels = (axis.chart.width - 60) * spec.barWidth / (axis.max - axis.min);
+      for (const bars of axis.chart.data.datasets) bars.barThickness = Math.max(pixels - 1, 2);
+    };
+    return { ...base, offset: false, min: from, max: max + margin, afterUpdate, ticks: { ...ticks, precision: 0 } };
+  }
   return { ...base, beginAtZero: true, ticks };
 }
 
@@ -66,7 +74,7 @@ function yScale(spec, points) {
   const [min, max] = [Math.min(...values), Math.max(...values)];
   const base = { grid: { drawBorder: false, drawTicks: false } };
   const ticks = { padding: 8, maxTicksLimit: 6, callback: number };
-  if (spec.unit !== "ms" || min <= 0 || max / min < 20) return { ...base, min: 0, suggestedMax: max * 1.05, ticks };
+  if (spec.unit !== "ms" || min <= 0 || max / min < 20) return { ...base, min: 0, suggestedMax: max || 1, ticks };
 
   const marks = [];
   for (let power = Math.floor(Math.log10(min)); power <= Math.ceil(Math.log10(max)); ++power) {
@@ -94,13 +102,20 @@ function annotations(spec) {
         ctx.fillStyle = colour("muted");
         if (ctx.measureText(band.label).width < width + 4) ctx.fillText(band.label, left + width / 2, area.top - 4);
       }
-      ctx.textAlign = "left";
-      ctx.strokeStyle = ctx.fillStyle = colour("bad");
+      ctx.restore();
+    },
+    afterDatasetsDraw({ ctx, chartArea: area, scales }) {
+      ctx.save();
+      ctx.font = `11px ${Chart.defaults.font.family}`;
+      ctx.strokeStyle = colour("bad");
       ctx.setLineDash([2, 3]);
       for (const level of spec.levels) {
         const y = scales.y.getPixelForValue(level.y);
         ctx.stroke(new Path2D(`M ${area.left} ${y} H ${area.right}`));
-        ctx.fillText(level.label, area.left + 4, y - 4);
+        ctx.fillStyle = `${colour("card")}cc`;
+        ctx.fillRect(area.left + 2, y - 16, ctx.measureText(level.label).width + 4, 14);
+        ctx.fillStyle = colour("bad");
+        ctx.fillText(level.label, area.left + 4, y - 5);
       }
       ctx.restore();
     },
@@ -117,11 +132,11 @@ function draw(canvas) {
   const datasets = spec.series.map((series) => dataset(spec, series));
   const points = datasets.flatMap((each) => each.data);
   const swatch = (chart) => Chart.defaults.plugins.legend.labels.generateLabels(chart).map((item) => (
-    { ...item, lineDash: datasets[item.datasetIndex].borderDash, lineWidth: 2, pointStyle: "line" }));
+    { ...item, lineDash: datasets[item.datasetIndex].borderDash, lineWidth: 2 }));
   const legend = {
     display: datasets.length > 1,
     position: "bottom",
-    labels: { boxWidth: 16, boxHeight: 0, padding: 9, generateLabels: swatch },
+    labels: { boxWidth: 14, boxHeight: 0, padding: 8, generateLabels: swatch },
   };
   const callbacks = {
     title: ([item]) => tooltipTitle(spec, item.raw),

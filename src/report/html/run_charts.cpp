@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <map>
 
 #include "core/text.hpp"
 
@@ -141,20 +142,21 @@ std::optional<double> in_ms(const Moment& moment) {
   return moment.*Seconds ? std::optional{1000 * *(moment.*Seconds)} : std::nullopt;
 }
 
-std::vector<Point> length_points(const metrics::LengthBins& bins) {
-  const auto& counts = bins.counts();
-  if (counts.empty()) return {};
+// `width` is a multiple of the bins' own, so that several runs can share one.
+std::vector<Point> length_points(const metrics::LengthBins& bins, std::int64_t width) {
+  std::map<std::int64_t, double> counts;
   double total = 0;
-  for (const auto& [bin, count] : counts) total += static_cast<double>(count);
+  for (const auto& [bin, count] : bins.counts()) {
+    counts[bin / (width / bins.width())] += static_cast<double>(count);
+    total += static_cast<double>(count);
+  }
   std::vector<Point> points;
-  for (std::int64_t i = 0; i <= counts.rbegin()->first - counts.begin()->first; ++i) {
-    const auto found = counts.find(counts.begin()->first + i);
-    const auto width = static_cast<double>(bins.width());
-    const double least = static_cast<double>(counts.begin()->first + i) * width;
-    points.push_back({least + (width - 1) / 2,
-                      found == counts.end() ? 0 : 100 * static_cast<double>(found->second) / total,
-                      width == 1 ? fmt::format("{:.0f} tokens", least)
-                                 : fmt::format("{:.0f} to {:.0f} tokens", least, least + width - 1)});
+  for (const auto& [bin, count] : counts) {
+    const std::int64_t least = bin * width;
+    const std::int64_t most = least + (width - 1);
+    points.push_back(
+        {(static_cast<double>(least) + static_cast<double>(most)) / 2, 100 * count / total,
+         width == 1 ? fmt::format("{} tokens", least) : fmt::format("{} to {} tokens", least, most)});
   }
   return points;
 }
@@ -211,15 +213,25 @@ void add_timeline_charts(Document& page, Runs runs) {
 
 void add_length_charts(Document& page, Runs runs) {
   page.section("Lengths");
+  std::vector<Screen::Entry> fixed;
   std::vector<Chart> charts;
   for (const auto& [title, bins] : {std::pair{"Prompts", &Shapes::prompts}, {"Replies", &Shapes::outputs}}) {
     Chart chart{title, "% of requests", Across::length, "Tokens"};
+    std::int64_t width = 1;
+    for (const NamedRun& run : runs) width = std::max(width, (run.sections.shapes.*bins).width());
+    chart.bar_width = static_cast<double>(width);
     for (std::size_t i = 0; i < runs.size(); ++i) {
       chart.series.push_back({runs.size() == 1 ? title : runs[i].name, nth_colour(i), Stroke::bars,
-                              length_points(runs[i].sections.shapes.*bins)});
+                              length_points(runs[i].sections.shapes.*bins, width)});
     }
-    charts.push_back(std::move(chart));
+    const std::vector<Point>& bars = chart.series.front().points;
+    if (runs.size() == 1 && bars.size() == 1) {
+      fixed.push_back({title, "all of " + bars.front().note});
+    } else {
+      charts.push_back(std::move(chart));
+    }
   }
+  page.facts(fixed);
   page.charts(charts);
 }
 
