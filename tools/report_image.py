@@ -11,7 +11,7 @@ from PIL import Image
 from tests.support.browser import browser
 
 ROOT = Path(__file__).resolve().parent.parent
-RATES = (6, 10, 14, 18, 21, 24)
+RATES = (6, 10, 14, 18, 22, 26)
 
 
 def benchmark(folder: Path) -> None:

@@ -66,7 +66,9 @@ def test_new_percentiles_and_limits_need_no_rerun(slowing: Run) -> None:
 
 def test_new_targets_set_the_exit_code(slowing: Run) -> None:
     targets = ("--slo", "ttft.p80 < 450ms", "error_rate < 1%")
-    assert "FAIL  ttft.p80 < 450ms: 460.0 ms" in inferometer("report", slowing.folder, *targets, code=3).stdout
+    assert (
+        "FAIL  ttft.p80 < 450ms: 460.0 ms" in inferometer("report", slowing.folder, *targets, code=3).stdout
+    )
     assert "Missed 1 of 2 thresholds" in (slowing.folder / "report.html").read_text()
     inferometer("report", slowing.folder, *targets, "--to", "5s", "--out", "early")
     assert Run(Path("early")).summary["thresholds"]["passed"]
@@ -116,7 +118,7 @@ def test_csv_agrees_with_the_json_and_holds_no_formula() -> None:
     assert float(stages[1]["ttft_p50_s"]) == ttft["median"]
     assert (failed["ttft_s"], failed["output_tokens"], stages[2]["ttft_mean_s"]) == ("", "", "")
     assert (failed["error_type"], failed["label"]) == ("'@type", "'=A1")
-    assert failed["error_message"].startswith("'=1+1,\"x\"")
+    assert failed["error_message"].startswith('\'=1+1,"x"')
     assert failed["error_message"].endswith("+2;'-3")
 
 

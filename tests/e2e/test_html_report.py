@@ -59,7 +59,7 @@ def test_the_page_opens_offline_and_agrees_with_the_json(page: Browser) -> None:
         assert point["y"] == pytest.approx(1000 * stage["latency"]["time_to_first_token"]["median"], rel=1e-4)
     assert list(drawn(page, "percentiles")) == ["4 in flight", "12 in flight"]
     assert list(drawn(page, "timeline")) == ["offered", "sent", "succeeded"]
-    assert page.texts("#lengths dd") == ["all of 20 tokens", "all of 4 tokens"]
+    assert page.texts("#lengths dd") == ["each has 20 tokens", "each has 4 tokens"]
     assert page.texts("#setup pre") == [(result.folder / "config.yaml").read_text()]
     assert "Permission is hereby granted" in page.texts("footer")[0]
     show(page, result.folder, width=380, scheme="dark")

@@ -32,5 +32,11 @@ def test_time_per_output_token() -> None:
     printed = subprocess.check_output([PYTHON, "-c", SUMMARIZE], input=json.dumps(pairs), text=True)
     theirs = json.loads(printed)
     assert ours["time_per_output_token"]["mean"] == pytest.approx(theirs["mean"])
-    for our_key, their_key in {"p1": "p01", "p25": "p25", "p50": "p50", "p95": "p95", "p99.9": "p999"}.items():
+    for our_key, their_key in {
+        "p1": "p01",
+        "p25": "p25",
+        "p50": "p50",
+        "p95": "p95",
+        "p99.9": "p999",
+    }.items():
         assert ours["time_per_output_token"][our_key] == pytest.approx(theirs["percentiles"][their_key])

@@ -96,17 +96,17 @@ std::vector<Plot> plots_of(std::span<const PlotLine> lines, bool legend) {
       if (!panel.empty()) ++count;
     }
     if (count == 0) continue;
-    plots.push_back({layout.file, fmt::format(R"(set terminal pngcairo size {},600 font 'sans,12' noenhanced
+    plots.push_back(
+        {layout.file, fmt::format(R"(set terminal pngcairo size {},600 font 'sans,12' noenhanced
 set border 3 lc rgb '#6b7280'
 set tics nomirror out scale 0.5 textcolor rgb '#374151'
 set grid lt 1 lc rgb '#e5e7eb'
-set rmargin 4
 set key {}
 set multiplot layout 1,{} title '{}' font 'sans bold,15'
 {}unset multiplot
 )",
-                                              700 * count, legend ? "top left Left reverse samplen 2" : "off",
-                                              count, layout.title, panels)});
+                                  700 * count, legend ? "outside right top Left reverse samplen 2" : "off",
+                                  count, layout.title, panels)});
   }
   return plots;
 }

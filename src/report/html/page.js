@@ -136,7 +136,8 @@ function draw(canvas) {
   const legend = {
     display: datasets.length > 1,
     position: "bottom",
-    labels: { boxWidth: 14, boxHeight: 0, padding: 8, generateLabels: swatch },
+    // The swatch is a flat box, whose two edges put their dashes in the same places at this width.
+    labels: { boxWidth: 16, boxHeight: 0, padding: 8, generateLabels: swatch },
   };
   const callbacks = {
     title: ([item]) => tooltipTitle(spec, item.raw),

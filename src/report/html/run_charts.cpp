@@ -6,6 +6,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <tuple>
 
 #include "core/text.hpp"
 
@@ -38,6 +39,15 @@ std::vector<const Section*> some_of(const std::vector<Section>& stages, std::siz
   return chosen;
 }
 
+// A search tries its points out of order, and throughput may fall under overload, so neither gives the order.
+std::vector<const Section*> by_load(const NamedRun& run, std::size_t limit) {
+  std::vector<const Section*> stages = some_of(run.sections.stages, limit);
+  std::ranges::sort(stages, {}, [&](const Section* stage) {
+    return std::tuple{run.info.load.stages[*stage->stage].concurrency, stage->requested_rate, stage->stage};
+  });
+  return stages;
+}
+
 Chart latency_chart(const Latency& latency, Across across, std::string x_label, Runs runs) {
   Chart chart;
   chart.title = latency.title;
@@ -59,14 +69,9 @@ bool counts_tokens(const NamedRun& run) {
   return run.sections.summary.figures.total(Quantity::output_tokens) > 0;
 }
 
-// In order of load, since a search tries its points out of order and throughput may fall under overload.
 std::vector<Point> load_points(const NamedRun& run, Quantity quantity, double percentile, bool by_tokens) {
-  std::vector<const Section*> stages = some_of(run.sections.stages, 100);
-  std::ranges::stable_sort(stages, {}, [&](const Section* stage) {
-    return std::pair{run.info.load.stages[*stage->stage].concurrency, stage->requested_rate};
-  });
   std::vector<Point> points;
-  for (const Section* stage : stages) {
+  for (const Section* stage : by_load(run, 100)) {
     const metrics::Figures& figures = stage->figures;
     const auto& stats = figures.stats[quantity];
     const auto rate = metrics::per_second(by_tokens ? figures.total(Quantity::output_tokens)
@@ -103,8 +108,7 @@ std::vector<Series> curves(Runs runs, Quantity quantity) {
     for (const NamedRun& run : runs) add(run.name, run.sections.summary);
     return series;
   }
-  for (const Section* stage : some_of(runs.front().sections.stages, 8))
-    add(load_of(runs.front().info, *stage), *stage);
+  for (const Section* stage : by_load(runs.front(), 8)) add(load_of(runs.front().info, *stage), *stage);
   return series;
 }
 
@@ -226,7 +230,7 @@ void add_length_charts(Document& page, Runs runs) {
     }
     const std::vector<Point>& bars = chart.series.front().points;
     if (runs.size() == 1 && bars.size() == 1) {
-      fixed.push_back({title, "all of " + bars.front().note});
+      fixed.push_back({title, "each has " + bars.front().note});
     } else {
       charts.push_back(std::move(chart));
     }
