@@ -128,7 +128,9 @@ std::optional<Section> Tally::stage(std::uint32_t number) const {
   section.validity = metrics::judge_stage({info_, info_.load.stages[number], result, section.figures,
                                            gathered.ttft.quarters(), gathered.latency.quarters()});
   section.attempts = std::make_shared<const std::vector<metrics::Attempt>>(gathered.series.in_order());
-  if (std::ranges::count(section.validity.reasons, "overloaded", &metrics::Reason::code) == 0) {
+  // A window lacks the requests that were still running at its end, which a steady state would need.
+  if (!info_.report.window &&
+      std::ranges::count(section.validity.reasons, "overloaded", &metrics::Reason::code) == 0) {
     section.steady_state =
         metrics::steady_state_of(*section.attempts, section.figures, info_.load.ramp_up, percentiles_);
   }
