@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -132,15 +131,8 @@ def test_a_wrong_overlay_is_refused(flags: list[str], code: int, message: str) -
 
 
 def test_a_search_leads_with_its_answer(page: Browser) -> None:
-    def refuse_a_crowd(reply: Reply) -> None:
-        if reply.server.in_flight > 3:
-            reply.whole({"error": {"message": "busy"}}, status=429)
-        else:
-            time.sleep(0.1)
-            three_tokens(reply)
-
-    with mock_server(refuse_a_crowd) as server:
-        load = ("--concurrency", 2, "--requests", 8, "--load.interval", 0)
+    with mock_server() as server:
+        load = ("--concurrency", 2, "--requests", 8, "--max", 4, "--load.interval", 0)
         result = run("search", "--url", server.url, *load, "--slo", "error_rate < 1%")
     found = json.loads((result.folder / "search.json").read_text())
     show(page, result.folder)
