@@ -1,6 +1,8 @@
 """Whether the simulator keeps its deadlines at 50,000 tokens a second, on one core."""
 
+import os
 import statistics
+import time
 import urllib.request
 from pathlib import Path
 from typing import Any
@@ -44,6 +46,20 @@ def percent_over_1_ms(page: str) -> float:
     return 100 * (1 - tokens_within("0.001") / tokens_within("+Inf"))
 
 
+def sleeper_late_p99_ms(seconds: int) -> float:
+    """The machine's own floor: how late a thread that does nothing else wakes, on the simulator's core."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [sorted(cores)[1]])
+    start = time.monotonic()
+    late_ms = []
+    for step in range(seconds * 5000):
+        due = start + step / 5000
+        time.sleep(max(due - time.monotonic(), 0))
+        late_ms.append((time.monotonic() - due) * 1000)
+    os.sched_setaffinity(0, cores)
+    return statistics.quantiles(late_ms, n=100)[98]
+
+
 def measure(folder: Path, seconds: int) -> Table:
     seconds = max(seconds, 4)
     log, _ = serve(folder / "delays", DELAYS, seconds)
@@ -54,12 +70,14 @@ def measure(folder: Path, seconds: int) -> Table:
     ]
     centiles = statistics.quantiles(late_ms, n=100, method="inclusive")
     rate = steady_rate(log)
+    floor = sleeper_late_p99_ms(seconds)
     batched_log, page = serve(folder / "profile", ["--profile", PROFILE], seconds)
     rows = [
         Row("Written", "tokens/s", {OURS: rate}),
         Row(f"Short of {TARGET:,}", "tokens/s", {OURS: max(TARGET - rate, 0)}, at_most=0),
         Row("Written late, p50", "ms", {OURS: centiles[49]}),
         Row("Written late, p99", "ms", {OURS: centiles[98]}, at_most=1),
+        Row("An idle thread woke late, p99", "ms", {OURS: floor}),
         Row(f"With {PROFILE}: written", "tokens/s", {OURS: steady_rate(batched_log)}),
         Row(f"With {PROFILE}: over 1 ms late", "%", {OURS: percent_over_1_ms(page)}),
     ]

@@ -65,9 +65,14 @@ def test_counts_equal_and_timings_agree_with_the_servers(url, api):
 
 @pytest.mark.parametrize("api", ["anthropic_messages", "responses"])
 @pytest.mark.parametrize("streaming", [True, False])
-def test_the_other_chat_apis_count_alike(url, api, streaming):
-    (record,) = measure(url, api, 1, **{"api.streaming": streaming, "output-len": 4}).records
-    assert record["usage"]["prompt_tokens"] == record["client_prompt_tokens"] == PROMPT
+def test_the_other_chat_apis_count_alike(url, api, streaming, tmp_path):
+    # The answer must be English: llama.cpp sends no event for a token that is half a character.
+    (tmp_path / "prompt.txt").write_text("What is the capital of France?\n")
+    flags = ["--url", url, "--server.type", "llamacpp", "--api.type", api, "--dataset", tmp_path / "prompt.txt"]
+    settings = {"api.streaming": streaming, "data.use_chat_template": True, "api.extra_body": {"temperature": 0}}
+    load = ["--concurrency", 1, "--requests", 1, "--output-len", 4]
+    (record,) = run(*flags, *load, settings=settings, env=ONLINE).records
+    assert record["usage"]["prompt_tokens"] == record["client_prompt_tokens"]
     assert record["usage"]["completion_tokens"] == record["client_output_tokens"] == 4
     assert len(record.get("chunk_ns", [])) == 4 * streaming
 
