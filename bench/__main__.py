@@ -7,12 +7,13 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import datasets, enforcer, fit, sim, timing
+from bench import datasets, enforcer, fit, sessions, sim, timing
 from bench.table import Table
 
 SUITES: dict[str, Callable[[Path, int], Table]] = {
     "timing": timing.measure,
     "datasets": datasets.measure,
+    "sessions": sessions.measure,
     "enforcer": enforcer.measure,
     "sim": sim.measure,
     "fit": fit.measure,

@@ -140,6 +140,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
       .workload = course.workload().describe(),
       .prompts_meant_cold = course.workload().is_meant_cold(),
       .ignore_eos = wire::asks_full_length(plan),
+      .has_sessions = plan.data.sessions.has_value(),
       .load = course.known_load(),
       .report = plan.report,
       .config_yaml = config.saved_yaml(plan)};

@@ -19,8 +19,11 @@ namespace {
 void freshen(DataPlan& data, Seed seed) {
   for (DataPlan& part : data.mix) freshen(part, seed);
   if (auto& own = data.generated.shared_prefix.seed) own = Rng{seed}.fork(*own).next();
+  if (data.sessions)
+    data.sessions->conversation.seed = Rng{seed}.fork(data.sessions->conversation.seed).next();
   const bool follows_seed = data.type == DataType::random || data.type == DataType::synthetic ||
-                            data.type == DataType::shared_prefix;
+                            data.type == DataType::shared_prefix ||
+                            data.type == DataType::conversation_replay;
   if (data.mix.empty() && !follows_seed) data.salt = true;
 }
 

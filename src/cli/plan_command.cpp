@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
@@ -10,9 +11,11 @@
 #include "cli/own_simulator.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
+#include "core/json_text.hpp"
 #include "core/log.hpp"
 #include "core/secrets.hpp"
 #include "wire/body_writer.hpp"
+#include "workload/session/sessions.hpp"
 #include "workload/workload.hpp"
 
 namespace inferometer::cli {
@@ -21,11 +24,81 @@ namespace {
 // A closed loop that only a duration limits has no last request.
 constexpr std::uint64_t shown_of_endless_stage = 100;
 
-std::string plan_line(const Request& request, const wire::BodyWriter& bodies) {
-  return fmt::format(R"({{"phase": "{}", "stage": {}, "index": {}, "due_s": {}, "route": "{}", "body": {}}})",
-                     name_of(request.id.phase), request.id.stage, request.id.index,
-                     request.due ? fmt::format("{}", to_seconds(*request.due)) : "null", bodies.route(),
-                     bodies.body(request));
+std::string plan_line(const Request& request, const wire::BodyWriter& bodies, std::string_view more = {}) {
+  return fmt::format(
+      R"({{"phase": "{}", "stage": {}, "index": {}, "due_s": {}, {}"route": "{}", "body": {}}})",
+      name_of(request.id.phase), request.id.stage, request.id.index,
+      request.due ? fmt::format("{}", to_seconds(*request.due)) : "null", more, bodies.route(),
+      bodies.body(request));
+}
+
+std::string turn_members(const Request& request, const workload::Turn& turn) {
+  const auto object = [](const auto& pairs) {
+    std::string json;
+    for (const auto& [name, value] : pairs)
+      json += fmt::format("{}{}: {}", json.empty() ? "" : ", ", json_string(name), json_string(value));
+    return '{' + json + '}';
+  };
+  const TurnInfo& info = *request.turn;
+  return fmt::format(
+      R"("session": {}, "turn": {}, "event_id": {}, "after": [{}], "wait_s": {}, "headers": {}, "labels": {}, )",
+      json_string(info.session_id), info.turn, turn.id.empty() ? "null" : json_string(turn.id),
+      fmt::join(turn.after, ", "), to_seconds(turn.wait), object(request.headers), object(info.labels));
+}
+
+// Absent if it waits on a reply: of its own session, or for a place or a slot.
+std::optional<Duration> due_of(const workload::PlannedSession& session, const workload::Turn& turn,
+                               const workload::SessionLimits& limits) {
+  const auto is_within = [&](std::optional<std::int64_t> limit) {
+    return !limit || std::cmp_less(session.number, *limit);
+  };
+  const bool is_known = is_within(limits.places) && is_within(limits.in_flight) && limits.ramp_up == 0s;
+  return is_known && turn.after.empty() ? std::optional{session.arrives + turn.wait} : std::nullopt;
+}
+
+// Returns how many turns it printed.
+std::uint64_t print_turns(const Plan& plan, const workload::Workload& workload,
+                          const workload::PlannedSession& session, std::uint64_t most) {
+  const workload::SessionGraph& graph = *session.graph;
+  if (graph.fault) {
+    log::warning(
+        {.file = graph.source, .problem = fmt::format("session {} will fail: {}", graph.id, *graph.fault)});
+    return 0;
+  }
+  const wire::BodyWriter bodies{plan};
+  const std::vector<std::string> secrets = secrets_in(plan.api.extra_body, plan.secrets);
+  workload::Transcript transcript{workload.sessions()->style(), session};
+  std::uint32_t turn = 0;
+  for (; turn < graph.turns.size() && turn < most; ++turn) {
+    Request request = workload.build(transcript, turn);
+    request.due = due_of(session, graph.turns[turn], workload.session_limits(session.stage));
+    std::string line = plan_line(request, bodies, turn_members(request, graph.turns[turn]));
+    redact(line, secrets);
+    print(line + '\n');
+  }
+  return turn;
+}
+
+void print_sessions(const Plan& plan, const workload::Workload& workload,
+                    std::optional<std::uint64_t> limit) {
+  std::uint64_t left = limit.value_or(std::numeric_limits<std::uint64_t>::max());
+  std::vector<std::uint64_t> shown;
+  for (const StageId stage : workload.stages()) {
+    const bool is_endless = !limit && !workload.request_count(stage) && !workload.sessions()->count(stage);
+    if (is_endless)
+      log::info(fmt::format("Time limits a stage; showing at most {} of its turns", shown_of_endless_stage));
+    const auto sequencer = workload.start_sessions(stage, shown);
+    const std::optional<Duration> until = workload.session_limits(stage).admits_until;
+    std::uint64_t sessions = 0;
+    for (std::uint64_t most = is_endless ? shown_of_endless_stage : left; most > 0; ++sessions) {
+      const auto session = sequencer->next();
+      if (!session || (until && session->arrives >= *until)) break;
+      const std::uint64_t printed = print_turns(plan, workload, *session, most);
+      most -= printed;
+      left -= printed;
+    }
+    if (stage.phase == Phase::measure) shown.push_back(sessions);
+  }
 }
 
 void print_requests(const Plan& plan, const workload::Workload& workload,
@@ -80,7 +153,14 @@ int plan_command(const Arguments& arguments) {
   const ModelText text = choose_model_text(plan);
   if (plan.server.model.empty()) plan.server.model = "<the server's first model>";
   static_cast<void>(std::signal(SIGPIPE, SIG_DFL));  // Piping into `head` is no error.
-  print_requests(plan, workload::Workload{plan, text.tokenizer, text.chat_template}, limit);
+  if (plan.data.sessions && plan.data.sessions->history == History::live) {
+    log::info("The data's own replies, if it has any, stand in for the live ones that a run would send");
+    // These make up replies only for recorded history.
+    if (plan.data.type == DataType::conversation_replay || plan.data.type == DataType::shared_prefix)
+      plan.data.sessions->history = History::recorded;
+  }
+  const workload::Workload workload{plan, text.tokenizer, text.chat_template};
+  (workload.sessions() ? print_sessions : print_requests)(plan, workload, limit);
   return exit_ok;
 }
 

@@ -35,6 +35,10 @@ void check_load(const LoadPlan& load) {
                             load.sweep ? "load.sweep" : "a trace's times"),
                 "give the first point with --rate N or --concurrency N"};
   }
+  if (load.type == LoadType::trace_session_replay) {
+    throw Error{"search varies a rate or a concurrency of requests, so it cannot run stages of sessions",
+                "for conversations, give the first point with --concurrency N"};
+  }
   if (load.stages.size() > 1) log::info("The search starts from the first stage, and leaves out the others");
 }
 

@@ -45,6 +45,7 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
     read_load(root.at("load"), now, plan, findings);
     if (is_sound("data")) read_data(root.at("data"), root["load"], plan, findings);
     if (is_sound("data")) check_schema_column(root, plan, findings);
+    if (is_sound("data")) check_sessions(root, plan, findings);
     if (root["load.sweep"].is_set()) {
       read_sweep(root.at("load"), plan.load, findings);
     } else {

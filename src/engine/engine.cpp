@@ -1,13 +1,14 @@
 #include "engine/engine.hpp"
 
 #include <algorithm>
-#include <list>
+#include <deque>
 #include <thread>
 #include <utility>
 
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "engine/builders.hpp"
+#include "engine/conductor.hpp"
 #include "engine/io_thread.hpp"
 #include "engine/recorder.hpp"
 #include "engine/stage_watch.hpp"
@@ -47,7 +48,8 @@ class Engine::Implementation {
     std::exception_ptr failure;
     for (const StageId stage : workload_.stages()) {
       if (failure || must_stop(observer)) break;
-      failure = run_stage(stage, not_before, observer);
+      failure = workload_.sessions() ? run_sessions(stage, not_before, observer)
+                                     : run_stage(stage, not_before, observer);
       not_before = now() + (stage.phase == Phase::warmup ? 0s : plan_.load.interval);
     }
     cancel_leftovers(observer);
@@ -69,21 +71,13 @@ class Engine::Implementation {
     const auto head_start =
         static_cast<std::size_t>(std::max<std::int64_t>(stage_plan.concurrency.value_or(0), 64));
     RequestQueue queue{{.count = std::max<std::size_t>(head_start, 4096), .bytes = std::size_t{32} << 20U}};
-    Builders builders{workload_, workload_.start_stage(stage, sent_),           preparer_, queue,
-                      outbox_,   std::min(thread_count_, net::available_cpus())};
-    while (now() < not_before || !queue.wait_for_head_start(head_start, beat)) {
-      if (must_stop(observer)) return nullptr;
-      std::this_thread::sleep_until(std::min(not_before, now() + beat));
-    }
-
-    if (reported(stage).phase == Phase::measure) observer.before_stage();
-    if (must_stop(observer)) return nullptr;
+    Builders builders{workload_,      workload_.start_stage(stage, sent_), preparer_, queue, outbox_,
+                      builder_count()};
+    const auto is_ready = [&] { return queue.wait_for_head_start(head_start, beat); };
+    if (!get_ready(stage, not_before, is_ready, observer)) return nullptr;
 
     const Duration cpu_before = net::thread_cpu_time();
-    progress_ = {.stage = reported(stage)};
-    watch_.emplace(plan_, plan_.load.stages[stage.stage], workload_.request_count(stage));
     sending_ends_ = stage_plan.concurrency ? stage_plan.duration : std::nullopt;
-    started_before_ = started();
     StageTally tally{thread_count_};
     const Instant start = now();
     int number = 0;
@@ -95,7 +89,8 @@ class Engine::Implementation {
     }
     StageResult result;
     try {
-      result = record_until_done(tally, queue, start, observer);
+      result =
+          record_until_done(tally, start, observer, [&](const StageResult& so_far) { steer(queue, so_far); });
     } catch (...) {
       builders.stop();
       threads_.clear();  // They refer to this stage's queue, which is about to go.
@@ -106,12 +101,113 @@ class Engine::Implementation {
       sent_.push_back(started() - started_before_);
       result.cpu += builders.cpu() + net::thread_cpu_time() - cpu_before;
       if (fell_short(builders, stage_plan, result)) result.status = Status::interrupted;
-      if (!plan_.load.sweep) observer.on_stage_end(result);
-      if (result.stop_reason == StopReason::overloaded && plan_.load.on_overload == OnOverload::stop_run)
-        stopped_ = Status::interrupted;
+      conclude(result, observer);
     }
     if (stage.phase == Phase::warmup && fell_short(builders, stage_plan, result)) return builders.failure();
     return result.status == Status::interrupted ? builders.failure() : nullptr;
+  }
+
+  // The same for a stage of sessions.
+  std::exception_ptr run_sessions(StageId stage, Instant not_before, Observer& observer) {
+    const auto send = [this](std::unique_ptr<Prepared> turn) {
+      IoThread& thread = threads_[turn->record.turn->session % threads_.size()];
+      thread.send(std::move(turn));
+    };
+    Conductor conductor{{plan_, workload_, preparer_, outbox_, anchor_, send, [this] { stop_threads(); }},
+                        stage,
+                        sent_,
+                        builder_count()};
+    const auto is_ready = [&] {
+      std::this_thread::sleep_for(1ms);
+      return conductor.has_head_start();
+    };
+    if (!get_ready(stage, not_before, is_ready, observer)) return nullptr;
+
+    const Duration cpu_before = net::thread_cpu_time();
+    const workload::SessionLimits limits = workload_.session_limits(stage);
+    sending_ends_ = limits.admits_until;
+    if (const auto& sessions = plan_.load.stages[stage.stage].sessions) stage_timeout_ = sessions->timeout;
+    StageTally tally{thread_count_};
+    const Instant start = now();
+    // The conductor keeps every limit, over all threads.
+    for (IoThread& thread : threads_)
+      thread.begin({.slots = Slots{LoadPlan{}, StagePlan{}, start, 0, 1}, .start = start, .tally = &tally});
+    conductor.begin(start);
+    StageResult result;
+    try {
+      result = record_until_done(tally, start, observer,
+                                 [&](const StageResult& so_far) { steer(conductor, stage, so_far); });
+    } catch (...) {
+      conductor.abort();
+      threads_.clear();
+      throw;
+    }
+    conductor.finish();
+    conductor.report_unstarted();
+    record_landed(observer);
+    // A timed stage reads ahead of what it starts, and a session that it never needed is no fault.
+    const bool fell_short =
+        conductor.failure() && result.end - result.start < limits.admits_until.value_or(Duration::max());
+    if (stage.phase == Phase::warmup) return fell_short ? conductor.failure() : nullptr;
+    sent_.push_back(conductor.sessions_used());
+    result.cpu += conductor.cpu() + net::thread_cpu_time() - cpu_before;
+    result.peak_sessions = conductor.peak_sessions();
+    if (fell_short) result.status = Status::interrupted;
+    if (stopped_ == Status::breaker_open) result.status = *stopped_;
+    conclude(result, observer);
+    return fell_short ? conductor.failure() : nullptr;
+  }
+
+  int builder_count() const { return std::min(thread_count_, net::available_cpus()); }
+
+  // False if the run is to stop instead.
+  bool get_ready(StageId stage, Instant not_before, const std::function<bool()>& has_head_start,
+                 Observer& observer) {
+    while (now() < not_before || !has_head_start()) {
+      if (must_stop(observer)) return false;
+      std::this_thread::sleep_until(std::min(not_before, now() + beat));
+    }
+    if (reported(stage).phase == Phase::measure) observer.before_stage();
+    if (must_stop(observer)) return false;
+    progress_ = {.stage = reported(stage)};
+    watch_.emplace(plan_, plan_.load.stages[stage.stage], workload_.request_count(stage));
+    started_before_ = started();
+    return true;
+  }
+
+  void conclude(const StageResult& result, Observer& observer) {
+    if (!plan_.load.sweep) observer.on_stage_end(result);
+    if (result.stop_reason == StopReason::overloaded && plan_.load.on_overload == OnOverload::stop_run)
+      stopped_ = Status::interrupted;
+  }
+
+  void stop_threads() {
+    for (IoThread& thread : threads_) thread.stop_sending();
+  }
+
+  void steer(RequestQueue& queue, const StageResult& so_far) {
+    if (progress_.elapsed >= cancel_at_) {
+      for (IoThread& thread : threads_) thread.cancel();
+    } else if (so_far.status != Status::completed || so_far.stop_reason) {
+      stop_threads();
+    } else if (progress_.stage.phase == Phase::warmup &&
+               has_drained_long_enough(queue.final_count(), plan_.load.type == LoadType::concurrent)) {
+      for (IoThread& thread : threads_) thread.let_go();
+    } else if (plan_.load.ramp_up > 0s && queue.final_count()) {
+      for (IoThread& thread : threads_) thread.recheck();
+    }
+  }
+
+  // A warm-up's turns cannot outlast it, as their sessions end with it.
+  void steer(Conductor& conductor, StageId stage, const StageResult& so_far) {
+    if (progress_.elapsed >= cancel_at_ ||
+        (stage.phase == Phase::warmup && has_drained_long_enough(workload_.request_count(stage), true))) {
+      conductor.stop();
+      for (IoThread& thread : threads_) thread.cancel();
+    } else if (so_far.status != Status::completed || so_far.stop_reason) {
+      conductor.stop();
+      stop_threads();
+    }
   }
 
   bool must_stop(Observer& observer) {
@@ -125,7 +221,8 @@ class Engine::Implementation {
     return builders.failure() && (!is_timed || result.end - result.start < *stage.duration);
   }
 
-  StageResult record_until_done(StageTally& tally, RequestQueue& queue, Instant start, Observer& observer) {
+  StageResult record_until_done(StageTally& tally, Instant start, Observer& observer,
+                                const std::function<void(const StageResult&)>& at_each_beat) {
     StageResult result{.stage = progress_.stage.stage, .start = start - anchor_, .threads = thread_count_};
     idle_at_ = start;
     all_sent_at_.reset();
@@ -134,15 +231,7 @@ class Engine::Implementation {
       record_landed(observer);
       observer.on_progress(progress(start));
       decide_on_ending(result, observer);
-      if (progress_.elapsed >= cancel_at_) {
-        for (IoThread& thread : threads_) thread.cancel();
-      } else if (result.status != Status::completed || result.stop_reason) {
-        for (IoThread& thread : threads_) thread.stop_sending();
-      } else if (progress_.stage.phase == Phase::warmup && has_drained_long_enough(queue)) {
-        for (IoThread& thread : threads_) thread.let_go();
-      } else if (plan_.load.ramp_up > 0s && queue.final_count()) {
-        for (IoThread& thread : threads_) thread.recheck();
-      }
+      at_each_beat(result);
     }
     result.end = now() - anchor_;
     result.cpu = tally.cpu();
@@ -166,7 +255,7 @@ class Engine::Implementation {
       cut_off(*stopped_, stopped_ == Status::breaker_open && !observer.wants_stop());
     }
     if (result.status != Status::completed || progress_.stage.phase == Phase::warmup) return;
-    if (load.sweep && elapsed >= load.sweep->timeout) {
+    if ((load.sweep && elapsed >= load.sweep->timeout) || (stage_timeout_ && elapsed >= *stage_timeout_)) {
       cut_off(Status::timed_out, true);
     } else if (sending_ends_ && load.teardown_grace && elapsed >= *sending_ends_ + *load.teardown_grace &&
                progress_.started > progress_.ended()) {
@@ -182,11 +271,10 @@ class Engine::Implementation {
     }
   }
 
-  bool has_drained_long_enough(RequestQueue& queue) {
+  bool has_drained_long_enough(std::optional<std::uint64_t> final_count, bool ends_by_time) {
     const WarmupPlan& warmup = *plan_.load.warmup;
-    const bool time_is_up =
-        plan_.load.type == LoadType::concurrent && warmup.duration && progress_.elapsed >= warmup.duration;
-    if (!all_sent_at_ && (time_is_up || queue.final_count() == progress_.started)) all_sent_at_ = now();
+    const bool time_is_up = ends_by_time && warmup.duration && progress_.elapsed >= warmup.duration;
+    if (!all_sent_at_ && (time_is_up || final_count == progress_.started)) all_sent_at_ = now();
     if (!all_sent_at_ || now() - *all_sent_at_ < warmup.drain_timeout) return false;
     const std::uint64_t left = progress_.started - progress_.ended();
     if (warmup.drain_timeout > 0s && left > 0 && !std::exchange(warned_of_drain_, true)) {
@@ -205,7 +293,11 @@ class Engine::Implementation {
   }
 
   void record_landed(Observer& observer) {
-    outbox_.drain([&](Landed landed) {
+    const auto record_session = [&](SessionRecord& session) {
+      session.stage = reported(session.stage);
+      observer.on_session(session);
+    };
+    const auto record_request = [&](Landed landed) {
       Record record = recorder_.complete(std::move(landed));
       const StageId stage = reported({record.id.phase, record.id.stage});
       record.id.phase = stage.phase;
@@ -223,7 +315,8 @@ class Engine::Implementation {
         progress_.cancelled += record.outcome == Outcome::cancelled ? 1 : 0;
       }
       observer.on_record(record);
-    });
+    };
+    outbox_.drain(record_request, record_session);
   }
 
   const Progress& progress(Instant start) {
@@ -251,21 +344,21 @@ class Engine::Implementation {
   const Preparer preparer_;
   const int thread_count_;
   Outbox outbox_;
-  std::list<IoThread> threads_;
+  std::deque<IoThread> threads_;
 
   std::optional<Status> stopped_;
   Progress progress_;
   bool warned_of_drain_ = false;
   std::uint64_t started_before_ = 0;
   std::uint64_t recorded_ = 0;
-  std::vector<std::uint64_t> sent_;  // By each stage so far.
+  std::vector<std::uint64_t> sent_;  // By each stage so far: requests, or sessions.
   Instant idle_at_;
   std::optional<Instant> all_sent_at_;
 
   std::uint32_t first_stage_ = 0;
   std::optional<StageWatch> watch_;
-  // Both count from the stage's start.
-  std::optional<Duration> sending_ends_;
+  // These count from the stage's start.
+  std::optional<Duration> sending_ends_, stage_timeout_;
   Duration cancel_at_{};
 };
 

@@ -42,6 +42,7 @@ void Flight::attempt(Instant at) {
   status_ = 0;
   retry_after_.reset();
   content_encoding_.clear();
+  session_token_.clear();
   decoder_.emplace(wire::api_for(context_.plan.api.type), record().bodies.has_value());
   client_.send(*this);
   timer_.set(next_deadline());
@@ -78,6 +79,8 @@ void Flight::on_header(std::string_view name, std::string_view value) {
     if (delay && (!retry_after_ || equal_ignoring_case(name, "retry-after-ms"))) retry_after_ = delay;
   }
   if (status_ / 100 == 3 && equal_ignoring_case(name, "Location")) decoder_->set_location(value);
+  if (request_->session && equal_ignoring_case(name, context_.plan.api.session_token_header))
+    session_token_ = value;
   if (equal_ignoring_case(name, "Content-Encoding") && !equal_ignoring_case(value, "identity")) {
     content_encoding_ = excerpt(value, 40);
   }
@@ -99,12 +102,16 @@ void Flight::on_failure(RequestError error, Instant at) {
   end_attempt(decoder_->cut_short(std::move(error)), at);
 }
 
+std::optional<Duration> Flight::timeout() const {
+  const std::optional<Duration>& loads = context_.plan.load.request_timeout;
+  return request_->timeout && (!loads || request_->timeout < loads) ? request_->timeout : loads;
+}
+
 // The timer is not moved for each chunk: when it fires, the deadline is worked out anew.
 Instant Flight::next_deadline() const {
   if (retry_at_ != Instant::max()) return std::min(retry_at_, cancel_at_);
   const LoadPlan& load = context_.plan.load;
-  return std::min(
-      {cancel_at_, after(attempt_start_, load.request_timeout), after(latest_, load.stall_timeout)});
+  return std::min({cancel_at_, after(attempt_start_, timeout()), after(latest_, load.stall_timeout)});
 }
 
 void Flight::on_timer() {
@@ -118,9 +125,8 @@ void Flight::on_timer() {
     cancel();
   } else if (deadline == retry_at_) {
     attempt(now());
-  } else if (deadline == after(attempt_start_, load.request_timeout)) {
-    on_failure({"TimeoutError", "the request timed out after " + describe_duration(*load.request_timeout)},
-               deadline);
+  } else if (deadline == after(attempt_start_, timeout())) {
+    on_failure({"TimeoutError", "the request timed out after " + describe_duration(*timeout())}, deadline);
   } else {
     on_failure({"TimeoutError", "the reply stalled, and timed out after " +
                                     describe_duration(*load.stall_timeout) + " without a byte"},
@@ -163,8 +169,9 @@ void Flight::land(wire::Reply reply, Instant at, Outcome outcome) {
   client_.abort(*this);
   timer_.cancel();
   if (outcome == Outcome::cancelled) reply.error.reset();
-  auto landed = std::make_unique<Landed>(
-      Landed{std::move(record()), std::move(reply), std::move(request_->constraint)});
+  auto landed =
+      std::make_unique<Landed>(Landed{std::move(record()), std::move(reply), std::move(request_->constraint),
+                                      std::move(request_->session), std::move(session_token_)});
   landed->record.end = std::max(latest_, at) - context_.anchor;
   landed->record.outcome = outcome;
   context_.owner.on_landed(*this, std::move(landed));

@@ -54,6 +54,7 @@ class Flight final : private net::HttpExchange {
 
   Record& record() { return request_->record; }
   void attempt(Instant at);
+  std::optional<Duration> timeout() const;
   Instant next_deadline() const;
   void on_timer();
   std::optional<Duration> wait_before_retry(const RequestError& error, Instant at);
@@ -74,7 +75,7 @@ class Flight final : private net::HttpExchange {
   Instant latest_;  // Times never go back, whatever the wall clock under the kernel's stamps does.
   int status_ = 0;
   std::optional<Duration> retry_after_;
-  std::string content_encoding_;
+  std::string content_encoding_, session_token_;
 };
 
 }  // namespace inferometer::engine

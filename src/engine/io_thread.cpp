@@ -8,8 +8,15 @@ namespace inferometer::engine {
 
 namespace {
 
-// Without it, a closed loop would spin through thousands of failures a second on a server that is down.
-constexpr Duration rest_after_no_connection = 100ms;
+void withdraw(std::unique_ptr<Prepared> turn, Duration at) {
+  auto landed = std::make_unique<Landed>();
+  landed->record = std::move(turn->record);
+  landed->record.end = at;
+  landed->session = std::move(turn->session);
+  landed->was_withdrawn = true;
+  TurnOwner& owner = landed->session->owner;
+  owner.on_turn_over(std::move(landed));
+}
 
 }  // namespace
 
@@ -41,10 +48,25 @@ void IoThread::begin(Stage stage) {
   });
 }
 
+void IoThread::send(std::unique_ptr<Prepared> turn) {
+  // A task must be one that can be copied.
+  loop_.post([this, held = std::make_shared<std::unique_ptr<Prepared>>(std::move(turn))] {
+    const Duration due = *(*held)->due;
+    turns_.emplace(due, std::move(*held));
+    if (exhausted_) start_nothing_more();
+    advance();
+  });
+}
+
+void IoThread::start_nothing_more() {
+  exhausted_ = true;
+  next_.reset();
+  for (auto& entry : std::exchange(turns_, {})) withdraw(std::move(entry.second), now() - context_.anchor);
+}
+
 void IoThread::cancel() {
   loop_.post([this] {
-    exhausted_ = true;
-    next_.reset();
+    start_nothing_more();
     while (!flights_.empty()) flights_.front()->cancel();
     advance();
   });
@@ -52,8 +74,7 @@ void IoThread::cancel() {
 
 void IoThread::stop_sending() {
   loop_.post([this] {
-    exhausted_ = true;
-    next_.reset();
+    start_nothing_more();
     advance();
   });
 }
@@ -79,7 +100,7 @@ void IoThread::advance() {
   // A burst goes out in parts, so that replies are still read while it does.
   constexpr int burst = 16;
   int launched = 0;
-  while (launched < burst && launch_next()) ++launched;
+  while (launched < burst && (stage_.queue ? launch_next() : launch_next_turn())) ++launched;
   if (launched == burst) due_timer_.set(now());
 
   if (holding_slots_ == 0 && (exhausted_ || !stage_.slots.free_since())) {
@@ -110,6 +131,23 @@ bool IoThread::launch_next() {
   return true;
 }
 
+bool IoThread::launch_next_turn() {
+  if (turns_.empty()) return false;
+  const Instant due = stage_.start + turns_.begin()->first;
+  const Instant time = now();
+  if (due > time) {
+    due_timer_.set(due);
+    return false;
+  }
+  next_ = std::move(turns_.extract(turns_.begin()).mapped());
+  if (next_->session->is_over) {
+    withdraw(std::move(next_), time - context_.anchor);
+  } else {
+    launch(due, time);
+  }
+  return true;
+}
+
 void IoThread::launch(Instant due, Instant start) {
   stage_.slots.occupy();
   ++holding_slots_;
@@ -131,7 +169,12 @@ void IoThread::on_landed(Flight& flight, std::unique_ptr<Landed> landed) {
   }
   loop_.retire(std::move(*flight.place));
   flights_.erase(flight.place);
-  outbox_.put(std::move(landed));
+  if (landed->session) {
+    TurnOwner& owner = landed->session->owner;
+    owner.on_turn_over(std::move(landed));
+  } else {
+    outbox_.put(std::move(landed));
+  }
   advance();
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <span>
 #include <thread>
@@ -24,7 +25,7 @@ namespace inferometer::engine {
 class IoThread final : private Flight::Owner {
  public:
   struct Stage {
-    RequestQueue* queue = nullptr;
+    RequestQueue* queue = nullptr;  // Null where turns come through `send`, until `stop_sending`.
     Slots slots;
     Instant start;
     StageTally* tally = nullptr;  // Null between stages.
@@ -34,6 +35,8 @@ class IoThread final : private Flight::Owner {
   ~IoThread() override;
 
   void begin(Stage stage);
+  // Sends a session's turn when it is due, or gives it back to its owner as withdrawn.
+  void send(std::unique_ptr<Prepared> turn);
   // Cuts off what is in flight, and starts nothing more in this stage.
   void cancel();
   // Starts nothing more in this stage, which ends with its last reply.
@@ -49,6 +52,8 @@ class IoThread final : private Flight::Owner {
  private:
   void advance();
   bool launch_next();
+  bool launch_next_turn();
+  void start_nothing_more();
   void launch(Instant due, Instant start);
   void on_received(Instant at) override { last_received_.store(at, std::memory_order_relaxed); }
   void on_landed(Flight& flight, std::unique_ptr<Landed> landed) override;
@@ -63,7 +68,8 @@ class IoThread final : private Flight::Owner {
 
   Stage stage_;
   Duration cpu_before_{};
-  std::unique_ptr<Prepared> next_;  // Taken from the queue, and waiting to be due.
+  std::unique_ptr<Prepared> next_;                            // Taken from the queue, and waiting to be due.
+  std::multimap<Duration, std::unique_ptr<Prepared>> turns_;  // By their due times.
   std::size_t holding_slots_ = 0;
   bool exhausted_ = true;
   bool starved_ = false;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/session_record.hpp"
 #include "engine/prepared.hpp"
 
 namespace inferometer::engine {
@@ -20,16 +21,25 @@ class Outbox {
     waiting_.push_back(std::move(landed));
   }
 
-  void drain(const auto& record) {
+  void put(SessionRecord session) {
+    const std::scoped_lock lock{mutex_};
+    sessions_.push_back(std::move(session));
+  }
+
+  // A session comes after its requests.
+  void drain(const auto& record, const auto& record_session) {
     std::vector<std::unique_ptr<Landed>> batch;
+    std::vector<SessionRecord> sessions;
     {
       const std::scoped_lock lock{mutex_};
       batch.swap(waiting_);
+      sessions.swap(sessions_);
     }
     for (std::unique_ptr<Landed>& landed : batch) {
       backlog_ -= weight(*landed);
       record(std::move(*std::exchange(landed, nullptr)));
     }
+    for (SessionRecord& session : sessions) record_session(session);
   }
 
   // An I/O thread cannot wait, so builders do. The requests then go late, which the records show.
@@ -46,6 +56,7 @@ class Outbox {
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Landed>> waiting_;
+  std::vector<SessionRecord> sessions_;
   std::atomic<std::size_t> backlog_ = 0;
 };
 

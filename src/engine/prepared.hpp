@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,27 @@
 // What passes between threads: builders -> I/O threads -> the recorder.
 namespace inferometer::engine {
 
+// Without it, a closed loop would spin through thousands of failures a second on a server that is down.
+constexpr Duration rest_after_no_connection = 100ms;
+
+struct Landed;
+
+// Takes a session's requests on their way to the recorder.
+class TurnOwner {
+ public:
+  virtual ~TurnOwner() = default;
+  // Called on an I/O thread, once for each turn that it was given.
+  virtual void on_turn_over(std::unique_ptr<Landed> landed) = 0;
+};
+
+// What an I/O thread knows of a session.
+struct TurnSession {
+  explicit TurnSession(TurnOwner& its_owner) : owner{its_owner} {}
+
+  TurnOwner& owner;
+  std::atomic<bool> is_over = false;  // Turns that are not yet due are withdrawn.
+};
+
 // A request that is ready to be written.
 struct Prepared {
   Record record;                // With what is known before sending.
@@ -18,6 +40,8 @@ struct Prepared {
   std::optional<Duration> cancel_after;
   std::string bytes;  // Head and body.
   std::shared_ptr<const ReplyConstraint> constraint;
+  std::shared_ptr<TurnSession> session;  // Null for a plain request.
+  std::optional<Duration> timeout;       // Besides the load's.
 };
 
 // A request that has ended. The recorder joins the two, which is too slow for an I/O thread.
@@ -25,6 +49,9 @@ struct Landed {
   Record record;
   wire::Reply reply;
   std::shared_ptr<const ReplyConstraint> constraint;
+  std::shared_ptr<TurnSession> session;
+  std::string session_token;
+  bool was_withdrawn = false;  // A turn that was never started, and so gets no record.
 };
 
 }  // namespace inferometer::engine

@@ -64,8 +64,9 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   auto prepared = std::make_unique<Prepared>();
   prepared->constraint = bodies_.constraint(request);
   prepared->due = request.due;
-  prepared->server = request.id.index % urls_.size();
-  prepared->bytes = framers_[prepared->server].frame(body);
+  // A session stays with the server that has its history cached.
+  prepared->server = (request.turn ? request.turn->session : request.id.index) % urls_.size();
+  prepared->bytes = framers_[prepared->server].frame(body, request.headers);
   const CancellationPlan& cancellation = plan_.load.cancellation;
   if (cancellation.share > 0 && request.id.phase == Phase::measure &&
       rng_for(plan_.seed, "cancellation", request.id.stage).fork(request.id.index).uniform() <
@@ -76,6 +77,8 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   record.id = request.id;
   record.tags = request.tags;
   if (urls_.size() > 1) record.tags.url = urls_[prepared->server];
+  record.turn = request.turn;
+  record.model = request.model;
   record.media = request.media;
   record.skipped_rows = request.skipped_rows;
   record.prompt_hash = hash_prompt(request);

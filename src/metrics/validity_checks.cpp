@@ -43,7 +43,10 @@ double median(const Figures& figures, Quantity quantity) {
   return figures.stats[quantity] ? figures.stats[quantity]->percentiles.at(50) : 0;
 }
 
-bool is_open_loop(const StageEvidence& stage) { return stage.info.load.type != LoadType::concurrent; }
+bool is_open_loop(const StageEvidence& stage) {
+  if (stage.plan.sessions) return stage.plan.sessions->rate.has_value();
+  return stage.info.load.type != LoadType::concurrent;
+}
 
 Finding records_missing(const StageEvidence& stage) {
   if (stage.result) return std::nullopt;
@@ -129,6 +132,12 @@ Finding capped(const StageEvidence& stage) {
   const double part = ratio(held, stage.figures.requests());
   const double worst = longest(stage.figures, Quantity::held_delay);
   if (part <= 0.01 && worst < freeze) return std::nullopt;
+  if (!cap && stage.info.has_sessions) {
+    return reason(part > 0.1,
+                  "{} had to wait for the reply or the think time before them, so the server got less than "
+                  "the rate asked for. Use more conversations, or lower the rate.",
+                  some_of(held, stage.figures.requests()));
+  }
   return reason(part > 0.1 && worst >= freeze,
                 "A cap held back {}, for up to {}. Only latency_from_due includes that wait. {}",
                 some_of(held, stage.figures.requests()), time_text(worst), advice);
@@ -158,7 +167,9 @@ Finding few_samples(const StageEvidence& stage) {
 Finding overloaded(const StageEvidence& stage) {
   const bool by_ttft = keeps_growing(stage.ttft);
   const bool was_stopped = stage.result && stage.result->stop_reason == StopReason::overloaded;
-  if (!is_open_loop(stage) || (!by_ttft && !keeps_growing(stage.latency))) {
+  // Conversations that take turns all grow longer together, and so slower, with no queue.
+  const bool grows_anyway = stage.info.has_sessions && !stage.plan.sessions;
+  if (!is_open_loop(stage) || grows_anyway || (!by_ttft && !keeps_growing(stage.latency))) {
     return was_stopped ? reason(false, "The server's queue kept growing. Lower the rate.") : std::nullopt;
   }
   const Trend::Quarters& quarters = by_ttft ? stage.ttft : stage.latency;

@@ -94,11 +94,15 @@ Document output_config_of(const Document& format) {
 }
 
 // A block of content, or a delta to one.
-void read_block(const Json& block, Event& event) {
+void read_block(const Json& block, std::optional<std::int64_t> index, Event& event) {
   event.add_reasoning(block["thinking"].text());
   event.add_answer(block["text"].text());
-  event.add_answer(block["name"].text());
-  event.add_answer(block["partial_json"].text());
+  const std::string_view name = block["name"].text();
+  const std::string_view arguments = block["partial_json"].text();
+  if (name.empty() && arguments.empty()) return;
+  ToolCall& call = event.call(index, block["id"].text(), name);
+  event.add_to_call(call.name, name);
+  event.add_to_call(call.arguments, arguments);
 }
 
 void read_input_usage(const Json& usage, Event& event) {
@@ -114,6 +118,9 @@ void read_input_usage(const Json& usage, Event& event) {
 
 void read_ending(std::string_view reason, const Json& usage, Event& event) {
   read_input_usage(usage, event);
+  for (ToolCall& call : event.earlier.tool_calls) {
+    if (call.arguments.empty()) call.arguments = "{}";  // A call without input streams none.
+  }
   event.usage.completion_tokens = usage["output_tokens"].count();
   event.usage.reasoning_tokens = usage["output_tokens_details"]["thinking_tokens"].count();
   event.finish_reason = reason;
@@ -154,17 +161,18 @@ void read_anthropic_event(const Json& json, Event& event) {
   const std::string_view type = json["type"].text();
   event.recognized = true;
   if (type == "content_block_delta") {
-    read_block(json["delta"], event);
+    read_block(json["delta"], json["index"].count(), event);
   } else if (type == "content_block_start") {
-    read_block(json["content_block"], event);
+    read_block(json["content_block"], json["index"].count(), event);
   } else if (type == "message_start") {
     read_input_usage(json["message"]["usage"], event);  // Its count of output is a placeholder.
   } else if (type == "message_delta") {
     read_ending(json["delta"]["stop_reason"].text(), json["usage"], event);
   } else if (type == "message") {
     json["content"].for_each([&](const Json& block) {
-      read_block(block, event);
-      if (const Json input = block["input"]) event.add_answer(input.dump());
+      read_block(block, std::nullopt, event);
+      if (const Json input = block["input"])
+        event.add_to_call(event.call({}, {}, {}).arguments, input.dump());
     });
     read_ending(json["stop_reason"].text(), json["usage"], event);
   } else {

@@ -19,12 +19,19 @@ struct TextSpan {
   std::size_t start = 0, end = 0;
 };
 
+struct ToolCall {
+  std::string id, name, arguments;
+  std::optional<std::int64_t> index;  // By which a stream's events name it.
+};
+
 // What a reply's earlier events said, for APIs whose later ones build on it.
 struct Earlier {
   std::optional<std::int64_t> fresh_input, cache_reads, cache_writes;
   std::int64_t output_tokens = 0;
   std::int64_t cumulative_events = 0;  // Those whose text began with all the text before them.
   std::vector<TextSpan> reasoning;     // Within the reply's text.
+  std::vector<TextSpan> calling;       // The same, for tool calls.
+  std::vector<ToolCall> tool_calls;
   bool refused = false;
 };
 
@@ -49,6 +56,10 @@ struct Event {
     add_answer(more);
     earlier.refused = earlier.refused || !more.empty();
   }
+  // The call that a piece belongs to: a new one, unless it goes on with one of that index.
+  ToolCall& call(std::optional<std::int64_t> index, std::string_view id, std::string_view name);
+  // Adds to the answer, and to `part` of a call.
+  void add_to_call(std::string& part, std::string_view more);
 
   std::string& text;  // The reply's generated output of every kind.
   Earlier& earlier;

@@ -131,12 +131,12 @@ std::shared_ptr<const ReplyConstraint> BodyWriter::constraint(const Request& req
 }
 
 std::string BodyWriter::body(const Request& request) const {
-  const Shape& shape = constraint(request) ? constrained_ : free_;
+  const Shape& shape = request.may_stop_early || constraint(request) ? constrained_ : free_;
   std::string out;
   out.reserve(request.prompt.size() + model_.size() + shape.top.members.size() + 128);
   BodyFields fields{out, shape.top.keys, dialect_};
-  if (api_.names_model)
-    fields.add_text("model", request.tags.adapter.empty() ? model_ : request.tags.adapter);
+  const std::string& model = request.model.empty() ? model_ : request.model;
+  if (api_.names_model) fields.add_text("model", request.tags.adapter.empty() ? model : request.tags.adapter);
   api_.write_prompt(request, fields);
   if (api_.options_key.empty()) {
     write_options(request, shape, fields);

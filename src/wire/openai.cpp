@@ -9,9 +9,11 @@
 namespace inferometer::wire {
 namespace {
 
-void read_call(const Json& function, Event& event) {
-  event.add_answer(function["name"].text());
-  event.add_answer(function["arguments"].text());
+void read_call(const Json& json, Event& event) {
+  const Json function = json["function"];
+  ToolCall& call = event.call(json["index"].count(), json["id"].text(), function["name"].text());
+  event.add_to_call(call.name, function["name"].text());
+  event.add_to_call(call.arguments, function["arguments"].text());
 }
 
 // A stream's delta, or a whole reply's message.
@@ -24,8 +26,10 @@ void read_message(const Json& message, Event& event) {
   event.add_answer(content.text());
   content.for_each([&](const Json& part) { event.add_answer(part["text"].text()); });
   event.add_refusal(message["refusal"].text());
-  message["tool_calls"].for_each([&](const Json& call) { read_call(call["function"], event); });
-  read_call(message["function_call"], event);
+  message["tool_calls"].for_each([&](const Json& call) { read_call(call, event); });
+  const Json older_call = message["function_call"];
+  event.add_answer(older_call["name"].text());
+  event.add_answer(older_call["arguments"].text());
 }
 
 Usage read_usage(const Json& usage) {

@@ -37,16 +37,30 @@ std::string cause_in(const Json& json, std::string_view text) {
   return std::string{text};
 }
 
-}  // namespace
-
-std::string Reply::answer() const {
+std::string without(const std::string& text, const std::vector<TextSpan>& spans) {
   std::string rest;
   std::size_t from = 0;
-  for (const TextSpan& span : reasoning) {
+  for (const TextSpan& span : spans) {
     rest.append(text, from, span.start - from);
     from = span.end;
   }
   return rest.append(text, from);
+}
+
+}  // namespace
+
+std::string Reply::answer() const { return without(text, reasoning); }
+
+std::string Reply::content() const {
+  std::vector<TextSpan> spans(reasoning.size() + calling.size());
+  std::ranges::merge(reasoning, calling, spans.begin(), {}, &TextSpan::start, &TextSpan::start);
+  return without(text, spans);
+}
+
+std::string Reply::thoughts() const {
+  std::string all;
+  for (const TextSpan& span : reasoning) all.append(text, span.start, span.end - span.start);
+  return all;
 }
 
 ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies) : api_{api} {
@@ -210,6 +224,8 @@ Reply ReplyDecoder::release() {
   }
   if (reply_.error) reply_.received = tail_.text();
   reply_.reasoning = std::move(earlier_.reasoning);
+  reply_.calling = std::move(earlier_.calling);
+  reply_.tool_calls = std::move(earlier_.tool_calls);
   reply_.refused = earlier_.refused;
   return std::move(reply_);
 }

@@ -26,11 +26,15 @@ struct Reply {
   std::optional<RequestError> error;
   std::string received;          // With an error: the last 2 KiB of the body, up to the fault.
   std::optional<Bodies> bodies;  // Without the request.
-  std::vector<TextSpan> reasoning;
+  std::vector<TextSpan> reasoning, calling;
+  std::vector<ToolCall> tool_calls;
   bool refused = false;
 
   // The text without its reasoning.
   std::string answer() const;
+  // The answer without its tool calls.
+  std::string content() const;
+  std::string thoughts() const;
 };
 
 // Turns a reply's body into a Reply, with the same result however the bytes are split. Whether it is a

@@ -16,9 +16,31 @@ auto named(std::string_view name) {
   return [name](const Header& header) { return equal_ignoring_case(header.name, name); };
 }
 
+bool is_header_name(std::string_view name) {
+  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
+  return !name.empty() && lower_case(name).find_first_not_of(allowed) == std::string::npos;
+}
+
 void set(std::vector<Header>& headers, const Header& header) {
   std::erase_if(headers, named(header.name));
   headers.push_back(header);
+}
+
+void require_settable(const std::string& name) {
+  if (is_header_name(name) && !equal_ignoring_case(name, "Content-Length") &&
+      !equal_ignoring_case(name, "Transfer-Encoding")) {
+    return;
+  }
+  throw Error{fmt::format("the header \"{}\" cannot be set", name)};
+}
+
+std::string header_text(std::string_view value) {
+  std::string text;
+  for (const char c : value) {
+    const auto byte = static_cast<unsigned char>(c);
+    text += byte < ' ' || byte >= 0x7F ? fmt::format("%{:02X}", byte) : std::string(1, c);
+  }
+  return text;
 }
 
 }  // namespace
@@ -56,10 +78,22 @@ RequestFramer::RequestFramer(std::string_view authority, std::string_view target
   head_ += "Content-Length: ";
 }
 
-std::string RequestFramer::frame(std::string_view body) const {
-  std::string request;
-  request.reserve(head_.size() + 16 + body.size());
-  request += head_;
+std::string RequestFramer::head_with(std::span<const Header> own) const {
+  std::string head = head_;
+  for (const Header& header : own) {
+    require_settable(header.name);
+    if (const std::size_t at = lower_case(head).find("\r\n" + lower_case(header.name) + ':');
+        at != std::string::npos)
+      head.erase(at, head.find("\r\n", at + 2) - at);
+    head.insert(head.rfind("\r\n"), fmt::format("\r\n{}: {}", header.name, header_text(header.value)));
+  }
+  return head;
+}
+
+std::string RequestFramer::frame(std::string_view body, std::span<const Header> own) const {
+  std::string request = own.empty() ? std::string{} : head_with(own);
+  request.reserve(std::max(request.size(), head_.size()) + 16 + body.size());
+  if (own.empty()) request += head_;
   append_integer(request, static_cast<std::int64_t>(body.size()));
   request += "\r\n\r\n";
   request += body;

@@ -17,9 +17,13 @@ class RequestFramer {
  public:
   RequestFramer(std::string_view authority, std::string_view target, std::span<const Header> headers);
 
-  std::string frame(std::string_view body) const;
+  // `own` headers replace those of the same name. Their values may be any text: bytes that a header cannot
+  // carry are percent-encoded. Throws Error for a name that cannot be set.
+  std::string frame(std::string_view body, std::span<const Header> own = {}) const;
 
  private:
+  std::string head_with(std::span<const Header> own) const;
+
   std::string head_;  // Up to the value of Content-Length.
 };
 

@@ -64,11 +64,23 @@ Document tool_of(const Document& chat_tool) {
   return tool;
 }
 
-void read_delta(std::string_view type, std::string_view delta, Event& event) {
-  if (type == "response.refusal.delta") {
+// A call's name is not among its timed output here.
+ToolCall& start_call(const Json& item, std::optional<std::int64_t> index, Event& event) {
+  ToolCall& call = event.call(index, item["call_id"].text(), item["name"].text());
+  call.name = item["name"].text();
+  return call;
+}
+
+void read_delta(std::string_view type, const Json& json, Event& event) {
+  const std::string_view delta = json["delta"].text();
+  if (type == "response.function_call_arguments.delta") {
+    event.add_to_call(event.call(json["output_index"].count(), {}, {}).arguments, delta);
+  } else if (type == "response.output_item.added" && json["item"]["type"].text() == "function_call") {
+    start_call(json["item"], json["output_index"].count(), event);
+  } else if (type == "response.refusal.delta") {
     event.add_refusal(delta);
-  } else if (type == "response.output_text.delta" || type == "response.function_call_arguments.delta" ||
-             type == "response.custom_tool_call_input.delta" || type == "response.mcp_call_arguments.delta") {
+  } else if (type == "response.output_text.delta" || type == "response.custom_tool_call_input.delta" ||
+             type == "response.mcp_call_arguments.delta") {
     event.add_answer(delta);
   } else if (type == "response.reasoning_text.delta" || type == "response.reasoning_summary_text.delta" ||
              type == "response.reasoning.delta") {
@@ -81,6 +93,10 @@ void read_item(const Json& item, Event& event) {
     for (const char* key : {"summary", "content"}) {
       item[key].for_each([&](const Json& part) { event.add_reasoning(part["text"].text()); });
     }
+    return;
+  }
+  if (item["type"].text() == "function_call") {
+    event.add_to_call(start_call(item, std::nullopt, event).arguments, item["arguments"].text());
     return;
   }
   item["content"].for_each([&](const Json& part) {
@@ -139,7 +155,7 @@ void read_responses_event(const Json& json, Event& event) {
   if (type == "response.completed" || type == "response.incomplete" || type == "response.failed") {
     read_ending(json["response"], type.substr(prefix.size()), event);
   } else if (type.starts_with(prefix)) {
-    read_delta(type, json["delta"].text(), event);
+    read_delta(type, json, event);
   } else if (json["output"].is_array()) {
     json["output"].for_each([&](const Json& item) { read_item(item, event); });
     read_ending(json, "completed", event);

@@ -75,7 +75,7 @@ std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, cons
     const std::optional<std::uint64_t> count = count_requests(load.stages[i], i, lengths);
     if (times) {
       stages.push_back(replay_stage(count.value_or(times->size()), i, *times, lengths != nullptr));
-    } else if (load.type == LoadType::concurrent) {
+    } else if (load.type == LoadType::concurrent || load.type == LoadType::trace_session_replay) {
       stages.push_back({.count = count, .length = load.stages[i].duration});
     } else {
       stages.push_back(open_stage(load, i, count.value(), lengths != nullptr));

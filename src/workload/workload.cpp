@@ -9,6 +9,7 @@
 #include "workload/constraints.hpp"
 #include "workload/part.hpp"
 #include "workload/sequencer.hpp"
+#include "workload/session/sessions.hpp"
 #include "workload/shares.hpp"
 #include "workload/stages.hpp"
 #include "workload/trace/trace.hpp"
@@ -63,6 +64,10 @@ struct Workload::State {
       warmup_seed = plan.load.warmup->seed;
       has_unsalted_warmup = !plan.load.warmup->salt;
     }
+    if (plan.data.sessions) {
+      sessions.emplace(plan, tokenizer, chat_template);
+      return;
+    }
     for (const DataPlan& data : workloads_of(plan))
       parts.emplace_back(plan, data, tokenizer, chat_template, traces.lengths);
     check_parts();
@@ -81,6 +86,13 @@ struct Workload::State {
     }
   }
 
+  Request finish(Request request) const {
+    constraints.apply(request);
+    if (!adapters.empty())
+      request.tags.adapter = adapters[adapter_shares.choice(request.id.stage, request.id.index)].name;
+    return request;
+  }
+
   const Stage& stage_of(StageId id) const {
     return id.phase == Phase::warmup ? warmup.value() : stages.at(id.stage);
   }
@@ -97,6 +109,7 @@ struct Workload::State {
   Constraints constraints;
   std::deque<Part> parts;
   std::vector<LengthCheck> checks;
+  std::optional<Sessions> sessions;  // In place of the parts.
 };
 
 Workload::Workload(const Plan& plan, const Tokenizer& tokenizer,
@@ -108,7 +121,7 @@ Workload& Workload::operator=(Workload&&) noexcept = default;
 Workload::~Workload() = default;
 
 std::string Workload::describe() const {
-  std::string text;
+  std::string text = state_->sessions ? state_->sessions->describe() : "";
   for (std::size_t i = 0; i < state_->parts.size(); ++i) {
     const DataPlan& data = state_->parts[i].plan();
     if (i > 0) text += " + ";
@@ -124,7 +137,8 @@ std::string Workload::describe() const {
 }
 
 bool Workload::is_meant_cold() const {
-  return !state_->has_unsalted_warmup && std::ranges::all_of(state_->parts, &Part::is_meant_cold);
+  return !state_->sessions && !state_->has_unsalted_warmup &&
+         std::ranges::all_of(state_->parts, &Part::is_meant_cold);
 }
 
 std::vector<StageId> Workload::stages() const {
@@ -165,13 +179,22 @@ std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std
 }
 
 Request Workload::build(const Ticket& ticket) const {
-  Request request = state_->parts[ticket.part].build(ticket);
-  state_->constraints.apply(request);
-  if (!state_->adapters.empty()) {
-    request.tags.adapter =
-        state_->adapters[state_->adapter_shares.choice(ticket.id.stage, ticket.id.index)].name;
-  }
-  return request;
+  return state_->finish(state_->parts[ticket.part].build(ticket));
+}
+
+const Sessions* Workload::sessions() const { return state_->sessions ? &*state_->sessions : nullptr; }
+
+SessionLimits Workload::session_limits(StageId id) const {
+  return state_->sessions->limits(id, state_->stage_of(id));
+}
+
+std::unique_ptr<SessionSequencer> Workload::start_sessions(StageId id,
+                                                           std::span<const std::uint64_t> used) const {
+  return state_->sessions->start(id, state_->stage_of(id), used);
+}
+
+Request Workload::build(Transcript& transcript, std::uint32_t turn) const {
+  return state_->finish(transcript.compose(turn));
 }
 
 }  // namespace inferometer::workload

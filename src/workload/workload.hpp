@@ -11,9 +11,13 @@
 #include "core/request.hpp"
 #include "expr/chat_template.hpp"
 #include "inferometer/tokenizer.hpp"
+#include "workload/session/planned.hpp"
 #include "workload/ticket.hpp"
 
 namespace inferometer::workload {
+
+class Sessions;
+class Transcript;
 
 // The requests of a run, as a function of its plan alone.
 class Workload {
@@ -44,6 +48,13 @@ class Workload {
 
   // Pure; any number of threads may call it at once.
   Request build(const Ticket& ticket) const;
+
+  // Null unless requests are the turns of sessions. Then the methods below take the place of the two above,
+  // and `used` counts sessions.
+  const Sessions* sessions() const;
+  SessionLimits session_limits(StageId id) const;
+  std::unique_ptr<SessionSequencer> start_sessions(StageId id, std::span<const std::uint64_t> used) const;
+  Request build(Transcript& transcript, std::uint32_t turn) const;
 
  private:
   struct State;

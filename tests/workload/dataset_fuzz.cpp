@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "workload/dataset/conversation.hpp"
 #include "workload/dataset/row.hpp"
 #include "workload/dataset_rows.hpp"
 
@@ -15,6 +16,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         if (raw.line < line) std::abort();
         line = raw.line;
         try {
+          for (const Exchange& exchange : read_conversation(parse_json(raw.json), {}, "").exchanges) {
+            if (exchange.asked.empty() || exchange.delay.count() < 0) std::abort();
+          }
           const Row row = read_row(parse_json(raw.json), {}, "");
           if (row.output_tokens && *row.output_tokens < 1) std::abort();
         } catch (const BadRow& bad) {

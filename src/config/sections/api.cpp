@@ -11,8 +11,9 @@
 namespace inferometer::config {
 
 Setting api_section() {
-  const Words session_data{"shared_prefix", "conversation_replay", "otel_trace_replay", "weka_trace_replay",
-                           "synthetic_agentic"};
+  const Words session_data{"shared_prefix",     "conversation_replay",   "otel_trace_replay",
+                           "weka_trace_replay", "synthetic_agentic",     "file",
+                           "shareGPT",          "billsum_conversations", "infinity_instruct"};
   std::vector<Setting> keys{
       choice("type", "The endpoint to call.", words_of<ApiType>()).defaults_to("completion"),
       boolean("streaming", "Streams replies, which TTFT, TPOT and ITL need.").defaults_to("false"),
@@ -32,11 +33,9 @@ Setting api_section() {
                 object("json_schema", "The schema, sent as written.").used_with("type", {"json_schema"}),
             }),
       text("session_id_header_key", "The header that carries a session's id.")
-          .used_with("data.type", session_data)
-          .unbuilt(),
+          .used_with("data.type", session_data),
       text("session_token_header_key", "A reply header to send back in the session's later requests.")
-          .used_with("data.type", session_data)
-          .unbuilt(),
+          .used_with("data.type", session_data),
       object("extra_body", "Merged into every request body, with types kept. A null removes that field.")
           .secret(Secrecy::body_fields),
       structured_output_block(),
@@ -72,6 +71,14 @@ std::vector<Header> read_headers(Node& map, Findings& findings) {
     headers.push_back({entry.key, read_header_value(entry, findings)});
   }
   return headers;
+}
+
+std::string read_header_name(const Node& name, Findings& findings) {
+  if (!name.text.empty() && (!is_header_name(name.text) || equal_ignoring_case(name.text, "content-length") ||
+                             equal_ignoring_case(name.text, "transfer-encoding"))) {
+    findings.refuse(name, "is not the name of a header that can be set", "such as x-session-id");
+  }
+  return name.text;
 }
 
 std::optional<Duration> read_slo_header(Node& api, std::string_view metric, Findings& findings) {
@@ -113,6 +120,8 @@ void read_api(Node& api, Plan& plan, Findings& findings) {
   plan.api.type = from_name<ApiType>(api["type"].text).value();
   plan.api.streaming = api["streaming"].is_true();
   plan.api.headers = read_headers(api.at("headers"), findings);
+  plan.api.session_id_header = read_header_name(api["session_id_header_key"], findings);
+  plan.api.session_token_header = read_header_name(api["session_token_header_key"], findings);
   plan.api.response_format = read_response_format(api["response_format"]);
   if (plan.api.type == ApiType::embeddings) {
     if (plan.api.streaming)

@@ -23,7 +23,7 @@ std::vector<Setting> workload_keys() {
              "`mock` is a short numbered prompt; `random` is random tokens of an exact length, "
              "and is the default for a trace replay.",
              words_of<DataType>())
-          .unbuilt({"otel_trace_replay", "weka_trace_replay", "conversation_replay", "synthetic_agentic"})
+          .unbuilt({"otel_trace_replay", "weka_trace_replay", "synthetic_agentic"})
           .defaults_to("mock"),
       distribution("input_distribution", "Prompt lengths in tokens."),
       distribution("output_distribution", "Reply lengths in tokens."),
@@ -32,7 +32,7 @@ std::vector<Setting> workload_keys() {
           .used_with("type", {"random"}),
       for_own_type(otel_trace_replay_block()),
       for_own_type(weka_trace_replay_block()),
-      for_own_type(conversation_replay_block()),
+      conversation_replay_block().used_with("type", {"conversation_replay"}),
       for_own_type(synthetic_agentic_block()),
       boolean(
           "use_chat_template",
@@ -46,6 +46,7 @@ std::vector<Setting> workload_keys() {
              "leave them out, or send them anyway.",
              words_of<Overflow>())
           .defaults_to("error"),
+      multi_turn_setting(),
   };
   for (const auto& more : {generated_keys(), dataset_keys()})
     keys.insert(keys.end(), more.begin(), more.end());
@@ -114,6 +115,9 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
   plan.data.output_length = read_lengths(data.at("output_distribution"), stages, plan, findings);
   read_generated(data, plan, findings);
   read_dataset(data, plan, findings);
+  read_conversations(data, plan, findings);
+  if (in_mix && plan.data.sessions)
+    findings.refuse(data["type"], "has sessions, which cannot be part of a mix");
 }
 
 // Beside a mix, only the keys that suit any data type apply, as defaults for its workloads.

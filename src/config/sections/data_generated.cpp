@@ -25,9 +25,7 @@ Setting shared_prefix_block() {
       distribution("output_distribution", "The older form of `output_len`."),
       boolean("fresh_questions", "Gives each request a new question, so that only the prefix is shared.")
           .defaults_to("false"),
-      boolean("enable_multi_turn_chat", "Continues each prompt as a conversation.")
-          .defaults_to("false")
-          .unbuilt(),
+      boolean("enable_multi_turn_chat", "Continues each prompt as a conversation.").defaults_to("false"),
       media_block("Media in the prefix."),
   };
   return block("shared_prefix", "Groups of prompts that start alike.", std::move(keys));

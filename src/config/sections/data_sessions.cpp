@@ -52,7 +52,10 @@ std::vector<Setting> recorded_session_keys() {
 Setting conversation_replay_block() {
   std::vector<Setting> keys{
       integer("seed", "Fixes the conversations.").defaults_to("42"),
-      integer("num_conversations", "Conversations to make.").at_least(1).defaults_to("200"),
+      integer("num_conversations", "Conversations that take turns.")
+          .at_least(1)
+          .at_most(1e7)
+          .defaults_to("200"),
       integer("shared_system_prompt_len", "Tokens of system prompt that all share.")
           .at_least(0)
           .defaults_to("8359"),

@@ -10,26 +10,26 @@
 namespace inferometer::config {
 Setting load_section() {
   std::vector<Setting> keys{
-      choice("type", "An open loop at a rate, a closed loop (`concurrent`), or the times of a trace.",
+      choice("type",
+             "An open loop at a rate, a closed loop (`concurrent`), the times of a trace, or whole sessions.",
              words_of<LoadType>())
-          .unbuilt({"trace_session_replay"})
           .defaults_to("constant"),
       seconds("interval", "The pause between stages.").defaults_to("1"),
       stages_setting(),
       choice("arrival",
              "The gaps between requests. `scaled` is random gaps that fill the stage exactly. "
-             "Unset: `scaled` for `constant`, `exponential` for `poisson`.",
+             "Unset: `scaled` for `constant`, `exponential` for `poisson`, `even` between sessions.",
              words_of<Arrival>())
-          .needs("type", {"constant", "poisson"}),
+          .needs("type", {"constant", "poisson", "trace_session_replay"}),
       number("burstiness",
              "The shape of the gaps: below 1 is burstier than Poisson, above 1 is steadier. "
              "Unset: 1.")
           .at_least(0.001)
           .at_most(1e6)
           .needs("arrival", {"gamma"}),
-      seconds("ramp_up", "Spreads each stage's first requests over this time.")
+      seconds("ramp_up", "Spreads each stage's first requests, or sessions, over this time.")
           .defaults_to("0")
-          .needs("type", {"concurrent"}),
+          .needs("type", {"concurrent", "trace_session_replay"}),
       warmup_block(),
       sweep_block(),
       until_precise_block(),
@@ -109,6 +109,11 @@ void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
   result.type = from_name<LoadType>(load["type"].text).value();
   result.arrival = from_name<Arrival>(load["arrival"].text)
                        .value_or(result.type == LoadType::poisson ? Arrival::exponential : Arrival::scaled);
+  if (result.type == LoadType::trace_session_replay && result.arrival == Arrival::scaled) {
+    if (load["arrival"].is_set())
+      findings.refuse(load["arrival"], "cannot be scaled for sessions", "use exponential");
+    result.arrival = Arrival::even;
+  }
   result.burstiness = load["burstiness"].optional_number().value_or(1);
   result.interval = load["interval"].seconds();
   result.ramp_up = load["ramp_up"].seconds();

@@ -57,6 +57,10 @@ void read_dataset(Node& data, Plan& plan, Findings& findings);
 std::vector<Setting> generated_keys();
 void read_generated(Node& data, Plan& plan, Findings& findings);
 
+Setting multi_turn_setting();
+void read_conversations(Node& data, Plan& plan, Findings& findings);  // After the other two.
+void check_sessions(Node& root, Plan& plan, Findings& findings);      // After the data.
+
 // One of a workload's two length distributions, or a stage's.
 std::optional<Distribution> read_length_distribution(Node& node, const DataPlan& data, Findings& findings);
 

@@ -21,7 +21,7 @@ Setting stages_setting() {
       number("rate", "Requests a second, in an open loop.").above(0).at_most(1e9),
       seconds("duration",
               "An open loop sends `rate` times this many requests. A closed loop starts "
-              "none after it.")
+              "none after it, and a stage of sessions starts no session.")
           .above(0),
       integer("num_requests", "Requests to send, in place of `duration`.").at_least(1).at_most(max_requests),
       integer("concurrency_level", "Requests kept in flight.")
@@ -30,9 +30,12 @@ Setting stages_setting() {
           .needs("load.type", {"concurrent"}),
       distribution("input_distribution", "Prompt lengths in this stage, in place of the data's."),
       distribution("output_distribution", "Reply lengths in this stage."),
-      session_key(integer("concurrent_sessions", "Sessions kept open; 0 is no limit.").at_least(0)),
-      session_key(number("session_rate", "Sessions started a second.").above(0)),
-      session_key(integer("num_sessions", "Sessions to run. Unset: all that remain.").at_least(1)),
+      session_key(
+          integer("concurrent_sessions", "Sessions kept open; 0 is no limit.").at_least(0).at_most(1e7)),
+      session_key(number("session_rate", "Sessions started a second.").above(0).at_most(1e9)),
+      session_key(integer("num_sessions", "Sessions to run. Unset: all that remain.")
+                      .at_least(1)
+                      .at_most(max_requests)),
       session_key(seconds("timeout", "The limit on the stage.").above(0)),
   };
   return list_of(block("stages", "Run in order. A trace replay needs none.", std::move(keys)))
@@ -107,6 +110,27 @@ StagePlan read_replay(Node& stage, bool has_data_trace, Findings& findings) {
   return {.rate = stage["rate"].optional_number(), .num_requests = stage["num_requests"].optional_integer()};
 }
 
+StagePlan read_session_stage(Node& stage, Findings& findings) {
+  for (const char* key : {"rate", "num_requests"}) {
+    if (stage[key].is_set())
+      findings.refuse(stage[key], "cannot apply to a stage of sessions", "use session_rate and num_sessions");
+  }
+  SessionStagePlan sessions;
+  sessions.concurrent = stage["concurrent_sessions"].optional_integer().value_or(0);
+  sessions.rate = stage["session_rate"].optional_number();
+  sessions.count = stage["num_sessions"].optional_integer();
+  sessions.timeout = stage["timeout"].optional_seconds();
+  const std::optional<Duration> duration = stage["duration"].optional_seconds();
+  if (!sessions.rate && !stage["concurrent_sessions"].is_set()) {
+    findings.refuse(stage, "needs concurrent_sessions or session_rate",
+                    "such as {concurrent_sessions: 8, num_sessions: 100}");
+  } else if (duration && !sessions.rate && sessions.concurrent == 0) {
+    findings.refuse(stage["duration"], "has no meaning when all sessions start at once",
+                    "limit them with concurrent_sessions or session_rate, or use timeout");
+  }
+  return {.duration = duration, .sessions = sessions};
+}
+
 std::optional<Distribution> read_own_lengths(Node& node, const DataPlan& data, Findings& findings) {
   const bool draws_lengths =
       data.type == DataType::random || data.type == DataType::synthetic || data.type == DataType::mock;
@@ -124,6 +148,8 @@ void read_stages(Node& stages, Plan& plan, Findings& findings) {
   for (Node& stage : stages.children) {
     if (load.type == LoadType::trace_replay) {
       load.stages.push_back(read_replay(stage, plan.data.trace.has_value(), findings));
+    } else if (load.type == LoadType::trace_session_replay) {
+      load.stages.push_back(read_session_stage(stage, findings));
     } else {
       load.stages.push_back(load.type == LoadType::concurrent ? read_closed_loop(stage, findings)
                                                               : read_open_loop(stage, findings));
@@ -133,7 +159,10 @@ void read_stages(Node& stages, Plan& plan, Findings& findings) {
   }
   if (!load.stages.empty()) return;
   load.stages.emplace_back();
-  if (load.type != LoadType::trace_replay) {
+  if (load.type == LoadType::trace_session_replay) {
+    findings.refuse(stages, "is missing or empty",
+                    "write stages such as [{concurrent_sessions: 8, num_sessions: 100}]");
+  } else if (load.type != LoadType::trace_replay) {
     findings.refuse(stages, "is missing or empty",
                     "give --rate N or --concurrency N, or write stages such as [{rate: 10, duration: 60}]");
   }

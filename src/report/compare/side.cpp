@@ -35,12 +35,19 @@ metrics::Results results_of(const RunInfo& info, const Section& section) {
   return results;
 }
 
+std::string describe_sessions(const SessionStagePlan& sessions) {
+  const std::string open = sessions.concurrent > 0 ? std::to_string(sessions.concurrent) : "any";
+  return open + " sessions at once" + (sessions.rate ? fmt::format(" at {:g} a second", *sessions.rate) : "");
+}
+
 std::string describe_load(const LoadPlan& load) {
   if (load.type == LoadType::trace_replay)
     return fmt::format("a trace at {:g}x", load.trace ? load.trace->speed : 1);
   std::string text;
-  for (const StagePlan& stage : load.stages)
-    text += (text.empty() ? "" : ", ") + load_fact(stage.concurrency, stage.rate);
+  for (const StagePlan& stage : load.stages) {
+    text += text.empty() ? "" : ", ";
+    text += stage.sessions ? describe_sessions(*stage.sessions) : load_fact(stage.concurrency, stage.rate);
+  }
   return text;
 }
 

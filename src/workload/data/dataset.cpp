@@ -10,9 +10,6 @@
 namespace inferometer::workload {
 namespace {
 
-constexpr std::string_view share_gpt_source =
-    "hf://datasets/anon8231489123/ShareGPT_Vicuna_unfiltered/ShareGPT_V3_unfiltered_cleaned_split.json";
-
 bool is_empty(const Message& message) {
   return trim(message.content).empty() && message.parts.empty() && message.fields.empty();
 }

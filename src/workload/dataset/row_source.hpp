@@ -14,6 +14,8 @@
 namespace inferometer::workload {
 
 constexpr std::int64_t default_output_tokens = 256;
+constexpr std::string_view share_gpt_source =
+    "hf://datasets/anon8231489123/ShareGPT_Vicuna_unfiltered/ShareGPT_V3_unfiltered_cleaned_split.json";
 
 struct RowRequest {
   Request request;                   // Its prompt, messages or ids, with any fields and media.

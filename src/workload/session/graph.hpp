@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/request.hpp"
+#include "workload/text/random_text.hpp"
 
 // A session is a graph of requests with waits. Its shape is known at once, and its text a turn at a time.
 namespace inferometer::workload {
@@ -35,6 +37,8 @@ struct TurnContent {
   // In the spelling of OpenAI's chat, with "tool_calls" and "tool_call_id" among their fields.
   std::vector<Message> messages;
   std::vector<std::int64_t> tokens;  // Of each message. Empty: they are counted.
+  // Text that many sessions share, and so keep once. It goes before the first message's, with a space.
+  std::shared_ptr<const CountedText> opening;
   std::int64_t max_tokens = 0;
   std::vector<JsonField> fields;  // Such as "tools" and "tool_choice".
   bool may_stop_early = false;    // `ignore_eos` is not sent.

@@ -35,4 +35,8 @@ class SessionSource {
 
 std::unique_ptr<const SessionSource> make_session_source(const DataInputs& inputs);
 
+std::unique_ptr<const SessionSource> make_conversation_replay(const DataInputs& inputs);
+std::unique_ptr<const SessionSource> make_prefix_conversations(const DataInputs& inputs);
+std::unique_ptr<const SessionSource> make_dataset_conversations(const DataInputs& inputs);
+
 }  // namespace inferometer::workload

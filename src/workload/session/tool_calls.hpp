@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/request.hpp"
+#include "wire/api.hpp"
+
+namespace inferometer::workload {
+
+// Those of a message in the spelling of OpenAI's chat.
+std::vector<wire::ToolCall> tool_calls_of(const Message& message);
+
+// The value of a message's "tool_calls".
+std::string tool_calls_json(std::span<const wire::ToolCall> calls);
+
+bool have_valid_arguments(std::span<const wire::ToolCall> calls);
+
+// Gives the `tool` messages at the front of `following`, which answer `recorded`, the ids of live calls to
+// the same functions. If one has no such call, it changes nothing and returns false.
+bool answer_live_calls(std::span<const wire::ToolCall> recorded, std::span<const wire::ToolCall> live,
+                       std::span<Message> following);
+
+}  // namespace inferometer::workload
