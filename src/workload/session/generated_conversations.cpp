@@ -12,7 +12,8 @@ namespace inferometer::workload {
 namespace {
 
 constexpr std::int64_t default_turns = 10;
-// Where a stage counts its requests, a user of a shared prefix talks for the whole stage, up to so many turns.
+// Where a stage counts its requests, a user of a shared prefix talks for the whole stage, up to so many
+// turns.
 constexpr std::uint64_t most_turns_of_user = 1000;
 
 std::string describe_range(const Distribution& lengths) {
