@@ -178,6 +178,10 @@ int sim_fit_command(const Arguments& arguments) {
                                      profile.scheduler.batching->token_budget));
   screen.whole_entry("Profile", out);
   print(screen.text());
+  if (worst > 0.3) {
+    log::warning({.problem = "this profile does not describe the server",
+                  .hint = "check the limits given by flags, and fit on longer stages with varied lengths"});
+  }
   return exit_ok;
 }
 

@@ -66,6 +66,8 @@ sim::HttpSettings SimHttpFlags::settings(const std::string& model,
   } catch (const sim::Refusal& refusal) {
     throw UsageError{fmt::format("--lora-modules: {}", refusal.what())};
   }
+  if (!settings.faults.failure_types.empty() && settings.faults.failure_share == 0)
+    log::warning({.problem = "--failure-types: no effect without --failure-injection-rate"});
   if (const double total = settings.faults.total_share(); total > 1 + 1e-9) {
     throw UsageError{fmt::format("--faults and --failure-injection-rate add up to {:g}%", total * 100),
                      "a request gets one fault at most, so keep them within 100%"};

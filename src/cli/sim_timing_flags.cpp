@@ -189,6 +189,8 @@ void SimTimingFlags::override_limits(sim::SchedulerSettings& settings) const {
   cache.hash_seed = Rng{0}.fork(hash_seed_).next();
   if (cache.keeps_prefixes) return;
   if (cache.hit_threshold > 0) warn_unused("--global-cache-hit-threshold", "without --enable-kvcache");
+  if (!hash_seed_.empty()) warn_unused("--hash-seed", "without --enable-kvcache");
+  if (block_size_ > 0 && !settings.batching) warn_unused("--block-size", "without --enable-kvcache");
   if (blocks_ > 0 && !settings.batching) warn_unused("--kv-cache-size", "without --enable-kvcache");
 }
 

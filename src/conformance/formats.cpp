@@ -63,6 +63,11 @@ bool is_address(std::string_view text) {
          inet_pton(Family, std::string{text}.c_str(), &address) == 1;
 }
 
+bool is_uuid4(std::string_view text) {
+  return is_uuid(text) && text[14] == '4' &&
+         std::string_view{"89abAB"}.find(text[19]) != std::string_view::npos;
+}
+
 bool is_hostname(std::string_view text) {
   static const Regex form = whole(R"(([a-zA-Z0-9]([a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?)(\.(?1))*\.?)");
   return text.size() <= 253 && fits(form, text);
@@ -95,6 +100,7 @@ constexpr std::array formats{Format{"date", is_date},
                              Format{"date-time", is_date_time},
                              Format{"duration", is_duration},
                              Format{"uuid", is_uuid},
+                             Format{"uuid4", is_uuid4},
                              Format{"ipv4", is_address<AF_INET>},
                              Format{"ipv6", is_address<AF_INET6>},
                              Format{"hostname", is_hostname},

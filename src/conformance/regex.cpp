@@ -30,14 +30,42 @@ std::shared_ptr<pcre2_code> compile(std::string_view source, std::uint32_t optio
   throw Error{fmt::format("{}, at byte {}", reinterpret_cast<const char*>(message.data()), offset)};
 }
 
+bool starts_with_shorthand(std::string_view text) {
+  return text.size() >= 2 && text[0] == '\\' &&
+         std::string_view{"dDsSwW"}.find(text[1]) != std::string_view::npos;
+}
+
+bool starts_with_upper_bound(std::string_view text) {
+  const std::size_t end = text.find_first_not_of("0123456789", 2);
+  return text.starts_with("{,") && end != std::string_view::npos && end > 2 && text[end] == '}';
+}
+
+// Servers' engines read "{,3}" as "{0,3}", and the hyphen of "[\w-.]" as itself. PCRE2 does neither.
+std::string in_pcre2_spelling(std::string_view source) {
+  std::string text;
+  bool in_class = false;
+  bool after_shorthand = false;
+  while (!source.empty()) {
+    const char c = source.front();
+    const std::string_view item = source.substr(0, c == '\\' ? 2 : 1);
+    if (in_class && c == '-' && (after_shorthand || starts_with_shorthand(source.substr(1)))) text += '\\';
+    text += item;
+    if (!in_class && starts_with_upper_bound(source)) text += '0';
+    if (c == '[' || c == ']') in_class = c == '[';
+    after_shorthand = starts_with_shorthand(source);
+    source.remove_prefix(item.size());
+  }
+  return text;
+}
+
 }  // namespace
 
 Regex::Regex(std::string_view source, Extent extent) : extent_{extent} {
   std::uint32_t options = PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C;
   // JavaScript's \uXXXX, at the price of \x{...}.
   if (source.find("\\u") != std::string_view::npos) options |= PCRE2_ALT_BSUX;
-  ascii_ = compile(source, options);  // As written, since "a)(b" would compile once wrapped.
-  std::string text{source};
+  std::string text = in_pcre2_spelling(source);
+  ascii_ = compile(text, options);  // First alone, since "a)(b" would compile once wrapped.
   if (extent == Extent::whole_text) {
     // PCRE2_ENDANCHORED rules out partial matches.
     text = "(?:" + text + ")\\z";

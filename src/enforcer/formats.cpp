@@ -31,7 +31,6 @@ std::map<std::string_view, std::string> make_formats() {
   const std::string time = R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))";
   const std::string clock = R"(T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S))";
   const std::string ipv4 = fmt::format(R"(({0}\.){{3}}{0})", R"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d))");
-  const std::string label = "[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*";
   const std::string short_label = "[a-zA-Z0-9]([a-zA-Z0-9-]{0,39}[a-zA-Z0-9])?";
   const std::string atom = "[a-zA-Z0-9!#$%&'*+/=?^_`{|}~-]+";
   const std::string plain = "([a-zA-Z0-9._~!$&'()*+,;=-]|%[0-9a-fA-F]{2})";
@@ -47,7 +46,7 @@ std::map<std::string_view, std::string> make_formats() {
           {"time", time},
           {"date-time", date() + "T" + time},
           {"duration", fmt::format(R"(P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)({0})?|{0}|\d+W))", clock)},
-          {"email", fmt::format(R"({0}(\.{0})*@({1}\.)+[a-zA-Z]{{2,}})", atom, label)},
+          {"email", fmt::format(R"({0}(\.{0})*@({1}\.){{1,5}}[a-zA-Z]{{2,24}})", atom, short_label)},
           {"hostname", fmt::format(R"({0}(\.{0}){{0,5}})", short_label)},
           {"ipv4", ipv4},
           {"ipv6", ipv6(ipv4)},

@@ -109,6 +109,9 @@ TEST(Checker, KnowsTheCommonFormats) {
 
 TEST(Checker, HoldsTheWholeReplyToARegexOrAChoice) {
   EXPECT_EQ(ended(regex, "a|ab", "ab"), valid);
+  EXPECT_EQ(ended(regex, R"([a-z]{,3}\{,2}[{,1}])", "ab{,2},"), valid);
+  EXPECT_EQ(ended(regex, "[a-z]{,3}", "abcd"), invalid);
+  EXPECT_EQ(ended(regex, R"([\w-.]{3}[.-\d])", "a-.-"), valid);
   EXPECT_EQ(ended(regex, R"(\d{3})", "123\n"), invalid);
   EXPECT_EQ(ended(regex, R"(\d{3})", "12"), invalid);
   EXPECT_EQ(cut(regex, R"(\d{3})", "12"), truncated);

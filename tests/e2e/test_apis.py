@@ -16,7 +16,10 @@ ROUTES = {
 }
 TWO = ("--concurrency", 1, "--requests", 2)
 FILES = ROOT / "examples/data"
-LENGTHS = {"input_distribution": {"type": "fixed", "mean": 20}, "output_distribution": {"type": "fixed", "mean": 3}}
+LENGTHS = {
+    "input_distribution": {"type": "fixed", "mean": 20},
+    "output_distribution": {"type": "fixed", "mean": 3},
+}
 DATA = {
     "mock": {},
     "random": LENGTHS,

@@ -58,7 +58,9 @@ def test_the_asked_and_the_servers_prompt_lengths_are_both_reported(with_bos):
 
 def test_a_prompt_that_would_hold_only_bos_is_refused_with_the_minimum(with_bos):
     with mock_server() as server:
-        result = run("--url", server.url, *ONE_AT_A_TIME, 1, "--tokenizer", with_bos, "--input-len", 1, code=1)
+        result = run(
+            "--url", server.url, *ONE_AT_A_TIME, 1, "--tokenizer", with_bos, "--input-len", 1, code=1
+        )
     assert "the minimum is 2" in result.stderr
     assert server.requests == []
 
@@ -112,13 +114,17 @@ def test_no_optional_route_is_a_precondition(discover, asked):
 
 def test_ignore_eos_can_be_left_out_while_the_limit_stays():
     with mock_server() as server:
-        result = run("--url", server.url, *ONE_AT_A_TIME, 1, "--output-len", 7, "--server.ignore_eos", "false")
+        result = run(
+            "--url", server.url, *ONE_AT_A_TIME, 1, "--output-len", 7, "--server.ignore_eos", "false"
+        )
     assert "ignore_eos" not in server.requests[0].body
     assert server.requests[0].body["max_tokens"] == result.records[0]["max_tokens"] == 7
 
 
 def test_figures_of_a_few_survivors_stand_beside_the_failure_rate_and_their_number():
-    result = measure(lambda r: r.whole(b"busy", status=503) if r.number % 10 else three_tokens(r), requests=20)
+    result = measure(
+        lambda r: r.whole(b"busy", status=503) if r.number % 10 else three_tokens(r), requests=20
+    )
     assert "2 succeeded, 18 failed (90.0%)" in result.stdout
     assert result.summary["samples"]["time_to_first_token"]["count"] == 2
     (row,) = (line for line in result.stdout.splitlines() if line.startswith("Time to first token"))
@@ -213,7 +219,10 @@ def test_an_error_event_adds_no_latency_and_no_tokens():
     summary = result.summary
     assert "the engine died" in result.records[0]["error"]["message"]
     assert (summary["failures"]["count"], summary["successes"]["output_tokens"]["total"]) == (1, 3)
-    assert [summary["samples"][name]["count"] for name in ("time_to_first_token", "request_latency")] == [1, 1]
+    assert [summary["samples"][name]["count"] for name in ("time_to_first_token", "request_latency")] == [
+        1,
+        1,
+    ]
 
 
 @pytest.mark.parametrize("page", [b"", b"<html>502 Bad Gateway</html>"])
@@ -281,4 +290,7 @@ def test_a_redirect_names_where_it_leads():
     headers = {"Location": "/v2/completions?token=private"}
     with mock_server(lambda reply: reply.whole({}, status=307, headers=headers)) as server:
         (record,) = run("--url", server.url, "--concurrency", 1, "--requests", 1, code=4).records
-    assert record["error"] == {"type": "HTTP Error 307", "message": "the server redirects to /v2/completions {}"}
+    assert record["error"] == {
+        "type": "HTTP Error 307",
+        "message": "the server redirects to /v2/completions {}",
+    }

@@ -111,7 +111,9 @@ def test_a_stalled_stream_keeps_its_chunks_and_the_bytes_received():
     assert " last words" in record["received"]
 
 
-@pytest.mark.parametrize(("allowed", "outcome"), [(0, "HTTP Error 429"), (1, "HTTP Error 429"), (5, "success")])
+@pytest.mark.parametrize(
+    ("allowed", "outcome"), [(0, "HTTP Error 429"), (1, "HTTP Error 429"), (5, "success")]
+)
 def test_a_429_is_retried_only_as_often_as_asked_and_after_the_wait_it_names(allowed, outcome):
     def busy_twice(reply):
         if reply.number >= 2:

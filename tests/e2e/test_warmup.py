@@ -77,7 +77,16 @@ def test_a_bad_row_that_the_warm_up_meets_stops_the_run(tmp_path):
     # The check before the run reads only the first 200 rows.
     (tmp_path / "rows.jsonl").write_text('{"prompt": "Hello"}\n' * 250 + '{"prompt": 5]}\n')
     with mock_server() as server:
-        flags = ["--url", server.url, "--dataset", tmp_path / "rows.jsonl", "--concurrency", 2, "--requests", 2]
+        flags = [
+            "--url",
+            server.url,
+            "--dataset",
+            tmp_path / "rows.jsonl",
+            "--concurrency",
+            2,
+            "--requests",
+            2,
+        ]
         result = run(*flags, "--load.warmup.num_requests", 300, code=1)
     assert "rows.jsonl:251" in result.stderr
 

@@ -68,8 +68,21 @@ def test_counts_equal_and_timings_agree_with_the_servers(url, api):
 def test_the_other_chat_apis_count_alike(url, api, streaming, tmp_path):
     # The answer must be English: llama.cpp sends no event for a token that is half a character.
     (tmp_path / "prompt.txt").write_text("What is the capital of France?\n")
-    flags = ["--url", url, "--server.type", "llamacpp", "--api.type", api, "--dataset", tmp_path / "prompt.txt"]
-    settings = {"api.streaming": streaming, "data.use_chat_template": True, "api.extra_body": {"temperature": 0}}
+    flags = [
+        "--url",
+        url,
+        "--server.type",
+        "llamacpp",
+        "--api.type",
+        api,
+        "--dataset",
+        tmp_path / "prompt.txt",
+    ]
+    settings = {
+        "api.streaming": streaming,
+        "data.use_chat_template": True,
+        "api.extra_body": {"temperature": 0},
+    }
     load = ["--concurrency", 1, "--requests", 1, "--output-len", 4]
     (record,) = run(*flags, *load, settings=settings, env=ONLINE).records
     assert record["usage"]["prompt_tokens"] == record["client_prompt_tokens"]

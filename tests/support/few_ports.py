@@ -26,7 +26,9 @@ def has_namespaces():
 
 def run_with_few_ports(reply_seconds, *flags):
     command = [*UNSHARE, sys.executable, "-m", "support.few_ports", str(reply_seconds), *map(str, flags)]
-    env = environment({"PYTHONPATH": str(ROOT / "tests"), "OUTER_NAMESPACE": os.readlink("/proc/self/ns/net")})
+    env = environment(
+        {"PYTHONPATH": str(ROOT / "tests"), "OUTER_NAMESPACE": os.readlink("/proc/self/ns/net")}
+    )
     folder, stdout, stderr = json.loads(subprocess.check_output(command, env=env, timeout=120))
     return Run(Path(folder), stdout, stderr)
 

@@ -42,6 +42,8 @@ constexpr auto unsupported = std::to_array<Unsupported>({
     {"documents"},
     {"ebnf"},
     {"echo"},
+    {"functions"},
+    {"grammar"},
     {"guided_grammar"},
     {"guided_whitespace_pattern"},
     {"include", names_no_logprobs},
@@ -110,6 +112,11 @@ std::optional<std::int64_t> Fields::count(std::string_view name, std::int64_t mi
 Fields parse_fields(simdjson::dom::parser& parser, std::string_view body) {
   Json root;
   if (const auto error = body.empty() ? simdjson::EMPTY : parser.parse(body.data(), body.size()).get(root)) {
+    if (error == simdjson::NUMBER_ERROR) {
+      throw Refusal{400,
+                    "The body has a number that is malformed or beyond 64 bits. A schema with such a number "
+                    "can be sent as a string."};
+    }
     throw Refusal{400, fmt::format("The body is not valid JSON: {}", simdjson::error_message(error))};
   }
   return {root, "body"};

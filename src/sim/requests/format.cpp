@@ -113,6 +113,7 @@ void read_structured_outputs(Json value, ReplyFormat& format) {
     if (fields.find(name)) refuse_value("structured_outputs", "the field", name);
   }
   read_spellings(fields, in_structured_outputs, "structured_outputs.", format);
+  if (!format.rule) refuse("structured_outputs", "needs one of `json`, `regex`, `choice` and `json_object`");
 }
 
 // One enforcer stands in for all. vLLM takes options after a colon.
@@ -181,6 +182,10 @@ ReplyFormat read_format(Api api, const Fields& fields) {
   if (const auto value = fields.find("structured_outputs")) read_structured_outputs(*value, format);
   if (const auto value = api == Api::sglang ? fields.find("sampling_params") : std::nullopt) {
     read_spellings({*value, "sampling_params"}, in_sampling_params, "sampling_params.", format);
+  }
+  if (const auto options = api == Api::token_ids ? fields.find("sampling_params") : std::nullopt;
+      options && Fields{*options, "sampling_params"}.find("structured_outputs")) {
+    refuse("structured_outputs", "is not supported on this route; use /v1/completions");
   }
   const bool has_tools = api != Api::completions && api != Api::sglang;
   if (const auto list = has_tools ? fields.find("tools") : std::nullopt)
