@@ -7,8 +7,8 @@
 #include "core/plan/server_metrics.hpp"
 #include "core/time.hpp"
 
-// What the servers said of themselves during a run, over all replicas. Names are ours, the same for every kind
-// of server; one that no server gave is absent. Times count from the run's anchor.
+// What the servers said of themselves during a run, over all replicas. Names are ours, the same for every
+// kind of server; one that no server gave is absent. Times count from the run's anchor.
 namespace inferometer {
 
 struct CounterGrowth {

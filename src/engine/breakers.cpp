@@ -43,7 +43,8 @@ class Trigger {
       samples_ -= slices_.front().samples;
       hits_ -= slices_.front().hits;
     }
-    if (slices_.empty() || time - slices_.back().start > window / slices_per_window) slices_.push_back({time});
+    if (slices_.empty() || time - slices_.back().start > window / slices_per_window)
+      slices_.push_back({time});
     ++slices_.back().samples;
     ++samples_;
     slices_.back().hits += hit ? 1 : 0;
@@ -88,7 +89,8 @@ std::vector<Reach> reach_of(const std::vector<Breaker>& breakers) {
   std::vector<Reach> reached;
   for (const Breaker& breaker : breakers) {
     for (const auto* expressions : {&breaker.matches, &breaker.rules}) {
-      for (const Expression& each : *expressions) std::ranges::move(each.reach(), std::back_inserter(reached));
+      for (const Expression& each : *expressions)
+        std::ranges::move(each.reach(), std::back_inserter(reached));
     }
   }
   return reached;

@@ -84,7 +84,8 @@ Value RequestView::of(const Record& record) const {
   if (info_) add(request, "info", info(record));
   if (error_ && record.error) {
     add(request, "error",
-        Value{Object{{"error_type", Value{record.error->type}}, {"error_msg", Value{record.error->message}}}});
+        Value{
+            Object{{"error_type", Value{record.error->type}}, {"error_msg", Value{record.error->message}}}});
   }
   return Value{std::move(request)};
 }

@@ -17,8 +17,8 @@ namespace inferometer::report {
 // What decides a run's exit code.
 struct RunOutcome {
   std::uint64_t successes = 0, failures = 0, cancelled = 0;
-  bool lost_output = false;    // A file or the console could not be written. The reason has been logged.
-  bool invalid = false;        // The run's validity verdict.
+  bool lost_output = false;  // A file or the console could not be written. The reason has been logged.
+  bool invalid = false;      // The run's validity verdict.
   bool missed_target = false;
 };
 

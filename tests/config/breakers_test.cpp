@@ -20,10 +20,10 @@ Loaded load_breakers(const std::string& list) {
 }
 
 TEST(BreakerSettings, ThePlanHoldsTheLastBreakerOfEachObeyedName) {
-  const Loaded loaded = load_breakers(
-      breaker() + breaker("matches: [error]", "type: consecutive, threshold: 1", "spare") +
-      breaker("matches: ['@'], rules: [error]",
-              "type: rate_over_window, threshold: 0.25, window_sec: 1.5, min_samples: 7"));
+  const Loaded loaded =
+      load_breakers(breaker() + breaker("matches: [error]", "type: consecutive, threshold: 1", "spare") +
+                    breaker("matches: ['@'], rules: [error]",
+                            "type: rate_over_window, threshold: 0.25, window_sec: 1.5, min_samples: 7"));
   ASSERT_EQ(loaded.plan.load.breakers.size(), 1) << loaded.errors;
   const BreakerPlan& plan = loaded.plan.load.breakers.front();
   EXPECT_THAT(plan.matches, ElementsAre("@"));
@@ -43,8 +43,10 @@ TEST(BreakerSettings, MistakesAreNamed) {
   const std::string fine = "matches: ['@'], rules: [error]";
   const std::vector<std::pair<std::string, std::string>> errors{
       {breaker("matches: ['stage_id = 1']"),
-       "a.yaml:3: error: circuit_breakers[0].metrics.matches[0] is not valid JMESPath: column 10: to compare"},
-      {breaker("matches: ['@'], rules: ['end_time > 5']"), "rules[0] is not valid JMESPath: column 12: a number"},
+       "a.yaml:3: error: circuit_breakers[0].metrics.matches[0] is not valid JMESPath: column 10: to "
+       "compare"},
+      {breaker("matches: ['@'], rules: ['end_time > 5']"),
+       "rules[0] is not valid JMESPath: column 12: a number"},
       {breaker("matches: ['lenght(error)']"), "did you mean length()?"},
       {breaker("matches: []"), "matches is empty"},
       {breaker(fine, "type: consecutive, threshold: 0.5"), "threshold must be a whole number from 1"},

@@ -63,7 +63,12 @@ TEST(Distribution, EachTypeHasItsTextbookMoments) {
 }
 
 TEST(Distribution, ShiftedLognormalKeepsItsMoments) {
-  expect_moments({.type = Type::lognormal, .min = 400, .max = 9999, .mean = 500, .std_dev = 50, .lognormal_from_min = true},
+  expect_moments({.type = Type::lognormal,
+                  .min = 400,
+                  .max = 9999,
+                  .mean = 500,
+                  .std_dev = 50,
+                  .lognormal_from_min = true},
                  {500, 50});
 }
 

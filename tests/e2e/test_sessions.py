@@ -186,7 +186,10 @@ def test_a_timeout_cuts_its_stage_off_and_the_next_runs():
 
 def test_a_signal_ends_sessions_that_are_thinking():
     settings = {**conversations(tool_call_latency_sec=fixed(500)), **of_sessions({"concurrent_sessions": 2})}
-    with mock_server(numbered) as server, running("--url", server.url, settings=settings) as (process, result):
+    with (
+        mock_server(numbered) as server,
+        running("--url", server.url, settings=settings) as (process, result),
+    ):
         server.wait_for_requests(2)
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
@@ -235,7 +238,9 @@ def rows(path, **more):
 
 def test_rows_in_each_layout_become_conversations():
     stage = {"concurrent_sessions": 1, "num_sessions": 2}
-    requests = planned(settings={**rows(ROOT / "examples/data/conversations.jsonl"), **of_sessions(stage, stage)})
+    requests = planned(
+        settings={**rows(ROOT / "examples/data/conversations.jsonl"), **of_sessions(stage, stage)}
+    )
     asked = [(r["session"], r["body"]["messages"][-1]["content"], r["wait_s"]) for r in requests]
     assert asked == [
         ("conv_0_trip", "Plan a day in Lisbon.", 0),
@@ -267,7 +272,10 @@ def test_sharegpt_goes_turn_by_turn(history, heard):
     ("settings", "message"),
     [
         (of_sessions({"concurrent_sessions": 1}), "the data has no sessions"),
-        ({**conversations(), **of_sessions({"num_sessions": 1})}, "needs concurrent_sessions or session_rate"),
+        (
+            {**conversations(), **of_sessions({"num_sessions": 1})},
+            "needs concurrent_sessions or session_rate",
+        ),
         ({**conversations(), **of_sessions({"concurrent_sessions": 0, "duration": 1})}, "all sessions start"),
         ({**conversations(max_model_len=3), **closed(1, 1)}, "leave no room"),
         ({**conversations(), **closed(1, 1), "api.session_id_header_key": "a b"}, "header"),

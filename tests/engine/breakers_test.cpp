@@ -90,8 +90,9 @@ TEST(Breakers, BodiesAreNeededOnlyWhereAnExpressionCanReachThem) {
                            "info.response_metrics | chunk_times[?@ > `1`]", "error.response_data"}) {
     EXPECT_FALSE(Breakers{load_with({text})}.needs_bodies()) << text;
   }
-  for (const char* text : {"response_data", "@ | \"request_data\"", "*", "to_string(@)", "[@][0].request_data",
-                           "keys(info)", "info.response_metrics.server_usage.total_tokens"}) {
+  for (const char* text :
+       {"response_data", "@ | \"request_data\"", "*", "to_string(@)", "[@][0].request_data", "keys(info)",
+        "info.response_metrics.server_usage.total_tokens"}) {
     EXPECT_TRUE(Breakers{load_with({"@"}, {text})}.needs_bodies()) << text;
   }
 }

@@ -1,5 +1,6 @@
-// Lets the end-to-end tests compare our JMESPath with Python's. Each line of standard input is a JSON array of
-// an expression and a document. Each answer is a line of JSON: "refused", "failed", or "value" with "reach".
+// Lets the end-to-end tests compare our JMESPath with Python's. Each line of standard input is a JSON array
+// of an expression and a document. Each answer is a line of JSON: "refused", "failed", or "value" with
+// "reach".
 
 #include <iostream>
 
@@ -25,7 +26,8 @@ std::string answer(const Array& question) {
   try {
     const Expression expression{question.at(0).string()};
     stage = "failed";
-    return to_json(Value{Object{{"value", expression.search(question.at(1))}, {"reach", reach_of(expression)}}});
+    return to_json(
+        Value{Object{{"value", expression.search(question.at(1))}, {"reach", reach_of(expression)}}});
   } catch (const Error& error) {
     return "{" + json_string(stage) + ":" + json_string(error.what()) + "}";
   }

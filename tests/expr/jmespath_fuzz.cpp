@@ -11,7 +11,8 @@
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace inferometer::expr::jmespath;
-  constexpr std::string_view usual = R"({"a": [{"b": 1, "c": "é"}, {"b": -2.5, "c": ""}, [null, true]], "d": {}})";
+  constexpr std::string_view usual =
+      R"({"a": [{"b": 1, "c": "é"}, {"b": -2.5, "c": ""}, [null, true]], "d": {}})";
   constexpr std::uint64_t max_steps = 100'000;
   const std::string_view input{reinterpret_cast<const char*>(data), size};
   const std::size_t end = input.find('\0');

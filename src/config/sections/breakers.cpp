@@ -38,8 +38,9 @@ Setting circuit_breakers_section() {
 
 namespace {
 
-constexpr auto request_members = std::to_array<std::string_view>(
-    {"stage_id", "scheduled_time", "start_time", "end_time", "request_data", "response_data", "info", "error"});
+constexpr auto request_members =
+    std::to_array<std::string_view>({"stage_id", "scheduled_time", "start_time", "end_time", "request_data",
+                                     "response_data", "info", "error"});
 
 std::string guess(std::string_view word, std::span<const std::string_view> known, std::string otherwise) {
   const auto meant = near_miss(word, known);

@@ -29,18 +29,29 @@ std::optional<Path> follow(const Node& node, std::optional<Path> current, std::v
     if (path) reached.push_back({*path, true});
   };
   switch (node.kind) {
-    case Kind::current: return current;
-    case Kind::field: current->push_back(node.names.front()); return current;
-    case Kind::chain: return follow(node.children[1], follow(node.children[0], current, reached), reached);
-    case Kind::reference: break;  // It sees only the items of another argument.
-    case Kind::projection: use(follow(node.children[0], current, reached)); break;
+    case Kind::current:
+      return current;
+    case Kind::field:
+      current->push_back(node.names.front());
+      return current;
+    case Kind::chain:
+      return follow(node.children[1], follow(node.children[0], current, reached), reached);
+    case Kind::reference:
+      break;  // It sees only the items of another argument.
+    case Kind::projection:
+      use(follow(node.children[0], current, reached));
+      break;
     case Kind::index:
     case Kind::slice:
     case Kind::flatten:
     case Kind::values:
-    case Kind::filter: use(current); break;
+    case Kind::filter:
+      use(current);
+      break;
     case Kind::list:
-    case Kind::hash: reached.push_back({*current, false}); [[fallthrough]];
+    case Kind::hash:
+      reached.push_back({*current, false});
+      [[fallthrough]];
     default:
       for (const Node& child : node.children) use(follow(child, current, reached));
   }

@@ -44,29 +44,40 @@ Value Interpreter::evaluate(const Node& node, const Value& current) {
   spend(node, 1);
   const auto child = [&](std::size_t index) { return evaluate(node.children[index], current); };
   switch (node.kind) {
-    case Kind::current: return current;
-    case Kind::literal: return node.literal;
+    case Kind::current:
+      return current;
+    case Kind::literal:
+      return node.literal;
     case Kind::field:
       if (current.is(Type::object)) spend(node, current.object().size() / 16);
       return current.member(node.names.front());
     case Kind::index:
     case Kind::slice:
     case Kind::flatten:
-    case Kind::filter: return current.is(Type::array) ? select(node, current.array()) : Value{};
-    case Kind::values: return current.is(Type::object) ? values_of(current.object()) : Value{};
-    case Kind::chain: return evaluate(node.children[1], child(0));
-    case Kind::projection: return project(node.children[1], child(0));
+    case Kind::filter:
+      return current.is(Type::array) ? select(node, current.array()) : Value{};
+    case Kind::values:
+      return current.is(Type::object) ? values_of(current.object()) : Value{};
+    case Kind::chain:
+      return evaluate(node.children[1], child(0));
+    case Kind::projection:
+      return project(node.children[1], child(0));
     case Kind::list:
-    case Kind::hash: return current.is(Type::null) ? Value{} : gather(node, current);
-    case Kind::call: return call_function(*this, node, current);
-    case Kind::reference: return child(0);
-    case Kind::negation: return Value{!child(0).is_truthy()};
+    case Kind::hash:
+      return current.is(Type::null) ? Value{} : gather(node, current);
+    case Kind::call:
+      return call_function(*this, node, current);
+    case Kind::reference:
+      return child(0);
+    case Kind::negation:
+      return Value{!child(0).is_truthy()};
     case Kind::either:
     case Kind::both: {
       const Value left = child(0);
       return left.is_truthy() == (node.kind == Kind::either) ? left : child(1);
     }
-    default: return test(node, current);
+    default:
+      return test(node, current);
   }
 }
 
@@ -118,10 +129,14 @@ Value Interpreter::test(const Node& node, const Value& current) {
   if (left.type() != right.type()) throw Fault{node.offset, "a string and a number have no order"};
   const std::partial_ordering order = compare(left, right);
   switch (node.kind) {
-    case Kind::less: return Value{std::is_lt(order)};
-    case Kind::less_or_equal: return Value{std::is_lteq(order)};
-    case Kind::greater: return Value{std::is_gt(order)};
-    default: return Value{std::is_gteq(order)};
+    case Kind::less:
+      return Value{std::is_lt(order)};
+    case Kind::less_or_equal:
+      return Value{std::is_lteq(order)};
+    case Kind::greater:
+      return Value{std::is_gt(order)};
+    default:
+      return Value{std::is_gteq(order)};
   }
 }
 

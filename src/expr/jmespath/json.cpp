@@ -71,10 +71,18 @@ void append_string(std::string& out, std::string_view text) {
 void append(std::string& out, const Value& value) {
   std::string_view separator;
   switch (value.type()) {
-    case Type::null: out += "null"; break;
-    case Type::boolean: out += value.boolean() ? "true" : "false"; break;
-    case Type::number: append_number(out, value); break;
-    case Type::string: append_string(out, value.string()); break;
+    case Type::null:
+      out += "null";
+      break;
+    case Type::boolean:
+      out += value.boolean() ? "true" : "false";
+      break;
+    case Type::number:
+      append_number(out, value);
+      break;
+    case Type::string:
+      append_string(out, value.string());
+      break;
     case Type::array:
       out += '[';
       for (const Value& item : value.array()) append(out.append(std::exchange(separator, ",")), item);

@@ -17,7 +17,8 @@ namespace {
 using Kind = Token::Kind;
 
 constexpr std::string_view digits = "0123456789";
-constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+constexpr std::string_view name_characters =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 constexpr std::string_view spaces = " \t\r\n";
 
 // Longer ones first.

@@ -44,7 +44,8 @@ constexpr auto operators = std::to_array<Operator>({
 });
 
 Operator operator_of(const Token& token) {
-  const auto* found = std::ranges::find_if(operators, [&](const Operator& op) { return token.is(op.symbol); });
+  const auto* found =
+      std::ranges::find_if(operators, [&](const Operator& op) { return token.is(op.symbol); });
   return found == operators.end() ? Operator{"", binds::nothing} : *found;
 }
 

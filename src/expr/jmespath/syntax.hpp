@@ -52,7 +52,7 @@ struct Node {
   std::size_t offset = 0;
   std::vector<Node> children;
   Value literal;
-  std::vector<std::string> names;                     // A field's one, or a hash's keys.
+  std::vector<std::string> names;                      // A field's one, or a hash's keys.
   std::array<std::optional<std::int64_t>, 3> numbers;  // An index, or a slice's start, stop and step.
   const Function* function = nullptr;
   int height = 1;

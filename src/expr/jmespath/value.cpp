@@ -58,12 +58,18 @@ Value Value::member(std::string_view key) const {
 
 bool Value::is_truthy() const {
   switch (type()) {
-    case Type::null: return false;
-    case Type::boolean: return boolean();
-    case Type::number: return true;
-    case Type::string: return !string().empty();
-    case Type::array: return !array().empty();
-    case Type::object: return !object().empty();
+    case Type::null:
+      return false;
+    case Type::boolean:
+      return boolean();
+    case Type::number:
+      return true;
+    case Type::string:
+      return !string().empty();
+    case Type::array:
+      return !array().empty();
+    case Type::object:
+      return !object().empty();
   }
   return false;
 }
@@ -71,12 +77,17 @@ bool Value::is_truthy() const {
 bool Value::operator==(const Value& other) const {
   if (type() != other.type()) return false;
   switch (type()) {
-    case Type::null: return true;
-    case Type::boolean: return boolean() == other.boolean();
+    case Type::null:
+      return true;
+    case Type::boolean:
+      return boolean() == other.boolean();
     case Type::number:
-    case Type::string: return std::is_eq(compare(*this, other));
-    case Type::array: return array() == other.array();
-    case Type::object: return have_equal_members(object(), other.object());
+    case Type::string:
+      return std::is_eq(compare(*this, other));
+    case Type::array:
+      return array() == other.array();
+    case Type::object:
+      return have_equal_members(object(), other.object());
   }
   return false;
 }
