@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "core/error.hpp"
 #include "core/file.hpp"
@@ -78,8 +79,25 @@ class ModelFiles {
       folder_ = tokenizer_file_.parent_path();
     } else {
       refuse_if_meant_as_path(name_);
-      hub_.emplace(remote::hub_settings_from_environment(plan.hub_token),
-                   remote::RepositoryId{.name = name_});
+      hub_.emplace(remote::hub_settings_from_environment(plan.hub_token), remote::RepositoryId{.name = name_},
+                   stop_.get_token());
+    }
+  }
+
+  template <class Action>
+  auto within(std::optional<Duration> limit, Action action) {
+    if (!limit || !hub_) return action(*this);
+    const std::jthread timer{[&](const std::stop_token& done) {
+      if (remote::pause_for(*limit, done)) stop_.request_stop();
+    }};
+    const remote::StopWaitingOn waiting{stop_.get_token()};
+    try {
+      return action(*this);
+    } catch (const Error&) {
+      if (!stop_.stop_requested()) throw;
+      throw Error{Diagnostic{.file = name_,
+                             .problem = "the hub did not deliver it within " + describe_duration(*limit),
+                             .hint = "raise tokenizer.load_timeout, or name a folder that holds the files"}};
     }
   }
 
@@ -108,6 +126,7 @@ class ModelFiles {
 
   std::string name_;
   fs::path folder_, tokenizer_file_;
+  std::stop_source stop_;
   std::optional<remote::HubRepository> hub_;
 };
 
@@ -118,7 +137,8 @@ auto with_files(const TokenizerPlan& plan, Action action) {
   // Never destroyed: at exit, OpenSSL is gone before the connections here could be closed.
   static auto& opened = *new std::map<std::pair<std::string, std::string>, ModelFiles>;
   const std::scoped_lock lock{mutex};
-  return action(opened.try_emplace({plan.name, plan.hub_token}, plan).first->second);
+  return opened.try_emplace({plan.name, plan.hub_token}, plan)
+      .first->second.within(plan.load_timeout, action);
 }
 
 std::string read_text(const fs::path& path) {

@@ -40,7 +40,7 @@ ModelText choose_model_text(const Plan& plan) {
   if (plan.server.type == ServerType::sim) return {.tokenizer = tokenizer::builtin(), .name = "built-in"};
   if (plan.server.model.empty()) return stand_in("no tokenizer or model is named");
   try {
-    return load({.name = plan.server.model, .hub_token = plan.tokenizer.hub_token}, plan);
+    return load({plan.server.model, plan.tokenizer.hub_token, plan.tokenizer.load_timeout}, plan);
   } catch (const Error& error) {
     return stand_in(fmt::format("found no tokenizer for the model \"{}\" ({})", plan.server.model,
                                 error.diagnostics().front().problem));

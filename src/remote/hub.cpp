@@ -55,11 +55,11 @@ bool is_repository_name(std::string_view name) {
          std::ranges::none_of(std::array{"~", "//", "--", "..", "/.", "./", "/-", "-/"}, holds);
 }
 
-HubRepository::HubRepository(HubSettings settings, RepositoryId id)
+HubRepository::HubRepository(HubSettings settings, RepositoryId id, std::stop_token stop)
     : settings_{std::move(settings)},
       id_{std::move(id)},
       cache_{settings_.cache / folder_name(id_)},
-      client_{settings_} {
+      client_{settings_, std::move(stop)} {
   if (!is_repository_name(id_.name)) {
     throw Error{fmt::format("\"{}\" is not the name of a hub repository", id_.name),
                 "write it as OWNER/NAME"};

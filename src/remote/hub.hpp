@@ -38,7 +38,8 @@ struct HubFile {
 // which commit the revision is, and after that only for files that the cache lacks. For one thread at a time.
 class HubRepository {
  public:
-  HubRepository(HubSettings settings, RepositoryId id);
+  // `stop` ends the questions to the hub; StopWaitingOn ends the wait for a download.
+  HubRepository(HubSettings settings, RepositoryId id, std::stop_token stop = {});
 
   // The file on disk; absent if the hub has no such file. An Error names what kept us from knowing.
   std::optional<std::filesystem::path> find(const std::string& file);

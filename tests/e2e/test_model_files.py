@@ -55,3 +55,12 @@ def test_a_real_download_is_found_by_python(tmp_path):
     ids = tokenize(model, {"HF_HUB_CACHE": str(tmp_path / "cache")})
     path = hf_hub_download(model, "tokenizer.json", cache_dir=tmp_path / "cache", local_files_only=True)
     assert ids == Tokenizer.from_file(path).encode("aba").ids
+
+
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+def test_a_hub_that_hangs_is_given_up_at_the_load_timeout(hub, method):
+    hub.add("acme/tiny", {"tokenizer.json": TOKENIZER})
+    hub.tamper = lambda seen, reply: setattr(reply, "silent", seen.method == method)
+    flags = ["--server.type", "sim", "--rate", 1, "--tokenizer", "acme/tiny", "--tokenizer.load_timeout", 0.5]
+    result = inferometer("plan", *flags, env=hub.env(), code=1, timeout=9)
+    assert "acme/tiny: error: the hub did not deliver it within 500 ms" in result.stderr

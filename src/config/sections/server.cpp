@@ -55,11 +55,10 @@ Setting tokenizer_section() {
           .alias("--tokenizer"),
       boolean("trust_remote_code", "Changes nothing: only `tokenizer.json` is read, and no code is run."),
       text("token", "The hub token. Unset: `HF_TOKEN`.").secret(),
-      number("load_timeout", "The limit on loading, in seconds.")
+      seconds("load_timeout", "The limit on fetching it from the hub; null is none.")
           .above(0)
           .defaults_to("300")
-          .or_null()
-          .unbuilt(),
+          .or_null(),
   };
   return block("tokenizer", "The tokenizer that builds prompts of an exact length.", std::move(keys));
 }
@@ -154,7 +153,8 @@ void read_server(Node& server, Plan& plan, Findings& findings) {
 
 void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings) {
   plan.tokenizer = {.name = tokenizer["pretrained_model_name_or_path"].text,
-                    .hub_token = read_header_value(tokenizer["token"], findings)};
+                    .hub_token = read_header_value(tokenizer["token"], findings),
+                    .load_timeout = tokenizer["load_timeout"].optional_seconds()};
 }
 
 }  // namespace inferometer::config
