@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "remote/discovery.hpp"
 #include "wire/request_head.hpp"
+#include "workload/replay/models.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -58,6 +59,17 @@ void require_adapters(const std::vector<AdapterShare>& adapters,
   }
 }
 
+// inference-perf reads these names and never sends them, so a config of its users may hold stale ones.
+void require_replay_models(const Plan& plan, const std::vector<remote::ServedModel>& models) {
+  for (const std::string& name : workload::replay_models(plan)) {
+    if (std::ranges::count(models, name, &remote::ServedModel::id) > 0) continue;
+    throw Error{
+        fmt::format("the server does not list the model \"{}\" of static_model_name or model_mapping",
+                    excerpt(name, 200)),
+        describe_listed(name, models) + "; remove those keys to send every call to server.model_name"};
+  }
+}
+
 // Returns the model's context length there.
 std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
   const auto headers = wire::request_headers(plan);
@@ -75,6 +87,7 @@ std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
     log::info(fmt::format("Using the server's first model, {}", excerpt(server.model, 200)));
   }
   require_adapters(plan.load.adapters, found.models);
+  require_replay_models(plan, found.models);
   const auto listed = std::ranges::find(found.models, server.model, &remote::ServedModel::id);
   if (listed != found.models.end()) return listed->max_model_len;
   log::warning({.problem = fmt::format("the server at {} does not list the model \"{}\"", server.base_url,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/profile.hpp"
+#include "workload/replay/models.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -13,6 +14,9 @@ sim::Settings settings_for(const Plan& plan, const ModelText& text) {
                          .tokenizer = text.tokenizer,
                          .chat_template = text.chat_template,
                          .seed = plan.seed};
+  for (const std::string& name : workload::replay_models(plan)) {
+    if (name != plan.server.model) settings.model_names.push_back(name);
+  }
   const SimPlan& sim = plan.server.sim;
   if (sim.profile.empty()) {
     settings.scheduler.delays.prefill.fixed = sim.time_to_first_token;

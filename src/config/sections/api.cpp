@@ -61,13 +61,7 @@ std::vector<Header> read_headers(Node& map, Findings& findings) {
 
   std::vector<Header> headers;
   for (const Node& entry : map.children) {
-    if (!is_header_name(entry.key)) {
-      findings.refuse(entry, "is not a header name",
-                      "a name has letters, digits and dashes, and no space or colon");
-    } else if (equal_ignoring_case(entry.key, "content-length") ||
-               equal_ignoring_case(entry.key, "transfer-encoding")) {
-      findings.refuse(entry, "cannot be set, since it depends on each request's body");
-    }
+    check_header_name(entry, entry.key, findings);
     headers.push_back({entry.key, read_header_value(entry, findings)});
   }
   return headers;
@@ -107,6 +101,15 @@ std::string read_response_format(const Node& format) {
 }
 
 }  // namespace
+
+void check_header_name(const Node& node, std::string_view name, Findings& findings) {
+  if (!is_header_name(name)) {
+    findings.refuse(node, "is not a header name",
+                    "a name has letters, digits and dashes, and no space or colon");
+  } else if (equal_ignoring_case(name, "content-length") || equal_ignoring_case(name, "transfer-encoding")) {
+    findings.refuse(node, "cannot be set, since it depends on each request's body");
+  }
+}
 
 std::string read_header_value(const Node& node, Findings& findings) {
   const std::string_view value = trim(node.text);

@@ -16,14 +16,14 @@ namespace {
 std::vector<Setting> workload_keys() {
   const auto for_own_type = [](Setting setting) {
     const std::string_view type = setting.key;
-    return std::move(setting).used_with("type", {type}).unbuilt();
+    return std::move(setting).used_with("type", {type});
   };
   std::vector<Setting> keys{
       choice("type",
              "`mock` is a short numbered prompt; `random` is random tokens of an exact length, "
              "and is the default for a trace replay.",
              words_of<DataType>())
-          .unbuilt({"otel_trace_replay", "weka_trace_replay", "synthetic_agentic"})
+          .unbuilt({"synthetic_agentic"})
           .defaults_to("mock"),
       distribution("input_distribution", "Prompt lengths in tokens."),
       distribution("output_distribution", "Reply lengths in tokens."),
@@ -32,8 +32,8 @@ std::vector<Setting> workload_keys() {
           .used_with("type", {"random"}),
       for_own_type(otel_trace_replay_block()),
       for_own_type(weka_trace_replay_block()),
-      conversation_replay_block().used_with("type", {"conversation_replay"}),
-      for_own_type(synthetic_agentic_block()),
+      for_own_type(conversation_replay_block()),
+      for_own_type(synthetic_agentic_block()).unbuilt(),
       boolean(
           "use_chat_template",
           "Counts the model's chat template in each prompt's length. For completions, it also renders it.")
@@ -116,6 +116,7 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
   read_generated(data, plan, findings);
   read_dataset(data, plan, findings);
   read_conversations(data, plan, findings);
+  read_recorded_sessions(data, plan, findings);
   if (in_mix && plan.data.sessions)
     findings.refuse(data["type"], "has sessions, which cannot be part of a mix");
 }

@@ -17,6 +17,7 @@ std::vector<Setting> session_keys(std::string_view overrides_tool_budget) {
       map_of(text("model_mapping", "From recorded model names to served ones.")),
       integer("default_max_tokens", "The output limit of a call that recorded none.")
           .at_least(1)
+          .at_most(1e9)
           .defaults_to("1000"),
       boolean("override_tool_call_max_tokens", "Gives tool calls a larger output limit.")
           .defaults_to(overrides_tool_budget),
@@ -38,13 +39,16 @@ std::vector<Setting> session_keys(std::string_view overrides_tool_budget) {
 }
 
 std::vector<Setting> recorded_session_keys() {
-  return joined(session_keys("true"),
-                {
-                    text("trace_directory", "A folder of traces."),
-                    list_of(text("trace_files", "Trace files.")),
-                    either({text("hf_dataset_path", "A dataset of traces on the hub."), object("", "")}),
-                    text("filter", "Chooses among the records."),
-                });
+  return joined(
+      session_keys("true"),
+      {
+          text("trace_directory", "A folder of traces."),
+          list_of(text("trace_files", "Trace files.")),
+          either({text("hf_dataset_path", "A dataset of traces on the hub."), object("", "")}),
+          text("filter", "Chooses among the sessions, as in `lambda x: x['max_tokens'] < 9000`."),
+          boolean("disable_output_substitution", "Sends recorded replies as history, not live ones.")
+              .defaults_to("false"),
+      });
 }
 
 }  // namespace
@@ -70,15 +74,12 @@ Setting conversation_replay_block() {
 }
 
 Setting otel_trace_replay_block() {
-  return block(
-      "otel_trace_replay", "Sessions recorded with OpenTelemetry.",
-      joined(recorded_session_keys(),
-             {
-                 boolean("disable_output_substitution", "Sends recorded replies as history, not live ones.")
-                     .defaults_to("false"),
-                 map_of(text("attribute_to_header_map", "Span attributes to send as headers.")),
-                 map_of(text("attribute_to_label_map", "Span attributes to report as labels.")),
-             }));
+  return block("otel_trace_replay", "Sessions recorded with OpenTelemetry.",
+               joined(recorded_session_keys(),
+                      {
+                          map_of(text("attribute_to_header_map", "Span attributes to send as headers.")),
+                          map_of(text("attribute_to_label_map", "Span attributes to report as labels.")),
+                      }));
 }
 
 Setting weka_trace_replay_block() {
@@ -93,9 +94,11 @@ Setting weka_trace_replay_block() {
               boolean("use_think_time_only", "Waits only for the recorded think time.").defaults_to("false"),
               integer("default_block_size", "Tokens in a block, where a trace gives none.")
                   .at_least(1)
+                  .at_most(1e8)
                   .defaults_to("64"),
-              integer("num_dataset_entries", "Traces to read from the hub.").defaults_to("100"),
-              integer("datagen_workers", "Workers that prepare sessions.").at_least(1),
+              integer("num_dataset_entries", "Traces to read from the hub.").at_least(1).defaults_to("100"),
+              integer("datagen_workers", "Changes nothing: sessions are made as they are needed.")
+                  .at_least(1),
           }));
 }
 

@@ -101,7 +101,9 @@ Setting conversation_replay_block();
 Setting otel_trace_replay_block();
 Setting weka_trace_replay_block();
 Setting synthetic_agentic_block();
+void read_recorded_sessions(Node& data, Plan& plan, Findings& findings);  // For every data type.
 
+void check_header_name(const Node& node, std::string_view name, Findings& findings);
 // Refuses text that would break out of an HTTP header, and returns it without the spaces around it.
 std::string read_header_value(const Node& node, Findings& findings);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "core/error.hpp"
@@ -9,8 +10,6 @@
 
 namespace inferometer::workload {
 namespace {
-
-constexpr std::size_t max_object_bytes = std::size_t{16} << 20U;
 
 bool ends_line(char c) { return c == '\n' || c == '\r'; }
 
@@ -21,7 +20,8 @@ void drop_last_comma(std::string& text) {
 
 }  // namespace
 
-JsonObjects::JsonObjects(LineReader text) : text_{std::move(text)} {}
+JsonObjects::JsonObjects(LineReader text, std::size_t max_object_bytes, std::string_view hint)
+    : text_{std::move(text)}, max_object_bytes_{max_object_bytes}, hint_{hint} {}
 
 std::string* JsonObjects::next() {
   if (!find_object()) return nullptr;
@@ -29,11 +29,12 @@ std::string* JsonObjects::next() {
   bool in_string = false;
   bool escaped = false;
   for (int depth = 1; depth > 0;) {
+    if (in_string && !escaped) take_plain_text();
     if (!fill() || (in_string && ends_line(block_.front())))
       refuse("this row is cut short, or a quote or brace is missing");
-    if (object_.size() == max_object_bytes) {
+    if (object_.size() >= max_object_bytes_) {
       refuse(
-          fmt::format("this row does not end within the limit of {} bytes", with_commas(max_object_bytes)));
+          fmt::format("this row does not end within the limit of {} bytes", with_commas(max_object_bytes_)));
     }
     const char c = take();
     if (!in_string && c == '}') drop_last_comma(object_);
@@ -59,6 +60,13 @@ char JsonObjects::take() {
   return last_ = c;
 }
 
+void JsonObjects::take_plain_text() {
+  const auto* end =
+      std::ranges::find_if(block_, [](char c) { return c == '"' || c == '\\' || ends_line(c); });
+  object_.append(block_.begin(), end);
+  block_ = {end, block_.end()};
+}
+
 bool JsonObjects::find_object() {
   // With the bytes of a byte-order mark, which joined files have in the middle.
   constexpr std::string_view between = " \t\r\n,\x1A\x1E\xEF\xBB\xBF";
@@ -80,7 +88,7 @@ bool JsonObjects::find_object() {
 
 void JsonObjects::skip_remark(char first) {
   std::string text{first};
-  while (fill() && !ends_line(block_.front()) && text.size() < max_object_bytes) text += take();
+  while (fill() && !ends_line(block_.front()) && text.size() < max_object_bytes_) text += take();
   const bool is_comment = first == '#' || text.starts_with("//") || text.starts_with("```");
   const bool is_title = start_line_ == 0 && text.find('"') == std::string::npos;
   if (is_title) in_array_ = in_array_ && text.find(']') == std::string::npos;
@@ -90,8 +98,7 @@ void JsonObjects::skip_remark(char first) {
 }
 
 void JsonObjects::refuse(std::string problem) const {
-  throw Error{Diagnostic{text_.file(), start_line_, std::move(problem),
-                         "a trace in JSON has an object for each request, one to a line or in one array"}};
+  throw Error{Diagnostic{text_.file(), start_line_, std::move(problem), hint_}};
 }
 
 }  // namespace inferometer::workload

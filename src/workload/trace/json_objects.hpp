@@ -12,7 +12,8 @@ namespace inferometer::workload {
 // over.
 class JsonObjects {
  public:
-  explicit JsonObjects(LineReader text);
+  // `hint` says what the file should hold.
+  JsonObjects(LineReader text, std::size_t max_object_bytes, std::string_view hint);
 
   // The next object's text, or null at the end. Throws Error if one is cut short or too large.
   std::string* next();
@@ -22,11 +23,14 @@ class JsonObjects {
  private:
   bool fill();
   char take();
+  void take_plain_text();
   bool find_object();
   void skip_remark(char first);
   [[noreturn]] void refuse(std::string problem) const;
 
   LineReader text_;
+  std::size_t max_object_bytes_;
+  std::string hint_;
   std::string_view block_;
   std::string object_;
   char last_ = 0;

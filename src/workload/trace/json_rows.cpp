@@ -54,7 +54,10 @@ class Members {
 class JsonRows final : public TraceRows {
  public:
   JsonRows(LineReader text, const TracePlan& plan, Findings& findings)
-      : objects_{std::move(text)}, plan_{plan}, findings_{findings} {}
+      : objects_{std::move(text), std::size_t{16} << 20U,
+                 "a trace in JSON has an object for each request, one to a line or in one array"},
+        plan_{plan},
+        findings_{findings} {}
 
   std::optional<TraceRow> next() override {
     while (std::string* object = objects_.next()) {

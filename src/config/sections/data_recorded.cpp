@@ -1,0 +1,153 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "config/sections/sections.hpp"
+#include "core/text.hpp"
+#include "expr/lambda/filter.hpp"
+
+namespace inferometer::config {
+namespace {
+
+std::map<std::string, std::string> entries_of(const Node& map) {
+  std::map<std::string, std::string> entries;
+  for (const Node& entry : map.children) {
+    if (entry.is_set()) entries[entry.key] = entry.text;
+  }
+  return entries;
+}
+
+void read_hub_dataset(Node& dataset, bool is_otel, RecordedSessionsPlan& plan, Findings& findings) {
+  plan.hub_dataset = dataset.is_map() ? dataset["path"].text : dataset.text;
+  if (plan.hub_dataset.empty())
+    findings.refuse(dataset, "names no dataset", "write OWNER/NAME, or {path: OWNER/NAME}");
+  for (Node& option : dataset.children) {
+    option.path = join_path(dataset.path, shown_key(option.key));
+    if (option.key == "path" || !option.is_set()) continue;
+    const bool chooses_files = option.key == "revision" || option.key == "data_files" ||
+                               option.key == "data_dir" ||
+                               (is_otel && (option.key == "split" || option.key == "name"));
+    const Node& value =
+        option.kind == Node::Kind::list && option.children.size() == 1 ? option.children.front() : option;
+    if (!chooses_files) {
+      findings.drop(option, option.key == "token" ? "here; set HF_TOKEN" : "on which files are read");
+    } else if (value.is_scalar()) {
+      plan.hub_options[option.key] = value.text;
+    } else {
+      findings.refuse(option, "must be one name or glob",
+                      "trace_files takes several, as hf://datasets/OWNER/NAME/PATH");
+    }
+  }
+}
+
+void read_input(Node& block, bool is_otel, RecordedSessionsPlan& plan, Findings& findings) {
+  plan.directory = block["trace_directory"].text;
+  for (const Node& file : block["trace_files"].children) plan.files.push_back(file.text);
+  const bool is_on_hub = block["hf_dataset_path"].is_set();
+  if (is_on_hub) read_hub_dataset(block.at("hf_dataset_path"), is_otel, plan, findings);
+  if (std::ranges::count(std::array{!plan.directory.empty(), !plan.files.empty(), is_on_hub}, true) != 1)
+    findings.refuse(block, "needs exactly one of trace_directory, trace_files and hf_dataset_path");
+  plan.skip_invalid_files = block["skip_invalid_files"].is_true();
+  plan.filter = trim(block["filter"].text);
+  try {
+    if (!plan.filter.empty()) expr::lambda::Filter{plan.filter};
+  } catch (const Error& error) {
+    findings.refuse(block["filter"], "is not a filter: " + error.diagnostics().front().problem,
+                    "write one such as \"lambda x: x.get('max_tokens', 0) < 9000\"");
+  }
+}
+
+void read_models(const Node& block, RecordedSessionsPlan& plan, Findings& findings) {
+  const Node& name = block["static_model_name"];
+  plan.model_mapping = entries_of(block["model_mapping"]);
+  if (block["use_static_model"].is_true()) {
+    plan.static_model = name.text;
+    if (name.text.empty()) findings.refuse(name, "is needed when use_static_model is true");
+    if (!plan.model_mapping.empty())
+      findings.warn(block["model_mapping"], "has no effect when use_static_model is true");
+  } else if (!name.text.empty() && plan.model_mapping.empty()) {
+    findings.refuse(name, "applies only when use_static_model is true", "set that, or remove this");
+  } else if (!name.text.empty()) {
+    findings.warn(name, "has no effect unless use_static_model is true");
+  }
+}
+
+void read_otel(const Node& block, RecordedSessionsPlan& plan, Findings& findings) {
+  plan.include_errors = block["include_errors"].is_true();
+  plan.widen_tool_calls = block["override_tool_call_max_tokens"].is_true();
+  plan.tool_choice = from_name<ToolChoiceMode>(block["tool_choice_mode"].text).value();
+  plan.attribute_headers = entries_of(block["attribute_to_header_map"]);
+  plan.attribute_labels = entries_of(block["attribute_to_label_map"]);
+  for (const Node& entry : block["attribute_to_header_map"].children) {
+    if (entry.is_set()) check_header_name(entry, entry.text, findings);
+  }
+}
+
+void read_weka(Node& block, RecordedSessionsPlan& plan, Findings& findings) {
+  if (const double cap = block["trace_idle_gap_cap_seconds"].number(); cap > 0)
+    plan.idle_gap_cap = from_seconds(std::min(cap, max_seconds));
+  plan.ignore_delays = block["ignore_trace_delays"].is_true();
+  plan.think_time_only = block["use_think_time_only"].is_true();
+  if (plan.ignore_delays && plan.think_time_only)
+    findings.warn(block["use_think_time_only"], "has no effect when ignore_trace_delays is true");
+  plan.default_block_size = block["default_block_size"].integer();
+  plan.hub_entries = static_cast<std::uint64_t>(block["num_dataset_entries"].integer());
+  if (plan.hub_dataset.empty() && plan.hub_entries != RecordedSessionsPlan{}.hub_entries)
+    findings.warn(block["num_dataset_entries"], "has no effect without hf_dataset_path");
+  findings.drop(block.at("datagen_workers"), "here, as each session is made when its turn nears");
+  for (const char* key : {"include_errors", "override_tool_call_max_tokens"}) {
+    if (!block[key].is_true())
+      findings.warn(block[key], "has no effect, as Weka traces record no errors or tool calls");
+  }
+  if (block["tool_choice_mode"].text != "force_recorded")
+    findings.warn(block["tool_choice_mode"], "has no effect, as Weka traces record no tool calls");
+}
+
+}  // namespace
+
+void read_recorded_sessions(Node& data, Plan& plan, Findings& findings) {
+  const bool is_otel = plan.data.type == DataType::otel_trace_replay;
+  if (!is_otel && plan.data.type != DataType::weka_trace_replay) return;
+  if (!takes_messages(plan.api.type)) {
+    findings.refuse(data["type"],
+                    fmt::format("{} holds chats, which api.type {} cannot send", data["type"].text,
+                                name_of(plan.api.type)),
+                    "set api.type: chat");
+  }
+  if (plan.load.type != LoadType::trace_session_replay)
+    findings.refuse(data["type"], data["type"].text + " needs load.type trace_session_replay");
+  if (plan.data.overflow == Overflow::skip) {
+    findings.refuse(data["overflow"], "cannot skip a call, which later ones build on",
+                    "leave out long sessions with a filter such as \"lambda x: x['max_tokens'] < 9000\"");
+  }
+  for (const char* key : {"input_distribution", "output_distribution"})
+    findings.drop(data.at(key), "on recorded sessions, which have their own lengths");
+  plan.data.input_length = plan.data.output_length = std::nullopt;
+  SessionsPlan& sessions = plan.data.sessions.emplace();
+  Node& block = data.at(name_of(plan.data.type));
+  if (!block.is_set()) {
+    findings.refuse(block, "is needed for this data type", "such as {trace_directory: traces}");
+    return;
+  }
+  RecordedSessionsPlan& recorded = sessions.recorded;
+  read_input(block, is_otel, recorded, findings);
+  read_models(block, recorded, findings);
+  if (const auto target = block["duplicate_sessions_target"].optional_integer())
+    recorded.duplicate_to = *target;
+  recorded.mark_sessions = block["inject_random_session_id"].is_true();
+  recorded.default_max_tokens = block["default_max_tokens"].integer();
+  recorded.max_wait = from_seconds(std::min(block["max_wait_ms"].number() / 1000, max_seconds));
+  if (block["disable_output_substitution"].is_true()) sessions.history = History::recorded;
+  sessions.bad_tool_calls = from_name<BadToolCalls>(block["bad_tool_call_handling"].text).value();
+  if (const Duration limit = block["predecessor_wait_timeout_sec"].seconds(); limit > 0s)
+    sessions.predecessor_timeout = limit;
+  if (is_otel) {
+    read_otel(block, recorded, findings);
+  } else {
+    read_weka(block, recorded, findings);
+  }
+}
+
+}  // namespace inferometer::config
