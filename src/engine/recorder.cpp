@@ -85,7 +85,8 @@ void Recorder::redact_all(Record& record) const {
   redact(record.received, secrets_);
   redact(record.finish_reason, secrets_);
   if (!record.bodies) return;
-  redact(record.bodies->request, body_secrets_);
+  // A live reply may quote a secret, and is then part of the next request.
+  redact(record.bodies->request, record.turn ? secrets_ : body_secrets_);
   redact(record.bodies->response, secrets_);
   redact(record.bodies->usage, secrets_);
   for (std::string& event : record.bodies->chunk_events) redact(event, secrets_);

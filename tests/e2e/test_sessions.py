@@ -124,6 +124,11 @@ def test_a_thinking_conversation_holds_no_slot_of_a_closed_loop():
     assert [seen.headers["x-session"] for seen in server.requests] == [f"conv_{i % 4}" for i in range(8)]
 
 
+def test_too_few_conversations_for_the_concurrency_give_a_warning():
+    flags = as_flags({**conversations(count=2), **closed(8, 4)})
+    assert "2 conversations cannot keep 8" in inferometer("plan", "--server.type", "sim", *flags).stderr
+
+
 def test_an_open_loop_keeps_its_times_or_says_that_it_could_not():
     load = {"load.arrival": "even", "load.stages": [{"rate": 20, "num_requests": 20}]}
     with mock_server(numbered) as server:
@@ -159,6 +164,17 @@ def test_the_servers_session_token_comes_back():
         against(server, {**settings, **closed(4, 12)})
     for turns in by_session(server).values():
         assert [seen.headers.get("x-token") for _, seen in turns] == [None, *(f"t{n}" for n, _ in turns[:2])]
+
+
+def test_a_key_that_a_reply_quotes_is_not_saved_with_the_next_request():
+    def quote(reply):
+        reply.whole({"choices": [{"message": {"content": reply.headers["Authorization"]}}]})
+
+    settings = {"server.api_key": "sk-not-for-files", "report.request_lifecycle.per_request": True}
+    with mock_server(quote) as server:
+        result = against(server, {**conversations(count=1), **closed(1, 2), **settings})
+    assert "sk-not-for-files" in json.dumps(server.requests[1].body)
+    assert "sk-not-for-files" not in json.dumps([result.records, result.report("per_request")])
 
 
 @pytest.mark.parametrize("seed", range(3))

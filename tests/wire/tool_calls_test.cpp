@@ -18,6 +18,7 @@ void expect_two_calls(ApiType api, const std::string& body) {
   const Reply reply = decode(api, body, 7);
   ASSERT_FALSE(reply.error) << reply.error->message;
   std::vector<std::string> calls;
+  calls.reserve(reply.tool_calls.size());
   for (const ToolCall& call : reply.tool_calls) calls.push_back(call.id + ' ' + call.name + call.arguments);
   EXPECT_THAT(calls, testing::ElementsAre("a read{\"n\":1}", "b list{}")) << body;
   EXPECT_EQ(reply.content(), "Sure");

@@ -33,6 +33,7 @@ struct Rehearsal {
 
   std::map<TurnKey, Sent> sent;
   std::map<std::uint64_t, SessionRecord> records;
+  std::int64_t peak = 0;
 
   void run() {
     SessionSchedule schedule{limits};
@@ -55,6 +56,7 @@ struct Rehearsal {
         land(schedule, landing.extract(landing.begin()).mapped());
     }
     ASSERT_TRUE(landing.empty());
+    peak = schedule.peak_open();
     for (SessionRecord& record : schedule.take_ended())
       ASSERT_TRUE(records.emplace(record.number, record).second);
     for (const PlannedSession& left : schedule.take_upcoming())
@@ -156,6 +158,12 @@ TEST(SessionSchedule, PlacesRampUpAndNoSessionStartsAfterTheDuration) {
   stage.run();
   EXPECT_EQ(stage.due(2, 0), 2s);
   EXPECT_EQ(stage.sent.size(), 6);
+}
+
+TEST(SessionSchedule, ThePeakLeavesOutSessionsThatAreOnlyPrepared) {
+  Rehearsal stage{.graphs = std::vector(50, chain(1, {})), .gap = 100ms};
+  stage.run();
+  EXPECT_EQ(stage.peak, 10);
 }
 
 SessionGraph random_graph(Rng& rng) {

@@ -72,7 +72,7 @@ void SessionSchedule::admit(Duration now) {
         make_ready(session, turn);
       }
     }
-    peak_open_ = std::max(peak_open_, std::ssize(open_));
+    starts_ahead_.push(*start);
   }
   // With nothing open, no place can come free sooner, so no further session will start in time.
   if (open_.empty() && !upcoming_.empty() && !next_start()) stopped_ = true;
@@ -201,6 +201,9 @@ void SessionSchedule::settle(std::uint64_t number, Duration free_at) {
     record.outcome = Outcome::success;
   }
   ended_.push_back(std::move(record));
+  // The most are open just before one ends.
+  while (!starts_ahead_.empty() && starts_ahead_.top() < free_at) starts_ahead_.pop();
+  peak_open_ = std::max(peak_open_, std::ssize(open_) - std::ssize(starts_ahead_));
   places_.give_back(std::max(free_at, session.end));
   open_.erase(number);
 }

@@ -139,6 +139,7 @@ class SessionSchedule {
   std::deque<PlannedSession> upcoming_;
   std::unordered_map<std::uint64_t, Open> open_;
   Earliest<Queued> waiting_, built_;  // These may still hold turns that were skipped since.
+  Earliest<Duration> starts_ahead_;   // Of open sessions, which are admitted before they start.
   std::vector<SessionRecord> ended_;
   Duration delay_{};  // By which waiting for places has put arrivals back.
   std::uint64_t admitted_ = 0;

@@ -101,6 +101,14 @@ Sessions::Sessions(Plan plan, const Tokenizer& tokenizer,
       style_{plan_, tokenizer, chat_template},
       source_{make_session_source({plan_, tokenizer})} {
   count_sessions();
+  const std::optional<std::uint64_t> users = source_->users();
+  for (const StagePlan& stage : plan_.load.stages) {
+    if (!users || std::cmp_less_equal(stage.concurrency.value_or(0), *users)) continue;
+    log::warning({.problem = fmt::format("{} cannot keep {} requests in flight, as each sends one at a time",
+                                         count_of(*users, "conversation"), *stage.concurrency),
+                  .hint = "give the data more conversations, or lower concurrency_level"});
+    break;
+  }
 }
 
 void Sessions::count_sessions() {
