@@ -38,7 +38,8 @@ int compare_command(const Arguments& arguments) {
   } else {
     print(report::comparison_text(comparison, ::isatty(STDOUT_FILENO) == 1 && report::colour_allowed()));
   }
-  return comparison.count(metrics::ChangeVerdict::worse) > 0 ? exit_gate_failed : exit_ok;
+  if (comparison.inconclusive()) return exit_error;
+  return comparison.regressed() ? exit_gate_failed : exit_ok;
 }
 
 }  // namespace inferometer::cli

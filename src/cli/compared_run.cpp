@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "report/compare/result_files.hpp"
+#include "report/search_report.hpp"
 #include "workload/input/bytes.hpp"
 
 namespace inferometer::cli {
@@ -79,6 +80,7 @@ Side read_lifecycle_folder(const fs::path& folder) {
   if (prefixes.empty() && is_file(folder / report::stage_file(0))) prefixes.emplace_back();
   if (prefixes.size() != 1) refuse_folder(folder, prefixes.size());
   const report::RunFolder run{folder, prefixes.front()};
+  if (is_file(run.path(report::search_file))) report::refuse_search(run);
 
   const bool has_summary = is_file(run.path(report::summary_file));
   Side side = parse_file(run.path(has_summary ? std::string{report::summary_file} : report::stage_file(0)),
@@ -109,6 +111,11 @@ Side read_side(const fs::path& path) {
   if (path.string().ends_with(report::run_file) && is_file(path)) {
     const report::RunFolder run = report::find_runs(path).front();
     if (is_file(run.path(report::log_file))) return report::side_of_run(run);
+  }
+  if (const std::string name = path.filename(); name.ends_with(report::summary_file)) {
+    const report::RunFolder run{path.parent_path(),
+                                name.substr(0, name.size() - report::summary_file.size())};
+    if (is_file(run.path(report::search_file))) report::refuse_search(run);
   }
   return parse_file(path, report::parse_result_file);
 }

@@ -27,7 +27,7 @@ int rebuild_each(const std::string& folder, const ReportFlags& flags, const repo
       if (options.out.empty() || std::filesystem::equivalent(options.out, source.folder(), missing))
         options.out = source.folder() / *window;
     }
-    const report::StoredRun run = report::read_run(source, [&](ReportPlan& plan) { flags.apply(plan); });
+    const report::StoredRun run = report::read_run(source, [&](RunInfo& info) { flags.apply(info); });
     written = report::rebuild(source, run, options) && written;
     passed = passed && !report::missed_target(run.sections);
   }
@@ -62,7 +62,7 @@ int report_command(const Arguments& arguments) {
     throw UsageError{"several runs make one page, which needs a folder of its own", "add --out DIR"};
   if (asked.csv || asked.peer || flags.has_targets())
     throw UsageError{"--csv, --as and --slo take one run at a time"};
-  report::html::write_overlay(folders, [&](ReportPlan& plan) { flags.apply(plan); }, asked.out);
+  report::html::write_overlay(folders, [&](RunInfo& info) { flags.apply(info); }, asked.out);
   return exit_ok;
 }
 

@@ -90,7 +90,26 @@ void ReportFlags::check() const {
     throw UsageError{"--to must be later than --from", "both count from the start of the run"};
 }
 
-void ReportFlags::apply(ReportPlan& plan) const {
+void ReportFlags::check_for_search(const ReportPlan& plan) const {
+  const auto refuse = [](std::string_view flag) {
+    throw UsageError{
+        fmt::format("{} cannot be used on a search, which chose and ended its points by its own targets",
+                    flag),
+        "run the search again, or make a run at one load and report on that"};
+  };
+  if (has_targets()) refuse("--slo");
+  if (from_ || to_) refuse(from_ ? "--from" : "--to");
+  const auto is_on_goodput = [](const std::string& target) {
+    using enum expr::Metric;
+    const expr::Metric metric = expr::parse_target(target).figure.metric;
+    return metric == goodput || metric == request_goodput || metric == token_goodput;
+  };
+  if (goodput_ && std::ranges::any_of(plan.thresholds, is_on_goodput)) refuse("--goodput");
+}
+
+void ReportFlags::apply(RunInfo& info) const {
+  ReportPlan& plan = info.report;
+  if (info.load.search) check_for_search(plan);
   if (percentiles_) plan.percentiles = *percentiles_;
   if (has_targets()) plan.thresholds = targets_;
   if (goodput_) {

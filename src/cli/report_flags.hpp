@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "core/plan/report.hpp"
+#include "core/run_info.hpp"
 
 namespace inferometer::cli {
 
@@ -18,7 +18,8 @@ class ReportFlags {
   // Throws UsageError for a target that cannot be read, and for an empty window.
   void check() const;
 
-  void apply(ReportPlan& plan) const;
+  // Changes the run's report plan. Throws UsageError for what would judge a search's points anew.
+  void apply(RunInfo& info) const;
 
   bool has_targets() const { return !targets_.empty(); }
 
@@ -26,6 +27,8 @@ class ReportFlags {
   std::optional<std::string> window_name() const;
 
  private:
+  void check_for_search(const ReportPlan& plan) const;
+
   std::optional<std::vector<double>> percentiles_;
   std::vector<std::string> targets_;
   std::optional<GoodputLimits> goodput_;

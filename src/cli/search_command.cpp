@@ -39,6 +39,12 @@ void check_load(const LoadPlan& load) {
     throw Error{"search varies a rate or a concurrency of requests, so it cannot run stages of sessions",
                 "for conversations, give the first point with --concurrency N"};
   }
+  if (const auto& duration = load.stages.front().duration; duration && 2 * load.ramp_up > *duration) {
+    throw Error{
+        "load.ramp_up takes over half of each point, so the search would measure less than the concurrency "
+        "it names",
+        "make the first stage at least twice as long as the ramp"};
+  }
   if (load.stages.size() > 1) log::info("The search starts from the first stage, and leaves out the others");
 }
 
@@ -91,6 +97,9 @@ int search_command(const Arguments& arguments) {
   if (!config) return exit_ok;
 
   Plan& plan = config->plan;
+  // A search's saved config already has its targets.
+  std::erase_if(plan.report.thresholds,
+                [&](const std::string& text) { return std::ranges::count(flags.targets, text) > 0; });
   plan.report.thresholds.insert(plan.report.thresholds.begin(), flags.targets.begin(), flags.targets.end());
   check_load(plan.load);
   check_targets(plan);

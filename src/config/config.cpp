@@ -91,6 +91,12 @@ std::string saved_yaml(Node settings, const Plan& resolved) {
   settings.at("load").at("base_seed").assign(integer_node(static_cast<std::int64_t>(resolved.seed)));
   if (!resolved.server.model.empty())
     settings.at("server").at("model_name").assign(text_node(resolved.server.model));
+  if (resolved.load.search) {
+    Node targets{.kind = Node::Kind::list};
+    for (const std::string& target : resolved.report.thresholds)
+      targets.children.push_back(text_node(target));
+    settings.at("report").at("thresholds").assign(std::move(targets));
+  }
   return to_yaml(settings);
 }
 

@@ -67,9 +67,7 @@ Estimate independent_estimate(const Figure& figure, double value, const Results&
     return share_estimate(value, count + static_cast<double>(*results.failures), confidence);
   if (count < 10) return {value};
   const double score = normal_score((1 + confidence) / 2) / std::sqrt(count);
-  const auto around = [&](double deviation) {
-    return Estimate{value, std::max(value - score * deviation, 0.0), value + score * deviation};
-  };
+  const auto around = [&](double deviation) { return with_margin(value, score * deviation); };
   if (is_rate(figure.metric)) return around(value);  // As for a Poisson count.
 
   const Spread& spread = results.times.at(figure.metric);

@@ -27,7 +27,8 @@ struct Results {
   std::optional<double> requests_per_sec, output_tokens_per_sec;
   std::optional<double> mean_prompt_tokens, mean_output_tokens;
   std::map<expr::Metric, Spread> times;
-  std::vector<Attempt> attempts;  // By their start. Empty if the single requests are not known.
+  std::vector<Attempt> attempts;              // By their start. Empty if the single requests are not known.
+  std::optional<bool> overloaded, cut_short;  // Absent if the source does not say.
 };
 
 // From the attempts where they have the figure; otherwise requests are taken as independent.
@@ -44,6 +45,9 @@ struct Change {
   double base = 0, next = 0;
   Estimate change;  // As a share of `base`; for the error rate, the difference.
   ChangeVerdict verdict = ChangeVerdict::unclear;
+
+  // Whether it has the bound that could show a change for the worse.
+  bool is_tested() const { return (is_rate(figure.metric) ? change.high : change.low).has_value(); }
 };
 
 // For each pair of results, the headline figures that both have. The intervals hold together.

@@ -16,16 +16,13 @@ Group::Group(ReportPlan plan) : plan_{std::move(plan)}, errors_{plan_.max_error_
 
 void Group::add(const Record& record, Sighting prompt) {
   StageSpans& spans = stages_[record.id.stage];
-  // Rates over a window are of the requests that ended in it, so their time before it is left out.
-  const Duration opening = plan_.window ? std::max(record.start, plan_.window->from) : record.start;
-  spans.all.cover(opening, record.end);
+  add_life(record);
   spans.starts.cover(record.start, record.start);
   spans.dues.cover(record.due, record.due);
   add_attempt(record, prompt);
   switch (record.outcome) {
     case Outcome::success:
       ++counts_[Count::successes];
-      spans.successes.cover(opening, record.end);
       add_success(record);
       break;
     case Outcome::failure:
@@ -39,6 +36,22 @@ void Group::add(const Record& record, Sighting prompt) {
       count_if(Count::cancelled_on_purpose, record.cancelled_on_purpose);
       break;
   }
+}
+
+void Group::add_outside(const Record& record) { add_life(record); }
+
+// A life that lies beyond the window still stretches its stage's span to that edge.
+void Group::add_life(const Record& record) {
+  const auto within = [&](Duration time) {
+    const std::optional<TimeWindow>& window = plan_.window;
+    return window ? std::clamp(time, window->from, window->to.value_or(Duration::max())) : time;
+  };
+  const Duration from = within(record.start);
+  const Duration to = within(record.end);
+  StageSpans& spans = stages_[record.id.stage];
+  spans.all.cover(from, to);
+  if (record.outcome == Outcome::success) spans.successes.cover(from, to);
+  busy_ += to - from;
 }
 
 void Group::add_attempt(const Record& record, Sighting prompt) {
@@ -56,7 +69,6 @@ void Group::add_attempt(const Record& record, Sighting prompt) {
   count_if(Count::client_limit_failures, got_no_socket);
   count_if(Count::lacked_socket, got_no_socket || record.lacked_socket);
   structured_.add_attempt(record);
-  busy_ += record.end - record.start;
   counts_[Count::retries] += record.retries;
   count_if(Count::retried_requests, record.retries > 0);
   counts_[Count::resends] += record.resends;
@@ -224,19 +236,20 @@ Figures Group::figures(std::span<const double> percentiles) const {
 }
 
 Windows Group::windows() const {
-  Windows windows{.busy = std::chrono::duration<double>{busy_}.count(), .stages = stages_.size()};
-  if (stages_.empty()) return windows;
+  Windows windows{.busy = std::chrono::duration<double>{busy_}.count()};
   Span whole;
   for (const auto& [stage, spans] : stages_) {
-    if (spans.all.first > whole.last && stage != stages_.begin()->first) {
+    if (!spans.starts.is_empty()) ++windows.stages;
+    if (spans.starts.is_empty() && spans.all.seconds() == 0) continue;  // It lies outside the window.
+    if (!whole.is_empty() && spans.all.first > whole.last)
       windows.pauses += to_seconds(spans.all.first - whole.last);
-    }
     whole.cover(spans.all.first, spans.all.last);
     windows.all += spans.all.seconds();
     windows.successes += spans.successes.seconds();
     windows.starts += spans.starts.seconds();
     windows.dues += spans.dues.seconds();
   }
+  if (whole.is_empty()) return windows;
   windows.first_start = to_seconds(whole.first);
   windows.last_end = to_seconds(whole.last);
   return windows;

@@ -18,8 +18,13 @@ class Group {
   explicit Group(ReportPlan plan);
 
   void add(const Record& record, Sighting prompt = {});
+  // For a record that ended outside the plan's window: its stage's time in the window counts all the same.
+  void add_outside(const Record& record);
   void merge(const Group& other);
 
+  bool has_requests() const {
+    return count(Count::successes) + count(Count::failures) + count(Count::cancelled) > 0;
+  }
   std::uint64_t count(Count what) const { return counts_[what]; }
 
   // Sorts the samples, so it is not for every record.
@@ -30,12 +35,14 @@ class Group {
     Duration first = Duration::max(), last = Duration::min();
 
     void cover(Duration from, Duration to);
+    bool is_empty() const { return first > last; }
     double seconds() const { return first < last ? to_seconds(last - first) : 0; }
   };
   struct StageSpans {
     Span all, successes, starts, dues;
   };
 
+  void add_life(const Record& record);
   void add_attempt(const Record& record, Sighting prompt);
   void add_media(const std::vector<MediaInfo>& media);
   void add_token_shares(const Record& record, const RequestFigures& request);

@@ -65,8 +65,9 @@ double student(double degrees, Confidence confidence) {
 // `batches` holds the same figure for each batch.
 Estimate around(double value, Values batches, Confidence confidence) {
   const double degrees = size_of(batches) - 1;
-  const double margin = student(degrees, confidence) * std::sqrt(variance_of_mean(batches));
-  return {value, std::max(value - margin, 0.0), value + margin, degrees};
+  Estimate result = with_margin(value, student(degrees, confidence) * std::sqrt(variance_of_mean(batches)));
+  result.degrees = degrees;
+  return result;
 }
 
 Estimate mean_estimate(Values values, Confidence confidence) {
@@ -202,6 +203,10 @@ double pooled_degrees(const Estimate& first, const Estimate& second) {
     squares += own * own / one->degrees;
   }
   return squares > 0 ? variance * variance / squares : 0;
+}
+
+Estimate with_margin(double value, double margin) {
+  return {value, value > 0 ? value * std::exp(-margin / value) : 0, value + margin};
 }
 
 Estimate share_estimate(double share, double trials, double confidence) {

@@ -40,6 +40,9 @@ std::optional<Estimate> estimate(const expr::Figure& figure, std::span<const Att
 // Welch's, for the difference of two estimates at the usual confidence. 0 unless both have degrees.
 double pooled_degrees(const Estimate& first, const Estimate& second);
 
+// For a figure that cannot be negative. The lower bound is taken on a log scale, so that it stays above 0.
+Estimate with_margin(double value, double margin);
+
 // Wilson's interval, for a share of so many independent trials.
 Estimate share_estimate(double share, double trials, double confidence);
 

@@ -100,6 +100,11 @@ std::optional<double> failures_allowed(std::span<const expr::Target> targets) {
   return has_own ? std::nullopt : std::optional{0.1};
 }
 
+bool ended_in_ramp(const LoadPlan& load, const StagePlan& plan, const Figures& figures) {
+  if (!plan.concurrency) return false;
+  return figures.windows.starts < to_seconds(load.ramp_up) * (1 - 1 / static_cast<double>(*plan.concurrency));
+}
+
 PointResult judge_point(const PointEvidence& point) {
   if (point.status != Status::completed && !point.stop_reason) return PointResult::cut_short;
   const bool missed = std::ranges::any_of(
@@ -109,6 +114,9 @@ PointResult judge_point(const PointEvidence& point) {
   if (missed) return PointResult::missed_target;
   if (has_reason(point.validity, "overloaded")) return PointResult::overloaded;
   if (point.stop_reason == StopReason::hopeless) return PointResult::missed_target;
+  // The slowest requests were cancelled, so the figures flatter it.
+  if (point.stop_reason == StopReason::grace_expired) return PointResult::overloaded;
+  if (ended_in_ramp(point.load, point.plan, point.figures)) return PointResult::client_limited;
   return all_passed(point.targets) ? PointResult::pass : PointResult::too_light;
 }
 

@@ -31,6 +31,9 @@ bool limits_load(const expr::Target& target);
 // The share of failures past which a point fails, unless a target has a say in that.
 std::optional<double> failures_allowed(std::span<const expr::Target> targets);
 
+// Whether a closed loop stopped sending before its last slot had opened.
+bool ended_in_ramp(const LoadPlan& load, const StagePlan& plan, const Figures& figures);
+
 struct PointEvidence {
   const LoadPlan& load;
   const StagePlan& plan;

@@ -20,10 +20,11 @@ std::optional<double> value_of(const expr::Figure& figure, const Figures& figure
 struct TargetResult {
   expr::Target target;
   std::optional<double> value;
-  bool thin = false;  // A percentile with too few samples.
+  bool thin = false;       // A percentile with too few samples.
+  bool cut_short = false;  // The value may lack the slowest requests.
 
-  // A target with no data fails.
-  bool passed() const { return value && target.is_met_by(*value); }
+  // A target with no data fails, as does one with only a part.
+  bool passed() const { return value && !cut_short && target.is_met_by(*value); }
 };
 
 // The plan's thresholds. Throws an Error for one that cannot be read.

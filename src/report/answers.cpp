@@ -22,6 +22,8 @@ std::optional<metrics::Estimate> estimate_of(const expr::Figure& figure, const R
   if (!section.attempts) return std::nullopt;
   const auto found = metrics::estimate(figure, *section.attempts);
   const auto exact = metrics::value_of(figure, section.figures, info.report);
+  // The attempts do not show a stall at a window's edge, which the rate counts.
+  if (exact && info.report.window && is_rate(figure.metric)) return metrics::Estimate{*exact};
   return found && exact ? std::optional{found->moved_to(*exact)} : std::nullopt;
 }
 
@@ -114,8 +116,9 @@ void add_thresholds(Screen& screen, std::span<const TargetResult> results) {
   std::string_view label = "Thresholds";
   for (const TargetResult& result : results) {
     screen.entry(label,
-                 fmt::format("{}  {}: {}{}", result.passed() ? "pass" : "FAIL", result.target.text,
-                             result.thin ? "~" : "", figure_text(result.target.figure.metric, result.value)),
+                 fmt::format("{}  {}: {}{}{}", result.passed() ? "pass" : "FAIL", result.target.text,
+                             result.thin ? "~" : "", figure_text(result.target.figure.metric, result.value),
+                             result.cut_short ? ", in a run that was cut short" : ""),
                  result.passed() ? Style::good : Style::bad);
     label = {};
   }
@@ -139,6 +142,7 @@ void write_target_results(JsonWriter& json, std::span<const TargetResult> result
         json.field("value", result.value);
         json.field("passed", result.passed());
         json.field("thin", result.thin);
+        json.field("cut_short", result.cut_short);
       });
     }
   });
@@ -173,11 +177,15 @@ void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, co
                                   cost(section.figures.total_tokens()), *plan.hourly_price));
 }
 
+void add_steady_state_and_intervals(Screen& screen, const RunInfo& info, const Section& section) {
+  if (section.steady_state) add_steady_state(screen, *section.steady_state);
+  add_intervals(screen, info, section);
+}
+
 void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections) {
   if (info.saturation_rate)
     screen.entry("Sweep", fmt::format("the probe completed {} req/s", rounded(info.saturation_rate)));
-  if (sections.summary.steady_state) add_steady_state(screen, *sections.summary.steady_state);
-  add_intervals(screen, info, sections.summary);
+  add_steady_state_and_intervals(screen, info, sections.summary);
   if (info.load.until_precise) add_precision(screen, info, sections.stages);
   add_cost(screen, "Cost", info.report, sections.summary);
   if (sections.stages.size() > 1) {

@@ -24,6 +24,8 @@ void write_answers(records::JsonWriter& json, const RunInfo& info, const Section
 // The entry on what a million tokens cost, if the plan has a price.
 void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, const Section& section);
 
+void add_steady_state_and_intervals(Screen& screen, const RunInfo& info, const Section& section);
+
 void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections);
 
 }  // namespace inferometer::report

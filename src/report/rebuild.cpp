@@ -74,7 +74,7 @@ void publish_as(metrics::Peer peer, const StoredRun& run, const std::filesystem:
 
 StoredRun read_run(const RunFolder& source, const ReportChanges& changes) {
   records::RunFile run = records::read_run_file(source.path(run_file));
-  if (changes) changes(run.info.report);
+  if (changes) changes(run.info);
   if (run.definitions != records::definitions_version) {
     log::warning({.file = source.path(run_file),
                   .problem = fmt::format("the run used definitions version {}; these reports use version {}",

@@ -16,7 +16,7 @@ struct StoredRun {
 };
 
 // Alters what the run asked to have reported.
-using ReportChanges = std::function<void(ReportPlan&)>;
+using ReportChanges = std::function<void(RunInfo&)>;
 
 // From its run.json and record log. Throws if they cannot be read.
 StoredRun read_run(const RunFolder& source, const ReportChanges& changes = {});

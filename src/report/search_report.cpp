@@ -45,17 +45,20 @@ std::string missed_targets(const Section& stage) {
 }
 
 // Continues a sentence about the point.
-std::string what_happened(const Point& point, const Section& stage) {
+std::string what_happened(const RunInfo& info, const Point& point, const Section& stage) {
   switch (point.result) {
     case PointResult::pass:
       return "passed";
     case PointResult::overloaded:
-      return "overloaded the server";
+      return stage.stop_reason == StopReason::grace_expired ? "had replies that outlasted the grace"
+                                                            : "overloaded the server";
     case PointResult::many_failures:
       return share(stage.figures.counts[metrics::Count::failures], stage.figures.attempts())
           .insert(0, "had ")
           .append(" of its requests fail");
     case PointResult::client_limited:
+      if (metrics::ended_in_ramp(info.load, info.load.stages[point.stage], stage.figures))
+        return "was never reached, as its requests ran out within load.ramp_up";
       for (const metrics::Reason& reason : stage.validity.reasons) {
         if (reason.code.starts_with("client_") || reason.code == "capped")
           return fmt::format("was limited by the client [{}]", reason.code);
@@ -134,7 +137,7 @@ Point point_of(const RunInfo& info, const Section& stage) {
 std::string describe_point(const RunInfo& info, const Section& stage) {
   const Point point = point_of(info, stage);
   return fmt::format("Point {}: {} {}", point.stage, load_text(info, point.value),
-                     what_happened(point, stage));
+                     what_happened(info, point, stage));
 }
 
 void conclude_search(const RunInfo& info, RunSections& sections) {
@@ -158,7 +161,7 @@ std::string search_answer(const RunInfo& info, const RunSections& sections) {
   const std::string best = search.best ? load_text(info, search.best->value) : "";
   std::string failure;
   if (const auto& point = search.lowest_failing)
-    failure = load_text(info, point->value) + " " + what_happened(*point, stage_of(sections, *point));
+    failure = load_text(info, point->value) + " " + what_happened(info, *point, stage_of(sections, *point));
   switch (search.outcome) {
     case SearchOutcome::found:
       return fmt::format("The highest load that meets every target is {}; {}.", best, failure);

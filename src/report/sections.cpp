@@ -56,6 +56,15 @@ std::optional<double> requested_rate(const LoadPlan& load, const Section& stage)
   return load.stages[*stage.stage].rate;
 }
 
+std::vector<metrics::TargetResult> thresholds_of(const Section& section,
+                                                 std::span<const expr::Target> targets, const RunInfo& info) {
+  std::vector<metrics::TargetResult> results = metrics::check_targets(targets, section.figures, info.report);
+  // A search ends points early itself, and judges them by the reason.
+  for (metrics::TargetResult& result : results)
+    result.cut_short = section.status != Status::completed && !info.load.search;
+  return results;
+}
+
 }  // namespace
 
 std::optional<double> ClientUse::cores() const {
@@ -92,16 +101,20 @@ void Tally::add(const Record& record) {
   if (number >= record_counts_.size()) throw Error{fmt::format("the run has no stage {}", number)};
   ++record_counts_[number];
   shapes_.timeline.add(record);
-  if (info_.report.window && !info_.report.window->holds(record.end)) return;
+  const bool counts = !info_.report.window || info_.report.window->holds(record.end);
   const metrics::Sighting prompt =
-      record.prompt_hash ? repeats_.add(*record.prompt_hash) : metrics::Sighting{};
+      counts && record.prompt_hash ? repeats_.add(*record.prompt_hash) : metrics::Sighting{};
+  const auto add_to = [&](metrics::Group& group) {
+    counts ? group.add(record, prompt) : group.add_outside(record);
+  };
   Stage& stage = stages_.try_emplace(number, info_.report).first->second;
-  stage.all.add(record, prompt);
-  stage.series.add(record);
+  add_to(stage.all);
   for (std::size_t i = 0; i < groupings.size(); ++i) {
     const std::string& name = record.tags.*groupings[i].tag;
-    if (!name.empty()) stage.parts.try_emplace({i, name}, info_.report).first->second.add(record, prompt);
+    if (!name.empty()) add_to(stage.parts.try_emplace({i, name}, info_.report).first->second);
   }
+  if (!counts) return;
+  stage.series.add(record);
   if (record.outcome != Outcome::success) return;
   const metrics::RequestFigures request = metrics::figures_of(record);
   shapes_.prompts.add(request.prompt_tokens);
@@ -112,11 +125,11 @@ void Tally::add(const Record& record) {
 
 std::optional<Section> Tally::stage(std::uint32_t number) const {
   const auto found = stages_.find(number);
-  if (found == stages_.end()) return std::nullopt;
+  if (found == stages_.end() || !found->second.all.has_requests()) return std::nullopt;
   const Stage& gathered = found->second;
   Section section{.stage = number, .status = status_of(info_, number)};
   section.figures = gathered.all.figures(percentiles_);
-  section.thresholds = metrics::check_targets(targets_, section.figures, info_.report);
+  section.thresholds = thresholds_of(section, targets_, info_);
   if (auto& replies = section.figures.structured) replies->uses = schema_uses_.figures(number, percentiles_);
   section.requested_rate = requested_rate(info_.load, section);
   const StageResult* result = result_of(info_, number);
@@ -140,7 +153,7 @@ std::optional<Section> Tally::stage(std::uint32_t number) const {
 std::vector<Section> Tally::parts_of(const Section& stage) const {
   std::vector<Section> parts;
   for (const auto& [part, group] : stages_.at(*stage.stage).parts) {
-    if ((info_.report.*groupings[part.grouping].switches).per_stage)
+    if (group.has_requests() && (info_.report.*groupings[part.grouping].switches).per_stage)
       parts.push_back(part_section(stage, part, group));
   }
   return parts;
@@ -150,15 +163,17 @@ RunSections Tally::sections() const {
   RunSections sections{.shapes = shapes_};
   std::map<Part, metrics::Group> parts;
   for (const auto& [number, gathered] : stages_) {
-    sections.stages.push_back(*stage(number));
-    for (Section& part : parts_of(sections.stages.back())) sections.stage_parts.push_back(std::move(part));
     for (const auto& [part, group] : gathered.parts)
       parts.try_emplace(part, info_.report).first->second.merge(group);
+    if (!gathered.all.has_requests()) continue;
+    sections.stages.push_back(*stage(number));
+    for (Section& part : parts_of(sections.stages.back())) sections.stage_parts.push_back(std::move(part));
   }
   sections.summary = summary(sections.stages);
   if (info_.load.search) conclude_search(info_, sections);
-  for (const auto& [part, group] : parts)
-    sections.parts.push_back(part_section(sections.summary, part, group));
+  for (const auto& [part, group] : parts) {
+    if (group.has_requests()) sections.parts.push_back(part_section(sections.summary, part, group));
+  }
   return sections;
 }
 
@@ -168,8 +183,7 @@ Section Tally::summary(const std::vector<Section>& stages) const {
   for (const auto& [number, gathered] : stages_) all.merge(gathered.all);
   section.figures = all.figures(percentiles_);
   // A search goes past its targets on purpose.
-  if (!info_.load.search)
-    section.thresholds = metrics::check_targets(targets_, section.figures, info_.report);
+  if (!info_.load.search) section.thresholds = thresholds_of(section, targets_, info_);
   if (auto& replies = section.figures.structured) replies->uses = schema_uses_.figures({}, percentiles_);
   std::vector<metrics::JudgedStage> judged;
   for (const Section& stage : stages) {

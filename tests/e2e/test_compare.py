@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from support.made_up_runs import save_run, timings, vllm_result
+from support.made_up_runs import end_early, save_run, timings, vllm_result
 from support.program import ROOT, inferometer
 from support.runs import run
 
@@ -48,6 +48,35 @@ def test_a_regression_is_significant_beyond_the_tolerance_and_for_the_worse(tmp_
     assert change(compare(*few, code=0), "ttft.mean")["verdict"] == "unclear"
 
 
+def test_a_server_that_collapses_is_a_regression(tmp_path: Path) -> None:
+    queued = timings(2, count=240)
+    for index, timing in enumerate(queued):
+        timing.ttft += index * 0.03
+    base = save_run(tmp_path / "base", timings(1), timings(3, count=240))
+    new = save_run(tmp_path / "new", timings(1), queued)
+    found = compare(base, new, code=3)
+    assert found["breakdowns"] == ["NEW was overloaded in stage 1, and BASE was not."]
+    assert change(found, "ttft.mean", 1)["verdict"] == "worse"
+    assert compare(base, new, "--tolerance", "99%", code=3)["regressed"]
+    assert compare(new, new, code=0)["breakdowns"] == []
+
+
+def test_a_run_that_was_cut_short_does_not_pass(tmp_path: Path) -> None:
+    base = save_run(tmp_path / "base", timings(1))
+    new = end_early(save_run(tmp_path / "new", timings(1)), "timed_out", "grace_expired")
+    assert "Regression: NEW was cut short" in inferometer("compare", base, new, code=3).stdout
+
+
+def test_runs_too_short_for_any_interval_do_not_pass(tmp_path: Path) -> None:
+    few, slower = timings(1, count=9), timings(2, 3, count=9)
+    base, new = save_run(tmp_path / "base", few), save_run(tmp_path / "new", slower)
+    assert "Nothing could be tested" in inferometer("compare", base, new, code=1).stdout
+    assert compare(base, new, code=1)["inconclusive"]
+
+    base, new = save_run(base, few, timings(3)), save_run(new, slower, timings(3))
+    assert "Stage 0 has too few successes" in compare(base, new, code=0)["warnings"][0]
+
+
 @pytest.mark.parametrize("failures", [0.05, 1])
 def test_more_failures_are_a_regression_however_fast_the_rest(failures: float, tmp_path: Path) -> None:
     base = save_run(tmp_path / "base", timings(1))
@@ -89,7 +118,7 @@ def test_it_reads_inference_perfs_reports(tmp_path: Path) -> None:
     for path in INFERENCE_PERF.glob("*.json"):
         shutil.copy(path, tmp_path / f"old-{path.name}")
     summary = INFERENCE_PERF / "summary_lifecycle_metrics.json"
-    found = compare(summary, tmp_path, code=0)
+    found = compare(summary, tmp_path, code=1)  # Too few requests to test.
     stated = json.loads(summary.read_text())["successes"]["latency"]["time_to_first_token"]["mean"]
     assert change(found, "ttft.mean")["new"] == stated
     assert change(found, "error_rate")["new"] == 0.25

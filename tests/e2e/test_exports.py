@@ -65,6 +65,9 @@ def test_new_percentiles_and_limits_need_no_rerun(slowing: Run) -> None:
 
 
 def test_new_targets_set_the_exit_code(slowing: Run) -> None:
+    whole = load(slowing.folder / "run.json")
+    whole["results"][0]["status"] = "completed"  # No target passes in a run that was cut short.
+    (slowing.folder / "run.json").write_text(json.dumps(whole))
     targets = ("--slo", "ttft.p80 < 450ms", "error_rate < 1%")
     assert (
         "FAIL  ttft.p80 < 450ms: 460.0 ms" in inferometer("report", slowing.folder, *targets, code=3).stdout

@@ -102,6 +102,37 @@ def test_no_point_repeats_the_prompts_of_another(data: str, tmp_path: Path) -> N
     assert {len(stages) for stages in stages_by_start.values()} == {1}
 
 
+def test_a_concurrency_that_the_ramp_never_reached_does_not_pass() -> None:
+    flags = ("--concurrency", 2, "--requests", 10, "--load.ramp_up", 600, "--slo", "error_rate < 1%")
+    with mock_server() as server:
+        found = answer(search(server, *flags))
+    assert (found["outcome"], found["best"]["value"]) == ("client_limited", 1)
+    assert "concurrency 2 was never reached" in found["message"]
+
+
+def test_a_point_whose_replies_outlast_the_grace_does_not_pass() -> None:
+    flags = ("--concurrency", 1, "--duration", 0.5, "--load.stage_teardown_grace_seconds", 0.1)
+    with mock_server(lambda reply: reply.hang() if reply.number % 3 == 2 else three_tokens(reply)) as server:
+        result = search(server, *flags, "--max", 1, "--slo", "ttft.p95 < 10s", code=3)
+    assert "outlasted the grace" in answer(result)["message"]
+
+
+def test_a_saved_search_can_be_repeated_but_not_judged_anew() -> None:
+    flags = ("--concurrency", 1, "--requests", 40, "--max", 2, "--slo", "error_rate < 1%")
+    with mock_server() as server:
+        first = search(server, *flags)
+        again = run("search", "-c", first.folder / "config.yaml", "--max", 2)
+    assert answer(again)["targets"] == ["error_rate < 1%"]
+    assert "95% sure" in (first.folder / "report.html").read_text()
+
+    for flag, value in (("--slo", "ttft.p95 < 10s"), ("--from", "0s"), ("--to", "1h")):
+        refusal = inferometer("report", first.folder, flag, value, code=2).stderr
+        assert f"{flag} cannot be used on a search" in refusal
+    inferometer("report", first.folder, "--out", "files")
+    for base in (first.folder, "files", "files/summary_lifecycle_metrics.json"):
+        assert "is a search" in inferometer("compare", base, "unread", code=1).stderr
+
+
 def test_a_signal_leaves_the_points_so_far() -> None:
     with mock_server(lambda reply: three_tokens(reply) if reply.number < 5 else reply.hang()) as server:
         flags = ("--url", server.url, *NO_PAUSE, "--concurrency", 1, "--requests", 5)
@@ -120,6 +151,11 @@ def test_a_signal_leaves_the_points_so_far() -> None:
         (("--slo", "ttft.p95 < 200"), 2, "not a time with a unit"),
         (("--slo", "ttft.p95 < 1s", "--api.streaming", "false"), 1, "set api.streaming"),
         (("--slo", "requests_per_sec > 5"), 2, "there is no highest"),
+        (
+            ("--slo", "ttft.p95 < 1s", "--concurrency", 4, "--duration", 1, "--load.ramp_up", 2),
+            1,
+            "over half",
+        ),
         (("--slo", "ttft.p95 < 1s", "--max", 2), 2, "not between --min and --max"),
     ],
 )

@@ -1,7 +1,11 @@
 """Thresholds, cost and intervals, as a run reports them."""
 
+from pathlib import Path
+
 import pytest
-from support.runs import run
+from support.made_up_runs import end_early, save_run, timings
+from support.program import inferometer
+from support.runs import Run, run
 
 SHORT = ("--server.type", "sim", "--concurrency", 10, "--requests", 100, "--output-len", 2)
 
@@ -21,6 +25,20 @@ def test_a_threshold_with_no_data_fails() -> None:
     result = run(*SHORT, settings={"api.streaming": False, "report.thresholds": ["ttft.p95 < 1h"]}, code=3)
     assert result.summary["thresholds"]["results"][0]["value"] is None
     assert "set api.streaming" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"),
+    [("interrupted", "overloaded"), ("timed_out", "grace_expired"), ("breaker_open", None)],
+)
+def test_no_threshold_passes_in_a_run_cut_short(status: str, reason: str | None, tmp_path: Path) -> None:
+    folder = end_early(save_run(tmp_path / "run", timings(1, count=50), timings(2, count=50)), status, reason)
+    assert (
+        "in a run that was cut short" in inferometer("report", folder, "--slo", "ttft.p99<2s", code=3).stdout
+    )
+    saved = Run(folder)
+    assert saved.summary["thresholds"]["results"][0]["cut_short"]
+    assert [saved.report(f"stage_{stage}")["thresholds"]["passed"] for stage in (0, 1)] == [True, False]
 
 
 def test_cost_intervals_and_steady_state_agree_with_the_other_figures() -> None:

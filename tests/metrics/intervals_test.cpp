@@ -70,6 +70,15 @@ TEST(Intervals, BoundAMedianThatWholeBatchesLieAboveOrBelow) {
   EXPECT_LT(estimate(parse_figure("latency.median"), attempts)->relative_error().value(), 0.02);
 }
 
+TEST(Intervals, KeepAGrowingLatencysLowerBoundAboveZero) {
+  std::vector<Attempt> attempts;
+  attempts.reserve(200);
+  for (int i = 0; i < 200; ++i) attempts.push_back({.start = 1.0 * i, .end = 1.02 * i + 0.03});
+  const Estimate found = estimate(parse_figure("latency.mean"), attempts, {.level = 0.997}).value();
+  EXPECT_GT(*found.high, 2 * found.value);
+  EXPECT_GT(*found.low, 0.1 * found.value);
+}
+
 TEST(Intervals, OfAShareAreWilsons) {
   const Estimate found = share_estimate(0.1, 100, 0.95);
   EXPECT_NEAR(*found.low, 0.0552, 1e-4);

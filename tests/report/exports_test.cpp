@@ -35,6 +35,37 @@ TEST(Window, GivesTheRateAtWhichRequestsEndedInIt) {
   EXPECT_EQ(tally.record_counts().at(0), 100);
 }
 
+// Stage 0 is ten replies in its first second, and one that stalls until 6 s. Stage 1 is a stall from 7 to 9
+// s.
+RunSections stalling_run(TimeWindow window) {
+  const RunInfo info{.load = {.stages = {{.rate = 10}, {.rate = 10}}}, .report = {.window = window}};
+  Tally tally{info};
+  for (int i = 0; i < 10; ++i) tally.add(streamed_reply(i * 100ms, {{50ms}}, 99ms));
+  tally.add(streamed_reply(1s, {{50ms}}, 5s));
+  Record last = streamed_reply(7s, {{50ms}}, 2s);
+  last.id.stage = 1;
+  tally.add(last);
+  return tally.sections();
+}
+
+TEST(Window, SpansItsOverlapWithEachStageThoughNothingEndsThere) {
+  const metrics::Figures stalled = stalling_run({500ms, 4s}).summary.figures;
+  EXPECT_EQ(stalled.counts[Count::successes], 5);
+  EXPECT_DOUBLE_EQ(stalled.windows.all, 3.5);
+  EXPECT_DOUBLE_EQ(stalled.windows.successes, 3.5);
+  EXPECT_NEAR(stalled.windows.busy, 5 * 0.099 + 3, 1e-9);
+  EXPECT_EQ(stalled.windows.last_end, 4);
+
+  const RunSections both = stalling_run({500ms, 8s});
+  EXPECT_EQ(both.stages.size(), 1);
+  EXPECT_DOUBLE_EQ(both.summary.figures.windows.all, 5.5 + 1);
+  EXPECT_DOUBLE_EQ(both.summary.figures.windows.pauses, 1);
+
+  const metrics::Windows late = stalling_run({6500ms, 20s}).summary.figures.windows;
+  EXPECT_EQ(late.first_start, 7);
+  EXPECT_EQ(late.all, 2);
+}
+
 TEST(Page, HasABoundedSize) {
   constexpr std::uint32_t stages = 400;
   const std::string hostile(5000, '<');

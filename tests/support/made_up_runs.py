@@ -75,6 +75,14 @@ def save_run(folder: Path, *stages: list[Timing], model: str = "m") -> Path:
     return folder
 
 
+def end_early(folder: Path, status: str, reason: str | None = None) -> Path:
+    """Marks the last stage of a saved run as cut short."""
+    run = json.loads((folder / "run.json").read_text())
+    run["results"][-1] |= {"status": status} | ({"stop_reason": reason} if reason else {})
+    (folder / "run.json").write_text(json.dumps(run))
+    return folder
+
+
 def vllm_result(requests: list[Timing], detailed: bool) -> str:
     duration = max(timing.token_times[-1] for timing in requests)
     result = {"model_id": "m", "num_prompts": len(requests), "completed": len(requests), "duration": duration}

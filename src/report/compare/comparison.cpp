@@ -49,11 +49,37 @@ void warn_of_side(std::vector<std::string>& warnings, std::string_view name, con
   }
 }
 
+// A few requests give the error rate an interval, but say nothing of speed.
+bool tests_speed(const metrics::Change& change) {
+  return change.is_tested() && !is_share(change.figure.metric);
+}
+
+// A growing queue widens the intervals, and a stop hides the slowest requests, so the figures may miss both.
+std::optional<std::string_view> breakdown_of(const Results& base, const Results& next) {
+  if (next.overloaded == true && base.overloaded == false) return "overloaded";
+  if (next.cut_short == true && base.cut_short == false) return "cut short";
+  return std::nullopt;
+}
+
+void judge_pair(Comparison& result, std::size_t pair, const Results& base, const Results& next) {
+  if (const auto what = breakdown_of(base, next)) {
+    result.breakdowns.push_back(fmt::format("NEW was {}{}, and BASE was not.", *what,
+                                            result.by_stage ? fmt::format(" in stage {}", pair) : ""));
+  }
+  const auto is_own_test = [&](const metrics::Change& one) { return one.pair == pair && tests_speed(one); };
+  if (result.by_stage && std::ranges::none_of(result.changes, is_own_test))
+    result.warnings.push_back(fmt::format("Stage {} has too few successes to test its speed.", pair));
+}
+
 }  // namespace
 
 std::size_t Comparison::count(metrics::ChangeVerdict verdict) const {
   return static_cast<std::size_t>(std::ranges::count(changes, verdict, &metrics::Change::verdict));
 }
+
+bool Comparison::regressed() const { return !breakdowns.empty() || count(metrics::ChangeVerdict::worse) > 0; }
+
+bool Comparison::inconclusive() const { return !regressed() && std::ranges::none_of(changes, tests_speed); }
 
 Comparison compare(const Side& base, const Side& next, double tolerance) {
   Comparison result{base.name, next.name, tolerance};
@@ -65,6 +91,8 @@ Comparison compare(const Side& base, const Side& next, double tolerance) {
   if (result.changes.empty())
     throw Error{"the two runs have no figure in common", "check that both of them recorded requests"};
 
+  for (std::size_t pair = 0; pair < compared(base).size(); ++pair)
+    judge_pair(result, pair, compared(base)[pair], compared(next)[pair]);
   warn_of_facts(result.warnings, base, next);
   warn_of_lengths(result.warnings, base.whole, next.whole);
   if (!result.by_stage && std::max(base.stages.size(), next.stages.size()) > 1)

@@ -13,9 +13,13 @@ struct Comparison {
   double tolerance = 0;
   bool by_stage = false;  // Then a change's `pair` is its stage.
   std::vector<metrics::Change> changes;
+  std::vector<std::string> breakdowns;  // Regressions that no figure need show, as sentences.
   std::vector<std::string> warnings;
 
   std::size_t count(metrics::ChangeVerdict verdict) const;
+  bool regressed() const;
+  // Without a regression: no time or rate had the interval that could have shown one.
+  bool inconclusive() const;
 };
 
 // Throws an Error if the two have no figure in common.

@@ -43,12 +43,19 @@ Row change_row(const Comparison& comparison, const Change& change) {
 }
 
 std::string conclusion(const Comparison& comparison) {
+  if (comparison.inconclusive()) {
+    return "Nothing could be tested: no time or rate has an interval. Each run needs at least 10 successes, "
+           "and "
+           "hundreds for a small change.";
+  }
   const std::size_t worse = comparison.count(ChangeVerdict::worse);
   const std::size_t unclear = comparison.count(ChangeVerdict::unclear);
-  std::string text =
-      fmt::format("{}: {} of {} significantly worse by more than {:g}%.",
-                  worse > 0 ? "Regression" : "No regression", worse > 0 ? std::to_string(worse) : "none",
-                  count_of(comparison.changes.size(), "figure"), comparison.tolerance * 100);
+  std::string text = comparison.regressed() ? "Regression:" : "No regression:";
+  for (const std::string& breakdown : comparison.breakdowns) text += ' ' + breakdown;
+  if (worse == 0 && comparison.regressed()) return text;
+  text += fmt::format(" {} of {} significantly worse by more than {:g}%.",
+                      worse > 0 ? std::to_string(worse) : "none",
+                      count_of(comparison.changes.size(), "figure"), comparison.tolerance * 100);
   if (worse == 0 && unclear > 0)
     text += fmt::format(" {} moved further, but that may be noise; longer runs would tell.", unclear);
   return text;
@@ -81,7 +88,7 @@ std::string comparison_text(const Comparison& comparison, bool colour) {
   screen.blank_line();
   for (const std::string& warning : comparison.warnings) screen.entry("Warning", warning, Style::warning);
   screen.entry("Result", conclusion(comparison),
-               comparison.count(ChangeVerdict::worse) > 0 ? Style::bad : Style::good);
+               comparison.regressed() || comparison.inconclusive() ? Style::bad : Style::good);
   return screen.text();
 }
 
@@ -119,7 +126,11 @@ std::string comparison_json(const Comparison& comparison) {
     json.field("format_version", comparison_format_version);
     json.field("tolerance", comparison.tolerance);
     json.field("confidence", metrics::usual_confidence);
-    json.field("regressed", comparison.count(ChangeVerdict::worse) > 0);
+    json.field("regressed", comparison.regressed());
+    json.field("inconclusive", comparison.inconclusive());
+    json.key("breakdowns").array([&] {
+      for (const std::string& breakdown : comparison.breakdowns) json.value(breakdown);
+    });
     json.key("warnings").array([&] {
       for (const std::string& warning : comparison.warnings) json.value(warning);
     });

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "core/error.hpp"
 #include "report/rebuild.hpp"
 
 namespace inferometer::report {
@@ -32,6 +35,8 @@ metrics::Results results_of(const RunInfo& info, const Section& section) {
       results.times[metric] = {.mean = stats->mean, .percentiles = stats->percentiles};
   }
   if (section.attempts) results.attempts = *section.attempts;
+  results.overloaded = std::ranges::count(section.validity.reasons, "overloaded", &metrics::Reason::code) > 0;
+  results.cut_short = section.status != Status::completed;
   return results;
 }
 
@@ -73,8 +78,16 @@ std::string load_fact(std::optional<double> concurrency, std::optional<double> r
   return rate ? fmt::format("{:g} req/s", *rate) : "no stated rate";
 }
 
+void refuse_search(const RunFolder& run) {
+  throw Error{Diagnostic{
+      .file = run.folder().string(),
+      .problem = "is a search, whose points have other loads than those of another run",
+      .hint = "its answer is best.value in search.json; to test a change, compare two runs at that load"}};
+}
+
 Side side_of_run(const RunFolder& run) {
   const auto [info, sections] = read_run(run);
+  if (info.load.search) refuse_search(run);
 
   Side side;
   side.whole = results_of(info, sections.summary);

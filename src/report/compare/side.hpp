@@ -22,7 +22,9 @@ struct Side {
 // "8 in flight" or "2.5 req/s", in the same words for every tool.
 std::string load_fact(std::optional<double> concurrency, std::optional<double> rate);
 
-// From its records. Throws if they cannot be read.
+[[noreturn]] void refuse_search(const RunFolder& run);
+
+// From its records. Throws if they cannot be read, or are a search's.
 Side side_of_run(const RunFolder& run);
 
 }  // namespace inferometer::report

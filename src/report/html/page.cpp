@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/answers.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
 #include "report/html/answer.hpp"
@@ -37,6 +38,17 @@ void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
     reasons.push_back({std::string{reason.code}, reason.message});
   const Headline headline = headline_of(run);
   page.verdict(headline.text, headline.style, reasons);
+}
+
+// The console has intervals and a steady state only for a run of one stage.
+void add_headline_facts(Document& page, const NamedRun& run, Entries& entries) {
+  take(entries, {"Steady", "95% sure"});
+  Screen screen{false};
+  if (!run.sections.search || run.sections.search->best)
+    add_steady_state_and_intervals(screen, run.info, leading_section(run));
+  Entries facts = screen.entries();
+  for (const Screen::Entry& entry : take(entries, {"Sweep", "Cost"})) facts.push_back(entry);
+  page.facts(facts);
 }
 
 void add_tables(Document& page, const auto& fill) {
@@ -85,7 +97,7 @@ std::string run_page(const RunInfo& info, const RunSections& sections) {
   Document page{info.model, subtitle_of(info)};
   add_verdict(page, run, entries);
   add_headline_figures(page, run);
-  page.facts(take(entries, {"Sweep", "Steady", "95% sure", "Cost"}));
+  add_headline_facts(page, run, entries);
   if (sections.search) add_search_points(page, console);
 
   add_load_charts(page, runs);
