@@ -67,7 +67,8 @@ def pair_rotary_rows(weights: Weights, heads: int) -> Weights:
 def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    tensors = dict(safetensors.deserialize(Path(hf_hub_download(MODEL, "model.safetensors")).read_bytes()))
+    stored = Path(hf_hub_download(MODEL, "model.safetensors")).read_bytes()
+    tensors = dict(safetensors.deserialize(stored))  # type: ignore[no-untyped-call]
     for name, tensor in sorted(tensors.items()):
         gguf_name = names.get_name(name, try_suffixes=[".weight"])
         if gguf_name is None or tensor["dtype"] != "BF16":

@@ -27,7 +27,8 @@ rows[?v == `2`].k ; rows[?t].k ; rows[?!t][] ; rows[?k > 'a' && v < `2` || k == 
 !o.z ; !(o.z) ; !`0` ; `0` || 'x' ; '' || `[]` || `{}` ; `[]` && s ; `1` == `1.0` ; `1` == `true` ; n < n
 `{"a": 1, "b": 2}` == `{"b": 2, "a": 1}` ; s < `1` ; missing < `1` ; 'é' > 'z' ; n[0] == n[0] == `true`
 [s, missing] ; missing.[s] ; missing.{a: s} ; {a: s, "b c": n[0], a: `1`} ; [*] ; [*.z] ; missing.type(@)
-'a\'b' ; 'a\\' ; '\z' ; `"\u00e9\ud83d\ude00\``"` ; `"a\`b"` ; `bare word` ; ` 1 ` ; "\u0073" ; `{"a":1,"a":2}`
+'a\'b' ; 'a\\' ; '\z' ; `"\u00e9\ud83d\ude00\``"` ; `"a\`b"` ; `bare word` ; ` 1 ` ; "\u0073"
+`{"a":1,"a":2}`
 abs(n[1]) ; abs(s) ; avg(n) ; avg(`[]`) ; sum(n) ; sum(`[]`) ; sum(rows) ; ceil(n[1]) ; floor(n[1])
 contains(s, 'ß') ; contains(s, '') ; contains(n, `2.0`) ; contains(s, `1`) ; contains(o, 'z')
 starts_with(s, 'Grü') ; ends_with(s, '😀') ; join(s, rows[*].k) ; join('', n) ; keys(o) ; values(o)
@@ -38,7 +39,8 @@ to_array(s) ; to_array(n) ; to_string(@) ; to_string(`[1.0, 1e15, 1e16, 1e-4, 1e
 map(&to_string(to_number(@)), `["1", " +2 ", "1e3", ".5", "1.", "0x1", "", "+-1", true, null, [], 2.5]`)
 map(&type(@), `[null, true, 1, "", [], {}]`) ; rows[*].length(k) ; rows[*].[k, v][]
 a. ; .a ; a[ ; a[1 ; a[b] ; a[1:2:3:4] ; a.1 ; a b ; a = b ; (a ; a) ; [a,] ; {} ; {a} ; {1: a} ; 'a ; `a ; "a
-a || ; ! ; a.`1` ; a[*]b ; "length"(s) ; - ; é ; a[?b ; nothing(a) ; abs() ; abs(a, b) ; map(a, n) ; n[::0] ; 1
+a || ; ! ; a.`1` ; a[*]b ; "length"(s) ; - ; é ; a[?b ; nothing(a) ; abs() ; abs(a, b) ; map(a, n)
+n[::0] ; 1
 """
 
 
