@@ -27,7 +27,7 @@ from support.agent_traces import (
 from support.mock_hub import MockHub
 from support.mock_server import mock_server
 from support.plans import planned
-from support.program import inferometer
+from support.program import ROOT, inferometer
 from support.runs import OFFLINE, as_flags, run
 
 LONG = "a reply that is long enough to be told from others"
@@ -317,6 +317,14 @@ def test_otlp_joins_a_conversation_and_has_system_instructions_and_resources():
     del spans[0]["attributes"]["gen_ai.input.messages"]
     Path("a.jsonl").write_text(otlp("t1", spans[0]))
     assert "recorded without content" in attempt(replay(trace_files=["a.jsonl"]), code=1).stderr
+
+
+def test_the_spans_of_pythons_console_exporter_give_what_the_flat_layout_does():
+    """The fixture is what opentelemetry-sdk printed for the spans of `chain(2)`."""
+    turns = planned(settings=replay(trace_files=[str(ROOT / "tests/fixtures/otel/python_console.json")]))
+    expected = plan_of(chain(2))
+    assert shape(turns) == shape(expected)
+    assert [turn["body"] for turn in turns] == [turn["body"] for turn in expected]
 
 
 def parquet_of(name):
