@@ -8,7 +8,7 @@ declare -A packages=(
   [build]="ca-certificates ccache cmake g++ mold ninja-build pkg-config
     libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgmock-dev libgtest-dev libpcre2-dev
     librapidcheck-dev libsimdjson-dev libssl-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
-    libjpeg-dev libjs-chart.js libpng-dev libvalijson-dev libwebp-dev nlohmann-json3-dev zlib1g-dev"
+    libjpeg-dev libjs-chart.js libpng-dev libprotozero-dev libvalijson-dev libwebp-dev nlohmann-json3-dev zlib1g-dev"
   [python]="ca-certificates python3-venv"
   [test]="chromium ffmpeg fonts-dejavu-core gnuplot-nox openssl prometheus"
   [lint]="clang-format-22 clang-tidy-22 shellcheck"

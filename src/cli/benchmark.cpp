@@ -21,6 +21,7 @@
 #include "core/version.hpp"
 #include "engine/engine.hpp"
 #include "engine/target.hpp"
+#include "engine/tracing/tracer.hpp"
 #include "net/platform.hpp"
 #include "report/run_output.hpp"
 #include "wire/body_writer.hpp"
@@ -33,15 +34,22 @@ namespace {
 // Passes what the engine finds on to the run's files and to the progress line.
 class RunObserver final : public engine::Observer {
  public:
-  RunObserver(const Plan& plan, const Course& course, report::RunOutput& output, ServerWatch& watch)
-      : plan_{plan}, course_{course}, output_{output}, watch_{watch} {}
+  RunObserver(const Plan& plan, const Course& course, report::RunOutput& output, ServerWatch& watch,
+              engine::Tracer& tracer)
+      : plan_{plan}, course_{course}, output_{output}, watch_{watch}, tracer_{tracer} {}
 
   void before_stage() override { watch_.before_stage(); }
 
   void on_record(const Record& record) override {
     output_.add(record);
     display_.add(record);
+    tracer_.add(record);
     if (record.error) explain(*record.error);
+  }
+
+  void on_session(const SessionRecord& session) override {
+    output_.add(session);
+    tracer_.add(session);
   }
 
   void on_progress(const engine::Progress& progress) override {
@@ -55,6 +63,7 @@ class RunObserver final : public engine::Observer {
   void on_stage_end(const StageResult& result) override {
     display_.end_stage();
     output_.end_stage(result);
+    tracer_.add(output_.info().load.stages[result.stage], result);
     watch_.end_stage(result, output_);
     gave_up_ = gave_up_ || (result.status == Status::interrupted && !result.stop_reason);
   }
@@ -81,6 +90,7 @@ class RunObserver final : public engine::Observer {
   const Course& course_;
   report::RunOutput& output_;
   ServerWatch& watch_;
+  engine::Tracer& tracer_;
   ProgressDisplay display_;
   Instant flushed_at_ = now();
   std::uint64_t failures_ = 0;
@@ -152,7 +162,8 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
   announce(info, course.workload());
 
   bool stopped_by_error = false;
-  RunObserver observer{plan, course, output, watch};
+  engine::Tracer tracer{plan, info.anchor};
+  RunObserver observer{plan, course, output, watch, tracer};
   try {
     course.run(observer, output);
   } catch (const Error& error) {
@@ -160,6 +171,8 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
     stopped_by_error = true;
   }
   log::set_status_line({});
+  output.flush();
+  tracer.finish();
   watch.finish(output);
   report::RunOutcome outcome = output.finish(::isatty(STDOUT_FILENO) == 1);
   if (output.folder() && !uploads.finish(*output.folder())) outcome.lost_output = true;
@@ -172,6 +185,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
 
 int run_benchmark(const RunConfig& config) {
   Plan plan = config.plan;
+  engine::trace_as_environment_asks(plan);
   log::hide(plan.secrets);
   require_sockets(plan, net::allow_many_descriptors());
   if (plan.server.type == ServerType::sim) {

@@ -48,6 +48,7 @@ class Engine::Implementation {
     std::exception_ptr failure;
     for (const StageId stage : workload_.stages()) {
       if (failure || must_stop(observer)) break;
+      preparer_.report_as(reported(stage));
       failure = workload_.sessions() ? run_sessions(stage, not_before, observer)
                                      : run_stage(stage, not_before, observer);
       not_before = now() + (stage.phase == Phase::warmup ? 0s : plan_.load.interval);
@@ -341,7 +342,7 @@ class Engine::Implementation {
   const Recorder recorder_;
   const Instant anchor_;
   StopRules rules_;
-  const Preparer preparer_;
+  Preparer preparer_;
   const int thread_count_;
   Outbox outbox_;
   std::deque<IoThread> threads_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/secrets.hpp"
+#include "engine/tracing/spans.hpp"
 
 namespace inferometer::engine {
 namespace {
@@ -55,6 +56,8 @@ Record Recorder::complete(Landed landed) const {
   const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
   if (is_measured && reply.generated) count_tokens(record, reply);
   if (landed.constraint) record.constraint = judge_.check(*landed.constraint, record, reply, secrets_);
+  if (record.content && record.outcome == Outcome::success)
+    record.content = with_reply(*record.content, reply);
   record.chunks = std::move(reply.chunks);
   record.blank_chunks = std::move(reply.blank_chunks);
   record.first_answer = reply.first_answer;

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "engine/tracing/context.hpp"
+
 namespace inferometer::engine {
 namespace {
 
@@ -66,7 +68,7 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   prepared->due = request.due;
   // A session stays with the server that has its history cached.
   prepared->server = (request.turn ? request.turn->session : request.id.index) % urls_.size();
-  prepared->bytes = framers_[prepared->server].frame(body, request.headers);
+  prepared->bytes = framers_[prepared->server].frame(body, own_headers(request, prepared->record));
   const CancellationPlan& cancellation = plan_.load.cancellation;
   if (cancellation.share > 0 && request.id.phase == Phase::measure &&
       rng_for(plan_.seed, "cancellation", request.id.stage).fork(request.id.index).uniform() <
@@ -87,6 +89,18 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   if (lengths_known_) record.client_prompt_tokens = request.prompt_tokens;
   if (keep_bodies_) record.bodies = Bodies{.request = std::move(body)};
   return prepared;
+}
+
+std::vector<Header> Preparer::own_headers(const Request& request, Record& record) const {
+  std::vector<Header> headers = request.headers;
+  const auto& tracing = plan_.tracing;
+  if (!tracing) return headers;
+  record.span = request_context(*tracing, reported_, request);
+  if (tracing->propagate) headers.push_back({"traceparent", traceparent(*record.span)});
+  if (tracing->with_content && record.span->sampled)
+    record.content =
+        std::make_shared<SpanContent>(SpanContent{request.prompt, request.messages, request.fields});
+  return headers;
 }
 
 }  // namespace inferometer::engine

@@ -24,12 +24,19 @@ class Preparer {
 
   std::unique_ptr<Prepared> prepare(const Request& request) const;
 
+  // The coming stage as reports number it, which span ids depend on. Only while nothing is being prepared.
+  void report_as(StageId stage) { reported_ = stage; }
+
  private:
+  // Also starts the request's span, if the run is traced.
+  std::vector<Header> own_headers(const Request& request, Record& record) const;
+
   const Plan& plan_;
   std::vector<std::string> urls_;
   wire::BodyWriter bodies_;
   std::vector<wire::RequestFramer> framers_;
   bool lengths_known_, keep_bodies_;
+  StageId reported_;
 };
 
 }  // namespace inferometer::engine

@@ -13,6 +13,8 @@
 namespace inferometer::metrics {
 namespace {
 
+constexpr std::size_t max_type_bytes = 60;
+
 using Row = std::pair<std::string_view, std::string_view>;
 
 constexpr std::array<Row, 5> status_names{{{"429", "Rate Limit"},
@@ -104,16 +106,27 @@ std::vector<std::string> in_order(const std::map<std::string, std::size_t>& mess
 
 }  // namespace
 
-void ErrorTally::add(const RequestError& error) {
-  constexpr std::size_t max_type_bytes = 60;
+void ErrorTally::add(const RequestError& error, const std::string& session_id) {
   const std::string message = message_of(as_stored(error.message));
-  keep(count(label_of(excerpt(as_stored(error.type), max_type_bytes), message), 1), message);
+  Entry& entry = count(label_of(excerpt(as_stored(error.type), max_type_bytes), message), 1);
+  keep(entry, message);
+  if (!session_id.empty()) keep_session(entry, message, session_id);
+}
+
+void ErrorTally::add_by_type(const RequestError& error, const std::string& session_id) {
+  const std::string message = message_of(as_stored(error.message));
+  Entry& entry = count(excerpt(as_stored(error.type), max_type_bytes), 1);
+  keep(entry, message);
+  keep_session(entry, message, session_id);
 }
 
 void ErrorTally::merge(const ErrorTally& other) {
   for (const auto& [label, theirs] : other.entries_) {
     Entry& ours = count(label, theirs.count);
     for (const std::string& message : in_order(theirs.message_order)) keep(ours, message);
+    for (const auto& [message, ids] : theirs.session_ids) {
+      for (const std::string& id : ids) keep_session(ours, message, id);
+    }
   }
 }
 
@@ -121,7 +134,7 @@ std::vector<ErrorGroup> ErrorTally::groups() const {
   std::vector<ErrorGroup> groups;
   groups.reserve(entries_.size());
   for (const auto& [label, entry] : entries_)
-    groups.push_back({label, entry.count, in_order(entry.message_order)});
+    groups.push_back({label, entry.count, in_order(entry.message_order), entry.session_ids});
   std::ranges::sort(groups, [](const ErrorGroup& a, const ErrorGroup& b) {
     return a.count != b.count ? a.count > b.count : a.label < b.label;
   });
@@ -138,6 +151,12 @@ ErrorTally::Entry& ErrorTally::count(const std::string& label, std::uint64_t fai
 void ErrorTally::keep(Entry& entry, const std::string& message) const {
   auto& order = entry.message_order;
   if (order.size() < max_messages_) order.try_emplace(message, order.size());
+}
+
+void ErrorTally::keep_session(Entry& entry, const std::string& message, const std::string& session_id) {
+  if (!entry.message_order.contains(message)) return;
+  std::vector<std::string>& ids = entry.session_ids[message];
+  if (ids.size() < max_session_ids) ids.push_back(session_id);
 }
 
 }  // namespace inferometer::metrics

@@ -16,7 +16,8 @@ constexpr std::string_view client_limit_error = "ClientLimitError";
 struct ErrorGroup {
   std::string label;
   std::uint64_t count = 0;
-  std::vector<std::string> messages;  // Distinct, in the order first seen.
+  std::vector<std::string> messages;                            // Distinct, in the order first seen.
+  std::map<std::string, std::vector<std::string>> session_ids;  // By message, one for each failure.
 };
 
 // Groups failures under inference-perf's labels, in bounded memory.
@@ -24,10 +25,13 @@ class ErrorTally {
  public:
   static constexpr std::size_t max_labels = 200;  // Later ones count as "other".
   static constexpr std::size_t max_message_bytes = 2000;
+  static constexpr std::size_t max_session_ids = 100;  // For one message.
 
   explicit ErrorTally(std::size_t max_messages) : max_messages_{max_messages} {}
 
-  void add(const RequestError& error);
+  void add(const RequestError& error, const std::string& session_id = {});
+  // Under its type, as the session files have it.
+  void add_by_type(const RequestError& error, const std::string& session_id);
   void merge(const ErrorTally& other);
 
   // By falling count.
@@ -37,10 +41,12 @@ class ErrorTally {
   struct Entry {
     std::uint64_t count = 0;
     std::map<std::string, std::size_t> message_order;
+    std::map<std::string, std::vector<std::string>> session_ids;
   };
 
   Entry& count(const std::string& label, std::uint64_t failures);
   void keep(Entry& entry, const std::string& message) const;
+  static void keep_session(Entry& entry, const std::string& message, const std::string& session_id);
 
   std::size_t max_messages_;
   std::map<std::string, Entry> entries_;

@@ -29,7 +29,7 @@ void Group::add(const Record& record, Sighting prompt) {
       ++counts_[Count::failures];
       add_time(Quantity::failure_latency, record.end - record.start);
       add_size(Quantity::failure_prompt_tokens, record.client_prompt_tokens);
-      errors_.add(*record.error);
+      errors_.add(*record.error, record.turn ? record.turn->session_id : std::string{});
       break;
     case Outcome::cancelled:
       ++counts_[Count::cancelled];

@@ -30,6 +30,15 @@ LogWriter::LogWriter(const std::filesystem::path& path)
 
 void LogWriter::add(const Record& record) {
   append_line(lines_, record);
+  line_added();
+}
+
+void LogWriter::add(const SessionRecord& session) {
+  append_line(lines_, session);
+  line_added();
+}
+
+void LogWriter::line_added() {
   in_frame_ = true;
   if (lines_.size() >= block_bytes) compress(false);
 }
@@ -103,11 +112,10 @@ void LogParser::split_lines(std::string_view text) {
 
 void LogParser::take_line() {
   try {
-    if (const std::optional<Record> record = parse_line(line_)) {
-      handle_(*record);
-    } else {
-      ++skipped_;
-    }
+    const Line line = parse_line(line_);
+    if (line.request) handle_(*line.request);
+    if (line.session && handle_session_) handle_session_(*line.session);
+    if (!line.request && !line.session) ++skipped_;
   } catch (const Error& error) {
     if (!error.diagnostics().front().file.empty()) throw;
     fail(error.diagnostics().front().problem);
@@ -121,9 +129,11 @@ void LogParser::fail(std::string problem) const {
                          .hint = "copy the log again from the run's folder; zstdcat shows what can be read"}};
 }
 
-LogSummary read_log(const std::filesystem::path& path, const RecordHandler& handle) {
+LogSummary read_log(const std::filesystem::path& path, const RecordHandler& handle,
+                    const SessionHandler& handle_session) {
   InputFile file{path};
   LogParser parser{path.string(), handle};
+  parser.on_session(handle_session);
   std::string block(block_bytes, '\0');
   while (const std::size_t size = file.read(block.data(), block.size())) parser.consume({block.data(), size});
   return parser.finish();

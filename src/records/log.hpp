@@ -6,14 +6,16 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "core/file.hpp"
 #include "core/record.hpp"
+#include "core/session_record.hpp"
 
 struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;
 
-// records.jsonl.zst: a line of JSON for each request, in a series of zstd frames.
+// records.jsonl.zst: a line of JSON for each request and each session, in a series of zstd frames.
 namespace inferometer::records {
 
 struct FreeZstd {
@@ -27,11 +29,13 @@ class LogWriter {
   explicit LogWriter(const std::filesystem::path& path);
 
   void add(const Record& record);
+  void add(const SessionRecord& session);
 
   // Ends the frame, if it holds anything. Records added since the last call may be lost in a kill.
   void flush();
 
  private:
+  void line_added();
   void compress(bool end_frame);
 
   OutputFile file_;
@@ -47,6 +51,7 @@ struct LogSummary {
 
 // An Error that it throws is given the file and line of the record.
 using RecordHandler = std::function<void(const Record&)>;
+using SessionHandler = std::function<void(const SessionRecord&)>;
 
 // Takes the log's bytes, split anywhere, and does no I/O.
 class LogParser {
@@ -54,6 +59,9 @@ class LogParser {
   static constexpr std::size_t default_max_line_bytes = std::size_t{1} << 30U;
 
   LogParser(std::string file_name, RecordHandler handle, std::size_t max_line_bytes = default_max_line_bytes);
+
+  // Without one, sessions are passed over.
+  void on_session(SessionHandler handle) { handle_session_ = std::move(handle); }
 
   void consume(std::string_view bytes);
   LogSummary finish() const;
@@ -65,6 +73,7 @@ class LogParser {
 
   std::string file_name_;
   RecordHandler handle_;
+  SessionHandler handle_session_;
   std::size_t max_line_bytes_;
   std::unique_ptr<ZSTD_DCtx_s, FreeZstd> zstd_;
   std::string block_, line_;
@@ -73,6 +82,7 @@ class LogParser {
   bool in_zeros_ = false;
 };
 
-LogSummary read_log(const std::filesystem::path& path, const RecordHandler& handle);
+LogSummary read_log(const std::filesystem::path& path, const RecordHandler& handle,
+                    const SessionHandler& handle_session = {});
 
 }  // namespace inferometer::records

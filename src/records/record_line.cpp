@@ -67,9 +67,53 @@ void describe(Io& io, Subject<Io, ConstraintCheck> check) {
   io.optional("problem", check.problem);
   io.optional("excerpt", check.excerpt);
 }
+
+template <class Io>
+void describe(Io& io, Subject<Io, TurnLabel> label) {
+  io.required("name", label.name);
+  io.required("value", label.value);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, HistoryUse> history) {
+  io.sparse("live_replies", history.live_replies);
+  io.sparse("recorded_replies", history.recorded_replies);
+  io.sparse("dropped_messages", history.dropped_messages);
+  io.sparse("cut", history.cut);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, TurnInfo> turn) {
+  io.required("session", turn.session);
+  io.optional("session_id", turn.session_id);
+  io.required("index", turn.turn);
+  io.optional("event_id", turn.event_id);
+  io.sparse("wait_ns", turn.wait);
+  io.sparse("labels", turn.labels);
+  io.sparse("history", turn.history);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, SessionRecord> session) {
+  io.required("phase", session.stage.phase);
+  io.required("stage", session.stage.stage);
+  io.required("number", session.number);
+  io.optional("id", session.id);
+  io.optional("source", session.source);
+  io.required("outcome", session.outcome);
+  io.required("started", session.started);
+  io.required("start_ns", session.start);
+  io.required("end_ns", session.end);
+  io.required("turns", session.turns);
+  io.sparse("recorded_substitutions", session.recorded_substitutions);
+  io.optional("error", session.error);
+}
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {
+
+// A reader that knows only requests passes over a line of this phase.
+constexpr std::string_view session_phase = "session";
 
 // All but the phase and the chunks.
 template <class Io>
@@ -93,6 +137,8 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.sparse("retries", record.retries);
   io.sparse("resends", record.resends);
   io.sparse("tags", record.tags);
+  io.optional("turn", record.turn);
+  io.optional("model", record.model);
   io.sparse("media", record.media);
   io.sparse("skipped_rows", record.skipped_rows);
   io.optional("prompt_hash", record.prompt_hash);
@@ -133,6 +179,12 @@ std::vector<Chunk> read_chunks(Decoder& decoder) {
   return chunks;
 }
 
+void check_error(const auto& record) {
+  if (record.error.has_value() != (record.outcome == Outcome::failure)) {
+    throw Error{R"(a record has an "error" if it is a failure, and only then)"};
+  }
+}
+
 }  // namespace
 
 void append_line(std::string& out, const Record& record) {
@@ -141,25 +193,41 @@ void append_line(std::string& out, const Record& record) {
   json.object([&] {
     encoder.required("phase", record.id.phase);
     describe_request(encoder, record);
+    if (const auto& span = record.span; span && span->sampled) {
+      json.field("trace_id", fmt::format("{:016x}{:016x}", span->trace_high, span->trace_low));
+      json.field("span_id", fmt::format("{:016x}", span->span));
+    }
     write_chunks(json, record.chunks);
   });
 }
 
-std::optional<Record> parse_line(std::string_view line) {
+void append_line(std::string& out, const SessionRecord& session) {
+  JsonWriter json{out, JsonWriter::Layout::one_line};
+  json.object([&] {
+    json.field("phase", session_phase);
+    Encoder{json}.required("session", session);
+  });
+}
+
+Line parse_line(std::string_view line) {
   thread_local simdjson::dom::parser parser;  // Keeps its buffers between lines.
   Decoder decoder{parser, line};
   std::string phase_name;
   decoder.required("phase", phase_name);
+  Line parsed;
+  if (phase_name == session_phase) {
+    decoder.required("session", parsed.session.emplace());
+    check_error(*parsed.session);
+  }
   const std::optional<Phase> phase = from_name<Phase>(phase_name);
-  if (!phase) return std::nullopt;
+  if (!phase) return parsed;
 
-  Record record{.id = {.phase = *phase}};
+  Record& record = parsed.request.emplace();
+  record.id.phase = *phase;
   describe_request(decoder, record);
   record.chunks = read_chunks(decoder);
-  if (record.error.has_value() != (record.outcome == Outcome::failure)) {
-    throw Error{R"(a record has an "error" if it is a failure, and only then)"};
-  }
-  return record;
+  check_error(record);
+  return parsed;
 }
 
 }  // namespace inferometer::records

@@ -5,14 +5,22 @@
 #include <string_view>
 
 #include "core/record.hpp"
+#include "core/session_record.hpp"
 
 // One line of the record log. docs/records.md lists the fields.
 namespace inferometer::records {
 
 // Ends with a line feed.
 void append_line(std::string& out, const Record& record);
+void append_line(std::string& out, const SessionRecord& session);
 
-// Absent for a phase that only a later release knows. Throws an Error that names no file.
-std::optional<Record> parse_line(std::string_view line);
+// At most one of the two, and neither for a phase that only a later release knows.
+struct Line {
+  std::optional<Record> request;
+  std::optional<SessionRecord> session;
+};
+
+// Throws an Error that names no file.
+Line parse_line(std::string_view line);
 
 }  // namespace inferometer::records

@@ -21,6 +21,14 @@ void describe(Io& io, Subject<Io, Distribution> lengths) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, SessionStagePlan> sessions) {
+  io.required("concurrent", sessions.concurrent);
+  io.optional("rate", sessions.rate);
+  io.optional("count", sessions.count);
+  io.optional("timeout_ns", sessions.timeout);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, StagePlan> stage) {
   io.optional("rate", stage.rate);
   io.optional("concurrency", stage.concurrency);
@@ -28,6 +36,7 @@ void describe(Io& io, Subject<Io, StagePlan> stage) {
   io.optional("duration_ns", stage.duration);
   io.optional("input_length", stage.input_length);
   io.optional("output_length", stage.output_length);
+  io.optional("sessions", stage.sessions);
 }
 
 template <class Io>
@@ -169,6 +178,13 @@ void describe(Io& io, Subject<Io, GroupReports> reports) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, SessionReports> reports) {
+  io.optional("summary", reports.summary);
+  io.optional("per_stage", reports.per_stage);
+  io.optional("per_session", reports.per_session);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.required("summary", report.summary);
   io.required("per_stage", report.per_stage);
@@ -177,6 +193,7 @@ void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.optional("adapters", report.adapters);
   io.optional("labels", report.labels);
   io.optional("urls", report.urls);
+  io.optional("sessions", report.sessions);
   io.required("percentiles", report.percentiles);
   io.required("max_error_messages", report.max_error_messages);
   io.optional("goodput", report.goodput);
@@ -197,6 +214,7 @@ void describe(Io& io, Subject<Io, StageResult> result) {
   io.optional("peak_in_flight", result.peak_in_flight);
   io.optional("busiest_thread_cpu_ns", result.busiest_thread_cpu);
   io.optional("stop_reason", result.stop_reason);
+  io.optional("peak_sessions", result.peak_sessions);
 }
 // NOLINTEND(misc-use-internal-linkage)
 
@@ -221,6 +239,7 @@ void describe_run(Io& io, Subject<Io, RunFile> run) {
   io.optional("workload", info.workload);
   io.optional("prompts_meant_cold", info.prompts_meant_cold);
   io.optional("ignore_eos", info.ignore_eos);
+  io.sparse("has_sessions", info.has_sessions);
   io.required("load", info.load);
   io.required("report", info.report);
   io.optional("saturation_rate", info.saturation_rate);

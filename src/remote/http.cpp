@@ -162,6 +162,13 @@ void set_method(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : &request.body.front());
 }
 
+void insist_on_http2(CURL* curl, const std::string& url) {
+  curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE});
+  // Before 8.0, libcurl fails the second request on such a connection if it has no TLS.
+  if (curl_version_info(CURLVERSION_NOW)->version_num < 0x080000 && origin_of(url).starts_with("http:"))
+    curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
+}
+
 void set_options(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -178,6 +185,7 @@ void set_options(CURL* curl, const HttpRequest& request) {
   if (request.timeout) {
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, whole<std::chrono::milliseconds>(*request.timeout));
   }
+  if (request.http2_only) insist_on_http2(curl, request.url);
   set_tls(curl, request.tls);
 }
 

@@ -55,4 +55,12 @@ std::string percent_encode(std::string_view text, std::string_view keep) {
   return encoded;
 }
 
+std::string percent_decode(std::string_view text) {
+  const std::string whole{text};
+  int size = 0;
+  const std::unique_ptr<char, void (*)(void*)> decoded{curl_easy_unescape(nullptr, whole.c_str(), 0, &size),
+                                                       curl_free};
+  return decoded ? std::string{decoded.get(), static_cast<std::size_t>(size)} : whole;
+}
+
 }  // namespace inferometer::remote

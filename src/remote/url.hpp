@@ -15,4 +15,7 @@ std::string origin_of(const std::string& url);
 // Escapes all but letters, digits, "-._~" and the characters of `keep`.
 std::string percent_encode(std::string_view text, std::string_view keep = {});
 
+// A "%" without two hexadecimal digits stays as it is.
+std::string percent_decode(std::string_view text);
+
 }  // namespace inferometer::remote

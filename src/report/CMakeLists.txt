@@ -1,4 +1,4 @@
-add_folder(USES core config records metrics)
+add_folder(USES core config wire records metrics)
 
 find_file(INFEROMETER_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "Chart.js 3's chart.min.js, which report.html carries (Debian: libjs-chart.js)")

@@ -12,6 +12,7 @@
 #include "report/layout.hpp"
 #include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
+#include "report/sessions/tables.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -29,6 +30,16 @@ std::string describe_arrivals(const LoadPlan& load) {
   return names[static_cast<std::size_t>(load.arrival)];
 }
 
+std::string describe_session_stage(const StagePlan& stage) {
+  const SessionStagePlan& sessions = *stage.sessions;
+  std::string text = sessions.count ? count_of(*sessions.count, "session") : "sessions";
+  if (sessions.rate) text += fmt::format(", {:g} a second", *sessions.rate);
+  if (sessions.concurrent > 0)
+    text += fmt::format(", {}{} at a time", sessions.rate ? "at most " : "", sessions.concurrent);
+  if (sessions.concurrent == 0 && !sessions.rate) text += ", all at once";
+  return stage.duration ? text + " for " + describe_duration(*stage.duration) : text;
+}
+
 std::string describe_stage(const StagePlan& stage) {
   std::string text = stage.concurrency ? fmt::format("{} in flight", *stage.concurrency)
                                        : fmt::format("{:g} req/s", stage.rate.value_or(0));
@@ -43,6 +54,9 @@ std::string describe_load(const RunInfo& info) {
   if (load.type == LoadType::trace_replay) {
     text = one_stage ? "trace replay" : text + " of trace replay";
     if (load.trace) text += fmt::format(" at {:g}x", load.trace->speed);
+  } else if (load.type == LoadType::trace_session_replay) {
+    text = one_stage && load.stages.front().sessions ? describe_session_stage(load.stages.front())
+                                                     : text + " of sessions";
   } else {
     if (one_stage) text = describe_stage(load.stages.front());
     text += load.type == LoadType::concurrent ? ", closed loop" : ", " + describe_arrivals(load);
@@ -139,7 +153,7 @@ void add_errors(Screen& screen, const std::vector<metrics::ErrorGroup>& errors) 
   constexpr std::size_t max_shown = 4;
   const std::size_t shown = std::min(errors.size(), max_shown);
   for (std::size_t i = 0; i < shown; ++i) {
-    const auto& [label, count, messages] = errors[i];
+    const auto& [label, count, messages, session_ids] = errors[i];
     std::string text =
         fmt::format("{:>{}} x {}", with_commas(count), with_commas(errors.front().count).size(), label);
     if (!messages.empty() && !messages.front().empty()) text += ": " + messages.front();
@@ -224,6 +238,7 @@ void add_client(Screen& screen, const Section& summary) {
 void add_results(Screen& screen, const RunInfo& info, const RunSections& sections) {
   const Figures& figures = sections.summary.figures;
   add_outcomes(screen, figures);
+  if (sections.sessions) add_session_outcomes(screen, sections.sessions->summary);
   if (figures.structured) add_conformance(screen, *figures.structured);
   if (figures.counts[Count::successes] > 0) {
     add_throughput(screen, figures);
@@ -236,6 +251,11 @@ void add_results(Screen& screen, const RunInfo& info, const RunSections& section
     add_stage_table(screen, info.load, sections.stages);
   }
   add_part_tables(screen, info, sections.parts);
+  if (const auto& sessions = sections.sessions) {
+    add_session_tables(screen, *sessions);
+    add_turn_table(screen, sessions->summary.figures.turns);
+    add_label_tables(screen, sessions->summary.figures.turns);
+  }
   add_thin_note(screen, sections);
   screen.blank_line();
   add_validity(screen, sections.summary.validity);
@@ -267,6 +287,7 @@ Screen console_screen(const RunInfo& info, const RunSections& sections, bool col
   }
   if (sections.stages.empty()) {
     screen.entry("Requests", "none were recorded", Style::bad);
+    if (sections.sessions) add_session_outcomes(screen, sections.sessions->summary);
     add_validity(screen, sections.summary.validity);
   } else if (sections.search) {
     add_search(screen, info, sections);

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "core/utf8.hpp"
+#include "report/sessions/tables.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -46,6 +47,13 @@ struct Column {
 
 std::string whole_number(std::optional<std::int64_t> number) {
   return number ? std::to_string(*number) : "-";
+}
+
+// Requests in flight; or sessions, as a rate or as those open.
+std::string level_of(const StagePlan& stage) {
+  if (!stage.sessions) return whole_number(stage.concurrency);
+  if (stage.sessions->rate) return fmt::format("{:g}/s", *stage.sessions->rate);
+  return stage.sessions->concurrent > 0 ? std::to_string(stage.sessions->concurrent) : "all";
 }
 
 template <Quantity Measured, int Percentile>
@@ -159,14 +167,14 @@ void add_distribution_table(Screen& screen, const Figures& figures) {
 }
 
 void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages) {
-  const bool closed = load.type == LoadType::concurrent;
+  const bool closed = load.type == LoadType::concurrent || load.type == LoadType::trace_session_replay;
   std::vector<Row> rows{{"", "Asked", "Peak in"}, {"Stage", closed ? "level" : "req/s", "flight"}};
   for (const Section& stage : stages) {
     const auto verdict = stage.validity.verdict();
     rows.push_back(
         {fmt::format("{}{}{}", *stage.stage, stage.status == Status::completed ? "" : "*",
                      verdict == metrics::Verdict::valid ? "" : fmt::format(" {}", name_of(verdict))),
-         closed ? whole_number(load.stages[*stage.stage].concurrency) : rounded(stage.requested_rate),
+         closed ? level_of(load.stages[*stage.stage]) : rounded(stage.requested_rate),
          whole_number(stage.peak_in_flight)});
   }
   add_figures_table(screen, std::move(rows), stages);
@@ -204,8 +212,10 @@ void add_thin_note(Screen& screen, const RunSections& sections) {
         });
   };
   const auto& replies = sections.summary.figures.structured;
-  if ((replies && has_thin_cohort(*replies)) || std::ranges::any_of(sections.stages, has_thin) ||
-      std::ranges::any_of(sections.parts, has_thin)) {
+  if (sections.sessions && has_thin_sessions(*sections.sessions)) {
+    screen.entry("", "~ marks a percentile with too few samples: p90 needs 10, p95 20, and p99 100");
+  } else if ((replies && has_thin_cohort(*replies)) || std::ranges::any_of(sections.stages, has_thin) ||
+             std::ranges::any_of(sections.parts, has_thin)) {
     screen.entry("", "~ marks a percentile with too few samples: p95 needs 20, and p99 needs 100");
   }
 }

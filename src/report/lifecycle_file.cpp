@@ -10,6 +10,7 @@
 
 #include "records/json_writer.hpp"
 #include "report/answers.hpp"
+#include "report/figures_json.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -48,13 +49,10 @@ constexpr std::array video_stats{Named{"count", Quantity::videos}, Named{"frames
 constexpr std::array audio_stats{Named{"count", Quantity::audios}, Named{"seconds", Quantity::audio_seconds},
                                  Named{"bytes", Quantity::audio_bytes}};
 
-std::string percentile_key(double percentile) {
-  return percentile == 50 ? "median" : fmt::format("p{}", percentile);
-}
-
 std::string_view arrival_name(const LoadPlan& load) {
   if (load.type == LoadType::concurrent) return "closed_loop";
   if (load.type == LoadType::trace_replay) return "trace";
+  if (load.type == LoadType::trace_session_replay) return "sessions";
   return name_of(load.arrival);
 }
 
@@ -96,6 +94,8 @@ class LifecycleWriter {
       json_.field("achieved_rate", figures_.achieved_rate());
       if (load.type == LoadType::concurrent && !section_.part)
         json_.field("concurrency", load.stages[*section_.stage].concurrency);
+      if (const auto& sessions = load.stages[*section_.stage].sessions; sessions && !section_.part)
+        json_.field("concurrency", sessions->concurrent);
     }
     count("cancelled", Count::cancelled);
     stats("send_lateness", Quantity::send_lateness);
@@ -257,21 +257,9 @@ class LifecycleWriter {
     count("count", Count::failures);
     stats("request_latency", Quantity::failure_latency);
     prompt_tokens(0, 0, zeros(Count::failures));  // inference-perf credits a failure with no tokens.
-    json_.key("by_label").object([&] {
-      for (const metrics::ErrorGroup& group : figures_.errors) error_group(group);
-    });
+    json_.key("by_label").object([&] { write_error_groups(json_, figures_.errors); });
     stats("asked_prompt_tokens", Quantity::failure_prompt_tokens);
     count("client_limit", Count::client_limit_failures);
-  }
-
-  void error_group(const metrics::ErrorGroup& group) {
-    json_.key(group.label).object([&] {
-      json_.field("count", group.count);
-      json_.key("messages").array([&] {
-        for (const std::string& message : group.messages)
-          json_.object([&] { json_.field("message", message); });
-      });
-    });
   }
 
   void window() {
@@ -349,20 +337,11 @@ class LifecycleWriter {
   void stats(std::string_view key, Quantity quantity) { stats(key, figures_.stats[quantity]); }
 
   void stats(std::string_view key, const std::optional<Stats>& found) {
-    json_.key(key);
-    found ? json_.object([&] { stats_fields(found); }) : json_.value(std::nullopt);
+    write_stats(json_.key(key), found, info_.report.percentiles);
   }
 
   void stats_fields(const std::optional<Stats>& found) {
-    if (!found) return;
-    json_.field("mean", found->mean);
-    json_.field("min", found->min);
-    json_.field("max", found->max);
-    std::set<double> written;
-    for (const double p : info_.report.percentiles) {
-      if (!written.insert(p).second) continue;
-      json_.field(percentile_key(p), found->percentiles.at(p));
-    }
+    write_stats_fields(json_, found, info_.report.percentiles);
   }
 
   JsonWriter json_;

@@ -8,6 +8,7 @@
 #include "metrics/request_figures.hpp"
 #include "records/json_writer.hpp"
 #include "report/log_export.hpp"
+#include "wire/reply_decoder.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -70,12 +71,20 @@ void write_media(JsonWriter& json, const std::vector<MediaInfo>& media, MediaKin
   });
 }
 
-void write_tags(JsonWriter& json, const Tags& tags) {
+void write_tags(JsonWriter& json, const Tags& tags, const std::optional<TurnInfo>& turn) {
+  json.key("extra_info").object([&] {
+    if (!turn) return;
+    json.field("user_session", turn->session_id);
+    json.field("chat_round", std::uint64_t{turn->turn} + 1);
+  });
   json.field("lora_adapter", tags.adapter.empty() ? std::nullopt : std::optional{tags.adapter});
-  json.field("graph_event_id", std::nullopt);
+  json.field("graph_event_id",
+             turn && !turn->event_id.empty() ? std::optional{turn->event_id} : std::nullopt);
   json.key("labels").object([&] {
     if (!tags.label.empty()) json.field("label", tags.label);
     if (!tags.url.empty()) json.field("url", tags.url);
+    if (!turn) return;
+    for (const auto& [name, value] : turn->labels) json.field(name, value);
   });
 }
 
@@ -106,6 +115,33 @@ void write_computed_metrics(JsonWriter& json, const Record& record, const Report
   time("tpot_slo_sec", record.chunks.empty() ? std::nullopt : plan.header_tpot);
 }
 
+void write_tool_call(JsonWriter& json, const wire::ToolCall& call) {
+  json.field("id", call.id);
+  json.field("type", std::string_view{"function"});
+  json.key("function").object([&] {
+    json.field("name", call.name);
+    json.field("arguments", call.arguments);
+  });
+}
+
+// A turn's reply, as later turns may hold it.
+void write_output(JsonWriter& json, const Bodies& bodies, ApiType api) {
+  wire::ReplyDecoder decoder{wire::api_for(api), false};
+  if (!decoder.feed(bodies.response, {})) return;
+  const wire::Reply reply = decoder.finish();
+  if (reply.error) return;
+  json.field("output_text", reply.content());
+  json.key("output_message").object([&] {
+    json.field("role", std::string_view{"assistant"});
+    json.field("content", reply.content());
+    if (!reply.reasoning.empty()) json.field("reasoning_content", reply.thoughts());
+    if (reply.tool_calls.empty()) return;
+    json.key("tool_calls").array([&] {
+      for (const wire::ToolCall& call : reply.tool_calls) json.object([&] { write_tool_call(json, call); });
+    });
+  });
+}
+
 void write_info(JsonWriter& json, const Record& record, const Bodies& bodies, const RunInfo& info) {
   const bool success = record.outcome == Outcome::success;
   // inference-perf credits only a success with its prompt.
@@ -130,8 +166,8 @@ void write_info(JsonWriter& json, const Record& record, const Bodies& bodies, co
   } else {
     json.value(std::nullopt);
   }
-  json.key("extra_info").raw("{}");
-  write_tags(json, record.tags);
+  write_tags(json, record.tags, record.turn);
+  if (success && record.turn && info.report.per_request_fields.response) write_output(json, bodies, info.api);
   json.field("input_tokens", figures.prompt_tokens);
 }
 

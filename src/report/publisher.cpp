@@ -13,6 +13,7 @@
 #include "report/per_request_file.hpp"
 #include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
+#include "report/sessions/files.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -22,6 +23,11 @@ std::string file_of(const RunInfo& info, const Section& section) {
   const Grouping& grouping = groupings[section.part->grouping];
   return fmt::format("{}_{}_{}", grouping.key, grouping.file_name(info, section.part->name),
                      section.stage ? stage_file(*section.stage) : "lifecycle_metrics.json");
+}
+
+std::string marked(std::optional<std::uint32_t> stage, const std::string& json) {
+  const std::string name = stage ? fmt::format("STAGE_{}", *stage) : "SUMMARY";
+  return fmt::format("=== START_{0} ===\n{1}=== END_{0} ===\n", name, json);
 }
 
 }  // namespace
@@ -51,10 +57,21 @@ void Publisher::save(const Section& section) {
   attempt([&] { replace_file(folder_->path(name), lifecycle_json(info_, section)); });
 }
 
+void Publisher::save(const SessionSection& section) {
+  if (!folder_ || !wanted(section)) return;
+  attempt([&] { replace_file(folder_->path(session_file(section)), session_json(info_, section)); });
+}
+
 void Publisher::save_all(const RunSections& sections, const std::optional<std::filesystem::path>& log) {
   save(sections.summary);
   for (const auto* list : {&sections.stages, &sections.parts, &sections.stage_parts}) {
     for (const Section& section : *list) save(section);
+  }
+  if (sections.sessions) {
+    save(sections.sessions->summary);
+    for (const SessionSection& stage : sections.sessions->stages) save(stage);
+    if (folder_ && log && info_.report.sessions.per_session)
+      attempt([&] { write_per_session_file(info_, *log, folder_->path(per_session_file)); });
   }
   if (folder_ && sections.server_metrics) {
     attempt([&] { save_server_metrics(*folder_, *sections.server_metrics); });
@@ -70,11 +87,7 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
 void Publisher::publish(const RunSections& sections, const std::optional<std::filesystem::path>& log,
                         bool terminal) {
   save_all(sections, log);
-  std::string text;
-  if (!terminal && !sections.search) {
-    text = marked_block(sections.summary);
-    for (const Section& stage : sections.stages) text += marked_block(stage);
-  }
+  std::string text = terminal || sections.search ? "" : marked_blocks(sections);
   text += console_text(info_, sections, describe_files(), terminal && colour_allowed());
   attempt([&] { print(text); });
 }
@@ -86,11 +99,24 @@ bool Publisher::wanted(const Section& section) const {
   return section.figures.requests() > 0 && (section.stage ? switches.per_stage : switches.summary);
 }
 
+bool Publisher::wanted(const SessionSection& section) const {
+  return section.stage ? info_.report.sessions.per_stage : info_.report.sessions.summary;
+}
+
 // Scripts read these from inference-perf's logs.
-std::string Publisher::marked_block(const Section& section) const {
-  if (!wanted(section)) return {};
-  const std::string name = section.stage ? fmt::format("STAGE_{}", *section.stage) : "SUMMARY";
-  return fmt::format("=== START_{0} ===\n{1}=== END_{0} ===\n", name, lifecycle_json(info_, section));
+std::string Publisher::marked_blocks(const RunSections& sections) const {
+  std::string text;
+  const auto add = [&](const Section& section) {
+    if (wanted(section)) text += marked(section.stage, lifecycle_json(info_, section));
+  };
+  add(sections.summary);
+  for (const Section& stage : sections.stages) add(stage);
+  // It has no such blocks for other loads, where a script would take one for the stage's own.
+  if (!sections.sessions || info_.load.type != LoadType::trace_session_replay) return text;
+  for (const SessionSection& stage : sections.sessions->stages) {
+    if (wanted(stage)) text += marked(stage.stage, session_json(info_, stage));
+  }
+  return text;
 }
 
 std::string Publisher::describe_files() const {

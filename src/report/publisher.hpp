@@ -28,8 +28,9 @@ class Publisher {
 
   // If the plan asks for it.
   void save(const Section& section);
+  void save(const SessionSection& section);
 
-  // The per-request file needs the `log`.
+  // The per-request and per-session files need the `log`.
   void save_all(const RunSections& sections, const std::optional<std::filesystem::path>& log);
 
   // Saves every file and prints the console.
@@ -40,7 +41,8 @@ class Publisher {
 
  private:
   bool wanted(const Section& section) const;
-  std::string marked_block(const Section& section) const;
+  bool wanted(const SessionSection& section) const;
+  std::string marked_blocks(const RunSections& sections) const;
   std::string describe_files() const;
 
   const RunInfo& info_;

@@ -82,7 +82,8 @@ StoredRun read_run(const RunFolder& source, const ReportChanges& changes) {
   }
   const std::filesystem::path log_path = source.path(log_file);
   Tally tally{run.info};
-  warn_of_gaps(records::read_log(log_path, [&](const Record& record) { tally.add(record); }), log_path);
+  const auto add = [&](const auto& record) { tally.add(record); };
+  warn_of_gaps(records::read_log(log_path, add, add), log_path);
   mark_short_stages(run, tally.record_counts(), log_path);
   StoredRun stored{.sections = tally.sections()};
   stored.sections.server_metrics = read_server_metrics(source);

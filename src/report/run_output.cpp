@@ -70,6 +70,11 @@ void RunOutput::add(const Record& record) {
   state_->write_log([&] { state_->log->add(record); });
 }
 
+void RunOutput::add(const SessionRecord& session) {
+  state_->tally.add(session);
+  state_->write_log([&] { state_->log->add(session); });
+}
+
 void RunOutput::add_stages(const std::vector<StagePlan>& stages, std::optional<double> saturation_rate) {
   RunInfo& info = state_->run.info;
   info.load.stages.insert(info.load.stages.end(), stages.begin(), stages.end());
@@ -93,6 +98,7 @@ void RunOutput::end_stage(const StageResult& result) {
   state_->run.record_counts = state_->tally.record_counts();
   if (!state_->folder) return;
   state_->publisher.attempt([&] { state_->save_run_file(); });
+  if (const auto sessions = state_->tally.sessions_of(result.stage)) state_->publisher.save(*sessions);
   const auto section = state_->tally.stage(result.stage);
   if (!section) return;
   state_->publisher.save(*section);

@@ -8,6 +8,7 @@
 #include "core/record.hpp"
 #include "core/run_info.hpp"
 #include "core/server_metrics.hpp"
+#include "core/session_record.hpp"
 #include "metrics/sweep.hpp"
 #include "report/run_folder.hpp"
 #include "report/sections.hpp"
@@ -34,6 +35,8 @@ class RunOutput {
 
   // `record.id.stage` must be a stage of the plan. A warm-up record may come at any time before `finish`.
   void add(const Record& record);
+  // Follows the records of its requests.
+  void add(const SessionRecord& session);
 
   // For the stages that a sweep or a search chooses, before their records. Rewrites run.json.
   void add_stages(const std::vector<StagePlan>& stages, std::optional<double> saturation_rate = {});

@@ -101,6 +101,7 @@ void Tally::add(const Record& record) {
   if (number >= record_counts_.size()) throw Error{fmt::format("the run has no stage {}", number)};
   ++record_counts_[number];
   shapes_.timeline.add(record);
+  sessions_.add(record);
   const bool counts = !info_.report.window || info_.report.window->holds(record.end);
   const metrics::Sighting prompt =
       counts && record.prompt_hash ? repeats_.add(*record.prompt_hash) : metrics::Sighting{};
@@ -170,6 +171,7 @@ RunSections Tally::sections() const {
     for (Section& part : parts_of(sections.stages.back())) sections.stage_parts.push_back(std::move(part));
   }
   sections.summary = summary(sections.stages);
+  sections.sessions = sessions_.sections(percentiles_);
   if (info_.load.search) conclude_search(info_, sections);
   for (const auto& [part, group] : parts) {
     if (group.has_requests()) sections.parts.push_back(part_section(sections.summary, part, group));

@@ -20,6 +20,7 @@
 #include "metrics/timeline.hpp"
 #include "metrics/validity.hpp"
 #include "report/groupings.hpp"
+#include "report/sessions/tally.hpp"
 
 namespace inferometer::report {
 
@@ -83,6 +84,7 @@ struct RunSections {
   std::vector<Section> stage_parts;
   std::optional<ServerMetrics> server_metrics;
   std::optional<metrics::SearchState> search;
+  std::optional<SessionSections> sessions;
 };
 
 // Whether a threshold failed, or a search has no answer.
@@ -95,9 +97,13 @@ class Tally {
   explicit Tally(const RunInfo& info);
 
   void add(const Record& record);
+  void add(const SessionRecord& session) { sessions_.add(session); }
 
   // Absent if it has no records.
   std::optional<Section> stage(std::uint32_t number) const;
+  std::optional<SessionSection> sessions_of(std::uint32_t stage) const {
+    return sessions_.stage(stage, percentiles_);
+  }
   // Those that the plan wants a file for.
   std::vector<Section> parts_of(const Section& stage) const;
   RunSections sections() const;
@@ -127,6 +133,7 @@ class Tally {
   metrics::SchemaUses schema_uses_;
   WarmupCounts warmup_;
   Shapes shapes_;
+  SessionTally sessions_{info_};
 };
 
 }  // namespace inferometer::report

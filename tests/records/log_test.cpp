@@ -152,8 +152,8 @@ TEST(Line, LeavesOutWhatIsAbsent) {
 }
 
 TEST(Line, IgnoresWhatLaterReleasesAdd) {
-  EXPECT_TRUE(parse_line(line_with(R"("labels":{"a":[1]},"sent_ns":null)")));
-  EXPECT_FALSE(parse_line(line_with(R"("phase":"dress_rehearsal")")));
+  EXPECT_TRUE(parse_line(line_with(R"("labels":{"a":[1]},"sent_ns":null)")).request);
+  EXPECT_FALSE(parse_line(line_with(R"("phase":"dress_rehearsal")")).request);
 }
 
 TEST(Line, NamesTheFieldThatIsWrong) {

@@ -10,6 +10,7 @@
 #include "report/exports/csv.hpp"
 #include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
+#include "report/sessions/files.hpp"
 
 namespace inferometer {
 namespace {
@@ -19,7 +20,7 @@ void check_round_trip(const Record& record) {
   std::string first;
   std::string second;
   records::append_line(first, record);
-  records::append_line(second, records::parse_line(first).value());
+  records::append_line(second, records::parse_line(first).request.value());
   if (first != second) std::abort();
 }
 
@@ -33,7 +34,8 @@ void report_plain(std::string_view input) {
   const RunInfo info = records::parse_run_file(next_line()).info;
   report::Tally tally{info};
   while (!input.empty()) {
-    const auto record = records::parse_line(next_line());
+    const auto [record, session] = records::parse_line(next_line());
+    if (session) tally.add(*session);
     if (!record) continue;
     check_round_trip(*record);
     tally.add(*record);
@@ -41,6 +43,9 @@ void report_plain(std::string_view input) {
   const report::RunSections sections = tally.sections();
   for (const report::Section& stage : sections.stages) report::lifecycle_json(info, stage);
   for (const report::Section& part : sections.parts) report::lifecycle_json(info, part);
+  if (sections.sessions) {
+    for (const auto& stage : sections.sessions->stages) report::session_json(info, stage);
+  }
   report::stages_csv(info, sections);
   if (report::html::run_page(info, sections).find('\x1b') != std::string::npos) std::abort();
   if (report::console_text(info, sections, "", false).find('\x1b') != std::string::npos) std::abort();

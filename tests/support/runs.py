@@ -28,14 +28,21 @@ class Run:
     def summary(self):
         return self.report("summary")
 
-    @property
-    def records(self):
-        """In the order in which they were planned."""
+    def _log(self):
         with (self.folder / "records.jsonl.zst").open("rb") as file:
             lines = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read()
-        return sorted(
-            map(json.loads, lines.splitlines()), key=lambda record: (record["stage"], record["index"])
-        )
+        return [json.loads(line) for line in lines.splitlines()]
+
+    @property
+    def records(self):
+        """Of requests, in the order in which they were planned."""
+        requests = (line for line in self._log() if line["phase"] != "session")
+        return sorted(requests, key=lambda record: (record["stage"], record["index"]))
+
+    @property
+    def sessions(self):
+        """In the order in which they ended."""
+        return [line["session"] for line in self._log() if line["phase"] == "session"]
 
 
 def as_flags(settings):

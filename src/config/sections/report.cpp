@@ -113,6 +113,9 @@ void read_report(const Node& report, Plan& plan, Findings& findings) {
   plan.report.adapters = {requests["per_adapter"].is_true(), requests["per_adapter_stage"].is_true()};
   plan.report.labels = {requests["per_label"].is_true(), requests["per_label_stage"].is_true()};
   plan.report.urls = {requests["per_url"].is_true(), requests["per_url_stage"].is_true()};
+  const Node& sessions = report["session_lifecycle"];
+  plan.report.sessions = {sessions["summary"].is_true(), sessions["per_stage"].is_true(),
+                          sessions["per_session"].is_true()};
   plan.report.percentiles.clear();
   for (const Node& percentile : requests["percentiles"].children)
     plan.report.percentiles.push_back(percentile.number());

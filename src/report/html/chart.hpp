@@ -40,8 +40,8 @@ struct Level {
 };
 
 // What x is. On `percentile`, each further nine takes the same room.
-enum class Across : std::uint8_t { load, percentile, time, length };
-constexpr auto names_of(Across /*tag*/) { return name_list("load", "percentile", "time", "length"); }
+enum class Across : std::uint8_t { load, percentile, time, length, turn };
+constexpr auto names_of(Across /*tag*/) { return name_list("load", "percentile", "time", "length", "turn"); }
 
 struct Chart {
   std::string title, unit;

@@ -138,7 +138,8 @@ void Document::facts(std::span<const Screen::Entry> entries) {
 }
 
 void Document::errors(std::string_view source, std::span<const metrics::ErrorGroup> groups) {
-  for (const auto& [label, count, messages] : groups.first(std::min(groups.size(), max_error_kinds))) {
+  for (const auto& [label, count, messages, session_ids] :
+       groups.first(std::min(groups.size(), max_error_kinds))) {
     add(fmt::format("<div class='card error'><p><b class='bad'>{} &times;</b> {} <span>{}</span></p>\n",
                     with_commas(count), shown(label), shown(source)));
     const std::size_t kept = std::min(messages.size(), max_messages_a_kind);

@@ -11,6 +11,7 @@
 #include "report/console_tables.hpp"
 #include "report/html/answer.hpp"
 #include "report/html/server_charts.hpp"
+#include "report/html/session_charts.hpp"
 
 namespace inferometer::report::html {
 namespace {
@@ -95,6 +96,7 @@ std::string overlay_page(Runs runs) {
   add_load_charts(page, runs);
   add_percentile_charts(page, runs);
   page.note("Each curve pools its run's stages.");
+  add_sessions(page, runs);
   add_timeline_charts(page, runs);
   add_length_charts(page, runs);
   page.section("Errors");

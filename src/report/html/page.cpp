@@ -9,6 +9,7 @@
 #include "report/console_tables.hpp"
 #include "report/html/answer.hpp"
 #include "report/html/server_charts.hpp"
+#include "report/html/session_charts.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report::html {
@@ -29,6 +30,8 @@ void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
   Entries reasons = take(entries, {"Window", "Status", "Requests", "Thresholds", "Precision"});
   const auto replies = std::ranges::find(entries, "Replies", &Screen::Entry::label);
   if (replies != entries.end()) reasons.push_back(*replies);
+  const auto sessions = std::ranges::find(entries, "Sessions", &Screen::Entry::label);
+  if (sessions != entries.end()) reasons.push_back(*sessions);
   const metrics::Validity& validity = run.sections.summary.validity;
   if (run.sections.search) {
     for (const std::string& target : run.info.report.thresholds) reasons.push_back({"Targets", target});
@@ -105,6 +108,8 @@ std::string run_page(const RunInfo& info, const RunSections& sections) {
     add_tables(page, [&](Screen& screen) { add_stage_table(screen, info.load, sections.stages); });
   add_percentile_charts(page, runs);
   add_distributions(page, run);
+  add_sessions(page, runs);
+  take(entries, {"Sessions", "Turns", "Cache hits", "History"});
   add_timeline_charts(page, runs);
   add_length_charts(page, runs);
   page.facts(take(entries, {"Lengths"}));

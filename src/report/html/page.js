@@ -19,7 +19,7 @@ function clock(seconds) {
 
 function dataset(spec, series) {
   const ink = colour(series.colour);
-  const marked = spec.across === "load";
+  const marked = spec.across === "load" || (spec.across === "turn" && series.points.length <= 16);
   const data = series.points.map(([x, y, note, doubtful]) => (
     { x: spec.across === "percentile" ? nines(x) : x, y, note, doubtful }));
   const common = { label: clip(series.name), data, borderColor: ink, backgroundColor: ink };
@@ -65,6 +65,7 @@ function xScale(spec, points) {
     };
     return { ...base, offset: false, min: from, max: max + margin, afterUpdate, ticks: { ...ticks, precision: 0 } };
   }
+  if (spec.across === "turn") return { ...base, min, max, ticks: { ...ticks, precision: 0 } };
   return { ...base, beginAtZero: true, ticks };
 }
 

@@ -43,7 +43,10 @@ std::vector<const Section*> some_of(const std::vector<Section>& stages, std::siz
 std::vector<const Section*> by_load(const NamedRun& run, std::size_t limit) {
   std::vector<const Section*> stages = some_of(run.sections.stages, limit);
   std::ranges::sort(stages, {}, [&](const Section* stage) {
-    return std::tuple{run.info.load.stages[*stage->stage].concurrency, stage->requested_rate, stage->stage};
+    const StagePlan& plan = run.info.load.stages[*stage->stage];
+    const SessionStagePlan sessions = plan.sessions.value_or(SessionStagePlan{});
+    return std::tuple{plan.concurrency, stage->requested_rate, sessions.rate, sessions.concurrent,
+                      stage->stage};
   });
   return stages;
 }
@@ -242,6 +245,9 @@ void add_length_charts(Document& page, Runs runs) {
 std::string load_of(const RunInfo& info, const Section& stage) {
   const StagePlan& plan = info.load.stages[*stage.stage];
   if (plan.concurrency) return fmt::format("{} in flight", *plan.concurrency);
+  if (plan.sessions && plan.sessions->rate) return fmt::format("{:g} sessions/s", *plan.sessions->rate);
+  if (plan.sessions)
+    return plan.sessions->concurrent > 0 ? count_of(plan.sessions->concurrent, "session") : "all sessions";
   if (!stage.requested_rate) return "trace";
   return *stage.requested_rate >= 1000 ? rounded(stage.requested_rate) + " req/s"
                                        : fmt::format("{:.3g} req/s", *stage.requested_rate);

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/session_record.hpp"
+#include "metrics/figures.hpp"
+#include "metrics/turns.hpp"
+
+namespace inferometer::metrics {
+
+// Sums over a session's successful requests. A sum is absent if one of them lacks the count.
+struct SessionTokens {
+  std::optional<double> input = 0, output = 0;
+  CacheUse cache;
+};
+
+// Keeps the sums of each session from its first request to its own record.
+class OpenSessions {
+ public:
+  // `record` must have a turn.
+  void add(const Record& record);
+  SessionTokens close(const SessionRecord& session);
+
+  std::uint64_t count(std::uint32_t stage) const;
+
+ private:
+  std::map<std::pair<std::uint32_t, std::uint64_t>, SessionTokens> open_;
+};
+
+std::uint64_t count_turns(const SessionRecord& session, TurnState state);
+// As inference-perf counts them: cut off, or never sent.
+std::uint64_t cancelled_events(const SessionRecord& session);
+
+enum class SessionCount : std::uint8_t {
+  succeeded,
+  failed,
+  cancelled,
+  not_started,  // Among the two above.
+  finished,     // Started, and not cancelled.
+  events,
+  events_completed,
+  events_failed,
+  events_cancelled,
+  events_skipped,  // Among the cancelled.
+  with_substitution,
+  substitutions,
+  end,
+};
+
+// What has a distribution, over the sessions that started.
+enum class SessionQuantity : std::uint8_t {
+  duration,  // In seconds, as is the next.
+  succeeded_duration,
+  events,
+  events_cancelled,
+  input_tokens,
+  output_tokens,
+  cached_tokens,
+  cacheable_tokens,
+  hit_percent,
+  end,
+};
+
+struct Substitution {
+  std::string session_id;
+  std::vector<std::string> event_ids;
+};
+
+struct SessionFigures {
+  EnumArray<SessionCount, std::uint64_t> counts;
+  EnumArray<SessionQuantity, std::optional<Stats>> stats;
+  CacheUse cache;
+  double seconds = 0;  // From the first start to the last end, summed over stages.
+  std::vector<Substitution> substitutions;
+  std::vector<ErrorGroup> errors;
+  TurnBreakdown turns;
+
+  std::uint64_t sessions() const {
+    return counts[SessionCount::succeeded] + counts[SessionCount::failed] + counts[SessionCount::cancelled];
+  }
+  double sessions_per_second() const { return *per_second(counts[SessionCount::finished], seconds); }
+};
+
+// Gathers sessions and their requests, in bounded memory.
+class SessionGroup {
+ public:
+  explicit SessionGroup(std::size_t max_messages) : max_messages_{max_messages}, errors_{max_messages} {}
+
+  void add(const Record& record) { turns_.add(record); }
+  void add(const SessionRecord& session, const SessionTokens& tokens);
+  // `other` is of other stages.
+  void merge(const SessionGroup& other);
+
+  SessionFigures figures(std::span<const double> percentiles) const;
+
+ private:
+  void add_started(const SessionRecord& session, const SessionTokens& tokens);
+
+  std::size_t max_messages_;
+  EnumArray<SessionCount, std::uint64_t> counts_;
+  EnumArray<SessionQuantity, Samples> samples_;
+  CacheUse cache_;
+  std::map<std::uint32_t, std::pair<Duration, Duration>> spans_;  // By stage.
+  std::vector<Substitution> substitutions_;
+  ErrorTally errors_;
+  TurnTally turns_;
+};
+
+}  // namespace inferometer::metrics

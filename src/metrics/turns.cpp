@@ -1,0 +1,147 @@
+#include "metrics/turns.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "metrics/request_figures.hpp"
+
+namespace inferometer::metrics {
+namespace {
+
+constexpr double nanoseconds_per_second = 1e9;
+
+// `singles` is a power of two. After 4 of them, the ranges start at 5, 9, 17...
+std::uint64_t first_of_range(std::uint64_t turn, std::uint64_t singles) {
+  return turn <= singles ? turn : std::bit_floor(turn - 1) + 1;
+}
+
+}  // namespace
+
+void CacheUse::add(const Record& record) {
+  const Usage& usage = record.usage;
+  if (record.outcome != Outcome::success || !usage.prompt_tokens || !usage.cached_tokens) return;
+  const std::int64_t prompt = std::max<std::int64_t>(*usage.prompt_tokens, 0);
+  merge({static_cast<double>(std::clamp<std::int64_t>(*usage.cached_tokens, 0, prompt)),
+         static_cast<double>(prompt), 1});
+}
+
+void CacheUse::merge(const CacheUse& other) {
+  cached += other.cached;
+  cacheable += other.cacheable;
+  requests += other.requests;
+}
+
+std::optional<double> CacheUse::hit_percent() const {
+  if (cacheable <= 0) return std::nullopt;
+  return 100 * cached / cacheable;
+}
+
+void TurnTally::Cohort::add(const Record& record) {
+  last_turn = std::max(last_turn, std::uint64_t{record.turn->turn} + 1);
+  if (record.outcome != Outcome::success) {
+    ++(record.outcome == Outcome::failure ? counts.failures : counts.cancelled);
+    return;
+  }
+  ++counts.successes;
+  counts.cache.add(record);
+  const RequestFigures request = figures_of(record);
+  if (request.ttft) ttft.add(request.ttft->count());
+  if (request.tpot) tpot.add(request.tpot->count());
+  if (request.request_latency) request_latency.add(request.request_latency->count());
+  if (request.prompt_tokens) prompt_tokens.add(static_cast<double>(*request.prompt_tokens));
+  if (request.output_tokens) output_tokens.add(static_cast<double>(*request.output_tokens));
+}
+
+void TurnTally::Cohort::merge(const Cohort& other) {
+  counts.successes += other.counts.successes;
+  counts.failures += other.counts.failures;
+  counts.cancelled += other.counts.cancelled;
+  counts.cache.merge(other.counts.cache);
+  for (const auto samples : {&Cohort::ttft, &Cohort::tpot, &Cohort::request_latency, &Cohort::prompt_tokens,
+                             &Cohort::output_tokens}) {
+    (this->*samples).merge(other.*samples);
+  }
+  last_turn = std::max(last_turn, other.last_turn);
+}
+
+TurnFigures TurnTally::Cohort::figures(std::span<const double> percentiles) const {
+  TurnFigures result = counts;
+  result.ttft = ttft.stats(percentiles, nanoseconds_per_second);
+  result.tpot = tpot.stats(percentiles, nanoseconds_per_second);
+  result.request_latency = request_latency.stats(percentiles, nanoseconds_per_second);
+  result.prompt_tokens = prompt_tokens.stats(percentiles);
+  result.output_tokens = output_tokens.stats(percentiles);
+  return result;
+}
+
+void TurnTally::add(const Record& record) {
+  const TurnInfo& turn = *record.turn;
+  turns_[first_of_range(std::uint64_t{turn.turn} + 1, single_turns)].add(record);
+  const auto add_label = [&](const std::string& name, const std::string& value) {
+    if (Cohort* cohort = cohort_of(name, value)) {
+      cohort->add(record);
+    } else {
+      ++labels_left_out_;
+    }
+  };
+  for (const auto& [name, value] : turn.labels) add_label(name, value);
+  if (!record.tags.label.empty()) add_label("label", record.tags.label);
+  if (turn.turn > 0) wait_.add(static_cast<double>(turn.wait.count()));
+  history_.with_live_replies += turn.history.live_replies > 0 ? 1 : 0;
+  history_.with_recorded_replies += turn.history.recorded_replies > 0 ? 1 : 0;
+  history_.with_dropped_messages += turn.history.dropped_messages > 0 ? 1 : 0;
+  history_.cut += turn.history.cut ? 1 : 0;
+}
+
+void TurnTally::merge(const TurnTally& other) {
+  for (const auto& [first, cohort] : other.turns_) turns_[first].merge(cohort);
+  for (const auto& [name, values] : other.labels_) {
+    for (const auto& [value, theirs] : values) {
+      if (Cohort* ours = cohort_of(name, value)) {
+        ours->merge(theirs);
+      } else {
+        labels_left_out_ += theirs.counts.requests();
+      }
+    }
+  }
+  labels_left_out_ += other.labels_left_out_;
+  wait_.merge(other.wait_);
+  history_.with_live_replies += other.history_.with_live_replies;
+  history_.with_recorded_replies += other.history_.with_recorded_replies;
+  history_.with_dropped_messages += other.history_.with_dropped_messages;
+  history_.cut += other.history_.cut;
+}
+
+TurnTally::Cohort* TurnTally::cohort_of(const std::string& name, const std::string& value) {
+  auto& values = labels_[name];
+  return values.size() < max_values || values.contains(value) ? &values[value] : nullptr;
+}
+
+std::vector<TurnRange> TurnTally::ranges(std::uint64_t singles, std::span<const double> percentiles) const {
+  std::vector<TurnRange> found;
+  for (auto next = turns_.begin(); next != turns_.end();) {
+    const std::uint64_t first = first_of_range(next->first, singles);
+    Cohort range;
+    for (; next != turns_.end() && first_of_range(next->first, singles) == first; ++next)
+      range.merge(next->second);
+    found.push_back({first, range.last_turn, range.figures(percentiles)});
+  }
+  return found;
+}
+
+TurnBreakdown TurnTally::figures(std::span<const double> percentiles) const {
+  constexpr std::size_t few = 12;
+  TurnBreakdown breakdown;
+  breakdown.by_turn = ranges(single_turns, percentiles);
+  breakdown.by_few_turns = turns_.size() <= few ? breakdown.by_turn : ranges(4, percentiles);
+  for (const auto& [name, values] : labels_) {
+    for (const auto& [value, cohort] : values)
+      breakdown.by_label.push_back({{name, value}, cohort.figures(percentiles)});
+  }
+  breakdown.labels_left_out = labels_left_out_;
+  breakdown.wait = wait_.stats(percentiles, nanoseconds_per_second);
+  breakdown.history = history_;
+  return breakdown;
+}
+
+}  // namespace inferometer::metrics

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/record.hpp"
+#include "metrics/samples.hpp"
+
+namespace inferometer::metrics {
+
+// Prompt tokens, over the successes whose usage has both counts.
+struct CacheUse {
+  double cached = 0, cacheable = 0;
+  std::uint64_t requests = 0;
+
+  void add(const Record& record);
+  void merge(const CacheUse& other);
+  std::optional<double> hit_percent() const;
+};
+
+// Of some turns of many sessions. The Stats are of successes, and times are in seconds.
+struct TurnFigures {
+  std::uint64_t successes = 0, failures = 0, cancelled = 0;
+  std::optional<Stats> ttft, tpot, request_latency, prompt_tokens, output_tokens;
+  CacheUse cache;
+
+  std::uint64_t requests() const { return successes + failures + cancelled; }
+};
+
+// Turns count from 1.
+struct TurnRange {
+  std::uint64_t first = 0, last = 0;
+  TurnFigures figures;
+};
+
+struct LabelledTurns {
+  TurnLabel label;
+  TurnFigures figures;
+};
+
+// Requests, by what their history was made of.
+struct HistoryCounts {
+  std::uint64_t with_live_replies = 0, with_recorded_replies = 0, with_dropped_messages = 0, cut = 0;
+};
+
+struct TurnBreakdown {
+  std::vector<TurnRange> by_turn;
+  std::vector<TurnRange> by_few_turns;  // The same in a dozen or so rows.
+  std::vector<LabelledTurns> by_label;  // By name, then value.
+  std::uint64_t labels_left_out = 0;    // Counted once for each request and label.
+  std::optional<Stats> wait;            // Before a turn, in seconds.
+  HistoryCounts history;
+};
+
+// Sorts the requests of sessions by turn and by label, in bounded memory.
+class TurnTally {
+ public:
+  static constexpr std::uint64_t single_turns = 128;  // Later ones share ranges, each twice as long.
+  static constexpr std::size_t max_values = 200;      // Of one label.
+
+  // `record` must have a turn.
+  void add(const Record& record);
+  void merge(const TurnTally& other);
+
+  TurnBreakdown figures(std::span<const double> percentiles) const;
+
+ private:
+  struct Cohort {
+    void add(const Record& record);
+    void merge(const Cohort& other);
+    TurnFigures figures(std::span<const double> percentiles) const;
+
+    TurnFigures counts;
+    Samples ttft, tpot, request_latency, prompt_tokens, output_tokens;
+    std::uint64_t last_turn = 0;
+  };
+
+  Cohort* cohort_of(const std::string& name, const std::string& value);
+  std::vector<TurnRange> ranges(std::uint64_t singles, std::span<const double> percentiles) const;
+
+  std::map<std::uint64_t, Cohort> turns_;  // By the first turn of the range.
+  std::map<std::string, std::map<std::string, Cohort>> labels_;
+  std::uint64_t labels_left_out_ = 0;
+  Samples wait_;
+  HistoryCounts history_;
+};
+
+}  // namespace inferometer::metrics

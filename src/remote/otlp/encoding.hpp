@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "remote/otlp/span.hpp"
+
+// The messages of OTLP's trace service. Broken UTF-8 becomes U+FFFD, or a receiver would refuse the batch.
+namespace inferometer::remote::otlp {
+
+// An ExportTraceServiceRequest. The JSON is one line.
+std::string to_protobuf(std::span<const Attribute> resource, std::span<const Span> spans);
+std::string to_json(std::span<const Attribute> resource, std::span<const Span> spans);
+
+// What a receiver that took a batch says that it left out.
+struct Rejection {
+  std::uint64_t spans = 0;
+  std::string reason;
+};
+
+// From an ExportTraceServiceResponse. One that cannot be read rejects nothing.
+Rejection rejection_in_protobuf(std::string_view response);
+Rejection rejection_in_json(std::string_view response);
+
+// In lower case.
+std::string hex(std::span<const std::uint8_t> bytes);
+
+}  // namespace inferometer::remote::otlp

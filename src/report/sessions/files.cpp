@@ -1,0 +1,263 @@
+#include "report/sessions/files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "records/log.hpp"
+#include "report/figures_json.hpp"
+#include "report/log_export.hpp"
+
+namespace inferometer::report {
+namespace {
+
+using metrics::SessionCount;
+using metrics::SessionQuantity;
+using records::JsonWriter;
+
+// A sum of tokens is a whole number, unless a server's counts were absurd.
+void write_tokens(JsonWriter& json, std::string_view key, std::optional<double> tokens) {
+  constexpr double exact_below = 9e15;
+  if (tokens && std::abs(*tokens) < exact_below) {
+    json.field(key, static_cast<std::int64_t>(*tokens));
+  } else {
+    json.field(key, tokens);
+  }
+}
+
+void write_cache_tokens(JsonWriter& json, const metrics::CacheUse& cache) {
+  const bool known = cache.requests > 0;
+  write_tokens(json, "total_cached_tokens", known ? std::optional{cache.cached} : std::nullopt);
+  write_tokens(json, "total_cacheable_input_tokens", known ? std::optional{cache.cacheable} : std::nullopt);
+}
+
+class SessionWriter {
+ public:
+  SessionWriter(std::string& out, const RunInfo& info, const SessionSection& section)
+      : json_{out, JsonWriter::Layout::indented}, info_{info}, section_{section}, figures_{section.figures} {}
+
+  void write() {
+    json_.object([&] {
+      if (section_.stage) json_.key("stage_metadata").object([&] { stage_metadata(*section_.stage); });
+      shared_keys();
+      own_keys();
+    });
+  }
+
+ private:
+  void stage_metadata(std::uint32_t stage) {
+    constexpr std::array statuses{"COMPLETED", "FAILED", "TIMED_OUT", "FAILED"};  // In the order of Status.
+    const auto& plan = info_.load.stages[stage].sessions;
+    const auto result = std::ranges::find(info_.results, stage, &StageResult::stage);
+    const bool ended = result != info_.results.end();
+    json_.field("stage_id", stage);
+    json_.field(
+        "status",
+        std::string_view{statuses[static_cast<std::size_t>(ended ? result->status : Status::interrupted)]});
+    json_.field("timeout_configured",
+                plan && plan->timeout ? std::optional{to_seconds(*plan->timeout)} : std::nullopt);
+    json_.field("actual_duration",
+                ended ? std::optional{to_seconds(result->end - result->start)} : std::nullopt);
+    json_.field("concurrent_sessions", plan ? std::optional{plan->concurrent} : std::nullopt);
+    json_.field("session_rate", plan ? plan->rate : std::nullopt);
+    json_.field("peak_sessions", ended ? result->peak_sessions : std::nullopt);
+  }
+
+  void shared_keys() {
+    json_.field("num_sessions", figures_.sessions());
+    count("num_sessions_succeeded", SessionCount::succeeded);
+    count("num_sessions_failed", SessionCount::failed);
+    json_.key("failures").object([&] {
+      count("count", SessionCount::failed);
+      json_.key("by_label").object([&] { write_error_groups(json_, figures_.errors); });
+    });
+    count("total_events", SessionCount::events);
+    count("total_events_completed", SessionCount::events_completed);
+    count("total_events_cancelled", SessionCount::events_cancelled);
+    count("sessions_with_recorded_substitution", SessionCount::with_substitution);
+    json_.key("total_recorded_substitutions").object([&] { substitutions(); });
+    json_.field("sessions_per_second", figures_.sessions_per_second());
+    stats("session_duration_sec", SessionQuantity::duration);
+    stats("num_events", SessionQuantity::events);
+    stats("num_events_cancelled", SessionQuantity::events_cancelled);
+    stats("total_input_tokens", SessionQuantity::input_tokens);
+    stats("total_output_tokens", SessionQuantity::output_tokens);
+    stats("total_cached_tokens", SessionQuantity::cached_tokens);
+    stats("total_cacheable_input_tokens", SessionQuantity::cacheable_tokens);
+    const auto& cached = figures_.stats[SessionQuantity::cached_tokens];
+    json_.field("sessions_with_cache_info", cached ? cached->count : 0);
+    json_.field("kv_cache_hit_percent", figures_.cache.hit_percent());
+    stats("kv_cache_hit_per_session_percent", SessionQuantity::hit_percent);
+  }
+
+  void own_keys() {
+    const metrics::TurnBreakdown& turns = figures_.turns;
+    count("num_sessions_cancelled", SessionCount::cancelled);
+    count("num_sessions_not_started", SessionCount::not_started);
+    json_.field("num_sessions_unrecorded", section_.unrecorded);
+    count("total_events_failed", SessionCount::events_failed);
+    count("total_events_skipped", SessionCount::events_skipped);
+    stats("succeeded_session_duration_sec", SessionQuantity::succeeded_duration);
+    stats("wait_sec", turns.wait);
+    json_.key("history").object([&] {
+      json_.field("requests_with_live_replies", turns.history.with_live_replies);
+      json_.field("requests_with_recorded_replies", turns.history.with_recorded_replies);
+      json_.field("requests_with_dropped_messages", turns.history.with_dropped_messages);
+      json_.field("requests_cut", turns.history.cut);
+    });
+    json_.key("by_turn").array([&] {
+      for (const metrics::TurnRange& range : turns.by_turn) turn_range(range);
+    });
+    json_.key("by_label").array([&] {
+      for (const metrics::LabelledTurns& labelled : turns.by_label) labelled_turns(labelled);
+    });
+    json_.field("labels_left_out", turns.labels_left_out);
+  }
+
+  void substitutions() {
+    count("count", SessionCount::substitutions);
+    json_.key("messages").array([&] {
+      for (const metrics::Substitution& each : figures_.substitutions) {
+        json_.object([&] {
+          json_.field("message", fmt::format("substitutions={} event_ids=['{}']", each.event_ids.size(),
+                                             fmt::join(each.event_ids, "', '")));
+          json_.key("session_ids").array([&] { json_.value(each.session_id); });
+        });
+      }
+    });
+  }
+
+  void turn_range(const metrics::TurnRange& range) {
+    json_.object([&] {
+      json_.field("turn", range.first);
+      json_.field("last_turn", range.last);
+      turn_figures(range.figures);
+    });
+  }
+
+  void labelled_turns(const metrics::LabelledTurns& labelled) {
+    json_.object([&] {
+      json_.field("name", labelled.label.name);
+      json_.field("value", labelled.label.value);
+      turn_figures(labelled.figures);
+    });
+  }
+
+  void turn_figures(const metrics::TurnFigures& turns) {
+    json_.field("count", turns.requests());
+    json_.field("successes", turns.successes);
+    json_.field("failures", turns.failures);
+    json_.field("cancelled", turns.cancelled);
+    stats("time_to_first_token", turns.ttft);
+    stats("time_per_output_token", turns.tpot);
+    stats("request_latency", turns.request_latency);
+    stats("prompt_tokens", turns.prompt_tokens);
+    stats("output_tokens", turns.output_tokens);
+    json_.field("requests_with_cache_info", turns.cache.requests);
+    write_cache_tokens(json_, turns.cache);
+    json_.field("kv_cache_hit_percent", turns.cache.hit_percent());
+  }
+
+  void count(std::string_view key, SessionCount what) { json_.field(key, figures_.counts[what]); }
+  void stats(std::string_view key, SessionQuantity quantity) { stats(key, figures_.stats[quantity]); }
+  void stats(std::string_view key, const std::optional<metrics::Stats>& found) {
+    write_stats(json_.key(key), found, info_.report.percentiles);
+  }
+
+  JsonWriter json_;
+  const RunInfo& info_;
+  const SessionSection& section_;
+  const metrics::SessionFigures& figures_;
+};
+
+void write_substitutions(JsonWriter& json, const std::vector<std::string>& event_ids) {
+  json.field("n_recorded_substitutions", event_ids.empty() ? std::nullopt : std::optional{event_ids.size()});
+  json.key("recorded_substitution_event_ids");
+  if (event_ids.empty()) {
+    json.value(std::nullopt);
+    return;
+  }
+  json.array([&] {
+    for (const std::string& id : event_ids) json.value(id);
+  });
+}
+
+void write_error(JsonWriter& json, const std::optional<RequestError>& error) {
+  json.key("error");
+  if (!error) {
+    json.value(std::nullopt);
+    return;
+  }
+  json.object([&] {
+    json.field("error_type", error->type);
+    json.field("error_msg", error->message);
+  });
+}
+
+void write_session(JsonWriter& json, const SessionRecord& session, const metrics::SessionTokens& tokens,
+                   WallTime anchor) {
+  const auto time = [&](std::string_view key, double seconds) {
+    json.field(key, session.started ? std::optional{seconds} : std::nullopt);
+  };
+  const double zero = to_seconds(anchor.time_since_epoch());
+  json.field("session_id", session.id);
+  json.field("stage_id", session.stage.stage);
+  json.field("file_path", session.source);
+  time("start_time", zero + to_seconds(session.start));
+  time("end_time", zero + to_seconds(session.end));
+  time("duration_sec", to_seconds(session.end - session.start));
+  json.field("num_events", session.turns.size());
+  json.field("num_events_completed", metrics::count_turns(session, TurnState::completed));
+  json.field("num_events_cancelled", metrics::cancelled_events(session));
+  write_substitutions(json, session.recorded_substitutions);
+  json.field("success", session.outcome == Outcome::success);
+  write_error(json, session.error);
+  write_tokens(json, "total_input_tokens", tokens.input);
+  write_tokens(json, "total_output_tokens", tokens.output);
+  write_cache_tokens(json, tokens.cache);
+  json.field("outcome", name_of(session.outcome));
+  json.key("events").array([&] {
+    for (const TurnState state : session.turns) json.value(name_of(state));
+  });
+}
+
+void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile& file) {
+  std::string text;
+  JsonWriter json{text, JsonWriter::Layout::indented};
+  metrics::OpenSessions open;
+  const auto add_request = [&](const Record& record) {
+    if (record.turn && record.id.phase == Phase::measure) open.add(record);
+  };
+  const auto add_session = [&](const SessionRecord& session) {
+    if (session.stage.phase != Phase::measure) return;
+    const metrics::SessionTokens tokens = open.close(session);
+    if (is_reported(info, session)) json.object([&] { write_session(json, session, tokens, info.anchor); });
+    if (text.size() < block_bytes) return;
+    file.write(text);
+    text.clear();
+  };
+  json.array([&] { records::read_log(log, add_request, add_session); });
+  file.write(text);
+}
+
+}  // namespace
+
+std::string session_file(const SessionSection& section) {
+  return (section.stage ? fmt::format("stage_{}", *section.stage) : "summary") +
+         "_session_lifecycle_metrics.json";
+}
+
+std::string session_json(const RunInfo& info, const SessionSection& section) {
+  std::string text;
+  SessionWriter{text, info, section}.write();
+  return text;
+}
+
+void write_per_session_file(const RunInfo& info, const std::filesystem::path& log,
+                            const std::filesystem::path& target) {
+  write_in_parts(target, [&](OutputFile& file) { convert(info, log, file); });
+}
+
+}  // namespace inferometer::report

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/run_info.hpp"
+#include "core/session_record.hpp"
+#include "metrics/sessions.hpp"
+
+namespace inferometer::report {
+
+// What one session file is about: a stage or the whole run.
+struct SessionSection {
+  std::optional<std::uint32_t> stage;
+  metrics::SessionFigures figures;
+  std::uint64_t unrecorded = 0;  // Sessions with requests but no record of their end, as after a kill.
+};
+
+struct SessionSections {
+  SessionSection summary;
+  std::vector<SessionSection> stages;
+};
+
+// Whether reports count it: it is measured, and it ended in the plan's window.
+bool is_reported(const RunInfo& info, const SessionRecord& session);
+
+// Sorts a run's sessions, and the requests of those, into sections.
+class SessionTally {
+ public:
+  // `info` must outlive this.
+  explicit SessionTally(const RunInfo& info) : info_{info} {}
+
+  void add(const Record& record);
+  void add(const SessionRecord& session);
+
+  // Both are absent if there was no session.
+  std::optional<SessionSection> stage(std::uint32_t number, std::span<const double> percentiles) const;
+  std::optional<SessionSections> sections(std::span<const double> percentiles) const;
+
+ private:
+  metrics::SessionGroup& group_of(std::uint32_t stage);
+
+  const RunInfo& info_;
+  metrics::OpenSessions open_;
+  std::map<std::uint32_t, metrics::SessionGroup> stages_;
+};
+
+}  // namespace inferometer::report
