@@ -28,7 +28,7 @@ def write_config(folder: Path, url: str, tokenizer: str) -> Path:
                 "shared_system_prompt_len": 200,
                 "turns_per_conversation": fixed(TURNS),
                 "input_tokens_per_turn": fixed(50),
-                "output_tokens_per_turn": fixed(8),
+                "output_tokens_per_turn": fixed(4),
             },
             "multi_turn": {"think_time": {"type": "uniform", "min": THINK_S[0], "max": THINK_S[1]}},
         },

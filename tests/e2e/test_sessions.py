@@ -189,6 +189,8 @@ def test_every_turn_ends_when_requests_fail_hang_or_break(seed):
         result = against(server, {**settings, "load.num_workers": seed + 1})
     assert [record["index"] for record in result.records] == list(range(300))
     assert result.summary["failures"]["count"] > 20
+    states = [state for session in result.sessions for state in session["turns"]]
+    assert (len(states), states.count("failed")) == (300, result.summary["failures"]["count"])
 
 
 def test_a_timeout_cuts_its_stage_off_and_the_next_runs():
@@ -198,6 +200,8 @@ def test_a_timeout_cuts_its_stage_off_and_the_next_runs():
     assert result.report("stage_0")["status"] == "timed_out"
     assert result.report("stage_0")["load_summary"]["cancelled"] == 2
     assert result.report("stage_1")["successes"]["count"] == 12
+    cut_off = [session["turns"] for session in result.sessions if session["stage"] == 0]
+    assert cut_off == [["cancelled", "skipped", "skipped"]] * 2 + [["skipped"] * 3] * 7
 
 
 def test_a_signal_ends_sessions_that_are_thinking():
@@ -211,6 +215,7 @@ def test_a_signal_ends_sessions_that_are_thinking():
         process.send_signal(signal.SIGINT)
     assert process.returncode == 130
     assert len(result.records) == 2
+    assert [session["outcome"] for session in result.sessions] == ["cancelled"] * 4
 
 
 def test_a_timed_stage_lets_open_sessions_finish_after_a_salted_warm_up():
