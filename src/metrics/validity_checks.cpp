@@ -166,7 +166,7 @@ Finding few_samples(const StageEvidence& stage) {
 
 Finding overloaded(const StageEvidence& stage) {
   const bool by_ttft = keeps_growing(stage.ttft);
-  const bool was_stopped = stage.result && stage.result->stop_reason == StopReason::overloaded;
+  const bool was_stopped = stage.result != nullptr && stage.result->stop_reason == StopReason::overloaded;
   // Conversations that take turns all grow longer together, and so slower, with no queue.
   const bool grows_anyway = stage.info.has_sessions && !stage.plan.sessions;
   if (!is_open_loop(stage) || grows_anyway || (!by_ttft && !keeps_growing(stage.latency))) {

@@ -10,6 +10,7 @@
 namespace inferometer::net {
 
 // Carries one exchange at a time. Error types are aiohttp's, as inference-perf's users match on them.
+// NOLINTNEXTLINE(misc-multiple-inheritance): both are interfaces, one with default methods
 class HttpConnection final : private Stream::Handler, private HttpParser::Handler {
  public:
   HttpConnection(HttpClient& client, std::size_t address, std::size_t addresses_left)

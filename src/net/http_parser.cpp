@@ -31,7 +31,7 @@ class MessageParser final : public http::basic_parser<IsRequest> {
     this->body_limit(std::numeric_limits<std::uint64_t>::max());  // Handlers set their own.
   }
 
- private:
+ protected:
   using Text = boost::beast::string_view;
   using Code = boost::beast::error_code;
 
@@ -60,6 +60,7 @@ class MessageParser final : public http::basic_parser<IsRequest> {
   void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, Code& /*code*/) override {}
   void on_finish_impl(Code& /*code*/) override {}
 
+ private:
   HttpParser::Handler& handler_;
   bool head_ended_ = false;
 };

@@ -112,6 +112,7 @@ BreakerPlan read_breaker(const Node& node, Findings& findings) {
 
 void read_circuit_breakers(const Node& breakers, const Node& obeyed, Plan& plan, Findings& findings) {
   std::vector<std::string_view> defined;
+  defined.reserve(breakers.children.size());
   for (const Node& node : breakers.children) defined.emplace_back(node["name"].text);
   std::set<std::string_view> wanted;
   for (const Node& name : obeyed.children) {

@@ -39,7 +39,7 @@ class Call {
   const Object& object(std::size_t index) const { return need(values_[index], Type::object).object(); }
 
   const Value& need(const Value& value, Type type) const {
-    if (value.is(type)) return value;
+    if (value.is(type)) return value;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
     throw Fault{node_.offset, fmt::format("{}() got {} in place of {}", node_.function->name,
                                           name_of(value.type()), name_of(type))};
   }
