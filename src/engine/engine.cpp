@@ -259,7 +259,7 @@ class Engine::Implementation {
     if ((load.sweep && elapsed >= load.sweep->timeout) || (stage_timeout_ && elapsed >= *stage_timeout_)) {
       cut_off(Status::timed_out, true);
     } else if (sending_ends_ && load.teardown_grace && elapsed >= *sending_ends_ + *load.teardown_grace &&
-               progress_.started > progress_.ended()) {
+               (progress_.started > progress_.ended() || load.type == LoadType::trace_session_replay)) {
       result.stop_reason = StopReason::grace_expired;
       cut_off(Status::timed_out, false);
     } else if (!result.stop_reason) {

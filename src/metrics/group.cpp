@@ -7,6 +7,15 @@
 
 namespace inferometer::metrics {
 
+namespace {
+
+// Nothing may follow a complete value or a tool call, so its limit is no length that was asked for.
+bool ends_by_itself(const Record& record) {
+  return record.constraint || record.finish_reason == "tool_calls";
+}
+
+}  // namespace
+
 void Group::Span::cover(Duration from, Duration to) {
   first = std::min(first, from);
   last = std::max(last, to);
@@ -136,7 +145,7 @@ void Group::add_token_shares(const Record& record, const RequestFigures& request
   constexpr double special = 2;  // Tokens such as BOS and EOS, which the two sides may count differently.
   const auto real = [](std::optional<std::int64_t> count) { return static_cast<double>(count.value_or(0)); };
   const Usage& usage = record.usage;
-  if (record.max_tokens > 0 && request.output_tokens && !record.constraint) {
+  if (record.max_tokens > 0 && request.output_tokens && !ends_by_itself(record)) {
     const double asked = real(record.max_tokens);
     add_tokens(Tokens::output_missing, asked - real(request.output_tokens), asked);
   }
@@ -186,7 +195,7 @@ void Group::add_token_counts(const Record& record, const RequestFigures& request
   if (record.max_tokens <= 0) return;
   add_size(Quantity::asked_output_tokens, record.max_tokens);
   count_if(Count::output_shorter,
-           !record.constraint && request.output_tokens && *request.output_tokens < record.max_tokens);
+           !ends_by_itself(record) && request.output_tokens && *request.output_tokens < record.max_tokens);
   count_if(Count::output_longer, request.output_tokens && *request.output_tokens > record.max_tokens);
   count_if(Count::output_above_limit, usage.completion_tokens > record.max_tokens);
 }

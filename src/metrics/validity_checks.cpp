@@ -132,6 +132,13 @@ Finding capped(const StageEvidence& stage) {
   const double part = ratio(held, stage.figures.requests());
   const double worst = longest(stage.figures, Quantity::held_delay);
   if (part <= 0.01 && worst < freeze) return std::nullopt;
+  if (!cap && stage.plan.sessions) {
+    return reason(
+        part > 0.1,
+        "{} belong to sessions that had to wait for a place, so fewer started than session_rate asks "
+        "for. Raise concurrent_sessions, or lower the rate.",
+        some_of(held, stage.figures.requests()));
+  }
   if (!cap && stage.info.has_sessions) {
     return reason(part > 0.1,
                   "{} had to wait for the reply or the think time before them, so the server got less than "

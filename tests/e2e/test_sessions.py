@@ -310,3 +310,39 @@ def test_what_cannot_be_run_is_refused(settings, message):
     Path("two.jsonl").write_text('{"turns": ["a", "b"]}\n')
     Path("late.jsonl").write_text('{"turns": ["a", {"text": "b", "delay": -1}]}\n')
     assert message in inferometer("plan", "--server.type", "sim", *as_flags(settings), code=1).stderr
+
+
+def test_the_grace_cuts_off_sessions_that_are_thinking_and_they_last_until_then():
+    settings = {
+        **conversations(tool_call_latency_sec=fixed(30)),
+        **of_sessions({"concurrent_sessions": 2, "duration": 0.5}),
+        "load.stage_teardown_grace_seconds": 0.5,
+    }
+    with mock_server(numbered) as server:
+        result = against(server, settings)
+    assert [session["turns"] for session in result.sessions] == [["completed", "skipped", "skipped"]] * 2
+    assert all(session["end_ns"] - session["start_ns"] >= 0.9e9 for session in result.sessions)
+
+
+def test_a_session_rate_that_the_places_hold_back_is_invalid():
+    stage = {"concurrent_sessions": 1, "session_rate": 100, "num_sessions": 4}
+    with mock_server(numbered) as server:
+        result = against(server, {**conversations(tool_call_latency_sec=fixed(0.05)), **of_sessions(stage)})
+    validity = result.summary["validity"]
+    assert validity["verdict"] == "invalid"
+    assert "capped" in [reason["code"] for reason in validity["reasons"]]
+
+
+def test_a_ramp_over_unlimited_places_is_refused():
+    settings = {**conversations(), **of_sessions({"concurrent_sessions": 0}), "load.ramp_up": 1}
+    with mock_server(numbered) as server:
+        assert "no places to spread" in against(server, settings, code=1).stderr
+
+
+def test_a_stage_that_is_left_no_session_is_warned_of_and_tool_calls_are_not_short(monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
+    stages = [{"concurrent_sessions": 6, "duration": 5}, {"concurrent_sessions": 2, "num_sessions": 2}]
+    flags = ["-c", "examples/otel_trace_replay.yaml", *as_flags({"load.stages": stages})]
+    result = inferometer(*flags, "--out", tmp_path)
+    assert "left only 0 sessions for stage 1" in result.stderr
+    assert "short_outputs" not in result.stdout

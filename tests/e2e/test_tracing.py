@@ -297,3 +297,15 @@ def test_exported_spans_replay_as_the_same_conversations(tmp_path, script):
 
     assert sent(second) == sent(first)
     assert [session["turns"] for session in again.sessions] == [["completed"] * 3] * 2
+
+
+def test_the_spans_of_two_runs_replay_apart_and_without_their_warm_up(tmp_path):
+    with receiver() as collector:
+        for _ in range(2):
+            traced(collector, settings={**CONVERSATIONS, "load.warmup.num_requests": 2}, env=CONTENT)
+    (tmp_path / "spans.json").write_text("\n".join(map(to_json, collector.batches)))
+    data = {"type": "otel_trace_replay", "otel_trace_replay": {"trace_files": ["spans.json"]}}
+    with mock_server() as server:
+        stages = [{"concurrent_sessions": 2}]
+        again = run("--url", server.url, settings={**CONVERSATIONS, "data": data, "load.stages": stages})
+    assert [session["turns"] for session in again.sessions] == [["completed"] * 3] * 4

@@ -16,7 +16,10 @@ class OtelSessions final : public SessionCatalog {
   explicit OtelSessions(const Plan& run) : SessionCatalog{run} {
     read_records(list_session_files(plan(), ""), plan(), std::nullopt,
                  [&](const std::string& json, const RecordOrigin& origin) { take(json, origin); });
-    for (auto& [id, session] : gathered_) {
+    std::map<std::string, int> uses;
+    for (auto& [key, session] : gathered_) {
+      const int use = ++uses[key.first];
+      const std::string id = use == 1 ? key.first : fmt::format("{}-{}", key.first, use);
       JsonValue record = load(session);
       record.children.push_back(text_member("session_id", id));
       consider(std::move(session), record, nullptr);
@@ -37,6 +40,9 @@ class OtelSessions final : public SessionCatalog {
   }
 
  private:
+  // A conversation's id and, for our own spans, its trace: every run gives its conversations the same ids.
+  using Key = std::pair<std::string, std::string>;
+
   void take(const std::string& json, const RecordOrigin& origin) {
     JsonValue record = parse_json(json);
     if (!holds_standard_spans(record)) {
@@ -45,10 +51,12 @@ class OtelSessions final : public SessionCatalog {
       return;
     }
     // An exporter sends spans in batches, so a session's may be anywhere in any of the files.
-    std::map<std::string, JsonValue> batches;
+    std::map<Key, JsonValue> batches;
     for (JsonValue& span : flatten_standard_spans(record)) {
-      if (is_model_call(span, SpanLayout::standard))
-        batches[session_of(span)].children.push_back(std::move(span));
+      const std::string& phase = span["attributes"]["inferometer.phase"].text;
+      if (!is_model_call(span, SpanLayout::standard) || (!phase.empty() && phase != "measure")) continue;
+      const Key key{session_of(span), phase.empty() ? "" : span["trace_id"].text};
+      batches[key].children.push_back(std::move(span));
     }
     for (auto& [id, spans] : batches) {
       spans.kind = JsonValue::Kind::list;
@@ -118,7 +126,7 @@ class OtelSessions final : public SessionCatalog {
     return graph;
   }
 
-  std::map<std::string, RecordedSession> gathered_;
+  std::map<Key, RecordedSession> gathered_;
   std::uint64_t calls_ = 0, unsubstituted_ = 0, unread_tool_lists_ = 0;
 };
 

@@ -56,6 +56,7 @@ void SessionSchedule::admit(Duration now) {
       continue;
     }
     // A rate is not made up for with a burst. Without one, a place that ramps up must not delay the others.
+    const bool waited = planned.arrives > 0s && *start > planned.arrives + delay_;
     if (planned.arrives > 0s) delay_ = *start - planned.arrives;
     places_.take();
     Open& session = open_[planned.number];
@@ -66,6 +67,7 @@ void SessionSchedule::admit(Duration now) {
     for (std::uint32_t turn = 0; turn < turns.size(); ++turn) {
       session.turns[turn].blockers = static_cast<std::uint32_t>(turns[turn].after.size());
       session.turns[turn].ready = *start;
+      session.turns[turn].held = waited;
       for (const std::uint32_t earlier : turns[turn].after) session.turns[earlier].successors.push_back(turn);
       if (turns[turn].after.empty()) {
         session.turns[turn].ready += turns[turn].wait;
@@ -215,7 +217,9 @@ void SessionSchedule::stop(Duration now) {
   for (const auto& entry : open_) numbers.push_back(entry.first);
   std::ranges::sort(numbers);
   for (const std::uint64_t number : numbers) {
-    shut(open_.at(number));
+    Open& session = open_.at(number);
+    session.end = std::max(session.end, now);
+    shut(session);
     settle(number, now);
   }
   waiting_ = {};

@@ -119,6 +119,11 @@ void Sessions::count_sessions() {
   bool takes_the_rest = false;
   for (std::size_t i = 0; i < counts_.size(); ++i) {
     const StagePlan& stage = plan_.load.stages[i];
+    if (stage.sessions && stage.sessions->concurrent == 0 && plan_.load.ramp_up > 0s) {
+      throw Error{
+          fmt::format("load.ramp_up has no places to spread in stage {}, whose concurrent_sessions is 0", i),
+          "set concurrent_sessions, or spread the starts with session_rate"};
+    }
     if (!stage.sessions || (!stage.sessions->count && stage.duration)) continue;
     const std::optional<std::uint64_t> asked = stage.sessions->count;
     if (!size) {
@@ -181,7 +186,13 @@ std::unique_ptr<SessionSequencer> Sessions::start(StageId id, const Stage& stage
   deal.requests = stage.count.value_or(endless);
   deal.sessions = count(id).value_or(endless);
   if (const auto size = source_->size()) {
-    deal.sessions = std::min(deal.sessions, *size - std::min(*size, deal.first_position));
+    const std::uint64_t left = *size - std::min(*size, deal.first_position);
+    if (!is_warmup && deal.sessions > left && (left == 0 || count(id))) {
+      log::warning({.problem = fmt::format("earlier stages have left only {} for stage {}",
+                                           count_of(left, "session"), id.stage),
+                    .hint = "repeat sessions with duplicate_sessions_target"});
+    }
+    deal.sessions = std::min(deal.sessions, left);
   }
   if (!plan.sessions) deal.users = source_->users().value_or(0);
   if (stage.open_loop) deal.request_arrivals.emplace(*stage.open_loop, seed, id.stage);
