@@ -39,6 +39,7 @@ const Document& member(const Document& object, std::string_view key) {
 }
 
 const Document& function_of(const Document& tool) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers hold the document
   return member(tool, "function").is_object() ? tool["function"] : tool;
 }
 

@@ -34,8 +34,8 @@ void add_items(const Message& message, Document& input) {
     return;
   }
   const Document calls = find_field(message.fields, "tool_calls");
-  if (calls.empty() || content != "")
-    input.push_back({{"role", message.role}, {"content", std::move(content)}});
+  const bool is_blank = content.is_string() && content.get_ref<const std::string&>().empty();
+  if (calls.empty() || !is_blank) input.push_back({{"role", message.role}, {"content", std::move(content)}});
   for (const Document& call : calls) {
     const Document& arguments = member(function_of(call), "arguments");
     input.push_back({{"type", "function_call"},
