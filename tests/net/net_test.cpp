@@ -100,10 +100,10 @@ class Transcript final : public HttpParser::Handler {
     return text_ + (parser.finish() ? "<eof>" : "");
   }
 
- private:
   void on_status(int status) override { text_ += std::to_string(status) + ' '; }
   void on_body(std::string_view bytes) override { text_ += bytes; }
 
+ private:
   std::string text_;
 };
 

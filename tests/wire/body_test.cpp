@@ -43,11 +43,13 @@ const Request tool_turn{
 TEST(Body, HoldsOnlyWhatTheServerTakes) {
   const std::string start = R"({"model": "m", "messages": [{"role": "user", "content": "hi"}], )";
   const std::string end = R"("stream": true, "stream_options": {"include_usage": true}})";
+  const std::string to_the_limit = start + R"("max_tokens": 4, "ignore_eos": true, )" + end;
+  const std::string plain = start + R"("max_tokens": 4, )" + end;
   for (const ServerType server : {vllm, sglang, llamacpp, trtllm}) {
-    EXPECT_EQ(body_of(plan_of(chat, server), hi), start + R"("max_tokens": 4, "ignore_eos": true, )" + end);
+    EXPECT_EQ(body_of(plan_of(chat, server), hi), to_the_limit);
   }
   for (const ServerType server : {tgi, ollama}) {
-    EXPECT_EQ(body_of(plan_of(chat, server), hi), start + R"("max_tokens": 4, )" + end);
+    EXPECT_EQ(body_of(plan_of(chat, server), hi), plain);
     EXPECT_THAT(error_from([&] { body_of(plan_of(completion, server), ids); }), HasSubstr("token ids"));
   }
   EXPECT_EQ(body_of(plan_of(chat, openai), hi), start + R"("max_completion_tokens": 4, )" + end);

@@ -110,7 +110,9 @@ TEST(ServerForms, UsageIsReadUnderEachSpelling) {
       {R"("usage": {"reasoning_tokens": 3})", {.reasoning_tokens = 3}},
       {R"("usage": {"prompt_tokens": -1, "completion_tokens": "many"})", {}}};
   for (const auto& [members, usage] : forms) {
-    EXPECT_EQ(chat(text("a") + event(R"({"choices": [], )" + members + '}') + done).usage, usage) << members;
+    std::string stream = text("a") + event(R"({"choices": [], )" + members + '}');
+    stream += done;
+    EXPECT_EQ(chat(stream).usage, usage) << members;
     EXPECT_EQ(chat(event(R"({"choices": [{"text": "", "finish_reason": "stop"}], )" + members + '}')).usage,
               usage);
   }

@@ -260,12 +260,15 @@ TEST(Formats, MooncakeInAnyContainer) {
   const std::string a = R"({"timestamp":0,"input_length":600,"output_length":4,"hash_ids":[7,8]})";
   const std::string b =
       R"({"hash_ids": [7.0], "timestamp": 250.0, "input_length": "20", "output_length": 5.0, "x": "}\""})";
-  for (const std::string& file : std::vector<std::string>{
-           a + "\n" + b, b + "\r\n\r\n" + a + "\r\n", "[" + a + "," + b + "]",
-           "[\n  " + a + ",\n  " + b + "\n]\n",
-           "My trace\n# of \"May\"\n```json\n" + a + "\n\xEF\xBB\xBF" + b + "\n```\n",
-           utf16(widen(a + "\n" + b), false),
-           "timestamp,input_length,output_length,hash_ids\n0,600,4,\"[7, 8]\"\n250,20,5,[7]\n"}) {
+  const std::vector<std::string> files{
+      a + "\n" + b,
+      b + "\r\n\r\n" + a + "\r\n",
+      "[" + a + "," + b + "]",
+      "[\n  " + a + ",\n  " + b + "\n]\n",
+      "My trace\n# of \"May\"\n```json\n" + a + "\n\xEF\xBB\xBF" + b + "\n```\n",
+      utf16(widen(a + "\n" + b), false),
+      "timestamp,input_length,output_length,hash_ids\n0,600,4,\"[7, 8]\"\n250,20,5,[7]\n"};
+  for (const std::string& file : files) {
     EXPECT_EQ(outline(file), "0 600+4 #7 #8;250000000 20+5 #7;") << file;
   }
 }

@@ -56,7 +56,8 @@ class OrderedRows final : public TraceRows {
                      .problem = fmt::format("this row is earlier than line {}, and more than {} out of place",
                                             last_->line, count_of(reach_, "row")),
                      .hint = "sort the file by time"}};
-    } else if (in_place_.empty() || row->time >= in_place_.back().time) {
+    }
+    if (in_place_.empty() || row->time >= in_place_.back().time) {
       in_place_.push_back(std::move(*row));
     } else {
       misplaced_.push(std::move(*row));
