@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+# The program, the CMake package, the .deb and the wheel all take their version from here.
 project(inferometer VERSION 0.1.0 LANGUAGES CXX)
 
 option(INFEROMETER_TESTS "Build the unit tests" OFF)
@@ -16,46 +17,41 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitial
 # Clang reports what GCC 12's own std::stable_sort uses.
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>")
 
-find_package(Boost 1.81 CONFIG REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(CURL REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(OpenSSL REQUIRED)
-find_package(PNG REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(yaml-cpp REQUIRED)
-pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(webp REQUIRED IMPORTED_TARGET libwebp)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-
 if(INFEROMETER_TESTS)
   enable_testing()
-  find_package(GTest REQUIRED)
-  find_package(rapidcheck REQUIRED)
 endif()
 
+include(cmake/Dependencies.cmake)
 include(cmake/Folders.cmake)
 
 # A folder may use only folders of earlier layers.
 add_layer(core)
-add_layer(expr tokenizer conformance)
+add_layer(expr tokenizer conformance scoring)
 add_layer(config wire schedule enforcer)
 add_layer(net remote records)
 add_layer(workload metrics)
 add_layer(report sim)
-add_layer(engine)
+add_layer(engine shards)
 add_layer(cli)
+
+# The public library's folders, which others may link into a shared library such as a Python module.
+set(public_folders inferometer_core inferometer_tokenizer inferometer_enforcer)
+set_target_properties(${public_folders} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+foreach(target ${public_folders})
+  # Or -fPIC would keep GCC from inlining their functions into each other.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endforeach()
 
 add_executable(inferometer src/main.cpp)
 target_link_libraries(inferometer PRIVATE inferometer_cli)
 
+if(INFEROMETER_TESTS)
+  add_executable(canned-server EXCLUDE_FROM_ALL bench/canned_server.cpp)
+endif()
+
 if(INFEROMETER_PYARROW)
   add_subdirectory(src/parquet)
 endif()
+
+include(cmake/Install.cmake)
+include(cmake/Debian.cmake)

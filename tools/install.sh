@@ -10,10 +10,14 @@ declare -A packages=(
     librapidcheck-dev libsimdjson-dev libssl-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
     libjpeg-dev libjs-chart.js libpng-dev libprotozero-dev libvalijson-dev libwebp-dev nlohmann-json3-dev zlib1g-dev"
   [python]="ca-certificates python3-venv"
-  [test]="chromium ffmpeg fonts-dejavu-core gnuplot-nox openssl prometheus"
+  [test]="chromium ffmpeg fish fonts-dejavu-core gnuplot-nox mandoc openssl zsh"
+  [package]="dpkg-dev file"
+  [chroot]="debootstrap git"
   [lint]="clang-format-22 clang-tidy-22 shellcheck"
   [clang]="clang-22 libclang-rt-22-dev llvm-22"
-  [bench]="wrk"
+  [bench]="fortunes openssl perl-doc time wrk"
+  [mpi]="iproute2 openmpi-bin"
+  [clusters]="bubblewrap iproute2 libdbus-1-3 libhwloc15 libjson-c5 liblua5.1-0 libmunge2 libnuma1"
 )
 
 # need_packages GROUP...
@@ -37,13 +41,30 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Installing Debian's package would enable and start a system service, so it is only unpacked.
+need_prometheus() {
+  local folder=$INFEROMETER_DEV_CACHE/prometheus as_root=()
+  PATH+=:$folder/usr/bin
+  ! command -v prometheus >/dev/null || return 0
+  if ! command -v dpkg-deb >/dev/null; then
+    echo "dev: this is not Debian; some tests need prometheus on PATH" >&2
+    return
+  fi
+  echo "dev: unpacking prometheus into $folder" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root prometheus && dpkg-deb --extract prometheus_*.deb . &&
+    rm prometheus_*.deb) >&2
+}
+
 # sync_venv PYTHON FOLDER REQUIREMENTS: makes the environment, and installs again when the list changes.
 sync_venv() {
   local python=$1 folder=$2 requirements=$3
   cmp -s "$requirements" "$folder/requirements.txt" && return
   [[ -x $folder/bin/pip ]] || "$python" -m venv "$folder"
   echo "dev: installing $requirements into $folder" >&2
-  "$folder/bin/pip" install --quiet --requirement "$requirements" >&2
+  "$folder/bin/pip" install --quiet --requirement "$requirements" >&2 || return
   cp "$requirements" "$folder/requirements.txt"
 }
 
@@ -77,9 +98,45 @@ need_guidellm() {
   sync_venv python3 "$INFEROMETER_DEV_CACHE/guidellm" tools/requirements-guidellm.txt
 }
 
+need_aiperf() {
+  need_conda python3.12 python=3.12 pip
+  sync_venv "$INFEROMETER_DEV_CACHE/conda/bin/python3.12" "$INFEROMETER_DEV_CACHE/aiperf" tools/requirements-aiperf.txt
+}
+
+# The wheel holds both of vLLM's clients, the one in Python and the one in Rust.
+need_vllm() {
+  local folder=$INFEROMETER_DEV_CACHE/vllm version=0.35.0
+  environment=vllm need_conda torchrun python=3.12 pip 'pytorch=*=cpu_generic*'
+  sync_venv python3 "$folder" tools/requirements-vllm.txt || return
+  [[ -d $folder/lib/python3.12/site-packages/vllm-$version.dist-info ]] ||
+    "$folder/bin/pip" install --quiet --no-deps --only-binary :all: "vllm==$version" xgrammar==0.2.9 >&2
+}
+
+need_tokenizers() { sync_venv python3 "$INFEROMETER_DEV_CACHE/tokenizers" tools/requirements-tokenizers.txt; }
+
+# A peer that cannot be installed does not stop the others; its tables say that it is missing.
+need_bench_peers() {
+  local step
+  for step in need_peers need_guidellm need_aiperf need_vllm need_tokenizers; do
+    ("$step") || echo "dev: $step failed" >&2
+  done
+}
+
 need_enforcers() {
   PIP_NO_DEPS=1 sync_venv python3 "$INFEROMETER_DEV_CACHE/enforcers" tools/requirements-enforcers.txt
 }
 
 # The real server of tests/real. Its model is written at first use, by tools/smollm_gguf.py.
 need_llama_cpp() { need_conda llama-server 'llama.cpp=9222=cpu*'; }
+
+# Slurm is unpacked, not installed: its packages would add users and start services.
+need_clusters() {
+  local slurm=$INFEROMETER_DEV_CACHE/slurm deb
+  need_packages clusters
+  environment=kubernetes need_conda kube-apiserver kubernetes-server=1.34 kubernetes-helm=4 etcd awscli=2
+  [[ ! -d $slurm ]] || return 0
+  mkdir -p "$slurm.part"
+  (cd "$slurm.part" && apt-get download -qq munge slurm-client slurm-wlm-basic-plugins slurmctld slurmd >&2)
+  for deb in "$slurm.part"/*.deb; do dpkg-deb --extract "$deb" "$slurm.part"; done
+  mv "$slurm.part" "$slurm"
+}

@@ -1,1 +1,5 @@
-add_folder(USES core expr tokenizer config wire net remote workload report sim engine LIBRARIES CLI11::CLI11)
+add_folder(USES core expr tokenizer config wire net remote workload report sim engine shards LIBRARIES CLI11::CLI11)
+foreach(shell bash fish zsh)
+  embed_file(${shell}_completion "${CMAKE_CURRENT_SOURCE_DIR}/help/completion.${shell}")
+endforeach()
+embed_file(man_page "${CMAKE_CURRENT_SOURCE_DIR}/help/inferometer.1.in")

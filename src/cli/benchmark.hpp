@@ -8,4 +8,7 @@ namespace inferometer::cli {
 // Returns the exit code.
 int run_benchmark(const RunConfig& config);
 
+// The same, together with other processes.
+int run_shard(const RunConfig& config, Shard shard);
+
 }  // namespace inferometer::cli

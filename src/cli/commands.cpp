@@ -7,19 +7,16 @@
 #include <csignal>
 #include <exception>
 
+#include "cli/endpoints/commands.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/log.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 
 namespace inferometer::cli {
 namespace {
-
-struct Command {
-  std::string_view name, summary;
-  int (*run)(const Arguments&);
-};
 
 constexpr std::array commands{
     Command{"run", "Benchmark a server (the default command)", run_command},
@@ -29,8 +26,18 @@ constexpr std::array commands{
     Command{"search", "Find the highest load that meets latency and error targets", search_command},
     Command{"compare", "Test whether a run is slower than another", compare_command},
     Command{"report", "Rebuild or export a run's reports, or overlay several runs", report_command},
-    Command{"sim", "Serve a simulated model; `sim fit` fits one to a run", sim_command},
+    Command{"merge", "Join the records of a run's shards into one report", merge_command},
+    Command{"selftest", "Measure what load this machine can generate, and how exactly", selftest_command},
+    Command{"sim", "Serve a simulated model; `sim fit` fits one to a run", sim_command, "fit"},
     Command{"tokenize", "Print the token ids of each line of a file", tokenize_command},
+    Command{"benchmark", "Run mlcommons/endpoints' offline, online or from-config",
+            endpoints::benchmark_command},
+    Command{"probe", "Send a few requests, to see that a server answers", endpoints::probe_command},
+    Command{"validate-yaml", "Check a config of mlcommons/endpoints", endpoints::validate_yaml_command},
+    Command{"init", "Write a config of mlcommons/endpoints to start from", endpoints::init_command},
+    Command{"info", "Print the version and this machine's resources", endpoints::info_command},
+    Command{"completion", "Print the completion script for bash, fish or zsh", completion_command},
+    Command{"man", "Print the manual page", man_command},
 };
 
 int run_named(Arguments arguments) {
@@ -38,11 +45,24 @@ int run_named(Arguments arguments) {
     print(fmt::format("inferometer {}\n", version()));
     return exit_ok;
   }
+  // mlcommons/endpoints takes this flag ahead of its commands.
+  constexpr auto verbose = name_list("-v", "-vv", "--verbose");
+  if (arguments.size() > 1 && std::ranges::count(verbose, arguments[0]) > 0 &&
+      !arguments[1].starts_with('-')) {
+    log::set_level(log::Level::debug);
+    arguments.erase(arguments.begin());
+  }
   if (arguments.empty() || arguments.front().starts_with('-')) return run_command(arguments);
   const std::string name = arguments.front();
   arguments.erase(arguments.begin());
   const auto* command = std::ranges::find(commands, name, &Command::name);
   if (command != commands.end()) return command->run(arguments);
+  if (name == "eval") {
+    throw UsageError{"eval is a stub in mlcommons/endpoints, and no command here",
+                     "for accuracy scores, run benchmark offline --endpoints URL --model NAME --mode acc "
+                     "--dataset acc:PATH,accuracy_config.eval_method=string_match,"
+                     "accuracy_config.extractor=identity_extractor"};
+  }
 
   std::array<std::string_view, commands.size()> names;
   std::ranges::transform(commands, names.begin(), &Command::name);
@@ -73,9 +93,11 @@ int dispatch(Arguments arguments) {
   }
 }
 
+std::span<const Command> all_commands() { return commands; }
+
 std::string describe_commands() {
   std::string text;
-  for (const Command& command : commands) text += fmt::format("  {:<10}{}\n", command.name, command.summary);
+  for (const Command& command : commands) text += fmt::format("  {:<15}{}\n", command.name, command.summary);
   return text;
 }
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+#include <string_view>
+
 #include "cli/options.hpp"
 
 namespace inferometer::cli {
@@ -22,9 +25,22 @@ int plan_command(const Arguments& arguments);
 int search_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
+int merge_command(const Arguments& arguments);
+int selftest_command(const Arguments& arguments);
 int sim_command(const Arguments& arguments);
 int sim_fit_command(const Arguments& arguments);
 int tokenize_command(const Arguments& arguments);
+int completion_command(const Arguments& arguments);
+int man_command(const Arguments& arguments);
+
+struct Command {
+  std::string_view name, summary;
+  int (*run)(const Arguments&);
+  std::string_view subcommands;  // With spaces between them, for completion and the man page.
+};
+
+// The default one comes first.
+std::span<const Command> all_commands();
 
 // The commands and what each does, for --help.
 std::string describe_commands();

@@ -20,7 +20,7 @@ int compare_command(const Arguments& arguments) {
   options.add("new", "NEW", "The run to hold against it.", next);
   options.add("--tolerance", "SHARE", "A change up to this is no regression. Default: 5%.",
               [&](const std::string& value) { tolerance = expr::parse_share(value); });
-  options.add("--format", "NAME", "text, markdown or json.", format);
+  options.add("--format", "text|markdown|json", "How to print the changes.", format);
   options.add_switch("--markdown", "Short for --format markdown.", markdown);
   options.require("base");
   options.require("new");

@@ -1,12 +1,14 @@
 #include "cli/config_arguments.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "cli/commands.hpp"
+#include "cli/help/usage.hpp"
 #include "config/config.hpp"
 #include "config/reference.hpp"
 #include "config/shortcuts.hpp"
@@ -14,13 +16,13 @@
 #include "core/file.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "remote/environment.hpp"
 
 namespace inferometer::cli {
 namespace {
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 4> short_flags{
     {{"-c", "--config_file"}, {"-h", "--help"}, {"-a", "--analyze"}, {"-u", "--unified_analysis_dir"}}};
-constexpr auto unbuilt_flags = name_list("--shard");
 
 struct Invocation {
   std::optional<std::string> file;
@@ -42,12 +44,14 @@ std::vector<CommandFlag> general_flags(Invocation& invocation, const CommandExtr
                    [&](const std::string& file) { invocation.file = file; }});
   flags.push_back({"--strict", "", "Refuse unknown keys, and fail a run whose numbers are invalid.",
                    [&](const std::string& /*value*/) { invocation.strict = true; }});
-  flags.push_back({"--log-level", "LEVEL", "DEBUG, INFO (the default), WARNING or ERROR.", set_log_level});
+  flags.push_back(
+      {"--log-level", "DEBUG|INFO|WARNING|ERROR", "The least that is logged. Default: INFO.", set_log_level});
   return flags;
 }
 
 std::vector<std::string> flag_names(const std::vector<CommandFlag>& general) {
-  std::vector<std::string> names{unbuilt_flags.begin(), unbuilt_flags.end()};
+  std::vector<std::string> names;
+  names.reserve(general.size());
   for (const CommandFlag& flag : general) names.push_back(flag.name);
   for (const config::Shortcut& shortcut : config::shortcuts()) names.emplace_back(shortcut.name);
   for (const config::KeyFlag& flag : config::key_flags(config::schema())) names.push_back(flag.name);
@@ -102,7 +106,6 @@ void parse(const Arguments& arguments, const std::vector<CommandFlag>& general, 
     }
     const std::size_t equals = argument.find('=');
     const std::string name = full_name(std::string_view{argument}.substr(0, equals), names);
-    if (std::ranges::count(unbuilt_flags, name) > 0) throw Error{name + " is not built yet"};
 
     const auto own = std::ranges::find(general, name, &CommandFlag::name);
     if (own != general.end() && own->placeholder.ends_with("...")) {
@@ -135,12 +138,37 @@ std::string help(const std::string& command, const CommandExtras& extras,
   if (!extras.description.empty()) text += extras.description + "\n\n";
   if (is_default)
     text += "Commands:\n" + describe_commands() +
-            "\nA short streaming run: inferometer --url http://localhost:8000\n\n";
+            "\nA short streaming run: inferometer --url http://localhost:8000\n"
+            "inferometer --version prints the version.\n\n";
   text += "Everyday flags:\n" + config::everyday_help(config::schema());
   for (const CommandFlag& flag : general)
     text += config::help_entry(flag.name + ' ' + flag.placeholder, flag.help);
+  // On a screen, the hundreds of keys would push all of the above out of sight.
+  if (::isatty(STDOUT_FILENO) == 1) {
+    return text +
+           fmt::format(
+               "\nEvery key of a config file is a flag too. To list them: inferometer {}--help | less\n",
+               is_default ? "" : command + ' ');
+  }
   return text + "\nEvery key of a config file, as a flag. Lists, maps and blocks take JSON:\n" +
          config::keys_help(config::schema());
+}
+
+Usage usage_from(const CommandExtras& extras, const std::vector<CommandFlag>& general) {
+  Usage usage{.description = extras.description};
+  for (const auto& [flag, help] : config::everyday_flags(config::schema())) {
+    const std::vector<std::string> words = split_at(' ', flag);
+    usage.config_flags.push_back({{words.front()}, words.back(), help});
+  }
+  for (const CommandFlag& flag : general) {
+    FlagUsage entry{{flag.name}, flag.placeholder, flag.help};
+    for (const auto& [letter, name] : short_flags) {
+      if (name == flag.name) entry.names.emplace(entry.names.begin(), letter);
+    }
+    const bool is_own = std::ranges::count(extras.flags, flag.name, &CommandFlag::name) > 0;
+    (is_own ? usage.flags : usage.config_flags).push_back(std::move(entry));
+  }
+  return usage;
 }
 
 void log_findings(const config::Findings& findings) {
@@ -161,6 +189,23 @@ config::Config load_and_log(const config::Sources& sources) {
   }
 }
 
+RunConfig run_config(config::Config loaded, const config::Sources& sources, bool strict) {
+  RunConfig result;
+  result.plan = std::move(loaded.plan);
+  result.strict = strict;
+  result.has_seed = loaded.settings["load.base_seed"].is_set();
+  result.saved_yaml = [settings = std::move(loaded.settings)](const Plan& resolved) {
+    return config::saved_yaml(settings, resolved);
+  };
+  result.with_seed = [sources, strict, has_seed = result.has_seed](Seed seed) {
+    config::Sources seeded = sources;
+    if (!has_seed) seeded.flags.push_back({"--load.base_seed", std::to_string(seed)});
+    config::Findings told_before;
+    return run_config(config::load(seeded, told_before), seeded, strict);
+  };
+  return result;
+}
+
 }  // namespace
 
 std::optional<RunConfig> load_run_config(const std::string& command, const Arguments& arguments,
@@ -169,25 +214,21 @@ std::optional<RunConfig> load_run_config(const std::string& command, const Argum
   const std::vector<CommandFlag> general = general_flags(invocation, extras);
   if (std::ranges::any_of(arguments,
                           [](const std::string& word) { return word == "-h" || word == "--help"; })) {
-    print(help(command, extras, general));
+    show_help(usage_from(extras, general), help(command, extras, general));
     return std::nullopt;
   }
   parse(arguments, general, invocation);
   if (extras.needs_config && !extras.needs_config()) return std::nullopt;
 
-  config::Sources sources{.flags = std::move(invocation.settings),
+  config::Sources sources{.api_key = remote::first_variable({config::api_key_variable}),
+                          .flags = std::move(invocation.settings),
                           .refuse_unknown_keys = invocation.strict || extras.refuse_unknown_keys,
                           .now = std::chrono::system_clock::now()};
   if (!extras.base_yaml.empty())
     sources.documents.push_back({"the settings of " + command, extras.base_yaml});
   if (invocation.file)
     sources.documents.push_back({*invocation.file, read_file(*invocation.file, config::max_config_bytes)});
-  config::Config loaded = load_and_log(sources);
-  return RunConfig{.plan = std::move(loaded.plan),
-                   .strict = invocation.strict,
-                   .saved_yaml = [settings = std::move(loaded.settings)](const Plan& resolved) {
-                     return config::saved_yaml(settings, resolved);
-                   }};
+  return run_config(load_and_log(sources), sources, invocation.strict);
 }
 
 }  // namespace inferometer::cli

@@ -30,6 +30,9 @@ struct RunConfig {
   bool strict = false;
   // The text of config.yaml, given the plan with the server's model filled in.
   std::function<std::string(const Plan& resolved)> saved_yaml;
+  bool has_seed = false;  // If not, the plan's is from the clock.
+  // The same config with this in place of a seed from the clock, from which other seeds follow.
+  std::function<RunConfig(Seed)> with_seed;
 };
 
 // Reads the flags and the config file, applies --log-level and logs warnings. Absent if it only printed

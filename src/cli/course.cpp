@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "cli/accuracy_phases.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -23,7 +24,8 @@ void freshen(DataPlan& data, Seed seed) {
     data.sessions->conversation.seed = Rng{seed}.fork(data.sessions->conversation.seed).next();
   const bool follows_seed = data.type == DataType::random || data.type == DataType::synthetic ||
                             data.type == DataType::shared_prefix ||
-                            data.type == DataType::conversation_replay;
+                            data.type == DataType::conversation_replay ||
+                            data.type == DataType::synthetic_agentic;
   if (data.mix.empty() && !follows_seed) data.salt = true;
 }
 
@@ -68,12 +70,16 @@ struct Course::Leg {
 };
 
 Course::Course(const Plan& plan, std::span<const net::Endpoint> endpoints, const ModelText& text)
-    : plan_{plan},
-      endpoints_{endpoints},
-      text_{text},
-      leg_{std::make_unique<Leg>(
-          plan.load.search ? plan_of_point(plan, 0, metrics::load_of(plan.load.stages.front())) : plan, 0,
-          text)} {}
+    : plan_{plan}, endpoints_{endpoints}, text_{text} {
+  if (measures_performance(plan)) {
+    leg_ = std::make_unique<Leg>(
+        plan.load.search ? plan_of_point(plan, 0, metrics::load_of(plan.load.stages.front())) : plan, 0,
+        text);
+  }
+  for (std::uint32_t number = 0; number < accuracy_phase_count(plan); ++number)
+    accuracy_legs_.push_back(std::make_unique<Leg>(plan_of_accuracy_phase(plan, number), number, text));
+  if (!leg_) leg_ = std::move(accuracy_legs_.front());
+}
 
 Course::~Course() = default;
 
@@ -84,13 +90,13 @@ StageGoal Course::goal(StageId stage) const {
                           ? stage
                           : StageId{.phase = Phase::measure, .stage = stage.stage - leg_->first_stage};
   return {.stages = leg_->first_stage + leg_->plan.load.stages.size(),
-          .requests = workload().request_count(own),
+          .requests = workload().own_request_count(own),
           .length = workload().length(own)};
 }
 
 LoadPlan Course::known_load() const {
   LoadPlan load = leg_->plan.load;
-  if (load.sweep) load.stages.clear();
+  if (load.sweep || !measures_performance(plan_)) load.stages.clear();
   return load;
 }
 
@@ -101,6 +107,19 @@ void Course::prepare(Instant anchor) {
 }
 
 void Course::run(engine::Observer& observer, report::RunOutput& output) {
+  if (measures_performance(plan_)) measure(observer, output);
+  for (std::unique_ptr<Leg>& next : accuracy_legs_) {
+    if (stopped_ || observer.wants_stop()) return;
+    if (next) {
+      leg_ = std::move(next);
+      prepare(anchor_);
+    }
+    log::info(announce_accuracy_phase(leg_->plan));
+    stopped_ = leg_->engine->run(observer, leg_->first_stage);
+  }
+}
+
+void Course::measure(engine::Observer& observer, report::RunOutput& output) {
   if (plan_.load.sweep) {
     sweep(observer, output);
     return;

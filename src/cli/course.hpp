@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "cli/model_text.hpp"
 #include "cli/progress_line.hpp"
@@ -13,6 +14,7 @@
 namespace inferometer::cli {
 
 // Takes a run through its stages: those of the plan, or those that a sweep or a search chooses on the way.
+// Its accuracy phases follow.
 class Course {
  public:
   // Makes the workload's checks. The arguments must outlive this.
@@ -31,12 +33,13 @@ class Course {
 
   void run(engine::Observer& observer, report::RunOutput& output);
 
-  bool breaker_opened() const { return stopped_ == Status::breaker_open; }
+  std::optional<engine::StopCause> stop_cause() const { return stopped_; }
 
  private:
   struct Leg;
 
   void run_leg(Plan plan, std::uint32_t first_stage, engine::Observer& observer);
+  void measure(engine::Observer& observer, report::RunOutput& output);
   void sweep(engine::Observer& observer, report::RunOutput& output);
   void search(engine::Observer& observer, report::RunOutput& output);
 
@@ -45,7 +48,8 @@ class Course {
   const ModelText& text_;
   Instant anchor_;
   std::unique_ptr<Leg> leg_;
-  std::optional<Status> stopped_;
+  std::vector<std::unique_ptr<Leg>> accuracy_legs_;  // Those that are not yet `leg_`, in their places.
+  std::optional<engine::StopCause> stopped_;
 };
 
 }  // namespace inferometer::cli

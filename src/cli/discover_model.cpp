@@ -78,7 +78,7 @@ std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
     handle_no_list(found, server);
     return std::nullopt;
   }
-  if (found.looks_like && found.looks_like != server.type) {
+  if (found.looks_like && found.looks_like != server.type && !plan.data.indexed) {
     log::info(fmt::format("The model list looks like that of server.type {}, but bodies are written for {}",
                           name_of(*found.looks_like), name_of(server.type)));
   }

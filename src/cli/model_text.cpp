@@ -7,6 +7,7 @@
 #include "cli/model_files.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/plan/accuracy.hpp"
 #include "tokenizer/builtin.hpp"
 
 namespace inferometer::cli {
@@ -15,7 +16,9 @@ namespace {
 ModelText load(const TokenizerPlan& source, const Plan& plan) {
   ModelText text{.tokenizer = load_tokenizer(source), .name = source.name};
   const bool is_needed =
-      plan.data.use_chat_template || std::ranges::any_of(plan.data.mix, &DataPlan::use_chat_template);
+      plan.data.use_chat_template || std::ranges::any_of(plan.data.mix, &DataPlan::use_chat_template) ||
+      (plan.accuracy &&
+       std::ranges::any_of(plan.accuracy->datasets, &DataPlan::use_chat_template, &AccuracyDataset::data));
   if (!is_needed && !takes_messages(plan.api.type)) return text;
   try {
     text.chat_template = load_chat_template(source);

@@ -5,8 +5,8 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "cli/help/usage.hpp"
 #include "core/error.hpp"
-#include "core/file.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::cli {
@@ -41,6 +41,21 @@ std::string hint_for_extras(const CLI::App& app) {
     }
   }
   return fmt::format("see {} --help", app.get_name());
+}
+
+Usage usage_in(const CLI::App& app) {
+  Usage usage{.description = app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty() || option == app.get_help_ptr()) continue;
+    FlagUsage flag{.help = option->get_description(), .is_required = option->get_required()};
+    for (const std::string& letter : option->get_snames()) flag.names.push_back("-" + letter);
+    for (const std::string& word : option->get_lnames()) flag.names.push_back("--" + word);
+    if (option->get_positional()) flag.names.push_back(option->get_name());
+    if (const int values = option->get_items_expected_max(); values > 0)
+      flag.placeholder = option->get_type_name() + (values > 1 ? "..." : "");
+    (option->get_positional() ? usage.arguments : usage.flags).push_back(std::move(flag));
+  }
+  return usage;
 }
 
 }  // namespace
@@ -85,7 +100,8 @@ void Options::add(const std::string& name, const std::string& placeholder, const
 
 void Options::add(const std::string& name, const std::string& placeholder, const std::string& help,
                   std::string& target) {
-  add(name, placeholder, target.empty() ? help : fmt::format("{} Default: {}.", help, target),
+  add(name, placeholder,
+      target.empty() ? help : fmt::format("{} Default: {}{}", help, target, target.ends_with('.') ? "" : "."),
       [&target](const std::string& value) { target = value; });
 }
 
@@ -158,7 +174,7 @@ bool Options::parse(const Arguments& arguments) {
   try {
     app_->parse(std::move(reversed));
   } catch (const CLI::CallForHelp&) {
-    print(app_->help());
+    show_help(usage_in(*app_), app_->help());
     return false;
   } catch (const CLI::ParseError& error) {
     throw UsageError{error.what(), hint_for_extras(*app_)};

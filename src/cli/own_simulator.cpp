@@ -1,6 +1,7 @@
 #include "cli/own_simulator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "sim/profile.hpp"
 #include "workload/replay/models.hpp"
@@ -8,12 +9,14 @@
 namespace inferometer::cli {
 namespace {
 
-sim::Settings settings_for(const Plan& plan, const ModelText& text) {
+sim::Settings settings_for(const Plan& plan, const ModelText& text,
+                           std::function<void(const sim::LogEntry&)> on_log_entry) {
   sim::Settings settings{.port = 0,
                          .model_names = {plan.server.model},
                          .tokenizer = text.tokenizer,
                          .chat_template = text.chat_template,
                          .seed = plan.seed};
+  settings.on_log_entry = std::move(on_log_entry);
   for (const std::string& name : workload::replay_models(plan)) {
     if (name != plan.server.model) settings.model_names.push_back(name);
   }
@@ -46,7 +49,8 @@ void assume_simulator(ServerPlan& server) {
   }
 }
 
-OwnSimulator::OwnSimulator(const Plan& plan, const ModelText& text)
-    : server_{settings_for(plan, text)}, thread_{[this] { server_.run(); }} {}
+OwnSimulator::OwnSimulator(const Plan& plan, const ModelText& text,
+                           std::function<void(const sim::LogEntry&)> on_log_entry)
+    : server_{settings_for(plan, text, std::move(on_log_entry))}, thread_{[this] { server_.run(); }} {}
 
 }  // namespace inferometer::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <thread>
 
 #include "cli/model_text.hpp"
@@ -14,7 +15,8 @@ void assume_simulator(ServerPlan& server);
 // The simulator of `server.type: sim`, on a thread and a loopback port of its own.
 class OwnSimulator {
  public:
-  OwnSimulator(const Plan& plan, const ModelText& text);
+  OwnSimulator(const Plan& plan, const ModelText& text,
+               std::function<void(const sim::LogEntry&)> on_log_entry = {});
   ~OwnSimulator() { server_.stop(); }
 
   std::string url() const { return server_.url(); }

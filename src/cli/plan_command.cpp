@@ -1,14 +1,17 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdint>
 #include <limits>
 #include <utility>
 
+#include "cli/accuracy_phases.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
 #include "cli/model_text.hpp"
 #include "cli/own_simulator.hpp"
+#include "cli/shard_run.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/json_text.hpp"
@@ -79,30 +82,47 @@ std::uint64_t print_turns(const Plan& plan, const workload::Workload& workload,
   return turn;
 }
 
-void print_sessions(const Plan& plan, const workload::Workload& workload,
-                    std::optional<std::uint64_t> limit) {
-  std::uint64_t left = limit.value_or(std::numeric_limits<std::uint64_t>::max());
-  std::vector<std::uint64_t> shown;
-  for (const StageId stage : workload.stages()) {
-    const bool is_endless = !limit && !workload.request_count(stage) && !workload.sessions()->count(stage);
-    if (is_endless)
-      log::info(fmt::format("Time limits a stage; showing at most {} of its turns", shown_of_endless_stage));
-    const auto sequencer = workload.start_sessions(stage, shown);
-    const std::optional<Duration> until = workload.session_limits(stage).admits_until;
-    std::uint64_t sessions = 0;
-    for (std::uint64_t most = is_endless ? shown_of_endless_stage : left; most > 0; ++sessions) {
-      const auto session = sequencer->next();
-      if (!session || (until && session->arrives >= *until)) break;
+// Returns how many sessions the stage came to, with other shards', as the next takes up the data after them.
+std::uint64_t print_stage_of_sessions(const Plan& plan, const workload::Workload& workload, StageId stage,
+                                      std::span<const std::uint64_t> shown, bool has_limit,
+                                      std::uint64_t& left) {
+  const bool is_timed = !workload.request_count(stage) && !workload.sessions()->count(stage);
+  const bool is_endless = is_timed && !has_limit;
+  if (is_endless)
+    log::info(fmt::format("Time limits a stage; showing at most {} of its turns", shown_of_endless_stage));
+  const workload::SessionLimits limits = workload.session_limits(stage);
+  if (limits.stripe.is_empty() && is_timed && has_limit) return 0;
+  const auto sequencer = workload.start_sessions(stage, shown, workload::Workload::Scope::all_shards);
+  std::uint64_t sessions = 0;
+  for (std::uint64_t most = is_endless ? shown_of_endless_stage : left; most > 0; ++sessions) {
+    const auto session = sequencer->next();
+    if (!session || (limits.admits_until && session->arrives >= *limits.admits_until)) break;
+    if (limits.stripe.owns(session->number)) {
       const std::uint64_t printed = print_turns(plan, workload, *session, most);
       most -= printed;
       left -= printed;
+    } else if (is_endless) {
+      most -= std::min<std::uint64_t>(most, session->graph->turns.size());
     }
-    if (stage.phase == Phase::measure) shown.push_back(sessions);
   }
+  return sessions;
 }
 
-void print_requests(const Plan& plan, const workload::Workload& workload,
-                    std::optional<std::uint64_t> limit) {
+// Both return how many more requests the limit allows.
+std::uint64_t print_sessions(const Plan& plan, const workload::Workload& workload,
+                             std::optional<std::uint64_t> limit) {
+  std::uint64_t left = limit.value_or(std::numeric_limits<std::uint64_t>::max());
+  std::vector<std::uint64_t> shown;
+  for (const StageId stage : workload.stages()) {
+    const std::uint64_t sessions =
+        print_stage_of_sessions(plan, workload, stage, shown, limit.has_value(), left);
+    if (stage.phase == Phase::measure) shown.push_back(sessions);
+  }
+  return left;
+}
+
+std::uint64_t print_requests(const Plan& plan, const workload::Workload& workload,
+                             std::optional<std::uint64_t> limit) {
   const wire::BodyWriter bodies{plan};
   const std::vector<std::string> secrets = secrets_in(plan.api.extra_body, plan.secrets);
   std::uint64_t left = limit.value_or(std::numeric_limits<std::uint64_t>::max());
@@ -119,10 +139,30 @@ void print_requests(const Plan& plan, const workload::Workload& workload,
     }
     const auto sequencer = workload.start_stage(stage, shown);
     if (stage.phase == Phase::measure) shown.push_back(most);
-    for (std::uint64_t count = 0; count < most; ++count, --left) {
+    const std::uint64_t own =
+        is_endless ? schedule::Stripe{plan.load, plan.load.stages[stage.stage]}.share(most) : most;
+    for (std::uint64_t count = 0; count < own; ++count, --left) {
       const auto ticket = sequencer->next();
       if (!ticket) break;
       std::string line = plan_line(workload.build(*ticket), bodies);
+      redact(line, secrets);
+      print(line + '\n');
+    }
+  }
+  return left;
+}
+
+void print_samples(const Plan& plan, const ModelText& text, std::uint64_t left) {
+  for (std::uint32_t number = 0; number < accuracy_phase_count(plan) && left > 0; ++number) {
+    const Plan phase = plan_of_accuracy_phase(plan, number);
+    const workload::Workload workload{phase, text.tokenizer, text.chat_template};
+    const wire::BodyWriter bodies{phase};
+    const std::vector<std::string> secrets = secrets_in(phase.api.extra_body, phase.secrets);
+    const auto sequencer = workload.start_stage({});
+    for (auto ticket = sequencer->next(); ticket && left > 0; ticket = sequencer->next(), --left) {
+      Request request = workload.build(*ticket);
+      request.id = {Phase::accuracy, number, request.id.index};
+      std::string line = plan_line(request, bodies);
       redact(line, secrets);
       print(line + '\n');
     }
@@ -137,14 +177,20 @@ int plan_command(const Arguments& arguments) {
       "--limit", "N", "Print only the first N requests.", [&](const std::string& value) {
         limit = parse_whole_number(value, 0, std::numeric_limits<std::int64_t>::max());
       }};
+  std::optional<Shard> shard;
   const auto config = load_run_config(
       "plan", arguments,
       {.description = "Prints a JSON line for each request that a run would send, and sends nothing.",
-       .flags = {limit_flag}});
+       .flags = {limit_flag, shard_flag(shard)}});
   if (!config) return exit_ok;
 
   Plan plan = config->plan;
   log::hide(plan.secrets);
+  plan.load.shard = shard;
+  if (shard) require_divisible(plan);
+  if (shard && !config->has_seed)
+    log::warning({.problem = "the seed is from the clock, so other shards' plans will not fit this one",
+                  .hint = "give --seed"});
   if (plan.load.sweep) {
     throw Error{"a sweep's stages depend on the server, so they cannot be planned",
                 "give --rate N to see the requests of one stage"};
@@ -159,8 +205,13 @@ int plan_command(const Arguments& arguments) {
     if (plan.data.type == DataType::conversation_replay || plan.data.type == DataType::shared_prefix)
       plan.data.sessions->history = History::recorded;
   }
-  const workload::Workload workload{plan, text.tokenizer, text.chat_template};
-  (workload.sessions() ? print_sessions : print_requests)(plan, workload, limit);
+  count_accuracy_rows(plan);
+  std::uint64_t left = limit.value_or(std::numeric_limits<std::uint64_t>::max());
+  if (measures_performance(plan)) {
+    const workload::Workload workload{plan, text.tokenizer, text.chat_template};
+    left = (workload.sessions() ? print_sessions : print_requests)(plan, workload, limit);
+  }
+  print_samples(plan, text, left);
   return exit_ok;
 }
 

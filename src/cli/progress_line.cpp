@@ -69,6 +69,8 @@ std::string progress_line(const engine::Progress& progress, const StageGoal& goa
     line = "warm-up, " + line;
   } else if (progress.stage.phase == Phase::probe) {
     line = "probe, " + line;
+  } else if (progress.stage.phase == Phase::accuracy) {
+    line = "accuracy, " + line;
   } else if (goal.stages > 1) {
     line = fmt::format("stage {}, {}", progress.stage.stage, line);
   }
@@ -90,7 +92,7 @@ std::string progress_line(const engine::Progress& progress, const StageGoal& goa
 }
 
 void ProgressDisplay::update(const engine::Progress& progress, const StageGoal& goal) {
-  if (std::exchange(phase_, progress.stage.phase) != progress.stage.phase) end_stage();
+  if (std::exchange(stage_, progress.stage) != progress.stage) end_stage();
   if (!log::enabled(log::Level::info) || progress.elapsed - shown_at_ < 200ms) return;
   if (const auto columns = terminal_columns()) {
     log::set_status_line(progress_line(progress, goal, meter_.measure(progress), columns));

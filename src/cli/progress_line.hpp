@@ -51,7 +51,7 @@ class ProgressDisplay {
 
  private:
   Duration shown_at_{};
-  Phase phase_ = Phase::measure;
+  StageId stage_;
   PaceMeter meter_;
 };
 

@@ -49,7 +49,7 @@ int report_command(const Arguments& arguments) {
   options.add("--out", "DIR", "Where to write the reports (default: the run's folder)", asked.out);
   flags.add_to(options);
   options.add_switch("--csv", "Also write per_request_metrics.csv and per_stage_metrics.csv", asked.csv);
-  options.add("--as", "TOOL", "Use the definitions of vllm, guidellm, aiperf or mlperf",
+  options.add("--as", "vllm|guidellm|aiperf|mlperf", "Use that tool's definitions",
               [&](const std::string& name) { asked.peer = parse_peer(name); });
   options.require("folder");
   if (!options.parse(arguments)) return exit_ok;

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "cli/accuracy_phases.hpp"
 #include "cli/benchmark.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
@@ -82,7 +83,7 @@ SearchPlan plan_search(const Plan& plan, const SearchFlags& flags) {
 
 int search_command(const Arguments& arguments) {
   SearchFlags flags;
-  const CommandExtras extras{
+  CommandExtras extras{
       .description =
           "Finds the highest rate or concurrency that meets every target, from the first stage on.",
       .flags = {{"--slo", "EXPR...", "Targets, such as 'ttft.p95 < 200ms' 'error_rate < 1%'.",
@@ -93,6 +94,11 @@ int search_command(const Arguments& arguments) {
                  [&](const std::string& text) { flags.max = parse_positive_number(text); }},
                 {"--resolution", "SHARE", "How close to come. Default: 5% for a rate, exact for concurrency.",
                  [&](const std::string& text) { flags.resolution = expr::parse_share(text); }}}};
+  extras.flags.push_back({"--shard", "K/N", "Refused: a search needs all replies in one process.",
+                          [](const std::string& /*value*/) {
+                            throw Error{"a search steers by the replies, of which a shard sees only its own",
+                                        "search in one process, or run shards at each load in load.stages"};
+                          }});
   std::optional<RunConfig> config = load_run_config("search", arguments, extras);
   if (!config) return exit_ok;
 
@@ -101,6 +107,8 @@ int search_command(const Arguments& arguments) {
   std::erase_if(plan.report.thresholds,
                 [&](const std::string& text) { return std::ranges::count(flags.targets, text) > 0; });
   plan.report.thresholds.insert(plan.report.thresholds.begin(), flags.targets.begin(), flags.targets.end());
+  if (!measures_performance(plan))
+    throw UsageError{"a search needs a stage to start from", "give --rate N or --concurrency N"};
   check_load(plan.load);
   check_targets(plan);
   plan.load.stages.resize(1);

@@ -27,7 +27,7 @@ void set_verbosity(const std::string& value) {
 }  // namespace
 
 SimHttpFlags::SimHttpFlags(Options& options) {
-  options.add("--mode", "MODE", "random, or echo to repeat the prompt. Default: random.",
+  options.add("--mode", "random|echo", "echo repeats the prompt. Default: random.",
               [this](const std::string& value) {
                 const auto mode = from_name<sim::Mode>(value);
                 if (!mode) throw Error{fmt::format("\"{}\" is not a mode", value), "choose random or echo"};

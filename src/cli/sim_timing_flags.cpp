@@ -76,16 +76,17 @@ void SimTimingFlags::add_delays(Options& options) {
             transfer_per_token_.per_token);
   add_delay(options, "--kv-cache-transfer-time-std-dev", "Of the whole transfer.",
             transfer_per_token_.std_dev);
-  options.add(
-      "--latency-calculator", "NAME", "constant or per-token. Default: constant if such a time is given.",
-      [this](const std::string& value) {
-        if (value.empty()) return;
-        if (value != "constant" && value != "per-token") {
-          throw Error{fmt::format("\"{}\" is not a calculator", value), "choose constant or per-token"};
-        }
-        calculator_ = value == "constant" ? Calculator::constant : Calculator::per_token;
-        delays_given_.emplace_back("--latency-calculator");
-      });
+  options.add("--latency-calculator", "constant|per-token",
+              "How the first token is timed. Default: constant if such a time is given.",
+              [this](const std::string& value) {
+                if (value.empty()) return;
+                if (value != "constant" && value != "per-token") {
+                  throw Error{fmt::format("\"{}\" is not a calculator", value),
+                              "choose constant or per-token"};
+                }
+                calculator_ = value == "constant" ? Calculator::constant : Calculator::per_token;
+                delays_given_.emplace_back("--latency-calculator");
+              });
   add_number(options, "--time-factor-under-load", "The slowdown with every slot taken. Default: 1.",
              factor_under_load_, 1, 1000);
 }

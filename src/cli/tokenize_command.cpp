@@ -1,8 +1,10 @@
 #include <fmt/core.h>
+#include <simdjson.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -84,13 +86,13 @@ class LineFilter {
   std::uint64_t number_ = 1;
 };
 
-std::string read_text(std::string_view line) {
+// The result lasts until the parser's next use.
+std::string_view read_text(std::string_view line, simdjson::dom::parser& parser) {
+  std::string_view text;
+  if (line.starts_with('"') && parser.parse(line.data(), line.size()).get(text) == simdjson::SUCCESS)
+    return text;
   if (!is_valid_utf8(line) || line.find('\0') != std::string_view::npos)
     throw Error{"the line is not UTF-8 text", "save the file as UTF-8"};
-  if (line.starts_with('"')) {
-    const auto value = nlohmann::json::parse(line, nullptr, false);
-    if (value.is_string()) return value.get<std::string>();
-  }
   throw Error{fmt::format("expected a JSON string, found {}", excerpt(line, 40)),
               R"(write each text in double quotes on one line, such as "Hello\nworld")"};
 }
@@ -109,12 +111,18 @@ std::vector<TokenId> read_ids(std::string_view line, std::size_t vocabulary_size
 }
 
 void append_ids(std::string& out, const std::vector<TokenId>& ids) {
-  out += '[';
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (i > 0) out += ',';
-    append_integer(out, ids[i]);
+  constexpr std::size_t longest = 11;  // With its comma.
+  const std::size_t start = out.size();
+  out.resize(start + 2 + longest * ids.size());
+  char* at = &out[start];
+  *at++ = '[';
+  for (const TokenId id : ids) {
+    at = std::to_chars(at, at + longest, id).ptr;
+    *at++ = ',';
   }
-  out += ']';
+  if (!ids.empty()) --at;
+  *at++ = ']';
+  out.resize(static_cast<std::size_t>(at - out.data()));
 }
 
 }  // namespace
@@ -132,13 +140,14 @@ int tokenize_command(const Arguments& arguments) {
   if (!options.parse(arguments)) return exit_ok;
 
   const Tokenizer tokenizer = load_tokenizer({.name = name});
+  simdjson::dom::parser parser;
   LineFilter{path,
              [&](std::string& out, std::string_view line) {
                if (decode)
                  append_json_string(out, tokenizer.decode(read_ids(line, tokenizer.vocabulary_size()),
                                                           SpecialTokens::include));
                else
-                 append_ids(out, tokenizer.encode(read_text(line), SpecialTokens::include));
+                 append_ids(out, tokenizer.encode(read_text(line, parser), SpecialTokens::include));
                out += '\n';
              }}
       .run();

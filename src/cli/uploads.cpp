@@ -17,9 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view earlier = "earlier-";
 
-bool is_known(const std::string& name) {
-  return name.find('/') == std::string::npos && (name == report::config_file || report::is_run_file(name));
-}
+bool is_known(const std::string& name) { return name == report::config_file || report::is_run_file(name); }
 
 // What follows the run's prefix in the path of each file, without those of earlier runs.
 std::vector<std::string> names_in(const report::RunFolder& run, bool with_subfolders) {
@@ -29,9 +27,11 @@ std::vector<std::string> names_in(const report::RunFolder& run, bool with_subfol
        entry.increment(code)) {
     const std::string path = entry->path().lexically_relative(run.folder());
     const bool is_ours = path.starts_with(run.prefix()) && !path.starts_with(earlier);
-    if (!is_ours || !with_subfolders) entry.disable_recursion_pending();
+    const bool looks_inside =
+        is_ours && (with_subfolders || report::is_run_subfolder(path.substr(run.prefix().size())));
+    if (!looks_inside) entry.disable_recursion_pending();
     std::error_code ignored;
-    if (is_ours && !(with_subfolders && entry->is_directory(ignored))) {
+    if (is_ours && !(looks_inside && entry->is_directory(ignored))) {
       names.push_back(path.substr(run.prefix().size()));
     }
   }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/accuracy_phases.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
 #include "core/file.hpp"
@@ -17,10 +18,14 @@ int validate_command(const Arguments& arguments) {
        .refuse_unknown_keys = true});
   if (!config) return exit_ok;
   const Plan& plan = config->plan;
+  std::string parts;
+  if (measures_performance(plan)) {
+    parts = fmt::format("{} of {} load, {} data, ", count_of(plan.load.stages.size(), "stage"),
+                        name_of(plan.load.type), name_of(plan.data.type));
+  }
+  if (plan.accuracy) parts += count_of(accuracy_phase_count(plan), "accuracy dataset") + ", ";
   print(show ? config->saved_yaml(plan)
-             : fmt::format("The config is valid: {} of {} load, {} data, {} API.\n",
-                           count_of(plan.load.stages.size(), "stage"), name_of(plan.load.type),
-                           name_of(plan.data.type), name_of(plan.api.type)));
+             : fmt::format("The config is valid: {}{} API.\n", parts, name_of(plan.api.type)));
   return exit_ok;
 }
 

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "core/base64.hpp"
+#include "core/encodings.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -13,18 +14,6 @@ namespace inferometer::config {
 namespace {
 
 constexpr std::size_t none = std::string_view::npos;
-
-std::string percent_decoded(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    unsigned byte = 0;
-    const bool escaped = text.size() >= 3 && text.front() == '%' &&
-                         std::from_chars(text.data() + 1, text.data() + 3, byte, 16).ptr == text.data() + 3;
-    result += escaped ? static_cast<char>(byte) : text.front();
-    text.remove_prefix(escaped ? 3 : 1);
-  }
-  return result;
-}
 
 bool is_host_and_port(std::string_view text) {
   const bool is_ipv6 = text.starts_with('[');

@@ -14,8 +14,8 @@ void standardize_keys(Node& layer, const Setting& schema, Findings& findings);
 // declared key, in the declared order, and each value that is not faulty has its declared type.
 void check_values(Node& root, const Setting& schema, bool refuse_unknown_keys, Findings& findings);
 
-// Then refuses what is not built, and what the value of another key leaves without effect.
-void check_support(Node& root, const Setting& schema, Findings& findings);
+// Then refuses or drops what the value of another key leaves without effect.
+void check_conditions(Node& root, const Setting& schema, Findings& findings);
 
 // The checked value of a key that is not written.
 Node default_of(const Setting& setting);

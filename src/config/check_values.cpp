@@ -21,12 +21,6 @@ bool has_shape_of(const Node& node, const Setting& setting) {
   return setting.type == Type::any || (setting.type != Type::either && node.is_scalar());
 }
 
-Words all_choices(const Setting& setting) {
-  Words words = setting.choices;
-  words.insert(words.end(), setting.unbuilt_choices.begin(), setting.unbuilt_choices.end());
-  return words;
-}
-
 bool is_in_range(double value, const Setting& setting) {
   return value <= setting.max && (setting.excludes_min ? value > setting.min : value >= setting.min);
 }
@@ -49,7 +43,7 @@ std::optional<Node> convert(const Node& node, Type type, const Setting& setting)
     if (value && is_in_range(*value, setting)) return number_node(*value);
   } else if (type == Type::text) {
     if (is_valid_utf8(node.text) && node.text.find('\0') == std::string::npos) return text_node(node.text);
-  } else if (std::ranges::count(all_choices(setting), trim(node.text)) > 0) {
+  } else if (std::ranges::count(setting.choices, trim(node.text)) > 0) {
     return text_node(std::string{trim(node.text)});
   }
   return std::nullopt;
@@ -61,11 +55,10 @@ std::optional<Node> convert_any(const Node& node, const Setting& setting) {
   return convert(node, node.kind == Kind::integer ? Type::integer : Type::number, setting);
 }
 
-// The dotted paths of the built keys that are called `key`.
+// The dotted paths of the keys that are called `key`.
 void find_homes(const Setting& setting, const std::string& path, std::string_view key,
                 std::vector<std::string>& homes) {
   for (const Setting& child : setting.children) {
-    if (!child.is_built) continue;
     const std::string child_path = setting.type == Type::block ? join_path(path, child.key) : path + "[]";
     if (setting.type == Type::block && (child.key == key || child_path == key)) homes.push_back(child_path);
     find_homes(child, child_path, key, homes);
@@ -122,7 +115,7 @@ class Checker {
     } else if (has_shape_of(node, setting) && setting.type != Type::text && setting.type != Type::any) {
       // Only these are shown: text, and whatever stands in for a block, may hold a secret.
       found = fmt::format(", not \"{}\"", shown_key(node.text));
-      if (const auto near = near_miss(node.text, all_choices(setting)))
+      if (const auto near = near_miss(node.text, setting.choices))
         hint = fmt::format("did you mean \"{}\"?", *near);
       if (setting.type == Type::seconds)
         hint = "write a number, or give a unit: 250ms, 30s, 5m; the limit is ten years";

@@ -4,6 +4,7 @@
 
 #include "config/check.hpp"
 #include "config/secrets.hpp"
+#include "config/sections/accuracy.hpp"
 #include "config/sections/sections.hpp"
 #include "config/shortcuts.hpp"
 #include "config/writer.hpp"
@@ -21,13 +22,38 @@ Node merge_sources(const Sources& sources, Findings& findings) {
           layer.origin.diagnostic(R"(a config must be a block of keys, such as "server:" and "load:")",
                                   "check that this is the file you meant")};
     }
+    if (layer["endpoint_config"].is_set() && !layer["server"].is_set() && !layer["load"].is_set()) {
+      throw Error{layer["endpoint_config"].origin.diagnostic(
+          "this config is in mlcommons/endpoints' schema",
+          "run it with inferometer benchmark from-config -c FILE")};
+    }
     standardize_keys(layer, schema(), findings);
     if (layer.is_set()) merge(root, std::move(layer));
     root.origin = {.source = document.name};
   }
+  if (!sources.api_key.empty()) {
+    apply_key_flags(root, {{"--server.api_key", sources.api_key}}, schema(), findings);
+    root.at("server").at("api_key").origin = {.source = api_key_variable};
+  }
   apply_key_flags(root, sources.flags, schema(), findings);
   apply_shortcuts(root, sources.flags, sources.documents.empty());
   return root;
+}
+
+void read_load_and_data(Node& root, WallTime now, Plan& plan, Findings& findings) {
+  const auto data_is_sound = [&] { return !root["data"].faulty; };
+  read_load(root.at("load"), now, plan, findings);
+  if (data_is_sound()) read_data(root.at("data"), root["load"], plan, findings);
+  if (data_is_sound()) check_schema_column(root, plan, findings);
+  if (data_is_sound()) check_sessions(root, plan, findings);
+  if (root["load.sweep"].is_set()) {
+    read_sweep(root.at("load"), plan.load, findings);
+  } else if (has_only_accuracy(root)) {
+    plan.load.stages.emplace_back();
+  } else {
+    read_stages(root.at("load").at("stages"), plan, findings);
+  }
+  if (data_is_sound() && plan.api.type == ApiType::embeddings) drop_output_lengths(root, plan, findings);
 }
 
 // A section with a refused value is not read, since what follows from that value would only mislead.
@@ -41,34 +67,24 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
     read_structured_output(root, plan, findings);
   }
   if (is_sound("tokenizer")) read_tokenizer(root["tokenizer"], plan, findings);
-  if (is_sound("load")) {
-    read_load(root.at("load"), now, plan, findings);
-    if (is_sound("data")) read_data(root.at("data"), root["load"], plan, findings);
-    if (is_sound("data")) check_schema_column(root, plan, findings);
-    if (is_sound("data")) check_sessions(root, plan, findings);
-    if (root["load.sweep"].is_set()) {
-      read_sweep(root.at("load"), plan.load, findings);
-    } else {
-      read_stages(root.at("load").at("stages"), plan, findings);
-    }
-    if (is_sound("data") && plan.api.type == ApiType::embeddings) drop_output_lengths(root, plan, findings);
-  }
+  if (is_sound("load")) read_load_and_data(root, now, plan, findings);
   if (is_sound("load") && is_sound("circuit_breakers")) {
     read_circuit_breakers(root["circuit_breakers"], root["load.circuit_breakers"], plan, findings);
   }
   if (is_sound("report")) read_report(root.at("report"), plan, findings);
   if (is_sound("metrics")) read_metrics(root["metrics"], root["report"], plan, findings);
   if (is_sound("storage")) read_storage(root.at("storage"), now, plan, findings);
+  if (is_sound("accuracy") && is_sound("api")) read_accuracy(root, plan, findings);
   return plan;
 }
 
 }  // namespace
 
 const Setting& schema() {
-  static const Setting root =
-      block("", "",
-            {api_section(), data_section(), load_section(), metrics_section(), report_section(),
-             storage_section(), server_section(), tokenizer_section(), circuit_breakers_section()});
+  static const Setting root = block(
+      "", "",
+      {api_section(), data_section(), load_section(), metrics_section(), report_section(), storage_section(),
+       server_section(), tokenizer_section(), circuit_breakers_section(), accuracy_section()});
   return root;
 }
 
@@ -78,7 +94,7 @@ Config load(const Sources& sources, Findings& findings) {
   config.settings = merge_sources(sources, findings);
   imply_data_type(config.settings);
   check_values(config.settings, schema(), sources.refuse_unknown_keys, findings);
-  check_support(config.settings, schema(), findings);
+  check_conditions(config.settings, schema(), findings);
   config.plan = read_plan(config.settings, sources.now, findings);
   for (std::string& secret : take_secrets(config.settings, schema(), findings)) {
     config.plan.secrets.push_back(std::move(secret));

@@ -16,9 +16,13 @@ struct Document {
   std::string name, bytes;
 };
 
+// A key among the arguments would show in the list of processes.
+inline constexpr const char* api_key_variable = "INFEROMETER_API_KEY";
+
 struct Sources {
   std::vector<Document> documents;  // Each overrides those before it.
-  std::vector<Flag> flags;          // These override the documents.
+  std::string api_key;              // From that variable. It overrides the documents.
+  std::vector<Flag> flags;          // These override both.
   bool refuse_unknown_keys = false;
   WallTime now;  // Gives the default seed and the timestamp in a path.
 };

@@ -24,10 +24,6 @@ void Findings::refuse(const Node& node, std::string_view problem, std::string hi
   errors.push_back(about(node, problem, std::move(hint)));
 }
 
-void Findings::refuse_unbuilt(const Node& node) {
-  refuse(node, "is not built yet", "remove it to run without that feature");
-}
-
 void Findings::warn(const Node& node, std::string_view problem, std::string hint) {
   warnings.push_back(about(node, problem, std::move(hint)));
 }

@@ -16,7 +16,6 @@ struct Findings {
 
   // Each message starts with the node's path, and `problem` continues that sentence.
   void refuse(const Node& node, std::string_view problem, std::string hint = {});
-  void refuse_unbuilt(const Node& node);
   void warn(const Node& node, std::string_view problem, std::string hint = {});
   // Warns that the node has no effect and clears it, which keeps it out of the saved config.
   void drop(Node& node, std::string_view reason);

@@ -24,11 +24,10 @@ struct Row {
 struct Listing {
   std::vector<Row> rows;
   std::map<std::string_view, const Setting*> shapes;
-  bool with_unbuilt_blocks;
 
   void add(const Setting& setting, const std::string& path) {
     rows.push_back({path, &setting});
-    if (setting.is_built || with_unbuilt_blocks) add_inside(setting, path);
+    add_inside(setting, path);
   }
 
   void add_inside(const Setting& setting, const std::string& path) {
@@ -50,10 +49,8 @@ struct Listing {
 };
 
 std::string describe_meaning(const Setting& setting) {
-  std::string meaning = fmt::format("{}{}", setting.is_built ? "" : "Not built yet. ", setting.help);
+  std::string meaning{setting.help};
   if (setting.condition) meaning += fmt::format(" Only when {}.", describe_condition(*setting.condition));
-  if (!setting.unbuilt_choices.empty())
-    meaning += fmt::format(" Not built yet: {}.", list_words(setting.unbuilt_choices));
   if (!setting.other_key.empty()) meaning += fmt::format(" Also spelled `{}`.", setting.other_key);
   if (!setting.flag.empty()) meaning += fmt::format(" Alias: `{}`.", setting.flag);
   if (setting.secrecy != Secrecy::none)
@@ -65,22 +62,17 @@ bool shows_default(const Setting& setting) {
   return !setting.fallback.empty() && setting.type != Type::block;
 }
 
-std::string without_backticks(std::string text) {
-  std::erase(text, '`');
-  return text;
-}
-
-std::string help_rows(const std::vector<Row>& rows, std::string_view prefix) {
-  std::string out;
+HelpEntries help_rows(const std::vector<Row>& rows) {
+  HelpEntries entries;
   for (const auto& [path, setting] : rows) {
     std::string help = describe_meaning(*setting);
-    if (setting->is_built && (setting->type != Type::block || !setting->shape.empty())) {
+    if (setting->type != Type::block || !setting->shape.empty()) {
       help += fmt::format(" Takes {}.", describe_type(*setting));
       if (shows_default(*setting)) help += fmt::format(" Default: {}.", setting->fallback);
     }
-    out += help_entry(fmt::format("{}{}", path.find('[') == std::string::npos ? prefix : "  ", path), help);
+    entries.emplace_back((path.find('[') == std::string::npos ? "--" : "  ") + path, help);
   }
-  return out;
+  return entries;
 }
 
 std::string table(const std::vector<Row>& rows) {
@@ -94,9 +86,10 @@ std::string table(const std::vector<Row>& rows) {
   return out;
 }
 
-// The everyday flags, each with its placeholder, and their help.
-std::vector<std::pair<std::string, std::string>> everyday_flags(const Setting& schema) {
-  std::vector<std::pair<std::string, std::string>> flags;
+}  // namespace
+
+HelpEntries everyday_flags(const Setting& schema) {
+  HelpEntries flags;
   for (const KeyFlag& flag : key_flags(schema)) {
     if (flag.name != flag.setting->flag) continue;
     flags.emplace_back(flag.name + (flag.setting->type == Type::integer ? " N" : " TEXT"),
@@ -110,12 +103,34 @@ std::vector<std::pair<std::string, std::string>> everyday_flags(const Setting& s
   return flags;
 }
 
-}  // namespace
+std::vector<KeyGroup> key_groups(const Setting& schema) {
+  Listing listing;
+  listing.add_keys(schema, "");
+  std::vector<KeyGroup> groups{{"", help_rows(listing.rows)}};
+  for (const auto& [name, shape] : listing.shapes) {
+    Listing keys;
+    keys.add_keys(*shape, "KEY");
+    groups.push_back({name, help_rows(keys.rows)});
+  }
+  return groups;
+}
+
+std::string plain_help(std::string_view help) {
+  std::string text{help};
+  std::erase(text, '`');
+  for (std::size_t link = text.find("]("); link != std::string::npos; link = text.find("](", link)) {
+    const std::size_t start = text.rfind('[', link);
+    const std::size_t end = text.find(')', link);
+    if (start == std::string::npos || end == std::string::npos) break;
+    text.erase(link, end + 1 - link).erase(start, 1);
+  }
+  return text;
+}
 
 std::string help_entry(std::string_view flag, std::string_view help) {
   constexpr std::size_t column = 28;
   constexpr std::size_t width = 100;
-  const std::string plain = without_backticks(std::string{help});
+  const std::string plain = plain_help(help);
   std::string out = fmt::format("  {:<{}}", flag, column - 2);
   std::size_t used = flag.size() + 3 > column ? width : column;
   for (std::string_view rest = plain; !rest.empty();) {
@@ -138,13 +153,10 @@ std::string everyday_help(const Setting& schema) {
 }
 
 std::string keys_help(const Setting& schema) {
-  Listing listing{.with_unbuilt_blocks = false};
-  listing.add_keys(schema, "");
-  std::string out = help_rows(listing.rows, "--");
-  for (const auto& [name, shape] : listing.shapes) {
-    Listing keys{.with_unbuilt_blocks = false};
-    keys.add_keys(*shape, "KEY");
-    out += fmt::format("\nThe keys of a {} block:\n{}", name, help_rows(keys.rows, "--"));
+  std::string out;
+  for (const KeyGroup& group : key_groups(schema)) {
+    if (!group.shape.empty()) out += fmt::format("\nThe keys of a {} block:\n", group.shape);
+    for (const auto& [flag, help] : group.entries) out += help_entry(flag, help);
   }
   return out;
 }
@@ -158,14 +170,14 @@ std::string reference_page(const Setting& schema) {
       "default is null until written. [Configuration](configuration.md) has the loading rules.\n\n"
       "## Everyday flags\n\n| Flag | Meaning |\n|---|---|\n";
   for (const auto& [flag, help] : everyday_flags(schema)) out += fmt::format("| `{}` | {} |\n", flag, help);
-  Listing listing{.with_unbuilt_blocks = true};
+  Listing listing;
   for (const Setting& section : schema.children) {
     listing.rows.clear();
     listing.add_inside(section, std::string{section.key});
     out += fmt::format("\n## {}\n\n{}\n\n{}", section.key, describe_meaning(section), table(listing.rows));
   }
   for (const auto& [name, shape] : listing.shapes) {
-    Listing keys{.with_unbuilt_blocks = true};
+    Listing keys;
     keys.add_keys(*shape, "");
     out += fmt::format("\n## A {} block\n\n{}", name, table(keys.rows));
   }

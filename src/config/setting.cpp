@@ -67,17 +67,6 @@ Setting Setting::at_most(double bound) && {
   return std::move(*this);
 }
 
-Setting Setting::unbuilt() && {
-  is_built = false;
-  return std::move(*this);
-}
-
-Setting Setting::unbuilt(Words more_choices) && {
-  for (const auto& word : more_choices) std::erase(choices, word);
-  unbuilt_choices = std::move(more_choices);
-  return std::move(*this);
-}
-
 Setting Setting::closed() && {
   is_closed = true;
   return std::move(*this);

@@ -47,14 +47,13 @@ struct Setting {
   Type type;
   std::string_view key, help;
   std::vector<Setting> children;  // A block's keys, the element of a list or map, or the forms of `either`.
-  Words choices, unbuilt_choices;
+  Words choices;
   std::string_view fallback;  // As YAML.
   double min = -std::numeric_limits<double>::infinity();
   double max = std::numeric_limits<double>::infinity();
   bool excludes_min = false;
   bool is_nullable = true;
   bool is_required = false;
-  bool is_built = true;
   bool is_closed = false;
   bool is_listed = true;  // False for a copy of a key that the reference describes elsewhere.
   Secrecy secrecy = Secrecy::none;
@@ -68,9 +67,6 @@ struct Setting {
   Setting at_least(double bound) &&;
   Setting above(double bound) &&;
   Setting at_most(double bound) &&;
-  // Refused when set to anything but its default.
-  Setting unbuilt() &&;
-  Setting unbuilt(Words more_choices) &&;
   // A block in which an unknown key is always an error.
   Setting closed() &&;
   Setting secret(Secrecy part = Secrecy::whole) &&;

@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "config/sections/accuracy.hpp"
+
 namespace inferometer::config {
 namespace {
 
@@ -50,12 +52,13 @@ class Editor {
       use_one_stage(root_["load.type"].text == "poisson" ? "poisson" : "constant", "rate", *rate);
     }
     if (const auto level = given("--concurrency")) use_one_stage("concurrent", "concurrency_level", *level);
-    if (quick) add_quick_load();
+    const bool needs_filling = quick && !has_only_accuracy(root_);
+    if (needs_filling) add_quick_load();
     if (const auto duration = given("--duration")) end_stages_by("duration", *duration);
     if (const auto requests = given("--requests")) end_stages_by("num_requests", *requests);
     if (const auto tokens = given("--input-len")) fix_length("data.input_distribution", *tokens);
     if (const auto tokens = given("--output-len")) fix_length("data.output_distribution", *tokens);
-    if (quick) add_quick_data();
+    if (needs_filling) add_quick_data();
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@
 
 namespace inferometer {
 
+struct AccuracyPlan;
+
 // Everything that decides what a run does: checked, with defaults filled in, and free of config syntax.
 struct Plan {
   Seed seed = 0;
@@ -23,6 +26,7 @@ struct Plan {
   TokenizerPlan tokenizer;
   DataPlan data;
   LoadPlan load;
+  std::shared_ptr<const AccuracyPlan> accuracy;  // Null if no reply is scored.
   ReportPlan report;
   StoragePlan storage;
   std::vector<BucketPlan> buckets;

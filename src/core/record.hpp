@@ -64,6 +64,8 @@ struct SpanContent {
   std::optional<Message> reply;
 };
 
+struct Texts;
+
 // All that is known of one request. Times count from the run's anchor.
 struct Record {
   RequestId id;
@@ -93,11 +95,13 @@ struct Record {
 
   Tags tags;
   std::vector<MediaInfo> media;
+  std::optional<std::uint64_t> row;  // Of the dataset, from 0. Absent for data that has no rows.
   SkippedRows skipped_rows;
   std::optional<std::uint64_t> prompt_hash;  // Equal for equal prompts, media included.
 
   std::int64_t request_bytes = 0;
   std::int64_t max_tokens = 0;
+  bool may_stop_early = false;  // `max_tokens` was only an allowance, and no length to reach.
   std::optional<std::int64_t> client_prompt_tokens;
   // The whole reply by our tokenizer. Absent without one, and for most replies whose usage equals their
   // number of chunks: those are tokenized only as a sample.
@@ -105,10 +109,12 @@ struct Record {
   Usage usage;
   std::string finish_reason;
   std::optional<ConstraintCheck> constraint;
+  std::shared_ptr<const Sample> sample;  // Only in an accuracy phase.
 
   std::optional<RequestError> error;  // Present for a failure, and only then.
   std::string received;               // The last bytes of a failed reply's body.
   std::optional<Bodies> bodies;
+  std::shared_ptr<const Texts> texts;  // Only for mlcommons/endpoints' event log.
 
   std::optional<TurnInfo> turn;                // Absent outside a session.
   std::optional<SpanContext> span;             // Absent unless the run is traced.

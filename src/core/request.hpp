@@ -15,9 +15,9 @@
 
 namespace inferometer {
 
-// Only `measure` counts in figures. `probe` is a sweep's.
-enum class Phase : std::uint8_t { measure, warmup, probe };
-constexpr auto names_of(Phase /*tag*/) { return name_list("measure", "warmup", "probe"); }
+// Only `measure` counts in figures. `probe` is a sweep's. Each stage of `accuracy` is one scored dataset.
+enum class Phase : std::uint8_t { measure, warmup, probe, accuracy };
+constexpr auto names_of(Phase /*tag*/) { return name_list("measure", "warmup", "probe", "accuracy"); }
 
 // The warm-up, or a measured stage.
 struct StageId {
@@ -67,6 +67,8 @@ struct SkippedRows {
   bool operator==(const SkippedRows&) const = default;
 };
 
+struct Sample;
+
 // What to ask a model, in no API's spelling.
 struct Request {
   RequestId id;
@@ -86,7 +88,9 @@ struct Request {
 
   std::vector<MediaInfo> media;
   Tags tags;
+  std::optional<std::uint64_t> row;  // Of the dataset, from 0. Absent for data that has no rows.
   SkippedRows skipped_rows;
+  std::shared_ptr<const Sample> sample;  // Null unless its reply is to be scored.
 
   std::optional<TurnInfo> turn;  // Absent outside a session.
   std::vector<Header> headers;   // Its own, which replace the config's of the same name.

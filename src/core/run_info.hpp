@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,6 +39,9 @@ struct StageResult {
   std::optional<std::int64_t> peak_sessions;  // The most that were open at once.
 };
 
+struct AccuracyPlan;
+struct Sharding;
+
 // Besides the records, all that reports are made from. It holds no secret.
 struct RunInfo {
   std::string version;  // Of the program that made the run.
@@ -55,9 +59,11 @@ struct RunInfo {
   bool ignore_eos = false;          // Replies were asked to run to `max_tokens`.
   bool has_sessions = false;        // Requests are the turns of sessions.
   LoadPlan load;
+  std::shared_ptr<const AccuracyPlan> accuracy;  // Null if no reply is scored.
   ReportPlan report;
   std::string config_yaml;
-  std::optional<double> saturation_rate;  // Requests a second, as a sweep's probe found it.
+  std::shared_ptr<const Sharding> sharding;  // Null unless shards made the run.
+  std::optional<double> saturation_rate;     // Requests a second, as a sweep's probe found it.
 
   // A stage that has records but no result here was cut short by a kill.
   std::vector<StageResult> results;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct HistoryUse {
   bool operator==(const HistoryUse&) const = default;
 };
 
+struct Rubric;
+
 // A request's place in its session.
 struct TurnInfo {
   std::uint64_t session = 0;  // No other session of the stage has this number.
@@ -35,6 +38,9 @@ struct TurnInfo {
   Duration wait{};         // The think or tool time before it, which ends by the request's `due`.
   std::vector<TurnLabel> labels;
   HistoryUse history;
+  bool is_for_user = false;  // A person reads its reply, and not a tool or a program.
+  // What its reply is graded by. Null if the session is not graded.
+  std::shared_ptr<const Rubric> rubric;
 
   bool operator==(const TurnInfo&) const = default;
 };

@@ -25,7 +25,10 @@ struct SessionRecord {
   std::vector<TurnState> turns;  // Every planned one.
   // The event ids of turns whose live reply gave way to the recorded one, as its tool calls were unfit.
   std::vector<std::string> recorded_substitutions;
-  std::optional<RequestError> error;  // The first. Present for a failure, and only then.
+  // The event ids of the planned turns whose replies a person reads. Absent in logs that did not say.
+  std::optional<std::vector<std::string>> turns_for_user;
+  std::uint32_t structured_turns = 0;  // Planned turns whose replies are JSON for a program.
+  std::optional<RequestError> error;   // The first. Present for a failure, and only then.
 
   bool operator==(const SessionRecord&) const = default;
 };

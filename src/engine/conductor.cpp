@@ -203,7 +203,11 @@ void Conductor::take_in(std::unique_ptr<Landed> landed) {
   }
   if (!landed->was_withdrawn) in_.outbox.put(std::move(landed));
   const std::scoped_lock lock{mutex_};
+  const bool was_stopped = schedule_.is_stopped();
   schedule_.ended(key, ending);
+  if (schedule_.is_stopped() && !was_stopped) {
+    for (const auto& entry : sessions_) entry.second->is_over = true;
+  }
   if (schedule_.is_closing(key.session)) session->is_over = true;
 }
 

@@ -1,5 +1,7 @@
 #include "engine/engine.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
 #include <thread>
@@ -10,6 +12,7 @@
 #include "engine/builders.hpp"
 #include "engine/conductor.hpp"
 #include "engine/io_thread.hpp"
+#include "engine/open_connections.hpp"
 #include "engine/recorder.hpp"
 #include "engine/stage_watch.hpp"
 #include "engine/stop_rules.hpp"
@@ -21,10 +24,9 @@ namespace {
 
 constexpr Duration beat = 50ms;
 
-// Half of the CPUs do I/O, which leaves the rest for building and recording.
-int default_threads() { return std::clamp(net::available_cpus() / 2, 1, 8); }
-
 }  // namespace
+
+int default_threads() { return std::clamp(net::available_cpus() / 2, 1, 8); }
 
 class Engine::Implementation {
  public:
@@ -41,7 +43,7 @@ class Engine::Implementation {
     for (int i = 0; i < thread_count_; ++i) threads_.emplace_back(plan, endpoints, anchor, outbox_);
   }
 
-  std::optional<Status> run(Observer& observer, std::uint32_t first_stage) {
+  std::optional<StopCause> run(Observer& observer, std::uint32_t first_stage) {
     first_stage_ = first_stage;
     net::prefer_giving_way();
     Instant not_before = now();
@@ -62,6 +64,7 @@ class Engine::Implementation {
   // As the observer knows it.
   StageId reported(StageId stage) const {
     if (stage.phase == Phase::warmup) return stage;
+    if (plan_.data.scored) return {Phase::accuracy, first_stage_};
     return {plan_.load.sweep ? Phase::probe : Phase::measure, first_stage_ + stage.stage};
   }
 
@@ -79,8 +82,9 @@ class Engine::Implementation {
 
     const Duration cpu_before = net::thread_cpu_time();
     sending_ends_ = stage_plan.concurrency ? stage_plan.duration : std::nullopt;
+    stage_timeout_ = plan_.load.time_limit;
     StageTally tally{thread_count_};
-    const Instant start = now();
+    const Instant start = agreed_start_.value_or(now());
     int number = 0;
     for (IoThread& thread : threads_) {
       thread.begin({.queue = &queue,
@@ -129,7 +133,7 @@ class Engine::Implementation {
     sending_ends_ = limits.admits_until;
     if (const auto& sessions = plan_.load.stages[stage.stage].sessions) stage_timeout_ = sessions->timeout;
     StageTally tally{thread_count_};
-    const Instant start = now();
+    const Instant start = agreed_start_.value_or(now());
     // The conductor keeps every limit, over all threads.
     for (IoThread& thread : threads_)
       thread.begin({.slots = Slots{LoadPlan{}, StagePlan{}, start, 0, 1}, .start = start, .tally = &tally});
@@ -154,7 +158,7 @@ class Engine::Implementation {
     result.cpu += conductor.cpu() + net::thread_cpu_time() - cpu_before;
     result.peak_sessions = conductor.peak_sessions();
     if (fell_short) result.status = Status::interrupted;
-    if (stopped_ == Status::breaker_open) result.status = *stopped_;
+    if (stopped_ == StopCause::breaker_open) result.status = Status::breaker_open;
     conclude(result, observer);
     return fell_short ? conductor.failure() : nullptr;
   }
@@ -168,7 +172,9 @@ class Engine::Implementation {
       if (must_stop(observer)) return false;
       std::this_thread::sleep_until(std::min(not_before, now() + beat));
     }
+    if (!open_connections(plan_, threads_, [&] { return must_stop(observer); })) return false;
     if (reported(stage).phase == Phase::measure) observer.before_stage();
+    agreed_start_ = observer.await_start(reported(stage));
     if (must_stop(observer)) return false;
     progress_ = {.stage = reported(stage)};
     watch_.emplace(plan_, plan_.load.stages[stage.stage], workload_.request_count(stage));
@@ -177,9 +183,10 @@ class Engine::Implementation {
   }
 
   void conclude(const StageResult& result, Observer& observer) {
-    if (!plan_.load.sweep) observer.on_stage_end(result);
+    if (progress_.stage.phase == Phase::measure) observer.on_stage_end(result);
+    sent_.back() = observer.used_by_all(sent_.back());
     if (result.stop_reason == StopReason::overloaded && plan_.load.on_overload == OnOverload::stop_run)
-      stopped_ = Status::interrupted;
+      stopped_ = StopCause::overloaded;
   }
 
   void stop_threads() {
@@ -187,6 +194,8 @@ class Engine::Implementation {
   }
 
   void steer(RequestQueue& queue, const StageResult& so_far) {
+    if (plan_.load.drain_timeout && !drain_ends_ && queue.final_count() == progress_.started)
+      drain_ends_ = progress_.elapsed + *plan_.load.drain_timeout;
     if (progress_.elapsed >= cancel_at_) {
       for (IoThread& thread : threads_) thread.cancel();
     } else if (so_far.status != Status::completed || so_far.stop_reason) {
@@ -202,7 +211,7 @@ class Engine::Implementation {
   // A warm-up's turns cannot outlast it, as their sessions end with it.
   void steer(Conductor& conductor, StageId stage, const StageResult& so_far) {
     if (progress_.elapsed >= cancel_at_ ||
-        (stage.phase == Phase::warmup && has_drained_long_enough(workload_.request_count(stage), true))) {
+        (stage.phase == Phase::warmup && has_drained_long_enough(workload_.own_request_count(stage), true))) {
       conductor.stop();
       for (IoThread& thread : threads_) thread.cancel();
     } else if (so_far.status != Status::completed || so_far.stop_reason) {
@@ -212,7 +221,8 @@ class Engine::Implementation {
   }
 
   bool must_stop(Observer& observer) {
-    if (!stopped_ && observer.wants_stop()) stopped_ = Status::interrupted;
+    if (!stopped_ && observer.has_open_breaker()) stopped_ = StopCause::breaker_open;
+    if (!stopped_ && observer.wants_stop()) stopped_ = StopCause::asked;
     return stopped_.has_value();
   }
 
@@ -227,10 +237,13 @@ class Engine::Implementation {
     StageResult result{.stage = progress_.stage.stage, .start = start - anchor_, .threads = thread_count_};
     idle_at_ = start;
     all_sent_at_.reset();
+    drain_ends_.reset();
     cancel_at_ = Duration::max();
     while (!tally.wait_for(beat)) {
+      // Counted first, or those that come and go while others are recorded would seem to be in flight.
+      const std::uint64_t started_so_far = started() - started_before_;
       record_landed(observer);
-      observer.on_progress(progress(start));
+      observer.on_progress(progress(start, started_so_far));
       decide_on_ending(result, observer);
       at_each_beat(result);
     }
@@ -239,7 +252,7 @@ class Engine::Implementation {
     result.busiest_thread_cpu = tally.busiest_cpu();
     result.peak_in_flight = tally.peak_in_flight();
     record_landed(observer);
-    if (stopped_ == Status::breaker_open) result.status = *stopped_;
+    if (stopped_ == StopCause::breaker_open) result.status = Status::breaker_open;
     return result;
   }
 
@@ -253,13 +266,21 @@ class Engine::Implementation {
     };
     if (must_stop(observer)) {
       result.stop_reason.reset();
-      cut_off(*stopped_, stopped_ == Status::breaker_open && !observer.wants_stop());
+      const bool by_breaker = stopped_ == StopCause::breaker_open;
+      cut_off(by_breaker ? Status::breaker_open : Status::interrupted, by_breaker && !observer.wants_stop());
     }
     if (result.status != Status::completed || progress_.stage.phase == Phase::warmup) return;
     if ((load.sweep && elapsed >= load.sweep->timeout) || (stage_timeout_ && elapsed >= *stage_timeout_)) {
       cut_off(Status::timed_out, true);
     } else if (sending_ends_ && load.teardown_grace && elapsed >= *sending_ends_ + *load.teardown_grace &&
                (progress_.started > progress_.ended() || load.type == LoadType::trace_session_replay)) {
+      result.stop_reason = StopReason::grace_expired;
+      cut_off(Status::timed_out, false);
+    } else if (drain_ends_ && elapsed >= *drain_ends_ && progress_.started > progress_.ended()) {
+      log::warning({.problem = fmt::format("cutting off {}, still unanswered {} after the last was sent",
+                                           count_of(progress_.started - progress_.ended(), "request"),
+                                           describe_duration(*load.drain_timeout)),
+                    .hint = "raise the timeout under settings.drain, or set it to null"});
       result.stop_reason = StopReason::grace_expired;
       cut_off(Status::timed_out, false);
     } else if (!result.stop_reason) {
@@ -281,7 +302,8 @@ class Engine::Implementation {
     if (warmup.drain_timeout > 0s && left > 0 && !std::exchange(warned_of_drain_, true)) {
       log::warning({.problem = count_of(left, "warm-up request") +
                                " did not end in time, and may slow the first measured ones",
-                    .hint = "raise load.warmup.drain_timeout"});
+                    .hint = plan_.data.indexed ? "raise settings.drain.warmup_timeout_s"
+                                               : "raise load.warmup.drain_timeout"});
     }
     return true;
   }
@@ -304,8 +326,9 @@ class Engine::Implementation {
       record.id.phase = stage.phase;
       record.id.stage = stage.stage;
       if (const auto stop = stopped_ ? std::nullopt : rules_.observe(record)) {
-        stopped_ = stop->status;
+        stopped_ = stop->cause;
         log::error(stop->reason);
+        observer.on_stop_rule(stop->reason, stopped_ == StopCause::breaker_open);
       }
       if (!plan_.report.per_request) record.bodies.reset();
       ++recorded_;
@@ -320,10 +343,10 @@ class Engine::Implementation {
     outbox_.drain(record_request, record_session);
   }
 
-  const Progress& progress(Instant start) {
+  const Progress& progress(Instant start, std::uint64_t started_so_far) {
     const Instant time = now();
     progress_.elapsed = time - start;
-    progress_.started = started() - started_before_;
+    progress_.started = std::max(started_so_far, progress_.ended());
     if (progress_.started == progress_.ended()) idle_at_ = time;
     Instant heard = idle_at_;
     for (const IoThread& thread : threads_) heard = std::max(heard, thread.last_received());
@@ -347,19 +370,19 @@ class Engine::Implementation {
   Outbox outbox_;
   std::deque<IoThread> threads_;
 
-  std::optional<Status> stopped_;
+  std::optional<StopCause> stopped_;
   Progress progress_;
   bool warned_of_drain_ = false;
   std::uint64_t started_before_ = 0;
   std::uint64_t recorded_ = 0;
   std::vector<std::uint64_t> sent_;  // By each stage so far: requests, or sessions.
   Instant idle_at_;
-  std::optional<Instant> all_sent_at_;
+  std::optional<Instant> all_sent_at_, agreed_start_;
 
   std::uint32_t first_stage_ = 0;
   std::optional<StageWatch> watch_;
   // These count from the stage's start.
-  std::optional<Duration> sending_ends_, stage_timeout_;
+  std::optional<Duration> sending_ends_, stage_timeout_, drain_ends_;
   Duration cancel_at_{};
 };
 
@@ -369,7 +392,7 @@ Engine::Engine(const Plan& plan, std::span<const net::Endpoint> endpoints, const
 
 Engine::~Engine() = default;
 
-std::optional<Status> Engine::run(Observer& observer, std::uint32_t first_stage) {
+std::optional<StopCause> Engine::run(Observer& observer, std::uint32_t first_stage) {
   return implementation_->run(observer, first_stage);
 }
 

@@ -5,15 +5,20 @@
 #include <optional>
 #include <span>
 
+#include "core/error.hpp"
 #include "core/plan.hpp"
 #include "core/record.hpp"
 #include "core/run_info.hpp"
 #include "core/session_record.hpp"
+#include "engine/stop_cause.hpp"
 #include "inferometer/tokenizer.hpp"
 #include "net/http_client.hpp"
 #include "workload/workload.hpp"
 
 namespace inferometer::engine {
+
+// Half of the CPUs do I/O, which leaves the rest for building and recording.
+int default_threads();
 
 // Of the running stage.
 struct Progress {
@@ -35,6 +40,13 @@ class Observer {
   virtual void on_progress(const Progress& progress) = 0;       // About 20 times a second.
   virtual void on_stage_end(const StageResult& result) = 0;     // Not for the warm-up.
   virtual bool wants_stop() = 0;
+
+  // These are for a shard. The first waits for the start that all have agreed on, of the warm-up too.
+  virtual std::optional<Instant> await_start(StageId /*stage*/) { return std::nullopt; }
+  // How many requests, or sessions, the stage that has just ended came to.
+  virtual std::uint64_t used_by_all(std::uint64_t own) { return own; }
+  virtual void on_stop_rule(const Diagnostic& /*reason*/, bool /*is_breaker*/) {}
+  virtual bool has_open_breaker() { return false; }  // Another shard's.
 };
 
 // Runs a plan's stages. The calling thread is the recorder.
@@ -48,8 +60,8 @@ class Engine {
 
   // If a request cannot be built, its stage ends there in good order, and then the Error is thrown.
   // Returns what stopped the run, if anything did. Stages are reported as `first_stage` and up; the one
-  // stage of a plan with a sweep is reported as its probe, and has no result.
-  std::optional<Status> run(Observer& observer, std::uint32_t first_stage = 0);
+  // stage of a plan with a sweep is reported as its probe, and has no result. Nor has an accuracy phase.
+  std::optional<StopCause> run(Observer& observer, std::uint32_t first_stage = 0);
 
  private:
   class Implementation;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/prefetch.hpp"
 #include "core/text.hpp"
 #include "wire/retry_delay.hpp"
 
@@ -57,12 +58,17 @@ void Flight::on_sent(Instant at) {
   timer_.set(next_deadline());
 }
 
+void Flight::warm_up() const {
+  prefetch(*this);
+  decoder_->warm_up();
+}
+
 void Flight::on_receipt(const net::Receipt& receipt) {
   latest_ = std::max(latest_, receipt.at);
   const Duration waited = std::min(receipt.waited_at_most, receipt.read_at - attempt_start_);
-  record().read_lag = std::max(record().read_lag, receipt.read_at - latest_);
-  record().loop_lag = std::max(record().loop_lag, waited);
-  record().kernel_timestamps = record().kernel_timestamps && receipt.from_kernel;
+  read_lag_ = std::max(read_lag_, receipt.read_at - latest_);
+  loop_lag_ = std::max(loop_lag_, waited);
+  kernel_timestamps_ = kernel_timestamps_ && receipt.from_kernel;
   context_.owner.on_received(receipt.read_at);
 }
 
@@ -170,10 +176,13 @@ void Flight::land(wire::Reply reply, Instant at, Outcome outcome) {
   timer_.cancel();
   if (outcome == Outcome::cancelled) reply.error.reset();
   auto landed =
-      std::make_unique<Landed>(Landed{std::move(record()), std::move(reply), std::move(request_->constraint),
-                                      std::move(request_->session), std::move(session_token_)});
+      std::make_unique<Landed>(std::move(record()), std::move(reply), std::move(request_->constraint),
+                               std::move(request_->session), std::move(session_token_));
   landed->record.end = std::max(latest_, at) - context_.anchor;
   landed->record.outcome = outcome;
+  landed->record.read_lag = read_lag_;
+  landed->record.loop_lag = loop_lag_;
+  landed->record.kernel_timestamps = kernel_timestamps_;
   context_.owner.on_landed(*this, std::move(landed));
 }
 

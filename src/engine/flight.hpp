@@ -45,6 +45,7 @@ class Flight final : private net::HttpExchange {
   void on_connected(const ConnectTimes& times) override { record().connect = times; }
   void on_resend() override { ++record().resends; }
   void on_sent(Instant at) override;
+  void warm_up() const override;
   void on_receipt(const net::Receipt& receipt) override;
   void on_status(int status) override;
   void on_header(std::string_view name, std::string_view value) override;
@@ -68,6 +69,9 @@ class Flight final : private net::HttpExchange {
   Instant cancel_at_ = Instant::max();
   Instant retry_at_ = Instant::max();
   Duration socket_wait_{};
+  // The record's, kept here because every read changes them.
+  Duration read_lag_{}, loop_lag_{};
+  bool kernel_timestamps_ = true;
 
   // Of the current attempt.
   std::optional<wire::ReplyDecoder> decoder_;

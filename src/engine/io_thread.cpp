@@ -39,6 +39,16 @@ IoThread::IoThread(const Plan& plan, std::span<const net::Endpoint> endpoints, I
 
 IoThread::~IoThread() { loop_.stop(); }
 
+std::future<net::PoolFiller::Outcome> IoThread::open_connections(std::size_t server, std::size_t count) {
+  const auto outcome = std::make_shared<std::promise<net::PoolFiller::Outcome>>();
+  auto future = outcome->get_future();
+  loop_.post([=, this] {
+    fillers_.erase(server);
+    fillers_.try_emplace(server, clients_[server], count, std::move(*outcome));
+  });
+  return future;
+}
+
 void IoThread::begin(Stage stage) {
   loop_.post([this, begun = std::move(stage)]() mutable {
     stage_ = std::move(begun);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <functional>
+#include <future>
 #include <list>
 #include <map>
 #include <memory>
@@ -17,6 +18,7 @@
 #include "engine/stage_tally.hpp"
 #include "net/event_loop.hpp"
 #include "net/http_client.hpp"
+#include "net/pool_filler.hpp"
 
 namespace inferometer::engine {
 
@@ -34,6 +36,8 @@ class IoThread final : private Flight::Owner {
   IoThread(const Plan& plan, std::span<const net::Endpoint> endpoints, Instant anchor, Outbox& outbox);
   ~IoThread() override;
 
+  // Opens connections to one server until it has `count`. A stage must not begin before the outcome is ready.
+  std::future<net::PoolFiller::Outcome> open_connections(std::size_t server, std::size_t count);
   void begin(Stage stage);
   // Sends a session's turn when it is due, or gives it back to its owner as withdrawn.
   void send(std::unique_ptr<Prepared> turn);
@@ -62,7 +66,8 @@ class IoThread final : private Flight::Owner {
   net::EventLoop loop_;
   const Flight::Context context_;
   std::list<std::shared_ptr<Flight>> flights_;
-  std::deque<net::HttpClient> clients_;  // One for each URL.
+  std::deque<net::HttpClient> clients_;             // One for each URL.
+  std::map<std::size_t, net::PoolFiller> fillers_;  // By the client.
   net::Timer due_timer_;
   const std::function<void()> when_built_;
 

@@ -4,7 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "core/sample.hpp"
 #include "core/secrets.hpp"
+#include "engine/texts.hpp"
 #include "engine/tracing/spans.hpp"
 
 namespace inferometer::engine {
@@ -43,6 +45,19 @@ void count_each_chunk(wire::Reply& reply, const std::optional<Tokenizer>& tokeni
   }
 }
 
+std::shared_ptr<const Sample> answered(const Sample& asked, const wire::Reply& reply,
+                                       std::span<const std::string> secrets) {
+  auto sample = std::make_shared<Sample>(asked);
+  sample->reply = reply.content();
+  redact(sample->reply, secrets);
+  for (const wire::ToolCall& call : reply.tool_calls) {
+    FunctionCall& kept = sample->calls.emplace_back(FunctionCall{call.name, call.arguments});
+    redact(kept.name, secrets);
+    redact(kept.arguments, secrets);
+  }
+  return sample;
+}
+
 }  // namespace
 
 Recorder::Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer)
@@ -58,6 +73,10 @@ Record Recorder::complete(Landed landed) const {
   if (landed.constraint) record.constraint = judge_.check(*landed.constraint, record, reply, secrets_);
   if (record.content && record.outcome == Outcome::success)
     record.content = with_reply(*record.content, reply);
+  if (record.sample && record.outcome == Outcome::success)
+    record.sample = answered(*record.sample, reply, secrets_);
+  if (record.texts && record.outcome == Outcome::success)
+    record.texts = with_reply(*record.texts, reply, secrets_);
   record.chunks = std::move(reply.chunks);
   record.blank_chunks = std::move(reply.blank_chunks);
   record.first_answer = reply.first_answer;

@@ -15,7 +15,8 @@ namespace inferometer::engine {
 class Slots {
  public:
   Slots() = default;
-  // The stage's concurrency, or the user's cap, is dealt out over the threads so that the shares add up.
+  // The stage's concurrency, or the user's cap, is dealt out over the shards and threads so that the shares
+  // add up.
   Slots(const LoadPlan& load, const StagePlan& stage, Instant start, int thread, int threads);
 
   // Since when a request may start; in a closed loop, that is its due time. Absent while none may.

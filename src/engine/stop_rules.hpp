@@ -6,13 +6,13 @@
 #include "core/error.hpp"
 #include "core/plan/load.hpp"
 #include "core/record.hpp"
-#include "core/run_info.hpp"
 #include "engine/breakers.hpp"
+#include "engine/stop_cause.hpp"
 
 namespace inferometer::engine {
 
 struct Stop {
-  Status status;
+  StopCause cause;
   Diagnostic reason;
 };
 

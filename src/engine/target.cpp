@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "engine/texts.hpp"
 #include "engine/tracing/context.hpp"
 
 namespace inferometer::engine {
@@ -12,7 +13,8 @@ namespace {
 net::Endpoint endpoint_of(const net::Url& url, const Plan& plan) {
   const ServerPlan& server = plan.server;
   net::Endpoint endpoint{.addresses = net::resolve(url.host, url.port),
-                         .connect_timeout = plan.load.connect_timeout};
+                         .connect_timeout = plan.load.connect_timeout,
+                         .max_idle = server.max_idle};
   if (url.tls) {
     endpoint.tls = net::TlsContext::client({.host = url.host,
                                             .ca_path = server.ca_path,
@@ -80,13 +82,17 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   record.tags = request.tags;
   if (urls_.size() > 1) record.tags.url = urls_[prepared->server];
   record.turn = request.turn;
+  record.sample = request.sample;
   record.model = request.model;
   record.media = request.media;
+  record.row = request.row;
   record.skipped_rows = request.skipped_rows;
   record.prompt_hash = hash_prompt(request);
   record.request_bytes = static_cast<std::int64_t>(body.size());
   record.max_tokens = bodies_.max_tokens(request);
+  record.may_stop_early = request.may_stop_early;
   if (lengths_known_) record.client_prompt_tokens = request.prompt_tokens;
+  if (plan_.report.endpoints) record.texts = texts_of(request);
   if (keep_bodies_) record.bodies = Bodies{.request = std::move(body)};
   return prepared;
 }

@@ -18,6 +18,27 @@ std::uint64_t shown_tokens(const Record& record, const RequestFigures& request) 
   return std::max(request.streamed_tokens, all - std::min(all, unseen));
 }
 
+// About how long the client must have looked away for a bunch of so many gaps to gather.
+Nanoseconds gathering_of(const Record& record, std::size_t gaps) {
+  const std::vector<Chunk>& chunks = record.chunks;
+  const double part = static_cast<double>(gaps) / static_cast<double>(chunks.size() - 1);
+  return (chunks.back().at - (part < 1 ? chunks.front().at : record.start)) * part;
+}
+
+bool lag_explains(const Record& record, Nanoseconds gathering) {
+  return record.loop_lag >= least_stall && 2 * record.loop_lag >= gathering;
+}
+
+// Only a first attempt that fits a socket's buffer has nothing but the handshake to wait for.
+Duration late_write(const Record& record) {
+  constexpr std::int64_t smallest_buffer = 16 << 10;
+  if (!record.sent || record.retries + record.resends > 0 || record.lacked_socket ||
+      record.request_bytes > smallest_buffer)
+    return {};
+  const Duration handshake = record.connect ? record.connect->tcp + record.connect->tls.value_or(0s) : 0s;
+  return *record.sent - record.start - handshake;
+}
+
 }  // namespace
 
 Bunching bunching_of(const Record& record, const RequestFigures& request) {
@@ -34,12 +55,19 @@ Bunching bunching_of(const Record& record, const RequestFigures& request) {
   }
   if (together == 0) return bunching;
 
-  // About how long the client must have looked away for the longest bunch to gather.
-  const double part = static_cast<double>(longest) / static_cast<double>(chunks.size() - 1);
-  const Nanoseconds gathering = (chunks.back().at - (part < 1 ? chunks.front().at : record.start)) * part;
-  const bool client = record.loop_lag >= least_stall && 2 * record.loop_lag >= gathering;
-  (client ? bunching.merged : bunching.buffered) += together;
+  (lag_explains(record, gathering_of(record, longest)) ? bunching.merged : bunching.buffered) += together;
   return bunching;
+}
+
+bool has_blurred_ttft(const Record& record) {
+  const std::vector<Chunk>& chunks = record.chunks;
+  if (chunks.empty()) return false;
+  Nanoseconds blur = late_write(record);
+  // Chunks that were read together have the very same time, which is the last one's.
+  std::size_t gaps = 0;
+  while (gaps + 1 < chunks.size() && chunks[gaps + 1].at == chunks.front().at) ++gaps;
+  if (gaps > 0 && lag_explains(record, gathering_of(record, gaps))) blur += gathering_of(record, gaps);
+  return blur > std::max(least_stall, (chunks.front().at - record.start) / 100);
 }
 
 }  // namespace inferometer::metrics

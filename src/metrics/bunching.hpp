@@ -15,4 +15,7 @@ struct Bunching {
 
 Bunching bunching_of(const Record& record, const RequestFigures& request);
 
+// Whether the client, by writing or reading late, added over 1 ms and over 1% to a streamed reply's TTFT.
+bool has_blurred_ttft(const Record& record);
+
 }  // namespace inferometer::metrics

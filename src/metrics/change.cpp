@@ -107,11 +107,11 @@ Estimate change_between(Metric metric, const Estimate& base, const Estimate& nex
   return change;
 }
 
-ChangeVerdict judge(const Change& change, double tolerance) {
+ChangeVerdict judge(const auto& change, bool more_is_better, double tolerance) {
   if (std::abs(change.next - change.base) <= tolerance * change.base) return ChangeVerdict::within_tolerance;
   const bool rose = change.change.low > 0;
   if (!rose && change.change.high.value_or(0) >= 0) return ChangeVerdict::unclear;
-  return rose == is_rate(change.figure.metric) ? ChangeVerdict::better : ChangeVerdict::worse;
+  return rose == more_is_better ? ChangeVerdict::better : ChangeVerdict::worse;
 }
 
 }  // namespace
@@ -144,7 +144,27 @@ std::vector<Change> find_changes(std::span<const Results> base, std::span<const 
     const Confidence each{1 - (1 - usual_confidence) / std::max(tests, 1.0), degrees[i]};
     change.change = change_between(change.figure.metric, *estimate(change.figure, base[change.pair], each),
                                    *estimate(change.figure, next[change.pair], each));
-    change.verdict = judge(change, tolerance);
+    change.verdict = judge(change, is_rate(change.figure.metric), tolerance);
+  }
+  return changes;
+}
+
+std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& next, double tolerance) {
+  std::vector<ScoreChange> changes;
+  for (const auto& [dataset, score] : base) {
+    const auto other = next.find(dataset);
+    if (other != next.end() && other->second.method == score.method)
+      changes.push_back({dataset, score.value, other->second.value});
+  }
+  // Marks between none and full vary no more than right and wrong answers with the same mean.
+  const auto bounded = [&](const Score& score) {
+    return share_estimate(score.value / score.best, static_cast<double>(score.samples),
+                          1 - (1 - usual_confidence) / static_cast<double>(changes.size()));
+  };
+  for (ScoreChange& change : changes) {
+    change.change = difference(bounded(base.at(change.dataset)), bounded(next.at(change.dataset)),
+                               [](double share) { return share; });
+    change.verdict = judge(change, /*more_is_better=*/true, tolerance);
   }
   return changes;
 }

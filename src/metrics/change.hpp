@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/names.hpp"
@@ -53,5 +54,23 @@ struct Change {
 // For each pair of results, the headline figures that both have. The intervals hold together.
 std::vector<Change> find_changes(std::span<const Results> base, std::span<const Results> next,
                                  double tolerance);
+
+// An accuracy dataset's.
+struct Score {
+  std::string method;  // Scores compare only if this is equal.
+  double value = 0, best = 1;
+  std::uint64_t samples = 0;
+};
+using Scores = std::map<std::string, Score>;
+
+struct ScoreChange {
+  std::string dataset;
+  double base = 0, next = 0;
+  Estimate change;  // The difference, as a share of the best score.
+  ChangeVerdict verdict = ChangeVerdict::unclear;
+};
+
+// For the datasets that both have, by the same method. The intervals hold together.
+std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& next, double tolerance);
 
 }  // namespace inferometer::metrics

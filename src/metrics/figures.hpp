@@ -94,6 +94,7 @@ enum class Count : std::uint8_t {
   output_longer,
   output_above_limit,  // By the server's own count.
   without_chunks,      // Though not known to be empty.
+  blurred_ttfts,
   // Gaps between streamed tokens.
   token_gaps,
   gaps_buffered,  // Next to nothing, since the two tokens came together.

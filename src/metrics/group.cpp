@@ -10,9 +10,7 @@ namespace inferometer::metrics {
 namespace {
 
 // Nothing may follow a complete value or a tool call, so its limit is no length that was asked for.
-bool ends_by_itself(const Record& record) {
-  return record.constraint || record.finish_reason == "tool_calls";
-}
+bool ends_by_itself(const Record& record) { return record.constraint || record.may_stop_early; }
 
 }  // namespace
 
@@ -105,6 +103,7 @@ void Group::add_success(const Record& record) {
   }
   samples_[Quantity::itl].add_zeros(request.streamed_tokens - chunks.size());
   count_if(Count::without_chunks, chunks.empty() && request.output_tokens != 0);
+  count_if(Count::blurred_ttfts, has_blurred_ttft(record));
   const Bunching bunching = bunching_of(record, request);
   counts_[Count::token_gaps] += bunching.gaps;
   counts_[Count::gaps_buffered] += bunching.buffered;

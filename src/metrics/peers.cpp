@@ -112,7 +112,7 @@ const Definitions& definitions_of(Peer peer) {
 Stats stats_by_rule(const Samples& values, double count, Peer peer, std::span<const double> percentiles) {
   std::vector<double> asked;
   for (const double percentile : percentiles)
-    asked.push_back(100 * definitions_of(peer).place(percentile, count) / std::max(count - 1, 1.0));
+    asked.push_back(100 * percentile_place(peer, percentile, count) / std::max(count - 1, 1.0));
   const Stats found = *values.stats(asked);
   Stats stats = found;
   stats.percentiles.clear();
@@ -125,6 +125,10 @@ Stats stats_by_rule(const Samples& values, double count, Peer peer, std::span<co
 
 std::vector<PeerSample> peer_samples(Peer peer, const Record& record) {
   return definitions_of(peer).samples(record);
+}
+
+double percentile_place(Peer peer, double percentile, double count) {
+  return definitions_of(peer).place(percentile, count);
 }
 
 std::vector<Duration> vllm_chunk_times(const Record& record) {

@@ -30,6 +30,9 @@ std::vector<PeerSample> peer_samples(Peer peer, const Record& record);
 // The times of the chunks that `vllm bench serve` counts: all that have a choice.
 std::vector<Duration> vllm_chunk_times(const Record& record);
 
+// The place, from 0, of a percentile among `count` sorted values.
+double percentile_place(Peer peer, double percentile, double count);
+
 // In milliseconds.
 struct PeerMetric {
   std::string_view name;

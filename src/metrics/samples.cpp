@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
+#include <iterator>
 
 namespace inferometer::metrics {
 namespace {
@@ -124,11 +126,16 @@ void Samples::spill() {
 }
 
 std::vector<Histogram::Bucket> Samples::sorted() const {
-  std::vector<Histogram::Bucket> all = positive_.buckets();
-  for (const auto& [value, count] : negative_.buckets()) all.push_back({-value, count});
-  for (const double value : values_) all.push_back({value, 1});
-  all.push_back({0, zeros_});
-  std::ranges::sort(all, {}, &Histogram::Bucket::value);
+  std::vector<Histogram::Bucket> all = negative_.buckets();
+  std::ranges::reverse(all);
+  for (Histogram::Bucket& bucket : all) bucket.value = -bucket.value;
+  std::ranges::copy(positive_.buckets(), std::back_inserter(all));
+  // Either the histograms or these are empty.
+  std::vector<double> values = values_;
+  boost::sort::pdqsort(values.begin(), values.end());
+  all.reserve(all.size() + values.size() + 1);
+  for (const double value : values) all.push_back({value, 1});
+  all.insert(std::ranges::upper_bound(all, 0.0, {}, &Histogram::Bucket::value), {0, zeros_});
   return all;
 }
 

@@ -8,6 +8,7 @@ namespace inferometer::metrics {
 
 void OpenSessions::add(const Record& record) {
   SessionTokens& tokens = open_[{record.id.stage, record.turn->session}];
+  tokens.first_for_user.add(record);
   if (record.outcome != Outcome::success) return;
   const auto add_to = [](std::optional<double>& sum, std::optional<std::int64_t> count) {
     sum = sum && count ? std::optional{*sum + static_cast<double>(*count)} : std::nullopt;
@@ -75,6 +76,12 @@ void SessionGroup::add_started(const SessionRecord& session, const SessionTokens
   add_sample(events_cancelled, cancelled_events(session));
   add_sample(input_tokens, tokens.input);
   add_sample(output_tokens, tokens.output);
+  if (session.turns_for_user) {
+    add_sample(events_for_user, session.turns_for_user->size());
+    add_sample(events_structured, session.structured_turns);
+    add_sample(first_user_token, tokens.first_for_user.seconds(session));
+    if (const auto lack = tokens.first_for_user.lack()) ++without_user_token_[*lack];
+  }
   if (tokens.cache.requests == 0) return;
   cache_.merge(tokens.cache);
   add_sample(cached_tokens, tokens.cache.cached);
@@ -85,6 +92,8 @@ void SessionGroup::add_started(const SessionRecord& session, const SessionTokens
 void SessionGroup::merge(const SessionGroup& other) {
   for (std::size_t i = 0; i < counts_.values.size(); ++i) counts_.values[i] += other.counts_.values[i];
   for (std::size_t i = 0; i < samples_.values.size(); ++i) samples_.values[i].merge(other.samples_.values[i]);
+  for (std::size_t i = 0; i < without_user_token_.values.size(); ++i)
+    without_user_token_.values[i] += other.without_user_token_.values[i];
   cache_.merge(other.cache_);
   spans_.insert(other.spans_.begin(), other.spans_.end());
   for (const Substitution& substitution : other.substitutions_) {
@@ -99,6 +108,7 @@ SessionFigures SessionGroup::figures(std::span<const double> percentiles) const 
   figures.counts = counts_;
   for (std::size_t i = 0; i < samples_.values.size(); ++i)
     figures.stats.values[i] = samples_.values[i].stats(percentiles);
+  figures.without_user_token = without_user_token_;
   figures.cache = cache_;
   for (const auto& [stage, span] : spans_) figures.seconds += to_seconds(span.second - span.first);
   figures.substitutions = substitutions_;

@@ -10,6 +10,7 @@
 
 #include "core/session_record.hpp"
 #include "metrics/figures.hpp"
+#include "metrics/first_user_token.hpp"
 #include "metrics/turns.hpp"
 
 namespace inferometer::metrics {
@@ -18,6 +19,7 @@ namespace inferometer::metrics {
 struct SessionTokens {
   std::optional<double> input = 0, output = 0;
   CacheUse cache;
+  FirstUserToken first_for_user;  // Of any of its requests.
 };
 
 // Keeps the sums of each session from its first request to its own record.
@@ -55,8 +57,11 @@ enum class SessionCount : std::uint8_t {
 
 // What has a distribution, over the sessions that started.
 enum class SessionQuantity : std::uint8_t {
-  duration,  // In seconds, as is the next.
+  duration,  // In seconds, as are the next two.
   succeeded_duration,
+  first_user_token,
+  events_for_user,
+  events_structured,
   events,
   events_cancelled,
   input_tokens,
@@ -75,6 +80,7 @@ struct Substitution {
 struct SessionFigures {
   EnumArray<SessionCount, std::uint64_t> counts;
   EnumArray<SessionQuantity, std::optional<Stats>> stats;
+  EnumArray<NoUserToken, std::uint64_t> without_user_token;
   CacheUse cache;
   double seconds = 0;  // From the first start to the last end, summed over stages.
   std::vector<Substitution> substitutions;
@@ -105,6 +111,7 @@ class SessionGroup {
   std::size_t max_messages_;
   EnumArray<SessionCount, std::uint64_t> counts_;
   EnumArray<SessionQuantity, Samples> samples_;
+  EnumArray<NoUserToken, std::uint64_t> without_user_token_;
   CacheUse cache_;
   std::map<std::uint32_t, std::pair<Duration, Duration>> spans_;  // By stage.
   std::vector<Substitution> substitutions_;

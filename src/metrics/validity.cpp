@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "metrics/shard_checks.hpp"
 #include "metrics/validity_checks.hpp"
 
 namespace inferometer::metrics {
@@ -54,7 +55,8 @@ Validity judge_run(const RunInfo& info, Status status, std::span<const JudgedSta
   for (const Check& check : validity_checks())
     add_gravest(run, check.code, stages, info.load.stages.size() > 1);
   const bool explained = std::ranges::any_of(run.reasons, [](const Reason& reason) {
-    return reason.code == cut_short_code || reason.code == records_missing_code;
+    return reason.code == cut_short_code || reason.code == records_missing_code ||
+           reason.code == shard_missing_code;
   });
   if (status != Status::completed && !explained) {
     run.reasons.push_back({Verdict::warning,

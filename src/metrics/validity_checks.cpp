@@ -7,6 +7,7 @@
 
 #include "core/dialect.hpp"
 #include "core/text.hpp"
+#include "metrics/shard_checks.hpp"
 #include "metrics/structured_checks.hpp"
 
 namespace inferometer::metrics {
@@ -57,6 +58,7 @@ Finding records_missing(const StageEvidence& stage) {
 
 Finding cut_short(const StageEvidence& stage) {
   if (!stage.result || stage.result->status == Status::completed) return std::nullopt;
+  if (stage.result->status == Status::interrupted && shard_missing(stage)) return std::nullopt;
   const auto& counts = stage.figures.counts;
   return reason(
       false,
@@ -77,6 +79,15 @@ Finding client_out_of_sockets(const StageEvidence& stage) {
                 with_commas(figures.counts[Count::client_limit_failures]));
 }
 
+// Hundreds of handshakes can fill a core by themselves, and more CPUs are then not the first remedy.
+std::string handshake_advice(const StageEvidence& stage) {
+  const std::uint64_t handshakes = stage.figures.samples(Quantity::tls_time);
+  if (handshakes < 100) return {};
+  return fmt::format(
+      " It also made {} TLS handshakes, which {} makes before the stage.", with_commas(handshakes),
+      stage.info.report.endpoints ? "settings.client.warmup_connections" : "load.open_connections");
+}
+
 Finding client_cpu(const StageEvidence& stage) {
   if (!stage.result || !stage.result->busiest_thread_cpu) return std::nullopt;
   const double elapsed = to_seconds(stage.result->end - stage.result->start);
@@ -85,8 +96,8 @@ Finding client_cpu(const StageEvidence& stage) {
   if (busy <= 0.8) return std::nullopt;
   return reason(busy > 0.95,
                 "An I/O thread of the client was busy {:.0f}% of the time, so the client may have set the "
-                "pace. Raise load.num_workers, or use a machine with more CPUs.",
-                100 * busy);
+                "pace. Raise load.num_workers, or use a machine with more CPUs.{}",
+                100 * busy, handshake_advice(stage));
 }
 
 Finding client_late(const StageEvidence& stage) {
@@ -100,8 +111,8 @@ Finding client_late(const StageEvidence& stage) {
   return reason(
       is_open_loop(stage) && worst >= freeze,
       "The client started requests up to {} late (median {}), so the server did not get the load asked for. "
-      "latency_from_due includes the wait. Give the client idle CPUs, or lower the load.",
-      time_text(worst), time_text(usual));
+      "latency_from_due includes the wait. Give the client idle CPUs, or lower the load.{}",
+      time_text(worst), time_text(usual), handshake_advice(stage));
 }
 
 Finding client_stalled(const StageEvidence& stage) {
@@ -112,17 +123,28 @@ Finding client_stalled(const StageEvidence& stage) {
                   "The client read nothing for up to {}, so what came meanwhile was timed late. {}",
                   time_text(worst), advice);
   }
-  const double merged = ratio(counts[Count::gaps_merged], counts[Count::token_gaps]);
-  if (merged <= 0.25 || stage.figures.windows.all < shortest_steady_stage) return std::nullopt;
+  if (stage.figures.windows.all < shortest_steady_stage) return std::nullopt;
+  if (const double merged = ratio(counts[Count::gaps_merged], counts[Count::token_gaps]); merged > 0.25) {
+    return reason(
+        false,
+        "The client read too late to time {:.0f}% of the gaps between tokens, so ITL percentiles are "
+        "blurred. {}",
+        100 * merged, advice);
+  }
+  const std::uint64_t blurred = counts[Count::blurred_ttfts];
+  if (blurred < 10 || ratio(blurred, counts[Count::successes]) <= 0.01) return std::nullopt;
   return reason(false,
-                "The client read too late to time {:.0f}% of the gaps between tokens, so ITL percentiles are "
-                "blurred. {}",
-                100 * merged, advice);
+                "The client's own delays added over 1 ms to the TTFT of {}, so its p99 may be too high. {}",
+                some_of(blurred, counts[Count::successes]), advice);
 }
 
 Finding capped(const StageEvidence& stage) {
-  constexpr std::string_view advice =
-      "Raise or remove load.worker_max_concurrency and load.worker_max_tcp_connections.";
+  const std::string_view advice =
+      stage.info.report.endpoints
+          ? "Raise settings.client.max_connections."
+          : "Raise or remove load.worker_max_concurrency and load.worker_max_tcp_connections.";
+  // Requests that are all due at once are meant to wait.
+  if (stage.info.load.all_at_once) return std::nullopt;
   const auto& cap = stage.info.load.max_in_flight;
   if (cap && stage.plan.concurrency > cap) {
     return reason(false, "A cap kept the requests in flight to {}, not the {} asked for. {}", *cap,
@@ -255,7 +277,10 @@ Finding chunks_buffered(const StageEvidence& stage) {
                 100 * part);
 }
 
-constexpr std::array checks{Check{records_missing_code, records_missing},
+constexpr std::array checks{Check{shard_missing_code, shard_missing},
+                            Check{"one_shard", one_shard},
+                            Check{"clocks_differ", clocks_differ},
+                            Check{records_missing_code, records_missing},
                             Check{cut_short_code, cut_short},
                             Check{"client_out_of_sockets", client_out_of_sockets},
                             Check{"client_cpu", client_cpu},

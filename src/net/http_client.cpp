@@ -43,7 +43,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
   // The pool's bookkeeping.
   HttpClient::Pool* pool = nullptr;
   HttpClient::Pool::iterator place;
-  Instant idle_since;
+  std::optional<Instant> replied_at;
 
  private:
   const Endpoint& endpoint() const { return client_.endpoint_; }
@@ -67,11 +67,20 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     ConnectTimes times{.tcp = tcp_ready - connect_started_};
     if (endpoint().tls) times.tls = now() - tcp_ready;
     exchange_->on_connected(times);
-    stream_.write(exchange_->request_bytes());
+    if (exchange_->request_bytes().empty()) {
+      complete(now(), true);
+    } else {
+      stream_.write(exchange_->request_bytes());
+    }
   }
 
   void on_sent(Instant at) override {
     if (exchange_ != nullptr) exchange_->on_sent(at);
+  }
+
+  void warm_up() const override {
+    parser_.warm_up();
+    if (exchange_ != nullptr) exchange_->warm_up();
   }
 
   void on_data(std::string_view bytes, const Receipt& receipt) override {
@@ -177,7 +186,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
   void complete(Instant at, bool reusable) {
     HttpExchange& exchange = detach();
     if (reusable) {
-      idle_since = at;
+      if (is_final()) replied_at = at;
       client_.keep(*this);
     } else {
       client_.discard(*this);
@@ -205,16 +214,35 @@ HttpClient::~HttpClient() = default;
 
 void HttpClient::send(HttpExchange& exchange) {
   // One at a time: closing thousands here would delay this request.
-  const Instant stale = now() - max_idle;
-  if (!idle_.empty() && idle_.front()->idle_since < stale) discard(*idle_.front());
-  if (idle_.empty() || idle_.back()->idle_since < stale) {
-    connect(exchange, working_address_, endpoint_.addresses.size() - 1);
+  const Instant time = now();
+  if (!idle_.empty() && is_stale(*idle_.front(), time)) discard(*idle_.front());
+  if (idle_.empty() || (is_stale(*idle_.front(), time) && is_stale(*idle_.back(), time))) {
+    open(exchange);
     return;
   }
-  HttpConnection& connection = *idle_.back();
+  // Taking turns keeps them all fresh, so the next peak of requests needs no handshakes.
+  HttpConnection& connection = is_stale(*idle_.front(), time) ? *idle_.back() : *idle_.front();
   busy_.splice(busy_.end(), idle_, connection.place);
   connection.pool = &busy_;
   connection.reuse(exchange);
+}
+
+void HttpClient::open(HttpExchange& exchange) {
+  connect(exchange, working_address_, endpoint_.addresses.size() - 1);
+}
+
+std::size_t HttpClient::close_stale() {
+  const Instant time = now() + endpoint_.max_idle / 2;
+  for (auto next = idle_.begin(); next != idle_.end();) {
+    HttpConnection& connection = **next++;
+    if (is_stale(connection, time)) discard(connection);
+  }
+  return busy_.size() + idle_.size();
+}
+
+// uvicorn's keep-alive timer starts with a connection's first reply.
+bool HttpClient::is_stale(const HttpConnection& connection, Instant time) const {
+  return connection.replied_at && time - *connection.replied_at > endpoint_.max_idle;
 }
 
 void HttpClient::abort(HttpExchange& exchange) {

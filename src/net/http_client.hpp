@@ -18,6 +18,8 @@ struct Endpoint {
   std::vector<Address> addresses;  // Tried in order.
   std::optional<TlsContext> tls;
   Duration connect_timeout = 30s;
+  // uvicorn, beneath vLLM and SGLang, closes a connection after 5 idle seconds. One reused just then fails.
+  Duration max_idle = 4s;
 };
 
 // The error type for a connection that this machine had no port or descriptor for.
@@ -36,6 +38,7 @@ class HttpExchange {
   virtual void on_connected(const ConnectTimes& times) = 0;
   virtual void on_resend() = 0;  // The pooled connection had been closed, so it goes again on a new one.
   virtual void on_sent(Instant at) = 0;
+  virtual void warm_up() const {}                       // As for a Stream's handler.
   virtual void on_receipt(const Receipt& receipt) = 0;  // Before the calls that those bytes cause.
   virtual void on_status(int status) = 0;
   virtual void on_header(std::string_view name, std::string_view value) = 0;
@@ -52,13 +55,14 @@ class HttpExchange {
 // HTTP/1.1 to one server over a keep-alive pool that grows as needed, on one event loop.
 class HttpClient {
  public:
-  // uvicorn, beneath vLLM and SGLang, closes a connection after 5 idle seconds. One reused just then fails.
-  static constexpr Duration max_idle = 4s;
-
   HttpClient(EventLoop& loop, Endpoint endpoint);
   ~HttpClient();
 
   void send(HttpExchange& exchange);
+  // Opens a new connection. An exchange without request bytes completes then, and leaves it in the pool.
+  void open(HttpExchange& exchange);
+  // Closes those that will soon have been idle for too long, and returns how many connections remain.
+  std::size_t close_stale();
   // Drops the connection, which tells the server to stop. `exchange` gets no further call.
   void abort(HttpExchange& exchange);
 
@@ -67,6 +71,7 @@ class HttpClient {
   using Pool = std::list<std::shared_ptr<HttpConnection>>;
 
   void connect(HttpExchange& exchange, std::size_t address, std::size_t addresses_left);
+  bool is_stale(const HttpConnection& connection, Instant time) const;
   void keep(HttpConnection& connection);
   void discard(HttpConnection& connection);
 
@@ -74,7 +79,7 @@ class HttpClient {
   Endpoint endpoint_;
   std::size_t working_address_ = 0;
   bool has_connected_ = false;
-  Pool busy_, idle_;  // The most recently used idle connection is last.
+  Pool busy_, idle_;  // The connection that has been idle longest is first.
 };
 
 }  // namespace inferometer::net

@@ -5,6 +5,8 @@
 #include <limits>
 #include <optional>
 
+#include "core/prefetch.hpp"
+
 namespace inferometer::net {
 
 namespace http = boost::beast::http;
@@ -14,6 +16,7 @@ class HttpParser::Implementation {
   virtual ~Implementation() = default;
   virtual Progress feed(std::string_view& input) = 0;
   virtual bool finish() = 0;
+  virtual void warm_up() const = 0;
 
   bool keep_alive = false;
   std::string failure;
@@ -107,6 +110,8 @@ class StreamParser final : public HttpParser::Implementation {
     return failure.empty() && message_ && message_->is_header_done() && message_->need_eof();
   }
 
+  void warm_up() const override { prefetch(*this); }
+
  private:
   HttpParser::Handler& handler_;
   std::optional<MessageParser<IsRequest>> message_;
@@ -126,6 +131,7 @@ HttpParser::HttpParser(Kind kind, Handler& handler) {
 HttpParser::~HttpParser() = default;
 
 HttpParser::Progress HttpParser::feed(std::string_view& input) { return implementation_->feed(input); }
+void HttpParser::warm_up() const { implementation_->warm_up(); }
 bool HttpParser::finish() { return implementation_->finish(); }
 bool HttpParser::keep_alive() const { return implementation_->keep_alive; }
 const std::string& HttpParser::failure() const { return implementation_->failure; }

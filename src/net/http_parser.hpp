@@ -35,6 +35,8 @@ class HttpParser {
   // The connection has ended: true if that completes the message.
   [[nodiscard]] bool finish();
 
+  void warm_up() const;  // Starts to load its state into the CPU's cache.
+
   bool keep_alive() const;             // Once complete.
   const std::string& failure() const;  // Once failed.
 

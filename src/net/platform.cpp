@@ -49,6 +49,14 @@ Descriptor tuned(Descriptor socket) {
   return socket;
 }
 
+// `connect` tries all even ports before any odd one, so past 14,000 connections each call scans for
+// milliseconds. From Linux 6.8 it takes them in turn if the socket names a range, which the system's narrows.
+void use_every_port(int socket) {
+  constexpr int local_port_range = 51;  // IP_LOCAL_PORT_RANGE, which this C library does not declare.
+  constexpr std::uint32_t widest = 65535U << 16U | 1U;
+  ::setsockopt(socket, IPPROTO_IP, local_port_range, &widest, sizeof widest);
+}
+
 // The kernel's sched_attr, which this C library does not declare.
 struct SchedulingAttributes {
   std::uint32_t size = sizeof(SchedulingAttributes);
@@ -128,6 +136,7 @@ std::span<Readiness> Poller::wait(std::span<Readiness> into) {
 
 Descriptor open_tcp_socket(int family) {
   Descriptor socket{::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  if (socket) use_every_port(socket.get());
   if (socket.get() < descriptor_ceiling) return tuned(std::move(socket));
   socket = {};
   errno = EMFILE;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/prefetch.hpp"
 
 namespace inferometer::net {
 
@@ -60,6 +61,8 @@ void Stream::reset() {
 }
 
 void Stream::on_ready(const Readiness& readiness) {
+  prefetch(*this);
+  handler_.warm_up();
   if (socket_ && !tcp_ready_) finish_connecting();
   if (socket_ && (readiness.readable || readiness.hung_up)) read(readiness.hung_up);
   if (socket_ && readiness.writable) flush();

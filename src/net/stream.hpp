@@ -39,6 +39,9 @@ class Stream final : private EventLoop::Watcher {
     virtual ~Handler() = default;
     // Writing may begin. `tcp_ready` is earlier than now by the TLS handshake.
     virtual void on_open(Instant /*tcp_ready*/) {}
+    // Before the system call of a read. With hundreds of streams, a stream's state has left the CPU's cache
+    // since its last token, and can be fetched again while the kernel works.
+    virtual void warm_up() const {}
     virtual void on_data(std::string_view bytes, const Receipt& receipt) = 0;
     // All that was written is with the kernel, by a system call made just after `at`. It can come from
     // inside `write`.

@@ -5,9 +5,11 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <new>
 
+#include "core/authorities.hpp"
 #include "core/error.hpp"
 
 namespace inferometer::net {
@@ -50,6 +52,10 @@ void load_identity(SSL_CTX* context, const std::string& cert_path, const std::st
 void load_authorities(SSL_CTX* context, const std::string& path) {
   if (path.empty()) {
     SSL_CTX_set_default_verify_paths(context);
+    const char* chosen = std::getenv(X509_get_default_cert_file_env());
+    if (chosen != nullptr && *chosen != '\0') return;
+    const auto bundle = authorities_in_place_of(X509_get_default_cert_file());
+    if (bundle && SSL_CTX_load_verify_file(context, bundle->c_str()) != 1) ERR_clear_error();
     return;
   }
   const auto load = std::filesystem::is_directory(path) ? SSL_CTX_load_verify_dir : SSL_CTX_load_verify_file;

@@ -1,8 +1,9 @@
-// Prints a Parquet file as JSON lines. inferometer gives it the file on standard input: as "-" if it is
-// whole, and as "--growing-to=SIZE" while it downloads, with the file's end on descriptor 3.
+// Prints a Parquet file or an Arrow stream as JSON lines. inferometer gives it the file on standard input: as
+// "-" if it is whole, and as "--growing-to=SIZE" while it downloads, with the file's end on descriptor 3.
 
 #include <arrow/array/array_nested.h>
 #include <arrow/io/file.h>
+#include <arrow/ipc/reader.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
@@ -34,7 +35,8 @@ std::shared_ptr<arrow::io::RandomAccessFile> open_input(const std::string& argum
 }
 
 // By default, Arrow would hold a whole row group, which is often the whole file.
-std::unique_ptr<parquet::arrow::FileReader> open_reader(const std::string& argument) {
+std::unique_ptr<parquet::arrow::FileReader> open_reader(
+    const std::shared_ptr<arrow::io::RandomAccessFile>& input) {
   parquet::ReaderProperties pages{arrow::system_memory_pool()};
   pages.enable_buffered_stream();
   pages.set_buffer_size(std::int64_t{64} << 10U);
@@ -42,7 +44,7 @@ std::unique_ptr<parquet::arrow::FileReader> open_reader(const std::string& argum
   parquet::ArrowReaderProperties columns{/*use_threads=*/false};
   columns.set_pre_buffer(false);
   parquet::arrow::FileReaderBuilder builder;
-  PARQUET_THROW_NOT_OK(builder.Open(open_input(argument), pages));
+  PARQUET_THROW_NOT_OK(builder.Open(input, pages));
   PARQUET_ASSIGN_OR_THROW(auto reader,
                           builder.memory_pool(arrow::system_memory_pool())->properties(columns)->Build());
   return reader;
@@ -77,6 +79,23 @@ void print_rows(parquet::arrow::FileReader& reader) {
   }
 }
 
+// As Hugging Face's `save_to_disk` writes them.
+bool is_arrow_stream(arrow::io::RandomAccessFile& input) {
+  std::uint32_t mark = 0;
+  return input.ReadAt(0, sizeof mark, &mark).ok() && mark == 0xFFFFFFFF;
+}
+
+void print_stream(const std::shared_ptr<arrow::io::RandomAccessFile>& input) {
+  PARQUET_THROW_NOT_OK(input->Seek(0));
+  PARQUET_ASSIGN_OR_THROW(const auto batches, arrow::ipc::RecordBatchStreamReader::Open(input));
+  while (true) {
+    PARQUET_ASSIGN_OR_THROW(const auto batch, batches->Next());
+    if (!batch) break;
+    PARQUET_THROW_NOT_OK(batch->ValidateFull());  // Its offsets come straight from the file.
+    print_batch(*batch);
+  }
+}
+
 }  // namespace
 }  // namespace inferometer::parquet_rows
 
@@ -87,7 +106,12 @@ int main(int count, char** values) try {
     std::cerr << "usage: inferometer-parquet FILE\nPrints a Parquet file as JSON lines.\n";
     return count == 2 ? 0 : 2;
   }
-  print_rows(*open_reader(argument));
+  const auto input = open_input(argument);
+  if (!argument.starts_with("--") && is_arrow_stream(*input)) {
+    print_stream(input);
+  } else {
+    print_rows(*open_reader(input));
+  }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include <concepts>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -41,6 +42,11 @@ class Encoder {
   }
   template <class T>
   void optional(std::string_view name, const std::optional<T>& maybe) {
+    if (maybe) required(name, *maybe);
+  }
+
+  template <class T>
+  void optional(std::string_view name, const std::shared_ptr<const T>& maybe) {
     if (maybe) required(name, *maybe);
   }
 
@@ -134,6 +140,12 @@ class Decoder {
   template <class T>
   static void read(std::string_view name, Element element, std::optional<T>& maybe) {
     read(name, element, maybe.emplace());
+  }
+  template <class T>
+  static void read(std::string_view name, Element element, std::shared_ptr<const T>& shared) {
+    auto value = std::make_shared<T>();
+    read(name, element, *value);
+    shared = std::move(value);
   }
   template <class T>
   static void read(std::string_view name, Element element, std::vector<T>& items) {

@@ -1,5 +1,8 @@
 #include "records/record_line.hpp"
 
+#include "core/rubric.hpp"
+#include "core/sample.hpp"
+#include "core/texts.hpp"
 #include "records/codec.hpp"
 
 namespace inferometer::records {
@@ -32,6 +35,25 @@ void describe(Io& io, Subject<Io, Bodies> bodies) {
   io.optional("response", bodies.response);
   io.optional("usage", bodies.usage);
   io.optional("chunk_events", bodies.chunk_events);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, Texts> texts) {
+  io.optional("prompt", texts.prompt);
+  io.sparse("prompt_ids", texts.prompt_ids);
+  io.optional("messages", texts.messages);
+  io.optional("tools", texts.tools);
+  io.optional("output", texts.output);
+  io.optional("reasoning", texts.reasoning);
+  io.optional("tool_calls", texts.tool_calls);
+  io.sparse("first_chunk_bytes", texts.first_chunk_bytes);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, Rubric> rubric) {
+  io.required("domain", rubric.domain);
+  io.sparse("expected", rubric.expected);
+  io.sparse("later_graded", rubric.later_graded);
 }
 
 template <class Io>
@@ -69,6 +91,19 @@ void describe(Io& io, Subject<Io, ConstraintCheck> check) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, FunctionCall> call) {
+  io.optional("name", call.name);
+  io.optional("arguments", call.arguments);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, Sample> sample) {
+  io.optional("truth", sample.truth);
+  io.optional("reply", sample.reply);
+  io.sparse("calls", sample.calls);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, TurnLabel> label) {
   io.required("name", label.name);
   io.required("value", label.value);
@@ -91,6 +126,8 @@ void describe(Io& io, Subject<Io, TurnInfo> turn) {
   io.sparse("wait_ns", turn.wait);
   io.sparse("labels", turn.labels);
   io.sparse("history", turn.history);
+  io.sparse("for_user", turn.is_for_user);
+  io.optional("rubric", turn.rubric);
 }
 
 template <class Io>
@@ -106,6 +143,8 @@ void describe(Io& io, Subject<Io, SessionRecord> session) {
   io.required("end_ns", session.end);
   io.required("turns", session.turns);
   io.sparse("recorded_substitutions", session.recorded_substitutions);
+  io.optional("turns_for_user", session.turns_for_user);
+  io.sparse("structured_turns", session.structured_turns);
   io.optional("error", session.error);
 }
 // NOLINTEND(misc-use-internal-linkage)
@@ -114,6 +153,15 @@ namespace {
 
 // A reader that knows only requests passes over a line of this phase.
 constexpr std::string_view session_phase = "session";
+
+// Where the log does not say, as older ones never do, a reply that ended in a tool call was free to.
+template <class Io>
+void describe_early_stop(Io& io, Subject<Io, Record> record) {
+  const bool is_implied = record.finish_reason == "tool_calls";
+  if constexpr (Io::reading) record.may_stop_early = is_implied;
+  if (Io::reading || is_implied || record.may_stop_early)
+    io.optional("may_stop_early", record.may_stop_early);
+}
 
 // All but the phase and the chunks.
 template <class Io>
@@ -140,6 +188,7 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.optional("turn", record.turn);
   io.optional("model", record.model);
   io.sparse("media", record.media);
+  io.optional("row", record.row);
   io.sparse("skipped_rows", record.skipped_rows);
   io.optional("prompt_hash", record.prompt_hash);
   io.required("request_bytes", record.request_bytes);
@@ -148,10 +197,13 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.optional("client_output_tokens", record.client_output_tokens);
   io.sparse("usage", record.usage);
   io.optional("finish_reason", record.finish_reason);
+  describe_early_stop(io, record);
   io.optional("constraint", record.constraint);
+  io.optional("sample", record.sample);
   io.optional("error", record.error);
   io.optional("received", record.received);
   io.optional("bodies", record.bodies);
+  io.optional("texts", record.texts);
 }
 
 // Two flat lists: half the size of a list of objects, and simpler to query.

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "core/encodings.hpp"
 #include "core/file.hpp"
+#include "core/plan/accuracy.hpp"
+#include "core/plan/endpoints_reports.hpp"
 #include "records/codec.hpp"
+#include "records/sharding_codec.hpp"
 
 namespace inferometer::records {
 
@@ -139,6 +143,7 @@ void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.optional("max_in_flight", load.max_in_flight);
   io.optional("request_timeout_ns", load.request_timeout);
   io.optional("connect_timeout_ns", load.connect_timeout);
+  io.sparse("open_connections", load.open_connections);
   io.optional("stall_timeout_ns", load.stall_timeout);
   io.optional("give_up_after_ns", load.give_up_after);
   io.optional("retry", load.retry);
@@ -146,11 +151,36 @@ void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.optional("breakers", load.breakers);
   io.optional("warmup", load.warmup);
   io.optional("adapters", load.adapters);
+  io.optional("shard", load.shard);
   io.optional("sweep", load.sweep);
   io.optional("search", load.search);
   io.optional("until_precise", load.until_precise);
   io.sparse("on_overload", load.on_overload);
   io.optional("teardown_grace_ns", load.teardown_grace);
+  io.sparse("python_arrivals", load.python_arrivals);
+  io.sparse("all_at_once", load.all_at_once);
+  io.optional("time_limit_ns", load.time_limit);
+  io.optional("drain_timeout_ns", load.drain_timeout);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, AccuracyDataset> dataset) {
+  io.required("name", dataset.name);
+  io.optional("ground_truth", dataset.ground_truth);
+  io.required("extractor", dataset.extractor);
+  io.required("scorer", dataset.scorer);
+  io.required("rows", dataset.rows);
+  io.required("repeats", dataset.repeats);
+  io.optional("min_score", dataset.min_score);
+  if (dataset.rows == 0 || dataset.repeats == 0 || dataset.rows > max_samples / dataset.repeats)
+    throw Error{fmt::format(R"("rows" times "repeats" must be from 1 to {})", with_commas(max_samples))};
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, AccuracyPlan> accuracy) {
+  io.required("datasets", accuracy.datasets);
+  io.sparse("only", accuracy.only);
+  io.optional("concurrency", accuracy.concurrency);
 }
 
 template <class Io>
@@ -185,6 +215,14 @@ void describe(Io& io, Subject<Io, SessionReports> reports) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, EndpointsReports> reports) {
+  io.required("early_stopping", reports.early_stopping);
+  io.required("all_chunks", reports.all_chunks);
+  io.required("loadgen_window", reports.loadgen_window);
+  io.optional("run_config", reports.run_config);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.required("summary", report.summary);
   io.required("per_stage", report.per_stage);
@@ -194,6 +232,7 @@ void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.optional("labels", report.labels);
   io.optional("urls", report.urls);
   io.optional("sessions", report.sessions);
+  io.optional("endpoints", report.endpoints);
   io.required("percentiles", report.percentiles);
   io.required("max_error_messages", report.max_error_messages);
   io.optional("goodput", report.goodput);
@@ -241,7 +280,9 @@ void describe_run(Io& io, Subject<Io, RunFile> run) {
   io.optional("ignore_eos", info.ignore_eos);
   io.sparse("has_sessions", info.has_sessions);
   io.required("load", info.load);
+  io.optional("accuracy", info.accuracy);
   io.required("report", info.report);
+  describe_sharding(io, info.sharding);
   io.optional("saturation_rate", info.saturation_rate);
   io.optional("results", info.results);
   io.optional("record_counts", run.record_counts);
@@ -285,10 +326,8 @@ std::string to_json(const RunFile& run) {
 }
 
 RunFile parse_run_file(std::string_view json) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (json.starts_with(byte_order_mark)) json.remove_prefix(byte_order_mark.size());
   simdjson::dom::parser parser;
-  Decoder decoder{parser, json};
+  Decoder decoder{parser, without_byte_order_mark(json)};
   check_version(decoder);
   RunFile run;
   describe_run(decoder, run);

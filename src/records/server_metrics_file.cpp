@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/encodings.hpp"
 #include "core/file.hpp"
 #include "records/codec.hpp"
 
@@ -68,7 +69,7 @@ void check_lengths(const ServerMetrics& metrics) {
 }
 
 ServerMetrics parse(std::string_view json) {
-  if (json.starts_with("\xEF\xBB\xBF")) json.remove_prefix(3);
+  json = without_byte_order_mark(json);
   simdjson::dom::parser parser;
   Decoder decoder{parser, json};
   std::int64_t version = 0;

@@ -1,6 +1,5 @@
 add_folder(USES core
            LIBRARIES CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB nlohmann_json::nlohmann_json simdjson::simdjson)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(inferometer_remote SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 
 if(INFEROMETER_TESTS)

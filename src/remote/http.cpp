@@ -8,6 +8,7 @@
 #include <exception>
 #include <filesystem>
 
+#include "core/authorities.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -116,6 +117,10 @@ void trust(CURL* curl, const std::string& path) {
 }
 
 void set_authorities(CURL* curl, const TlsOptions& tls) {
+  if (const auto bundle = authorities_in_place_of(curl_version_info(CURLVERSION_NOW)->cainfo)) {
+    for (const CURLoption option : {CURLOPT_CAINFO, CURLOPT_PROXY_CAINFO})
+      curl_easy_setopt(curl, option, bundle->empty() ? nullptr : bundle->c_str());
+  }
   // The load follows OpenSSL, which wants a chain to end in a root; libcurl is content with less.
   if (!tls.trust_as_python) curl_easy_setopt(curl, CURLOPT_SSL_OPTIONS, long{CURLSSLOPT_NO_PARTIALCHAIN});
   if (!tls.ca_path.empty()) {

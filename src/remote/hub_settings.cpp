@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/encodings.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/text.hpp"
@@ -50,7 +51,7 @@ std::string implicit_token(const fs::path& home) {
   const fs::path file = path_from({"HF_TOKEN_PATH"}, home / "token");
   std::error_code ignored;
   if (token.empty() && fs::is_regular_file(file, ignored)) token = read_file(file, 65536);
-  return token.starts_with("\xEF\xBB\xBF") ? token.substr(3) : token;
+  return std::string{without_byte_order_mark(token)};
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
-add_folder(USES core config wire records metrics)
+add_folder(USES core wire records metrics)
 
-find_file(INFEROMETER_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
-          DOC "Chart.js 3's chart.min.js, which report.html carries (Debian: libjs-chart.js)")
 file(READ "${INFEROMETER_CHART_JS}" chart_js)
 if(chart_js MATCHES "</script|<!--")
   message(FATAL_ERROR "${INFEROMETER_CHART_JS} cannot stand inside a <script> element")

@@ -7,12 +7,14 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "report/accuracy/tables.hpp"
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
 #include "report/layout.hpp"
 #include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
 #include "report/sessions/tables.hpp"
+#include "report/sharding.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -57,6 +59,11 @@ std::string describe_load(const RunInfo& info) {
   } else if (load.type == LoadType::trace_session_replay) {
     text = one_stage && load.stages.front().sessions ? describe_session_stage(load.stages.front())
                                                      : text + " of sessions";
+  } else if (load.all_at_once && one_stage) {
+    const StagePlan& stage = load.stages.front();
+    text = fmt::format("{} at once", count_of(*stage.num_requests, "request"));
+    if (std::cmp_less(*stage.concurrency, *stage.num_requests))
+      text += ", over " + count_of(static_cast<std::uint64_t>(*stage.concurrency), "connection");
   } else {
     if (one_stage) text = describe_stage(load.stages.front());
     text += load.type == LoadType::concurrent ? ", closed loop" : ", " + describe_arrivals(load);
@@ -96,7 +103,9 @@ void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {
                                      name_of(info.server_type), name_of(info.api),
                                      info.streaming ? "streamed" : "not streamed"));
   screen.entry("Workload", info.workload);
+  if (has_only_accuracy(info)) return;
   screen.entry("Load asked", describe_load(info));
+  if (info.sharding) screen.entry("Shards", describe_shards(*info.sharding));
   if (const auto& window = info.report.window) {
     screen.entry(
         "Window",
@@ -224,13 +233,14 @@ void add_length_notes(Screen& screen, const Figures& figures, ApiType api) {
        "replies have no token count: no usage came, and no tokenizer is set");
 }
 
-void add_client(Screen& screen, const Section& summary) {
+void add_client(Screen& screen, const LoadPlan& load, const Section& summary) {
   std::string text;
   if (summary.client) {
     text = fmt::format("{} CPU cores, {}, ", rounded(summary.client->cores()),
                        count_of(static_cast<std::uint64_t>(summary.client->threads), "thread"));
   }
   text += count_of(summary.figures.samples(Quantity::connect_time), "connection");
+  if (load.open_connections > 0) text += " besides those opened ahead";
   if (const auto source = summary.figures.timestamp_source()) text += fmt::format(", {} timestamps", *source);
   screen.entry("Client", text);
 }
@@ -261,7 +271,7 @@ void add_results(Screen& screen, const RunInfo& info, const RunSections& section
   add_validity(screen, sections.summary.validity);
   add_length_notes(screen, figures, info.api);
   add_workload_notes(screen, figures);
-  add_client(screen, sections.summary);
+  add_client(screen, info.load, sections.summary);
   if (const auto& server = sections.server_metrics) {
     const std::string text =
         info.report.window ? "over whole stages, not the window: " + describe_server_metrics(*server, nullptr)
@@ -277,6 +287,11 @@ Screen console_screen(const RunInfo& info, const RunSections& sections, bool col
   screen.blank_line();
   add_setup(screen, info, sections.summary);
   screen.blank_line();
+  if (has_only_accuracy(info)) {
+    add_accuracy(screen, sections.accuracy);
+    if (!sections.summary.validity.reasons.empty()) add_validity(screen, sections.summary.validity);
+    return screen;
+  }
   if (const Status status = sections.summary.status; status != Status::completed) {
     const bool marked = info.load.stages.size() > 1 && !sections.stages.empty() &&
                         sections.stages.back().status != Status::completed;
@@ -297,6 +312,7 @@ Screen console_screen(const RunInfo& info, const RunSections& sections, bool col
     add_results(screen, info, sections);
   }
   if (!sections.search) add_answers(screen, info, sections);
+  add_accuracy(screen, sections.accuracy);
   return screen;
 }
 

@@ -21,8 +21,7 @@ using metrics::Quantity;
 
 // Times are in milliseconds.
 std::string cell(Quantity quantity, double value) {
-  if (is_time(quantity)) return rounded(value * 1000);
-  return std::abs(value) < 1000 && value == std::round(value) ? fmt::format("{}", value) : rounded(value);
+  return is_time(quantity) ? rounded(value * 1000) : rounded_count(value);
 }
 
 Row distribution_row(std::string name, const Figures& figures, Quantity quantity) {
@@ -89,18 +88,9 @@ constexpr std::array columns{Column{"Served", "req/s", served},
                              Column{"Request", "p50 ms", percentile_of<Quantity::request_latency, 50>},
                              Column{"Request", "p99 ms", percentile_of<Quantity::request_latency, 99>}};
 
-std::size_t narrowest_width(const std::vector<Row>& rows) {
-  std::size_t width = 0;
-  for (std::size_t i = 0; i < rows.front().size(); ++i) {
-    std::size_t widest = 0;
-    for (const Row& row : rows) widest = std::max(widest, row[i].size());
-    width += widest + (i > 0 ? 1 : 0);
-  }
-  return width;
-}
-
 // `rows` holds two headings and then a row for each section, to which this adds the figures.
-void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Section> sections) {
+void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Section> sections,
+                       Medium medium) {
   const bool has_limits =
       std::ranges::any_of(sections, [](const Section& section) { return section.figures.goodput.applies(); });
   for (const Column& column : columns) {
@@ -110,7 +100,7 @@ void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Se
     for (std::size_t i = 0; i < sections.size(); ++i) rows[i + 2].push_back(column.text(sections[i]));
   }
   // Only waits of many minutes make the figures this wide; the files have every column.
-  while (narrowest_width(rows) > screen_width) {
+  while (medium == Medium::terminal && !fits_screen(rows)) {
     for (Row& row : rows) row.pop_back();
   }
   screen.table(rows, 2);
@@ -166,7 +156,8 @@ void add_distribution_table(Screen& screen, const Figures& figures) {
   screen.table(rows);
 }
 
-void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages) {
+void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages,
+                     Medium medium) {
   const bool closed = load.type == LoadType::concurrent || load.type == LoadType::trace_session_replay;
   std::vector<Row> rows{{"", "Asked", "Peak in"}, {"Stage", closed ? "level" : "req/s", "flight"}};
   for (const Section& stage : stages) {
@@ -177,12 +168,12 @@ void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Sec
          closed ? level_of(load.stages[*stage.stage]) : rounded(stage.requested_rate),
          whole_number(stage.peak_in_flight)});
   }
-  add_figures_table(screen, std::move(rows), stages);
+  add_figures_table(screen, std::move(rows), stages, medium);
 }
 
-void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts,
-                     std::size_t name_width) {
+void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts, Medium medium) {
   constexpr std::size_t max_shown = 20;
+  const std::size_t name_width = medium == Medium::terminal ? 16 : 200;
   for (std::size_t i = 0; i < groupings.size(); ++i) {
     const std::span<const Section> all =
         std::ranges::equal_range(parts, i, {}, [](const Section& section) { return section.part->grouping; });
@@ -199,7 +190,7 @@ void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Sect
                       with_commas(part.figures.requests())});
     }
     screen.blank_line();
-    add_figures_table(screen, std::move(rows), shown);
+    add_figures_table(screen, std::move(rows), shown, medium);
     if (all.size() > shown.size()) screen.entry("", fmt::format("and {} more", all.size() - shown.size()));
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "core/plan/load.hpp"
@@ -8,6 +9,9 @@
 
 namespace inferometer::report {
 
+// For a terminal, names are shortened and the last columns left out until a table fits.
+enum class Medium : std::uint8_t { terminal, page };
+
 // Times are in milliseconds. "~" marks too few samples, and "-" none.
 std::string percentile_cell(const metrics::Figures& figures, metrics::Quantity quantity, double percentile);
 
@@ -15,11 +19,12 @@ std::string percentile_cell(const metrics::Figures& figures, metrics::Quantity q
 void add_distribution_table(Screen& screen, const metrics::Figures& figures);
 
 // A line for each stage.
-void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages);
+void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages,
+                     Medium medium = Medium::terminal);
 
 // For each grouping, a line for each of its parts.
 void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts,
-                     std::size_t name_width = 16);
+                     Medium medium = Medium::terminal);
 
 // Explains the mark on percentiles with too few samples, if the tables have one.
 void add_thin_note(Screen& screen, const RunSections& sections);

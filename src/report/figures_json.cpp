@@ -41,6 +41,18 @@ void write_stats_fields(JsonWriter& json, const std::optional<metrics::Stats>& s
   }
 }
 
+void write_error(JsonWriter& json, const std::optional<RequestError>& error) {
+  json.key("error");
+  if (!error) {
+    json.value(std::nullopt);
+    return;
+  }
+  json.object([&] {
+    json.field("error_type", error->type);
+    json.field("error_msg", error->message);
+  });
+}
+
 void write_error_groups(JsonWriter& json, std::span<const metrics::ErrorGroup> groups) {
   for (const metrics::ErrorGroup& group : groups) {
     json.key(group.label).object([&] {

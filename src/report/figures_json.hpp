@@ -21,6 +21,9 @@ void write_stats(records::JsonWriter& json, const std::optional<metrics::Stats>&
 void write_stats_fields(records::JsonWriter& json, const std::optional<metrics::Stats>& stats,
                         std::span<const double> percentiles);
 
+// The member "error".
+void write_error(records::JsonWriter& json, const std::optional<RequestError>& error);
+
 // A member for each label.
 void write_error_groups(records::JsonWriter& json, std::span<const metrics::ErrorGroup> groups);
 

@@ -29,6 +29,14 @@ std::size_t line_break(std::string_view text) {
   return at;
 }
 
+std::vector<std::size_t> column_widths(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  return widths;
+}
+
 }  // namespace
 
 std::string rounded(std::optional<double> number) {
@@ -40,6 +48,11 @@ std::string rounded(std::optional<double> number) {
   if (size < 9.995) return fmt::format("{:.2f}", *number);
   if (size < 999.95) return fmt::format("{:.1f}", *number);
   return (*number < 0 ? "-" : "") + with_commas(static_cast<std::uint64_t>(std::round(size)));
+}
+
+std::string rounded_count(double number) {
+  return std::abs(number) < 1000 && number == std::round(number) ? fmt::format("{}", number)
+                                                                 : rounded(number);
 }
 
 std::string share(std::uint64_t part, std::uint64_t whole) {
@@ -57,6 +70,11 @@ std::string utc_text(WallTime time, const char* format) {
   ::gmtime_r(&seconds, &parts);
   std::array<char, 64> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
+}
+
+bool fits_screen(const std::vector<Row>& rows) {
+  const std::vector<std::size_t> widths = column_widths(rows);
+  return std::reduce(widths.begin(), widths.end()) + widths.size() <= screen_width + 1;
 }
 
 void Screen::entry(std::string_view label, std::string_view text, Style style) {
@@ -82,12 +100,8 @@ void Screen::whole_entry(std::string_view label, std::string_view text, Style st
 void Screen::table(const std::vector<Row>& rows, std::size_t headings) {
   tables_.push_back({rows, headings});
   after_table_ = true;
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  const std::size_t used =
-      std::min(screen_width, std::accumulate(widths.begin(), widths.end(), std::size_t{0}));
+  const std::vector<std::size_t> widths = column_widths(rows);
+  const std::size_t used = std::min(screen_width, std::reduce(widths.begin(), widths.end()));
   const std::size_t gap = std::clamp<std::size_t>((screen_width - used) / (widths.size() - 1), 1, 4);
   for (std::size_t number = 0; number < rows.size(); ++number) {
     const Row& row = rows[number];

@@ -16,6 +16,8 @@ constexpr std::size_t screen_width = 100;
 
 // "0.042", "1.25", "52.3", "1,250": three digits or so, and "-" for absent.
 std::string rounded(std::optional<double> number);
+// The same, but "52" and not "52.0".
+std::string rounded_count(double number);
 
 // "12.5%". Only none reads "0%", and only all reads "100%".
 std::string share(std::uint64_t part, std::uint64_t whole);
@@ -24,6 +26,9 @@ std::string share(std::uint64_t part, std::uint64_t whole);
 std::string utc_text(WallTime time, const char* format);
 
 using Row = std::vector<std::string>;
+
+// Whether Screen::table can keep these within `screen_width`.
+bool fits_screen(const std::vector<Row>& rows);
 
 class Screen {
  public:

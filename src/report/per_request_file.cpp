@@ -7,6 +7,7 @@
 
 #include "metrics/request_figures.hpp"
 #include "records/json_writer.hpp"
+#include "report/figures_json.hpp"
 #include "report/log_export.hpp"
 #include "wire/reply_decoder.hpp"
 
@@ -171,18 +172,10 @@ void write_info(JsonWriter& json, const Record& record, const Bodies& bodies, co
   json.field("input_tokens", figures.prompt_tokens);
 }
 
-void write_error(JsonWriter& json, const Record& record) {
-  json.key("error");
-  if (record.outcome == Outcome::success) {
-    json.value(std::nullopt);
-    return;
-  }
-  // Readers take a null error for a success, which a cancelled request is not.
-  const RequestError error = record.error.value_or(RequestError{"CancelledError", "cut off by the client"});
-  json.object([&] {
-    json.field("error_type", error.type);
-    json.field("error_msg", error.message);
-  });
+// Readers take a null error for a success, which a cancelled request is not.
+std::optional<RequestError> error_of(const Record& record) {
+  if (record.outcome == Outcome::success) return std::nullopt;
+  return record.error.value_or(RequestError{"CancelledError", "cut off by the client"});
 }
 
 void write_request(JsonWriter& json, const Record& record, const RunInfo& info) {
@@ -197,7 +190,7 @@ void write_request(JsonWriter& json, const Record& record, const RunInfo& info) 
   if (fields.computed_metrics && record.outcome == Outcome::success) {
     json.key("computed_metrics").object([&] { write_computed_metrics(json, record, info.report); });
   }
-  write_error(json, record);
+  write_error(json, error_of(record));
   json.field("stage", record.id.stage);
   json.field("index", record.id.index);
   json.field("outcome", name_of(record.outcome));

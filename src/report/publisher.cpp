@@ -7,7 +7,9 @@
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/log.hpp"
+#include "report/accuracy/files.hpp"
 #include "report/console.hpp"
+#include "report/endpoints/files.hpp"
 #include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 #include "report/per_request_file.hpp"
@@ -81,14 +83,25 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
   if (folder_ && log && info_.report.per_request) {
     attempt([&] { write_per_request_file(info_, *log, folder_->path(per_request_file)); });
   }
+  if (folder_ && !sections.accuracy.empty()) {
+    attempt(
+        [&] { replace_file(folder_->path_in_subfolder(accuracy_file), accuracy_json(sections.accuracy)); });
+    if (log && info_.accuracy)
+      attempt([&] { write_replies_file(info_, *log, folder_->path_in_subfolder(replies_file)); });
+  }
   if (folder_) attempt([&] { replace_file(folder_->path(page_file), html::run_page(info_, sections)); });
+  if (folder_ && log && info_.report.endpoints && !info_.report.window)
+    attempt([&] { endpoints_rates_ = write_endpoints_files(info_, sections, *log, *folder_); });
 }
 
 void Publisher::publish(const RunSections& sections, const std::optional<std::filesystem::path>& log,
                         bool terminal) {
   save_all(sections, log);
-  std::string text = terminal || sections.search ? "" : marked_blocks(sections);
+  std::string text = terminal || sections.search || info_.report.endpoints ? "" : marked_blocks(sections);
   text += console_text(info_, sections, describe_files(), terminal && colour_allowed());
+  Screen rates{false};
+  rates.entry("As MLPerf", endpoints_rates_);
+  text += rates.text();
   attempt([&] { print(text); });
 }
 

@@ -47,6 +47,7 @@ class Publisher {
 
   const RunInfo& info_;
   std::optional<RunFolder> folder_;
+  std::string endpoints_rates_;
   std::set<std::string> logged_;
   std::atomic<bool> lost_output_ = false;
 };

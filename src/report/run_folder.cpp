@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <fnmatch.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -32,13 +33,26 @@ constexpr std::array run_file_patterns{"run.json",
                                        "label_*_lifecycle_metrics.json",
                                        "url_*_lifecycle_metrics.json",
                                        "report.html",
+                                       "accuracy/accuracy_results.json",
+                                       "accuracy/replies.jsonl",
+                                       "sample_idx_map.json",
+                                       "performance/result_summary.json",
+                                       "metrics/final_snapshot.json",
+                                       "audit/audit_result.json",
+                                       "audit/verify_OUTPUT_CACHING_TEST.txt",
                                        "per_request_metrics.csv",
                                        "per_stage_metrics.csv",
                                        "summary_as_*.json",
                                        "stage_*_as_*.json",
                                        "inference-perf.partial.*.yaml"};
 
-constexpr const char* elsewhere_hint = "choose another folder with --out";
+// Anyone may have files of these names, so they count as a run's only beside mlcommons/endpoints' sample map.
+constexpr auto common_names = name_list("report.txt", "events.jsonl", "scores.json");
+
+// Each holds a run of its own, and moves whole.
+constexpr auto audit_runs = name_list("audit/reference", "audit/output_caching");
+
+constexpr const char* elsewhere_hint = "choose another folder with --out, or for benchmark with --report-dir";
 
 void check(const std::error_code& code, const fs::path& path, std::string_view action,
            std::string hint = {}) {
@@ -103,8 +117,15 @@ std::vector<std::string> names_in(const fs::path& folder) {
 }
 
 bool is_run_file(const std::string& name) {
+  return std::ranges::any_of(run_file_patterns, [&](const char* pattern) {
+    return ::fnmatch(pattern, name.c_str(), FNM_PATHNAME) == 0;
+  });
+}
+
+bool is_run_subfolder(std::string_view name) {
+  const std::string start = std::string{name} + '/';
   return std::ranges::any_of(run_file_patterns,
-                             [&](const char* pattern) { return ::fnmatch(pattern, name.c_str(), 0) == 0; });
+                             [&](std::string_view pattern) { return pattern.starts_with(start); });
 }
 
 RunFolder::RunFolder(const std::string& folder, const std::string& prefix) {
@@ -112,6 +133,13 @@ RunFolder::RunFolder(const std::string& folder, const std::string& prefix) {
   const std::size_t slash = joined.rfind('/');
   folder_ = fs::path{joined.substr(0, slash + 1)}.parent_path();
   prefix_ = joined.substr(slash + 1);
+}
+
+fs::path RunFolder::path_in_subfolder(std::string_view file) const {
+  std::error_code code;
+  fs::create_directory(path(file).parent_path(), code);
+  check(code, path(file).parent_path(), "create the folder");
+  return path(file);
 }
 
 void RunFolder::create() const { create_and_lock(folder_); }
@@ -150,16 +178,33 @@ Descriptor RunFolder::lock_log() const {
 }
 
 std::vector<std::string> RunFolder::earlier_files() const {
-  std::vector<std::string> names = names_in(folder_);
+  std::vector<std::string> names;
+  for (const std::string& name : names_in(folder_)) {
+    names.push_back(name);
+    std::error_code ignored;
+    if (!name.starts_with(prefix_) || !is_run_subfolder(name.substr(prefix_.size())) ||
+        !fs::is_directory(folder_ / name, ignored))
+      continue;
+    for (const std::string& inner : names_in(folder_ / name)) names.push_back(fs::path{name} / inner);
+  }
+  const bool has_sample_map = std::ranges::count(names, prefix_ + std::string{sample_map_file}) > 0;
   std::erase_if(names, [&](const std::string& name) {
-    return !name.starts_with(prefix_) || !is_run_file(name.substr(prefix_.size()));
+    if (!name.starts_with(prefix_)) return true;
+    const std::string own = name.substr(prefix_.size());
+    std::error_code ignored;
+    if (std::ranges::count(audit_runs, name) > 0) return !fs::exists(folder_ / name / log_file, ignored);
+    return !is_run_file(own) && (!has_sample_map || std::ranges::count(common_names, own) == 0);
   });
-  if (!names.empty() && holds_saved_config(*this)) names.push_back(path(config_file).filename());
+  // An audit alone saves no config here.
+  const auto is_audits = [](const std::string& name) { return name.starts_with("audit/"); };
+  if (!std::ranges::all_of(names, is_audits) && holds_saved_config(*this))
+    names.push_back(path(config_file).filename());
   return names;
 }
 
 void RunFolder::move_earlier_run() const {
-  if (is_locked(path(log_file))) {
+  const auto is_going = [&](std::string_view run) { return is_locked(folder_ / run / log_file); };
+  if (is_locked(path(log_file)) || (prefix_.empty() && std::ranges::any_of(audit_runs, is_going))) {
     throw Error{Diagnostic{.file = folder_.string(),
                            .problem = "another run is writing to this folder",
                            .hint = elsewhere_hint}};
@@ -170,8 +215,11 @@ void RunFolder::move_earlier_run() const {
   const fs::path subfolder = create_subfolder(folder_);
   for (const std::string& name : names) {
     std::error_code code;
+    fs::create_directories((subfolder / name).parent_path(), code);
     fs::rename(folder_ / name, subfolder / name, code);
     check(code, folder_ / name, "move it aside", elsewhere_hint);
+    if (fs::path{name}.has_parent_path())
+      ::rmdir((folder_ / name).parent_path().c_str());  // Only if now empty.
   }
   const std::string what =
       names.size() == 1 ? names.front() : count_of(names.size(), "file") + " of an earlier run";

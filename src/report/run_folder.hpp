@@ -17,10 +17,12 @@ constexpr std::string_view spare_config_file = "config.used.yaml";  // Where con
 constexpr std::string_view page_file = "report.html";
 constexpr std::string_view summary_file = "summary_lifecycle_metrics.json";
 constexpr std::string_view per_request_file = "per_request_lifecycle_metrics.json";
+constexpr std::string_view sample_map_file = "sample_idx_map.json";
 std::string stage_file(std::uint32_t stage);
 
 // Whether a run of ours or of inference-perf writes a file of this name, config.yaml apart.
 bool is_run_file(const std::string& name);
+bool is_run_subfolder(std::string_view name);  // Whether it writes some in a folder of this name.
 
 // Where one run's files are: a folder, and a prefix to each name.
 class RunFolder {
@@ -31,6 +33,7 @@ class RunFolder {
   const std::filesystem::path& folder() const { return folder_; }
   const std::string& prefix() const { return prefix_; }
   std::filesystem::path path(std::string_view file) const { return folder_ / (prefix_ + std::string{file}); }
+  std::filesystem::path path_in_subfolder(std::string_view file) const;  // Creates the subfolder.
 
   void create() const;
 

@@ -1,5 +1,6 @@
 #include "report/run_output.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/file.hpp"
@@ -20,6 +21,7 @@ void rename_folder_in(std::string& config_yaml, const std::string& from, const s
 
 bool is_invalid(const RunSections& sections) {
   return sections.summary.validity.verdict() == metrics::Verdict::invalid ||
+         std::ranges::any_of(sections.accuracy, &metrics::Accuracy::lost) ||
          (sections.search && sections.search->outcome == metrics::SearchOutcome::client_limited);
 }
 
@@ -117,12 +119,25 @@ RunOutcome RunOutput::finish(bool terminal) {
   const auto whole_log = state_->log ? std::optional{state_->folder->path(log_file)} : std::nullopt;
   state_->publisher.publish(sections, whole_log, terminal);
   const auto& counts = sections.summary.figures.counts;
-  return {.successes = counts[metrics::Count::successes],
+  std::uint64_t successes = counts[metrics::Count::successes];
+  if (has_only_accuracy(info())) {
+    for (const metrics::Accuracy& phase : sections.accuracy) successes += phase.replies;
+  }
+  return {.successes = successes,
           .failures = counts[metrics::Count::failures],
           .cancelled = counts[metrics::Count::cancelled],
           .lost_output = lost_output(),
           .invalid = is_invalid(sections),
           .missed_target = missed_target(sections)};
+}
+
+void RunOutput::save_reports() {
+  flush();
+  state_->publisher.save_all(state_->tally.sections(), std::nullopt);
+}
+
+void RunOutput::save_run_file() {
+  if (state_->folder) state_->publisher.attempt([&] { state_->save_run_file(); });
 }
 
 bool RunOutput::lost_output() const { return state_->publisher.lost_output(); }

@@ -58,6 +58,11 @@ class RunOutput {
   // Writes the summary and the per-request file, and prints the tables. `terminal` is about standard output.
   RunOutcome finish(bool terminal);
 
+  // For a shard: writes the files of figures, and prints nothing.
+  void save_reports();
+  // For a change to what the info points to.
+  void save_run_file();
+
   // Whether a write has failed so far. Any thread may ask.
   bool lost_output() const;
 

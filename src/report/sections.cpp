@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "metrics/shard_checks.hpp"
 #include "report/search_report.hpp"
 
 namespace inferometer::report {
@@ -73,6 +74,7 @@ std::optional<double> ClientUse::cores() const {
 }
 
 bool missed_target(const RunSections& sections) {
+  if (std::ranges::any_of(sections.accuracy, &metrics::Accuracy::missed_minimum)) return true;
   const auto& search = sections.search;
   if (search) return !search->best || search->outcome == metrics::SearchOutcome::incomplete;
   return !metrics::all_passed(sections.summary.thresholds);
@@ -88,6 +90,10 @@ Tally::Tally(const RunInfo& info)
 }
 
 void Tally::add(const Record& record) {
+  if (record.id.phase == Phase::accuracy) {
+    accuracy_.add(record);
+    return;
+  }
   schema_uses_.add(record, !info_.report.window || info_.report.window->holds(record.end));
   if (record.id.phase == Phase::probe) return;
   if (record.id.phase == Phase::warmup) {
@@ -102,6 +108,7 @@ void Tally::add(const Record& record) {
   ++record_counts_[number];
   shapes_.timeline.add(record);
   sessions_.add(record);
+  turn_accuracy_.add(record);
   const bool counts = !info_.report.window || info_.report.window->holds(record.end);
   const metrics::Sighting prompt =
       counts && record.prompt_hash ? repeats_.add(*record.prompt_hash) : metrics::Sighting{};
@@ -171,6 +178,8 @@ RunSections Tally::sections() const {
     for (Section& part : parts_of(sections.stages.back())) sections.stage_parts.push_back(std::move(part));
   }
   sections.summary = summary(sections.stages);
+  sections.accuracy = accuracy_.phases();
+  if (const auto turns = turn_accuracy_.result()) sections.accuracy.insert(sections.accuracy.begin(), *turns);
   sections.sessions = sessions_.sections(percentiles_);
   if (info_.load.search) conclude_search(info_, sections);
   for (const auto& [part, group] : parts) {
@@ -192,7 +201,13 @@ Section Tally::summary(const std::vector<Section>& stages) const {
     judged.push_back({*stage.stage, &stage.validity});
     if (section.client) section.peak_in_flight = std::max(section.peak_in_flight, stage.peak_in_flight);
   }
-  section.validity = metrics::judge_run(info_, section.status, judged);
+  if (has_only_accuracy(info_)) {
+    const bool was_stopped = std::ranges::any_of(accuracy_.phases(), &metrics::Accuracy::not_sent);
+    section.status = was_stopped ? Status::interrupted : Status::completed;
+  } else {
+    section.validity = metrics::judge_run(info_, section.status, judged);
+  }
+  metrics::name_lost_shards(info_, section.validity);
   if (stages.size() == 1) {
     section.stop_reason = stages.front().stop_reason;
     section.attempts = stages.front().attempts;

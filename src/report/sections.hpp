@@ -12,12 +12,14 @@
 #include "core/record.hpp"
 #include "core/run_info.hpp"
 #include "core/server_metrics.hpp"
+#include "metrics/accuracy.hpp"
 #include "metrics/group.hpp"
 #include "metrics/length_bins.hpp"
 #include "metrics/search.hpp"
 #include "metrics/steady_state.hpp"
 #include "metrics/targets.hpp"
 #include "metrics/timeline.hpp"
+#include "metrics/turn_accuracy.hpp"
 #include "metrics/validity.hpp"
 #include "report/groupings.hpp"
 #include "report/sessions/tally.hpp"
@@ -85,10 +87,14 @@ struct RunSections {
   std::optional<ServerMetrics> server_metrics;
   std::optional<metrics::SearchState> search;
   std::optional<SessionSections> sessions;
+  std::vector<metrics::Accuracy> accuracy;
 };
 
-// Whether a threshold failed, or a search has no answer.
+// Whether a threshold failed, a score is under its minimum, or a search has no answer.
 bool missed_target(const RunSections& sections);
+
+// Whether it has no measured stage, by design.
+inline bool has_only_accuracy(const RunInfo& info) { return info.accuracy && info.accuracy->only; }
 
 // Sorts a run's records into sections. Their Stats hold the plan's percentiles, and `curve_percentiles`.
 class Tally {
@@ -134,6 +140,8 @@ class Tally {
   WarmupCounts warmup_;
   Shapes shapes_;
   SessionTally sessions_{info_};
+  metrics::AccuracyTally accuracy_{info_};
+  metrics::TurnAccuracy turn_accuracy_;
 };
 
 }  // namespace inferometer::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "core/plan/load.hpp"
 #include "core/random.hpp"
@@ -8,12 +9,15 @@
 
 namespace inferometer::schedule {
 
+class PythonRandom;
+
 struct OpenLoop {
   Arrival arrival = Arrival::scaled;
   double rate = 1;        // Requests a second.
   double burstiness = 1;  // The shape of `gamma` gaps.
   std::uint64_t count = 0;
-  Duration length{};  // What `scaled` gaps add up to.
+  Duration length{};       // What `scaled` gaps add up to.
+  bool as_python = false;  // As `LoadPlan::python_arrivals`.
 };
 
 // The due times of an open loop, from the stage's start. It sees no clock and no reply, so a slow server
@@ -28,11 +32,14 @@ class Arrivals {
  private:
   double next_seconds();
   double next_scaled();
+  Duration next_as_python();
 
   OpenLoop loop_;
   Rng rng_;
   std::uint64_t index_ = 0;
   double sum_ = 0;  // Of the draws so far. Rounding each gap to nanoseconds first would drift.
+  std::shared_ptr<PythonRandom> python_;  // In place of `rng_`.
+  Duration python_time_{};
 };
 
 }  // namespace inferometer::schedule

@@ -22,7 +22,7 @@ class Generation final : public Connection::Reply {
 
   void begin(const Verdict& verdict) {
     if (connection_ == nullptr) return;
-    if (model_.log() == nullptr) entry_.body.reset();
+    if (!model_.keeps_log()) entry_.body.reset();
     if (const auto* refusal = std::get_if<Refusal>(&verdict)) {
       refuse(*refusal);
       return;
@@ -49,7 +49,7 @@ class Generation final : public Connection::Reply {
 
   void on_sent(Instant at) override {
     const std::int64_t written = composer_ ? composer_->tokens() : 0;
-    if (model_.log() != nullptr && sent_ < written) entry_.writes.push_back({at, written - sent_});
+    if (model_.keeps_log() && sent_ < written) entry_.writes.push_back({at, written - sent_});
     sent_ = written;
   }
 
@@ -62,7 +62,7 @@ class Generation final : public Connection::Reply {
       if (end == Connection::End::by_timeout) entry_.ending = Ending::timed_out;
       if (end == Connection::End::by_server) entry_.ending = Ending::interrupted;
     }
-    if (TokenLog* log = model_.log()) log->add(std::move(entry_));
+    model_.log(std::move(entry_));
   }
 
  private:
@@ -165,7 +165,7 @@ class Generation final : public Connection::Reply {
     if (entry_.admitted) return;
     entry_.admitted = admission.at;
     entry_.first_token_due = admission.first_token_due;
-    if (model_.log() != nullptr && job_.options.stream) {
+    if (model_.keeps_log() && job_.options.stream) {
       entry_.writes.reserve(static_cast<std::size_t>(std::min<std::int64_t>(job_.output_tokens, 1024)));
     }
     if (composer_) return;

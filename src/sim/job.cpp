@@ -8,6 +8,7 @@
 
 #include "core/text.hpp"
 #include "sim/prompt_ids.hpp"
+#include "sim/stop_strings.hpp"
 
 namespace inferometer::sim {
 namespace {
@@ -49,8 +50,9 @@ std::int64_t choose_length(const LengthLimits& limits, std::int64_t limit, Rng r
                     limits.min_tokens, limit);
 }
 
-void refuse_stops(const GenerationRequest& request, const auto& may_occur) {
-  const auto stop = std::ranges::find_if(request.stops, may_occur);
+// Random words are drawn only as they are sent, so they cannot be searched.
+void refuse_stops_among_words(const GenerationRequest& request) {
+  const auto stop = std::ranges::find_if(request.stops, may_occur_in_a_reply);
   if (stop == request.stops.end()) return;
   throw Refusal{
       400,
@@ -59,16 +61,20 @@ void refuse_stops(const GenerationRequest& request, const auto& may_occur) {
       std::string{request.stop_field}};
 }
 
+Choice scripted_choice(const GenerationRequest& request, std::int64_t prompt_tokens,
+                       std::vector<Token> script, std::string_view finish_reason) {
+  Choice choice{.prompt_tokens = prompt_tokens};
+  choice.matched_stop = cut_at_stop(script, request);
+  choice.finish_reason = choice.matched_stop.empty() ? finish_reason : "stop";
+  choice.output_tokens = std::ssize(script);
+  choice.script = std::make_shared<const std::vector<Token>>(std::move(script));
+  return choice;
+}
+
 Choice guided_choice(const GenerationRequest& request, std::int64_t prompt_tokens, GuidedReply reply) {
-  std::string text;
-  for (const Token& token : reply.tokens) text += token.text;
-  refuse_stops(request, [&](const std::string& stop) {
-    return !stop.empty() && text.find(stop) != std::string::npos;
-  });
-  Choice choice{.prompt_tokens = prompt_tokens, .output_tokens = std::ssize(reply.tokens)};
-  choice.finish_reason = reply.tool.empty() ? "stop" : "tool_calls";
-  if (!reply.is_complete) choice.finish_reason = "length";
-  choice.script = std::make_shared<const std::vector<Token>>(std::move(reply.tokens));
+  const std::string_view ending = reply.tool.empty() ? "stop" : "tool_calls";
+  Choice choice =
+      scripted_choice(request, prompt_tokens, std::move(reply.tokens), reply.is_complete ? ending : "length");
   choice.tool = std::move(reply.tool);
   return choice;
 }
@@ -83,7 +89,7 @@ void add_random_choices(const Settings& settings, const GenerationRequest& reque
       job.choices.push_back(guided_choice(request, prompt_tokens, std::move(*reply)));
       continue;
     }
-    refuse_stops(request, may_occur_in_a_reply);
+    refuse_stops_among_words(request);
     const std::int64_t length = choose_length(request.limits, limit, rng.fork("length"));
     job.choices.push_back({.prompt_tokens = prompt_tokens,
                            .output_tokens = length,
@@ -103,21 +109,16 @@ void add_echoes(const Settings& settings, Api api, const GenerationRequest& requ
                 std::int64_t prompt_tokens, Job& job) {
   const std::string text =
       prompt.texts.empty() ? fmt::format("{}", fmt::join(prompt.token_ids, ",")) : prompt.texts.back();
-  refuse_stops(request, [&](const std::string& stop) {
-    return !stop.empty() && text.find(stop) != std::string::npos;
-  });
   const std::string field{request.prompt_field};
   check_fit(settings.max_model_len, prompt_tokens, std::nullopt, field);  // Before the work of splitting it.
-  const auto script = std::make_shared<const std::vector<Token>>(
-      api == Api::token_ids ? as_tokens(prompt.token_ids) : split_into_tokens(settings.tokenizer, text));
-  const std::int64_t length = std::ssize(*script);
+  std::vector<Token> script =
+      api == Api::token_ids ? as_tokens(prompt.token_ids) : split_into_tokens(settings.tokenizer, text);
+  const std::int64_t length = std::ssize(script);
   if (length == 0) throw Refusal{400, "The last message has no text to echo.", field};
   check_fit(settings.max_model_len, prompt_tokens, length, field);
   const bool at_limit = request.limits.max_tokens && length >= *request.limits.max_tokens;
-  const Choice choice{.prompt_tokens = prompt_tokens,
-                      .output_tokens = length,
-                      .finish_reason = at_limit ? "length" : "stop",
-                      .script = script};
+  const Choice choice =
+      scripted_choice(request, prompt_tokens, std::move(script), at_limit ? "length" : "stop");
   job.choices.insert(job.choices.end(), static_cast<std::size_t>(request.choices_per_prompt), choice);
 }
 

@@ -21,6 +21,7 @@ struct Choice {
   std::int64_t prompt_tokens = 0;
   std::int64_t output_tokens = 0;  // At least 1.
   std::string_view finish_reason;
+  std::string matched_stop;  // The stop string that ended it, if one did.
   Rng text{0};
   std::shared_ptr<const std::vector<Token>> script;  // What it says. If null, words are drawn from `text`.
   std::string tool;  // If not empty, it calls this tool, and the script is the arguments.

@@ -96,4 +96,13 @@ void Model::set_timer() { timer_.set(scheduler_->next_deadline()); }
 
 std::int64_t unix_seconds() { return std::chrono::system_clock::now().time_since_epoch() / 1s; }
 
+void Model::log(LogEntry entry) {
+  if (settings_.on_log_entry) settings_.on_log_entry(entry);
+  if (log_) log_->add(std::move(entry));
+}
+
+void Model::finish_log() {
+  if (log_) log_->finish();
+}
+
 }  // namespace inferometer::sim

@@ -30,7 +30,9 @@ class Model {
   FaultInjector& faults() { return faults_; }
   Scheduler& scheduler() { return *scheduler_; }
   const Punctuality& punctuality() const { return punctuality_; }
-  TokenLog* log() { return log_ ? &*log_ : nullptr; }
+  bool keeps_log() const { return log_ || settings_.on_log_entry; }
+  void log(LogEntry entry);
+  void finish_log();                           // Throws Error if the token log lost lines.
   std::string& scratch() { return scratch_; }  // Spares each write an allocation.
   std::uint64_t next_reply_number() { return reply_numbers_.next(); }
   std::uint64_t next_noise_key() { return noise_keys_++; }  // So that equal requests draw different delays.

@@ -33,7 +33,7 @@ class Server::Implementation final : private Connection::Owner {
     loop_.run();
     listeners_.clear();
     while (!connections_.empty()) connections_.begin()->second->close();
-    if (TokenLog* log = model_->log()) log->finish();
+    model_->finish_log();
   }
 
   void stop() { loop_.stop(); }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,8 @@
 #include "sim/scheduling/settings.hpp"
 
 namespace inferometer::sim {
+
+struct LogEntry;
 
 constexpr std::int64_t default_max_model_len = 131'072;
 
@@ -35,7 +38,8 @@ struct Settings {
 
   SchedulerSettings scheduler;
 
-  std::filesystem::path token_log;  // Empty for none.
+  std::filesystem::path token_log;                    // Empty for none.
+  std::function<void(const LogEntry&)> on_log_entry;  // Optional; called on the server's thread.
   HttpSettings http;
 };
 

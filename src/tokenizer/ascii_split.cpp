@@ -36,7 +36,7 @@ std::size_t skip(std::string_view text, std::size_t at, Kinds wanted) {
 }
 
 // The end of a run that starts at `at`; 0 if it is empty, or might go on beyond ASCII.
-std::size_t run_end(std::string_view text, std::size_t at, Kinds wanted) {
+inline std::size_t run_end(std::string_view text, std::size_t at, Kinds wanted) {
   const std::size_t end = skip(text, at, wanted);
   return end == at || is(text, end, not_ascii) ? 0 : end;
 }

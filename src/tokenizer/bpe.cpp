@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bitset>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "core/utf8.hpp"
 #include "tokenizer/hash.hpp"
 #include "tokenizer/model.hpp"
 #include "tokenizer/unicode.hpp"
@@ -29,6 +31,11 @@ class Bpe final : public Model {
     if (model.flag("byte_fallback", false)) byte_tokens_ = ByteTokens{vocabulary()};
     cuts_at_spaces_ =
         prefix_.empty() && suffix_.empty() && !ignore_merges_ && unknown_ && vocabulary().find(space_mark);
+    for (char32_t code = 0; code < common_.size() && prefix_.empty() && suffix_.empty(); ++code) {
+      std::string symbol;
+      append_utf8(symbol, code);
+      common_[code] = vocabulary().find(symbol);
+    }
     std::uint32_t rank = 0;
     std::string joined;
     model["merges"].each_item([&](const Json& merge) { add_merge(merge, rank++, joined); });
@@ -100,7 +107,11 @@ class Bpe final : public Model {
     thread_local std::string affixed;
     // As in `tokenizers`, an unknown token waits for the next known character, so bytes can overtake it.
     bool unknown_waits = false;
-    unicode::each_character(piece, [&](char32_t, std::string_view symbol) {
+    unicode::each_character(piece, [&](char32_t code, std::string_view symbol) {
+      if (code < common_.size() && common_[code] && !unknown_waits) {
+        ids.push_back(*common_[code]);
+        return;
+      }
       if (!prefix_.empty() || !suffix_.empty()) {
         affixed.assign(symbol.begin() == piece.begin() ? std::string_view{} : prefix_).append(symbol);
         if (symbol.end() == piece.end()) affixed += suffix_;
@@ -137,6 +148,7 @@ class Bpe final : public Model {
         std::ranges::push_heap(heap, std::greater{}, &Candidate::order);
       }
     };
+    for (std::uint32_t i = 1; i < size; ++i) merges_.prefetch(ids[i - 1], ids[i]);
     links.resize(size);
     heap.clear();
     for (std::uint32_t i = 0; i < size; ++i) {
@@ -154,6 +166,7 @@ class Bpe final : public Model {
       ids[right] = none;
       links[left].next = links[right].next;
       if (links[left].next != size) links[links[left].next].previous = left;
+      if (links[left].next != size) merges_.prefetch(best.result, ids[links[left].next]);
       consider(links[left].previous);
       consider(left);
     }
@@ -165,6 +178,7 @@ class Bpe final : public Model {
   std::optional<std::string> unknown_name_;
   std::optional<TokenId> unknown_;
   ByteTokens byte_tokens_;
+  std::array<std::optional<TokenId>, 0x144> common_;  // By character, up to the last that spells a byte.
   PairMap<Merge> merges_;
   bool cuts_at_spaces_ = false;
   std::bitset<256> joins_space_;  // The last bytes of the tokens that merge with a following space.

@@ -1,7 +1,9 @@
 #include "tokenizer/encoder.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <utility>
 
 #include "tokenizer/byte_level.hpp"
 #include "tokenizer/growth.hpp"
@@ -32,6 +34,8 @@ struct Encoder::Workspace {
   std::vector<Pieces> pieces;  // By step.
   std::string spelling;
   PieceCache cache;
+  std::array<PieceCache::Key, 32> queue;  // Words whose slots in the cache are being loaded.
+  std::size_t queued = 0;
 };
 
 Encoder::Encoder(const Json& root)
@@ -87,7 +91,8 @@ void Encoder::find_added_tokens(Stage stage, std::string_view text, bool first, 
 
 void Encoder::split(std::size_t step, std::string_view text, bool first, Workspace& work) const {
   if (step == work.pieces.size()) {
-    encode_piece(text, work);
+    queue_words(text, work);
+    encode_queued(work);
     return;
   }
   Pieces& pieces = work.pieces[step];
@@ -97,25 +102,30 @@ void Encoder::split(std::size_t step, std::string_view text, bool first, Workspa
   pieces.matches.clear();
   pre_tokenizer_.steps[step](pieces, first);
   limit_growth(pieces.text.size(), work.text_size);
-  const bool last_step = step + 1 == work.pieces.size();
-  for (const auto [start, end] : pieces.extents) {
-    const std::string_view piece = pieces.text.substr(start, end - start);
-    if (last_step)
-      encode_piece(piece, work);
-    else
-      split(step + 1, piece, first && start == 0, work);
+  if (step + 1 == work.pieces.size()) {
+    for (const auto [start, end] : pieces.extents) queue_words(pieces.text.substr(start, end - start), work);
+    encode_queued(work);
+  } else {
+    for (const auto [start, end] : pieces.extents)
+      split(step + 1, pieces.text.substr(start, end - start), first && start == 0, work);
   }
   limit_growth(work.ids.size(), work.text_size);
 }
 
-void Encoder::encode_piece(std::string_view piece, Workspace& work) const {
+void Encoder::queue_words(std::string_view piece, Workspace& work) const {
   while (!piece.empty()) {
     const std::size_t size = pre_tokenizer_.needs_spelling ? piece.size() : model_->independent_prefix(piece);
-    const std::string_view word = piece.substr(0, size);
+    work.queue[work.queued++] = work.cache.key_of(piece.substr(0, size));
+    if (work.queued == work.queue.size()) encode_queued(work);
+    piece.remove_prefix(size);
+  }
+}
+
+void Encoder::encode_queued(Workspace& work) const {
+  for (const PieceCache::Key& word : std::span{work.queue}.first(std::exchange(work.queued, 0))) {
     const std::span<const TokenId> cached = work.cache.find(word);
     for (const TokenId id : cached) work.ids.push_back(id);
-    if (cached.empty()) encode_word(word, work);
-    piece.remove_prefix(size);
+    if (cached.empty()) encode_word(word.piece, work);
   }
 }
 

@@ -52,6 +52,10 @@ class PairMap {
     return slot.key == unused ? nullptr : &slot.value;
   }
 
+  void prefetch(std::uint32_t first, std::uint32_t second) const {
+    __builtin_prefetch(&slots_[mix(key_of(first, second)) & (slots_.size() - 1)]);
+  }
+
   // Adds a default value if there is none. The reference lasts until the next call.
   Value& at(std::uint32_t first, std::uint32_t second) {
     if (size_ * 2 >= slots_.size()) grow();

@@ -14,12 +14,25 @@ namespace inferometer::tokenizer {
 // It grows to hold a vocabulary's worth of words, and starts again when full.
 class PieceCache {
  public:
-  // Empty if not known. Valid until the next `add`.
-  std::span<const TokenId> find(std::string_view piece) const {
+  struct Key {
+    std::string_view piece;
+    Ends ends;
+    std::uint64_t hash = 0;
+  };
+
+  // Also starts to load the piece's slot, so that making several keys before finding any hides the wait.
+  Key key_of(std::string_view piece) const {
     const Ends ends = ends_of(piece);
+    const std::uint64_t hash = hash_of(piece, ends);
+    __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
+    return {piece, ends, hash};
+  }
+
+  // Empty if not known. Valid until the next `add`.
+  std::span<const TokenId> find(const Key& key) const {
+    const auto& [piece, ends, hash] = key;
     const std::size_t mask = slots_.size() - 1;
-    for (std::size_t index = hash_of(piece, ends) & mask; slots_[index].size != 0;
-         index = (index + 1) & mask) {
+    for (std::size_t index = hash & mask; slots_[index].size != 0; index = (index + 1) & mask) {
       const Slot& slot = slots_[index];
       if (slot.ends != ends || slot.size != piece.size()) continue;
       if (slot.size > Ends::whole_up_to && texts_.compare(slot.text_start, slot.size, piece) != 0) continue;

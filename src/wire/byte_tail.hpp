@@ -7,7 +7,7 @@
 
 namespace inferometer::wire {
 
-// The last bytes of a stream, in a ring that is allocated once.
+// The last bytes of a stream, in a ring.
 class ByteTail {
  public:
   static constexpr std::size_t capacity = 2048;
@@ -16,7 +16,7 @@ class ByteTail {
     bytes.remove_prefix(bytes.size() - std::min(bytes.size(), capacity));
     if (ring_.size() < capacity) {
       const std::string_view fitting = bytes.substr(0, capacity - ring_.size());
-      if (ring_.empty()) ring_.reserve(capacity);
+      ring_.reserve(ring_.size() + fitting.size() <= small_capacity ? small_capacity : capacity);
       ring_ += fitting;
       bytes.remove_prefix(fitting.size());
     }
@@ -37,6 +37,8 @@ class ByteTail {
   }
 
  private:
+  static constexpr std::size_t small_capacity = 1000;  // Which the allocator serves far faster.
+
   std::string ring_;
   std::size_t oldest_ = 0;
 };

@@ -2,26 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
+#include "core/encodings.hpp"
 #include "core/utf8.hpp"
 
 namespace inferometer::wire {
 namespace {
 
-// The UTF-16 unit of a leading \uXXXX, or 0.
-unsigned escaped_unit(std::string_view text) {
-  unsigned unit = 0;
-  if (text.size() >= 6 && text.starts_with("\\u")) std::from_chars(&text[2], &text[5] + 1, unit, 16);
-  return unit;
-}
-
 // Copies one escape, and returns its size. Half a surrogate pair becomes U+FFFD.
 std::size_t copy_escape(std::string_view text, std::string& out) {
-  const unsigned kind = escaped_unit(text) & 0xFC00U;
-  const bool pair = kind == 0xD800 && (escaped_unit(text.substr(6)) & 0xFC00U) == 0xDC00;
-  if (!pair && (kind == 0xD800 || kind == 0xDC00)) {
+  const char32_t unit = escaped_unit(text);
+  const bool pair = is_surrogate(unit) && is_surrogate_pair(unit, escaped_unit(text.substr(6)));
+  if (!pair && is_surrogate(unit)) {
     out += "\\ufffd";
     return 6;
   }
@@ -63,10 +56,10 @@ std::optional<Json> Json::parse(std::string_view text) {
   return std::nullopt;
 }
 
-std::optional<std::int64_t> Json::count() const {
+std::optional<std::int64_t> Json::present_count() const {
   constexpr double most = 1e9;  // Keeps sums over any run far from overflow.
   double value = 0;
-  if (!present_ || element_.get(value) != simdjson::SUCCESS) return std::nullopt;
+  if (element_.get(value) != simdjson::SUCCESS) return std::nullopt;
   if (value < 0 || value > most || value != std::floor(value)) return std::nullopt;
   return static_cast<std::int64_t>(value);
 }

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,9 +23,15 @@ class Json {
   explicit operator bool() const { return present_; }
   bool is_array() const { return present_ && element_.is_array(); }
 
-  Json operator[](std::string_view key) const {
-    simdjson::dom::element member;
-    return present_ && element_[key].get(member) == simdjson::SUCCESS ? Json{member} : Json{};
+  // Inlined, the comparison with a literal key is a few instructions.
+  [[gnu::always_inline]] Json operator[](std::string_view key) const {
+    simdjson::dom::object object;
+    if (!present_ || element_.get(object) != simdjson::SUCCESS) return {};
+    for (auto member = object.begin(), end = object.end(); member != end; ++member) {
+      if (member.key_length() == key.size() && std::memcmp(member.key_c_str(), key.data(), key.size()) == 0)
+        return Json{member.value()};
+    }
+    return {};
   }
 
   std::string_view text() const {
@@ -33,7 +40,7 @@ class Json {
   }
 
   // A whole number that can be a count of tokens, also if written as 12.0.
-  std::optional<std::int64_t> count() const;
+  std::optional<std::int64_t> count() const { return present_ ? present_count() : std::nullopt; }
 
   // Of an array; else 0.
   std::int64_t size() const {
@@ -50,6 +57,8 @@ class Json {
   std::string dump() const;
 
  private:
+  std::optional<std::int64_t> present_count() const;
+
   simdjson::dom::element element_;
   bool present_ = false;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/prefetch.hpp"
 #include "core/text.hpp"
 #include "wire/json.hpp"
 
@@ -71,6 +72,12 @@ ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies) : api_{api} {
 void ReplyDecoder::set_location(std::string_view url) {
   // A query may hold a token.
   whole_ = fmt::format("the server redirects to {} ", excerpt(url.substr(0, url.find('?')), 500));
+}
+
+void ReplyDecoder::warm_up() const {
+  prefetch_end(reply_.text);
+  prefetch_end(reply_.chunks);
+  prefetch_end(reply_.chunk_ends);
 }
 
 bool ReplyDecoder::feed(std::string_view bytes, Duration at) {

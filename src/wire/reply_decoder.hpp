@@ -49,6 +49,8 @@ class ReplyDecoder {
 
   void set_status(int status) { status_ = status; }
   void set_location(std::string_view url);  // Of a redirect, which is not followed.
+  // Starts to load the memory that `feed` writes to.
+  void warm_up() const;
   // False once the reply has failed, so that reading on is of no use.
   [[nodiscard]] bool feed(std::string_view bytes, Duration at);
 

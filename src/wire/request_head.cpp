@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/header_name.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
@@ -14,11 +15,6 @@ namespace {
 
 auto named(std::string_view name) {
   return [name](const Header& header) { return equal_ignoring_case(header.name, name); };
-}
-
-bool is_header_name(std::string_view name) {
-  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
-  return !name.empty() && lower_case(name).find_first_not_of(allowed) == std::string::npos;
 }
 
 void set(std::vector<Header>& headers, const Header& header) {

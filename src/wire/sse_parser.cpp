@@ -12,6 +12,7 @@ std::optional<SseEvent> SseParser::next(std::string_view& input) {
     name_.clear();
     data_.clear();
   }
+  if (const auto data = take_plain_event(input)) return SseEvent{{}, *data};
   while (const auto line = next_line(input)) {
     if (!line->empty()) {
       take_field(*line);
@@ -26,6 +27,21 @@ std::optional<SseEvent> SseParser::next(std::string_view& input) {
 std::optional<SseEvent> SseParser::finish() {
   std::string_view ending = "\r\r";
   return next(ending);
+}
+
+// Nearly every event is one whole `data` line, which needs no copy.
+std::optional<std::string_view> SseParser::take_plain_event(std::string_view& input) {
+  constexpr std::string_view field = "data: ";
+  constexpr std::size_t longest = 4096;
+  if (has_data_ || too_large_ || !name_.empty() || !partial_line_.empty() || !input.starts_with(field))
+    return std::nullopt;
+  const std::string_view window = input.substr(0, std::min(longest, max_event_bytes_));
+  const std::string_view line = window.substr(0, window.find('\n'));
+  if (!window.substr(line.size()).starts_with("\n\n") || line.find('\r') != std::string_view::npos)
+    return std::nullopt;
+  after_cr_ = first_line_ = false;
+  input.remove_prefix(line.size() + 2);
+  return line.substr(field.size());
 }
 
 std::optional<std::string_view> SseParser::next_line(std::string_view& input) {

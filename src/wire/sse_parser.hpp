@@ -27,6 +27,7 @@ class SseParser {
   const std::string& stray_text() const { return stray_; }
 
  private:
+  std::optional<std::string_view> take_plain_event(std::string_view& input);
   std::optional<std::string_view> next_line(std::string_view& input);
   void take_field(std::string_view line);
   std::optional<SseEvent> dispatch();

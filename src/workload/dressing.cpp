@@ -9,30 +9,10 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "wire/openai.hpp"
+#include "workload/salt.hpp"
 
 namespace inferometer::workload {
 namespace {
-
-// The first text that a server would put in the prompt, made if the message starts with media.
-std::string& leading_text(Message& message) {
-  if (message.parts.empty()) return message.content;
-  if (message.parts.front().media) message.parts.insert(message.parts.begin(), ContentPart{});
-  return message.parts.front().data;
-}
-
-// An id for each two digits. Encoding the text would not do: a stand-in tokenizer has one id for most of it.
-std::vector<TokenId> ids_of_salt(const std::string& salt, std::size_t vocabulary_size) {
-  constexpr std::size_t values = 256;
-  constexpr std::size_t past_control_tokens = 1000;
-  const std::size_t first =
-      std::min(past_control_tokens, vocabulary_size - std::min(vocabulary_size, values));
-  std::vector<TokenId> ids;
-  for (std::size_t at = 0; at + 2 < salt.size(); at += 2) {
-    ids.push_back(
-        static_cast<TokenId>((first + std::stoul(salt.substr(at, 2), nullptr, 16)) % vocabulary_size));
-  }
-  return ids;
-}
 
 // How many tokens media take is the server's business, so a template sees only the text.
 std::vector<Message> without_media(std::vector<Message> messages) {
@@ -52,7 +32,9 @@ Dressing::Dressing(const Plan& plan, Tokenizer tokenizer, std::optional<expr::Ch
       api_{plan.api.type},
       applies_template_{plan.data.use_chat_template} {
   if (plan.data.salt) measured_salt_seed_ = plan.seed;
-  if (plan.load.warmup && plan.load.warmup->salt) warmup_salt_seed_ = plan.load.warmup->seed;
+  // Indexed rows come with salts of their own.
+  if (plan.load.warmup && plan.load.warmup->salt && !plan.data.indexed)
+    warmup_salt_seed_ = plan.load.warmup->seed;
   if (applies_template_ && !template_) {
     throw Error{"data.use_chat_template is on, but the tokenizer has no chat template",
                 "name an instruction-tuned model's tokenizer with --tokenizer, or turn it off"};
@@ -86,11 +68,7 @@ void Dressing::apply(Request& request, const std::string& salt) const {
 void Dressing::add_salt(Request& request, const std::string& salt) const {
   std::int64_t added = 0;
   if (std::vector<TokenId>& ids = request.prompt_ids; !ids.empty()) {
-    const std::vector<TokenId> salt_ids = ids_of_salt(salt, tokenizer_.vocabulary_size());
-    const bool keeps_bos_first =
-        ids.front() < tokenizer_.vocabulary_size() && tokenizer_.is_special(ids.front());
-    ids.insert(ids.begin() + (keeps_bos_first ? 1 : 0), salt_ids.begin(), salt_ids.end());
-    added = std::ssize(salt_ids);
+    added = salt_ids(ids, salt, tokenizer_);
   } else {
     // The salt can change only how the text's first word or so is split.
     std::string& text = request.messages.empty() ? request.prompt : leading_text(request.messages.front());

@@ -27,8 +27,12 @@ DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<c
 
 }  // namespace
 
-Part::Reader::Reader(const Part& part, std::uint32_t stage, bool repeats)
-    : part_{part}, stage_{stage}, repeats_{repeats}, items_{part.items().read(stage)} {}
+Part::Reader::Reader(const Part& part, StageId stage, bool repeats)
+    : part_{part}, stage_{stage}, repeats_{repeats}, items_{open()} {}
+
+std::unique_ptr<ItemReader> Part::Reader::open() const {
+  return stage_.phase == Phase::warmup ? part_.items().read_for_warmup() : part_.items().read(stage_.stage);
+}
 
 std::optional<Item> Part::Reader::next() {
   ++taken_;
@@ -36,7 +40,7 @@ std::optional<Item> Part::Reader::next() {
   do {
     std::optional<Item> item = items_->next();
     if (!item && repeats_) {
-      items_ = part_.items().read(stage_);
+      items_ = open();
       item = items_->next();
     }
     if (!item) fail_as_changed(part_.items().file());
@@ -87,14 +91,14 @@ LengthLimits Part::find_limits() const {
 }
 
 std::shared_ptr<Part::Reader> Part::read_for_warmup() const {
-  return std::make_shared<Reader>(*this, 0, true);
+  return std::make_shared<Reader>(*this, StageId{.phase = Phase::warmup}, true);
 }
 
 std::shared_ptr<Part::Reader> Part::read(std::uint32_t stage, std::uint64_t earlier) const {
-  if (!limits_.streams) return std::make_shared<Reader>(*this, stage, false);
+  if (!limits_.streams) return std::make_shared<Reader>(*this, StageId{.stage = stage}, false);
   // A timed stage reads ahead of what it comes to send, and those rows must not be lost.
   if (!stream_ || stream_.use_count() > 1 || stream_->taken() > earlier) {
-    stream_ = std::make_shared<Reader>(*this, 0, true);
+    stream_ = std::make_shared<Reader>(*this, StageId{}, true);
   }
   while (stream_->taken() < earlier) stream_->next();
   return stream_;
@@ -112,6 +116,7 @@ Request Part::build(const Ticket& ticket) const {
   request.max_tokens = ticket.lengths.output;
   request.tags.label = plan_.data.label;
   request.skipped_rows = ticket.skipped_rows;
+  request.row = ticket.row;
   if (ticket.id.phase == Phase::warmup && !salt.empty() && limits_.context) {
     // Only the salt of measured requests is in the context check.
     const std::int64_t room =

@@ -18,15 +18,17 @@ class Part {
   class Reader {
    public:
     // With `repeats`, a source that ends starts again and one that is too long gives way to the next.
-    Reader(const Part& part, std::uint32_t stage, bool repeats);
+    Reader(const Part& part, StageId stage, bool repeats);
 
     // Absent for an item that `data.overflow` leaves out.
     std::optional<Item> next();
     std::uint64_t taken() const { return taken_; }
 
    private:
+    std::unique_ptr<ItemReader> open() const;
+
     const Part& part_;
-    std::uint32_t stage_;
+    StageId stage_;
     bool repeats_;
     std::unique_ptr<ItemReader> items_;
     std::uint64_t taken_ = 0;

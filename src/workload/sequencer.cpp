@@ -29,6 +29,7 @@ class StageSequencer final : public Sequencer {
       ticket.lengths = item->lengths;
       ticket.payload = std::move(item->payload);
       ticket.skipped_rows = item->skipped_rows;
+      ticket.row = item->row;
       return ticket;
     }
     return std::nullopt;

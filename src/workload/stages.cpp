@@ -48,7 +48,8 @@ Stage open_stage(const LoadPlan& load, std::size_t stage, std::uint64_t count, b
   const Duration length = plan.duration && !counted_by_data ? *plan.duration : from_seconds(seconds);
   return {.count = count,
           .length = length,
-          .open_loop = schedule::OpenLoop{load.arrival, rate, load.burstiness, count, length}};
+          .open_loop =
+              schedule::OpenLoop{load.arrival, rate, load.burstiness, count, length, load.python_arrivals}};
 }
 
 // Numbers stay small and dense, as the first words of a prompt spell them. The endless stages take turns at

@@ -29,7 +29,8 @@ struct Ticket {
   Lengths lengths;
   std::shared_ptr<const Payload> payload;
   SkippedRows skipped_rows;
-  std::size_t part = 0;  // Which workload of a mix.
+  std::size_t part = 0;              // Which workload of a mix.
+  std::optional<std::uint64_t> row;  // Of a dataset, from 0.
 };
 
 // Hands out one stage's tickets, to one thread at a time. It must not outlive its Workload.

@@ -12,6 +12,7 @@
 #include "workload/session/sessions.hpp"
 #include "workload/shares.hpp"
 #include "workload/stages.hpp"
+#include "workload/striped.hpp"
 #include "workload/trace/trace.hpp"
 
 namespace inferometer::workload {
@@ -53,12 +54,14 @@ std::vector<double> weights_of(const auto& choices, auto weight) {
 struct Workload::State {
   State(const Plan& plan, const Tokenizer& tokenizer, const std::optional<expr::ChatTemplate>& chat_template)
       : seed{plan.seed},
+        is_shard{plan.load.shard.has_value()},
         traces{open_traces(plan)},
         stages{lay_out_stages(plan.load, traces.times.get(), traces.lengths.get())},
         mix{weights_of(workloads_of(plan), &DataPlan::weight), seed, "mix"},
         adapters{plan.load.adapters},
         adapter_shares{weights_of(adapters, &AdapterShare::share), seed, "adapter"},
-        constraints{plan} {
+        constraints{plan},
+        all_at_once{plan.load.all_at_once} {
     if (plan.load.warmup) {
       warmup = lay_out_warmup(*plan.load.warmup, stages.front());
       warmup_seed = plan.load.warmup->seed;
@@ -66,11 +69,22 @@ struct Workload::State {
     }
     if (plan.data.sessions) {
       sessions.emplace(plan, tokenizer, chat_template);
+      if (is_shard && warmup && warmup->count) count_own_warmup_turns();
       return;
     }
+    for (const StagePlan& stage : plan.load.stages) stripes.emplace_back(plan.load, stage);
     for (const DataPlan& data : workloads_of(plan))
       parts.emplace_back(plan, data, tokenizer, chat_template, traces.lengths);
     check_parts();
+  }
+
+  std::unique_ptr<SessionSequencer> start_sessions(StageId id, std::span<const std::uint64_t> used) const {
+    return striped(sessions->start(id, stage_of(id), used), sessions->limits(id, stage_of(id)).stripe);
+  }
+
+  void count_own_warmup_turns() {
+    const auto sequencer = start_sessions({Phase::warmup, 0}, {});
+    while (const auto session = sequencer->next()) own_warmup_turns += session->graph->turns.size();
   }
 
   void check_parts() {
@@ -88,6 +102,7 @@ struct Workload::State {
 
   Request finish(Request request) const {
     constraints.apply(request);
+    if (all_at_once) request.due = 0s;
     if (!adapters.empty())
       request.tags.adapter = adapters[adapter_shares.choice(request.id.stage, request.id.index)].name;
     return request;
@@ -98,6 +113,9 @@ struct Workload::State {
   }
 
   Seed seed;
+  bool is_shard;
+  std::vector<schedule::Stripe> stripes;  // Of each stage of plain requests.
+  std::uint64_t own_warmup_turns = 0;
   Seed warmup_seed = 0;
   bool has_unsalted_warmup = false;
   Traces traces;
@@ -107,6 +125,7 @@ struct Workload::State {
   std::vector<AdapterShare> adapters;
   Shares adapter_shares;
   Constraints constraints;
+  bool all_at_once;
   std::deque<Part> parts;
   std::vector<LengthCheck> checks;
   std::optional<Sessions> sessions;  // In place of the parts.
@@ -156,9 +175,17 @@ std::optional<std::uint64_t> Workload::request_count(StageId id) const {
   return count;
 }
 
+std::optional<std::uint64_t> Workload::own_request_count(StageId id) const {
+  const std::optional<std::uint64_t> count = request_count(id);
+  if (!count || !state_->is_shard) return count;
+  if (!state_->sessions) return state_->stripes.at(id.stage).share(*count);
+  return id.phase == Phase::warmup ? std::optional{state_->own_warmup_turns} : std::nullopt;
+}
+
 std::optional<Duration> Workload::length(StageId id) const { return state_->stage_of(id).length; }
 
-std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std::uint64_t> sent) const {
+std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std::uint64_t> sent,
+                                                 Scope scope) const {
   const State& state = *state_;
   std::vector<std::uint64_t> earlier(state.parts.size());
   for (std::uint32_t stage = 0; stage < id.stage; ++stage) {
@@ -175,7 +202,8 @@ std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std
     const Part& part = state.parts[i];
     inputs.readers.push_back(is_warmup ? part.read_for_warmup() : part.read(id.stage, earlier[i]));
   }
-  return make_sequencer(std::move(inputs));
+  if (scope == Scope::all_shards) return make_sequencer(std::move(inputs));
+  return striped(make_sequencer(std::move(inputs)), state.stripes.at(id.stage));
 }
 
 Request Workload::build(const Ticket& ticket) const {
@@ -188,9 +216,10 @@ SessionLimits Workload::session_limits(StageId id) const {
   return state_->sessions->limits(id, state_->stage_of(id));
 }
 
-std::unique_ptr<SessionSequencer> Workload::start_sessions(StageId id,
-                                                           std::span<const std::uint64_t> used) const {
-  return state_->sessions->start(id, state_->stage_of(id), used);
+std::unique_ptr<SessionSequencer> Workload::start_sessions(StageId id, std::span<const std::uint64_t> used,
+                                                           Scope scope) const {
+  if (scope == Scope::all_shards) return state_->sessions->start(id, state_->stage_of(id), used);
+  return state_->start_sessions(id, used);
 }
 
 Request Workload::build(Transcript& transcript, std::uint32_t turn) const {

@@ -39,12 +39,17 @@ class Workload {
   std::vector<StageId> stages() const;
   // Without skipped requests. Absent where only a duration limits them.
   std::optional<std::uint64_t> request_count(StageId id) const;
+  // Those that this shard sends, if they are known, or about so many if some are skipped.
+  std::optional<std::uint64_t> own_request_count(StageId id) const;
   // The time over which requests start; for random gaps, its mean. Absent in a closed loop with no duration.
   std::optional<Duration> length(StageId id) const;
 
+  enum class Scope : std::uint8_t { own_shard, all_shards };
+
   // `sent` has how many requests each earlier stage came to, so that a dataset goes on from there after a
   // stage that only a duration limits. One thread at a time may call it.
-  std::unique_ptr<Sequencer> start_stage(StageId id, std::span<const std::uint64_t> sent = {}) const;
+  std::unique_ptr<Sequencer> start_stage(StageId id, std::span<const std::uint64_t> sent = {},
+                                         Scope scope = Scope::own_shard) const;
 
   // Pure; any number of threads may call it at once.
   Request build(const Ticket& ticket) const;
@@ -53,7 +58,8 @@ class Workload {
   // and `used` counts sessions.
   const Sessions* sessions() const;
   SessionLimits session_limits(StageId id) const;
-  std::unique_ptr<SessionSequencer> start_sessions(StageId id, std::span<const std::uint64_t> used) const;
+  std::unique_ptr<SessionSequencer> start_sessions(StageId id, std::span<const std::uint64_t> used,
+                                                   Scope scope = Scope::own_shard) const;
   Request build(Transcript& transcript, std::uint32_t turn) const;
 
  private:

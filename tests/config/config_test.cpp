@@ -102,7 +102,7 @@ TEST(Config, RefusesByFileLineAndKey) {
       {"api: {headers: {'a b': c}}", "is not a header name"},
       {"api: {headers: {Content-Length: 1}}", "cannot be set"},
       {"api:", "api must be a block of keys, not null"},
-      {"data: {type: synthetic_agentic}", "data.type \"synthetic_agentic\" is not built yet"},
+      {"data: {type: synthetic_agentic}", "data.synthetic_agentic is needed for this data type"},
       {"data: {type: random}", "data.input_distribution is needed for random data"},
       {"data: {input_distribution: {min: 2000}}", "has min 2000 above max 1024"},
       {"data: {input_distribution: {variance: 4, std_dev: 3}}", "variance disagrees with std_dev"},

@@ -26,7 +26,8 @@ inline Loaded load_documents(std::vector<Document> documents, Flags flags = {}, 
   Loaded loaded;
   Findings findings;
   try {
-    const Config config = load({std::move(documents), std::move(flags), strict, WallTime{1234ms}}, findings);
+    const Config config =
+        load({std::move(documents), "", std::move(flags), strict, WallTime{1234ms}}, findings);
     loaded = {
         .plan = config.plan, .saved = saved_yaml(config.settings, config.plan), .notes = findings.notes};
   } catch (const Error& error) {

@@ -61,6 +61,31 @@ def test_the_server_gets_the_key_the_headers_and_the_extra_fields_and_no_file_ge
     assert "sk-very-secret" not in "".join([*saved, json.dumps(result.records), result.stdout, result.stderr])
 
 
+@pytest.mark.parametrize(
+    ("flags", "sent"),
+    [
+        ([], "sk-variable"),
+        (["--api-key", "sk-flag"], "sk-flag"),
+        (["--server.api_key", "sk-key"], "sk-key"),
+        (["--server", "{api_key: sk-block}"], "sk-block"),
+    ],
+)
+def test_the_key_in_the_environment_overrides_a_file_and_gives_way_to_a_flag(tmp_path, flags, sent):
+    config = tmp_path / "config.yaml"
+    config.write_text("server: {api_key: sk-file}")
+    with mock_server() as server:
+        arguments = ["-c", config, "--url", server.url, *ONE_AT_A_TIME, 1, *flags]
+        result = run(*arguments, env={"INFEROMETER_API_KEY": "sk-variable"})
+    assert server.requests[0].headers["authorization"] == f"Bearer {sent}"
+    assert "sk-" not in (result.folder / "config.yaml").read_text() + result.stdout + result.stderr
+
+
+def test_a_bad_key_in_the_environment_is_refused_by_the_variables_name():
+    result = run("--server.type", "sim", env={"INFEROMETER_API_KEY": "sk-one\ntwo"}, code=1)
+    assert "INFEROMETER_API_KEY: error" in result.stderr
+    assert "sk-one" not in result.stderr
+
+
 @pytest.mark.parametrize("threads", [1, 3, 32])
 def test_the_server_sees_exactly_the_concurrency_asked(threads):
     def wait_for_the_rest(reply):

@@ -90,6 +90,17 @@ def test_hostile_text_stays_text(page: Browser) -> None:
     assert "8 failed (50.0%)" in page.texts(".verdict")[0]
 
 
+def test_a_long_label_costs_its_table_no_figure(page: Browser) -> None:
+    label = "questions about the quarterly report, " * 3 + "with sources"
+    mix = [{"label": name, "type": "mock", "weight": 1} for name in (label, "short")]
+    result = run("--concurrency", 24, "--requests", 24, settings={"server.type": "sim", "data.mix": mix})
+    show(page, result.folder)
+    rows = "[...document.querySelectorAll('tr')].map(row => [...row.cells].map(cell => cell.textContent))"
+    cells = {row[0]: row[1:] for row in page.evaluate(rows) if row}
+    assert cells["Workload"][-1] == "Request p99 ms"
+    assert len(cells[label]) == len(cells["Workload"])
+
+
 def test_a_run_in_which_nothing_succeeded_shows_no_latency(page: Browser) -> None:
     with mock_server(lambda reply: reply.whole({"error": {"message": "no GPU"}}, status=503)) as server:
         result = run("--url", server.url, "--concurrency", 1, "--requests", 3, code=4)

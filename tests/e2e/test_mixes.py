@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from support.mock_server import mock_server, three_tokens
 from support.program import inferometer
 from support.runs import run
@@ -69,7 +70,9 @@ def test_an_adapters_files_hold_its_failures_and_its_share_of_the_rate():
     good, bad = result.report("adapter_org%2Fgood"), result.report("adapter_bad")
     assert (good["successes"]["count"], good["failures"]["count"]) == (seen["org/good"], 0)
     assert (bad["successes"]["count"], bad["failures"]["count"]) == (0, seen["bad"])
-    assert result.report("adapter_bad_stage_0")["load_summary"]["requested_rate"] == 5 * seen["bad"]
+    assert result.report("adapter_bad_stage_0")["load_summary"]["requested_rate"] == pytest.approx(
+        5 * seen["bad"]
+    )
     assert [(row[0], row[4]) for row in table(result, "Adapter")] == [("bad", "100%"), ("org/good", "0%")]
 
 

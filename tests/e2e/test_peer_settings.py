@@ -269,6 +269,6 @@ def test_each_key_and_choice_is_accepted(needs, block, keys):
             config = merged(merged(yaml.safe_load(BASE), yaml.safe_load(needs)), layer)
             Path("run.yaml").write_text(yaml.safe_dump(config))
             result = inferometer("validate", "-c", "run.yaml", code=None)
-            if result.returncode != 0 or "not built" in result.stderr:
+            if result.returncode != 0:
                 refusals[f"{key}: {value}"] = result.stderr
     assert refusals == {}

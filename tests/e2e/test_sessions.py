@@ -15,6 +15,8 @@ from support.program import ROOT, inferometer
 from support.runs import as_flags, run, running
 from support.sim import simulator
 
+pytestmark = pytest.mark.engine
+
 
 def fixed(value):
     return {"type": "fixed", "mean": value}

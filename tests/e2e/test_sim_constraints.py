@@ -227,7 +227,6 @@ UNIQUE = [{"type": "function", "function": {"name": "f", "parameters": {"propert
         ({"guided_choice": []}, "guided_choice", "empty"),
         ({"guided_regex": "a", "guided_choice": ["a"]}, "guided_choice", "together with `guided_regex`"),
         ({"guided_regex": "a", "guided_decoding_backend": "x"}, "guided_decoding_backend", "xgrammar"),
-        ({"guided_regex": "a;b", "stop": ";"}, "stop", "could end the reply"),
         ({"response_format": {"type": "json_schema", "json_schema": {}}}, "response_format", "no `schema`"),
         ({"tool_choice": "required"}, "tool_choice", "no function"),
         ({"tools": UNIQUE, "tool_choice": "required"}, "tools", '"not" at #/properties/a'),
@@ -237,6 +236,34 @@ def test_a_bad_constraint_gets_a_400_that_names_the_cause(sim, fields, param, ca
     error = post(sim, "/v1/chat/completions", {"messages": HELLO, **fields})["error"]
     assert (error["code"], error["param"]) == (400, param)
     assert cause in error["message"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "text", "matched", "tokens"),
+    [
+        ({"stop": ";"}, "one two", ";", 3),
+        ({"stop": ["four", "o; th"]}, "one tw", "o; th", 4),
+        ({"stop": ";", "include_stop_str_in_output": True}, "one two;", ";", 3),
+        ({"stop": ";", "min_tokens": 3}, "one two; three", ";", 5),
+        ({"stop": "one"}, "", "one", 1),
+        ({"stop": ["", "five"]}, "one two; three; four", None, 6),
+    ],
+)
+def test_a_stop_string_ends_a_constrained_reply_streamed_or_not(sim, gpt, fields, text, matched, tokens):
+    body = {"guided_choice": ["one two; three; four"], **fields}
+    reply = post(sim, "/v1/chat/completions", {"messages": HELLO, **body})
+    [choice] = reply["choices"]
+    assert (choice["message"]["content"], choice["stop_reason"]) == (text, matched)
+    assert (choice["finish_reason"], reply["usage"]["completion_tokens"]) == ("stop", tokens)
+    chunks = gpt.chat.completions.create(model=sim.model, messages=HELLO, stream=True, extra_body=body)
+    assert "".join(chunk.choices[0].delta.content for chunk in chunks) == text
+
+
+def test_the_messages_api_names_the_stop_sequence(sim):
+    body = {"messages": HELLO, "max_tokens": 50, "tools": [{"name": "visit", "input_schema": CITY}]}
+    reply = post(sim, "/v1/messages", {**body, "tool_choice": {"type": "any"}, "stop_sequences": [":"]})
+    assert (reply["stop_reason"], reply["stop_sequence"]) == ("stop_sequence", ":")
+    assert reply["content"][0]["input"] == {}
 
 
 def test_a_tool_that_is_only_offered_need_not_be_enforceable(sim):

@@ -41,6 +41,14 @@ def test_a_stream_over_tls_has_kernel_timestamps_and_sends_the_client_certificat
     assert summary["client"]["tls_time"]["min"] > 0
 
 
+def test_handshakes_can_be_done_before_the_load(tmp_path):
+    cert, key = self_signed(tmp_path, "server")
+    settings = {"server.ca_path": cert, "load.open_connections": 4, "load.num_workers": 1}
+    with mock_server(tls=server_context(cert, key)) as server:
+        summary = run("--url", server.url, *LOAD, settings=settings).summary
+    assert (summary["successes"]["count"], summary["client"]["connections_opened"]) == (6, 0)
+
+
 @pytest.mark.parametrize(("address", "trusted"), [("127.0.0.1", False), ("127.0.0.2", True)])
 def test_a_certificate_from_a_stranger_or_for_another_host_is_refused(tmp_path, address, trusted):
     cert, key = self_signed(tmp_path, "server", address)

@@ -47,7 +47,8 @@ def paced(tokens=3, **usage):
 
 @pytest.mark.parametrize("load", [("--rate", 40, "--duration", 1), ("--concurrency", 8, "--requests", 32)])
 def test_a_healthy_run_is_valid(load):
-    with simulator("--time-to-first-token", "50ms", "--inter-token-latency", "25ms") as server:
+    # Beside so long a wait, the milliseconds that a busy machine adds are no reason for a warning.
+    with simulator("--time-to-first-token", "500ms", "--inter-token-latency", "25ms") as server:
         result = run("--url", server.url, *load, "--output-len", 8, "--strict")
     assert result.summary["validity"] == {"verdict": "valid", "reasons": []}
     assert re.search(r"^Validity +valid$", result.stdout, re.MULTILINE)

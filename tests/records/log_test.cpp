@@ -22,7 +22,7 @@ auto fields_of(const Record& r) {
                   r.end, r.chunks, r.read_lag, r.kernel_timestamps, r.connect, r.request_bytes, r.max_tokens,
                   r.client_prompt_tokens, r.client_output_tokens, r.usage, r.finish_reason, r.error, r.bodies,
                   r.loop_lag, r.held, r.lacked_socket, r.cancelled_on_purpose, r.retries, r.resends, r.tags,
-                  r.media, r.skipped_rows, r.prompt_hash, r.received);
+                  r.media, r.skipped_rows, r.prompt_hash, r.received, r.may_stop_early);
 }
 
 Record random_record(Rng rng) {
@@ -71,6 +71,7 @@ Record random_record(Rng rng) {
   record.skipped_rows = {rng.below(2), rng.below(2), rng.below(2)};
   record.prompt_hash = maybe(rng.next());
   record.received = text();
+  record.may_stop_early = rng.below(2) == 0;
   if (record.outcome == Outcome::failure) record.error = {text(), text()};
   return record;
 }
@@ -97,6 +98,16 @@ Parsed parse(std::string_view bytes, std::size_t step = 1000, std::size_t max_li
   for (std::size_t at = 0; at < bytes.size(); at += step) parser.consume(bytes.substr(at, step));
   parsed.summary = parser.finish();
   return parsed;
+}
+
+TEST(RecordLine, AToolCallWasFreeToStopEarlyUnlessTheLineSaysOtherwise) {
+  Record record;
+  record.finish_reason = "tool_calls";
+  std::string line;
+  append_line(line, record);
+  EXPECT_FALSE(parse_line(line).request->may_stop_early);
+  const std::string_view field = R"(,"may_stop_early":false)";
+  EXPECT_TRUE(parse_line(line.erase(line.find(field), field.size())).request->may_stop_early);
 }
 
 TEST(Log, ReturnsWhatWasWrittenHoweverItIsSplit) {

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <span>
 
 #include "report/console.hpp"
 #include "report/sections.hpp"
@@ -40,10 +41,11 @@ struct Scene {
     info.load.type = LoadType::concurrent;
     info.load.stages = {{.concurrency = 8}};
   }
-  // The gaps after each reply's first token close up.
-  void bunch(int gaps, Duration lag) {
+  // The gaps after each reply's first token, or its second, close up.
+  void bunch(int gaps, Duration lag, int from = 0) {
     all([&](Record& record) {
-      for (Chunk& chunk : record.chunks) chunk.at = std::max(chunk.at, record.start + 100ms + gaps * 10ms);
+      for (Chunk& chunk : std::span{record.chunks}.subspan(static_cast<std::size_t>(from)))
+        chunk.at = std::max(chunk.at, record.start + 100ms + (from + gaps) * 10ms);
       record.loop_lag = lag;
     });
   }
@@ -94,7 +96,7 @@ TEST(Validity, NoiseInAShortRunIsValid) {
   Scene scene;
   scene.records.resize(24);
   scene.delay(8, 50ms);
-  scene.bunch(5, 50ms);
+  scene.bunch(5, 50ms, 1);
   EXPECT_EQ(scene.sections().summary.validity.verdict(), metrics::Verdict::valid);
 }
 
@@ -117,6 +119,18 @@ TEST(Validity, ClientLate) {
   expect_steps([](Scene& s, int ms) { s.delay(200, ms * 1ms); }, {{90, ""}});
 }
 
+TEST(Validity, ALateClientWithManyHandshakesIsToldToOpenConnectionsAhead) {
+  const auto message = [](int connections, std::optional<Duration> tls) {
+    Scene scene;
+    scene.delay(1, 1s);
+    scene.first(connections, [&](Record& record) { record.connect = ConnectTimes{1ms, tls}; });
+    return scene.sections().summary.validity.reasons.at(0).message;
+  };
+  EXPECT_THAT(message(100, 5ms), testing::HasSubstr("100 TLS handshakes, which load.open_connections"));
+  EXPECT_EQ(message(99, 5ms), message(0, 5ms));
+  EXPECT_EQ(message(200, std::nullopt), message(0, 5ms));
+}
+
 TEST(Validity, ClientStalled) {
   expect_steps([](Scene& s, int ms) { s.records[7].loop_lag = ms * 1ms; },
                {{499, ""}, {500, "client_stalled!"}});
@@ -126,7 +140,23 @@ TEST(Validity, ClientStalled) {
         s.records[7].loop_lag = ms * 1ms;
       },
       {{500, "client_stalled"}});
-  expect_steps([](Scene& s, int gaps) { s.bunch(gaps, 250ms); }, {{24, ""}, {25, "client_stalled"}});
+  expect_steps([](Scene& s, int gaps) { s.bunch(gaps, 250ms, 1); }, {{24, ""}, {25, "client_stalled"}});
+}
+
+TEST(Validity, FirstTokensThatTheClientTimedLate) {
+  expect_steps([](Scene& s, int lag) { s.bunch(1, lag * 1ms); }, {{4, ""}, {5, "client_stalled"}});
+  const auto write_late = [](Scene& s, int count, Duration by) {
+    s.first(count, [&](Record& record) { record.sent = record.start + by; });
+  };
+  expect_steps([&](Scene& s, int count) { write_late(s, count, 2ms); }, {{9, ""}, {10, "client_stalled"}});
+  expect_steps([&](Scene& s, int us) { write_late(s, 200, us * 1us); },
+               {{1000, ""}, {1001, "client_stalled"}});
+  expect_steps(
+      [&](Scene& s, int ms) {
+        write_late(s, 200, 20ms);
+        s.all([&](Record& record) { record.connect = ConnectTimes{.tcp = ms * 1ms}; });
+      },
+      {{19, ""}, {18, "client_stalled"}});
 }
 
 TEST(Validity, ClientCpuAndLimits) {

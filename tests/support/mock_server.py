@@ -44,7 +44,7 @@ class Reply(BaseHTTPRequestHandler):
             self.whole({"detail": "Not Found"}, status=404)
 
     def do_POST(self):
-        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])) or "null")
         server = self.server
         with server.lock:
             self.number = len(server.requests)
@@ -121,11 +121,15 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Reply)
         self.script, self.models = script, models
         self.requests, self.lookups = [], []
-        self.in_flight = self.peak = 0
+        self.in_flight = self.peak = self.accepted = 0
         self.lock, self.stopping = threading.Lock(), threading.Event()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+
+    def verify_request(self, *_):
+        self.accepted += 1
+        return True
 
     def handle_error(self, *_):
         pass

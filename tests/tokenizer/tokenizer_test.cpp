@@ -178,11 +178,11 @@ TEST(PieceCache, NeverConfusesPiecesWithEqualEndsAsItGrowsAndEmpties) {
   for (TokenId n = 0; n < 150'000; ++n) {
     const std::string piece = n % 8 == 0 ? fmt::format("12345678{}12345678", n) : std::to_string(n);
     const Ids ids(1 + n % 3, n);
-    ASSERT_TRUE(cache.find(piece).empty());
+    ASSERT_TRUE(cache.find(cache.key_of(piece)).empty());
     cache.add(piece, ids);
-    ASSERT_TRUE(std::ranges::equal(cache.find(piece), ids));
+    ASSERT_TRUE(std::ranges::equal(cache.find(cache.key_of(piece)), ids));
   }
-  EXPECT_TRUE(cache.find("1").empty());
+  EXPECT_TRUE(cache.find(cache.key_of("1")).empty());
 }
 
 std::vector<std::size_t> match_ends(const Pattern& pattern, std::string_view text) {

@@ -103,6 +103,14 @@ TEST(SessionSchedule, AThinkingSessionKeepsItsPlace) {
   EXPECT_EQ(stage.records.at(1).outcome, Outcome::success);
 }
 
+TEST(SessionSchedule, StopsOnceEnoughSessionsHaveEnded) {
+  Rehearsal stage{.limits = {.places = 2, .stops_after = 2},
+                  .graphs = {chain(1, {}), chain(5, 500ms), chain(1, {})}};
+  stage.run();
+  EXPECT_EQ(stage.records.at(2).end, 2s);
+  EXPECT_THAT(stage.records.at(1).turns, ElementsAre(completed, completed, skipped, skipped, skipped));
+}
+
 TEST(SessionSchedule, AWaitingTurnHoldsNoSlot) {
   Rehearsal stage{.limits = {.in_flight = 1}, .graphs = {chain(2, 10s), chain(3, {})}};
   stage.run();

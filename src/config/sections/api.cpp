@@ -5,6 +5,7 @@
 
 #include "config/sections/sections.hpp"
 #include "config/writer.hpp"
+#include "core/header_name.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
 
@@ -45,11 +46,6 @@ Setting api_section() {
 
 namespace {
 
-bool is_header_name(std::string_view name) {
-  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
-  return !name.empty() && lower_case(name).find_first_not_of(allowed) == std::string::npos;
-}
-
 std::vector<Header> read_headers(Node& map, Findings& findings) {
   // Names ignore case, so a flag's "authorization" replaces a file's "Authorization".
   std::vector<Node> entries;
@@ -65,14 +61,6 @@ std::vector<Header> read_headers(Node& map, Findings& findings) {
     headers.push_back({entry.key, read_header_value(entry, findings)});
   }
   return headers;
-}
-
-std::string read_header_name(const Node& name, Findings& findings) {
-  if (!name.text.empty() && (!is_header_name(name.text) || equal_ignoring_case(name.text, "content-length") ||
-                             equal_ignoring_case(name.text, "transfer-encoding"))) {
-    findings.refuse(name, "is not the name of a header that can be set", "such as x-session-id");
-  }
-  return name.text;
 }
 
 std::optional<Duration> read_slo_header(Node& api, std::string_view metric, Findings& findings) {
@@ -101,6 +89,14 @@ std::string read_response_format(const Node& format) {
 }
 
 }  // namespace
+
+std::string read_header_name(const Node& name, Findings& findings) {
+  if (!name.text.empty() && (!is_header_name(name.text) || equal_ignoring_case(name.text, "content-length") ||
+                             equal_ignoring_case(name.text, "transfer-encoding"))) {
+    findings.refuse(name, "is not the name of a header that can be set", "such as x-session-id");
+  }
+  return name.text;
+}
 
 void check_header_name(const Node& node, std::string_view name, Findings& findings) {
   if (!is_header_name(name)) {

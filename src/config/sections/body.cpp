@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "config/sections/accuracy.hpp"
 #include "config/sections/sections.hpp"
 #include "core/dialect.hpp"
 
@@ -83,20 +84,6 @@ void check_limits(const Node& options, const Plan& plan, Findings& findings) {
   }
 }
 
-void check_extra_body(const Node& extra, const Plan& plan, Findings& findings) {
-  refuse_own_fields(extra, plan.api.type, findings);
-  const bool nested = plan.api.type == ApiType::sglang_generate;
-  const Node& options = nested ? extra["sampling_params"] : extra;
-  require_one_plain_reply(options, findings);
-  check_limits(options, plan, findings);
-  for (const Node& field : extra.children) {
-    const bool is_option =
-        std::ranges::count(limit_keys, field.key) > 0 || field.key == "ignore_eos" || field.key == "n";
-    if (nested && is_option && field.is_set())
-      findings.refuse(field, "has no effect there", "SGLang reads its options from sampling_params");
-  }
-}
-
 void check_route(const Node& api_type, Node& server_type, Plan& plan, Findings& findings) {
   if (plan.api.type != ApiType::sglang_generate) return;
   if (!server_type.written) {
@@ -132,6 +119,20 @@ void drop_output_length(Node& workload, DataPlan& data, Findings& findings) {
 }
 
 }  // namespace
+
+void check_extra_body(const Node& extra, const Plan& plan, Findings& findings) {
+  refuse_own_fields(extra, plan.api.type, findings);
+  const bool nested = plan.api.type == ApiType::sglang_generate;
+  const Node& options = nested ? extra["sampling_params"] : extra;
+  require_one_plain_reply(options, findings);
+  check_limits(options, plan, findings);
+  for (const Node& field : extra.children) {
+    const bool is_option =
+        std::ranges::count(limit_keys, field.key) > 0 || field.key == "ignore_eos" || field.key == "n";
+    if (nested && is_option && field.is_set())
+      findings.refuse(field, "has no effect there", "SGLang reads its options from sampling_params");
+  }
+}
 
 void drop_output_lengths(Node& root, Plan& plan, Findings& findings) {
   Node& data = root.at("data");

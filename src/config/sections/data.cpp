@@ -23,7 +23,6 @@ std::vector<Setting> workload_keys() {
              "`mock` is a short numbered prompt; `random` is random tokens of an exact length, "
              "and is the default for a trace replay.",
              words_of<DataType>())
-          .unbuilt({"synthetic_agentic"})
           .defaults_to("mock"),
       distribution("input_distribution", "Prompt lengths in tokens."),
       distribution("output_distribution", "Reply lengths in tokens."),
@@ -33,7 +32,7 @@ std::vector<Setting> workload_keys() {
       for_own_type(otel_trace_replay_block()),
       for_own_type(weka_trace_replay_block()),
       for_own_type(conversation_replay_block()),
-      for_own_type(synthetic_agentic_block()).unbuilt(),
+      for_own_type(synthetic_agentic_block()),
       boolean(
           "use_chat_template",
           "Counts the model's chat template in each prompt's length. For completions, it also renders it.")

@@ -10,10 +10,6 @@ namespace {
 
 constexpr double million = 1e6;
 
-Distribution fixed(std::int64_t value) {
-  return {Distribution::Type::fixed, value, value, static_cast<double>(value), 0};
-}
-
 Setting think_time_setting() {
   constexpr std::string_view help = "From a reply's end to the next turn. Unset: a row's `delay`, or none.";
   return either(
@@ -33,7 +29,7 @@ Setting think_time_setting() {
 
 std::optional<Distribution> read_think_time(const Node& node, Findings& findings) {
   if (!node.is_set()) return std::nullopt;
-  if (node.is_scalar()) return fixed(std::llround(node.number() * million));
+  if (node.is_scalar()) return fixed_at(std::llround(node.number() * million));
   const auto type = from_name<Distribution::Type>(node["type"].text).value();
   const char* needed = type == Distribution::Type::uniform ? "max" : "mean";
   if (!node[needed].is_set()) {
@@ -50,7 +46,7 @@ std::optional<Distribution> read_think_time(const Node& node, Findings& findings
 
 void read_conversation_replay(Node& node, SessionsPlan& sessions, Findings& findings) {
   const auto lengths = [&](std::string_view key, std::int64_t fallback) {
-    return read_distribution(node.at(key), findings).value_or(fixed(fallback));
+    return read_distribution(node.at(key), findings).value_or(fixed_at(fallback));
   };
   ConversationPlan& plan = sessions.conversation;
   plan.seed = static_cast<Seed>(node["seed"].integer());
@@ -65,14 +61,10 @@ void read_conversation_replay(Node& node, SessionsPlan& sessions, Findings& find
   if (plan.shared_system_length + largest(plan.own_system_length) + largest(plan.input_length) > 20'000'000)
     findings.refuse(node, "can ask for a first prompt of more than 20,000,000 tokens");
 
-  std::optional<Distribution> wait = read_distribution(node.at("tool_call_latency_sec"), findings);
+  const std::optional<Distribution> wait = read_wait(node.at("tool_call_latency_sec"), findings);
   if (!wait) return;
   if (sessions.think_time_us)
     findings.refuse(node["tool_call_latency_sec"], "and data.multi_turn.think_time are the same setting");
-  wait->min *= 1'000'000;
-  wait->max = std::min<std::int64_t>(wait->max, max_seconds) * 1'000'000;
-  wait->mean *= million;
-  wait->std_dev *= million;
   sessions.think_time_us = wait;
 }
 

@@ -74,10 +74,14 @@ void read_models(const Node& block, RecordedSessionsPlan& plan, Findings& findin
   }
 }
 
-void read_otel(const Node& block, RecordedSessionsPlan& plan, Findings& findings) {
-  plan.include_errors = block["include_errors"].is_true();
+void read_tool_use(const Node& block, RecordedSessionsPlan& plan) {
   plan.widen_tool_calls = block["override_tool_call_max_tokens"].is_true();
   plan.tool_choice = from_name<ToolChoiceMode>(block["tool_choice_mode"].text).value();
+}
+
+void read_otel(const Node& block, RecordedSessionsPlan& plan, Findings& findings) {
+  plan.include_errors = block["include_errors"].is_true();
+  read_tool_use(block, plan);
   plan.attribute_headers = entries_of(block["attribute_to_header_map"]);
   plan.attribute_labels = entries_of(block["attribute_to_label_map"]);
   for (const Node& entry : block["attribute_to_header_map"].children) {
@@ -109,7 +113,8 @@ void read_weka(Node& block, RecordedSessionsPlan& plan, Findings& findings) {
 
 void read_recorded_sessions(Node& data, Plan& plan, Findings& findings) {
   const bool is_otel = plan.data.type == DataType::otel_trace_replay;
-  if (!is_otel && plan.data.type != DataType::weka_trace_replay) return;
+  const bool is_generated = plan.data.type == DataType::synthetic_agentic;
+  if (!is_otel && !is_generated && plan.data.type != DataType::weka_trace_replay) return;
   if (!takes_messages(plan.api.type)) {
     findings.refuse(data["type"],
                     fmt::format("{} holds chats, which api.type {} cannot send", data["type"].text,
@@ -119,20 +124,25 @@ void read_recorded_sessions(Node& data, Plan& plan, Findings& findings) {
   if (plan.load.type != LoadType::trace_session_replay)
     findings.refuse(data["type"], data["type"].text + " needs load.type trace_session_replay");
   if (plan.data.overflow == Overflow::skip) {
-    findings.refuse(data["overflow"], "cannot skip a call, which later ones build on",
-                    "leave out long sessions with a filter such as \"lambda x: x['max_tokens'] < 9000\"");
+    findings.refuse(
+        data["overflow"], "cannot skip a call, which later ones build on",
+        is_generated ? "remove it to slide the history within the context length"
+                     : "leave out long sessions with a filter such as \"lambda x: x['max_tokens'] < 9000\"");
   }
   for (const char* key : {"input_distribution", "output_distribution"})
-    findings.drop(data.at(key), "on recorded sessions, which have their own lengths");
+    findings.drop(data.at(key), fmt::format("on {} sessions, which have their own lengths",
+                                            is_generated ? "generated" : "recorded"));
   plan.data.input_length = plan.data.output_length = std::nullopt;
   SessionsPlan& sessions = plan.data.sessions.emplace();
   Node& block = data.at(name_of(plan.data.type));
   if (!block.is_set()) {
-    findings.refuse(block, "is needed for this data type", "such as {trace_directory: traces}");
+    findings.refuse(block, "is needed for this data type",
+                    is_generated ? "give num_sessions, input_tokens_per_turn and output_tokens_per_turn"
+                                 : "such as {trace_directory: traces}");
     return;
   }
   RecordedSessionsPlan& recorded = sessions.recorded;
-  read_input(block, is_otel, recorded, findings);
+  if (!is_generated) read_input(block, is_otel, recorded, findings);
   read_models(block, recorded, findings);
   if (const auto target = block["duplicate_sessions_target"].optional_integer())
     recorded.duplicate_to = *target;
@@ -143,7 +153,10 @@ void read_recorded_sessions(Node& data, Plan& plan, Findings& findings) {
   sessions.bad_tool_calls = from_name<BadToolCalls>(block["bad_tool_call_handling"].text).value();
   if (const Duration limit = block["predecessor_wait_timeout_sec"].seconds(); limit > 0s)
     sessions.predecessor_timeout = limit;
-  if (is_otel) {
+  if (is_generated) {
+    read_tool_use(block, recorded);
+    read_agents(block, sessions, findings);
+  } else if (is_otel) {
     read_otel(block, recorded, findings);
   } else {
     read_weka(block, recorded, findings);

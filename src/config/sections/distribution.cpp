@@ -129,8 +129,22 @@ Setting number_or_distribution(std::string_view key, std::string_view help) {
 
 std::optional<Distribution> read_number_or_distribution(Node& node, Findings& findings) {
   if (!node.is_scalar()) return read_distribution(node, findings);
-  const std::int64_t value = node.integer();
-  return Distribution{Type::fixed, value, value, static_cast<double>(value), 0};
+  return fixed_at(node.integer());
+}
+
+std::optional<Distribution> read_wait(Node& node, Findings& findings) {
+  constexpr std::int64_t million = 1'000'000;
+  std::optional<Distribution> wait = read_distribution(node, findings);
+  if (!wait) return std::nullopt;
+  wait->min *= million;
+  wait->max = std::min<std::int64_t>(wait->max, max_seconds) * million;
+  wait->mean *= million;
+  wait->std_dev *= million;
+  return wait;
+}
+
+Distribution fixed_at(std::int64_t value) {
+  return {Type::fixed, value, value, static_cast<double>(value), 0};
 }
 
 }  // namespace inferometer::config

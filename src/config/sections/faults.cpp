@@ -13,6 +13,12 @@ std::vector<Setting> fault_keys() {
       seconds("give_up_after",
               "Ends the run once the server has taken no connection for this long. 0: never.")
           .defaults_to("30"),
+      seconds("shard_join_timeout",
+              "How long a shard waits for the others to be launched, before it goes on without. Unset: 300.")
+          .at_least(1),
+      seconds("shard_silence_timeout",
+              "How long a shard may give no sign of life, before the others go on without it. Unset: 30.")
+          .at_least(1),
       integer("rate_limit_retries", "Further attempts at a request that got status 429.")
           .at_least(0)
           .at_most(100)
@@ -40,6 +46,9 @@ void read_faults(const Node& load, LoadPlan& plan) {
   plan.connect_timeout = load["connect_timeout"].seconds();
   plan.stall_timeout = load["stall_timeout"].is_set() || plan.request_timeout ? limit("stall_timeout") : 300s;
   plan.give_up_after = limit("give_up_after");
+  ShardTimeouts& shards = plan.shard_timeouts;
+  shards.join = limit("shard_join_timeout").value_or(shards.join);
+  shards.silence = limit("shard_silence_timeout").value_or(shards.silence);
   plan.retry = {.rate_limited = static_cast<std::uint32_t>(load["rate_limit_retries"].integer()),
                 .unanswered = static_cast<std::uint32_t>(load["request_retries"].integer()),
                 .backoff = load["request_retry_backoff_sec"].seconds()};

@@ -47,6 +47,11 @@ Setting load_section() {
       integer("worker_max_tcp_connections", "The same cap, for every type of load. Unset or 0: no cap.")
           .at_least(0)
           .at_most(1e12),
+      integer("open_connections",
+              "Connections to open before each stage, so that its first requests wait for no handshake.")
+          .at_least(0)
+          .at_most(1e6)
+          .defaults_to("0"),
       timed_trace_block().used_with("type", {"trace_replay"}),
       list_of(text("circuit_breakers", "The names of the breakers to obey.")).defaults_to("[]"),
       seconds("stage_teardown_grace_seconds",
@@ -125,6 +130,7 @@ void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
   if (const auto workers = load["num_workers"].optional_integer())
     result.threads = std::max(1, static_cast<int>(*workers));
   result.max_in_flight = read_cap(load, result, findings);
+  result.open_connections = load["open_connections"].integer();
   result.warmup = read_warmup(load["warmup"], plan.seed, findings);
   result.adapters = read_adapters(load["lora_traffic_split"], findings);
   read_faults(load, result);

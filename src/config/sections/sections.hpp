@@ -83,6 +83,8 @@ void read_circuit_breakers(const Node& breakers, const Node& obeyed, Plan& plan,
 
 Setting distribution(std::string_view key, std::string_view help);
 std::optional<Distribution> read_distribution(Node& node, Findings& findings);
+std::optional<Distribution> read_wait(Node& node, Findings& findings);  // Seconds, as microseconds.
+Distribution fixed_at(std::int64_t value);
 void fold_variance(Node& node, Findings& findings);  // Into `std_dev`.
 
 Setting trace_block(std::string_view help);
@@ -102,8 +104,10 @@ Setting otel_trace_replay_block();
 Setting weka_trace_replay_block();
 Setting synthetic_agentic_block();
 void read_recorded_sessions(Node& data, Plan& plan, Findings& findings);  // For every data type.
+void read_agents(Node& block, SessionsPlan& sessions, Findings& findings);
 
 void check_header_name(const Node& node, std::string_view name, Findings& findings);
+std::string read_header_name(const Node& name, Findings& findings);
 // Refuses text that would break out of an HTTP header, and returns it without the spaces around it.
 std::string read_header_value(const Node& node, Findings& findings);
 

@@ -24,7 +24,9 @@ Setting server_section() {
               "Asks the server to write the full output length. False leaves the field out, as does a "
               "constraint.")
           .defaults_to("true"),
-      text("api_key", "Sent as a bearer token, and as `x-api-key` for `anthropic_messages`.")
+      text("api_key",
+           "Sent as a bearer token, and as `x-api-key` for `anthropic_messages`. INFEROMETER_API_KEY also "
+           "sets it.")
           .alias("--api-key")
           .secret(),
       text("cert_path", "A client certificate in PEM. Without `key_path`, this file also holds the key."),
@@ -99,7 +101,8 @@ void read_address(const Node& node, Plan& plan, Findings& findings) {
     return equal_ignoring_case(header.name, "authorization");
   };
   if (!plan.server.api_key.empty() || std::ranges::any_of(plan.api.headers, authorizes)) {
-    findings.refuse(node, "has a login, and so does server.api_key or an Authorization header",
+    findings.refuse(node,
+                    "has a login, and so does server.api_key, INFEROMETER_API_KEY or an Authorization header",
                     "keep one of them");
   }
   plan.api.headers.push_back({"Authorization", "Basic " + url->basic_credentials});

@@ -44,8 +44,9 @@ std::string key_folder(const Node& path, Findings& findings) {
 
 BucketPlan read_bucket(Node& block, BucketPlan::Service service, WallTime now, Findings& findings) {
   Node& path = block.at("path");
-  path.text = with_timestamp(path.text, now);
+  const std::string written = std::exchange(path.text, with_timestamp(path.text, now));
   BucketPlan bucket;
+  bucket.timestamped = path.text != written;
   bucket.service = service;
   bucket.name = block["bucket_name"].text;
   bucket.folder = key_folder(path, findings);

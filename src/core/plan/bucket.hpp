@@ -14,6 +14,7 @@ struct BucketPlan {
   std::string folder;  // Empty, or ending in "/".
   std::string file_prefix;
   std::string endpoint, region, addressing_style;  // For S3. Empty: as the environment says.
+  bool timestamped = false;                        // The folder is named for the time.
 };
 
 }  // namespace inferometer

@@ -92,6 +92,16 @@ struct PrecisionPlan {
   double within = 0;
 };
 
+// One of `count` processes that share a load. `rank` is from 0.
+struct Shard {
+  std::uint32_t rank = 0, count = 1;
+};
+
+struct ShardTimeouts {
+  Duration join = 300s;    // For the others to be launched.
+  Duration silence = 30s;  // Until one that gives no sign of life counts as dead.
+};
+
 enum class OnOverload : std::uint8_t { go_on, stop_stage, stop_run };
 constexpr auto names_of(OnOverload /*tag*/) { return name_list("continue", "stop_stage", "stop_run"); }
 
@@ -107,6 +117,7 @@ struct LoadPlan {
   std::optional<std::int64_t> max_in_flight;  // Over all threads; only a cap that the user wrote.
   std::optional<Duration> request_timeout;    // Absent: no limit.
   Duration connect_timeout = 30s;
+  std::int64_t open_connections = 0;      // Ahead of each stage, over all threads and servers.
   std::optional<Duration> stall_timeout;  // The longest wait for a reply's next byte.
   std::optional<Duration> give_up_after;  // Ends the run once the server has taken no connection for so long.
   RetryPlan retry;
@@ -114,6 +125,8 @@ struct LoadPlan {
   std::vector<BreakerPlan> breakers;
   std::optional<WarmupPlan> warmup;
   std::vector<AdapterShare> adapters;
+  std::optional<Shard> shard;  // The part that this process sends. All else here is of the whole load.
+  ShardTimeouts shard_timeouts;
   // With either of these two, a plan's one stage is the probe or the first point, and a run's stages are
   // those chosen so far, which may be none.
   std::optional<SweepPlan> sweep;
@@ -121,6 +134,13 @@ struct LoadPlan {
   std::optional<PrecisionPlan> until_precise;
   OnOverload on_overload = OnOverload::go_on;
   std::optional<Duration> teardown_grace;  // How long replies may take once a stage has stopped sending.
+
+  // These are mlcommons/endpoints' rules.
+  bool python_arrivals = false;  // `exponential` gaps are those that CPython's generator draws from the seed.
+  // Every request of a closed loop is due at its start, and its concurrency only limits the connections.
+  bool all_at_once = false;
+  std::optional<Duration> time_limit;     // Cuts a measured stage off.
+  std::optional<Duration> drain_timeout;  // Cuts it off this long after its last request started.
 };
 
 }  // namespace inferometer

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,6 +39,8 @@ struct TimeWindow {
   bool holds(Duration time) const { return time >= from && (!to || time < *to); }
 };
 
+struct EndpointsReports;
+
 struct ReportPlan {
   std::optional<TimeWindow> window;  // Only requests that ended in it count. Set by `report`, never by a run.
   bool summary = true;
@@ -53,6 +56,7 @@ struct ReportPlan {
   std::vector<std::string> thresholds;  // Such as "ttft.p95 < 200ms", which expr/target.hpp reads.
   std::optional<double> hourly_price;   // Of the servers under test, in any currency.
   SessionReports sessions;
+  std::shared_ptr<const EndpointsReports> endpoints;  // Null unless mlcommons/endpoints' files are wanted.
 };
 
 struct StoragePlan {

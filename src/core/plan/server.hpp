@@ -66,6 +66,8 @@ struct ServerPlan {
   bool verify_tls = true;
   bool discover = true;                       // Whether to ask the server for its models and their limits.
   std::optional<std::int64_t> max_model_len;  // Written by the user, or discovered.
+  Duration max_idle = 4s;                     // A connection that has been idle for longer is not reused.
+  std::vector<std::string> profiled_urls;     // Servers whose profilers run during each measured stage.
   SimPlan sim;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,8 +56,10 @@ struct RecordedSessionsPlan {
   bool ignore_delays = false, think_time_only = false;
   std::int64_t default_block_size = 64;
   std::uint64_t hub_entries = 100;
-  std::optional<int> workers;
 };
+
+struct AgentsPlan;
+struct TrajectoriesPlan;
 
 // For data whose requests are the turns of sessions.
 struct SessionsPlan {
@@ -68,6 +71,9 @@ struct SessionsPlan {
   std::optional<Distribution> turns;            // Of `shared_prefix` data; the most of a dataset's row.
   ConversationPlan conversation;
   RecordedSessionsPlan recorded;
+  std::shared_ptr<const AgentsPlan> agents;  // For `synthetic_agentic`.
+  // For mlcommons/endpoints' `agentic_inference`, which reads a file of messages.
+  std::shared_ptr<const TrajectoriesPlan> trajectories;
 };
 
 }  // namespace inferometer

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 
+#include "core/encodings.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/text.hpp"
@@ -63,17 +64,6 @@ std::string xml_unescaped(std::string_view text) {
     }
   }
   return out;
-}
-
-// As Windows PowerShell's ">" writes it. Credentials hold nothing outside the basic plane.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    const char32_t high = static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]);
-    const char32_t low = static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-    append_utf8(text, high << 8U | low);
-  }
-  return text;
 }
 
 }  // namespace
@@ -154,11 +144,7 @@ std::string xml_text(std::string_view xml, std::string_view element) {
 }
 
 std::string read_credential_file(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path, std::size_t{1} << 20U);
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    return from_utf16(std::string_view{bytes}.substr(2), bytes.front() == '\xFE');
-  }
-  return bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+  return decode_file(read_file(path, std::size_t{1} << 20U));
 }
 
 std::string url_encoded(const Parameters& parameters) {

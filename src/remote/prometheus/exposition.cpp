@@ -4,6 +4,7 @@
 #include <charconv>
 #include <utility>
 
+#include "core/encodings.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::remote {
@@ -72,7 +73,7 @@ class LineReader {
 
 Exposition parse_exposition(std::string_view page) {
   Exposition exposition;
-  if (page.starts_with("\xEF\xBB\xBF")) page.remove_prefix(3);
+  page = without_byte_order_mark(page);
   while (!page.empty()) {
     const std::size_t end = std::min(page.find('\n'), page.size() - 1) + 1;
     const std::string_view line = trim(page.substr(0, end));

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string>
 
-#include "config/source_text.hpp"
+#include "core/encodings.hpp"
 #include "core/error.hpp"
 
 namespace inferometer::report {
@@ -14,7 +14,7 @@ namespace inferometer::report {
 StagePoint parse_stage_point(std::string_view bytes) {
   simdjson::dom::parser parser;
   simdjson::dom::element root;
-  if (const auto error = parser.parse(config::yaml_text(bytes)).get(root))
+  if (const auto error = parser.parse(decode_file(bytes)).get(root))
     throw Error{fmt::format("not valid JSON: {}", simdjson::error_message(error))};
   const auto number = [&](const std::string& pointer, double scale = 1) -> std::optional<double> {
     constexpr double largest = 1e15;  // gnuplot cannot scale an axis to just any number.

@@ -37,6 +37,19 @@ void warn_of_lengths(std::vector<std::string>& warnings, const Results& base, co
   }
 }
 
+void warn_of_scores(std::vector<std::string>& warnings, const Side& base, const Side& next) {
+  const auto method = [](const Side& side, const std::string& dataset) {
+    return side.scores.contains(dataset) ? side.scores.at(dataset).method : "none";
+  };
+  metrics::Scores all = base.scores;
+  all.insert(next.scores.begin(), next.scores.end());
+  for (const auto& [dataset, score] : all) {
+    if (method(base, dataset) == method(next, dataset)) continue;
+    warnings.push_back(fmt::format("The score of {} is not compared: it is {} in BASE, and {} in NEW.",
+                                   excerpt(dataset, 60), method(base, dataset), method(next, dataset)));
+  }
+}
+
 void warn_of_side(std::vector<std::string>& warnings, std::string_view name, const Side& side,
                   std::span<const Results> compared) {
   for (const std::string& doubt : side.doubts) warnings.push_back(fmt::format("{} {}.", name, doubt));
@@ -74,12 +87,15 @@ void judge_pair(Comparison& result, std::size_t pair, const Results& base, const
 }  // namespace
 
 std::size_t Comparison::count(metrics::ChangeVerdict verdict) const {
-  return static_cast<std::size_t>(std::ranges::count(changes, verdict, &metrics::Change::verdict));
+  return static_cast<std::size_t>(std::ranges::count(changes, verdict, &metrics::Change::verdict) +
+                                  std::ranges::count(scores, verdict, &metrics::ScoreChange::verdict));
 }
 
 bool Comparison::regressed() const { return !breakdowns.empty() || count(metrics::ChangeVerdict::worse) > 0; }
 
-bool Comparison::inconclusive() const { return !regressed() && std::ranges::none_of(changes, tests_speed); }
+bool Comparison::inconclusive() const {
+  return !regressed() && !only_scores && std::ranges::none_of(changes, tests_speed);
+}
 
 Comparison compare(const Side& base, const Side& next, double tolerance) {
   Comparison result{base.name, next.name, tolerance};
@@ -88,7 +104,9 @@ Comparison compare(const Side& base, const Side& next, double tolerance) {
     return result.by_stage ? std::span<const Results>{side.stages} : std::span<const Results>{&side.whole, 1};
   };
   result.changes = metrics::find_changes(compared(base), compared(next), tolerance);
-  if (result.changes.empty())
+  result.scores = metrics::find_score_changes(base.scores, next.scores, tolerance);
+  result.only_scores = result.changes.empty() && base.stages.empty() && next.stages.empty();
+  if (result.changes.empty() && result.scores.empty())
     throw Error{"the two runs have no figure in common", "check that both of them recorded requests"};
 
   for (std::size_t pair = 0; pair < compared(base).size(); ++pair)
@@ -97,6 +115,7 @@ Comparison compare(const Side& base, const Side& next, double tolerance) {
   warn_of_lengths(result.warnings, base.whole, next.whole);
   if (!result.by_stage && std::max(base.stages.size(), next.stages.size()) > 1)
     result.warnings.emplace_back("The stages do not pair up, so the runs are compared as wholes.");
+  warn_of_scores(result.warnings, base, next);
   warn_of_side(result.warnings, "BASE", base, compared(base));
   warn_of_side(result.warnings, "NEW", next, compared(next));
   return result;

@@ -13,6 +13,8 @@ struct Comparison {
   double tolerance = 0;
   bool by_stage = false;  // Then a change's `pair` is its stage.
   std::vector<metrics::Change> changes;
+  std::vector<metrics::ScoreChange> scores;
+  bool only_scores = false;             // Neither run measured speed.
   std::vector<std::string> breakdowns;  // Regressions that no figure need show, as sentences.
   std::vector<std::string> warnings;
 

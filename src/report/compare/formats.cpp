@@ -16,9 +16,38 @@ using metrics::ChangeVerdict;
 
 constexpr int comparison_format_version = 1;
 
-std::string change_text(const Change& change, std::optional<double> share) {
+// A change in a figure or in a score, as every format shows it.
+struct Line {
+  std::string figure;
+  std::optional<std::size_t> stage;
+  double base = 0, next = 0;
+  std::string base_text, next_text;
+  metrics::Estimate change;
+  bool in_points = false;
+  ChangeVerdict verdict = ChangeVerdict::unclear;
+};
+
+std::vector<Line> lines_of(const Comparison& comparison) {
+  std::vector<Line> lines;
+  lines.reserve(comparison.changes.size() + comparison.scores.size());
+  for (const Change& one : comparison.changes) {
+    const expr::Metric metric = one.figure.metric;
+    lines.push_back({expr::figure_name(one.figure),
+                     comparison.by_stage ? std::optional{one.pair} : std::nullopt, one.base, one.next,
+                     figure_text(metric, one.base), figure_text(metric, one.next), one.change,
+                     is_share(metric), one.verdict});
+  }
+  for (const metrics::ScoreChange& one : comparison.scores) {
+    lines.push_back({"accuracy." + one.dataset, std::nullopt, one.base, one.next,
+                     fmt::format("{:#.4g}", one.base), fmt::format("{:#.4g}", one.next), one.change, true,
+                     one.verdict});
+  }
+  return lines;
+}
+
+std::string change_text(const Line& line, std::optional<double> share) {
   if (!share) return "?";
-  return fmt::format("{:+.1f}{}", *share * 100, is_share(change.figure.metric) ? " pt" : "%");
+  return fmt::format("{:+.1f}{}", *share * 100, line.in_points ? " pt" : "%");
 }
 
 Row heading_row(const Comparison& comparison) {
@@ -27,18 +56,18 @@ Row heading_row(const Comparison& comparison) {
   return row;
 }
 
-Row change_row(const Comparison& comparison, const Change& change) {
+Row change_row(const Comparison& comparison, const Line& change) {
   const metrics::Estimate& size = change.change;
   std::string verdict{change.verdict == ChangeVerdict::worse ? "WORSE" : name_of(change.verdict)};
   std::ranges::replace(verdict, '_', ' ');
-  Row row{expr::figure_name(change.figure),
-          figure_text(change.figure.metric, change.base),
-          figure_text(change.figure.metric, change.next),
+  Row row{printable(excerpt(change.figure, 60)),
+          change.base_text,
+          change.next_text,
           change_text(change, size.value),
           size.low || size.high ? change_text(change, size.low) + " to " + change_text(change, size.high)
                                 : "too few samples",
           verdict};
-  if (comparison.by_stage) row.insert(row.begin() + 1, std::to_string(change.pair));
+  if (comparison.by_stage) row.insert(row.begin() + 1, change.stage ? std::to_string(*change.stage) : "-");
   return row;
 }
 
@@ -53,9 +82,9 @@ std::string conclusion(const Comparison& comparison) {
   std::string text = comparison.regressed() ? "Regression:" : "No regression:";
   for (const std::string& breakdown : comparison.breakdowns) text += ' ' + breakdown;
   if (worse == 0 && comparison.regressed()) return text;
-  text += fmt::format(" {} of {} significantly worse by more than {:g}%.",
-                      worse > 0 ? std::to_string(worse) : "none",
-                      count_of(comparison.changes.size(), "figure"), comparison.tolerance * 100);
+  text += fmt::format(
+      " {} of {} significantly worse by more than {:g}%.", worse > 0 ? std::to_string(worse) : "none",
+      count_of(comparison.changes.size() + comparison.scores.size(), "figure"), comparison.tolerance * 100);
   if (worse == 0 && unclear > 0)
     text += fmt::format(" {} moved further, but that may be noise; longer runs would tell.", unclear);
   return text;
@@ -83,7 +112,7 @@ std::string comparison_text(const Comparison& comparison, bool colour) {
   screen.whole_entry("NEW", comparison.next_name);
   screen.blank_line();
   std::vector<Row> rows{heading_row(comparison)};
-  for (const Change& change : comparison.changes) rows.push_back(change_row(comparison, change));
+  for (const Line& change : lines_of(comparison)) rows.push_back(change_row(comparison, change));
   screen.table(rows);
   screen.blank_line();
   for (const std::string& warning : comparison.warnings) screen.entry("Warning", warning, Style::warning);
@@ -99,8 +128,9 @@ std::string comparison_markdown(const Comparison& comparison) {
   Row alignment(heading.size(), "---:");
   alignment.front() = alignment.back() = "---";
   text += markdown_row(heading) + markdown_row(alignment);
-  for (const Change& change : comparison.changes) {
+  for (const Line& change : lines_of(comparison)) {
     Row row = change_row(comparison, change);
+    std::ranges::replace(row.front(), '|', '/');  // It would end the cell, even in a code span.
     row.front() = code_span(row.front());
     text += markdown_row(row, change.verdict == ChangeVerdict::worse ? "**" : "");
   }
@@ -112,9 +142,9 @@ std::string comparison_markdown(const Comparison& comparison) {
 std::string comparison_json(const Comparison& comparison) {
   std::string text;
   records::JsonWriter json{text, records::JsonWriter::Layout::indented};
-  const auto write_change = [&](const Change& change) {
-    json.field("stage", comparison.by_stage ? std::optional{change.pair} : std::nullopt);
-    json.field("figure", expr::figure_name(change.figure));
+  const auto write_change = [&](const Line& change) {
+    json.field("stage", change.stage);
+    json.field("figure", change.figure);
     json.field("base", change.base);
     json.field("new", change.next);
     json.field("change", change.change.value);
@@ -135,7 +165,7 @@ std::string comparison_json(const Comparison& comparison) {
       for (const std::string& warning : comparison.warnings) json.value(warning);
     });
     json.key("changes").array([&] {
-      for (const Change& change : comparison.changes) json.object([&] { write_change(change); });
+      for (const Line& change : lines_of(comparison)) json.object([&] { write_change(change); });
     });
   });
   return text;

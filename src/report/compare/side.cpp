@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "report/rebuild.hpp"
 
 namespace inferometer::report {
@@ -96,6 +97,14 @@ Side side_of_run(const RunFolder& run) {
     side.stages.push_back(results_of(info, stage));
     if (sections.stages.size() > 1)
       side.whole.attempts.insert(side.whole.attempts.end(), stage.attempts->begin(), stage.attempts->end());
+  }
+  for (const metrics::Accuracy& phase : sections.accuracy) {
+    const AccuracyDataset& dataset = phase.dataset;
+    const std::optional<double> score = phase.score();
+    if (!score) continue;
+    side.scores[dataset.name] = {fmt::format("{} of {}", phase.scorer_name(), name_of(dataset.extractor)),
+                                 *score, best_score(dataset.scorer), phase.expected};
+    side.facts["size of " + excerpt(dataset.name, 60)] = count_of(dataset.rows, "row");
   }
   if (sections.summary.status != Status::completed) side.doubts.emplace_back("was cut short");
   for (const metrics::Reason& reason : sections.summary.validity.reasons) {

@@ -14,6 +14,7 @@ struct Side {
   std::string name;  // As the user gave it.
   metrics::Results whole;
   std::vector<metrics::Results> stages;  // Empty if they are not known.
+  metrics::Scores scores;
   // What should be equal in a fair comparison, such as the "model", as far as it is known.
   std::map<std::string, std::string> facts;
   std::vector<std::string> doubts;  // Each continues a sentence about the run.

@@ -7,6 +7,7 @@
 #include "report/answers.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
+#include "report/html/accuracy.hpp"
 #include "report/html/answer.hpp"
 #include "report/html/server_charts.hpp"
 #include "report/html/session_charts.hpp"
@@ -39,7 +40,13 @@ void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
   }
   for (const metrics::Reason& reason : validity.reasons)
     reasons.push_back({std::string{reason.code}, reason.message});
-  const Headline headline = headline_of(run);
+  Headline headline = headline_of(run);
+  const Headline scores = accuracy_headline(run.sections.accuracy);
+  if (has_only_accuracy(run.info)) {
+    headline = scores;
+  } else if (scores.style == Screen::Style::bad) {
+    headline = {fmt::format("{}. {}", scores.text, headline.text), scores.style};
+  }
   page.verdict(headline.text, headline.style, reasons);
 }
 
@@ -77,7 +84,7 @@ void add_distributions(Document& page, const NamedRun& run) {
     page.note(shown.stage ? fmt::format("At {}:", load_of(run.info, shown)) : "Over all stages together:");
   add_tables(page, [&](Screen& screen) {
     add_distribution_table(screen, shown.figures);
-    if (!sections.search) add_part_tables(screen, run.info, sections.parts, 200);
+    if (!sections.search) add_part_tables(screen, run.info, sections.parts, Medium::page);
     add_thin_note(screen, sections);
   });
 }
@@ -101,11 +108,14 @@ std::string run_page(const RunInfo& info, const RunSections& sections) {
   add_verdict(page, run, entries);
   add_headline_figures(page, run);
   add_headline_facts(page, run, entries);
+  take(entries, {"Accuracy"});
+  add_accuracy_section(page, sections.accuracy);
   if (sections.search) add_search_points(page, console);
 
   add_load_charts(page, runs);
   if (sections.stages.size() > 1)
-    add_tables(page, [&](Screen& screen) { add_stage_table(screen, info.load, sections.stages); });
+    add_tables(page,
+               [&](Screen& screen) { add_stage_table(screen, info.load, sections.stages, Medium::page); });
   add_percentile_charts(page, runs);
   add_distributions(page, run);
   add_sessions(page, runs);

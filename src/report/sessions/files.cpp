@@ -90,6 +90,27 @@ class SessionWriter {
     json_.field("sessions_with_cache_info", cached ? cached->count : 0);
     json_.field("kv_cache_hit_percent", figures_.cache.hit_percent());
     stats("kv_cache_hit_per_session_percent", SessionQuantity::hit_percent);
+    // Older logs do not say which turns were for the user.
+    if (figures_.stats[SessionQuantity::events_for_user]) user_token_keys();
+  }
+
+  void user_token_keys() {
+    const auto& times = figures_.stats[SessionQuantity::first_user_token];
+    stats("tfut_sec", times);
+    json_.field("sessions_with_tfut", times ? times->count : 0);
+    const auto& lacks = figures_.without_user_token.values;
+    json_.key("tfut_none_reasons");
+    if (std::ranges::max(lacks) == 0) {
+      json_.value(std::nullopt);
+    } else {
+      json_.object([&] {
+        for (std::size_t i = 0; i < lacks.size(); ++i) {
+          if (lacks[i] > 0) json_.field(name_of(static_cast<metrics::NoUserToken>(i)), lacks[i]);
+        }
+      });
+    }
+    stats("num_user_facing_events", SessionQuantity::events_for_user);
+    stats("num_structured_output_excluded", SessionQuantity::events_structured);
   }
 
   void own_keys() {
@@ -184,16 +205,13 @@ void write_substitutions(JsonWriter& json, const std::vector<std::string>& event
   });
 }
 
-void write_error(JsonWriter& json, const std::optional<RequestError>& error) {
-  json.key("error");
-  if (!error) {
-    json.value(std::nullopt);
-    return;
-  }
-  json.object([&] {
-    json.field("error_type", error->type);
-    json.field("error_msg", error->message);
+void write_user_token(JsonWriter& json, const SessionRecord& session, const metrics::FirstUserToken& first) {
+  json.key("user_facing_event_ids").array([&] {
+    for (const std::string& id : *session.turns_for_user) json.value(id);
   });
+  json.field("num_structured_output_excluded", session.structured_turns);
+  json.field("tfut_sec", first.seconds(session));
+  json.field("tfut_none_reason", first.lack() ? std::optional{name_of(*first.lack())} : std::nullopt);
 }
 
 void write_session(JsonWriter& json, const SessionRecord& session, const metrics::SessionTokens& tokens,
@@ -217,6 +235,7 @@ void write_session(JsonWriter& json, const SessionRecord& session, const metrics
   write_tokens(json, "total_input_tokens", tokens.input);
   write_tokens(json, "total_output_tokens", tokens.output);
   write_cache_tokens(json, tokens.cache);
+  if (session.turns_for_user) write_user_token(json, session, tokens.first_for_user);
   json.field("outcome", name_of(session.outcome));
   json.key("events").array([&] {
     for (const TurnState state : session.turns) json.value(name_of(state));

@@ -21,17 +21,13 @@ using Style = Screen::Style;
 
 constexpr double milliseconds = 1000;
 
-std::string cell(double value) {
-  return std::abs(value) < 1000 && value == std::round(value) ? fmt::format("{}", value) : rounded(value);
-}
-
-std::string mean_of(const std::optional<Stats>& stats) { return stats ? cell(stats->mean) : "-"; }
+std::string mean_of(const std::optional<Stats>& stats) { return stats ? rounded_count(stats->mean) : "-"; }
 
 std::string percentile_of(const std::optional<Stats>& stats, double percentile, double scale = 1) {
   if (!stats) return "-";
   const double value = stats->percentiles.at(percentile);
   return (metrics::is_thin(percentile, stats->count) ? "~" : "") +
-         (scale == 1 ? cell(value) : rounded(scale * value));
+         (scale == 1 ? rounded_count(value) : rounded(scale * value));
 }
 
 std::string hit_rate(const metrics::CacheUse& cache) {
@@ -64,9 +60,10 @@ void add_distributions(Screen& screen, const SessionFigures& figures) {
   const auto add = [&](const char* name, const std::optional<Stats>& stats) {
     if (!stats) return;
     rows.push_back({name, mean_of(stats), percentile_of(stats, 50), percentile_of(stats, 90),
-                    cell(stats->max), with_commas(stats->count)});
+                    rounded_count(stats->max), with_commas(stats->count)});
   };
   add("Duration, with waits (s)", figures.stats[SessionQuantity::duration]);
+  add("First user token (s)", figures.stats[SessionQuantity::first_user_token]);
   add("Turns planned", figures.stats[SessionQuantity::events]);
   add("Prompt tokens", figures.stats[SessionQuantity::input_tokens]);
   add("Output tokens", figures.stats[SessionQuantity::output_tokens]);
@@ -106,7 +103,7 @@ Row turn_row(std::string name, const TurnFigures& turns) {
   return {std::move(name),
           with_commas(turns.requests()),
           share(turns.failures, turns.successes + turns.failures),
-          turns.prompt_tokens ? cell(std::round(turns.prompt_tokens->mean)) : "-",
+          turns.prompt_tokens ? rounded_count(std::round(turns.prompt_tokens->mean)) : "-",
           hit_rate(turns.cache),
           percentile_of(turns.ttft, 50, milliseconds),
           percentile_of(turns.ttft, 90, milliseconds),

@@ -34,8 +34,8 @@ class MessagesWriter final : public ReplyWriter {
 
   void append_end(std::string& out) override {
     append_event(out, "message_delta",
-                 fmt::format(R"("delta":{{"stop_reason":{},"stop_sequence":null}},"usage":{})", stop_reason(),
-                             usage(job().output_tokens)));
+                 fmt::format(R"("delta":{{"stop_reason":{},"stop_sequence":{}}},"usage":{})", stop_reason(),
+                             context().matched_stop(), usage(job().output_tokens)));
     append_event(out, "message_stop");
   }
 
@@ -48,18 +48,21 @@ class MessagesWriter final : public ReplyWriter {
     if (context().tool().empty()) return R"({"type":"text","text":)" + json_string(text) + '}';
     // Here the arguments are not in a string, so those that were cut short cannot be given.
     return fmt::format(R"({{"type":"tool_use","id":"{}","name":{},"input":{}}})", context().call_id("toolu"),
-                       json_string(context().tool()), text.empty() || context().hit_limit() ? "{}" : text);
+                       json_string(context().tool()),
+                       text.empty() || context().hit_limit() || context().met_stop() ? "{}" : text);
   }
 
   std::string_view stop_reason() const {
     if (context().hit_limit()) return R"("max_tokens")";
+    if (context().met_stop()) return R"("stop_sequence")";
     return context().tool().empty() ? R"("end_turn")" : R"("tool_use")";
   }
 
   std::string message(std::string_view blocks, std::string_view reason, std::int64_t tokens) const {
     return fmt::format(R"({{"id":"{}","type":"message","role":"assistant","model":{},"content":[{}],)"
-                       R"("stop_reason":{},"stop_sequence":null,"usage":{}}})",
-                       context().id, json_string(context().model), blocks, reason, usage(tokens));
+                       R"("stop_reason":{},"stop_sequence":{},"usage":{}}})",
+                       context().id, json_string(context().model), blocks, reason,
+                       reason == "null" ? "null" : context().matched_stop(), usage(tokens));
   }
 
   // Here the input excludes what came from the cache.

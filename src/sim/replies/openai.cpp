@@ -90,7 +90,7 @@ class OpenAiWriter final : public ReplyWriter {
     out += R"(,"logprobs":null,"finish_reason":)";
     if (delta.last) {
       append_json_string(out, job().choices[delta.choice].finish_reason);
-      out += R"(,"stop_reason":null})";
+      out.append(R"(,"stop_reason":)").append(context().matched_stop(delta.choice)) += '}';
     } else {
       out += "null}";
     }

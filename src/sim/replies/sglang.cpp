@@ -36,7 +36,7 @@ class SglangWriter final : public ReplyWriter {
 
   std::string finish_reason() const {
     return context().hit_limit() ? fmt::format(R"({{"type":"length","length":{}}})", job().output_tokens)
-                                 : R"({"type":"stop","matched":null})";
+                                 : fmt::format(R"({{"type":"stop","matched":{}}})", context().matched_stop());
   }
 
   std::string escaped_text_, ids_;

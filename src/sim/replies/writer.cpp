@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "core/json_text.hpp"
+
 namespace inferometer::sim {
 namespace {
 
@@ -26,6 +28,11 @@ constexpr auto formats = std::to_array<Format>({
 const Format& format_of(Api api) { return formats.at(static_cast<std::size_t>(api)); }
 
 }  // namespace
+
+std::string ReplyContext::matched_stop(std::size_t choice) const {
+  const std::string& stop = job.choices[choice].matched_stop;
+  return stop.empty() ? "null" : json_string(stop);
+}
 
 std::string ReplyContext::call_id(std::string_view prefix, std::size_t choice) const {
   return fmt::format("{}_{}{}", prefix, id.substr(id.find_first_of("-_") + 1), choice);

@@ -30,6 +30,8 @@ struct ReplyContext {
   std::int64_t reported(std::int64_t tokens) const { return tokens * usage_factor; }
   bool hit_limit() const { return job.choices.front().finish_reason == "length"; }
   const std::string& tool() const { return job.choices.front().tool; }
+  bool met_stop() const { return !job.choices.front().matched_stop.empty(); }
+  std::string matched_stop(std::size_t choice = 0) const;  // As JSON.
   std::string call_id(std::string_view prefix, std::size_t choice = 0) const;
 };
 

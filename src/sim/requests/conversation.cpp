@@ -74,6 +74,7 @@ class Reader {
         more += fmt::format(",{}:{}", json_string(key), simdjson::minify(value));
       }
       add(message.text("role"), message.find("content"), more);
+      if (const auto calls = message.find("tool_calls")) add_arguments(*calls);
     }
   }
 
@@ -104,6 +105,17 @@ class Reader {
   }
 
  private:
+  // They count where there is no template to render them, as they do on the other routes.
+  void add_arguments(Json calls) {
+    if (!calls.is_array()) return;
+    std::string& text = prompt_.texts.back();
+    for (const Json call : Array{calls}) {
+      std::string_view arguments;
+      if (call["function"]["arguments"].get(arguments) == simdjson::SUCCESS)
+        text.append(text.empty() ? "" : "\n").append(arguments);
+    }
+  }
+
   // NOLINTNEXTLINE(misc-no-recursion): the JSON parser bounds the depth.
   void read_content(Json content, std::vector<std::string>& pieces) {
     if (content.is_string()) {

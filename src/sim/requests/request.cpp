@@ -53,6 +53,7 @@ void read_messages(Api api, const Fields& fields, GenerationRequest& request) {
 void read_stops(const Fields& fields, GenerationRequest& request) {
   const auto value = fields.find(request.stop_field);
   if (!value) return;
+  request.keeps_stop = fields.flag("include_stop_str_in_output") || fields.flag("no_stop_trim");
   if (value->is_string()) {
     request.stops.emplace_back(value->get_string().value());
     return;

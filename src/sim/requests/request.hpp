@@ -62,6 +62,7 @@ struct GenerationRequest {
   CacheOptions cache;
   ReplyFormat format;
   std::vector<std::string> stops;
+  bool keeps_stop = false;  // In the text that it ends.
   std::string_view stop_field = "stop";
 };
 

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/plan/accuracy.hpp"
 #include "core/text.hpp"
 #include "workload/data/source.hpp"
 #include "workload/dataset/row_source.hpp"
@@ -76,6 +77,7 @@ class DatasetRule {
     }
     asked.request.fields = std::move(row.fields);
     asked.request.constraint = std::move(row.schema);
+    asked.request.sample = std::move(row.sample);
     asked.reply = std::move(row.reply);
     asked.output_tokens = row.output_tokens;
     return asked;
@@ -150,6 +152,7 @@ DataSource make_dataset_data(const DataInputs& inputs) {
   source.columns = data.dataset.columns;
   if (const auto& output = inputs.plan.api.structured_output; output && data.type == DataType::file)
     source.schema_column = output->schema_column;
+  if (data.scored) source.rows_a_pass = data.scored->rows;
   source.rule = DatasetRule{inputs.plan};
   source.rule_needs = data.type == DataType::file ? "a prompt" : "a prompt and a reply";
   return make_row_source(inputs, std::move(source));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "workload/data/lengths.hpp"
+#include "workload/length_ranges.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -14,21 +15,21 @@ struct StageLengths {
   Distribution input, output;
 };
 
-std::string describe_range(const Distribution& distribution) {
-  const std::int64_t least = smallest(distribution);
-  const std::int64_t most = largest(distribution);
-  if (least == most) return std::to_string(least);
-  return fmt::format("{}-{} ({})", least, most, name_of(distribution.type));
+std::string describe_lengths(const Distribution& distribution) {
+  const std::string range = describe_range(distribution);
+  return smallest(distribution) == largest(distribution)
+             ? range
+             : fmt::format("{} ({})", range, name_of(distribution.type));
 }
 
 std::string describe_lengths(const StageLengths& lengths) {
   if (largest(lengths.output) == 0) {
     return largest(lengths.input) == 0 ? "with no output"
-                                       : fmt::format("of {} tokens", describe_range(lengths.input));
+                                       : fmt::format("of {} tokens", describe_lengths(lengths.input));
   }
-  const std::string output = describe_range(lengths.output);
+  const std::string output = describe_lengths(lengths.output);
   if (largest(lengths.input) == 0) return fmt::format("with {} tokens out", output);
-  return fmt::format("of {} tokens, {} out", describe_range(lengths.input), output);
+  return fmt::format("of {} tokens, {} out", describe_lengths(lengths.input), output);
 }
 
 class DrawnLengths final : public ItemSource {

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "workload/data/source.hpp"
+#include "workload/length_ranges.hpp"
 #include "workload/media/media.hpp"
 #include "workload/text/shuffled.hpp"
 
@@ -20,11 +21,6 @@ struct Slot final : Payload {
 };
 
 Seed seed_of(const Plan& plan) { return plan.data.generated.shared_prefix.seed.value_or(plan.seed); }
-
-std::string describe_range(const Distribution& lengths) {
-  if (smallest(lengths) == largest(lengths)) return std::to_string(smallest(lengths));
-  return fmt::format("{}-{}", smallest(lengths), largest(lengths));
-}
 
 class Slots final : public ItemSource {
  public:

@@ -22,6 +22,7 @@ Request text_request(ApiType api, CountedText text) {
 }
 
 DataSource make_data(const DataInputs& inputs) {
+  if (inputs.plan.data.indexed) return make_indexed_data(inputs);
   // In the order of DataType. The rest have only sessions.
   constexpr std::array makers{make_mock_data,          make_random_data,  make_synthetic_data,
                               make_shared_prefix_data, make_dataset_data, make_dataset_data,

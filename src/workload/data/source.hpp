@@ -21,6 +21,7 @@ struct Item {
   std::uint64_t line = 0;  // In the source's file; 0 without one.
   std::shared_ptr<const Payload> payload;
   SkippedRows skipped_rows;
+  std::optional<std::uint64_t> row;  // Of a dataset, from 0.
 };
 
 class ItemReader {
@@ -37,6 +38,7 @@ class ItemSource {
 
   // The same items at every call. Several readers may be open at once, and none may outlive this.
   virtual std::unique_ptr<ItemReader> read(std::uint32_t stage) const = 0;
+  virtual std::unique_ptr<ItemReader> read_for_warmup() const { return read(0); }
   // Absent for rows that stream from a file. Those are one endless sequence, whatever the `stage`: each
   // stage goes on where the last stopped, and only the first rows are checked against the context length.
   virtual std::optional<LengthBounds> bounds() const = 0;
@@ -91,5 +93,6 @@ DataSource make_synthetic_data(const DataInputs& inputs);
 DataSource make_shared_prefix_data(const DataInputs& inputs);
 DataSource make_dataset_data(const DataInputs& inputs);
 DataSource make_visionarena_data(const DataInputs& inputs);
+DataSource make_indexed_data(const DataInputs& inputs);  // For any type with `DataPlan::indexed`.
 
 }  // namespace inferometer::workload

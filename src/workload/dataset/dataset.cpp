@@ -65,6 +65,7 @@ class Dataset::FilePass final : public Pass {
       if (!rows_) rows_ = read_raw_rows(open_bytes(file), file, dataset_.columns_);
       if (std::optional<RawRow> row = rows_->next()) {
         row->file = file_;
+        row->number = taken_++;
         return row;
       }
     }
@@ -79,6 +80,7 @@ class Dataset::FilePass final : public Pass {
  private:
   const Dataset& dataset_;
   std::size_t file_ = 0;
+  std::uint64_t taken_ = 0;
   std::unique_ptr<RawRows> rows_;
 };
 

@@ -4,9 +4,9 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
+#include "core/encodings.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
 
@@ -43,13 +43,6 @@ class Copier {
   std::size_t values_ = 0;
 };
 
-// The top six bits of the \uXXXX that starts `text`, which tell the halves of a surrogate pair.
-unsigned escape_block(std::string_view text) {
-  unsigned code = 0;
-  if (text.size() >= 6 && text.starts_with("\\u")) std::from_chars(&text[2], &text[5] + 1, code, 16);
-  return code & 0xFC00U;
-}
-
 bool is_trailing_comma(std::string_view text) {
   if (!text.starts_with(',')) return false;
   const std::size_t next = text.find_first_not_of(" \t\r\n", 1);
@@ -63,10 +56,10 @@ std::string without_python_quirks(std::string_view text) {
     text.remove_prefix(std::min(taken, text.size()));
   };
   for (bool in_string = false; !text.empty();) {
-    const unsigned block = escape_block(text);
-    if (block == 0xD800 && escape_block(text.substr(6)) == 0xDC00) {
+    const char32_t unit = escaped_unit(text);
+    if (is_surrogate(unit) && is_surrogate_pair(unit, escaped_unit(text.substr(6)))) {
       put(12, text.substr(0, 12));
-    } else if (block == 0xD800 || block == 0xDC00) {
+    } else if (is_surrogate(unit)) {
       put(6, "\\ufffd");
     } else if (!in_string && text.starts_with("NaN")) {
       put(3, "null");

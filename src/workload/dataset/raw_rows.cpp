@@ -27,7 +27,7 @@ constexpr std::size_t head_bytes = std::size_t{64} << 10U;
 }  // namespace
 
 std::unique_ptr<RawRows> read_raw_rows(std::unique_ptr<ByteSource> bytes, const std::string& file,
-                                       const DataColumnNames& columns) {
+                                       const DataColumnNames& columns, const std::string& format) {
   OpenText text;
   text.rest = decode_text(std::move(bytes), file);
   text.file = file;
@@ -39,7 +39,7 @@ std::unique_ptr<RawRows> read_raw_rows(std::unique_ptr<ByteSource> bytes, const 
   }
   if (looks_like_json(text.head)) return json_rows(std::move(text), columns);
 
-  const std::string extension = data_extension(file);
+  const std::string extension = format.empty() ? data_extension(file) : format;
   const bool named_as_table = extension == "csv" || extension == "tsv";
   const std::optional<TableHeader> header = find_table_header(text.head, columns);
   // In a text file, the word "question" on a line is a prompt like any other.

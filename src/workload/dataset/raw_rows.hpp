@@ -13,10 +13,11 @@
 namespace inferometer::workload {
 
 struct RawRow {
-  std::string json;        // Not yet parsed.
-  std::uint64_t line = 0;  // Where it starts.
-  std::string problem;     // Not empty if it is already known to be bad.
-  std::size_t file = 0;    // Among a dataset's files.
+  std::string json;          // Not yet parsed.
+  std::uint64_t line = 0;    // Where it starts.
+  std::string problem;       // Not empty if it is already known to be bad.
+  std::size_t file = 0;      // Among a dataset's files.
+  std::uint64_t number = 0;  // Among a dataset's rows, from 0.
 
   bool operator==(const RawRow&) const = default;
 };
@@ -30,16 +31,10 @@ class RawRows {
   virtual std::string_view format() const = 0;  // Such as "JSON lines".
 };
 
-// Tells the format from the content, and from the name where the content could be several things.
+// Tells the format from the content, and from the name where the content could be several things. A
+// `format` such as "csv" takes the place of the name's extension.
 std::unique_ptr<RawRows> read_raw_rows(std::unique_ptr<ByteSource> bytes, const std::string& file,
-                                       const DataColumnNames& columns);
-
-// A file's text, of which `head` has been read. Each format below starts from one.
-struct OpenText {
-  std::string head;
-  std::unique_ptr<ByteSource> rest;
-  std::string file;
-};
+                                       const DataColumnNames& columns, const std::string& format = {});
 
 bool looks_like_json(std::string_view head);
 std::unique_ptr<RawRows> json_rows(OpenText text, const DataColumnNames& columns);

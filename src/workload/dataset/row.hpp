@@ -29,6 +29,7 @@ struct Row {
   std::vector<JsonField> fields;
   std::vector<MediaInfo> media;
   std::shared_ptr<const ReplyConstraint> schema;
+  std::shared_ptr<const Sample> sample;
   bool is_whole_request = false;  // From a batch file, so a last assistant message is meant to be sent.
 
   std::vector<std::string> used;    // Such as: prompt from "text".

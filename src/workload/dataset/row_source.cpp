@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <mutex>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "core/error.hpp"
@@ -13,6 +14,8 @@
 #include "core/text.hpp"
 #include "workload/constraints.hpp"
 #include "workload/dataset/dataset.hpp"
+#include "workload/dataset/samples.hpp"
+#include "workload/length_ranges.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -29,14 +32,6 @@ std::string joined(const std::vector<std::string>& words) {
   std::string text;
   for (const std::string& word : words) text += (text.empty() ? "" : ", ") + word;
   return text;
-}
-
-bool is_fixed(const std::optional<Distribution>& lengths) {
-  return lengths && lengths->type == Distribution::Type::fixed;
-}
-
-bool passes(const std::optional<Distribution>& filter, std::int64_t length) {
-  return !filter || is_fixed(filter) || (length >= filter->min && length <= filter->max);
 }
 
 class RowItems final : public ItemSource {
@@ -111,7 +106,9 @@ class RowItems final : public ItemSource {
     if (!plan_.schema_column.empty())
       schema =
           take_schema(value, plan_.schema_column, fmt::format("{}:{}", file.filename().string(), raw.line));
+    std::shared_ptr<const Sample> sample = data_.scored ? take_sample(value, *data_.scored) : nullptr;
     Row row = read_row(std::move(value), plan_.columns, file.parent_path());
+    row.sample = std::move(sample);
     row.schema = std::move(schema);
     return row;
   }
@@ -122,7 +119,10 @@ class RowItems final : public ItemSource {
 
   std::optional<RowRequest> apply_rule(const RawRow& raw, Row& row) const {
     try {
-      return plan_.rule(row);
+      std::optional<RowRequest> asked = plan_.rule(row);
+      if (!asked && data_.scored)
+        throw Error{"this row has no prompt", "no row of an accuracy dataset is skipped"};
+      return asked;
     } catch (const Error& error) {
       throw Error{about(raw, error.diagnostics().front().problem, error.diagnostics().front().hint)};
     }
@@ -147,16 +147,20 @@ class RowItems final : public ItemSource {
         fresh.push_back('"' + excerpt(key, 40) + '"');
     }
     if (fresh.empty()) return;
-    log::warning({.file = dataset_.name(),
-                  .problem = "these parts of its rows are not used: " + joined(fresh),
-                  .hint = "a row is one request, timed by the load; data.columns chooses other columns"});
+    log::warning(
+        {.file = dataset_.name(),
+         .problem = "these parts of its rows are not used: " + joined(fresh),
+         .hint = data_.scored
+                     ? "the prompt's column must hold the whole question"
+                     : "a row is one request, timed by the load; data.columns chooses other columns"});
   }
 
   void check_head() const {
     std::vector<std::string> used;
     std::set<std::string> unused;
     bool lacks_length = false;
-    for (const RawRow& raw : dataset_.head()) {
+    const std::size_t checked = data_.scored ? data_.scored->rows : dataset_.head().size();
+    for (const RawRow& raw : std::span{dataset_.head()}.first(std::min(checked, dataset_.head().size()))) {
       try {
         Row row = parse(raw);
         const std::optional<RowRequest> asked = apply_rule(raw, row);
@@ -237,7 +241,8 @@ class RowItems final : public ItemSource {
     return Item{.lengths = {input, *output},
                 .line = raw.line,
                 .payload = std::move(payload),
-                .skipped_rows = skipped};
+                .skipped_rows = skipped,
+                .row = raw.number};
   }
 
   [[noreturn]] void fail_without_rows(SkippedRows skipped) const {

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/encodings.hpp"
 #include "core/json_text.hpp"
 #include "core/text.hpp"
 #include "core/utf8.hpp"
@@ -19,53 +20,35 @@ namespace {
 constexpr std::uint64_t most_title_lines = 20;
 constexpr std::string_view not_utf8 = "it is not UTF-8; save the file as UTF-8";
 
-class HeadThenRest final : public ByteSource {
- public:
-  explicit HeadThenRest(OpenText text) : text_{std::move(text)} {}
-
-  std::size_t read(char* into, std::size_t size) override {
-    if (taken_ == text_.head.size()) return text_.rest->read(into, size);
-    const std::size_t count = text_.head.copy(into, size, taken_);
-    taken_ += count;
-    return count;
-  }
-
- private:
-  OpenText text_;
-  std::size_t taken_ = 0;
-};
-
 // Without the byte-order marks of joined files, the code fence of a pasted one, or DOS's final Ctrl-Z.
 std::optional<std::string_view> next_line(LineReader& lines) {
   std::optional<std::string_view> line = lines.next();
-  if (line && line->starts_with("\xEF\xBB\xBF")) line->remove_prefix(3);
+  if (line) line = without_byte_order_mark(*line);
   const bool is_fence =
       line && line->starts_with("```") && line->find_first_of(" `,", 3) == std::string_view::npos;
   return line == "\x1A" || is_fence ? "" : line;
 }
 
-LineReader lines_of(OpenText text) {
-  std::string file = text.file;
-  return {std::make_unique<HeadThenRest>(std::move(text)), std::move(file), max_row_bytes};
-}
-
-// Unlike CsvRow it keeps the space in a cell, which in a prompt is tokens.
 class TableRows final : public RawRows {
  public:
   TableRows(OpenText text, TableHeader header)
-      : lines_{lines_of(std::move(text))}, separator_{header.separator} {
+      : lines_{std::move(text), max_row_bytes}, separator_{header.separator} {
     while (lines_.line() + 1 < header.line) lines_.next();
     const std::string_view line = next_line(lines_).value_or("");
-    is_padded_ = line.find(std::string{separator_, ' '}) != std::string_view::npos || line != trim(line);
+    // Space in a prompt is tokens, unless the header too has space around its cells.
+    const bool is_padded =
+        line.find(std::string{separator_, ' '}) != std::string_view::npos || line != trim(line);
+    row_ = CsvRow{{.trims = is_padded, .is_prose = true}};
     split(line);
-    names_ = cells_;
+    names_.assign(cells_.begin(), cells_.end());
+    row_ = CsvRow{{.trims = is_padded, .is_prose = true, .has_one_column = names_.size() == 1}};
   }
 
   std::optional<RawRow> next() override {
     while (const auto line = next_line(lines_)) {
       RawRow row{.line = lines_.line()};
       row.problem = split(*line);
-      while (!cells_.empty() && trim(cells_.back()).empty()) cells_.pop_back();
+      while (!cells_.empty() && trim(cells_.back()).empty()) cells_ = cells_.first(cells_.size() - 1);
       if (row.problem.empty() && (cells_.empty() || is_header_again())) continue;
       if (row.problem.empty()) row.problem = check_cells();
       if (row.problem.empty()) row.json = cells_as_json();
@@ -79,55 +62,16 @@ class TableRows final : public RawRows {
  private:
   // Returns what is wrong, if anything.
   std::string_view split(std::string_view line) {
-    cells_.clear();
-    while (true) {
-      std::string& cell = cells_.emplace_back();
-      const std::size_t start = is_padded_ ? std::min(line.find_first_not_of(' '), line.size()) : 0;
-      const bool is_quoted =
-          line.substr(start).starts_with('"') && !only_starts_with_quote(line.substr(start));
-      if (is_quoted) {
-        line.remove_prefix(start + 1);
-        if (!read_quoted(line, cell)) return "a quote opens here and does not close";
-      }
-      // With one column, a comma can only be part of the prompt.
-      const std::size_t end =
-          names_.size() == 1 && !is_quoted ? std::string_view::npos : line.find(separator_);
-      const std::string_view plain = line.substr(0, end);
-      if (is_quoted && !trim(plain).empty()) return "text follows a closing quote; double a quote in a cell";
-      if (!is_quoted) cell = is_padded_ ? trim(plain) : plain;
-      if (end == std::string_view::npos) return {};
-      line.remove_prefix(end + 1);
+    cells_ = {};
+    std::size_t bytes = line.size();
+    for (bool is_closed = row_.start(line, separator_); !is_closed;) {
+      const auto more = bytes <= max_row_bytes ? lines_.next() : std::nullopt;
+      if (!more) return "a quote opens here and does not close";
+      is_closed = row_.extend(*more);
+      bytes += more->size() + 1;
     }
-  }
-
-  // Such as: "Hamlet" is by whom? Files with tabs or one column are often written without quoting.
-  bool only_starts_with_quote(std::string_view cell) const {
-    if (separator_ != '\t' && names_.size() != 1) return false;
-    std::size_t quote = cell.find('"', 1);
-    while (quote != std::string_view::npos && cell.substr(quote).starts_with("\"\""))
-      quote = cell.find('"', quote + 2);
-    if (quote == std::string_view::npos) return false;
-    const std::string_view after = cell.substr(quote + 1);
-    return !trim(names_.size() == 1 ? after : after.substr(0, after.find(separator_))).empty();
-  }
-
-  bool read_quoted(std::string_view& line, std::string& cell) {
-    while (cell.size() <= max_row_bytes) {
-      const std::size_t quote = line.find('"');
-      cell += line.substr(0, quote);
-      if (quote == std::string_view::npos) {
-        const auto more = lines_.next();
-        if (!more) return false;
-        cell += '\n';
-        line = *more;
-        continue;
-      }
-      line.remove_prefix(quote + 1);
-      if (!line.starts_with('"')) return true;
-      cell += '"';
-      line.remove_prefix(1);
-    }
-    return false;
+    cells_ = row_.cells();
+    return row_.has_text_after_quote() ? "text follows a closing quote; double a quote in a cell" : "";
   }
 
   bool is_header_again() const {
@@ -157,13 +101,14 @@ class TableRows final : public RawRows {
 
   LineReader lines_;
   char separator_;
-  bool is_padded_ = false;  // The header has space around its cells, so the rows have too.
-  std::vector<std::string> names_, cells_;
+  CsvRow row_;
+  std::vector<std::string> names_;
+  std::span<const std::string_view> cells_;  // Those of `row_` that count.
 };
 
 class TextRows final : public RawRows {
  public:
-  explicit TextRows(OpenText text) : lines_{lines_of(std::move(text))} {}
+  explicit TextRows(OpenText text) : lines_{std::move(text), max_row_bytes} {}
 
   std::optional<RawRow> next() override {
     while (const auto line = next_line(lines_)) {

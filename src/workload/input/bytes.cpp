@@ -84,7 +84,8 @@ bool is_parquet(std::string& head, ByteSource& bytes) {
 std::unique_ptr<ByteSource> open_file(const std::string& path, const std::string& name) {
   auto bytes = std::make_unique<FileBytes>(path);
   std::string head;
-  if (is_parquet(head, *bytes) && std::filesystem::is_regular_file(path)) return read_parquet(path, name);
+  const bool needs_arrow = is_parquet(head, *bytes) || head.starts_with("\xFF\xFF\xFF\xFF");
+  if (needs_arrow && std::filesystem::is_regular_file(path)) return read_parquet(path, name);
   return unpack(std::move(head), std::move(bytes), name);
 }
 

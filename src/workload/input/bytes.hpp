@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-// Input is read through layers, each in bounded memory: bytes, UTF-8 text, lines, CSV rows.
+// Input is read through layers, each in bounded memory: bytes, UTF-8 text, lines, CSV rows or JSON values.
 namespace inferometer::workload {
 
 class ByteSource {
@@ -13,6 +13,13 @@ class ByteSource {
 
   // Reads up to `size` bytes, which must not be 0. Returns 0 only at the end.
   virtual std::size_t read(char* into, std::size_t size) = 0;
+};
+
+// A file's text, of which `head` has been read.
+struct OpenText {
+  std::string head;
+  std::unique_ptr<ByteSource> rest;
+  std::string file;
 };
 
 // The content of a name from list_data_files: gzip and zstd are undone, and Parquet comes as JSON lines.

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/encodings.hpp"
 #include "core/error.hpp"
 #include "core/utf8.hpp"
 #include "workload/input/bytes.hpp"
@@ -75,11 +76,11 @@ class Utf16 final : public ByteSource {
     while (at + (more ? 4 : 2) <= raw_.size()) {
       char32_t code = unit_at(at);
       at += 2;
-      if ((code & 0xFC00U) == 0xD800 && at + 2 <= raw_.size() && (unit_at(at) & 0xFC00U) == 0xDC00) {
-        code = 0x10000 + ((code & 0x3FFU) << 10U | (unit_at(at) & 0x3FFU));
+      if (at + 2 <= raw_.size() && is_surrogate_pair(code, unit_at(at))) {
+        code = join_surrogates(code, unit_at(at));
         at += 2;
       }
-      append_utf8(text_, code >= 0xD800 && code <= 0xDFFF ? replacement : code);
+      append_utf8(text_, is_surrogate(code) ? replacement : code);
     }
     if (!more && at < raw_.size()) append_utf8(text_, replacement);
     raw_.erase(0, more ? at : raw_.size());
@@ -115,7 +116,7 @@ std::unique_ptr<ByteSource> decode_text(std::unique_ptr<ByteSource> bytes, const
   }
   const bool little = remove_mark(head, "\xFF\xFE") || has_zeros_at(1, head);
   const bool big = !little && (remove_mark(head, "\xFE\xFF") || has_zeros_at(0, head));
-  if (!little && !big) remove_mark(head, "\xEF\xBB\xBF");
+  if (!little && !big) remove_mark(head, byte_order_mark);
   auto rest = std::make_unique<Rewound>(std::move(head), std::move(bytes));
   if (!little && !big) return rest;
   return std::make_unique<Utf16>(std::move(rest), big ? std::endian::big : std::endian::little);

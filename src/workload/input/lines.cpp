@@ -37,6 +37,11 @@ std::string_view take_line(std::string_view& text) {
 LineReader::LineReader(std::unique_ptr<ByteSource> text, std::string file, std::size_t max_line_bytes)
     : text_{std::move(text)}, file_{std::move(file)}, max_line_bytes_{max_line_bytes} {}
 
+LineReader::LineReader(OpenText text, std::size_t max_line_bytes)
+    : LineReader{std::move(text.rest), std::move(text.file), max_line_bytes} {
+  buffer_ = std::move(text.head);
+}
+
 std::string_view LineReader::peek() {
   if (!ended_ && buffer_.size() - taken_ < block_bytes) read_block();
   return std::string_view{buffer_}.substr(taken_);
@@ -65,11 +70,7 @@ std::optional<std::string_view> LineReader::next() {
   return std::nullopt;
 }
 
-std::string_view LineReader::next_block() {
-  const std::string_view block = peek();
-  taken_ = buffer_.size();
-  return block;
-}
+OpenText LineReader::release() && { return {buffer_.substr(taken_), std::move(text_), std::move(file_)}; }
 
 void LineReader::read_block() {
   buffer_.erase(0, std::exchange(taken_, 0));

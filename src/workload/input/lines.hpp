@@ -17,14 +17,15 @@ std::string_view take_line(std::string_view& text);
 class LineReader {
  public:
   LineReader(std::unique_ptr<ByteSource> text, std::string file, std::size_t max_line_bytes);
+  LineReader(OpenText text, std::size_t max_line_bytes);
 
   // The next 64 KiB or so, to tell a format by. It takes nothing, and is valid until `next`.
   std::string_view peek();
   // Valid until the next call. Throws Error at a line that is over the limit.
   std::optional<std::string_view> next();
 
-  // The next bytes, whatever their lines, which are not counted. Empty at the end. Valid until the next call.
-  std::string_view next_block();
+  // What is left, for a reader that does not go by lines.
+  OpenText release() &&;
 
   std::string_view line_end() const { return line_end_; }  // The LF, CRLF or CR after the last line.
   std::uint64_t line() const { return line_; }             // Of what `next` last returned, from 1.

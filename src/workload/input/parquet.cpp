@@ -24,6 +24,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* program = "inferometer-parquet";
+constexpr const char* how_to_install =
+    "with pip, install 'inferometer[parquet]'; with apt, the inferometer-parquet .deb; in a checkout, run "
+    "`./dev build inferometer-parquet`, and keep that program beside inferometer or on PATH";
 constexpr std::uint64_t first_footer_read = std::uint64_t{64} << 10U;  // Arrow's.
 constexpr std::uint64_t max_footer_bytes = std::uint64_t{64} << 20U;
 constexpr int check_download_every_ms = 20;
@@ -120,13 +123,11 @@ class ParquetRows final : public ByteSource {
   }
 
   [[noreturn]] void fail_to_start(int code) const {
-    throw Error{Diagnostic{
-        .file = file_,
-        .problem =
-            fmt::format("reading Parquet needs the program {}, which {}", program,
-                        code == ENOENT ? "is not installed" : "did not start: " + describe_errno(code)),
-        .hint = fmt::format("build it with `./dev build {}`, and keep it beside inferometer or on PATH",
-                            program)}};
+    throw Error{Diagnostic{.file = file_,
+                           .problem = fmt::format("reading Parquet needs the program {}, which {}", program,
+                                                  code == ENOENT ? "is not installed"
+                                                                 : "did not start: " + describe_errno(code)),
+                           .hint = how_to_install}};
   }
 
   [[noreturn]] void fail_to_read() const {
@@ -135,10 +136,9 @@ class ParquetRows final : public ByteSource {
     std::string cause{trim({text.data(), static_cast<std::size_t>(count)})};
     if (WIFSIGNALED(status_)) cause = fmt::format("{} was ended by signal {}", program, WTERMSIG(status_));
     const bool lacks_arrow = WIFEXITED(status_) && WEXITSTATUS(status_) == 127;
-    throw Error{
-        Diagnostic{.file = file_,
-                   .problem = "cannot read this Parquet file: " + cause,
-                   .hint = lacks_arrow ? fmt::format("build it again with `./dev build {}`", program) : ""}};
+    throw Error{Diagnostic{.file = file_,
+                           .problem = "cannot read this Parquet file: " + cause,
+                           .hint = lacks_arrow ? how_to_install : ""}};
   }
 
   std::string file_;

@@ -13,6 +13,8 @@
 #include "core/utf8.hpp"
 #include "workload/input/values.hpp"
 #include "workload/replay/models.hpp"
+#include "workload/replay/otel_audience.hpp"
+#include "workload/session/tool_calls.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -138,7 +140,7 @@ class SessionReader {
  public:
   SessionReader(SpanLayout layout, const RecordedSessionsPlan& plan) : layout_{layout}, plan_{plan} {}
 
-  void add(const TimedSpan& span, WallTime first_start) {
+  void add(const TimedSpan& span, WallTime first_start, bool is_inside_tool) {
     const auto offset = [&](WallTime time) {
       return std::chrono::round<std::chrono::milliseconds>(time - first_start);
     };
@@ -150,10 +152,13 @@ class SessionReader {
     const JsonValue& attributes = span.attributes();
     for (RecordedMessage& message : read_input(attributes, layout_))
       outline.messages.push_back(number_of(std::move(message)));
-    session_.outline.calls.push_back(std::move(outline));
 
     OtelSession::Call& call = session_.calls.emplace_back();
     call.output = read_output(attributes, layout_);
+    outline.is_structured = asks_for_json(attributes);
+    outline.is_for_user = !is_inside_tool && !outline.is_structured && call.output.calls.empty() &&
+                          !ends_in_tool_call(attributes);
+    session_.outline.calls.push_back(std::move(outline));
     call.request.max_tokens = output_tokens(attributes, call.output, plan_.default_max_tokens);
     call.request.model = served_model(plan_, attributes["gen_ai.request.model"].text);
     for (const auto& [attribute, header] : plan_.attribute_headers)
@@ -192,17 +197,8 @@ class SessionReader {
     if (*call.tools == lists.size()) lists.push_back(std::move(tools));
 
     const std::vector<RecordedToolCall>& made = call.output.calls;
-    const bool forces = plan_.tool_choice == ToolChoiceMode::force_recorded;
-    // A tool call ends when it is whole, and is of no use if it is cut short.
-    call.request.may_stop_early = !made.empty() || !forces;
-    if (!made.empty() && plan_.widen_tool_calls)
-      call.request.max_tokens = std::max<std::int64_t>(4 * call.request.max_tokens, 4096);
-    if (!forces) return;
-    std::string choice = made.empty() ? R"("none")" : R"("required")";
-    if (made.size() == 1 && defines_tool(definitions, made.front().name))
-      choice = fmt::format(R"({{"type": "function", "function": {{"name": {}}}}})",
-                           json_string(made.front().name));
-    call.request.fields.push_back({"tool_choice", std::move(choice)});
+    const bool is_offered = !made.empty() && defines_tool(definitions, made.front().name);
+    expect_tool_calls(made.size(), is_offered ? made.front().name : "", plan_, call.request);
   }
 
   SpanLayout layout_;
@@ -224,10 +220,11 @@ TurnContent OtelSession::content(std::uint32_t call, const Turn& turn) const {
 
 OtelSession read_otel_session(const JsonValue& spans, SpanLayout layout, const RecordedSessionsPlan& plan) {
   const std::vector<TimedSpan> calls = calls_among(spans, layout, plan.include_errors);
+  const std::set<std::string> inside_tools = spans_inside_tools(spans);
   SessionReader reader{layout, plan};
   for (const TimedSpan& call : calls) {
     try {
-      reader.add(call, calls.front().start);
+      reader.add(call, calls.front().start, inside_tools.contains(call.id()));
     } catch (const BadRow& bad) {
       throw BadRow{fmt::format("in span \"{}\", {}", excerpt(call.id(), 40), bad.what())};
     }

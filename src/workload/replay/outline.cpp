@@ -61,6 +61,8 @@ class Linker {
     const auto index = static_cast<std::uint32_t>(ancestors_.size());
     const CallOutline& call = outline_.calls[index];
     Turn turn{.id = call.id, .after = direct_causes(index)};
+    turn.is_for_user = call.is_for_user;
+    turn.is_structured = call.is_structured;
     for (std::uint32_t earlier = index; earlier-- > 0;) {
       if (!had_ended(earlier, index)) continue;
       if (std::ranges::count(turn.after, earlier) == 0) turn.after.push_back(earlier);

@@ -15,7 +15,8 @@ struct CallOutline {
   std::string id;
   Duration start{}, end{};  // From the first call's start.
   std::vector<std::uint32_t> messages;
-  std::vector<std::uint32_t> causes;  // Calls whose output its messages hold, in order.
+  std::vector<std::uint32_t> causes;               // Calls whose output its messages hold, in order.
+  bool is_for_user = true, is_structured = false;  // As in Turn.
 };
 
 struct SessionOutline {

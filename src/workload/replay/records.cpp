@@ -14,7 +14,7 @@
 #include "workload/input/file_names.hpp"
 #include "workload/input/files.hpp"
 #include "workload/input/hub_files.hpp"
-#include "workload/trace/json_objects.hpp"
+#include "workload/input/json_objects.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -107,8 +107,7 @@ void read_records(const std::vector<std::string>& files, const RecordedSessionsP
       try {
         const bool is_first = !objects;
         if (is_first) {
-          objects.emplace(LineReader{decode_text(std::move(bytes), file), file, max_record_bytes},
-                          max_record_bytes,
+          objects.emplace(OpenText{{}, decode_text(std::move(bytes), file), file}, max_record_bytes,
                           "sessions are JSON objects, in files of their own, lines or an array");
         }
         const std::string* json = objects->next();

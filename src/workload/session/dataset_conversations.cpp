@@ -11,6 +11,7 @@
 #include "workload/dataset/dataset.hpp"
 #include "workload/dataset/row_source.hpp"
 #include "workload/input/files.hpp"
+#include "workload/length_ranges.hpp"
 #include "workload/session/chain.hpp"
 #include "workload/session/source.hpp"
 
@@ -19,14 +20,6 @@ namespace {
 
 // With so many rows in a row left out, the next usable one is not worth waiting for.
 constexpr std::uint64_t longest_gap = 100'000;
-
-bool is_fixed(const std::optional<Distribution>& lengths) {
-  return lengths && lengths->type == Distribution::Type::fixed;
-}
-
-bool passes(const std::optional<Distribution>& filter, std::int64_t length) {
-  return !filter || is_fixed(filter) || (length >= filter->min && length <= filter->max);
-}
 
 std::string path_of(const DataPlan& data) {
   return data.dataset.path.empty() ? std::string{share_gpt_source} : data.dataset.path;

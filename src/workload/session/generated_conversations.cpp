@@ -5,6 +5,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "workload/length_ranges.hpp"
 #include "workload/session/chain.hpp"
 #include "workload/session/source.hpp"
 
@@ -15,11 +16,6 @@ constexpr std::int64_t default_turns = 10;
 // Where a stage counts its requests, a user of a shared prefix talks for the whole stage, up to so many
 // turns.
 constexpr std::uint64_t most_turns_of_user = 1000;
-
-std::string describe_range(const Distribution& lengths) {
-  if (smallest(lengths) == largest(lengths)) return std::to_string(smallest(lengths));
-  return fmt::format("{}-{}", smallest(lengths), largest(lengths));
-}
 
 // Lengths follow from a conversation's place in its stage, so that like stages have like prompts. Text also
 // follows from the stage, so that none finds another's in the server's cache.

@@ -23,7 +23,8 @@ struct Segment {
 
   Kind kind = Kind::own;
   std::uint32_t count = 1;
-  std::uint32_t from = 0;  // An ancestor, through `after`.
+  std::uint32_t from = 0;   // An ancestor, through `after`.
+  bool is_relayed = false;  // Of a reply: only its text goes on, in the role of the content's message.
 };
 
 struct Turn {
@@ -31,6 +32,8 @@ struct Turn {
   std::vector<std::uint32_t> after;  // Earlier turns, all of which must have ended.
   Duration wait{};                   // From the last of those, or from the session's start.
   std::vector<Segment> segments;
+  bool is_for_user = true;     // Its reply is text for a person: no tool call, and no part of a tool's work.
+  bool is_structured = false;  // Its reply is JSON for a program.
 };
 
 struct TurnContent {
@@ -45,6 +48,8 @@ struct TurnContent {
   std::string model;              // Empty: the server's.
   std::vector<Header> headers;
   std::vector<TurnLabel> labels;
+  std::optional<std::uint64_t> row;
+  std::shared_ptr<const Rubric> rubric;
 };
 
 struct SessionGraph {
@@ -59,6 +64,10 @@ struct SessionGraph {
   // Why it cannot be run. It is then reported as failed, and nothing is sent.
   std::optional<std::string> fault;
   SkippedRows skipped_rows;
+
+  std::string name_of_turn(std::uint32_t turn) const {
+    return turns[turn].id.empty() ? "turn_" + std::to_string(turn) : turns[turn].id;
+  }
 };
 
 }  // namespace inferometer::workload

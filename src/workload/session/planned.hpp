@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/time.hpp"
+#include "schedule/stripe.hpp"
 #include "workload/session/graph.hpp"
 
 namespace inferometer::workload {
@@ -32,6 +33,8 @@ struct SessionLimits {
   Duration ramp_up{};
   std::optional<Duration> admits_until, sends_until;
   bool accounts_for_all = false;  // Sessions that the stage did not come to are reported too.
+  schedule::Stripe stripe;        // This shard's part of the sessions, and of the places and requests above.
+  std::optional<std::uint64_t> stops_after;  // Nothing more is sent once so many sessions have ended.
 };
 
 // Hands out one stage's sessions, in order, to one thread at a time. It may read files, and throw Error.

@@ -5,13 +5,15 @@
 
 namespace inferometer::workload {
 
-SessionSchedule::Pool::Pool(std::optional<std::int64_t> size, Duration ramp_up)
-    : size_{size}, ramp_up_{ramp_up} {}
+SessionSchedule::Pool::Pool(std::optional<std::int64_t> size, Duration ramp_up,
+                            const schedule::Stripe& stripe)
+    : size_{size}, ramp_up_{ramp_up}, stripe_{stripe} {}
 
 std::optional<Duration> SessionSchedule::Pool::next_unused() const {
   if (!size_) return Duration{};
-  if (used_ == *size_) return std::nullopt;
-  return from_seconds(to_seconds(ramp_up_) * static_cast<double>(used_) / static_cast<double>(*size_));
+  if (used_ == stripe_.slots(*size_)) return std::nullopt;
+  return from_seconds(to_seconds(ramp_up_) * static_cast<double>(stripe_.place_of(used_)) /
+                      static_cast<double>(*size_));
 }
 
 std::optional<Duration> SessionSchedule::Pool::free_since() const {
@@ -34,8 +36,8 @@ void SessionSchedule::Pool::give_back(Duration at) {
 
 SessionSchedule::SessionSchedule(const SessionLimits& limits)
     : limits_{limits},
-      places_{limits.places, limits.ramp_up},
-      slots_{limits.in_flight, limits.in_flight_is_cap ? 0s : limits.ramp_up} {}
+      places_{limits.places, limits.ramp_up, limits.stripe},
+      slots_{limits.in_flight, limits.in_flight_is_cap ? 0s : limits.ramp_up, limits.stripe} {}
 
 void SessionSchedule::offer(PlannedSession session) { upcoming_.push_back(std::move(session)); }
 
@@ -174,6 +176,7 @@ void SessionSchedule::ended(TurnKey key, const Ending& ending) {
     if (--successor.blockers == 0) make_ready(session, next);
   }
   settle(key.session, ending.at + ending.rest);
+  if (settled_ == limits_.stops_after) stop(ending.at);
 }
 
 void SessionSchedule::shut(Open& session) {
@@ -207,6 +210,7 @@ void SessionSchedule::settle(std::uint64_t number, Duration free_at) {
   while (!starts_ahead_.empty() && starts_ahead_.top() < free_at) starts_ahead_.pop();
   peak_open_ = std::max(peak_open_, std::ssize(open_) - std::ssize(starts_ahead_));
   places_.give_back(std::max(free_at, session.end));
+  ++settled_;
   open_.erase(number);
 }
 
@@ -256,6 +260,11 @@ SessionRecord unstarted(const PlannedSession& session, Duration at) {
   record.started = false;
   record.start = record.end = at;
   record.turns.assign(graph.turns.size(), TurnState::skipped);
+  record.turns_for_user.emplace();
+  for (std::uint32_t turn = 0; turn < graph.turns.size(); ++turn) {
+    if (graph.turns[turn].is_for_user) record.turns_for_user->push_back(graph.name_of_turn(turn));
+    if (graph.turns[turn].is_structured) ++record.structured_turns;
+  }
   if (graph.fault || graph.turns.empty()) {
     record.outcome = Outcome::failure;
     record.error = RequestError{"SessionReplayError", graph.fault.value_or("the session has no turns")};

@@ -111,7 +111,7 @@ class SessionSchedule {
   // Places or slots, each free since some time.
   class Pool {
    public:
-    Pool(std::optional<std::int64_t> size, Duration ramp_up);
+    Pool(std::optional<std::int64_t> size, Duration ramp_up, const schedule::Stripe& stripe);
 
     std::optional<Duration> free_since() const;
     void take();
@@ -122,6 +122,7 @@ class SessionSchedule {
 
     std::optional<std::int64_t> size_;
     Duration ramp_up_;
+    schedule::Stripe stripe_;
     std::int64_t used_ = 0;
     Earliest<Duration> returned_;
   };
@@ -142,7 +143,7 @@ class SessionSchedule {
   Earliest<Duration> starts_ahead_;   // Of open sessions, which are admitted before they start.
   std::vector<SessionRecord> ended_;
   Duration delay_{};  // By which waiting for places has put arrivals back.
-  std::uint64_t admitted_ = 0;
+  std::uint64_t admitted_ = 0, settled_ = 0;
   std::int64_t peak_open_ = 0;
   bool closed_ = false, stopped_ = false;
 };

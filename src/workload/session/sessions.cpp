@@ -12,6 +12,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/plan/trajectories.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::workload {
@@ -38,7 +39,7 @@ void require_order(const SessionGraph& graph) {
 
 class Dealer final : public SessionSequencer {
  public:
-  explicit Dealer(const Deal& deal) : deal_{deal} {}
+  explicit Dealer(Deal deal) : deal_{std::move(deal)} {}
 
   std::optional<PlannedSession> next() override {
     const std::uint64_t step = std::max<std::uint64_t>(deal_.users, 1);
@@ -164,6 +165,9 @@ SessionLimits Sessions::limits(StageId id, const Stage& stage) const {
     limits.admits_until = stage.length;
     if (id.phase == Phase::warmup) limits.sends_until = stage.length;
     limits.accounts_for_all = count(id) && !stage.length;
+    const auto& trajectories = plan_.data.sessions->trajectories;
+    if (const auto all = count(id); all && trajectories && trajectories->stops_with_first_user)
+      limits.stops_after = *all - std::min(*all, static_cast<std::uint64_t>(plan.sessions->concurrent)) + 1;
   } else if (plan.concurrency) {
     const std::int64_t level = std::min(*plan.concurrency, load.max_in_flight.value_or(*plan.concurrency));
     limits.places = source_->users() ? static_cast<std::int64_t>(*source_->users()) : level;
@@ -171,6 +175,8 @@ SessionLimits Sessions::limits(StageId id, const Stage& stage) const {
     limits.in_flight_is_cap = false;
     limits.admits_until = limits.sends_until = stage.length;
   }
+  const bool is_closed_loop = plan.sessions ? !plan.sessions->rate : plan.concurrency.has_value();
+  limits.stripe = {load.shard, schedule::tightest(limits.places, limits.in_flight), is_closed_loop};
   return limits;
 }
 

@@ -38,7 +38,9 @@ std::unique_ptr<const SessionSource> make_session_source(const DataInputs& input
 std::unique_ptr<const SessionSource> make_conversation_replay(const DataInputs& inputs);
 std::unique_ptr<const SessionSource> make_prefix_conversations(const DataInputs& inputs);
 std::unique_ptr<const SessionSource> make_dataset_conversations(const DataInputs& inputs);
+std::unique_ptr<const SessionSource> make_trajectories(const DataInputs& inputs);
 std::unique_ptr<const SessionSource> make_otel_sessions(const DataInputs& inputs);
 std::unique_ptr<const SessionSource> make_weka_sessions(const DataInputs& inputs);
+std::unique_ptr<const SessionSource> make_agent_sessions(const DataInputs& inputs);
 
 }  // namespace inferometer::workload

@@ -50,6 +50,20 @@ std::string tool_calls_json(std::span<const ToolCall> calls) {
   return json + ']';
 }
 
+void expect_tool_calls(std::size_t calls, const std::string& first_name, const RecordedSessionsPlan& plan,
+                       TurnContent& content) {
+  const bool forces = plan.tool_choice == ToolChoiceMode::force_recorded;
+  // A tool call ends when it is whole, and is of no use if it is cut short.
+  content.may_stop_early = calls > 0 || !forces;
+  if (calls > 0 && plan.widen_tool_calls)
+    content.max_tokens = std::max<std::int64_t>(4 * content.max_tokens, 4096);
+  if (!forces) return;
+  std::string choice = calls == 0 ? R"("none")" : R"("required")";
+  if (calls == 1 && !first_name.empty())
+    choice = fmt::format(R"({{"type": "function", "function": {{"name": {}}}}})", json_string(first_name));
+  content.fields.push_back({"tool_choice", std::move(choice)});
+}
+
 bool have_valid_arguments(std::span<const ToolCall> calls) {
   simdjson::dom::parser strict;
   return std::ranges::all_of(

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "core/plan/sessions.hpp"
 #include "core/request.hpp"
 #include "wire/api.hpp"
+#include "workload/session/graph.hpp"
 
 namespace inferometer::workload {
 
@@ -14,6 +16,11 @@ std::vector<wire::ToolCall> tool_calls_of(const Message& message);
 
 // The value of a message's "tool_calls".
 std::string tool_calls_json(std::span<const wire::ToolCall> calls);
+
+// Sets the tool choice and the limits of a turn that offers tools, and whose reply is to make so many calls.
+// `first_name` is empty if the first one's tool is not among those offered.
+void expect_tool_calls(std::size_t calls, const std::string& first_name, const RecordedSessionsPlan& plan,
+                       TurnContent& content);
 
 bool have_valid_arguments(std::span<const wire::ToolCall> calls);
 

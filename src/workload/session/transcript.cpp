@@ -26,10 +26,16 @@ std::optional<std::int64_t> context_of(const Plan& plan) {
   return std::min(*servers, own.value_or(*servers));
 }
 
-std::int64_t tokens_of(const Message& message, const TurnStyle& style) {
-  std::int64_t tokens = style.count(text_of(message));
-  for (const JsonField& field : message.fields) tokens += style.count(field.json);
-  return tokens;
+// Every chat template shows a call's arguments, and each wraps them in its own way.
+Said counted(Message message, const TurnStyle& style) {
+  std::int64_t fields = 0;
+  std::int64_t arguments = 0;
+  for (const JsonField& field : message.fields) fields += style.count(field.json);
+  if (style.is_chat) {
+    for (const wire::ToolCall& call : tool_calls_of(message)) arguments += style.count(call.arguments);
+  }
+  const std::int64_t tokens = style.count(text_of(message)) + fields;
+  return {.message = std::move(message), .tokens = tokens, .doubtful_tokens = fields - arguments};
 }
 
 Message message_of(const LiveReply& reply, const TurnStyle& style) {
@@ -89,9 +95,16 @@ Request Transcript::compose(std::uint32_t turn) {
   request.headers = std::move(content.headers);
   if (!api.session_id_header.empty()) request.headers.push_back({api.session_id_header, graph.id});
   if (turn == 0) request.skipped_rows = graph.skipped_rows;
-  request.turn =
-      TurnInfo{session_.number,           graph.id, turn, graph.turns[turn].id, graph.turns[turn].wait,
-               std::move(content.labels), made.use};
+  request.turn = TurnInfo{session_.number,
+                          graph.id,
+                          turn,
+                          graph.turns[turn].id,
+                          graph.turns[turn].wait,
+                          std::move(content.labels),
+                          made.use,
+                          graph.turns[turn].is_for_user};
+  request.turn->rubric = std::move(content.rubric);
+  request.row = content.row;
   style_.dressing.apply(request, salt);
 
   const std::scoped_lock lock{mutex_};
@@ -110,7 +123,7 @@ Transcript::Kept Transcript::gather(std::uint32_t turn, TurnContent& content) {
       made.first_own = made.sent.size();
       for (std::uint32_t i = 0; i < segment.count; ++i) made.sent.push_back(own_line(content, taken++, true));
     } else if (segment.kind == Segment::Kind::reply) {
-      made.sent.push_back(reply_line(segment.from, content, taken++, made.use));
+      made.sent.push_back(reply_line(segment, content, taken++, made.use));
     } else {
       Kept& source = kept_[segment.from];
       const auto count = std::min<std::ptrdiff_t>(segment.count, std::ssize(source.sent));
@@ -125,8 +138,10 @@ Transcript::Kept Transcript::gather(std::uint32_t turn, TurnContent& content) {
 
 std::shared_ptr<const Said> Transcript::own_line(TurnContent& content, std::size_t index,
                                                  bool takes_mark) const {
-  auto said = std::make_shared<Said>(Said{std::move(content.messages.at(index))});
-  said->tokens = content.tokens.empty() ? tokens_of(said->message, style_) : content.tokens.at(index);
+  Message& message = content.messages.at(index);
+  auto said =
+      std::make_shared<Said>(content.tokens.empty() ? counted(std::move(message), style_)
+                                                    : Said{std::move(message), content.tokens.at(index)});
   if (index == 0 && content.opening) {
     said->opening = content.opening;
     said->tokens += content.opening->tokens;
@@ -141,26 +156,29 @@ std::shared_ptr<const Said> Transcript::own_line(TurnContent& content, std::size
   return said;
 }
 
-std::shared_ptr<const Said> Transcript::reply_line(std::uint32_t from, TurnContent& content,
+std::shared_ptr<const Said> Transcript::reply_line(const Segment& segment, TurnContent& content,
                                                    std::size_t index, HistoryUse& use) {
-  Kept& source = kept_[from];
+  Kept& source = kept_[segment.from];
   const std::shared_ptr<const LiveReply> reply =
       --source.hearers == 0 ? std::exchange(source.reply, nullptr) : source.reply;
   if (source.failed) return nullptr;
   if (!reply) return own_line(content, index, false);
 
   const Message& recorded = content.messages.at(index);
+  if (segment.is_relayed) {
+    ++(reply->text.empty() ? use.recorded_replies : use.live_replies);
+    if (reply->text.empty()) return own_line(content, index, false);
+    return std::make_shared<Said>(counted({recorded.role, reply->text}, style_));
+  }
   const bool has_nothing_to_say =
       reply->text.empty() && reply->calls.empty() && !recorded.content.empty() && recorded.fields.empty();
-  if (has_nothing_to_say || !can_stand_in(*reply, from, std::span{content.messages}.subspan(index))) {
+  if (has_nothing_to_say || !can_stand_in(*reply, segment.from, std::span{content.messages}.subspan(index))) {
     source.was_substituted = source.was_substituted || !has_nothing_to_say;
     ++use.recorded_replies;
     return own_line(content, index, false);
   }
   ++use.live_replies;
-  auto said = std::make_shared<Said>(Said{message_of(*reply, style_)});
-  said->tokens = tokens_of(said->message, style_);
-  return said;
+  return std::make_shared<Said>(counted(message_of(*reply, style_), style_));
 }
 
 // `recorded` starts with the reply as it was recorded.
@@ -171,7 +189,7 @@ bool Transcript::can_stand_in(const LiveReply& reply, std::uint32_t from, std::s
     if (have_valid_arguments(calls)) return false;
     throw Error{
         fmt::format("the live and the recorded tool calls of {} both have arguments that are not JSON",
-                    name_of_turn(from))};
+                    session_.graph->name_of_turn(from))};
   }
   return answer_live_calls(calls, reply.calls, recorded.subspan(1));
 }
@@ -207,6 +225,7 @@ void Transcript::write_prompt(const Lines& lines, Request& request) const {
   request.prompt_tokens = tokens_in(lines, 0) + style_.special_tokens;
   for (const auto& line : lines) {
     if (!line) continue;
+    *request.prompt_tokens -= line->doubtful_tokens;
     Message message = line->whole();
     for (const ContentPart& part : message.parts) {
       if (part.media) request.media.push_back({.kind = *part.media});
@@ -243,14 +262,9 @@ std::vector<std::string> Transcript::recorded_substitutions() const {
   const std::scoped_lock lock{mutex_};
   std::vector<std::string> names;
   for (std::uint32_t turn = 0; turn < kept_.size(); ++turn) {
-    if (kept_[turn].was_substituted) names.push_back(name_of_turn(turn));
+    if (kept_[turn].was_substituted) names.push_back(session_.graph->name_of_turn(turn));
   }
   return names;
-}
-
-std::string Transcript::name_of_turn(std::uint32_t turn) const {
-  const std::string& id = session_.graph->turns[turn].id;
-  return id.empty() ? fmt::format("turn_{}", turn) : id;
 }
 
 }  // namespace inferometer::workload

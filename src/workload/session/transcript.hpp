@@ -64,12 +64,11 @@ class Transcript {
 
   Kept gather(std::uint32_t turn, TurnContent& content);
   std::shared_ptr<const Said> own_line(TurnContent& content, std::size_t index, bool takes_mark) const;
-  std::shared_ptr<const Said> reply_line(std::uint32_t from, TurnContent& content, std::size_t index,
+  std::shared_ptr<const Said> reply_line(const Segment& segment, TurnContent& content, std::size_t index,
                                          HistoryUse& use);
   bool can_stand_in(const LiveReply& reply, std::uint32_t from, std::span<Message> recorded) const;
   void fit(Kept& kept, TurnContent& content, bool is_salted) const;
   void write_prompt(const Lines& lines, Request& request) const;
-  std::string name_of_turn(std::uint32_t turn) const;
 
   const TurnStyle& style_;
   const PlannedSession session_;

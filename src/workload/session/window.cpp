@@ -34,6 +34,7 @@ std::int64_t cut(std::shared_ptr<const Said>& line, std::int64_t excess, const T
                             tokenizer, SpecialTokens::omit);
   shorter.message.content = std::move(text.text);
   shorter.tokens = line->tokens - (own - text.tokens);
+  shorter.doubtful_tokens = line->doubtful_tokens;
   line = std::make_shared<Said>(std::move(shorter));
   return own - text.tokens;
 }

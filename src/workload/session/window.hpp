@@ -15,6 +15,9 @@ struct Said {
   Message message;
   std::int64_t tokens = 0;                     // With the opening.
   std::shared_ptr<const CountedText> opening;  // As in TurnContent.
+  // Those of `tokens` that a server may never put in the prompt, such as ids and earlier reasoning. They need
+  // room, but are not reported.
+  std::int64_t doubtful_tokens = 0;
 
   Message whole() const;
 };

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "workload/input/json_objects.hpp"
 #include "workload/trace/formats.hpp"
-#include "workload/trace/json_objects.hpp"
 #include "workload/trace/row_reader.hpp"
 
 namespace inferometer::workload {
@@ -54,7 +54,7 @@ class Members {
 class JsonRows final : public TraceRows {
  public:
   JsonRows(LineReader text, const TracePlan& plan, Findings& findings)
-      : objects_{std::move(text), std::size_t{16} << 20U,
+      : objects_{std::move(text).release(), std::size_t{16} << 20U,
                  "a trace in JSON has an object for each request, one to a line or in one array"},
         plan_{plan},
         findings_{findings} {}

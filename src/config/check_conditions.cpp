@@ -35,16 +35,6 @@ void check_node(Node& node, const Setting& setting, const Node& parent, const No
     const Node& other = key.find('.') == std::string_view::npos ? parent[key] : root[key];
     if (!check_condition(node, setting, other, findings)) return;
   }
-  if (!setting.is_built) {
-    findings.refuse_unbuilt(node);
-    node.faulty = true;
-    return;
-  }
-  if (std::ranges::count(setting.unbuilt_choices, node.text) > 0) {
-    findings.refuse(node, fmt::format("\"{}\" is not built yet", node.text),
-                    "use " + list_words(setting.choices));
-    node.faulty = true;
-  }
   for (Node& child : node.children) {
     if (const Setting* declared = setting_of(child, node, setting))
       check_node(child, *declared, node, root, findings);
@@ -54,7 +44,7 @@ void check_node(Node& node, const Setting& setting, const Node& parent, const No
 
 }  // namespace
 
-void check_support(Node& root, const Setting& schema, Findings& findings) {
+void check_conditions(Node& root, const Setting& schema, Findings& findings) {
   check_node(root, schema, root, root, findings);
 }
 

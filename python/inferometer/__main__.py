@@ -1,0 +1,3 @@
+from inferometer import _main
+
+_main()

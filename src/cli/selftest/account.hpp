@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cli/selftest/trial.hpp"
+
+namespace inferometer::cli::selftest {
+
+struct Machine {
+  int cpus = 0, threads = 0;
+  std::int64_t sockets = 0;
+};
+
+// What the trials say of the machine, for a terminal. `streams` rise in load, and only the last may not have
+// held.
+std::string account_of(const Machine& machine, const std::vector<Trial>& streams, const Trial& short_requests,
+                       bool colour);
+
+}  // namespace inferometer::cli::selftest

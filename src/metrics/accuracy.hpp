@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/plan/accuracy.hpp"
+#include "core/record.hpp"
+#include "core/run_info.hpp"
+#include "scoring/marks.hpp"
+
+namespace inferometer::metrics {
+
+struct Graded {
+  std::optional<std::string> answer;
+  scoring::Marks marks;
+};
+
+Graded grade(const AccuracyDataset& dataset, const Record& record);
+
+// What came of one accuracy phase.
+struct Accuracy {
+  AccuracyDataset dataset;
+  std::uint64_t expected = 0;  // The samples that were to be sent: all, or a shard's own.
+  std::uint64_t replies = 0, failed = 0, cancelled = 0;
+  std::uint64_t truncated = 0;  // Replies that met their token limit.
+  scoring::Marks marks;
+  std::optional<Duration> start, end;
+  std::map<std::string, std::uint64_t> error_types;
+
+  bool is_inline = false;  // Its samples are measured turns of conversations, and no phase of their own.
+
+  // Adds to all but the marks.
+  void count(const Record& record);
+
+  std::string_view scorer_name() const {
+    return is_inline ? "agentic_inference_inline" : name_of(dataset.scorer);
+  }
+  std::uint64_t not_sent() const;
+  std::uint64_t lost() const { return failed + cancelled + not_sent(); }
+  // Over every expected sample. Absent for an external scorer, and for a shard that had no sample.
+  std::optional<double> score() const;
+  double rouge(std::size_t measure) const;
+  bool missed_minimum() const;
+};
+
+// Scores the records of a run's accuracy phases, in any order.
+class AccuracyTally {
+ public:
+  explicit AccuracyTally(const RunInfo& info);
+
+  // Throws Error for a record that the plan has no place for.
+  void add(const Record& record);
+
+  const std::vector<Accuracy>& phases() const { return phases_; }
+
+ private:
+  std::vector<Accuracy> phases_;
+};
+
+}  // namespace inferometer::metrics

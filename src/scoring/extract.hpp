@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/sample.hpp"
+
+namespace inferometer::scoring {
+
+// Absent if the reply holds no answer of that form. The time that it takes is linear in the reply's length.
+std::optional<std::string> extract(Extractor extractor, const Sample& sample);
+
+// In the extractor's own spelling, where a truth can have several.
+std::string spelled_for(Extractor extractor, const std::string& truth);
+
+}  // namespace inferometer::scoring

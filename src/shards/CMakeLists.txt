@@ -1,0 +1,1 @@
+add_folder(USES core config schedule remote records report)
