@@ -1,43 +1,135 @@
-"""Measures inferometer beside its peers, in one run. Exits with 1 if a target is missed."""
+"""Measures inferometer beside its peers, in one run. Exits with 1 if a target is missed or a tool fails."""
 
 import argparse
-import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import datasets, enforcer, fit, sessions, sim, timing
+from bench import (
+    chart,
+    cpu,
+    datasets,
+    enforcer,
+    fit,
+    memory,
+    prompts,
+    request_rate,
+    sessions,
+    sim,
+    timing,
+    tokenizing,
+)
+from bench.clients import CLIENTS, installed_version, version
+from bench.contest import Options
+from bench.processes import BINARY, CORES, RunFailed
 from bench.table import Table
 
-SUITES: dict[str, Callable[[Path, int], Table]] = {
+Suite = Callable[[Path, Options], Table]
+
+SIDE_BY_SIDE: dict[str, Suite] = {
+    "cpu": cpu.measure,
+    "requests": request_rate.measure,
     "timing": timing.measure,
+    "streams": memory.measure_streams,
+    "long-run": memory.measure_long_run,
+    "tokenizer": tokenizing.measure,
+    "prompts": prompts.measure,
+}
+SUITES: dict[str, Suite] = {
+    **SIDE_BY_SIDE,
     "datasets": datasets.measure,
     "sessions": sessions.measure,
     "enforcer": enforcer.measure,
     "sim": sim.measure,
     "fit": fit.measure,
 }
+TOOLS = [*CLIENTS, *tokenizing.PEERS]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument(
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help=f"any of: {', '.join(SUITES)} (default: all); `peers` stands for the first {len(SIDE_BY_SIDE)}",
+    )
+    parser.add_argument("--seconds", type=int, default=5, help="how long each client sends load (default: 5)")
+    parser.add_argument(
+        "--only",
+        type=lambda names: names.split(","),
+        default=[],
+        metavar="TOOL,...",
+        help=f"in the `peers` suites, run only these of: {', '.join(TOOLS)}",
+    )
+    parser.add_argument("--quick", action="store_true", help="cut the fixed-size runs down, for a trial")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=BINARY.parent / "bench-results",
+        metavar="DIR",
+        help="where tables.md and chart.svg go (default: build/bench-results)",
+    )
+    arguments = parser.parse_args()
+    named = arguments.suites or SUITES
+    arguments.suites = [suite for name in named for suite in (SIDE_BY_SIDE if name == "peers" else [name])]
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+    if unknown := set(arguments.only) - set(TOOLS):
+        parser.error(f"no such tool: {', '.join(sorted(unknown))}; choose from {', '.join(TOOLS)}")
+    if arguments.only and (others := set(arguments.suites) - set(SIDE_BY_SIDE)):
+        parser.error(f"--only does not apply to {', '.join(sorted(others))}; name other suites, or `peers`")
+    if arguments.seconds < 1:
+        parser.error("--seconds must be 1 or more")
+    if len(CORES) < 2:
+        parser.error("the client and the server need a core each")
+    return arguments
+
+
+def run_suite(name: str, options: Options) -> Table:
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="inferometer-bench-") as folder:
+        try:
+            table = SUITES[name](Path(folder), options)
+        except RunFailed as failure:
+            table = Table(name, [], [], failures=[f"FAILED: {failure}"])
+    if not table.tools and not table.failures:
+        table.notes = ["None of the chosen tools takes part in this suite."]
+    print(f"bench: the suite {name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+    return table
+
+
+def versions(tables: list[Table]) -> str:
+    used = [tool for tool in TOOLS if any(tool in table.tools for table in tables)]
+    found = {
+        tool: version(tool) if tool in CLIENTS else installed_version("tokenizers", tool) for tool in used
+    }
+    return f"\nVersions: {', '.join(f'{tool} {number}' for tool, number in found.items())}." if used else ""
+
+
+def save(tables: list[Table], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "tables.md").write_text(
+        "\n".join([*map(Table.markdown, tables), versions(tables)]).strip() + "\n"
+    )
+    (folder / "chart.svg").unlink(missing_ok=True)
+    if charted := [row for table in tables for row in table.rows if row.panel and row.values]:
+        (folder / "chart.svg").write_text(chart.draw(charted))
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=f"any of: {', '.join(SUITES)} (default: all)"
-    )
-    parser.add_argument("--seconds", type=int, default=15, help="how long each client sends load")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.suites) - set(SUITES):
-        parser.error(f"no such suite: {', '.join(sorted(unknown))}")
-    if len(os.sched_getaffinity(0)) < 2:
-        parser.error("the client and the server need a core each")
-    all_met = True
-    for name in arguments.suites or SUITES:
-        with tempfile.TemporaryDirectory(prefix="inferometer-bench-") as folder:
-            table = SUITES[name](Path(folder), arguments.seconds)
-        print(table.markdown(), flush=True)
-        all_met = all_met and table.all_met()
-    return 0 if all_met else 1
+    arguments = parse_arguments()
+    options = Options(arguments.seconds, arguments.only, arguments.quick)
+    tables = []
+    for name in arguments.suites:
+        tables.append(run_suite(name, options))
+        print(tables[-1].markdown(), flush=True)
+        save(tables, arguments.out)
+    print(versions(tables))
+    print(f"bench: the results are in {arguments.out}", file=sys.stderr)
+    return 0 if all(table.all_met() for table in tables) else 1
 
 
 if __name__ == "__main__":

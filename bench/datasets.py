@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from bench.contest import Options
 from bench.processes import (
     BINARY,
     INFERENCE_PERF,
@@ -125,7 +126,7 @@ def whole_pass(data: Path, rows: int, tokenizer: str) -> tuple[float, float]:
     return seconds, peak
 
 
-def measure(folder: Path, _seconds: int) -> Table:
+def measure(folder: Path, _options: Options) -> Table:
     if shutil.disk_usage(folder).free < 11 * SMALL_BYTES:
         sys.exit(
             f"bench: {folder} needs {11 * SMALL_BYTES / 1e9:.1f} GB free; set TMPDIR to a disk that has it"

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bench.contest import Options
 from bench.enforcer_cases import SCHEMAS, documents
 from bench.enforcer_peers import PEERS, Vocabulary
 from bench.processes import BINARY, Command, pinned, tokenizer_folder
@@ -52,7 +53,7 @@ def time_engine(command: Command, tokenizer: str, cases: dict[str, list[list[int
     return times
 
 
-def measure(_folder: Path, _seconds: int) -> Table:
+def measure(_folder: Path, _options: Options) -> Table:
     subprocess.run(
         ["cmake", "--build", BINARY.parent, "--target", "enforcer_driver"], check=True, stdout=sys.stderr
     )

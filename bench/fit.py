@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bench.contest import Options
 from bench.processes import BINARY, MODEL, run_client, tokenizer_folder
 from bench.table import OURS, Row, Table
 
@@ -42,7 +43,7 @@ def write_config(folder: Path, url: str) -> Path:
     return path
 
 
-def measure(folder: Path, _seconds: int) -> Table:
+def measure(folder: Path, _options: Options) -> Table:
     sys.path.append(str(BINARY.parent.parent / "tests"))
     llama_server = importlib.import_module("support.llama_cpp").llama_server
     # One cache for all slots lets it run them as one batch. Saving idle slots would make it pause.

@@ -1,33 +1,68 @@
-"""Runs clients and the simulator on a core each, and accounts for what they use."""
+"""Runs clients and servers on a core each, and accounts for what they use."""
 
+import bisect
 import json
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
 
 BINARY = Path(__file__).resolve().parent.parent / "build/inferometer"
-INFERENCE_PERF = Path(os.environ["INFEROMETER_DEV_CACHE"]) / "inference-perf/bin/inference-perf"
+CACHE = Path(os.environ["INFEROMETER_DEV_CACHE"])
+INFERENCE_PERF = CACHE / "inference-perf/bin/inference-perf"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TIME_LIMIT_S = 900
+CORES = sorted(os.sched_getaffinity(0))
+CLIENT_CORE, SERVER_CORE = 0, 1
 
 Command = Sequence[str | int | Path]
 
 
-def tokenizer_folder() -> str:
+class RunFailed(Exception):
+    """A program did not do the work that it was given."""
+
+
+@cache
+def tokenizer_folder(model: str = MODEL) -> str:
     """A local folder, so that no client's start-up depends on the network."""
-    return str(snapshot_download(MODEL, allow_patterns=["*token*.json", "config.json"]))
+    return str(
+        snapshot_download(model, allow_patterns=["*token*.json", "config.json"], ignore_patterns=["*/*"])
+    )
 
 
 def pinned(command: Command, core: int) -> list[str]:
-    return ["taskset", "--cpu-list", str(sorted(os.sched_getaffinity(0))[core]), *map(str, command)]
+    return ["taskset", "--cpu-list", str(CORES[core]), *map(str, command)]
+
+
+@contextmanager
+def this_process_on(core: int) -> Iterator[None]:
+    os.sched_setaffinity(0, [CORES[core]])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, CORES)
+
+
+@contextmanager
+def background(command: Command, core: int) -> Iterator[subprocess.Popen[str]]:
+    with subprocess.Popen(pinned(command, core), stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def cpu_used_s(pid: int) -> float:
+    """By all of its threads, to the nanosecond. The clock is the one that clock_getcpuclockid(3) gives."""
+    return time.clock_gettime((~pid << 3) | 2)
 
 
 @dataclass
@@ -40,25 +75,56 @@ class Simulator:
 def simulator(folder: Path, flags: Command) -> Iterator[Simulator]:
     log = folder / "tokens.jsonl"
     command: Command = [BINARY, "sim", "--port", 0, "--model", MODEL, "--token-log", log, *flags]
-    with subprocess.Popen(pinned(command, 1), stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout
-            server = Simulator(process.stdout.readline().strip())
-            yield server
-        finally:
-            process.terminate()
+    with background(command, SERVER_CORE) as process:
+        assert process.stdout
+        server = Simulator(process.stdout.readline().strip())
+        yield server
     server.log = [json.loads(line) for line in log.read_text().splitlines()]
+
+
+@dataclass
+class CannedServer:
+    """All but the URL is filled once it has stopped."""
+
+    url: str
+    requests: int = 0
+    connections: int = 0
+    first_ns: int = 0
+    last_ns: int = 0
+    cpu_s: float = 0
+    last_body: str = ""
+
+    def span_s(self) -> float:
+        return (self.last_ns - self.first_ns) / 1e9
+
+
+@contextmanager
+def canned_server() -> Iterator[CannedServer]:
+    with background([BINARY.with_name("canned-server")], SERVER_CORE) as process:
+        assert process.stdout
+        server = CannedServer(process.stdout.readline().strip())
+        idle_cpu_s = cpu_used_s(process.pid)
+        yield server
+        server.cpu_s = cpu_used_s(process.pid) - idle_cpu_s
+        process.terminate()
+        vars(server).update(json.loads(process.stdout.readline()), last_body=process.stdout.read())
 
 
 @dataclass
 class Usage:
     started_ns: int
+    ended_ns: int = 0
     cpu_s: float = 0
+    peak_mb: float = 0  # Of the largest process, if there are several.
     samples: list[tuple[int, float]] = field(default_factory=list)  # Time, and the CPU used by then.
 
-    def cpu_between(self, from_ns: int, to_ns: int) -> float:
-        inside = [cpu for at, cpu in self.samples if from_ns <= at <= to_ns]
-        return max(inside) - inside[0]
+    def cpu_by(self, at_ns: int) -> float:
+        points = [(self.started_ns, 0.0), *self.samples, (self.ended_ns, self.cpu_s)]
+        index = bisect.bisect_left(points, (at_ns, 0.0))
+        if index == len(points):
+            return self.cpu_s
+        (before_ns, before), (after_ns, after) = points[index - 1 : index + 1]
+        return before + (after - before) * (at_ns - before_ns) / (after_ns - before_ns)
 
 
 def family(pid: int) -> list[int]:
@@ -70,30 +136,55 @@ def family(pid: int) -> list[int]:
     return found
 
 
-def family_cpu_s(pid: int) -> float:
-    ticks = 0
-    for member in family(pid):
-        with suppress(OSError):
-            fields = Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()
-            ticks += sum(map(int, fields[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+def sample_cpu(process: subprocess.Popen[bytes], usage: Usage) -> None:
+    """Until the process ends. Members of its family that have ended keep their last reading."""
+    used: dict[int, float] = {}
+    with this_process_on(SERVER_CORE):
+        while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            for member in family(process.pid):
+                with suppress(OSError):
+                    used[member] = cpu_used_s(member)
+            usage.samples.append((time.monotonic_ns(), sum(used.values())))
+            time.sleep(0.025)
 
 
-def run_client(command: Command, folder: Path, sample: bool = False) -> Usage:
+def run_client(
+    command: Command,
+    folder: Path,
+    sample: bool = False,
+    environment: Mapping[str, str] | None = None,
+    stdout: Path | None = None,
+) -> Usage:
     """With `sample`, also notes the CPU use of the process and its children as it goes."""
     name = Path(str(command[0])).name
     print(f"bench: running {name}", file=sys.stderr)
-    output = folder / f"{name}.log"
-    with output.open("w") as file:
+    log, peak = folder / f"{name}.log", folder / "peak_kilobytes"
+    # wait4's own figure for memory would start from this process's.
+    wrappers: Command = ["timeout", "--kill-after=5", TIME_LIMIT_S, "time", "--format=%M", "--output", peak]
+    with log.open("w") as errors, (stdout or log).open("a") as output:
         usage = Usage(time.monotonic_ns())
-        limited = ["timeout", str(TIME_LIMIT_S), *pinned(command, 0)]
-        process = subprocess.Popen(limited, stdout=file, stderr=file, cwd=folder)
-    while (ended := os.wait4(process.pid, os.WNOHANG if sample else 0))[0] == 0:
-        usage.samples.append((time.monotonic_ns(), family_cpu_s(process.pid)))
-        time.sleep(0.1)
-    _, status, resources = ended
+        process = subprocess.Popen(
+            pinned([*wrappers, *command], CLIENT_CORE),
+            stdin=subprocess.DEVNULL,
+            stdout=output if stdout else errors,
+            stderr=errors,
+            cwd=folder,
+            env={**os.environ, **(environment or {})},
+        )
+    try:
+        if sample:
+            sample_cpu(process, usage)
+        _, status, resources = os.wait4(process.pid, 0)
+    except BaseException:
+        process.terminate()
+        raise
+    usage.ended_ns = time.monotonic_ns()
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
-        sys.exit(f"bench: {name} ended with {process.returncode}:\n{output.read_text()[-2000:]}")
-    usage.cpu_s = resources.ru_utime + resources.ru_stime
+        ending = log.read_text(errors="replace")[-2000:].strip()
+        print(ending, file=sys.stderr)
+        raise RunFailed(f"{name} ended with {process.returncode}: {ending.rpartition(chr(10))[2][:200]!r}")
+    # wait4 misses children that nobody waited for, and the samples miss each child's last moments.
+    usage.cpu_s = max([resources.ru_utime + resources.ru_stime, *(cpu for _, cpu in usage.samples)])
+    usage.peak_mb = int(peak.read_text()) * 1024 / 1e6
     return usage

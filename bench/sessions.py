@@ -5,6 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from bench.contest import Options
 from bench.datasets import limited, peak_megabytes
 from bench.processes import BINARY, MODEL, simulator, tokenizer_folder
 from bench.table import OURS, Row, Table
@@ -43,7 +44,7 @@ def write_config(folder: Path, url: str, tokenizer: str) -> Path:
     return path
 
 
-def measure(folder: Path, _seconds: int) -> Table:
+def measure(folder: Path, _options: Options) -> Table:
     tokenizer = tokenizer_folder()
     out, log = folder / "out", folder / "client.log"
     delays = ["--time-to-first-token", "20ms", "--inter-token-latency", "10ms", "--max-num-seqs", "100000"]

@@ -1,13 +1,14 @@
 """Whether the simulator keeps its deadlines at 50,000 tokens a second, on one core."""
 
-import os
 import statistics
-import time
 import urllib.request
 from pathlib import Path
 from typing import Any
 
-from bench.processes import BINARY, MODEL, Command, run_client, simulator, tokenizer_folder
+from bench.contest import Options
+from bench.noise import sleeper_late_p99_ms
+from bench.processes import BINARY, MODEL, SERVER_CORE, Command, run_client, simulator, tokenizer_folder
+from bench.served import steady_rate
 from bench.table import OURS, Row, Table
 
 TARGET, TOKENS_IN, TOKENS_OUT, GAP_NS = 50_000, 128, 200, 10_000_000
@@ -31,13 +32,6 @@ def serve(folder: Path, timing: Command, seconds: int) -> tuple[list[dict[str, A
     return server.log, page
 
 
-def steady_rate(log: list[dict[str, Any]]) -> float:
-    """Tokens a second, from the first reply's end to the last request's arrival."""
-    start: int = min(entry["token_ns"][-1] for entry in log)
-    end: int = max(entry["arrival_ns"] for entry in log)
-    return sum(start <= at < end for entry in log for at in entry["token_ns"]) / (end - start) * 1e9
-
-
 def percent_over_1_ms(page: str) -> float:
     def tokens_within(bound: str) -> float:
         name = f'inferometer:token_lateness_seconds_bucket{{le="{bound}"'
@@ -46,22 +40,8 @@ def percent_over_1_ms(page: str) -> float:
     return 100 * (1 - tokens_within("0.001") / tokens_within("+Inf"))
 
 
-def sleeper_late_p99_ms(seconds: int) -> float:
-    """The machine's own floor: how late a thread that does nothing else wakes, on the simulator's core."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, [sorted(cores)[1]])
-    start = time.monotonic()
-    late_ms = []
-    for step in range(seconds * 5000):
-        due = start + step / 5000
-        time.sleep(max(due - time.monotonic(), 0))
-        late_ms.append((time.monotonic() - due) * 1000)
-    os.sched_setaffinity(0, cores)
-    return statistics.quantiles(late_ms, n=100)[98]
-
-
-def measure(folder: Path, seconds: int) -> Table:
-    seconds = max(seconds, 4)
+def measure(folder: Path, options: Options) -> Table:
+    seconds = max(options.seconds, 4)
     log, _ = serve(folder / "delays", DELAYS, seconds)
     late_ms = [
         (at - entry["first_token_due_ns"] - k * GAP_NS) / 1e6
@@ -70,11 +50,10 @@ def measure(folder: Path, seconds: int) -> Table:
     ]
     centiles = statistics.quantiles(late_ms, n=100, method="inclusive")
     rate = steady_rate(log)
-    floor = sleeper_late_p99_ms(seconds)
+    floor = sleeper_late_p99_ms(SERVER_CORE, seconds)
     batched_log, page = serve(folder / "profile", ["--profile", PROFILE], seconds)
     rows = [
-        Row("Written", "tokens/s", {OURS: rate}),
-        Row(f"Short of {TARGET:,}", "tokens/s", {OURS: max(TARGET - rate, 0)}, at_most=0),
+        Row("Written", "tokens/s", {OURS: rate}, at_least=TARGET),
         Row("Written late, p50", "ms", {OURS: centiles[49]}),
         Row("Written late, p99", "ms", {OURS: centiles[98]}, at_most=1),
         Row("An idle thread woke late, p99", "ms", {OURS: floor}),

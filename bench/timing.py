@@ -1,157 +1,101 @@
-"""Timing error, lateness and CPU use on 300 streams, judged by the simulator's own log."""
+"""Timing error at 50,000 tokens a second, judged by the simulator's own log."""
 
-import json
-import statistics
 import subprocess
-import sys
-import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import zstandard
-
-from bench.processes import BINARY, INFERENCE_PERF, MODEL, Usage, run_client, simulator, tokenizer_folder
+from bench.client_reports import inferometer_summary
+from bench.clients import CLIENTS, VLLM_RS
+from bench.contest import Contest, Figures, Options
+from bench.cpu import DELAYS
+from bench.noise import sleeper_late_p99_ms
+from bench.processes import CLIENT_CORE, Command, background, simulator, tokenizer_folder
+from bench.served import check_log, steady_rate, ttft_errors_ms
 from bench.table import OURS, Row, Table
+from bench.work import Job, Work
 
-RATE, TOKENS_IN, TOKENS_OUT = 300, 512, 100
-DELAYS = ["--time-to-first-token", "20ms", "--inter-token-latency", "10ms", "--max-num-seqs", "10000"]
-
-
-@dataclass
-class Client:
-    usage: Usage
-    ttft_s: dict[int, float] | None = None  # By the CRC-32 of the request's body.
-    late_p99_s: float | None = None
+RATE, TOKENS_IN, TOKENS_OUT = 500, 128, 100
+OPEN_AHEAD = 750
+OPENING_S = 5  # In which a client that opens none ahead gets most of its connections.
+PLAIN, TLS, COLD_TLS, BUSY = "Plain: ", "TLS: ", "TLS, none opened ahead: ", "Busy core: "
 
 
-def write_config(folder: Path, url: str, tokenizer: str, seconds: int, per_request: bool) -> Path:
-    def fixed(length: int) -> dict[str, Any]:
-        return {"type": "fixed", "min": length, "max": length, "mean": length, "std_dev": 0}
-
-    config = {
-        "api": {"type": "completion", "streaming": True},
-        "data": {
-            "type": "random",
-            "input_distribution": fixed(TOKENS_IN),
-            "output_distribution": fixed(TOKENS_OUT),
-        },
-        "load": {
-            "type": "constant",
-            "stages": [{"rate": RATE, "duration": seconds}],
-            "base_seed": 1,
-            "interval": 0,
-            "num_workers": 1,
-            # inference-perf's default of 100 would hold it back before its CPU does.
-            "worker_max_concurrency": 2000,
-        },
-        "server": {"type": "vllm", "base_url": url, "model_name": MODEL},
-        "tokenizer": {"pretrained_model_name_or_path": tokenizer},
-        "report": {"request_lifecycle": {"per_request": per_request}},
-        "storage": {"local_storage": {"path": str(folder / "reports")}},
-    }
-    path = folder / "config.yaml"
-    path.write_text(json.dumps(config))
-    return path
-
-
-def read_summary(folder: Path, expected: int) -> Any:
-    summary = json.loads((folder / "reports/summary_lifecycle_metrics.json").read_text())
-    if summary["successes"]["count"] != expected:
-        print(
-            f"bench: only {summary['successes']['count']} of {expected} requests succeeded", file=sys.stderr
-        )
-    return summary
-
-
-def run_inferometer(folder: Path, url: str, tokenizer: str, seconds: int) -> Client:
-    config = write_config(folder, url, tokenizer, seconds, per_request=False)
-    usage = run_client([BINARY, "-c", config], folder)
-    planned = subprocess.check_output([BINARY, "plan", "-c", config]).splitlines()
-    checksums = [zlib.crc32(line.partition(b'"body": ')[2][:-1]) for line in planned]
-    with (folder / "reports/records.jsonl.zst").open("rb") as file:
-        lines = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read().splitlines()
-    ttft_s = {checksums[r["index"]]: (r["chunk_ns"][0] - r["start_ns"]) / 1e9 for r in map(json.loads, lines)}
-    return Client(usage, ttft_s, read_summary(folder, RATE * seconds)["load_summary"]["send_lateness"]["p99"])
-
-
-def run_inference_perf(folder: Path, url: str, tokenizer: str, seconds: int) -> Client:
-    config = write_config(folder, url, tokenizer, seconds, per_request=True)
-    usage = run_client([INFERENCE_PERF, "-c", config], folder, sample=True)
-    ttft_s = {
-        zlib.crc32(request["request"].encode()): metrics["chunk_times"][0] - request["start_time"]
-        for request in json.loads((folder / "reports/per_request_lifecycle_metrics.json").read_text())
-        if (metrics := request["info"]["response_metrics"])
-    }
-    return Client(
-        usage, ttft_s, read_summary(folder, RATE * seconds)["load_summary"]["schedule_delay"]["p99"]
+def make_certificate(folder: Path) -> tuple[Path, Path]:
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=bench"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(
+        [*request.split(), *names, "-out", certificate, "-keyout", key], capture_output=True, check=True
     )
+    return certificate, key
 
 
-def run_wrk(folder: Path, url: str, _tokenizer: str, seconds: int) -> Client:
-    body = {
-        "model": MODEL,
-        "prompt": " the" * TOKENS_IN,
-        "max_tokens": TOKENS_OUT,
-        "ignore_eos": True,
-        "stream": True,
-    }
-    script = folder / "request.lua"
-    # The streams start apart, as the other clients' do; in step, wrk would read them all in one wake-up.
-    script.write_text(f"""
-        wrk.method, wrk.body = "POST", [[{json.dumps(body)}]]
-        wrk.headers["Content-Type"] = "application/json"
-        local unstarted = {RATE}
-        function delay()
-          unstarted = unstarted - 1
-          return unstarted >= 0 and math.random(0, 999) or 0
-        end
-    """)
-    flags: list[str | int] = ["--threads", 1, "--connections", RATE, "--duration", seconds, "--timeout", 10]
-    return Client(run_client(["wrk", *flags, "--script", script, f"{url}/v1/completions"], folder))
-
-
-def figures(client: Client, log: list[dict[str, Any]]) -> dict[str, float]:
-    first_ns = min(entry["arrival_ns"] for entry in log)
-    written = [at for entry in log for at in entry["token_ns"]]
-    usage = client.usage
-    # inference-perf is not charged for its start-up or its reports; the others are.
-    cpu_s = usage.cpu_between(first_ns, max(written)) if usage.samples else usage.cpu_s
-    found = {"cpu": cpu_s / len(written) * 1e6}
-    if client.ttft_s is not None and client.late_p99_s is not None:
-        true_s = {e["body_crc32"]: (e["token_ns"][0] - e["arrival_ns"]) / 1e9 for e in log if e["token_ns"]}
-        errors_ms = [abs(ttft - true_s[checksum]) * 1e3 for checksum, ttft in client.ttft_s.items()]
-        centiles = statistics.quantiles(errors_ms, n=100, method="inclusive")
-        found |= {"p50": centiles[49], "p99": centiles[98], "late": client.late_p99_s * 1e3}
-        found["start"] = (first_ns - usage.started_ns) / 1e9
+def trial(work: Work, condition: str, name: str, folder: Path) -> Figures:
+    client, certificate = CLIENTS[name], None
+    assert client.read_ttfts
+    flags: Command = ["--tokenizer", tokenizer_folder(), *DELAYS]
+    if condition in (TLS, COLD_TLS):
+        certificate, key = make_certificate(folder)
+        flags = [*flags, "--ssl-certfile", certificate, "--ssl-keyfile", key]
+    found = {"noise": sleeper_late_p99_ms(CLIENT_CORE, 1)}
+    rival = (
+        background(["sh", "-c", "while :; do :; done"], CLIENT_CORE) if condition == BUSY else nullcontext()
+    )
+    with simulator(folder, flags) as server, rival:
+        client.run(Job(work, server.url, folder, certificate))
+    check_log(server.log, work)
+    settled_ns = min(entry["arrival_ns"] for entry in server.log) + OPENING_S * 10**9
+    settled = [entry for entry in server.log if entry["arrival_ns"] >= settled_ns]
+    reported = client.read_ttfts(folder)
+    found |= {"rate": steady_rate(settled), **ttft_errors_ms(reported, server.log)}
+    found["settled"] = ttft_errors_ms(reported, settled)["p99"]
+    if name == OURS:
+        summary = inferometer_summary(folder)
+        found["late"] = summary["load_summary"]["send_lateness"]["p99"] * 1e3
+        found["warned"] = any(
+            reason["code"].startswith("client_") for reason in summary["validity"]["reasons"]
+        )
     return found
 
 
-def measure(folder: Path, seconds: int) -> Table:
-    clients: dict[str, Callable[[Path, str, str, int], Client]] = {
-        OURS: run_inferometer,
-        "wrk": run_wrk,
-        "inference-perf": run_inference_perf,
-    }
-    tokenizer = tokenizer_folder()
-    results = {}
-    for name, run in clients.items():
-        (folder / name).mkdir()
-        with simulator(folder / name, ["--tokenizer", tokenizer, *DELAYS]) as server:
-            client = run(folder / name, server.url, tokenizer, seconds)
-        results[name] = figures(client, server.log)
+def rows_of(contest: Contest, condition: str) -> list[Row]:
+    def row(measure: str, unit: str, figure: str, at_most: float | None = None) -> Row:
+        return Row(condition + measure, unit, contest.values(condition + figure), at_most)
 
-    def values(key: str, unit: float = 1) -> dict[str, float]:
-        return {name: found[key] / unit for name, found in results.items() if key in found}
-
-    title = f"{RATE} requests/s for {seconds} s, {TOKENS_IN} tokens in, {TOKENS_OUT} out, a token every 10 ms"
-    rows = [
-        Row("TTFT error, p50", "ms", values("p50"), at_most=0.1),
-        Row("TTFT error, p99", "ms", values("p99"), at_most=1),
-        Row("Sent late, p99", "ms", values("late"), at_most=2),
-        Row("CPU a token", "us", values("cpu")),
-        Row("CPU a token, relative", "x wrk", values("cpu", results["wrk"]["cpu"]), at_most=2),
-        Row("Start to first request", "s", values("start"), at_most=0.5),
+    tail = row("TTFT error, p99", "ms", "p99", at_most=1)
+    if condition in (COLD_TLS, BUSY) and contest.values(condition + "warned").get(OURS):
+        tail.excuse = "over, and the verdict says so"
+    return [
+        row("TTFT error, p50", "ms", "p50", at_most=0.1 if condition in (PLAIN, TLS) else None),
+        tail,
+        row(f"the same, after the first {OPENING_S} s", "ms", "settled"),
+        row("sent late, p99", "ms", "late", at_most=2 if condition == PLAIN else None),
+        row("tokens a second at the server", "", "rate"),
+        row("just before, an idle thread woke late, p99", "ms", "noise"),
     ]
-    return Table(title, list(clients), rows)
+
+
+def measure(folder: Path, options: Options) -> Table:
+    seconds = OPENING_S + max(options.seconds, 2)
+    able = [name for name, client in CLIENTS.items() if client.read_ttfts]
+    contest = Contest(folder, options.chosen(able, usual=[OURS, VLLM_RS]))
+    rows = []
+    for condition in (PLAIN, TLS, COLD_TLS, BUSY):
+        ahead = 0 if condition == COLD_TLS else OPEN_AHEAD
+        work = Work(RATE * seconds, TOKENS_IN, TOKENS_OUT, rate=RATE, open_ahead=ahead)
+        contest.run(partial(trial, work, condition), label=condition)
+        rows += rows_of(contest, condition)
+    title = (
+        f"Timing error: {RATE} requests a second for {seconds} s, "
+        f"{TOKENS_IN} tokens in and {TOKENS_OUT} out, a token every 10 ms"
+    )
+    notes = [
+        "The error is the client's TTFT less the server's, so it holds the handshake of a new connection.",
+        f"inferometer opens {OPEN_AHEAD} connections ahead. The peers open theirs as requests need them, "
+        f"mostly in the first {OPENING_S} s.",
+        "With a busy core, a process that never sleeps shares the client's.",
+    ]
+    if not options.only:
+        notes.append("The Python peers' errors are in the table of CPU a token; `--only` runs them here too.")
+    return contest.table(title, rows, notes)
