@@ -22,6 +22,7 @@ if(INFEROMETER_TESTS)
 endif()
 
 include(cmake/Dependencies.cmake)
+include(cmake/PrecompiledHeaders.cmake)
 include(cmake/Folders.cmake)
 
 # A folder may use only folders of earlier layers.

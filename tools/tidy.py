@@ -27,6 +27,8 @@ DEFINED = re.compile(
     r"^(?!namespace)[a-zA-Z\[][^(={\n]*?[ &*](\w+)(?: final)?(?:\(| =| ?\{| :)", re.MULTILINE
 )
 USING = re.compile(r"^ *using [\w:]*::(\w+);", re.MULTILINE)
+# Clang cannot read GCC's precompiled headers, and they would hide a missing include.
+PRECOMPILED = re.compile(r' (?:-fpch-preprocess|-Winvalid-pch|-include (?:"[^"]*|\S*)cmake_pch\.hxx"?)')
 MOST_JOINED = 16
 TIDY = "clang-tidy-22"
 TIDY_FLAGS = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
@@ -59,10 +61,14 @@ def with_own_headers(source: Path) -> list[Path]:
     return found
 
 
+def flags_of(command: str) -> list[str]:
+    """A command is the compiler, its flags, and `-o OBJECT -c SOURCE`."""
+    return shlex.split(PRECOMPILED.sub("", command))[1:-4]
+
+
 def read_sources(paths: list[Path]) -> list[Source]:
     database = json.loads((ROOT / "build/compile_commands.json").read_text())
-    # A command is the compiler, its flags, and `-o OBJECT -c SOURCE`.
-    commands = {Path(entry["file"]).resolve(): shlex.split(entry["command"])[1:-4] for entry in database}
+    commands = {Path(entry["file"]).resolve(): flags_of(entry["command"]) for entry in database}
     version = subprocess.check_output([TIDY, "--version"]).partition(b"Host CPU")[0]
     sources = []
     for path in paths:
