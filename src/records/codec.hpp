@@ -175,4 +175,17 @@ class Decoder {
   simdjson::dom::object object_;
 };
 
+// A stored file: its "format_version", then the fields that `describe_fields` gives an Encoder.
+template <std::invocable<Encoder&> Describe>
+std::string versioned_json(std::int64_t version, JsonWriter::Layout layout, Describe describe_fields) {
+  std::string text;
+  JsonWriter json{text, layout};
+  Encoder encoder{json};
+  json.object([&] {
+    json.field("format_version", version);
+    describe_fields(encoder);
+  });
+  return text;
+}
+
 }  // namespace inferometer::records

@@ -87,14 +87,8 @@ bool is_sound(const Pact& pact) {
 }  // namespace
 
 std::string to_json(const Presence& presence) {
-  std::string text;
-  JsonWriter json{text, JsonWriter::Layout::one_line};
-  Encoder encoder{json};
-  json.object([&] {
-    json.field("format_version", presence_version);
-    describe_presence(encoder, presence);
-  });
-  return text;
+  return versioned_json(presence_version, JsonWriter::Layout::one_line,
+                        [&](Encoder& encoder) { describe_presence(encoder, presence); });
 }
 
 Presence parse_presence(std::string_view json) {

@@ -315,14 +315,8 @@ void check_ranges(const RunInfo& info) {
 }  // namespace
 
 std::string to_json(const RunFile& run) {
-  std::string text;
-  JsonWriter json{text, JsonWriter::Layout::indented};
-  Encoder encoder{json};
-  json.object([&] {
-    json.field("format_version", format_version);
-    describe_run(encoder, run);
-  });
-  return text;
+  return versioned_json(format_version, JsonWriter::Layout::indented,
+                        [&](Encoder& encoder) { describe_run(encoder, run); });
 }
 
 RunFile parse_run_file(std::string_view json) {

@@ -87,13 +87,8 @@ ServerMetrics parse(std::string_view json) {
 }  // namespace
 
 std::string to_json(const ServerMetrics& metrics) {
-  std::string text;
-  JsonWriter json{text, JsonWriter::Layout::one_line};
-  Encoder encoder{json};
-  json.object([&] {
-    json.field("format_version", file_version);
-    describe_metrics(encoder, metrics);
-  });
+  const std::string text = versioned_json(file_version, JsonWriter::Layout::one_line,
+                                          [&](Encoder& encoder) { describe_metrics(encoder, metrics); });
   return text.ends_with('\n') ? text : text + '\n';
 }
 
