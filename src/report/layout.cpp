@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <ctime>
 #include <numeric>
 
 #include "core/text.hpp"
@@ -62,14 +61,6 @@ std::string share(std::uint64_t part, std::uint64_t whole) {
   const double percent = metrics::percent(part, whole);
   if (percent < 0.1) return "<0.1%";
   return percent > 99.9 ? ">99.9%" : fmt::format("{:.1f}%", percent);
-}
-
-std::string utc_text(WallTime time, const char* format) {
-  const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-  std::tm parts{};
-  ::gmtime_r(&seconds, &parts);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
 }
 
 bool fits_screen(const std::vector<Row>& rows) {

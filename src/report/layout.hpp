@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/time.hpp"
-
 // Lays out text for a terminal.
 namespace inferometer::report {
 
@@ -21,9 +19,6 @@ std::string rounded_count(double number);
 
 // "12.5%". Only none reads "0%", and only all reads "100%".
 std::string share(std::uint64_t part, std::uint64_t whole);
-
-// `format` is strftime's.
-std::string utc_text(WallTime time, const char* format);
 
 using Row = std::vector<std::string>;
 

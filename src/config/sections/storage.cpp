@@ -1,10 +1,9 @@
-#include <array>
-#include <ctime>
 #include <filesystem>
 #include <utility>
 
 #include "config/base_url.hpp"
 #include "config/sections/sections.hpp"
+#include "core/date_text.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::config {
@@ -19,12 +18,7 @@ Setting prefix_key() { return text("report_file_prefix", "Put before each file's
 Setting bucket_key() { return text("bucket_name", "The bucket.").required(); }
 
 std::string with_timestamp(std::string path, WallTime now) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
-  std::tm local{};
-  localtime_r(&seconds, &local);
-  std::array<char, 32> buffer{};
-  const std::string_view stamp{buffer.data(),
-                               std::strftime(buffer.data(), buffer.size(), "%Y%m%d-%H%M%S", &local)};
+  const std::string stamp = local_text(now, "%Y%m%d-%H%M%S");
   constexpr std::string_view field = "{timestamp}";
   for (std::size_t at = path.find(field); at != std::string::npos; at = path.find(field, at)) {
     path.replace(at, field.size(), stamp);

@@ -6,12 +6,11 @@
 #include <openssl/pem.h>
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <map>
 #include <memory>
 
 #include "core/base64.hpp"
+#include "core/date_text.hpp"
 #include "core/text.hpp"
 #include "remote/url.hpp"
 
@@ -38,13 +37,7 @@ std::string hmac(std::string_view key, std::string_view text) {
   return digest;
 }
 
-std::string compact_utc(WallTime time) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(time);
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::array<char, 32> buffer{};
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), "%Y%m%dT%H%M%SZ", &parts)};
-}
+std::string compact_utc(WallTime time) { return utc_text(time, "%Y%m%dT%H%M%SZ"); }
 
 std::string base64_for_url(std::string_view bytes) {
   std::string text = base64(bytes);

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "core/date_text.hpp"
 #include "core/plan/endpoints_reports.hpp"
 #include "core/text.hpp"
 #include "report/console.hpp"

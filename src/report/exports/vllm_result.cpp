@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/date_text.hpp"
 #include "records/json_writer.hpp"
 #include "report/layout.hpp"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/date_text.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "report/console.hpp"

@@ -1,22 +1,10 @@
 #include <algorithm>
-#include <array>
-#include <ctime>
 
 #include "config/endpoints/blocks/blocks.hpp"
+#include "core/date_text.hpp"
 
 // The keys at the top of a config.
 namespace inferometer::config::endpoints {
-namespace {
-
-std::string dated_name(WallTime now) {
-  const std::time_t seconds = std::chrono::system_clock::to_time_t(now);
-  std::tm local{};
-  localtime_r(&seconds, &local);
-  std::array<char, 48> buffer{};
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), "reports_%Y%m%d_%H%M%S", &local)};
-}
-
-}  // namespace
 
 std::vector<Setting> run_keys() {
   return {
@@ -63,7 +51,9 @@ void read_run(Node& root, const Sources& sources, Plan& plan, Findings& findings
   note_python_keys(root["settings"], *schema().find("settings"), findings);
   const std::string& folder = root["report_dir"].text;
   plan.storage.timestamped = folder.empty();
-  plan.storage.folder = folder.empty() ? (sources.temp_folder / dated_name(sources.now)).string() : folder;
+  plan.storage.folder =
+      folder.empty() ? (sources.temp_folder / local_text(sources.now, "reports_%Y%m%d_%H%M%S")).string()
+                     : folder;
 }
 
 }  // namespace inferometer::config::endpoints
