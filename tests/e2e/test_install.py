@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from support.drivers import driver
+from support.drivers import build_folder, driver
 from support.packages import call, check_demo, check_shared_files
 from support.program import BINARY, ROOT, inferometer
 from support.tokenizer_reference import download
@@ -20,7 +20,8 @@ def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """Moved after the installation, which may not depend on where it was put."""
     driver("inferometer-parquet")
     first = tmp_path_factory.mktemp("install") / "first"
-    call("cmake", "--install", BINARY.parent, "--prefix", first)
+    with build_folder() as folder:
+        call("cmake", "--install", folder, "--prefix", first)
     return first.rename(first.with_name("moved here"))
 
 
