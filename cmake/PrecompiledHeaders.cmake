@@ -1,5 +1,5 @@
-# Parsing the same library headers takes about a quarter of a plain build. clang-tidy reads each file without
-# the precompiled ones, so a missing #include still fails.
+# Parsing the same library headers takes about a quarter of a plain build. Precompiling them can hide a missing
+# #include, which then shows in a Clang build such as `./dev sanitize`.
 
 # Clang's precompiled headers name their checkout, so ccache could not share them.
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
