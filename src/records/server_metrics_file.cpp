@@ -87,9 +87,8 @@ ServerMetrics parse(std::string_view json) {
 }  // namespace
 
 std::string to_json(const ServerMetrics& metrics) {
-  const std::string text = versioned_json(file_version, JsonWriter::Layout::one_line,
-                                          [&](Encoder& encoder) { describe_metrics(encoder, metrics); });
-  return text.ends_with('\n') ? text : text + '\n';
+  return versioned_json(file_version, JsonWriter::Layout::one_line,
+                        [&](Encoder& encoder) { describe_metrics(encoder, metrics); });
 }
 
 ServerMetrics read_server_metrics_file(const std::filesystem::path& path) {
