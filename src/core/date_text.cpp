@@ -12,7 +12,7 @@ std::string date_text(WallTime time, const char* format, Calendar calendar) {
   const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
   std::tm parts{};
   calendar(&seconds, &parts);
-  std::array<char, 64> text{};
+  std::array<char, 1024> text{};
   return {text.data(), std::strftime(text.data(), text.size(), format, &parts)};
 }
 

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
-#include <ctime>
+#include <array>
+#include <chrono>
 
+#include "core/date_text.hpp"
 #include "core/text.hpp"
 #include "expr/jinja/builtins.hpp"
 #include "expr/jinja/printing.hpp"
@@ -34,13 +36,10 @@ Value raise_exception(const Value& /*self*/, const Arguments& arguments) {
 
 Value strftime_now(const Value& /*self*/, const Arguments& arguments) {
   const auto [format] = arguments.bind("format");
-  const std::time_t seconds = std::time(nullptr);
-  std::tm local{};
-  ::localtime_r(&seconds, &local);
-  std::array<char, 1024> text{};
-  const std::size_t size = std::strftime(text.data(), text.size(), format.text().c_str(), &local);
-  if (size == 0 && !format.text().empty()) throw Fault{"strftime_now() gives nothing, or over 1,023 bytes"};
-  return Value::string({text.data(), size});
+  std::string text = local_text(std::chrono::system_clock::now(), format.text().c_str());
+  if (text.empty() && !format.text().empty())
+    throw Fault{"strftime_now() gives nothing, or over 1,023 bytes"};
+  return Value::string(std::move(text));
 }
 
 constexpr auto functions = std::to_array<NamedBuiltin>(

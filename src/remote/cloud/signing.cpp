@@ -37,8 +37,6 @@ std::string hmac(std::string_view key, std::string_view text) {
   return digest;
 }
 
-std::string compact_utc(WallTime time) { return utc_text(time, "%Y%m%dT%H%M%SZ"); }
-
 std::string base64_for_url(std::string_view bytes) {
   std::string text = base64(bytes);
   std::erase(text, '=');
@@ -57,7 +55,7 @@ std::string sha256_hex(std::string_view text) {
 
 void sign_for_aws(HttpRequest& request, const AwsCredentials& credentials, std::string_view region,
                   std::string_view service, WallTime time) {
-  const std::string stamp = compact_utc(time);
+  const std::string stamp = utc_text(time, "%Y%m%dT%H%M%SZ");
   const std::string day = stamp.substr(0, 8);
   const std::string body_hash = sha256_hex(request.body);
   const std::string origin = origin_of(request.url);
