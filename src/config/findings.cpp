@@ -28,8 +28,21 @@ void Findings::warn(const Node& node, std::string_view problem, std::string hint
   warnings.push_back(about(node, problem, std::move(hint)));
 }
 
-void Findings::drop(Node& node, std::string_view reason) {
-  if (node.is_set()) warn(node, fmt::format("has no effect {}", reason));
+void Findings::unused(const Node& node, std::string_view problem, std::string hint) {
+  if (refuses_unused && hint.empty()) hint = "remove it";
+  (refuses_unused ? errors : warnings).push_back(about(node, problem, std::move(hint)));
+}
+
+void Findings::unused_unless_saved(const Node& node, std::string_view problem, std::string hint) {
+  if (!saved_config.empty() && node.origin.source == saved_config) {
+    warn(node, problem, std::move(hint));
+  } else {
+    unused(node, problem, std::move(hint));
+  }
+}
+
+void Findings::drop(Node& node, std::string_view reason, std::string hint) {
+  if (node.is_set()) unused(node, fmt::format("has no effect {}", reason), std::move(hint));
   node.clear();
 }
 

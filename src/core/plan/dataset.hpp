@@ -10,9 +10,19 @@
 namespace inferometer {
 
 // What a dataset's column can hold.
-enum class DataColumn : std::uint8_t { prompt, system, messages, input_tokens, output_tokens, reply, images };
+enum class DataColumn : std::uint8_t {
+  prompt,
+  system,
+  messages,
+  input_tokens,
+  output_tokens,
+  reply,
+  images,
+  context
+};
 constexpr auto names_of(DataColumn /*tag*/) {
-  return name_list("prompt", "system", "messages", "input_tokens", "output_tokens", "reply", "images");
+  return name_list("prompt", "system", "messages", "input_tokens", "output_tokens", "reply", "images",
+                   "context");
 }
 
 // The file's own name for each DataColumn. Empty: it is detected.
