@@ -103,11 +103,13 @@ struct Record {
   std::int64_t max_tokens = 0;
   bool may_stop_early = false;  // `max_tokens` was only an allowance, and no length to reach.
   std::optional<std::int64_t> client_prompt_tokens;
+  std::optional<std::int64_t> rough_prompt_tokens;  // In its place, by the stand-in for a tokenizer.
   // The whole reply by our tokenizer. Absent without one, and for most replies whose usage equals their
   // number of chunks: those are tokenized only as a sample.
   std::optional<std::int64_t> client_output_tokens;
   Usage usage;
   std::string finish_reason;
+  bool without_text = false;  // A success that was to generate, and held no text, reasoning or tool call.
   std::optional<ConstraintCheck> constraint;
   std::shared_ptr<const Sample> sample;  // Only in an accuracy phase.
 

@@ -39,6 +39,11 @@ struct TimeWindow {
   bool holds(Duration time) const { return time >= from && (!to || time < *to); }
 };
 
+// What a hosted API charges for a million tokens, in any currency.
+struct TokenPrices {
+  double input = 0, cached_input = 0, output = 0;
+};
+
 struct EndpointsReports;
 
 struct ReportPlan {
@@ -55,6 +60,7 @@ struct ReportPlan {
   std::optional<Duration> header_ttft, header_tpot;
   std::vector<std::string> thresholds;  // Such as "ttft.p95 < 200ms", which expr/target.hpp reads.
   std::optional<double> hourly_price;   // Of the servers under test, in any currency.
+  std::optional<TokenPrices> token_prices;
   SessionReports sessions;
   std::shared_ptr<const EndpointsReports> endpoints;  // Null unless mlcommons/endpoints' files are wanted.
 };
