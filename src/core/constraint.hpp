@@ -27,10 +27,11 @@ enum class ConstraintStyle : std::uint8_t {
   structured_outputs,
   sglang,
   tgi,
-  llamacpp
+  llamacpp,
+  trtllm
 };
 constexpr auto names_of(ConstraintStyle /*tag*/) {
-  return name_list("response_format", "guided", "structured_outputs", "sglang", "tgi", "llamacpp");
+  return name_list("response_format", "guided", "structured_outputs", "sglang", "tgi", "llamacpp", "trtllm");
 }
 
 // It has one of `constraint`, `schema_path` and `schema_column`.
@@ -39,7 +40,7 @@ struct StructuredOutputPlan {
   std::string schema_path;    // A file, or a folder of them.
   std::string schema_column;  // Of the dataset, whose rows each bring a schema.
   bool fresh = false;         // Each request's schema differs, so that no server has compiled it before.
-  ConstraintStyle style = ConstraintStyle::response_format;
+  std::optional<ConstraintStyle> style;  // Absent: the one that the server reads.
   std::string backend;
   double ratio = 1;  // The share of requests that are constrained.
 };

@@ -98,6 +98,8 @@ struct Record {
   std::optional<std::uint64_t> row;  // Of the dataset, from 0. Absent for data that has no rows.
   SkippedRows skipped_rows;
   std::optional<std::uint64_t> prompt_hash;  // Equal for equal prompts, media included.
+  // The share of the prompt that the workload means a cache to hold. Absent where no prompts share any.
+  std::optional<double> reusable;
 
   std::int64_t request_bytes = 0;
   std::int64_t max_tokens = 0;

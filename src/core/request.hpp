@@ -67,6 +67,14 @@ struct SkippedRows {
   bool operator==(const SkippedRows&) const = default;
 };
 
+// What a prompt is meant to share with others in a server's prefix cache.
+struct Sharing {
+  std::uint64_t scope = 0;        // Requests of different scopes are meant to share nothing.
+  std::uint64_t pass = 0;         // Nor are those of different passes over the data, after the system prompt.
+  std::size_t system_bytes = 0;   // How much of `prompt` is a system prompt.
+  std::int64_t reply_tokens = 0;  // What the server itself wrote of it since the turn before.
+};
+
 struct Sample;
 
 // What to ask a model, in no API's spelling.
@@ -96,6 +104,9 @@ struct Request {
   std::vector<Header> headers;   // Its own, which replace the config's of the same name.
   std::string model;             // Empty: the server's. An adapter wins over it.
   bool may_stop_early = false;   // `ignore_eos` is not sent.
+
+  Sharing sharing;
+  std::string cache_salt;  // Empty: the field is not sent.
 };
 
 }  // namespace inferometer

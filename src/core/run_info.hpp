@@ -26,6 +26,11 @@ constexpr auto names_of(StopReason /*tag*/) {
   return name_list("precise", "overloaded", "hopeless", "grace_expired");
 }
 
+// By how much the servers' own counters grew, in prompt tokens of all their clients.
+struct CacheCounts {
+  std::int64_t queries = 0, hits = 0;
+};
+
 // What only the engine knows about a stage that ran. Times count from the run's anchor.
 struct StageResult {
   std::uint32_t stage = 0;
@@ -37,6 +42,7 @@ struct StageResult {
   std::optional<Duration> busiest_thread_cpu;  // The most that one I/O thread used.
   std::optional<StopReason> stop_reason;
   std::optional<std::int64_t> peak_sessions;  // The most that were open at once.
+  std::optional<CacheCounts> cache;
 };
 
 struct AccuracyPlan;
@@ -49,6 +55,7 @@ struct RunInfo {
   Seed seed = 0;
 
   ServerType server_type = ServerType::vllm;
+  std::optional<ServerIdentity> server_identity;
   std::string url, model;
   std::vector<std::string> urls;  // With several base URLs: all of them, in place of `url`.
   ApiType api = ApiType::completion;

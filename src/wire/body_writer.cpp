@@ -88,7 +88,7 @@ BodyWriter::BodyWriter(const Plan& plan)
   ignores_eos_ = member(nested ? member(fields, api_.options_key) : fields, "ignore_eos") == true;
 
   if (const auto& output = plan.api.structured_output) {
-    style_ = output->style;
+    style_ = output->style.value_or(style_);
     backend_ = output->backend;
   }
   const bool is_extra = extra.contains("response_format");

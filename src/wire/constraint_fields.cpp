@@ -68,6 +68,11 @@ JsonField field_of(const ReplyConstraint& constraint, ConstraintStyle style) {
     case ConstraintStyle::tgi:
       return {"response_format", fmt::format(R"({{"type": "{}", "value": {}}})", is_schema ? "json" : "regex",
                                              as_regex(constraint))};
+    case ConstraintStyle::trtllm:
+      if (is_schema) break;
+      return {"response_format",
+              fmt::format(R"({{"type": "{0}", "{0}": {1}}})", constraint.kind == grammar ? "ebnf" : "regex",
+                          as_regex(constraint))};
     case ConstraintStyle::llamacpp:
       return {is_schema ? "json_schema" : "grammar",
               constraint.kind == choice ? choices_as_grammar(constraint) : value_of(constraint)};

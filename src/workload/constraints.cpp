@@ -122,7 +122,7 @@ std::string Constraints::describe() const {
   if (in_turn_.size() > 1) what = count_of(in_turn_.size(), "schema") + " in turn";
   return fmt::format("; {}replies held to {}{} (style {})",
                      plan_->ratio < 1 ? fmt::format("{:g}% of ", 100 * plan_->ratio) : "", what,
-                     plan_->fresh ? ", fresh each time" : "", name_of(plan_->style));
+                     plan_->fresh ? ", fresh each time" : "", name_of(*plan_->style));
 }
 
 void Constraints::apply(Request& request) const {

@@ -103,21 +103,23 @@ void choose_style(Node& block, const Node& source, Plan& plan, Findings& finding
   StructuredOutputPlan& output = *plan.api.structured_output;
   const ConstraintKind kind = output.constraint ? output.constraint->kind : ConstraintKind::schema;
   Node& style = block.at("style");
-  output.style = style.is_set() ? from_name<ConstraintStyle>(style.text).value() : usual_style(kind, plan);
-  if (!suits(output.style, plan.api.type)) {
+  const ConstraintStyle chosen =
+      style.is_set() ? from_name<ConstraintStyle>(style.text).value() : usual_style(kind, plan);
+  output.style = chosen;
+  if (!suits(chosen, plan.api.type)) {
     findings.refuse(style,
                     fmt::format("is {}, which api.type {} does not take", style.text, name_of(plan.api.type)),
                     "leave it out, or use api.type: chat");
-  } else if (!can_carry(output.style, kind)) {
-    findings.refuse(source, fmt::format("has no field in the style {}", name_of(output.style)),
+  } else if (!can_carry(chosen, kind)) {
+    findings.refuse(source, fmt::format("has no field in the style {}", name_of(chosen)),
                     "use a schema, or set api.structured_output.style to one that your server reads");
-  } else if (!output.backend.empty() && output.style != guided && output.style != response_format) {
-    findings.refuse(block["backend"], fmt::format("has no field in the style {}", name_of(output.style)),
+  } else if (!output.backend.empty() && chosen != guided && chosen != response_format) {
+    findings.refuse(block["backend"], fmt::format("has no field in the style {}", name_of(chosen)),
                     "choose the backend when starting the server");
-  } else if (output.style == tgi && plan.api.type != ApiType::chat) {
+  } else if (chosen == tgi && plan.api.type != ApiType::chat) {
     findings.warn(block, "is read by TGI only on the chat API", "add --api.type chat");
   }
-  if (!style.is_set()) style.assign(text_node(std::string{name_of(output.style)}));
+  if (!style.is_set()) style.assign(text_node(std::string{name_of(chosen)}));
 }
 
 // These would replace a request's constraint, or compete with it.

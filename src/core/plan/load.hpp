@@ -54,6 +54,20 @@ struct WarmupPlan {
 struct AdapterShare {
   std::string name;
   double share = 0;
+  std::optional<std::int64_t> id;  // For a server that numbers its adapters.
+};
+
+enum class CacheMode : std::uint8_t { fresh, keep };
+constexpr auto names_of(CacheMode /*tag*/) { return name_list("fresh", "keep"); }
+
+enum class SaltPlace : std::uint8_t { prompt, cache_salt };
+constexpr auto names_of(SaltPlace /*tag*/) { return name_list("prompt", "cache_salt"); }
+
+// Under `fresh`, each stage has a salt, so that the server's prefix cache holds nothing for it at its start.
+struct CachePlan {
+  CacheMode mode = CacheMode::keep;
+  Seed name_space = 0;  // New in each run, whatever the seed. The salts follow from it.
+  SaltPlace place = SaltPlace::prompt;
 };
 
 struct RetryPlan {
@@ -124,6 +138,7 @@ struct LoadPlan {
   CancellationPlan cancellation;
   std::vector<BreakerPlan> breakers;
   std::optional<WarmupPlan> warmup;
+  CachePlan cache;
   std::vector<AdapterShare> adapters;
   std::optional<Shard> shard;  // The part that this process sends. All else here is of the whole load.
   ShardTimeouts shard_timeouts;

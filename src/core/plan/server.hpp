@@ -41,10 +41,35 @@ struct ApiPlan {
   std::string session_token_header;  // A reply's, sent back in the session's later requests.
 };
 
-enum class ServerType : std::uint8_t { vllm, sglang, tgi, llamacpp, ollama, trtllm, openai, sim };
+// Each has a row in core/servers.cpp.
+enum class ServerType : std::uint8_t {
+  vllm,
+  sglang,
+  trtllm,
+  dynamo,
+  tgi,
+  llamacpp,
+  ollama,
+  openai,
+  azure,
+  anthropic,
+  gemini,
+  openrouter,
+  generic,
+  sim
+};
 constexpr auto names_of(ServerType /*tag*/) {
-  return name_list("vllm", "sglang", "tgi", "llamacpp", "ollama", "trtllm", "openai", "sim");
+  return name_list("vllm", "sglang", "trtllm", "dynamo", "tgi", "llamacpp", "ollama", "openai", "azure",
+                   "anthropic", "gemini", "openrouter", "generic", "sim");
 }
+
+// What a server said of itself.
+struct ServerIdentity {
+  ServerType type = ServerType::generic;
+  std::string version;  // Empty if it gave none.
+  bool is_routed =
+      false;  // A router or a gateway stands between, and may drop a field that it does not know.
+};
 
 // The simulator that a run starts for itself.
 struct SimPlan {
@@ -56,9 +81,15 @@ struct SimPlan {
 
 struct ServerPlan {
   ServerType type = ServerType::vllm;
-  std::string base_url;                 // Without a trailing "/" or "/v1". Set for `sim` once it listens.
-  std::vector<std::string> other_urls;  // More servers of the same model, which take turns with the first.
-  std::string model;                    // Empty until discovered.
+  bool detects_type = false;               // No type was written, so `identity` gives it.
+  std::optional<ServerIdentity> identity;  // Absent until discovered, and for a server that does not say.
+  std::string base_url;                    // Without a trailing "/" or "/v1". Set for `sim` once it listens.
+  std::vector<std::string> other_urls;     // More servers of the same model, which take turns with the first.
+  // What stands for the "/v1" of a route. Absent: the URL leaves it open.
+  std::optional<std::string> route_prefix;
+  std::string query;       // Of every route, without its "?". It may hold a key.
+  std::string model;       // Empty until discovered.
+  std::string model_root;  // The hub id or path behind that name, if the server tells.
   bool ignore_eos = true;
   std::string api_key;
   std::string cert_path, key_path;  // A client certificate; empty for none.
