@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/header.hpp"
 #include "core/names.hpp"
 #include "core/time.hpp"
 
@@ -22,6 +23,7 @@ struct ServerMetricsPlan {
   MetricsSource source = MetricsSource::scrape;
   // The pages to scrape, or the one Prometheus. None: each server's /metrics, or Google's address.
   std::vector<MetricsAddress> addresses;
+  std::vector<Header> headers;  // For Prometheus: a token, a tenant.
   Duration interval = 1s;
   std::vector<std::string> filters;  // Each is one well-formed label matcher, with no space before its value.
   bool summary = true, per_stage = false;  // The reports to write.
