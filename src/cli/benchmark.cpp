@@ -128,7 +128,7 @@ void require_sockets(const Plan& plan, std::int64_t available) {
   const std::int64_t ends = plan.server.type == ServerType::sim ? 2 : 1;
   if (ends * engine::connections_ahead(plan.load) > available) {
     throw Error{fmt::format("opening {} connections ahead needs more open files than this process may have",
-                            with_commas(plan.load.open_connections)),
+                            with_commas(*plan.load.open_connections)),
                 "raise the hard limit (ulimit -Hn), or open fewer"};
   }
   for (const StagePlan& stage : plan.load.stages) {

@@ -17,10 +17,11 @@ namespace inferometer {
 enum class Outcome : std::uint8_t { success, failure, cancelled };
 constexpr auto names_of(Outcome /*tag*/) { return name_list("success", "failure", "cancelled"); }
 
-// A stream event that carried generated output: text, reasoning or part of a tool call.
+// A stream event that carried tokens: of text, reasoning or a tool call, or ones that have no text.
 struct Chunk {
   Duration at;
   std::uint32_t tokens = 1;  // At least 1.
+  bool textless = false;     // A special token, say, or part of a character.
 
   bool operator==(const Chunk&) const = default;
 };
@@ -77,8 +78,12 @@ struct Record {
   std::optional<Duration> first_answer;  // The first chunk that was not reasoning.
   Duration end{};                        // The reply's last byte, or the failure.
   std::vector<Chunk> chunks;             // Empty unless the reply was streamed.
-  // Events with a choice but no output, such as a role or a finish reason alone. vLLM's benchmark times them.
+  // The tokens of the chunks after this one are all that were made in their time. TPOT and ITL rest on those.
+  std::uint32_t paced_from = 0;
+  // Events with a choice but no token, such as a role or a finish reason alone.
   std::vector<Duration> blank_chunks;
+  // Events with an empty text and no role, whether or not they had a token. vLLM's benchmark times them.
+  std::vector<Duration> empty_texts;
 
   Duration read_lag{};  // The longest that received bytes waited for us to read them.
   // The longest that any of its bytes can have waited for the I/O thread. Unread chunks take the newest one's
@@ -92,6 +97,8 @@ struct Record {
   bool cancelled_on_purpose = false;  // By `load.cancellation`, and not by the run's end.
   std::uint32_t retries = 0;          // Further attempts that the user asked for. `start` is the first's.
   std::uint32_t resends = 0;          // After a pooled connection turned out to be closed.
+  bool throttled = false;             // It was retried because the server refused it as too much.
+  Duration retry_wait{};              // From `start` until its last attempt began.
 
   Tags tags;
   std::vector<MediaInfo> media;

@@ -11,8 +11,8 @@
 namespace inferometer::engine {
 
 std::int64_t connections_ahead(const LoadPlan& load) {
-  const std::int64_t count =
-      std::min(load.open_connections, load.max_in_flight.value_or(load.open_connections));
+  const std::int64_t asked = load.open_connections.value_or(0);
+  const std::int64_t count = std::min(asked, load.max_in_flight.value_or(asked));
   return schedule::Stripe{load.shard, std::nullopt, false}.slots(count);
 }
 

@@ -143,7 +143,7 @@ void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.optional("max_in_flight", load.max_in_flight);
   io.optional("request_timeout_ns", load.request_timeout);
   io.optional("connect_timeout_ns", load.connect_timeout);
-  io.sparse("open_connections", load.open_connections);
+  io.optional("open_connections", load.open_connections);
   io.optional("stall_timeout_ns", load.stall_timeout);
   io.optional("give_up_after_ns", load.give_up_after);
   io.optional("retry", load.retry);

@@ -131,7 +131,8 @@ struct LoadPlan {
   std::optional<std::int64_t> max_in_flight;  // Over all threads; only a cap that the user wrote.
   std::optional<Duration> request_timeout;    // Absent: no limit.
   Duration connect_timeout = 30s;
-  std::int64_t open_connections = 0;      // Ahead of each stage, over all threads and servers.
+  // Ahead of each stage, over all threads and servers. Absent: as many as the load needs, over TLS.
+  std::optional<std::int64_t> open_connections;
   std::optional<Duration> stall_timeout;  // The longest wait for a reply's next byte.
   std::optional<Duration> give_up_after;  // Ends the run once the server has taken no connection for so long.
   RetryPlan retry;

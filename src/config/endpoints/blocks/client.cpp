@@ -38,7 +38,7 @@ void read_client(const Node& client, Plan& plan, Findings& findings) {
   const std::int64_t cap = client["max_connections"].integer();
   if (cap == 0) findings.refuse(client["max_connections"], "must be -1 or at least 1");
   if (cap <= 0) return;
-  plan.load.open_connections = std::min(plan.load.open_connections, cap);
+  plan.load.open_connections = std::min(*plan.load.open_connections, cap);
   if (plan.load.all_at_once) {
     std::optional<std::int64_t>& in_flight = plan.load.stages.front().concurrency;
     in_flight = std::min(*in_flight, cap);
