@@ -40,6 +40,7 @@ struct StagePlan {
   std::optional<Duration> duration;
   std::optional<Distribution> input_length, output_length;  // In place of the data's, for this stage.
   std::optional<SessionStagePlan> sessions;  // For `trace_session_replay`, which may also have a `duration`.
+  bool confirms = false;                     // The long run with which a search tests its answer.
 };
 
 // The first stage's requests under its load, sent ahead of it and kept out of every figure.
@@ -97,7 +98,8 @@ struct SweepPlan {
 // The rates or concurrencies that a search may try. Its targets are the report's thresholds.
 struct SearchPlan {
   double min = 1, max = 1;
-  double resolution = 0;  // It ends once a load that passes and one that fails are this share apart.
+  double resolution = 0;      // It ends once a load that passes and one that fails are this share apart.
+  std::uint32_t stretch = 1;  // The run that confirms the answer is this many times as long as a point.
 };
 
 // Ends a stage once the interval of a figure, such as "ttft.p95", is within a share of its value.
