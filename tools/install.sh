@@ -58,14 +58,14 @@ need_prometheus() {
     rm prometheus_*.deb) >&2
 }
 
-# sync_venv PYTHON FOLDER REQUIREMENTS: makes the environment, and installs again when the list changes.
+# [stamp=NAME] sync_venv PYTHON FOLDER REQUIREMENTS: makes the environment, and installs again when the list changes.
 sync_venv() {
   local python=$1 folder=$2 requirements=$3
-  cmp -s "$requirements" "$folder/requirements.txt" && return
+  cmp -s "$requirements" "$folder/${stamp:-requirements}.txt" && return
   [[ -x $folder/bin/pip ]] || "$python" -m venv "$folder"
   echo "dev: installing $requirements into $folder" >&2
   "$folder/bin/pip" install --quiet --requirement "$requirements" >&2 || return
-  cp "$requirements" "$folder/requirements.txt"
+  cp "$requirements" "$folder/${stamp:-requirements}.txt"
 }
 
 need_venv() {
@@ -103,13 +103,12 @@ need_aiperf() {
   sync_venv "$INFEROMETER_DEV_CACHE/conda/bin/python3.12" "$INFEROMETER_DEV_CACHE/aiperf" tools/requirements-aiperf.txt
 }
 
-# The wheel holds both of vLLM's clients, the one in Python and the one in Rust.
+# The wheel holds vLLM's server and both of its clients, the one in Python and the one in Rust.
 need_vllm() {
-  local folder=$INFEROMETER_DEV_CACHE/vllm version=0.35.0
+  local folder=$INFEROMETER_DEV_CACHE/vllm
   environment=vllm need_conda torchrun python=3.12 pip 'pytorch=*=cpu_generic*'
   sync_venv python3 "$folder" tools/requirements-vllm.txt || return
-  [[ -d $folder/lib/python3.12/site-packages/vllm-$version.dist-info ]] ||
-    "$folder/bin/pip" install --quiet --no-deps --only-binary :all: "vllm==$version" xgrammar==0.2.9 >&2
+  stamp=alone PIP_NO_DEPS=1 PIP_ONLY_BINARY=:all: sync_venv python3 "$folder" tools/requirements-vllm-alone.txt
 }
 
 need_tokenizers() { sync_venv python3 "$INFEROMETER_DEV_CACHE/tokenizers" tools/requirements-tokenizers.txt; }
@@ -126,8 +125,9 @@ need_enforcers() {
   PIP_NO_DEPS=1 sync_venv python3 "$INFEROMETER_DEV_CACHE/enforcers" tools/requirements-enforcers.txt
 }
 
-# The real server of tests/real. Its model is written at first use, by tools/smollm_gguf.py.
+# The model of these two is written at first use, by tools/smollm_gguf.py.
 need_llama_cpp() { need_conda llama-server 'llama.cpp=9222=cpu*'; }
+need_ollama() { environment=ollama need_conda ollama 'ollama=0.24.0=cpu*'; }
 
 # Slurm is unpacked, not installed: its packages would add users and start services.
 need_clusters() {

@@ -7,7 +7,7 @@ import subprocess
 import urllib.parse
 
 import pytest
-from support.llama_cpp import free_port
+from support.servers import free_port
 from support.sim import simulator
 from support.sim_metrics import begin, eventually, get, metrics, post
 

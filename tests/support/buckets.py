@@ -13,7 +13,7 @@ from gcp_storage_emulator.server import create_server
 from moto import settings as moto_settings
 from moto.server import ThreadedMotoServer
 
-from support.llama_cpp import free_port
+from support.servers import free_port
 
 S3_KEY, GCS_KEY = "storage.simple_storage_service", "storage.google_cloud_storage"
 

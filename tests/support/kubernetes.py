@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from support.daemons import daemon, wait_for
-from support.llama_cpp import free_port
+from support.servers import free_port
 
 PROGRAMS = Path(os.environ["INFEROMETER_DEV_CACHE"]) / "kubernetes/bin"
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 
-from support.llama_cpp import free_port
+from support.servers import free_port
 
 INTERVAL = 0.25
 
