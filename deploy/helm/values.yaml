@@ -12,6 +12,9 @@ reportsVolume: {}
 
 logLevel: INFO
 
+# An invalid run or an unknown key fails the Job, which is never run again. false passes --no-strict.
+strict: true
+
 # BUCKET/OBJECT, copied into each pod as /dataset/gcs-dataset.json or /dataset/s3-dataset.json by these images.
 gcsPath: ""
 s3Path: ""

@@ -27,7 +27,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 4> short_fla
 struct Invocation {
   std::optional<std::string> file;
   std::vector<config::Flag> settings;
-  bool strict = false;
+  std::optional<bool> strict;
 };
 
 void set_log_level(const std::string& name) {
@@ -42,7 +42,9 @@ std::vector<CommandFlag> general_flags(Invocation& invocation, const CommandExtr
   std::vector<CommandFlag> flags = extras.flags;
   flags.push_back({"--config_file", "FILE", "A config in YAML or JSON; flags override it. Also -c.",
                    [&](const std::string& file) { invocation.file = file; }});
-  flags.push_back({"--strict", "", "Refuse unknown keys, and fail a run whose numbers are invalid.",
+  flags.push_back({"--no-strict", "", "Only warn of unknown keys, and let an invalid run exit with 0.",
+                   [&](const std::string& /*value*/) { invocation.strict = false; }});
+  flags.push_back({"--strict", "", "The default, which undoes --no-strict.",
                    [&](const std::string& /*value*/) { invocation.strict = true; }});
   flags.push_back(
       {"--log-level", "DEBUG|INFO|WARNING|ERROR", "The least that is logged. Default: INFO.", set_log_level});
@@ -222,13 +224,13 @@ std::optional<RunConfig> load_run_config(const std::string& command, const Argum
 
   config::Sources sources{.api_key = remote::first_variable({config::api_key_variable}),
                           .flags = std::move(invocation.settings),
-                          .refuse_unknown_keys = invocation.strict || extras.refuse_unknown_keys,
+                          .refuse_unknown_keys = invocation.strict == true || extras.refuse_unknown_keys,
                           .now = std::chrono::system_clock::now()};
   if (!extras.base_yaml.empty())
     sources.documents.push_back({"the settings of " + command, extras.base_yaml});
   if (invocation.file)
     sources.documents.push_back({*invocation.file, read_file(*invocation.file, config::max_config_bytes)});
-  return run_config(load_and_log(sources), sources, invocation.strict);
+  return run_config(load_and_log(sources), sources, invocation.strict.value_or(true));
 }
 
 }  // namespace inferometer::cli

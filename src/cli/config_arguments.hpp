@@ -21,13 +21,13 @@ struct CommandExtras {
   std::string description;  // For --help.
   std::string base_yaml;    // Settings that the file and the flags override.
   std::vector<CommandFlag> flags;
-  bool refuse_unknown_keys = false;    // Even without --strict.
+  bool refuse_unknown_keys = false;    // Even with --no-strict.
   std::function<bool()> needs_config;  // Asked once the flags are read. Unset, it always does.
 };
 
 struct RunConfig {
   Plan plan;
-  bool strict = false;
+  bool strict = true;  // An invalid run sets the exit code.
   // The text of config.yaml, given the plan with the server's model filled in.
   std::function<std::string(const Plan& resolved)> saved_yaml;
   bool has_seed = false;  // If not, the plan's is from the clock.

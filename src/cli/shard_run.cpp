@@ -43,7 +43,7 @@ shards::Team::Setup setup_of(const RunConfig& config, Shard shard) {
   std::vector<records::Fact> facts = shards::facts_of_config(fixed.saved_yaml(fixed.plan));
   if (!config.has_seed) std::erase_if(facts, [](const auto& fact) { return fact.name == "load.base_seed"; });
   facts.push_back({"the release", std::string{version()}});
-  if (config.strict) facts.push_back({"--strict", "set"});
+  if (!config.strict) facts.push_back({"--no-strict", "set"});
   if (plan.load.max_in_flight) {
     facts.push_back({"the cap on requests in flight, over all of load.num_workers,",
                      std::to_string(*plan.load.max_in_flight)});

@@ -127,7 +127,7 @@ def test_one_shards_breaker_stops_all():
     [
         (["--rate", 61], "load.stages[0].rate is 60.0 for shard 0 and 61.0 for shard 1"),
         (["--seed", 5], "load.base_seed is unset for shard 0 and 5 for shard 1"),
-        (["--strict"], "--strict is unset for shard 0 and set for shard 1"),
+        (["--no-strict"], "--no-strict is unset for shard 0 and set for shard 1"),
         (["--shard", "1/3"], "the number of shards is 2 for shard 0 and 3 for shard 1"),
     ],
 )

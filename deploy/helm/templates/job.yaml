@@ -88,6 +88,9 @@ spec:
           args:
             - --config_file=/etc/inferometer/config.yaml
             - --log-level={{ .Values.logLevel }}
+            {{- if not .Values.strict }}
+            - --no-strict
+            {{- end }}
             {{- if gt $shards 1 }}
             - --shard=auto
             {{- end }}

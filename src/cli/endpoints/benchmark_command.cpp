@@ -53,6 +53,7 @@ int run(config::endpoints::Config config) {
     config::endpoints::settle_counts(config, rows->size(), net::allow_many_descriptors());
   RunConfig run;
   run.plan = config.plan;
+  run.strict = false;  // Scripts rely on endpoints' exit codes, which know no verdict.
   run.saved_yaml = [&](const Plan& /*resolved*/) {
     // endpoints' schema has no key for the mode.
     return fmt::format("# To repeat this run: inferometer benchmark from-config -c THIS_FILE --mode {}\n{}",
