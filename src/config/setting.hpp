@@ -76,7 +76,7 @@ struct Setting {
   Setting shaped(std::string_view name) &&;
   // Unless `other` has one of `values`, setting this key is an error.
   Setting needs(std::string_view other, Words values) &&;
-  // The same with a warning, for a key that inference-perf accepts there.
+  // The same for a key that inference-perf accepts there. It is only a warning where unknown keys are.
   Setting used_with(std::string_view other, Words values) &&;
 
   const Setting* find(std::string_view name) const;

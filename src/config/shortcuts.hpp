@@ -20,4 +20,6 @@ std::span<const Shortcut> shortcuts();
 // where they would override another flag. With `flags_alone`, --url brings the defaults of a short run.
 void apply_shortcuts(Node& root, const std::vector<Flag>& flags, bool flags_alone);
 
+void imply_data_type(Node& root);  // Before the check.
+
 }  // namespace inferometer::config

@@ -7,6 +7,7 @@
 
 #include "config/check.hpp"
 #include "config/sections/sections.hpp"
+#include "config/shortcuts.hpp"
 
 namespace inferometer::config {
 

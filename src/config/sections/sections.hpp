@@ -47,7 +47,6 @@ std::vector<Setting> fault_keys();
 void read_faults(const Node& load, LoadPlan& plan);
 
 Setting data_section();
-void imply_data_type(Node& root);                                              // Before the check.
 void read_data(Node& data, const Node& load, Plan& plan, Findings& findings);  // After the load.
 
 // The keys of a data block that belong to some data types. Each reader is called for every type, once the
