@@ -10,6 +10,7 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "metrics/request_figures.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::cli {
@@ -38,7 +39,7 @@ std::string whole_seconds(Duration duration) {
 void PaceMeter::add(const Record& record) {
   constexpr std::size_t most_kept = 1000;
   if (record.outcome != Outcome::success || record.chunks.empty()) return;
-  ttfts_.push_back(record.chunks.front().at - record.start);
+  ttfts_.push_back(record.chunks.front().at - metrics::asked_at(record));
   if (ttfts_.size() > most_kept) ttfts_.pop_front();
 }
 

@@ -94,7 +94,7 @@ void SimTimingFlags::add_delays(Options& options) {
 void SimTimingFlags::add_limits(Options& options) {
   options.add("--max-num-seqs", "Requests served at once; others wait. Default: 1024.", slots_, 1,
               sim::max_slots);
-  options.add("--max-waiting-queue-length", "Requests that may wait; others get 429.", queue_length_, 0,
+  options.add("--max-waiting-queue-length", "Requests that may wait; others get 503.", queue_length_, 0,
               1'000'000'000);
   options.add("--max-model-len", "Tokens in a prompt and its reply. Default: 131072.", context_, 2,
               sim::max_context);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/prefetch.hpp"
+#include "core/servers.hpp"
 #include "core/text.hpp"
 #include "wire/retry_delay.hpp"
 
@@ -38,13 +39,16 @@ void Flight::start(Instant due, Instant at) {
 void Flight::cancel() { land(decoder_->cut_short(std::nullopt), now(), Outcome::cancelled); }
 
 void Flight::attempt(Instant at) {
-  attempt_start_ = latest_ = at;
+  attempt_start_ = latest_ = heard_at_ = at;
+  record().retry_wait = at - context_.anchor - record().start;
+  record().connect.reset();
   retry_at_ = Instant::max();
   status_ = 0;
   retry_after_.reset();
   content_encoding_.clear();
   session_token_.clear();
-  decoder_.emplace(wire::api_for(context_.plan.api.type), record().bodies.has_value());
+  decoder_.emplace(wire::api_for(context_.plan.api.type), record().bodies.has_value(),
+                   wire::Allowance{record().max_tokens, record().request_bytes});
   client_.send(*this);
   timer_.set(next_deadline());
 }
@@ -75,12 +79,17 @@ void Flight::on_receipt(const net::Receipt& receipt) {
 void Flight::on_status(int status) {
   status_ = status;
   decoder_->set_status(status);
-  if (status != too_many_requests)
-    std::string{}.swap(request_->bytes);  // A long stream need not hold a long prompt.
+  heard_at_ = latest_;
+  if (!is_overloaded()) std::string{}.swap(request_->bytes);  // A long stream need not hold a long prompt.
+}
+
+bool Flight::is_overloaded() const {
+  return status_ == too_many_requests ||
+         (status_ > too_many_requests && status_ == answering(context_.plan.server).overload_status);
 }
 
 void Flight::on_header(std::string_view name, std::string_view value) {
-  if (status_ == too_many_requests) {
+  if (is_overloaded()) {
     const auto delay = wire::retry_delay(name, value, std::chrono::system_clock::now());
     if (delay && (!retry_after_ || equal_ignoring_case(name, "retry-after-ms"))) retry_after_ = delay;
   }
@@ -117,7 +126,8 @@ std::optional<Duration> Flight::timeout() const {
 Instant Flight::next_deadline() const {
   if (retry_at_ != Instant::max()) return std::min(retry_at_, cancel_at_);
   const LoadPlan& load = context_.plan.load;
-  return std::min({cancel_at_, after(attempt_start_, timeout()), after(latest_, load.stall_timeout)});
+  const Instant advanced_at = std::max(heard_at_, context_.anchor + decoder_->advanced_at());
+  return std::min({cancel_at_, after(attempt_start_, timeout()), after(advanced_at, load.stall_timeout)});
 }
 
 void Flight::on_timer() {
@@ -135,7 +145,7 @@ void Flight::on_timer() {
     on_failure({"TimeoutError", "the request timed out after " + describe_duration(*timeout())}, deadline);
   } else {
     on_failure({"TimeoutError", "the reply stalled, and timed out after " +
-                                    describe_duration(*load.stall_timeout) + " without a byte"},
+                                    describe_duration(*load.stall_timeout) + " without any output"},
                deadline);
   }
 }
@@ -150,7 +160,8 @@ std::optional<Duration> Flight::wait_before_retry(const RequestError& error, Ins
   }
   const bool unanswered = status_ == 0 && is_connection_fault(error);
   const std::uint32_t allowed = unanswered ? load.retry.unanswered : load.retry.rate_limited;
-  if ((!unanswered && status_ != too_many_requests) || record().retries >= allowed) return std::nullopt;
+  if ((!unanswered && !is_overloaded()) || record().retries >= allowed) return std::nullopt;
+  record().throttled = record().throttled || !unanswered;
   const std::uint32_t earlier = record().retries++;
   // Without the jitter, requests that were refused together would come back together.
   const double jitter = 0.5 + rng_for(context_.plan.seed, "retry", record().id.index).fork(earlier).uniform();

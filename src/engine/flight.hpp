@@ -55,6 +55,7 @@ class Flight final : private net::HttpExchange {
 
   Record& record() { return request_->record; }
   void attempt(Instant at);
+  bool is_overloaded() const;
   std::optional<Duration> timeout() const;
   Instant next_deadline() const;
   void on_timer();
@@ -76,7 +77,8 @@ class Flight final : private net::HttpExchange {
   // Of the current attempt.
   std::optional<wire::ReplyDecoder> decoder_;
   Instant attempt_start_;
-  Instant latest_;  // Times never go back, whatever the wall clock under the kernel's stamps does.
+  Instant heard_at_;  // The later of that and the reply's status.
+  Instant latest_;    // Times never go back, whatever the wall clock under the kernel's stamps does.
   int status_ = 0;
   std::optional<Duration> retry_after_;
   std::string content_encoding_, session_token_;

@@ -1,11 +1,11 @@
 #include "engine/recorder.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "core/sample.hpp"
 #include "core/secrets.hpp"
+#include "core/token_placement.hpp"
 #include "engine/texts.hpp"
 #include "engine/tracing/spans.hpp"
 
@@ -14,35 +14,16 @@ namespace {
 
 bool in_checked_sample(const RequestId& id) { return id.index < 100 || id.index % 20 == 0; }
 
-// The tokens in the stream, by the server's count: some servers count reasoning that they do not send.
-std::optional<std::int64_t> streamed_tokens(const wire::Reply& reply) {
-  const auto total = reply.usage.completion_tokens;
-  const bool sent_reasoning = reply.first_answer != reply.chunks.front().at;
-  return total && !sent_reasoning ? *total - reply.usage.reasoning_tokens.value_or(0) : total;
-}
-
-// An estimate, as the server may have split the text otherwise than encoding it does. Each chunk has one
-// token, and the rest of the server's count is dealt out by how many more each seems to hold.
-void count_each_chunk(wire::Reply& reply, const std::optional<Tokenizer>& tokenizer) {
-  std::vector<std::int64_t> weights;
-  for (std::size_t i = 0, from = 0; i < reply.chunks.size(); from = reply.chunk_ends[i++]) {
+// By the tokenizer's count of each chunk's text, or without one by its size.
+std::vector<std::int64_t> surplus_of_chunks(const wire::Reply& reply,
+                                            const std::optional<Tokenizer>& tokenizer) {
+  std::vector<std::int64_t> surplus;
+  for (std::size_t i = 0, from = 0; i < reply.chunk_ends.size(); from = reply.chunk_ends[i++]) {
     const std::string_view text = std::string_view{reply.text}.substr(from, reply.chunk_ends[i] - from);
     const std::size_t size = tokenizer ? tokenizer->count(text, SpecialTokens::omit) : text.size() + 1;
-    weights.push_back(std::max<std::int64_t>(static_cast<std::int64_t>(size) - 1, 0));
+    surplus.push_back(std::max<std::int64_t>(static_cast<std::int64_t>(size) - 1, 0));
   }
-  const std::int64_t total_weight = std::reduce(weights.begin(), weights.end());
-  std::int64_t extra = tokenizer ? total_weight : 0;
-  if (const auto total = streamed_tokens(reply)) {
-    extra = tokenizer ? std::min(extra, *total - std::ssize(weights)) : *total - std::ssize(weights);
-  }
-  if (extra <= 0 || total_weight == 0) return;
-  std::int64_t weight_so_far = 0;
-  std::int64_t dealt = 0;
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    weight_so_far += weights[i];
-    const std::int64_t due = (extra * weight_so_far + total_weight / 2) / total_weight;
-    reply.chunks[i].tokens = static_cast<std::uint32_t>(1 + due - std::exchange(dealt, due));
-  }
+  return surplus;
 }
 
 std::shared_ptr<const Sample> answered(const Sample& asked, const wire::Reply& reply,
@@ -68,8 +49,6 @@ Recorder::Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer)
 Record Recorder::complete(Landed landed) const {
   Record record = std::move(landed.record);
   wire::Reply& reply = landed.reply;
-  const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
-  if (is_measured && reply.generated) count_tokens(record, reply);
   if (landed.constraint) record.constraint = judge_.check(*landed.constraint, record, reply, secrets_);
   if (record.content && record.outcome == Outcome::success)
     record.content = with_reply(*record.content, reply);
@@ -79,9 +58,12 @@ Record Recorder::complete(Landed landed) const {
     record.texts = with_reply(*record.texts, reply, secrets_);
   record.chunks = std::move(reply.chunks);
   record.blank_chunks = std::move(reply.blank_chunks);
+  record.empty_texts = std::move(reply.empty_texts);
   record.first_answer = reply.first_answer;
   record.usage = reply.usage;
   record.finish_reason = std::move(reply.finish_reason);
+  const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
+  if (is_measured && reply.generated) count_tokens(record, reply);
   record.error = std::move(reply.error);
   if (record.error) record.received = std::move(reply.received);
   if (record.bodies && reply.bodies) {
@@ -92,14 +74,19 @@ Record Recorder::complete(Landed landed) const {
   return record;
 }
 
-void Recorder::count_tokens(Record& record, wire::Reply& reply) const {
-  const bool token_a_chunk = reply.usage.completion_tokens == std::ssize(reply.chunks);
-  if (!token_a_chunk && !reply.server_counted_chunks && !reply.chunks.empty())
-    count_each_chunk(reply, tokenizer_);
+void Recorder::count_tokens(Record& record, const wire::Reply& reply) const {
+  const bool token_a_chunk = record.usage.completion_tokens == std::ssize(record.chunks);
   if (tokenizer_ && (!token_a_chunk || in_checked_sample(record.id))) {
     record.client_output_tokens =
         static_cast<std::int64_t>(tokenizer_->count(reply.text, SpecialTokens::omit));
   }
+  if (token_a_chunk || reply.server_counted_chunks) return;
+  place_tokens(record, {.surplus = surplus_of_chunks(reply, tokenizer_),
+                        .text_bytes = std::ssize(reply.text),
+                        .opens_with_role = reply.opens_with_role,
+                        .hides_reasoning = reply.hides_reasoning,
+                        .opened = reply.opened,
+                        .finished = reply.finished});
 }
 
 void Recorder::redact_all(Record& record) const {

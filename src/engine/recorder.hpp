@@ -21,7 +21,7 @@ class Recorder {
   Record complete(Landed landed) const;
 
  private:
-  void count_tokens(Record& record, wire::Reply& reply) const;
+  void count_tokens(Record& record, const wire::Reply& reply) const;
   void redact_all(Record& record) const;
 
   std::optional<Tokenizer> tokenizer_;

@@ -114,7 +114,9 @@ Value RequestView::response_metrics(const Record& record) const {
   }
   if (chunk_times_) {
     Array times;
-    for (const Chunk& chunk : record.chunks) times.push_back(seconds(chunk.at));
+    for (const Chunk& chunk : record.chunks) {
+      if (!chunk.textless) times.push_back(seconds(chunk.at));
+    }
     add(metrics, "chunk_times", Value{std::move(times)});
   }
   if (token_times_) add(metrics, "output_token_times", token_times(record));

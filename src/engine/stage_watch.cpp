@@ -60,8 +60,8 @@ void StageWatch::add(const Record& record) {
   for (Budget& budget : budgets_) budget.add(record, plan_.report);
   if (figure_) series_.add(record);
   if (!watches_overload_ || record.outcome != Outcome::success) return;
-  latency_.add(record.start, record.end - record.start);
-  if (!record.chunks.empty()) ttft_.add(record.start, record.chunks.front().at - record.start);
+  latency_.add(record.start, record.end - metrics::asked_at(record));
+  if (!record.chunks.empty()) ttft_.add(record.start, record.chunks.front().at - metrics::asked_at(record));
 }
 
 std::optional<StopReason> StageWatch::check(const Progress& progress) {

@@ -14,15 +14,19 @@ std::uint64_t shown_tokens(const Record& record, const RequestFigures& request) 
     return static_cast<std::uint64_t>(std::max<std::int64_t>(tokens.value_or(0), 0));
   };
   const std::uint64_t all = count(request.output_tokens);
-  const std::uint64_t unseen = count(record.usage.reasoning_tokens) + 1;  // And the end-of-text token.
-  return std::max(request.streamed_tokens, all - std::min(all, unseen));
+  const std::uint64_t reasoning = count(record.usage.reasoning_tokens);
+  const std::uint64_t hidden = std::min<std::uint64_t>(record.chunks.front().tokens - 1, reasoning);
+  const std::uint64_t unseen = reasoning + 1;  // And the end-of-text token.
+  // Where tokens went unseen, nothing says that they came in a bunch.
+  if (paced_chunks(record).empty()) return record.chunks.size();
+  return std::max(request.streamed_tokens - hidden, all - std::min(all, unseen));
 }
 
 // About how long the client must have looked away for a bunch of so many gaps to gather.
 Nanoseconds gathering_of(const Record& record, std::size_t gaps) {
   const std::vector<Chunk>& chunks = record.chunks;
   const double part = static_cast<double>(gaps) / static_cast<double>(chunks.size() - 1);
-  return (chunks.back().at - (part < 1 ? chunks.front().at : record.start)) * part;
+  return (chunks.back().at - (part < 1 ? chunks.front().at : asked_at(record))) * part;
 }
 
 bool lag_explains(const Record& record, Nanoseconds gathering) {
@@ -67,7 +71,7 @@ bool has_blurred_ttft(const Record& record) {
   std::size_t gaps = 0;
   while (gaps + 1 < chunks.size() && chunks[gaps + 1].at == chunks.front().at) ++gaps;
   if (gaps > 0 && lag_explains(record, gathering_of(record, gaps))) blur += gathering_of(record, gaps);
-  return blur > std::max(least_stall, (chunks.front().at - record.start) / 100);
+  return blur > std::max(least_stall, (chunks.front().at - asked_at(record)) / 100);
 }
 
 }  // namespace inferometer::metrics

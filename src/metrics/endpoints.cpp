@@ -87,7 +87,7 @@ void EndpointsFigures::measure(const Record& record, void (EndpointsSeries::*tak
   const auto give = [&](EndpointsMetric metric, auto value) {
     (series_.at(static_cast<std::size_t>(metric)).*take)(static_cast<double>(value));
   };
-  for (const PeerSample& sample : peer_samples(Peer::mlperf, record)) {
+  for (const PeerSample& sample : mlperf_samples(record)) {
     const double ns = sample.ms * 1e6;
     if (sample.metric == "tpot") {
       give(EndpointsMetric::tpot, std::round(ns * 1e3) / 1e3);
@@ -99,8 +99,10 @@ void EndpointsFigures::measure(const Record& record, void (EndpointsSeries::*tak
           record.client_prompt_tokens ? record.client_prompt_tokens : record.usage.prompt_tokens)
     give(EndpointsMetric::input_length, *input);
   if (const auto output = figures_of(record).output_len) give(EndpointsMetric::output_length, *output);
-  for (std::size_t i = 1; with_chunk_gaps_ && i < record.chunks.size(); ++i)
-    give(EndpointsMetric::chunk_gap, (record.chunks[i].at - record.chunks[i - 1].at).count());
+  if (!with_chunk_gaps_) return;
+  const std::vector<Chunk> chunks = chunks_with_text(record);
+  for (std::size_t i = 1; i < chunks.size(); ++i)
+    give(EndpointsMetric::chunk_gap, (chunks[i].at - chunks[i - 1].at).count());
 }
 
 std::optional<Duration> EndpointsFigures::duration(Duration start) const {

@@ -17,7 +17,8 @@ constexpr std::size_t max_type_bytes = 60;
 
 using Row = std::pair<std::string_view, std::string_view>;
 
-constexpr std::array<Row, 5> status_names{{{"429", "Rate Limit"},
+constexpr std::array<Row, 6> status_names{{{"429", "Rate Limit"},
+                                           {"529", "Overloaded"},
                                            {"500", "Internal Server Error"},
                                            {"502", "Bad Gateway"},
                                            {"503", "Service Unavailable"},

@@ -17,13 +17,14 @@ namespace inferometer::metrics {
 // What has a distribution, over successful requests unless marked.
 enum class Quantity : std::uint8_t {
   // In seconds.
-  schedule_delay,  // All requests, as are the next six.
+  schedule_delay,  // All requests, as are the next seven.
   client_delay,    // The same, without those that a cap held.
   held_delay,      // Only those.
   loop_lag,
   send_lateness,
   connect_time,
   tls_time,
+  retry_wait,       // Of those that were retried.
   failure_latency,  // Failures.
   request_latency,
   ntpot,
@@ -73,6 +74,7 @@ enum class Count : std::uint8_t {
   late,           // Started over `late_after` behind schedule, with no cap to blame.
   retries,
   retried_requests,
+  throttled_requests,  // Retried since the server refused them as too much.
   resends,
   hashed_prompts,
   repeated_prompts,
@@ -94,6 +96,7 @@ enum class Count : std::uint8_t {
   output_longer,
   output_above_limit,  // By the server's own count.
   without_chunks,      // Though not known to be empty.
+  unpaced,             // Streams whose tokens came at times that cannot be known.
   blurred_ttfts,
   // Gaps between streamed tokens.
   token_gaps,

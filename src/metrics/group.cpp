@@ -34,7 +34,7 @@ void Group::add(const Record& record, Sighting prompt) {
       break;
     case Outcome::failure:
       ++counts_[Count::failures];
-      add_time(Quantity::failure_latency, record.end - record.start);
+      add_time(Quantity::failure_latency, record.end - asked_at(record));
       add_size(Quantity::failure_prompt_tokens, record.client_prompt_tokens);
       errors_.add(*record.error, record.turn ? record.turn->session_id : std::string{});
       break;
@@ -78,6 +78,8 @@ void Group::add_attempt(const Record& record, Sighting prompt) {
   structured_.add_attempt(record);
   counts_[Count::retries] += record.retries;
   count_if(Count::retried_requests, record.retries > 0);
+  count_if(Count::throttled_requests, record.throttled);
+  if (record.retries > 0 && record.retry_wait > 0s) add_time(Quantity::retry_wait, record.retry_wait);
   counts_[Count::resends] += record.resends;
   count_if(Count::hashed_prompts, record.prompt_hash.has_value());
   counts_[Count::repeated_prompts] += prompt.repeats;
@@ -94,14 +96,17 @@ void Group::add_success(const Record& record) {
   add_time(Quantity::ntpot, request.ntpot);
   add_time(Quantity::tpot, request.tpot);
   add_time(Quantity::ttft, request.ttft);
-  if (record.first_answer) add_time(Quantity::time_to_first_answer, *record.first_answer - record.start);
+  add_time(Quantity::time_to_first_answer, request.time_to_first_answer);
 
   const std::vector<Chunk>& chunks = record.chunks;
   if (!chunks.empty()) add_time(Quantity::ttft_from_due, chunks.front().at - record.due);
   for (std::size_t i = 1; i < chunks.size(); ++i) {
-    add_time(Quantity::inter_chunk_latency, chunks[i].at - chunks[i - 1].at);
+    Samples& gaps = i > record.paced_from ? paced_gaps_ : samples_[Quantity::inter_chunk_latency];
+    gaps.add(Nanoseconds{chunks[i].at - chunks[i - 1].at}.count());
   }
-  samples_[Quantity::itl].add_zeros(request.streamed_tokens - chunks.size());
+  if (request.paced_tokens > 0)
+    samples_[Quantity::itl].add_zeros(request.paced_tokens + 1 - paced_chunks(record).size());
+  count_if(Count::unpaced, !chunks.empty() && paced_chunks(record).empty());
   count_if(Count::without_chunks, chunks.empty() && request.output_tokens != 0);
   count_if(Count::blurred_ttfts, has_blurred_ttft(record));
   const Bunching bunching = bunching_of(record, request);
@@ -151,8 +156,10 @@ void Group::add_token_shares(const Record& record, const RequestFigures& request
   if (usage.completion_tokens && record.client_output_tokens) {
     const double theirs = real(usage.completion_tokens);
     const double ours = real(record.client_output_tokens);
-    // A server may count reasoning that it never shows.
-    const double apart = std::max(ours - theirs, theirs - real(usage.reasoning_tokens) - ours);
+    // A server may count reasoning that it never shows, and tokens that have no text.
+    const double unseen =
+        real(usage.reasoning_tokens) + real(std::ranges::count(record.chunks, true, &Chunk::textless));
+    const double apart = std::max(ours - theirs, theirs - unseen - ours);
     add_tokens(Tokens::output_disputed, apart - special, std::max(theirs, ours));
   }
   if (!usage.prompt_tokens) return;
@@ -219,6 +226,7 @@ void Group::merge(const Group& other) {
   for (std::size_t i = 0; i < tokens_.values.size(); ++i) {
     add_tokens(static_cast<Tokens>(i), other.tokens_.values[i].part, other.tokens_.values[i].whole);
   }
+  paced_gaps_.merge(other.paced_gaps_);
   busy_ += other.busy_;
   goodput_.merge(other.goodput_);
   errors_.merge(other.errors_);
@@ -237,9 +245,11 @@ Figures Group::figures(std::span<const double> percentiles) const {
     figures.stats.values[i] = samples_.values[i].stats(percentiles, unit);
   }
   figures.structured = structured_.figures(percentiles);
-  Samples itl = samples_[Quantity::inter_chunk_latency];
-  itl.merge(samples_[Quantity::itl]);
-  figures.stats[Quantity::itl] = itl.stats(percentiles, nanoseconds_per_second);
+  for (const Quantity quantity : {Quantity::itl, Quantity::inter_chunk_latency}) {
+    Samples all = paced_gaps_;
+    all.merge(samples_[quantity]);
+    figures.stats[quantity] = all.stats(percentiles, nanoseconds_per_second);
+  }
   return figures;
 }
 

@@ -56,7 +56,8 @@ class Group {
 
   ReportPlan plan_;
   EnumArray<Count, std::uint64_t> counts_;
-  EnumArray<Quantity, Samples> samples_;  // `itl` holds only its zeros; its gaps are `inter_chunk_latency`.
+  EnumArray<Quantity, Samples> samples_;
+  Samples paced_gaps_;  // What `itl` and `inter_chunk_latency` share, and neither holds.
   std::map<std::uint32_t, StageSpans> stages_;
   EnumArray<Tokens, TokenShare> tokens_;
   Nanoseconds busy_{};

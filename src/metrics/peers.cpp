@@ -27,8 +27,8 @@ std::int64_t or_zero(std::optional<std::int64_t> tokens) {
   return std::max<std::int64_t>(tokens.value_or(0), 0);
 }
 
-PeerSamples as_vllm(const Record& record) {
-  const std::vector<Duration> times = vllm_chunk_times(record);
+PeerSamples as_vllm(const Record& record, ApiType api) {
+  const std::vector<Duration> times = vllm_chunk_times(record, api);
   if (times.empty()) return {{"e2el", ms(record.end - record.start)}};
   PeerSamples samples{{"ttft", ms(times.front() - record.start)}, {"e2el", ms(times.back() - record.start)}};
   add_per_token(samples, "tpot", times.back() - times.front(), or_zero(figures_of(record).output_tokens) - 1);
@@ -36,11 +36,12 @@ PeerSamples as_vllm(const Record& record) {
   return samples;
 }
 
-PeerSamples as_guidellm(const Record& record) {
+PeerSamples as_guidellm(const Record& record, ApiType /*api*/) {
   PeerSamples samples{{"request_latency", ms(record.end - record.start)}};
-  if (record.chunks.empty()) return samples;
-  const Duration first = record.chunks.front().at;
-  const Duration last = record.chunks.back().at;
+  const std::vector<Chunk> chunks = chunks_with_text(record);
+  if (chunks.empty()) return samples;
+  const Duration first = chunks.front().at;
+  const Duration last = chunks.back().at;
   const std::int64_t tokens = or_zero(figures_of(record).output_tokens);
   samples.push_back({"time_to_first_token", ms(first - record.start)});
   if (record.first_answer)
@@ -50,8 +51,8 @@ PeerSamples as_guidellm(const Record& record) {
   return samples;
 }
 
-PeerSamples as_aiperf(const Record& record) {
-  const std::vector<Chunk>& chunks = record.chunks;
+PeerSamples as_aiperf(const Record& record, ApiType /*api*/) {
+  const std::vector<Chunk> chunks = chunks_with_text(record);
   if (chunks.empty()) return {{"request_latency", ms(record.end - record.start)}};
   PeerSamples samples{{"time_to_first_token", ms(chunks.front().at - record.start)},
                       {"request_latency", ms(chunks.back().at - record.start)}};
@@ -65,16 +66,7 @@ PeerSamples as_aiperf(const Record& record) {
   return samples;
 }
 
-// Its clock starts before any wait in the client.
-PeerSamples as_mlperf(const Record& record) {
-  PeerSamples samples{{"latency", ms(record.end - record.due)}};
-  if (record.chunks.empty()) return samples;
-  const Chunk& first = record.chunks.front();
-  samples.push_back({"ttft", ms(first.at - record.due)});
-  add_per_token(samples, "tpot", record.end - first.at,
-                or_zero(figures_of(record).output_len) - first.tokens);
-  return samples;
-}
+PeerSamples as_mlperf(const Record& record, ApiType /*api*/) { return mlperf_samples(record); }
 
 // These give the place, from 0, of a percentile among `count` sorted values.
 double interpolated(double percentile, double count) { return percentile * (count - 1) / 100; }
@@ -88,7 +80,7 @@ double first_to_reach(double percentile, double count) {
 }
 
 struct Definitions {
-  PeerSamples (*samples)(const Record&);
+  PeerSamples (*samples)(const Record&, ApiType);
   double (*place)(double percentile, double count);
   std::vector<std::string_view> metrics;
 };
@@ -123,17 +115,32 @@ Stats stats_by_rule(const Samples& values, double count, Peer peer, std::span<co
 
 }  // namespace
 
-std::vector<PeerSample> peer_samples(Peer peer, const Record& record) {
-  return definitions_of(peer).samples(record);
+// Its clock starts before any wait in the client.
+std::vector<PeerSample> mlperf_samples(const Record& record) {
+  PeerSamples samples{{"latency", ms(record.end - record.due)}};
+  const auto with_text = std::ranges::find(record.chunks, false, &Chunk::textless);
+  if (with_text == record.chunks.end()) return samples;
+  const Chunk& first = *with_text;
+  samples.push_back({"ttft", ms(first.at - record.due)});
+  add_per_token(samples, "tpot", record.end - first.at,
+                or_zero(figures_of(record).output_len) - first.tokens);
+  return samples;
+}
+
+std::vector<PeerSample> peer_samples(Peer peer, const Record& record, ApiType api) {
+  return definitions_of(peer).samples(record, api);
 }
 
 double percentile_place(Peer peer, double percentile, double count) {
   return definitions_of(peer).place(percentile, count);
 }
 
-std::vector<Duration> vllm_chunk_times(const Record& record) {
-  std::vector<Duration> times = record.blank_chunks;
-  for (const Chunk& chunk : record.chunks) times.push_back(chunk.at);
+std::vector<Duration> vllm_chunk_times(const Record& record, ApiType api) {
+  const bool takes_any_choice = api == ApiType::completion;
+  std::vector<Duration> times = takes_any_choice ? record.blank_chunks : record.empty_texts;
+  for (const Chunk& chunk : record.chunks) {
+    if (takes_any_choice || !chunk.textless) times.push_back(chunk.at);
+  }
   std::ranges::sort(times);
   return times;
 }

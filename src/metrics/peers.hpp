@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/names.hpp"
+#include "core/plan/server.hpp"
 #include "core/record.hpp"
 #include "metrics/samples.hpp"
 
@@ -25,10 +26,11 @@ struct PeerSample {
 };
 
 // Of a successful request.
-std::vector<PeerSample> peer_samples(Peer peer, const Record& record);
+std::vector<PeerSample> peer_samples(Peer peer, const Record& record, ApiType api);
+std::vector<PeerSample> mlperf_samples(const Record& record);
 
-// The times of the chunks that `vllm bench serve` counts: all that have a choice.
-std::vector<Duration> vllm_chunk_times(const Record& record);
+// The times of the chunks that `vllm bench serve` counts. On chat it skips a role or a finish reason alone.
+std::vector<Duration> vllm_chunk_times(const Record& record, ApiType api);
 
 // The place, from 0, of a percentile among `count` sorted values.
 double percentile_place(Peer peer, double percentile, double count);

@@ -15,7 +15,7 @@ std::optional<double> seconds_of(std::optional<Nanoseconds> time) {
 }  // namespace
 
 Attempt attempt_of(const Record& record) {
-  Attempt attempt{.start = to_seconds(record.start),
+  Attempt attempt{.start = to_seconds(asked_at(record)),
                   .end = to_seconds(record.end),
                   .failed = record.outcome == Outcome::failure};
   if (attempt.failed) return attempt;

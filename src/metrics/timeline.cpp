@@ -34,7 +34,7 @@ void Timeline::add(const Record& record) {
   ++end.succeeded;
   add_tokens(record);
   if (record.chunks.empty()) return;
-  const double ttft = to_seconds(record.chunks.front().at - record.start);
+  const double ttft = to_seconds(record.chunks.front().at - asked_at(record));
   start.merge({.ttfts = 1, .ttft_sum = ttft, .ttft_max = ttft});
 }
 

@@ -183,6 +183,41 @@ Finding many_failures(const StageEvidence& stage) {
                 some_of(failed, stage.figures.attempts()));
 }
 
+Finding throttled(const StageEvidence& stage) {
+  const Figures& figures = stage.figures;
+  const std::uint64_t retried = figures.counts[Count::retried_requests];
+  if (retried > 0 && !figures.stats[Quantity::retry_wait] && stage.info.load.retry.rate_limited > 0) {
+    return reason(
+        false,
+        "The run may have been throttled: {} had to be sent again. Their records do not say for how "
+        "long they waited, so their latencies include it.",
+        some_of(retried, figures.requests()));
+  }
+  const std::uint64_t refused = figures.counts[Count::throttled_requests];
+  if (refused == 0) return std::nullopt;
+  return reason(
+      false,
+      "The run was throttled: the server turned away {}, which were sent again after a median of {} "
+      "(at most {}). Only latency_from_due includes those waits. Lower the load, or raise the "
+      "server's limit.",
+      some_of(refused, figures.requests()), time_text(median(figures, Quantity::retry_wait)),
+      time_text(longest(figures, Quantity::retry_wait)));
+}
+
+// A server that is slow to shake hands may be queueing there, which its TTFT would then not show.
+Finding slow_handshakes(const StageEvidence& stage) {
+  const Figures& figures = stage.figures;
+  const std::uint64_t waited = figures.samples(Quantity::tls_time);
+  const double worst = longest(figures, Quantity::tls_time) + longest(figures, Quantity::connect_time);
+  if (ratio(waited, figures.requests()) <= 0.05 || worst < freeze) return std::nullopt;
+  return reason(
+      false,
+      "{} waited up to {} for a TLS connection, and so reached the server late. Only "
+      "latency_from_due includes that wait. Check that the server keeps connections open, and is not "
+      "short of CPU.",
+      some_of(waited, figures.requests()), time_text(worst));
+}
+
 Finding few_samples(const StageEvidence& stage) {
   const std::uint64_t successes = stage.figures.counts[Count::successes];
   if (successes == 0)
@@ -277,6 +312,17 @@ Finding chunks_buffered(const StageEvidence& stage) {
                 100 * part);
 }
 
+Finding tokens_unseen(const StageEvidence& stage) {
+  const auto& counts = stage.figures.counts;
+  if (ratio(counts[Count::unpaced], counts[Count::successes]) <= 0.05) return std::nullopt;
+  return reason(
+      false,
+      "For {}, the server's count of tokens does not fit what it streamed, as with hidden reasoning "
+      "or tokens without text. They have no TPOT or ITL. Rely on normalized TPOT, give the model's "
+      "--tokenizer, or use the chat API.",
+      some_of(counts[Count::unpaced], counts[Count::successes]));
+}
+
 constexpr std::array checks{Check{shard_missing_code, shard_missing},
                             Check{"one_shard", one_shard},
                             Check{"clocks_differ", clocks_differ},
@@ -288,6 +334,8 @@ constexpr std::array checks{Check{shard_missing_code, shard_missing},
                             Check{"client_stalled", client_stalled},
                             Check{"capped", capped},
                             Check{"many_failures", many_failures},
+                            Check{"throttled", throttled},
+                            Check{"slow_handshakes", slow_handshakes},
                             Check{few_samples_code, few_samples},
                             Check{"overloaded", overloaded},
                             Check{"cache_hits", cache_hits},
@@ -298,7 +346,8 @@ constexpr std::array checks{Check{shard_missing_code, shard_missing},
                             Check{"long_outputs", long_outputs},
                             Check{"token_count_mismatch", token_count_mismatch},
                             Check{"not_streamed", not_streamed},
-                            Check{"chunks_buffered", chunks_buffered}};
+                            Check{"chunks_buffered", chunks_buffered},
+                            Check{"tokens_unseen", tokens_unseen}};
 
 }  // namespace
 

@@ -1,8 +1,11 @@
 #include "records/record_line.hpp"
 
+#include <algorithm>
+
 #include "core/rubric.hpp"
 #include "core/sample.hpp"
 #include "core/texts.hpp"
+#include "core/token_placement.hpp"
 #include "records/codec.hpp"
 
 namespace inferometer::records {
@@ -175,6 +178,7 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.optional("first_answer_ns", record.first_answer);
   io.required("end_ns", record.end);
   io.sparse("blank_chunk_ns", record.blank_chunks);
+  io.sparse("empty_text_ns", record.empty_texts);
   io.required("read_lag_ns", record.read_lag);
   io.sparse("loop_lag_ns", record.loop_lag);
   io.required("kernel_timestamps", record.kernel_timestamps);
@@ -184,6 +188,8 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.sparse("cancelled_on_purpose", record.cancelled_on_purpose);
   io.sparse("retries", record.retries);
   io.sparse("resends", record.resends);
+  io.sparse("throttled", record.throttled);
+  io.sparse("retry_wait_ns", record.retry_wait);
   io.sparse("tags", record.tags);
   io.optional("turn", record.turn);
   io.optional("model", record.model);
@@ -207,7 +213,10 @@ void describe_request(Io& io, Subject<Io, Record> record) {
 }
 
 // Two flat lists: half the size of a list of objects, and simpler to query.
-void write_chunks(JsonWriter& json, const std::vector<Chunk>& chunks) {
+void write_chunks(JsonWriter& json, const Record& record) {
+  const std::vector<Chunk>& chunks = record.chunks;
+  if (!chunks.empty() || !record.blank_chunks.empty())
+    json.field("paced_from", std::int64_t{record.paced_from});
   if (chunks.empty()) return;
   json.key("chunk_ns").array([&] {
     for (const Chunk& chunk : chunks) json.value(chunk.at.count());
@@ -215,20 +224,34 @@ void write_chunks(JsonWriter& json, const std::vector<Chunk>& chunks) {
   json.key("chunk_tokens").array([&] {
     for (const Chunk& chunk : chunks) json.value(std::int64_t{chunk.tokens});
   });
+  if (std::ranges::none_of(chunks, &Chunk::textless)) return;
+  json.key("textless_chunks").array([&] {
+    for (std::size_t i = 0; i < chunks.size(); ++i) {
+      if (chunks[i].textless) json.value(static_cast<std::int64_t>(i));
+    }
+  });
 }
 
-std::vector<Chunk> read_chunks(Decoder& decoder) {
+void read_chunks(Decoder& decoder, Record& record) {
   std::vector<Duration> times;
   std::vector<std::uint32_t> tokens;
+  std::vector<std::uint32_t> textless;
   decoder.optional("chunk_ns", times);
   decoder.optional("chunk_tokens", tokens);
+  decoder.optional("textless_chunks", textless);
   if (times.size() != tokens.size()) throw Error{R"("chunk_ns" and "chunk_tokens" differ in length)"};
-  std::vector<Chunk> chunks(times.size());
+  std::vector<Chunk>& chunks = record.chunks;
+  chunks.resize(times.size());
   for (std::size_t i = 0; i < chunks.size(); ++i) {
     if (tokens[i] == 0) throw Error{R"("chunk_tokens" must each be at least 1)"};
     chunks[i] = {times[i], tokens[i]};
   }
-  return chunks;
+  for (const std::uint32_t place : textless) {
+    if (place >= chunks.size()) throw Error{R"("textless_chunks" must each be a place in "chunk_ns")"};
+    chunks[place].textless = true;
+  }
+  if (!decoder.optional("paced_from", record.paced_from)) place_stored_tokens(record);
+  if (record.paced_from > chunks.size()) throw Error{R"("paced_from" is beyond the last chunk)"};
 }
 
 void check_error(const auto& record) {
@@ -249,7 +272,7 @@ void append_line(std::string& out, const Record& record) {
       json.field("trace_id", fmt::format("{:016x}{:016x}", span->trace_high, span->trace_low));
       json.field("span_id", fmt::format("{:016x}", span->span));
     }
-    write_chunks(json, record.chunks);
+    write_chunks(json, record);
   });
 }
 
@@ -277,7 +300,7 @@ Line parse_line(std::string_view line) {
   Record& record = parsed.request.emplace();
   record.id.phase = *phase;
   describe_request(decoder, record);
-  record.chunks = read_chunks(decoder);
+  read_chunks(decoder, record);
   check_error(record);
   return parsed;
 }

@@ -108,6 +108,7 @@ class LifecycleWriter {
     count("cancelled_on_purpose", Count::cancelled_on_purpose);
     count("retries", Count::retries);
     count("retried_requests", Count::retried_requests);
+    count("throttled_requests", Count::throttled_requests);
     count("resends", Count::resends);
   }
 
@@ -321,6 +322,7 @@ class LifecycleWriter {
     json_.field("connections_opened", figures_.samples(Quantity::connect_time));
     stats("connect_time", Quantity::connect_time);
     stats("tls_time", Quantity::tls_time);
+    stats("retry_wait", Quantity::retry_wait);
     stats("read_lag", Quantity::read_lag);
     stats("loop_lag", Quantity::loop_lag);
     json_.field("busiest_thread_share", use ? use->busiest_thread_share : std::nullopt);

@@ -29,7 +29,9 @@ void write_server_usage(JsonWriter& json, const Bodies& bodies) {
 
 void write_stream(JsonWriter& json, const Record& record, std::uint64_t tokens) {
   json.key("chunk_times").array([&] {
-    for (const Chunk& chunk : record.chunks) json.value(to_seconds(chunk.at));
+    for (const Chunk& chunk : record.chunks) {
+      if (!chunk.textless) json.value(to_seconds(chunk.at));
+    }
   });
   json.key("output_token_times");
   if (tokens > max_token_times) {
@@ -104,9 +106,10 @@ void write_computed_metrics(JsonWriter& json, const Record& record, const Report
     json.value(std::nullopt);
   } else {
     json.array([&] {
-      for (std::size_t i = 0; i < record.chunks.size(); ++i) {
-        if (i > 0) json.value(to_seconds(record.chunks[i].at - record.chunks[i - 1].at));
-        for (std::uint32_t token = 1; token < record.chunks[i].tokens; ++token) json.value(0.0);
+      const std::span<const Chunk> paced = metrics::paced_chunks(record);
+      for (std::size_t i = 1; i < paced.size(); ++i) {
+        json.value(to_seconds(paced[i].at - paced[i - 1].at));
+        for (std::uint32_t token = 1; token < paced[i].tokens; ++token) json.value(0.0);
       }
     });
   }

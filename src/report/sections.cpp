@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "metrics/request_figures.hpp"
 #include "metrics/shard_checks.hpp"
 #include "report/search_report.hpp"
 
@@ -127,8 +128,9 @@ void Tally::add(const Record& record) {
   const metrics::RequestFigures request = metrics::figures_of(record);
   shapes_.prompts.add(request.prompt_tokens);
   shapes_.outputs.add(request.output_tokens);
-  stage.latency.add(record.start, record.end - record.start);
-  if (!record.chunks.empty()) stage.ttft.add(record.start, record.chunks.front().at - record.start);
+  stage.latency.add(record.start, record.end - metrics::asked_at(record));
+  if (!record.chunks.empty())
+    stage.ttft.add(record.start, record.chunks.front().at - metrics::asked_at(record));
 }
 
 std::optional<Section> Tally::stage(std::uint32_t number) const {

@@ -38,7 +38,7 @@ class Generation final : public Connection::Reply {
       send_head();
     } else {
       leave_scheduler();
-      refuse({429, "The waiting queue is full; see --max-waiting-queue-length."});
+      refuse({503, "The waiting queue is full; see --max-waiting-queue-length."});
     }
   }
 

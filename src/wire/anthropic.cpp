@@ -96,6 +96,8 @@ Document output_config_of(const Document& format) {
 // A block of content, or a delta to one.
 void read_block(const Json& block, std::optional<std::int64_t> index, Event& event) {
   event.add_reasoning(block["thinking"].text());
+  // What is signed may be a summary, or nothing.
+  if (block["signature"] || block["type"].text() == "redacted_thinking") event.earlier.hides_reasoning = true;
   event.add_answer(block["text"].text());
   const std::string_view name = block["name"].text();
   const std::string_view arguments = block["partial_json"].text();
@@ -166,6 +168,7 @@ void read_anthropic_event(const Json& json, Event& event) {
     read_block(json["content_block"], json["index"].count(), event);
   } else if (type == "message_start") {
     read_input_usage(json["message"]["usage"], event);  // Its count of output is a placeholder.
+    event.opens = true;
   } else if (type == "message_delta") {
     read_ending(json["delta"]["stop_reason"].text(), json["usage"], event);
   } else if (type == "message") {

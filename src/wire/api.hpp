@@ -33,6 +33,8 @@ struct Earlier {
   std::vector<TextSpan> calling;       // The same, for tool calls.
   std::vector<ToolCall> tool_calls;
   bool refused = false;
+  std::int64_t pieces = 0;       // Events with a part of the output, as against a whole message.
+  bool hides_reasoning = false;  // There was reasoning that is encrypted, left out or only summarized.
 };
 
 // What one stream event, or one whole reply, says.
@@ -64,13 +66,17 @@ struct Event {
   std::string& text;  // The reply's generated output of every kind.
   Earlier& earlier;
   bool has_output = false;
-  bool has_answer = false;         // Some of the output was not reasoning.
-  bool has_choice = false;         // OpenAI's `choices` is not empty.
+  bool has_answer = false;  // Some of the output was not reasoning.
+  bool has_choice = false;  // OpenAI's `choices` is not empty.
+  bool has_role = false;
+  bool has_empty_text = false;     // A delta's text is there, and empty.
+  bool opens = false;              // It comes before any token is made, or with the first.
   bool recognized = false;         // It has the shape of this API's replies.
   bool failed = false;             // In a way that only this API has.
   bool is_last = false;            // It stands for [DONE].
   std::string_view finish_reason;  // In the words of OpenAI's chat, where it has one.
   Usage usage;
+  std::int64_t unexplained_tokens = 0;        // By how much the usage's total exceeds the sum of its parts.
   std::optional<std::int64_t> tokens_so_far;  // If the event says so outside its usage.
 };
 

@@ -21,6 +21,7 @@ class Json {
   static std::optional<Json> parse(std::string_view text);
 
   explicit operator bool() const { return present_; }
+  bool is_text() const { return present_ && element_.is_string(); }
   bool is_array() const { return present_ && element_.is_array(); }
 
   // Inlined, the comparison with a literal key is a few instructions.
@@ -52,6 +53,12 @@ class Json {
     simdjson::dom::array array;
     if (!present_ || element_.get(array) != simdjson::SUCCESS) return;
     for (const simdjson::dom::element item : array) visit(Json{item});
+  }
+
+  void for_each_member(const auto& visit) const {
+    simdjson::dom::object object;
+    if (!present_ || element_.get(object) != simdjson::SUCCESS) return;
+    for (const auto member : object) visit(member.key, Json{member.value});
   }
 
   std::string dump() const;

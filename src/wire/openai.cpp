@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "core/json_text.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/json.hpp"
+#include "wire/usage.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -16,15 +20,58 @@ void read_call(const Json& json, Event& event) {
   event.add_to_call(call.arguments, function["arguments"].text());
 }
 
+// Providers spell it in many ways, all of which start alike.
+bool names_reasoning(std::string_view name) {
+  constexpr std::array not_text{"signature", "encrypted", "opaque", "effort", "_id"};
+  const bool is_about_it =
+      name.starts_with("reason") || name.starts_with("think") || name.starts_with("thought");
+  return is_about_it && std::ranges::none_of(not_text, [&](const char* end) { return name.ends_with(end); });
+}
+
+// A text, or lists and objects around texts.
+void read_reasoning(const Json& json, Event& event) {
+  event.add_reasoning(json.text());
+  json.for_each([&](const Json& item) { read_reasoning(item, event); });
+  json.for_each_member([&](std::string_view key, const Json& value) {
+    if (key == "text" || key == "summary" || key == "content" || names_reasoning(key))
+      read_reasoning(value, event);
+    if (value && (key == "summary" || key == "data")) event.earlier.hides_reasoning = true;
+  });
+}
+
+void read_part(const Json& part, Event& event) {
+  if (names_reasoning(part["type"].text())) {
+    read_reasoning(part, event);
+  } else {
+    event.add_answer(part.is_text() ? part.text() : part["text"].text());
+  }
+}
+
+// Whether a last event's text is the whole answer again, and too long to be a token that happens to match.
+bool repeats_answer(std::string_view text, const Event& event) {
+  constexpr std::size_t shortest = 16;
+  const std::vector<TextSpan>& reasoning = event.earlier.reasoning;
+  const std::string_view answer =
+      std::string_view{event.text}.substr(reasoning.empty() ? 0 : reasoning.back().end);
+  return text.size() >= shortest && text == answer && event.earlier.pieces > 1;
+}
+
 // A stream's delta, or a whole reply's message.
 void read_message(const Json& message, Event& event) {
-  // Some servers send the same reasoning under both names.
-  const std::string_view reasoning = message["reasoning"].text();
-  event.add_reasoning(reasoning.empty() ? message["reasoning_content"].text() : reasoning);
+  // Some servers send the same reasoning under several names.
+  const std::size_t before = event.text.size();
+  message.for_each_member([&](std::string_view key, const Json& value) {
+    if (key == "role") event.has_role = value.is_text();
+    if (event.text.size() == before && names_reasoning(key)) read_reasoning(value, event);
+  });
+  const bool has_reasoning = event.text.size() > before;
 
   const Json content = message["content"];
-  event.add_answer(content.text());
-  content.for_each([&](const Json& part) { event.add_answer(part["text"].text()); });
+  event.has_empty_text = content.is_text() && content.text().empty();
+  if (event.finish_reason.empty() || !repeats_answer(content.text(), event)) event.add_answer(content.text());
+  content.for_each([&](const Json& part) {
+    if (!has_reasoning || !names_reasoning(part["type"].text())) read_part(part, event);
+  });
   event.add_refusal(message["refusal"].text());
   message["tool_calls"].for_each([&](const Json& call) { read_call(call, event); });
   const Json older_call = message["function_call"];
@@ -32,12 +79,24 @@ void read_message(const Json& message, Event& event) {
   event.add_answer(older_call["arguments"].text());
 }
 
-Usage read_usage(const Json& usage) {
-  const auto reasoning = usage["completion_tokens_details"]["reasoning_tokens"].count();
-  return {.prompt_tokens = usage["prompt_tokens"].count(),
-          .completion_tokens = usage["completion_tokens"].count(),
-          .cached_tokens = usage["prompt_tokens_details"]["cached_tokens"].count(),
-          .reasoning_tokens = reasoning ? reasoning : usage["reasoning_tokens"].count()};
+void read_choice(const Json& choice, Event& event) {
+  Earlier& earlier = event.earlier;
+  event.has_choice = true;
+  if (choice["error"]) event.failed = true;
+  // Some servers write the word in place of null.
+  const std::string_view reason = choice["finish_reason"].text();
+  if (!reason.empty() && reason != "null") event.finish_reason = reason;
+  if (const Json delta = choice["delta"]) {
+    read_message(delta, event);
+    earlier.pieces += event.has_output ? 1 : 0;
+  } else if (const Json text = choice["text"]) {
+    if (event.finish_reason.empty() || !repeats_answer(text.text(), event)) event.add_answer(text.text());
+    earlier.pieces += event.has_output ? 1 : 0;
+  } else if (earlier.pieces == 0) {  // After pieces, a whole message only repeats them.
+    read_message(choice["message"], event);
+  }
+  if (const std::int64_t ids = choice["token_ids"].size(); ids > 0)
+    event.tokens_so_far = earlier.output_tokens += ids;
 }
 
 void append_part(std::string& out, const ContentPart& part) {
@@ -92,24 +151,11 @@ void write_chat_prompt(const Request& request, BodyFields& body) {
 void read_openai_event(const Json& json, Event& event) {
   const Json choices = json["choices"];
   event.recognized = choices.size() > 0;
-  choices.for_each([&](const Json& choice) {
-    event.has_choice = true;
-    if (const Json delta = choice["delta"]) {
-      read_message(delta, event);
-    } else if (const Json text = choice["text"]) {
-      event.add_answer(text.text());
-    } else {
-      read_message(choice["message"], event);
-    }
-    if (const std::int64_t ids = choice["token_ids"].size(); ids > 0) {
-      event.tokens_so_far = event.earlier.output_tokens += ids;
-    }
-    if (const auto reason = choice["finish_reason"].text(); !reason.empty()) event.finish_reason = reason;
-  });
+  choices.for_each([&](const Json& choice) { read_choice(choice, event); });
   const Json timings = json["timings"];  // llama.cpp
   if (!event.tokens_so_far) event.tokens_so_far = timings["predicted_n"].count();
-  if (const Json usage = json["usage"]) {
-    event.usage = read_usage(usage);
+  if (const Json usage = usage_in(json)) {
+    read_usage(usage, event);
     if (!event.usage.cached_tokens) event.usage.cached_tokens = timings["cache_n"].count();
   }
 }

@@ -7,7 +7,9 @@
 
 #include "core/prefetch.hpp"
 #include "core/text.hpp"
+#include "wire/endings.hpp"
 #include "wire/json.hpp"
+#include "wire/usage.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -19,12 +21,8 @@ void merge(Usage& into, const Usage& newer) {
   }
 }
 
-bool is_error(const Json& json) {
-  return json["error"] || json["object"].text() == "error" || json["type"].text() == "error";
-}
-
 Json usage_object(const Json& json) {
-  for (const Json& usage : {json["usage"], json["message"]["usage"], json["response"]["usage"]}) {
+  for (const Json& usage : {usage_in(json), json["message"]["usage"], json["response"]["usage"]}) {
     if (usage) return usage;
   }
   return json["meta_info"];
@@ -64,7 +62,8 @@ std::string Reply::thoughts() const {
   return all;
 }
 
-ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies) : api_{api} {
+ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies, Allowance allowance)
+    : api_{api}, allowance_{allowance} {
   reply_.generated = api.generates;
   if (keep_bodies) reply_.bodies.emplace();
 }
@@ -98,11 +97,28 @@ bool ReplyDecoder::feed(std::string_view bytes, Duration at) {
     if (!bytes.empty()) form_ = bytes.find_first_of("{[<") == 0 ? Form::whole : Form::stream;
   }
   if (form_ == Form::stream) feed_stream(bytes);
-  if (form_ == Form::whole) whole_ += std::exchange(bytes, {});
+  if (form_ == Form::whole) {
+    if (!trim(bytes).empty()) advanced_at_ = at;
+    whole_ += std::exchange(bytes, {});
+  }
   tail_.add(all.substr(0, all.size() - bytes.size()));
+  check_size();
+  return !reply_.error;
+}
+
+// The room is for servers that miss the limit, split tokens, add log probabilities or repeat the request.
+void ReplyDecoder::check_size() {
   if (whole_.size() > max_event_bytes) fail("ReplyTooLarge", "the reply is over the limit of 64 MiB");
   if (received_ > max_stream_bytes) fail("ReplyTooLarge", "the stream is over the limit of 1 GiB");
-  return !reply_.error;
+  if (allowance_.tokens <= 0) return;
+  const std::int64_t tokens = std::min<std::int64_t>(allowance_.tokens, max_stream_bytes);
+  const std::int64_t most_chunks = 8 * tokens + 1024;
+  const std::int64_t most_bytes = (std::int64_t{16} << 20U) + (tokens << 14U) + 64 * allowance_.request_bytes;
+  if (std::ssize(reply_.chunks) + std::ssize(reply_.blank_chunks) > most_chunks ||
+      std::cmp_greater(received_, most_bytes)) {
+    fail("ReplyTooLarge", fmt::format("the reply ran far past its limit of {}, and was cut off",
+                                      count_of(static_cast<std::uint64_t>(tokens), "token")));
+  }
 }
 
 void ReplyDecoder::feed_stream(std::string_view& bytes) {
@@ -114,16 +130,19 @@ void ReplyDecoder::feed_stream(std::string_view& bytes) {
 
 void ReplyDecoder::take_event(const SseEvent& event) {
   const std::string_view data = trim(event.data);
-  if (data == "[DONE]") {
-    done_ = true;
-  } else if (event.name == "error" || (!data.empty() && event.name != "ping")) {
-    take_json(data, event.name == "error");
+  if (names_error(event.name)) {
+    const std::string_view cause = data.empty() ? trim(event.comment) : data;
+    fail("ServerError", cause.empty() ? "the server sent an error event, with no cause" : cause);
+  } else if (data == "[DONE]") {
+    if (!std::exchange(done_, true)) advanced_at_ = at_;
+  } else if (!data.empty() && event.name != "ping") {
+    take_json(data);
   }
 }
 
-void ReplyDecoder::take_json(std::string_view text, bool is_error_event) {
+void ReplyDecoder::take_json(std::string_view text) {
   const std::optional<Json> json = Json::parse(text);
-  if (is_error_event || (json && is_error(*json))) {
+  if (json && is_error(*json)) {
     fail("ServerError", text);
     return;
   }
@@ -133,33 +152,57 @@ void ReplyDecoder::take_json(std::string_view text, bool is_error_event) {
   }
   Event event{reply_.text, earlier_};
   api_.read_event(*json, event);
+  // Before any of the API's own events, it is rather a sign of the wrong route.
+  if (event.failed || (recognized_ && !event.recognized && is_foreign_error(*json)))
+    fail("ServerError", cause_in(*json, text));
   recognized_ = recognized_ || event.recognized;
   done_ = done_ || event.is_last;
-  if (event.failed) fail("ServerError", cause_in(*json, text));
+  if (event.opens && !reply_.opened) reply_.opened = advanced_at_ = at_;
   if (form_ == Form::stream && event.has_output) add_chunk(event, text);
-  if (form_ == Form::stream && event.has_choice && !event.has_output) reply_.blank_chunks.push_back(at_);
+  if (form_ == Form::stream && event.has_choice && !event.has_output) add_blank(event);
   if (event.usage != Usage{}) {
     merge(reply_.usage, event.usage);
+    unexplained_tokens_ = event.unexplained_tokens;
     if (reply_.bodies) reply_.bodies->usage = usage_object(*json).dump();
   }
   if (event.finish_reason.empty()) return;
+  if (!reply_.finished) reply_.finished = advanced_at_ = at_;
   reply_.finish_reason = excerpt(event.finish_reason, 64);
-  if (event.finish_reason == "abort" || event.finish_reason == "error") {
+  if (!is_proper_finish(event.finish_reason)) {
     fail("ServerError",
-         fmt::format("the server ended the reply with finish_reason \"{}\"", event.finish_reason));
+         fmt::format("the server ended the reply with finish_reason \"{}\"", reply_.finish_reason));
   }
 }
 
+// By how much the event raises the server's running count.
+std::uint32_t ReplyDecoder::newly_counted(const Event& event) {
+  const auto total = event.usage.completion_tokens ? event.usage.completion_tokens : event.tokens_so_far;
+  if (!total || *total <= counted_tokens_) return 0;
+  return static_cast<std::uint32_t>(*total - std::exchange(counted_tokens_, *total));
+}
+
 void ReplyDecoder::add_chunk(const Event& event, std::string_view json_text) {
-  Chunk& chunk = reply_.chunks.emplace_back(Chunk{at_});
+  const std::uint32_t tokens = newly_counted(event);
+  counted_chunks_ += tokens > 0 ? 1 : 0;
+  reply_.chunks.push_back({at_, std::max(tokens, 1U)});
   reply_.chunk_ends.push_back(static_cast<std::uint32_t>(reply_.text.size()));
+  advanced_at_ = at_;
   if (event.has_answer && !reply_.first_answer) reply_.first_answer = at_;
   if (reply_.bodies) reply_.bodies->chunk_events.emplace_back(json_text);
-  const auto total = event.usage.completion_tokens ? event.usage.completion_tokens : event.tokens_so_far;
-  if (total && *total > counted_tokens_) {
-    chunk.tokens = static_cast<std::uint32_t>(*total - std::exchange(counted_tokens_, *total));
-    ++counted_chunks_;
-  }
+}
+
+void ReplyDecoder::add_blank(const Event& event) {
+  std::vector<Duration>& blanks = reply_.blank_chunks;
+  const std::uint32_t tokens = newly_counted(event);
+  if (tokens > 0) counted_blanks_.emplace_back(blanks.size(), tokens);
+  // Tokens without text follow each other closely, and chunks that only keep the connection open do not.
+  constexpr Duration slowest_step = 1s;
+  if (tokens > 0 || blanks.empty() || at_ - std::max(blanks.back(), advanced_at_) < slowest_step)
+    advanced_at_ = at_;
+  const bool is_role = event.has_role && blanks.empty() && reply_.chunks.empty();
+  reply_.opens_with_role = reply_.opens_with_role || is_role;
+  if (event.has_empty_text && !is_role) reply_.empty_texts.push_back(at_);
+  blanks.push_back(at_);
 }
 
 Reply ReplyDecoder::finish() {
@@ -175,6 +218,10 @@ Reply ReplyDecoder::finish() {
     fail("ContentTypeError", fmt::format("status 200, but no reply of {}{}{}", api_.route,
                                          body.empty() ? "" : ": ", excerpt(body, max_error_bytes)));
   }
+  const bool shows_no_work = reply_.text.empty() && reply_.chunks.empty() && earlier_.tool_calls.empty() &&
+                             reply_.usage.completion_tokens.value_or(0) == 0;
+  if (api_.generates && shows_no_work && reply_.finish_reason.empty())
+    fail("ClientPayloadError", "the reply has no output, and neither a finish reason nor a count of tokens");
   return release();
 }
 
@@ -182,7 +229,7 @@ void ReplyDecoder::finish_stream() {
   if (reply_.error) return;
   // A last event may lack its blank line, but one that was cut off in the middle is no event.
   const auto last = events_.finish();
-  if (last && (last->name == "error" || trim(last->data) == "[DONE]" || Json::parse(last->data)))
+  if (last && (names_error(last->name) || trim(last->data) == "[DONE]" || Json::parse(last->data)))
     take_event(*last);
   if (recognized_ && !done_ && reply_.finish_reason.empty()) {
     const std::string& stray = events_.stray_text();
@@ -201,7 +248,7 @@ void ReplyDecoder::finish_whole() {
     fail("ContentTypeError",
          "the reply is lines of JSON (NDJSON), not server-sent events: " + excerpt(body, max_error_bytes));
   } else {
-    take_json(body, false);
+    take_json(body);
   }
 }
 
@@ -218,17 +265,51 @@ void ReplyDecoder::fail(std::string type, std::string_view message) {
 
 void ReplyDecoder::fail_with_status() { fail(fmt::format("HTTP Error {}", status_), whole_); }
 
-Reply ReplyDecoder::release() {
-  // Usage on the last chunk alone is the total, not that chunk's share.
-  reply_.server_counted_chunks = !reply_.chunks.empty() && counted_chunks_ == reply_.chunks.size();
+void ReplyDecoder::settle_chunk_counts() {
+  std::vector<Chunk>& chunks = reply_.chunks;
+  // Usage on the last event alone is the total, not that event's share.
+  const bool is_running = counted_chunks_ > 0 || counted_blanks_.size() > 1;
+  reply_.server_counted_chunks = is_running && counted_chunks_ == chunks.size();
   if (!reply_.server_counted_chunks) {
-    for (Chunk& chunk : reply_.chunks) chunk.tokens = 1;
+    for (Chunk& chunk : chunks) chunk.tokens = 1;
+    return;
   }
+  if (counted_blanks_.empty()) return;
+  // The closing count may take in tokens that were never streamed.
+  const auto [last, in_last] = counted_blanks_.back();
+  if (in_last > 1 && !chunks.empty() && reply_.blank_chunks[last] >= chunks.back().at)
+    counted_blanks_.pop_back();
+  const auto with_text = std::ssize(chunks);
+  for (const auto& [place, tokens] : counted_blanks_)
+    chunks.push_back({std::exchange(reply_.blank_chunks[place], Duration::min()), tokens, true});
+  std::erase(reply_.blank_chunks, Duration::min());
+  std::ranges::inplace_merge(chunks, chunks.begin() + with_text, {}, &Chunk::at);
+}
+
+void ReplyDecoder::settle_usage() {
+  Usage& usage = reply_.usage;
   // Some gateways fill the usage with zeros.
-  if (reply_.usage.completion_tokens == 0 && !reply_.text.empty()) {
-    reply_.usage.completion_tokens.reset();
-    if (reply_.usage.prompt_tokens == 0) reply_.usage.prompt_tokens.reset();
+  if (usage.completion_tokens == 0 && !reply_.text.empty()) {
+    usage.completion_tokens.reset();
+    if (usage.prompt_tokens == 0) usage.prompt_tokens.reset();
   }
+  if (unexplained_tokens_ == 0 || !usage.completion_tokens) return;
+  // Gemini counts its thinking in the total alone.
+  const std::int64_t with_rest = *usage.completion_tokens + unexplained_tokens_;
+  if (unexplained_tokens_ > 0 && usage.reasoning_tokens.value_or(0) == 0 && with_rest <= allowance_.tokens) {
+    usage.completion_tokens = with_rest;
+    usage.reasoning_tokens = unexplained_tokens_;
+    return;
+  }
+  // Otherwise any of the counts may be the false one, but for one that the stream bears out.
+  const bool is_borne_out = usage.completion_tokens == std::ssize(reply_.chunks);
+  usage = {.completion_tokens = is_borne_out ? usage.completion_tokens : std::nullopt};
+}
+
+Reply ReplyDecoder::release() {
+  settle_chunk_counts();
+  settle_usage();
+  reply_.hides_reasoning = earlier_.hides_reasoning;
   if (reply_.error) reply_.received = tail_.text();
   reply_.reasoning = std::move(earlier_.reasoning);
   reply_.calling = std::move(earlier_.calling);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/record.hpp"
@@ -17,9 +18,12 @@ struct Reply {
   std::string text;       // All generated output: reasoning, answer and tool calls.
   bool generated = true;  // False for embeddings, which have no output to count.
   std::vector<Chunk> chunks;
-  std::vector<Duration> blank_chunks;
-  std::vector<std::uint32_t> chunk_ends;  // Where each chunk's part of `text` ends.
+  std::vector<Duration> blank_chunks, empty_texts;
+  std::vector<std::uint32_t> chunk_ends;  // For each chunk with output, where its part of `text` ends.
   bool server_counted_chunks = false;     // Each chunk's tokens are the server's count, and not just 1.
+  bool opens_with_role = false;           // Its first blank chunk names the role.
+  bool hides_reasoning = false;
+  std::optional<Duration> opened, finished;  // Every token was made between these.
   std::optional<Duration> first_answer;
   Usage usage;
   std::string finish_reason;
@@ -37,6 +41,12 @@ struct Reply {
   std::string thoughts() const;
 };
 
+// What the request allows of its reply.
+struct Allowance {
+  std::int64_t tokens = 0;  // 0: it set no limit.
+  std::int64_t request_bytes = 0;
+};
+
 // Turns a reply's body into a Reply, with the same result however the bytes are split. Whether it is a
 // stream is read from the bytes, as servers answer a streaming request with plain JSON when it fails.
 class ReplyDecoder {
@@ -45,7 +55,7 @@ class ReplyDecoder {
   static constexpr std::size_t max_stream_bytes = std::size_t{1} << 30U;
   static constexpr std::size_t max_error_bytes = std::size_t{8} << 10U;
 
-  ReplyDecoder(const Api& api, bool keep_bodies);
+  ReplyDecoder(const Api& api, bool keep_bodies, Allowance allowance = {});
 
   void set_status(int status) { status_ = status; }
   void set_location(std::string_view url);  // Of a redirect, which is not followed.
@@ -53,6 +63,8 @@ class ReplyDecoder {
   void warm_up() const;
   // False once the reply has failed, so that reading on is of no use.
   [[nodiscard]] bool feed(std::string_view bytes, Duration at);
+  // When the reply last got further. Comments, pings and padding show only that the connection is open.
+  Duration advanced_at() const { return advanced_at_; }
 
   // One of these ends the decoding: the body ended as HTTP wants it to, or it did not.
   Reply finish();
@@ -63,8 +75,13 @@ class ReplyDecoder {
 
   void feed_stream(std::string_view& bytes);
   void take_event(const SseEvent& event);
-  void take_json(std::string_view text, bool is_error_event);
+  void take_json(std::string_view text);
   void add_chunk(const Event& event, std::string_view json_text);
+  void add_blank(const Event& event);
+  std::uint32_t newly_counted(const Event& event);
+  void check_size();
+  void settle_chunk_counts();
+  void settle_usage();
   void finish_stream();
   void finish_whole();
   void fail(std::string type, std::string_view message);
@@ -72,6 +89,7 @@ class ReplyDecoder {
   Reply release();
 
   const Api& api_;
+  Allowance allowance_;
   SseParser events_{max_event_bytes};
   Reply reply_;
   Earlier earlier_;
@@ -79,10 +97,11 @@ class ReplyDecoder {
   ByteTail tail_;
   int status_ = 200;
   Form form_ = Form::unknown;
-  Duration at_{};
+  Duration at_{}, advanced_at_{};
   std::size_t received_ = 0;
   std::size_t counted_chunks_ = 0;
-  std::int64_t counted_tokens_ = 0;
+  std::int64_t counted_tokens_ = 0, unexplained_tokens_ = 0;
+  std::vector<std::pair<std::size_t, std::uint32_t>> counted_blanks_;  // Their places and their tokens.
   bool recognized_ = false;
   bool done_ = false;
 };

@@ -6,6 +6,7 @@
 #include "wire/body_fields.hpp"
 #include "wire/document.hpp"
 #include "wire/json.hpp"
+#include "wire/usage.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -77,6 +78,8 @@ void read_delta(std::string_view type, const Json& json, Event& event) {
     event.add_to_call(event.call(json["output_index"].count(), {}, {}).arguments, delta);
   } else if (type == "response.output_item.added" && json["item"]["type"].text() == "function_call") {
     start_call(json["item"], json["output_index"].count(), event);
+  } else if (type == "response.output_item.added" && json["item"]["type"].text() == "reasoning") {
+    event.earlier.hides_reasoning = true;  // Until its own text comes, in place of a summary.
   } else if (type == "response.refusal.delta") {
     event.add_refusal(delta);
   } else if (type == "response.output_text.delta" || type == "response.custom_tool_call_input.delta" ||
@@ -85,6 +88,7 @@ void read_delta(std::string_view type, const Json& json, Event& event) {
   } else if (type == "response.reasoning_text.delta" || type == "response.reasoning_summary_text.delta" ||
              type == "response.reasoning.delta") {
     event.add_reasoning(delta);
+    event.earlier.hides_reasoning = type == "response.reasoning_summary_text.delta";
   }
 }
 
@@ -123,11 +127,7 @@ void read_ending(const Json& response, std::string_view status, Event& event) {
   if (response["status"] && status != "failed") status = response["status"].text();
   event.failed = response["error"] || (status != "completed" && status != "incomplete");
   if (!event.failed) event.finish_reason = finish_reason_of(response, status == "incomplete");
-  const Json usage = response["usage"];
-  event.usage = {.prompt_tokens = usage["input_tokens"].count(),
-                 .completion_tokens = usage["output_tokens"].count(),
-                 .cached_tokens = usage["input_tokens_details"]["cached_tokens"].count(),
-                 .reasoning_tokens = usage["output_tokens_details"]["reasoning_tokens"].count()};
+  read_usage(response["usage"], event);
 }
 
 }  // namespace

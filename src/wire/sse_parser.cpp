@@ -11,6 +11,7 @@ std::optional<SseEvent> SseParser::next(std::string_view& input) {
   if (std::exchange(dispatched_, false)) {
     name_.clear();
     data_.clear();
+    comment_.clear();
   }
   if (const auto data = take_plain_event(input)) return SseEvent{{}, *data};
   while (const auto line = next_line(input)) {
@@ -85,18 +86,18 @@ void SseParser::take_field(std::string_view line) {
     data_ += value;
   } else if (field == "event") {
     name_ = value;
-  } else if (!field.empty() && field != "id" && field != "retry" && stray_.empty()) {
+  } else if (field.empty()) {
+    if (!name_.empty()) comment_ = excerpt(value, 2000);
+  } else if (field != "id" && field != "retry" && stray_.empty()) {
     stray_ = excerpt(line, 200);
   }
 }
 
 std::optional<SseEvent> SseParser::dispatch() {
-  if (!std::exchange(has_data_, false)) {
-    name_.clear();
-    return std::nullopt;
-  }
+  // The standard drops an event without data, but a server may name an error and say no more.
+  if (!std::exchange(has_data_, false) && name_.empty()) return std::nullopt;
   dispatched_ = true;
-  return SseEvent{name_, data_};
+  return SseEvent{name_, data_, comment_};
 }
 
 }  // namespace inferometer::wire

@@ -10,6 +10,7 @@ namespace inferometer::wire {
 // Valid until the next call to the parser, and while the input it came from lives.
 struct SseEvent {
   std::string_view name, data;
+  std::string_view comment;  // The last one after its name.
 };
 
 // Server-sent events. Yields the same events however the input is split, with LF, CR or CRLF line ends.
@@ -33,7 +34,7 @@ class SseParser {
   std::optional<SseEvent> dispatch();
 
   std::size_t max_event_bytes_;
-  std::string partial_line_, name_, data_, stray_;
+  std::string partial_line_, name_, data_, comment_, stray_;
   bool has_data_ = false;
   bool dispatched_ = false;
   bool after_cr_ = false;

@@ -161,7 +161,9 @@ def test_vllms_result_file() -> None:
 def test_the_gap_to_vllm_bench_serve_is_explained_by_its_definitions() -> None:
     def role_first(reply: Reply) -> None:
         reply.start_stream()
-        reply.event({"choices": [{"delta": {"role": "assistant"}}]})
+        reply.event({"choices": [{"delta": {"role": "assistant", "content": ""}}]})
+        time.sleep(0.05)
+        reply.token("")
         time.sleep(0.3)
         for word in (" one", " two", " three"):
             reply.token(word)
@@ -175,7 +177,7 @@ def test_the_gap_to_vllm_bench_serve_is_explained_by_its_definitions() -> None:
     theirs, ours = load(result.folder / "stage_1_as_vllm.json"), result.report("stage_1")["successes"]
     assert (theirs["request_rate"], theirs["max_concurrency"], theirs["backend"]) == ("inf", 2, "openai-chat")
     assert theirs["output_throughput"] == ours["throughput"]["output_tokens_per_sec"]
-    assert [len(record["blank_chunk_ns"]) for record in result.records] == [2] * 4
-    roles = [(record["blank_chunk_ns"][0] - record["start_ns"]) / MS for record in result.records[2:]]
-    assert theirs["mean_ttft_ms"] == pytest.approx(statistics.mean(roles))
+    assert [len(record["blank_chunk_ns"]) for record in result.records] == [3] * 4
+    empty = [(record["empty_text_ns"][0] - record["start_ns"]) / MS for record in result.records[2:]]
+    assert theirs["mean_ttft_ms"] == pytest.approx(statistics.mean(empty))
     assert theirs["mean_ttft_ms"] <= 1000 * ours["latency"]["time_to_first_token"]["mean"] >= 300

@@ -132,8 +132,12 @@ def test_retries_are_the_attempts_that_the_server_saw(streaming):
     more = {"api.type": "chat", "api.streaming": streaming, "load.rate_limit_retries": 2}
     _, pairs = run_with_faults(REQUESTS // 5, more)
     for record, (*earlier, last) in pairs:
-        assert [entry["status"] for entry in earlier] == [429] * record.get("retries", 0)
-        assert last["status"] != 429 or len(earlier) == 2
-        assert not earlier or last["arrival_ns"] - earlier[-1]["arrival_ns"] >= 5_000_000
+        assert [entry["status"] in (429, 503) for entry in earlier] == [True] * record.get("retries", 0)
+        assert last["status"] not in (429, 503) or len(earlier) == 2
+        assert (
+            not earlier
+            or earlier[-1]["status"] == 503
+            or last["arrival_ns"] - earlier[-1]["arrival_ns"] >= 5_000_000
+        )
         check_agreement(record, last, streaming)
     assert any(record.get("retries") and record["outcome"] == "success" for record, _ in pairs)

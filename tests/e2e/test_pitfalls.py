@@ -187,7 +187,7 @@ def test_tpot_divides_by_tokens_and_not_by_chunks():
     result = measure(eight_a_chunk)
     times = result.records[0]["chunk_ns"]
     span = (times[-1] - times[0]) / 1e9
-    assert latency(result, "time_per_output_token") == pytest.approx(span / 7999)
+    assert latency(result, "time_per_output_token") == pytest.approx(span / 7992)  # Without the first 8.
     assert latency(result, "inter_chunk_latency") == pytest.approx(span / 999)
 
 

@@ -114,19 +114,19 @@ def test_the_log_shows_that_no_token_is_early_and_that_waiters_start_as_the_slot
         free = entry["admitted_ns"] + 60 * MS
 
 
-def test_a_full_queue_gives_429_until_a_disconnect_frees_the_slot():
+def test_a_full_queue_gives_503_until_a_disconnect_frees_the_slot():
     with simulator(
         "--inter-token-latency", "1m", "--max-num-seqs", 1, "--max-waiting-queue-length", 0
     ) as sim:
         client = client_of(sim)
         with complete(client, 2, stream=True) as stream:
             next(stream)
-            with pytest.raises(openai.RateLimitError):
+            with pytest.raises(openai.InternalServerError, match="503"):
                 complete(client, 1)
         sim.log(at_least=2)
         complete(client, 1)
         outcomes = [(entry["status"], entry["aborted"], entry["output_tokens"]) for entry in sim.log()]
-    assert outcomes == [(429, False, 0), (200, True, 1), (200, False, 1)]
+    assert outcomes == [(503, False, 0), (200, True, 1), (200, False, 1)]
 
 
 def test_headers_come_before_the_first_token_and_an_interrupt_logs_the_open_request():

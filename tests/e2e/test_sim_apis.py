@@ -139,7 +139,7 @@ def test_each_prompt_gets_n_choices_which_take_a_slot_each():
         *chunks, last = client.completions.create(
             **request, n=2, stream=True, stream_options={"include_usage": True}
         )
-        with pytest.raises(openai.RateLimitError):
+        with pytest.raises(openai.InternalServerError, match="503"):
             client.completions.create(**request, n=3)
         assert len(client.completions.create(**request, n=2).choices) == 4
     texts = [""] * 4

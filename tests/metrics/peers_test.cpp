@@ -21,9 +21,10 @@ Record worked_stream() {
   return record;
 }
 
-std::vector<double> values(Peer peer, std::string_view metric, const Record& record = worked_stream()) {
+std::vector<double> values(Peer peer, std::string_view metric, const Record& record = worked_stream(),
+                           ApiType api = ApiType::chat) {
   std::vector<double> found;
-  for (const PeerSample& sample : peer_samples(peer, record)) {
+  for (const PeerSample& sample : peer_samples(peer, record, api)) {
     if (sample.metric == metric) found.push_back(sample.ms);
   }
   return found;
@@ -31,7 +32,7 @@ std::vector<double> values(Peer peer, std::string_view metric, const Record& rec
 
 PeerMetric gathered(Peer peer, std::string_view metric, const std::vector<Record>& records) {
   PeerFigures figures{peer};
-  for (const Record& record : records) figures.add(peer_samples(peer, record));
+  for (const Record& record : records) figures.add(peer_samples(peer, record, ApiType::chat));
   const std::vector<PeerMetric> all = figures.metrics(std::array<double, 5>{0, 50, 90, 99.9, 100});
   return *std::ranges::find(all, metric, &PeerMetric::name);
 }
@@ -53,11 +54,31 @@ TEST(OneStream, ByInferencePerf) {
   EXPECT_EQ(std::tuple(itl.count, itl.min, itl.percentiles.at(50), itl.max), std::tuple(4, 0, 0.01, 0.06));
 }
 
-TEST(OneStream, ByVllm) {
-  EXPECT_THAT(values(Peer::vllm, "ttft"), ElementsAre(20));
-  EXPECT_THAT(values(Peer::vllm, "tpot"), ElementsAre(40.25));
-  EXPECT_THAT(values(Peer::vllm, "itl"), ElementsAre(80, 60, 20, 1));
-  EXPECT_THAT(values(Peer::vllm, "e2el"), ElementsAre(181));
+TEST(OneStream, ByVllmOnChatSkipsTheRoleAndTheFinishReason) {
+  EXPECT_THAT(values(Peer::vllm, "ttft"), ElementsAre(100));
+  EXPECT_THAT(values(Peer::vllm, "tpot"), ElementsAre(20));
+  EXPECT_THAT(values(Peer::vllm, "itl"), ElementsAre(60, 20));
+  EXPECT_THAT(values(Peer::vllm, "e2el"), ElementsAre(180));
+  Record record = worked_stream();
+  record.empty_texts = {90ms};
+  EXPECT_THAT(values(Peer::vllm, "itl", record), ElementsAre(10, 60, 20));
+}
+
+TEST(OneStream, ByVllmOnCompletionsTimesEveryChoice) {
+  const auto of = [](std::string_view metric) {
+    return values(Peer::vllm, metric, worked_stream(), ApiType::completion);
+  };
+  EXPECT_THAT(of("ttft"), ElementsAre(20));
+  EXPECT_THAT(of("tpot"), ElementsAre(40.25));
+  EXPECT_THAT(of("itl"), ElementsAre(80, 60, 20, 1));
+  EXPECT_THAT(of("e2el"), ElementsAre(181));
+}
+
+TEST(OneStream, ByToolsThatSeeOnlyTextStartsAtTheFirstText) {
+  const Record record = streamed_reply(0s, {{80ms, 1, true}, {100ms}, {120ms}}, 125ms);
+  EXPECT_THAT(values(Peer::guidellm, "time_to_first_token", record), ElementsAre(100));
+  EXPECT_THAT(values(Peer::aiperf, "time_to_first_token", record), ElementsAre(100));
+  EXPECT_THAT(values(Peer::mlperf, "ttft", record), ElementsAre(100));
 }
 
 TEST(OneStream, ByGuidellm) {

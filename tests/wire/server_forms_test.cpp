@@ -133,10 +133,10 @@ TEST(ServerForms, TokenIdsAndRunningTimingsCountEachChunk) {
   const std::string with_ids = choice(R"("text": "x", "token_ids": [5])") +
                                choice(R"("text": "", "token_ids": [6])") +
                                choice(R"("text": "x", "token_ids": [7, 8])");
-  for (const std::string& body : {with_ids, timed_text("1") + timed_text("4")}) {
+  for (const std::string& body : {with_ids, timed_text("1") + timed_text("2") + timed_text("4")}) {
     const Reply reply = chat(body + done);
     EXPECT_TRUE(reply.server_counted_chunks);
-    EXPECT_THAT(chunk_tokens(reply), ElementsAre(1, 3));
+    EXPECT_THAT(chunk_tokens(reply), testing::UnorderedElementsAre(1, 1, 2));
     EXPECT_FALSE(reply.usage.completion_tokens);
   }
   EXPECT_THAT(chunk_tokens(chat(text("x") + timed_text("4") + done)), ElementsAre(1, 1));

@@ -8,7 +8,8 @@ std::vector<Setting> fault_keys() {
       seconds("request_timeout", "The limit on a whole request. Unset or 0: no limit."),
       seconds("connect_timeout", "The limit on opening a connection.").at_least(0.001).defaults_to("30"),
       seconds("stall_timeout",
-              "The limit on the wait for a reply's next byte. 0: no limit. Unset: 300, or no limit if "
+              "The limit on the wait for a reply's next output; pings do not count. 0: no limit. Unset: 300, "
+              "or no limit if "
               "`request_timeout` is set."),
       seconds("give_up_after",
               "Ends the run once the server has taken no connection for this long. 0: never.")
@@ -19,7 +20,9 @@ std::vector<Setting> fault_keys() {
       seconds("shard_silence_timeout",
               "How long a shard may give no sign of life, before the others go on without it. Unset: 30.")
           .at_least(1),
-      integer("rate_limit_retries", "Further attempts at a request that got status 429.")
+      integer("rate_limit_retries",
+              "Further attempts at a request that got status 429, or the one by which the server says that "
+              "it is overloaded.")
           .at_least(0)
           .at_most(100)
           .defaults_to("0"),
@@ -28,7 +31,7 @@ std::vector<Setting> fault_keys() {
           .at_most(100)
           .defaults_to("0"),
       seconds("request_retry_backoff_sec",
-              "The wait before a first retry, which then doubles. A 429's `Retry-After` replaces it.")
+              "The wait before a first retry, which then doubles. A `Retry-After` replaces it.")
           .defaults_to("0.5"),
       block("cancellation", "Hangs up on some requests, as users who lose interest do.",
             {

@@ -10,6 +10,7 @@
 #include "core/plan/endpoints_reports.hpp"
 #include "core/texts.hpp"
 #include "core/utf8.hpp"
+#include "metrics/request_figures.hpp"
 #include "records/json_writer.hpp"
 #include "report/log_export.hpp"
 #include "report/sections.hpp"
@@ -132,8 +133,9 @@ void EventFiles::add(const Record& record) {
   static const Texts none;
   const Texts& texts = record.texts ? *record.texts : none;
   add_event("sample.issued", record.due, [&](JsonWriter& json) { write_prompt(json, texts); });
-  for (std::size_t i = 0; i < record.chunks.size() && (i == 0 || info_.report.endpoints->all_chunks); ++i)
-    add_event(i == 0 ? "sample.recv_first" : "sample.recv_non_first", record.chunks[i].at);
+  const std::vector<Chunk> chunks = metrics::chunks_with_text(record);
+  for (std::size_t i = 0; i < chunks.size() && (i == 0 || info_.report.endpoints->all_chunks); ++i)
+    add_event(i == 0 ? "sample.recv_first" : "sample.recv_non_first", chunks[i].at);
   if (record.error) {
     add_event("error.generic", record.end, [&](JsonWriter& json) { write_error(json, *record.error); });
     add_event("sample.complete", record.end);

@@ -81,7 +81,7 @@ PeerReport report_as(Peer peer, const RunInfo& info, const RunSections& sections
   }
   read_reported(info, log, [&](const Record& record) {
     if (record.outcome != Outcome::success) return;
-    const std::vector<metrics::PeerSample> samples = metrics::peer_samples(peer, record);
+    const std::vector<metrics::PeerSample> samples = metrics::peer_samples(peer, record, info.api);
     for (const std::int64_t key : {whole_run, std::int64_t{record.id.stage}}) {
       const auto found = gathered.find(key);
       if (found == gathered.end()) continue;

@@ -87,7 +87,7 @@ void VllmResult::add(const Record& record, std::span<const PeerSample> samples) 
   queue_times_.push_back(record.held ? to_seconds(record.start - record.due) : 0);
   ++second(to_seconds(record.start)).started;
   ++second(to_seconds(record.start) + latencies_.back()).ended;
-  for (const Duration time : metrics::vllm_chunk_times(record)) ++second(to_seconds(time)).chunks;
+  for (const Duration time : metrics::vllm_chunk_times(record, info_.api)) ++second(to_seconds(time)).chunks;
 
   const GoodputLimits& limits = info_.report.goodput;
   const auto ttft = value_of(samples, "ttft");

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/record.hpp"
+
+// Works out when a stream's tokens came, where the server gave only their total. docs/timing.md has the
+// rules.
+namespace inferometer {
+
+// What a reply showed of its tokens, besides what its record keeps.
+struct TokenClues {
+  // For each chunk, how much text it has beyond one token's. Only the proportions count.
+  std::vector<std::int64_t> surplus;
+  std::optional<std::int64_t> text_bytes;  // Absent if the text is gone, and is taken on trust.
+  bool opens_with_role = false;            // The first blank chunk is known to be no token.
+  bool hides_reasoning = false;            // It told of reasoning that it did not show.
+  std::optional<Duration> opened;          // No token was made before this.
+  std::optional<Duration> finished;        // Nor after this. Absent: the reply's end.
+};
+
+// Sets each chunk's tokens and `paced_from`, and makes chunks of the blank ones that were tokens.
+void place_tokens(Record& record, const TokenClues& clues);
+
+// The same for a stored record that has no `paced_from`, whose chunks are only those with text.
+void place_stored_tokens(Record& record);
+
+}  // namespace inferometer

@@ -1,0 +1,181 @@
+#include <gmock/gmock.h>
+
+#include <initializer_list>
+#include <string>
+
+#include "wire/decoding.hpp"
+
+namespace inferometer::wire {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string event(const std::string& json) { return "data: " + json + "\n\n"; }
+
+std::string delta(const std::string& members, const std::string& beside = "") {
+  return event(R"({"choices": [{"delta": {)" + members + "}}]" + beside + "}");
+}
+
+std::string finish(const std::string& reason) {
+  return event(R"({"choices": [{"delta": {}, "finish_reason": ")" + reason + "\"}]}");
+}
+
+std::string usage(const std::string& members) {
+  return event(R"({"choices": [], "usage": {)" + members + "}}");
+}
+
+const std::string role = delta(R"("role": "assistant", "content": "")");
+const std::string word = delta(R"("content": " the")");
+const std::string done = event("[DONE]");
+
+// The events come 20 ms apart.
+Reply chat(std::initializer_list<std::string> events, Allowance allowance = {.tokens = 100}) {
+  ReplyDecoder decoder{api_for(ApiType::chat), false, allowance};
+  Duration at{};
+  for (const std::string& one : events) {
+    if (!decoder.feed(one, at += 20ms)) return decoder.cut_short(std::nullopt);
+  }
+  return decoder.finish();
+}
+
+std::string failure_of(const Reply& reply) {
+  return reply.error ? reply.error->type + ": " + reply.error->message : "";
+}
+
+TEST(BrokenStream, FailsHoweverTheServerSaysSo) {
+  for (const std::string& fault : std::initializer_list<std::string>{
+           "event: error\n: worker lost\n\n", "event: error\ndata:\n: worker lost\n\n",
+           "event: modelStreamErrorException\ndata: worker lost\n\n", event(R"({"detail": "worker lost"})"),
+           event(R"({"code": 503, "message": "worker lost"})"), event(R"({"errors": ["worker lost"]})"),
+           event(R"({"error_message": "worker lost"})"),
+           event(R"({"type": "server_error", "text": "worker lost"})"),
+           event(R"({"choices": [{"delta": {}, "error": {"message": "worker lost"}}]})"),
+           finish("worker lost")}) {
+    const std::string failure = failure_of(chat({role, word, fault, done}));
+    EXPECT_THAT(failure, testing::AllOf(HasSubstr("ServerError"), HasSubstr("worker lost"))) << fault;
+    EXPECT_TRUE(splits_alike(role + word + fault + done, 3)) << fault;
+  }
+  EXPECT_THAT(failure_of(chat({word, finish("stop"), "event: error"})), HasSubstr("no cause"));
+}
+
+TEST(BrokenStream, IsNotOneWithPingsOrAKnownEnding) {
+  for (const char* reason : {"stop", "STOP", "eos_token", "MAX_TOKENS", "content_filter", "null"}) {
+    const Reply reply =
+        chat({": hello\n\n", "event: ping\n\n", word, event(R"({"status": 200})"), finish(reason), done});
+    EXPECT_EQ(failure_of(reply), "") << reason;
+  }
+}
+
+TEST(EmptyStream, FailsUnlessTheServerSaysThatItFinished) {
+  EXPECT_THAT(failure_of(chat({role, done})), HasSubstr("no output"));
+  EXPECT_THAT(failure_of(chat({role, usage(R"("completion_tokens": 0)"), done})), HasSubstr("no output"));
+  EXPECT_THAT(failure_of(chat({R"({"choices": [{"message": {"content": null}}]})"})), HasSubstr("no output"));
+  EXPECT_EQ(failure_of(chat({role, finish("length"), done})), "");
+}
+
+TEST(Reasoning, IsReadOnceUnderAnyName) {
+  for (const char* members :
+       {R"("reasoning_details": [{"type": "reasoning.text", "text": "hm", "format": "x"}])",
+        R"("reasoning_details": [{"type": "reasoning.summary", "summary": "hm"}])",
+        R"("reasoning": "hm", "reasoning_details": [{"text": "hm"}])",
+        R"("reasoning": null, "reasoning_content": "hm")",
+        R"("reasoning_opaque": "AAAA", "reasoning_text": "hm")",
+        R"("thinking_blocks": [{"type": "thinking", "thinking": "hm", "signature": "AAAA"}])",
+        R"("content": [{"type": "reasoning", "summary": [{"text": "hm"}]}])",
+        R"("content": [{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}])",
+        R"("thinking": "hm", "content": [{"type": "reasoning", "text": "hm"}])"}) {
+    const Reply reply = chat({delta(members), word, done});
+    EXPECT_EQ(std::tuple(reply.thoughts(), reply.answer(), reply.first_answer),
+              std::tuple("hm", " the", 40ms))
+        << members;
+  }
+  const Reply encrypted =
+      chat({delta(R"("reasoning_details": [{"type": "reasoning.encrypted", "data": "AAAA"}])"), word, done});
+  EXPECT_EQ(std::tuple(encrypted.text, encrypted.hides_reasoning), std::tuple(" the", true));
+}
+
+Usage usage_from(const std::string& members) { return chat({word, word, usage(members), done}).usage; }
+
+TEST(Usage, HoldsTheReasoningWhereverItIsCounted) {
+  for (
+      const char* members :
+      {R"("completion_tokens": 21, "total_tokens": 53, "completion_tokens_details": {"reasoning_tokens": 16})",
+       R"("completion_tokens": 5, "total_tokens": 53, "completion_tokens_details": {"reasoning_tokens": 16})",
+       R"("completion_tokens": 5, "reasoning_tokens": 16)", R"("completion_tokens": 5, "total_tokens": 53)",
+       R"("output_tokens": 21, "output_tokens_details": {"thinking_tokens": 16})"}) {
+    EXPECT_EQ(usage_from(R"("prompt_tokens": 32, )" + std::string{members}), (Usage{32, 21, {}, 16}))
+        << members;
+  }
+}
+
+TEST(Usage, HoldsTheCachedTokensWhereverTheyAreCounted) {
+  for (
+      const char* members :
+      {R"("prompt_tokens": 32, "cached_tokens": 24, "prompt_tokens_details": {"cached_tokens": 0})",
+       R"("prompt_tokens": 32, "prompt_cache_hit_tokens": 24, "prompt_cache_miss_tokens": 8)",
+       R"("prompt_tokens": 32, "num_cached_tokens": 24, "uncached_tokens": 30)",
+       R"("prompt_tokens": 5, "cache_read_input_tokens": 24, "cache_creation_input_tokens": 3, "total_tokens": 34)"}) {
+    EXPECT_EQ(usage_from(R"("completion_tokens": 2, )" + std::string{members}), (Usage{32, 2, 24}))
+        << members;
+  }
+  const std::string in_choice = event(R"({"choices": [{"delta": {}, "usage": {"completion_tokens": 7}}]})");
+  EXPECT_EQ(chat({word, in_choice, done}).usage.completion_tokens, 7);
+}
+
+TEST(Usage, ThatDoesNotAddUpIsKeptOnlyAsFarAsTheStreamBearsItOut) {
+  EXPECT_EQ(usage_from(R"("prompt_tokens": 32, "completion_tokens": 50, "total_tokens": 40)"), Usage{});
+  EXPECT_EQ(usage_from(R"("prompt_tokens": 32, "completion_tokens": 2, "total_tokens": 9000)"),
+            (Usage{{}, 2}));
+  EXPECT_EQ(usage_from(R"("prompt_tokens": 32, "completion_tokens": 5, "total_tokens": 0)"), (Usage{32, 5}));
+}
+
+TEST(RepeatedReply, CountsOnce) {
+  const std::string whole = R"({"content": " the the the the"}, "finish_reason": "stop"}]})";
+  for (const char* key : {"message", "delta"}) {
+    const std::string last = event(R"({"choices": [{")" + std::string{key} + "\": " + whole);
+    const Reply reply = chat({word, word, word, word, last});
+    EXPECT_EQ(std::tuple(reply.text, reply.chunks.size()), std::tuple(" the the the the", 4)) << key;
+    EXPECT_EQ(chat({role, last}).text, " the the the the") << key;
+  }
+}
+
+TEST(RunningCount, MakesChunksOfTokensWithoutText) {
+  const auto counted = [](const std::string& members, int tokens) {
+    return delta(members, R"(, "usage": {"completion_tokens": )" + std::to_string(tokens) + "}");
+  };
+  const std::string empty = R"("content": "")";
+  const Reply reply = chat({counted(R"("role": "assistant", )" + empty, 0), counted(empty, 1),
+                            counted(R"("content": "ab")", 3), counted(empty, 4), finish("length")});
+  EXPECT_THAT(reply.chunks, ElementsAre(Chunk{40ms, 1, true}, Chunk{60ms, 2}, Chunk{80ms, 1, true}));
+  EXPECT_THAT(reply.blank_chunks, ElementsAre(20ms, 100ms));
+  EXPECT_THAT(reply.empty_texts, ElementsAre(40ms, 80ms));
+}
+
+TEST(Progress, IsOutputAndNotASignOfLife) {
+  ReplyDecoder decoder{api_for(ApiType::chat), false};
+  Duration at = 1s;
+  ASSERT_TRUE(decoder.feed(role + word, at));
+  for (const std::string& idle :
+       {std::string{": ping\n\n"}, event(R"({"type": "ping"})"), delta(R"("content": "")"), std::string{"\n"},
+        usage(R"("prompt_tokens": 3)")}) {
+    ASSERT_TRUE(decoder.feed(idle, at += 5s));
+    EXPECT_EQ(decoder.advanced_at(), 1s) << idle;
+  }
+  ASSERT_TRUE(decoder.feed(word, 40s));
+  EXPECT_EQ(decoder.advanced_at(), 40s);
+}
+
+TEST(EndlessReply, IsCutOffFarPastItsLimit) {
+  const std::string long_text = delta(R"("content": ")" + std::string(1 << 20, 'a') + '"');
+  for (const auto& [piece, most] : {std::pair{word, 1152}, {delta(""), 1152}, {long_text, 16}}) {
+    ReplyDecoder decoder{api_for(ApiType::chat), false, {.tokens = 16}};
+    int taken = 0;
+    while (decoder.feed(piece, 1ms)) ++taken;
+    EXPECT_EQ(taken, most);
+    EXPECT_THAT(failure_of(decoder.cut_short(std::nullopt)), HasSubstr("far past its limit of 16 tokens"));
+  }
+}
+
+}  // namespace
+}  // namespace inferometer::wire
