@@ -9,6 +9,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "engine/io_thread.hpp"
 #include "metrics/search.hpp"
 #include "metrics/sweep.hpp"
 #include "report/layout.hpp"
@@ -58,7 +59,7 @@ void pause(Duration length, engine::Observer& observer) {
 
 }  // namespace
 
-// Stages that are known together, and so share a workload and connections.
+// Stages that are known together, and so share a workload.
 struct Course::Leg {
   Leg(Plan own, std::uint32_t first, const ModelText& text)
       : plan{std::move(own)}, first_stage{first}, workload{plan, text.tokenizer, text.chat_template} {}
@@ -101,9 +102,13 @@ LoadPlan Course::known_load() const {
 }
 
 void Course::prepare(Instant anchor) {
-  anchor_ = anchor;
-  leg_->engine.emplace(leg_->plan, endpoints_, leg_->workload,
-                       text_.name.empty() ? std::nullopt : std::optional{text_.tokenizer}, anchor);
+  io_ = std::make_unique<engine::IoThreads>(leg_->plan.load, endpoints_, anchor);
+  prepare_leg();
+}
+
+void Course::prepare_leg() {
+  leg_->engine.emplace(leg_->plan, *io_, leg_->workload,
+                       text_.name.empty() ? std::nullopt : std::optional{text_.tokenizer});
 }
 
 void Course::run(engine::Observer& observer, report::RunOutput& output) {
@@ -112,7 +117,7 @@ void Course::run(engine::Observer& observer, report::RunOutput& output) {
     if (stopped_ || observer.wants_stop()) return;
     if (next) {
       leg_ = std::move(next);
-      prepare(anchor_);
+      prepare_leg();
     }
     log::info(announce_accuracy_phase(leg_->plan));
     stopped_ = leg_->engine->run(observer, leg_->first_stage);
@@ -130,7 +135,7 @@ void Course::measure(engine::Observer& observer, report::RunOutput& output) {
 
 void Course::run_leg(Plan plan, std::uint32_t first_stage, engine::Observer& observer) {
   leg_ = std::make_unique<Leg>(std::move(plan), first_stage, text_);
-  prepare(anchor_);
+  prepare_leg();
   stopped_ = leg_->engine->run(observer, first_stage);
 }
 

@@ -38,6 +38,7 @@ class Course {
  private:
   struct Leg;
 
+  void prepare_leg();
   void run_leg(Plan plan, std::uint32_t first_stage, engine::Observer& observer);
   void measure(engine::Observer& observer, report::RunOutput& output);
   void sweep(engine::Observer& observer, report::RunOutput& output);
@@ -46,7 +47,7 @@ class Course {
   const Plan& plan_;
   std::span<const net::Endpoint> endpoints_;
   const ModelText& text_;
-  Instant anchor_;
+  std::unique_ptr<engine::IoThreads> io_;
   std::unique_ptr<Leg> leg_;
   std::vector<std::unique_ptr<Leg>> accuracy_legs_;  // Those that are not yet `leg_`, in their places.
   std::optional<engine::StopCause> stopped_;

@@ -24,6 +24,7 @@ bool Profiler::post(const std::string& url) const {
   remote::HttpRequest request;
   request.method = remote::HttpRequest::Method::post;
   request.url = url;
+  request.as_the_load = true;
   request.tls.verify = server_.verify_tls;
   request.timeout = 30s;
   const remote::HttpResponse response = remote::HttpClient{}.send(request);

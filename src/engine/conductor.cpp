@@ -73,6 +73,11 @@ void Conductor::begin(Instant start) {
   wake();
 }
 
+bool Conductor::awaits_only_replies() {
+  const std::scoped_lock lock{mutex_};
+  return building_ == 0 && !schedule_.has_more_to_start();
+}
+
 void Conductor::stop() {
   const std::scoped_lock lock{mutex_};
   schedule_.stop(elapsed());

@@ -40,6 +40,8 @@ class Conductor final : private TurnOwner {
   // Whether the first turns are built, so that the stage can start on time.
   bool has_head_start();
   void begin(Instant start);
+  // Whether every session has started, and any further turn needs a reply first.
+  bool awaits_only_replies();
   // Starts nothing more. The I/O threads must still give back what they have.
   void stop();
   // Waits for that, and then for the threads.

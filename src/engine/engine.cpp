@@ -30,18 +30,19 @@ int default_threads() { return std::clamp(net::available_cpus() / 2, 1, 8); }
 
 class Engine::Implementation {
  public:
-  Implementation(const Plan& plan, std::span<const net::Endpoint> endpoints,
-                 const workload::Workload& workload, const std::optional<Tokenizer>& tokenizer,
-                 Instant anchor)
+  Implementation(const Plan& plan, IoThreads& io, const workload::Workload& workload,
+                 const std::optional<Tokenizer>& tokenizer)
       : plan_{plan},
         workload_{workload},
         recorder_{plan, tokenizer},
-        anchor_{anchor},
+        anchor_{io.anchor},
         rules_{plan.load},
         preparer_{plan, tokenizer.has_value(), plan.report.per_request || rules_.needs_bodies()},
-        thread_count_{plan.load.threads.value_or(default_threads())} {
-    for (int i = 0; i < thread_count_; ++i) threads_.emplace_back(plan, endpoints, anchor, outbox_);
-  }
+        thread_count_{static_cast<int>(io.threads.size())},
+        io_{io},
+        outbox_{io.outbox},
+        threads_{io.threads},
+        recorded_{started()} {}
 
   std::optional<StopCause> run(Observer& observer, std::uint32_t first_stage) {
     first_stage_ = first_stage;
@@ -87,7 +88,8 @@ class Engine::Implementation {
     const Instant start = agreed_start_.value_or(now());
     int number = 0;
     for (IoThread& thread : threads_) {
-      thread.begin({.queue = &queue,
+      thread.begin({.plan = &plan_,
+                    .queue = &queue,
                     .slots = Slots{plan_.load, stage_plan, start, number++, thread_count_},
                     .start = start,
                     .tally = &tally});
@@ -136,7 +138,10 @@ class Engine::Implementation {
     const Instant start = agreed_start_.value_or(now());
     // The conductor keeps every limit, over all threads.
     for (IoThread& thread : threads_)
-      thread.begin({.slots = Slots{LoadPlan{}, StagePlan{}, start, 0, 1}, .start = start, .tally = &tally});
+      thread.begin({.plan = &plan_,
+                    .slots = Slots{LoadPlan{}, StagePlan{}, start, 0, 1},
+                    .start = start,
+                    .tally = &tally});
     conductor.begin(start);
     StageResult result;
     try {
@@ -172,7 +177,9 @@ class Engine::Implementation {
       if (must_stop(observer)) return false;
       std::this_thread::sleep_until(std::min(not_before, now() + beat));
     }
-    if (!open_connections(plan_, threads_, [&] { return must_stop(observer); })) return false;
+    const Demand demand{plan_.load, plan_.load.stages[stage.stage], workload_.request_count(stage),
+                        plan_.data.sessions.has_value()};
+    if (!open_connections(demand, io_, [&] { return must_stop(observer); })) return false;
     if (reported(stage).phase == Phase::measure) observer.before_stage();
     agreed_start_ = observer.await_start(reported(stage));
     if (must_stop(observer)) return false;
@@ -208,8 +215,19 @@ class Engine::Implementation {
     }
   }
 
+  // Any reply may lead to another turn, so the drain starts again with each.
+  void time_drain(Conductor& conductor) {
+    const bool has_sent_more = std::exchange(started_at_last_beat_, progress_.started) != progress_.started;
+    if (has_sent_more || !conductor.awaits_only_replies()) {
+      drain_ends_.reset();
+    } else if (!drain_ends_) {
+      drain_ends_ = progress_.elapsed + *plan_.load.drain_timeout;
+    }
+  }
+
   // A warm-up's turns cannot outlast it, as their sessions end with it.
   void steer(Conductor& conductor, StageId stage, const StageResult& so_far) {
+    if (plan_.load.drain_timeout) time_drain(conductor);
     if (progress_.elapsed >= cancel_at_ ||
         (stage.phase == Phase::warmup && has_drained_long_enough(workload_.own_request_count(stage), true))) {
       conductor.stop();
@@ -367,14 +385,15 @@ class Engine::Implementation {
   StopRules rules_;
   Preparer preparer_;
   const int thread_count_;
-  Outbox outbox_;
-  std::deque<IoThread> threads_;
+  IoThreads& io_;
+  Outbox& outbox_;
+  std::deque<IoThread>& threads_;
 
   std::optional<StopCause> stopped_;
   Progress progress_;
   bool warned_of_drain_ = false;
-  std::uint64_t started_before_ = 0;
-  std::uint64_t recorded_ = 0;
+  std::uint64_t started_before_ = 0, started_at_last_beat_ = 0;
+  std::uint64_t recorded_;
   std::vector<std::uint64_t> sent_;  // By each stage so far: requests, or sessions.
   Instant idle_at_;
   std::optional<Instant> all_sent_at_, agreed_start_;
@@ -386,9 +405,9 @@ class Engine::Implementation {
   Duration cancel_at_{};
 };
 
-Engine::Engine(const Plan& plan, std::span<const net::Endpoint> endpoints, const workload::Workload& workload,
-               const std::optional<Tokenizer>& tokenizer, Instant anchor)
-    : implementation_{std::make_unique<Implementation>(plan, endpoints, workload, tokenizer, anchor)} {}
+Engine::Engine(const Plan& plan, IoThreads& io, const workload::Workload& workload,
+               const std::optional<Tokenizer>& tokenizer)
+    : implementation_{std::make_unique<Implementation>(plan, io, workload, tokenizer)} {}
 
 Engine::~Engine() = default;
 

@@ -49,13 +49,15 @@ class Observer {
   virtual bool has_open_breaker() { return false; }  // Another shard's.
 };
 
+struct IoThreads;
+
 // Runs a plan's stages. The calling thread is the recorder.
 class Engine {
  public:
-  // Does all set-up that can fail, and sends nothing. `plan` and `workload` must outlive the engine.
+  // Does all set-up that can fail, and sends nothing. `plan`, `io` and `workload` must outlive the engine.
   // `tokenizer` is the model's own; without one, only the server counts tokens.
-  Engine(const Plan& plan, std::span<const net::Endpoint> endpoints, const workload::Workload& workload,
-         const std::optional<Tokenizer>& tokenizer, Instant anchor);
+  Engine(const Plan& plan, IoThreads& io, const workload::Workload& workload,
+         const std::optional<Tokenizer>& tokenizer);
   ~Engine();
 
   // If a request cannot be built, its stage ends there in good order, and then the Error is thrown.

@@ -19,7 +19,7 @@ Instant after(Instant from, std::optional<Duration> limit) { return limit ? from
 
 bool is_connection_fault(const RequestError& error) {
   return error.type == "ClientConnectorError" || error.type == "ServerDisconnectedError" ||
-         error.type == "ClientOSError";
+         error.type == "ClientOSError" || error.type == "ClientHttpProxyError";
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ void Flight::attempt(Instant at) {
   retry_after_.reset();
   content_encoding_.clear();
   session_token_.clear();
-  decoder_.emplace(wire::api_for(context_.plan.api.type), record().bodies.has_value(),
+  decoder_.emplace(wire::api_for(context_.plan->api.type), record().bodies.has_value(),
                    wire::Allowance{record().max_tokens, record().request_bytes});
   client_.send(*this);
   timer_.set(next_deadline());
@@ -85,7 +85,7 @@ void Flight::on_status(int status) {
 
 bool Flight::is_overloaded() const {
   return status_ == too_many_requests ||
-         (status_ > too_many_requests && status_ == answering(context_.plan.server).overload_status);
+         (status_ > too_many_requests && status_ == answering(context_.plan->server).overload_status);
 }
 
 void Flight::on_header(std::string_view name, std::string_view value) {
@@ -94,7 +94,7 @@ void Flight::on_header(std::string_view name, std::string_view value) {
     if (delay && (!retry_after_ || equal_ignoring_case(name, "retry-after-ms"))) retry_after_ = delay;
   }
   if (status_ / 100 == 3 && equal_ignoring_case(name, "Location")) decoder_->set_location(value);
-  if (request_->session && equal_ignoring_case(name, context_.plan.api.session_token_header))
+  if (request_->session && equal_ignoring_case(name, context_.plan->api.session_token_header))
     session_token_ = value;
   if (equal_ignoring_case(name, "Content-Encoding") && !equal_ignoring_case(value, "identity")) {
     content_encoding_ = excerpt(value, 40);
@@ -118,20 +118,20 @@ void Flight::on_failure(RequestError error, Instant at) {
 }
 
 std::optional<Duration> Flight::timeout() const {
-  const std::optional<Duration>& loads = context_.plan.load.request_timeout;
+  const std::optional<Duration>& loads = context_.plan->load.request_timeout;
   return request_->timeout && (!loads || request_->timeout < loads) ? request_->timeout : loads;
 }
 
 // The timer is not moved for each chunk: when it fires, the deadline is worked out anew.
 Instant Flight::next_deadline() const {
   if (retry_at_ != Instant::max()) return std::min(retry_at_, cancel_at_);
-  const LoadPlan& load = context_.plan.load;
+  const LoadPlan& load = context_.plan->load;
   const Instant advanced_at = std::max(heard_at_, context_.anchor + decoder_->advanced_at());
   return std::min({cancel_at_, after(attempt_start_, timeout()), after(advanced_at, load.stall_timeout)});
 }
 
 void Flight::on_timer() {
-  const LoadPlan& load = context_.plan.load;
+  const LoadPlan& load = context_.plan->load;
   const Instant deadline = next_deadline();
   if (deadline > context_.loop.caught_up_to()) {
     // After a stall of our own, the reply may be waiting unread. That is no fault of the server's.
@@ -151,7 +151,7 @@ void Flight::on_timer() {
 }
 
 std::optional<Duration> Flight::wait_before_retry(const RequestError& error, Instant at) {
-  const LoadPlan& load = context_.plan.load;
+  const LoadPlan& load = context_.plan->load;
   if (error.type == net::client_limit_error) {
     // Nothing was sent, so this is no retry. A port or a pooled connection may be free in a moment.
     record().lacked_socket = true;
@@ -164,7 +164,8 @@ std::optional<Duration> Flight::wait_before_retry(const RequestError& error, Ins
   record().throttled = record().throttled || !unanswered;
   const std::uint32_t earlier = record().retries++;
   // Without the jitter, requests that were refused together would come back together.
-  const double jitter = 0.5 + rng_for(context_.plan.seed, "retry", record().id.index).fork(earlier).uniform();
+  const double jitter =
+      0.5 + rng_for(context_.plan->seed, "retry", record().id.index).fork(earlier).uniform();
   const double backoff = std::ldexp(to_seconds(load.retry.backoff), static_cast<int>(earlier)) * jitter;
   return std::min(retry_after_.value_or(from_seconds(std::min(backoff, max_seconds))), longest_retry_wait);
 }
@@ -177,7 +178,7 @@ void Flight::end_attempt(wire::Reply reply, Instant at) {
     return;
   }
   client_.abort(*this);
-  decoder_.emplace(wire::api_for(context_.plan.api.type), false);
+  decoder_.emplace(wire::api_for(context_.plan->api.type), false);
   retry_at_ = at + *wait;
   timer_.set(next_deadline());
 }

@@ -26,7 +26,7 @@ class Flight final : private net::HttpExchange {
   // What the flights of one thread share.
   struct Context {
     Owner& owner;
-    const Plan& plan;
+    const Plan* plan;  // Of the stage that began last.
     net::EventLoop& loop;
     Instant anchor;
   };

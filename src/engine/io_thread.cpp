@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/engine.hpp"
 #include "net/platform.hpp"
 
 namespace inferometer::engine {
@@ -20,9 +21,9 @@ void withdraw(std::unique_ptr<Prepared> turn, Duration at) {
 
 }  // namespace
 
-IoThread::IoThread(const Plan& plan, std::span<const net::Endpoint> endpoints, Instant anchor, Outbox& outbox)
+IoThread::IoThread(std::span<const net::Endpoint> endpoints, Instant anchor, Outbox& outbox)
     : outbox_{outbox},
-      context_{*this, plan, loop_, anchor},
+      context_{*this, nullptr, loop_, anchor},
       due_timer_{loop_.timers(), [this] { advance(); }},
       when_built_{[this] {
         loop_.post([this] {
@@ -30,7 +31,11 @@ IoThread::IoThread(const Plan& plan, std::span<const net::Endpoint> endpoints, I
           advance();
         });
       }} {
-  for (const net::Endpoint& endpoint : endpoints) clients_.emplace_back(loop_, endpoint);
+  for (const net::Endpoint& endpoint : endpoints) {
+    std::deque<Pool>& pools = pools_.emplace_back();
+    for (std::size_t address = 0; address < endpoint.sharing; ++address)
+      pools.emplace_back(loop_, endpoint, address);
+  }
   thread_ = std::jthread{[this] {
     net::prefer_low_latency();
     loop_.run();
@@ -39,19 +44,18 @@ IoThread::IoThread(const Plan& plan, std::span<const net::Endpoint> endpoints, I
 
 IoThread::~IoThread() { loop_.stop(); }
 
-std::future<net::PoolFiller::Outcome> IoThread::open_connections(std::size_t server, std::size_t count) {
+std::future<net::PoolFiller::Outcome> IoThread::open_connections(std::size_t server, std::size_t address,
+                                                                 net::PoolSize size) {
   const auto outcome = std::make_shared<std::promise<net::PoolFiller::Outcome>>();
   auto future = outcome->get_future();
-  loop_.post([=, this] {
-    fillers_.erase(server);
-    fillers_.try_emplace(server, clients_[server], count, std::move(*outcome));
-  });
+  loop_.post([=, this] { pools_[server][address].filler.fill(size, std::move(*outcome)); });
   return future;
 }
 
 void IoThread::begin(Stage stage) {
   loop_.post([this, begun = std::move(stage)]() mutable {
     stage_ = std::move(begun);
+    context_.plan = stage_.plan;
     cpu_before_ = net::thread_cpu_time();
     exhausted_ = starved_ = false;
     advance();
@@ -163,11 +167,14 @@ void IoThread::launch(Instant due, Instant start) {
   ++holding_slots_;
   started_.fetch_add(1, std::memory_order_relaxed);
   stage_.tally->on_start();
-  net::HttpClient& client = clients_[next_->server];
+  std::deque<Pool>& pools = pools_[next_->server];
+  Pool& pool = pools[next_->number_at_server % pools.size()];
+  const bool has_none_idle = pool.client.idle() == 0;
   const auto place =
-      flights_.insert(flights_.end(), std::make_shared<Flight>(context_, client, std::move(next_)));
+      flights_.insert(flights_.end(), std::make_shared<Flight>(context_, pool.client, std::move(next_)));
   (*place)->place = place;
   (*place)->start(due, start);
+  pool.filler.on_taken(has_none_idle);
 }
 
 void IoThread::on_landed(Flight& flight, std::unique_ptr<Landed> landed) {
@@ -186,6 +193,12 @@ void IoThread::on_landed(Flight& flight, std::unique_ptr<Landed> landed) {
     outbox_.put(std::move(landed));
   }
   advance();
+}
+
+IoThreads::IoThreads(const LoadPlan& load, std::span<const net::Endpoint> its_endpoints, Instant its_anchor)
+    : endpoints{its_endpoints.begin(), its_endpoints.end()}, anchor{its_anchor} {
+  for (int i = load.threads.value_or(default_threads()); i > 0; --i)
+    threads.emplace_back(endpoints, anchor, outbox);
 }
 
 }  // namespace inferometer::engine

@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <thread>
+#include <vector>
 
 #include "core/plan.hpp"
 #include "engine/flight.hpp"
@@ -27,17 +28,19 @@ namespace inferometer::engine {
 class IoThread final : private Flight::Owner {
  public:
   struct Stage {
+    const Plan* plan = nullptr;
     RequestQueue* queue = nullptr;  // Null where turns come through `send`, until `stop_sending`.
     Slots slots;
     Instant start;
     StageTally* tally = nullptr;  // Null between stages.
   };
 
-  IoThread(const Plan& plan, std::span<const net::Endpoint> endpoints, Instant anchor, Outbox& outbox);
+  IoThread(std::span<const net::Endpoint> endpoints, Instant anchor, Outbox& outbox);
   ~IoThread() override;
 
-  // Opens connections to one server until it has `count`. A stage must not begin before the outcome is ready.
-  std::future<net::PoolFiller::Outcome> open_connections(std::size_t server, std::size_t count);
+  // Fills the pool for one of a server's addresses. A stage must not begin before the outcome is ready.
+  std::future<net::PoolFiller::Outcome> open_connections(std::size_t server, std::size_t address,
+                                                         net::PoolSize size);
   void begin(Stage stage);
   // Sends a session's turn when it is due, or gives it back to its owner as withdrawn.
   void send(std::unique_ptr<Prepared> turn);
@@ -54,6 +57,14 @@ class IoThread final : private Flight::Owner {
   Instant last_received() const { return last_received_.load(std::memory_order_relaxed); }
 
  private:
+  struct Pool {
+    Pool(net::EventLoop& loop, const net::Endpoint& endpoint, std::size_t address)
+        : client{loop, endpoint, address}, filler{loop, client} {}
+
+    net::HttpClient client;
+    net::PoolFiller filler;
+  };
+
   void advance();
   bool launch_next();
   bool launch_next_turn();
@@ -64,10 +75,9 @@ class IoThread final : private Flight::Owner {
 
   Outbox& outbox_;
   net::EventLoop loop_;
-  const Flight::Context context_;
+  Flight::Context context_;
   std::list<std::shared_ptr<Flight>> flights_;
-  std::deque<net::HttpClient> clients_;             // One for each URL.
-  std::map<std::size_t, net::PoolFiller> fillers_;  // By the client.
+  std::deque<std::deque<Pool>> pools_;  // For each URL, one for each address that shares its load.
   net::Timer due_timer_;
   const std::function<void()> when_built_;
 
@@ -82,6 +92,16 @@ class IoThread final : private Flight::Owner {
   std::atomic<std::uint64_t> started_ = 0;
   std::atomic<Instant> last_received_;
   std::jthread thread_;
+};
+
+// A run's I/O threads, which outlast its stages and so keep their connections.
+struct IoThreads {
+  IoThreads(const LoadPlan& load, std::span<const net::Endpoint> its_endpoints, Instant its_anchor);
+
+  const std::vector<net::Endpoint> endpoints;
+  const Instant anchor;
+  Outbox outbox;
+  std::deque<IoThread> threads;
 };
 
 }  // namespace inferometer::engine

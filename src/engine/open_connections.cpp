@@ -1,6 +1,8 @@
 #include "engine/open_connections.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -16,14 +18,61 @@ std::int64_t connections_ahead(const LoadPlan& load) {
   return schedule::Stripe{load.shard, std::nullopt, false}.slots(count);
 }
 
-bool open_connections(const Plan& plan, std::deque<IoThread>& threads,
-                      const std::function<bool()>& must_stop) {
-  const auto total = static_cast<std::size_t>(connections_ahead(plan.load));
-  const std::size_t pools = threads.size() * all_urls(plan.server).size();
+net::PoolSize size_for(const Demand& demand, std::size_t threads, std::size_t addresses) {
+  // Servers' limits on connections start at about a thousand. A pool grows past this as requests need it to.
+  constexpr double most_for_arrivals = 512;
+  constexpr double unknown_rate = 16;
+  const auto& [load, stage, requests, has_sessions] = demand;
+  const double senders = static_cast<double>(threads) * (load.shard ? load.shard->count : 1);
+  const auto share = [&](double count, std::size_t parts) {
+    return static_cast<std::size_t>(std::ceil(std::min(count / senders / static_cast<double>(parts), 1e9)));
+  };
+  std::optional<std::int64_t> level = stage.concurrency;
+  if (stage.sessions && stage.sessions->concurrent > 0 && !stage.sessions->rate)
+    level = stage.sessions->concurrent;
+
+  net::PoolSize size{.most = std::numeric_limits<std::size_t>::max()};
+  if (level) {
+    // Replies end unevenly, so an address may have more than its share at once.
+    const auto slots = static_cast<double>(*level);
+    size.ahead = std::min(share(slots, 1), share(2 * slots, addresses));
+    size.spare = has_sessions ? 2 + size.ahead / 8 : 0;
+  } else {
+    // Two seconds of arrivals take turns on their connections before any has been idle for too long.
+    const double rate = (stage.sessions ? stage.sessions->rate : stage.rate).value_or(unknown_rate);
+    size.ahead = 2 + share(std::min(2 * rate, most_for_arrivals), addresses);
+    size.spare = 1 + size.ahead / 2;
+  }
+  if (requests) {
+    const auto all = static_cast<double>(*requests);
+    // Any thread may take any request of an open loop.
+    size.ahead = std::min(size.ahead, share(all * static_cast<double>(threads), addresses));
+    size.spare = std::min(size.spare, size.ahead);
+  }
+  if (load.max_in_flight) size.most = share(static_cast<double>(*load.max_in_flight), 1);
+  size.ahead = std::min(size.ahead, size.most);
+  return size;
+}
+
+bool open_connections(const Demand& demand, IoThreads& io, const std::function<bool()>& must_stop) {
+  std::size_t addresses = 0;
+  for (const net::Endpoint& endpoint : io.endpoints) addresses += endpoint.sharing;
+  const std::size_t pools = io.threads.size() * addresses;
+  const auto written = static_cast<std::size_t>(connections_ahead(demand.load));
   std::vector<std::future<net::PoolFiller::Outcome>> outcomes;
-  for (std::size_t pool = 0; pool < std::min(pools, total); ++pool) {
-    const std::size_t count = total / pools + (pool < total % pools ? 1 : 0);
-    outcomes.push_back(threads[pool % threads.size()].open_connections(pool / threads.size(), count));
+  std::size_t pool = 0;
+  const auto fill = [&](std::size_t server, std::size_t address) {
+    const net::Endpoint& endpoint = io.endpoints[server];
+    for (IoThread& thread : io.threads) {
+      net::PoolSize size{.ahead = written / pools + (pool++ < written % pools ? 1 : 0)};
+      // Without TLS a connection costs next to nothing, and an idle one can hold a thread of the server's.
+      if (endpoint.tls && !demand.load.open_connections)
+        size = size_for(demand, io.threads.size(), io.endpoints.size() * endpoint.sharing);
+      if (size.ahead > 0) outcomes.push_back(thread.open_connections(server, address, size));
+    }
+  };
+  for (std::size_t server = 0; server < io.endpoints.size(); ++server) {
+    for (std::size_t address = 0; address < io.endpoints[server].sharing; ++address) fill(server, address);
   }
   net::PoolFiller::Outcome failure;
   for (auto& outcome : outcomes) {
@@ -33,7 +82,7 @@ bool open_connections(const Plan& plan, std::deque<IoThread>& threads,
   }
   if (failure) {
     log::warning({.problem = "not all connections could be opened ahead: " + failure->message,
-                  .hint = "requests will open the rest, and their latencies then hold the handshake"});
+                  .hint = "requests will open the rest, and so reach the server later"});
   }
   return true;
 }

@@ -34,9 +34,10 @@ struct TurnSession {
 
 // A request that is ready to be written.
 struct Prepared {
-  Record record;                // With what is known before sending.
-  std::optional<Duration> due;  // From the stage's start; absent in a closed loop.
-  std::size_t server = 0;       // Which of the URLs.
+  Record record;                       // With what is known before sending.
+  std::optional<Duration> due;         // From the stage's start; absent in a closed loop.
+  std::size_t server = 0;              // Which of the URLs.
+  std::uint64_t number_at_server = 0;  // Of the request or its session; it picks one of the URL's addresses.
   std::optional<Duration> cancel_after;
   std::string bytes;  // Head and body.
   std::shared_ptr<const ReplyConstraint> constraint;

@@ -1,20 +1,45 @@
 #include "engine/target.hpp"
 
+#include <fmt/core.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "core/error.hpp"
+#include "core/log.hpp"
 #include "engine/texts.hpp"
 #include "engine/tracing/context.hpp"
+#include "net/tunnel.hpp"
 
 namespace inferometer::engine {
 namespace {
 
-net::Endpoint endpoint_of(const net::Url& url, const Plan& plan) {
+std::vector<net::Address> addresses_of(const Proxy& proxy) {
+  try {
+    return net::resolve(proxy.host, proxy.port);
+  } catch (const Error& error) {
+    throw Error{"HTTPS_PROXY: " + error.diagnostics().front().problem,
+                "correct it, or name the server in NO_PROXY"};
+  }
+}
+
+net::Endpoint endpoint_of(const std::string& text, const Plan& plan) {
   const ServerPlan& server = plan.server;
-  net::Endpoint endpoint{.addresses = net::resolve(url.host, url.port),
+  const net::Url url = net::parse_url(text);
+  const std::optional<Proxy> proxy = proxy_for(text);
+  net::Endpoint endpoint{.addresses = proxy ? addresses_of(*proxy) : net::resolve(url.host, url.port),
                          .connect_timeout = plan.load.connect_timeout,
                          .max_idle = server.max_idle};
+  if (endpoint.addresses.size() > 1)
+    endpoint.sharing = std::max<std::size_t>(net::put_accepting_first(endpoint.addresses), 1);
+  if (proxy) {
+    endpoint.tunnel_request = net::tunnel_request(*proxy, url);
+    log::info(fmt::format("Reaching {} through the proxy {}, whose delays are part of every latency",
+                          url.host, proxy->authority()));
+  } else if (endpoint.sharing > 1 && url.host != "localhost") {
+    log::info(fmt::format("Spreading the load over {} addresses of {}", endpoint.sharing, url.host));
+  }
   if (url.tls) {
     endpoint.tls = net::TlsContext::client({.host = url.host,
                                             .ca_path = server.ca_path,
@@ -45,8 +70,7 @@ std::uint64_t hash_prompt(const Request& request) {
 
 std::vector<net::Endpoint> endpoints_of(const Plan& plan) {
   std::vector<net::Endpoint> endpoints;
-  for (const std::string& url : all_urls(plan.server))
-    endpoints.push_back(endpoint_of(net::parse_url(url), plan));
+  for (const std::string& url : all_urls(plan.server)) endpoints.push_back(endpoint_of(url, plan));
   return endpoints;
 }
 
@@ -69,7 +93,9 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   prepared->constraint = bodies_.constraint(request);
   prepared->due = request.due;
   // A session stays with the server that has its history cached.
-  prepared->server = (request.turn ? request.turn->session : request.id.index) % urls_.size();
+  const std::uint64_t number = request.turn ? request.turn->session : request.id.index;
+  prepared->server = number % urls_.size();
+  prepared->number_at_server = number / urls_.size();
   prepared->bytes = framers_[prepared->server].frame(body, own_headers(request, prepared->record));
   const CancellationPlan& cancellation = plan_.load.cancellation;
   if (cancellation.share > 0 && request.id.phase == Phase::measure &&

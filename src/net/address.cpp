@@ -4,13 +4,18 @@
 #include <fmt/core.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <poll.h>
 
+#include <algorithm>
 #include <array>
-#include <charconv>
+#include <cerrno>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "core/error.hpp"
+#include "core/proxy.hpp"
+#include "net/platform.hpp"
 
 namespace inferometer::net {
 
@@ -38,8 +43,40 @@ std::vector<Address> resolve(const std::string& host, std::uint16_t port) {
   for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
     Address& address = addresses.emplace_back(Address{.size = entry->ai_addrlen});
     std::memcpy(&address.storage, entry->ai_addr, entry->ai_addrlen);
+    if (std::ranges::count(addresses, address.text(), &Address::text) > 1) addresses.pop_back();
   }
   return addresses;
+}
+
+std::size_t put_accepting_first(std::vector<Address>& addresses) {
+  std::vector<Descriptor> sockets;
+  std::vector<pollfd> pending;
+  for (const Address& address : addresses) {
+    const int socket = sockets.emplace_back(open_tcp_socket(address.storage.ss_family)).get();
+    const bool has_begun =
+        socket >= 0 && (::connect(socket, address.get(), address.size) == 0 || errno == EINPROGRESS);
+    pending.push_back({.fd = has_begun ? socket : -1, .events = POLLOUT});
+  }
+  Instant deadline = now() + 3s;
+  std::vector<bool> accepts(addresses.size());
+  while (now() < deadline && std::ranges::any_of(pending, [](const pollfd& one) { return one.fd >= 0; })) {
+    ::poll(pending.data(), pending.size(), 10);
+    for (std::size_t i = 0; i < pending.size(); ++i) {
+      if (pending[i].fd < 0 || pending[i].revents == 0) continue;
+      pending[i].fd = -1;
+      accepts[i] = pending[i].revents == POLLOUT;
+      // Once one has answered, the others get time to do so from the other side of the world.
+      if (accepts[i]) deadline = std::min(deadline, now() + 500ms);
+    }
+  }
+  std::vector<Address> ordered;
+  for (const bool wanted : {true, false}) {
+    for (std::size_t i = 0; i < addresses.size(); ++i) {
+      if (accepts[i] == wanted) ordered.push_back(addresses[i]);
+    }
+  }
+  addresses = std::move(ordered);
+  return static_cast<std::size_t>(std::ranges::count(accepts, true));
 }
 
 Url parse_url(std::string_view text) {
@@ -48,13 +85,9 @@ Url parse_url(std::string_view text) {
   std::string_view authority = text.substr(0, text.find('/'));
   url.path = text.substr(authority.size());
   url.authority = authority;
-  url.port = url.tls ? 443 : 80;
-  if (const std::size_t colon = authority.rfind(':');
-      colon != std::string_view::npos && !authority.ends_with(']')) {
-    std::from_chars(&authority[colon] + 1, authority.data() + authority.size(), url.port);
-    authority = authority.substr(0, colon);
-  }
-  url.host = authority.starts_with('[') ? authority.substr(1, authority.size() - 2) : authority;
+  HostAndPort place = split_authority(authority);
+  url.host = std::move(place.host);
+  url.port = place.port.value_or(url.tls ? 443 : 80);
   return url;
 }
 

@@ -21,6 +21,9 @@ struct Address {
 // Never empty. Blocks, so call it before the load. Throws Error.
 std::vector<Address> resolve(const std::string& host, std::uint16_t port);
 
+// Tries a connection to each at once, and returns how many took it. Blocks for up to 3 s.
+std::size_t put_accepting_first(std::vector<Address>& addresses);
+
 struct Url {
   bool tls = false;
   std::string host;  // An IPv6 address has no brackets.

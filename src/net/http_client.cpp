@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <utility>
 
 #include "net/http_parser.hpp"
+#include "net/tunnel.hpp"
 
 namespace inferometer::net {
 
@@ -25,7 +27,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     attach(exchange);
     connect_started_ = now();
     connect_timer_.set(connect_started_ + endpoint().connect_timeout);
-    stream_.connect(endpoint().addresses[address_], endpoint().tls ? &*endpoint().tls : nullptr);
+    stream_.connect(endpoint().addresses[address_]);
   }
 
   void reuse(HttpExchange& exchange) {
@@ -52,6 +54,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     exchange_ = &exchange;
     exchange.connection_ = this;
     status_ = 0;
+    sent_at_.reset();
   }
 
   HttpExchange& detach() {
@@ -59,13 +62,41 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     return *std::exchange(exchange_, nullptr);
   }
 
-  void on_open(Instant tcp_ready) override {
+  // Comes for the TCP connection, and then for TLS.
+  void on_open() override {
+    if (tcp_ready_) {
+      begin_exchange();
+      return;
+    }
+    tcp_ready_ = now();
+    if (!endpoint().tls) {
+      begin_exchange();
+    } else if (endpoint().tunnel_request.empty()) {
+      stream_.secure(*endpoint().tls, client_.ticket_);
+    } else {
+      tunnel_ = std::make_unique<TunnelReply>();
+      stream_.write(endpoint().tunnel_request);
+    }
+  }
+
+  void read_tunnel(std::string_view bytes, Instant at) {
+    const HttpParser::Progress progress = tunnel_->feed(bytes);
+    if (progress == HttpParser::Progress::failed) {
+      fail({"ClientHttpProxyError", fmt::format("{} opened no tunnel: {}", peer(), tunnel_->failure())}, at);
+    } else if (progress == HttpParser::Progress::complete) {
+      tunnel_.reset();
+      tcp_ready_ = now();
+      stream_.secure(*endpoint().tls, client_.ticket_);
+    }
+  }
+
+  void begin_exchange() {
     connect_timer_.cancel();
     opened_ = true;
     client_.working_address_ = address_;
     client_.has_connected_ = true;
-    ConnectTimes times{.tcp = tcp_ready - connect_started_};
-    if (endpoint().tls) times.tls = now() - tcp_ready;
+    ConnectTimes times{.tcp = *tcp_ready_ - connect_started_};
+    if (endpoint().tls) times.tls = now() - *tcp_ready_;
     exchange_->on_connected(times);
     if (exchange_->request_bytes().empty()) {
       complete(now(), true);
@@ -75,7 +106,9 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
   }
 
   void on_sent(Instant at) override {
-    if (exchange_ != nullptr) exchange_->on_sent(at);
+    if (exchange_ == nullptr || !opened_) return;
+    sent_at_ = at;
+    exchange_->on_sent(at);
   }
 
   void warm_up() const override {
@@ -86,6 +119,10 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
   void on_data(std::string_view bytes, const Receipt& receipt) override {
     if (exchange_ == nullptr) {
       client_.discard(*this);  // Nothing was asked, so this is a parting word such as a 408.
+      return;
+    }
+    if (tunnel_) {
+      read_tunnel(bytes, receipt.at);
       return;
     }
     may_be_stale_ = false;
@@ -106,7 +143,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     const std::string how = orderly ? "closed by the server" : closure.message;
     if (exchange_ == nullptr) {
       client_.discard(*this);
-    } else if (may_be_stale_) {
+    } else if (may_have_closed_idle(closure.at)) {
       exchange_->on_resend();
       connect_again(address_, endpoint().addresses.size() - 1);
     } else if (const std::string_view lack = what_is_lacking(closure); !lack.empty()) {
@@ -127,6 +164,16 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
             "the connection ended before a reply: " + how},
            closure.at);
     }
+  }
+
+  // Such a close crosses the request on its way, so it comes within a round trip or two. After a later one
+  // the server may have worked on the request.
+  bool may_have_closed_idle(Instant noticed_at) const {
+    constexpr Duration slack = 100ms;
+    constexpr Duration longest_round_trip = 400ms;  // A connection that took longer lost a packet.
+    if (!may_be_stale_) return false;
+    const Duration round_trip = std::min(*tcp_ready_ - connect_started_, longest_round_trip);
+    return !sent_at_ || noticed_at - client_.loop_.lag(noticed_at) - *sent_at_ <= slack + 2 * round_trip;
   }
 
   // An interim reply, such as 100 Continue, is passed over.
@@ -194,7 +241,9 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     exchange.on_complete(at);
   }
 
-  std::string peer() const { return endpoint().addresses[address_].text(); }
+  std::string peer() const {
+    return (endpoint().tunnel_request.empty() ? "" : "the proxy at ") + endpoint().addresses[address_].text();
+  }
 
   HttpClient& client_;
   std::size_t address_, addresses_left_;
@@ -202,13 +251,16 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
   HttpParser parser_;
   Timer connect_timer_;
   Instant connect_started_;
+  std::optional<Instant> tcp_ready_, sent_at_;
+  std::unique_ptr<TunnelReply> tunnel_;  // Until the proxy has opened it.
   bool opened_ = false;
   bool may_be_stale_ = false;  // Taken from the pool, and silent since.
   HttpExchange* exchange_ = nullptr;
   int status_ = 0;
 };
 
-HttpClient::HttpClient(EventLoop& loop, Endpoint endpoint) : loop_{loop}, endpoint_{std::move(endpoint)} {}
+HttpClient::HttpClient(EventLoop& loop, Endpoint endpoint, std::size_t address)
+    : loop_{loop}, endpoint_{std::move(endpoint)}, working_address_{address} {}
 
 HttpClient::~HttpClient() = default;
 
@@ -231,13 +283,12 @@ void HttpClient::open(HttpExchange& exchange) {
   connect(exchange, working_address_, endpoint_.addresses.size() - 1);
 }
 
-std::size_t HttpClient::close_stale() {
-  const Instant time = now() + endpoint_.max_idle / 2;
+void HttpClient::close_stale(Duration time) {
+  const Instant then = now() + time;
   for (auto next = idle_.begin(); next != idle_.end();) {
     HttpConnection& connection = **next++;
-    if (is_stale(connection, time)) discard(connection);
+    if (is_stale(connection, then)) discard(connection);
   }
-  return busy_.size() + idle_.size();
 }
 
 // uvicorn's keep-alive timer starts with a connection's first reply.

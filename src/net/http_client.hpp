@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,7 +16,9 @@
 namespace inferometer::net {
 
 struct Endpoint {
-  std::vector<Address> addresses;  // Tried in order.
+  std::vector<Address> addresses;  // The server's, or its proxy's.
+  std::size_t sharing = 1;     // The first so many share the load. Any other is tried only when one fails.
+  std::string tunnel_request;  // Empty without a proxy.
   std::optional<TlsContext> tls;
   Duration connect_timeout = 30s;
   // uvicorn, beneath vLLM and SGLang, closes a connection after 5 idle seconds. One reused just then fails.
@@ -55,16 +58,21 @@ class HttpExchange {
 // HTTP/1.1 to one server over a keep-alive pool that grows as needed, on one event loop.
 class HttpClient {
  public:
-  HttpClient(EventLoop& loop, Endpoint endpoint);
+  // It keeps to one of the addresses for as long as that takes connections.
+  HttpClient(EventLoop& loop, Endpoint endpoint, std::size_t address);
   ~HttpClient();
 
   void send(HttpExchange& exchange);
   // Opens a new connection. An exchange without request bytes completes then, and leaves it in the pool.
   void open(HttpExchange& exchange);
-  // Closes those that will soon have been idle for too long, and returns how many connections remain.
-  std::size_t close_stale();
+  // Closes those that will have been idle for too long after `time`.
+  void close_stale(Duration time);
   // Drops the connection, which tells the server to stop. `exchange` gets no further call.
   void abort(HttpExchange& exchange);
+
+  const Endpoint& endpoint() const { return endpoint_; }
+  std::size_t connections() const { return busy_.size() + idle_.size(); }
+  std::size_t idle() const { return idle_.size(); }
 
  private:
   friend class HttpConnection;
@@ -77,7 +85,8 @@ class HttpClient {
 
   EventLoop& loop_;
   Endpoint endpoint_;
-  std::size_t working_address_ = 0;
+  std::size_t working_address_;
+  TlsTicket ticket_;
   bool has_connected_ = false;
   Pool busy_, idle_;  // The connection that has been idle longest is first.
 };

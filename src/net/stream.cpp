@@ -16,22 +16,29 @@ using Cause = Closure::Cause;
 Stream::Stream(EventLoop& loop, Handler& handler)
     : loop_{loop}, handler_{handler}, deferred_timer_{loop.timers(), [this] { end(Closure{deferred_}); }} {}
 
-void Stream::connect(const Address& address, const TlsContext* tls) {
+void Stream::connect(const Address& address) {
   socket_ = open_tcp_socket(address.storage.ss_family);
   if (!socket_ || (::connect(socket_.get(), address.get(), address.size) != 0 && errno != EINPROGRESS)) {
     fail_later(Cause::connect, errno);
     return;
   }
-  start(tls);
+  watch();
+}
+
+void Stream::secure(const TlsContext& tls, TlsTicket& ticket) {
+  tls_.emplace(tls, &ticket);
+  open_ = false;
+  const Instant time = now();
+  decrypt({time, time, false});  // Starts the handshake.
 }
 
 void Stream::adopt(Descriptor accepted, const TlsContext* tls) {
   socket_ = std::move(accepted);
-  start(tls);
+  if (tls != nullptr) tls_.emplace(*tls);
+  watch();
 }
 
-void Stream::start(const TlsContext* tls) {
-  if (tls != nullptr) tls_.emplace(*tls);
+void Stream::watch() {
   if (!loop_.watch(socket_.get(), *this)) fail_later(Cause::connect, errno);
 }
 
@@ -77,13 +84,10 @@ void Stream::finish_connecting() {
     end({Cause::connect, time, error, describe_errno(error)});
     return;
   }
-  tcp_ready_ = time;
-  if (tls_) {
-    decrypt({time, time, false});  // Starts the handshake.
-  } else {
-    open_ = true;
-    handler_.on_open(time);
-  }
+  tcp_ready_ = true;
+  if (tls_) return;
+  open_ = true;
+  handler_.on_open();
 }
 
 // One read for each event, so that a fast stream cannot starve the others.
@@ -117,7 +121,7 @@ void Stream::decrypt(const Receipt& receipt) {
     const std::string_view plaintext = tls_->read(loop_.plaintext_buffer());
     if (!open_ && tls_->state() == TlsSession::State::open) {
       open_ = true;
-      handler_.on_open(*tcp_ready_);
+      handler_.on_open();
     }
     if (plaintext.empty() || !socket_) break;
     handler_.on_data(plaintext, receipt);

@@ -37,8 +37,7 @@ class Stream final : private EventLoop::Watcher {
   class Handler {
    public:
     virtual ~Handler() = default;
-    // Writing may begin. `tcp_ready` is earlier than now by the TLS handshake.
-    virtual void on_open(Instant /*tcp_ready*/) {}
+    virtual void on_open() {}  // Writing may begin.
     // Before the system call of a read. With hundreds of streams, a stream's state has left the CPU's cache
     // since its last token, and can be fetched again while the kernel works.
     virtual void warm_up() const {}
@@ -52,8 +51,11 @@ class Stream final : private EventLoop::Watcher {
 
   Stream(EventLoop& loop, Handler& handler);
 
+  void connect(const Address& address);
+  // Starts TLS on a connection that is open, and calls `on_open` again when that is. `ticket` must outlive
+  // it.
+  void secure(const TlsContext& tls, TlsTicket& ticket);
   // `tls` may be null.
-  void connect(const Address& address, const TlsContext* tls);
   void adopt(Descriptor accepted, const TlsContext* tls);
 
   // Sends what the kernel takes now, and keeps a copy of the rest. With TLS, not before `on_open`.
@@ -65,7 +67,7 @@ class Stream final : private EventLoop::Watcher {
 
  private:
   void on_ready(const Readiness& readiness) override;
-  void start(const TlsContext* tls);
+  void watch();
   void finish_connecting();
   void read(bool hung_up);
   void decrypt(const Receipt& receipt);
@@ -78,7 +80,7 @@ class Stream final : private EventLoop::Watcher {
   Handler& handler_;
   Descriptor socket_;
   std::optional<TlsSession> tls_;
-  std::optional<Instant> tcp_ready_;
+  bool tcp_ready_ = false;
   bool open_ = false;
 
   std::string unsent_;

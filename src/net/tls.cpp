@@ -68,6 +68,14 @@ bool is_ip_address(const std::string& host) {
          ::inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
 
+// Copies, since OpenSSL retires a session once it is used, or its connection ends without a farewell.
+TlsTicket copy_of(const SSL_SESSION* session) { return {SSL_SESSION_dup(session), SSL_SESSION_free}; }
+
+int keep_ticket(SSL* ssl, SSL_SESSION* session) {
+  if (auto* ticket = static_cast<TlsTicket*>(SSL_get_app_data(ssl))) *ticket = copy_of(session);
+  return 0;
+}
+
 }  // namespace
 
 TlsContext TlsContext::client(const TlsClientOptions& options) {
@@ -75,6 +83,8 @@ TlsContext TlsContext::client(const TlsClientOptions& options) {
   result.context_ = new_context(TLS_client_method());
   result.host_ = options.host;
   SSL_CTX* context = result.context_.get();
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
+  SSL_CTX_sess_set_new_cb(context, keep_ticket);
   if (!options.cert_path.empty()) load_identity(context, options.cert_path, options.key_path);
   if (options.verify) {
     load_authorities(context, options.ca_path);
@@ -90,7 +100,8 @@ TlsContext TlsContext::server(const std::string& cert_path, const std::string& k
   return result;
 }
 
-TlsSession::TlsSession(const TlsContext& context) : ssl_{SSL_new(context.context_.get()), SSL_free} {
+TlsSession::TlsSession(const TlsContext& context, TlsTicket* ticket)
+    : ssl_{SSL_new(context.context_.get()), SSL_free} {
   if (!ssl_) throw std::bad_alloc{};
   SSL_set_bio(ssl_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   if (context.host_.empty()) {
@@ -98,6 +109,8 @@ TlsSession::TlsSession(const TlsContext& context) : ssl_{SSL_new(context.context
     return;
   }
   SSL_set_connect_state(ssl_.get());
+  SSL_set_app_data(ssl_.get(), ticket);
+  if (ticket != nullptr && *ticket) SSL_set_session(ssl_.get(), copy_of(ticket->get()).get());
   if (is_ip_address(context.host_)) {
     X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl_.get()), context.host_.c_str());
   } else {

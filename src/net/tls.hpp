@@ -7,6 +7,7 @@
 #include <string_view>
 
 struct ssl_ctx_st;
+struct ssl_session_st;
 struct ssl_st;
 
 namespace inferometer::net {
@@ -30,12 +31,16 @@ class TlsContext {
   std::string host_;  // Empty for a server.
 };
 
+// What a server last gave to shorten later handshakes; null at first. For one thread.
+using TlsTicket = std::shared_ptr<ssl_session_st>;
+
 // One connection's TLS, on bytes in memory: the socket stays ours, and with it the receive timestamps.
 class TlsSession {
  public:
   enum class State : std::uint8_t { handshaking, open, closed, failed };
 
-  explicit TlsSession(const TlsContext& context);
+  // A client resumes from `ticket`, and renews it.
+  explicit TlsSession(const TlsContext& context, TlsTicket* ticket = nullptr);
 
   void accept_ciphertext(std::string_view bytes);
   // Advances the handshake, then decrypts into `buffer`. Empty when there is no more for now.

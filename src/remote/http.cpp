@@ -10,6 +10,7 @@
 
 #include "core/authorities.hpp"
 #include "core/error.hpp"
+#include "core/proxy.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "remote/environment.hpp"
@@ -174,6 +175,16 @@ void insist_on_http2(CURL* curl, const std::string& url) {
     curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
 }
 
+void set_proxy(CURL* curl, const std::optional<Proxy>& proxy) {
+  curl_easy_setopt(curl, CURLOPT_PROXY, proxy ? proxy->authority().c_str() : "");
+  if (!proxy) return;
+  curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+  if (proxy->login.empty()) return;
+  const std::size_t colon = proxy->login.find(':');
+  curl_easy_setopt(curl, CURLOPT_PROXYUSERNAME, proxy->login.substr(0, colon).c_str());
+  curl_easy_setopt(curl, CURLOPT_PROXYPASSWORD, proxy->login.substr(colon + 1).c_str());
+}
+
 void set_options(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -182,7 +193,7 @@ void set_options(CURL* curl, const HttpRequest& request) {
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L);  // Or a timeout would still wait for a stuck name look-up.
   curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-  if (!request.use_proxy) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (!request.use_proxy) set_proxy(curl, request.as_the_load ? proxy_for(request.url) : std::nullopt);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS,
                    whole<std::chrono::milliseconds>(request.connect_timeout));
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);

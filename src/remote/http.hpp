@@ -32,8 +32,9 @@ struct HttpRequest {
   std::vector<Header> headers;
   std::string_view body;  // For post and put.
   TlsOptions tls;
-  bool use_proxy = false;   // Whether https_proxy and its kin apply.
-  bool http2_only = false;  // Also without TLS, as gRPC needs. Trailers come among the headers.
+  bool use_proxy = false;    // Whether https_proxy and its kin apply.
+  bool as_the_load = false;  // Otherwise, whether it takes the proxy that the load would.
+  bool http2_only = false;   // Also without TLS, as gRPC needs. Trailers come among the headers.
   Duration connect_timeout = 10s;
   Duration stall_timeout = 30s;     // The longest time without a byte, rounded up to seconds.
   std::optional<Duration> timeout;  // For the whole exchange.

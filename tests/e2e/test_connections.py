@@ -2,11 +2,16 @@
 
 import signal
 import socket
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from support.endpoints import against, benchmark, numbered_rows
+from support.few_ports import has_namespaces
 from support.mock_server import mock_server, three_tokens
-from support.runs import run, running
+from support.program import BINARY, environment
+from support.runs import OFFLINE, run, running
 from support.shards import run_shards
 
 pytestmark = pytest.mark.engine
@@ -111,3 +116,34 @@ def test_a_signal_ends_the_wait_for_handshakes():
 def test_more_than_the_open_file_limit_is_refused():
     result = run("--server.type", "sim", "--load.open_connections", 1_000_000, code=1)
     assert "opening 1,000,000 connections ahead needs more open files" in result.stderr
+
+
+def test_a_request_that_the_server_worked_on_and_dropped_is_not_resent():
+    def drop_the_second(reply):
+        if reply.number == 1:
+            time.sleep(0.5)
+            reply.close_connection = True
+        else:
+            three_tokens(reply)
+
+    with mock_server(drop_the_second) as server:
+        result = run("--url", server.url, *UNASKED, "--concurrency", 1, "--requests", 3, "--no-strict")
+    errors = [record.get("error", {}).get("type") for record in result.records]
+    assert (errors, len(server.requests)) == ([None, "ServerDisconnectedError", None], 3)
+
+
+@pytest.mark.skipif(not has_namespaces(), reason="needs user namespaces")
+@pytest.mark.parametrize("concurrency", [1, 5])
+def test_the_load_is_spread_over_the_addresses_that_take_connections(concurrency):
+    # Nothing listens on the first.
+    Path("hosts").write_text("".join(f"127.0.0.{last} replicas.invalid\n" for last in (4, 2, 3, 3)))
+    with (
+        mock_server(address=("127.0.0.2", 0)) as one,
+        mock_server(address=("127.0.0.3", one.server_port)) as other,
+    ):
+        own_hosts = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+        own_hosts += ['mount --bind hosts /etc/hosts && exec "$@"', "sh"]
+        flags = ["--url", f"http://replicas.invalid:{one.server_port}", *UNASKED]
+        flags += ["--concurrency", str(concurrency), "--requests", "40"]
+        subprocess.run([*own_hosts, BINARY, *flags], env=environment(OFFLINE), check=True, timeout=60)
+    assert (len(one.requests), len(other.requests)) == (20, 20)

@@ -196,3 +196,16 @@ def test_a_format_is_not_silently_ignored():
         flags = against(server, write_rows(chat("a", 1)) + ",format=.csv")
         result = benchmark("online", *flags, "--load-pattern", "agentic_inference", "--concurrency", 1)
     assert "format has no effect on conversations" in result.stderr
+
+
+@pytest.mark.parametrize("stuck", [2, 3])
+def test_the_drain_timeout_cuts_off_a_turn_that_the_run_waits_for(stuck: int) -> None:
+    def answer(reply: Reply) -> None:
+        # The first conversation outlasts the timeout, which must not count while another is yet to start.
+        time.sleep(1.5 if reply.number == 0 else 0)
+        (Reply.hang if reply.number == stuck else three_tokens)(reply)
+
+    with mock_server(answer) as server:
+        done = replay(server, write_rows(chat("a", 2) + chat("b", 2)), "--performance-drain-timeout", 1)
+    assert [record["outcome"] for record in done.records] == ["success"] * stuck + ["cancelled"]
+    assert "cutting off 1 request" in done.stderr

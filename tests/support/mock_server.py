@@ -117,13 +117,13 @@ class Reply(BaseHTTPRequestHandler):
 class MockServer(ThreadingHTTPServer):
     request_queue_size = 512
 
-    def __init__(self, script, models, tls):
-        super().__init__(("127.0.0.1", 0), Reply)
+    def __init__(self, script, models, tls, address=("127.0.0.1", 0)):
+        super().__init__(address, Reply)
         self.script, self.models = script, models
         self.requests, self.lookups = [], []
         self.in_flight = self.peak = self.accepted = 0
         self.lock, self.stopping = threading.Lock(), threading.Event()
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://{address[0]}:{self.server_port}"
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
 
@@ -142,9 +142,14 @@ class MockServer(ThreadingHTTPServer):
 
 
 @contextmanager
-def mock_server(script=three_tokens, models=({"id": "mock-model"},), tls: ssl.SSLContext | None = None):
+def mock_server(
+    script=three_tokens,
+    models=({"id": "mock-model"},),
+    tls: ssl.SSLContext | None = None,
+    address=("127.0.0.1", 0),
+):
     """`models=None` answers the model list with 404."""
-    server = MockServer(script, models, tls)
+    server = MockServer(script, models, tls, address)
     thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02})
     thread.start()
     try:

@@ -13,6 +13,7 @@
 #include "core/secrets.hpp"
 #include "core/text.hpp"
 #include "engine/engine.hpp"
+#include "engine/io_thread.hpp"
 #include "engine/target.hpp"
 #include "net/platform.hpp"
 #include "tokenizer/builtin.hpp"
@@ -86,8 +87,8 @@ Plan probe_plan(const Arguments& flags, const std::string& prompt, std::int64_t 
 int probe(const Plan& plan) {
   net::allow_many_descriptors();
   const workload::Workload workload{plan, tokenizer::builtin(), std::nullopt};
-  const std::vector<net::Endpoint> endpoints = engine::endpoints_of(plan);
-  engine::Engine engine{plan, endpoints, workload, std::nullopt, now()};
+  engine::IoThreads io{plan.load, engine::endpoints_of(plan), now()};
+  engine::Engine engine{plan, io, workload, std::nullopt};
   Replies replies{plan};
   catch_stop_signals();
   engine.run(replies);

@@ -13,6 +13,7 @@
 #include "cli/stop_signal.hpp"
 #include "config/config.hpp"
 #include "engine/engine.hpp"
+#include "engine/io_thread.hpp"
 #include "engine/target.hpp"
 #include "report/sections.hpp"
 #include "sim/token_log.hpp"
@@ -136,7 +137,8 @@ std::optional<Trial> run(Plan plan, int threads) {
 
   const workload::Workload workload{plan, text.tokenizer, text.chat_template};
   Collector client{plan};
-  engine::Engine{plan, engine::endpoints_of(plan), workload, text.tokenizer, now()}.run(client);
+  engine::IoThreads io{plan.load, engine::endpoints_of(plan), now()};
+  engine::Engine{plan, io, workload, text.tokenizer}.run(client);
   simulators.clear();
   if (stop_signal() != 0) return std::nullopt;
 

@@ -48,10 +48,10 @@ Setting load_section() {
           .at_least(0)
           .at_most(1e12),
       integer("open_connections",
-              "Connections to open before each stage, so that its first requests wait for no handshake.")
+              "Connections to open before each stage, so that its first requests wait for no handshake. "
+              "Unset: over TLS, as many as the load needs, with spare ones kept open.")
           .at_least(0)
-          .at_most(1e6)
-          .defaults_to("0"),
+          .at_most(1e6),
       timed_trace_block().used_with("type", {"trace_replay"}),
       list_of(text("circuit_breakers", "The names of the breakers to obey.")).defaults_to("[]"),
       seconds("stage_teardown_grace_seconds",
@@ -130,7 +130,7 @@ void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
   if (const auto workers = load["num_workers"].optional_integer())
     result.threads = std::max(1, static_cast<int>(*workers));
   result.max_in_flight = read_cap(load, result, findings);
-  result.open_connections = load["open_connections"].integer();
+  result.open_connections = load["open_connections"].optional_integer();
   result.warmup = read_warmup(load["warmup"], plan.seed, findings);
   result.adapters = read_adapters(load["lora_traffic_split"], findings);
   read_faults(load, result);

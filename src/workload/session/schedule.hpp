@@ -63,6 +63,10 @@ class SessionSchedule {
   // When one of the `next_` methods will have more, if nothing else happens first.
   std::optional<Duration> next_wake(bool may_build) const;
   bool is_stopped() const { return stopped_; }
+  // Whatever the replies that are still to come.
+  bool has_more_to_start() const {
+    return !stopped_ && (!closed_ || !upcoming_.empty() || !waiting_.empty() || !built_.empty());
+  }
   bool is_done() const { return open_.empty() && (stopped_ || (closed_ && upcoming_.empty())); }
 
   // These two are for an open session.

@@ -10,7 +10,8 @@ Setting client_block() {
           .at_least(-1)
           .defaults_to("-1")
           .alias("--max-connections"),
-      integer("warmup_connections", "Connections to open before each phase. -1 or 0: none.")
+      integer("warmup_connections",
+              "Connections to open before each phase. -1: over TLS, as many as the load needs.")
           .at_least(-1)
           .defaults_to("-1"),
       seconds("max_idle_time", "A connection that has been idle for longer is not reused.").defaults_to("4"),
@@ -34,11 +35,12 @@ void read_client(const Node& client, Plan& plan, Findings& findings) {
   plan.server.verify_tls = !client["insecure"].is_true();
   plan.server.max_idle = client["max_idle_time"].seconds();
   note_python_keys(client, client_block(), findings);
-  plan.load.open_connections = std::max<std::int64_t>(client["warmup_connections"].integer(), 0);
+  if (const std::int64_t ahead = client["warmup_connections"].integer(); ahead >= 0)
+    plan.load.open_connections = ahead;
   const std::int64_t cap = client["max_connections"].integer();
   if (cap == 0) findings.refuse(client["max_connections"], "must be -1 or at least 1");
   if (cap <= 0) return;
-  plan.load.open_connections = std::min(*plan.load.open_connections, cap);
+  if (plan.load.open_connections > cap) plan.load.open_connections = cap;
   if (plan.load.all_at_once) {
     std::optional<std::int64_t>& in_flight = plan.load.stages.front().concurrency;
     in_flight = std::min(*in_flight, cap);
