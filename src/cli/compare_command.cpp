@@ -15,8 +15,8 @@ int compare_command(const Arguments& arguments) {
   std::string format = "text";
   bool markdown = false;
   double tolerance = 0.05;
-  Options options{"compare", "Gives each change between two runs, and exits with 3 if one is a regression."};
-  options.add("base", "BASE", "A run's folder, or results of inference-perf or vllm bench serve.", base);
+  Options options{"compare", "Gives each change between two runs, and exits with 3 unless NEW passes."};
+  options.add("base", "BASE", "A run's folder, or a result file of another benchmark.", base);
   options.add("new", "NEW", "The run to hold against it.", next);
   options.add("--tolerance", "SHARE", "A change up to this is no regression. Default: 5%.",
               [&](const std::string& value) { tolerance = expr::parse_share(value); });
@@ -39,7 +39,7 @@ int compare_command(const Arguments& arguments) {
     print(report::comparison_text(comparison, ::isatty(STDOUT_FILENO) == 1 && report::colour_allowed()));
   }
   if (comparison.inconclusive()) return exit_error;
-  return comparison.regressed() ? exit_gate_failed : exit_ok;
+  return comparison.passed() ? exit_ok : exit_gate_failed;
 }
 
 }  // namespace inferometer::cli

@@ -37,10 +37,16 @@ Plan with_fresh_prompts(Plan plan, Seed seed) {
   return plan;
 }
 
-Plan plan_of_point(const Plan& plan, std::uint32_t number, double value) {
+Plan plan_of_point(const Plan& plan, std::uint32_t number, double value, bool confirms = false) {
   Plan point = with_fresh_prompts(plan, metrics::seed_of_point(plan.seed, number));
   point.load.stages = {metrics::stage_at(plan.load.stages.front(), value)};
   if (number > 0) point.load.warmup.reset();
+  // In a file's own order, a short point would have other lengths than a long one.
+  point.data.dataset.shuffle = true;
+  for (DataPlan& part : point.data.mix) part.dataset.shuffle = true;
+  if (!confirms) return point;
+  point.load.stages = {metrics::confirmation_of(point.load.stages.front(), *plan.load.search)};
+  point.load.until_precise.reset();
   return point;
 }
 
@@ -174,11 +180,12 @@ void Course::search(engine::Observer& observer, report::RunOutput& output) {
     if (!stage) return;
     points.push_back(report::point_of(output.info(), *stage));
     log::info(report::describe_point(output.info(), *stage));
-    const std::optional<double> next = metrics::assess_search(plan_.load, points).next;
-    if (!next) return;
+    const metrics::SearchState state = metrics::assess_search(plan_.load, points);
+    if (!state.next) return;
+    if (state.next_confirms) log::info(report::announce_confirmation(output.info(), *state.next));
     pause(plan_.load.interval, observer);
     if (observer.wants_stop()) return;
-    Plan point = plan_of_point(plan_, number + 1, *next);
+    Plan point = plan_of_point(plan_, number + 1, *state.next, state.next_confirms);
     output.add_stages(point.load.stages);
     run_leg(std::move(point), number + 1, observer);
   }

@@ -67,7 +67,8 @@ SearchPlan plan_search(const Plan& plan, const SearchFlags& flags) {
   const double first = metrics::load_of(plan.load.stages.front());
   SearchPlan search{.min = flags.min.value_or(closed ? 1 : first / 16),
                     .max = flags.max.value_or(first * 1024),
-                    .resolution = flags.resolution.value_or(closed ? 0 : 0.05)};
+                    .resolution = flags.resolution.value_or(closed ? 0 : 0.05),
+                    .stretch = metrics::confirmation_stretch};
   if (first < search.min || first > search.max) {
     throw UsageError{fmt::format("the first stage's load of {:g} is not between --min and --max", first),
                      "start the search between them, with --rate or --concurrency"};

@@ -23,7 +23,8 @@ std::optional<std::string> setting_needed_for(const expr::Figure& figure, const 
       if (!has_limits) return "report.goodput.constraints";
       break;
     default:
-      if (is_cost(figure.metric) && !report.hourly_price) return "report.hourly_price";
+      if (is_cost(figure.metric) && !report.hourly_price && !report.token_prices)
+        return "report.hourly_price or report.token_prices";
   }
   return std::nullopt;
 }

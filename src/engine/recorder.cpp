@@ -49,6 +49,8 @@ Recorder::Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer)
 Record Recorder::complete(Landed landed) const {
   Record record = std::move(landed.record);
   wire::Reply& reply = landed.reply;
+  record.without_text =
+      record.outcome == Outcome::success && reply.generated && reply.text.empty() && reply.tool_calls.empty();
   if (landed.constraint) record.constraint = judge_.check(*landed.constraint, record, reply, secrets_);
   if (record.content && record.outcome == Outcome::success)
     record.content = with_reply(*record.content, reply);

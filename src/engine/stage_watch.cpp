@@ -4,7 +4,7 @@
 
 #include "metrics/goodput.hpp"
 #include "metrics/intervals.hpp"
-#include "metrics/search.hpp"
+#include "metrics/targets.hpp"
 
 namespace inferometer::engine {
 namespace {
@@ -25,6 +25,8 @@ void StageWatch::Budget::add(const Record& record, const ReportPlan& report) {
     spent += record.outcome == Outcome::failure ? 1 : 0;
   } else if (figure.metric == Metric::goodput) {
     spent += is_good(record, report) ? 0 : 1;
+  } else if (record.outcome == Outcome::failure) {
+    spent += metrics::limits_latency(target) && !figure.is_mean ? 1 : 0;
   } else if (const auto time = metrics::attempt_of(record).time_of(figure.metric)) {
     spent += figure.is_mean ? *time : static_cast<double>(!target.is_met_by(*time));
   }
@@ -51,8 +53,8 @@ StageWatch::StageWatch(const Plan& plan, const StagePlan& stage, std::optional<s
   for (const expr::Target& target : targets) {
     if (target.is_ceiling() != (target.figure.metric == Metric::goodput)) budgets_.push_back({target});
   }
-  if (const auto allowed = metrics::failures_allowed(targets))
-    budgets_.push_back({{.figure = {.metric = Metric::error_rate}, .limit = *allowed}});
+  if (!metrics::failures_allowed_by(targets))
+    budgets_.push_back({{.figure = {.metric = Metric::error_rate}, .limit = metrics::usual_failures}});
 }
 
 void StageWatch::add(const Record& record) {

@@ -117,7 +117,7 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   record.request_bytes = static_cast<std::int64_t>(body.size());
   record.max_tokens = bodies_.max_tokens(request);
   record.may_stop_early = request.may_stop_early;
-  if (lengths_known_) record.client_prompt_tokens = request.prompt_tokens;
+  (lengths_known_ ? record.client_prompt_tokens : record.rough_prompt_tokens) = request.prompt_tokens;
   if (plan_.report.endpoints) record.texts = texts_of(request);
   if (keep_bodies_) record.bodies = Bodies{.request = std::move(body)};
   return prepared;

@@ -46,19 +46,23 @@ class Curve {
   std::map<double, double> knots_;
 };
 
-std::optional<double> stated(const Figure& figure, const Results& results) {
-  if (figure.metric == Metric::requests_per_sec) return results.requests_per_sec;
-  if (figure.metric == Metric::output_tokens_per_sec) return results.output_tokens_per_sec;
+std::optional<double> stated(const Figure& figure, const Spread& spread) {
+  if (figure.is_mean) return spread.mean;
+  const auto found = spread.percentiles.find(figure.percentile);
+  return found == spread.percentiles.end() ? std::nullopt : std::optional{found->second};
+}
+
+std::optional<double> stated(const Figure& figure, const Results& results, bool sustained) {
+  const Rates& rates = sustained ? *results.sustained : results.whole_run;
+  if (figure.metric == Metric::requests_per_sec) return rates.requests;
+  if (figure.metric == Metric::output_tokens_per_sec) return rates.output_tokens;
   if (figure.metric == Metric::error_rate) {
     const auto failures = static_cast<double>(results.failures.value_or(0));
     const double attempts = static_cast<double>(results.successes) + failures;
     return results.failures && attempts > 0 ? std::optional{failures / attempts} : std::nullopt;
   }
   const auto spread = results.times.find(figure.metric);
-  if (spread == results.times.end()) return std::nullopt;
-  if (figure.is_mean) return spread->second.mean;
-  const auto found = spread->second.percentiles.find(figure.percentile);
-  return found == spread->second.percentiles.end() ? std::nullopt : std::optional{found->second};
+  return spread == results.times.end() ? std::nullopt : stated(figure, spread->second);
 }
 
 Estimate independent_estimate(const Figure& figure, double value, const Results& results, double confidence) {
@@ -99,7 +103,7 @@ Estimate difference(const Estimate& base, const Estimate& next, double (*scale)(
 
 Estimate change_between(Metric metric, const Estimate& base, const Estimate& next) {
   if (is_share(metric)) return difference(base, next, [](double share) { return share; });
-  if (next.value <= 0) return {-1};
+  if (next.value <= 0) return {-1, -1, -1};
   Estimate change = difference(base, next, [](double value) { return std::log(value); });
   change.value = std::expm1(change.value);
   if (change.low) change.low = std::expm1(*change.low);
@@ -107,22 +111,54 @@ Estimate change_between(Metric metric, const Estimate& base, const Estimate& nex
   return change;
 }
 
-ChangeVerdict judge(const auto& change, bool more_is_better, double tolerance) {
+ChangeVerdict judge(const Difference& change, bool more_is_better, double tolerance) {
   if (std::abs(change.next - change.base) <= tolerance * change.base) return ChangeVerdict::within_tolerance;
   const bool rose = change.change.low > 0;
   if (!rose && change.change.high.value_or(0) >= 0) return ChangeVerdict::unclear;
   return rose == more_is_better ? ChangeVerdict::better : ChangeVerdict::worse;
 }
 
-}  // namespace
-
-std::optional<Estimate> estimate(const Figure& figure, const Results& results, Confidence confidence) {
-  const std::optional<double> value = stated(figure, results);
-  if (const auto found = estimate(figure, results.attempts, confidence))
-    return found->moved_to(value.value_or(found->value));
-  return value ? std::optional{independent_estimate(figure, *value, results, confidence.level)}
-               : std::nullopt;
+// An interval narrows with the root of the requests. One that only just left out zero would do so every
+// second time, hence the factor of two.
+std::uint64_t requests_to_settle(const Estimate& change, std::uint64_t requests) {
+  const std::optional<double>& bound = change.value > 0 ? change.low : change.high;
+  const double shortfall = bound ? (change.value - *bound) / change.value : 2;
+  const double needed = std::clamp(2 * shortfall * shortfall * static_cast<double>(requests), 50.0, 1e12);
+  const double unit = std::pow(10, std::floor(std::log10(needed)) - 1);
+  return static_cast<std::uint64_t>(std::ceil(needed / unit) * unit);
 }
+
+bool is_suspect(const Change& change, double tolerance) {
+  const Figure& figure = change.figure;
+  const Estimate& size = change.change;
+  if (is_distribution(figure.metric) && !figure.is_mean && (!size.low || !size.high)) return false;
+  return change.verdict == ChangeVerdict::unclear &&
+         (is_rate(figure.metric) ? -size.value : size.value) > 3 * tolerance;
+}
+
+// From the single requests where they have the figure; otherwise requests are taken as independent.
+std::optional<Estimate> estimate_for(const Change& change, const Results& results, Confidence confidence) {
+  const Figure& figure = change.figure;
+  const std::optional<double> value = stated(figure, results, change.sustained);
+  if (const auto found = estimate(figure, results.attempts, confidence)) {
+    // Attempts take an unknown count of tokens as 0.
+    if (!value && is_rate(figure.metric)) return std::nullopt;
+    return found->moved_to(value.value_or(found->value));
+  }
+  if (!value) return std::nullopt;
+  if (figure.metric != Metric::itl || results.itl_batches.empty())
+    return independent_estimate(figure, *value, results, confidence.level);
+  std::vector<double> batches;
+  for (const Spread& batch : results.itl_batches) {
+    if (const auto own = stated(figure, batch)) batches.push_back(*own);
+  }
+  return batch_estimate(*value, batches, confidence);
+}
+
+// Tokens that came together have gaps that tell nothing of the server.
+double least_base(Metric metric) { return metric == Metric::itl ? 1e-4 : 0; }
+
+}  // namespace
 
 std::vector<Change> find_changes(std::span<const Results> base, std::span<const Results> next,
                                  double tolerance) {
@@ -131,20 +167,28 @@ std::vector<Change> find_changes(std::span<const Results> base, std::span<const 
   double tests = 0;  // A figure that lacks the bounds cannot raise a false alarm.
   for (std::size_t pair = 0; pair < base.size(); ++pair) {
     for (const Figure& figure : headline_figures()) {
-      const auto before = estimate(figure, base[pair], {});
-      const auto after = estimate(figure, next[pair], {});
-      if (!before || !after || (before->value <= 0 && !is_share(figure.metric))) continue;
-      changes.push_back({pair, figure, before->value, after->value});
+      Change change{{}, pair, figure, base[pair].sustained && next[pair].sustained};
+      const auto before = estimate_for(change, base[pair], {});
+      const auto after = estimate_for(change, next[pair], {});
+      if (!before || !after || (before->value <= least_base(figure.metric) && !is_share(figure.metric)))
+        continue;
+      change.base = before->value;
+      change.next = after->value;
+      changes.push_back(change);
       degrees.push_back(pooled_degrees(*before, *after));
       tests += (before->high && after->low) || (before->low && after->high) ? 1 : 0;
     }
   }
   for (std::size_t i = 0; i < changes.size(); ++i) {
     Change& change = changes[i];
+    const Results& before = base[change.pair];
+    const Results& after = next[change.pair];
     const Confidence each{1 - (1 - usual_confidence) / std::max(tests, 1.0), degrees[i]};
-    change.change = change_between(change.figure.metric, *estimate(change.figure, base[change.pair], each),
-                                   *estimate(change.figure, next[change.pair], each));
+    change.change = change_between(change.figure.metric, *estimate_for(change, before, each),
+                                   *estimate_for(change, after, each));
     change.verdict = judge(change, is_rate(change.figure.metric), tolerance);
+    if (is_suspect(change, tolerance))
+      change.requests_needed = requests_to_settle(change.change, std::max(before.successes, after.successes));
   }
   return changes;
 }
@@ -154,7 +198,7 @@ std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& ne
   for (const auto& [dataset, score] : base) {
     const auto other = next.find(dataset);
     if (other != next.end() && other->second.method == score.method)
-      changes.push_back({dataset, score.value, other->second.value});
+      changes.push_back({{score.value, other->second.value}, dataset});
   }
   // Marks between none and full vary no more than right and wrong answers with the same mean.
   const auto bounded = [&](const Score& score) {
@@ -165,6 +209,8 @@ std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& ne
     change.change = difference(bounded(base.at(change.dataset)), bounded(next.at(change.dataset)),
                                [](double share) { return share; });
     change.verdict = judge(change, /*more_is_better=*/true, tolerance);
+    if (change.verdict == ChangeVerdict::unclear && change.next < (1 - 3 * tolerance) * change.base)
+      change.requests_needed = requests_to_settle(change.change, base.at(change.dataset).samples);
   }
   return changes;
 }

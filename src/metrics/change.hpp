@@ -21,31 +21,40 @@ struct Spread {
   std::map<double, double> percentiles;
 };
 
+struct Rates {
+  std::optional<double> requests, output_tokens;
+};
+
 // Of a stage or a whole run.
 struct Results {
   std::uint64_t successes = 0;
   std::optional<std::uint64_t> failures;
-  std::optional<double> requests_per_sec, output_tokens_per_sec;
+  Rates whole_run;
+  std::optional<Rates> sustained;
   std::optional<double> mean_prompt_tokens, mean_output_tokens;
   std::map<expr::Metric, Spread> times;
-  std::vector<Attempt> attempts;              // By their start. Empty if the single requests are not known.
+  std::vector<Spread> itl_batches;  // Of equally many requests each, in order. Attempts have no ITL.
+  std::vector<Attempt> attempts;    // By their start. Empty if the single requests are not known.
   std::optional<bool> overloaded, cut_short;  // Absent if the source does not say.
 };
-
-// From the attempts where they have the figure; otherwise requests are taken as independent.
-std::optional<Estimate> estimate(const expr::Figure& figure, const Results& results, Confidence confidence);
 
 enum class ChangeVerdict : std::uint8_t { within_tolerance, unclear, better, worse };
 constexpr auto names_of(ChangeVerdict /*tag*/) {
   return name_list("within_tolerance", "unclear", "better", "worse");
 }
 
-struct Change {
+struct Difference {
+  double base = 0, next = 0;
+  Estimate change;  // As a share of `base`; for the error rate and for scores, of the most that they can be.
+  ChangeVerdict verdict = ChangeVerdict::unclear;
+  // For an unclear change that is too bad to let pass: how many requests on each side should settle it.
+  std::optional<std::uint64_t> requests_needed;
+};
+
+struct Change : Difference {
   std::size_t pair = 0;
   expr::Figure figure;
-  double base = 0, next = 0;
-  Estimate change;  // As a share of `base`; for the error rate, the difference.
-  ChangeVerdict verdict = ChangeVerdict::unclear;
+  bool sustained = false;  // Of a rate. If either side has no such rate, both are those of the whole run.
 
   // Whether it has the bound that could show a change for the worse.
   bool is_tested() const { return (is_rate(figure.metric) ? change.high : change.low).has_value(); }
@@ -63,11 +72,8 @@ struct Score {
 };
 using Scores = std::map<std::string, Score>;
 
-struct ScoreChange {
+struct ScoreChange : Difference {
   std::string dataset;
-  double base = 0, next = 0;
-  Estimate change;  // The difference, as a share of the best score.
-  ChangeVerdict verdict = ChangeVerdict::unclear;
 };
 
 // For the datasets that both have, by the same method. The intervals hold together.

@@ -1,6 +1,7 @@
 #include "metrics/figures.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace inferometer::metrics {
 namespace {
@@ -14,9 +15,11 @@ std::optional<double> gap_rate(const Figures& figures, double seconds) {
 }  // namespace
 
 std::optional<double> Figures::total(Quantity quantity) const {
-  if (stats[quantity]) return stats[quantity]->total;
-  if (counts[Count::successes] > 0) return std::nullopt;
-  return 0;
+  if (!stats[quantity]) return counts[Count::successes] > 0 ? std::nullopt : std::optional{0.0};
+  double uncounted = 0;
+  if (quantity == Quantity::prompt_tokens) uncounted = tokens[Tokens::prompt_uncounted].ratio();
+  if (quantity == Quantity::output_tokens) uncounted = tokens[Tokens::output_uncounted].ratio();
+  return uncounted > 0 ? std::round(stats[quantity]->total / (1 - uncounted)) : stats[quantity]->total;
 }
 
 std::optional<double> Figures::total_tokens() const {
@@ -28,7 +31,13 @@ std::optional<double> Figures::total_tokens() const {
 
 std::optional<double> Figures::good_tokens() const {
   if (goodput.good_requests > 0 && goodput.good_uncounted == goodput.good_requests) return std::nullopt;
-  return goodput.good_tokens;
+  const auto counted = static_cast<double>(goodput.good_requests - goodput.good_uncounted);
+  if (goodput.good_uncounted == 0) return goodput.good_tokens;
+  return std::round(goodput.good_tokens * static_cast<double>(goodput.good_requests) / counted);
+}
+
+std::optional<double> Figures::rate(std::optional<double> amount) const {
+  return per_second(amount, pace.seconds);
 }
 
 std::optional<double> Figures::achieved_rate() const { return gap_rate(*this, windows.starts); }

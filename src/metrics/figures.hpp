@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/names.hpp"
 #include "core/time.hpp"
 #include "metrics/errors.hpp"
 #include "metrics/goodput.hpp"
@@ -88,6 +89,7 @@ enum class Count : std::uint8_t {
   prompt_from_client,
   prompt_compared,  // Counted by both sides.
   prompt_mismatches,
+  prompts_truncated,  // The server counted far fewer tokens than were sent.
   output_from_server,
   output_from_client,
   output_compared,
@@ -95,8 +97,9 @@ enum class Count : std::uint8_t {
   output_shorter,  // Than `max_tokens`.
   output_longer,
   output_above_limit,  // By the server's own count.
-  without_chunks,      // Though not known to be empty.
-  unpaced,             // Streams whose tokens came at times that cannot be known.
+  empty_replies,
+  without_chunks,  // Though not known to be empty.
+  unpaced,         // Streams whose tokens came at times that cannot be known.
   blurred_ttfts,
   // Gaps between streamed tokens.
   token_gaps,
@@ -119,7 +122,10 @@ enum class Tokens : std::uint8_t {
   output_disputed,    // Between the server's count and ours.
   prompt_above_ours,  // By the server's count, in prompts without media.
   prompt_below_ours,
-  prompt_cached,  // Without what the server's template put first.
+  prompt_truncated,  // What those prompts lost, of all that was sent.
+  prompt_uncounted,  // Not in tokens but in bytes: the requests that have no count.
+  output_uncounted,  // The same for replies, in chunks.
+  prompt_cached,     // Without what the server's template put first.
   end,
 };
 
@@ -137,11 +143,23 @@ struct Windows {
   double first_start = 0, last_end = 0;  // From the run's anchor.
   double all = 0;                        // Earliest start to latest end.
   double successes = 0;                  // The same, over successes.
+  double served = 0;                     // `all`, without the wait for requests that did not succeed.
   double starts = 0;                     // Earliest start to latest start.
   double dues = 0;                       // Earliest due time to latest.
   double busy = 0;                       // Summed over the requests.
   double pauses = 0;                     // What `all` leaves out.
   std::uint64_t stages = 0;
+};
+
+// `mixed` is for a run with stages of both kinds.
+enum class RateBasis : std::uint8_t { whole_run, sustained, mixed };
+constexpr auto names_of(RateBasis /*tag*/) { return name_list("whole_run", "sustained", "mixed"); }
+
+// What every rate and cost rests on.
+struct Pace {
+  RateBasis basis = RateBasis::whole_run;
+  double seconds = 0;        // That all the successes would take at this pace.
+  bool fell_behind = false;  // Requests came on a schedule, and faster than they were served.
 };
 
 // All that reports say of a group of requests.
@@ -150,6 +168,7 @@ struct Figures {
   EnumArray<Quantity, std::optional<Stats>> stats;
   EnumArray<Tokens, TokenShare> tokens;
   Windows windows;
+  Pace pace;
   Goodput goodput;
   std::vector<ErrorGroup> errors;
   std::optional<StructuredFigures> structured;
@@ -158,10 +177,15 @@ struct Figures {
   std::uint64_t attempts() const { return counts[Count::successes] + counts[Count::failures]; }
   std::uint64_t samples(Quantity quantity) const { return stats[quantity] ? stats[quantity]->count : 0; }
 
-  // The sum of a token count. Absent if requests succeeded but none has the count.
+  // The sum of a token count, with an estimate for requests that lack it. Absent if all successes do.
   std::optional<double> total(Quantity quantity) const;
   std::optional<double> total_tokens() const;
   std::optional<double> good_tokens() const;
+
+  // Of any amount that the successes sum to, at the pace.
+  std::optional<double> rate(std::optional<double> amount) const;
+  std::optional<double> request_rate() const { return rate(counts[Count::successes]); }
+  std::optional<double> rate_of(Quantity quantity) const { return rate(total(quantity)); }
 
   // Requests a second, by their starts and by their due times. Absent unless there is a gap between two.
   std::optional<double> achieved_rate() const;

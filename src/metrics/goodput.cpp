@@ -22,9 +22,11 @@ void Goodput::add(const RequestFigures& request, const ReportPlan& plan) {
   }
   if (!good) return;
   ++good_requests;
-  good_tokens += static_cast<double>(request.prompt_tokens.value_or(0)) +
-                 static_cast<double>(request.output_tokens.value_or(0));
-  if (!request.prompt_tokens || !request.output_tokens) ++good_uncounted;
+  if (request.prompt_tokens && request.output_tokens) {
+    good_tokens += static_cast<double>(*request.prompt_tokens) + static_cast<double>(*request.output_tokens);
+  } else {
+    ++good_uncounted;
+  }
 }
 
 void Goodput::merge(const Goodput& other) {

@@ -17,7 +17,7 @@ struct Goodput {
   };
 
   std::uint64_t good_requests = 0;
-  double good_tokens = 0;            // Prompt and output.
+  double good_tokens = 0;            // Prompt and output, of those that have both counts.
   std::uint64_t good_uncounted = 0;  // Good requests that lack one of the two counts.
   std::array<Attainment, 5> attainments{{{"ttft"}, {"tpot"}, {"itl"}, {"ntpot"}, {"request_latency"}}};
 

@@ -12,6 +12,14 @@ namespace {
 // Nothing may follow a complete value or a tool call, so its limit is no length that was asked for.
 bool ends_by_itself(const Record& record) { return record.constraint || record.may_stop_early; }
 
+// One token without text is the end of the sequence, unless one token was all that was asked for.
+bool is_empty_reply(const Record& record, const RequestFigures& request) {
+  const bool textless = record.without_text || (record.chunks.empty() && !record.blank_chunks.empty());
+  if (!textless) return record.max_tokens > 0 && request.output_tokens == 0 && record.chunks.empty();
+  const std::int64_t tokens = std::max(request.output_tokens.value_or(0), std::ssize(record.chunks));
+  return tokens <= (record.max_tokens == 1 ? 0 : 1);
+}
+
 }  // namespace
 
 void Group::Span::cover(Duration from, Duration to) {
@@ -121,6 +129,7 @@ void Group::add_success(const Record& record) {
   structured_.add_success(record, request);
   add_token_counts(record, request);
   add_token_shares(record, request);
+  add_missing_tokens(record, request);
   goodput_.add(request, plan_);
 }
 
@@ -171,6 +180,23 @@ void Group::add_token_shares(const Record& record, const RequestFigures& request
   }
   const double own_cached = real(usage.cached_tokens) - std::max(added, 0.0) - special;
   if (usage.cached_tokens) add_tokens(Tokens::prompt_cached, own_cached, real(usage.prompt_tokens));
+}
+
+void Group::add_missing_tokens(const Record& record, const RequestFigures& request) {
+  const auto real = [](std::int64_t count) { return static_cast<double>(std::max<std::int64_t>(count, 1)); };
+  const double bytes = real(record.request_bytes);
+  add_tokens(Tokens::prompt_uncounted, request.prompt_tokens ? 0 : bytes, bytes);
+  const double chunks = real(record.chunks.empty() ? record.max_tokens : std::ssize(record.chunks));
+  add_tokens(Tokens::output_uncounted, request.output_tokens ? 0 : chunks, chunks);
+  count_if(Count::empty_replies, is_empty_reply(record, request));
+
+  const auto sent = record.client_prompt_tokens ? record.client_prompt_tokens : record.rough_prompt_tokens;
+  if (!sent || !record.usage.prompt_tokens) return;
+  // Tokenizers differ by less than this, and a chat template drops little.
+  const double least = (record.client_prompt_tokens ? 0.8 : 0.7) * real(*sent) - 32;
+  const double seen = real(*record.usage.prompt_tokens);
+  count_if(Count::prompts_truncated, seen < least);
+  add_tokens(Tokens::prompt_truncated, seen < least ? real(*sent) - seen : 0, real(*sent));
 }
 
 void Group::add_tokens(Tokens what, double part, double whole) {
@@ -240,6 +266,7 @@ Figures Group::figures(std::span<const double> percentiles) const {
                   .windows = windows(),
                   .goodput = goodput_,
                   .errors = errors_.groups()};
+  figures.pace.seconds = plan_.window ? figures.windows.all : figures.windows.served;
   for (std::size_t i = 0; i < samples_.values.size(); ++i) {
     const double unit = is_time(static_cast<Quantity>(i)) ? nanoseconds_per_second : 1;
     figures.stats.values[i] = samples_.values[i].stats(percentiles, unit);
@@ -264,6 +291,9 @@ Windows Group::windows() const {
     whole.cover(spans.all.first, spans.all.last);
     windows.all += spans.all.seconds();
     windows.successes += spans.successes.seconds();
+    Span served = spans.starts;
+    served.cover(spans.successes.first, spans.successes.last);
+    windows.served += served.seconds();
     windows.starts += spans.starts.seconds();
     windows.dues += spans.dues.seconds();
   }

@@ -48,6 +48,7 @@ class Group {
   void add_token_shares(const Record& record, const RequestFigures& request);
   void add_success(const Record& record);
   void add_token_counts(const Record& record, const RequestFigures& request);
+  void add_missing_tokens(const Record& record, const RequestFigures& request);
   void add_time(Quantity quantity, std::optional<Nanoseconds> time);
   void add_size(Quantity quantity, std::optional<std::int64_t> size);
   void add_tokens(Tokens what, double part, double whole);

@@ -127,8 +127,13 @@ Estimate error_rate_estimate(std::span<const Attempt> attempts, double confidenc
 
 std::optional<Estimate> rate_estimate(Metric metric, std::span<const Attempt> attempts,
                                       Confidence confidence) {
-  const double from = attempts.front().start;
-  const double length = std::ranges::max(attempts, {}, &Attempt::end).end - from;
+  const std::vector<double> latencies = times_of(attempts, Metric::request_latency);
+  const double latency = latencies.empty() ? 0 : mean_of(latencies);
+  // The ramp and the drain are left out where that leaves three spans.
+  const bool trims = attempts.back().start - attempts.front().start > 7 * latency;
+  const double from = attempts.front().start + (trims ? latency : 0);
+  const double length =
+      (trims ? attempts.back().start : std::ranges::max(attempts, {}, &Attempt::end).end) - from;
   if (length <= 0) return std::nullopt;
   const auto rate_within = [&](double offset, double width) {
     double amount = 0;
@@ -139,11 +144,10 @@ std::optional<Estimate> rate_estimate(Metric metric, std::span<const Attempt> at
     return amount / width;
   };
   const double rate = rate_within(0, length);
-  const std::vector<double> latencies = times_of(attempts, Metric::request_latency);
   if (latencies.size() < fewest_values) return Estimate{rate};
 
   // Spans that are short beside a request would share their requests, and so seem to agree.
-  const double room = length / std::max(2 * mean_of(latencies), length / 10.5);
+  const double room = length / std::max(2 * latency, length / 10.5);
   std::vector<double> rates(static_cast<std::size_t>(room));
   if (rates.size() < 3) return Estimate{rate};
   const double width = length / size_of(rates);
@@ -153,9 +157,9 @@ std::optional<Estimate> rate_estimate(Metric metric, std::span<const Attempt> at
 }
 
 constexpr auto headlines = [] {
-  std::array<Figure, 15> figures;
+  std::array<Figure, 19> figures;
   std::size_t next = 0;
-  for (const Metric metric : {Metric::ttft, Metric::tpot, Metric::request_latency}) {
+  for (const Metric metric : {Metric::ttft, Metric::tpot, Metric::itl, Metric::request_latency}) {
     figures.at(next++) = {.metric = metric, .is_mean = true};
     for (const double percentile : {50, 95, 99})
       figures.at(next++) = {.metric = metric, .percentile = percentile};
@@ -190,6 +194,11 @@ std::optional<Estimate> estimate(const Figure& figure, std::span<const Attempt> 
   if (times.empty()) return std::nullopt;
   return figure.is_mean ? mean_estimate(times, confidence)
                         : percentile_estimate(times, figure.percentile / 100, confidence);
+}
+
+Estimate batch_estimate(double value, Values batches, Confidence confidence) {
+  if (batches.size() < fewest_values) return {value};
+  return around(value, batch_means(batches, batches_for(batches)), confidence);
 }
 
 double pooled_degrees(const Estimate& first, const Estimate& second) {

@@ -29,13 +29,16 @@ struct Estimate {
   Estimate moved_to(double exact) const;
 };
 
-// Those that reports give intervals for, and that `compare` tests.
+// Those that `compare` tests. Reports give intervals for those that attempts measure.
 std::span<const expr::Figure> headline_figures();
 
 // `attempts` are in order of their start. Absent if they do not measure the figure. A rate is that of the
 // attempts given, which may be a sample.
 std::optional<Estimate> estimate(const expr::Figure& figure, std::span<const Attempt> attempts,
                                  Confidence confidence = {});
+
+// From the same figure for each of some equal batches of requests, in order.
+Estimate batch_estimate(double value, std::span<const double> batches, Confidence confidence);
 
 // Welch's, for the difference of two estimates at the usual confidence. 0 unless both have degrees.
 double pooled_degrees(const Estimate& first, const Estimate& second);

@@ -5,6 +5,8 @@
 #include <map>
 #include <vector>
 
+#include "metrics/intervals.hpp"
+
 namespace inferometer::metrics {
 namespace {
 
@@ -26,27 +28,39 @@ bool is_client_limited(const PointEvidence& point, bool missed) {
 bool has_many_failures(const PointEvidence& point) {
   std::vector<expr::Target> targets(point.targets.size());
   std::ranges::transform(point.targets, targets.begin(), &TargetResult::target);
-  const auto allowed = failures_allowed(targets);
-  return allowed && static_cast<double>(point.figures.counts[Count::failures]) >
-                        *allowed * static_cast<double>(point.figures.attempts());
+  const auto share = [&](Count count) {
+    return static_cast<double>(point.figures.counts[count]) / static_cast<double>(point.figures.attempts());
+  };
+  // A request that was turned away and sent again has a latency without that wait.
+  const std::optional<double> allowed = failures_allowed_by(targets);
+  return share(Count::throttled_requests) > allowed.value_or(usual_failures) ||
+         (!allowed && share(Count::failures) > usual_failures);
 }
+
+bool has_held(const Point& point) { return point.result <= PointResult::too_light; }
 
 // The runs of one load.
 struct Votes {
   int held = 0, failed = 0, passed = 0;  // A run that was only too light has held, but not passed.
   std::optional<Point> last_pass, last_failure;
+  bool refuted = false;  // By a long run, which outweighs the others.
+  int long_runs = 0;
 
   void add(const Point& point) {
     if (point.result == PointResult::pass) {
       ++passed;
       last_pass = point;
     }
-    if (point.result <= PointResult::too_light) {
+    long_runs += point.confirms ? 1 : 0;
+    if (has_held(point)) {
       ++held;
-    } else {
-      ++failed;
-      last_failure = point;
+      return;
     }
+    last_failure = point;
+    // One stall of the client says nothing of the server.
+    if (point.confirms && point.result == PointResult::client_limited && long_runs == 1) return;
+    ++failed;
+    refuted = refuted || point.confirms;
   }
 };
 
@@ -71,13 +85,43 @@ std::optional<double> narrow(const LoadPlan& load, std::optional<double> low, st
 std::optional<double> choose_next(const LoadPlan& load, const Ballot& ballot, std::optional<double> low,
                                   std::optional<double> high) {
   for (const auto& [value, votes] : ballot) {
-    if (votes.held == votes.failed) return value;
+    if (votes.held == votes.failed && votes.long_runs == 0) return value;
   }
   if (const auto value = narrow(load, low, high)) return value;
-  // One bad moment of the server's would otherwise set the answer, so the failure is confirmed too.
-  if (low && ballot.at(*low).held < 2) return low;
-  if (high && ballot.at(*high).failed < 2) return high;
+  // One bad moment of the server's would otherwise set the answer, so the failure is repeated.
+  if (high && !ballot.at(*high).refuted && ballot.at(*high).failed < 2) return high;
   return std::nullopt;
+}
+
+// The most that the server completed, if some point sent it clearly more. A queue a little above that rate
+// grows too slowly for a short point to show it.
+std::optional<double> capacity_in(std::span<const Point> points) {
+  double most = 0;
+  bool saturated = false;
+  for (const Point& point : points) {
+    if (has_held(point) || !point.served) continue;
+    most = std::max(most, *point.served);
+    saturated = saturated || (point.result <= PointResult::overloaded && *point.served < 0.9 * point.value);
+  }
+  return saturated ? std::optional{most} : std::nullopt;
+}
+
+// Long runs cost time, so the steps down from those that failed grow.
+double load_to_confirm(const LoadPlan& load, const Ballot& ballot, std::span<const Point> points,
+                       double low) {
+  const bool closed = load.type == LoadType::concurrent;
+  const auto is_refuted = [](const auto& one) { return one.second.refuted; };
+  double value = low;
+  if (const auto refuted = std::ranges::find_if(ballot, is_refuted); refuted != ballot.end()) {
+    const auto failures = static_cast<int>(std::ranges::count_if(ballot, is_refuted));
+    const double step = std::ldexp(std::max(load.search->resolution, 0.02), std::max(failures - 2, 0));
+    value = std::min(value, refuted->first / (1 + step));
+  }
+  // Far lower, it is that of a server which collapses under overload, and no guide to what it takes before.
+  if (const auto capacity = capacity_in(points); !closed && capacity > 0.6 * low)
+    value = std::min(value, 0.97 * *capacity);
+  if (value == low) return low;
+  return std::max(closed ? std::floor(value) : to_three_digits(value), load.search->min);
 }
 
 SearchOutcome outcome_of(const SearchState& state) {
@@ -89,15 +133,15 @@ SearchOutcome outcome_of(const SearchState& state) {
 
 }  // namespace
 
-bool limits_load(const expr::Target& target) {
-  const expr::Metric metric = target.figure.metric;
-  return target.is_ceiling() ? !is_cost(metric) : !is_rate(metric);
-}
-
-std::optional<double> failures_allowed(std::span<const expr::Target> targets) {
-  const bool has_own =
-      std::ranges::any_of(targets, [](const expr::Target& one) { return is_share(one.figure.metric); });
-  return has_own ? std::nullopt : std::optional{0.1};
+bool has_margin(const TargetResult& result, std::span<const Attempt> attempts) {
+  const expr::Target& target = result.target;
+  if (target.figure.metric == expr::Metric::goodput && !target.is_ceiling() && result.value < 1) {
+    const auto trials = static_cast<double>(attempts.size());
+    return target.is_met_by(share_estimate(result.value.value_or(0), trials, usual_confidence).low.value());
+  }
+  const auto found = limits_latency(target) ? estimate(target.figure, attempts) : std::nullopt;
+  if (!found) return true;
+  return target.is_met_by(found->high.value_or(std::ranges::max(times_of(attempts, target.figure.metric))));
 }
 
 bool ended_in_ramp(const LoadPlan& load, const StagePlan& plan, const Figures& figures) {
@@ -113,10 +157,15 @@ PointResult judge_point(const PointEvidence& point) {
   if (has_many_failures(point)) return PointResult::many_failures;
   if (missed) return PointResult::missed_target;
   if (has_reason(point.validity, "overloaded")) return PointResult::overloaded;
+  // Over a short point, a batch that is still filling looks the same.
+  if (point.plan.confirms && point.figures.pace.fell_behind) return PointResult::overloaded;
   if (point.stop_reason == StopReason::hopeless) return PointResult::missed_target;
   // The slowest requests were cancelled, so the figures flatter it.
   if (point.stop_reason == StopReason::grace_expired) return PointResult::overloaded;
   if (ended_in_ramp(point.load, point.plan, point.figures)) return PointResult::client_limited;
+  if (point.validity.verdict() == Verdict::invalid) return PointResult::invalid;
+  const auto is_safe = [&](const TargetResult& one) { return has_margin(one, point.attempts); };
+  if (point.plan.confirms && !std::ranges::all_of(point.targets, is_safe)) return PointResult::marginal;
   return all_passed(point.targets) ? PointResult::pass : PointResult::too_light;
 }
 
@@ -129,19 +178,24 @@ SearchState assess_search(const LoadPlan& load, std::span<const Point> points) {
   std::optional<double> low;
   std::optional<double> high;
   for (const auto& [value, votes] : ballot) {
-    if (votes.failed > votes.held) {
+    if (votes.refuted || votes.failed > votes.held) {
       high = value;
       state.lowest_failing = votes.last_failure;
       break;
     }
     if (votes.held > votes.failed) low = value;
-    if (2 * votes.passed > votes.held + votes.failed) {
-      state.best = votes.last_pass;
-      state.confirmed = votes.passed >= 2;
-    }
+    if (2 * votes.passed > votes.held + votes.failed) state.best = votes.last_pass;
   }
   if (points.empty() || points.back().result == PointResult::cut_short) return state;
-  const std::optional<double> next = choose_next(load, ballot, low, high);
+  std::optional<double> next;
+  if (const Point& last = points.back(); last.confirms && has_held(last)) {
+    state.confirmed = last.result == PointResult::pass;
+    state.best = state.confirmed ? std::optional{last} : std::nullopt;
+  } else {
+    next = choose_next(load, ballot, low, high);
+    state.next_confirms = !next && state.best && load.search->stretch > 1;
+    if (state.next_confirms) next = load_to_confirm(load, ballot, points, state.best->value);
+  }
   if (!next) state.outcome = outcome_of(state);
   if (points.size() < max_points) state.next = next;
   return state;
@@ -166,6 +220,14 @@ StagePlan stage_at(const StagePlan& first, double value) {
   stage.num_requests = static_cast<std::uint64_t>(count);
   stage.duration = from_seconds(std::min(count / value, max_seconds));
   return stage;
+}
+
+StagePlan confirmation_of(StagePlan point, const SearchPlan& search) {
+  point.confirms = true;
+  if (point.num_requests) *point.num_requests *= search.stretch;
+  if (point.duration)
+    point.duration = from_seconds(std::min(to_seconds(*point.duration) * search.stretch, max_seconds));
+  return point;
 }
 
 // Small enough for JSON readers that hold numbers as doubles, and for --seed.

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/run_info.hpp"
+#include "metrics/series.hpp"
 #include "metrics/targets.hpp"
 #include "metrics/validity.hpp"
 
@@ -15,21 +16,23 @@ enum class PointResult : std::uint8_t {
   pass,
   too_light,  // Missed only targets that more load makes easier.
   missed_target,
+  marginal,  // Met a target so narrowly that another run may not.
   overloaded,
   many_failures,
+  invalid,
   client_limited,
   cut_short
 };
 constexpr auto names_of(PointResult /*tag*/) {
-  return name_list("pass", "too_light", "missed_target", "overloaded", "many_failures", "client_limited",
-                   "cut_short");
+  return name_list("pass", "too_light", "missed_target", "marginal", "overloaded", "many_failures", "invalid",
+                   "client_limited", "cut_short");
 }
 
-// Whether more load makes it harder to meet, unlike a floor on throughput.
-bool limits_load(const expr::Target& target);
+// The run that confirms an answer is this many times as long as a point.
+constexpr std::uint32_t confirmation_stretch = 10;
 
-// The share of failures past which a point fails, unless a target has a say in that.
-std::optional<double> failures_allowed(std::span<const expr::Target> targets);
+// Whether the target is met at the far end of its figure's interval too.
+bool has_margin(const TargetResult& result, std::span<const Attempt> attempts);
 
 // Whether a closed loop stopped sending before its last slot had opened.
 bool ended_in_ramp(const LoadPlan& load, const StagePlan& plan, const Figures& figures);
@@ -42,6 +45,7 @@ struct PointEvidence {
   const Figures& figures;
   const Validity& validity;
   std::span<const TargetResult> targets;
+  std::span<const Attempt> attempts;
 };
 
 PointResult judge_point(const PointEvidence& point);
@@ -50,6 +54,8 @@ struct Point {
   std::uint32_t stage = 0;
   double value = 0;  // A rate or a concurrency.
   PointResult result = PointResult::pass;
+  bool confirms = false;
+  std::optional<double> served;  // Requests a second, if it was long enough to sustain a rate.
 };
 
 enum class SearchOutcome : std::uint8_t { found, none_passed, client_limited, at_max, incomplete };
@@ -60,9 +66,10 @@ constexpr auto names_of(SearchOutcome /*tag*/) {
 struct SearchState {
   SearchOutcome outcome = SearchOutcome::incomplete;
   std::optional<double> next;  // The load to try now. Absent once the search is over.
+  bool next_confirms = false;
   // Each is the last run of its load with that result.
   std::optional<Point> best, lowest_failing;
-  bool confirmed = false;  // The best load passed twice.
+  bool confirmed = false;  // The best load passed its long run.
 };
 
 // `load` has a search. With no points, there is no next one either: the config gives the first.
@@ -72,6 +79,9 @@ double load_of(const StagePlan& stage);
 
 // The first stage, under another load.
 StagePlan stage_at(const StagePlan& first, double value);
+
+// The long run at a point's load.
+StagePlan confirmation_of(StagePlan point, const SearchPlan& search);
 
 Seed seed_of_point(Seed run, std::uint32_t stage);
 

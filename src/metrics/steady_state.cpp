@@ -13,20 +13,6 @@ std::optional<Stats> stats_of(std::span<const Attempt> attempts, expr::Metric me
   return samples.stats(percentiles);
 }
 
-// The exact total, times the share of it that the attempts put in the window.
-std::optional<double> rate_in(const SteadyState& window, std::span<const Attempt> attempts,
-                              std::optional<double> total, double (*amount)(const Attempt&)) {
-  double inside = 0;
-  double all = 0;
-  for (const Attempt& attempt : attempts) {
-    if (attempt.failed) continue;
-    inside += amount(attempt) * attempt.share_within(window.start, window.end);
-    all += amount(attempt);
-  }
-  if (!total) return std::nullopt;
-  return all > 0 ? *total * inside / all / (window.end - window.start) : 0;
-}
-
 }  // namespace
 
 std::optional<SteadyState> steady_state_of(std::span<const Attempt> attempts, const Figures& figures,
@@ -48,13 +34,6 @@ std::optional<SteadyState> steady_state_of(std::span<const Attempt> attempts, co
   const double sampled = static_cast<double>(attempts.size()) / static_cast<double>(figures.attempts());
   steady.requests =
       static_cast<std::uint64_t>(std::round(static_cast<double>(steady.request_latency->count) / sampled));
-
-  steady.requests_per_sec =
-      rate_in(steady, attempts, figures.counts[Count::successes], [](const Attempt&) { return 1.0; });
-  steady.input_tokens_per_sec = rate_in(steady, attempts, figures.total(Quantity::prompt_tokens),
-                                        [](const Attempt& one) { return one.prompt_tokens; });
-  steady.output_tokens_per_sec = rate_in(steady, attempts, figures.total(Quantity::output_tokens),
-                                         [](const Attempt& one) { return one.output_tokens; });
   return steady;
 }
 

@@ -9,10 +9,9 @@
 
 namespace inferometer::metrics {
 
-// A stage without its ramp and its drain. Times are seconds.
+// A stage's latencies without its ramp and its drain. Times are seconds.
 struct SteadyState {
   double start = 0, end = 0;
-  std::optional<double> requests_per_sec, input_tokens_per_sec, output_tokens_per_sec;
   std::uint64_t requests = 0;  // Behind the three Stats.
   std::optional<Stats> request_latency, ttft, tpot;
 };

@@ -35,15 +35,64 @@ void add_gravest(Validity& run, std::string_view code, std::span<const JudgedSta
                                others > 0 ? fmt::format(" (and {} more)", others) : "", reason.message);
 }
 
+bool is_failing(const Reason& reason) {
+  return reason.verdict == Verdict::invalid &&
+         (reason.code == many_failures_code || reason.code == few_samples_code);
+}
+
+// A sweep ends in overload on purpose. Failures that began with its lightest stage have another cause.
+void excuse_overload(Validity& run, std::span<const JudgedStage> stages) {
+  const auto fails = [](const JudgedStage& one) {
+    return std::ranges::any_of(one.validity->reasons, is_failing);
+  };
+  const auto first = std::ranges::find_if(stages, fails);
+  if (first == stages.begin() || !std::all_of(first, stages.end(), fails)) return;
+  for (Reason& reason : run.reasons) {
+    if (is_failing(reason)) reason.verdict = Verdict::warning;
+  }
+}
+
 }  // namespace
+
+bool Validity::has(std::string_view code) const {
+  return std::ranges::count(reasons, code, &Reason::code) > 0;
+}
 
 Validity judge_stage(const StageEvidence& stage) {
   Validity validity;
-  for (const auto& [code, check] : validity_checks()) {
+  for (const auto& [code, check, scope] : validity_checks()) {
     if (Finding found = check(stage)) validity.reasons.emplace_back(std::move(*found)).code = code;
   }
   sort_by_gravity(validity);
   return validity;
+}
+
+Validity judge_part(const StageEvidence& part, const Validity& stage) {
+  Validity validity;
+  for (const auto& [code, check, scope] : validity_checks()) {
+    const auto shared = std::ranges::find(stage.reasons, code, &Reason::code);
+    if (scope == Scope::stage) {
+      if (shared != stage.reasons.end()) validity.reasons.push_back(*shared);
+    } else if (Finding found = check(part)) {
+      validity.reasons.emplace_back(std::move(*found)).code = code;
+    }
+  }
+  sort_by_gravity(validity);
+  return validity;
+}
+
+void follow_part(Validity& stage, std::string_view name, const Validity& part, std::uint64_t attempts) {
+  for (Reason reason : part.reasons) {
+    // A rare adapter has few requests by design, and one or two of them prove nothing.
+    if (reason.code == few_samples_code && reason.verdict == Verdict::warning) continue;
+    if (attempts < 3) reason.verdict = Verdict::warning;
+    const auto own = std::ranges::find(stage.reasons, reason.code, &Reason::code);
+    if (own != stage.reasons.end() && own->verdict >= reason.verdict) continue;
+    if (own != stage.reasons.end()) stage.reasons.erase(own);
+    reason.message = fmt::format("{}: {}", name, reason.message);
+    stage.reasons.push_back(std::move(reason));
+  }
+  sort_by_gravity(stage);
 }
 
 Validity judge_run(const RunInfo& info, Status status, std::span<const JudgedStage> stages) {
@@ -54,6 +103,7 @@ Validity judge_run(const RunInfo& info, Status status, std::span<const JudgedSta
   Validity run;
   for (const Check& check : validity_checks())
     add_gravest(run, check.code, stages, info.load.stages.size() > 1);
+  if (info.saturation_rate) excuse_overload(run, stages);
   const bool explained = std::ranges::any_of(run.reasons, [](const Reason& reason) {
     return reason.code == cut_short_code || reason.code == records_missing_code ||
            reason.code == shard_missing_code;

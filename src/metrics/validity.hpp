@@ -26,6 +26,7 @@ struct Validity {
   std::vector<Reason> reasons;  // The gravest first.
 
   Verdict verdict() const { return reasons.empty() ? Verdict::valid : reasons.front().verdict; }
+  bool has(std::string_view code) const;
 };
 
 // All that a stage's verdict rests on. The figures must hold the median.
@@ -35,9 +36,16 @@ struct StageEvidence {
   const StageResult* result;  // Null if the stage's end, or some of its records, were lost.
   const Figures& figures;
   Trend::Quarters ttft, latency;
+  bool is_part = false;  // The figures are of one adapter, label or URL.
 };
 
 Validity judge_stage(const StageEvidence& stage);
+
+// By its own figures, and by what the verdict of its stage says of the client and the run.
+Validity judge_part(const StageEvidence& part, const Validity& stage);
+
+// Lowers a stage's verdict to that of a part, which `name` opens a sentence about.
+void follow_part(Validity& stage, std::string_view name, const Validity& part, std::uint64_t attempts);
 
 struct JudgedStage {
   std::uint32_t stage;

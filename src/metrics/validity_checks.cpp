@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "metrics/shard_checks.hpp"
 #include "metrics/structured_checks.hpp"
+#include "metrics/targets.hpp"
 
 namespace inferometer::metrics {
 namespace {
@@ -47,6 +48,11 @@ double median(const Figures& figures, Quantity quantity) {
 bool is_open_loop(const StageEvidence& stage) {
   if (stage.plan.sessions) return stage.plan.sessions->rate.has_value();
   return stage.info.load.type != LoadType::concurrent;
+}
+
+// Among many small parts, one would pass the share by chance.
+bool is_grave(const StageEvidence& stage, std::uint64_t count, std::uint64_t whole, double share = 0.1) {
+  return ratio(count, whole) > share && (!stage.is_part || count >= 3);
 }
 
 Finding records_missing(const StageEvidence& stage) {
@@ -177,7 +183,8 @@ Finding many_failures(const StageEvidence& stage) {
   const std::uint64_t failed = counts[Count::failures] - counts[Count::client_limit_failures];
   const double part = ratio(failed, stage.figures.attempts());
   if (part <= 0.01) return std::nullopt;
-  return reason(part > 0.1,
+  const auto allowed = stage.info.load.search ? failures_allowed_by(targets_of(stage.info.report)) : 0;
+  return reason(is_grave(stage, failed, stage.figures.attempts(), std::max(allowed.value_or(0), 0.1)),
                 "{} failed, and the latencies cover only the rest. Fix the cause that the failures name, or "
                 "lower the load.",
                 some_of(failed, stage.figures.attempts()));
@@ -254,6 +261,36 @@ Finding cache_hits(const StageEvidence& stage) {
                 100 * part);
 }
 
+Finding prompts_truncated(const StageEvidence& stage) {
+  const auto& counts = stage.figures.counts;
+  if (counts[Count::prompts_truncated] == 0) return std::nullopt;
+  const double lost = stage.figures.tokens[Tokens::prompt_truncated].ratio();
+  return reason(lost > 0.1 || is_grave(stage, counts[Count::prompts_truncated], counts[Count::successes]),
+                "The server counted far fewer prompt tokens than were sent for {}, and so missed {:.0f}% of "
+                "all. It may cut prompts to its context length: raise that, or shorten them. Or --tokenizer "
+                "must name the served model's.",
+                some_of(counts[Count::prompts_truncated], counts[Count::successes]), 100 * lost);
+}
+
+Finding empty_replies(const StageEvidence& stage) {
+  const auto& counts = stage.figures.counts;
+  if (ratio(counts[Count::empty_replies], counts[Count::successes]) <= 0.01) return std::nullopt;
+  return reason(is_grave(stage, counts[Count::empty_replies], counts[Count::successes]),
+                "The replies to {} were empty, which flatters latency and requests a second. Check that the "
+                "server generates, and that it honours ignore_eos.",
+                some_of(counts[Count::empty_replies], counts[Count::successes]));
+}
+
+Finding usage_missing(const StageEvidence& stage) {
+  const std::uint64_t successes = stage.figures.counts[Count::successes];
+  const std::uint64_t counted = stage.figures.samples(Quantity::output_tokens);
+  if (counted == 0 || ratio(successes - counted, successes) <= 0.01) return std::nullopt;
+  return reason(false,
+                "The replies to {} came without usage, so their tokens are estimated from the others'. Name "
+                "the model's tokenizer with --tokenizer.",
+                some_of(successes - counted, successes));
+}
+
 Finding short_outputs(const StageEvidence& stage) {
   const double part = stage.figures.tokens[Tokens::output_missing].ratio();
   // A user who turns ignore_eos off has asked for replies that end by themselves.
@@ -282,7 +319,8 @@ Finding token_count_mismatch(const StageEvidence& stage) {
   const auto& tokens = stage.figures.tokens;
   // A chat template always adds tokens.
   const double above = takes_messages(stage.info.api) ? 0 : tokens[Tokens::prompt_above_ours].ratio();
-  const double prompts = above + tokens[Tokens::prompt_below_ours].ratio();
+  const double below = tokens[Tokens::prompt_below_ours].ratio() - tokens[Tokens::prompt_truncated].ratio();
+  const double prompts = above + std::max(below, 0.0);
   const double replies = tokens[Tokens::output_disputed].ratio();
   const bool of_prompts = prompts > 0.05;
   if (!of_prompts && replies <= 0.1) return std::nullopt;
@@ -323,17 +361,17 @@ Finding tokens_unseen(const StageEvidence& stage) {
       some_of(counts[Count::unpaced], counts[Count::successes]));
 }
 
-constexpr std::array checks{Check{shard_missing_code, shard_missing},
-                            Check{"one_shard", one_shard},
-                            Check{"clocks_differ", clocks_differ},
-                            Check{records_missing_code, records_missing},
-                            Check{cut_short_code, cut_short},
-                            Check{"client_out_of_sockets", client_out_of_sockets},
-                            Check{"client_cpu", client_cpu},
-                            Check{"client_late", client_late},
-                            Check{"client_stalled", client_stalled},
-                            Check{"capped", capped},
-                            Check{"many_failures", many_failures},
+constexpr std::array checks{Check{shard_missing_code, shard_missing, Scope::stage},
+                            Check{"one_shard", one_shard, Scope::stage},
+                            Check{"clocks_differ", clocks_differ, Scope::stage},
+                            Check{records_missing_code, records_missing, Scope::stage},
+                            Check{cut_short_code, cut_short, Scope::stage},
+                            Check{"client_out_of_sockets", client_out_of_sockets, Scope::stage},
+                            Check{"client_cpu", client_cpu, Scope::stage},
+                            Check{"client_late", client_late, Scope::stage},
+                            Check{"client_stalled", client_stalled, Scope::stage},
+                            Check{"capped", capped, Scope::stage},
+                            Check{many_failures_code, many_failures},
                             Check{"throttled", throttled},
                             Check{"slow_handshakes", slow_handshakes},
                             Check{few_samples_code, few_samples},
@@ -342,6 +380,9 @@ constexpr std::array checks{Check{shard_missing_code, shard_missing},
                             Check{"constraint_ignored", constraint_ignored},
                             Check{"replies_truncated", replies_truncated},
                             Check{"replies_unchecked", replies_unchecked},
+                            Check{"prompts_truncated", prompts_truncated},
+                            Check{"empty_replies", empty_replies},
+                            Check{"usage_missing", usage_missing},
                             Check{"short_outputs", short_outputs},
                             Check{"long_outputs", long_outputs},
                             Check{"token_count_mismatch", token_count_mismatch},

@@ -11,12 +11,17 @@ namespace inferometer::metrics {
 constexpr std::string_view records_missing_code = "records_missing";
 constexpr std::string_view cut_short_code = "cut_short";
 constexpr std::string_view few_samples_code = "few_samples";
+constexpr std::string_view many_failures_code = "many_failures";
 
 using Finding = std::optional<Reason>;  // Without its code.
+
+// Whether each adapter, label and URL is checked by itself too.
+enum class Scope : std::uint8_t { each_part, stage };
 
 struct Check {
   std::string_view code;
   Finding (*run)(const StageEvidence&);
+  Scope scope = Scope::each_part;
 };
 
 // Causes come before their effects.

@@ -200,9 +200,11 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.required("request_bytes", record.request_bytes);
   io.sparse("max_tokens", record.max_tokens);
   io.optional("client_prompt_tokens", record.client_prompt_tokens);
+  io.optional("rough_prompt_tokens", record.rough_prompt_tokens);
   io.optional("client_output_tokens", record.client_output_tokens);
   io.sparse("usage", record.usage);
   io.optional("finish_reason", record.finish_reason);
+  io.sparse("without_text", record.without_text);
   describe_early_stop(io, record);
   io.optional("constraint", record.constraint);
   io.optional("sample", record.sample);

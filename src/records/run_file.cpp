@@ -41,6 +41,7 @@ void describe(Io& io, Subject<Io, StagePlan> stage) {
   io.optional("input_length", stage.input_length);
   io.optional("output_length", stage.output_length);
   io.optional("sessions", stage.sessions);
+  io.sparse("confirms", stage.confirms);
 }
 
 template <class Io>
@@ -122,6 +123,7 @@ void describe(Io& io, Subject<Io, SearchPlan> search) {
   io.required("min", search.min);
   io.required("max", search.max);
   io.required("resolution", search.resolution);
+  io.optional("stretch", search.stretch);
 }
 
 template <class Io>
@@ -223,6 +225,13 @@ void describe(Io& io, Subject<Io, EndpointsReports> reports) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, TokenPrices> prices) {
+  io.required("input", prices.input);
+  io.required("cached_input", prices.cached_input);
+  io.required("output", prices.output);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.required("summary", report.summary);
   io.required("per_stage", report.per_stage);
@@ -240,6 +249,7 @@ void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.optional("header_tpot_ns", report.header_tpot);
   io.sparse("thresholds", report.thresholds);
   io.optional("hourly_price", report.hourly_price);
+  io.optional("token_prices", report.token_prices);
 }
 
 template <class Io>

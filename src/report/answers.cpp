@@ -42,29 +42,6 @@ void write_intervals(JsonWriter& json, const RunInfo& info, const Section& secti
   });
 }
 
-void add_intervals(Screen& screen, const RunInfo& info, const Section& summary) {
-  using enum expr::Metric;
-  constexpr std::array<std::pair<std::string_view, expr::Figure>, 4> shown{
-      {{"TTFT p50", {.metric = ttft, .percentile = 50}},
-       {"TTFT p95", {.metric = ttft, .percentile = 95}},
-       {"TPOT p50", {.metric = tpot, .percentile = 50}},
-       {"request p50", {.metric = request_latency, .percentile = 50}}}};
-  std::string text;
-  for (const auto& [name, figure] : shown) {
-    const auto found = estimate_of(figure, info, summary);
-    if (!found || !found->low || !found->high) continue;
-    text += fmt::format("{}{} {}-{}", text.empty() ? "" : ", ", name, rounded(*found->low * 1000),
-                        rounded(*found->high * 1000));
-  }
-  if (!text.empty()) screen.entry("95% sure", text + " ms");
-}
-
-void add_steady_state(Screen& screen, const metrics::SteadyState& steady) {
-  screen.entry("Steady", fmt::format("{} req/s, {} output tok/s in the {} without ramp and drain",
-                                     rounded(steady.requests_per_sec), rounded(steady.output_tokens_per_sec),
-                                     describe_duration(from_seconds(steady.end - steady.start))));
-}
-
 struct Precision {
   std::optional<double> achieved;
   bool reached = false;
@@ -101,11 +78,32 @@ void add_precision(Screen& screen, const RunInfo& info, const std::vector<Sectio
   }
 }
 
+void write_throughput(JsonWriter& json, const metrics::Figures& figures) {
+  json.field("basis", name_of(figures.pace.basis));
+  json.field("requests_per_sec", figures.request_rate());
+  json.field("input_tokens_per_sec", figures.rate_of(Quantity::prompt_tokens));
+  json.field("output_tokens_per_sec", figures.rate_of(Quantity::output_tokens));
+  json.field("total_tokens_per_sec", figures.rate(figures.total_tokens()));
+  if (!figures.goodput.applies()) return;
+  json.field("request_goodput", figures.rate(figures.goodput.good_requests));
+  json.field("token_goodput", figures.rate(figures.good_tokens()));
+}
+
 void write_cost(JsonWriter& json, const ReportPlan& plan, const metrics::Figures& figures) {
   const auto cost = [&](std::string_view key, std::optional<double> amount) {
     json.field(key, metrics::cost_per_million(amount, figures, plan));
   };
-  json.field("hourly_price", plan.hourly_price);
+  if (const auto& prices = plan.token_prices) {
+    json.key("token_prices").object([&] {
+      json.field("input", prices->input);
+      json.field("cached_input", prices->cached_input);
+      json.field("output", prices->output);
+    });
+    json.field("total", metrics::bill_of(figures, plan));
+  } else {
+    json.field("hourly_price", plan.hourly_price);
+    json.field("basis", name_of(figures.pace.basis));
+  }
   cost("per_million_input_tokens", figures.total(Quantity::prompt_tokens));
   cost("per_million_output_tokens", figures.total(Quantity::output_tokens));
   cost("per_million_total_tokens", figures.total_tokens());
@@ -115,11 +113,10 @@ void write_cost(JsonWriter& json, const ReportPlan& plan, const metrics::Figures
 void add_thresholds(Screen& screen, std::span<const TargetResult> results) {
   std::string_view label = "Thresholds";
   for (const TargetResult& result : results) {
-    screen.entry(label,
-                 fmt::format("{}  {}: {}{}{}", result.passed() ? "pass" : "FAIL", result.target.text,
-                             result.thin ? "~" : "", figure_text(result.target.figure.metric, result.value),
-                             result.cut_short ? ", in a run that was cut short" : ""),
-                 result.passed() ? Style::good : Style::bad);
+    screen.entry(
+        label,
+        fmt::format("{}  {}: {}", result.passed() ? "pass" : "FAIL", result.target.text, result_text(result)),
+        result.passed() ? Style::good : Style::bad);
     label = {};
   }
 }
@@ -132,6 +129,22 @@ std::string figure_text(expr::Metric metric, std::optional<double> value) {
   return is_share(metric) ? rounded(*value * 100) + "%" : rounded(value);
 }
 
+std::string_view basis_text(const metrics::Figures& figures) {
+  constexpr auto texts = name_list("over the whole run", "sustained", "sustained, but for short stages");
+  return texts.at(static_cast<std::size_t>(figures.pace.basis));
+}
+
+std::string result_text(const TargetResult& result) {
+  std::string text = (result.thin ? "~" : "") + figure_text(result.target.figure.metric, result.value);
+  if (result.stage) text += fmt::format(" in stage {}", *result.stage);
+  const std::string failed = count_of(result.failures, "failed request");
+  if (result.obstacle == metrics::Obstacle::cut_short) return text + ", in a run that was cut short";
+  if (result.obstacle == metrics::Obstacle::invalid) return text + ", in a run that is invalid";
+  if (result.obstacle) return fmt::format("{}, but {} missed it", text, failed);
+  if (result.failures == 0 || result.target.figure.is_mean) return text;
+  return fmt::format("{}, with {} as the slowest", text, failed);
+}
+
 void write_target_results(JsonWriter& json, std::span<const TargetResult> results) {
   json.array([&] {
     for (const TargetResult& result : results) {
@@ -142,13 +155,16 @@ void write_target_results(JsonWriter& json, std::span<const TargetResult> result
         json.field("value", result.value);
         json.field("passed", result.passed());
         json.field("thin", result.thin);
-        json.field("cut_short", result.cut_short);
+        json.field("cut_short", result.obstacle == metrics::Obstacle::cut_short);
+        json.field("obstacle", result.obstacle ? std::optional{name_of(*result.obstacle)} : std::nullopt);
+        json.field("stage", result.stage);
       });
     }
   });
 }
 
 void write_answers(JsonWriter& json, const RunInfo& info, const Section& section) {
+  json.key("throughput").object([&] { write_throughput(json, section.figures); });
   if (section.stop_reason) json.field("stop_reason", name_of(*section.stop_reason));
   if (section.attempts) json.key("intervals").object([&] { write_intervals(json, info, section); });
   if (section.attempts && info.load.until_precise)
@@ -161,31 +177,47 @@ void write_answers(JsonWriter& json, const RunInfo& info, const Section& section
       write_target_results(json.key("results"), section.thresholds);
     });
   }
-  // A part of the traffic has no price of its own.
-  if (info.report.hourly_price && !section.part)
+  // A part of the traffic has no share of the servers' time.
+  if (info.report.token_prices || (info.report.hourly_price && !section.part))
     json.key("cost").object([&] { write_cost(json, info.report, section.figures); });
 }
 
 void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, const Section& section) {
-  if (!plan.hourly_price) return;
+  if (!metrics::has_price(plan)) return;
+  const metrics::Figures& figures = section.figures;
   const auto cost = [&](std::optional<double> amount) {
-    return rounded(metrics::cost_per_million(amount, section.figures, plan));
+    return rounded(metrics::cost_per_million(amount, figures, plan));
   };
-  screen.entry(label, fmt::format("{}{} a million output tokens, or {} with prompt tokens, at {:g} an hour",
-                                  section.stage ? fmt::format("Stage {}: ", *section.stage) : "",
-                                  cost(section.figures.total(Quantity::output_tokens)),
-                                  cost(section.figures.total_tokens()), *plan.hourly_price));
+  screen.entry(label,
+               fmt::format("{}{} a million output tokens, or {} with prompt tokens, {}",
+                           section.stage ? fmt::format("Stage {}: ", *section.stage) : "",
+                           cost(figures.total(Quantity::output_tokens)), cost(figures.total_tokens()),
+                           plan.hourly_price
+                               ? fmt::format("at {:g} an hour, {}", *plan.hourly_price, basis_text(figures))
+                               : "and " + rounded(metrics::bill_of(figures, plan)) + " in all"));
 }
 
-void add_steady_state_and_intervals(Screen& screen, const RunInfo& info, const Section& section) {
-  if (section.steady_state) add_steady_state(screen, *section.steady_state);
-  add_intervals(screen, info, section);
+void add_intervals(Screen& screen, const RunInfo& info, const Section& section) {
+  using enum expr::Metric;
+  constexpr std::array<std::pair<std::string_view, expr::Figure>, 4> shown{
+      {{"TTFT p50", {.metric = ttft, .percentile = 50}},
+       {"TTFT p95", {.metric = ttft, .percentile = 95}},
+       {"TPOT p50", {.metric = tpot, .percentile = 50}},
+       {"request p50", {.metric = request_latency, .percentile = 50}}}};
+  std::string text;
+  for (const auto& [name, figure] : shown) {
+    const auto found = estimate_of(figure, info, section);
+    if (!found || !found->low || !found->high) continue;
+    text += fmt::format("{}{} {}-{}", text.empty() ? "" : ", ", name, rounded(*found->low * 1000),
+                        rounded(*found->high * 1000));
+  }
+  if (!text.empty()) screen.entry("95% sure", text + " ms");
 }
 
 void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections) {
   if (info.saturation_rate)
     screen.entry("Sweep", fmt::format("the probe completed {} req/s", rounded(info.saturation_rate)));
-  add_steady_state_and_intervals(screen, info, sections.summary);
+  add_intervals(screen, info, sections.summary);
   if (info.load.until_precise) add_precision(screen, info, sections.stages);
   add_cost(screen, "Cost", info.report, sections.summary);
   if (sections.stages.size() > 1) {

@@ -15,6 +15,12 @@ namespace inferometer::report {
 // For people: "212 ms", "1.25%", "1,250", or "no data".
 std::string figure_text(expr::Metric metric, std::optional<double> value);
 
+// "sustained", or "over the whole run".
+std::string_view basis_text(const metrics::Figures& figures);
+
+// "212 ms", and what else decided the result.
+std::string result_text(const metrics::TargetResult& result);
+
 // An array, with an object for each target.
 void write_target_results(records::JsonWriter& json, std::span<const metrics::TargetResult> results);
 
@@ -24,7 +30,7 @@ void write_answers(records::JsonWriter& json, const RunInfo& info, const Section
 // The entry on what a million tokens cost, if the plan has a price.
 void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, const Section& section);
 
-void add_steady_state_and_intervals(Screen& screen, const RunInfo& info, const Section& section);
+void add_intervals(Screen& screen, const RunInfo& info, const Section& section);
 
 void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections);
 

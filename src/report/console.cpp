@@ -22,7 +22,6 @@ namespace {
 
 using metrics::Count;
 using metrics::Figures;
-using metrics::per_second;
 using metrics::Quantity;
 using Style = Screen::Style;
 
@@ -190,13 +189,11 @@ void add_outcomes(Screen& screen, const Figures& figures) {
 }
 
 void add_throughput(Screen& screen, const Figures& figures) {
-  const auto rate = [&](std::optional<double> amount) {
-    return rounded(per_second(amount, figures.windows.all));
-  };
-  screen.entry("Throughput", fmt::format("{} req/s, {} output tok/s, {} prompt tok/s",
+  const auto rate = [&](std::optional<double> amount) { return rounded(figures.rate(amount)); };
+  screen.entry("Throughput", fmt::format("{} req/s, {} output tok/s, {} prompt tok/s, {}",
                                          rate(figures.counts[Count::successes]),
                                          rate(figures.total(Quantity::output_tokens)),
-                                         rate(figures.total(Quantity::prompt_tokens))));
+                                         rate(figures.total(Quantity::prompt_tokens)), basis_text(figures)));
   for (const auto& [items, name] : {std::pair{Quantity::images, "images"},
                                     {Quantity::videos, "videos"},
                                     {Quantity::audios, "audio clips"}}) {

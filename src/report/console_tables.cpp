@@ -1,6 +1,6 @@
 #include "report/console_tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -60,13 +60,10 @@ std::string percentile_of(const Section& section) {
   return percentile_cell(section.figures, Measured, Percentile);
 }
 
-std::string served(const Section& section) {
-  return rounded(metrics::per_second(section.figures.counts[Count::successes], section.figures.windows.all));
-}
+std::string served(const Section& section) { return rounded(section.figures.request_rate()); }
 
 std::string output_rate(const Section& section) {
-  return rounded(
-      metrics::per_second(section.figures.total(Quantity::output_tokens), section.figures.windows.all));
+  return rounded(section.figures.rate_of(Quantity::output_tokens));
 }
 
 std::string failed(const Section& section) {
@@ -156,6 +153,17 @@ void add_distribution_table(Screen& screen, const Figures& figures) {
   screen.table(rows);
 }
 
+void add_short_note(Screen& screen, std::string_view noun, std::span<const Section> stages) {
+  std::vector<std::uint32_t> numbers;
+  for (const Section& stage : stages) {
+    if (stage.figures.pace.basis == metrics::RateBasis::whole_run && stage.figures.request_rate() > 0)
+      numbers.push_back(*stage.stage);
+  }
+  if (numbers.empty() || numbers.size() == stages.size()) return;
+  screen.entry("", fmt::format("Rates are sustained, but over the whole of {}{} {}", noun,
+                               numbers.size() > 1 ? "s" : "", fmt::join(numbers, ", ")));
+}
+
 void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages,
                      Medium medium) {
   const bool closed = load.type == LoadType::concurrent || load.type == LoadType::trace_session_replay;
@@ -169,6 +177,7 @@ void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Sec
          whole_number(stage.peak_in_flight)});
   }
   add_figures_table(screen, std::move(rows), stages, medium);
+  add_short_note(screen, "stage", stages);
 }
 
 void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Section>& parts, Medium medium) {

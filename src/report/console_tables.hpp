@@ -18,6 +18,9 @@ std::string percentile_cell(const metrics::Figures& figures, metrics::Quantity q
 // The distributions of times and lengths.
 void add_distribution_table(Screen& screen, const metrics::Figures& figures);
 
+// Names the stages that were too short for a sustained rate, if others were not.
+void add_short_note(Screen& screen, std::string_view noun, std::span<const Section> stages);
+
 // A line for each stage.
 void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages,
                      Medium medium = Medium::terminal);

@@ -283,9 +283,9 @@ class LifecycleWriter {
       json_.field("start_seconds", steady->start);
       json_.field("end_seconds", steady->end);
       json_.key("throughput").object([&] {
-        json_.field("requests_per_sec", steady->requests_per_sec);
-        json_.field("input_tokens_per_sec", steady->input_tokens_per_sec);
-        json_.field("output_tokens_per_sec", steady->output_tokens_per_sec);
+        json_.field("requests_per_sec", figures_.request_rate());
+        json_.field("input_tokens_per_sec", figures_.rate_of(Quantity::prompt_tokens));
+        json_.field("output_tokens_per_sec", figures_.rate_of(Quantity::output_tokens));
       });
       json_.field("requests", steady->requests);
       json_.key("latency").object([&] {

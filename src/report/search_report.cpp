@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "records/json_writer.hpp"
 #include "report/answers.hpp"
+#include "report/console_tables.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -38,10 +39,30 @@ std::string missed_targets(const Section& stage) {
   std::string text;
   for (const metrics::TargetResult& result : stage.thresholds) {
     if (result.passed()) continue;
-    text += fmt::format("{}{} ({})", text.empty() ? "missed " : " and ", result.target.text,
-                        figure_text(result.target.figure.metric, result.value));
+    text +=
+        fmt::format("{}{} ({})", text.empty() ? "missed " : " and ", result.target.text, result_text(result));
   }
   return text.empty() ? "missed a target" : text;
+}
+
+std::string narrow_target(const Section& stage) {
+  const auto found = std::ranges::find_if_not(
+      stage.thresholds, [&](const metrics::TargetResult& one) { return has_margin(one, *stage.attempts); });
+  return fmt::format("met {} too narrowly ({}) to do so in every run", found->target.text,
+                     result_text(*found));
+}
+
+std::string overload(const Point& point, const Section& stage) {
+  if (stage.stop_reason == StopReason::grace_expired) return "had replies that outlasted the grace";
+  if (!stage.figures.pace.fell_behind) return "overloaded the server";
+  return fmt::format("overloaded the server, which sustained {} req/s", rounded(point.served));
+}
+
+std::string refusals(const metrics::Figures& figures) {
+  const std::uint64_t failed = figures.counts[metrics::Count::failures];
+  const std::uint64_t throttled = figures.counts[metrics::Count::throttled_requests];
+  return fmt::format("had {} of its requests {}", share(std::max(failed, throttled), figures.attempts()),
+                     throttled > failed ? "turned away" : "fail");
 }
 
 // Continues a sentence about the point.
@@ -50,12 +71,13 @@ std::string what_happened(const RunInfo& info, const Point& point, const Section
     case PointResult::pass:
       return "passed";
     case PointResult::overloaded:
-      return stage.stop_reason == StopReason::grace_expired ? "had replies that outlasted the grace"
-                                                            : "overloaded the server";
+      return overload(point, stage);
+    case PointResult::marginal:
+      return narrow_target(stage);
+    case PointResult::invalid:
+      return fmt::format("was invalid [{}]", stage.validity.reasons.front().code);
     case PointResult::many_failures:
-      return share(stage.figures.counts[metrics::Count::failures], stage.figures.attempts())
-          .insert(0, "had ")
-          .append(" of its requests fail");
+      return refusals(stage.figures);
     case PointResult::client_limited:
       if (metrics::ended_in_ramp(info.load, info.load.stages[point.stage], stage.figures))
         return "was never reached, as its requests ran out within load.ramp_up";
@@ -80,11 +102,13 @@ void write_point(JsonWriter& json, const RunInfo& info, const Section& stage) {
   write_load(json.key("value"), info, point.value);
   json.field("stage", point.stage);
   json.field("seed", metrics::seed_of_point(info.seed, point.stage));
+  json.field("confirms", point.confirms);
   json.field("result", name_of(point.result));
   json.field("passed", point.result == PointResult::pass);
   json.field("stop_reason", stage.stop_reason ? std::optional{name_of(*stage.stop_reason)} : std::nullopt);
   json.field("validity", name_of(stage.validity.verdict()));
   json.field("requests", stage.figures.requests());
+  json.field("rate_basis", name_of(stage.figures.pace.basis));
   for (const Metric metric :
        {Metric::requests_per_sec, Metric::output_tokens_per_sec, Metric::cost_per_million_output_tokens})
     json.field(name_of(metric), value_of(info, stage, metric));
@@ -93,7 +117,7 @@ void write_point(JsonWriter& json, const RunInfo& info, const Section& stage) {
 
 Row point_row(const RunInfo& info, const Section& stage) {
   const Point point = point_of(info, stage);
-  Row row{std::to_string(point.stage), fmt::format("{:g}", point.value),
+  Row row{std::to_string(point.stage) + (point.confirms ? " long" : ""), fmt::format("{:g}", point.value),
           with_commas(stage.figures.attempts()), rounded(value_of(info, stage, Metric::requests_per_sec)),
           rounded(value_of(info, stage, Metric::output_tokens_per_sec))};
   for (const metrics::TargetResult& result : stage.thresholds)
@@ -121,6 +145,7 @@ void add_point_table(Screen& screen, const RunInfo& info, const std::vector<Sect
     has_thin = has_thin || std::ranges::any_of(stage.thresholds, &metrics::TargetResult::thin);
   }
   screen.table(rows, 2);
+  add_short_note(screen, "point", stages);
   if (has_early) screen.entry("", "* marks a point that was ended early");
   if (has_thin) screen.entry("", "~ marks a percentile with too few samples: make the first stage longer");
 }
@@ -131,13 +156,21 @@ Point point_of(const RunInfo& info, const Section& stage) {
   const StagePlan& plan = info.load.stages[*stage.stage];
   return {*stage.stage, metrics::load_of(plan),
           metrics::judge_point({info.load, plan, stage.status, stage.stop_reason, stage.figures,
-                                stage.validity, stage.thresholds})};
+                                stage.validity, stage.thresholds, *stage.attempts}),
+          plan.confirms,
+          stage.figures.pace.basis == metrics::RateBasis::sustained ? stage.figures.request_rate()
+                                                                    : std::nullopt};
 }
 
 std::string describe_point(const RunInfo& info, const Section& stage) {
   const Point point = point_of(info, stage);
   return fmt::format("Point {}: {} {}", point.stage, load_text(info, point.value),
                      what_happened(info, point, stage));
+}
+
+std::string announce_confirmation(const RunInfo& info, double value) {
+  return fmt::format("Confirming {} with a run {} times as long", load_text(info, value),
+                     info.load.search->stretch);
 }
 
 void conclude_search(const RunInfo& info, RunSections& sections) {
@@ -224,9 +257,10 @@ void add_search(Screen& screen, const RunInfo& info, const RunSections& sections
   screen.entry("Answer", search_answer(info, sections), search.best ? if_any : Style::bad);
   if (!search.best) return;
   const Section& best = stage_of(sections, *search.best);
-  screen.entry("Throughput", fmt::format("{} req/s, {} output tok/s at that load",
+  screen.entry("Throughput", fmt::format("{} req/s, {} output tok/s at that load, {}",
                                          rounded(value_of(info, best, Metric::requests_per_sec)),
-                                         rounded(value_of(info, best, Metric::output_tokens_per_sec))));
+                                         rounded(value_of(info, best, Metric::output_tokens_per_sec)),
+                                         basis_text(best.figures)));
   add_cost(screen, "Cost", info.report, best);
 }
 

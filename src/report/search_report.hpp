@@ -17,6 +17,7 @@ metrics::Point point_of(const RunInfo& info, const Section& stage);
 
 // One line, for the log.
 std::string describe_point(const RunInfo& info, const Section& stage);
+std::string announce_confirmation(const RunInfo& info, double value);
 
 // Sets `sections.search`. The summary takes the search's status, and the best point's validity: the other
 // points were meant to go too far.

@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/text.hpp"
 #include "metrics/request_figures.hpp"
 #include "metrics/shard_checks.hpp"
+#include "metrics/sustained.hpp"
 #include "report/search_report.hpp"
 
 namespace inferometer::report {
@@ -58,13 +60,48 @@ std::optional<double> requested_rate(const LoadPlan& load, const Section& stage)
   return load.stages[*stage.stage].rate;
 }
 
-std::vector<metrics::TargetResult> thresholds_of(const Section& section,
-                                                 std::span<const expr::Target> targets, const RunInfo& info) {
-  std::vector<metrics::TargetResult> results = metrics::check_targets(targets, section.figures, info.report);
-  // A search ends points early itself, and judges them by the reason.
-  for (metrics::TargetResult& result : results)
-    result.cut_short = section.status != Status::completed && !info.load.search;
-  return results;
+metrics::Sending sending_of(const RunInfo& info, std::uint32_t stage, const metrics::Figures& figures) {
+  using metrics::Count;
+  return {.on_schedule = info.load.type != LoadType::concurrent && !info.has_sessions &&
+                         figures.samples(metrics::Quantity::held_delay) * 100 <= figures.requests(),
+          .was_cut = result_of(info, stage) == nullptr ||
+                     figures.counts[Count::cancelled] > figures.counts[Count::cancelled_on_purpose],
+          .ramp_up = info.load.ramp_up};
+}
+
+// A window that the user chose is taken whole.
+void find_pace(const RunInfo& info, Section& section, std::span<const metrics::Attempt> attempts) {
+  metrics::Figures& figures = section.figures;
+  if (info.report.window) return;
+  figures.pace = metrics::sustained_pace(attempts, figures, sending_of(info, *section.stage, figures))
+                     .value_or(figures.pace);
+}
+
+void add_pace(metrics::Pace& sum, const metrics::Pace& stage) {
+  sum.basis = sum.seconds == 0 || sum.basis == stage.basis ? stage.basis : metrics::RateBasis::mixed;
+  sum.seconds += stage.seconds;
+}
+
+void add_obstacles(Section& section) {
+  for (metrics::TargetResult& result : section.thresholds) {
+    if (section.status != Status::completed) result.obstacle = metrics::Obstacle::cut_short;
+    if (!result.obstacle && section.validity.verdict() == metrics::Verdict::invalid)
+      result.obstacle = metrics::Obstacle::invalid;
+  }
+}
+
+// Pooled, a long light stage would hide a failing one.
+std::vector<metrics::TargetResult> thresholds_over(std::span<const Section> stages,
+                                                   std::span<const expr::Target> targets) {
+  std::vector<metrics::TargetResult> deciding;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    std::vector<metrics::TargetResult> results;
+    for (const Section& stage : stages)
+      results.emplace_back(stage.thresholds[i]).stage = stages.size() > 1 ? stage.stage : std::nullopt;
+    deciding.push_back(stages.empty() ? metrics::TargetResult{.target = targets[i]}
+                                      : metrics::deciding_result(results));
+  }
+  return deciding;
 }
 
 }  // namespace
@@ -113,8 +150,8 @@ void Tally::add(const Record& record) {
   const bool counts = !info_.report.window || info_.report.window->holds(record.end);
   const metrics::Sighting prompt =
       counts && record.prompt_hash ? repeats_.add(*record.prompt_hash) : metrics::Sighting{};
-  const auto add_to = [&](metrics::Group& group) {
-    counts ? group.add(record, prompt) : group.add_outside(record);
+  const auto add_to = [&](Gathered& gathered) {
+    counts ? gathered.add(record, prompt) : gathered.group.add_outside(record);
   };
   Stage& stage = stages_.try_emplace(number, info_.report).first->second;
   add_to(stage.all);
@@ -122,24 +159,38 @@ void Tally::add(const Record& record) {
     const std::string& name = record.tags.*groupings[i].tag;
     if (!name.empty()) add_to(stage.parts.try_emplace({i, name}, info_.report).first->second);
   }
-  if (!counts) return;
-  stage.series.add(record);
-  if (record.outcome != Outcome::success) return;
+  if (!counts || record.outcome != Outcome::success) return;
   const metrics::RequestFigures request = metrics::figures_of(record);
   shapes_.prompts.add(request.prompt_tokens);
   shapes_.outputs.add(request.output_tokens);
-  stage.latency.add(record.start, record.end - metrics::asked_at(record));
-  if (!record.chunks.empty())
-    stage.ttft.add(record.start, record.chunks.front().at - metrics::asked_at(record));
+}
+
+void Tally::Gathered::add(const Record& record, metrics::Sighting prompt) {
+  group.add(record, prompt);
+  series.add(record);
+  if (record.outcome != Outcome::success) return;
+  latency.add(record.start, record.end - metrics::asked_at(record));
+  if (!record.chunks.empty()) ttft.add(record.start, record.chunks.front().at - metrics::asked_at(record));
 }
 
 std::optional<Section> Tally::stage(std::uint32_t number) const {
   const auto found = stages_.find(number);
-  if (found == stages_.end() || !found->second.all.has_requests()) return std::nullopt;
-  const Stage& gathered = found->second;
-  Section section{.stage = number, .status = status_of(info_, number)};
-  section.figures = gathered.all.figures(percentiles_);
-  section.thresholds = thresholds_of(section, targets_, info_);
+  if (found == stages_.end() || !found->second.all.group.has_requests()) return std::nullopt;
+  return stage_sections(number).whole;
+}
+
+Tally::StageSections Tally::stage_sections(std::uint32_t number) const {
+  const Gathered& all = stages_.at(number).all;
+  std::vector<double> percentiles = percentiles_;
+  for (const expr::Target& target : targets_) {
+    const double percentile = metrics::percentile_for(target, all.group.count(metrics::Count::successes),
+                                                      all.group.count(metrics::Count::failures));
+    if (percentile <= 100) percentiles.push_back(percentile);
+  }
+  Section section{
+      .stage = number, .status = status_of(info_, number), .figures = all.group.figures(percentiles)};
+  section.attempts = std::make_shared<const std::vector<metrics::Attempt>>(all.series.in_order());
+  find_pace(info_, section, *section.attempts);
   if (auto& replies = section.figures.structured) replies->uses = schema_uses_.figures(number, percentiles_);
   section.requested_rate = requested_rate(info_.load, section);
   const StageResult* result = result_of(info_, number);
@@ -149,58 +200,105 @@ std::optional<Section> Tally::stage(std::uint32_t number) const {
     if (!info_.report.window) section.peak_in_flight = result->peak_in_flight;
   }
   section.validity = metrics::judge_stage({info_, info_.load.stages[number], result, section.figures,
-                                           gathered.ttft.quarters(), gathered.latency.quarters()});
-  section.attempts = std::make_shared<const std::vector<metrics::Attempt>>(gathered.series.in_order());
+                                           all.ttft.quarters(), all.latency.quarters()});
+
+  std::vector<Section> parts;
+  for (const auto& [part, gathered] : stages_.at(number).parts) {
+    if (!gathered.group.has_requests()) continue;
+    const Section& own = parts.emplace_back(stage_part(section, part, gathered));
+    metrics::follow_part(section.validity,
+                         fmt::format("{} {}", groupings[part.grouping].heading, excerpt(part.name, 100)),
+                         own.validity, own.figures.attempts());
+  }
+  section.thresholds = metrics::check_targets(targets_, section.figures, info_.report);
+  // A search ends points early itself, and judges them by the reason.
+  if (!info_.load.search) add_obstacles(section);
   // A window lacks the requests that were still running at its end, which a steady state would need.
-  if (!info_.report.window &&
-      std::ranges::count(section.validity.reasons, "overloaded", &metrics::Reason::code) == 0) {
+  if (!info_.report.window && !section.validity.has("overloaded")) {
     section.steady_state =
         metrics::steady_state_of(*section.attempts, section.figures, info_.load.ramp_up, percentiles_);
   }
+  return {std::move(section), std::move(parts)};
+}
+
+Section Tally::stage_part(const Section& stage, const Part& part, const Gathered& gathered) const {
+  Section section = part_section(stage, part, gathered.group);
+  const metrics::Pace& shared = stage.figures.pace;
+  find_pace(info_, section, gathered.series.in_order());
+  // Parts that are served side by side share their time, so that their rates add up to the stage's.
+  const bool has_own = section.figures.pace.basis == metrics::RateBasis::sustained &&
+                       (section.figures.pace.fell_behind || shared.fell_behind);
+  if (!has_own) section.figures.pace = shared;
+  section.validity = metrics::judge_part(
+      {info_, info_.load.stages[*stage.stage], result_of(info_, *stage.stage), section.figures,
+       gathered.ttft.quarters(), gathered.latency.quarters(), /*is_part=*/true},
+      stage.validity);
   return section;
 }
 
+bool Tally::wants_file(const Section& stage_part) const {
+  return (info_.report.*groupings[stage_part.part->grouping].switches).per_stage;
+}
+
 std::vector<Section> Tally::parts_of(const Section& stage) const {
-  std::vector<Section> parts;
-  for (const auto& [part, group] : stages_.at(*stage.stage).parts) {
-    if (group.has_requests() && (info_.report.*groupings[part.grouping].switches).per_stage)
-      parts.push_back(part_section(stage, part, group));
-  }
+  if (stages_.at(*stage.stage).parts.empty()) return {};
+  std::vector<Section> parts = stage_sections(*stage.stage).parts;
+  std::erase_if(parts, [&](const Section& part) { return !wants_file(part); });
   return parts;
 }
 
 RunSections Tally::sections() const {
   RunSections sections{.shapes = shapes_};
-  std::map<Part, metrics::Group> parts;
+  std::map<Part, std::vector<Section>> parts;
   for (const auto& [number, gathered] : stages_) {
-    for (const auto& [part, group] : gathered.parts)
-      parts.try_emplace(part, info_.report).first->second.merge(group);
-    if (!gathered.all.has_requests()) continue;
-    sections.stages.push_back(*stage(number));
-    for (Section& part : parts_of(sections.stages.back())) sections.stage_parts.push_back(std::move(part));
+    if (!gathered.all.group.has_requests()) continue;
+    StageSections stage = stage_sections(number);
+    sections.stages.push_back(std::move(stage.whole));
+    for (const Section& part : stage.parts) {
+      parts[*part.part].push_back(part);
+      if (wants_file(part)) sections.stage_parts.push_back(part);
+    }
   }
   sections.summary = summary(sections.stages);
   sections.accuracy = accuracy_.phases();
   if (const auto turns = turn_accuracy_.result()) sections.accuracy.insert(sections.accuracy.begin(), *turns);
   sections.sessions = sessions_.sections(percentiles_);
   if (info_.load.search) conclude_search(info_, sections);
-  for (const auto& [part, group] : parts) {
-    if (group.has_requests()) sections.parts.push_back(part_section(sections.summary, part, group));
-  }
+  for (const auto& [part, in_stages] : parts) sections.parts.push_back(run_part(sections, part, in_stages));
   return sections;
+}
+
+Section Tally::run_part(const RunSections& run, const Part& part, std::span<const Section> in_stages) const {
+  metrics::Group group{info_.report};
+  for (const auto& [number, stage] : stages_) {
+    if (const auto found = stage.parts.find(part); found != stage.parts.end())
+      group.merge(found->second.group);
+  }
+  Section section = part_section(run.summary, part, group);
+  section.figures.pace = {};
+  std::vector<metrics::JudgedStage> judged;
+  for (const Section& stage : run.stages) {
+    const auto own = std::ranges::find(in_stages, stage.stage, &Section::stage);
+    add_pace(section.figures.pace, (own == in_stages.end() ? stage : *own).figures.pace);
+    const bool counts = !run.search || !run.search->best || run.search->best->stage == stage.stage;
+    if (counts && own != in_stages.end()) judged.push_back({*stage.stage, &own->validity});
+  }
+  section.validity = metrics::judge_run(info_, section.status, judged);
+  metrics::name_lost_shards(info_, section.validity);
+  return section;
 }
 
 Section Tally::summary(const std::vector<Section>& stages) const {
   Section section{.status = run_status(info_), .client = total_use(stages)};
   metrics::Group all{info_.report};
-  for (const auto& [number, gathered] : stages_) all.merge(gathered.all);
+  for (const auto& [number, gathered] : stages_) all.merge(gathered.all.group);
   section.figures = all.figures(percentiles_);
-  // A search goes past its targets on purpose.
-  if (!info_.load.search) section.thresholds = thresholds_of(section, targets_, info_);
+  if (!info_.report.window) section.figures.pace = {};
   if (auto& replies = section.figures.structured) replies->uses = schema_uses_.figures({}, percentiles_);
   std::vector<metrics::JudgedStage> judged;
   for (const Section& stage : stages) {
     judged.push_back({*stage.stage, &stage.validity});
+    if (!info_.report.window) add_pace(section.figures.pace, stage.figures.pace);
     if (section.client) section.peak_in_flight = std::max(section.peak_in_flight, stage.peak_in_flight);
   }
   if (has_only_accuracy(info_)) {
@@ -210,6 +308,9 @@ Section Tally::summary(const std::vector<Section>& stages) const {
     section.validity = metrics::judge_run(info_, section.status, judged);
   }
   metrics::name_lost_shards(info_, section.validity);
+  // A search goes past its targets on purpose.
+  if (!info_.load.search) section.thresholds = thresholds_over(stages, targets_);
+  add_obstacles(section);
   if (stages.size() == 1) {
     section.stop_reason = stages.front().stop_reason;
     section.attempts = stages.front().attempts;

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -59,7 +60,7 @@ struct Section {
   // Requests a second. Absent for a closed loop; a trace asks for the rate of its due times.
   std::optional<double> requested_rate;
   std::optional<std::int64_t> peak_in_flight;
-  std::optional<ClientUse> client;  // Absent if a kill lost it. A part has its whole's, as for validity.
+  std::optional<ClientUse> client;  // Absent if a kill lost it. A part has its whole's.
   metrics::Validity validity;
   std::optional<WarmupCounts> warmup;             // Only in the summary.
   std::vector<metrics::TargetResult> thresholds;  // Those of the summary decide the exit code.
@@ -118,17 +119,33 @@ class Tally {
   const std::vector<std::uint64_t>& record_counts() const { return record_counts_; }
 
  private:
-  struct Stage {
-    explicit Stage(const ReportPlan& plan) : all{plan} {}
+  // Of a stage, or of one of its parts.
+  struct Gathered {
+    explicit Gathered(const ReportPlan& plan) : group{plan} {}
 
-    metrics::Group all;
-    std::map<Part, metrics::Group> parts;
+    void add(const Record& record, metrics::Sighting prompt);
+
+    metrics::Group group;
     metrics::Trend ttft, latency;
     metrics::Series series;
   };
+  struct Stage {
+    explicit Stage(const ReportPlan& plan) : all{plan} {}
 
+    Gathered all;
+    std::map<Part, Gathered> parts;
+  };
+  struct StageSections {
+    Section whole;
+    std::vector<Section> parts;
+  };
+
+  StageSections stage_sections(std::uint32_t number) const;
+  Section stage_part(const Section& stage, const Part& part, const Gathered& gathered) const;
   Section summary(const std::vector<Section>& stages) const;
+  Section run_part(const RunSections& run, const Part& part, std::span<const Section> in_stages) const;
   Section part_section(const Section& whole, const Part& part, const metrics::Group& group) const;
+  bool wants_file(const Section& stage_part) const;
 
   const RunInfo& info_;
   std::vector<expr::Target> targets_;

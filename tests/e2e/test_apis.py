@@ -86,7 +86,14 @@ def answer(reply):
 @pytest.mark.parametrize("streaming", [True, False])
 def test_an_api_that_generates_is_measured_streamed_or_not(api, streaming):
     with mock_server(answer) as server:
-        result = run("--url", server.url, *TWO, settings={"api.type": api, "api.streaming": streaming})
+        result = run(
+            "--url",
+            server.url,
+            *TWO,
+            "--input-len",
+            7,
+            settings={"api.type": api, "api.streaming": streaming},
+        )
     assert [request.path for request in server.requests] == [ROUTES[api]] * 2
     successes = result.summary["successes"]
     assert (successes["prompt_tokens"]["total"], successes["output_tokens"]["total"]) == (14, 6)
@@ -99,7 +106,8 @@ def test_every_data_type_goes_to_each_api(api):
     mix = [{"label": name, "type": name, **keys} for name, keys in DATA.items()]
     with mock_server(answer) as server:
         flags = ["--url", server.url, "--concurrency", 2, "--requests", 10 * len(mix), "--seed", 1]
-        result = run(*flags, settings={"api.type": api, "data.mix": mix})
+        # The replies claim 7 prompt tokens, whatever was sent.
+        result = run(*flags, "--no-strict", settings={"api.type": api, "data.mix": mix})
     assert {record["outcome"] for record in result.records} == {"success"}
     assert {record["tags"]["label"] for record in result.records} == set(DATA)
     key = {"anthropic_messages": "messages", "sglang_generate": "text"}.get(api, "input")
@@ -119,7 +127,7 @@ def test_embeddings_may_fill_the_context_and_report_no_output(tmp_path):
     trace.write_text("timestamp_s,input_length,output_length\n0,100,50\n0.01,100,50\n")
     for load in ([*TWO, "--input-len", 100], ["--trace", trace]):
         with mock_server(answer, models=[{"id": "m", "max_model_len": 100}]) as server:
-            result = run("--url", server.url, "--api.type", "embeddings", *load)
+            result = run("--url", server.url, "--api.type", "embeddings", *load, "--no-strict")
         assert [set(request.body) for request in server.requests] == [{"model", "input"}] * 2
         assert [len(request.body["input"].split()) for request in server.requests] == [100, 100]
         assert [record["usage"] for record in result.records] == [{"prompt_tokens": 7}] * 2

@@ -11,7 +11,7 @@ from support.runs import run
 INFERENCE_PERF = ROOT / "tests/fixtures/inference-perf-0.7.0"
 
 
-def compare(base: Path | str, new: Path | str, *flags: str, code: int) -> Any:
+def compare(base: Path | str, new: Path | str, *flags: str, code: int | None) -> Any:
     return json.loads(inferometer("compare", base, new, "--format", "json", *flags, code=code).stdout)
 
 
@@ -45,7 +45,46 @@ def test_a_regression_is_significant_beyond_the_tolerance_and_for_the_worse(tmp_
     assert not compare(base, new, "--tolerance", "40%", code=0)["regressed"]
 
     few = [save_run(tmp_path / f"few{seed}", timings(seed, seed / 3, 12, spread=1)) for seed in (3, 4)]
-    assert change(compare(*few, code=0), "ttft.mean")["verdict"] == "unclear"
+    assert change(compare(*few, "--tolerance", "30%", code=None), "ttft.mean")["verdict"] == "unclear"
+
+
+def test_an_unclear_change_that_is_far_worse_does_not_pass_and_says_what_would_settle_it(
+    tmp_path: Path,
+) -> None:
+    def pair(count: int) -> list[Path]:
+        sides = [timings(seed, slower, count, spread=0.8) for seed, slower in ((1, 1), (2, 2))]
+        return [save_run(tmp_path / f"side{number}", side) for number, side in enumerate(sides)]
+
+    found = compare(*pair(60), code=3)
+    assert (found["regressed"], found["passed"]) == (False, False)
+    assert change(found, "ttft.mean")["requests_needed"] > 60
+    assert change(found, "ttft.p99")["requests_needed"] is None
+    assert f"About {found['requests_needed']:,} requests" in inferometer("compare", *pair(60), code=3).stdout
+    assert compare(*pair(found["requests_needed"]), code=3)["regressed"]
+
+
+def test_a_percentile_without_an_interval_is_shown_and_does_not_gate(tmp_path: Path) -> None:
+    unlucky = timings(1, count=100)
+    unlucky[40].ttft, unlucky[70].ttft = 0.25, 0.25
+    base, new = save_run(tmp_path / "base", timings(1, count=100)), save_run(tmp_path / "new", unlucky)
+    assert change(compare(base, new, code=0), "ttft.p99")["change"] > 0.5
+
+
+def test_an_invalid_side_does_not_pass(tmp_path: Path) -> None:
+    sound, broken = save_run(tmp_path / "a", timings(1)), save_run(tmp_path / "b", timings(1, failures=0.5))
+    assert len(compare(broken, broken, code=3)["invalid"]) == 2
+    assert "Invalid: BASE is invalid [many_failures]" in inferometer("compare", broken, sound, code=3).stdout
+    inferometer("report", broken)
+    assert compare(broken / "summary_lifecycle_metrics.json", sound, code=3)["invalid"]
+
+
+def test_pauses_between_tokens_are_a_regression_at_the_same_tpot(tmp_path: Path) -> None:
+    bursts = timings(2)
+    for timing in bursts:
+        timing.gaps = (0.5, 0.5, 0.5, 2.5)
+    found = compare(save_run(tmp_path / "base", timings(1)), save_run(tmp_path / "new", bursts), code=3)
+    assert {one["figure"] for one in found["changes"] if one["verdict"] == "worse"} == {"itl.p95"}
+    assert change(found, "requests_per_sec")["rate_basis"] == "sustained"
 
 
 def test_a_server_that_collapses_is_a_regression(tmp_path: Path) -> None:
@@ -74,7 +113,7 @@ def test_runs_too_short_for_any_interval_do_not_pass(tmp_path: Path) -> None:
     assert compare(base, new, code=1)["inconclusive"]
 
     base, new = save_run(base, few, timings(3)), save_run(new, slower, timings(3))
-    assert "Stage 0 has too few successes" in compare(base, new, code=0)["warnings"][0]
+    assert "Stage 0 has too few successes" in compare(base, new, code=3)["warnings"][0]
 
 
 @pytest.mark.parametrize("failures", [0.05, 1])
@@ -118,7 +157,7 @@ def test_it_reads_inference_perfs_reports(tmp_path: Path) -> None:
     for path in INFERENCE_PERF.glob("*.json"):
         shutil.copy(path, tmp_path / f"old-{path.name}")
     summary = INFERENCE_PERF / "summary_lifecycle_metrics.json"
-    found = compare(summary, tmp_path, code=1)  # Too few requests to test.
+    found = compare(summary, tmp_path, code=3)  # A quarter failed.
     stated = json.loads(summary.read_text())["successes"]["latency"]["time_to_first_token"]["mean"]
     assert change(found, "ttft.mean")["new"] == stated
     assert change(found, "error_rate")["new"] == 0.25

@@ -220,7 +220,7 @@ def test_each_way_of_failing_is_a_record_with_its_cause():
         (three_tokens, None),
     ]
     with mock_server(lambda reply: scripts[reply.number][0](reply)) as server:
-        result = run("--url", server.url, *ONE_AT_A_TIME, len(scripts), "--load.request_timeout", 1)
+        result = run("--url", server.url, *ONE_AT_A_TIME, len(scripts), "--load.request_timeout", 1, code=3)
     assert error_types(result) == [expected for _, expected in scripts]
 
 

@@ -67,7 +67,7 @@ def run_with_faults(requests, more):
         settings = settings_for(sim.url, requests, more)
         with running(settings=settings) as (process, run):
             process.wait(timeout=60 + requests / 50)
-        assert process.returncode == 0, run.stderr
+        assert process.returncode == 3, run.stderr  # Over a tenth fail.
         keys = planned_keys(settings)
         log = sim.log()
     attempts = defaultdict(list)

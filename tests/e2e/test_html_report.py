@@ -53,9 +53,10 @@ def test_the_page_opens_offline_and_agrees_with_the_json(page: Browser) -> None:
     assert page.texts("section > :first-child")[0] == page.texts(".verdict")[0]
     assert "48 succeeded, 0 failed" in page.texts(".verdict")[0]
     for number, point in enumerate(drawn(page, "latency-against-throughput")["p50"]):
-        stage = result.report(f"stage_{number}")["successes"]
+        stage = result.report(f"stage_{number}")
         assert point["x"] == pytest.approx(stage["throughput"]["output_tokens_per_sec"], rel=1e-4)
-        assert point["y"] == pytest.approx(1000 * stage["latency"]["time_to_first_token"]["median"], rel=1e-4)
+        ttft = stage["successes"]["latency"]["time_to_first_token"]
+        assert point["y"] == pytest.approx(1000 * ttft["median"], rel=1e-4)
     assert list(drawn(page, "percentiles")) == ["4 in flight", "12 in flight"]
     assert list(drawn(page, "timeline")) == ["offered", "sent", "succeeded"]
     assert page.texts("#lengths dd") == ["each has 20 tokens", "each has 4 tokens"]
@@ -75,7 +76,7 @@ def test_hostile_text_stays_text(page: Browser) -> None:
     with mock_server(script, models=[{"id": HOSTILE}]) as server:
         Path("mix.json").write_text(json.dumps({"api": {"streaming": True}, "data": {"mix": mix}}))
         flags = ("--url", server.url, "--concurrency", 1, "--requests", 16, "--api-key", "sk-SECRET-KEY")
-        result = run("-c", "mix.json", *flags)
+        result = run("-c", "mix.json", *flags, code=3)
     assert "SECRET-KEY" not in (result.folder / "report.html").read_text()
     named = result.folder.rename(HOSTILE.replace("/", ""))
     inferometer("report", named, ROOT / "tests/fixtures/run-v1", "--out", "both")
@@ -172,7 +173,7 @@ def test_replies_that_break_their_constraint_stand_in_the_verdict(page: Browser)
 
     settings = {"api.structured_output": {"choice": ["yes", "no"], "style": "guided"}}
     with mock_server(script) as server:
-        result = run("--url", server.url, "--concurrency", 1, "--requests", 4, settings=settings)
+        result = run("--url", server.url, "--concurrency", 1, "--requests", 4, settings=settings, code=3)
     show(page, result.folder)
     assert "4 constrained: 1 valid (25.0%), 3 invalid" in page.texts(".verdict")[0]
     assert HOSTILE[:40] in page.texts("#structured-output")[0]

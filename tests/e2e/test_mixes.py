@@ -64,7 +64,16 @@ def test_an_adapters_files_hold_its_failures_and_its_share_of_the_rate():
     settings = {**ADAPTERS, "report.request_lifecycle.per_adapter_stage": True}
     with mock_server(as_asked) as server:
         result = run(
-            "--url", server.url, "--rate", 200, "--duration", 0.2, "--output-len", 2, settings=settings
+            "--url",
+            server.url,
+            "--rate",
+            200,
+            "--duration",
+            0.2,
+            "--output-len",
+            2,
+            settings=settings,
+            code=3,
         )
     seen = Counter(request.body["model"] for request in server.requests)
     good, bad = result.report("adapter_org%2Fgood"), result.report("adapter_bad")
@@ -102,7 +111,7 @@ def test_the_warm_up_is_in_no_group_and_every_file_can_be_rebuilt():
     switches = {f"per_{kind}": True for kind in ("request", "label_stage", "adapter_stage", "url_stage")}
     settings = {**MIX, **ADAPTERS, "load.warmup.num_requests": 12, "report.request_lifecycle": switches}
     with mock_server(as_asked) as first, mock_server(as_asked) as second:
-        result = run("--url", f"{first.url},{second.url}", *CLOSED_LOOP, settings=settings)
+        result = run("--url", f"{first.url},{second.url}", *CLOSED_LOOP, settings=settings, code=3)
     assert len(first.requests) + len(second.requests) == 52
     assert result.summary["warmup"]["sent"] == 12
     assert len(result.report("per_request")) == 40

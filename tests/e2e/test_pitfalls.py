@@ -123,7 +123,7 @@ def test_ignore_eos_can_be_left_out_while_the_limit_stays():
 
 def test_figures_of_a_few_survivors_stand_beside_the_failure_rate_and_their_number():
     result = measure(
-        lambda r: r.whole(b"busy", status=503) if r.number % 10 else three_tokens(r), requests=20
+        lambda r: r.whole(b"busy", status=503) if r.number % 10 else three_tokens(r), requests=20, code=3
     )
     assert "2 succeeded, 18 failed (90.0%)" in result.stdout
     assert result.summary["samples"]["time_to_first_token"]["count"] == 2
@@ -150,7 +150,7 @@ def test_only_events_with_output_are_timed():
         time.sleep(PAUSE)
         reply.conclude(prompt_tokens=7, completion_tokens=2)
 
-    result = measure(padded)
+    result = measure(padded, "--input-len", 7)
     (record,) = result.records
     first, last = record["chunk_ns"]
     assert latency(result, "time_to_first_token") >= PAUSE
@@ -215,7 +215,7 @@ def test_an_error_event_adds_no_latency_and_no_tokens():
         reply.event("[DONE]")
         return reply.end_stream()
 
-    result = measure(fail_the_first, requests=2)
+    result = measure(fail_the_first, requests=2, code=3)
     summary = result.summary
     assert "the engine died" in result.records[0]["error"]["message"]
     assert (summary["failures"]["count"], summary["successes"]["output_tokens"]["total"]) == (1, 3)
@@ -250,7 +250,7 @@ def test_a_close_before_any_header_is_resent_only_on_a_reused_connection():
         else:
             three_tokens(reply)
 
-    records = measure(close_some, requests=3).records
+    records = measure(close_some, requests=3, code=3).records
     outcomes = [(record.get("error", {}).get("type"), record.get("resends", 0)) for record in records]
     assert outcomes == [("ServerDisconnectedError", 0), (None, 0), (None, 1)]
 

@@ -31,7 +31,7 @@ def test_it_finds_exactly_the_simulators_24_slots() -> None:
         bodies = [entry["body_crc32"] for entry in sim.log() if entry["body_crc32"]]
     found = answer(result)
     assert (found["outcome"], found["best"]["value"], found["lowest_failing"]) == ("found", 24, 25)
-    assert found["best"]["confirmed"]
+    assert (found["best"]["confirmed"], found["best"]["requests"]) == (True, 10 * 5 * 24)
     assert len(set(bodies)) == len(bodies)
 
     hopeless = next(point for point in found["points"] if point["value"] == 48)
@@ -39,7 +39,7 @@ def test_it_finds_exactly_the_simulators_24_slots() -> None:
     assert hopeless["requests"] < 5 * 48
     for point in found["points"]:
         assert result.report(f"stage_{point['stage']}")["load_summary"]["concurrency"] == point["value"]
-        assert re.search(rf"^{point['stage']} +{point['value']} ", result.stdout, re.MULTILINE)
+        assert re.search(rf"^{point['stage']}( long)? +{point['value']} ", result.stdout, re.MULTILINE)
     assert "meets every target is concurrency 24" in result.stdout
     assert result.summary["status"] == "completed"
 
@@ -70,19 +70,33 @@ def test_it_says_so_when_the_client_is_the_limit() -> None:
     flags = ("--concurrency", 2, "--requests", 10, "--slo", "error_rate < 1%")
     cap = {"load.worker_max_tcp_connections": 3, "load.num_workers": 1}
     with mock_server() as server:
-        found = answer(search(server, *flags, settings=cap))
-        search(server, *flags, "--strict", settings=cap, code=3)
+        found = answer(search(server, *flags, "--no-strict", settings=cap))
+        search(server, *flags, settings=cap, code=3)
     assert (found["outcome"], found["best"]["value"]) == ("client_limited", 3)
     assert "The client was the limit" in found["message"]
 
 
-def test_fast_survivors_do_not_pass_a_point_whose_other_requests_fail() -> None:
+@pytest.mark.parametrize("every", [2, 20])
+def test_fast_survivors_do_not_pass_a_point_whose_other_requests_fail(every: int) -> None:
     def script(reply: Reply) -> None:
-        reply.whole({"error": "busy"}, status=429) if reply.number % 2 else three_tokens(reply)
+        three_tokens(reply) if reply.number % every else reply.whole({"error": "busy"}, status=429)
 
+    flags = ("--concurrency", 2, "--requests", 20, "--max", 2, "--slo", "ttft.p25 < 10s")
     with mock_server(script) as server:
-        result = search(server, "--concurrency", 2, "--requests", 20, "--slo", "ttft.p95 < 10s", code=3)
+        result = search(server, *flags, code=3)
+        assert answer(search(server, *flags, "error_rate < 70%"))["best"]["confirmed"]
     assert {point["result"] for point in answer(result)["points"]} == {"many_failures"}
+
+
+def test_retries_do_not_pass_a_point_that_is_throttled() -> None:
+    def script(reply: Reply) -> None:
+        three_tokens(reply) if reply.number % 5 else reply.whole(
+            {}, status=429, headers={"retry-after-ms": 1}
+        )
+
+    flags = ("--concurrency", 1, "--requests", 20, "--load.rate_limit_retries", 2, "--slo", "ttft.p95 < 10s")
+    with mock_server(script) as server:
+        assert "of its requests turned away" in answer(search(server, *flags, code=3))["message"]
 
 
 @pytest.mark.parametrize("data", ["file", "shared_prefix"])
@@ -105,7 +119,7 @@ def test_no_point_repeats_the_prompts_of_another(data: str, tmp_path: Path) -> N
 def test_a_concurrency_that_the_ramp_never_reached_does_not_pass() -> None:
     flags = ("--concurrency", 2, "--requests", 10, "--load.ramp_up", 600, "--slo", "error_rate < 1%")
     with mock_server() as server:
-        found = answer(search(server, *flags))
+        found = answer(search(server, *flags, code=3))
     assert (found["outcome"], found["best"]["value"]) == ("client_limited", 1)
     assert "concurrency 2 was never reached" in found["message"]
 

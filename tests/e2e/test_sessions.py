@@ -91,7 +91,7 @@ def test_a_completion_joins_the_history_and_leaves_out_a_failed_turn():
         return reply.whole({}, status=500) if reply.number == 1 else numbered(reply)
 
     with mock_server(fail_second) as server:
-        against(server, {**conversations(count=1), "api.type": "completion", **closed(1, 3)})
+        against(server, {**conversations(count=1), "api.type": "completion", **closed(1, 3)}, code=3)
     first, second, third = (seen.body["prompt"] for seen in server.requests)
     assert second.startswith(first + " reply0 ")
     assert third.startswith(first + " reply0 ")
@@ -135,7 +135,7 @@ def test_an_open_loop_keeps_its_times_or_says_that_it_could_not():
     load = {"load.arrival": "even", "load.stages": [{"rate": 20, "num_requests": 20}]}
     with mock_server(numbered) as server:
         dues = [r["due_ns"] for r in against(server, {**conversations(count=15), **load}).records]
-        slow = against(server, {**conversations(count=2, tool_call_latency_sec=fixed(0.2)), **load})
+        slow = against(server, {**conversations(count=2, tool_call_latency_sec=fixed(0.2)), **load}, code=3)
     assert [due - dues[0] for due in dues] == [50_000_000 * i for i in range(20)]
     assert "had to wait for the reply" in json.dumps(slow.summary["validity"])
 
@@ -188,7 +188,7 @@ def test_every_turn_ends_when_requests_fail_hang_or_break(seed):
 
     settings = {**conversations(count=100), **closed(100, 300), "load.request_timeout": 0.7}
     with mock_server(misbehave) as server:
-        result = against(server, {**settings, "load.num_workers": seed + 1})
+        result = against(server, {**settings, "load.num_workers": seed + 1}, code=3)
     assert [record["index"] for record in result.records] == list(range(300))
     assert result.summary["failures"]["count"] > 20
     states = [state for session in result.sessions for state in session["turns"]]
@@ -198,7 +198,7 @@ def test_every_turn_ends_when_requests_fail_hang_or_break(seed):
 def test_a_timeout_cuts_its_stage_off_and_the_next_runs():
     stages = {"concurrent_sessions": 2, "num_sessions": 9, "timeout": 0.5}, {"session_rate": 50}
     with mock_server(lambda r: numbered(r) if "stage" in r.headers["x-session"] else r.hang()) as server:
-        result = against(server, {**conversations(), **of_sessions(*stages)})
+        result = against(server, {**conversations(), **of_sessions(*stages)}, code=3)
     assert result.report("stage_0")["status"] == "timed_out"
     assert result.report("stage_0")["load_summary"]["cancelled"] == 2
     assert result.report("stage_1")["successes"]["count"] == 12
@@ -329,7 +329,9 @@ def test_the_grace_cuts_off_sessions_that_are_thinking_and_they_last_until_then(
 def test_a_session_rate_that_the_places_hold_back_is_invalid():
     stage = {"concurrent_sessions": 1, "session_rate": 100, "num_sessions": 4}
     with mock_server(numbered) as server:
-        result = against(server, {**conversations(tool_call_latency_sec=fixed(0.05)), **of_sessions(stage)})
+        result = against(
+            server, {**conversations(tool_call_latency_sec=fixed(0.05)), **of_sessions(stage)}, code=3
+        )
     validity = result.summary["validity"]
     assert validity["verdict"] == "invalid"
     assert "capped" in [reason["code"] for reason in validity["reasons"]]

@@ -206,7 +206,9 @@ def test_a_server_that_ignores_the_constraint_makes_the_run_invalid(settings):
 def test_a_rows_own_response_format_is_checked():
     rows = [{"prompt": "a", "response_format": OPENAI}, {"prompt": "b"}]
     Path("rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    result, seen = measure(lambda reply: answer(reply, "{}"), requests=2, settings={"dataset": "rows.jsonl"})
+    result, seen = measure(
+        lambda reply: answer(reply, "{}"), requests=2, settings={"dataset": "rows.jsonl"}, code=3
+    )
     assert counts(result) == [1, 0, 1, 0, 0]
     assert ["ignore_eos" in request.body for request in seen] == [False, True]
 
@@ -222,7 +224,9 @@ def test_each_fate_is_counted_with_examples_that_a_rebuild_repeats():
         lambda reply: reply.whole({"error": "busy"}, status=503),
         lambda reply: answer(reply, "\x1b[2J" + "x" * 180 + secret),
     ]
-    result, _ = measure(lambda reply: scripts[reply.number](reply), "--server.api_key", secret, requests=7)
+    result, _ = measure(
+        lambda reply: scripts[reply.number](reply), "--server.api_key", secret, requests=7, code=3
+    )
     figures = result.summary["structured_output"]
     assert (figures["requests"], counts(result)) == (7, [4, 1, 2, 1, 2])
     verdicts = [record["constraint"].get("verdict") for record in result.records]

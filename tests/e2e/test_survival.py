@@ -135,7 +135,7 @@ def test_only_a_reused_connection_that_closes_unanswered_earns_a_resend():
         return reply.reset() if reply.number in (1, 3, 4) else three_tokens(reply)
 
     with mock_server(script) as server:
-        result = run("--url", server.url, *ONE_AT_A_TIME, 3)
+        result = run("--url", server.url, *ONE_AT_A_TIME, 3, code=3)
     assert outcomes(result) == ["success", "success", "ClientOSError"]
     assert [record.get("resends", 0) for record in result.records] == [0, 1, 1]
 
@@ -166,7 +166,7 @@ def test_running_out_of_descriptors_loses_no_request_and_blames_the_client():
 
     with simulator("--time-to-first-token", "500ms") as sim:
         flags = ("--url", sim.url, *SHORT, "--rate", 400, "--duration", 0.5, "--out", "run")
-        inferometer(*flags, env=OFFLINE, preexec_fn=allow_few_files)
+        inferometer(*flags, env=OFFLINE, preexec_fn=allow_few_files, code=3)
     summary = json.loads(Path("run/summary_lifecycle_metrics.json").read_text())
     assert summary["successes"]["count"] == 200
     assert "client_out_of_sockets" in [reason["code"] for reason in summary["validity"]["reasons"]]

@@ -43,7 +43,7 @@ def test_no_threshold_passes_in_a_run_cut_short(status: str, reason: str | None,
 
 def test_cost_intervals_and_steady_state_agree_with_the_other_figures() -> None:
     summary = run(*SHORT, "--report.hourly_price", 3.6).summary
-    throughput = summary["successes"]["throughput"]
+    throughput = summary["throughput"]
     cost = summary["cost"]
     assert cost["per_million_output_tokens"] == pytest.approx(1000 / throughput["output_tokens_per_sec"])
     assert cost["per_million_total_tokens"] == pytest.approx(1000 / throughput["total_tokens_per_sec"])

@@ -86,7 +86,7 @@ def test_the_official_protos_decode_spans_that_agree_with_the_records_and_the_se
 
 def test_a_spans_time_per_token_is_the_reports_and_not_per_chunk():
     with receiver() as collector:
-        done, _ = traced(collector, "--concurrency", 1, "--requests", 1, script=uneven_chunks)
+        done, _ = traced(collector, "--concurrency", 1, "--requests", 1, "--no-strict", script=uneven_chunks)
     span, latency = attributes(collector.spans[0]), done.summary["successes"]["latency"]
     first, _, last = done.records[0]["chunk_ns"]
     assert span["gen_ai.response.time_per_output_token"] == pytest.approx((last - first) / 4e9)

@@ -76,7 +76,7 @@ def test_a_client_frozen_for_a_second_is_invalid_and_latency_from_due_shows_it()
 def test_a_cap_that_holds_requests_back_is_blamed():
     flags = ("--rate", 200, "--duration", 0.125, "--output-len", 3, "--load.worker_max_concurrency", 1, *EVEN)
     with mock_server(paced()) as server:
-        result = run("--url", server.url, *flags)
+        result = run("--url", server.url, *flags, code=3)
     assert verdict(result) == "invalid"
     assert_flagged(result, "capped", "load.worker_max_concurrency")
     assert result.summary["load_summary"]["held"] >= 20
@@ -91,7 +91,7 @@ def test_a_client_without_descriptors_does_not_blame_the_server():
     flags = ("--rate", 1000, "--duration", 0.1, "--load.connect_timeout", 0.3, "--load.num_workers", 1)
     with simulator("--time-to-first-token", "1500ms") as server:
         flags += ("--url", server.url, "--output-len", 1, "--out", result.folder)
-        result.stdout = inferometer(*flags, env=OFFLINE, preexec_fn=few_descriptors).stdout
+        result.stdout = inferometer(*flags, env=OFFLINE, preexec_fn=few_descriptors, code=3).stdout
     assert verdict(result) == "invalid"
     assert_flagged(result, "client_out_of_sockets", "ulimit -n")
     assert "many_failures" not in reasons(result)
@@ -102,7 +102,7 @@ def test_a_client_without_descriptors_does_not_blame_the_server():
 
 @pytest.mark.parametrize(
     ("one_in", "strict", "expected", "code"),
-    [(20, ["--strict"], "warning", 0), (4, [], "invalid", 0), (4, ["--strict"], "invalid", 3)],
+    [(20, [], "warning", 0), (4, ["--no-strict"], "invalid", 0), (4, [], "invalid", 3)],
 )
 def test_failures_lower_the_verdict_and_strict_fails_only_an_invalid_run(one_in, strict, expected, code):
     def fail_some(reply):
@@ -160,7 +160,7 @@ def test_cache_hits_count_only_on_prompts_meant_to_be_cold(tmp_path):
     prompts = tmp_path / "prompts.txt"
     prompts.write_text("the same prompt again and again\n")
     with mock_server(paced(prompt_tokens=100, prompt_tokens_details={"cached_tokens": 82})) as server:
-        cold = run("--url", server.url, *FORTY, "--input-len", 100, "--output-len", 3)
+        cold = run("--url", server.url, *FORTY, "--input-len", 100, "--output-len", 3, code=3)
         cycled = run("--url", server.url, *FORTY, "--dataset", prompts, "--output-len", 3)
     assert verdict(cold) == "invalid"
     assert_flagged(cold, "cache_hits", "80% of prompt tokens")

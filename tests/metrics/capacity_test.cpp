@@ -22,12 +22,12 @@ Searched search(LoadType type, double first,
                 const std::function<PointResult(double, std::uint32_t)>& server) {
   LoadPlan load;
   load.type = type;
-  load.search = type == LoadType::concurrent ? SearchPlan{1, 256, 0} : SearchPlan{0.5, 1000, 0.05};
+  load.search = type == LoadType::concurrent ? SearchPlan{1, 256, 0, 10} : SearchPlan{0.5, 1000, 0.05, 10};
   Searched searched{.state = {.next = first}};
   std::vector<Point> points;
   while (const auto value = searched.state.next) {
     const auto number = static_cast<std::uint32_t>(points.size());
-    points.push_back({number, *value, server(*value, number)});
+    points.push_back({number, *value, server(*value, number), searched.state.next_confirms});
     searched.tried.push_back(*value);
     searched.state = assess_search(load, points);
   }
@@ -40,9 +40,9 @@ auto holding(double capacity, PointResult beyond = missed_target) {
 
 TEST(Search, BracketsBisectsAndConfirmsBothEdges) {
   const auto [state, tried] = search(LoadType::concurrent, 4, holding(24));
-  EXPECT_THAT(tried, ElementsAre(4, 8, 16, 32, 24, 28, 26, 25, 24, 25));
+  EXPECT_THAT(tried, ElementsAre(4, 8, 16, 32, 24, 28, 26, 25, 25, 24));
   EXPECT_EQ(state.outcome, SearchOutcome::found);
-  EXPECT_EQ(state.best->stage, 8);
+  EXPECT_EQ(state.best->stage, 9);
   EXPECT_TRUE(state.confirmed);
 }
 
@@ -53,7 +53,11 @@ TEST(Search, FindsAnyCapacityFromAnyStartDespiteOneWrongPoint) {
         const auto server = [&](double load, std::uint32_t number) {
           return (load <= capacity) != (number == wrong) ? pass : missed_target;
         };
-        ASSERT_EQ(search(LoadType::concurrent, first, server).state.best.value().value, capacity)
+        // The long run has the last word, so a wrong one moves the answer by a step.
+        const auto [state, tried] = search(LoadType::concurrent, first, server);
+        const bool by_long_run =
+            wrong < tried.size() && wrong + 3 >= tried.size() && tried[wrong] == capacity;
+        ASSERT_NEAR(state.best.value_or(Point{}).value, capacity, by_long_run ? 2 : 0)
             << "from " << first << ", with point " << wrong << " wrong";
       }
     }

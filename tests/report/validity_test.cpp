@@ -270,6 +270,35 @@ TEST(Validity, Lengths) {
       {{2000, ""}, {947, "token_count_mismatch"}});
 }
 
+TEST(Validity, PromptsTruncated) {
+  const auto see = [](Scene& s, int tokens) { s.all([&](Record& r) { r.usage.prompt_tokens = tokens; }); };
+  expect_steps(see, {{768, "token_count_mismatch"}, {767, "prompts_truncated!"}});
+  expect_steps(
+      [&](Scene& s, int tokens) {
+        s.all([](Record& r) { std::swap(r.rough_prompt_tokens, r.client_prompt_tokens); });
+        see(s, tokens);
+      },
+      {{700, ""}, {667, "prompts_truncated!"}});
+  expect_steps([](Scene& s, int count) { s.first(count, [](Record& r) { r.usage.prompt_tokens = 512; }); },
+               {{1, "prompts_truncated"}, {21, "prompts_truncated!"}});
+}
+
+TEST(Validity, EmptyReplies) {
+  const auto empty = [](Scene& s, int count, std::optional<std::int64_t> tokens, std::int64_t asked) {
+    s.info.streaming = s.info.ignore_eos = false;
+    s.first(count, [&](Record& r) {
+      r.chunks.clear();
+      r.without_text = true;
+      r.usage.completion_tokens = tokens;
+      r.max_tokens = asked;
+    });
+  };
+  expect_steps([&](Scene& s, int count) { empty(s, count, 0, 100); },
+               {{2, ""}, {3, "empty_replies"}, {21, "empty_replies!"}});
+  expect_steps([&](Scene& s, int count) { empty(s, count, {}, 100); }, {{200, "empty_replies!"}});
+  expect_steps([&](Scene& s, int asked) { empty(s, 200, 1, asked); }, {{1, ""}, {100, "empty_replies!"}});
+}
+
 TEST(Validity, Streams) {
   expect_steps([](Scene& s, int count) { s.first(count, [](Record& r) { r.chunks.clear(); }); },
                {{2, ""}, {3, "not_streamed"}});

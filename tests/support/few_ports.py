@@ -48,7 +48,7 @@ def main(reply_seconds, *flags):
 
     narrow_this_namespace()
     with mock_server(slow) as server:
-        result = run("--url", server.url, *flags)
+        result = run("--url", server.url, *flags, "--no-strict")
     print(json.dumps([str(result.folder), result.stdout, result.stderr]))
 
 

@@ -19,10 +19,11 @@ class Timing:
     ttft: float
     tpot: float
     failed: bool
+    gaps: tuple[float, ...] = (1,) * (TOKENS - 1)  # In TPOTs.
 
     @property
     def token_times(self) -> list[float]:
-        return [self.start + self.ttft + self.tpot * token for token in range(TOKENS)]
+        return [self.start + self.ttft + self.tpot * sum(self.gaps[:token]) for token in range(TOKENS)]
 
 
 def timings(

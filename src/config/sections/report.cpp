@@ -10,6 +10,10 @@ Setting report_switch(std::string_view key, std::string_view help, bool on) {
   return boolean(key, help).defaults_to(on ? "true" : "false").or_null();
 }
 
+Setting price(std::string_view key, std::string_view help) {
+  return number(key, help).at_least(0).at_most(1e15);
+}
+
 Setting request_lifecycle_block() {
   std::vector<Setting> keys{
       report_switch("summary", "Writes the report on the whole run.", true),
@@ -90,9 +94,14 @@ Setting report_section() {
             })
           .closed(),
       list_of(text("thresholds", "Targets that the run must meet, such as `ttft.p95 < 200ms`.")),
-      number("hourly_price", "What the servers cost an hour, for the cost of a million tokens.")
-          .at_least(0)
-          .at_most(1e15),
+      price("hourly_price", "What the servers cost an hour, for the cost of a million tokens."),
+      block("token_prices", "What a hosted API charges for a million tokens, in place of `hourly_price`.",
+            {
+                price("input", "For prompt tokens.").required(),
+                price("cached_input", "For those that it reports as cached. Default: as `input`."),
+                price("output", "For output tokens, reasoning included.").required(),
+            })
+          .closed(),
   };
   return block("report", "What is reported.", std::move(keys)).always();
 }
@@ -131,6 +140,13 @@ void read_report(const Node& report, Plan& plan, Findings& findings) {
                          .ntpot = limits["ntpot"].optional_seconds(),
                          .request_latency = limits["request_latency"].optional_seconds()};
   plan.report.hourly_price = report["hourly_price"].optional_number();
+  if (const Node& prices = report["token_prices"]; prices.is_set()) {
+    const double input = prices["input"].number();
+    plan.report.token_prices = {input, prices["cached_input"].optional_number().value_or(input),
+                                prices["output"].number()};
+    if (plan.report.hourly_price)
+      findings.refuse(prices, "cannot go with report.hourly_price", "keep one of them");
+  }
   read_thresholds(report["thresholds"], plan, findings);
 }
 

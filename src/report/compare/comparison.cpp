@@ -1,6 +1,6 @@
 #include "report/compare/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -94,7 +94,14 @@ std::size_t Comparison::count(metrics::ChangeVerdict verdict) const {
 bool Comparison::regressed() const { return !breakdowns.empty() || count(metrics::ChangeVerdict::worse) > 0; }
 
 bool Comparison::inconclusive() const {
-  return !regressed() && !only_scores && std::ranges::none_of(changes, tests_speed);
+  return invalid.empty() && !regressed() && !only_scores && std::ranges::none_of(changes, tests_speed);
+}
+
+std::optional<std::uint64_t> Comparison::requests_needed() const {
+  std::optional<std::uint64_t> most;
+  for (const metrics::Change& change : changes) most = std::max(most, change.requests_needed);
+  for (const metrics::ScoreChange& score : scores) most = std::max(most, score.requests_needed);
+  return most;
 }
 
 Comparison compare(const Side& base, const Side& next, double tolerance) {
@@ -111,6 +118,10 @@ Comparison compare(const Side& base, const Side& next, double tolerance) {
 
   for (std::size_t pair = 0; pair < compared(base).size(); ++pair)
     judge_pair(result, pair, compared(base)[pair], compared(next)[pair]);
+  for (const auto& [name, side] : {std::pair{"BASE", &base}, {"NEW", &next}}) {
+    if (!side->invalid_by.empty())
+      result.invalid.push_back(fmt::format("{} is invalid [{}].", name, fmt::join(side->invalid_by, ", ")));
+  }
   warn_of_facts(result.warnings, base, next);
   warn_of_lengths(result.warnings, base.whole, next.whole);
   if (!result.by_stage && std::max(base.stages.size(), next.stages.size()) > 1)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,12 +17,16 @@ struct Comparison {
   std::vector<metrics::ScoreChange> scores;
   bool only_scores = false;             // Neither run measured speed.
   std::vector<std::string> breakdowns;  // Regressions that no figure need show, as sentences.
+  std::vector<std::string> invalid;     // A sentence for each side that is.
   std::vector<std::string> warnings;
 
   std::size_t count(metrics::ChangeVerdict verdict) const;
   bool regressed() const;
   // Without a regression: no time or rate had the interval that could have shown one.
   bool inconclusive() const;
+  // The most that any unclear change needs, of those that are too bad to let pass.
+  std::optional<std::uint64_t> requests_needed() const;
+  bool passed() const { return invalid.empty() && !regressed() && !inconclusive() && !requests_needed(); }
 };
 
 // Throws an Error if the two have no figure in common.

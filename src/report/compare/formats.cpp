@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -17,32 +17,45 @@ using metrics::ChangeVerdict;
 constexpr int comparison_format_version = 1;
 
 // A change in a figure or in a score, as every format shows it.
-struct Line {
+struct Line : metrics::Difference {
   std::string figure;
   std::optional<std::size_t> stage;
-  double base = 0, next = 0;
   std::string base_text, next_text;
-  metrics::Estimate change;
   bool in_points = false;
-  ChangeVerdict verdict = ChangeVerdict::unclear;
+  std::optional<std::string_view> rate_basis;
 };
 
 std::vector<Line> lines_of(const Comparison& comparison) {
+  using metrics::Difference;
   std::vector<Line> lines;
   lines.reserve(comparison.changes.size() + comparison.scores.size());
   for (const Change& one : comparison.changes) {
     const expr::Metric metric = one.figure.metric;
-    lines.push_back({expr::figure_name(one.figure),
-                     comparison.by_stage ? std::optional{one.pair} : std::nullopt, one.base, one.next,
-                     figure_text(metric, one.base), figure_text(metric, one.next), one.change,
-                     is_share(metric), one.verdict});
+    lines.push_back({static_cast<const Difference&>(one), expr::figure_name(one.figure),
+                     comparison.by_stage ? std::optional{one.pair} : std::nullopt,
+                     figure_text(metric, one.base), figure_text(metric, one.next), is_share(metric)});
+    if (is_rate(metric))
+      lines.back().rate_basis =
+          name_of(one.sustained ? metrics::RateBasis::sustained : metrics::RateBasis::whole_run);
   }
   for (const metrics::ScoreChange& one : comparison.scores) {
-    lines.push_back({"accuracy." + one.dataset, std::nullopt, one.base, one.next,
-                     fmt::format("{:#.4g}", one.base), fmt::format("{:#.4g}", one.next), one.change, true,
-                     one.verdict});
+    lines.push_back({static_cast<const Difference&>(one), "accuracy." + one.dataset, std::nullopt,
+                     fmt::format("{:#.4g}", one.base), fmt::format("{:#.4g}", one.next), true});
   }
   return lines;
+}
+
+// Empty without rates.
+std::string rates_note(const Comparison& comparison) {
+  std::size_t rates = 0;
+  std::size_t sustained = 0;
+  for (const Change& one : comparison.changes) {
+    rates += is_rate(one.figure.metric) ? 1 : 0;
+    sustained += is_rate(one.figure.metric) && one.sustained ? 1 : 0;
+  }
+  if (sustained == rates) return rates == 0 ? "" : "Rates are sustained: without ramp and drain.";
+  return sustained == 0 ? "Rates are over the whole run, as a side has no sustained rate."
+                        : "Rates are sustained, but over the whole stage where a side was too short.";
 }
 
 std::string change_text(const Line& line, std::optional<double> share) {
@@ -60,6 +73,7 @@ Row change_row(const Comparison& comparison, const Line& change) {
   const metrics::Estimate& size = change.change;
   std::string verdict{change.verdict == ChangeVerdict::worse ? "WORSE" : name_of(change.verdict)};
   std::ranges::replace(verdict, '_', ' ');
+  if (change.requests_needed) verdict = "UNSETTLED";
   Row row{printable(excerpt(change.figure, 60)),
           change.base_text,
           change.next_text,
@@ -71,12 +85,26 @@ Row change_row(const Comparison& comparison, const Line& change) {
   return row;
 }
 
+std::string unsettled_text(const Comparison& comparison, std::uint64_t needed) {
+  const auto count = std::ranges::count_if(lines_of(comparison),
+                                           [](const Line& one) { return one.requests_needed.has_value(); });
+  return fmt::format(
+      "Unsettled: {} came out worse by more than {:g}%, which may be noise but is too much to pass. "
+      "About {} requests on each side{} would settle it.",
+      count_of(static_cast<std::uint64_t>(count), "figure"), 3 * comparison.tolerance * 100,
+      with_commas(needed), comparison.by_stage ? ", in each stage," : "");
+}
+
 std::string conclusion(const Comparison& comparison) {
+  if (!comparison.invalid.empty())
+    return fmt::format("Invalid: {} Fix the cause, and run again.", fmt::join(comparison.invalid, " "));
   if (comparison.inconclusive()) {
     return "Nothing could be tested: no time or rate has an interval. Each run needs at least 10 successes, "
            "and "
            "hundreds for a small change.";
   }
+  if (const auto needed = comparison.requests_needed(); needed && !comparison.regressed())
+    return unsettled_text(comparison, *needed);
   const std::size_t worse = comparison.count(ChangeVerdict::worse);
   const std::size_t unclear = comparison.count(ChangeVerdict::unclear);
   std::string text = comparison.regressed() ? "Regression:" : "No regression:";
@@ -114,10 +142,10 @@ std::string comparison_text(const Comparison& comparison, bool colour) {
   std::vector<Row> rows{heading_row(comparison)};
   for (const Line& change : lines_of(comparison)) rows.push_back(change_row(comparison, change));
   screen.table(rows);
+  screen.entry("", rates_note(comparison));
   screen.blank_line();
   for (const std::string& warning : comparison.warnings) screen.entry("Warning", warning, Style::warning);
-  screen.entry("Result", conclusion(comparison),
-               comparison.regressed() || comparison.inconclusive() ? Style::bad : Style::good);
+  screen.entry("Result", conclusion(comparison), comparison.passed() ? Style::good : Style::bad);
   return screen.text();
 }
 
@@ -132,8 +160,9 @@ std::string comparison_markdown(const Comparison& comparison) {
     Row row = change_row(comparison, change);
     std::ranges::replace(row.front(), '|', '/');  // It would end the cell, even in a code span.
     row.front() = code_span(row.front());
-    text += markdown_row(row, change.verdict == ChangeVerdict::worse ? "**" : "");
+    text += markdown_row(row, change.verdict == ChangeVerdict::worse || change.requests_needed ? "**" : "");
   }
+  if (const std::string note = rates_note(comparison); !note.empty()) text += '\n' + note + '\n';
   if (!comparison.warnings.empty()) text += '\n';
   for (const std::string& warning : comparison.warnings) text += "- Warning: " + code_span(warning) + '\n';
   return text;
@@ -151,13 +180,20 @@ std::string comparison_json(const Comparison& comparison) {
     json.field("low", change.change.low);
     json.field("high", change.change.high);
     json.field("verdict", name_of(change.verdict));
+    json.field("requests_needed", change.requests_needed);
+    if (change.rate_basis) json.field("rate_basis", change.rate_basis);
   };
   json.object([&] {
     json.field("format_version", comparison_format_version);
     json.field("tolerance", comparison.tolerance);
     json.field("confidence", metrics::usual_confidence);
+    json.field("passed", comparison.passed());
     json.field("regressed", comparison.regressed());
     json.field("inconclusive", comparison.inconclusive());
+    json.field("requests_needed", comparison.requests_needed());
+    json.key("invalid").array([&] {
+      for (const std::string& side : comparison.invalid) json.value(side);
+    });
     json.key("breakdowns").array([&] {
       for (const std::string& breakdown : comparison.breakdowns) json.value(breakdown);
     });

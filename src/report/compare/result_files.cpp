@@ -113,20 +113,33 @@ void sort_by_start(std::vector<Attempt>& attempts) {
   std::ranges::stable_sort(attempts, {}, &Attempt::start);
 }
 
+// Another tool's file has no verdict, so it gets the part of ours that its counts allow.
+void judge_by_counts(Side& side) {
+  const Results& results = side.whole;
+  const std::uint64_t failures = results.failures.value_or(0);
+  if (failures * 10 > failures + results.successes) side.invalid_by.emplace_back("many_failures");
+  if (failures + results.successes == 0) side.invalid_by.emplace_back("few_samples");
+}
+
+metrics::Rates read_rates(const Json& throughput) {
+  return {number(throughput["requests_per_sec"]), number(throughput["output_tokens_per_sec"])};
+}
+
 Side read_lifecycle(const Json& root) {
   const Json successes = root["successes"];
   Side side;
   Results& results = side.whole;
   results.successes = count(successes["count"]).value_or(0);
   results.failures = count(root["failures"]["count"]);
-  results.requests_per_sec = number(successes["throughput"]["requests_per_sec"]);
-  results.output_tokens_per_sec = number(successes["throughput"]["output_tokens_per_sec"]);
+  results.whole_run = read_rates(successes["throughput"]);
+  if (text(root["throughput"]["basis"]) == "sustained") results.sustained = read_rates(root["throughput"]);
   results.mean_prompt_tokens =
       number(either(successes["prompt_tokens"]["mean"], successes["prompt_len"]["mean"]));
   results.mean_output_tokens =
       number(either(successes["output_tokens"]["mean"], successes["output_len"]["mean"]));
   for (const auto& [metric, key] : {std::pair{Metric::ttft, "time_to_first_token"},
                                     {Metric::tpot, "time_per_output_token"},
+                                    {Metric::itl, "inter_token_latency"},
                                     {Metric::request_latency, "request_latency"}})
     results.times[metric] = read_spread(successes["latency"][key], "", 1);
 
@@ -134,7 +147,14 @@ Side read_lifecycle(const Json& root) {
   const auto concurrency = number(root["load_summary"]["concurrency"]);
   const auto rate = number(root["load_summary"]["requested_rate"]);
   if (concurrency || rate) side.facts["load"] = load_fact(concurrency, rate);
-  if (text(root["validity"]["verdict"]) == "invalid") side.doubts.emplace_back("is invalid");
+  if (text(root["validity"]["verdict"]) == "invalid") {
+    // It ends up in Markdown, and the file may be anyone's.
+    std::string code = text(root["validity"]["reasons"].at(0)["code"]).substr(0, 40);
+    std::erase_if(code, [](char letter) { return letter != '_' && (letter < 'a' || letter > 'z'); });
+    side.invalid_by.push_back(std::move(code));
+  } else if (!has(root["validity"])) {
+    judge_by_counts(side);
+  }
   if (has(root["status"]) && text(root["status"]) != "completed") side.doubts.emplace_back("was cut short");
   return side;
 }
@@ -170,15 +190,16 @@ std::vector<Attempt> read_vllm_attempts(const Json& root) {
   return attempts;
 }
 
+// SGLang's benchmark began as a copy of vLLM's.
 Side read_vllm(const Json& root) {
+  const bool is_sglang = has(root["mean_e2e_latency_ms"]) || has(root["median_e2e_latency_ms"]);
   Side side;
   Results& results = side.whole;
   results.successes = count(root["completed"]).value_or(0);
   results.failures = count(root["failed"]);
   if (const auto asked = count(root["num_prompts"]); !results.failures && asked >= results.successes)
     results.failures = *asked - results.successes;
-  results.requests_per_sec = number(root["request_throughput"]);
-  results.output_tokens_per_sec = number(root["output_throughput"]);
+  results.whole_run = {number(root["request_throughput"]), number(root["output_throughput"])};
   const auto mean = [&](const char* key) {
     const auto total = number(root[key]);
     return total && results.successes > 0 ? std::optional{*total / static_cast<double>(results.successes)}
@@ -188,12 +209,18 @@ Side read_vllm(const Json& root) {
   results.mean_output_tokens = mean("total_output_tokens");
   for (const auto& [metric, suffix] : {std::pair{Metric::ttft, "_ttft_ms"},
                                        {Metric::tpot, "_tpot_ms"},
-                                       {Metric::request_latency, "_e2el_ms"}})
+                                       {Metric::itl, "_itl_ms"},
+                                       {Metric::request_latency, is_sglang ? "_e2e_latency_ms" : "_e2el_ms"}})
     results.times[metric] = read_spread(root, suffix, 1e-3);
   results.attempts = read_vllm_attempts(root);
+  if (!results.failures && !results.attempts.empty())
+    results.failures =
+        static_cast<std::uint64_t>(std::ranges::count(results.attempts, true, &Attempt::failed));
+  judge_by_counts(side);
 
-  side.facts["tool"] = "vllm bench serve";
-  if (has(root["model_id"])) side.facts["model"] = text(root["model_id"]);
+  side.facts["tool"] = is_sglang ? "SGLang's bench_serving" : "vllm bench serve";
+  if (const Json model = either(root["model_id"], root["server_info"]["served_model_name"]); has(model))
+    side.facts["model"] = text(model);
   const auto concurrency = number(root["max_concurrency"]);
   const auto rate = number(root["request_rate"]);
   side.facts["load"] = concurrency && rate

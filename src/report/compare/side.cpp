@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "records/log.hpp"
 #include "report/rebuild.hpp"
 
 namespace inferometer::report {
@@ -15,30 +17,71 @@ using expr::Metric;
 using metrics::Count;
 using metrics::Quantity;
 
-metrics::Results results_of(const RunInfo& info, const Section& section) {
+metrics::Rates rates_over(double seconds, const metrics::Figures& figures) {
+  if (figures.attempts() == 0) return {};
+  return {metrics::per_second(figures.counts[Count::successes], seconds),
+          metrics::per_second(figures.total(Quantity::output_tokens), seconds)};
+}
+
+metrics::Results results_of(const Section& section) {
   const metrics::Figures& figures = section.figures;
   const auto mean = [&](Quantity quantity) {
     return figures.stats[quantity] ? std::optional{figures.stats[quantity]->mean} : std::nullopt;
   };
-  const auto value = [&](Metric metric) {
-    return metrics::value_of({.metric = metric}, figures, info.report);
-  };
   metrics::Results results{.successes = figures.counts[Count::successes],
                            .failures = figures.counts[Count::failures],
-                           .requests_per_sec = value(Metric::requests_per_sec),
-                           .output_tokens_per_sec = value(Metric::output_tokens_per_sec),
+                           .whole_run = rates_over(figures.windows.served, figures),
                            .mean_prompt_tokens = mean(Quantity::prompt_tokens),
                            .mean_output_tokens = mean(Quantity::output_tokens)};
+  if (figures.pace.basis == metrics::RateBasis::sustained)
+    results.sustained = rates_over(figures.pace.seconds, figures);
   for (const auto& [metric, quantity] : {std::pair{Metric::ttft, Quantity::ttft},
                                          {Metric::tpot, Quantity::tpot},
+                                         {Metric::itl, Quantity::itl},
                                          {Metric::request_latency, Quantity::request_latency}}) {
     if (const auto& stats = figures.stats[quantity])
       results.times[metric] = {.mean = stats->mean, .percentiles = stats->percentiles};
   }
   if (section.attempts) results.attempts = *section.attempts;
-  results.overloaded = std::ranges::count(section.validity.reasons, "overloaded", &metrics::Reason::code) > 0;
+  results.overloaded = section.validity.has("overloaded");
   results.cut_short = section.status != Status::completed;
   return results;
+}
+
+// Only with the percentiles that have five gaps beyond them.
+metrics::Spread itl_of(const metrics::Group& batch) {
+  const auto stats = batch.figures(curve_percentiles).stats[Quantity::itl];
+  if (!stats) return {};
+  metrics::Spread spread{.mean = stats->mean, .percentiles = stats->percentiles};
+  std::erase_if(spread.percentiles,
+                [&](const auto& one) { return metrics::is_thin(one.first, stats->count / 5); });
+  return spread;
+}
+
+// By stage. Gaps are too many to keep, and the batches' edges are known only once the log has been read.
+std::map<std::uint32_t, std::vector<metrics::Spread>> read_itl_batches(const RunFolder& run,
+                                                                       const StoredRun& stored) {
+  constexpr std::size_t count = 20;
+  std::map<std::uint32_t, std::vector<metrics::Group>> groups;
+  const auto add = [&](const Record& record) {
+    const auto stage = std::ranges::find(stored.sections.stages, record.id.stage, &Section::stage);
+    if (record.id.phase != Phase::measure || record.outcome != Outcome::success ||
+        stage == stored.sections.stages.end())
+      return;
+    const std::vector<metrics::Attempt>& attempts = *stage->attempts;
+    const auto place =
+        std::ranges::lower_bound(attempts, metrics::attempt_of(record).start, {}, &metrics::Attempt::start);
+    const std::size_t batch = static_cast<std::size_t>(place - attempts.begin()) * count /
+                              std::max<std::size_t>(attempts.size(), 1);
+    groups.try_emplace(record.id.stage, count, metrics::Group{{}})
+        .first->second[std::min(batch, count - 1)]
+        .add(record);
+  };
+  records::read_log(run.path(log_file), add);
+  std::map<std::uint32_t, std::vector<metrics::Spread>> spreads;
+  for (const auto& [stage, batches] : groups)
+    std::ranges::transform(batches, std::back_inserter(spreads[stage]), itl_of);
+  return spreads;
 }
 
 std::string describe_sessions(const SessionStagePlan& sessions) {
@@ -87,14 +130,17 @@ void refuse_search(const RunFolder& run) {
 }
 
 Side side_of_run(const RunFolder& run) {
-  const auto [info, sections] = read_run(run);
+  const StoredRun stored = read_run(run);
+  const auto& [info, sections] = stored;
   if (info.load.search) refuse_search(run);
 
   Side side;
-  side.whole = results_of(info, sections.summary);
+  side.whole = results_of(sections.summary);
   side.facts = facts_of(info);
+  auto itl_batches = read_itl_batches(run, stored);
   for (const Section& stage : sections.stages) {
-    side.stages.push_back(results_of(info, stage));
+    side.stages.emplace_back(results_of(stage)).itl_batches = itl_batches[*stage.stage];
+    std::ranges::copy(itl_batches[*stage.stage], std::back_inserter(side.whole.itl_batches));
     if (sections.stages.size() > 1)
       side.whole.attempts.insert(side.whole.attempts.end(), stage.attempts->begin(), stage.attempts->end());
   }
@@ -108,8 +154,7 @@ Side side_of_run(const RunFolder& run) {
   }
   if (sections.summary.status != Status::completed) side.doubts.emplace_back("was cut short");
   for (const metrics::Reason& reason : sections.summary.validity.reasons) {
-    if (reason.verdict == metrics::Verdict::invalid)
-      side.doubts.push_back(fmt::format("is invalid [{}]", reason.code));
+    if (reason.verdict == metrics::Verdict::invalid) side.invalid_by.emplace_back(reason.code);
     if (reason.code == "overloaded")
       side.doubts.emplace_back("was overloaded, so its latencies never settled");
   }

@@ -17,7 +17,8 @@ struct Side {
   metrics::Scores scores;
   // What should be equal in a fair comparison, such as the "model", as far as it is known.
   std::map<std::string, std::string> facts;
-  std::vector<std::string> doubts;  // Each continues a sentence about the run.
+  std::vector<std::string> doubts;      // Each continues a sentence about the run.
+  std::vector<std::string> invalid_by;  // The codes of its verdict, if that is invalid.
 };
 
 // "8 in flight" or "2.5 req/s", in the same words for every tool.

@@ -102,9 +102,6 @@ void write_latencies(CsvRow& row, const ReportPlan& plan, const metrics::Figures
 
 void write_section(CsvRow row, const RunInfo& info, const Section& section) {
   const metrics::Figures& figures = section.figures;
-  const auto rate = [&](std::optional<double> amount) {
-    return metrics::per_second(amount, figures.windows.all);
-  };
   section.stage ? row.number("stage", *section.stage) : row.text("stage", "all");
   row.text("group", section.part ? groupings[section.part->grouping].key : "");
   row.text("name", section.part ? section.part->name : "");
@@ -120,10 +117,11 @@ void write_section(CsvRow row, const RunInfo& info, const Section& section) {
   row.number("cancelled", figures.counts[Count::cancelled]);
   row.number("good_requests",
              figures.goodput.applies() ? std::optional{figures.goodput.good_requests} : std::nullopt);
-  row.number("requests_per_sec", rate(figures.counts[Count::successes]));
-  row.number("input_tokens_per_sec", rate(figures.total(Quantity::prompt_tokens)));
-  row.number("output_tokens_per_sec", rate(figures.total(Quantity::output_tokens)));
+  row.number("requests_per_sec", figures.request_rate());
+  row.number("input_tokens_per_sec", figures.rate_of(Quantity::prompt_tokens));
+  row.number("output_tokens_per_sec", figures.rate_of(Quantity::output_tokens));
   write_latencies(row, info.report, figures);
+  row.text("rate_basis", name_of(figures.pace.basis));
   row.end();
 }
 

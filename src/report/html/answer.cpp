@@ -19,12 +19,7 @@ using metrics::Verdict;
 using Style = Screen::Style;
 
 bool is_sound(const Section& stage) {
-  return stage.validity.verdict() != Verdict::invalid &&
-         std::ranges::count(stage.validity.reasons, "overloaded", &metrics::Reason::code) == 0;
-}
-
-std::optional<double> rate_of(const Figures& figures, std::optional<double> amount) {
-  return metrics::per_second(amount, figures.windows.all);
+  return stage.validity.verdict() != Verdict::invalid && !stage.validity.has("overloaded");
 }
 
 Tile latency_tile(const char* name, const Figures& figures, Quantity quantity) {
@@ -38,7 +33,7 @@ auto merit_of(const NamedRun& run, const Section& stage) {
   const auto& search = run.sections.search;
   const Figures& figures = stage.figures;
   return std::tuple{search && search->best && search->best->stage == stage.stage, is_sound(stage),
-                    metrics::all_passed(stage.thresholds), rate_of(figures, figures.goodput.good_requests)};
+                    metrics::all_passed(stage.thresholds), figures.rate(figures.goodput.good_requests)};
 }
 
 std::string caption_of(const NamedRun& run, const Section& section) {
@@ -100,12 +95,13 @@ void add_headline_figures(Document& page, const NamedRun& run) {
   if (figures.counts[Count::successes] == 0 || (run.sections.search && !run.sections.search->best)) return;
   const std::uint64_t failures = figures.counts[Count::failures];
   const std::string good =
-      fmt::format("goodput {} req/s", rounded(rate_of(figures, figures.goodput.good_requests)));
+      fmt::format("goodput {} req/s", rounded(figures.rate(figures.goodput.good_requests)));
   const std::vector<Tile> tiles{
-      {"Served", rounded(rate_of(figures, figures.counts[Count::successes])), "req/s",
+      {figures.pace.basis == metrics::RateBasis::sustained ? "Served, sustained" : "Served, whole run",
+       rounded(figures.rate(figures.counts[Count::successes])), "req/s",
        figures.goodput.applies() ? good : count_of(figures.counts[Count::successes], "request")},
-      {"Output", rounded(rate_of(figures, figures.total(Quantity::output_tokens))), "tok/s",
-       fmt::format("prompt {} tok/s", rounded(rate_of(figures, figures.total(Quantity::prompt_tokens))))},
+      {"Output", rounded(figures.rate(figures.total(Quantity::output_tokens))), "tok/s",
+       fmt::format("prompt {} tok/s", rounded(figures.rate(figures.total(Quantity::prompt_tokens))))},
       latency_tile("First token, p50", figures, Quantity::ttft),
       latency_tile("Per token, p50", figures, Quantity::tpot),
       latency_tile("Request, p50", figures, Quantity::request_latency),

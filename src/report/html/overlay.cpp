@@ -48,9 +48,7 @@ std::vector<std::string> short_names(const std::vector<RunFolder>& sources) {
 Row figures_row(const NamedRun& run) {
   const Section& section = leading_section(run);
   const metrics::Figures& figures = section.figures;
-  const auto rate = [&](std::optional<double> amount) {
-    return rounded(metrics::per_second(amount, figures.windows.all));
-  };
+  const auto rate = [&](std::optional<double> amount) { return rounded(figures.rate(amount)); };
   const std::vector<Section>& stages = run.sections.stages;
   Row row{run.name, stages.empty() ? "-" : load_of(run.info, section.stage ? section : stages.front()),
           rate(figures.counts[Count::successes]), rate(figures.total(Quantity::output_tokens)),

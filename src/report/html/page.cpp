@@ -51,12 +51,12 @@ void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
   page.verdict(headline.text, headline.style, reasons);
 }
 
-// The console has intervals and a steady state only for a run of one stage.
+// The console has intervals only for a run of one stage.
 void add_headline_facts(Document& page, const NamedRun& run, Entries& entries) {
-  take(entries, {"Steady", "95% sure"});
+  take(entries, {"95% sure"});
   Screen screen{false};
   if (!run.sections.search || run.sections.search->best)
-    add_steady_state_and_intervals(screen, run.info, leading_section(run));
+    add_intervals(screen, run.info, leading_section(run));
   Entries facts = screen.entries();
   for (const Screen::Entry& entry : take(entries, {"Sweep", "Cost"})) facts.push_back(entry);
   page.facts(facts);

@@ -77,9 +77,7 @@ std::vector<Point> load_points(const NamedRun& run, Quantity quantity, double pe
   for (const Section* stage : by_load(run, 100)) {
     const metrics::Figures& figures = stage->figures;
     const auto& stats = figures.stats[quantity];
-    const auto rate = metrics::per_second(by_tokens ? figures.total(Quantity::output_tokens)
-                                                    : std::optional<double>{figures.counts[Count::successes]},
-                                          figures.windows.all);
+    const auto rate = by_tokens ? figures.rate_of(Quantity::output_tokens) : figures.request_rate();
     if (!stats || !rate) continue;
     std::string doubts = metrics::is_thin(percentile, stats->count) ? ", too few samples" : "";
     for (const metrics::Reason& reason : stage->validity.reasons) doubts += fmt::format(", {}", reason.code);

@@ -1,0 +1,146 @@
+#include "metrics/sustained.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <vector>
+
+namespace inferometer::metrics {
+namespace {
+
+using Attempts = std::span<const Attempt>;
+using expr::Metric;
+
+// In latencies. With the ramp and the drain that makes three, less some room for jitter.
+constexpr double shortest_window = 0.75;
+
+double quantile(std::vector<double> values, double share) {
+  const auto at =
+      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size() - 1));
+  std::ranges::nth_element(values, at);
+  return *at;
+}
+
+double latency_at(Attempts successes, double share) {
+  return quantile(times_of(successes, Metric::request_latency), share);
+}
+
+// By how much the wait rose over the stage. Quantiles keep one slow request from showing or hiding a rise.
+double growth_of(Attempts successes, Metric metric) {
+  const std::vector<double> waits = times_of(successes, metric);
+  if (waits.size() < 2) return 0;
+  const auto quarter = std::max<std::ptrdiff_t>(std::ssize(waits) / 4, 1);
+  const double early = quantile({waits.begin(), waits.begin() + quarter}, 0.5);
+  const std::vector<double> late{waits.end() - quarter, waits.end()};
+  return quantile(late, 0.25) > early ? (quantile(late, 0.5) - early) / 0.75 : 0;
+}
+
+bool fell_behind(Attempts successes, double seconds, double latency) {
+  const double least = 0.01 * seconds;
+  // A batch that fills slows its replies too, so latency has more leeway.
+  return growth_of(successes, Metric::ttft) > least ||
+         growth_of(successes, Metric::request_latency) > std::max(least, 0.25 * latency);
+}
+
+// The same requests, each starting when the server took it from its queue, as far as a client can tell.
+std::vector<Attempt> without_queueing(Attempts successes) {
+  const std::vector<double> ttfts = times_of(successes, Metric::ttft);
+  const double prefill = ttfts.empty() ? 0 : std::ranges::min(ttfts);
+  const double unqueued = latency_at(successes.first(std::min<std::size_t>(successes.size(), 5)), 0.5);
+  std::vector<Attempt> served{successes.begin(), successes.end()};
+  for (Attempt& one : served)
+    one.start = one.ttft ? one.start + *one.ttft - prefill : std::max(one.start, one.end - unqueued);
+  return served;
+}
+
+// Until then the server had more requests than it had begun.
+double end_of_backlog(Attempts served) {
+  const Attempts last = served.last(served.size() / 10 + 1);
+  std::vector<double> starts(last.size());
+  std::ranges::transform(last, starts.begin(), &Attempt::start);
+  return quantile(std::move(starts), 0.5);
+}
+
+// Tokens flow more evenly than requests of unlike lengths end, so they are the measure of work.
+std::optional<Pace> pace_within(Attempts successes, double from, double to) {
+  const bool by_tokens =
+      std::ranges::all_of(successes, [](const Attempt& one) { return one.output_tokens > 0; });
+  double inside = 0;
+  double all = 0;
+  for (const Attempt& one : successes) {
+    const double work = by_tokens ? one.output_tokens : 1;
+    inside += work * one.share_within(from, to);
+    all += work;
+  }
+  if (inside <= 0 || to <= from) return std::nullopt;
+  return Pace{.basis = RateBasis::sustained, .seconds = (to - from) * all / inside};
+}
+
+class Stage {
+ public:
+  Stage(Attempts attempts, Attempts successes, const Sending& sending)
+      : first_{attempts.front().start},
+        loaded_{first_ + to_seconds(sending.ramp_up)},
+        last_start_{attempts.back().start},
+        last_end_{std::ranges::max(successes, {}, &Attempt::end).end},
+        was_cut_{sending.was_cut} {}
+
+  // From one latency into the full load, for as long as requests kept coming.
+  std::optional<Pace> while_sending(Attempts lives) const {
+    return until(was_cut_ ? last_end_ - latency_at(lives, 0.95) : last_start_, lives);
+  }
+
+  // For a load that came faster than it was served.
+  std::optional<Pace> while_queued(Attempts served) const {
+    if (was_cut_) return std::nullopt;
+    const double end = std::max(end_of_backlog(served), last_start_);
+    if (const auto pace = until(end, served)) return pace;
+    // The stage may be long only by a few slow replies, which must not set its rate.
+    const double latency = latency_at(served, 0.5);
+    if (last_end_ - first_ < 3 * latency) return std::nullopt;
+    const double to = std::max(end, first_ + latency);
+    return pace_within(served, to - shortest_window * latency, to);
+  }
+
+ private:
+  std::optional<Pace> until(double to, Attempts lives) const {
+    const double latency = latency_at(lives, 0.5);
+    const double from = loaded_ + latency;
+    return to - from >= shortest_window * latency ? pace_within(lives, from, to) : std::nullopt;
+  }
+
+  double first_, loaded_, last_start_, last_end_;
+  bool was_cut_;
+};
+
+}  // namespace
+
+std::optional<Pace> sustained_pace(Attempts attempts, const Figures& figures, const Sending& sending) {
+  std::vector<Attempt> successes;
+  std::ranges::remove_copy(attempts, std::back_inserter(successes), true, &Attempt::failed);
+  if (successes.empty()) return std::nullopt;
+  const Stage stage{attempts, successes, sending};
+  // Each slot of a closed loop always holds a request, so whole lives share out the work exactly.
+  if (const auto pace = sending.on_schedule ? std::nullopt : stage.while_sending(successes)) return pace;
+
+  const std::vector<Attempt> served = without_queueing(successes);
+  const double latency = latency_at(served, 0.5);
+  const std::optional<double> sent_rate = figures.achieved_rate();
+  const bool has_rate =
+      sending.on_schedule && sent_rate > 0 && figures.windows.starts >= (1 + shortest_window) * latency;
+  const double sending_time = has_rate ? static_cast<double>(figures.requests()) / *sent_rate : 0;
+  const bool is_behind = has_rate && fell_behind(successes, sending_time, latency);
+  const bool sheds_load = figures.counts[Count::failures] * 10 > figures.attempts() ||
+                          figures.counts[Count::throttled_requests] * 100 > figures.attempts();
+  // A window would add the chance of which arrivals fell into it.
+  if (has_rate && !is_behind && !sheds_load && !sending.was_cut)
+    return Pace{.basis = RateBasis::sustained, .seconds = sending_time};
+
+  std::optional<Pace> pace = stage.while_sending(served);
+  if (!pace) pace = stage.while_queued(served);
+  if (!pace) return std::nullopt;
+  pace->fell_behind = is_behind && pace->seconds > 1.01 * sending_time;
+  if (!sending.was_cut) pace->seconds = std::max(pace->seconds, sending_time);
+  return pace;
+}
+
+}  // namespace inferometer::metrics

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/time.hpp"
+#include "metrics/figures.hpp"
+#include "metrics/series.hpp"
+
+// The rate that a stage kept up between its ramp and its drain. docs/capacity.md has the method.
+namespace inferometer::metrics {
+
+struct Sending {
+  bool on_schedule = false;  // No reply had a say in when a request started.
+  bool was_cut = false;      // Requests were still running at the end, and are not among the attempts.
+  Duration ramp_up{};
+};
+
+// `attempts` are those of `figures`, or a sample of them, in order. Absent if the stage was too short.
+std::optional<Pace> sustained_pace(std::span<const Attempt> attempts, const Figures& figures,
+                                   const Sending& sending);
+
+}  // namespace inferometer::metrics

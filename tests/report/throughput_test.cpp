@@ -1,0 +1,99 @@
+#include <gtest/gtest.h>
+
+#include "support/slot_server.hpp"
+
+namespace inferometer::report {
+namespace {
+
+using metrics::Figures;
+using metrics::Quantity;
+using metrics::RateBasis;
+
+Figures figures_of(const StagePlan& stage, const std::vector<Record>& records) {
+  return sections_of(run_of({stage}), {records}).summary.figures;
+}
+
+void expect_sustained(const SlotServer& server, const StagePlan& stage, double rate, double within) {
+  for (Seed seed = 0; seed < 20; ++seed) {
+    const Figures figures = figures_of(stage, server.serve(stage, Arrival::scaled, seed));
+    SCOPED_TRACE(testing::Message{} << "seed " << seed << ", load " << metrics::load_of(stage));
+    EXPECT_EQ(figures.pace.basis, RateBasis::sustained);
+    EXPECT_NEAR(*figures.rate_of(Quantity::output_tokens) / server.tokens, rate, within * rate);
+  }
+}
+
+TEST(Throughput, OfAServerThatKeepsUpIsTheRateSent) {
+  expect_sustained({.tokens = 50}, at_rate(20, 10), 20, 0.03);  // 13.3 with the drain.
+  expect_sustained({.tokens = 50, .streams = false}, at_rate(20, 10), 20, 0.03);
+  expect_sustained({.varies = true}, at_rate(200, 3), 200, 0.06);
+}
+
+TEST(Throughput, OfAnOverloadedServerIsItsCapacity) {
+  for (const StagePlan& stage : {at_rate(10, 30), at_rate(24, 3), at_rate(1000, 0.1)}) {
+    expect_sustained({.slots = 8}, stage, 8, 0.04);
+    expect_sustained({.slots = 8, .streams = false}, stage, 8, 0.04);
+    expect_sustained({.slots = 8, .varies = true}, stage, 8, 0.04);
+  }
+}
+
+TEST(Throughput, OfAClosedLoopLeavesOutItsLastRound) {
+  expect_sustained({}, {.concurrency = 10, .num_requests = 31}, 10, 1e-6);
+  expect_sustained({.varies = true}, {.concurrency = 10, .num_requests = 60}, 10, 1e-6);
+  expect_sustained({.slots = 8}, {.concurrency = 100, .num_requests = 100}, 8, 1e-6);
+  expect_sustained({.slots = 8}, {.concurrency = 40, .num_requests = 300}, 8, 0.01);
+}
+
+TEST(Throughput, OfAShortStageIsOverTheWholeRun) {
+  const StagePlan burst = at_rate(20, 1);
+  const Figures figures = figures_of(burst, SlotServer{}.serve(burst, Arrival::even));
+  EXPECT_EQ(figures.pace.basis, RateBasis::whole_run);
+  EXPECT_DOUBLE_EQ(*figures.request_rate(), 20 / 1.95);
+}
+
+TEST(Throughput, IsNotSetByOneRequestThatHangs) {
+  for (const StagePlan& stage : {at_rate(100, 10), StagePlan{.concurrency = 100, .num_requests = 100}}) {
+    std::vector<Record> records = SlotServer{}.serve(stage, Arrival::even);
+    records.back().end += 30s;
+    EXPECT_NEAR(*figures_of(stage, records).request_rate(), 99.5, 1);
+    records.back() = failed_request(records.back().start, 30s, "TimeoutError", "");
+    EXPECT_NEAR(*figures_of(stage, records).request_rate(), 99.5, 1);
+  }
+}
+
+TEST(Throughput, OfAStageCutShortLeavesOutWhatWasCancelled) {
+  const StagePlan stage = at_rate(16, 10);
+  std::vector<Record> records = SlotServer{.slots = 8}.serve(stage);
+  for (Record& record : records) {
+    if (record.end > 10s)
+      record = {.outcome = Outcome::cancelled, .due = record.due, .start = record.start, .end = 10s};
+  }
+  EXPECT_NEAR(*figures_of(stage, records).request_rate(), 8, 0.1);
+}
+
+TEST(Throughput, CountsRepliesThatLackUsage) {
+  const StagePlan stage = at_rate(20, 10);
+  std::vector<Record> records = SlotServer{.varies = true}.serve(stage);
+  const Figures counted = figures_of(stage, records);
+  for (Record& record : records) {
+    record.client_prompt_tokens.reset();
+    if (record.chunks.size() > 10) record.usage = {};
+  }
+  const Section summary = sections_of(run_of({stage}), {records}).summary;
+  EXPECT_EQ(summary.figures.total_tokens(), counted.total_tokens());
+  EXPECT_EQ(summary.figures.rate_of(Quantity::output_tokens), counted.rate_of(Quantity::output_tokens));
+  EXPECT_TRUE(summary.validity.has("usage_missing"));
+}
+
+TEST(Cost, IsAtTheSustainedRateOrByTheToken) {
+  const StagePlan stage = at_rate(20, 10);
+  std::vector<Record> records = SlotServer{.tokens = 50}.serve(stage, Arrival::even);
+  for (Record& record : records) record.usage.cached_tokens = 4;
+  const Figures figures = figures_of(stage, records);
+  const expr::Figure cost{.metric = expr::Metric::cost_per_million_output_tokens};
+  EXPECT_NEAR(*value_of(cost, figures, {.hourly_price = 3.6}), 1, 1e-6);
+  EXPECT_NEAR(*value_of(cost, figures, {.token_prices = TokenPrices{5, 2.5, 20}}),
+              (6 * 5 + 4 * 2.5 + 50 * 20) / 50, 1e-9);
+}
+
+}  // namespace
+}  // namespace inferometer::report
