@@ -32,6 +32,7 @@ LoadPlan load_of_phase(LoadPlan load, const AccuracyPlan& accuracy, std::uint64_
   load.cancellation = {};
   load.breakers.clear();
   load.warmup.reset();
+  load.cache.mode = CacheMode::keep;
   load.adapters.clear();
   load.sweep.reset();
   load.search.reset();

@@ -18,6 +18,7 @@
 #include "cli/shard_run.hpp"
 #include "cli/stop_signal.hpp"
 #include "cli/uploads.hpp"
+#include "core/entropy.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -31,6 +32,7 @@
 #include "schedule/stripe.hpp"
 #include "wire/body_writer.hpp"
 #include "wire/remedy.hpp"
+#include "wire/server_fit.hpp"
 #include "workload/workload.hpp"
 
 namespace inferometer::cli {
@@ -84,9 +86,11 @@ class RunObserver final : public engine::Observer {
     display_.update(progress, course_.goal(progress.stage));
   }
 
-  void on_stage_end(const StageResult& result) override {
+  void on_stage_end(const StageResult& ended) override {
     display_.end_stage();
     profiler_.stop();
+    StageResult result = ended;
+    result.cache = watch_.cache_counts();
     output_.end_stage(result);
     const StageResult of_all = shard_ ? shard_->await_end(result) : result;
     if (!shard_ || shard_->leads()) tracer_.add(output_.info().load.stages[result.stage], of_all);
@@ -173,6 +177,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
                .anchor = std::chrono::system_clock::now(),
                .seed = plan.seed,
                .server_type = plan.server.type,
+               .server_identity = plan.server.identity,
                .url = plan.server.base_url,
                .model = plan.server.model,
                .urls = plan.server.other_urls.empty() ? std::vector<std::string>{} : all_urls(plan.server),
@@ -188,7 +193,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
                .report = plan.report,
                .config_yaml = config.saved_yaml(plan)};
   course.prepare(anchor);
-  ServerWatch watch{plan, anchor};
+  ServerWatch watch{plan, anchor, !shard || shard->leads()};
   Uploads uploads{plan, info.config_yaml};
   if (shard) shard->describe(info, course.workload());
   catch_stop_signals();
@@ -223,6 +228,7 @@ int run_process(const RunConfig& config, ShardRun* shard) {
   Plan plan = config.plan;
   engine::trace_as_environment_asks(plan);
   if (shard && plan.tracing) plan.tracing->id_seed = shard->run_id();
+  plan.load.cache.name_space = shard ? shard->run_id() : unrepeatable_seed();
   log::hide(plan.secrets);
   count_accuracy_rows(plan);
   const std::int64_t sockets = net::allow_many_descriptors();
@@ -230,6 +236,7 @@ int run_process(const RunConfig& config, ShardRun* shard) {
   if (plan.accuracy) require_sockets(plan_of_accuracy_phase(plan, 0), sockets);
   if (plan.server.type == ServerType::sim) {
     assume_simulator(plan.server);
+    wire::fit_to_server(plan);
     const ModelText text = choose_model_text(plan);
     const OwnSimulator simulator{plan, text};
     plan.server.base_url = simulator.url();
@@ -237,6 +244,7 @@ int run_process(const RunConfig& config, ShardRun* shard) {
   }
   const std::vector<net::Endpoint> endpoints = engine::endpoints_of(plan);
   discover_model(plan);
+  wire::fit_to_server(plan);
   return run_load(config, plan, endpoints, choose_model_text(plan), shard);
 }
 

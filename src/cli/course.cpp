@@ -18,8 +18,8 @@
 namespace inferometer::cli {
 namespace {
 
-void freshen(DataPlan& data, Seed seed) {
-  for (DataPlan& part : data.mix) freshen(part, seed);
+void freshen(DataPlan& data, Seed seed, CacheMode mode) {
+  for (DataPlan& part : data.mix) freshen(part, seed, mode);
   if (auto& own = data.generated.shared_prefix.seed) own = Rng{seed}.fork(*own).next();
   if (data.sessions)
     data.sessions->conversation.seed = Rng{seed}.fork(data.sessions->conversation.seed).next();
@@ -27,13 +27,14 @@ void freshen(DataPlan& data, Seed seed) {
                             data.type == DataType::shared_prefix ||
                             data.type == DataType::conversation_replay ||
                             data.type == DataType::synthetic_agentic;
-  if (data.mix.empty() && !follows_seed) data.salt = true;
+  if (mode == CacheMode::keep && data.mix.empty() && !follows_seed) data.salt = true;
 }
 
 // Its prompts are none that the server has seen under another seed.
 Plan with_fresh_prompts(Plan plan, Seed seed) {
   plan.seed = seed;
-  freshen(plan.data, seed);
+  plan.load.cache.name_space = Rng{plan.load.cache.name_space}.fork(seed).next();
+  freshen(plan.data, seed, plan.load.cache.mode);
   return plan;
 }
 
@@ -103,6 +104,7 @@ StageGoal Course::goal(StageId stage) const {
 
 LoadPlan Course::known_load() const {
   LoadPlan load = leg_->plan.load;
+  load.cache = plan_.load.cache;
   if (load.sweep || !measures_performance(plan_)) load.stages.clear();
   return load;
 }

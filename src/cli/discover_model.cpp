@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/servers.hpp"
 #include "core/text.hpp"
 #include "remote/discovery.hpp"
 #include "wire/request_head.hpp"
@@ -49,6 +51,27 @@ std::string describe_listed(const std::string& model, const std::vector<remote::
                      names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
 }
 
+// A name is an adapter's number, its path, or its file's name with or without the ending.
+void number_adapters(Plan& plan, const ServerPlan& server) {
+  const auto loaded = remote::numbered_adapters(server, wire::request_headers(plan));
+  for (AdapterShare& adapter : plan.load.adapters) {
+    const auto found = std::ranges::find_if(loaded, [&](const remote::NumberedAdapter& one) {
+      const std::filesystem::path path{one.path};
+      return adapter.name == std::to_string(one.id) || path == adapter.name ||
+             path.filename() == adapter.name || path.stem() == adapter.name;
+    });
+    if (found == loaded.end()) {
+      throw Error{fmt::format("the server at {} has not loaded the adapter \"{}\" of load.lora_traffic_split",
+                              server.base_url, adapter.name),
+                  "name the file or the number of one that its /lora-adapters lists"};
+    }
+    if (adapter.id.value_or(found->id) != found->id)
+      throw Error{fmt::format("the servers number the adapter \"{}\" differently", adapter.name),
+                  "load the adapters in one order"};
+    adapter.id = found->id;
+  }
+}
+
 void require_adapters(const std::vector<AdapterShare>& adapters,
                       const std::vector<remote::ServedModel>& models) {
   for (const AdapterShare& adapter : adapters) {
@@ -70,45 +93,90 @@ void require_replay_models(const Plan& plan, const std::vector<remote::ServedMod
   }
 }
 
-// Returns the model's context length there.
+// `server` has one of the plan's URLs, and takes what is learnt there. Returns the model's context length.
 std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
-  const auto headers = wire::request_headers(plan);
-  const remote::Discovery found = remote::discover(server, headers);
+  const remote::Discovery found = remote::discover(server, wire::request_headers(plan));
+  server.identity = found.identity;
+  if (found.route_prefix) server.route_prefix = found.route_prefix;
   if (found.models.empty()) {
     handle_no_list(found, server);
     return std::nullopt;
   }
-  if (found.looks_like && found.looks_like != server.type && !plan.data.indexed) {
-    log::info(fmt::format("The model list looks like that of server.type {}, but bodies are written for {}",
-                          name_of(*found.looks_like), name_of(server.type)));
-  }
+  const Server row = answering(server);
   if (server.model.empty()) {
+    if (row.usual_api && found.models.size() > 1)
+      throw Error{
+          fmt::format("{} has {}, and none is named", row.title, count_of(found.models.size(), "model")),
+          name_the_model};
     server.model = found.models.front().id;
     log::info(fmt::format("Using the server's first model, {}", excerpt(server.model, 200)));
   }
-  require_adapters(plan.load.adapters, found.models);
+  if (row.lists_adapters) require_adapters(plan.load.adapters, found.models);
   require_replay_models(plan, found.models);
-  const auto listed = std::ranges::find(found.models, server.model, &remote::ServedModel::id);
-  if (listed != found.models.end()) return listed->max_model_len;
+  // Gemini lists "models/NAME", and Ollama "NAME:latest".
+  const auto listed = std::ranges::find_if(found.models, [&](const remote::ServedModel& model) {
+    return model.id == server.model || model.id == "models/" + server.model ||
+           model.id == server.model + ":latest";
+  });
+  if (listed != found.models.end()) {
+    server.model_root = listed->root;
+    return listed->max_model_len;
+  }
   log::warning({.problem = fmt::format("the server at {} does not list the model \"{}\"", server.base_url,
                                        server.model),
                 .hint = describe_listed(server.model, found.models)});
   return std::nullopt;
 }
 
-}  // namespace
+// What holds for them all: the same kind and release, routed if any is.
+std::optional<ServerIdentity> common_identity(std::optional<ServerIdentity> a,
+                                              const std::optional<ServerIdentity>& b) {
+  if (!a || !b || a->type != b->type) return std::nullopt;
+  a->is_routed = a->is_routed || b->is_routed || a->version != b->version;
+  return a;
+}
 
-void discover_model(Plan& plan) {
-  if (!plan.server.discover) return;
+void ask_servers(Plan& plan) {
+  const std::optional<ServerIdentity> by_url = plan.server.identity;
   ServerPlan server = plan.server;
   std::optional<std::int64_t> shortest;
   for (const std::string& url : all_urls(plan.server)) {
     server.base_url = url;
+    server.identity = by_url;
     if (const auto length = ask_server(server, plan))
       shortest = std::min(*length, shortest.value_or(*length));
+    plan.server.identity = url == plan.server.base_url
+                               ? server.identity
+                               : common_identity(plan.server.identity, server.identity);
   }
   plan.server.model = server.model;
+  plan.server.model_root = server.model_root;
+  plan.server.route_prefix = server.route_prefix;
   if (!plan.server.max_model_len) plan.server.max_model_len = shortest;
+}
+
+void take_type(Plan& plan) {
+  ServerPlan& server = plan.server;
+  // The simulator takes any body.
+  if (!server.identity || server.identity->type == ServerType::sim) return;
+  if (server.detects_type) server.type = server.identity->type;
+  if (server.type == server.identity->type || plan.report.endpoints) return;
+  log::warning({.problem = fmt::format("the server is {}, but bodies are written for server.type {}",
+                                       describe(*server.identity), name_of(server.type)),
+                .hint = "leave server.type out"});
+}
+
+}  // namespace
+
+void discover_model(Plan& plan) {
+  if (plan.server.discover) ask_servers(plan);
+  take_type(plan);
+  if (plan.load.adapters.empty() || answering(plan.server).adapter_field != AdapterField::lora_ids) return;
+  ServerPlan server = plan.server;
+  for (const std::string& url : all_urls(plan.server)) {
+    server.base_url = url;
+    number_adapters(plan, server);
+  }
 }
 
 }  // namespace inferometer::cli

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/plan/accuracy.hpp"
+#include "core/text.hpp"
 #include "tokenizer/builtin.hpp"
 
 namespace inferometer::cli {
@@ -42,12 +43,20 @@ ModelText choose_model_text(const Plan& plan) {
   if (!plan.tokenizer.name.empty()) return load(plan.tokenizer, plan);
   if (plan.server.type == ServerType::sim) return {.tokenizer = tokenizer::builtin(), .name = "built-in"};
   if (plan.server.model.empty()) return stand_in("no tokenizer or model is named");
-  try {
-    return load({plan.server.model, plan.tokenizer.hub_token, plan.tokenizer.load_timeout}, plan);
-  } catch (const Error& error) {
-    return stand_in(fmt::format("found no tokenizer for the model \"{}\" ({})", plan.server.model,
-                                error.diagnostics().front().problem));
+  // A served name is often an alias, and may even be another model's.
+  std::vector<std::string> names{plan.server.model};
+  if (const std::string& root = plan.server.model_root; !root.empty() && root != plan.server.model)
+    names.insert(names.begin(), root);
+  std::string problem;
+  for (const std::string& name : names) {
+    try {
+      return load({name, plan.tokenizer.hub_token, plan.tokenizer.load_timeout}, plan);
+    } catch (const Error& error) {
+      if (problem.empty()) problem = error.diagnostics().front().problem;
+    }
   }
+  return stand_in(
+      fmt::format("found no tokenizer for the model \"{}\" ({})", excerpt(names.front(), 200), problem));
 }
 
 }  // namespace inferometer::cli

@@ -18,6 +18,7 @@
 #include "core/log.hpp"
 #include "core/secrets.hpp"
 #include "wire/body_writer.hpp"
+#include "wire/server_fit.hpp"
 #include "workload/session/sessions.hpp"
 #include "workload/workload.hpp"
 
@@ -169,6 +170,15 @@ void print_samples(const Plan& plan, const ModelText& text, std::uint64_t left) 
   }
 }
 
+void explain_salt(const Plan& plan) {
+  if (plan.load.cache.mode == CacheMode::keep || !measures_performance(plan)) return;
+  const bool may_move = plan.server.type != ServerType::sim && plan.server.discover && !plan.server.identity;
+  log::info(
+      fmt::format("A run draws its own salt for {}{}; --cache keep leaves it out",
+                  plan.load.cache.place == SaltPlace::cache_salt ? "cache_salt" : "the first four words",
+                  may_move ? ", or for cache_salt if the server shows that it takes one" : ""));
+}
+
 }  // namespace
 
 int plan_command(const Arguments& arguments) {
@@ -196,6 +206,8 @@ int plan_command(const Arguments& arguments) {
                 "give --rate N to see the requests of one stage"};
   }
   if (plan.server.type == ServerType::sim) assume_simulator(plan.server);
+  wire::fit_to_server(plan);
+  explain_salt(plan);
   const ModelText text = choose_model_text(plan);
   if (plan.server.model.empty()) plan.server.model = "<the server's first model>";
   static_cast<void>(std::signal(SIGPIPE, SIG_DFL));  // Piping into `head` is no error.

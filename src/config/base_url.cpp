@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "core/base64.hpp"
 #include "core/encodings.hpp"
 #include "core/names.hpp"
+#include "core/servers.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::config {
@@ -29,11 +31,29 @@ bool is_host_and_port(std::string_view text) {
   return text.front() == ':' && error == std::errc{} && rest == text.data() + text.size() && port > 0;
 }
 
-std::string_view without_suffix(std::string_view path, bool is_model_server) {
+bool remove_suffix(std::string_view& path, std::string_view suffix) {
+  if (!path.ends_with(suffix)) return false;
+  path.remove_suffix(suffix.size());
   while (path.ends_with('/')) path.remove_suffix(1);
-  if (is_model_server && path.ends_with("/v1")) path.remove_suffix(3);
-  while (path.ends_with('/')) path.remove_suffix(1);
-  return path;
+  return true;
+}
+
+// Leaves in `path` what comes before any route and its "/v1".
+void take_route(std::string_view& path, BaseUrl& url) {
+  using Route = std::pair<std::string_view, ApiType>;
+  for (const auto& [route, api] :
+       {Route{"/chat/completions", ApiType::chat}, Route{"/completions", ApiType::completion},
+        Route{"/messages", ApiType::anthropic_messages}, Route{"/responses", ApiType::responses},
+        Route{"/embeddings", ApiType::embeddings}}) {
+    if (!url.api && remove_suffix(path, route)) url.api = api;
+  }
+  if (url.api) url.route_prefix = "";
+  if (remove_suffix(path, "/v1")) url.route_prefix = "/v1";
+  if (path == "/generate" && !url.route_prefix && remove_suffix(path, path))
+    url.api = ApiType::sglang_generate;
+  constexpr std::string_view deployments = "/openai/deployments/";
+  if (const std::size_t at = path.find(deployments); at != none)
+    url.deployment = percent_decoded(path.substr(at + deployments.size()));
 }
 
 std::optional<BaseUrl> read_url(std::string_view text, bool is_model_server, const Node& node,
@@ -49,26 +69,28 @@ std::optional<BaseUrl> read_url(std::string_view text, bool is_model_server, con
   if (scheme_end == none || (scheme != "http" && scheme != "https"))
     return refuse("must start with http:// or https://", example);
   rest.remove_prefix(scheme_end + 3);
-  if (std::ranges::any_of(rest,
-                          [](unsigned char c) { return c <= ' ' || c >= 0x7F || c == '?' || c == '#'; })) {
-    return refuse(
-        "has a space, a query, a fragment or a character outside ASCII",
-        is_model_server ? "percent-encode it; a key goes in server.api_key or api.headers" : example);
-  }
-
-  std::string_view authority = rest.substr(0, rest.find('/'));
-  const std::string_view path = without_suffix(rest.substr(authority.size()), is_model_server);
-  if (path.find('@') != none)
-    return refuse("has an @ after a /", "write / in a password as %2F, and @ in a path as %40");
-  const auto is_route = [&](std::string_view route) { return path.ends_with(route); };
-  if (std::ranges::any_of(name_list("/completions", "/v1/messages", "/v1/responses", "/v1/embeddings"),
-                          is_route) ||
-      path == "/generate") {
-    return refuse("names an endpoint, not the server",
-                  "leave out the route, such as /v1/chat/completions; api.type chooses it");
+  const auto is_foreign = [&](unsigned char c) {
+    return c <= ' ' || c >= 0x7F || c == '#' || (c == '?' && !is_model_server);
+  };
+  if (std::ranges::any_of(rest, is_foreign)) {
+    return refuse(fmt::format("has a space, {}a fragment or a character outside ASCII",
+                              is_model_server ? "" : "a query, "),
+                  is_model_server ? "percent-encode it" : example);
   }
 
   BaseUrl url;
+  if (const std::size_t mark = rest.find('?'); mark != none) {
+    url.query = rest.substr(mark + 1);
+    rest = rest.substr(0, mark);
+  }
+  if (url.query.find('@') != none)
+    return refuse("has an @ after a ?", "write ? in a password as %3F, and @ in a query as %40");
+  std::string_view authority = rest.substr(0, rest.find('/'));
+  std::string_view path = rest.substr(authority.size());
+  remove_suffix(path, "");
+  if (is_model_server) take_route(path, url);
+  if (path.find('@') != none)
+    return refuse("has an @ after a /", "write / in a password as %2F, and @ in a path as %40");
   if (const std::size_t at = authority.rfind('@'); at != none) {
     const std::string_view login = authority.substr(0, at);
     const std::size_t colon = login.find(':');
@@ -120,6 +142,35 @@ std::vector<BaseUrl> read_base_urls(const Node& node, Findings& findings) {
     urls.push_back(*url);
   }
   return urls;
+}
+
+void take_addresses(const std::vector<BaseUrl>& urls, const Node& node, Plan& plan, Findings& findings) {
+  ServerPlan& server = plan.server;
+  for (const BaseUrl& url : urls) {
+    if (url.api && url.api != plan.api.type) {
+      findings.refuse(node,
+                      fmt::format("ends in the route of the {} API, but the run's is {}", name_of(*url.api),
+                                  name_of(plan.api.type)),
+                      "leave the route out, or choose that API");
+    }
+    const bool differs = url.route_prefix && server.route_prefix && url.route_prefix != server.route_prefix;
+    if (differs || url.query != urls.front().query)
+      findings.refuse(node, "has URLs that differ in their routes or queries", "write them all alike");
+    if (url.route_prefix) server.route_prefix = url.route_prefix;
+    server.query = url.query;
+    (&url == &urls.front() ? server.base_url : server.other_urls.emplace_back()) = url.address;
+  }
+}
+
+void imply_api(Node& root) {
+  if (root["api.type"].is_set() || (root["api"].is_set() && !root["api"].is_map())) return;
+  Findings told_later;
+  const std::vector<BaseUrl> urls = read_base_urls(root["server.base_url"], told_later);
+  if (urls.empty()) return;
+  const std::optional<ServerType> hosted = hosted_at(urls.front().address);
+  const std::optional<ApiType> usual = hosted ? server_of(*hosted).usual_api : std::nullopt;
+  if (const std::optional<ApiType> api = urls.front().api ? urls.front().api : usual)
+    root.reach("api.type", {}).assign(text_node(std::string{name_of(*api)}));
 }
 
 }  // namespace inferometer::config

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "config/base_url.hpp"
 #include "config/check.hpp"
 #include "config/secrets.hpp"
 #include "config/sections/accuracy.hpp"
@@ -36,13 +37,24 @@ Node merge_sources(const Sources& sources, Findings& findings) {
     root.at("server").at("api_key").origin = {.source = api_key_variable};
   }
   apply_key_flags(root, sources.flags, schema(), findings);
+  imply_api(root);
   apply_shortcuts(root, sources.flags, sources.documents.empty());
   return root;
+}
+
+// Under `keep` they stay at inference-perf's, as all else that is sent does.
+void seed_sessions(Node& root) {
+  const Node& seed = root["load.base_seed"];
+  if (!seed.is_set() || root["load.cache"].text != name_of(CacheMode::fresh)) return;
+  for (const char* key : {"data.conversation_replay.seed", "data.synthetic_agentic.seed"}) {
+    if (root[key].is_set() && !root[key].written) root.reach(key, {}).text = seed.text;
+  }
 }
 
 void read_load_and_data(Node& root, WallTime now, Plan& plan, Findings& findings) {
   const auto data_is_sound = [&] { return !root["data"].faulty; };
   read_load(root.at("load"), now, plan, findings);
+  seed_sessions(root);
   if (data_is_sound()) read_data(root.at("data"), root["load"], plan, findings);
   if (data_is_sound()) check_schema_column(root, plan, findings);
   if (data_is_sound()) check_sessions(root, plan, findings);

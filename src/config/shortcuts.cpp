@@ -109,7 +109,7 @@ class Editor {
 
   void point_at_server(const Node& url) {
     if (root_["server.type"].text != "sim" && root_["server.type"].text != "mock") return;
-    set("server.type", text_node("vllm", url.origin));
+    set("server.type", {.origin = url.origin});
     forget("server", {"sim"});
   }
 

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "core/constraint.hpp"
@@ -36,23 +39,34 @@ enum class AdapterField : std::uint8_t {
   lora_ids       // A list of the server's numbers, with scales.
 };
 
+struct Release {
+  int major = 0, minor = 0;
+
+  auto operator<=>(const Release&) const = default;
+};
+
 struct Server {
   ServerType type;
   std::string_view title;
 
-  // Detection.
-  std::string_view owner;         // `owned_by` in the list of models.
-  std::string_view listed_key;    // A key that the list's entries must have as well.
-  std::string_view hosts;         // The ends of a hosted API's names, with spaces between.
-  std::string_view version_path;  // A page of JSON with a "version".
-  std::string_view limits_path;   // One with the context length, where the list has none or too much.
+  // Detection. Lists have spaces between their items.
+  std::string_view owners;        // `owned_by` in the list of models.
+  std::string_view listed_key;    // A key that the list's entries must have.
+  std::string_view url_marks;     // The ends of a hosted API's names, or parts of its paths.
+  std::string_view about_path;    // A page of JSON with its "version".
+  std::string_view telltale_key;  // Of that page, for a server that its list does not give away.
+  std::string_view limits_path;   // A page with the context length, where the list has none or too much.
+  std::string_view router_paths;  // Routers that pass its list on have one of these, with their workers.
+  void (*as_of)(Server&, Release) = nullptr;  // Makes this the row of an earlier release.
 
   // Requests.
-  std::string_view key_header;  // Takes the API key, in place of a bearer token.
+  std::optional<ApiType> usual_api;  // Of a hosted API, which has no plain completions.
+  std::string_view key_header;       // Takes the API key, in place of a bearer token.
   std::string_view chat_limit_key = "max_tokens";
-  std::string_view other_limit_keys;  // That it reads on chat too, with spaces between.
-  ApiSet ignore_eos, min_tokens;      // Either forces the output length.
-  ApiSet token_ids;                   // As a prompt.
+  std::string_view other_chat_limit_key = "max_completion_tokens";
+  std::string_view own_limit_key;  // One more that it reads, on chat and completions.
+  ApiSet ignore_eos, min_tokens;   // Either forces the output length.
+  ApiSet token_ids;                // As a prompt.
   ApiSet add_special_tokens;
   bool wraps_completions = false;  // In the chat template.
   ChunkCounts chunk_counts = ChunkCounts::none;
@@ -73,9 +87,13 @@ struct Server {
 std::span<const Server> servers();
 const Server& server_of(ServerType type);
 
-// The row of what answers, which need not be the one that `server.type` writes bodies for.
-inline const Server& answering(const ServerPlan& server) {
-  return server_of(server.identity ? server.identity->type : server.type);
-}
+// The row of what answers, as of its release. It need not be the one that `server.type` writes bodies for.
+Server answering(const ServerPlan& server);
+
+// The hosted API that a URL belongs to.
+std::optional<ServerType> hosted_at(std::string_view url);
+
+// Such as "vLLM 0.35.0 behind a router".
+std::string describe(const ServerIdentity& identity);
 
 }  // namespace inferometer

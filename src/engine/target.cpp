@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/routes.hpp"
 #include "engine/texts.hpp"
 #include "engine/tracing/context.hpp"
 #include "net/tunnel.hpp"
@@ -55,6 +56,7 @@ std::uint64_t hash_prompt(const Request& request) {
   const auto add = [&](const auto& data) {
     hash = XXH3_64bits_withSeed(data.data(), data.size() * sizeof data[0], hash);
   };
+  add(request.cache_salt);
   add(request.prompt);
   add(request.prompt_ids);
   for (const Message& message : request.messages) {
@@ -82,7 +84,7 @@ Preparer::Preparer(const Plan& plan, bool lengths_known, bool keep_bodies)
       keep_bodies_{keep_bodies} {
   for (const std::string& text : urls_) {
     const net::Url url = net::parse_url(text);
-    framers_.emplace_back(url.authority, url.path + std::string{bodies_.route()},
+    framers_.emplace_back(url.authority, with_query(plan.server, url.path + bodies_.route()),
                           wire::request_headers(plan));
   }
 }
@@ -114,6 +116,7 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   record.row = request.row;
   record.skipped_rows = request.skipped_rows;
   record.prompt_hash = hash_prompt(request);
+  record.reusable = reuse_.add(request, prepared->server);
   record.request_bytes = static_cast<std::int64_t>(body.size());
   record.max_tokens = bodies_.max_tokens(request);
   record.may_stop_early = request.may_stop_early;

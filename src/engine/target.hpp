@@ -7,6 +7,7 @@
 #include "core/plan.hpp"
 #include "core/request.hpp"
 #include "engine/prepared.hpp"
+#include "engine/reuse.hpp"
 #include "net/http_client.hpp"
 #include "wire/body_writer.hpp"
 #include "wire/request_head.hpp"
@@ -37,6 +38,7 @@ class Preparer {
   std::vector<wire::RequestFramer> framers_;
   bool lengths_known_, keep_bodies_;
   StageId reported_;
+  mutable ReuseEstimator reuse_;
 };
 
 }  // namespace inferometer::engine

@@ -197,6 +197,7 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.optional("row", record.row);
   io.sparse("skipped_rows", record.skipped_rows);
   io.optional("prompt_hash", record.prompt_hash);
+  io.optional("reusable", record.reusable);
   io.required("request_bytes", record.request_bytes);
   io.sparse("max_tokens", record.max_tokens);
   io.optional("client_prompt_tokens", record.client_prompt_tokens);

@@ -76,6 +76,26 @@ void describe(Io& io, Subject<Io, WarmupPlan> warmup) {
 }
 
 template <class Io>
+void describe(Io& io, Subject<Io, CachePlan> cache) {
+  io.required("mode", cache.mode);
+  io.required("namespace", cache.name_space);
+  io.required("salt_in", cache.place);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, CacheCounts> counts) {
+  io.required("queries", counts.queries);
+  io.required("hits", counts.hits);
+}
+
+template <class Io>
+void describe(Io& io, Subject<Io, ServerIdentity> identity) {
+  io.required("type", identity.type);
+  io.optional("version", identity.version);
+  io.sparse("is_routed", identity.is_routed);
+}
+
+template <class Io>
 void describe(Io& io, Subject<Io, AdapterShare> adapter) {
   io.required("name", adapter.name);
   io.required("share", adapter.share);
@@ -152,6 +172,7 @@ void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.optional("cancellation", load.cancellation);
   io.optional("breakers", load.breakers);
   io.optional("warmup", load.warmup);
+  io.optional("cache", load.cache);
   io.optional("adapters", load.adapters);
   io.optional("shard", load.shard);
   io.optional("sweep", load.sweep);
@@ -264,6 +285,7 @@ void describe(Io& io, Subject<Io, StageResult> result) {
   io.optional("busiest_thread_cpu_ns", result.busiest_thread_cpu);
   io.optional("stop_reason", result.stop_reason);
   io.optional("peak_sessions", result.peak_sessions);
+  io.optional("prefix_cache", result.cache);
 }
 // NOLINTEND(misc-use-internal-linkage)
 
@@ -279,6 +301,7 @@ void describe_run(Io& io, Subject<Io, RunFile> run) {
   io.required("anchor_unix_ns", info.anchor);
   io.required("seed", info.seed);
   io.required("server_type", info.server_type);
+  io.optional("server_identity", info.server_identity);
   io.optional("url", info.url);
   io.sparse("urls", info.urls);
   io.optional("model", info.model);

@@ -3,11 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
+#include "core/routes.hpp"
 #include "core/secrets.hpp"
+#include "core/servers.hpp"
 #include "core/text.hpp"
+#include "core/word_list.hpp"
 #include "remote/http.hpp"
+#include "remote/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -64,74 +69,167 @@ std::string problem_of(const HttpResponse& reply, std::span<const Header> header
   return fmt::format("HTTP {}{}{}", reply.status, message.empty() ? "" : ": ", excerpt(message, 200));
 }
 
-std::vector<ServedModel> read_models(const Json& entries) {
-  std::vector<ServedModel> models;
+void add_models(std::vector<ServedModel>& models, const Json& entries) {
   for (const Json& entry : entries) {
-    ServedModel model{text_of(member(entry, "id")), length_of(member(entry, "max_model_len"))};
-    if (const std::string parent = text_of(member(entry, "parent"));
-        !model.max_model_len && !parent.empty()) {
-      // vLLM lists an adapter after its base model, whose limit it has.
-      const auto base = std::ranges::find(models, parent, &ServedModel::id);
-      if (base != models.end()) model.max_model_len = base->max_model_len;
+    ServedModel model{.id = text_of(member(entry, "id")), .root = text_of(member(entry, "root"))};
+    for (const char* key : {"max_model_len", "context_window", "context_length", "max_input_tokens"}) {
+      if (!model.max_model_len) model.max_model_len = length_of(member(entry, key));
     }
+    // vLLM lists an adapter after its base model, whose limit and tokenizer it has.
+    const auto base = std::ranges::find(models, text_of(member(entry, "parent")), &ServedModel::id);
+    if (base != models.end())
+      model = {model.id, model.max_model_len ? model.max_model_len : base->max_model_len, base->root};
     if (!model.id.empty()) models.push_back(std::move(model));
   }
-  return models;
 }
 
-std::optional<ServerType> recognize(const Json& entry) {
+bool is_listed_by(const Server& row, const Json& entry) {
   const std::string owner = text_of(member(entry, "owned_by"));
-  if (owner == "llamacpp") return ServerType::llamacpp;
-  if (owner == "library" || owner == "ollama") return ServerType::ollama;
-  return std::nullopt;
+  const bool has_owner = std::ranges::count(items_of(row.owners), owner) > 0;
+  const bool has_key = entry.is_object() && entry.contains(std::string{row.listed_key});
+  if (row.owners.empty()) return has_key && owner.empty();
+  return has_owner && (row.listed_key.empty() || has_key);
 }
 
-void fill_lengths(std::vector<ServedModel>& models, const Json& length) {
-  for (ServedModel& model : models) {
-    if (!model.max_model_len) model.max_model_len = length_of(length);
+// Each server's page has only its own of these.
+std::optional<std::int64_t> limit_in(const Json& page, const ServedModel& model) {
+  for (const Json& loaded : member(page, "models")) {
+    if (text_of(member(loaded, "name")) == model.id) return length_of(member(loaded, "context_length"));
   }
+  if (const auto pool = length_of(member(page, "max_total_num_tokens"))) {
+    const std::int64_t drafts = length_of(member(page, "speculative_num_draft_tokens")).value_or(0);
+    return std::min(*pool, model.max_model_len.value_or(*pool)) - drafts;
+  }
+  if (const auto length = length_of(member(page, "max_total_tokens"))) return length;
+  return length_of(member(member(page, "default_generation_settings"), "n_ctx"));
 }
+
+class Inquiry {
+ public:
+  Inquiry(const ServerPlan& server, std::span<const Header> headers, Duration timeout)
+      : server_{server}, headers_{headers}, timeout_{timeout} {}
+
+  Discovery run() {
+    list_models();
+    const bool can_answer = result_.outcome == Outcome::listed || result_.outcome == Outcome::not_supported;
+    result_.identity = server_.identity;
+    if (!can_answer || result_.identity) return result_;
+    identify();
+    const Server& row = server_of(result_.identity ? result_.identity->type : server_.type);
+    if (row.limits_path.empty()) return result_;
+    const Json& limits = page(row.limits_path);
+    if (const std::string id = text_of(member(limits, "model_id")); result_.models.empty() && !id.empty())
+      result_ = {.status = result_.status, .models = {{.id = id}}, .identity = result_.identity};
+    for (ServedModel& model : result_.models) {
+      if (const auto limit = limit_in(limits, model); limit > 0) model.max_model_len = limit;
+    }
+    return result_;
+  }
+
+  // Null unless it is JSON.
+  const Json& page(std::string_view path) {
+    const auto [entry, is_new] = pages_.try_emplace(path);
+    if (is_new) entry->second = json_of(get(std::string{path}));
+    return entry->second;
+  }
+
+ private:
+  static Json json_of(const HttpResponse& reply) {
+    Json json = reply.ok() ? parse(reply) : Json{};
+    return json.is_discarded() ? Json{} : json;
+  }
+
+  HttpResponse get(const std::string& path, std::string_view more_query = {}) {
+    std::string url = with_query(server_, server_.base_url + path);
+    if (!more_query.empty()) url.append(server_.query.empty() ? "?" : "&").append(more_query);
+    return client_.send({.url = url,
+                         .headers = {headers_.begin(), headers_.end()},
+                         .tls = {server_.cert_path, server_.key_path, server_.ca_path, server_.verify_tls},
+                         .connect_timeout = timeout_,
+                         .timeout = timeout_,
+                         .max_body_bytes = std::size_t{4} << 20U});
+  }
+
+  void list_models() {
+    const std::string usual = route_prefix_of(server_);
+    const HttpResponse reply = get(usual + "/models");
+    if (take_list(reply, usual)) return;
+    result_ = {.outcome = outcome_of(reply),
+               .status = reply.status,
+               .problem = fmt::format("GET {}/models: {}", usual, problem_of(reply, headers_))};
+    // A path's own words do not always tell whether "/v1" follows.
+    const bool has_path = server_.base_url.find('/', server_.base_url.find("//") + 2) != std::string::npos;
+    if (server_.route_prefix || !has_path || result_.outcome != Outcome::not_supported) return;
+    const std::string other = usual.empty() ? "/v1" : "";
+    take_list(get(other + "/models"), other);
+  }
+
+  bool take_list(const HttpResponse& reply, const std::string& prefix) {
+    constexpr int most_pages = 50;
+    Json list = json_of(reply);
+    const Json& entries = list.is_array() ? list : member(list, "data");
+    // Ollama's empty list has a null for `data`.
+    if (!entries.is_array() && text_of(member(list, "object")) != "list") return false;
+    result_ = {.status = reply.status, .route_prefix = prefix};
+    is_forwarded_ = !reply.header("Via").empty();
+    if (!entries.is_array() || entries.empty()) return true;
+    const auto asked_for = std::ranges::find(entries, server_.model,
+                                             [](const Json& entry) { return text_of(member(entry, "id")); });
+    entry_ = asked_for == entries.end() ? entries.front() : *asked_for;
+    add_models(result_.models, entries);
+    for (int pages = 1; pages < most_pages && member(list, "has_more") == true; ++pages) {
+      list = json_of(
+          get(prefix + "/models", "limit=1000&after_id=" + percent_encode(text_of(member(list, "last_id")))));
+      add_models(result_.models, member(list, "data"));
+    }
+    return true;
+  }
+
+  void identify() {
+    const std::span<const Server> rows = servers();
+    auto row = std::ranges::find_if(rows, [&](const Server& each) { return is_listed_by(each, entry_); });
+    if (row == rows.end()) {
+      // Their lists name an owner, but not one of their own. Old ones have no list.
+      const bool may_hide = member(entry_, "owned_by").is_string() || result_.outcome != Outcome::listed;
+      row = std::ranges::find_if(rows, [&](const Server& each) {
+        return may_hide && !each.telltale_key.empty() &&
+               !member(page(each.about_path), std::string{each.telltale_key}.c_str()).is_null();
+      });
+    }
+    if (row == rows.end()) return;
+    ServerIdentity& identity = result_.identity.emplace(ServerIdentity{row->type});
+    if (!row->about_path.empty())
+      identity.version = printable(excerpt(text_of(member(page(row->about_path), "version")), 40));
+    identity.is_routed =
+        is_forwarded_ || std::ranges::any_of(items_of(row->router_paths), [&](std::string_view path) {
+          return member(page(path), "workers").is_array() || member(page(path), "urls").is_array();
+        });
+  }
+
+  const ServerPlan& server_;
+  std::span<const Header> headers_;
+  Duration timeout_;
+  HttpClient client_;
+  std::map<std::string_view, Json> pages_;
+  Discovery result_;
+  Json entry_;  // Of the run's model, or else the first.
+  bool is_forwarded_ = false;
+};
 
 }  // namespace
 
 Discovery discover(const ServerPlan& server, std::span<const Header> headers, Duration timeout) {
-  HttpClient client;
-  const auto get = [&](std::string_view route) {
-    return client.send({.url = server.base_url + std::string{route},
-                        .headers = {headers.begin(), headers.end()},
-                        .tls = {server.cert_path, server.key_path, server.ca_path, server.verify_tls},
-                        .connect_timeout = timeout,
-                        .timeout = timeout,
-                        .max_body_bytes = std::size_t{4} << 20U});
-  };
-  const auto json_of = [](const HttpResponse& reply) { return reply.ok() ? parse(reply) : Json{}; };
+  return Inquiry{server, headers, timeout}.run();
+}
 
-  const HttpResponse reply = get("/v1/models");
-  const Json list = json_of(reply);
-  const Json& entries = list.is_array() ? list : member(list, "data");
-  Discovery result{.status = reply.status};
-  if (entries.is_array()) {
-    result.models = read_models(entries);
-    if (!entries.empty()) result.looks_like = recognize(entries.front());
-  } else if (text_of(member(list, "object")) != "list") {  // Ollama's empty list has a null for `data`.
-    result.outcome = outcome_of(reply);
-    result.problem = "GET /v1/models: " + problem_of(reply, headers);
+std::vector<NumberedAdapter> numbered_adapters(const ServerPlan& server, std::span<const Header> headers) {
+  Inquiry inquiry{server, headers, 5s};
+  std::vector<NumberedAdapter> adapters;
+  for (const Json& entry : inquiry.page("/lora-adapters")) {
+    if (const Json& id = member(entry, "id"); id.is_number_integer())
+      adapters.push_back({id.get<std::int64_t>(), text_of(member(entry, "path"))});
   }
-
-  const bool lacks_length =
-      std::ranges::any_of(result.models, [](const auto& m) { return !m.max_model_len; });
-  if (server.type == ServerType::tgi && (lacks_length || result.outcome == Outcome::not_supported)) {
-    const Json info = json_of(get("/info"));
-    if (const std::string id = text_of(member(info, "model_id")); result.models.empty() && !id.empty()) {
-      result = {.status = reply.status, .models = {{.id = id}}};
-    }
-    fill_lengths(result.models, member(info, "max_total_tokens"));
-  } else if (lacks_length && result.looks_like.value_or(server.type) == ServerType::llamacpp) {
-    // The list's n_ctx_train is the length of training, not the server's limit.
-    const Json properties = json_of(get("/props"));
-    fill_lengths(result.models, member(member(properties, "default_generation_settings"), "n_ctx"));
-  }
-  return result;
+  return adapters;
 }
 
 }  // namespace inferometer::remote

@@ -14,6 +14,12 @@ namespace inferometer::remote {
 struct ServedModel {
   std::string id;
   std::optional<std::int64_t> max_model_len;  // Prompt and output together.
+  std::string root;                           // The hub id or path of the base model, if the server tells.
+};
+
+struct NumberedAdapter {
+  std::int64_t id = 0;
+  std::string path;
 };
 
 struct Discovery {
@@ -30,12 +36,16 @@ struct Discovery {
   int status = 0;       // Of the model list's reply; 0 without one.
   std::string problem;  // Unless listed, a phrase for people, such as "GET /v1/models: HTTP 401: bad key".
   std::vector<ServedModel> models;
-  std::optional<ServerType> looks_like;  // If the list is that of llama.cpp or Ollama.
+  std::optional<std::string> route_prefix;  // Under which the list was found.
+  std::optional<ServerIdentity> identity;
 };
 
-// Asks the server for its models, with the plan's certificates and no proxy, as inference requests do. What
+// Asks the server for its models and what it is, with the plan's certificates, and generates nothing. What
 // the server does is never an Error, since no optional route is a precondition of a run. `timeout` is for
-// each of at most two requests.
+// each request.
 Discovery discover(const ServerPlan& server, std::span<const Header> headers, Duration timeout = 5s);
+
+// For a server whose requests choose adapters by number.
+std::vector<NumberedAdapter> numbered_adapters(const ServerPlan& server, std::span<const Header> headers);
 
 }  // namespace inferometer::remote

@@ -5,19 +5,16 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 #include <utility>
 
+#include "core/entropy.hpp"
 #include "core/log.hpp"
 
 namespace inferometer::shards {
 namespace {
 
 // Within 53 bits, so that JavaScript and jq read it whole.
-std::uint64_t new_process_id() {
-  std::random_device system;
-  return ((std::uint64_t{system()} << 32U | system()) >> 11U) | 1U;
-}
+std::uint64_t new_process_id() { return (unrepeatable_seed() >> 11U) | 1U; }
 
 std::string host_name() {
   std::array<char, 256> name{};

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/error.hpp"
+#include "core/json_text.hpp"
+#include "core/routes.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/constraint_fields.hpp"
 #include "wire/document.hpp"
@@ -40,7 +42,12 @@ Document own_fields(const Plan& plan, const Api& api, const Dialect& dialect, bo
   // Nothing may follow a complete value.
   if (plan.server.ignore_eos && dialect.ignore_eos && !is_constrained) options()["ignore_eos"] = true;
   if (api.generates) fields["stream"] = plan.api.streaming;
-  if (plan.api.streaming && dialect.stream_options) fields["stream_options"] = {{"include_usage", true}};
+  if (plan.api.streaming && dialect.stream_options) {
+    fields["stream_options"] = {{"include_usage", true}};
+    if (dialect.chunk_counts == ChunkCounts::continuous_usage)
+      fields["stream_options"]["continuous_usage_stats"] = true;
+    if (dialect.chunk_counts == ChunkCounts::timings) fields["timings_per_token"] = true;
+  }
   if (!plan.api.response_format.empty()) {
     const JsonField format = api.translate_field({"response_format", plan.api.response_format});
     options()[format.key] = parse_field(format);
@@ -77,7 +84,10 @@ void require_one_plain_reply(const JsonField& field) {
 BodyWriter::BodyWriter(const Plan& plan)
     : api_{api_for(plan.api.type)},
       dialect_{dialect_of(plan.server.type, plan.api.type)},
+      route_{path_of_route(plan.server, api_.route)},
       model_{plan.server.model},
+      adapter_field_{answering(plan.server).adapter_field},
+      adapters_{plan.load.adapters},
       free_{shape_for(plan, false)},
       constrained_{shape_for(plan, true)} {
   const Document extra = extra_body_of(plan);
@@ -86,16 +96,17 @@ BodyWriter::BodyWriter(const Plan& plan)
   const bool nested = !api_.options_key.empty();
   max_tokens_ = fixed_limit(nested ? member(extra, api_.options_key) : extra, dialect_);
   ignores_eos_ = member(nested ? member(fields, api_.options_key) : fields, "ignore_eos") == true;
+  sends_min_tokens_ = plan.server.ignore_eos && dialect_.min_tokens && !extra.contains("min_tokens");
 
   if (const auto& output = plan.api.structured_output) {
-    style_ = output->style.value_or(style_);
+    style_ = constraint_style(plan.api, plan.server);
     backend_ = output->backend;
   }
   const bool is_extra = extra.contains("response_format");
   if (!is_extra && plan.api.response_format.empty()) return;
   fixed_constraint_ = constraint_of_format(
       {"response_format", is_extra ? member(fields, "response_format").dump() : plan.api.response_format});
-  if (*fixed_constraint_) ignores_eos_ = false;
+  if (*fixed_constraint_) ignores_eos_ = sends_min_tokens_ = false;
 }
 
 BodyWriter::Shape BodyWriter::shape_for(const Plan& plan, bool is_constrained) const {
@@ -135,9 +146,9 @@ std::string BodyWriter::body(const Request& request) const {
   std::string out;
   out.reserve(request.prompt.size() + model_.size() + shape.top.members.size() + 128);
   BodyFields fields{out, shape.top.keys, dialect_};
-  const std::string& model = request.model.empty() ? model_ : request.model;
-  if (api_.names_model) fields.add_text("model", request.tags.adapter.empty() ? model : request.tags.adapter);
+  if (api_.names_model) write_model(request, fields);
   api_.write_prompt(request, fields);
+  if (!request.cache_salt.empty()) fields.add_text("cache_salt", request.cache_salt);
   if (api_.options_key.empty()) {
     write_options(request, shape, fields);
   } else {
@@ -151,8 +162,39 @@ std::string BodyWriter::body(const Request& request) const {
   return out;
 }
 
+void BodyWriter::write_model(const Request& request, BodyFields& fields) const {
+  const std::string& model = request.model.empty() ? model_ : request.model;
+  const std::string& adapter = request.tags.adapter;
+  if (adapter.empty()) {
+    fields.add_text("model", model);
+    return;
+  }
+  const auto listed = std::ranges::find(adapters_, adapter, &AdapterShare::name);
+  const std::int64_t place = listed - adapters_.begin();
+  switch (adapter_field_) {
+    case AdapterField::model:
+      fields.add_text("model", adapter);
+      break;
+    case AdapterField::after_colon:
+      fields.add_text("model", adapter.starts_with(model + ':') ? adapter : model + ':' + adapter);
+      break;
+    case AdapterField::lora_request:
+      fields.add_text("model", model);
+      // The server keeps an adapter under its number, so that must mean the same one in every run.
+      fields.add_json("lora_request",
+                      fmt::format(R"({{"lora_name": {0}, "lora_int_id": {1}, "lora_path": {0}}})",
+                                  json_string(adapter), 1 + Rng{0}.fork(adapter).below(1U << 30U)));
+      break;
+    case AdapterField::lora_ids:
+      fields.add_text("model", model);
+      fields.add_json("lora", fmt::format(R"([{{"id": {}, "scale": 1.0}}])", listed->id.value_or(place)));
+      break;
+  }
+}
+
 void BodyWriter::write_options(const Request& request, const Shape& shape, BodyFields& fields) const {
   if (!max_tokens_) fields.add_integer(dialect_.limit_key, request.max_tokens);
+  if (sends_min_tokens_ && &shape == &free_) fields.add_integer("min_tokens", max_tokens(request));
   if (request.constraint) {
     for (const JsonField& field : constraint_fields(*request.constraint, style_, backend_)) {
       const JsonField translated = api_.translate_field(field);
@@ -161,6 +203,7 @@ void BodyWriter::write_options(const Request& request, const Shape& shape, BodyF
   }
   for (const JsonField& field : request.fields) {
     if (request.constraint && field.key == "response_format") continue;
+    if (!request.cache_salt.empty() && field.key == "cache_salt") continue;
     const bool overridden =
         std::ranges::count(shape.top.keys, field.key) + std::ranges::count(shape.options.keys, field.key) > 0;
     if (overridden || is_ours(field.key)) continue;

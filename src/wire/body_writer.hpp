@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/dialect.hpp"
@@ -19,7 +18,8 @@ class BodyWriter {
  public:
   explicit BodyWriter(const Plan& plan);
 
-  std::string_view route() const { return api_.route; }
+  // After the base URL, and without the query.
+  const std::string& route() const { return route_; }
   // Throws an Error for a request that the API or the server cannot take.
   std::string body(const Request& request) const;
   // The output limit that the body really carries; 0 for none.
@@ -27,7 +27,7 @@ class BodyWriter {
   // What the body holds its reply to: by the request, the config, or a row's `response_format`. Null for
   // none.
   std::shared_ptr<const ReplyConstraint> constraint(const Request& request) const;
-  bool asks_full_length() const { return ignores_eos_ && max_tokens_ != 0; }
+  bool asks_full_length() const { return (ignores_eos_ || sends_min_tokens_) && max_tokens_ != 0; }
 
  private:
   // What the config fixes in the body, or in its object of options.
@@ -41,18 +41,21 @@ class BodyWriter {
   };
 
   Shape shape_for(const Plan& plan, bool is_constrained) const;
+  void write_model(const Request& request, BodyFields& fields) const;
   void write_options(const Request& request, const Shape& shape, BodyFields& fields) const;
 
   const Api& api_;
   Dialect dialect_;
-  std::string model_;
+  std::string route_, model_;
+  AdapterField adapter_field_;
+  std::vector<AdapterShare> adapters_;
   Shape free_, constrained_;
   ConstraintStyle style_ = ConstraintStyle::response_format;
   std::string backend_;
   // Present if the config sets or removes `response_format`, so that a row's is not sent.
   std::optional<std::shared_ptr<const ReplyConstraint>> fixed_constraint_;
   std::optional<std::int64_t> max_tokens_;
-  bool ignores_eos_ = false;
+  bool ignores_eos_ = false, sends_min_tokens_ = false;
 };
 
 // Whether bodies ask the server to go on to the output limit, so that a shorter reply is a fault.

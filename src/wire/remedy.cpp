@@ -44,7 +44,7 @@ std::string removal_of(std::string_view field) {
 std::string limit_advice(const Plan& plan, std::string_view key) {
   if (plan.api.type != ApiType::chat) return removal_of(key);
   return key == "max_tokens" ? "server.type: openai sends max_completion_tokens in its place"
-                             : "any server.type but openai sends max_tokens in its place";
+                             : "server.type: generic sends max_tokens in its place";
 }
 
 std::vector<Remedy> remedies(const Plan& plan, bool for_unknown_field) {
@@ -60,6 +60,8 @@ std::vector<Remedy> remedies(const Plan& plan, bool for_unknown_field) {
   };
   add(dialect.ignore_eos && plan.server.ignore_eos, "ignore_eos",
       "server.ignore_eos: false leaves it out, as does the right server.type");
+  add(plan.load.cache.mode == CacheMode::fresh && plan.load.cache.place == SaltPlace::cache_salt,
+      "cache_salt", removal_of("cache_salt") + ", and the prompts are salted instead");
   add(dialect.stream_options && plan.api.streaming, "stream_options", removal_of("stream_options"));
   add(dialect.add_special_tokens, "add_special_tokens", removal_of("add_special_tokens"));
   if (!plan.api.response_format.empty()) {

@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/header_name.hpp"
 #include "core/json_text.hpp"
+#include "core/servers.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 
@@ -48,12 +49,17 @@ std::vector<Header> request_headers(const Plan& plan) {
                               {"Accept-Encoding", "identity"},
                               {"Content-Type", "application/json"}};
   const std::string& key = plan.server.api_key;
-  const bool is_anthropic = plan.api.type == ApiType::anthropic_messages;
-  if (is_anthropic) set(headers, {"anthropic-version", "2023-06-01"});
-  if (is_anthropic && !key.empty()) set(headers, {"x-api-key", key});
+  const Server& server = server_of(plan.server.type);
+  const bool is_messages = plan.api.type == ApiType::anthropic_messages;
+  if (is_messages || server.usual_api == ApiType::anthropic_messages)
+    set(headers, {"anthropic-version", "2023-06-01"});
+  // A JSON Web Token is no API key, whatever the server.
+  const std::string_view own_header = key.starts_with("eyJ") ? "" : server.key_header;
+  if (!key.empty() && !own_header.empty()) set(headers, {std::string{own_header}, key});
+  if (!key.empty() && is_messages) set(headers, {"x-api-key", key});
   // vLLM wants a bearer token on every route, Anthropic's too.
-  const bool takes_bearer = !is_anthropic || plan.server.type != ServerType::openai;
-  if (takes_bearer && !key.empty()) set(headers, {"Authorization", "Bearer " + key});
+  const bool takes_bearer = own_header.empty() && (!is_messages || server.type != ServerType::openai);
+  if (!key.empty() && takes_bearer) set(headers, {"Authorization", "Bearer " + key});
   for (const Header& header : plan.api.headers) set(headers, header);
   return headers;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "conformance/checker.hpp"
+#include "core/dialect.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -109,8 +110,12 @@ Shared with_own_title(const ReplyConstraint& schema, std::uint64_t mark) {
 
 }  // namespace
 
-Constraints::Constraints(const Plan& plan) : plan_{plan.api.structured_output}, seed_{plan.seed} {
+Constraints::Constraints(const Plan& plan)
+    : plan_{plan.api.structured_output},
+      seed_{plan.seed},
+      name_space_{plan.load.cache.mode == CacheMode::fresh ? plan.load.cache.name_space : 0} {
   if (!plan_) return;
+  plan_->style = constraint_style(plan.api, plan.server);
   if (plan_->constraint) in_turn_ = {std::make_shared<ReplyConstraint>(*plan_->constraint)};
   if (!plan_->schema_path.empty()) in_turn_ = read_schemas(plan_->schema_path);
 }
@@ -132,7 +137,7 @@ void Constraints::apply(Request& request) const {
   if (!in_turn_.empty()) request.constraint = in_turn_[id.index % in_turn_.size()];
   if (rng.uniform() >= plan_->ratio) request.constraint.reset();
   if (request.constraint && plan_->fresh)
-    request.constraint = with_own_title(*request.constraint, rng.next());
+    request.constraint = with_own_title(*request.constraint, rng.next() ^ name_space_);
 }
 
 Shared take_schema(JsonValue& row, const std::string& column, std::string name) {

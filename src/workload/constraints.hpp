@@ -25,7 +25,7 @@ class Constraints {
 
  private:
   std::optional<StructuredOutputPlan> plan_;
-  Seed seed_;
+  Seed seed_, name_space_;
   std::vector<std::shared_ptr<const ReplyConstraint>> in_turn_;
 };
 

@@ -1,15 +1,13 @@
 #include "workload/dressing.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "core/dialect.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "wire/openai.hpp"
-#include "workload/salt.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -30,11 +28,10 @@ Dressing::Dressing(const Plan& plan, Tokenizer tokenizer, std::optional<expr::Ch
     : tokenizer_{std::move(tokenizer)},
       template_{std::move(chat_template)},
       api_{plan.api.type},
-      applies_template_{plan.data.use_chat_template} {
-  if (plan.data.salt) measured_salt_seed_ = plan.seed;
-  // Indexed rows come with salts of their own.
-  if (plan.load.warmup && plan.load.warmup->salt && !plan.data.indexed)
-    warmup_salt_seed_ = plan.load.warmup->seed;
+      applies_template_{plan.data.use_chat_template},
+      salter_{plan, tokenizer_} {
+  if (applies_template_ && !dialect_of(plan.server.type, api_).add_special_tokens)
+    servers_start_ = tokenizer_.decode(tokenizer_.encode("", SpecialTokens::include), SpecialTokens::include);
   if (applies_template_ && !template_) {
     throw Error{"data.use_chat_template is on, but the tokenizer has no chat template",
                 "name an instruction-tuned model's tokenizer with --tokenizer, or turn it off"};
@@ -49,34 +46,13 @@ Dressing::Dressing(const Plan& plan, Tokenizer tokenizer, std::optional<expr::Ch
   }
 }
 
-std::string Dressing::salt_for(const RequestId& id) const {
-  const std::optional<Seed>& seed = id.phase == Phase::warmup ? warmup_salt_seed_ : measured_salt_seed_;
-  if (!seed) return {};
-  return fmt::format("{:016x}\n",
-                     rng_for(*seed, "salt", id.stage).fork(name_of(id.phase)).fork(id.index).next());
+std::int64_t Dressing::count(const std::string& text) const {
+  return static_cast<std::int64_t>(tokenizer_.count(text, SpecialTokens::omit));
 }
 
-std::int64_t Dressing::count(const std::string& salt) const {
-  return static_cast<std::int64_t>(tokenizer_.count(salt, SpecialTokens::omit));
-}
-
-void Dressing::apply(Request& request, const std::string& salt) const {
-  if (!salt.empty()) add_salt(request, salt);
+void Dressing::apply(Request& request, const Salt& salt, Salter::Fit fit) const {
+  salter_.apply(request, salt, fit);
   if (applies_template_ && !request.messages.empty()) add_template(request);
-}
-
-void Dressing::add_salt(Request& request, const std::string& salt) const {
-  std::int64_t added = 0;
-  if (std::vector<TokenId>& ids = request.prompt_ids; !ids.empty()) {
-    added = salt_ids(ids, salt, tokenizer_);
-  } else {
-    // The salt can change only how the text's first word or so is split.
-    std::string& text = request.messages.empty() ? request.prompt : leading_text(request.messages.front());
-    const std::string start = text.substr(0, text.find(' ', 64));
-    added = count(salt + start) - count(start);
-    text.insert(0, salt);
-  }
-  if (request.prompt_tokens) *request.prompt_tokens += added;
 }
 
 void Dressing::add_template(Request& request) const {
@@ -87,6 +63,10 @@ void Dressing::add_template(Request& request) const {
       true);
   request.prompt_tokens = count(rendered);
   if (takes_messages(api_)) return;
+  if (!servers_start_.empty()) {
+    if (rendered.starts_with(servers_start_)) rendered.erase(0, servers_start_.size());
+    request.prompt_tokens = static_cast<std::int64_t>(tokenizer_.count(rendered, SpecialTokens::include));
+  }
   request.prompt = std::move(rendered);
   request.has_special_tokens = true;
   request.messages.clear();

@@ -132,7 +132,7 @@ class Checker {
 
 bool all_can_be_sent(const LengthLimits& limits, const LengthBounds& bounds) {
   return limits.possible(bounds.least) == bounds.least && limits.possible(bounds.most) == bounds.most &&
-         limits.fits(bounds.most_in_all);
+         limits.fits(bounds.most_in_all) && limits.fits(Lengths{.input = bounds.most.input});
 }
 
 }  // namespace
@@ -145,7 +145,9 @@ std::optional<Lengths> LengthLimits::apply(Lengths lengths) const {
   const std::int64_t room = *context - added_tokens;
   if (streams && lengths.input >= room) return std::nullopt;
   if (shortest_prompt) {
-    lengths.input = std::min(lengths.input, std::max({room - lengths.output, room / 2, *shortest_prompt}));
+    lengths.input =
+        std::min(lengths.input,
+                 std::max({room - std::max(lengths.output, least_reply_room), room / 2, *shortest_prompt}));
   }
   lengths.output = std::min(lengths.output, std::max<std::int64_t>(room - lengths.input, 1));
   return lengths;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,9 +21,12 @@ struct LengthLimits {
   Overflow overflow = Overflow::error;
   bool streams = false;   // The items are rows of a dataset, so another can take the place of one left out.
   bool generates = true;  // False for embeddings, whose output length is 0 whatever the data says.
+  std::int64_t least_reply_room = 0;  // As in the server's row.
 
   bool fits(std::int64_t tokens) const { return !context || tokens + added_tokens <= *context; }
-  bool fits(Lengths lengths) const { return fits(lengths.input + (generates ? lengths.output : 0)); }
+  bool fits(Lengths lengths) const {
+    return fits(lengths.input + (generates ? std::max(lengths.output, least_reply_room) : 0));
+  }
 
   // What `overflow` makes of a request. Absent: it is skipped.
   std::optional<Lengths> apply(Lengths lengths) const;

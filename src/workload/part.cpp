@@ -7,6 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/servers.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -67,7 +68,7 @@ Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
 
 std::int64_t Part::dressing_tokens() const {
   return (dressing_.applies_template() ? dressing_.template_tokens() : 0) +
-         (plan_.data.salt ? Dressing::max_salt_tokens : 0);
+         (plan_.data.salt ? Salter::max_own_tokens : 0);
 }
 
 // A prompt that is made to a length holds its dressing within that length. Any other has it on top.
@@ -80,7 +81,8 @@ LengthLimits Part::find_limits() const {
       .added_tokens = from_server + (shortest ? 0 : dressing_tokens()),
       .overflow = plan_.data.overflow,
       .streams = !source_.items->bounds(),
-      .generates = generates_};
+      .generates = generates_,
+      .least_reply_room = answering(plan_.server).least_reply_room};
   if (!limits.context && (limits.overflow == Overflow::clip || limits.overflow == Overflow::skip)) {
     log::warning(
         {.problem = fmt::format("cannot {} long requests, as the server's context length is not known",
@@ -105,35 +107,52 @@ std::shared_ptr<Part::Reader> Part::read(std::uint32_t stage, std::uint64_t earl
 }
 
 Request Part::build(const Ticket& ticket) const {
-  const std::string salt = dressing_.salt_for(ticket.id);
-  const bool is_dressed = !salt.empty() || dressing_.applies_template();
-  const bool to_length = is_dressed && source_.prompts->shortest();
-  Request request = to_length ? build_to_length(ticket, salt) : source_.prompts->make(ticket);
-  if (is_dressed && !to_length) dressing_.apply(request, salt);
-
+  const Salt salt = dressing_.salter().salt_for(ticket.id, ticket.pass);
+  const bool is_dressed = salt.changes_prompt() || dressing_.applies_template();
+  Request request =
+      is_dressed && source_.prompts->shortest() ? build_to_length(ticket, salt) : build_whole(ticket, salt);
   request.id = ticket.id;
   request.due = ticket.due;
-  request.max_tokens = ticket.lengths.output;
   request.tags.label = plan_.data.label;
   request.skipped_rows = ticket.skipped_rows;
   request.row = ticket.row;
-  if (ticket.id.phase == Phase::warmup && !salt.empty() && limits_.context) {
-    // Only the salt of measured requests is in the context check.
-    const std::int64_t room =
-        *limits_.context - limits_.added_tokens - ticket.lengths.input - Dressing::max_salt_tokens;
-    if (!to_length && generates_) request.max_tokens = std::clamp<std::int64_t>(room, 1, request.max_tokens);
+  return request;
+}
+
+// The context check counts only the own salts of measured requests. Any other salt must not make a request
+// too long that was not, so the reply gives way, or else the prompt's first words.
+Request Part::build_whole(const Ticket& ticket, const Salt& salt) const {
+  Request request = source_.prompts->make(ticket);
+  request.max_tokens = ticket.lengths.output;
+  bool is_in_place = source_.prompts->start_at_random() && !salt.is_own;
+  const bool was_counted = salt.is_own && ticket.id.phase != Phase::warmup;
+  if (salt.changes_prompt() && !is_in_place && !was_counted && limits_.context &&
+      limits_.fits(ticket.lengths)) {
+    const std::int64_t salt_tokens =
+        salt.is_own ? Salter::max_own_tokens : dressing_.salter().tokens_of(salt);
+    const std::int64_t room = *limits_.context - limits_.added_tokens - ticket.lengths.input - salt_tokens;
+    is_in_place = !salt.is_own && room < (generates_ ? 1 : 0);
+    if (generates_ && !is_in_place)
+      request.max_tokens = std::clamp<std::int64_t>(room, 1, request.max_tokens);
   }
+  dressing_.apply(request, salt, is_in_place ? Salter::Fit::in_place : Salter::Fit::on_top);
   return request;
 }
 
 // The first try is right unless the dressing and the text join into other tokens.
-Request Part::build_to_length(Ticket ticket, const std::string& salt) const {
+Request Part::build_to_length(Ticket ticket, Salt salt) const {
   const std::int64_t target = ticket.lengths.input;
-  std::int64_t missing =
-      -dressing_.count(salt) - (dressing_.applies_template() ? dressing_.template_tokens() : 0);
+  const std::int64_t of_template = dressing_.applies_template() ? dressing_.template_tokens() : 0;
+  std::int64_t missing = -dressing_.salter().tokens_of(salt) - of_template;
+  // A prompt with no room for the stage's salt has nothing that a cache could save time on.
+  if (!salt.is_own && target + missing < *source_.prompts->shortest()) {
+    salt.front.clear();
+    missing = -of_template;
+  }
   for (int attempt = 0;; ++attempt) {
     ticket.lengths.input = std::max(ticket.lengths.input + missing, *source_.prompts->shortest());
     Request request = source_.prompts->make(ticket);
+    request.max_tokens = ticket.lengths.output;
     dressing_.apply(request, salt);
     missing = target - request.prompt_tokens.value_or(target);
     if (missing == 0 || attempt == 4) return request;

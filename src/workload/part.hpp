@@ -54,7 +54,8 @@ class Part {
  private:
   std::int64_t dressing_tokens() const;
   LengthLimits find_limits() const;
-  Request build_to_length(Ticket ticket, const std::string& salt) const;
+  Request build_whole(const Ticket& ticket, const Salt& salt) const;
+  Request build_to_length(Ticket ticket, Salt salt) const;
 
   bool generates_;
   Plan plan_;  // As the data type sees it.

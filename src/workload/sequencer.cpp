@@ -1,6 +1,7 @@
 #include "workload/sequencer.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "workload/trace/trace.hpp"
@@ -30,6 +31,9 @@ class StageSequencer final : public Sequencer {
       ticket.payload = std::move(item->payload);
       ticket.skipped_rows = item->skipped_rows;
       ticket.row = item->row;
+      const std::uint64_t first_pass =
+          first_passes_.try_emplace(ticket.part, item->pass.number).first->second;
+      ticket.pass = {item->pass.number - std::min(first_pass, item->pass.number), item->pass.shares_system};
       return ticket;
     }
     return std::nullopt;
@@ -56,6 +60,7 @@ class StageSequencer final : public Sequencer {
   std::optional<schedule::Arrivals> arrivals_;
   std::unique_ptr<TraceRows> rows_;
   Duration lap_start_{};
+  std::map<std::size_t, std::uint64_t> first_passes_;  // By part.
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "core/request.hpp"
 #include "core/time.hpp"
+#include "workload/passes.hpp"
 
 namespace inferometer::workload {
 
@@ -31,6 +32,7 @@ struct Ticket {
   SkippedRows skipped_rows;
   std::size_t part = 0;              // Which workload of a mix.
   std::optional<std::uint64_t> row;  // Of a dataset, from 0.
+  Pass pass;
 };
 
 // Hands out one stage's tickets, to one thread at a time. It must not outlive its Workload.

@@ -65,7 +65,6 @@ struct Workload::State {
     if (plan.load.warmup) {
       warmup = lay_out_warmup(*plan.load.warmup, stages.front());
       warmup_seed = plan.load.warmup->seed;
-      has_unsalted_warmup = !plan.load.warmup->salt;
     }
     if (plan.data.sessions) {
       sessions.emplace(plan, tokenizer, chat_template);
@@ -76,6 +75,7 @@ struct Workload::State {
     for (const DataPlan& data : workloads_of(plan))
       parts.emplace_back(plan, data, tokenizer, chat_template, traces.lengths);
     check_parts();
+    is_meant_cold = (!warmup || plan.load.warmup->salt) && std::ranges::all_of(parts, &Part::is_meant_cold);
   }
 
   std::unique_ptr<SessionSequencer> start_sessions(StageId id, std::span<const std::uint64_t> used) const {
@@ -103,6 +103,7 @@ struct Workload::State {
   Request finish(Request request) const {
     constraints.apply(request);
     if (all_at_once) request.due = 0s;
+    if (is_meant_cold) request.sharing = {};
     if (!adapters.empty())
       request.tags.adapter = adapters[adapter_shares.choice(request.id.stage, request.id.index)].name;
     return request;
@@ -117,7 +118,7 @@ struct Workload::State {
   std::vector<schedule::Stripe> stripes;  // Of each stage of plain requests.
   std::uint64_t own_warmup_turns = 0;
   Seed warmup_seed = 0;
-  bool has_unsalted_warmup = false;
+  bool is_meant_cold = false;
   Traces traces;
   std::vector<Stage> stages;
   std::optional<Stage> warmup;
@@ -155,10 +156,7 @@ std::string Workload::describe() const {
   return text + state_->constraints.describe();
 }
 
-bool Workload::is_meant_cold() const {
-  return !state_->sessions && !state_->has_unsalted_warmup &&
-         std::ranges::all_of(state_->parts, &Part::is_meant_cold);
-}
+bool Workload::is_meant_cold() const { return state_->is_meant_cold; }
 
 std::vector<StageId> Workload::stages() const {
   std::vector<StageId> ids;

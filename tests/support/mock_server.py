@@ -38,7 +38,9 @@ class Reply(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.lookups.append(self._seen(None))
-        if self.path.endswith("/v1/models") and self.server.models is not None:
+        if self.path in self.server.pages:
+            self.whole(self.server.pages[self.path])
+        elif self.path.endswith("/v1/models") and self.server.models is not None:
             self.whole({"data": self.server.models})
         else:
             self.whole({"detail": "Not Found"}, status=404)
@@ -121,6 +123,7 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(address, Reply)
         self.script, self.models = script, models
         self.requests, self.lookups = [], []
+        self.pages = {}  # What else a GET finds, by path.
         self.in_flight = self.peak = self.accepted = 0
         self.lock, self.stopping = threading.Lock(), threading.Event()
         self.url = f"{'https' if tls else 'http'}://{address[0]}:{self.server_port}"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "config/sections/accuracy.hpp"
 #include "config/sections/sections.hpp"
@@ -50,13 +51,7 @@ void require_one_plain_reply(const Node& options, Findings& findings) {
 }
 
 bool server_reads_limit(std::string_view key, const Plan& plan) {
-  const ServerType server = plan.server.type;
-  const bool is_chat = plan.api.type == ApiType::chat;
-  if (key == "n_predict")
-    return server == ServerType::llamacpp && (is_chat || plan.api.type == ApiType::completion);
-  if (is_chat && (key == "max_tokens" || (key == "max_completion_tokens" && server != ServerType::ollama)))
-    return true;
-  return key == dialect_of(server, plan.api.type).limit_key;
+  return reads_limit(plan.server.type, plan.api.type, key);
 }
 
 void check_limits(const Node& options, const Plan& plan, Findings& findings) {
@@ -86,16 +81,18 @@ void check_limits(const Node& options, const Plan& plan, Findings& findings) {
 
 void check_route(const Node& api_type, Node& server_type, Plan& plan, Findings& findings) {
   if (plan.api.type != ApiType::sglang_generate) return;
-  if (!server_type.written) {
+  if (std::exchange(plan.server.detects_type, false)) {
     plan.server.type = ServerType::sglang;
-    server_type.text = name_of(ServerType::sglang);
+    server_type.assign(text_node(std::string{name_of(ServerType::sglang)}));
   } else if (plan.server.type != ServerType::sglang && plan.server.type != ServerType::sim) {
     findings.refuse(api_type, "is sglang_generate, which needs server.type sglang");
   }
 }
 
 void fit_ignore_eos(Node& setting, Plan& plan, Findings& findings) {
-  if (!plan.server.ignore_eos || dialect_of(plan.server.type, plan.api.type).ignore_eos) return;
+  const bool may_be_forced = plan.server.detects_type && plan.api.type != ApiType::embeddings;
+  if (!plan.server.ignore_eos || may_be_forced || dialect_of(plan.server.type, plan.api.type).forces_length())
+    return;
   if (setting.written) {
     findings.warn(setting,
                   fmt::format("has no effect: the {} API of server.type {} has no such field",

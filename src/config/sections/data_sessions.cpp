@@ -55,7 +55,8 @@ std::vector<Setting> recorded_session_keys() {
 
 Setting conversation_replay_block() {
   std::vector<Setting> keys{
-      integer("seed", "Fixes the conversations.").defaults_to("42"),
+      integer("seed", "Fixes the conversations. A written `load.base_seed` replaces the default.")
+          .defaults_to("42"),
       integer("num_conversations", "Conversations that take turns.")
           .at_least(1)
           .at_most(1e7)
@@ -103,44 +104,46 @@ Setting weka_trace_replay_block() {
 }
 
 Setting synthetic_agentic_block() {
-  return block("synthetic_agentic", "Generated agent sessions.",
-               joined(session_keys("false"),
-                      {
-                          integer("num_sessions", "Sessions to make.").at_least(1).required(),
-                          distribution("input_tokens_per_turn", "Tokens that a turn adds.").required(),
-                          distribution("output_tokens_per_turn", "Tokens in a reply.").required(),
-                          distribution("turns_per_session", "Messages from the user in each. Unset: 1."),
-                          number("fanout_probability", "The chance that an agent starts others.")
-                              .at_least(0)
-                              .at_most(1)
-                              .defaults_to("0"),
-                          object("theme_mix", "The weight of each theme. Unset: equal."),
-                          integer("seed", "Fixes the sessions.").defaults_to("42"),
-                          integer("shared_system_prompt_len", "Tokens of system prompt that all share.")
-                              .at_least(0)
-                              .at_most(2e7)
-                              .defaults_to("1000"),
-                          distribution("tool_loop_depth", "Rounds of tool calls in a turn. Unset: 2."),
-                          distribution("sub_agents_per_spawn", "Agents started at once. Unset: 2 to 4."),
-                          integer("max_depth", "Levels of agents beneath the first.")
-                              .at_least(0)
-                              .at_most(100)
-                              .defaults_to("2"),
-                          integer("max_events_per_session", "The cap on a session's calls.")
-                              .at_least(1)
-                              .at_most(1e6)
-                              .defaults_to("64"),
-                          distribution("tool_catalog_size_per_agent", "Tools offered to an agent. Unset: 8."),
-                          distribution("parallel_tool_calls_per_step", "Tools called at once. Unset: 1."),
-                          distribution("tool_call_latency_sec", "Seconds that a tool takes. Unset: 1."),
-                          distribution("user_think_time_sec", "Seconds between turns. Unset: 10."),
-                          integer("max_model_len", "The context length to stay within.").at_least(1),
-                          block("context_compaction", "Shortens a long history.",
-                                {
-                                    distribution("trigger_tokens", "The length that starts it.").required(),
-                                    distribution("target_tokens", "The length that it leaves.").required(),
-                                }),
-                      }));
+  return block(
+      "synthetic_agentic", "Generated agent sessions.",
+      joined(session_keys("false"),
+             {
+                 integer("num_sessions", "Sessions to make.").at_least(1).required(),
+                 distribution("input_tokens_per_turn", "Tokens that a turn adds.").required(),
+                 distribution("output_tokens_per_turn", "Tokens in a reply.").required(),
+                 distribution("turns_per_session", "Messages from the user in each. Unset: 1."),
+                 number("fanout_probability", "The chance that an agent starts others.")
+                     .at_least(0)
+                     .at_most(1)
+                     .defaults_to("0"),
+                 object("theme_mix", "The weight of each theme. Unset: equal."),
+                 integer("seed", "Fixes the sessions. A written `load.base_seed` replaces the default.")
+                     .defaults_to("42"),
+                 integer("shared_system_prompt_len", "Tokens of system prompt that all share.")
+                     .at_least(0)
+                     .at_most(2e7)
+                     .defaults_to("1000"),
+                 distribution("tool_loop_depth", "Rounds of tool calls in a turn. Unset: 2."),
+                 distribution("sub_agents_per_spawn", "Agents started at once. Unset: 2 to 4."),
+                 integer("max_depth", "Levels of agents beneath the first.")
+                     .at_least(0)
+                     .at_most(100)
+                     .defaults_to("2"),
+                 integer("max_events_per_session", "The cap on a session's calls.")
+                     .at_least(1)
+                     .at_most(1e6)
+                     .defaults_to("64"),
+                 distribution("tool_catalog_size_per_agent", "Tools offered to an agent. Unset: 8."),
+                 distribution("parallel_tool_calls_per_step", "Tools called at once. Unset: 1."),
+                 distribution("tool_call_latency_sec", "Seconds that a tool takes. Unset: 1."),
+                 distribution("user_think_time_sec", "Seconds between turns. Unset: 10."),
+                 integer("max_model_len", "The context length to stay within.").at_least(1),
+                 block("context_compaction", "Shortens a long history.",
+                       {
+                           distribution("trigger_tokens", "The length that starts it.").required(),
+                           distribution("target_tokens", "The length that it leaves.").required(),
+                       }),
+             }));
 }
 
 }  // namespace inferometer::config

@@ -31,6 +31,12 @@ Setting load_section() {
           .defaults_to("0")
           .needs("type", {"concurrent", "trace_session_replay"}),
       warmup_block(),
+      choice("cache",
+             "`fresh` keeps earlier runs, stages and passes out of the server's [prefix cache](cache.md). "
+             "`keep` adds no salt.",
+             words_of<CacheMode>())
+          .defaults_to("fresh")
+          .alias("--cache"),
       sweep_block(),
       until_precise_block(),
       choice("on_overload", "What to do once an open loop's queue keeps growing.", words_of<OnOverload>())
@@ -132,6 +138,7 @@ void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
   result.max_in_flight = read_cap(load, result, findings);
   result.open_connections = load["open_connections"].optional_integer();
   result.warmup = read_warmup(load["warmup"], plan.seed, findings);
+  result.cache.mode = from_name<CacheMode>(load["cache"].text).value();
   result.adapters = read_adapters(load["lora_traffic_split"], findings);
   read_faults(load, result);
   result.until_precise = read_until_precise(load["until_precise"], plan, findings);

@@ -1,22 +1,25 @@
 #include <algorithm>
-#include <span>
 #include <utility>
 
 #include "config/base_url.hpp"
 #include "config/sections/sections.hpp"
+#include "core/servers.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::config {
 
 Setting server_section() {
+  auto types = words_of<ServerType>();
+  types.emplace_back("mock");
   std::vector<Setting> keys{
       choice("type",
-             "The kind of server, which decides what a body holds. `sim` and `mock` both start the built-in "
-             "simulator.",
-             {"vllm", "sglang", "tgi", "llamacpp", "ollama", "trtllm", "openai", "sim", "mock"})
-          .defaults_to("vllm"),
+             "The [kind of server](apis.md#servers), which decides what a body holds. `sim` and `mock` both "
+             "start the "
+             "built-in simulator. Unset: detected.",
+             std::move(types)),
       text("base_url",
-           "The server's address, such as `http://localhost:8000`. Several, joined by commas, take turns.")
+           "The server's address, such as `http://localhost:8000`, or a route's. Several, joined by commas, "
+           "take turns.")
           .alias("--url")
           .secret(Secrecy::url),
       text("model_name", "The model to ask for. Unset: the first that the server lists.").alias("--model"),
@@ -25,7 +28,8 @@ Setting server_section() {
               "constraint.")
           .defaults_to("true"),
       text("api_key",
-           "Sent as a bearer token, and as `x-api-key` for `anthropic_messages`. INFEROMETER_API_KEY also "
+           "Sent as a bearer token, or in the header that the server or the API wants. INFEROMETER_API_KEY "
+           "also "
            "sets it.")
           .alias("--api-key")
           .secret(),
@@ -33,7 +37,8 @@ Setting server_section() {
       text("key_path", "The client certificate's key."),
       text("ca_path", "Authorities in PEM, to trust in place of the system's."),
       boolean("verify_tls", "Checks the server's certificate and name.").defaults_to("true"),
-      boolean("discover", "Asks `/v1/models` for the model and its context length.").defaults_to("true"),
+      boolean("discover", "Asks the server what it is, and for the model and its context length.")
+          .defaults_to("true"),
       integer("max_model_len", "The context length in tokens. Unset: what the server reports.").at_least(1),
       block("sim", "The built-in simulator.",
             {
@@ -94,8 +99,12 @@ void read_address(const Node& node, Plan& plan, Findings& findings) {
   const std::vector<BaseUrl> urls = read_base_urls(node, findings);
   if (urls.empty()) return;
   const BaseUrl* url = &urls.front();
-  plan.server.base_url = url->address;
-  for (const BaseUrl& other : std::span{urls}.subspan(1)) plan.server.other_urls.push_back(other.address);
+  take_addresses(urls, node, plan, findings);
+  if (const auto hosted = hosted_at(url->address)) {
+    plan.server.identity = ServerIdentity{*hosted};
+    if (std::exchange(plan.server.detects_type, false)) plan.server.type = *hosted;
+  }
+  if (plan.server.model.empty()) plan.server.model = url->deployment;
   if (url->basic_credentials.empty()) return;
   const auto authorizes = [](const Header& header) {
     return equal_ignoring_case(header.name, "authorization");
@@ -135,8 +144,10 @@ void read_server(Node& server, Plan& plan, Findings& findings) {
         "name one with --url http://HOST:PORT, or use --server.type sim for the built-in simulator");
     return;
   }
+  const std::string& type = server["type"].text;
   plan.server.type =
-      server["type"].text == "mock" ? ServerType::sim : from_name<ServerType>(server["type"].text).value();
+      type == "mock" ? ServerType::sim : from_name<ServerType>(type).value_or(ServerType::generic);
+  plan.server.detects_type = type.empty();
   plan.server.model = server["model_name"].text;
   plan.server.ignore_eos = server["ignore_eos"].is_true();
   plan.server.api_key = read_header_value(server["api_key"], findings);

@@ -5,6 +5,7 @@
 #include "config/sections/sections.hpp"
 #include "config/writer.hpp"
 #include "conformance/checker.hpp"
+#include "core/dialect.hpp"
 
 namespace inferometer::config {
 
@@ -21,7 +22,7 @@ Setting structured_output_block() {
                    boolean("fresh",
                            "Gives each request's schema a title of its own, so that it is compiled anew.")
                        .defaults_to("false"),
-                   choice("style", "Which fields carry the constraint. Unset: those that server.type reads.",
+                   choice("style", "Which fields carry the constraint. Unset: those that the server reads.",
                           words_of<ConstraintStyle>()),
                    text("backend", "Sent as `guided_decoding_backend`, which vLLM read before 0.12."),
                    number("ratio", "The share of requests that are constrained.")
@@ -68,44 +69,17 @@ void report_gaps(const Node& node, const ReplyConstraint& constraint, bool refus
   }
 }
 
-ConstraintStyle usual_style(ConstraintKind kind, const Plan& plan) {
-  const ApiType api = plan.api.type;
-  if (api == ApiType::anthropic_messages || api == ApiType::responses) return response_format;
-  if (api == ApiType::sglang_generate) return sglang;
-  if (!plan.api.structured_output->backend.empty()) return guided;
-  switch (plan.server.type) {
-    case ServerType::sglang:
-      return sglang;
-    case ServerType::tgi:
-      return tgi;
-    case ServerType::llamacpp:
-      return llamacpp;
-    case ServerType::vllm:
-    case ServerType::sim:
-      return kind == ConstraintKind::schema ? response_format : structured_outputs;
-    default:
-      return response_format;
-  }
-}
-
-bool can_carry(ConstraintStyle style, ConstraintKind kind) {
-  if (style == response_format) return kind == ConstraintKind::schema;
-  return (style != tgi || kind != ConstraintKind::grammar) &&
-         (style != llamacpp || kind != ConstraintKind::regex);
-}
-
 bool suits(ConstraintStyle style, ApiType api) {
   return style == response_format || api == ApiType::chat || api == ApiType::completion ||
          (style == sglang && api == ApiType::sglang_generate);
 }
 
-void choose_style(Node& block, const Node& source, Plan& plan, Findings& findings) {
+void choose_style(const Node& block, const Node& source, Plan& plan, Findings& findings) {
   StructuredOutputPlan& output = *plan.api.structured_output;
-  const ConstraintKind kind = output.constraint ? output.constraint->kind : ConstraintKind::schema;
-  Node& style = block.at("style");
-  const ConstraintStyle chosen =
-      style.is_set() ? from_name<ConstraintStyle>(style.text).value() : usual_style(kind, plan);
-  output.style = chosen;
+  const ConstraintKind kind = kind_of(output);
+  const Node& style = block["style"];
+  output.style = from_name<ConstraintStyle>(style.text);
+  const ConstraintStyle chosen = constraint_style(plan.api, plan.server);
   if (!suits(chosen, plan.api.type)) {
     findings.refuse(style,
                     fmt::format("is {}, which api.type {} does not take", style.text, name_of(plan.api.type)),
@@ -116,10 +90,7 @@ void choose_style(Node& block, const Node& source, Plan& plan, Findings& finding
   } else if (!output.backend.empty() && chosen != guided && chosen != response_format) {
     findings.refuse(block["backend"], fmt::format("has no field in the style {}", name_of(chosen)),
                     "choose the backend when starting the server");
-  } else if (chosen == tgi && plan.api.type != ApiType::chat) {
-    findings.warn(block, "is read by TGI only on the chat API", "add --api.type chat");
   }
-  if (!style.is_set()) style.assign(text_node(std::string{name_of(chosen)}));
 }
 
 // These would replace a request's constraint, or compete with it.

@@ -7,79 +7,17 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "remote/http.hpp"
 #include "remote/prometheus/collector.hpp"
+#include "remote/prometheus/page.hpp"
 #include "remote/prometheus/tally.hpp"
-#include "remote/url.hpp"
 
 namespace inferometer::remote {
 namespace {
 
-using SamplesByName = std::map<std::string_view, std::vector<const Exposition::Sample*>>;
-
-// A server of several models labels each one's series. One that knows ours by another name is taken whole.
-SamplesByName samples_of_model(const Exposition& page, std::string_view model) {
-  const auto model_of = [](const Exposition::Sample& sample) {
-    return label_of(sample.labels, "model_name");
-  };
-  const bool names_ours = std::ranges::count(page.samples, model, model_of) > 0;
-  SamplesByName samples;
-  for (const Exposition::Sample& sample : page.samples) {
-    const bool is_ours = !names_ours || model_of(sample).empty() || model_of(sample) == model;
-    if (is_ours && is_usable(sample.value)) samples[sample.name].push_back(&sample);
-  }
-  return samples;
-}
-
-struct Page {
-  HttpRequest request;
-  std::string url;
-  HttpClient client;
-  std::optional<Duration> read_at;
-  // Kept once chosen: a server that has two spellings must not be counted under both.
-  std::map<std::string_view, std::string> spellings;
-
-  HttpResponse fetch() {
-    HttpResponse reply = client.send(request);
-    // Some releases of vLLM redirect to /metrics/.
-    const std::string moved = resolve_url(request.url, std::string{reply.header("Location")});
-    if (reply.status / 100 != 3 || origin_of(moved) != origin_of(request.url)) return reply;
-    request.url = moved;
-    return client.send(request);
-  }
-
-  // Empty while the server has none.
-  const std::string& spelling_of(const Measure& measure, const SamplesByName& samples) {
-    std::string& chosen = spellings[measure.name];
-    for (const std::string& spelling : measure.spellings) {
-      if (chosen.empty() && samples.contains(measure.telltale(spelling))) chosen = spelling;
-    }
-    return chosen;
-  }
-};
-
-Page page_at(const MetricsAddress& address, const MetricsCollector::Setup& setup) {
-  const ServerPlan& server = setup.server;
-  Page page;
-  page.url = page.request.url = address.url;
-  page.request.tls = {server.cert_path, server.key_path, server.ca_path, server.verify_tls};
-  page.request.timeout = 5s;
-  if (!address.authorization.empty()) {
-    page.request.headers = {{"Authorization", address.authorization}};
-  } else if (std::ranges::count(all_urls(server), origin_of(address.url), origin_of) > 0) {
-    page.request.headers = setup.server_headers;  // The server's key goes to no other host.
-  }
-  return page;
-}
-
 class ScrapingCollector final : public MetricsCollector {
  public:
-  explicit ScrapingCollector(Setup setup) : setup_{std::move(setup)}, tally_{setup_.plan} {
-    for (const MetricsAddress& address : setup_.plan.addresses) pages_.push_back(page_at(address, setup_));
-    if (pages_.empty()) {
-      for (const std::string& url : all_urls(setup_.server))
-        pages_.push_back(page_at({url + "/metrics"}, setup_));
-    }
+  explicit ScrapingCollector(Setup setup)
+      : setup_{std::move(setup)}, tally_{setup_.plan}, pages_{pages_of(setup_)} {
     for (Page& page : pages_) {
       Sums ignored;
       if (const auto problem = scrape(page, elapsed(), ignored, {})) {

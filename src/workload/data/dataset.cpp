@@ -3,6 +3,7 @@
 
 #include "core/error.hpp"
 #include "core/plan/accuracy.hpp"
+#include "core/roles.hpp"
 #include "core/text.hpp"
 #include "workload/data/source.hpp"
 #include "workload/dataset/row_source.hpp"
@@ -71,7 +72,7 @@ class DatasetRule {
       if (is_chat_) {
         asked.request.messages = std::move(row.messages);
       } else {
-        asked.request.prompt = as_prompt(row);
+        write_prompt(row, asked.request);
       }
       asked.request.media = std::move(row.media);
     }
@@ -110,13 +111,15 @@ class DatasetRule {
     }
   }
 
-  std::string as_prompt(const Row& row) const {
-    std::string prompt;
+  void write_prompt(const Row& row, Request& request) const {
+    const std::string_view between = type_ == DataType::infinity_instruct ? "\n" : "\n\n";
+    bool is_leading = true;
     for (const Message& message : row.messages) {
-      if (&message != &row.messages.front()) prompt += type_ == DataType::infinity_instruct ? "\n" : "\n\n";
-      prompt += text_of(message);
+      if (&message != &row.messages.front()) request.prompt += between;
+      if (!is_system(message) && std::exchange(is_leading, false))
+        request.sharing.system_bytes = request.prompt.size();
+      request.prompt += text_of(message);
     }
-    return prompt;
   }
 
   DataType type_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/plan/indexed_data.hpp"
+#include "core/roles.hpp"
 #include "core/text.hpp"
 #include "schedule/python_random.hpp"
 #include "workload/data/source.hpp"
@@ -16,7 +17,7 @@
 namespace inferometer::workload {
 namespace {
 
-struct Salt final : Payload {
+struct RowSalt final : Payload {
   std::string digits;
 };
 
@@ -31,12 +32,14 @@ class Rows {
 
   const IndexedDataPlan& plan() const { return *plan_; }
 
-  Request request(std::uint64_t row, const Salt* salt) const {
+  Request request(std::uint64_t row, const RowSalt* salt) const {
     Request request = plan_->random ? random_row(row) : (*plan_->rows)[row];
     if (salt) add_salt(request, salt->digits);
     if (is_chat_) return request;
-    for (const Message& message : std::exchange(request.messages, {}))
+    for (const Message& message : std::exchange(request.messages, {})) {
       request.prompt += (request.prompt.empty() ? "" : "\n\n") + text_of(message);
+      if (is_system(message)) request.sharing.system_bytes = request.prompt.size();
+    }
     return request;
   }
 
@@ -77,9 +80,7 @@ class Rows {
       salt_ids(request.prompt_ids, digits, tokenizer_);
       return;
     }
-    const auto is_system = [](const Message& message) { return message.role == "system"; };
-    const auto first = std::find_if_not(request.messages.begin(), request.messages.end() - 1, is_system);
-    leading_text(*first).insert(0, fmt::format("[{}] ", digits));
+    leading_text(first_after_system(request.messages)).insert(0, fmt::format("[{}] ", digits));
   }
 
   std::shared_ptr<const IndexedDataPlan> plan_;
@@ -99,12 +100,13 @@ class RowOrder final : public ItemReader {
   }
 
   std::optional<Item> next() override {
+    const Pass pass{.number = taken_ / order_.size(), .shares_system = true};
     const std::size_t place = taken_++ % order_.size();
     if (place == 0 && shuffler_) shuffler_->shuffle(order_);
     const std::uint32_t row = order_[place];
-    Item item{.lengths = {rows_.length(row), rows_.plan().max_tokens}, .row = row};
+    Item item{.lengths = {rows_.length(row), rows_.plan().max_tokens}, .row = row, .pass = pass};
     if (!salter_) return item;
-    auto salt = std::make_shared<Salt>();
+    auto salt = std::make_shared<RowSalt>();
     for (int i = 0; i < 8; ++i) salt->digits += fmt::format("{:02x}", salter_->byte());
     item.payload = std::move(salt);
     return item;
@@ -175,7 +177,7 @@ class IndexedPrompts final : public PromptSource {
   explicit IndexedPrompts(std::shared_ptr<const Rows> rows) : rows_{std::move(rows)} {}
 
   Request make(const Ticket& ticket) const override {
-    const auto* salt = dynamic_cast<const Salt*>(ticket.payload.get());
+    const auto* salt = dynamic_cast<const RowSalt*>(ticket.payload.get());
     Request request = rows_->request(*ticket.row, salt);
     request.prompt_tokens = salt ? rows_->count(request) : ticket.lengths.input;
     request.may_stop_early = true;

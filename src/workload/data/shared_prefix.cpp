@@ -17,6 +17,7 @@ namespace {
 // Which of all the groups' prompts a request sends.
 struct Slot final : Payload {
   std::uint64_t group = 0, prompt = 0;
+  std::uint64_t question = 0;  // Another in each pass over the prompts, unless the cache is to be kept.
   std::int64_t prefix_tokens = 0;
 };
 
@@ -24,7 +25,10 @@ Seed seed_of(const Plan& plan) { return plan.data.generated.shared_prefix.seed.v
 
 class Slots final : public ItemSource {
  public:
-  explicit Slots(const Plan& plan) : shared_{plan.data.generated.shared_prefix}, seed_{seed_of(plan)} {
+  explicit Slots(const Plan& plan)
+      : shared_{plan.data.generated.shared_prefix},
+        seed_{seed_of(plan)},
+        keeps_cache_{plan.load.cache.mode == CacheMode::keep} {
     for (const StagePlan& stage : plan.load.stages) {
       if (stage.input_length) {
         throw Error{"a stage's input length cannot apply to shared_prefix data",
@@ -71,17 +75,19 @@ class Slots final : public ItemSource {
     const std::uint64_t count = shared_.groups * shared_.prompts_per_group;
     auto slot = std::make_shared<Slot>();
     slot->prompt = shuffled(index % count, count, rng_for(seed_, "prompt order", stage).fork(index / count));
+    slot->question = slot->prompt + (keeps_cache_ ? 0 : index / count * count);
     slot->group = slot->prompt / shared_.prompts_per_group;
     slot->prefix_tokens = sample(shared_.prefix_length, rng_for(seed_, "prefix length", slot->group));
     const Rng rng = shared_.fresh_questions ? rng_for(seed_, "fresh lengths", stage).fork(index)
                                             : rng_for(seed_, "lengths", slot->prompt);
     const Lengths lengths{slot->prefix_tokens + sample(shared_.question_length, rng.fork("question")),
                           sample(output_lengths_.at(stage), rng.fork("output"))};
-    return {.lengths = lengths, .payload = std::move(slot)};
+    return {.lengths = lengths, .payload = std::move(slot), .pass = {keeps_cache_ ? index / count : 0, true}};
   }
 
   const SharedPrefixPlan& shared_;
   Seed seed_;
+  bool keeps_cache_;
   std::vector<Distribution> output_lengths_;  // By stage.
 };
 
@@ -155,7 +161,7 @@ class SharedPrefixPrompts final : public PromptSource {
 
   Request make(const Ticket& ticket) const override {
     const auto& slot = dynamic_cast<const Slot&>(*ticket.payload);
-    const std::uint64_t question = shared_.groups + (shared_.fresh_questions ? ticket.number : slot.prompt);
+    const std::uint64_t question = shared_.groups + (shared_.fresh_questions ? ticket.number : slot.question);
     const std::int64_t tokens = ticket.lengths.input;
     // A shorter prefix is the special tokens alone, or nothing.
     const CountedText prefix =
@@ -166,6 +172,7 @@ class SharedPrefixPrompts final : public PromptSource {
     Request request = text_request(api_, is_own_message || prefix.text.empty()
                                              ? words_.make(question, tokens - prefix.tokens)
                                              : words_.extend(prefix, question, tokens - slot.prefix_tokens));
+    request.sharing.system_bytes = prefix.text.size();
     if (!takes_messages(api_)) return request;
     if (is_own_message) {
       request.messages.insert(request.messages.begin(), {"system", prefix.text});
@@ -183,6 +190,7 @@ class SharedPrefixPrompts final : public PromptSource {
 
   // Cutting a prompt, or fitting a template into it, would change the share of it that is prefix.
   std::optional<std::int64_t> shortest() const override { return std::nullopt; }
+  bool start_at_random() const override { return true; }
 
  private:
   const SharedPrefixPlan& shared_;

@@ -22,6 +22,7 @@ struct Item {
   std::shared_ptr<const Payload> payload;
   SkippedRows skipped_rows;
   std::optional<std::uint64_t> row;  // Of a dataset, from 0.
+  Pass pass;
 };
 
 class ItemReader {
@@ -56,6 +57,8 @@ class PromptSource {
   virtual Request make(const Ticket& ticket) const = 0;
   // The fewest tokens that a prompt can be made in. Absent if prompts come as they are, and cannot be cut.
   virtual std::optional<std::int64_t> shortest() const = 0;
+  // Whether their first words are made up, so that a salt can take the place of those.
+  virtual bool start_at_random() const { return false; }
   // Whether every prompt differs from the others in its first tokens.
   virtual bool start_differently() const { return false; }
 };

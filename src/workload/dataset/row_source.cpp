@@ -72,9 +72,13 @@ class RowItems final : public ItemSource {
         if (!row && used_ == 0) break;
         if (!row) {
           start_pass();
+          sharing_.start_next();
         } else if (std::optional<Item> item = items_.try_row(*row, index_, skipped)) {
           ++used_;
           ++index_;
+          const Request& asked = dynamic_cast<const RowPayload&>(*item->payload).request;
+          item->pass = sharing_.of_row(asked.messages,
+                                       std::string_view{asked.prompt}.substr(0, asked.sharing.system_bytes));
           return item;
         } else {
           gap.add(*row);
@@ -95,6 +99,7 @@ class RowItems final : public ItemSource {
     bool shuffles_;
     std::unique_ptr<Dataset::Pass> pass_;
     std::uint64_t passes_ = 0, used_ = 0, index_ = 0;
+    Passes sharing_;
   };
 
   Row parse(const RawRow& raw) const {

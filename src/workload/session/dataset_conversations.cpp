@@ -60,6 +60,7 @@ class DatasetConversations final : public SessionSource {
     graph.id = fmt::format("conv_{}{}{}", key.position, own_id.empty() ? "" : "_", excerpt(own_id, 100));
     graph.source = std::move(found.source);
     graph.skipped_rows = found.skipped;
+    graph.pass = found.pass;
     for (std::size_t turn = 0; turn < exchanges.size(); ++turn) {
       add_next_turn(graph, static_cast<std::uint32_t>(exchanges[turn].asked.size()),
                     sessions.think_time_us ? think_time(sessions.think_time_us, rng.fork("think").fork(turn))
@@ -84,12 +85,14 @@ class DatasetConversations final : public SessionSource {
   struct Cursor {
     std::unique_ptr<Dataset::Pass> pass;
     std::uint64_t passes = 0, taken = 0, taken_in_pass = 0;
+    Passes sharing;
   };
 
   struct Found {
     Conversation conversation;
     std::string source;
     SkippedRows skipped;
+    Pass pass;
   };
 
   // Absent for a bad row that may be skipped.
@@ -163,6 +166,7 @@ class DatasetConversations final : public SessionSource {
       const std::optional<RawRow> raw = cursor_.pass->next();
       if (!raw) {
         cursor_.pass.reset();
+        cursor_.sharing.start_next();
         if (std::exchange(cursor_.taken_in_pass, 0) == 0) break;
       } else if (std::optional<Conversation> conversation = parse(*raw); !conversation) {
         ++skipped.bad;
@@ -171,7 +175,9 @@ class DatasetConversations final : public SessionSource {
       } else {
         ++cursor_.taken;
         ++cursor_.taken_in_pass;
-        return {std::move(*conversation), fmt::format("{}:{}", dataset_.file_of(*raw), raw->line), skipped};
+        const Pass pass = cursor_.sharing.of_row(conversation->exchanges.front().asked);
+        return {std::move(*conversation), fmt::format("{}:{}", dataset_.file_of(*raw), raw->line), skipped,
+                pass};
       }
     }
     throw Error{

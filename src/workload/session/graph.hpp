@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/request.hpp"
+#include "workload/passes.hpp"
 #include "workload/text/random_text.hpp"
 
 // A session is a graph of requests with waits. Its shape is known at once, and its text a turn at a time.
@@ -64,6 +65,7 @@ struct SessionGraph {
   // Why it cannot be run. It is then reported as failed, and nothing is sent.
   std::optional<std::string> fault;
   SkippedRows skipped_rows;
+  Pass pass;
 
   std::string name_of_turn(std::uint32_t turn) const {
     return turns[turn].id.empty() ? "turn_" + std::to_string(turn) : turns[turn].id;

@@ -64,11 +64,13 @@ class Dealer final : public SessionSequencer {
   }
 
  private:
-  std::shared_ptr<const SessionGraph> make(std::optional<std::uint64_t> most_turns) const {
+  std::shared_ptr<const SessionGraph> make(std::optional<std::uint64_t> most_turns) {
     const std::uint64_t position = (deal_.first_position + number_) % deal_.source.size().value_or(endless);
     auto graph =
         std::make_shared<SessionGraph>(deal_.source.make({deal_.id.stage, number_, position, most_turns}));
     require_order(*graph);
+    if (number_ == 0) first_pass_ = graph->pass.number;
+    graph->pass.number -= first_pass_;
     if (most_turns && graph->turns.size() > *most_turns) graph->turns.resize(*most_turns);
     if (deal_.id.phase == Phase::warmup) graph->id.insert(0, "warmup_");
     return graph;
@@ -86,7 +88,7 @@ class Dealer final : public SessionSequencer {
   }
 
   Deal deal_;
-  std::uint64_t number_ = 0;
+  std::uint64_t number_ = 0, first_pass_ = 0;
   // For each user, the index of the request after its last session.
   std::priority_queue<std::uint64_t, std::vector<std::uint64_t>, std::greater<>> resumes_at_;
   Duration first_arrival_{};

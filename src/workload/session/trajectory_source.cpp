@@ -88,6 +88,7 @@ class TrajectorySource final : public SessionSource {
     SessionGraph graph;
     graph.id = pass == 1 ? kept.id : fmt::format("{}__repeat_{}", kept.id, pass);
     graph.source = kept.source;
+    graph.pass = {.number = pass - 1, .shares_system = true};
     graph.turns = turns_of(*trajectory);
     std::vector<std::shared_ptr<const Rubric>> rubrics;
     if (plan_.graded) rubrics = rubrics_of(kept.id, *trajectory);

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/json_text.hpp"
 #include "core/log.hpp"
+#include "core/roles.hpp"
 #include "core/text.hpp"
 #include "workload/dataset/row.hpp"
 #include "workload/session/tool_calls.hpp"
@@ -24,6 +25,11 @@ std::optional<std::int64_t> context_of(const Plan& plan) {
   const std::optional<std::int64_t> servers = plan.server.max_model_len;
   if (!servers || plan.data.overflow == Overflow::send) return own;
   return std::min(*servers, own.value_or(*servers));
+}
+
+bool is_made_to_length(DataType type) {
+  return type == DataType::shared_prefix || type == DataType::conversation_replay ||
+         type == DataType::weka_trace_replay || type == DataType::synthetic_agentic;
 }
 
 // Every chat template shows a call's arguments, and each wraps them in its own way.
@@ -55,7 +61,8 @@ TurnStyle::TurnStyle(const Plan& run, const Tokenizer& counter,
       dressing{run, counter, chat_template},
       is_chat{takes_messages(run.api.type) || run.data.use_chat_template},
       context{context_of(run)},
-      special_tokens{is_chat ? 0 : static_cast<std::int64_t>(counter.count("", SpecialTokens::include))} {}
+      special_tokens{is_chat ? 0 : static_cast<std::int64_t>(counter.count("", SpecialTokens::include))},
+      salt_fit{is_made_to_length(run.data.type) ? Salter::Fit::in_place : Salter::Fit::on_top} {}
 
 std::int64_t TurnStyle::count(std::string_view text) const {
   return text.empty() ? 0 : static_cast<std::int64_t>(tokenizer.count(text, SpecialTokens::omit));
@@ -75,8 +82,9 @@ Request Transcript::compose(std::uint32_t turn) {
   const SessionGraph& graph = *session_.graph;
   const ApiPlan& api = style_.plan.api;
   TurnContent content = graph.content(turn);
-  const std::string salt =
-      style_.dressing.salt_for({session_.stage.phase, session_.stage.stage, session_.number});
+  const Salter& salter = style_.dressing.salter();
+  const Salt salt =
+      salter.salt_for({session_.stage.phase, session_.stage.stage, session_.number}, graph.pass);
 
   Request request;
   Kept made;
@@ -85,7 +93,8 @@ Request Transcript::compose(std::uint32_t turn) {
     made = gather(turn, content);
     if (!token_.empty()) content.headers.push_back({api.session_token_header, token_});
   }
-  fit(made, content, !salt.empty());
+  const std::int64_t of_stage = style_.salt_fit == Salter::Fit::on_top ? salter.tokens_of(salt) : 0;
+  fit(made, content, salt.is_own ? Salter::max_own_tokens : of_stage);
   write_prompt(made.sent, request);
   request.id = session_.id_of(turn);
   request.max_tokens = content.max_tokens;
@@ -105,7 +114,8 @@ Request Transcript::compose(std::uint32_t turn) {
                           graph.turns[turn].is_for_user};
   request.turn->rubric = std::move(content.rubric);
   request.row = content.row;
-  style_.dressing.apply(request, salt);
+  request.sharing.reply_tokens = made.reply_tokens;
+  style_.dressing.apply(request, salt, style_.salt_fit);
 
   const std::scoped_lock lock{mutex_};
   Kept& kept = kept_[turn];
@@ -123,7 +133,9 @@ Transcript::Kept Transcript::gather(std::uint32_t turn, TurnContent& content) {
       made.first_own = made.sent.size();
       for (std::uint32_t i = 0; i < segment.count; ++i) made.sent.push_back(own_line(content, taken++, true));
     } else if (segment.kind == Segment::Kind::reply) {
+      const std::uint32_t live = made.use.live_replies;
       made.sent.push_back(reply_line(segment, content, taken++, made.use));
+      if (made.use.live_replies > live && !segment.is_relayed) made.reply_tokens += made.sent.back()->tokens;
     } else {
       Kept& source = kept_[segment.from];
       const auto count = std::min<std::ptrdiff_t>(segment.count, std::ssize(source.sent));
@@ -194,11 +206,11 @@ bool Transcript::can_stand_in(const LiveReply& reply, std::uint32_t from, std::s
   return answer_live_calls(calls, reply.calls, recorded.subspan(1));
 }
 
-void Transcript::fit(Kept& kept, TurnContent& content, bool is_salted) const {
+void Transcript::fit(Kept& kept, TurnContent& content, std::int64_t salt_tokens) const {
   if (!style_.context) return;
   const std::int64_t context = *style_.context;
   const std::int64_t each = style_.is_chat ? tokens_a_role : 1;
-  std::int64_t room = context - style_.special_tokens - (is_salted ? Dressing::max_salt_tokens : 0);
+  std::int64_t room = context - style_.special_tokens - salt_tokens;
   if (const std::int64_t known = style_.dressing.template_tokens(); style_.is_chat)
     room -= known > 0 ? known : unknown_template_tokens;
   for (const JsonField& field : content.fields) room -= field.key == "tools" ? style_.count(field.json) : 0;
@@ -234,7 +246,10 @@ void Transcript::write_prompt(const Lines& lines, Request& request) const {
       request.messages.push_back(std::move(message));
     } else if (const std::string text = text_of(message); !text.empty()) {
       if (!request.prompt.empty()) request.prompt += ' ';
+      const bool leads =
+          request.prompt.size() == request.sharing.system_bytes + (request.prompt.empty() ? 0 : 1);
       request.prompt += text;
+      if (leads && is_system(message)) request.sharing.system_bytes = request.prompt.size();
     }
   }
 }

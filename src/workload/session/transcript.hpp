@@ -30,6 +30,7 @@ struct TurnStyle {
   bool is_chat;                         // Or is rendered as one.
   std::optional<std::int64_t> context;  // What history slides within.
   std::int64_t special_tokens;
+  Salter::Fit salt_fit;  // Text that is made to a length keeps it.
   mutable std::atomic<bool> has_warned_of_sliding = false;
 };
 
@@ -57,6 +58,7 @@ class Transcript {
     Lines sent;
     std::size_t first_own = 0;  // Where the last run of its own messages starts.
     HistoryUse use;
+    std::int64_t reply_tokens = 0;  // Of the live replies that are new in it.
     std::shared_ptr<const LiveReply> reply;
     std::uint32_t sharers = 0, hearers = 0;  // Turns yet to be made that need `sent`, and `reply`.
     bool failed = false, was_substituted = false;
@@ -67,7 +69,7 @@ class Transcript {
   std::shared_ptr<const Said> reply_line(const Segment& segment, TurnContent& content, std::size_t index,
                                          HistoryUse& use);
   bool can_stand_in(const LiveReply& reply, std::uint32_t from, std::span<Message> recorded) const;
-  void fit(Kept& kept, TurnContent& content, bool is_salted) const;
+  void fit(Kept& kept, TurnContent& content, std::int64_t salt_tokens) const;
   void write_prompt(const Lines& lines, Request& request) const;
 
   const TurnStyle& style_;

@@ -14,12 +14,9 @@ void read_addresses(const Node& list, Plan& plan, Findings& findings) {
   }
   Node joined = list;
   for (const Node& url : list.children) joined.text += (joined.text.empty() ? "" : ",") + url.text;
-  for (const BaseUrl& url : read_base_urls(joined, findings)) {
-    if (plan.server.base_url.empty()) {
-      plan.server.base_url = url.address;
-    } else {
-      plan.server.other_urls.push_back(url.address);
-    }
+  const std::vector<BaseUrl> urls = read_base_urls(joined, findings);
+  take_addresses(urls, joined, plan, findings);
+  for (const BaseUrl& url : urls) {
     if (url.basic_credentials.empty()) continue;
     if (!plan.server.api_key.empty()) findings.refuse(list, "has a login beside api_key", "keep one of them");
     plan.api.headers.push_back({"Authorization", "Basic " + url.basic_credentials});
@@ -46,13 +43,12 @@ Setting endpoint_block() {
 void read_endpoint(const Node& endpoint, Plan& plan, Findings& findings) {
   ServerPlan& server = plan.server;
   server.api_key = read_header_value(endpoint["api_key"], findings);
-  read_addresses(endpoint["endpoints"], plan, findings);
   // Replies end by themselves, as they do in the runs that these are compared with.
   server.ignore_eos = false;
   const Node& api = endpoint["api_type"];
   if (api.text == "openai_completions") {
     plan.api.type = ApiType::completion;
-    server.type = ServerType::vllm;
+    server.type = ServerType::generic;
   } else if (api.text == "sglang") {
     plan.api.type = ApiType::sglang_generate;
     server.type = ServerType::sglang;
@@ -60,6 +56,7 @@ void read_endpoint(const Node& endpoint, Plan& plan, Findings& findings) {
     plan.api.type = ApiType::chat;
     server.type = ServerType::openai;
   }
+  read_addresses(endpoint["endpoints"], plan, findings);
   if (api.text == "videogen") {
     findings.refuse(api, "is videogen, but only text generation can be measured",
                     "use openai, openai_completions or sglang");

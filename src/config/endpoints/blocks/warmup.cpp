@@ -12,7 +12,7 @@ Setting warmup_block() {
           .at_most(most_requests)
           .alias("--warmup-requests"),
       boolean("salt", "Starts each of their prompts differently, to keep measured ones out of the cache.")
-          .defaults_to("false")
+          .defaults_to("true")
           .alias("--warmup-salt"),
       boolean("drain", "Waits for their replies before measuring.")
           .defaults_to("false")
@@ -38,7 +38,7 @@ void read_warmup(Node& root, Plan& plan, Findings& findings) {
   result.salt = warmup["salt"].is_true();
   if (!result.salt) {
     findings.warn(warmup["salt"], "is off, so the warm-up may fill the server's cache with measured prompts",
-                  "turn it on with --warmup-salt");
+                  "leave it out to salt them");
   }
   const Duration wait =
       root["settings.drain.warmup_timeout_s"].optional_seconds().value_or(from_seconds(max_seconds));

@@ -1,0 +1,78 @@
+#include "remote/prometheus/cache_counters.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "remote/prometheus/page.hpp"
+
+namespace inferometer::remote {
+namespace {
+
+// Absent if the page has no metric that we know. A counter may be missing until it first grows.
+std::optional<CacheCounts> read_page(Page& page, std::string_view model) {
+  const HttpResponse reply = page.fetch();
+  if (!reply.ok()) return std::nullopt;
+  const Exposition exposition = parse_exposition(reply.body);
+  if (exposition.samples.empty()) return std::nullopt;
+  const SamplesByName samples = samples_of_model(exposition, model);
+  const auto total = [&](std::string_view name) -> std::optional<std::int64_t> {
+    const auto found = samples.find(page.spelling_of(measure_named(name), samples));
+    if (found == samples.end()) return std::nullopt;
+    double sum = 0;
+    for (const Exposition::Sample* sample : found->second) sum += sample->value;
+    return std::llround(sum);
+  };
+  if (const auto queries = total("prefix_cache_queries"))
+    return CacheCounts{
+        *queries, total("prefix_cache_hits").value_or(0) + total("external_prefix_cache_hits").value_or(0)};
+  return CacheCounts{total("prompt_tokens").value_or(0), total("prompt_tokens_cached").value_or(0)};
+}
+
+bool counts_hits(const Page& page) {
+  const auto has = [&](std::string_view name) {
+    return page.spellings.contains(name) && !page.spellings.at(name).empty();
+  };
+  return has("prefix_cache_queries") || has("prompt_tokens_cached");
+}
+
+}  // namespace
+
+struct CacheCounters::State {
+  std::optional<CacheCounts> read() {
+    CacheCounts sum;
+    for (Page& page : pages) {
+      const std::optional<CacheCounts> counts = read_page(page, model);
+      if (!counts) return std::nullopt;
+      sum = {sum.queries + counts->queries, sum.hits + counts->hits};
+    }
+    return sum;
+  }
+
+  std::string model;
+  std::vector<Page> pages;
+  std::optional<CacheCounts> before;
+};
+
+CacheCounters::CacheCounters(const MetricsCollector::Setup& setup)
+    : state_{std::make_unique<State>(State{setup.server.model, pages_of(setup)})} {
+  for (Page& page : state_->pages) page.request.timeout = 2s;
+  if (!state_->read()) state_.reset();
+}
+
+CacheCounters::~CacheCounters() = default;
+
+void CacheCounters::before_stage() {
+  if (state_) state_->before = state_->read();
+}
+
+std::optional<CacheCounts> CacheCounters::end_stage() {
+  const std::optional<CacheCounts> before =
+      state_ ? std::exchange(state_->before, std::nullopt) : std::nullopt;
+  const std::optional<CacheCounts> after = before ? state_->read() : std::nullopt;
+  if (!after || !std::ranges::all_of(state_->pages, counts_hits)) return std::nullopt;
+  if (after->queries < before->queries || after->hits < before->hits) return std::nullopt;  // A restart.
+  return CacheCounts{after->queries - before->queries, after->hits - before->hits};
+}
+
+}  // namespace inferometer::remote

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "remote/http.hpp"
+#include "remote/prometheus/collector.hpp"
+#include "remote/prometheus/exposition.hpp"
+#include "remote/prometheus/measures.hpp"
+
+namespace inferometer::remote {
+
+using SamplesByName = std::map<std::string_view, std::vector<const Exposition::Sample*>>;
+
+// A server of several models labels each one's series. One that knows ours by another name is taken whole.
+SamplesByName samples_of_model(const Exposition& page, std::string_view model);
+
+// One server's page of metrics.
+struct Page {
+  HttpRequest request;
+  std::string url;
+  HttpClient client;
+  std::optional<Duration> read_at;
+  // Kept once chosen: a server that has two spellings must not be counted under both.
+  std::map<std::string_view, std::string> spellings;
+
+  HttpResponse fetch();
+  // Empty while the server has none.
+  const std::string& spelling_of(const Measure& measure, const SamplesByName& samples);
+};
+
+// Those that are to be scraped, or else each server's own.
+std::vector<Page> pages_of(const MetricsCollector::Setup& setup);
+
+}  // namespace inferometer::remote
