@@ -25,6 +25,10 @@ Dialect dialect_of(ServerType type, ApiType api);
 inline constexpr auto limit_keys =
     name_list("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "n_predict");
 
+inline bool adds_template(ServerType type, ApiType api) {
+  return takes_messages(api) || (api == ApiType::completion && server_of(type).wraps_completions);
+}
+
 bool reads_limit(ServerType type, ApiType api, std::string_view key);
 
 inline ConstraintKind kind_of(const StructuredOutputPlan& output) {

@@ -125,7 +125,9 @@ enum class Tokens : std::uint8_t {
   prompt_truncated,  // What those prompts lost, of all that was sent.
   prompt_uncounted,  // Not in tokens but in bytes: the requests that have no count.
   output_uncounted,  // The same for replies, in chunks.
-  prompt_cached,     // Without what the server's template put first.
+  prompt_cached,     // By the replies' usage.
+  prompt_reusable,   // What the workload means a cache to hold.
+  prompt_template,   // What the server adds to ours, or may where we have no count.
   end,
 };
 

@@ -130,6 +130,7 @@ void Group::add_success(const Record& record) {
   add_token_counts(record, request);
   add_token_shares(record, request);
   add_missing_tokens(record, request);
+  add_cache_shares(record, request);
   goodput_.add(request, plan_);
 }
 
@@ -178,8 +179,18 @@ void Group::add_token_shares(const Record& record, const RequestFigures& request
     add_tokens(Tokens::prompt_above_ours, added - special, ours);
     add_tokens(Tokens::prompt_below_ours, -added - special, ours);
   }
-  const double own_cached = real(usage.cached_tokens) - std::max(added, 0.0) - special;
-  if (usage.cached_tokens) add_tokens(Tokens::prompt_cached, own_cached, real(usage.prompt_tokens));
+}
+
+void Group::add_cache_shares(const Record& record, const RequestFigures& request) {
+  constexpr double unknown_template = 64;
+  if (!request.prompt_tokens) return;
+  const auto whole = static_cast<double>(*request.prompt_tokens);
+  const auto& ours = record.client_prompt_tokens;
+  const double added = ours ? std::max(whole - static_cast<double>(*ours), 0.0) : unknown_template;
+  add_tokens(Tokens::prompt_template, std::min(added, whole), whole);
+  if (record.reusable) add_tokens(Tokens::prompt_reusable, *record.reusable * whole, whole);
+  if (const auto& cached = record.usage.cached_tokens)
+    add_tokens(Tokens::prompt_cached, static_cast<double>(*cached), whole);
 }
 
 void Group::add_missing_tokens(const Record& record, const RequestFigures& request) {

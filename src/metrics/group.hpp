@@ -51,6 +51,7 @@ class Group {
   void add_missing_tokens(const Record& record, const RequestFigures& request);
   void add_time(Quantity quantity, std::optional<Nanoseconds> time);
   void add_size(Quantity quantity, std::optional<std::int64_t> size);
+  void add_cache_shares(const Record& record, const RequestFigures& request);
   void add_tokens(Tokens what, double part, double whole);
   void count_if(Count what, bool condition) { counts_[what] += condition ? 1 : 0; }
   Windows windows() const;

@@ -7,6 +7,7 @@
 
 #include "core/dialect.hpp"
 #include "core/text.hpp"
+#include "metrics/cache_use.hpp"
 #include "metrics/shard_checks.hpp"
 #include "metrics/structured_checks.hpp"
 #include "metrics/targets.hpp"
@@ -252,15 +253,6 @@ Finding overloaded(const StageEvidence& stage) {
                 time_text(quarters.back().mean()));
 }
 
-Finding cache_hits(const StageEvidence& stage) {
-  const double part = stage.figures.tokens[Tokens::prompt_cached].ratio();
-  if (!stage.info.prompts_meant_cold || part <= 0.1) return std::nullopt;
-  return reason(part > 0.5,
-                "The server's cache held {:.0f}% of prompt tokens that were meant to be new, which flatters "
-                "TTFT and throughput. Use another seed, or clear the server's prefix cache.",
-                100 * part);
-}
-
 Finding prompts_truncated(const StageEvidence& stage) {
   const auto& counts = stage.figures.counts;
   if (counts[Count::prompts_truncated] == 0) return std::nullopt;
@@ -295,7 +287,7 @@ Finding short_outputs(const StageEvidence& stage) {
   const double part = stage.figures.tokens[Tokens::output_missing].ratio();
   // A user who turns ignore_eos off has asked for replies that end by themselves.
   const bool turned_off =
-      !stage.info.ignore_eos && dialect_of(stage.info.server_type, stage.info.api).ignore_eos;
+      !stage.info.ignore_eos && dialect_of(stage.info.server_type, stage.info.api).forces_length();
   if (turned_off || part <= 0.05) return std::nullopt;
   return reason(false,
                 "Replies had {:.0f}% fewer tokens than asked, so the load was lighter than planned. {}",
@@ -318,7 +310,8 @@ Finding long_outputs(const StageEvidence& stage) {
 Finding token_count_mismatch(const StageEvidence& stage) {
   const auto& tokens = stage.figures.tokens;
   // A chat template always adds tokens.
-  const double above = takes_messages(stage.info.api) ? 0 : tokens[Tokens::prompt_above_ours].ratio();
+  const double above =
+      adds_template(stage.info.server_type, stage.info.api) ? 0 : tokens[Tokens::prompt_above_ours].ratio();
   const double below = tokens[Tokens::prompt_below_ours].ratio() - tokens[Tokens::prompt_truncated].ratio();
   const double prompts = above + std::max(below, 0.0);
   const double replies = tokens[Tokens::output_disputed].ratio();

@@ -6,11 +6,13 @@
 #include <array>
 #include <utility>
 
+#include "core/servers.hpp"
 #include "core/text.hpp"
 #include "report/accuracy/tables.hpp"
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
 #include "report/layout.hpp"
+#include "report/prefix_cache.hpp"
 #include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
 #include "report/sessions/tables.hpp"
@@ -99,11 +101,13 @@ void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {
   screen.entry("Model", info.model);
   screen.entry("Server", fmt::format("{} ({}, {}, {})",
                                      info.urls.empty() ? info.url : count_of(info.urls.size(), "URL"),
-                                     name_of(info.server_type), name_of(info.api),
-                                     info.streaming ? "streamed" : "not streamed"));
+                                     info.server_identity ? describe(*info.server_identity)
+                                                          : std::string{name_of(info.server_type)},
+                                     name_of(info.api), info.streaming ? "streamed" : "not streamed"));
   screen.entry("Workload", info.workload);
   if (has_only_accuracy(info)) return;
   screen.entry("Load asked", describe_load(info));
+  screen.entry("Prefix cache", describe_prefix_cache(info, summary));
   if (info.sharding) screen.entry("Shards", describe_shards(*info.sharding));
   if (const auto& window = info.report.window) {
     screen.entry(

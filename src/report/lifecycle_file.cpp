@@ -1,4 +1,5 @@
 #include "report/lifecycle_file.hpp"
+#include "report/prefix_cache.hpp"
 
 #include <fmt/core.h>
 
@@ -73,6 +74,7 @@ class LifecycleWriter {
         json_.key("group").object([&] { json_.field(groupings[part->grouping].key, part->name); });
       }
       if (section_.warmup) json_.key("warmup").object([&] { warmup(*section_.warmup); });
+      json_.key("prefix_cache").object([&] { write_prefix_cache(json_, info_, section_); });
       json_.key("workload").object([&] { workload(); });
       if (figures_.structured) json_.key("structured_output").object([&] { structured_output(); });
       json_.key("window").object([&] { window(); });

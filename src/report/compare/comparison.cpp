@@ -25,6 +25,11 @@ void warn_of_facts(std::vector<std::string>& warnings, const Side& base, const S
   }
 }
 
+std::string cache_of(const Side& side) {
+  const auto fact = side.facts.find("prefix cache");
+  return fact == side.facts.end() ? "" : fact->second;
+}
+
 void warn_of_lengths(std::vector<std::string>& warnings, const Results& base, const Results& next) {
   for (const auto& [name, mean] :
        {std::pair{"prompts", &Results::mean_prompt_tokens}, {"replies", &Results::mean_output_tokens}}) {
@@ -105,7 +110,7 @@ std::optional<std::uint64_t> Comparison::requests_needed() const {
 }
 
 Comparison compare(const Side& base, const Side& next, double tolerance) {
-  Comparison result{base.name, next.name, tolerance};
+  Comparison result{base.name, next.name, tolerance, cache_of(base), cache_of(next)};
   result.by_stage = base.stages.size() > 1 && base.stages.size() == next.stages.size();
   const auto compared = [&](const Side& side) {
     return result.by_stage ? std::span<const Results>{side.stages} : std::span<const Results>{&side.whole, 1};

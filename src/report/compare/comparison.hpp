@@ -12,7 +12,8 @@ namespace inferometer::report {
 struct Comparison {
   std::string base_name, next_name;
   double tolerance = 0;
-  bool by_stage = false;  // Then a change's `pair` is its stage.
+  std::string base_cache, next_cache;  // "fresh" or "keep"; empty for another tool's results.
+  bool by_stage = false;               // Then a change's `pair` is its stage.
   std::vector<metrics::Change> changes;
   std::vector<metrics::ScoreChange> scores;
   bool only_scores = false;             // Neither run measured speed.

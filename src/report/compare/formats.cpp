@@ -131,13 +131,17 @@ std::string markdown_row(const Row& row, std::string_view emphasis = {}) {
   return line + '\n';
 }
 
+std::string with_cache(const std::string& name, const std::string& cache) {
+  return cache.empty() ? name : fmt::format("{} (cache {})", name, cache);
+}
+
 }  // namespace
 
 std::string comparison_text(const Comparison& comparison, bool colour) {
   using Style = Screen::Style;
   Screen screen{colour};
-  screen.whole_entry("BASE", comparison.base_name);
-  screen.whole_entry("NEW", comparison.next_name);
+  screen.whole_entry("BASE", with_cache(comparison.base_name, comparison.base_cache));
+  screen.whole_entry("NEW", with_cache(comparison.next_name, comparison.next_cache));
   screen.blank_line();
   std::vector<Row> rows{heading_row(comparison)};
   for (const Line& change : lines_of(comparison)) rows.push_back(change_row(comparison, change));
@@ -151,7 +155,8 @@ std::string comparison_text(const Comparison& comparison, bool colour) {
 
 std::string comparison_markdown(const Comparison& comparison) {
   std::string text = fmt::format("**{}**\n\nBASE is {}, and NEW is {}.\n\n", conclusion(comparison),
-                                 code_span(comparison.base_name), code_span(comparison.next_name));
+                                 with_cache(code_span(comparison.base_name), comparison.base_cache),
+                                 with_cache(code_span(comparison.next_name), comparison.next_cache));
   const Row heading = heading_row(comparison);
   Row alignment(heading.size(), "---:");
   alignment.front() = alignment.back() = "---";
@@ -187,6 +192,9 @@ std::string comparison_json(const Comparison& comparison) {
     json.field("format_version", comparison_format_version);
     json.field("tolerance", comparison.tolerance);
     json.field("confidence", metrics::usual_confidence);
+    for (const auto& [key, cache] :
+         {std::pair{"base_cache", &comparison.base_cache}, {"new_cache", &comparison.next_cache}})
+      json.field(key, cache->empty() ? std::nullopt : std::optional<std::string_view>{*cache});
     json.field("passed", comparison.passed());
     json.field("regressed", comparison.regressed());
     json.field("inconclusive", comparison.inconclusive());

@@ -106,6 +106,7 @@ std::map<std::string, std::string> facts_of(const RunInfo& info) {
       {"model", info.model},
       {"API", fmt::format("{}, {}", name_of(info.api), info.streaming ? "streamed" : "not streamed")},
       {"workload", info.workload},
+      {"prefix cache", std::string{name_of(info.load.cache.mode)}},
       {"load", describe_load(info.load)}};
   if (info.load.type == LoadType::constant || info.load.type == LoadType::poisson) {
     facts["arrival"] = info.load.arrival == Arrival::gamma

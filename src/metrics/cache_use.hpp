@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "core/run_info.hpp"
+#include "metrics/figures.hpp"
+#include "metrics/validity_checks.hpp"
+
+namespace inferometer::metrics {
+
+// How the server's prefix cache served a stage or a run. Rates are shares of the prompt tokens.
+struct CacheUse {
+  std::optional<double> hit_rate;
+  bool from_counters = false;     // And not from the replies' usage.
+  bool is_ours = true;            // False if the counters' queries are not just our prompts.
+  std::optional<double> implied;  // By the workload.
+  double excused = 0;             // What a chat template, special tokens and a salt can add to that.
+
+  std::optional<double> unintended() const;
+};
+
+// Without a stage: of them all. The counters say nothing of a part, such as one adapter.
+CacheUse cache_use(const RunInfo& info, std::optional<std::uint32_t> stage, bool is_part,
+                   const Figures& figures);
+
+Finding cache_hits(const StageEvidence& stage);
+
+}  // namespace inferometer::metrics
