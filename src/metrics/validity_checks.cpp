@@ -7,7 +7,7 @@
 
 #include "core/dialect.hpp"
 #include "core/text.hpp"
-#include "metrics/cache_use.hpp"
+#include "metrics/hit_rates.hpp"
 #include "metrics/shard_checks.hpp"
 #include "metrics/structured_checks.hpp"
 #include "metrics/targets.hpp"

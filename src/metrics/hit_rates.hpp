@@ -10,7 +10,7 @@
 namespace inferometer::metrics {
 
 // How the server's prefix cache served a stage or a run. Rates are shares of the prompt tokens.
-struct CacheUse {
+struct HitRates {
   std::optional<double> hit_rate;
   bool from_counters = false;     // And not from the replies' usage.
   bool is_ours = true;            // False if the counters' queries are not just our prompts.
@@ -21,7 +21,7 @@ struct CacheUse {
 };
 
 // Without a stage: of them all. The counters say nothing of a part, such as one adapter.
-CacheUse cache_use(const RunInfo& info, std::optional<std::uint32_t> stage, bool is_part,
+HitRates hit_rates(const RunInfo& info, std::optional<std::uint32_t> stage, bool is_part,
                    const Figures& figures);
 
 Finding cache_hits(const StageEvidence& stage);

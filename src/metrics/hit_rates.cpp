@@ -1,4 +1,4 @@
-#include "metrics/cache_use.hpp"
+#include "metrics/hit_rates.hpp"
 
 #include <fmt/core.h>
 
@@ -21,30 +21,30 @@ std::optional<CacheCounts> counts_of(const RunInfo& info, std::optional<std::uin
   return sum.queries > 0 && !info.report.window ? std::optional{sum} : std::nullopt;
 }
 
-CacheUse use_of(const RunInfo& info, const Figures& figures, std::optional<CacheCounts> counts) {
-  CacheUse use;
+HitRates rates_of(const RunInfo& info, const Figures& figures, std::optional<CacheCounts> counts) {
+  HitRates rates;
   constexpr double special_and_salt = 8;
   const TokenShare& added = figures.tokens[Tokens::prompt_template];
   const double each = special_and_salt * static_cast<double>(figures.samples(Quantity::prompt_tokens));
-  use.excused =
+  rates.excused =
       TokenShare{each + (adds_template(info.server_type, info.api) ? added.part : 0), added.whole}.ratio();
   if (const TokenShare& reusable = figures.tokens[Tokens::prompt_reusable]; info.prompts_meant_cold) {
-    use.implied = 0;
+    rates.implied = 0;
   } else if (reusable.whole > 0 && !info.sharding) {  // A shard does not see what it shares with the others.
-    use.implied = reusable.ratio();
+    rates.implied = reusable.ratio();
   }
   const TokenShare& cached = figures.tokens[Tokens::prompt_cached];
   const auto queries = static_cast<double>(counts ? counts->queries : 0);
   const bool match = counts && std::abs(queries - added.whole) <= 0.1 * added.whole;
   if (match || (counts && cached.whole == 0)) {
-    use.hit_rate = std::min(1.0, static_cast<double>(counts->hits) / queries);
-    use.from_counters = true;
-    use.is_ours = match;
+    rates.hit_rate = std::min(1.0, static_cast<double>(counts->hits) / queries);
+    rates.from_counters = true;
+    rates.is_ours = match;
   } else if (cached.whole > 0) {
     // Some servers leave the count out where it is zero.
-    use.hit_rate = cached.part / std::max(cached.whole, added.whole);
+    rates.hit_rate = cached.part / std::max(cached.whole, added.whole);
   }
-  return use;
+  return rates;
 }
 
 std::string_view advice_for(const RunInfo& info) {
@@ -58,22 +58,22 @@ std::string_view advice_for(const RunInfo& info) {
 
 }  // namespace
 
-std::optional<double> CacheUse::unintended() const {
+std::optional<double> HitRates::unintended() const {
   if (!hit_rate || !is_ours || !implied) return std::nullopt;
   return *hit_rate - *implied - excused;
 }
 
-CacheUse cache_use(const RunInfo& info, std::optional<std::uint32_t> stage, bool is_part,
+HitRates hit_rates(const RunInfo& info, std::optional<std::uint32_t> stage, bool is_part,
                    const Figures& figures) {
-  return use_of(info, figures, is_part ? std::nullopt : counts_of(info, stage));
+  return rates_of(info, figures, is_part ? std::nullopt : counts_of(info, stage));
 }
 
 Finding cache_hits(const StageEvidence& stage) {
   const RunInfo& info = stage.info;
-  const CacheUse use =
-      use_of(info, stage.figures,
-             stage.result != nullptr && !stage.is_part ? counts_of(info, stage.result->stage) : std::nullopt);
-  const double part = use.unintended().value_or(0);
+  const HitRates rates = rates_of(
+      info, stage.figures,
+      stage.result != nullptr && !stage.is_part ? counts_of(info, stage.result->stage) : std::nullopt);
+  const double part = rates.unintended().value_or(0);
   if (part <= 0.1) return std::nullopt;
   // Only a run that chose `keep` has a namespace without using it.
   const bool was_asked_for =
@@ -82,7 +82,7 @@ Finding cache_hits(const StageEvidence& stage) {
       part > 0.5 && !was_asked_for ? Verdict::invalid : Verdict::warning,
       fmt::format("The server's cache held {:.0f}% of the prompt tokens where the workload implies {:.0f}%, "
                   "which flatters TTFT and throughput. {}",
-                  100 * *use.hit_rate, 100 * *use.implied, advice_for(info))};
+                  100 * *rates.hit_rate, 100 * *rates.implied, advice_for(info))};
 }
 
 }  // namespace inferometer::metrics
