@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "core/metric_names.hpp"
 #include "core/text.hpp"
 #include "core/word_list.hpp"
 
@@ -24,6 +25,131 @@ void earlier_vllm(Server& row, Release release) {
   if (release < Release{0, 10}) row.cache_salt = {};
 }
 
+constexpr auto vllm_names = std::to_array<MetricName>({
+    {"requests", "request_success"},
+    {"prompt_tokens", "prompt_tokens"},
+    {"output_tokens", "generation_tokens"},
+    {"prompt_tokens_cached", "prompt_tokens_cached"},
+    {"prefix_cache_hits", "prefix_cache_hits gpu_prefix_cache_hits"},
+    {"prefix_cache_queries", "prefix_cache_queries gpu_prefix_cache_queries"},
+    {"external_prefix_cache_hits", "external_prefix_cache_hits"},
+    {"external_prefix_cache_queries", "external_prefix_cache_queries"},
+    {"mm_cache_hits", "mm_cache_hits"},
+    {"mm_cache_queries", "mm_cache_queries"},
+    {"num_preemptions", "num_preemptions"},
+    {"corrupted_requests", "corrupted_requests"},
+    {"queue_len", "num_requests_waiting"},
+    {"num_requests_running", "num_requests_running"},
+    {"num_requests_swapped", "num_requests_swapped"},
+    {"kv_cache_usage_percentage", "kv_cache_usage_perc gpu_cache_usage_perc"},
+    {"request_latency", "e2e_request_latency_seconds"},
+    {"time_to_first_token", "time_to_first_token_seconds"},
+    {"time_per_output_token", "request_time_per_output_token_seconds"},
+    // Despite its name, the older one held each gap, not a request's mean.
+    {"inter_token_latency", "inter_token_latency_seconds time_per_output_token_seconds"},
+    {"request_queue_time", "request_queue_time_seconds"},
+    {"request_inference_time", "request_inference_time_seconds"},
+    {"request_prefill_time", "request_prefill_time_seconds"},
+    {"request_decode_time", "request_decode_time_seconds"},
+    {"kv_block_idle_before_evict", "kv_block_idle_before_evict_seconds"},
+    {"kv_block_lifetime", "kv_block_lifetime_seconds"},
+    {"kv_block_reuse_gap", "kv_block_reuse_gap_seconds"},
+    {"request_prompt_tokens", "request_prompt_tokens"},
+    {"request_generation_tokens", "request_generation_tokens"},
+    {"request_max_num_generation_tokens", "request_max_num_generation_tokens max_num_generation_tokens"},
+    {"request_params_n", "request_params_n"},
+    {"request_params_max_tokens", "request_params_max_tokens"},
+    {"request_prefill_kv_computed_tokens", "request_prefill_kv_computed_tokens"},
+    {"iteration_tokens", "iteration_tokens_total"},
+});
+constexpr MetricNames vllm_metrics{.prefix = "vllm:", .model_label = "model_name", .names = vllm_names};
+
+constexpr auto sglang_names = std::to_array<MetricName>({
+    {"requests", "e2e_request_latency_seconds_count"},
+    {"prompt_tokens", "prompt_tokens"},
+    {"output_tokens", "generation_tokens"},
+    {"prompt_tokens_cached", "cached_tokens"},
+    {"num_preemptions", "num_retracted_requests"},
+    // The total has no priority, and stands beside each priority's share.
+    {.measure = "queue_len", .names = "num_queue_reqs", .label = "priority"},
+    {.measure = "num_requests_running", .names = "num_running_reqs", .label = "priority"},
+    {"kv_cache_usage_percentage", "token_usage"},
+    {"request_latency", "e2e_request_latency_seconds"},
+    {"time_to_first_token", "time_to_first_token_seconds"},
+    {"time_per_output_token", "request_time_per_output_token_seconds time_per_output_token_seconds"},
+    {"inter_token_latency", "inter_token_latency_seconds"},
+    {"request_queue_time", "queue_time_seconds"},
+    {"request_prompt_tokens", "prompt_tokens_histogram"},
+    {"request_generation_tokens", "generation_tokens_histogram"},
+});
+constexpr MetricNames sglang_metrics{.prefix = "sglang:",
+                                     .enabled_by = "--enable-metrics",
+                                     .model_label = "model_name",
+                                     .rank_labels = "pp_rank tp_rank moe_ep_rank",
+                                     .names = sglang_names};
+
+constexpr auto trtllm_names = std::to_array<MetricName>({
+    {"requests", "request_success"},
+    {"prompt_tokens", "prompt_tokens"},
+    {"output_tokens", "generation_tokens"},
+    {"prompt_tokens_cached", "prompt_cached_tokens"},
+    {"queue_len", "num_requests_waiting"},
+    {"num_requests_running", "num_requests_running"},
+    {"kv_cache_usage_percentage", "kv_cache_utilization"},
+    {"request_latency", "e2e_request_latency_seconds"},
+    {"time_to_first_token", "time_to_first_token_seconds"},
+    {"time_per_output_token", "time_per_output_token_seconds"},
+    {"request_queue_time", "request_queue_time_seconds"},
+    {"request_inference_time", "request_inference_time_seconds"},
+    {"request_prefill_time", "request_prefill_time_seconds"},
+    {"request_decode_time", "request_decode_time_seconds"},
+});
+constexpr MetricNames trtllm_metrics{.prefix = "trtllm_",
+                                     .path = "/prometheus/metrics",
+                                     .enabled_by = "return_perf_metrics",
+                                     .model_label = "model_name",
+                                     .names = trtllm_names};
+
+constexpr auto dynamo_names = std::to_array<MetricName>({
+    {.measure = "requests", .names = "requests", .label = "status", .value = "success"},
+    {"prompt_tokens", "input_sequence_tokens_sum"},
+    {"output_tokens", "output_tokens"},
+    {"prompt_tokens_cached", "cached_tokens_sum"},
+    {"queue_len", "queued_requests"},
+    {.measure = "num_requests_running",
+     .names = "active_requests inflight_requests",
+     .minus = "queued_requests"},
+    {"request_latency", "request_duration_seconds"},
+    {"time_to_first_token", "time_to_first_token_seconds"},
+    {"inter_token_latency", "inter_token_latency_seconds"},
+    {"request_prompt_tokens", "input_sequence_tokens"},
+    {"request_generation_tokens", "output_sequence_tokens"},
+});
+constexpr MetricNames dynamo_metrics{
+    .prefix = "dynamo_frontend_", .model_label = "model", .names = dynamo_names};
+
+constexpr auto tgi_names = std::to_array<MetricName>({
+    {"requests", "request_success"},
+    {"prompt_tokens", "request_input_length_sum"},
+    {"output_tokens", "request_generated_tokens_sum"},
+    {"queue_len", "queue_size"},
+    {"num_requests_running", "batch_current_size"},
+    {"request_latency", "request_duration"},
+    {"time_per_output_token", "request_mean_time_per_token_duration"},
+    {"request_queue_time", "request_queue_duration"},
+});
+constexpr MetricNames tgi_metrics{.prefix = "tgi_", .names = tgi_names};
+
+constexpr auto llamacpp_names = std::to_array<MetricName>({
+    {.measure = "prompt_tokens", .names = "prompt_tokens", .plus = "prompt_tokens_cached"},
+    {"output_tokens", "tokens_predicted"},
+    {"prompt_tokens_cached", "prompt_tokens_cached"},
+    {"queue_len", "requests_deferred"},
+    {"num_requests_running", "requests_processing"},
+});
+constexpr MetricNames llamacpp_metrics{
+    .prefix = "llamacpp:", .enabled_by = "--metrics", .names = llamacpp_names};
+
 constexpr std::array rows{
     Server{.type = ServerType::vllm,
            .title = "vLLM",
@@ -39,7 +165,8 @@ constexpr std::array rows{
            .cache_salt = every_api,
            .adapters = every_api,
            .other_style = ConstraintStyle::structured_outputs,
-           .overload_status = 503},
+           .overload_status = 503,
+           .metrics = &vllm_metrics},
     Server{.type = ServerType::sglang,
            .title = "SGLang",
            .owners = "sglang",
@@ -55,7 +182,8 @@ constexpr std::array rows{
            .adapters = {completion, chat, anthropic_messages, embeddings, sglang_generate},
            .schema_style = ConstraintStyle::sglang,
            .other_style = ConstraintStyle::sglang,
-           .overload_status = 503},
+           .overload_status = 503,
+           .metrics = &sglang_metrics},
     Server{.type = ServerType::trtllm,
            .title = "TensorRT-LLM",
            .owners = "tensorrt_llm",
@@ -68,7 +196,8 @@ constexpr std::array rows{
            .adapter_field = AdapterField::lora_request,
            .adapters = classic,
            .lists_adapters = false,
-           .other_style = ConstraintStyle::trtllm},
+           .other_style = ConstraintStyle::trtllm,
+           .metrics = &trtllm_metrics},
     Server{.type = ServerType::dynamo,
            .title = "Dynamo",
            .owners = "nvidia",
@@ -79,7 +208,8 @@ constexpr std::array rows{
            .cache_salt = classic,
            .adapters = every_api,
            .other_style = ConstraintStyle::guided,
-           .overload_status = 529},
+           .overload_status = 529,
+           .metrics = &dynamo_metrics},
     Server{.type = ServerType::tgi,
            .title = "TGI",
            .about_path = "/info",
@@ -89,7 +219,8 @@ constexpr std::array rows{
            .lists_adapters = false,
            .schema_style = ConstraintStyle::tgi,
            .other_style = ConstraintStyle::tgi,
-           .drops_constraints = {completion}},
+           .drops_constraints = {completion},
+           .metrics = &tgi_metrics},
     Server{.type = ServerType::llamacpp,
            .title = "llama.cpp",
            .owners = "llamacpp",
@@ -102,7 +233,8 @@ constexpr std::array rows{
            .adapters = classic,
            .lists_adapters = false,
            .schema_style = ConstraintStyle::llamacpp,
-           .other_style = ConstraintStyle::llamacpp},
+           .other_style = ConstraintStyle::llamacpp,
+           .metrics = &llamacpp_metrics},
     Server{.type = ServerType::ollama,
            .title = "Ollama",
            .owners = "library ollama",

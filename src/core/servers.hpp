@@ -45,6 +45,8 @@ struct Release {
   auto operator<=>(const Release&) const = default;
 };
 
+struct MetricNames;
+
 struct Server {
   ServerType type;
   std::string_view title;
@@ -82,6 +84,8 @@ struct Server {
   ApiSet drops_constraints;
 
   int overload_status = 429;  // With which it turns a request away for now, besides 429.
+
+  const MetricNames* metrics = nullptr;
 };
 
 std::span<const Server> servers();

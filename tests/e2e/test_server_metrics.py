@@ -1,15 +1,18 @@
 """Server metrics from pages and query replies that the tests write."""
 
 import base64
+import itertools
 import json
 import signal
 import time
 from contextlib import contextmanager
 
 import pytest
+from support import native_histograms
 from support.cloud import cloud_environment, service
 from support.mock_server import mock_server
 from support.program import inferometer
+from support.prometheus import INTERVAL, prometheus, query
 from support.runs import run, running
 
 LOAD = ["--concurrency", 2, "--requests", 6]
@@ -35,6 +38,38 @@ def vllm(n, labels='model_name="mock-model"'):
     )
 
 
+def dynamo(n, model):
+    labels = f'model="{model}"'
+    return (
+        f'dynamo_frontend_requests_total{{{labels},status="success"}} {n}\n'
+        f'dynamo_frontend_requests_total{{{labels},status="error"}} {2 * n}\n'
+        f"dynamo_frontend_output_tokens_total{{{labels}}} {3 * n}\n"
+        f"dynamo_frontend_queued_requests{{{labels}}} 4\ndynamo_frontend_active_requests{{{labels}}} 9\n"
+        + histogram("dynamo_frontend_input_sequence_tokens", n, 10, labels)
+        + histogram("dynamo_frontend_request_duration_seconds", n, 1.25, labels)
+    )
+
+
+def sglang_ranks(n):
+    """Two data-parallel groups of two tensor-parallel ranks and two pipeline stages, with two priorities."""
+    page = histogram("sglang:e2e_request_latency_seconds", n, 1.25, 'model_name="mock-model"')
+    for tp, pp in itertools.product(range(4), range(2)):
+        rank = f'model_name="mock-model",dp_rank="{tp // 2}",tp_rank="{tp}",pp_rank="{pp}"'
+        for priority, count in ("", 3), ("0", 1), ("1", 2):
+            page += f'sglang:num_running_reqs{{{rank},priority="{priority}"}} {count}\n'
+        page += f'sglang:num_queue_reqs{{{rank},priority=""}} 5\n'
+        page += f"sglang:num_retracted_requests_total{{{rank}}} {n}\n"
+        page += histogram("sglang:queue_time_seconds", n, 1.5, rank)
+    return page
+
+
+def llama_cpp(n):
+    return (
+        f"llamacpp:prompt_tokens_total {4 * n}\nllamacpp:prompt_tokens_cached_total {6 * n}\n"
+        "llamacpp:requests_deferred 0\n"
+    )
+
+
 PAGES = {
     "vllm": lambda n: vllm(n + 1000) + vllm(7 * n, 'model_name="another"'),
     "older vllm": lambda n: vllm(n).replace("_total", "").replace("kv_cache", "gpu_cache"),
@@ -48,6 +83,8 @@ PAGES = {
             + histogram("sglang:e2e_request_latency_seconds", n, 1.25)
         )
     ),
+    "trtllm": lambda n: vllm(n).replace("vllm:", "trtllm_").replace("usage_perc", "utilization"),
+    "dynamo": lambda n: dynamo(n, "mock-model") + dynamo(7 * n, "another"),
     "tgi": lambda n: (
         f"tgi_request_success {n}\ntgi_queue_size 4\n"
         + histogram("tgi_request_input_length", n, 10)
@@ -89,7 +126,7 @@ def test_each_servers_names_give_the_same_figures_and_missing_ones_are_null(kind
     assert figures["output_len"]["mean"] == 3
     assert figures["queue_len"] == {"mean": 4}
     assert figures["request_latency"] == {"mean": 1.25, "median": 1.5, "p90": 1.9, "p99": 1.99}
-    assert figures["kv_cache_usage_percentage"]["p99"] == (None if kind == "tgi" else 0.25)
+    assert figures["kv_cache_usage_percentage"]["p99"] == (None if kind in ("tgi", "dynamo") else 0.25)
     assert figures["time_to_first_token"] == dict.fromkeys(["mean", "median", "p90", "p99"])
     assert (figures["prefix_cache_hit_percent"], figures["corrupted_requests"]) == ({"mean": None}, None)
 
@@ -171,11 +208,11 @@ def stored(server, skew=0):
 
 
 def test_a_prometheus_with_another_clock_is_asked_about_the_detected_model():
-    with mock_server() as server, service(stored(server, skew=-90)) as prometheus:
-        settings = asking(prometheus.url, filters=['pod = "a"']) | {"load.warmup.num_requests": 3}
+    with mock_server() as server, service(stored(server, skew=-90)) as store:
+        settings = asking(store.url, filters=['pod = "a"']) | {"load.warmup.num_requests": 3}
         result = run("--url", server.url, *LOAD, settings=settings)
     assert (report(result)["successes"]["count"], report(result)["problems"]) == (6, [])
-    assert '{model_name="mock-model",pod="a"}' in prometheus.calls[-1].query["query"]
+    assert '{model_name="mock-model",pod="a"}' in store.calls[-1].query["query"]
 
 
 def test_googles_service_is_asked_with_the_machines_project_and_token(tmp_path):
@@ -202,8 +239,8 @@ def test_googles_service_is_asked_with_the_machines_project_and_token(tmp_path):
     ],
 )
 def test_a_prometheus_without_answers_gives_nulls_and_says_why(reply, words):
-    with mock_server() as server, service(lambda call: reply) as prometheus:
-        result = run("--url", server.url, *LOAD, settings=asking(prometheus.url))
+    with mock_server() as server, service(lambda call: reply) as store:
+        result = run("--url", server.url, *LOAD, settings=asking(store.url))
     assert report(result)["successes"]["count"] is None
     assert words in report(result)["problems"][0]
     assert words in result.stderr
@@ -222,3 +259,95 @@ def test_a_signal_ends_the_wait_for_a_scrape():
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
     assert (process.returncode, server.requests) == (130, [])
+
+
+def by_both_routes(page, server_type):
+    """The reports of a run that scrapes `page`, and of one that asks a real Prometheus."""
+    with server_with(page, reply_after=0.3) as (server, pages), prometheus(pod=pages.url) as url:
+        for source in scraping(pages.url), asking(url, scrape_interval=INTERVAL):
+            yield report(run("--url", server.url, "--server.type", server_type, *LOAD, settings=source))
+
+
+def test_sglangs_ranks_and_priorities_count_once_and_its_groups_add_up():
+    for written in by_both_routes(sglang_ranks, "sglang"):
+        figures = written["successes"]
+        assert (figures["num_requests_running"], figures["queue_len"]) == ({"mean": 6}, {"mean": 10})
+        assert (figures["num_preemptions_total"]["mean"], figures["request_queue_time"]["mean"]) == (12, 1.5)
+
+
+def test_llama_cpps_prompts_include_what_it_had_cached():
+    for written in by_both_routes(llama_cpp, "llamacpp"):
+        figures = written["successes"]
+        assert figures["prompt_len"]["rate"] * written["benchmark_time_seconds"] == pytest.approx(
+            60, rel=1e-4
+        )
+        assert figures["prompt_tokens_cached"] == 36
+
+
+def test_behind_a_gateway_dynamo_is_found_and_its_queued_requests_are_not_running():
+    for written in by_both_routes(PAGES["dynamo"], "generic"):
+        figures = written["successes"]
+        assert (figures["count"], figures["prompt_len"]["mean"]) == (6, 10)
+        assert (figures["num_requests_running"], figures["queue_len"]) == ({"mean": 5}, {"mean": 4})
+
+
+def test_native_histograms_give_the_same_figures_as_prometheus_does():
+    name = "sglang:e2e_request_latency_seconds"
+    earlier, ours = [0.01] * 50, [0.2, 0.2, 1.3, 1.3, 1.3, 40]
+
+    def page(n):
+        families = native_histograms.gauge("sglang:num_queue_reqs", "mock-model", 0)
+        families += native_histograms.histogram(name, "mock-model", earlier + ours[:n])
+        return 200, families, {"Content-Type": native_histograms.CONTENT_TYPE}
+
+    with (
+        server_with(page, reply_after=0.2) as (server, pages),
+        prometheus("--enable-feature=native-histograms", pod=pages.url) as url,
+    ):
+        source = asking(url, scrape_interval=INTERVAL)
+        figures = report(run("--url", server.url, "--server.type", "sglang", *LOAD, settings=source))[
+            "successes"
+        ]
+        assert query(url, f"{name}_count") == []
+        theirs = [query(url, f"histogram_quantile({(50 + 6 * q) / 56}, {name})")[0] for q in (0.5, 0.9)]
+    assert (figures["count"], figures["request_latency"]["mean"]) == (6, pytest.approx(sum(ours) / 6))
+    assert [figures["request_latency"][key] for key in ("median", "p90")] == pytest.approx(theirs, rel=0.01)
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_prometheus_gets_a_token_and_a_tenant_which_reach_no_file(from_file, tmp_path):
+    token, tenant = "tok-27182818", {"X-Scope-OrgID": "blue"}
+    (tmp_path / "token").write_text(token + "\n")
+    keys = {"headers": tenant | {"Authorization": f"Bearer {token}"}}
+    if from_file:
+        keys = {"headers": tenant, "bearer_token_file": "token"}
+
+    with mock_server() as server, service(stored(server)) as store:
+        results = [run("--url", server.url, *LOAD, settings=asking(store.url, **keys))]
+    assert report(results[0])["successes"]["count"] == 6
+    sent = {(call.headers["authorization"], call.headers["x-scope-orgid"]) for call in store.calls}
+    assert sent == {(f"Bearer {token}", "blue")}
+    assert not any("authorization" in seen.headers for seen in server.requests)
+
+    with mock_server() as server, service(lambda call: (401, f"no such token: {token}")) as store:
+        results.append(run("--url", server.url, *LOAD, settings=asking(store.url, **keys)))
+    assert "HTTP 401: no such token" in report(results[1])["problems"][0]
+    for result in results:
+        assert token not in result.stdout + result.stderr
+        assert not any(token.encode() in path.read_bytes() for path in result.folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"bearer_token_file": "absent"}, "bearer_token_file cannot be used"),
+        ({"bearer_token_file": "token", "headers": {"authorization": "Bearer b"}}, "a second way to log in"),
+        ({"headers": {"X-Scope-OrgID": "a\nb: c"}}, "X-Scope-OrgID"),
+    ],
+)
+def test_credentials_for_prometheus_that_cannot_work_are_refused(keys, words, tmp_path):
+    (tmp_path / "token").write_text("tok-27182818")
+    with mock_server() as server:
+        result = run("--url", server.url, *LOAD, settings=asking(server.url, **keys), code=None)
+    assert words in result.stderr.replace('"', "")
+    assert server.requests == []

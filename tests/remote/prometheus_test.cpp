@@ -3,7 +3,10 @@
 
 #include <cmath>
 
-#include "remote/prometheus/tally.hpp"
+#include "core/error.hpp"
+#include "core/servers.hpp"
+#include "remote/prometheus/page.hpp"
+#include "remote/prometheus/stored_series.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -88,6 +91,61 @@ TEST(Replicas, QueuesAddUpAndCacheUseIsAveragedOverThoseAlive) {
   };
   EXPECT_THAT(values("queue_len"), ElementsAre(6, 8, 9, 4));
   EXPECT_THAT(values("kv_cache_usage_percentage"), ElementsAre(3, 4, 4.5, 4));
+}
+
+TEST(Measures, EveryNameInTheServerTableIsOfAMeasure) {
+  for (const Server& server : servers()) {
+    if (server.metrics == nullptr) continue;
+    for (const MetricName& row : server.metrics->names)
+      EXPECT_EQ(std::ranges::count(measures(), row.measure, &Measure::name), 1) << row.measure;
+  }
+}
+
+TEST(Pages, TensorRtLlmHasItsOwnPath) {
+  MetricsCollector::Setup setup;
+  setup.server.base_url = "http://127.0.0.1:1";
+  setup.server.type = ServerType::trtllm;
+  EXPECT_EQ(pages_of(setup).at(0).url, "http://127.0.0.1:1/prometheus/metrics");
+}
+
+// Two replicas, whose buckets appear as they fill. The second's last is open above.
+constexpr std::string_view native_reply = R"({"data": {"result": [
+  {"metric": {"pod": "a"}, "histograms": [[101, {"count": "0", "sum": "0"}],
+    [102, {"count": "3", "sum": "9", "buckets": [[0, "1", "2", "1"], [0, "2", "4", "2"]]}]]},
+  {"metric": {"pod": "b"}, "histograms": [
+    [102, {"count": "5", "sum": "50", "buckets": [[0, "-Inf", "1", "4"], [0, "8", "+Inf", "1"]]}]]}]}})";
+
+TEST(NativeHistograms, BecomeCumulativeOverTheBoundsOfAllSeries) {
+  std::vector<StoredSeries> native;
+  for (int overlapping = 0; overlapping < 2; ++overlapping)
+    add_stored_series(std::string{native_reply}, 100, native);
+  std::vector<std::string> lines;
+  for (const std::string_view part : {"_sum", "_bucket"}) {
+    for (const StoredSeries& series : as_classic(native, part)) {
+      std::string& line = lines.emplace_back(series.labels.at("pod"));
+      line.append(label_of(series.labels, "le"));
+      for (const Point& point : series.points) line += ' ' + std::to_string(static_cast<int>(point.value));
+    }
+  }
+  EXPECT_THAT(lines, ElementsAre("a 0 9", "b 50", "a1 0 0", "a2 0 1", "a4 0 3", "a8 0 3", "b1 4", "b2 4",
+                                 "b4 4", "b8 4"));
+}
+
+TEST(NativeHistograms, ADamagedReplyIsRefusedOrGivesUsableSamples) {
+  EXPECT_TRUE(rc::check([](std::uint16_t at, std::uint8_t pick) {
+    constexpr std::string_view others = "-e9\"[],N";
+    std::string reply{native_reply};
+    reply[at % reply.size()] = others[pick % others.size()];
+    std::vector<StoredSeries> native;
+    try {
+      add_stored_series(reply, 100, native);
+    } catch (const Error&) {
+      return;
+    }
+    for (const StoredSeries& series : as_classic(native, "_bucket")) {
+      for (const Point& point : series.points) RC_ASSERT(is_usable(point.value));
+    }
+  }));
 }
 
 }  // namespace

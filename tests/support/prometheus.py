@@ -29,7 +29,7 @@ def targets_up(url):
 
 
 @contextmanager
-def prometheus(**pods):
+def prometheus(*flags, **pods):
     """Scrapes each URL under its name as the label `pod`, and yields its own URL once it has."""
     address = f"127.0.0.1:{free_port()}"
     targets = [
@@ -40,7 +40,7 @@ def prometheus(**pods):
         config, log = Path(folder) / "config.yaml", Path(folder) / "log"
         config.write_text(json.dumps({"scrape_configs": [job]}))
         command = ["prometheus", f"--config.file={config}", f"--storage.tsdb.path={folder}/data"]
-        command += [f"--web.listen-address={address}"]
+        command += [f"--web.listen-address={address}", *flags]
         with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
             try:
                 deadline = time.monotonic() + 60

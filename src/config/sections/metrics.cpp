@@ -4,6 +4,10 @@
 #include "config/base_url.hpp"
 #include "config/label_matchers.hpp"
 #include "config/sections/sections.hpp"
+#include "core/encodings.hpp"
+#include "core/error.hpp"
+#include "core/file.hpp"
+#include "core/text.hpp"
 
 namespace inferometer::config {
 namespace {
@@ -32,6 +36,38 @@ ServerMetricsPlan read_scrape(const Node& scrape, Plan& plan, Findings& findings
   return metrics;
 }
 
+std::string read_token_file(const Node& path, Plan& plan, Findings& findings) {
+  Node token = path;
+  try {
+    token.text = trim(decode_file(read_file(path.text, std::size_t{1} << 16U)));
+  } catch (const Error& error) {
+    findings.refuse(path, "cannot be used: " + error.diagnostics().front().problem);
+    return {};
+  }
+  if (token.text.empty()) findings.refuse(path, "names an empty file");
+  plan.secrets.push_back(token.text);
+  return read_header_value(token, findings);
+}
+
+void read_credentials(const Node& prometheus, ServerMetricsPlan& metrics, Plan& plan, Findings& findings) {
+  bool has_login = metrics.source == MetricsSource::google_managed ||
+                   (!metrics.addresses.empty() && !metrics.addresses.front().authorization.empty());
+  const auto add = [&](const Node& node, Header header) {
+    if (equal_ignoring_case(header.name, "Authorization") && std::exchange(has_login, true)) {
+      findings.refuse(
+          node, "is a second way to log in to Prometheus",
+          "keep one of an Authorization header, bearer_token_file, a login in the URL and google_managed");
+    }
+    metrics.headers.push_back(std::move(header));
+  };
+  for (const Node& header : prometheus["headers"].children) {
+    check_header_name(header, header.key, findings);
+    if (header.is_set()) add(header, {header.key, read_header_value(header, findings)});
+  }
+  if (const Node& path = prometheus["bearer_token_file"]; path.is_set())
+    add(path, {"Authorization", "Bearer " + read_token_file(path, plan, findings)});
+}
+
 ServerMetricsPlan read_prometheus(const Node& prometheus, Plan& plan, Findings& findings) {
   const bool managed = prometheus["google_managed"].is_true();
   const Duration interval = prometheus["scrape_interval"].seconds();
@@ -47,6 +83,7 @@ ServerMetricsPlan read_prometheus(const Node& prometheus, Plan& plan, Findings& 
       findings.refuse(url, "is not Google's, but google_managed is true", "keep one of them");
     }
   }
+  read_credentials(prometheus, metrics, plan, findings);
   for (const Node& filter : prometheus["filters"].children) {
     if (const auto matchers = split_label_matchers(filter.text)) {
       metrics.filters.insert(metrics.filters.end(), matchers->begin(), matchers->end());
@@ -71,6 +108,9 @@ Setting metrics_section() {
             {
                 seconds("scrape_interval", "How often it scrapes. 0 means 30.").defaults_to("15"),
                 text("url", "Its address.").secret(Secrecy::url),
+                text("bearer_token_file", "A file with a token that it wants, such as a service account's."),
+                map_of(text("headers", "Sent with every query, such as a tenant's `X-Scope-OrgID`."))
+                    .secret(Secrecy::headers),
                 list_of(text("filters", "Label matchers for every query.")).defaults_to("[]"),
                 boolean("google_managed", "Queries Google's managed service.").defaults_to("false"),
             })
@@ -78,7 +118,7 @@ Setting metrics_section() {
       block("scrape", "Reading `/metrics` without a Prometheus.",
             {
                 seconds("interval", "The pause between readings.").at_least(0.01).defaults_to("1"),
-                list_of(text("urls", "The pages to read. None: `/metrics` at each of the run's URLs.")
+                list_of(text("urls", "The pages to read. None: the server's own at each of the run's URLs.")
                             .secret(Secrecy::url))
                     .defaults_to("[]"),
             })

@@ -13,14 +13,14 @@ namespace {
 std::optional<CacheCounts> read_page(Page& page, std::string_view model) {
   const HttpResponse reply = page.fetch();
   if (!reply.ok()) return std::nullopt;
-  const Exposition exposition = parse_exposition(reply.body);
+  Exposition exposition = parse_exposition(reply.body);
   if (exposition.samples.empty()) return std::nullopt;
-  const SamplesByName samples = samples_of_model(exposition, model);
+  const SamplesByName samples = samples_of_model(std::move(exposition), model);
   const auto total = [&](std::string_view name) -> std::optional<std::int64_t> {
-    const auto found = samples.find(page.spelling_of(measure_named(name), samples));
-    if (found == samples.end()) return std::nullopt;
+    const std::vector<Exposition::Sample> found = page.samples_of(measure_named(name), "", samples);
+    if (found.empty()) return std::nullopt;
     double sum = 0;
-    for (const Exposition::Sample* sample : found->second) sum += sample->value;
+    for (const Exposition::Sample& sample : found) sum += sample.value;
     return std::llround(sum);
   };
   if (const auto queries = total("prefix_cache_queries"))
@@ -30,10 +30,7 @@ std::optional<CacheCounts> read_page(Page& page, std::string_view model) {
 }
 
 bool counts_hits(const Page& page) {
-  const auto has = [&](std::string_view name) {
-    return page.spellings.contains(name) && !page.spellings.at(name).empty();
-  };
-  return has("prefix_cache_queries") || has("prompt_tokens_cached");
+  return page.spellings.contains("prefix_cache_queries") || page.spellings.contains("prompt_tokens_cached");
 }
 
 }  // namespace

@@ -1,95 +1,97 @@
 #include "remote/prometheus/measures.hpp"
 
 #include <algorithm>
-#include <initializer_list>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "core/servers.hpp"
+#include "core/word_list.hpp"
 
 namespace inferometer::remote {
 namespace {
 
 using enum Measure::Kind;
 
+constexpr std::array<std::pair<Measure::Kind, std::string_view>, 4> kinds{{
+    {counter,
+     "requests prompt_tokens output_tokens prompt_tokens_cached prefix_cache_hits prefix_cache_queries "
+     "external_prefix_cache_hits external_prefix_cache_queries mm_cache_hits mm_cache_queries "
+     "num_preemptions "
+     "corrupted_requests"},
+    {summed_gauge, "queue_len num_requests_running num_requests_swapped"},
+    {averaged_gauge, "kv_cache_usage_percentage"},
+    {histogram,
+     "request_latency time_to_first_token time_per_output_token inter_token_latency request_queue_time "
+     "request_inference_time request_prefill_time request_decode_time kv_block_idle_before_evict "
+     "kv_block_lifetime kv_block_reuse_gap request_prompt_tokens request_generation_tokens "
+     "request_max_num_generation_tokens request_params_n request_params_max_tokens "
+     "request_prefill_kv_computed_tokens iteration_tokens"},
+}};
+
 // Client libraries add "_total" to a counter, and routers and collectors turn ":" into "_".
-Measure measure(std::string_view name, Measure::Kind kind, std::initializer_list<std::string> names) {
-  Measure made{name, kind};
-  for (const std::string& known : names) {
-    std::string plain = known;
-    std::ranges::replace(plain, ':', '_');
-    const bool is_part = known.ends_with("_count") || known.ends_with("_sum");
-    for (const std::string& spelling : {known, plain}) {
-      if (std::ranges::count(made.spellings, spelling) > 0) continue;
-      if (kind == counter && !is_part) made.spellings.push_back(spelling + "_total");
-      made.spellings.push_back(spelling);
+void add_spellings(Measure& measure, const MetricNames& server, const MetricName& row,
+                   std::string_view name) {
+  std::vector<std::string> prefixes{std::string{server.prefix}};
+  if (server.prefix.ends_with(':')) prefixes.emplace_back(server.prefix).back() = '_';
+  std::vector<std::string_view> suffixes{""};
+  if (measure.kind == counter && !name.ends_with("_count") && !name.ends_with("_sum"))
+    suffixes = {"_total", ""};
+  for (const std::string& prefix : prefixes) {
+    for (const std::string_view suffix : suffixes) {
+      const auto whole = [&](std::string_view middle) {
+        return std::string{prefix}.append(middle).append(suffix);
+      };
+      Spelling spelling{&server, &row, {{whole(name)}}};
+      if (!row.plus.empty()) spelling.terms.push_back({whole(row.plus)});
+      if (!row.minus.empty()) spelling.terms.push_back({whole(row.minus), -1});
+      measure.spellings.push_back(std::move(spelling));
     }
   }
-  return made;
 }
 
-Measure of_vllm(std::string_view name, Measure::Kind kind, std::string_view unit = {}) {
-  return measure(name, kind, {std::string{"vllm:"}.append(name).append(unit)});
+Measure measure_of(std::string_view name, Measure::Kind kind) {
+  Measure measure{name, kind};
+  for (const Server& server : servers()) {
+    if (server.metrics == nullptr) continue;
+    const auto row = std::ranges::find(server.metrics->names, name, &MetricName::measure);
+    if (row == server.metrics->names.end()) continue;
+    for (const std::string_view known : items_of(row->names))
+      add_spellings(measure, *server.metrics, *row, known);
+  }
+  return measure;
 }
 
 }  // namespace
 
+std::vector<bool> Spelling::counted(std::span<const Labels* const> series) const {
+  using Ranks = std::vector<std::pair<std::size_t, std::string_view>>;  // By length first, so 2 precedes 10.
+  std::map<Labels, std::pair<Ranks, std::size_t>> firsts;
+  for (std::size_t i = 0; i < series.size(); ++i) {
+    if (label_of(*series[i], row->label) != row->value) continue;
+    Labels others = *series[i];
+    Ranks ranks;
+    for (const std::string_view label : items_of(server->rank_labels)) {
+      const std::string_view rank = label_of(*series[i], label);
+      ranks.emplace_back(rank.size(), rank);
+      others.erase(std::string{label});
+    }
+    auto& first = firsts.try_emplace(std::move(others), ranks, i).first->second;
+    if (ranks < first.first) first = {ranks, i};
+  }
+  std::vector<bool> counts(series.size());
+  for (const auto& [others, first] : firsts) counts[first.second] = true;
+  return counts;
+}
+
 std::span<const Measure> measures() {
-  static const std::vector<Measure> table{
-      measure("requests", counter,
-              {"vllm:request_success", "sglang:e2e_request_latency_seconds_count", "tgi_request_success"}),
-      measure("prompt_tokens", counter,
-              {"vllm:prompt_tokens", "sglang:prompt_tokens", "tgi_request_input_length_sum",
-               "llamacpp:prompt_tokens"}),
-      measure("output_tokens", counter,
-              {"vllm:generation_tokens", "sglang:generation_tokens", "tgi_request_generated_tokens_sum",
-               "llamacpp:tokens_predicted"}),
-      measure("prompt_tokens_cached", counter, {"vllm:prompt_tokens_cached", "sglang:cached_tokens"}),
-      measure("prefix_cache_hits", counter, {"vllm:prefix_cache_hits", "vllm:gpu_prefix_cache_hits"}),
-      measure("prefix_cache_queries", counter,
-              {"vllm:prefix_cache_queries", "vllm:gpu_prefix_cache_queries"}),
-      of_vllm("external_prefix_cache_hits", counter),
-      of_vllm("external_prefix_cache_queries", counter),
-      of_vllm("mm_cache_hits", counter),
-      of_vllm("mm_cache_queries", counter),
-      of_vllm("num_preemptions", counter),
-      of_vllm("corrupted_requests", counter),
-
-      measure("queue_len", summed_gauge,
-              {"vllm:num_requests_waiting", "sglang:num_queue_reqs", "tgi_queue_size",
-               "llamacpp:requests_deferred"}),
-      measure("num_requests_running", summed_gauge,
-              {"vllm:num_requests_running", "sglang:num_running_reqs", "tgi_batch_current_size",
-               "llamacpp:requests_processing"}),
-      of_vllm("num_requests_swapped", summed_gauge),
-      measure("kv_cache_usage_percentage", averaged_gauge,
-              {"vllm:kv_cache_usage_perc", "vllm:gpu_cache_usage_perc", "sglang:token_usage"}),
-
-      measure(
-          "request_latency", histogram,
-          {"vllm:e2e_request_latency_seconds", "sglang:e2e_request_latency_seconds", "tgi_request_duration"}),
-      measure("time_to_first_token", histogram,
-              {"vllm:time_to_first_token_seconds", "sglang:time_to_first_token_seconds"}),
-      measure("time_per_output_token", histogram,
-              {"vllm:request_time_per_output_token_seconds", "sglang:time_per_output_token_seconds",
-               "tgi_request_mean_time_per_token_duration"}),
-      // Despite its name, vLLM's older metric held each gap, not a request's mean.
-      measure("inter_token_latency", histogram,
-              {"vllm:inter_token_latency_seconds", "vllm:time_per_output_token_seconds",
-               "sglang:inter_token_latency_seconds"}),
-      measure("request_queue_time", histogram,
-              {"vllm:request_queue_time_seconds", "tgi_request_queue_duration"}),
-      of_vllm("request_inference_time", histogram, "_seconds"),
-      of_vllm("request_prefill_time", histogram, "_seconds"),
-      of_vllm("request_decode_time", histogram, "_seconds"),
-      of_vllm("kv_block_idle_before_evict", histogram, "_seconds"),
-      of_vllm("kv_block_lifetime", histogram, "_seconds"),
-      of_vllm("kv_block_reuse_gap", histogram, "_seconds"),
-      of_vllm("request_prompt_tokens", histogram),
-      of_vllm("request_generation_tokens", histogram),
-      measure("request_max_num_generation_tokens", histogram,
-              {"vllm:request_max_num_generation_tokens", "vllm:max_num_generation_tokens"}),
-      of_vllm("request_params_n", histogram),
-      of_vllm("request_params_max_tokens", histogram),
-      of_vllm("request_prefill_kv_computed_tokens", histogram),
-      of_vllm("iteration_tokens", histogram, "_total"),
-  };
+  static const std::vector<Measure> table = [] {
+    std::vector<Measure> all;
+    for (const auto& [kind, names] : kinds) {
+      for (const std::string_view name : items_of(names)) all.push_back(measure_of(name, kind));
+    }
+    return all;
+  }();
   return table;
 }
 

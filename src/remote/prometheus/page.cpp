@@ -1,7 +1,10 @@
 #include "remote/prometheus/page.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
+#include "core/servers.hpp"
 #include "remote/prometheus/tally.hpp"
 #include "remote/url.hpp"
 
@@ -22,17 +25,24 @@ Page page_at(const MetricsAddress& address, const MetricsCollector::Setup& setup
   return page;
 }
 
+std::string_view model_of(const Exposition::Sample& sample) {
+  for (const Server& server : servers()) {
+    if (server.metrics == nullptr) continue;
+    // Routers and collectors change the prefix's last character.
+    if (sample.name.starts_with(server.metrics->prefix.substr(0, server.metrics->prefix.size() - 1)))
+      return label_of(sample.labels, server.metrics->model_label);
+  }
+  return {};
+}
+
 }  // namespace
 
-SamplesByName samples_of_model(const Exposition& page, std::string_view model) {
-  const auto model_of = [](const Exposition::Sample& sample) {
-    return label_of(sample.labels, "model_name");
-  };
+SamplesByName samples_of_model(Exposition page, std::string_view model) {
   const bool names_ours = std::ranges::count(page.samples, model, model_of) > 0;
   SamplesByName samples;
-  for (const Exposition::Sample& sample : page.samples) {
+  for (Exposition::Sample& sample : page.samples) {
     const bool is_ours = !names_ours || model_of(sample).empty() || model_of(sample) == model;
-    if (is_ours && is_usable(sample.value)) samples[sample.name].push_back(&sample);
+    if (is_ours && is_usable(sample.value)) samples[sample.name].push_back(std::move(sample));
   }
   return samples;
 }
@@ -46,19 +56,43 @@ HttpResponse Page::fetch() {
   return client.send(request);
 }
 
-const std::string& Page::spelling_of(const Measure& measure, const SamplesByName& samples) {
-  std::string& chosen = spellings[measure.name];
-  for (const std::string& spelling : measure.spellings) {
-    if (chosen.empty() && samples.contains(measure.telltale(spelling))) chosen = spelling;
+std::vector<Exposition::Sample> Page::samples_of(const Measure& measure, std::string_view part,
+                                                 const SamplesByName& samples) {
+  for (const Spelling& spelling : measure.spellings) {
+    if (samples.contains(measure.telltale(spelling))) spellings.try_emplace(measure.name, &spelling);
   }
-  return chosen;
+  const auto chosen = spellings.find(measure.name);
+  if (chosen == spellings.end()) return {};
+  std::vector<Exposition::Sample> all;
+  for (const Spelling::Term& term : chosen->second->terms) {
+    const auto found = samples.find(term.name + std::string{part});
+    if (found == samples.end()) continue;
+    for (Exposition::Sample sample : found->second) {
+      sample.labels["__name__"] = term.name;
+      sample.value *= term.sign;
+      all.push_back(std::move(sample));
+    }
+  }
+  chosen->second->keep_counted(all);
+  return all;
+}
+
+std::string Page::only_model() {
+  const HttpResponse reply = fetch();
+  const Exposition page = reply.ok() ? parse_exposition(reply.body) : Exposition{};
+  std::set<std::string_view> models;
+  for (const Exposition::Sample& sample : page.samples) models.insert(model_of(sample));
+  models.erase("");
+  return models.size() == 1 ? std::string{*models.begin()} : "";
 }
 
 std::vector<Page> pages_of(const MetricsCollector::Setup& setup) {
   std::vector<MetricsAddress> addresses;
   if (setup.plan.source == MetricsSource::scrape) addresses = setup.plan.addresses;
   if (addresses.empty()) {
-    for (const std::string& url : all_urls(setup.server)) addresses.push_back({url + "/metrics"});
+    const MetricNames* names = answering(setup.server).metrics;
+    const std::string path{names ? names->path : MetricNames{}.path};
+    for (const std::string& url : all_urls(setup.server)) addresses.push_back({url + path});
   }
   std::vector<Page> pages;
   pages.reserve(addresses.size());

@@ -13,10 +13,10 @@
 
 namespace inferometer::remote {
 
-using SamplesByName = std::map<std::string_view, std::vector<const Exposition::Sample*>>;
+using SamplesByName = std::map<std::string_view, std::vector<Exposition::Sample>>;
 
 // A server of several models labels each one's series. One that knows ours by another name is taken whole.
-SamplesByName samples_of_model(const Exposition& page, std::string_view model);
+SamplesByName samples_of_model(Exposition page, std::string_view model);
 
 // One server's page of metrics.
 struct Page {
@@ -25,11 +25,15 @@ struct Page {
   HttpClient client;
   std::optional<Duration> read_at;
   // Kept once chosen: a server that has two spellings must not be counted under both.
-  std::map<std::string_view, std::string> spellings;
+  std::map<std::string_view, const Spelling*> spellings;
 
   HttpResponse fetch();
-  // Empty while the server has none.
-  const std::string& spelling_of(const Measure& measure, const SamplesByName& samples);
+  // The samples that add up to one of `parts_of(measure)`. Their names are among their labels.
+  std::vector<Exposition::Sample> samples_of(const Measure& measure, std::string_view part,
+                                             const SamplesByName& samples);
+  // The name in its series, which for an alias or an adapter is not the one asked for. Empty unless it has
+  // just one.
+  std::string only_model();
 };
 
 // Those that are to be scraped, or else each server's own.

@@ -6,14 +6,9 @@
 
 #include "remote/cloud/google_account.hpp"
 #include "remote/http.hpp"
-#include "remote/prometheus/tally.hpp"
+#include "remote/prometheus/stored_series.hpp"
 
 namespace inferometer::remote {
-
-struct StoredSeries {
-  Labels labels;
-  std::vector<Point> points;
-};
 
 // Reads raw samples through Prometheus's HTTP API. Times count from `anchor`. Every failure is an Error.
 class QueryClient {
@@ -24,13 +19,16 @@ class QueryClient {
   // Learns how Prometheus's clock stands to ours.
   void compare_clocks();
 
-  // The series of a selector, such as up{job="a"}, with their samples from about `from` until now.
-  std::vector<StoredSeries> samples(const std::string& selector, Duration from);
+  // The series of a name and matchers, such as up and {job="a"}, with their samples from about `from` until
+  // now. A part of a histogram is found also in a store that keeps it as a native one.
+  std::vector<StoredSeries> samples(const std::string& name, const std::string& matchers, Duration from);
 
  private:
   std::string ask(const Parameters& parameters);
+  std::vector<StoredSeries> select(const std::string& selector, Duration from);
 
-  MetricsAddress address_;
+  std::string url_;
+  std::vector<Header> headers_;
   std::optional<GoogleAccount> google_;
   Instant anchor_;
   Duration slice_;

@@ -6,29 +6,45 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "core/servers.hpp"
 #include "remote/prometheus/collector.hpp"
+#include "remote/prometheus/page.hpp"
 #include "remote/prometheus/query_client.hpp"
 
 namespace inferometer::remote {
 namespace {
 
-std::string_view name_prefix(ServerType type) {
-  const bool has_own = type == ServerType::sglang || type == ServerType::tgi || type == ServerType::llamacpp;
-  return has_own ? name_of(type) : "vllm";
-}
+// One kind of server's series, of one model.
+struct Source {
+  const Server* server;
+  std::string matchers;
+};
 
-std::string matchers_of(const MetricsCollector::Setup& setup) {
-  std::vector<std::string> filters = setup.plan.filters;
-  const auto names_model = [](const std::string& filter) {
-    return filter.substr(0, filter.find_first_of("=!")) == "model_name";
+Source source_of(const Server& server, std::vector<std::string> filters, const std::string& model) {
+  const std::string_view label = server.metrics->model_label;
+  const auto names_model = [&](const std::string& filter) {
+    return filter.substr(0, filter.find_first_of("=!")) == label;
   };
-  const bool has_label = setup.server.type != ServerType::tgi && setup.server.type != ServerType::llamacpp;
-  if (has_label && std::ranges::none_of(filters, names_model)) {
-    filters.insert(filters.begin(), label_text("model_name", setup.server.model));
-  }
+  if (!label.empty() && std::ranges::none_of(filters, names_model))
+    filters.insert(filters.begin(), label_text(label, model));
   std::string joined;
   for (const std::string& filter : filters) joined += (joined.empty() ? "" : ",") + filter;
-  return joined.empty() ? "" : '{' + joined + '}';
+  return {&server, joined.empty() ? "" : '{' + joined + '}'};
+}
+
+// Behind a gateway the server may be of any kind. Series that name no model could then be anyone's.
+std::vector<Source> possible_sources(const MetricsCollector::Setup& setup) {
+  std::vector<std::string> models{setup.server.model};
+  const std::string labelled = pages_of(setup).front().only_model();
+  if (!labelled.empty() && labelled != models.front()) models.push_back(labelled);
+  const bool has_own = server_of(setup.server.type).metrics != nullptr;
+  std::vector<Source> sources;
+  for (const Server& server : servers()) {
+    if (has_own ? server.type != setup.server.type : !server.metrics || server.metrics->model_label.empty())
+      continue;
+    for (const std::string& model : models) sources.push_back(source_of(server, setup.plan.filters, model));
+  }
+  return sources;
 }
 
 // Works from raw samples. increase() and rate() would extrapolate, and miss a series' first requests.
@@ -36,7 +52,7 @@ class QueryingCollector final : public MetricsCollector {
  public:
   explicit QueryingCollector(Setup setup)
       : setup_{std::move(setup)},
-        matchers_{matchers_of(setup_)},
+        sources_{possible_sources(setup_)},
         look_back_{std::max<Duration>(5min, 3 * setup_.plan.interval)},
         client_{setup_.plan, setup_.anchor},
         tally_{setup_.plan} {
@@ -78,7 +94,7 @@ class QueryingCollector final : public MetricsCollector {
 
  private:
   struct Found {
-    std::string spelling;
+    const Spelling* spelling = nullptr;
     std::vector<StoredSeries> series;
   };
 
@@ -92,14 +108,37 @@ class QueryingCollector final : public MetricsCollector {
     }
   }
 
-  // One query for each spelling, since Google's service matches no pattern against names.
-  Found find(const Measure& measure, Duration from) {
-    for (const std::string& spelling : measure.spellings) {
-      if (!spelling.starts_with(name_prefix(setup_.server.type))) continue;
-      std::vector<StoredSeries> series = client_.samples(measure.telltale(spelling) + matchers_, from);
-      if (!series.empty()) return {spelling, std::move(series)};
+  std::vector<StoredSeries> fetch(const Spelling& spelling, const std::string& name, Duration from) {
+    for (const Source& source : sources_) {
+      if (source.server->metrics != spelling.server) continue;
+      std::vector<StoredSeries> series = client_.samples(name, source.matchers, from);
+      if (series.empty()) continue;
+      sources_ = {source};
+      spelling.keep_counted(series);
+      return series;
     }
     return {};
+  }
+
+  // One query for each spelling, since Google's service matches no pattern against names.
+  Found find(const Measure& measure, Duration from) {
+    for (const Spelling& spelling : measure.spellings) {
+      std::vector<StoredSeries> series = fetch(spelling, measure.telltale(spelling), from);
+      if (!series.empty()) return {&spelling, std::move(series)};
+    }
+    return {};
+  }
+
+  // Those of the first term, with those of the others.
+  std::vector<StoredSeries> with_other_terms(Found found, Duration from) {
+    if (found.series.empty()) return {};
+    for (const Spelling::Term& term : std::span{found.spelling->terms}.subspan(1)) {
+      for (StoredSeries& series : fetch(*found.spelling, term.name, from)) {
+        for (Point& point : series.points) point.value *= term.sign;
+        found.series.push_back(std::move(series));
+      }
+    }
+    return std::move(found.series);
   }
 
   // The time up to which every living replica has been scraped. Absent if there is none.
@@ -125,11 +164,13 @@ class QueryingCollector final : public MetricsCollector {
       until = scraped_until();
     }
     if (until >= after) return;
+    const Source& source = sources_.front();
     const Diagnostic nothing{
-        .problem = fmt::format("Prometheus has no {} series{}{}", name_prefix(setup_.server.type),
-                               matchers_.empty() ? "" : " with ", matchers_),
-        .hint =
-            "check server.type and metrics.prometheus.filters; a filter on model_name replaces the run's"};
+        .problem =
+            fmt::format("Prometheus has no {} series{}{}",
+                        source.server != sources_.back().server ? "known" : name_of(source.server->type),
+                        source.matchers.empty() ? "" : " with ", source.matchers),
+        .hint = "check server.type and metrics.prometheus.filters; a filter on the model replaces the run's"};
     if (until) {
       tally_.note("Prometheus did not scrape every server at a stage's edge, so counts may be off",
                   setup_.wants_stop() ? "" : "check metrics.prometheus.scrape_interval");
@@ -143,7 +184,8 @@ class QueryingCollector final : public MetricsCollector {
   void gather_gauge(const Measure& gauge) {
     std::vector<std::vector<Point>> replicas;
     const Duration from = *first_start_ - setup_.plan.interval;
-    for (StoredSeries& series : find(gauge, from).series) replicas.push_back(std::move(series.points));
+    for (StoredSeries& series : with_other_terms(find(gauge, from), from))
+      replicas.push_back(std::move(series.points));
     for (const Point& point : combine_replicas(gauge, replicas, setup_.plan.interval)) {
       if (point.time >= 0s) tally_.add_gauge(gauge, point);
     }
@@ -155,9 +197,10 @@ class QueryingCollector final : public MetricsCollector {
     if (found.series.empty()) return;
     // All parts are fetched first, so that a failure cannot leave a count without its sum.
     const auto parts = parts_of(measure);
-    std::vector<std::vector<StoredSeries>> fetched{std::move(found.series)};
+    const Spelling& spelling = *found.spelling;
+    std::vector<std::vector<StoredSeries>> fetched{with_other_terms(std::move(found), from)};
     for (const std::string_view part : parts.subspan(1)) {
-      fetched.push_back(client_.samples(fmt::format("{}{}{}", found.spelling, part, matchers_), from));
+      fetched.push_back(fetch(spelling, spelling.terms.front().name + std::string{part}, from));
     }
     for (std::size_t i = 0; i < parts.size(); ++i) {
       for (const StoredSeries& series : fetched[i]) {
@@ -173,12 +216,12 @@ class QueryingCollector final : public MetricsCollector {
   std::optional<Duration> last_absent(const StoredSeries& series) {
     const Point& first = series.points.front();
     if (first.time <= *first_start_) return std::nullopt;
-    const std::string selector = fmt::format("up{{{},{}}}", label_text("job", label_of(series.labels, "job")),
-                                             label_text("instance", label_of(series.labels, "instance")));
-    if (!scrapes_.contains(selector))
-      scrapes_[selector] = client_.samples(selector, *first_start_ - look_back_);
+    const std::string target = fmt::format("{{{},{}}}", label_text("job", label_of(series.labels, "job")),
+                                           label_text("instance", label_of(series.labels, "instance")));
+    if (!scrapes_.contains(target))
+      scrapes_[target] = client_.samples("up", target, *first_start_ - look_back_);
     std::optional<Duration> last;
-    for (const StoredSeries& up : scrapes_[selector]) {
+    for (const StoredSeries& up : scrapes_[target]) {
       for (const Point& point : up.points) {
         if (point.value == 1 && point.time < first.time) last = point.time;
       }
@@ -190,7 +233,7 @@ class QueryingCollector final : public MetricsCollector {
   }
 
   const Setup setup_;
-  const std::string matchers_;
+  std::vector<Source> sources_;  // Only one, once it has shown a series.
   const Duration look_back_;
   QueryClient client_;
   MetricsTally tally_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/servers.hpp"
 #include "remote/prometheus/collector.hpp"
 #include "remote/prometheus/page.hpp"
 #include "remote/prometheus/tally.hpp"
@@ -14,17 +15,21 @@
 namespace inferometer::remote {
 namespace {
 
+std::string hint_for(const ServerPlan& plan) {
+  const Server server = answering(plan);
+  const std::string_view flag = server.metrics ? server.metrics->enabled_by : "";
+  return (flag.empty() ? "" : fmt::format("{} needs {}; ", server.title, flag)) +
+         "metrics.scrape.urls names another address";
+}
+
 class ScrapingCollector final : public MetricsCollector {
  public:
   explicit ScrapingCollector(Setup setup)
       : setup_{std::move(setup)}, tally_{setup_.plan}, pages_{pages_of(setup_)} {
     for (Page& page : pages_) {
       Sums ignored;
-      if (const auto problem = scrape(page, elapsed(), ignored, {})) {
-        throw Error{*problem,
-                    "SGLang needs --enable-metrics and llama.cpp --metrics; metrics.scrape.urls names "
-                    "another address"};
-      }
+      if (const auto problem = scrape(page, elapsed(), ignored, {}))
+        throw Error{*problem, hint_for(setup_.server)};
     }
   }
 
@@ -47,8 +52,8 @@ class ScrapingCollector final : public MetricsCollector {
   ServerMetrics finish() override {
     thread_ = {};
     for (const Page& page : pages_) {
-      if (std::ranges::all_of(page.spellings, [](const auto& entry) { return entry.second.empty(); })) {
-        tally_.note(page.url + " has no metric of vLLM, SGLang, TGI or llama.cpp",
+      if (page.spellings.empty()) {
+        tally_.note(page.url + " has no metric of a known server",
                     "if a gateway is in front of the servers, list their own pages in metrics.scrape.urls");
       }
     }
@@ -101,27 +106,24 @@ class ScrapingCollector final : public MetricsCollector {
     if (reply.failure == HttpFailure::unreachable) return failed("no connection");
     if (reply.failure == HttpFailure::timed_out) return failed("no answer within 5 s");
     if (!reply.ok()) return failed(reply.failure ? reply.problem : fmt::format("HTTP {}", reply.status));
-    const Exposition exposition = parse_exposition(reply.body);
+    Exposition exposition = parse_exposition(reply.body);
     if (exposition.unreadable_lines > exposition.samples.size()) return failed("it is not a page of metrics");
     if (exposition.unreadable_lines > 0) tally_.note(page.url + " has lines that cannot be read");
 
-    SamplesByName samples = samples_of_model(exposition, setup_.server.model);
+    const SamplesByName samples = samples_of_model(std::move(exposition), setup_.server.model);
     for (const Measure& measure : measures()) take(page, measure, samples, time, gauges);
     page.read_at = time;
     return std::nullopt;
   }
 
   void take(Page& page, const Measure& measure, const SamplesByName& samples, Duration time, Sums& gauges) {
-    const std::string& spelling = page.spelling_of(measure, samples);
     for (const std::string_view part : parts_of(measure)) {
-      const auto found = samples.find(spelling + std::string{part});
-      if (spelling.empty() || found == samples.end()) continue;
-      for (const Exposition::Sample* sample : found->second) {
+      for (const Exposition::Sample& sample : page.samples_of(measure, part, samples)) {
         if (measure.is_gauge()) {
-          gauges[&measure].value += sample->value;
+          gauges[&measure].value += sample.value;
           ++gauges[&measure].count;
         } else {
-          tally_.add_count({measure, part, sample->labels, page.url}, {time, sample->value}, page.read_at);
+          tally_.add_count({measure, part, sample.labels, page.url}, {time, sample.value}, page.read_at);
         }
       }
     }

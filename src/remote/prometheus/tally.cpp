@@ -108,7 +108,8 @@ void MetricsTally::add_count(const Series& series, Point sample, std::optional<D
 void MetricsTally::add_gauge(const Measure& gauge, Point point) {
   Gauge& kept = gauges_[gauge.name];
   if (kept.seen++ % kept.stride != 0) return;
-  kept.points.push_back(point);
+  kept.points.push_back(
+      {point.time, std::max(point.value, 0.0)});  // A difference's sides can be out of step.
   if (kept.points.size() < max_gauge_points) return;
   for (std::size_t i = 0; i < max_gauge_points / 2; ++i) kept.points[i] = kept.points[2 * i];
   kept.points.resize(max_gauge_points / 2);
