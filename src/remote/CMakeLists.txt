@@ -1,4 +1,4 @@
-add_folder(USES core
+add_folder(USES core wire
            LIBRARIES CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB nlohmann_json::nlohmann_json simdjson::simdjson)
 target_include_directories(inferometer_remote SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 

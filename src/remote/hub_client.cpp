@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "core/log.hpp"
+#include "remote/asked_wait.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {
@@ -16,7 +17,7 @@ namespace {
 
 constexpr int max_redirects = 10;
 constexpr int max_tries = 4;
-constexpr std::uint64_t longest_wait_seconds = 60;
+constexpr Duration longest_wait = 6min;  // The hub counts requests in windows of five minutes.
 constexpr Duration connect_timeout = 5s;
 constexpr Duration check_timeout = 2s;
 
@@ -67,12 +68,12 @@ std::optional<Duration> retry_delay(const HttpResponse& reply, int tries) {
   if (reply.failure) return reply.failure == HttpFailure::broken ? std::optional{backoff} : std::nullopt;
   constexpr std::array passing{408, 429, 500, 502, 503, 504};
   if (std::ranges::find(passing, reply.status) == passing.end()) return std::nullopt;
-  std::optional<std::uint64_t> seconds;
-  if (reply.status == 429) seconds = number_after("t=", reply.header("RateLimit"));
-  if (!seconds) seconds = number_after("", reply.header("Retry-After"));
-  if (!seconds) return backoff;
-  if (*seconds > longest_wait_seconds) return std::nullopt;
-  return std::chrono::seconds{*seconds};
+  Duration wait = asked_wait(reply).value_or(backoff);
+  if (const auto seconds = number_after("t=", reply.header("RateLimit")); seconds && reply.status == 429) {
+    // The time until the window ends is given in whole seconds, so a try at just that time could be early.
+    wait = from_seconds(std::min(static_cast<double>(*seconds), max_seconds)) + 1s;
+  }
+  return wait <= longest_wait ? std::optional{wait} : std::nullopt;
 }
 
 bool HubClient::wait_to_retry(const HttpResponse& reply, int tries) const {

@@ -21,9 +21,13 @@ TEST(HubRetries, WaitAsLongAsTheHubAsksWithinLimits) {
   EXPECT_EQ(retry_delay({.failure = HttpFailure::broken}, 3), 1s);
   EXPECT_EQ(
       retry_delay({.status = 429, .headers = {{"Retry-After", "3"}, {"ratelimit", R"("api";r=0;t=55)"}}}, 1),
-      55s);
+      56s);
   EXPECT_EQ(retry_delay({.status = 503, .headers = {{"Retry-After", "3"}}}, 1), 3s);
-  EXPECT_FALSE(retry_delay({.status = 429, .headers = {{"Retry-After", "61"}}}, 1));
+  EXPECT_EQ(retry_delay({.status = 429, .headers = {{"RateLimit", R"("api";r=0;t=300)"}}}, 1), 301s);
+  EXPECT_EQ(retry_delay({.status = 429, .headers = {{"Retry-After", "Sun, 06 Nov 1994 08:49:37 GMT"}}}, 1),
+            0s);
+  EXPECT_FALSE(retry_delay({.status = 429, .headers = {{"RateLimit", "t=18446744073709551615"}}}, 1));
+  EXPECT_FALSE(retry_delay({.status = 429, .headers = {{"Retry-After", "361"}}}, 1));
   EXPECT_FALSE(retry_delay({.status = 503}, 4));
   EXPECT_FALSE(retry_delay({.status = 403}, 1));
   EXPECT_FALSE(retry_delay({.failure = HttpFailure::unreachable}, 1));

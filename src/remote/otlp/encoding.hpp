@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "core/time.hpp"
 #include "remote/otlp/span.hpp"
 
 // The messages of OTLP's trace service. Broken UTF-8 becomes U+FFFD, or a receiver would refuse the batch.
@@ -23,6 +25,9 @@ struct Rejection {
 // From an ExportTraceServiceResponse. One that cannot be read rejects nothing.
 Rejection rejection_in_protobuf(std::string_view response);
 Rejection rejection_in_json(std::string_view response);
+
+// The delay of the RetryInfo in a google.rpc.Status. Absent if it has none, or cannot be read.
+std::optional<Duration> retry_delay_in_status(std::string_view status);
 
 // In lower case.
 std::string hex(std::span<const std::uint8_t> bytes);

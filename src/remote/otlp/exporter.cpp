@@ -1,5 +1,7 @@
 #include "remote/otlp/exporter.hpp"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/log.hpp"
@@ -7,6 +9,9 @@
 
 namespace inferometer::remote::otlp {
 namespace {
+
+// The longest that a collector's own requests to wait can hold up a batch, and the exit.
+constexpr Duration batch_patience = 5min, exit_patience = 1min;
 
 // About what it takes in memory, which is more than on the wire.
 std::size_t bytes_of(const Span& span) {
@@ -45,7 +50,12 @@ ExportCounts Exporter::finish() {
     std::unique_lock lock{mutex_};
     finishing_ = true;
     changed_.notify_all();
-    changed_.wait_for(lock, batching_.flush_timeout, [this] { return done_; });
+    const Instant began = now();
+    const auto deadline = [&] {
+      const bool will_resume = resumes_at_ > began && resumes_at_ <= began + exit_patience;
+      return (will_resume ? resumes_at_ : began) + batching_.flush_timeout;
+    };
+    while (!done_ && now() < deadline()) changed_.wait_until(lock, deadline());
   }
   thread_ = {};
   counts_.lost += std::exchange(queue_, {}).size();
@@ -67,8 +77,9 @@ void Exporter::run(const std::stop_token& stop) {
     lock.unlock();
     const Delivery delivery = deliver(batch, stop);
     if (delivery.lost > 0 && none_lost) {
-      const std::string problem =
-          stop.stop_requested() ? "the collector did not answer in time" : delivery.problem;
+      const std::string problem = stop.stop_requested() && !delivery.asked_wait
+                                      ? "the collector did not answer in time"
+                                      : delivery.problem;
       log::warning({.problem = "cannot export spans: " + excerpt(problem, 2000), .hint = delivery.hint});
     }
     lock.lock();
@@ -96,15 +107,22 @@ std::vector<Span> Exporter::take_batch() {
 }
 
 Delivery Exporter::deliver(std::span<const Span> batch, const std::stop_token& stop) {
-  Delivery delivery = transport_(batch, stop);
-  for (const Duration pause : {250ms, 1000ms}) {
-    if (!delivery.worth_retrying) break;
+  constexpr std::array<Duration, 2> pauses{250ms, 1s};
+  const Instant give_up = now() + batch_patience;
+  for (std::size_t failures = 0;;) {
+    Delivery delivery = transport_(batch, stop);
+    if (!delivery.worth_retrying || (!delivery.asked_wait && failures == pauses.size())) return delivery;
+    const Instant next =
+        now() + (delivery.asked_wait ? std::max(*delivery.asked_wait, pauses[0]) : pauses[failures++]);
     std::unique_lock lock{mutex_};
-    changed_.wait_for(lock, stop, pause, [] { return false; });
-    lock.unlock();
-    if (!stop.stop_requested()) delivery = transport_(batch, stop);
+    if (delivery.asked_wait) {
+      delivery.problem += ", and it asks to wait " + describe_duration(*delivery.asked_wait);
+      if (next > give_up) return delivery;
+      resumes_at_ = next;
+    }
+    changed_.wait_until(lock, stop, next, [] { return false; });
+    if (stop.stop_requested()) return delivery;
   }
-  return delivery;
 }
 
 }  // namespace inferometer::remote::otlp

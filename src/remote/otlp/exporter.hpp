@@ -35,7 +35,8 @@ class Exporter {
   // Never waits for the collector.
   void add(Span span);
 
-  // Sends what is left, for at most the flush timeout. Nothing may be added after it.
+  // Sends what is left, for at most the flush timeout and a wait that the collector asks for. Nothing may be
+  // added after it.
   ExportCounts finish();
 
  private:
@@ -51,6 +52,7 @@ class Exporter {
   std::deque<Span> queue_;
   std::size_t queued_bytes_ = 0;
   ExportCounts counts_;
+  Instant resumes_at_;  // When the last wait that the collector asked for ends.
   bool finishing_ = false, done_ = false;
   std::jthread thread_;
 };

@@ -27,7 +27,22 @@ constexpr pbf_tag_type any_string = 1, any_bool = 2, any_int = 3, any_double = 4
 constexpr pbf_tag_type array_values = 1;
 constexpr pbf_tag_type response_partial_success = 1;
 constexpr pbf_tag_type partial_rejected_spans = 1, partial_error_message = 2;
+// And in Google's own messages.
+constexpr pbf_tag_type rpc_status_details = 3, detail_type = 1, detail_value = 2, retry_info_delay = 1;
+constexpr pbf_tag_type duration_seconds = 1, duration_nanos = 2;
 }  // namespace field
+
+// A field that is absent has its default value, as in protobuf itself.
+protozero::data_view bytes_field(protozero::data_view message, pbf_tag_type tag) {
+  protozero::pbf_reader reader{message};
+  return reader.next(tag, protozero::pbf_wire_type::length_delimited) ? reader.get_view()
+                                                                      : protozero::data_view{};
+}
+
+double number_field(protozero::data_view message, pbf_tag_type tag) {
+  protozero::pbf_reader reader{message};
+  return reader.next(tag, protozero::pbf_wire_type::varint) ? static_cast<double>(reader.get_int64()) : 0;
+}
 
 // Each nested message must be closed before its parent is written to again.
 void add_message(pbf_writer& parent, pbf_tag_type tag, auto&& write_fields) {
@@ -120,6 +135,23 @@ Rejection rejection_in_protobuf(std::string_view response) {
     return {};
   }
   return rejection;
+}
+
+std::optional<Duration> retry_delay_in_status(std::string_view status) {
+  try {
+    protozero::pbf_reader details{status.data(), status.size()};
+    while (details.next(field::rpc_status_details, protozero::pbf_wire_type::length_delimited)) {
+      const protozero::data_view detail = details.get_view();
+      if (!std::string{bytes_field(detail, field::detail_type)}.ends_with("/google.rpc.RetryInfo")) continue;
+      const auto delay = bytes_field(bytes_field(detail, field::detail_value), field::retry_info_delay);
+      const double seconds =
+          number_field(delay, field::duration_seconds) + number_field(delay, field::duration_nanos) / 1e9;
+      return from_seconds(std::clamp(seconds, 0.0, max_seconds));
+    }
+  } catch (const protozero::exception&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
 }
 
 }  // namespace inferometer::remote::otlp

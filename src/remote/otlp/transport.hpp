@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -17,6 +18,7 @@ struct Delivery {
   std::uint64_t lost = 0;  // Spans.
   std::string problem, hint;
   bool worth_retrying = false;
+  std::optional<Duration> asked_wait;  // Before that.
 };
 
 // For one thread at a time.
