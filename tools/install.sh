@@ -41,21 +41,21 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# Installing Debian's package would enable and start a system service, so it is only unpacked.
-need_prometheus() {
-  local folder=$INFEROMETER_DEV_CACHE/prometheus as_root=()
-  PATH+=:$folder/usr/bin
-  ! command -v prometheus >/dev/null || return 0
+# need_unpacked NAME: installing Debian's package would enable and start a system service, so it is only unpacked.
+need_unpacked() {
+  local name=$1 folder=$INFEROMETER_DEV_CACHE/$1 as_root=()
+  PATH+=:$folder/usr/bin:$folder/usr/sbin
+  ! command -v "$name" >/dev/null || return 0
   if ! command -v dpkg-deb >/dev/null; then
-    echo "dev: this is not Debian; some tests need prometheus on PATH" >&2
+    echo "dev: this is not Debian; some tests need $name on PATH" >&2
     return
   fi
-  echo "dev: unpacking prometheus into $folder" >&2
+  echo "dev: unpacking $name into $folder" >&2
   ((EUID == 0)) || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq >&2
   mkdir -p "$folder"
-  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root prometheus && dpkg-deb --extract prometheus_*.deb . &&
-    rm prometheus_*.deb) >&2
+  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root "$name" && dpkg-deb --extract "$name"_*.deb . &&
+    rm "$name"_*.deb) >&2
 }
 
 # [stamp=NAME] sync_venv PYTHON FOLDER REQUIREMENTS: makes the environment, and installs again when the list changes.
@@ -103,12 +103,32 @@ need_aiperf() {
   sync_venv "$INFEROMETER_DEV_CACHE/conda/bin/python3.12" "$INFEROMETER_DEV_CACHE/aiperf" tools/requirements-aiperf.txt
 }
 
+# sync_engine NAME: what the engine imports, and then the engine alone, as its dependencies are made for a GPU.
+sync_engine() {
+  local folder=$INFEROMETER_DEV_CACHE/$1
+  sync_venv python3 "$folder" "tools/requirements-$1.txt" || return
+  stamp=alone PIP_NO_DEPS=1 PIP_ONLY_BINARY=:all: sync_venv python3 "$folder" "tools/requirements-$1-alone.txt"
+}
+
 # The wheel holds vLLM's server and both of its clients, the one in Python and the one in Rust.
 need_vllm() {
-  local folder=$INFEROMETER_DEV_CACHE/vllm
   environment=vllm need_conda torchrun python=3.12 pip 'pytorch=*=cpu_generic*'
-  sync_venv python3 "$folder" tools/requirements-vllm.txt || return
-  stamp=alone PIP_NO_DEPS=1 PIP_ONLY_BINARY=:all: sync_venv python3 "$folder" tools/requirements-vllm-alone.txt
+  sync_engine vllm
+}
+
+need_sglang() {
+  environment=sglang need_conda torchrun python=3.12 pip 'pytorch=*=cpu_generic*' 'torchvision=*=cpu*'
+  sync_engine sglang
+}
+
+need_dynamo() {
+  need_unpacked nats-server
+  sync_engine dynamo
+}
+
+need_gateways() {
+  need_unpacked nginx
+  sync_venv python3 "$INFEROMETER_DEV_CACHE/gateways" tools/requirements-gateways.txt
 }
 
 need_tokenizers() { sync_venv python3 "$INFEROMETER_DEV_CACHE/tokenizers" tools/requirements-tokenizers.txt; }

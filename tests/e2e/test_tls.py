@@ -2,12 +2,12 @@ import select
 import socket
 import socketserver
 import ssl
-import subprocess
 import threading
 import time
 from contextlib import contextmanager
 
 import pytest
+from support.certificates import self_signed
 from support.endpoints import against, benchmark, numbered_rows
 from support.mock_server import mock_server, three_tokens
 from support.runs import run
@@ -15,16 +15,6 @@ from support.runs import run
 pytestmark = pytest.mark.engine
 
 LOAD = ("--model", "mock-model", "--concurrency", 2, "--requests", 6)
-
-
-def self_signed(folder, name, address="IP:127.0.0.1"):
-    cert, key = folder / f"{name}.pem", folder / f"{name}.key"
-    request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name}"
-    names = ["-addext", f"subjectAltName={address}"]
-    subprocess.run(
-        ["openssl", *request.split(), *names, "-out", cert, "-keyout", key], check=True, capture_output=True
-    )
-    return cert, key
 
 
 def server_context(cert, key, clients=None):

@@ -4,6 +4,7 @@ import json
 from statistics import median
 
 import pytest
+from support import truth
 from support.llama_cpp import CONTEXT, MODEL, llama_server
 from support.runs import run
 
@@ -119,3 +120,31 @@ def test_its_own_metrics_count_the_same_tokens():
     )
     assert (figures["count"], written["problems"]) == (None, [])
     assert 0 < figures["num_requests_running"]["mean"] <= 1
+
+
+KEEP_REPLIES = {"report.request_lifecycle.per_request": True}
+
+
+@pytest.mark.parametrize("api", ["completion", "chat"])
+def test_tokens_that_are_parts_of_characters_take_their_time_too(url, api):
+    """Each character is three tokens, and llama.cpp sends an event only for the last."""
+    settings = KEEP_REPLIES | {"api.extra_body": {"grammar": 'root ::= "龘"{20}'}}
+    result = truth.measure(url, api, prompt=8, output=9, requests=3, settings=settings)
+    timings = [timings_of(record) for record in result.records]
+    assert (
+        result.summary["successes"]["output_tokens"]["total"] == sum(t["predicted_n"] for t in timings) == 27
+    )
+    theirs = median(t["predicted_ms"] / 8 for t in timings)
+    assert truth.latency(result, "time_per_output_token") * 1000 == pytest.approx(theirs, rel=0.15)
+
+
+def test_the_rate_is_the_servers_and_a_rerun_finds_nothing_cached(url, tmp_path):
+    (tmp_path / "prompt.txt").write_text("Tell me a long story about a lighthouse. " * 8 + "\n")
+    settings = KEEP_REPLIES | {"dataset": tmp_path / "prompt.txt"}
+    for _ in range(2):
+        result = truth.measure(url, "completion", prompt=None, output=4, requests=3, settings=settings)
+        timings = [timings_of(record) for record in result.records]
+        assert all(t["prompt_n"] >= 72 for t in timings)
+        busy_seconds = sum(t["prompt_ms"] + t["predicted_ms"] for t in timings) / 1000
+        assert truth.headline_rates(result)[1] == pytest.approx(12 / busy_seconds, rel=0.15)
+        assert truth.verdict(result.summary) == ("warning", {"few_samples"})

@@ -12,7 +12,7 @@ CONTEXT = 512
 
 
 @contextmanager
-def ollama_server():
+def ollama_server(log=None):
     """Yields the URL of a server with one thread and one slot. The model is loaded by the first request."""
     program, address = installed("ollama/bin/ollama"), f"127.0.0.1:{free_port()}"
     with scratch_folder() as home:
@@ -25,7 +25,7 @@ def ollama_server():
             "OLLAMA_NUM_PARALLEL": "1",
         }
         (home / "Modelfile").write_text(f"FROM {model_file()}\nPARAMETER num_thread 1\n")
-        with serving([program, "serve"], f"http://{address}/api/version", environment):
+        with serving([program, "serve"], f"http://{address}/api/version", environment, log):
             create = [program, "create", NAME, "--file", home / "Modelfile"]
             subprocess.run(create, env=os.environ | environment, capture_output=True, check=True)
             yield f"http://{address}"

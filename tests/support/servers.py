@@ -51,12 +51,14 @@ def scratch_folder():
 
 
 @contextmanager
-def serving(command, health_url, env=None):
+def serving(command, health_url, env=None, log=None):
     """Runs a server for the length of the block, which starts once `health_url` answers."""
     environment = {**os.environ, **QUIET, **{name: str(value) for name, value in (env or {}).items()}}
     with (
         scratch_folder() as folder,
-        daemon(command, folder / f"{Path(command[0]).name}.log", env=environment, cwd=folder) as process,
+        daemon(
+            command, log or folder / f"{Path(command[0]).name}.log", env=environment, cwd=folder
+        ) as process,
     ):
         wait_for(lambda: process.poll() is not None or answers(health_url), health_url, seconds=600)
         assert process.poll() is None, "the server ended before it answered"

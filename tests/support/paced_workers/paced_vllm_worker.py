@@ -1,18 +1,14 @@
-"""Sleeps in place of computing. PACED_FOLDER has its settings, pace.json, and gets its log, steps.jsonl."""
+"""vLLM's worker, with no weights."""
 
-import json
-import os
-import time
-from pathlib import Path
 from typing import Any
 
 import torch
+from pacer import Pacer
 from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager
 from vllm.v1.kv_cache_interface import AttentionSpec
 from vllm.v1.outputs import ModelRunnerOutput
 from vllm.v1.worker.worker_base import CompilationTimes, WorkerBase
 
-FOLDER = Path(os.environ["PACED_FOLDER"])
 KV_TOKENS = 400_000
 BYTES_PER_TOKEN = 256
 
@@ -21,7 +17,7 @@ class PacedWorker(WorkerBase):
     def init_device(self) -> None:
         self.prompt_length: dict[str, int] = {}
         self.made: dict[str, int] = {}
-        self.log = (FOLDER / "steps.jsonl").open("a", buffering=1)
+        self.pacer = Pacer()
 
     def get_kv_cache_layer_configs(self) -> dict[str, Any]:
         spec = AttentionSpec(block_size=16, num_kv_heads=1, head_size=64, dtype=torch.float16)
@@ -40,32 +36,23 @@ class PacedWorker(WorkerBase):
         return CompilationTimes(0.0, 0.0)
 
     def execute_model(self, step: Any) -> ModelRunnerOutput | None:
-        began = time.time_ns()
+        self.pacer.begin_step()
         for request in step.finished_req_ids:
             self.prompt_length.pop(request, None)
             self.made.pop(request, None)
-        if step.scheduled_new_reqs:
-            self.pace = json.loads((FOLDER / "pace.json").read_text())
         running = step.scheduled_cached_reqs
         computed = dict(zip(running.req_ids, running.num_computed_tokens, strict=True))
-        admitted = {}
         for new in step.scheduled_new_reqs:
             computed[new.req_id] = new.num_computed_tokens
             if new.req_id not in self.made:  # Else it was preempted.
                 self.prompt_length[new.req_id], self.made[new.req_id] = len(new.prompt_token_ids), 0
-                admitted[new.req_id] = {
-                    "prompt": len(new.prompt_token_ids),
-                    "cached": new.num_computed_tokens,
-                }
+                self.pacer.admit(new.req_id, len(new.prompt_token_ids), new.num_computed_tokens)
         scheduled = step.num_scheduled_tokens
         sampled = {request: self.sample(request, computed[request] + n) for request, n in scheduled.items()}
         self.output = ModelRunnerOutput(req_ids=list(sampled), sampled_token_ids=list(sampled.values()))
         if not scheduled:
             return self.output
-        seconds = self.pace["step"] + self.pace["per_token"] * step.total_num_scheduled_tokens
-        time.sleep(max(0, seconds - (time.time_ns() - began) / 1e9))
-        line = {"began_ns": began, "ns": time.time_ns(), "admitted": admitted}
-        self.log.write(json.dumps(line | {"sampled": [r for r, tokens in sampled.items() if tokens]}) + "\n")
+        self.pacer.end_step(step.total_num_scheduled_tokens)
         return None
 
     def sample(self, request: str, computed: int) -> list[int]:
@@ -73,7 +60,7 @@ class PacedWorker(WorkerBase):
         if computed < self.prompt_length[request] + made:
             return []
         self.made[request] += 1
-        return [self.pace["tokens"][made % len(self.pace["tokens"])]]
+        return [self.pacer.sample(request, made)]
 
     def sample_tokens(self, grammar_output: Any) -> ModelRunnerOutput:
         return self.output
