@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/course.hpp"
 #include "cli/discover_model.hpp"
+#include "cli/memory_reserve.hpp"
 #include "cli/model_text.hpp"
 #include "cli/own_simulator.hpp"
 #include "cli/profiler.hpp"
@@ -99,7 +100,8 @@ class RunObserver final : public engine::Observer {
 
   // Once the records cannot be saved, more load would only be wasted.
   bool wants_stop() override {
-    return stop_signal() != 0 || output_.lost_output() || (shard_ != nullptr && shard_->must_stop());
+    return stop_signal() != 0 || output_.lost_output() || is_short_of_memory() ||
+           (shard_ != nullptr && shard_->must_stop());
   }
 
  private:
@@ -167,6 +169,15 @@ int exit_code(const report::RunOutcome& outcome, bool stopped_by_error, bool gat
   return gate_failed ? exit_gate_failed : exit_ok;
 }
 
+void run_within_memory(Course& course, RunObserver& observer, report::RunOutput& output) {
+  try {
+    course.run(observer, output);
+  } catch (const std::bad_alloc&) {
+    throw Error{out_of_memory()};
+  }
+  if (course.stop_cause() && is_short_of_memory()) throw Error{out_of_memory()};
+}
+
 int run_load(const RunConfig& config, const Plan& plan, std::span<const net::Endpoint> endpoints,
              const ModelText& text, ShardRun* shard) {
   Course course{plan, endpoints, text};
@@ -197,6 +208,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
   Uploads uploads{plan, info.config_yaml};
   if (shard) shard->describe(info, course.workload());
   catch_stop_signals();
+  reserve_memory();
   report::RunOutput output{info, plan.storage};
   if (shard) shard->begin(output);
   if (measures_performance(plan) && (!shard || shard->leads())) announce(info, course.workload());
@@ -205,13 +217,14 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
   engine::Tracer tracer{plan, info.anchor};
   RunObserver observer{plan, course, output, watch, tracer, shard};
   try {
-    course.run(observer, output);
+    run_within_memory(course, observer, output);
   } catch (const Error& error) {
     for (const Diagnostic& diagnostic : error.diagnostics()) log::error(diagnostic);
     stopped_by_error = true;
     if (shard) shard->stop_all(records::Halt::Cause::error, error.diagnostics().front());
   }
   log::set_status_line({});
+  log_stop_signal();
   output.flush();
   tracer.finish();
   watch.finish(output);

@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "cli/endpoints/commands.hpp"
+#include "cli/memory_reserve.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/log.hpp"
@@ -82,12 +83,15 @@ int report(const Error& error, int exit_code) {
 int dispatch(Arguments arguments) {
   // A closed pipe or socket must fail a write, not end the run before its reports are saved.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // Nor must a limit on the size of files.
   try {
     return run_named(std::move(arguments));
   } catch (const UsageError& error) {
     return report(error, exit_usage);
   } catch (const Error& error) {
     return report(error, exit_error);
+  } catch (const std::bad_alloc&) {
+    return report(Error{out_of_memory()}, exit_error);
   } catch (const std::exception& error) {
     return report(Error{error.what()}, exit_error);
   }

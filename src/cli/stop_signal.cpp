@@ -5,6 +5,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "core/log.hpp"
 #include "core/time.hpp"
 
 namespace inferometer::cli {
@@ -17,7 +18,7 @@ extern "C" void note_stop_signal(int signal) {
   int none = 0;
   if (noted.compare_exchange_strong(none, signal)) {
     noted_at = now();
-  } else if (now() - 1s > noted_at.load()) {
+  } else if ((signal == SIGINT || signal == SIGTERM) && now() - 1s > noted_at.load()) {
     // Sooner, it is the same request to stop: `timeout` signals the process, and then its group.
     ::_exit(128 + signal);
   }
@@ -31,8 +32,20 @@ void catch_stop_signals() {
   action.sa_flags = SA_RESTART;
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
+  ::sigaction(SIGXCPU, &action, nullptr);
+  // Under nohup it stays ignored.
+  struct sigaction inherited{};
+  ::sigaction(SIGHUP, nullptr, &inherited);
+  if (inherited.sa_handler != SIG_IGN) ::sigaction(SIGHUP, &action, nullptr);
 }
 
 int stop_signal() { return noted; }
+
+void log_stop_signal() {
+  if (noted == SIGHUP)
+    log::warning({.problem = "stopped by SIGHUP", .hint = "use nohup to outlast the terminal"});
+  if (noted == SIGXCPU)
+    log::warning({.problem = "stopped by the limit on CPU time", .hint = "raise it (ulimit -t)"});
+}
 
 }  // namespace inferometer::cli

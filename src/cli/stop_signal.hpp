@@ -2,11 +2,14 @@
 
 namespace inferometer::cli {
 
-// From here on, a first SIGINT or SIGTERM is only noted, so that the reports get written. A second ends
-// the program at once.
+// From here on, a first SIGINT, SIGTERM, SIGHUP or SIGXCPU is only noted, so that the reports get written. A
+// second ends the program at once.
 void catch_stop_signals();
 
 // The signal that was noted, or 0.
 int stop_signal();
+
+// Names one that the user did not send.
+void log_stop_signal();
 
 }  // namespace inferometer::cli

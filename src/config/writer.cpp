@@ -6,6 +6,7 @@
 
 #include "config/scalar.hpp"
 #include "core/json_text.hpp"
+#include "core/steering.hpp"
 #include "core/utf8.hpp"
 
 namespace inferometer::config {
@@ -21,11 +22,8 @@ bool needs_no_quotes(std::string_view text) {
          std::ranges::all_of(text, is_safe) && kind_of_plain(text) == Kind::text;
 }
 
-// YAML refuses these in a file, or reads them as line breaks.
-bool needs_escape(char32_t c) {
-  return c < 0x20 || (c >= 0x7F && c <= 0x9F) || c == 0x2028 || c == 0x2029 || c == 0xFEFF || c == 0xFFFE ||
-         c == 0xFFFF;
-}
+// YAML refuses the last three in a file.
+bool needs_escape(char32_t c) { return is_steering(c) || c == 0xFEFF || c == 0xFFFE || c == 0xFFFF; }
 
 std::string yaml_string(std::string_view text) {
   if (needs_no_quotes(text)) return std::string{text};

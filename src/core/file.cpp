@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/steering.hpp"
 #include "core/text.hpp"
 
 namespace inferometer {
@@ -17,6 +18,7 @@ namespace {
   std::string hint;
   if (code == ENOENT && path.is_relative()) hint = "a relative path starts from the working directory";
   if (code == ENOSPC || code == EDQUOT) hint = "free some space, or write to another disk";
+  if (code == EFBIG) hint = "raise the limit on a file's size (ulimit -f)";
   throw Error{Diagnostic{.file = path.string(),
                          .problem = fmt::format("cannot {}: {}", action, describe_errno(code)),
                          .hint = hint}};
@@ -91,6 +93,10 @@ void replace_file(const std::filesystem::path& path, std::string_view content) {
   }
 }
 
-void print(std::string_view text) { write_all(STDOUT_FILENO, text, "standard output"); }
+void print(std::string_view text) {
+  std::string safe{text};
+  escape_steering(safe);
+  write_all(STDOUT_FILENO, safe, "standard output");
+}
 
 }  // namespace inferometer

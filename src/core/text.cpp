@@ -6,17 +6,13 @@
 #include <numeric>
 #include <vector>
 
+#include "core/steering.hpp"
 #include "core/utf8.hpp"
 
 namespace inferometer {
 namespace {
 
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
-bool steers_terminal(char32_t c) {
-  const bool reorders_text = (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-  return c < 0x20 || (c >= 0x7F && c <= 0x9F) || reorders_text;
-}
 
 // Insertions, deletions, replacements and swaps of neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -64,7 +60,7 @@ std::string printable(std::string_view text) {
       result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
     } else if (next.code == '\n') {
       result += "\\n";
-    } else if (steers_terminal(next.code)) {
+    } else if (is_steering(next.code)) {
       result += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(next.code));
     } else {
       result += text.substr(0, next.size);

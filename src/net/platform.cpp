@@ -89,6 +89,42 @@ std::optional<double> quota_in(const std::filesystem::path& folder) {
   return quota / period;
 }
 
+std::optional<double> memory_in(const std::filesystem::path& group) {
+  double bytes = 0;
+  for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+    if (std::ifstream{group / name} >> bytes) return bytes;
+  }
+  return std::nullopt;
+}
+
+using ReadQuota = std::optional<double> (*)(const std::filesystem::path& group);
+
+void tighten(std::optional<double>& tightest, std::optional<double> quota) {
+  if (quota && (!tightest || *quota < *tightest)) tightest = quota;
+}
+
+std::optional<double> tightest_quota(const std::filesystem::path& root, std::filesystem::path group,
+                                     ReadQuota read) {
+  std::optional<double> tightest;
+  for (group = group.relative_path();; group = group.parent_path()) {
+    tighten(tightest, read(root / group));
+    if (group.empty()) return tightest;
+  }
+}
+
+std::optional<double> own_quota(ReadQuota read) {
+  // Each line is "id:controllers:path", and version 2 lists no controllers.
+  std::ifstream groups{"/proc/self/cgroup"};
+  std::string id;
+  std::string controllers;
+  std::string path;
+  std::optional<double> tightest;
+  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
+         std::getline(groups, path))
+    tighten(tightest, tightest_quota("/sys/fs/cgroup/" + controllers, path, read));
+  return tightest;
+}
+
 }  // namespace
 
 Poller::Poller()
@@ -175,29 +211,17 @@ Duration thread_cpu_time() {
 }
 
 std::optional<double> cpu_quota(const std::filesystem::path& root, std::filesystem::path group) {
-  std::optional<double> tightest;
-  for (group = group.relative_path();; group = group.parent_path()) {
-    const auto quota = quota_in(root / group);
-    if (quota && (!tightest || *quota < *tightest)) tightest = quota;
-    if (group.empty()) return tightest;
-  }
+  return tightest_quota(root, std::move(group), quota_in);
 }
+
+std::optional<double> memory_quota() { return own_quota(memory_in); }
 
 int available_cpus() {
   cpu_set_t allowed;
-  double cpus = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                    ? CPU_COUNT(&allowed)
-                    : static_cast<double>(::sysconf(_SC_NPROCESSORS_ONLN));
-  // Each line is "id:controllers:path", and version 2 lists no controllers.
-  std::ifstream groups{"/proc/self/cgroup"};
-  std::string id;
-  std::string controllers;
-  std::string path;
-  while (std::getline(groups, id, ':') && std::getline(groups, controllers, ':') &&
-         std::getline(groups, path)) {
-    cpus = std::min(cpus, cpu_quota("/sys/fs/cgroup/" + controllers, path).value_or(cpus));
-  }
-  return std::max(1, static_cast<int>(std::floor(cpus)));
+  const double cpus = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                          ? CPU_COUNT(&allowed)
+                          : static_cast<double>(::sysconf(_SC_NPROCESSORS_ONLN));
+  return std::max(1, static_cast<int>(std::floor(std::min(cpus, own_quota(quota_in).value_or(cpus)))));
 }
 
 std::int64_t allow_many_descriptors() {

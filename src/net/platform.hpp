@@ -61,6 +61,9 @@ int available_cpus();
 // The tightest CPU quota from the control group `group` up to `root`, in CPUs.
 std::optional<double> cpu_quota(const std::filesystem::path& root, std::filesystem::path group);
 
+// The tightest limit of the process's control groups, in bytes.
+std::optional<double> memory_quota();
+
 // Raises the limit on open files as far as allowed, and makes room for them. From then on, new sockets leave
 // a few descriptors free, so that reports can always be written. Returns how many sockets there can be.
 std::int64_t allow_many_descriptors();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/json_text.hpp"
+#include "core/steering.hpp"
 
 namespace inferometer::records {
 
@@ -19,7 +20,9 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 
 void JsonWriter::value(std::string_view text) {
   separate();
+  const std::size_t from = out_.size();
   append_json_string(out_, text);
+  escape_steering(out_, from);
 }
 
 void JsonWriter::value(double number) {
@@ -31,6 +34,7 @@ void JsonWriter::value(double number) {
 void JsonWriter::raw(std::string_view json) {
   separate();
   out_ += json;
+  escape_steering(out_, out_.size() - json.size());
 }
 
 void JsonWriter::integer(std::int64_t number) {

@@ -347,6 +347,18 @@ void check_ranges(const RunInfo& info) {
 
 }  // namespace
 
+void refuse_surplus(const RunFile& run, const std::vector<std::uint64_t>& found, const std::string& log) {
+  for (const StageResult& result : run.info.results) {
+    const std::uint32_t stage = result.stage;
+    if (stage >= run.record_counts.size() || found[stage] <= run.record_counts[stage]) continue;
+    throw Error{Diagnostic{
+        .file = log,
+        .problem = fmt::format("holds {} of stage {}, but the run wrote {}", count_of(found[stage], "record"),
+                               stage, with_commas(run.record_counts[stage])),
+        .hint = "it was appended to, or is another run's; restore the run's own log"}};
+  }
+}
+
 std::string to_json(const RunFile& run) {
   return versioned_json(format_version, JsonWriter::Layout::indented,
                         [&](Encoder& encoder) { describe_run(encoder, run); });

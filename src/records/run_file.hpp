@@ -24,6 +24,9 @@ struct RunFile {
   std::vector<std::uint64_t> record_counts;
 };
 
+// Throws if the log has more records of a stage that ended than the run wrote. `found` is by stage.
+void refuse_surplus(const RunFile& run, const std::vector<std::uint64_t>& found, const std::string& log);
+
 std::string to_json(const RunFile& run);
 
 // Throws an Error that names no file.

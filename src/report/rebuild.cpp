@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
+#include "report/accuracy/files.hpp"
 #include "report/exports/csv.hpp"
 #include "report/exports/peer_report.hpp"
 #include "report/publisher.hpp"
@@ -31,16 +34,16 @@ void warn_of_gaps(const records::LogSummary& summary, const std::string& file) {
 }
 
 // A stage whose records are not all there is treated like one that a kill cut short.
-void mark_short_stages(records::RunFile& run, const std::vector<std::uint64_t>& found,
+bool mark_short_stages(records::RunFile& run, const std::vector<std::uint64_t>& found,
                        const std::string& file) {
-  std::erase_if(run.info.results, [&](const StageResult& result) {
-    const std::uint32_t stage = result.stage;
-    if (stage >= run.record_counts.size() || found[stage] >= run.record_counts[stage]) return false;
-    log::warning({.file = file,
-                  .problem = fmt::format("holds {} of stage {}'s {}", with_commas(found[stage]), stage,
-                                         count_of(run.record_counts[stage], "record"))});
-    return true;
-  });
+  return 0 < std::erase_if(run.info.results, [&](const StageResult& result) {
+           const std::uint32_t stage = result.stage;
+           if (stage >= run.record_counts.size() || found[stage] >= run.record_counts[stage]) return false;
+           log::warning({.file = file,
+                         .problem = fmt::format("holds {} of stage {}'s {}", with_commas(found[stage]), stage,
+                                                count_of(run.record_counts[stage], "record"))});
+           return true;
+         });
 }
 
 RunFolder prepare_target(const RunFolder& source, const std::string& out) {
@@ -49,6 +52,18 @@ RunFolder prepare_target(const RunFolder& source, const std::string& out) {
   RunFolder target{out, source.prefix()};
   target.clear();
   return target;
+}
+
+// Accuracy phases have no count in run.json, so their file must show whether the log had more.
+bool has_better_reports(const RunFolder& folder, const StoredRun& run) {
+  const auto has = [&](std::string_view file) {
+    std::error_code ignored;
+    return std::filesystem::exists(folder.path(file), ignored);
+  };
+  if (run.lost_records) return has(summary_file) || has(stage_file(0)) || has(page_file);
+  const auto lacks_replies = [](const metrics::Accuracy& phase) { return phase.replies < phase.expected; };
+  return has(accuracy_file) && std::ranges::any_of(run.sections.accuracy, lacks_replies) &&
+         read_file(folder.path(accuracy_file), std::size_t{1} << 30U) != accuracy_json(run.sections.accuracy);
 }
 
 void require_requests_in_window(const StoredRun& run, const RunFolder& source) {
@@ -84,8 +99,9 @@ StoredRun read_run(const RunFolder& source, const ReportChanges& changes) {
   Tally tally{run.info};
   const auto add = [&](const auto& record) { tally.add(record); };
   warn_of_gaps(records::read_log(log_path, add, add), log_path);
-  mark_short_stages(run, tally.record_counts(), log_path);
-  StoredRun stored{.sections = tally.sections()};
+  records::refuse_surplus(run, tally.record_counts(), log_path);
+  const bool lost_records = mark_short_stages(run, tally.record_counts(), log_path);
+  StoredRun stored{.sections = tally.sections(), .lost_records = lost_records};
   stored.sections.server_metrics = read_server_metrics(source);
   stored.info = std::move(run.info);
   require_requests_in_window(stored, source);
@@ -95,6 +111,11 @@ StoredRun read_run(const RunFolder& source, const ReportChanges& changes) {
 bool rebuild(const RunFolder& source, const StoredRun& run, const RebuildOptions& options) {
   const std::filesystem::path log = source.path(log_file);
   const RunFolder target = prepare_target(source, options.out);
+  if (target.folder() == source.folder() && has_better_reports(source, run)) {
+    throw Error{Diagnostic{.file = log,
+                           .problem = "has lost records, so the reports beside it are left as they are",
+                           .hint = "restore the log, or report on what is left with --out DIR"}};
+  }
   Publisher publisher{run.info, target};
   std::error_code ignored;
   if (target.folder() != source.folder() || !std::filesystem::exists(target.path(config_file), ignored)) {

@@ -13,6 +13,7 @@ namespace inferometer::report {
 struct StoredRun {
   RunInfo info;
   RunSections sections;
+  bool lost_records = false;  // The log has fewer than the run wrote.
 };
 
 // Alters what the run asked to have reported.

@@ -149,6 +149,12 @@ void RunFolder::clear() const {
   move_earlier_run();
 }
 
+void RunFolder::clear(std::string_view file) const {
+  const Descriptor turn = create_and_lock(folder_);
+  if (std::error_code ignored; fs::exists(fs::symlink_status(path(file), ignored)))
+    move_aside({path(file).filename()});
+}
+
 Descriptor RunFolder::claim() const {
   const Descriptor turn = create_and_lock(folder_);
   move_earlier_run();
@@ -209,7 +215,10 @@ void RunFolder::move_earlier_run() const {
                            .problem = "another run is writing to this folder",
                            .hint = elsewhere_hint}};
   }
-  const std::vector<std::string> names = earlier_files();
+  move_aside(earlier_files());
+}
+
+void RunFolder::move_aside(const std::vector<std::string>& names) const {
   if (names.empty()) return;
 
   const fs::path subfolder = create_subfolder(folder_);

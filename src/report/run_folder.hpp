@@ -41,6 +41,9 @@ class RunFolder {
   // run is still going.
   void clear() const;
 
+  // The same for one file.
+  void clear(std::string_view file) const;
+
   // Clears it for a new run. Other runs are refused while the result is open.
   [[nodiscard]] Descriptor claim() const;
 
@@ -53,6 +56,7 @@ class RunFolder {
  private:
   std::vector<std::string> earlier_files() const;
   void move_earlier_run() const;
+  void move_aside(const std::vector<std::string>& names) const;
   Descriptor lock_log() const;
 
   std::filesystem::path folder_;

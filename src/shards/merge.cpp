@@ -56,6 +56,7 @@ class LogReader {
 
   // For after the end: the results of the stages that have lost no record.
   std::vector<StageResult> whole_results() const {
+    records::refuse_surplus(part_.run, counts_, part_.folder.path(report::log_file));
     std::vector<StageResult> results = part_.run.info.results;
     const std::vector<std::uint64_t>& written = part_.run.record_counts;
     std::erase_if(results, [&](const StageResult& result) {

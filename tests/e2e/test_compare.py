@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 from pathlib import Path
 from typing import Any
@@ -151,6 +152,48 @@ def test_it_reads_vllms_results(detailed: bool, tmp_path: Path) -> None:
     mixed = compare(save_run(tmp_path / "ours", timings(1)), "base.json", code=0)
     assert change(mixed, "ttft.p99")["change"] == pytest.approx(0, abs=1e-6)
     assert "The tool differs" in mixed["warnings"][0]
+
+
+def sglang_result(ms: float) -> dict[str, Any]:
+    result = {"duration": 100, "completed": 400, "output_throughput": 404, "request_rate": math.inf}
+    for name, mean in {"e2e_latency": 100 * ms, "ttft": 50, "tpot": ms, "itl": ms}.items():
+        result |= {f"mean_{name}_ms": mean, f"median_{name}_ms": mean, f"std_{name}_ms": mean / 10}
+    return result
+
+
+def aiperf_result(ms: float) -> dict[str, Any]:
+    result: dict[str, Any] = {"request_count": {"avg": 400.0}, "request_throughput": {"avg": 4}}
+    for name, mean in {"request_latency": 100 * ms, "inter_token_latency": ms}.items():
+        result[name] = {"unit": "ms", "avg": mean, "p50": mean, "p99": 1.2 * mean, "std": mean / 10}
+    return result
+
+
+def guidellm_result(ms: float) -> dict[str, Any]:
+    found: dict[str, Any] = {"request_totals": {"successful": 400, "errored": 0}}
+    for name, mean in {
+        "request_latency": ms / 10,
+        "inter_token_latency_ms": ms,
+        "requests_per_second": 4,
+    }.items():
+        spread = {"mean": mean, "median": mean, "std_dev": mean / 10, "percentiles": {"p99": 1.2 * mean}}
+        found[name] = {"successful": spread}
+    return {"benchmarks": [{"metrics": found}]}
+
+
+@pytest.mark.parametrize("result", [sglang_result, aiperf_result, guidellm_result])
+def test_it_reads_other_benchmarks_results(result: Any, tmp_path: Path) -> None:
+    for name, ms in (("base", 10), ("new", 15)):
+        (tmp_path / name).write_text(json.dumps(result(ms)) + "\n")
+    found = compare("base", "new", code=3)
+    for figure, base in (("request_latency.mean", 1), ("tpot.mean", 0.01)):
+        assert (change(found, figure)["base"], change(found, figure)["verdict"]) == (
+            pytest.approx(base),
+            "worse",
+        )
+    assert (change(found, "requests_per_sec")["new"], change(found, "requests_per_sec")["rate_basis"]) == (
+        4,
+        "whole_run",
+    )
 
 
 def test_it_reads_inference_perfs_reports(tmp_path: Path) -> None:

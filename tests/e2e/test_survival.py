@@ -1,14 +1,16 @@
 """Runs that meet a kill, a full disk or a failing server keep what they measured."""
 
 import json
+import re
 import resource
 import signal
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from support.mock_server import mock_server, three_tokens
-from support.program import inferometer
+from support.program import BINARY, environment, inferometer
 from support.runs import OFFLINE, run, running
 from support.sim import simulator
 
@@ -65,17 +67,76 @@ def test_a_folder_that_cannot_be_written_is_found_before_the_load():
     assert server.requests == []
 
 
-def test_a_full_disk_stops_the_load_and_still_shows_the_figures():
+def test_a_limit_on_file_size_stops_the_load_and_still_shows_the_figures():
     def allow_small_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     flags = ("--server.type", "sim", *SHORT, "--rate", 500, "--duration", 100, "--out", "run")
     result = inferometer(*flags, code=1, env=OFFLINE, timeout=50, preexec_fn=allow_small_files)
     assert "records.jsonl.zst" in result.stderr
+    assert "ulimit -f" in result.stderr
     assert "p99" in result.stdout
     inferometer("report", "run", "--out", "rebuilt")
     assert json.loads(Path("rebuilt/summary_lifecycle_metrics.json").read_text())["successes"]["count"] > 0
+
+
+@pytest.mark.parametrize(("stop", "words"), [(signal.SIGHUP, "SIGHUP"), (signal.SIGXCPU, "CPU time")])
+def test_a_signal_that_the_user_did_not_send_is_named_and_leaves_the_reports(stop, words):
+    with mock_server() as server:
+        with running("--url", server.url, *SHORT, "--rate", 50, "--duration", 60) as (process, result):
+            server.wait_for_requests(5)
+            process.send_signal(stop)
+    assert (process.returncode, result.summary["status"]) == (128 + stop, "interrupted")
+    assert words in result.stderr
+
+
+def test_under_nohup_a_run_outlasts_its_terminal():
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        with mock_server() as server:
+            with running("--url", server.url, *SHORT, "--rate", 50, "--duration", 1) as (process, result):
+                server.wait_for_requests(1)
+                process.send_signal(signal.SIGHUP)
+    finally:
+        signal.signal(signal.SIGHUP, before)
+    assert (process.returncode, result.summary["successes"]["count"]) == (0, 50)
+
+
+def hoard(reply):
+    """After ten replies, streams that never end, and so stay in the client's memory."""
+    if reply.number < 10:
+        return three_tokens(reply)
+    reply.start_stream()
+    for _ in range(500):
+        reply.token("x" * 2000)
+    return reply.hang()
+
+
+HOARDING = ("--input-len", 8, "--output-len", 100_000, "--rate", 40, "--duration", 20)
+
+
+def test_running_out_of_memory_stops_the_load_and_leaves_the_reports():
+    with mock_server(hoard) as server, running("--url", server.url, *HOARDING) as (process, result):
+        server.wait_for_requests(5)
+        used = int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
+        if used > 2**36:
+            pytest.skip("a sanitizer has taken the addresses")
+        resource.prlimit(process.pid, resource.RLIMIT_DATA, (used + 2**24,) * 2)
+    assert "error: out of memory" in result.stderr
+    assert process.returncode == 1
+    assert (result.summary["status"], result.summary["successes"]["count"]) == ("interrupted", 10)
+
+
+def test_a_run_stops_short_of_its_containers_memory_limit():
+    script = 'mount -t tmpfs none /sys/fs/cgroup && echo 100000000 > /sys/fs/cgroup/memory.max && exec "$@"'
+    own_mounts = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "-"]
+    with mock_server(hoard) as server:
+        command = [*own_mounts, BINARY, "--url", server.url, *map(str, HOARDING), "--out", "run"]
+        result = subprocess.run(
+            command, env=environment(OFFLINE), capture_output=True, text=True, check=False
+        )
+    assert "error: out of memory" in result.stderr
+    assert json.loads(Path("run/summary_lifecycle_metrics.json").read_text())["status"] == "interrupted"
 
 
 def test_a_server_that_dies_ends_the_run_with_what_was_measured():

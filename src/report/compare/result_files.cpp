@@ -100,8 +100,8 @@ Spread read_spread(const Json& json, std::string_view suffix, double unit) {
     const std::optional<double> value = number(simdjson::dom::element{element});
     if (!value || *value == 0 || !key.ends_with(suffix)) continue;  // vLLM writes 0 for no data.
     const std::string_view name = key.substr(0, key.size() - suffix.size());
-    if (name == "mean") spread.mean = *value * unit;
-    if (name == "std") spread.deviation = *value * unit;
+    if (name == "mean" || name == "avg") spread.mean = *value * unit;
+    if (name == "std" || name == "std_dev") spread.deviation = *value * unit;
     if (name == "median") spread.percentiles[50] = *value * unit;
     const double percentile = name.starts_with('p') ? parse_number(name.substr(1)).value_or(0) : 0;
     if (percentile > 0 && percentile < 100) spread.percentiles[percentile] = *value * unit;
@@ -200,6 +200,8 @@ Side read_vllm(const Json& root) {
   if (const auto asked = count(root["num_prompts"]); !results.failures && asked >= results.successes)
     results.failures = *asked - results.successes;
   results.whole_run = {number(root["request_throughput"]), number(root["output_throughput"])};
+  if (const auto duration = number(root["duration"]); duration > 0 && !results.whole_run.requests)
+    results.whole_run.requests = static_cast<double>(results.successes) / *duration;
   const auto mean = [&](const char* key) {
     const auto total = number(root[key]);
     return total && results.successes > 0 ? std::optional{*total / static_cast<double>(results.successes)}
@@ -229,6 +231,59 @@ Side read_vllm(const Json& root) {
   return side;
 }
 
+// GenAI-Perf's file has the same shape. Both call a request's TPOT its inter-token latency.
+Side read_aiperf(const Json& root) {
+  const auto mean = [&](const char* key) { return number(root[key]["avg"]); };
+  Side side;
+  Results& results = side.whole;
+  results.successes = count(root["request_count"]["avg"]).value_or(0);
+  results.failures = count(root["error_request_count"]["avg"]).value_or(0);
+  results.whole_run = {mean("request_throughput"), mean("output_token_throughput")};
+  results.mean_prompt_tokens = mean("input_sequence_length");
+  results.mean_output_tokens = mean("output_sequence_length");
+  for (const auto& [metric, key] : {std::pair{Metric::ttft, "time_to_first_token"},
+                                    {Metric::tpot, "inter_token_latency"},
+                                    {Metric::itl, "inter_chunk_latency"},
+                                    {Metric::request_latency, "request_latency"}}) {
+    const std::string unit = text(root[key]["unit"]);
+    if (has(root[key]) && unit != "ms")
+      throw Error{fmt::format(R"("{}" has the unit "{}", and not "ms")", key, excerpt(unit, 20))};
+    results.times[metric] = read_spread(root[key], "", 1e-3);
+  }
+  judge_by_counts(side);
+  side.facts["tool"] = "aiperf";
+  return side;
+}
+
+// Its ITL, like our TPOT, is a request's time after the first token over its other tokens.
+Side read_guidellm(const Json& root) {
+  if (const std::size_t loads = items(root["benchmarks"]).size(); loads > 1)
+    throw Error{fmt::format("holds {} benchmarks", loads), "run guidellm at one rate or concurrency"};
+  const Json all = root["benchmarks"].at(0)["metrics"];
+  const auto mean = [&](const char* key) { return number(all[key]["successful"]["mean"]); };
+  Side side;
+  Results& results = side.whole;
+  results.successes = count(all["request_totals"]["successful"]).value_or(0);
+  results.failures = count(all["request_totals"]["errored"]);
+  results.whole_run = {mean("requests_per_second"), mean("output_tokens_per_second")};
+  results.mean_prompt_tokens = mean("prompt_token_count");
+  results.mean_output_tokens = mean("output_token_count");
+  for (const auto& [metric, key] : {std::pair{Metric::ttft, "time_to_first_token_ms"},
+                                    {Metric::tpot, "inter_token_latency_ms"},
+                                    {Metric::request_latency, "request_latency"}}) {
+    const double unit = metric == Metric::request_latency ? 1 : 1e-3;
+    Spread& spread = results.times[metric] = read_spread(all[key]["successful"], "", unit);
+    // "p001" is its 0.1st percentile, and would be read as the first.
+    for (const int percentile : {10, 25, 75, 90, 95, 99}) {
+      const auto value = number(all[key]["successful"]["percentiles"][fmt::format("p{}", percentile)]);
+      if (value > 0) spread.percentiles[percentile] = *value * unit;
+    }
+  }
+  judge_by_counts(side);
+  side.facts["tool"] = "guidellm";
+  return side;
+}
+
 Attempt read_request(const Json& request) {
   const auto start = number(request["start_time"]);
   const auto end = number(request["end_time"]);
@@ -253,9 +308,13 @@ Side parse_result_file(std::string json) {
   simdjson::dom::parser parser;
   const Json root = parse(parser, json);
   if (has(root["successes"]["count"]) && has(root["load_summary"]["count"])) return read_lifecycle(root);
-  if (has(root["completed"]) && has(root["request_throughput"])) return read_vllm(root);
+  if (has(root["completed"]) && (has(root["request_throughput"]) || has(root["output_throughput"])))
+    return read_vllm(root);
+  if (has(root["request_count"]["avg"]) || has(root["error_request_count"]["avg"])) return read_aiperf(root);
+  if (has(root["benchmarks"].at(0)["metrics"])) return read_guidellm(root);
   throw Error{"holds no results that can be compared",
-              "name a run's folder, a summary or stage lifecycle file, or a result of vllm bench serve"};
+              "name a run's folder, a summary or stage lifecycle file, or a result of vLLM's or SGLang's "
+              "benchmark, aiperf or guidellm"};
 }
 
 std::vector<Attempt> parse_per_request_file(std::string json) {

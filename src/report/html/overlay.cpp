@@ -137,8 +137,9 @@ void write_overlay(const std::vector<std::string>& folders, const ReportChanges&
     stored[i] = read_run(sources[i], changes);
     runs.push_back({names[i], stored[i].info, stored[i].sections});
   }
-  target.create();
-  replace_file(target.path(page_file), overlay_page(runs));
+  const std::string page = overlay_page(runs);
+  target.clear(page_file);
+  replace_file(target.path(page_file), page);
   print(printable(target.path(page_file).string()) + '\n');
 }
 

@@ -1,0 +1,70 @@
+#include "cli/memory_reserve.hpp"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <exception>
+#include <new>
+
+#include "cli/commands.hpp"
+#include "net/platform.hpp"
+
+namespace inferometer::cli {
+namespace {
+
+// In pieces, so that the load which is still stopping does not take what the reports need.
+constexpr std::size_t piece_bytes = std::size_t{8} << 20U;
+std::array<std::atomic<void*>, 8> pieces;
+std::atomic<bool> ran_out = false;
+std::terminate_handler usual_ending = nullptr;
+
+void draw_on_reserve() {
+  ran_out = true;
+  for (std::atomic<void*>& piece : pieces) {
+    if (void* memory = piece.exchange(nullptr)) {
+      ::munmap(memory, piece_bytes);
+      return;
+    }
+  }
+  throw std::bad_alloc{};
+}
+
+// For a thread that could not go on. Nothing here may allocate.
+[[noreturn]] void end_abruptly() {
+  constexpr std::string_view message =
+      "\nerror: out of memory\n  hint: `inferometer report DIR` makes the reports from the records so far\n";
+  if (!ran_out) usual_ending();
+  [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, message.data(), message.size());
+  ::_exit(exit_error);
+}
+
+}  // namespace
+
+void reserve_memory() {
+  for (std::atomic<void*>& piece : pieces) {
+    if (piece) continue;
+    void* memory = ::mmap(nullptr, piece_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory != MAP_FAILED) piece = memory;
+  }
+  if (std::set_new_handler(draw_on_reserve) != draw_on_reserve)
+    usual_ending = std::set_terminate(end_abruptly);
+}
+
+bool is_short_of_memory() {
+  static const std::optional<double> limit = net::memory_quota();
+  rusage use{};
+  if (limit && ::getrusage(RUSAGE_SELF, &use) == 0 &&
+      static_cast<double>(use.ru_maxrss) * 1024 > 0.85 * *limit)
+    ran_out = true;
+  return ran_out;
+}
+
+Diagnostic out_of_memory() {
+  return {.problem = "out of memory",
+          .hint = "allow the process more, or keep fewer requests in flight, or share the load with --shard"};
+}
+
+}  // namespace inferometer::cli

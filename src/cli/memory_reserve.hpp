@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/error.hpp"
+
+namespace inferometer::cli {
+
+// Sets memory aside, so that a run which finds no more can still stop and write its reports. It takes only
+// addresses until then.
+void reserve_memory();
+
+// Whether the reserve has been drawn on, or the process is near the limit at which the kernel would kill it.
+// For one thread.
+bool is_short_of_memory();
+
+Diagnostic out_of_memory();
+
+}  // namespace inferometer::cli
