@@ -319,8 +319,9 @@ Finding token_count_mismatch(const StageEvidence& stage) {
   if (!of_prompts && replies <= 0.1) return std::nullopt;
   return reason(false,
                 "The server's and the client's token counts of {} differ by {:.0f}%; the figures use the "
-                "server's. Check that --tokenizer names the served model's.",
-                of_prompts ? "prompts" : "replies", 100 * (of_prompts ? prompts : replies));
+                "server's. Check that --tokenizer names the served model's{}.",
+                of_prompts ? "prompts" : "replies", 100 * (of_prompts ? prompts : replies),
+                of_prompts ? "" : "; if it does, the replies hold tokens that have no text");
 }
 
 Finding not_streamed(const StageEvidence& stage) {
@@ -339,8 +340,11 @@ Finding chunks_buffered(const StageEvidence& stage) {
   if (part <= 0.5) return std::nullopt;
   return reason(false,
                 "{:.0f}% of the tokens came together with the one before, so ITL says little and TTFT may be "
-                "late. Rely on request latency, or turn off buffering in the server and any proxy.",
-                100 * part);
+                "late. Rely on request latency, or turn off buffering in the server and any proxy.{}",
+                100 * part,
+                stage.info.api == ApiType::responses || stage.info.api == ApiType::anthropic_messages
+                    ? " This API also sends nothing for a token without text, which chat does."
+                    : "");
 }
 
 Finding tokens_unseen(const StageEvidence& stage) {

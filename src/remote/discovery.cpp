@@ -145,6 +145,7 @@ class Inquiry {
     return client_.send({.url = url,
                          .headers = {headers_.begin(), headers_.end()},
                          .tls = {server_.cert_path, server_.key_path, server_.ca_path, server_.verify_tls},
+                         .as_the_load = true,
                          .connect_timeout = timeout_,
                          .timeout = timeout_,
                          .max_body_bytes = std::size_t{4} << 20U});

@@ -234,14 +234,15 @@ void add_length_notes(Screen& screen, const Figures& figures, ApiType api) {
        "replies have no token count: no usage came, and no tokenizer is set");
 }
 
-void add_client(Screen& screen, const LoadPlan& load, const Section& summary) {
+void add_client(Screen& screen, const RunInfo& info, const Section& summary) {
   std::string text;
   if (summary.client) {
     text = fmt::format("{} CPU cores, {}, ", rounded(summary.client->cores()),
                        count_of(static_cast<std::uint64_t>(summary.client->threads), "thread"));
   }
   text += count_of(summary.figures.samples(Quantity::connect_time), "connection");
-  if (load.open_connections > 0) text += " besides those opened ahead";
+  const auto ahead = info.load.open_connections;
+  if (ahead ? ahead > 0 : info.url.starts_with("https:")) text += " besides those opened ahead";
   if (const auto source = summary.figures.timestamp_source()) text += fmt::format(", {} timestamps", *source);
   screen.entry("Client", text);
 }
@@ -272,7 +273,7 @@ void add_results(Screen& screen, const RunInfo& info, const RunSections& section
   add_validity(screen, sections.summary.validity);
   add_length_notes(screen, figures, info.api);
   add_workload_notes(screen, figures);
-  add_client(screen, info.load, sections.summary);
+  add_client(screen, info, sections.summary);
   if (const auto& server = sections.server_metrics) {
     const std::string text =
         info.report.window ? "over whole stages, not the window: " + describe_server_metrics(*server, nullptr)

@@ -117,7 +117,7 @@ def test_a_handshake_that_a_request_waits_for_is_reported_apart(tmp_path):
 
 
 def test_the_points_of_a_search_share_their_connections(tmp_path):
-    load = ("--concurrency", 2, "--requests", 20, "--load.search.max", 4, "--load.interval", 0)
+    load = ("--concurrency", 2, "--requests", 20, "--max", 4, "--load.interval", 0)
     with mock_server(tls=server_context(*self_signed(tmp_path, "server"))) as server:
         result = run("search", "--url", server.url, *UNCHECKED, *load, "--slo", "ttft.p50 < 10s", code=None)
     assert len({record["stage"] for record in result.records}) > 1

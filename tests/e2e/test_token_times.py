@@ -83,7 +83,7 @@ def test_tokens_that_may_have_come_at_any_time_give_no_pace():
     assert "3 of 3 requests" in reasons(result)["tokens_unseen"]
 
 
-@pytest.mark.parametrize(("status", "server_type"), [(429, "vllm"), (503, "vllm")])
+@pytest.mark.parametrize(("status", "server_type"), [(429, "vllm"), (503, "vllm"), (529, "dynamo")])
 def test_waits_after_a_refusal_are_reported_apart(status, server_type):
     def refuse_at_first(reply):
         if reply.number < 3:

@@ -16,6 +16,7 @@ Page page_at(const MetricsAddress& address, const MetricsCollector::Setup& setup
   Page page;
   page.url = page.request.url = address.url;
   page.request.tls = {server.cert_path, server.key_path, server.ca_path, server.verify_tls};
+  page.request.as_the_load = true;
   page.request.timeout = 5s;
   if (!address.authorization.empty()) {
     page.request.headers = {{"Authorization", address.authorization}};
