@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <initializer_list>
 #include <string>
 
 #include "core/utf8.hpp"
@@ -74,9 +75,15 @@ class Cursor {
     take(U":-\u2013");
   }
 
+  // Not the start of a word, nor the article of "answer a question".
+  Choice letter() const {
+    const bool is_article = ahead() == 'a' && ahead(1) == ' ' && is_word(ahead(2));
+    return is_article || (is_word(ahead(1)) && !is_emphasis(ahead(1))) ? std::nullopt : either_case(ahead());
+  }
+
   Choice lone_letter() {
     skip_spaces();
-    return is_word(ahead(1)) ? std::nullopt : either_case(ahead());
+    return letter();
   }
 
  private:
@@ -111,7 +118,7 @@ Choice on_answer_line(Cursor at) {
   at.take(U":");
   at.skip_spaces();
   at.take_emphasis();
-  return either_case(at.ahead());
+  return at.letter();
 }
 
 // answer: (A)
@@ -127,6 +134,26 @@ Choice bracketed_after_answer(Cursor at) {
 
 // answer - A
 Choice after_answer(Cursor at) { return take_answer_label(at) ? at.lone_letter() : std::nullopt; }
+
+// the answer is A; the best option would be: **(A)**
+Choice stated(Cursor at) {
+  const auto take_any = [&](std::initializer_list<std::u32string_view> words) {
+    return std::ranges::any_of(words, [&](std::u32string_view word) { return at.take_word(word); });
+  };
+  if (is_ascii_alphanumeric(at.behind()) || !take_any({U"answer", U"correct option", U"correct choice",
+                                                       U"best option", U"best choice", U"\u7B54\u6848"}))
+    return std::nullopt;
+  at.take_emphasis();
+  at.skip_spaces();
+  if (!take_any({U"is", U"'s", U"would be", U"should be", U"must be", U"\u662F", U"\u4E3A", U"\uFF1A"}) ||
+      (is_ascii_alphanumeric(at.ahead()) && is_ascii_alphanumeric(at.behind())))
+    return std::nullopt;
+  for (bool skipped = true; skipped;) {
+    at.skip_spaces();
+    skipped = at.take(U":\uFF1A*_([\"'$") || take_any({U"option", U"choice", U"therefore", U"clearly"});
+  }
+  return at.letter();
+}
 
 // option A
 Choice after_option(Cursor at) {
@@ -167,7 +194,7 @@ Choice emphasized_with_text(Cursor at) {
 Choice leading_line(Cursor at) {
   if (!at.leads_line()) return std::nullopt;
   at.take_emphasis();
-  return capital(at.ahead());
+  return capital(at.ahead()) ? at.letter() : std::nullopt;
 }
 
 template <Choice (*form)(Cursor)>
@@ -193,14 +220,23 @@ Choice in_braces(std::u32string_view text, std::u32string_view opening) {
 Choice boxed(std::u32string_view text) { return in_braces(text, U"\\boxed{"); }
 Choice in_latex_bold(std::u32string_view text) { return in_braces(text, U"\\textbf{"); }
 
-Choice first_character(std::u32string_view text) {
-  return either_case(Cursor{text, 0}.ahead(text.starts_with(U"**") ? 2 : 0));
+// A reply that thinks aloud states several, and means the last, unless it goes on to box one.
+Choice last_stated(std::u32string_view text) {
+  for (std::size_t at = text.size(); at-- > 0;) {
+    if (const Choice choice = stated({text, at})) return boxed(text).value_or(*choice);
+  }
+  return std::nullopt;
 }
 
-constexpr std::array<Choice (*)(std::u32string_view), 12> forms{first<after_emphasized_answer>,
+Choice first_character(std::u32string_view text) {
+  return Cursor{text, text.starts_with(U"**") ? 2U : 0U}.letter();
+}
+
+constexpr std::array<Choice (*)(std::u32string_view), 13> forms{first<after_emphasized_answer>,
                                                                 first<on_answer_line>,
                                                                 first<bracketed_after_answer>,
                                                                 first<after_answer>,
+                                                                last_stated,
                                                                 first<after_option>,
                                                                 boxed,
                                                                 first<bracketed>,

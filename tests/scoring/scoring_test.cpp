@@ -48,6 +48,18 @@ TEST(Abcd, AClearerFormWinsWhereverItStands) {
   }
 }
 
+TEST(Abcd, FindsAnAnswerThatIsStatedInASentence) {
+  for (const char* reply :
+       {"The answer is C", "the answer is c.", "Based on that, the correct answer is: **C**",
+        "A is out, and so is option B. The answer would be (C).", "The correct option is C, as...",
+        "Maybe the answer is A. No, the answer is C.", R"(Maybe the answer is A. No: \boxed{C})",
+        "To answer a question: the answer's C", "\u7B54\u6848\u662FC\u3002"})
+    EXPECT_EQ(answer(Extractor::abcd, reply), "choice3") << reply;
+  for (const char* reply : {"The answer is a prime", "The answer is not C", "The answer isn't B",
+                            "The answer is Denmark", "Because it floats", "Answer: Both fail"})
+    EXPECT_EQ(answer(Extractor::abcd, reply), "(none)") << reply;
+}
+
 TEST(Abcd, KnowsWhereWordsEnd) {
   EXPECT_EQ(answer(Extractor::abcd, "my answer:\u202Fb."), "choice2");
   EXPECT_EQ(answer(Extractor::abcd, "my answer: b\u00E9b\u00E9, f(A), option Delta"), "(none)");
