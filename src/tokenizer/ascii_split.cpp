@@ -70,6 +70,7 @@ std::size_t words_cut_at_capitals(std::string_view text) {
 
 constexpr auto patterns = std::to_array<KnownPattern>({
     {gpt2_pattern, gpt2},
+    {builtin_pattern, gpt2},
     // Llama 3
     {R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)",
      words_of_any_case},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/json_text.hpp"
+#include "tokenizer/ascii_split.hpp"
 #include "tokenizer/builtin_words.hpp"
 #include "tokenizer/byte_level.hpp"
 
@@ -25,7 +26,10 @@ std::string builtin_json() {
     rest.remove_prefix(word.size() + 1);
   }
   return R"({"added_tokens": [{"content": "<|endoftext|>", "special": true}, {"content": "<|unknown|>", "special": true}],
-             "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false},
+             "pre_tokenizer": {"type": "Sequence", "pretokenizers": [
+               {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": )" +
+         json_string(builtin_pattern) + R"(}},
+               {"type": "ByteLevel", "add_prefix_space": false, "use_regex": false}]},
              "decoder": {"type": "ByteLevel"},
              "model": {"type": "WordLevel", "unk_token": "<|unknown|>", "vocab": {)" +
          vocabulary + "}}}";
