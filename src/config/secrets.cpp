@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <utility>
 
 #include "config/check.hpp"
+#include "core/base64.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
 
 namespace inferometer::config {
@@ -33,6 +36,17 @@ bool names_credential(std::string_view name, Secrecy place) {
                         "subscriptionkey"});
 }
 
+// Any other header or query parameter may carry a credential, whatever its name.
+bool is_known_harmless(std::string_view name) {
+  constexpr auto names =
+      name_list("accept", "accept-charset", "accept-encoding", "accept-language", "cache-control",
+                "connection", "content-type", "host", "user-agent", "traceparent", "anthropic-beta",
+                "anthropic-version", "openai-beta", "api-version", "x-title", "x-gateway-inference-objective",
+                "x-gateway-inference-fairness-id", "x-gateway-model-name-rewrite");
+  const std::string lower = lower_case(name);
+  return lower.starts_with("x-slo-") || std::ranges::count(names, lower) > 0;
+}
+
 // What follows "Bearer " or "Basic ", which a server may echo alone.
 std::string_view after_scheme(std::string_view value) {
   const std::string_view scheme = value.substr(0, value.find(' '));
@@ -42,7 +56,9 @@ std::string_view after_scheme(std::string_view value) {
 
 class Redactor {
  public:
-  explicit Redactor(Findings& findings) : findings_{findings} {}
+  Redactor(const Node& root, Findings& findings)
+      : slo_headers_{root["api.slo_ttft_header"].text, root["api.slo_tpot_header"].text},
+        findings_{findings} {}
 
   std::vector<std::string> secrets;
 
@@ -50,10 +66,12 @@ class Redactor {
     if (setting.secrecy == Secrecy::whole) {
       hide(node, fmt::format("give it with {}", setting.flag.empty() ? "--" + node.path : setting.flag));
     } else if (setting.secrecy == Secrecy::url) {
+      hide_query(node);
       hide_login(node);
-    } else if (setting.secrecy != Secrecy::none) {
-      hide_entries(node, setting.secrecy,
-                   fmt::format(R"(give it with --{} '{{"NAME": "VALUE"}}')", node.path));
+    } else if (setting.secrecy == Secrecy::headers) {
+      hide_headers(node);
+    } else if (setting.secrecy == Secrecy::body_fields) {
+      hide_fields(node, remedy_for_entries(node));
     } else {
       for (Node& child : node.children) {
         if (const Setting* declared = setting_of(child, node, setting)) walk(child, *declared);
@@ -62,19 +80,30 @@ class Redactor {
   }
 
  private:
-  void take(const Node& node, std::string_view secret, const std::string& remedy) {
+  static std::string remedy_for_entries(const Node& map) {
+    return fmt::format(R"(give it with --{} '{{"NAME": "VALUE"}}')", map.path);
+  }
+
+  // A short value that only may be a secret, such as "prod", is too common a word to blank out of replies.
+  void take(const Node& node, std::string_view secret, const std::string& remedy, bool is_certain = true) {
     if (secret == placeholder) {
       findings_.refuse(node, "holds a secret that was left out when this config was saved",
                        remedy + ", or write it here");
     }
+    if (!is_certain && secret.size() < 8) return;
     secrets.emplace_back(secret);
-    if (!after_scheme(secret).empty()) secrets.emplace_back(after_scheme(secret));
+    const std::string_view bare = after_scheme(secret);
+    if (bare.empty()) return;
+    secrets.emplace_back(bare);
+    const std::string login = lower_case(secret).starts_with("basic") ? decode_base64(bare).value_or("") : "";
+    if (const std::size_t colon = login.find(':'); colon != std::string::npos)
+      secrets.push_back(login.substr(colon + 1));
   }
 
-  void hide(Node& node, const std::string& remedy) {
+  void hide(Node& node, const std::string& remedy, bool is_certain = true) {
     for (Node& child : node.children) hide(child, remedy);
     if (trim(node.text).empty() || node.kind == Node::Kind::boolean) return;
-    take(node, trim(node.text), remedy);
+    take(node, trim(node.text), remedy, is_certain);
     node.assign(text_node(std::string{placeholder}));
   }
 
@@ -87,24 +116,49 @@ class Redactor {
     url.text.replace(start, end - start, placeholder);
   }
 
-  void hide_entries(Node& node, Secrecy place, const std::string& remedy) {
+  void hide_query(Node& url) {
+    std::string& text = url.text;
+    for (std::size_t at = text.find('?'); at != std::string::npos; at = text.find_first_of("?&", at + 1)) {
+      const std::size_t end = std::min(text.find_first_of("&,", at + 1), text.size());
+      const std::size_t equals = text.find('=', at);
+      if (equals == std::string::npos || equals + 1 >= end) continue;
+      const std::string name = text.substr(at + 1, equals - at - 1);
+      if (is_known_harmless(name)) continue;
+      take(url, text.substr(equals + 1, end - equals - 1),
+           fmt::format("give the whole URL with --{}", url.path), names_credential(name, Secrecy::headers));
+      text.replace(equals + 1, end - equals - 1, placeholder);
+    }
+  }
+
+  void hide_headers(Node& map) {
+    for (Node& header : map.children) {
+      const bool is_certain = names_credential(header.key, Secrecy::headers) ||
+                              !after_scheme(header.text).empty() || header.text == placeholder;
+      const bool is_slo = std::ranges::any_of(
+          slo_headers_, [&](const std::string& name) { return equal_ignoring_case(name, header.key); });
+      if (is_certain || !(is_slo || is_known_harmless(header.key)))
+        hide(header, remedy_for_entries(map), is_certain);
+    }
+  }
+
+  void hide_fields(Node& node, const std::string& remedy) {
     for (Node& child : node.children) {
-      const bool has_scheme = place == Secrecy::headers && !after_scheme(child.text).empty();
-      if (names_credential(child.key, place) || has_scheme || child.text == placeholder) {
+      if (names_credential(child.key, Secrecy::body_fields) || child.text == placeholder) {
         hide(child, remedy);
       } else if (child.key != "properties") {  // A JSON Schema only describes its "password".
-        hide_entries(child, place, remedy);
+        hide_fields(child, remedy);
       }
     }
   }
 
+  std::array<std::string, 2> slo_headers_;
   Findings& findings_;
 };
 
 }  // namespace
 
 std::vector<std::string> take_secrets(Node& root, const Setting& schema, Findings& findings) {
-  Redactor redactor{findings};
+  Redactor redactor{root, findings};
   redactor.walk(root, schema);
   return std::move(redactor.secrets);
 }

@@ -13,6 +13,10 @@
 namespace inferometer {
 namespace {
 
+constexpr std::string_view blank = "[redacted]";
+constexpr std::size_t shortest_part = 8;  // Fewer characters of a secret could be those of any text.
+constexpr std::size_t longest_escape = 7;
+
 std::string as_in_json(const std::string& secret) {
   const std::string quoted = json_string(secret);
   return quoted.substr(1, quoted.size() - 2);
@@ -52,27 +56,65 @@ std::size_t escape_length(std::string_view text, char c) {
   return 0;
 }
 
-// How many bytes at the front of `text` spell `secret`, with any of its signs escaped; 0 if they do not.
-std::size_t spelling_length(std::string_view text, std::string_view secret) {
-  if (text.starts_with(secret)) return secret.size();
-  std::size_t length = 0;
+struct Spelling {
+  std::size_t bytes = 0, characters = 0;  // Of the text, and of the secret.
+};
+
+// As much of `secret` as the front of `text` spells, with any of its signs escaped.
+Spelling spelling_at(std::string_view text, std::string_view secret) {
+  if (text.starts_with(secret)) return {secret.size(), secret.size()};
+  Spelling spelling;
   for (const char c : secret) {
-    const std::string_view rest = text.substr(length);
+    const std::string_view rest = text.substr(spelling.bytes);
     const std::size_t escaped = std::isalnum(static_cast<unsigned char>(c)) != 0 ? 0 : escape_length(rest, c);
-    if (escaped == 0 && !rest.starts_with(c)) return 0;
-    length += std::max<std::size_t>(escaped, 1);
+    if (escaped == 0 && !rest.starts_with(c)) break;
+    spelling.bytes += std::max<std::size_t>(escaped, 1);
+    ++spelling.characters;
   }
-  return length;
+  return spelling;
+}
+
+// Whether so many of a secret's first characters, which `rest` follows, are there because a text was cut.
+bool is_cut_off(std::size_t characters, std::string_view rest) {
+  if (characters >= 2 * shortest_part) return true;
+  const std::size_t slack = rest.find_first_of("\\%&") == 0 ? longest_escape : 0;
+  if (characters >= 4 && rest.substr(0, slack + 3).find("...") != std::string_view::npos) return true;
+  return characters >= shortest_part && rest.size() <= slack;
+}
+
+// A text that is only the tail of a reply may begin inside a secret, and inside one of its escapes.
+void blank_out_end(std::string& text, std::string_view secret) {
+  for (std::size_t lost = 1; lost + shortest_part <= secret.size(); ++lost) {
+    const std::string_view end = secret.substr(lost);
+    const bool after_sign = std::isalnum(static_cast<unsigned char>(secret[lost - 1])) == 0;
+    for (std::size_t at = 0; at < (after_sign ? longest_escape : 1) && at < text.size(); ++at) {
+      const Spelling spelling = spelling_at(std::string_view{text}.substr(at), end);
+      if (spelling.characters < end.size()) continue;
+      text.replace(at, spelling.bytes, blank);
+      return;
+    }
+  }
 }
 
 void blank_out(std::string& text, std::string_view secret) {
-  constexpr std::string_view blank = "[redacted]";
   const std::string starts = secret.front() + std::string{"\\%&"};
   for (std::size_t at = 0; (at = text.find_first_of(starts, at)) != std::string::npos; ++at) {
-    const std::size_t length = spelling_length(std::string_view{text}.substr(at), secret);
-    if (length == 0 || !stands_for_secret(text, at, length)) continue;
-    text.replace(at, length, blank);
+    const std::string_view from = std::string_view{text}.substr(at);
+    const auto [bytes, characters] = spelling_at(from, secret);
+    const bool is_secret = characters == secret.size() ? stands_for_secret(text, at, bytes)
+                                                       : is_cut_off(characters, from.substr(bytes));
+    if (!is_secret) continue;
+    text.replace(at, bytes, blank);
     at += blank.size() - 1;
+  }
+}
+
+// Such as the key of "Api-Key KEY", or one value of a cookie, which a server may quote alone.
+void blank_out_words(std::string& text, std::string_view secret) {
+  for (std::string_view rest = secret; rest.size() >= shortest_part;) {
+    const std::string_view word = rest.substr(0, rest.find_first_of(" \t,;=:&|./\"'"));
+    if (word.size() >= shortest_part && word.size() < secret.size()) blank_out(text, word);
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
   }
 }
 
@@ -83,6 +125,11 @@ void redact(std::string& text, std::span<const std::string> secrets) {
     if (text.empty() || secret.empty()) continue;
     blank_out(text, secret);
     if (const std::string escaped = as_in_json(secret); escaped != secret) blank_out(text, escaped);
+  }
+  if (text.size() < shortest_part) return;
+  for (const std::string& secret : secrets) {
+    blank_out_end(text, secret);
+    blank_out_words(text, secret);
   }
 }
 

@@ -20,6 +20,27 @@ TEST(Printable, EscapesWhatCouldSteerATerminal) {
   EXPECT_EQ(printable("na\u00efve \u4e16\u754c"), "na\u00efve \u4e16\u754c");
 }
 
+TEST(Redact, LeavesNoEightCharactersOfASecretWhereverTheTextIsCut) {
+  const std::string key = "q7Zr/81xKw+Lm3Vb09TyUc5e";
+  const std::array secrets{"Api-Key " + key};
+  for (const std::string whole :
+       {"bad key q7Zr/81xKw+Lm3Vb09TyUc5e, sorry", "key=q7Zr%2F81xKw%2BLm3Vb09TyUc5e&"}) {
+    for (std::size_t cut = 0; cut <= whole.size(); ++cut) {
+      for (std::string text : {excerpt(whole, cut), whole.substr(0, cut), whole.substr(cut)}) {
+        redact(text, secrets);
+        for (std::size_t at = 0; at + 8 <= key.size(); ++at)
+          EXPECT_EQ(text.find(key.substr(at, 8)), std::string::npos) << text;
+      }
+    }
+  }
+}
+
+TEST(Redact, LeavesTextThatOnlyStartsLikeASecret) {
+  std::string text = "the production line has a key, and a Bearer";
+  redact(text, std::array<std::string, 2>{"production-key-81xKw", "Bearer 81xKwLm3"});
+  EXPECT_EQ(text, "the production line has a key, and a Bearer");
+}
+
 TEST(Excerpt, CutsBetweenCharacters) {
   EXPECT_EQ(excerpt("a\u00e9b", 2), "a...");
   EXPECT_EQ(excerpt("abc", 3), "abc");

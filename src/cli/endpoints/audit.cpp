@@ -35,15 +35,6 @@ void require_rows(const Audit& audit, std::uint64_t rows) {
         fmt::format("audit.sample_index is {}, but the dataset's rows are 0 to {}", audit.row, rows - 1)};
 }
 
-// All three runs must agree on the folder, so one that is named for the time is taken now.
-void settle_folder(StoragePlan& storage) {
-  if (!std::exchange(storage.timestamped, false)) return;
-  const std::string stem = *storage.folder;
-  std::error_code failed;  // The run itself says why.
-  for (int number = 2; !fs::create_directory(*storage.folder, failed) && !failed; ++number)
-    storage.folder = fmt::format("{}-{}", stem, number);
-}
-
 // As the benchmark would have.
 int clear_folder(const StoragePlan& storage) {
   return or_exit(exit_set_up, [&] {
@@ -92,7 +83,6 @@ int conclude(const report::AuditResult& result, const fs::path& folder) {
 int run_with_audit(Config config, const Runner& run) {
   const Audit audit = *config.audit;
   require_rows(audit, config.plan.data.indexed->size());
-  settle_folder(config.plan.storage);
   if (const int code = audit.only ? clear_folder(config.plan.storage) : run(config); code != exit_ok)
     return code;
 

@@ -6,6 +6,7 @@
 #include "cli/endpoints/commands.hpp"
 #include "cli/endpoints/dataset.hpp"
 #include "cli/endpoints/loading.hpp"
+#include "cli/endpoints/report_folder.hpp"
 #include "cli/help/usage.hpp"
 #include "config/endpoints/flags.hpp"
 #include "config/reference.hpp"
@@ -73,7 +74,8 @@ int benchmark_command(const Arguments& arguments) {
     return exit_ok;
   }
   return or_exit(exit_bad_input, [&] {
-    const config::endpoints::Config config = prepare(arguments);
+    config::endpoints::Config config = prepare(arguments);
+    const ReportFolder folder{config.plan.storage};
     return config.audit ? run_with_audit(config, run) : run(config);
   });
 }

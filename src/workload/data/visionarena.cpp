@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base64.hpp"
 #include "core/text.hpp"
 #include "workload/data/source.hpp"
 #include "workload/dataset/row_source.hpp"

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/base64.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/text.hpp"

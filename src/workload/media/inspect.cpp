@@ -69,18 +69,6 @@ std::optional<ImageFacts> inspect_webp(std::string_view file) {
   return ImageFacts{"image/webp", width, height};
 }
 
-constexpr std::uint8_t not_a_digit = 64;
-
-constexpr std::array<std::uint8_t, 256> base64_digits = [] {
-  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::array<std::uint8_t, 256> digits{};
-  digits.fill(not_a_digit);
-  for (std::uint8_t value = 0; const char c : alphabet) digits[static_cast<unsigned char>(c)] = value++;
-  digits['-'] = digits['+'];
-  digits['_'] = digits['/'];
-  return digits;
-}();
-
 }  // namespace
 
 std::optional<ImageFacts> inspect_image(std::string_view bytes) {
@@ -96,28 +84,6 @@ std::optional<MediaItem> image_item(std::string_view bytes) {
   MediaItem item{{MediaKind::image, std::ssize(bytes), image->width, image->height}};
   item.parts.push_back({MediaKind::image, base64(bytes), std::string{image->mime_type}});
   return item;
-}
-
-std::optional<std::string> decode_base64(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of("=\r\n") + 1);
-  std::string bytes;
-  bytes.reserve(text.size() / 4 * 3 + 2);
-  std::uint32_t bits = 0;
-  unsigned held = 0;
-  for (const char c : text) {
-    const std::uint8_t digit = base64_digits[static_cast<unsigned char>(c)];
-    if (digit == not_a_digit) {
-      if (c == '\r' || c == '\n') continue;
-      return std::nullopt;
-    }
-    bits = bits << 6U | digit;
-    held += 6;
-    if (held < 8) continue;
-    held -= 8;
-    bytes.push_back(static_cast<char>(bits >> held & 0xFFU));
-  }
-  if (held == 6) return std::nullopt;  // One digit alone is no byte.
-  return bytes;
 }
 
 }  // namespace inferometer::workload

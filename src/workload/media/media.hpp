@@ -72,7 +72,4 @@ std::optional<ImageFacts> inspect_image(std::string_view bytes);
 // An image file as an item at position 0. Absent where `inspect_image` is.
 std::optional<MediaItem> image_item(std::string_view bytes);
 
-// Takes the standard and the URL alphabet, with or without padding and line breaks. Absent for other text.
-std::optional<std::string> decode_base64(std::string_view text);
-
 }  // namespace inferometer::workload
