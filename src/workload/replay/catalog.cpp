@@ -65,10 +65,15 @@ void SessionCatalog::close() {
     if (plan_.skip_invalid_files) std::erase_if(sessions_, is_faulty);
   }
   if (sessions_.empty()) {
-    throw Error{Diagnostic{.file = describe_session_files(plan_),
-                           .problem = filtered_ == 0 ? "no session was found here"
-                                                     : fmt::format("the filter keeps none of {}",
-                                                                   count_of(filtered_, "session"))}};
+    throw Error{Diagnostic{
+        .file = describe_session_files(plan_),
+        .problem = filtered_ == 0
+                       ? "no session was found here"
+                       : fmt::format("the filter keeps none of {}", count_of(filtered_, "session")),
+        .hint = filtered_ == 0
+                    ? "a session needs model calls with their messages, recorded by the conventions "
+                      "of GenAI, OpenInference, OpenLLMetry or Vercel's AI SDK, or a Weka trace"
+                    : ""}};
   }
   if (filter_)
     log::info(fmt::format("The filter keeps {} and leaves out {}", count_of(sessions_.size(), "session"),

@@ -90,6 +90,8 @@ std::vector<RecordedMessage> read_input(const JsonValue& attributes, SpanLayout 
     throw BadRow{"gen_ai.input.messages is not a list of messages"};
   std::vector<RecordedMessage> messages;
   for (const JsonValue& message : list.children) {
+    if (!message.is_set())
+      throw BadRow{"some messages are missing; record with a higher OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"};
     if (!message["role"].is_text()) throw BadRow{"a message has no role: " + excerpt(message.json(), 60)};
     std::ranges::move(read_recorded_message(message), std::back_inserter(messages));
   }

@@ -13,19 +13,30 @@ namespace {
 
 RecordedToolCall read_call(const JsonValue& call) {
   const JsonValue& function = call["function"].is_object() ? call["function"] : call;
-  const JsonValue& arguments = first_set(function, {"arguments", "input"});
-  if (!arguments.is_set()) return {call["id"].text, function["name"].text, "{}"};
-  return {call["id"].text, function["name"].text, arguments.is_text() ? arguments.text : arguments.json()};
+  const JsonValue& arguments = first_set(function, {"arguments", "input", "args"});
+  RecordedToolCall read{first_set(call, {"id", "toolCallId"}).text,
+                        first_set(function, {"name", "toolName"}).text, "{}"};
+  if (arguments.is_set()) read.arguments = arguments.is_text() ? arguments.text : arguments.json();
+  return read;
+}
+
+std::string chat_role(const std::string& role) {
+  if (role == "developer") return "system";
+  if (role == "human") return "user";
+  return role == "model" || role == "ai" ? "assistant" : role;
 }
 
 void read_part(const JsonValue& part, RecordedMessage& message, std::vector<RecordedMessage>& results) {
   const std::string& type = part["type"].text;
-  if (type == "tool_call" || type == "tool_use") {
+  if (type == "tool_call" || type == "tool_use" || type == "tool-call") {
     message.calls.push_back(read_call(part));
-  } else if (type == "tool_call_response" || type == "tool_result") {
+  } else if (type == "tool_call_response" || type == "tool_result" || type == "tool-result") {
+    const JsonValue& result = part["output"]["value"].is_set()
+                                  ? part["output"]["value"]
+                                  : first_set(part, {"result", "response", "content"});
     results.push_back({.role = "tool",
-                       .texts = {text_in(first_set(part, {"result", "response", "content"}))},
-                       .answers = first_set(part, {"tool_use_id", "id"}).text});
+                       .texts = {text_in(result)},
+                       .answers = first_set(part, {"tool_use_id", "id", "toolCallId"}).text});
   } else if (type.empty() || type.ends_with("text")) {
     std::string text = text_in(part.is_object() ? first_set(part, {"content", "text"}) : part);
     if (!text.empty()) message.texts.push_back(std::move(text));
@@ -63,7 +74,7 @@ Message RecordedMessage::to_send() const {
 std::vector<RecordedMessage> read_recorded_message(const JsonValue& message) {
   if (!message.is_object()) throw BadRow{"a message is not an object: " + excerpt(message.json(), 60)};
   RecordedMessage whole;
-  whole.role = message["role"].text == "developer" ? "system" : message["role"].text;
+  whole.role = chat_role(message["role"].text);
   if (whole.role == "tool") whole.answers = message["tool_call_id"].text;
   std::vector<RecordedMessage> results;
   const JsonValue& content = first_set(message, {"content", "parts"});

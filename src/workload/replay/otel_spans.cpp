@@ -10,6 +10,7 @@
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "workload/input/values.hpp"
+#include "workload/replay/otel_conventions.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -68,6 +69,7 @@ JsonValue flat_span(const JsonValue& span, const JsonValue& ids, JsonValue attri
   copy(span, {"start_time", "startTimeUnixNano", "start_time_unix_nano"});
   copy(span, {"end_time", "endTimeUnixNano", "end_time_unix_nano"});
   flat.children.push_back(status_of(span));
+  add_genai_attributes(attributes);
   flat.children.push_back(named("attributes", std::move(attributes)));
   return flat;
 }
@@ -110,6 +112,7 @@ void unpack_spans(JsonValue& record) {
       if (member.key != "attributes" && member.key != "status") continue;
       member = unpacked(std::move(member));
       if (member.is_list()) member = named(member.key, members_of(member));
+      if (member.key == "attributes") add_genai_attributes(member);
     }
   }
 }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "workload/dataset/json_value.hpp"
+
+namespace inferometer::workload {
+
+// Gives a span the GenAI conventions' attributes, where it has only those of OpenInference, OpenLLMetry or
+// Vercel's AI SDK. Messages that were spread over numbered attributes become a list, with a null for any gap.
+void add_genai_attributes(JsonValue& attributes);
+
+}  // namespace inferometer::workload
