@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/course.hpp"
 #include "cli/discover_model.hpp"
+#include "cli/load_summary.hpp"
 #include "cli/memory_reserve.hpp"
 #include "cli/model_text.hpp"
 #include "cli/own_simulator.hpp"
@@ -157,9 +158,9 @@ void announce(const RunInfo& info, const workload::Workload& workload) {
     requests = count ? std::optional{*requests + *count} : std::nullopt;
   }
   const std::string servers = info.urls.empty() ? info.url : count_of(info.urls.size(), "server");
-  log::info(fmt::format("Sending {} to {}: {}", requests ? count_of(*requests, "request") : "requests",
+  log::info(fmt::format("Sending {} to {}: {}; {}", requests ? count_of(*requests, "request") : "requests",
                         info.server_type == ServerType::sim ? "the built-in simulator" : servers,
-                        info.workload));
+                        info.workload, summarize_load(info, workload)));
 }
 
 int exit_code(const report::RunOutcome& outcome, bool stopped_by_error, bool gate_failed) {

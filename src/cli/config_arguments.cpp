@@ -224,7 +224,7 @@ std::optional<RunConfig> load_run_config(const std::string& command, const Argum
 
   config::Sources sources{.api_key = remote::first_variable({config::api_key_variable}),
                           .flags = std::move(invocation.settings),
-                          .refuse_unknown_keys = invocation.strict == true || extras.refuse_unknown_keys,
+                          .refuse_unknown_keys = invocation.strict.value_or(true),
                           .now = std::chrono::system_clock::now()};
   if (!extras.base_yaml.empty())
     sources.documents.push_back({"the settings of " + command, extras.base_yaml});

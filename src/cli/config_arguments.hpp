@@ -21,7 +21,6 @@ struct CommandExtras {
   std::string description;  // For --help.
   std::string base_yaml;    // Settings that the file and the flags override.
   std::vector<CommandFlag> flags;
-  bool refuse_unknown_keys = false;    // Even with --no-strict.
   std::function<bool()> needs_config;  // Asked once the flags are read. Unset, it always does.
 };
 

@@ -10,12 +10,10 @@ namespace inferometer::cli {
 
 int validate_command(const Arguments& arguments) {
   bool show = false;
-  const auto config = load_run_config(
-      "validate", arguments,
-      {.description = "Checks a config, without network or data files. An unknown key is an error.",
-       .flags = {{"--print", "", "Print the config as a run would save it.",
-                  [&](const std::string& /*value*/) { show = true; }}},
-       .refuse_unknown_keys = true});
+  const auto config = load_run_config("validate", arguments,
+                                      {.description = "Checks a config, without network or data files.",
+                                       .flags = {{"--print", "", "Print the config as a run would save it.",
+                                                  [&](const std::string& /*value*/) { show = true; }}}});
   if (!config) return exit_ok;
   const Plan& plan = config->plan;
   std::string parts;

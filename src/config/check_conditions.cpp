@@ -18,7 +18,9 @@ bool check_condition(Node& node, const Setting& setting, const Node& other, Find
   if (other.faulty || std::ranges::count(condition.values, other.text) > 0) return true;
   const std::string rule =
       fmt::format("{} is {}", other.path.empty() ? condition.key : other.path, list_words(condition.values));
-  if (condition.refuse) {
+  // A flag that changes the other key overrides the file, which was right as it stood.
+  const bool is_overridden = other.origin.is_flag && other.written && !node.origin.is_flag;
+  if (condition.refuse || (findings.refuses_unused && !is_overridden)) {
     findings.refuse(node, "applies only when " + rule, "remove it, or change that setting");
   } else {
     findings.warn(node, "has no effect unless " + rule);

@@ -55,14 +55,31 @@ std::optional<Node> convert_any(const Node& node, const Setting& setting) {
   return convert(node, node.kind == Kind::integer ? Type::integer : Type::number, setting);
 }
 
-// The dotted paths of the keys that are called `key`.
+// The dotted paths of the keys that are called `key`, or whose everyday flag is.
 void find_homes(const Setting& setting, const std::string& path, std::string_view key,
                 std::vector<std::string>& homes) {
   for (const Setting& child : setting.children) {
     const std::string child_path = setting.type == Type::block ? join_path(path, child.key) : path + "[]";
-    if (setting.type == Type::block && (child.key == key || child_path == key)) homes.push_back(child_path);
+    const bool is_named =
+        child.key == key || child.other_key == key || child.flag == fmt::format("--{}", key);
+    if (setting.type == Type::block && is_named) homes.push_back(child_path);
     find_homes(child, child_path, key, homes);
   }
+}
+
+// Of many, the ones that are the fewest steps of indentation from the block at `path`.
+std::vector<std::string> nearest_homes(const Setting& schema, std::string_view key, std::string_view path) {
+  std::vector<std::string> homes;
+  if (!key.empty()) find_homes(schema, "", key, homes);
+  if (homes.size() <= 3) return homes;
+  const auto steps = [&](std::string_view home) {
+    const std::string from = path.empty() ? "" : fmt::format("{}.", path);
+    const auto [rest_of_home, rest_of_from] = std::ranges::mismatch(home, from);
+    return std::count(rest_of_home, home.end(), '.') + std::count(rest_of_from, from.end(), '.');
+  };
+  const auto fewest = steps(std::ranges::min(homes, {}, steps));
+  std::erase_if(homes, [&](const std::string& home) { return steps(home) > fewest; });
+  return homes;
 }
 
 std::optional<std::string_view> meant_key(std::string_view key, const Words& keys) {
@@ -169,7 +186,9 @@ class Checker {
       if (!declared.other_key.empty()) keys.push_back(declared.other_key);
     }
     const auto near = meant_key(child.key, keys);
-    std::string hint = near ? fmt::format("did you mean \"{}\"?", *near) : where_it_belongs(child.key, keys);
+    const bool is_section = !child.is_scalar() && schema_.find(child.key);
+    std::string hint = near && !is_section ? fmt::format("did you mean \"{}\"?", *near)
+                                           : where_it_belongs(child, node, keys);
     const bool refused = near || refuse_unknown_keys_ || setting.is_closed;
     const std::string path = join_path(node.path, shown_key(child.key));
     (refused ? findings_.errors : findings_.warnings)
@@ -178,12 +197,14 @@ class Checker {
     return near;
   }
 
-  std::string where_it_belongs(std::string_view key, const Words& keys) const {
-    if (key.find_first_of(":=") != std::string_view::npos) return "write a colon and a space after a key";
-    std::vector<std::string> homes;
-    find_homes(schema_, "", key, homes);
+  std::string where_it_belongs(const Node& child, const Node& node, const Words& keys) const {
+    const std::string& key = child.key;
+    if (key.find_first_of(":=") != std::string::npos) return "write a colon and a space after a key";
+    if (schema_.find(key) && !child.is_scalar())
+      return fmt::format("{} belongs at the top level; remove its indentation", key);
+    if (key.find('.') != std::string::npos) return "a file nests its keys; only flags join them with dots";
+    const std::vector<std::string> homes = nearest_homes(schema_, key, node.path);
     if (homes.empty() || homes.size() > 3) return "this block takes " + list_words(keys);
-    if (homes.front() == key) return "a file nests its keys; only flags join them with dots";
     return fmt::format("did you mean {}? Check the indentation",
                        list_words(Words{homes.begin(), homes.end()}));
   }

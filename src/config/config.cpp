@@ -1,5 +1,6 @@
 #include "config/config.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "config/base_url.hpp"
@@ -13,6 +14,13 @@
 
 namespace inferometer::config {
 namespace {
+
+// A run of ours or of inference-perf saves every section, even those that are null.
+bool is_saved_config(const Node& layer) {
+  constexpr auto paths = name_list("api", "data", "load.base_seed", "metrics", "report", "storage", "server",
+                                   "tokenizer", "circuit_breakers");
+  return std::ranges::all_of(paths, [&](std::string_view path) { return layer[path].written; });
+}
 
 Node merge_sources(const Sources& sources, Findings& findings) {
   Node root{.kind = Node::Kind::map};
@@ -28,6 +36,7 @@ Node merge_sources(const Sources& sources, Findings& findings) {
           "this config is in mlcommons/endpoints' schema",
           "run it with inferometer benchmark from-config -c FILE")};
     }
+    if (is_saved_config(layer)) findings.saved_config = document.name;
     standardize_keys(layer, schema(), findings);
     if (layer.is_set()) merge(root, std::move(layer));
     root.origin = {.source = document.name};
@@ -38,7 +47,7 @@ Node merge_sources(const Sources& sources, Findings& findings) {
   }
   apply_key_flags(root, sources.flags, schema(), findings);
   imply_api(root);
-  apply_shortcuts(root, sources.flags, sources.documents.empty());
+  apply_shortcuts(root, sources.flags);
   return root;
 }
 
@@ -103,8 +112,8 @@ const Setting& schema() {
 Config load(const Sources& sources, Findings& findings) {
   // Not an initializer list: if that throws, GCC 12 destroys the plan's defaults twice.
   Config config;
+  findings.refuses_unused = sources.refuse_unknown_keys;
   config.settings = merge_sources(sources, findings);
-  imply_data_type(config.settings);
   check_values(config.settings, schema(), sources.refuse_unknown_keys, findings);
   check_conditions(config.settings, schema(), findings);
   config.plan = read_plan(config.settings, sources.now, findings);

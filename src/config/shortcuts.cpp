@@ -26,8 +26,6 @@ constexpr std::array all_shortcuts{
 
 constexpr std::string_view quick_concurrency = "4";
 constexpr std::string_view quick_seconds = "10";
-constexpr std::string_view quick_input_length = "128";
-constexpr std::string_view quick_output_length = "64";
 
 Node map_node(const Origin& origin) { return {.kind = Kind::map, .origin = origin}; }
 
@@ -42,23 +40,25 @@ class Editor {
  public:
   Editor(Node& root, const std::vector<Flag>& flags) : root_{root}, flags_{flags} {}
 
-  void apply(bool flags_alone) {
-    const bool quick = flags_alone && (given("--url") || root_["server.type"].text == "sim");
+  void apply() {
     refuse_conflicts();
     if (const auto url = given("--url")) point_at_server(*url);
+    if (const Node& type = root_["server.type"]; type.text == "sim" && type.origin.is_flag)
+      forget("server", {"base_url", "cert_path", "key_path"});
     if (const auto trace = given("--trace")) replay(*trace);
     if (const auto dataset = given("--dataset")) use_dataset(*dataset);
     if (const auto rate = given("--rate")) {
       use_one_stage(root_["load.type"].text == "poisson" ? "poisson" : "constant", "rate", *rate);
     }
     if (const auto level = given("--concurrency")) use_one_stage("concurrent", "concurrency_level", *level);
-    const bool needs_filling = quick && !has_only_accuracy(root_);
-    if (needs_filling) add_quick_load();
+    if (!has_only_accuracy(root_)) add_quick_load();
     if (const auto duration = given("--duration")) end_stages_by("duration", *duration);
     if (const auto requests = given("--requests")) end_stages_by("num_requests", *requests);
     if (const auto tokens = given("--input-len")) fix_length("data.input_distribution", *tokens);
     if (const auto tokens = given("--output-len")) fix_length("data.output_distribution", *tokens);
-    if (needs_filling) add_quick_data();
+    // A file that asks for inference-perf's mock prompts also gets its default of whole replies.
+    if (root_["data.type"].text == "mock" && !root_["data.type"].origin.is_flag && is_block("api"))
+      set_if_absent("api.streaming", text_node("false"));
   }
 
  private:
@@ -87,6 +87,9 @@ class Editor {
   void set_if_absent(std::string_view path, Node value) {
     if (!root_[path].written) root_.reach(path, {}).assign(std::move(value));
   }
+
+  // Or one that is not written. Anything else must reach the check as it is.
+  bool is_block(std::string_view path) const { return !root_[path].written || root_[path].is_map(); }
 
   // Removes what a file says about a choice that a flag has replaced.
   void forget(std::string_view section, std::initializer_list<std::string_view> keys) {
@@ -201,17 +204,21 @@ class Editor {
   }
 
   void fix_length(std::string_view path, const Node& tokens) {
-    if (const Origin* other = flag_behind(root_["data.trace"]))
+    const bool replaces_trace = given("--input-len") && given("--output-len");
+    if (const Origin* other = flag_behind(root_["data.trace"]); other && replaces_trace)
       throw_conflict(tokens.origin.source, other->source);
     if (tokens.text.empty() || tokens.text.find_first_not_of("0123456789") != std::string::npos) {
       throw UsageError{tokens.origin.source + " takes a whole number of tokens"};
     }
     set(path, fixed_length(tokens));
-    forget("data", {"trace"});
+    if (replaces_trace) forget("data", {"trace"});
   }
 
   void add_quick_load() {
-    if (root_["load.trace"].is_set()) set_if_absent("load.type", text_node("trace_replay"));
+    if (!root_["server"].is_set() || !is_block("load")) return;
+    const auto has_rate = [](const Node& stage) { return stage["rate"].is_set(); };
+    if (root_["load.trace"].is_set() && std::ranges::none_of(root_["load.stages"].children, has_rate))
+      set_if_absent("load.type", text_node("trace_replay"));
     if (root_["load.stages"].written || root_["load.sweep"].written) return;
     set_if_absent("load.type", text_node("concurrent"));
     if (root_["load.type"].text != "concurrent") return;
@@ -219,18 +226,6 @@ class Editor {
     stage.reach("concurrency_level", {}).assign(text_node(std::string{quick_concurrency}));
     stage.reach("duration", {}).assign(text_node(std::string{quick_seconds}));
     set_if_absent("load.stages", {.kind = Kind::list, .children = {stage}});
-  }
-
-  void add_quick_data() {
-    const bool generates = root_["api.type"].text != "embeddings";
-    if (generates) set_if_absent("api.streaming", text_node("true"));
-    if (root_["data.mix"].is_set()) return;
-    set_if_absent("data.type", text_node("random"));
-    const bool has_trace = root_["data.trace"].is_set() || root_["load.type"].text == "trace_replay";
-    if (root_["data.type"].text != "random" || has_trace) return;
-    set_if_absent("data.input_distribution", fixed_length(text_node(std::string{quick_input_length})));
-    if (generates)
-      set_if_absent("data.output_distribution", fixed_length(text_node(std::string{quick_output_length})));
   }
 
   Node& root_;
@@ -241,8 +236,6 @@ class Editor {
 
 std::span<const Shortcut> shortcuts() { return all_shortcuts; }
 
-void apply_shortcuts(Node& root, const std::vector<Flag>& flags, bool flags_alone) {
-  Editor{root, flags}.apply(flags_alone);
-}
+void apply_shortcuts(Node& root, const std::vector<Flag>& flags) { Editor{root, flags}.apply(); }
 
 }  // namespace inferometer::config

@@ -17,9 +17,7 @@ struct Shortcut {
 std::span<const Shortcut> shortcuts();
 
 // Applies those among `flags` to the merged, unchecked tree. They override a file, and throw UsageError
-// where they would override another flag. With `flags_alone`, --url brings the defaults of a short run.
-void apply_shortcuts(Node& root, const std::vector<Flag>& flags, bool flags_alone);
-
-void imply_data_type(Node& root);  // Before the check.
+// where they would override another flag. Without a load, it adds that of a short run.
+void apply_shortcuts(Node& root, const std::vector<Flag>& flags);
 
 }  // namespace inferometer::config

@@ -198,8 +198,9 @@ class TreeBuilder : public YAML::EventHandler {
     value.key = key.is_set() ? key.text : "null";
     value.origin = key.origin;
     if (map.node.find(value.key)) {
-      findings_.warnings.push_back(key.origin.diagnostic(
-          fmt::format("the key \"{}\" is repeated, and only this last value counts", shown_key(value.key))));
+      (findings_.refuses_unused ? findings_.errors : findings_.warnings)
+          .push_back(key.origin.diagnostic(fmt::format(
+              "the key \"{}\" is repeated, and only this last value counts", shown_key(value.key))));
     }
     put(map.node, std::move(value));
   }

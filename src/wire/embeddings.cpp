@@ -1,12 +1,16 @@
 #include "wire/embeddings.hpp"
 
+#include <algorithm>
+
 #include "wire/body_fields.hpp"
 #include "wire/json.hpp"
 
 namespace inferometer::wire {
 
 void write_embeddings_prompt(const Request& request, BodyFields& body) {
-  body.add_prompt(request, "input", "input");
+  // A batch file's row may have several texts to embed.
+  if (std::ranges::count(request.fields, "input", &JsonField::key) == 0)
+    body.add_prompt(request, "input", "input");
 }
 
 void read_embeddings_reply(const Json& json, Event& event) {

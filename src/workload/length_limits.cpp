@@ -60,7 +60,8 @@ class Checker {
     constexpr std::array<std::string_view, 4> fates{"", "clipped", "skipped", "sent anyway"};
     const std::string_view fate = fates.at(static_cast<std::size_t>(limits_.overflow));
     log::warning({.file = items_.file(), .problem = fmt::format("{}; they are {}", problem, fate)});
-    if (sampled_) {
+    // More lengths are drawn in place of those that are skipped, so only their share is known.
+    if (sampled_ || (limits_.overflow == Overflow::skip && items_.file().empty())) {
       return fmt::format("{:.3g}% too long and {}",
                          100 * static_cast<double>(too_long_) / static_cast<double>(checked_), fate);
     }
@@ -69,6 +70,7 @@ class Checker {
 
  private:
   void check(const Place& place) {
+    if (place.item.is_left_out) return;
     const std::optional<Lengths> sent = limits_.apply(place.item.lengths);
     const bool fits = limits_.fits(place.item.lengths);
     if (sent && (fits || limits_.overflow != Overflow::error)) check_possible(place, *sent);

@@ -19,8 +19,9 @@ struct LengthLimits {
   std::optional<std::int64_t> context;          // The server's, if known.
   std::int64_t added_tokens = 0;                // On top of a prompt's length: a chat template, or a salt.
   Overflow overflow = Overflow::error;
-  bool streams = false;   // The items are rows of a dataset, so another can take the place of one left out.
-  bool generates = true;  // False for embeddings, whose output length is 0 whatever the data says.
+  bool streams = false;        // The items are rows of a dataset, and go on from stage to stage.
+  bool generates = true;       // False for embeddings, whose output length is 0 whatever the data says.
+  bool has_own_times = false;  // Each item is a row of the replayed trace, so no other can take its place.
   std::int64_t least_reply_room = 0;  // As in the server's row.
 
   bool fits(std::int64_t tokens) const { return !context || tokens + added_tokens <= *context; }

@@ -8,6 +8,9 @@
 
 namespace inferometer::workload {
 
+constexpr std::int64_t default_output_tokens =
+    256;  // For a row of a dataset or a trace that gives no length.
+
 // "512", or "10-1024".
 std::string describe_range(const Distribution& lengths);
 

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/servers.hpp"
+#include "workload/trace/trace.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -37,7 +38,6 @@ std::unique_ptr<ItemReader> Part::Reader::open() const {
 
 std::optional<Item> Part::Reader::next() {
   ++taken_;
-  SkippedRows skipped;
   do {
     std::optional<Item> item = items_->next();
     if (!item && repeats_) {
@@ -45,15 +45,16 @@ std::optional<Item> Part::Reader::next() {
       item = items_->next();
     }
     if (!item) fail_as_changed(part_.items().file());
-    skipped.bad += item->skipped_rows.bad;
-    skipped.filtered += item->skipped_rows.filtered;
+    skipped_.bad += item->skipped_rows.bad;
+    skipped_.filtered += item->skipped_rows.filtered;
+    if (item->is_left_out) continue;
     if (const std::optional<Lengths> lengths = part_.limits_.apply(item->lengths)) {
       // An endless stage goes on past the requests that were checked.
       item->lengths = part_.limits_.possible(*lengths);
-      item->skipped_rows = skipped;
+      item->skipped_rows = std::exchange(skipped_, {});
       return item;
     }
-    ++skipped.too_long;
+    ++skipped_.too_long;
   } while (repeats_);
   return std::nullopt;
 }
@@ -61,6 +62,7 @@ std::optional<Item> Part::Reader::next() {
 Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
            const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace)
     : generates_{plan.api.type != ApiType::embeddings},
+      has_own_times_{trace && plan.load.trace && trace->plan().file == plan.load.trace->file},
       plan_{with_data(plan, data)},
       dressing_{plan_, tokenizer, chat_template},
       source_{make_source(plan_, tokenizer, std::move(trace), dressing_tokens())},
@@ -82,6 +84,7 @@ LengthLimits Part::find_limits() const {
       .overflow = plan_.data.overflow,
       .streams = !source_.items->bounds(),
       .generates = generates_,
+      .has_own_times = has_own_times_,
       .least_reply_room = answering(plan_.server).least_reply_room};
   if (!limits.context && (limits.overflow == Overflow::clip || limits.overflow == Overflow::skip)) {
     log::warning(
@@ -97,7 +100,8 @@ std::shared_ptr<Part::Reader> Part::read_for_warmup() const {
 }
 
 std::shared_ptr<Part::Reader> Part::read(std::uint32_t stage, std::uint64_t earlier) const {
-  if (!limits_.streams) return std::make_shared<Reader>(*this, StageId{.stage = stage}, false);
+  if (!limits_.streams || has_own_times_)
+    return std::make_shared<Reader>(*this, StageId{.stage = stage}, !has_own_times_);
   // A timed stage reads ahead of what it comes to send, and those rows must not be lost.
   if (!stream_ || stream_.use_count() > 1 || stream_->taken() > earlier) {
     stream_ = std::make_shared<Reader>(*this, StageId{}, true);

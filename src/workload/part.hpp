@@ -20,7 +20,7 @@ class Part {
     // With `repeats`, a source that ends starts again and one that is too long gives way to the next.
     Reader(const Part& part, StageId stage, bool repeats);
 
-    // Absent for an item that `data.overflow` leaves out.
+    // Absent for an item that is left out, without `repeats`.
     std::optional<Item> next();
     std::uint64_t taken() const { return taken_; }
 
@@ -32,9 +32,10 @@ class Part {
     bool repeats_;
     std::unique_ptr<ItemReader> items_;
     std::uint64_t taken_ = 0;
+    SkippedRows skipped_;  // Since the last item that was given.
   };
 
-  // `data` is `plan.data` or one of its mix, and `trace` is its `data.trace` or null.
+  // `data` is `plan.data` or one of its mix, and `trace` is as in DataInputs.
   Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
        const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace);
   Part(const Part&) = delete;
@@ -57,7 +58,7 @@ class Part {
   Request build_whole(const Ticket& ticket, const Salt& salt) const;
   Request build_to_length(Ticket ticket, Salt salt) const;
 
-  bool generates_;
+  bool generates_, has_own_times_;
   Plan plan_;  // As the data type sees it.
   Dressing dressing_;
   DataSource source_;

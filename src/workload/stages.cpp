@@ -32,6 +32,7 @@ Stage replay_stage(std::uint64_t count, std::size_t stage, const Trace& times, b
         .hint = counted_by_data ? "data.trace sets the count: give both traces the same file and window"
                                 : "ask for fewer, or leave out load.stages to replay every row"}};
   }
+  times.refuse_long_gap(count);
   return {.count = count, .length = times.time_of(count)};
 }
 
@@ -84,6 +85,14 @@ std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, cons
   }
   number_requests(stages);
   return stages;
+}
+
+void shorten(Stage& stage, std::uint64_t count, const Trace* times) {
+  stage.count = count;
+  if (times) stage.length = times->time_of(count);
+  if (!stage.open_loop) return;
+  stage.open_loop->count = count;
+  stage.length = stage.open_loop->length = from_seconds(static_cast<double>(count) / stage.open_loop->rate);
 }
 
 Stage lay_out_warmup(const WarmupPlan& warmup, const Stage& first) {

@@ -26,4 +26,7 @@ std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, cons
 // The load of `first`, for as long as the warm-up lasts.
 Stage lay_out_warmup(const WarmupPlan& warmup, const Stage& first);
 
+// To `count` requests, at the same rate or at the first of the same `times`.
+void shorten(Stage& stage, std::uint64_t count, const Trace* times);
+
 }  // namespace inferometer::workload

@@ -40,7 +40,7 @@ class Sequencer {
  public:
   virtual ~Sequencer() = default;
 
-  // Due times never decrease. Indices rise, with a gap where `data.overflow: skip` left a request out.
+  // Due times never decrease. Indices rise, with a gap where a row of a replay was left out.
   // Never ends in a closed loop that only a duration limits. May read a file, so it is not for I/O
   // threads, and throws Error if that file has changed since it was checked.
   virtual std::optional<Ticket> next() = 0;

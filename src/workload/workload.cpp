@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <utility>
 
 #include "workload/constraints.hpp"
@@ -37,6 +38,14 @@ Traces open_traces(const Plan& plan) {
   const bool shared = traces.times && same_rows(traces.times->plan(), *plan.data.trace);
   traces.lengths = shared ? traces.times : std::make_shared<Trace>(*plan.data.trace);
   return traces;
+}
+
+// A log of requests with their times.
+bool is_replayed_dataset(const Plan& plan) {
+  const std::string& path = plan.data.dataset.path;
+  std::error_code ignored;
+  return plan.load.trace && !path.empty() &&
+         (path == plan.load.trace->file || std::filesystem::equivalent(path, plan.load.trace->file, ignored));
 }
 
 std::span<const DataPlan> workloads_of(const Plan& plan) {
@@ -73,7 +82,8 @@ struct Workload::State {
     }
     for (const StagePlan& stage : plan.load.stages) stripes.emplace_back(plan.load, stage);
     for (const DataPlan& data : workloads_of(plan))
-      parts.emplace_back(plan, data, tokenizer, chat_template, traces.lengths);
+      parts.emplace_back(plan, data, tokenizer, chat_template,
+                         is_replayed_dataset(plan) ? traces.times : traces.lengths);
     check_parts();
     is_meant_cold = (!warmup || plan.load.warmup->salt) && std::ranges::all_of(parts, &Part::is_meant_cold);
   }
@@ -97,6 +107,15 @@ struct Workload::State {
     }
     for (std::size_t part = 0; part < parts.size(); ++part) {
       checks.push_back(check_lengths(parts[part].limits(), parts[part].items(), counts[part]));
+      if (!parts[part].limits().has_own_times) close_gaps(checks.back().skipped);
+    }
+  }
+
+  // The next item takes the place of one that is skipped, which keeps the rate. Only a trace's rows run out.
+  void close_gaps(std::vector<std::uint64_t>& skipped) {
+    for (std::size_t i = 0; i < stages.size(); ++i) {
+      const std::uint64_t fewer = std::exchange(skipped[i], 0);
+      if (traces.lengths && fewer > 0) shorten(stages[i], *stages[i].count - fewer, traces.times.get());
     }
   }
 

@@ -54,8 +54,7 @@ TEST(Config, ReachesThePlan) {
 
 TEST(Config, DefaultsAddNoHiddenLimit) {
   const Plan plan = load_file(minimal).plan;
-  EXPECT_FALSE(plan.load.max_in_flight || plan.load.threads || plan.load.request_timeout ||
-               plan.api.streaming);
+  EXPECT_FALSE(plan.load.max_in_flight || plan.load.threads || plan.load.request_timeout);
   EXPECT_EQ(plan.load.arrival, Arrival::scaled);
   EXPECT_EQ(load_over_minimal("load: {type: poisson}").plan.load.arrival, Arrival::exponential);
   EXPECT_FALSE(load_over_minimal("load: {request_timeout: 0}").plan.load.request_timeout);
@@ -103,7 +102,6 @@ TEST(Config, RefusesByFileLineAndKey) {
       {"api: {headers: {Content-Length: 1}}", "cannot be set"},
       {"api:", "api must be a block of keys, not null"},
       {"data: {type: synthetic_agentic}", "data.synthetic_agentic is needed for this data type"},
-      {"data: {type: random}", "data.input_distribution is needed for random data"},
       {"data: {input_distribution: {min: 2000}}", "has min 2000 above max 1024"},
       {"data: {input_distribution: {variance: 4, std_dev: 3}}", "variance disagrees with std_dev"},
       {"load: {num_workers: 1.5}", "must be a whole number from 0 to 1,024, not \"1.5\""},
@@ -146,16 +144,15 @@ TEST(Config, ReportsEveryErrorAtOnceAndEachOnce) {
       "a.yaml:5: error: load.stages[0].rate must be a number above 0, up to 1,000,000,000, not \"x\"");
 }
 
-TEST(Config, WarnsOfWhatHasNoEffectAndDoesNotSaveIt) {
+TEST(Config, RefusesWhatHasNoEffectOrElseWarnsAndDoesNotSaveIt) {
   const Cases cases{
       {"notes: x", "unknown key \"notes\" is ignored"},
       {"streaming: true", "did you mean api.streaming?"},
       {"data: {path: x}", "data.path has no effect unless data.type is"},
-      {"data: {input_distribution: {mean: 4000}}", "mean is 4000 and max is 1024 by default"},
-      {"data: {input_distribution: {max: 100}}", "mean is 512 by default and max is 100"},
       {"data: {input_distribution: {skew: 2}}", "skew has no effect"},
       {"data: {input_distribution: {type: uniform, mean: 20}}", "mean has no effect on a uniform"},
-      {"data: {type: random, trace: {file: t}, input_distribution: {}}", "has no effect beside data.trace"},
+      {"data: {type: random, trace: {file: t}, input_distribution: {}, output_distribution: {}}",
+       "has no effect beside data.trace"},
       {"load: {trace: {file: t}}", "load.trace has no effect"},
       {"load: {type: concurrent, stages: [{concurrency_level: 1, num_requests: 5, duration: 9}]}",
        "duration has no effect"},
@@ -166,15 +163,64 @@ TEST(Config, WarnsOfWhatHasNoEffectAndDoesNotSaveIt) {
     EXPECT_THAT(loaded.warnings, HasSubstr(message)) << yaml;
     const Loaded again = load_file(loaded.saved);
     EXPECT_EQ(loaded.errors + again.errors + again.warnings, "") << yaml;
+    EXPECT_THAT(load_strictly(yaml).errors, HasSubstr("a.yaml:1: error: ")) << yaml;
   }
-  EXPECT_THAT(load_documents({{"a.yaml", minimal + "\nnotes: x"}}, {}, true).errors,
-              HasSubstr("unknown key \"notes\""));
+}
+
+TEST(Config, SaysWhereAKeyBelongs) {
+  const Cases cases{
+      {"thresholds: [ttft.p95 < 1s]", "did you mean report.thresholds?"},
+      {"model: m", "did you mean server.model_name"},
+      {"input_distribution: {mean: 9}", "did you mean data.input_distribution"},
+      {"load: {mean: 9}", "this block takes type"},
+      {"load: {rate: 9}", "load.stages[].rate"},
+      {"server: {tokenizer: {token: t}}", "tokenizer belongs at the top level"},
+      {"load: {data: {type: mock}}", "data belongs at the top level"},
+      {"api.type: chat", "only flags join them with dots"},
+      {"data: {type: mock, multimodal: {image: {}}}", "applies only when data.type is random, synthetic"},
+      {"report: {thresholds: [ttft.p95 < 1s]}\nreport: {}", "a.yaml:2: error: "},
+  };
+  for (const auto& [yaml, message] : cases)
+    EXPECT_THAT(load_strictly(yaml).errors, HasSubstr(message)) << yaml;
+}
+
+TEST(Config, OnlyWarnsOfTheIdleKeysThatInferencePerfsExamplesHave) {
+  for (const char* yaml : {
+           "data: {input_distribution: {type: uniform, min: 16, max: 64, mean: 32, std_dev: 8}}",
+           "load: {type: concurrent, worker_max_concurrency: 9, stages: [{concurrency_level: 1, "
+           "num_requests: 1}]}",
+           "load: {type: trace_replay, trace: {file: t}, stages: [{rate: 1, duration: 30}]}",
+       }) {
+    EXPECT_EQ(load_strictly(yaml).errors, "");
+    EXPECT_THAT(load_strictly(yaml).warnings, HasSubstr("has no effect")) << yaml;
+  }
+}
+
+TEST(Config, ASavedOneLoadsWithTheIdleKeysThatItsRunKept) {
+  const std::string breaker = "circuit_breakers: [{name: b, metrics: {matches: ['@']}, triggers: []}]";
+  EXPECT_THAT(load_strictly(breaker).errors, HasSubstr("load.circuit_breakers does not name it"));
+  const std::string saved = load_over_minimal(breaker).saved;
+  EXPECT_EQ(load_strictly(saved).errors, "");
+  EXPECT_THAT(load_strictly(saved + "thresholds: []").errors, HasSubstr("report.thresholds"));
+  EXPECT_EQ(load_strictly("data: {type: mock, mix: [{label: a, type: mock}]}").errors, "");
+}
+
+TEST(Config, AFlagMayLeaveAFilesKeysIdle) {
+  EXPECT_EQ(load_strictly("", {{"--server.type", "sim"}}).errors, "");
+  EXPECT_EQ(load_strictly("data: {type: file, path: p}", {{"--data.type", "mock"}}).errors, "");
+}
+
+TEST(Config, AsksForInferencePerfsDefaultsWithMockData) {
+  const Plan plan = load_over_minimal("data: {type: mock}").plan;
+  EXPECT_EQ(show_data(plan), "mock - - -");
+  EXPECT_FALSE(plan.api.streaming);
+  EXPECT_EQ(show_stages(load_file("server: {base_url: 'http://h'}").plan), "concurrent [- 4 - 10s]");
 }
 
 TEST(Secrets, AreSentButNeverSaved) {
   const Loaded loaded = load_over_minimal(
       "server: {api_key: SECRET1}\ntokenizer: {token: SECRET2}\n"
-      "api:\n  headers: {X-Api-Key: SECRET3, X-Other: Bearer SECRET4, X-Team: blue}\n"
+      "api:\n  headers: {X-Api-Key: SECRET3, X-Other: Bearer SECRET4, User-Agent: blue}\n"
       "  extra_body: {vendor: {access_token: SECRET5}, eos_token: end, properties: {password: {type: "
       "string}}}");
   EXPECT_EQ(loaded.plan.server.api_key, "SECRET1");
@@ -193,6 +239,14 @@ TEST(Secrets, AreSentButNeverSaved) {
                                {"--api.extra_body", R"({"vendor": {"access_token": "d"}})"}});
   EXPECT_EQ(again.errors, "");
   EXPECT_EQ(again.plan.api.headers.size(), 2);
+}
+
+TEST(Secrets, AreAnyValueOfAUrlsQueryButTheVersion) {
+  const Loaded loaded =
+      load_over_minimal("server: {base_url: 'http://h?api-version=2024-10-21&code=SECRET12'}");
+  EXPECT_THAT(loaded.saved, HasSubstr("?api-version=2024-10-21&code=<redacted>"));
+  EXPECT_THAT(loaded.plan.secrets, testing::ElementsAre("SECRET12"));
+  EXPECT_THAT(load_file(loaded.saved).errors, HasSubstr("holds a secret that was left out"));
 }
 
 TEST(Secrets, ALoginInTheUrlBecomesAHeader) {
@@ -264,15 +318,15 @@ TEST(Flags, ShapeTheData) {
        "random fixed(5000..5000 mean 5000 sd 0 skew 0) fixed(64..64 mean 64 sd 0 skew 0) -"},
       {"", {url, {"--trace", "t"}, {"--duration", "30"}}, "random - - t(x1 from 0s for 30s)"},
       {minimal + "\ndata: {type: mock}", {{"--trace", "t"}}, "random - - t(x1 from 0s for -)"},
-      {"", {{"--server.base_url", "http://h"}, {"--rate", "1"}}, "mock - - -"},
+      {"", {{"--server.base_url", "http://h"}, {"--data.type", "mock"}}, "mock - - -"},
       {minimal,
        {url, {"--data.input_distribution.mean", "020"}},
-       "mock normal(10..1024 mean 20 sd 200 skew 0) - -"},
+       "random normal(5..1024 mean 20 sd 7.8125 skew 0) fixed(64..64 mean 64 sd 0 skew 0) -"},
   };
   for (const FlagCase& test : cases) {
     const Loaded loaded = load_case(test);
     EXPECT_EQ(loaded.errors + loaded.warnings + show_data(loaded.plan), test.expected);
-    EXPECT_EQ(loaded.plan.api.streaming, test.file.empty() && test.flags.front().name == "--url");
+    EXPECT_TRUE(loaded.plan.api.streaming);
   }
 }
 

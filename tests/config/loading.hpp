@@ -46,6 +46,10 @@ inline Loaded load_over_minimal(const std::string& yaml, Flags flags = {}) {
   return load_documents({{"minimal", minimal}, {"a.yaml", yaml}}, std::move(flags));
 }
 
+inline Loaded load_strictly(const std::string& yaml, Flags flags = {}) {
+  return load_documents({{"minimal", minimal}, {"a.yaml", yaml}}, std::move(flags), true);
+}
+
 template <class Value>
 std::string show(const std::optional<Value>& value) {
   if (!value) return "-";

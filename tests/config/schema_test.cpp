@@ -63,7 +63,7 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> choices{
     {"--duration", {"100", "4500ms"}},
     {"--output-len", {"1", "5000"}},
     {"--api.type", {"chat"}},
-    {"--api.headers", {R"({"x-slo-ttft-ms": 5, "a": "on"})"}},
+    {"--api.headers", {R"({"x-slo-ttft-ms": 5, "accept": "on"})"}},
     {"--api.extra_body", {R"({"a": null, "b": [1.0, "1", {}], "5": 1e-9})"}},
     {"--api.response_format.type", {"json_object", "json_schema"}},
     {"--data.type", {"mock", "random"}},

@@ -27,7 +27,7 @@ void check_row(const RawRow& raw) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace inferometer::workload;
-  for (const char* file : {"d.jsonl", "d.csv", "d.txt"}) {
+  for (const char* file : {"d.jsonl", "d.csv", "d.txt", "d.yaml"}) {
     try {
       std::uint64_t line = 1;
       for (const RawRow& raw : raw_rows_in({reinterpret_cast<const char*>(data), size}, file)) {

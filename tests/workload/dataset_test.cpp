@@ -25,6 +25,30 @@ std::string prompts_in(std::string_view bytes, const std::string& file, std::siz
   return all;
 }
 
+TEST(DatasetRows, InYamlKeepTheirLines) {
+  EXPECT_EQ(prompts_in("# mine\n- a\n- >-\n  b\n  c\n-\n- 1.50\n", "d.yaml"), "2:a|3:b c|7!|7:1.50|");
+  EXPECT_EQ(prompts_in("name: x\r\nrows:\r\n- &r {prompt: a}\r\n- *r\r\n", "d.yml"), "3:a|4:a|");
+  EXPECT_EQ(prompts_in("---\nprompt: a\n---\nprompt: b\n---\n", "d.yaml"), "2:a|4:b|");
+  EXPECT_EQ(prompts_in("Question: why?\n- a list: of mine\n", "d.txt"),
+            "1:Question: why?|2:- a list: of mine|");
+  for (const char* bad : {",", "one\ntwo", "- &a [*a]", "- [a", "- {[a]: b}"})
+    EXPECT_THROW(raw_rows_in(bad, "d.yaml"), Error) << bad;
+}
+
+TEST(DatasetRows, InYamlHoldAnyText) {
+  EXPECT_TRUE(rc::check([] {
+    const auto texts = *rc::gen::nonEmpty(rc::gen::container<std::vector<std::string>>(
+        rc::gen::container<std::string>(rc::gen::elementOf(std::string{"a1 :-#&*[]{},\"'\\\n\t"}))));
+    std::string yaml;
+    std::string expected;
+    for (std::size_t line = 1; const std::string& text : texts) {
+      yaml += "- prompt: " + json_string('x' + text) + '\n';
+      expected += std::to_string(line++) + ":x" + text + '|';
+    }
+    RC_ASSERT(prompts_in(yaml, "d.yaml") == expected);
+  }));
+}
+
 TEST(DatasetRows, AreFoundInEachLayout) {
   const std::vector<std::array<std::string, 3>> cases{
       {"d.json", "[{\"prompt\":\"a]\"},\n{\"prompt\":\"b\\\\\"}]", "1:a]|2:b\\|"},

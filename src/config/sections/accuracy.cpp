@@ -17,6 +17,7 @@ namespace {
 Setting columns_block() {
   std::vector<Setting> keys{
       text("prompt", "The prompt's text."),
+      text("context", "A text that the question is about, sent before it."),
       text("system", "A system prompt."),
       text("messages", "A list of chat messages."),
       text("input_tokens", "The prompt as a list of token ids."),

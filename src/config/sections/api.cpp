@@ -17,7 +17,10 @@ Setting api_section() {
                            "shareGPT",          "billsum_conversations", "infinity_instruct"};
   std::vector<Setting> keys{
       choice("type", "The endpoint to call.", words_of<ApiType>()).defaults_to("completion"),
-      boolean("streaming", "Streams replies, which TTFT, TPOT and ITL need.").defaults_to("false"),
+      boolean("streaming",
+              "Streams replies, which TTFT, TPOT and ITL need. Off for embeddings, and in a file that asks "
+              "for `mock` data.")
+          .defaults_to("true"),
       map_of(text("headers", "Sent with every request.")).secret(Secrecy::headers),
       choice("slo_unit", "The unit of the SLO headers' values. Unset: ms.", {"s", "ms", "us"}),
       text("slo_tpot_header",
@@ -117,6 +120,7 @@ std::string read_header_value(const Node& node, Findings& findings) {
 
 void read_api(Node& api, Plan& plan, Findings& findings) {
   plan.api.type = from_name<ApiType>(api["type"].text).value();
+  if (plan.api.type == ApiType::embeddings && !api["streaming"].written) api.at("streaming").text = "false";
   plan.api.streaming = api["streaming"].is_true();
   plan.api.headers = read_headers(api.at("headers"), findings);
   plan.api.session_id_header = read_header_name(api["session_id_header_key"], findings);

@@ -48,13 +48,13 @@ std::string guess(std::string_view word, std::span<const std::string_view> known
 }
 
 // A mistyped member is null, which would quietly keep the breaker closed.
-void warn_of_unknown_members(const Node& node, const expr::jmespath::Expression& expression,
-                             Findings& findings) {
+void check_members(const Node& node, const expr::jmespath::Expression& expression, Findings& findings) {
   for (const auto& [path, with_contents] : expression.reach()) {
     if (path.empty() || std::ranges::count(request_members, path.front()) > 0) continue;
-    findings.warn(node, fmt::format("reads \"{}\", which no request has", excerpt(path.front(), 60)),
-                  guess(path.front(), request_members,
-                        "text goes in 'single quotes', and true, false and null in `backticks`"));
+    findings.unused_unless_saved(
+        node, fmt::format("reads \"{}\", which no request has", excerpt(path.front(), 60)),
+        guess(path.front(), request_members,
+              "text goes in 'single quotes', and true, false and null in `backticks`"));
     return;
   }
 }
@@ -63,7 +63,7 @@ std::vector<std::string> read_expressions(const Node& list, Findings& findings) 
   std::vector<std::string> sources;
   for (const Node& node : list.children) {
     try {
-      warn_of_unknown_members(node, expr::jmespath::Expression{node.text}, findings);
+      check_members(node, expr::jmespath::Expression{node.text}, findings);
       sources.push_back(node.text);
     } catch (const Error& error) {
       findings.refuse(node, "is not valid JMESPath: " + error.diagnostics().front().problem);
@@ -104,7 +104,8 @@ BreakerPlan read_breaker(const Node& node, Findings& findings) {
   if (node["metrics.matches"].children.empty()) {
     findings.refuse(node["metrics.matches"], "is empty", R"(["@"] watches every request)");
   }
-  if (breaker.triggers.empty()) findings.warn(node["triggers"], "is empty, so the breaker never opens");
+  if (breaker.triggers.empty())
+    findings.unused_unless_saved(node["triggers"], "is empty, so the breaker never opens");
   return breaker;
 }
 
@@ -125,10 +126,10 @@ void read_circuit_breakers(const Node& breakers, const Node& obeyed, Plan& plan,
   for (const Node& node : breakers.children) {
     BreakerPlan breaker = read_breaker(node, findings);
     if (std::find(++later, defined.end(), breaker.name) != defined.end()) {
-      findings.warn(node, "has no effect, as a later breaker has the same name");
+      findings.unused_unless_saved(node, "has no effect, as a later breaker has the same name");
     } else if (!wanted.contains(breaker.name)) {
-      findings.warn(node, "has no effect, as load.circuit_breakers does not name it",
-                    fmt::format("add \"{}\" to that list", excerpt(breaker.name, 60)));
+      findings.unused_unless_saved(node, "has no effect, as load.circuit_breakers does not name it",
+                                   fmt::format("add \"{}\" to that list", excerpt(breaker.name, 60)));
     } else {
       plan.load.breakers.push_back(std::move(breaker));
     }

@@ -7,7 +7,6 @@
 
 #include "config/check.hpp"
 #include "config/sections/sections.hpp"
-#include "config/shortcuts.hpp"
 
 namespace inferometer::config {
 
@@ -20,15 +19,18 @@ std::vector<Setting> workload_keys() {
     return std::move(setting).used_with("type", {type});
   };
   std::vector<Setting> keys{
-      choice("type",
-             "`mock` is a short numbered prompt; `random` is random tokens of an exact length, "
-             "and is the default for a trace replay.",
-             words_of<DataType>())
-          .defaults_to("mock"),
-      distribution("input_distribution", "Prompt lengths in tokens."),
-      distribution("output_distribution", "Reply lengths in tokens."),
-      trace_block("A trace whose rows give the lengths. In a replay of `random` data without "
-                  "distributions, it is `load.trace`.")
+      choice(
+          "type",
+          "`random` is random tokens of an exact length; `mock` is inference-perf's short numbered prompt.",
+          words_of<DataType>())
+          .defaults_to("random"),
+      distribution("input_distribution",
+                   "Prompt lengths in tokens. Unset, for `random` data: a trace's, or 128."),
+      distribution("output_distribution",
+                   "Reply lengths in tokens. Unset, for `random` data: a trace's, or 64."),
+      trace_block(
+          "A trace whose rows give the lengths that no distribution gives. In a replay of `random` data, "
+          "it is `load.trace`.")
           .used_with("type", {"random"}),
       for_own_type(otel_trace_replay_block()),
       for_own_type(weka_trace_replay_block()),
@@ -55,6 +57,18 @@ std::vector<Setting> workload_keys() {
 
 bool makes_up_text(DataType type) { return type == DataType::random || type == DataType::synthetic; }
 
+bool is_dataset(DataType type) { return type >= DataType::file && type <= DataType::visionarena; }
+
+// A dataset's rows are filtered only by the bounds that are written. A uniform draw needs both.
+void open_filter(Node& node, Distribution& lengths) {
+  if (lengths.type == Distribution::Type::uniform && node.key == "output_distribution") return;
+  if (!node["min"].written) lengths.min = std::min<std::int64_t>(lengths.min, 1);
+  if (!node["max"].written) lengths.max = 1'000'000'000;
+  node.at("min").assign(integer_node(lengths.min));
+  node.at("max").assign(integer_node(lengths.max));
+  if (lengths.type == Distribution::Type::uniform) node.at("mean").assign(number_node(0));
+}
+
 bool same_file(const TracePlan& a, const TracePlan& b) {
   return std::filesystem::path{a.file}.lexically_normal() == std::filesystem::path{b.file}.lexically_normal();
 }
@@ -64,10 +78,7 @@ std::optional<TracePlan> read_length_trace(const Node& data, const Node& replaye
                                            Findings& findings) {
   const auto& replayed = plan.load.trace;
   auto own = read_trace(data["trace"], findings);
-  if (!own) {
-    const bool has_distribution = data["input_distribution"].is_set() || data["output_distribution"].is_set();
-    return plan.data.type == DataType::random && !has_distribution ? replayed : std::nullopt;
-  }
+  if (!own) return plan.data.type == DataType::random ? replayed : std::nullopt;
   if (!replayed || !same_file(*own, *replayed)) return own;
   if ((own->start != Duration{} && own->start != replayed->start) ||
       (own->duration && own->duration != replayed->duration)) {
@@ -85,16 +96,37 @@ std::optional<TracePlan> read_length_trace(const Node& data, const Node& replaye
   return replayed;
 }
 
+// A distribution takes the place of a trace's prompt lengths, or of its reply lengths.
+void choose_traced_lengths(const Node& data, const Node& load, Plan& plan, Findings& findings) {
+  const auto in_a_stage = [&](std::string_view key) {
+    return std::ranges::any_of(load["stages"].children,
+                               [&](const Node& stage) { return stage[key].is_set(); });
+  };
+  const bool generates = plan.api.type != ApiType::embeddings;
+  const bool draws_inputs = data["input_distribution"].is_set();
+  const bool draws_outputs =
+      data["output_distribution"].is_set() || in_a_stage("output_distribution") || !generates;
+  const bool draws_both = draws_inputs && draws_outputs;
+  if (!data["trace"].is_set() && (draws_both || in_a_stage("input_distribution"))) return;
+  std::optional<TracePlan>& trace = plan.data.trace = read_length_trace(data, load["trace"], plan, findings);
+  if (!trace) return;
+  trace->uses_inputs = draws_both || !draws_inputs;
+  trace->uses_outputs = generates && (draws_both || !draws_outputs);
+}
+
 std::optional<Distribution> read_lengths(Node& node, const Node& stages, const Plan& plan,
                                          Findings& findings) {
-  if (plan.data.trace) findings.drop(node, "beside data.trace, which gives the lengths");
+  const bool is_input = node.key == "input_distribution";
+  if (plan.data.trace && (is_input ? plan.data.trace->uses_inputs : plan.data.trace->uses_outputs))
+    findings.drop(node, "beside data.trace, which gives the lengths");
   const auto has_own = [&](const Node& stage) { return stage[node.key].is_set(); };
   const bool stages_have_theirs = !stages.children.empty() && std::ranges::all_of(stages.children, has_own);
   const bool has_trace = plan.data.trace || (plan.load.type == LoadType::trace_replay && !plan.load.trace);
-  const bool is_used = plan.api.type != ApiType::embeddings || node.key == "input_distribution";
+  const bool is_used = plan.api.type != ApiType::embeddings || is_input;
   if (is_used && makes_up_text(plan.data.type) && !node.is_set() && !stages_have_theirs && !has_trace) {
-    findings.refuse(node, fmt::format("is needed for {} data", name_of(plan.data.type)),
-                    "give both distributions (or --input-len and --output-len), or neither and a trace");
+    node.assign(
+        default_of(distribution(node.key, "")
+                       .defaults_to(is_input ? "{type: fixed, mean: 128}" : "{type: fixed, mean: 64}")));
   }
   return read_length_distribution(node, plan.data, findings);
 }
@@ -105,11 +137,10 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
   plan.data.overflow = from_name<Overflow>(data["overflow"].text).value();
   plan.data.use_chat_template = data["use_chat_template"].is_true();
   plan.data.salt = data["salt"].is_true();
-  const auto has_lengths = [](const Node& stage) { return stage["input_distribution"].is_set(); };
   if (in_mix && data["trace"].is_set()) {
     findings.refuse(data["trace"], "cannot be part of a mix, as its rows set the number of requests");
-  } else if (!in_mix && (data["trace"].is_set() || std::ranges::none_of(stages.children, has_lengths))) {
-    plan.data.trace = read_length_trace(data, load["trace"], plan, findings);
+  } else if (!in_mix) {
+    choose_traced_lengths(data, load, plan, findings);
   }
   plan.data.input_length = read_lengths(data.at("input_distribution"), stages, plan, findings);
   plan.data.output_length = read_lengths(data.at("output_distribution"), stages, plan, findings);
@@ -125,7 +156,8 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
 void share_with_mix(Node& data, Findings& findings) {
   for (const Setting& setting : workload_keys()) {
     const Node& value = data[setting.key];
-    if (!value.written || same_value(value, default_of(setting))) continue;
+    const bool is_filler = setting.key == "type" && value.text == "mock";  // As saved configs have it.
+    if (!value.written || is_filler || same_value(value, default_of(setting))) continue;
     if (setting.key != "overflow" && setting.key != "salt" && setting.key != "use_chat_template") {
       findings.refuse(value, "cannot stand beside data.mix", "move it into a workload of the mix");
       continue;
@@ -171,17 +203,18 @@ Setting data_section() {
 }
 
 std::optional<Distribution> read_length_distribution(Node& node, const DataPlan& data, Findings& findings) {
-  auto lengths = read_distribution(node, findings);
-  if (lengths) lengths->lognormal_from_min = makes_up_text(data.type);
-  return lengths;
-}
-
-void imply_data_type(Node& root) {
-  const bool data_is_block = !root["data"].written || root["data"].is_map();
-  if (root["load.type"].text == "trace_replay" && data_is_block && !root["data.type"].written &&
-      !root["data.mix"].is_set()) {
-    root.reach("data.type", root.origin).assign(text_node("random"));
+  if (!node.is_set()) return std::nullopt;
+  // A filter may have a min alone, above the default mean and max.
+  Node& mean = node.at("mean");
+  if (is_dataset(data.type) && !mean.written && !node["max"].written &&
+      node["min"].number() > mean.number()) {
+    mean.assign(number_node(node["min"].number()));
+    mean.written = true;
   }
+  auto lengths = read_distribution(node, findings);
+  lengths->lognormal_from_min = makes_up_text(data.type);
+  if (is_dataset(data.type) && lengths->type != Distribution::Type::fixed) open_filter(node, *lengths);
+  return lengths;
 }
 
 void read_data(Node& data, const Node& load, Plan& plan, Findings& findings) {
@@ -189,6 +222,11 @@ void read_data(Node& data, const Node& load, Plan& plan, Findings& findings) {
     read_workload(data, load, false, plan, findings);
   } else {
     read_mix(data, plan, findings);
+  }
+  if (std::optional<TracePlan>& times = plan.load.trace) {
+    const bool gives_lengths = plan.data.trace && same_file(*plan.data.trace, *times);
+    times->uses_inputs = gives_lengths && plan.data.trace->uses_inputs;
+    times->uses_outputs = gives_lengths && plan.data.trace->uses_outputs;
   }
 }
 

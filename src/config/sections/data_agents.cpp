@@ -38,9 +38,10 @@ void check_keys_of_recordings(const Node& block, Findings& findings) {
   if (block["skip_invalid_files"].is_true()) findings.refuse(block["skip_invalid_files"], problem);
   if (!block["include_errors"].is_true()) findings.refuse(block["include_errors"], problem);
   if (!block["model_mapping"].children.empty())
-    findings.warn(block["model_mapping"], "has no effect, as generated calls name no model");
+    findings.unused_unless_saved(block["model_mapping"], "has no effect, as generated calls name no model");
   if (block["default_max_tokens"].integer() != RecordedSessionsPlan{}.default_max_tokens)
-    findings.warn(block["default_max_tokens"], "has no effect, as every generated call has a length");
+    findings.unused_unless_saved(block["default_max_tokens"],
+                                 "has no effect, as every generated call has a length");
 }
 
 }  // namespace

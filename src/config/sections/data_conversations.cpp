@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -44,6 +45,14 @@ std::optional<Distribution> read_think_time(const Node& node, Findings& findings
   return result;
 }
 
+void check_turns(const Node& node, const Distribution& turns, Findings& findings) {
+  const std::int64_t usual =
+      std::clamp<std::int64_t>(std::llround(turns.mean), turns.min, std::max(turns.min, turns.max));
+  if ((turns.type == Distribution::Type::uniform ? turns.max : usual) > 100'000)
+    findings.refuse(node, "is over the limit of 100,000 turns in a conversation",
+                    "ask for more conversations instead");
+}
+
 void read_conversation_replay(Node& node, SessionsPlan& sessions, Findings& findings) {
   const auto lengths = [&](std::string_view key, std::int64_t fallback) {
     return read_distribution(node.at(key), findings).value_or(fixed_at(fallback));
@@ -54,6 +63,7 @@ void read_conversation_replay(Node& node, SessionsPlan& sessions, Findings& find
   plan.shared_system_length = node["shared_system_prompt_len"].integer();
   plan.own_system_length = lengths("dynamic_system_prompt_len", 0);
   plan.turns = lengths("turns_per_conversation", 10);
+  check_turns(node["turns_per_conversation"], plan.turns, findings);
   plan.input_length = lengths("input_tokens_per_turn", 512);
   plan.output_length = lengths("output_tokens_per_turn", 256);
   const std::int64_t context = node["max_model_len"].optional_integer().value_or(0);
@@ -119,6 +129,8 @@ void read_conversations(Node& data, Plan& plan, Findings& findings) {
     sessions.turns = read_number_or_distribution(multi_turn.at("turns"), findings);
     if (sessions.turns && largest(*sessions.turns) == 0)
       findings.refuse(multi_turn["turns"], "must be at least 1");
+    if (sessions.turns && type == DataType::shared_prefix)
+      check_turns(multi_turn["turns"], *sessions.turns, findings);
   }
   check_session_data(data, plan, findings);
   if (type != DataType::conversation_replay) return;

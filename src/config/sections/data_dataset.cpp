@@ -22,6 +22,7 @@ Setting visionarena_block() {
 Setting columns_block() {
   std::vector<Setting> keys{
       text("prompt", "The prompt's text."),
+      text("context", "A text that the prompt is about, sent before it."),
       text("system", "A system prompt."),
       text("messages", "A list of chat messages, or of ShareGPT turns."),
       text("input_tokens", "The prompt as a list of token ids."),
@@ -57,13 +58,6 @@ void refuse_fixed_input(Node& lengths, DataPlan& data, Findings& findings) {
     // inference-perf runs such a config.
     findings.drop(lengths, "when it is fixed, since a dataset's prompts are sent as they are");
   }
-}
-
-// The min and max of a filter have nothing to do with its mean.
-void forget_clamping(const Node& filter, Findings& findings) {
-  std::erase_if(findings.warnings, [&](const Diagnostic& warning) {
-    return filter.is_set() && warning.problem.starts_with(filter.path + ".mean is ");
-  });
 }
 
 }  // namespace
@@ -104,9 +98,6 @@ void read_dataset(Node& data, Plan& plan, Findings& findings) {
     dataset.columns[i] = data["columns"][name_of(static_cast<DataColumn>(i))].text;
   dataset.shuffle = data["shuffle"].is_true();
   dataset.bad_rows = from_name<BadRows>(data["bad_rows"].text).value_or(BadRows::error);
-  forget_clamping(data["input_distribution"], findings);
-  if (type != DataType::file && type != DataType::visionarena)
-    forget_clamping(data["output_distribution"], findings);
   refuse_fixed_input(data.at("input_distribution"), plan.data, findings);
 
   if (type != DataType::visionarena) return;

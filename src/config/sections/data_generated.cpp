@@ -50,7 +50,7 @@ Distribution read_length(Node& length, Node& older, Findings& findings) {
     if (length.is_map()) {
       findings.refuse(older, "and " + length.key + " are the same setting", "keep one of them");
     } else if (length.integer() != 50) {
-      findings.warn(length, "has no effect beside " + older.key);
+      findings.unused_unless_saved(length, "has no effect beside " + older.key);
     }
   }
   return read_number_or_distribution(older.is_set() ? older : length, findings).value();

@@ -173,7 +173,8 @@ std::optional<MediaPlan> read_media(Node& media, const Plan& plan, Findings& fin
   for (const std::string_view kind : names_of(MediaKind{})) {
     const bool trace_may_count = kind == "image" && plan.data.trace;
     if (media[kind].is_set() && !media[kind]["count"].is_set() && !trace_may_count)
-      findings.warn(media[kind], "has no count, so none is sent", "add a count, such as count: 1");
+      findings.unused_unless_saved(media[kind], "has no count, so none is sent",
+                                   "add a count, such as count: 1");
   }
   const bool has_items = result.image.count || result.video.count || result.audio.count;
   if (has_items && !takes_messages(plan.api.type))

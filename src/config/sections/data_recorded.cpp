@@ -70,7 +70,7 @@ void read_models(const Node& block, RecordedSessionsPlan& plan, Findings& findin
   } else if (!name.text.empty() && plan.model_mapping.empty()) {
     findings.refuse(name, "applies only when use_static_model is true", "set that, or remove this");
   } else if (!name.text.empty()) {
-    findings.warn(name, "has no effect unless use_static_model is true");
+    findings.unused_unless_saved(name, "has no effect unless use_static_model is true");
   }
 }
 
@@ -95,18 +95,21 @@ void read_weka(Node& block, RecordedSessionsPlan& plan, Findings& findings) {
   plan.ignore_delays = block["ignore_trace_delays"].is_true();
   plan.think_time_only = block["use_think_time_only"].is_true();
   if (plan.ignore_delays && plan.think_time_only)
-    findings.warn(block["use_think_time_only"], "has no effect when ignore_trace_delays is true");
+    findings.unused_unless_saved(block["use_think_time_only"],
+                                 "has no effect when ignore_trace_delays is true");
   plan.default_block_size = block["default_block_size"].integer();
   plan.hub_entries = static_cast<std::uint64_t>(block["num_dataset_entries"].integer());
   if (plan.hub_dataset.empty() && plan.hub_entries != RecordedSessionsPlan{}.hub_entries)
-    findings.warn(block["num_dataset_entries"], "has no effect without hf_dataset_path");
+    findings.unused_unless_saved(block["num_dataset_entries"], "has no effect without hf_dataset_path");
   findings.drop(block.at("datagen_workers"), "here, as each session is made when its turn nears");
   for (const char* key : {"include_errors", "override_tool_call_max_tokens"}) {
     if (!block[key].is_true())
-      findings.warn(block[key], "has no effect, as Weka traces record no errors or tool calls");
+      findings.unused_unless_saved(block[key],
+                                   "has no effect, as Weka traces record no errors or tool calls");
   }
   if (block["tool_choice_mode"].text != "force_recorded")
-    findings.warn(block["tool_choice_mode"], "has no effect, as Weka traces record no tool calls");
+    findings.unused_unless_saved(block["tool_choice_mode"],
+                                 "has no effect, as Weka traces record no tool calls");
 }
 
 }  // namespace

@@ -1,40 +1,48 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "config/sections/sections.hpp"
 
 namespace inferometer::config {
 
+constexpr double most = 1e9;
+
 Setting distribution(std::string_view key, std::string_view help) {
-  constexpr double largest = 1e9;
-  return block(key, help,
-               {
-                   integer("min", "Smaller draws are raised to this.")
-                       .at_least(0)
-                       .at_most(largest)
-                       .defaults_to("10"),
-                   integer("max", "Larger draws are lowered to this.")
-                       .at_least(0)
-                       .at_most(largest)
-                       .defaults_to("1024"),
-                   number("mean", "The mean before clamping, or the value of `fixed`.")
-                       .at_least(0)
-                       .at_most(largest)
-                       .defaults_to("512"),
-                   number("std_dev", "The standard deviation before clamping.")
-                       .at_least(0)
-                       .at_most(largest)
-                       .defaults_to("200"),
-                   integer("total_count", "Changes nothing: lengths are drawn as they are needed."),
-                   choice("type", "`uniform` uses only `min` and `max`, and `fixed` only `mean`.",
-                          words_of<Distribution::Type>())
-                       .defaults_to("normal"),
-                   number("variance", "In place of `std_dev`.").at_least(0).at_most(largest * largest),
-                   number("skew", "Positive gives a longer tail to the right.")
-                       .defaults_to("0")
-                       .used_with("type", {"skew_normal"}),
-               })
+  return block(
+             key, help,
+             {
+                 integer("min", "Smaller draws are raised to this. The default falls for a mean under 40.")
+                     .at_least(0)
+                     .at_most(most)
+                     .defaults_to("10"),
+                 integer(
+                     "max",
+                     "Larger draws are lowered to this. The default rises to clear the mean and its spread.")
+                     .at_least(0)
+                     .at_most(most)
+                     .defaults_to("1024"),
+                 number("mean",
+                        "The mean before clamping, or the value of `fixed`. If the default is outside the "
+                        "bounds, their midpoint.")
+                     .at_least(0)
+                     .at_most(most)
+                     .defaults_to("512"),
+                 number("std_dev",
+                        "The standard deviation before clamping. The default shrinks with a mean under 512.")
+                     .at_least(0)
+                     .at_most(most)
+                     .defaults_to("200"),
+                 integer("total_count", "Changes nothing: lengths are drawn as they are needed."),
+                 choice("type", "`uniform` uses only `min` and `max`, and `fixed` only `mean`.",
+                        words_of<Distribution::Type>())
+                     .defaults_to("normal"),
+                 number("variance", "In place of `std_dev`.").at_least(0).at_most(most * most),
+                 number("skew", "Positive gives a longer tail to the right.")
+                     .defaults_to("0")
+                     .used_with("type", {"skew_normal"}),
+             })
       .shaped("distribution");
 }
 
@@ -43,9 +51,18 @@ namespace {
 using Type = Distribution::Type;
 
 // inference-perf saves its default for a value that the type does not use, and people write zero.
-void warn_if_unused(const Node& node, double fallback, Type type, Findings& findings) {
-  if (node.number() == fallback || node.number() == 0) return;
-  findings.warn(node, fmt::format("has no effect on a {} distribution", name_of(type)));
+// Its examples write them beside a uniform distribution's bounds too, where they are harmless.
+void check_unused(const Node& block, std::string_view key, double fallback, Type type, Findings& findings) {
+  const Node& node = block[key];
+  if (!node.written || node.number() == fallback || node.number() == 0) return;
+  const std::string problem = fmt::format("has no effect on a {} distribution", name_of(type));
+  if (type != Type::uniform) {
+    findings.unused(node, problem);
+  } else if (block["min"].written && block["max"].written) {
+    findings.warn(node, problem);
+  } else {
+    findings.unused(node, problem, "write min and max in its place");
+  }
 }
 
 void clear_unused(Node& node, Type type, Findings& findings) {
@@ -54,11 +71,11 @@ void clear_unused(Node& node, Type type, Findings& findings) {
     // The midpoint is what a uniform distribution's mean is anyway.
     const double midpoint = (node["min"].number() + node["max"].number()) / 2;
     if (std::abs(node["mean"].number() - midpoint) > 0.5)
-      warn_if_unused(node["mean"], defaults.mean, type, findings);
+      check_unused(node, "mean", defaults.mean, type, findings);
     node.at("mean").assign(number_node(midpoint));
   }
   if (type == Type::uniform || type == Type::poisson || type == Type::fixed) {
-    warn_if_unused(node["std_dev"], defaults.std_dev, type, findings);
+    check_unused(node, "std_dev", defaults.std_dev, type, findings);
     node.at("std_dev").assign(number_node(0));
   }
   if (type == Type::fixed) {
@@ -68,24 +85,49 @@ void clear_unused(Node& node, Type type, Findings& findings) {
   }
 }
 
-// A mean outside its bounds is seldom meant when either is only a default.
-void warn_of_clamping(const Node& node, Type type, Findings& findings) {
-  const Node& mean = node["mean"];
-  const bool too_low = mean.number() < node["min"].number();
-  if (type == Type::uniform || (!too_low && std::floor(mean.number()) <= node["max"].number())) return;
+void check_fixed_bounds(const Node& node, Findings& findings) {
+  const double mean = std::floor(node["mean"].number());
+  const Distribution defaults;
+  const bool too_low = mean < node["min"].number();
   const Node& bound = node[too_low ? "min" : "max"];
-  const auto describe = [](const Node& n) {
-    return fmt::format("{}{}", n.number(), n.written ? "" : " by default");
-  };
-  if (type == Type::fixed) {
-    if (bound.written)
-      findings.warn(bound,
-                    fmt::format("has no effect on a fixed distribution, whose mean is {}", describe(mean)));
-  } else if (!mean.written || !bound.written) {
-    findings.warn(mean,
-                  fmt::format("is {} and {} is {}, so most draws will be clamped to {}", describe(mean),
-                              bound.key, describe(bound), bound.text),
-                  "write mean, min and max");
+  if ((!too_low && mean <= bound.number()) || bound.integer() == (too_low ? defaults.min : defaults.max))
+    return;
+  findings.unused(bound,
+                  fmt::format("has no effect on a fixed distribution, whose mean is {}{}", mean,
+                              node["mean"].written ? "" : " by default"),
+                  "write the value as mean, and remove min and max");
+}
+
+// Fewer than one draw in a million is larger.
+double reach_of(Type type, double mean, double std_dev) {
+  constexpr double deviations = 5;
+  if (type == Type::poisson) return mean + deviations * (std::sqrt(mean) + 1);
+  if (type != Type::lognormal || mean == 0) return mean + deviations * std_dev;
+  const double variance = std::log1p(std::pow(std_dev / mean, 2));
+  return std::max(mean * std::exp(deviations * std::sqrt(variance) - variance / 2),
+                  mean + deviations * std_dev);
+}
+
+// The defaults suit each other. Beside a value that is written, they must not change what it asks for.
+void fit_defaults(Node& node, Type type) {
+  const Distribution defaults;
+  Node& min = node.at("min");
+  Node& max = node.at("max");
+  Node& mean = node.at("mean");
+  Node& std_dev = node.at("std_dev");
+  if (!min.written && max.number() < min.number())
+    min.assign(integer_node(std::min<std::int64_t>(max.integer(), 1)));
+  if (!mean.written && (mean.number() < min.number() || mean.number() > max.number()))
+    mean.assign(number_node(std::max((min.number() + max.number()) / 2, min.number())));
+  if (!std_dev.written && mean.number() < defaults.mean)
+    std_dev.assign(number_node(defaults.std_dev * mean.number() / defaults.mean));
+  if (!min.written) {
+    const double quarter = mean.number() < 1 ? 0 : std::max(mean.number() / 4, 1.0);
+    min.assign(integer_node(std::min(min.integer(), static_cast<std::int64_t>(quarter))));
+  }
+  if (!max.written && (mean.written || std_dev.written)) {
+    const double reach = std::max(reach_of(type, mean.number(), std_dev.number()), min.number());
+    max.assign(integer_node(std::llround(std::clamp(std::ceil(reach), max.number(), most))));
   }
 }
 
@@ -101,6 +143,7 @@ void fold_variance(Node& node, Findings& findings) {
     findings.refuse(variance, "disagrees with std_dev", "keep one of them");
   }
   std_dev.assign(number_node(root));
+  std_dev.written = true;
   variance.clear();
 }
 
@@ -108,7 +151,11 @@ std::optional<Distribution> read_distribution(Node& node, Findings& findings) {
   if (!node.is_set()) return std::nullopt;
   const Type type = from_name<Type>(node["type"].text).value();
   fold_variance(node, findings);
-  warn_of_clamping(node, type, findings);
+  if (type == Type::fixed) {
+    check_fixed_bounds(node, findings);
+  } else if (type != Type::uniform) {
+    fit_defaults(node, type);
+  }
   clear_unused(node, type, findings);
   const Distribution result{.type = type,
                             .min = node["min"].integer(),

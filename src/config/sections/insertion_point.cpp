@@ -49,7 +49,8 @@ void warn_of_unused(const Node& node, Type type, Findings& findings) {
   const auto check = [&](std::string_view key, double ours, double theirs) {
     const double value = node[key].number();
     if (value != 0 && value != ours && value != theirs)
-      findings.warn(node[key], fmt::format("has no effect on a {} distribution", name_of(type)));
+      findings.unused_unless_saved(node[key],
+                                   fmt::format("has no effect on a {} distribution", name_of(type)));
   };
   if (type == Type::uniform) check("mean", 0.5, 512);
   if (type == Type::uniform || type == Type::fixed) check("std_dev", 0.25, 200);

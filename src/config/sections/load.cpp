@@ -82,7 +82,11 @@ std::optional<std::int64_t> read_cap(Node& load, const LoadPlan& plan, Findings&
   if (plan.type == LoadType::concurrent) {
     // inference-perf puts these two in the configs that it saves and logs.
     if (!slots.origin.is_flag && (slots.text == "0" || slots.text == "100")) slots.clear();
-    findings.drop(slots, "in a closed loop, where concurrency_level sets the requests in flight");
+    // Its examples have others, so this is no error.
+    if (slots.is_set())
+      findings.warn(slots,
+                    "has no effect in a closed loop, where concurrency_level sets the requests in flight");
+    slots.clear();
   } else if (slots.text == "0") {
     findings.refuse(slots, "is 0, so nothing could be sent", "remove it to have no cap");
   }

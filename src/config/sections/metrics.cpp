@@ -135,8 +135,8 @@ void read_metrics(const Node& metrics, const Node& report, Plan& plan, Findings&
     plan.server_metrics = read_prometheus(metrics["prometheus"], plan, findings);
   } else {
     if (type.text == "prometheus") {
-      findings.warn(type, "collects nothing without metrics.prometheus",
-                    "the type scrape needs no Prometheus");
+      findings.unused_unless_saved(type, "collects nothing without metrics.prometheus",
+                                   "the type scrape needs no Prometheus");
     }
     return;
   }

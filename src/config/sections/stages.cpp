@@ -102,8 +102,12 @@ StagePlan read_closed_loop(Node& stage, Findings& findings) {
 StagePlan read_replay(Node& stage, bool has_data_trace, Findings& findings) {
   if (has_data_trace) {
     for (const char* key : {"duration", "num_requests"}) {
-      findings.drop(stage.at(key),
-                    "when a trace gives both times and lengths; load.trace.duration shortens a replay");
+      constexpr std::string_view problem = "has no effect when a trace gives both times and lengths";
+      const std::string hint = "load.trace.duration shortens a replay";
+      // inference-perf demands a rate and a duration here, and uses neither.
+      if (stage[key].is_set() && stage["rate"].is_set()) findings.warn(stage[key], problem, hint);
+      if (stage[key].is_set() && !stage["rate"].is_set()) findings.unused(stage[key], problem, hint);
+      stage.at(key).clear();
     }
   }
   if (stage["duration"].is_set()) return read_open_loop(stage, findings);

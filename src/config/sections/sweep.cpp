@@ -27,7 +27,7 @@ Setting sweep_block() {
 void read_sweep(Node& load, LoadPlan& plan, Findings& findings) {
   constexpr Duration probe_length = 5s;
   if (Node& stages = load.at("stages"); !stages.children.empty()) {
-    findings.warn(stages, "has no effect, as load.sweep makes the stages");
+    findings.unused(stages, "has no effect, as load.sweep makes the stages", "remove one of them");
     stages.children.clear();
   }
   const Node& sweep = load["sweep"];

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -18,12 +20,8 @@ bool is_empty(const Message& message) {
 
 bool is_reply(const Message& message) { return message.role == "assistant"; }
 
-// A tool call is a reply too.
 void take_last_as_reply(Row& row) {
-  std::string reply = text_of(row.messages.back());
-  for (const JsonField& field : row.messages.back().fields) {
-    if (field.key == "tool_calls") reply += field.json;
-  }
+  std::string reply = generated_text(row.messages.back());
   if (!trim(reply).empty()) row.reply = std::move(reply);
   row.messages.pop_back();
 }
@@ -54,9 +52,14 @@ void keep_first_turn(Row& row) {
 
 class DatasetRule {
  public:
-  explicit DatasetRule(const Plan& plan) : type_{plan.data.type}, is_chat_{takes_messages(plan.api.type)} {}
+  explicit DatasetRule(const Plan& plan)
+      : type_{plan.data.type}, api_{plan.api.type}, is_chat_{takes_messages(plan.api.type)} {}
 
   std::optional<RowRequest> operator()(Row& row) const {
+    if (!row.api.empty() && row.api != name_of(api_)) {
+      throw Error{fmt::format("this row is a request for the {} API", row.api),
+                  fmt::format("add --api.type {}", row.api)};
+    }
     RowRequest asked;
     if (!row.ids.empty() && !row.messages.empty())
       row.unused.emplace_back(is_chat_ ? "the token ids beside the text" : "the text beside the token ids");
@@ -80,6 +83,7 @@ class DatasetRule {
     asked.request.constraint = std::move(row.schema);
     asked.request.sample = std::move(row.sample);
     asked.reply = std::move(row.reply);
+    if (asked.reply && !row.reasoning.empty()) asked.reply->insert(0, row.reasoning + '\n');
     asked.output_tokens = row.output_tokens;
     return asked;
   }
@@ -123,6 +127,7 @@ class DatasetRule {
   }
 
   DataType type_;
+  ApiType api_;
   bool is_chat_;
 };
 

@@ -23,6 +23,7 @@ struct Item {
   SkippedRows skipped_rows;
   std::optional<std::uint64_t> row;  // Of a dataset, from 0.
   Pass pass;
+  bool is_left_out = false;  // A row with a time of its own that cannot be sent, and whose time goes unused.
 };
 
 class ItemReader {
@@ -71,7 +72,8 @@ struct DataSource {
 struct DataInputs {
   const Plan& plan;  // In a mix, with one workload's data and a seed of its own. It outlives the source.
   const Tokenizer& tokenizer;
-  std::shared_ptr<const Trace> trace;  // `data.trace`, or null.
+  std::shared_ptr<const Trace>
+      trace;  // `data.trace`, or the replayed trace if it is the dataset too; or null.
   // What a salt and a chat template take out of a prompt that is made to a length.
   std::int64_t dressing_tokens = 0;
 

@@ -6,6 +6,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "workload/data/lengths.hpp"
+#include "workload/length_ranges.hpp"
 #include "workload/trace/trace.hpp"
 
 namespace inferometer::workload {
@@ -50,7 +51,8 @@ class TracedLengths final : public ItemSource {
   TracedLengths(const DataInputs& inputs, std::int64_t shortest_prompt)
       : trace_{inputs.trace},
         measure_{inputs.tokenizer, inputs.special_tokens(), inputs.dressing_tokens},
-        least_{shortest_prompt + inputs.dressing_tokens, 1},
+        least_{trace_->plan().uses_inputs ? shortest_prompt + inputs.dressing_tokens : 0,
+               trace_->plan().uses_outputs ? 1 : 0},
         bounds_{trace_->bounds()},
         sends_images_{sends_traced_images(inputs)} {
     // A row with text counts as empty so far, so this measures those too.
@@ -108,10 +110,71 @@ class TracedLengths final : public ItemSource {
   std::uint64_t raised_ = 0;
 };
 
+// A trace's rows, with the lengths of their prompts or of their replies drawn instead.
+class PartlyDrawn final : public ItemSource {
+ public:
+  PartlyDrawn(std::unique_ptr<const ItemSource> traced, const Plan& plan, bool draws_inputs)
+      : traced_{std::move(traced)},
+        drawn_{drawn_lengths(plan)},
+        side_{draws_inputs ? &Lengths::input : &Lengths::output},
+        distribution_{
+            (draws_inputs ? plan.data.input_length : plan.data.output_length).value_or(Distribution{})} {}
+
+  std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
+    return std::make_unique<Both>(traced_->read(stage), drawn_->read(stage), side_);
+  }
+
+  std::optional<LengthBounds> bounds() const override {
+    const LengthBounds traced = traced_->bounds().value();
+    const LengthBounds drawn = drawn_->bounds().value();
+    LengthBounds bounds;
+    for (const auto end : {&LengthBounds::least, &LengthBounds::most}) {
+      Lengths lengths = traced.*end;
+      lengths.*side_ = (drawn.*end).*side_;
+      bounds.include(lengths);
+    }
+    return bounds;
+  }
+
+  std::string file() const override { return traced_->file(); }
+
+  std::string describe() const override {
+    if (largest(distribution_) == 0) return traced_->describe();
+    return fmt::format("{}, but {} {}", traced_->describe(), describe_range(distribution_),
+                       side_ == &Lengths::input ? "in" : "out");
+  }
+
+ private:
+  using Side = std::int64_t Lengths::*;
+
+  class Both final : public ItemReader {
+   public:
+    Both(std::unique_ptr<ItemReader> traced, std::unique_ptr<ItemReader> drawn, Side side)
+        : traced_{std::move(traced)}, drawn_{std::move(drawn)}, side_{side} {}
+
+    std::optional<Item> next() override {
+      std::optional<Item> item = traced_->next();
+      if (item) item->lengths.*side_ = drawn_->next().value().lengths.*side_;
+      return item;
+    }
+
+   private:
+    std::unique_ptr<ItemReader> traced_, drawn_;
+    Side side_;
+  };
+
+  std::unique_ptr<const ItemSource> traced_, drawn_;
+  Side side_;
+  Distribution distribution_;
+};
+
 }  // namespace
 
 std::unique_ptr<const ItemSource> traced_lengths(const DataInputs& inputs, std::int64_t shortest_prompt) {
-  return std::make_unique<TracedLengths>(inputs, shortest_prompt);
+  auto traced = std::make_unique<TracedLengths>(inputs, shortest_prompt);
+  const TracePlan& plan = inputs.trace->plan();
+  if (plan.uses_inputs && plan.uses_outputs) return traced;
+  return std::make_unique<PartlyDrawn>(std::move(traced), inputs.plan, !plan.uses_inputs);
 }
 
 // With a chat template, the plan's API reads as chat even where the prompt is rendered to a completion's

@@ -49,6 +49,7 @@ constexpr auto known_columns = std::to_array<KnownColumn>({
     {"maxcompletiontoken", output_tokens},
     {"maxtoken", output_tokens},
     {"maxnewtoken", output_tokens},
+    {"maxoutputtoken", output_tokens},
     {"reply", reply},
     {"response", reply},
     {"completion", reply},
@@ -59,11 +60,6 @@ constexpr auto known_columns = std::to_array<KnownColumn>({
     {"photo", images},
     {"img", images},
 });
-
-constexpr auto request_fields =
-    name_list("tools", "tool_choice", "parallel_tool_calls", "response_format", "temperature", "top_p",
-              "top_k", "min_p", "frequency_penalty", "presence_penalty", "repetition_penalty", "logit_bias",
-              "stop", "n", "reasoning_effort", "chat_template", "chat_template_kwargs");
 
 std::optional<std::uint64_t> take_turn(std::string& key) {
   const std::size_t digits = key.find_last_not_of("0123456789") + 1;
@@ -102,11 +98,12 @@ bool holds_a_request(std::string_view name, const DataColumnNames& given) {
   return match && (match->holds == prompt || match->holds == messages || match->holds == input_tokens);
 }
 
-std::optional<std::string_view> request_field(std::string_view name) {
+bool names_reasoning(std::string_view name) {
   const std::string key = column_key(name);
-  if (key == "tooldefinitions") return "tools";
-  const auto* field = std::ranges::find(request_fields, key, column_key);
-  return field == request_fields.end() ? std::nullopt : std::optional{*field};
+  constexpr auto endings = name_list("reasoning", "reasoningcontent", "reasoningdetails", "reasoningtrace",
+                                     "thinking", "thinkingblocks", "thought", "thoughts", "complexcot");
+  return key == "cot" ||
+         std::ranges::any_of(endings, [&](std::string_view ending) { return key.ends_with(ending); });
 }
 
 bool is_bookkeeping(std::string_view name) {

@@ -21,8 +21,8 @@ std::optional<ColumnMatch> match_column(std::string_view name, const DataColumnN
 // Whether a row that has this column can be a request.
 bool holds_a_request(std::string_view name, const DataColumnNames& given);
 
-// The request field that a column of this name fills, such as "tools".
-std::optional<std::string_view> request_field(std::string_view name);
+// Such as "reasoning_content" or "thinking": what a model wrote before its reply.
+bool names_reasoning(std::string_view name);
 
 // An id or an index, which nobody expects to be sent.
 bool is_bookkeeping(std::string_view name);

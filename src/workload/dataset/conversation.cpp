@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "workload/dataset/columns.hpp"
+#include "workload/dataset/fields.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -91,6 +92,7 @@ void share_columns(const JsonValue& row, std::vector<JsonValue>& turns, const Da
 
 void add_exchanges(Row row, Duration delay, Conversation& conversation) {
   if (row.kind == Row::Kind::token_ids) throw BadRow{"it holds token ids, which cannot be a conversation"};
+  if (!row.long_unused.empty()) conversation.long_unused = row.long_unused;
   conversation.has_media = conversation.has_media || !row.media.empty();
   std::vector<Exchange>& exchanges = conversation.exchanges;
   const std::size_t before = exchanges.size();
@@ -110,7 +112,7 @@ void add_exchanges(Row row, Duration delay, Conversation& conversation) {
   // A recorded chat that breaks off after a question does not say how long the reply was.
   const bool breaks_off = row.kind == Row::Kind::conversation && exchanges.size() > before;
   if (has_question() && !breaks_off) {
-    if (row.reply) next.reply = Message{"assistant", *row.reply};
+    if (row.reply) add_reasoning(row.reasoning, next.reply.emplace(Message{"assistant", *row.reply}));
     exchanges.push_back(std::move(next));
   }
   if (exchanges.size() > max_turns) throw BadRow{"it has more than 10,000 turns"};

@@ -23,6 +23,7 @@ struct Conversation {
   std::string id;  // Empty if the row has none.
   std::vector<Exchange> exchanges;
   bool has_media = false;
+  std::string long_unused;  // As a Row's.
 };
 
 // A list of messages, a list of `turns`, or columns that end in a turn's number. Throws BadRow.

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "workload/dataset/columns.hpp"
+#include "workload/dataset/fields.hpp"
 #include "workload/dataset/json_value.hpp"
 #include "workload/dataset/raw_rows.hpp"
 #include "workload/input/json_cursor.hpp"

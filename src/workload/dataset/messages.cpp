@@ -7,7 +7,9 @@
 #include "core/base64.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
+#include "core/json_text.hpp"
 #include "core/text.hpp"
+#include "workload/dataset/columns.hpp"
 #include "workload/dataset/row.hpp"
 #include "workload/media/media.hpp"
 
@@ -49,12 +51,45 @@ void note_unused(const JsonValue& object, std::initializer_list<std::string_view
   }
 }
 
+// A text, or the texts of blocks as Anthropic, OpenAI and OpenRouter record them.
+std::string reasoning_in(const JsonValue& value) {
+  if (value.is_text()) return value.text;
+  std::string text;
+  for (const JsonValue& inner : value.children) {
+    const bool holds_text = inner.key == "text" || inner.key == "summary" || names_reasoning(inner.key);
+    if (value.is_list() || holds_text) text += reasoning_in(inner);
+  }
+  return text;
+}
+
+bool is_reasoning(const JsonField& field) { return names_reasoning(field.key); }
+
+// Datasets keep notes on each message, such as its language or its author's country. Those are not for the
+// server, and a strict one refuses any member that it does not know.
+void read_member(const JsonValue& member, Message& message, Row& row) {
+  constexpr auto sent = name_list("name", "tool_calls", "tool_call_id", "function_call", "reasoning",
+                                  "reasoning_content", "cache_control", "prefix", "partial");
+  if (row.is_whole_request) {
+    message.fields.push_back({member.key, member.json()});
+  } else if (std::ranges::count(sent, member.key) > 0) {
+    // A table gives every message every member, if only an empty one.
+    const JsonValue value = member.key == "tool_calls" ? unpacked(member) : member;
+    if (!value.text.empty() || !value.children.empty()) message.fields.push_back({member.key, value.json()});
+  } else if (!names_reasoning(member.key)) {
+    row.unused.push_back(member.key);
+  }
+}
+
 void read_part(const JsonValue& part, Message& message, Row& row) {
   const std::string& type = part["type"].text;
   const JsonValue& body = part[type];
   const JsonValue& url = body.is_object() ? body["url"] : body;
   const auto kind =
       type.ends_with("_url") ? from_name<MediaKind>(type.substr(0, type.size() - 4)) : std::nullopt;
+  if (names_reasoning(type)) {
+    add_reasoning(reasoning_in(part), message);
+    return;
+  }
   if (type == "text" && body.is_text()) {
     message.parts.push_back({.data = body.text});
   } else if (kind && url.is_text()) {
@@ -79,16 +114,23 @@ Message read_message(JsonValue turn, Row& row) {
   if (is_share_gpt) row.kind = Row::Kind::conversation;
   Message message;
   message.role = is_share_gpt ? role_of_speaker(turn["from"].text) : turn["role"].text;
+  const std::string_view content_key = is_share_gpt ? "value" : "content";
   bool has_content = false;
   for (JsonValue& member : turn.children) {
-    if (member.key == (is_share_gpt ? "value" : "content") && !std::exchange(has_content, true)) {
-      read_content(std::move(member), message, row);
-    } else if (!is_share_gpt && member.key != "role" && member.key != "content" && member.is_set()) {
-      message.fields.push_back({member.key, member.json()});
+    if (!member.is_set() || member.key == "role") continue;
+    if (member.key != content_key) {
+      if (!is_share_gpt) read_member(member, message, row);
+    } else if (!std::exchange(has_content, true)) {
+      read_content(std::exchange(member, {}), message, row);
     }
   }
-  if (!has_content && (is_share_gpt || message.role != "assistant"))
-    throw BadRow{fmt::format("a message has no \"{}\"", is_share_gpt ? "value" : "content")};
+  for (const JsonValue& member : turn.children) {
+    if (message.role == "assistant" && names_reasoning(member.key))
+      add_reasoning(reasoning_in(member), message);
+  }
+  // Only a reply that calls a tool, or only reasons, can do without.
+  if (!has_content && (message.role != "assistant" || generated_text(message).empty()))
+    throw BadRow{fmt::format("a message has no \"{}\", or a null there", content_key)};
   return message;
 }
 
@@ -170,6 +212,23 @@ std::string text_of(const Message& message) {
     if (!part.media) text += part.data;
   }
   return text;
+}
+
+std::string generated_text(const Message& reply) {
+  std::string text = text_of(reply);
+  if (const auto field = std::ranges::find_if(reply.fields, is_reasoning); field != reply.fields.end()) {
+    const std::string reasoning = reasoning_in(parse_json(field->json));
+    if (text.find(trim(reasoning)) == std::string::npos) text.insert(0, reasoning + '\n');
+  }
+  for (const JsonField& field : reply.fields) {
+    if (field.key == "tool_calls" || field.key == "function_call") text += field.json;
+  }
+  return text;
+}
+
+void add_reasoning(std::string_view reasoning, Message& reply) {
+  if (!trim(reasoning).empty() && std::ranges::none_of(reply.fields, is_reasoning))
+    reply.fields.push_back({"reasoning_content", json_string(reasoning)});
 }
 
 }  // namespace inferometer::workload

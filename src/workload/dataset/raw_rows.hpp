@@ -39,6 +39,10 @@ std::unique_ptr<RawRows> read_raw_rows(std::unique_ptr<ByteSource> bytes, const 
 bool looks_like_json(std::string_view head);
 std::unique_ptr<RawRows> json_rows(OpenText text, const DataColumnNames& columns);
 
+// Only where it could hardly be lines of prompts.
+bool looks_like_yaml(std::string_view head, const DataColumnNames& columns);
+std::unique_ptr<RawRows> yaml_rows(OpenText text, const DataColumnNames& columns);
+
 struct TableHeader {
   std::uint64_t line = 0;
   char separator = ',';

@@ -9,7 +9,10 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "workload/dataset/batch.hpp"
 #include "workload/dataset/columns.hpp"
+#include "workload/dataset/fields.hpp"
+#include "workload/dataset/spread_prompt.hpp"
 #include "workload/input/csv.hpp"
 #include "workload/input/values.hpp"
 
@@ -54,17 +57,13 @@ std::int64_t read_length(const JsonValue& value) {
                            count.problem.empty() ? "is not from 1 to 1,000,000,000" : count.problem)};
 }
 
-// A table's cells are all strings, and a server wants 0.5 and not "0.5".
-std::string field_json(const JsonValue& value, std::string_view field) {
-  if (!value.is_text() || field == "chat_template") return value.json();
-  if (field == "tools" || field == "stop") {
-    return field == "stop" && !value.text.starts_with("[\"") ? value.json() : unpacked(value).json();
-  }
-  try {
-    return parse_json(value.text).json();
-  } catch (const BadRow&) {
-    return value.json();
-  }
+// A column that is not sent, and is this long and longer than all that is, may hold what the prompt is about.
+constexpr std::size_t long_column_bytes = 500;
+
+std::size_t text_bytes(const JsonValue& value) {
+  std::size_t bytes = value.is_text() ? value.text.size() : 0;
+  for (const JsonValue& child : value.children) bytes += text_bytes(child);
+  return bytes;
 }
 
 class RowReader {
@@ -73,33 +72,17 @@ class RowReader {
       : object_{std::move(object)}, names_{names}, folder_{folder} {}
 
   Row read() && {
-    if (object_["body"].is_object()) open_batch_request();
+    if (is_batch_request(object_)) object_ = open_batch_request(object_, row_);
     open_first_turn();
     choose_columns();
     read_request();
     if (const auto length = take(DataColumn::output_tokens)) row_.output_tokens = read_length(*length);
-    if (!row_.output_tokens && has(DataColumn::reply)) row_.reply = take(DataColumn::reply)->text;
+    if (!row_.output_tokens && has(DataColumn::reply)) read_reply();
     for (const JsonValue& member : object_.children) read_other(member);
     return std::move(row_);
   }
 
  private:
-  void open_batch_request() {
-    const std::string& url = object_["url"].text;
-    if (!url.empty() && !url.ends_with("/completions"))
-      throw BadRow{fmt::format("it is a request to {}, not for a completion or a chat", excerpt(url, 60))};
-    JsonValue body = object_["body"];
-    // The config decides these.
-    std::erase_if(body.children, [](const JsonValue& member) {
-      return member.key == "model" || member.key == "stream" || member.key == "stream_options";
-    });
-    if (starts_with_kind(body["prompt"], Kind::text) && body["prompt"].children.size() > 1)
-      throw BadRow{"it holds several prompts; give each a row of its own"};
-    object_ = std::move(body);
-    row_.is_whole_request = true;
-    row_.used.emplace_back("OpenAI batch requests");
-  }
-
   void open_first_turn() {
     const auto turns = std::ranges::find(object_.children, "turns", &JsonValue::key);
     if (turns == object_.children.end() || !turns->is_list() || turns->children.empty()) return;
@@ -145,7 +128,7 @@ class RowReader {
     }
   }
 
-  bool has(DataColumn column) { return chosen(column) != nullptr; }
+  bool has(DataColumn column) { return chosen(column) != nullptr && chosen(column)->is_set(); }
   JsonValue*& chosen(DataColumn column) { return chosen_.at(static_cast<std::size_t>(column)); }
 
   // Leaves a null behind, so that what remains at the end was not used.
@@ -169,6 +152,8 @@ class RowReader {
       refuse_without_prompt();
     }
     const auto user = std::ranges::find(row_.messages, "user", &Message::role);
+    if (user != row_.messages.end() && has(DataColumn::context))
+      add_context(*chosen(DataColumn::context), *user, row_);
     if (user != row_.messages.end() && has(DataColumn::images))
       read_images(*take(DataColumn::images), folder_, *user, row_);
     if (!row_.messages.empty() && row_.messages.front().role != "system" && has(DataColumn::system)) {
@@ -185,16 +170,22 @@ class RowReader {
     JsonValue prompt = take(DataColumn::prompt).value_or(JsonValue{});
     const bool is_instruction = column_key(prompt.key) == "instruction";
     read_content(std::move(prompt), message, row_);
-    for (JsonValue& member : object_.children) {
-      // Alpaca and Dolly keep what an instruction is about in a column of its own.
-      const std::string key = column_key(member.key);
-      if (!is_instruction || is_blank(member) || !member.is_text() || (key != "input" && key != "context"))
-        continue;
-      row_.used.push_back(fmt::format("then \"{}\"", member.key));
-      message.content += "\n\n" + std::exchange(member, {}).text;
-    }
+    if (is_instruction) add_instruction_input(object_, message, row_);
     if (trim(message.content).empty() && message.parts.empty() && !has(DataColumn::images))
       throw BadRow{"its prompt is empty"};
+    const bool is_named = !names_.at(static_cast<std::size_t>(DataColumn::prompt)).empty();
+    if (!row_.is_whole_request && !is_named) add_detected_parts(object_, names_, message, row_);
+  }
+
+  void read_reply() {
+    row_.reply = take(DataColumn::reply)->text;
+    for (JsonValue& member : object_.children) {
+      if (!member.is_text() || !names_reasoning(member.key)) continue;
+      row_.used.push_back(fmt::format("reasoning from \"{}\"", member.key));
+      std::string text = std::exchange(member, {}).text;
+      if (row_.reasoning.empty() && row_.reply->find(trim(text)) == std::string::npos)
+        row_.reasoning = std::move(text);
+    }
   }
 
   [[noreturn]] void refuse_without_prompt() const {
@@ -216,11 +207,20 @@ class RowReader {
     const bool is_spent = (match && match->holds == DataColumn::output_tokens) || member.key == "prompt" ||
                           member.key == "messages";
     if (field && !is_spent && std::ranges::count(row_.fields, *field, &JsonField::key) == 0) {
-      row_.fields.push_back(
-          {std::string{*field}, row_.is_whole_request ? member.json() : field_json(member, *field)});
+      if (auto json = row_.is_whole_request ? member.json() : field_json(member, *field))
+        row_.fields.push_back({std::string{*field}, std::move(*json)});
     } else if (!is_bookkeeping(member.key) && (member.key != "role" || member.text != "user")) {
       row_.unused.push_back(member.key);
+      if (!match || match->holds != DataColumn::reply) note_if_long(member);
     }
+  }
+
+  void note_if_long(const JsonValue& member) {
+    const std::size_t bytes = text_bytes(member);
+    if (bytes < long_column_bytes || !row_.ids.empty() || !row_.long_unused.empty()) return;
+    std::size_t sent = 0;
+    for (const Message& message : row_.messages) sent += text_of(message).size();
+    if (bytes > sent) row_.long_unused = member.key;
   }
 
   JsonValue object_;

@@ -25,15 +25,18 @@ struct Row {
   std::vector<Message> messages;
   std::vector<std::uint32_t> ids;  // May come beside messages, as the same prompt in tokens.
   std::optional<std::string> reply;
+  std::string reasoning;  // That came before `reply`.
   std::optional<std::int64_t> output_tokens;
   std::vector<JsonField> fields;
   std::vector<MediaInfo> media;
   std::shared_ptr<const ReplyConstraint> schema;
   std::shared_ptr<const Sample> sample;
   bool is_whole_request = false;  // From a batch file, so a last assistant message is meant to be sent.
+  std::string_view api;           // The only api.type that such a request is for. Empty: any.
 
   std::vector<std::string> used;    // Such as: prompt from "text".
   std::vector<std::string> unused;  // Keys.
+  std::string long_unused;          // One of those, which has more text than the prompt.
 };
 
 // Throws BadRow. Local images are looked for in `folder`, then in the working directory.
@@ -48,5 +51,8 @@ void read_images(JsonValue images, const std::string& folder, Message& message, 
 
 // The message's text, without its media.
 std::string text_of(const Message& message);
+// All that a model generated for this reply: its reasoning, its text and its tool calls.
+std::string generated_text(const Message& reply);
+void add_reasoning(std::string_view reasoning, Message& reply);  // Unless it has some.
 
 }  // namespace inferometer::workload

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <mutex>
 #include <set>
@@ -15,7 +16,8 @@
 #include "workload/constraints.hpp"
 #include "workload/dataset/dataset.hpp"
 #include "workload/dataset/samples.hpp"
-#include "workload/length_ranges.hpp"
+#include "workload/dataset/timed_rows.hpp"
+#include "workload/trace/columns.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -43,12 +45,19 @@ class RowItems final : public ItemSource {
         special_{inputs.special_tokens()},
         plan_{std::move(plan)},
         dataset_{plan_.name, plan_.files, plan_.columns} {
+    if (inputs.trace && data_.dataset.shuffle) {
+      throw Error{"data.shuffle would send this log's requests at other rows' times", "remove it"};
+    }
+    if (inputs.trace) {
+      timed_.emplace(dataset_, *inputs.trace);
+      time_column_ = inputs.trace->plan().columns;
+    }
     check_head();
-    Reader{*this, false}.next();
+    Reader{*this, false, false}.next();
   }
 
   std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const override {
-    return std::make_unique<Reader>(*this, data_.dataset.shuffle);
+    return std::make_unique<Reader>(*this, data_.dataset.shuffle, timed_.has_value());
   }
   std::optional<LengthBounds> bounds() const override { return std::nullopt; }
   std::string file() const override { return dataset_.name(); }
@@ -62,7 +71,10 @@ class RowItems final : public ItemSource {
  private:
   class Reader final : public ItemReader {
    public:
-    Reader(const RowItems& items, bool shuffles) : items_{items}, shuffles_{shuffles} { start_pass(); }
+    Reader(const RowItems& items, bool shuffles, bool leaves_gaps)
+        : items_{items}, shuffles_{shuffles}, leaves_gaps_{leaves_gaps} {
+      start_pass();
+    }
 
     std::optional<Item> next() override {
       SkippedRows skipped;
@@ -80,6 +92,8 @@ class RowItems final : public ItemSource {
           item->pass = sharing_.of_row(asked.messages,
                                        std::string_view{asked.prompt}.substr(0, asked.sharing.system_bytes));
           return item;
+        } else if (leaves_gaps_) {
+          return Item{.skipped_rows = skipped, .is_left_out = true};
         } else {
           gap.add(*row);
         }
@@ -91,12 +105,13 @@ class RowItems final : public ItemSource {
     void start_pass() {
       pass_.reset();
       const Rng rng = rng_for(items_.seed_, "shuffle", passes_++);
-      pass_ = items_.dataset_.start_pass(shuffles_ ? std::optional{rng} : std::nullopt);
+      pass_ = items_.timed_ ? items_.timed_->start_pass()
+                            : items_.dataset_.start_pass(shuffles_ ? std::optional{rng} : std::nullopt);
       used_ = 0;
     }
 
     const RowItems& items_;
-    bool shuffles_;
+    bool shuffles_, leaves_gaps_;
     std::unique_ptr<Dataset::Pass> pass_;
     std::uint64_t passes_ = 0, used_ = 0, index_ = 0;
     Passes sharing_;
@@ -148,6 +163,8 @@ class RowItems final : public ItemSource {
     const std::scoped_lock lock{mutex_};
     std::vector<std::string> fresh;
     for (const std::string& key : keys) {
+      if (timed_ && !columns_named(Role::time, std::array{std::string_view{key}}, time_column_).empty())
+        continue;
       if (named_keys_.size() < most_keys_named && named_keys_.insert(key).second)
         fresh.push_back('"' + excerpt(key, 40) + '"');
     }
@@ -163,6 +180,7 @@ class RowItems final : public ItemSource {
   void check_head() const {
     std::vector<std::string> used;
     std::set<std::string> unused;
+    std::string long_unused;
     bool lacks_length = false;
     const std::size_t checked = data_.scored ? data_.scored->rows : dataset_.head().size();
     for (const RawRow& raw : std::span{dataset_.head()}.first(std::min(checked, dataset_.head().size()))) {
@@ -174,6 +192,7 @@ class RowItems final : public ItemSource {
           if (used.size() < most_keys_named && std::ranges::count(used, use) == 0) used.push_back(use);
         }
         unused.insert(row.unused.begin(), row.unused.end());
+        if (long_unused.empty()) long_unused = row.long_unused;
       } catch (const BadRow& bad) {
         meet_bad_row(raw, bad);
       }
@@ -183,6 +202,7 @@ class RowItems final : public ItemSource {
     if (!used.empty())
       log::info(fmt::format("Dataset {}: {}; {}", dataset_.name(), dataset_.describe(), joined(used)));
     name_unused({unused.begin(), unused.end()});
+    if (data_.type == DataType::file) warn_of_long_column(dataset_.name(), long_unused);
     if (!plan_.read) require_named_columns(used);
   }
 
@@ -273,6 +293,8 @@ class RowItems final : public ItemSource {
   SpecialTokens special_;
   RowSourcePlan plan_;
   Dataset dataset_;
+  TraceColumns time_column_;
+  std::optional<TimedRows> timed_;
   mutable std::mutex mutex_;  // For what has been warned of.
   mutable std::set<std::string> named_keys_;
   mutable bool has_named_bad_row_ = false;
@@ -295,6 +317,14 @@ class RowPrompts final : public PromptSource {
 };
 
 }  // namespace
+
+void warn_of_long_column(const std::string& dataset, const std::string& column) {
+  if (column.empty()) return;
+  const std::string name = excerpt(column, 40);
+  log::warning({.file = dataset,
+                .problem = fmt::format("\"{}\" has more text than the prompt, and is not sent", name),
+                .hint = "if the prompt is about it, add --data.columns.context " + name});
+}
 
 DataSource make_row_source(const DataInputs& inputs, RowSourcePlan plan) {
   const auto has_lengths = [](const StagePlan& stage) { return stage.input_length || stage.output_length; };

@@ -9,11 +9,11 @@
 
 #include "workload/data/source.hpp"
 #include "workload/dataset/row.hpp"
+#include "workload/length_ranges.hpp"
 
 // Turns a dataset's rows into an endless sequence of requests. A data type says only what one row asks.
 namespace inferometer::workload {
 
-constexpr std::int64_t default_output_tokens = 256;
 constexpr std::string_view share_gpt_source =
     "hf://datasets/anon8231489123/ShareGPT_Vicuna_unfiltered/ShareGPT_V3_unfiltered_cleaned_split.json";
 
@@ -39,6 +39,8 @@ struct RowSourcePlan {
   std::function<void(const Ticket&, Request&)> finish;
   std::optional<std::uint64_t> rows_a_pass;  // Counts only those that are used.
 };
+
+void warn_of_long_column(const std::string& dataset, const std::string& column);  // A Row's `long_unused`.
 
 // Checks the dataset's head and finds the first request, so that a mistake shows before the run.
 DataSource make_row_source(const DataInputs& inputs, RowSourcePlan plan);

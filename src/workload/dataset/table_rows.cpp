@@ -13,6 +13,7 @@
 #include "workload/dataset/raw_rows.hpp"
 #include "workload/input/csv.hpp"
 #include "workload/input/lines.hpp"
+#include "workload/input/padding.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -49,7 +50,11 @@ class TableRows final : public RawRows {
       RawRow row{.line = lines_.line()};
       row.problem = split(*line);
       while (!cells_.empty() && trim(cells_.back()).empty()) cells_ = cells_.first(cells_.size() - 1);
-      if (row.problem.empty() && (cells_.empty() || is_header_again())) continue;
+      if (row.problem.empty() && (cells_.empty() || is_header_again())) {
+        padding_.add(line->size() + 1, lines_.file(), row.line);
+        continue;
+      }
+      padding_.add_row();
       if (row.problem.empty()) row.problem = check_cells();
       if (row.problem.empty()) row.json = cells_as_json();
       return row;
@@ -100,6 +105,7 @@ class TableRows final : public RawRows {
   }
 
   LineReader lines_;
+  Padding padding_;
   char separator_;
   CsvRow row_;
   std::vector<std::string> names_;
@@ -112,7 +118,11 @@ class TextRows final : public RawRows {
 
   std::optional<RawRow> next() override {
     while (const auto line = next_line(lines_)) {
-      if (trim(*line).empty()) continue;
+      if (trim(*line).empty()) {
+        padding_.add(line->size() + 1, lines_.file(), lines_.line());
+        continue;
+      }
+      padding_.add_row();
       const std::string_view text = line->substr(0, line->find_last_not_of(" \t") + 1);
       RawRow row{.json = json_string(text), .line = lines_.line()};
       if (!is_valid_utf8(*line)) row.problem = not_utf8;
@@ -125,6 +135,7 @@ class TextRows final : public RawRows {
 
  private:
   LineReader lines_;
+  Padding padding_;
 };
 
 }  // namespace

@@ -107,8 +107,13 @@ CsvReader::CsvReader(LineReader lines, char separator) : lines_{std::move(lines)
 const CsvRow* CsvReader::next() {
   while (const auto line = lines_.next()) {
     line_ = lines_.line();
+    const std::size_t bytes = line->size() + 1;
     if (!row_.start(*line, separator_)) close_quote();
-    if (row_.width() > 0) return &row_;
+    if (row_.width() > 0) {
+      padding_.add_row();
+      return &row_;
+    }
+    padding_.add(bytes, file(), line_);
   }
   return nullptr;
 }

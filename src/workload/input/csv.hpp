@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "workload/input/lines.hpp"
+#include "workload/input/padding.hpp"
 
 namespace inferometer::workload {
 
@@ -71,6 +72,7 @@ class CsvReader {
   LineReader lines_;
   char separator_;
   CsvRow row_;
+  Padding padding_;
   std::uint64_t line_ = 0;
 };
 

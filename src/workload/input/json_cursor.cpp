@@ -89,16 +89,17 @@ JsonCursor::JsonCursor(OpenText text, std::size_t max_value_bytes, std::string h
       hint_{std::move(hint)} {}
 
 bool JsonCursor::skip_to_value() {
-  for (std::size_t skipped = 0;; check_size(skipped)) {
+  for (std::size_t skipped = 0;; padding_.add(skipped, file_, line_)) {
     const std::string_view text = peek(byte_order_mark.size());
     if (text.empty()) return false;
     if (is_space(text.front()) || text.front() == ',') {
-      skipped += take(1).size();
+      skipped = take(std::max<std::size_t>(rest().size() - without_space(rest()).size(), 1)).size();
     } else if (text == byte_order_mark) {
-      skipped += take(text.size()).size();
+      skipped = take(text.size()).size();
     } else if (text.starts_with('#') || text.starts_with("//") || text == "```") {
-      skipped += take_value("\r\n").size();
+      skipped = take_value("\r\n").size();
     } else {
+      padding_.add_row();
       return true;
     }
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "workload/input/bytes.hpp"
+#include "workload/input/padding.hpp"
 
 // Finds where JSON values end and leaves the parsing for later, since a parser wants a whole document at
 // once.
@@ -55,6 +56,7 @@ class JsonCursor {
   std::size_t taken_ = 0;
   std::uint64_t line_ = 1;
   bool ended_ = false, after_cr_ = false;
+  Padding padding_;
 };
 
 }  // namespace inferometer::workload

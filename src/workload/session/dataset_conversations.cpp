@@ -34,9 +34,13 @@ class DatasetConversations final : public SessionSource {
         tokenizer_{inputs.tokenizer},
         dataset_{path_of(data_), list_data_files(path_of(data_)), data_.dataset.columns} {
     std::size_t longest = 0;
+    std::string long_unused;
     for (const RawRow& raw : dataset_.head()) {
-      if (const auto conversation = parse(raw)) longest = std::max(longest, conversation->exchanges.size());
+      const std::optional<Conversation> conversation = parse(raw);
+      if (conversation) longest = std::max(longest, conversation->exchanges.size());
+      if (conversation && long_unused.empty()) long_unused = conversation->long_unused;
     }
+    if (data_.type == DataType::file) warn_of_long_column(dataset_.name(), long_unused);
     if (longest == 1) log::warning({.file = dataset_.name(), .problem = "no row has more than one turn"});
     next_row();
     cursor_ = {};
@@ -130,9 +134,7 @@ class DatasetConversations final : public SessionSource {
   }
 
   std::int64_t count(const Message& message) const {
-    std::string text = text_of(message);
-    for (const JsonField& field : message.fields) text += field.key == "tool_calls" ? field.json : "";
-    return static_cast<std::int64_t>(tokenizer_.count(text, SpecialTokens::omit));
+    return static_cast<std::int64_t>(tokenizer_.count(generated_text(message), SpecialTokens::omit));
   }
 
   std::int64_t output_length(const Exchange& exchange, Rng rng) const {

@@ -65,10 +65,11 @@ TraceFormat detect_format(const Header& header) {
                                                                                    : TraceFormat::generic;
 }
 
-bool is_needed(Role role, const Header& header, const TracePlan& plan) {
+bool is_needed(Role role, Names names, const Header& header, const TracePlan& plan) {
   if (!mapped_name(role, plan.columns).empty()) return true;
   if (role == Role::time) return plan.uses_times;
-  return role == Role::output || (role == Role::input && !header.columns[Role::text]);
+  if (role == Role::input) return plan.uses_inputs && !header.columns[Role::text];
+  return role == Role::output && plan.uses_outputs && !has_only_known(names, header.columns);
 }
 
 std::string listed(Names names) {
@@ -100,6 +101,12 @@ std::vector<std::size_t> columns_named(Role role, Names names, const TraceColumn
   return found;
 }
 
+bool has_only_known(Names names, const ByRole<std::optional<std::size_t>>& columns) {
+  const auto is_named = [](std::string_view name) { return !trim(name).empty(); };
+  return std::ranges::count_if(columns.values, [](const auto& column) { return column.has_value(); }) >=
+         std::ranges::count_if(names, is_named);
+}
+
 Header read_header(Names names, const TracePlan& plan, std::uint64_t line) {
   const auto refuse = [&](std::string problem, std::string_view hint) {
     throw Error{Diagnostic{plan.file, line, std::move(problem), std::string{hint}}};
@@ -114,11 +121,12 @@ Header read_header(Names names, const TracePlan& plan, std::uint64_t line) {
       refuse(fmt::format("there is more than one {} column", header.names[role]), columns_hint);
   }
   for (const Role role : all_roles) {
-    if (header.columns[role] || !is_needed(role, header, plan)) continue;
+    if (header.columns[role] || !is_needed(role, names, header, plan)) continue;
     const std::string_view mapped = mapped_name(role, plan.columns);
     refuse(fmt::format("there is no {} column among: {}", mapped.empty() ? name_of(role) : mapped,
                        listed(names)),
-           columns_hint);
+           role == Role::output && mapped.empty() ? fmt::format("{}; or give --output-len N", columns_hint)
+                                                  : std::string{columns_hint});
   }
   header.format = detect_format(header);
   const TraceFormat asked = from_name<TraceFormat>(plan.format).value_or(header.format);

@@ -48,6 +48,9 @@ struct Header {
   TraceFormat format = TraceFormat::generic;
 };
 
+// Whether each of `names` has a role, so that none can be an output length under a name that we do not know.
+bool has_only_known(Names names, const ByRole<std::optional<std::size_t>>& columns);
+
 // Throws an Error that names `line` if a column is missing or there twice, or the format is not the plan's.
 Header read_header(Names names, const TracePlan& plan, std::uint64_t line);
 

@@ -59,15 +59,20 @@ std::optional<Line> find_line(std::string_view head, std::uint64_t before,
   return std::nullopt;
 }
 
-std::optional<Line> find_header(std::string_view head, const TraceColumns& map) {
+std::optional<Line> find_header(std::string_view head, const TracePlan& plan) {
   const auto first_request = find_line(head, max_title_lines, [](const CsvRow& row) {
     return has_two_numbers(row) &&
            (is_timestamp(row.cell(0)) || std::ranges::count_if(row.cells(), is_number) >= 3);
   });
   const std::uint64_t before = first_request ? first_request->number : max_title_lines;
-  const auto whole = find_line(head, before, [&](const CsvRow& row) { return known_names(row, map) == 3; });
-  return whole ? whole
-               : find_line(head, before, [&](const CsvRow& row) { return known_names(row, map) == 2; });
+  // A log that only gives the times need not have lengths.
+  const std::ptrdiff_t fewest = plan.uses_inputs || plan.uses_outputs ? 2 : 1;
+  for (std::ptrdiff_t known = 3; known >= fewest; --known) {
+    const auto has_names = [&](const CsvRow& row) { return known_names(row, plan.columns) == known; };
+    const auto header = find_line(head, before, has_names);
+    if (header) return header;
+  }
+  return std::nullopt;
 }
 
 CsvLayout layout_by_name(const Line& header, const TracePlan& plan) {
@@ -167,7 +172,7 @@ char find_decimal_mark(std::string_view head, const CsvLayout& layout) {
 }  // namespace
 
 CsvLayout find_csv_layout(std::string_view head, const TracePlan& plan, Findings& findings) {
-  const std::optional<Line> header = find_header(head, plan.columns);
+  const std::optional<Line> header = find_header(head, plan);
   CsvLayout layout = header ? layout_by_name(*header, plan) : layout_without_names(head, plan, findings);
   layout.decimal_mark = find_decimal_mark(head, layout);
   return layout;

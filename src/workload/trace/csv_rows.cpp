@@ -44,7 +44,7 @@ class CsvRows final : public TraceRows {
     while (const CsvRow* row = csv_.next()) {
       if (is_comment(*row)) continue;
       const Cells cells = cells_of(*row);
-      auto read = reader_.read(cells, csv_.line());
+      auto read = reader_.read(cells, csv_.line(), !layout_.header.columns[Role::output]);
       TraceRow* request = row->width() <= layout_.width ? std::get_if<TraceRow>(&read) : nullptr;
       if (request == nullptr && is_header(cells)) continue;
       if (std::exchange(is_first_, false) && request == nullptr && is_units(cells)) {

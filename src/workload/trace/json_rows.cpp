@@ -69,7 +69,7 @@ class JsonRows final : public TraceRows {
           cells[role] = role == Role::text ? members_.values[*column] : trim(members_.values[*column]);
         }
       }
-      auto read = reader_->read(cells, objects_.line());
+      auto read = reader_->read(cells, objects_.line(), lacks_output_);
       if (Diagnostic* fault = std::get_if<Diagnostic>(&read)) {
         findings_.add_bad_row(std::move(*fault));
       } else if (reader_->admit(std::get<TraceRow>(read), cells)) {
@@ -98,6 +98,8 @@ class JsonRows final : public TraceRows {
     const std::vector<std::string_view> names{placed_names_.begin(), placed_names_.end()};
     if (!reader_) {
       Header header = read_header(names, plan_, objects_.line());
+      // In aiperf's rows it is optional. Elsewhere, a row without what the first one had is a mistake.
+      may_lack_output_ = header.format == TraceFormat::mooncake || !header.columns[Role::output];
       map_ = plan_.columns;
       map_.timestamp = header.names[Role::time];
       reader_.emplace(plan_, std::move(header), Notation{"JSON"}, findings_);
@@ -109,6 +111,7 @@ class JsonRows final : public TraceRows {
       findings_.add_bad_row(
           {plan_.file, objects_.line(), fmt::format("this row has {} twice", names[found.front()])});
     }
+    lacks_output_ = may_lack_output_ && !columns_[Role::output] && has_only_known(names, columns_);
   }
 
   JsonObjects objects_;
@@ -119,6 +122,7 @@ class JsonRows final : public TraceRows {
   std::vector<std::string> placed_names_;
   ByRole<std::optional<std::size_t>> columns_;
   std::optional<RowReader> reader_;
+  bool may_lack_output_ = false, lacks_output_ = false;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "workload/length_ranges.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -50,7 +51,8 @@ RowReader::RowReader(const TracePlan& plan, Header header, Notation notation, Fi
       findings_{findings},
       times_{plan, header_, notation.decimal_mark} {}
 
-std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint64_t line) {
+std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint64_t line,
+                                                   bool lacks_output) {
   std::optional<Diagnostic> fault;
   const auto take = [&](Role role, auto parsed) {
     if (!parsed.problem.empty() && !fault) {
@@ -61,8 +63,12 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint
     return std::move(parsed.value);
   };
   const auto count = [&](Role role) { return take(role, parse_count(cells[role], notation_.separator)); };
+  const auto length = [&](Role role, bool is_used) {
+    return is_used || !cells[role].empty() ? count(role) : 0;
+  };
 
-  TraceRow row{.time = last_time_, .line = line};
+  place_ = std::exchange(last_line_, line) == line ? place_ + 1 : 0;
+  TraceRow row{.time = last_time_, .line = line, .place = place_};
   if (cells[Role::time].empty() && plan_.uses_times && !cells[Role::delay].empty()) {
     row.time = take(Role::delay, after_last_turn(cells));
   } else if (!cells[Role::time].empty() || plan_.uses_times) {
@@ -70,10 +76,11 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint
   }
   // Where a row has both, its length is what was measured, and the text may be a stand-in.
   const bool is_text = cells[Role::input].empty() && !cells[Role::text].empty();
-  row.lengths = {is_text ? 0 : count(Role::input), count(Role::output)};
+  row.lengths = {is_text ? 0 : length(Role::input, plan_.uses_inputs),
+                 lacks_output ? default_output_tokens : length(Role::output, plan_.uses_outputs)};
   const std::int64_t images = cells[Role::images].empty() ? 0 : count(Role::images);
   if (images > max_images) take(Role::images, Parsed<int>{.problem = "is over the limit of 10,000"});
-  if (is_text || images > 0 || !cells[Role::hash_ids].empty()) {
+  if (plan_.uses_inputs && (is_text || images > 0 || !cells[Role::hash_ids].empty())) {
     auto content = std::make_shared<TraceContent>();
     content->images = images;
     if (is_text) content->text = cells[Role::text];
@@ -87,6 +94,12 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint
 bool RowReader::admit(const TraceRow& row, const Cells& cells) {
   if (findings_.detected.empty()) note_layout(row);
   last_time_ = row.time;
+  if (plan_.uses_outputs && cells[Role::output].empty() && !std::exchange(warned_of_default_, true)) {
+    findings_.add_warning(
+        {plan_.file, row.line,
+         fmt::format("rows without an output length, as this one, ask for {} tokens", default_output_tokens),
+         "--output-len N sets the length of every reply"});
+  }
   if (header_.format == TraceFormat::burst_gpt) {
     if (row.lengths.output == 0) ++findings_.failed_rows;
     return row.lengths.output > 0;

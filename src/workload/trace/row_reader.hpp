@@ -27,8 +27,8 @@ class RowReader {
  public:
   RowReader(const TracePlan& plan, Header header, Notation notation, Findings& findings);
 
-  // The request, or what is wrong with the row.
-  std::variant<TraceRow, Diagnostic> read(const Cells& cells, std::uint64_t line);
+  // The request, or what is wrong with the row. One that `lacks_output` gets a default length.
+  std::variant<TraceRow, Diagnostic> read(const Cells& cells, std::uint64_t line, bool lacks_output);
   // For a row that `read` gave and that is indeed a request. False if it is not to be replayed.
   bool admit(const TraceRow& row, const Cells& cells);
 
@@ -46,7 +46,9 @@ class RowReader {
   TimeReader times_;
   Duration last_time_{};
   std::unordered_map<std::string, Duration> last_turns_;  // By session.
-  bool warned_of_turns_ = false;
+  std::uint64_t last_line_ = 0;
+  std::uint32_t place_ = 0;
+  bool warned_of_turns_ = false, warned_of_default_ = false;
 };
 
 }  // namespace inferometer::workload

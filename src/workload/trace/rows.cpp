@@ -14,7 +14,7 @@ namespace {
 
 struct Later {
   bool operator()(const TraceRow& a, const TraceRow& b) const {
-    return std::tie(a.time, a.line) > std::tie(b.time, b.line);
+    return std::tie(a.time, a.line, a.place) > std::tie(b.time, b.line, b.place);
   }
 };
 

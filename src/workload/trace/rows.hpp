@@ -24,6 +24,7 @@ struct TraceRow {
   Lengths lengths;
   std::uint64_t line = 0;
   std::shared_ptr<const TraceContent> content;  // Null for most rows.
+  std::uint32_t place = 0;                      // Among the rows that start on its line.
 
   // How many plain rows it counts as in a limit on memory.
   std::size_t weight() const {

@@ -158,6 +158,8 @@ Trace::Trace(TracePlan plan, std::size_t rows_held) : plan_{std::move(plan)}, ro
 
 void Trace::add(const TraceRow& row) {
   bounds_.include(row.lengths);
+  if (!long_gap_ && row.time - last_time_ > std::chrono::days{1})
+    long_gap_ = {size_, row.line, row.time - last_time_};
   last_time_ = row.time;
   if (row.content) {
     images_ += static_cast<std::uint64_t>(row.content->images);
@@ -183,6 +185,15 @@ Duration Trace::time_of(std::uint64_t count) const {
   Duration time{};
   for (; count > 0; --count) time = rows->next().value_or(TraceRow{}).time;
   return time;
+}
+
+void Trace::refuse_long_gap(std::uint64_t count) const {
+  if (!long_gap_ || long_gap_->rows_before >= count) return;
+  throw Error{Diagnostic{
+      plan_.file, long_gap_->line,
+      fmt::format("the replay would wait {} for this row, and the limit is one day",
+                  count_of(std::chrono::round<std::chrono::hours>(long_gap_->length).count() / 24, "day")),
+      "check its time and the unit of times, or choose a part with the trace's start and duration"}};
 }
 
 std::string Trace::describe() const {

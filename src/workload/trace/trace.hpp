@@ -32,10 +32,17 @@ class Trace {
   bool has_text() const { return has_text_; }
   // When the last of the first `count` rows is due.
   Duration time_of(std::uint64_t count) const;
+  // Throws Error if a replay of the first `count` rows would wait for more than a day between two of them.
+  void refuse_long_gap(std::uint64_t count) const;
   // "trace.csv from 10 s for 1 min at 60x"
   std::string describe() const;
 
  private:
+  struct Gap {
+    std::uint64_t rows_before, line;
+    Duration length;
+  };
+
   void add(const TraceRow& row);
 
   TracePlan plan_;
@@ -47,6 +54,7 @@ class Trace {
   std::uint64_t images_ = 0;
   bool has_text_ = false;
   Duration last_time_{};
+  std::optional<Gap> long_gap_;  // The first.
   LengthBounds bounds_;
 };
 

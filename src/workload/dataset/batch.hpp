@@ -1,0 +1,13 @@
+#pragma once
+
+#include "workload/dataset/row.hpp"
+
+// Rows of OpenAI's and Anthropic's batch files, which hold whole requests.
+namespace inferometer::workload {
+
+bool is_batch_request(const JsonValue& object);
+
+// Returns the request's body, with its prompt under the names that other rows use. Throws BadRow.
+JsonValue open_batch_request(const JsonValue& object, Row& row);
+
+}  // namespace inferometer::workload
