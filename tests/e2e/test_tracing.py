@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+import time
 
 import grpc
 import pytest
@@ -191,6 +192,34 @@ def test_a_busy_collector_is_asked_again_and_spans_that_it_rejects_are_counted(p
     assert len(collector.spans) == 6
     assert "rejected spans: too old" in done.stderr
     assert "2 of 6 spans did not reach" in done.stderr
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS[:2])
+def test_a_collector_that_throttles_is_left_alone_for_as_long_as_it_asks(protocol):
+    times = []
+
+    def answer(*_):
+        times.append(time.monotonic())
+        if len(times) == 1:
+            raise Refusal(429, grpc.StatusCode.RESOURCE_EXHAUSTED, wait_seconds=3)
+
+    env = {"OTEL_BSP_SCHEDULE_DELAY": "3600000", "OTEL_EXPORTER_OTLP_TIMEOUT": "2000"}
+    with receiver(protocol, answer) as collector:
+        done, _ = traced(collector, *LOAD, env=env)
+    assert (len(times), len(collector.spans)) == (2, 6)
+    assert times[1] - times[0] >= 3
+    assert "did not reach" not in done.stderr
+
+
+def test_a_collector_that_asks_for_an_hour_does_not_hold_up_the_exit():
+    def answer(*_):
+        raise Refusal(429, None, wait_seconds=3600)
+
+    with receiver("http/protobuf", answer) as collector:
+        done, _ = traced(collector, *LOAD, env={"OTEL_BSP_SCHEDULE_DELAY": "3600000"}, timeout=30)
+    assert len(collector.headers) == 1
+    assert "HTTP status 429, and it asks to wait" in done.stderr
+    assert "6 of 6 spans did not reach" in done.stderr
 
 
 def test_a_collector_that_hangs_holds_up_neither_the_load_nor_the_exit():

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/error.hpp"
+#include "remote/otlp/encoding.hpp"
 #include "remote/otlp/settings.hpp"
 #include "remote/otlp/transport.hpp"
 
@@ -15,6 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const auto protocol : {SpanProtocol::grpc, SpanProtocol::http_protobuf, SpanProtocol::http_json}) {
     if (remote::otlp::delivery_of(protocol, response, 5).lost > 5) std::abort();
   }
+  if (remote::otlp::retry_delay_in_status(input).value_or(0s) < 0s) std::abort();
   const auto environment = [&](const std::string& name) -> std::string {
     if (name == "OTEL_TRACES_ENABLED") return "true";
     if (name == "OTEL_TRACES_EXPORTER") return "otlp";

@@ -4,6 +4,7 @@
 #include <future>
 #include <map>
 
+#include "core/base64.hpp"
 #include "remote/otlp/encoding.hpp"
 #include "remote/otlp/exporter.hpp"
 #include "remote/otlp/settings.hpp"
@@ -79,6 +80,22 @@ TEST(OtlpAnswers, AnyBytesRejectAtMostTheBatch) {
     const HttpResponse response{.status = 200, .headers = {{"grpc-status", "0"}}, .body = body};
     for (const auto protocol : {SpanProtocol::grpc, SpanProtocol::http_protobuf, SpanProtocol::http_json})
       RC_ASSERT(delivery_of(protocol, response, 5).lost <= 5U);
+  }));
+}
+
+TEST(OtlpAnswers, AFullCollectorIsTriedAgainOnlyIfItSaysWhen) {
+  using namespace std::string_literals;
+  const std::string detail =
+      "\x0A\x28type.googleapis.com/google.rpc.RetryInfo\x12\x0A\x0A\x08\x08\x02\x10\x80\xCA\xB5\xEE\x01";
+  HttpResponse response{.status = 200, .headers = {{"grpc-status", "8"}}};
+  EXPECT_FALSE(delivery_of(SpanProtocol::grpc, response, 5).worth_retrying);
+  response.headers.push_back({"grpc-status-details-bin", base64("\x08\x08\x1A\x36"s + detail)});
+  EXPECT_TRUE(delivery_of(SpanProtocol::grpc, response, 5).worth_retrying);
+  EXPECT_EQ(delivery_of(SpanProtocol::grpc, response, 5).asked_wait, 2500ms);
+  EXPECT_TRUE(rc::check([&](std::uint8_t at, char byte) {
+    std::string status = "\x1A\x36"s + detail;
+    status[at % status.size()] = byte;
+    RC_ASSERT(retry_delay_in_status(status).value_or(0s) >= 0s);
   }));
 }
 

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import grpc
 from google.protobuf import json_format
+from google.rpc import error_details_pb2, status_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
@@ -24,8 +25,14 @@ CONTENT = {"OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "true"}
 class Refusal(Exception):
     """Raised by a receiver's `answer`."""
 
-    def __init__(self, http_status, grpc_code, message=""):
+    def __init__(self, http_status, grpc_code, message="", wait_seconds=None):
         self.http_status, self.grpc_code, self.message = http_status, grpc_code, message
+        self.wait_seconds = wait_seconds
+
+    def grpc_status(self):
+        status = status_pb2.Status(code=self.grpc_code.value[0], message=self.message)
+        status.details.add().Pack(error_details_pb2.RetryInfo(retry_delay={"seconds": self.wait_seconds}))
+        return status.SerializeToString()
 
 
 @dataclass
@@ -89,6 +96,8 @@ def _grpc_server(receiver, tls):
             try:
                 return receiver.take(request, dict(context.invocation_metadata()))
             except Refusal as refusal:
+                if refusal.wait_seconds:
+                    context.set_trailing_metadata([("grpc-status-details-bin", refusal.grpc_status())])
                 return context.abort(refusal.grpc_code, refusal.message)
 
     server = grpc.server(ThreadPoolExecutor(2))
@@ -115,11 +124,15 @@ def _http_server(receiver):
 
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
+            wait_seconds = None
             try:
                 status, reply = (200, self._export(body)) if self.path == "/v1/traces" else (404, b"")
             except Refusal as refusal:
                 status, reply = refusal.http_status, refusal.message.encode()
+                wait_seconds = refusal.wait_seconds
             self.send_response(status)
+            if wait_seconds:
+                self.send_header("Retry-After", str(wait_seconds))
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
             self.wfile.write(reply)

@@ -10,9 +10,11 @@
 #include <memory>
 #include <new>
 
+#include "core/base64.hpp"
 #include "core/error.hpp"
 #include "core/file.hpp"
 #include "core/text.hpp"
+#include "remote/asked_wait.hpp"
 #include "remote/otlp/encoding.hpp"
 #include "remote/url.hpp"
 
@@ -95,10 +97,15 @@ Delivery grpc_delivery(const HttpResponse& response, std::uint64_t spans) {
     const std::string_view body = response.body;
     return accepted(rejection_in_protobuf(body.substr(std::min(body.size(), grpc_prefix_bytes))), spans);
   }
+  constexpr std::string_view resource_exhausted = "8";
+  const std::optional<Duration> wait =
+      retry_delay_in_status(decode_base64(response.header("grpc-status-details-bin")).value_or(""));
   return {
       .lost = spans,
       .problem = fmt::format("gRPC status {}: {}", status, percent_decode(response.header("grpc-message"))),
-      .worth_retrying = std::ranges::find(passing, status) != passing.end()};
+      .worth_retrying =
+          std::ranges::find(passing, status) != passing.end() || (wait && status == resource_exhausted),
+      .asked_wait = wait};
 }
 
 Delivery print_spans(std::span<const Attribute> resource, std::span<const Span> batch) {
@@ -122,7 +129,7 @@ Delivery delivery_of(SpanProtocol protocol, const HttpResponse& response, std::u
     const int status = response.status;
     return {spans, fmt::format("HTTP status {}", status),
             status == 404 || status == 415 ? protocol_hint(protocol) : "",
-            status == 429 || (status >= 502 && status <= 504)};
+            status == 429 || (status >= 502 && status <= 504), asked_wait(response)};
   }
   if (protocol == SpanProtocol::grpc) return grpc_delivery(response, spans);
   return accepted(protocol == SpanProtocol::http_json ? rejection_in_json(response.body)
