@@ -132,7 +132,8 @@ void refuse_search(const RunFolder& run) {
 
 Side side_of_run(const RunFolder& run) {
   const StoredRun stored = read_run(run);
-  const auto& [info, sections] = stored;
+  const RunInfo& info = stored.info;
+  const RunSections& sections = stored.sections;
   if (info.load.search) refuse_search(run);
 
   Side side;
