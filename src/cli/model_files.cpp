@@ -2,25 +2,26 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <map>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "core/error.hpp"
-#include "core/file.hpp"
 #include "core/text.hpp"
 #include "remote/hub.hpp"
+#include "tokenizer/files/files.hpp"
 
 namespace inferometer::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
-
-constexpr std::size_t max_config_bytes = std::size_t{64} << 20U;
+using tokenizer::read_object;
+using tokenizer::read_text;
+using tokenizer::text_at;
+using Json = tokenizer::Document;
 
 fs::file_type type_of(const fs::path& path) {
   std::error_code error;
@@ -40,7 +41,8 @@ std::optional<fs::path> intended_folder(const fs::path& name) {
     const fs::path first = entry.path().filename();
     fs::path folder = name.has_parent_path() ? first / name.filename() : first;
     const std::array<std::string_view, 1> candidate{first.native()};
-    if (near_miss(name.begin()->native(), candidate) && fs::exists(folder / "tokenizer.json", ignored))
+    const auto holds = [&](std::string_view file) { return fs::exists(folder / file, ignored); };
+    if (near_miss(name.begin()->native(), candidate) && std::ranges::any_of(tokenizer::file_names, holds))
       return folder;
   }
   return std::nullopt;
@@ -51,7 +53,8 @@ void refuse_if_meant_as_path(const std::string& name) {
   const auto refusal = [&](std::string hint) {
     return Error{Diagnostic{.file = name, .problem = "no such file or folder", .hint = std::move(hint)}};
   };
-  if (!remote::is_repository_name(name) || lower_case(name).ends_with(".json")) {
+  if (!remote::is_repository_name(name) || lower_case(name).ends_with(".json") ||
+      std::ranges::count(tokenizer::file_names, fs::path{name}.filename().native()) > 0) {
     throw refusal("name a tokenizer.json file, a folder that holds one, or a hub id such as OWNER/NAME");
   }
   if (remote::HubRepository{remote::hub_settings_from_environment(), {.name = name}}.is_cached()) return;
@@ -107,16 +110,21 @@ class ModelFiles {
     return hub_ ? hub_->find_if_known(file) : find_local(file);
   }
 
+  tokenizer::FindFile finder() {
+    return [this](const std::string& file) { return find_if_known(file); };
+  }
+
   fs::path tokenizer() {
     if (!tokenizer_file_.empty()) return tokenizer_file_;
-    if (std::optional<fs::path> path = find("tokenizer.json")) return *path;
+    for (const std::string_view file : tokenizer::file_names) {
+      if (std::optional<fs::path> path = find_if_known(std::string{file})) return *path;
+    }
+    find("tokenizer.json");  // Says why, if the hub could not be asked.
     const bool exists = !hub_ || hub_->known_to_exist();
     throw Error{Diagnostic{
         .file = name_,
         .problem = exists ? "has no tokenizer.json" : "is not on the hub, or has no tokenizer.json",
-        .hint =
-            "if the model has only vocab.json, spiece.model or tokenizer.model, make one in Python with "
-            "transformers.AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER), and name FOLDER"}};
+        .hint = std::string{tokenizer::conversion_hint}}};
   }
 
  private:
@@ -141,32 +149,6 @@ auto with_files(const TokenizerPlan& plan, Action action) {
       .first->second.within(plan.load_timeout, action);
 }
 
-std::string read_text(const fs::path& path) {
-  std::string text = read_file(path, max_config_bytes);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw Error{
-        Diagnostic{.file = path.string(), .problem = "is saved as UTF-16", .hint = "save it as UTF-8"}};
-  }
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return text;
-}
-
-// An empty object for no file.
-Json read_object(const std::optional<fs::path>& path) {
-  if (!path) return Json::object();
-  Json object = Json::parse(read_text(*path), nullptr, /*allow_exceptions=*/false);
-  if (object.is_object()) return object;
-  throw Error{Diagnostic{.file = path->string(),
-                         .problem = "is not a JSON object",
-                         .hint = "the file may be damaged; get it again"}};
-}
-
-// The string at `key`; else empty.
-std::string text_at(const Json& object, const char* key) {
-  const auto found = object.find(key);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : std::string{};
-}
-
 // `chat_template` is the text, or a list of {name, template}.
 std::optional<expr::ChatTemplateSource> template_in(const Json& config, const std::optional<fs::path>& path) {
   const auto entry = config.find("chat_template");
@@ -182,51 +164,30 @@ std::optional<expr::ChatTemplateSource> template_in(const Json& config, const st
   throw Error{Diagnostic{.file = path->string(), .problem = R"(has no chat template named "default")"}};
 }
 
-// A token is its text, or an object with that as `content`.
-void add_special_tokens(const Json& config, std::map<std::string, std::string>& tokens) {
-  for (const auto& [key, value] : config.items()) {
-    if (!key.ends_with("_token")) continue;
-    std::string text = value.is_string() ? value.get<std::string>() : text_at(value, "content");
-    if (!text.empty()) tokens[key] = std::move(text);
-  }
-}
-
 std::optional<expr::ChatTemplateSource> find_chat_template(ModelFiles& files) {
-  const std::optional<fs::path> config_path = files.find("tokenizer_config.json");
-  const Json config = read_object(config_path);
+  files.find("tokenizer_config.json");  // Not knowing is an error, where for the rarer files it is not.
+  const tokenizer::ModelConfig config{files.finder()};
   std::optional<expr::ChatTemplateSource> source;
   if (const std::optional<fs::path> path = files.find_if_known("chat_template.jinja")) {
     source = {.text = read_text(*path), .origin = path->string()};
   }
-  if (!source) source = template_in(config, config_path);
+  if (!source) source = template_in(config.settings(), config.path());
   if (!source) {
     const std::optional<fs::path> path = files.find_if_known("chat_template.json");
     source = template_in(read_object(path), path);
   }
   if (!source) return std::nullopt;
-
-  add_special_tokens(config, source->special_tokens);
-  if (const auto extra = config.find("extra_special_tokens"); extra != config.end() && extra->is_object()) {
-    add_special_tokens(*extra, source->special_tokens);
-  }
-  // As in transformers, the map counts only for a config from before added_tokens_decoder, and then it wins.
-  if (!config.contains("added_tokens_decoder")) {
-    add_special_tokens(read_object(files.find_if_known("special_tokens_map.json")), source->special_tokens);
-  }
+  if (const std::optional<fs::path> path = files.find_if_known("additional_chat_templates/tool_use.jinja"))
+    source->tool_use_text = read_text(*path);
+  source->special_tokens = config.named_tokens();
   return source;
 }
 
 }  // namespace
 
 Tokenizer load_tokenizer(const TokenizerPlan& plan) {
-  const fs::path path = with_files(plan, [](ModelFiles& files) { return files.tokenizer(); });
-  try {
-    return Tokenizer::from_file(path);
-  } catch (const Error&) {
-    throw;
-  } catch (const std::runtime_error& error) {
-    throw Error{Diagnostic{.file = path.string(), .problem = error.what()}};
-  }
+  return with_files(plan,
+                    [](ModelFiles& files) { return tokenizer::read_any(files.tokenizer(), files.finder()); });
 }
 
 std::optional<expr::ChatTemplate> load_chat_template(const TokenizerPlan& plan) {

@@ -31,10 +31,14 @@ AddedTokens::AddedTokens(const Json& root, const Vocabulary& model, const Normal
     const auto index = static_cast<std::uint32_t>(tokens_.size());
     tokens_.push_back(
         {id, token.flag("single_word", false), token.flag("lstrip", false), token.flag("rstrip", false)});
-    if (token.flag("normalized", !special))
+    // Not in a tokenizer.json: `found_as` is the normalized text that stands for the token; empty for none.
+    if (const auto found_as = token.find("found_as")) {
+      if (!found_as->text().empty()) normalized_.add(found_as->text(), index);
+    } else if (token.flag("normalized", !special)) {
       normalized_.add(normalizer.apply(content, buffers), index);
-    else
+    } else {
       raw_.add(content, index);
+    }
   });
 }
 

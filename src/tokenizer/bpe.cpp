@@ -36,6 +36,12 @@ class Bpe final : public Model {
       append_utf8(symbol, code);
       common_[code] = vocabulary().find(symbol);
     }
+    // Not in a tokenizer.json: `ranks` is how the files of tiktoken and SentencePiece give their merges.
+    if (const auto ranks = model.find("ranks")) {
+      ranks->each_item(
+          [&](const Json& item) { add_merges_into(item.pair()[0].integer(), item.pair()[1].integer()); });
+      return;
+    }
     std::uint32_t rank = 0;
     std::string joined;
     model["merges"].each_item([&](const Json& merge) { add_merge(merge, rank++, joined); });
@@ -96,6 +102,23 @@ class Bpe final : public Model {
     };
     joined.assign(left).append(right.substr(std::min(prefix_.size(), right.size())));
     merges_.at(id_of(left), id_of(right)) = {rank, id_of(joined)};
+    note_joined_space(left, right);
+  }
+
+  // Any two tokens that spell `result` merge, and all at one rank, so that the leftmost pair goes first.
+  void add_merges_into(TokenId result, std::uint32_t rank) {
+    const std::string_view text = vocabulary().text_of(result).value_or("");
+    for (std::size_t at = 1; at < text.size(); ++at) {
+      if (is_utf8_continuation(text[at])) continue;
+      const auto left = vocabulary().find(text.substr(0, at));
+      const auto right = left ? vocabulary().find(text.substr(at)) : std::nullopt;
+      if (!right) continue;
+      merges_.at(*left, *right) = {rank, result};
+      note_joined_space(text.substr(0, at), text.substr(at));
+    }
+  }
+
+  void note_joined_space(std::string_view left, std::string_view right) {
     if (!right.starts_with(space_mark) || left.empty()) return;
     joins_space_.set(static_cast<unsigned char>(left.back()));
     // These stand for text other than their own spelling.

@@ -34,7 +34,7 @@ void replace(std::string& token, const Pattern& pattern, std::string_view replac
 }
 
 void join_with_spaces(Tokens& tokens, Broken /*broken*/) {
-  for (std::size_t i = 1; i < tokens.size(); ++i) tokens[i].insert(0, " ");
+  for (std::size_t i = 1; i < tokens.size(); ++i) tokens[i].insert(0, 1, ' ');
 }
 
 void fuse(Tokens& tokens, Broken /*broken*/) { tokens = {joined(tokens)}; }

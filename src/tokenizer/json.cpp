@@ -18,7 +18,7 @@ constexpr std::size_t max_depth = 64;
 constexpr int max_steps = 64;
 // Ids index a table. The largest real vocabularies are a few hundred thousand.
 constexpr std::uint64_t max_integer = 4'000'000;
-constexpr auto damaged_hint = "it should be a Hugging Face tokenizer.json; download or export it again";
+constexpr auto damaged_hint = "it should be a tokenizer.json or a tekken.json; download or export it again";
 
 }  // namespace
 

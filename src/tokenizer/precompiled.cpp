@@ -1,29 +1,12 @@
 #include <bitset>
 
+#include "core/base64.hpp"
 #include "tokenizer/growth.hpp"
 #include "tokenizer/normalizer.hpp"
 #include "tokenizer/unicode.hpp"
 
 namespace inferometer::tokenizer {
 namespace {
-
-std::string from_base64(const Json& encoded) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const std::string_view text = encoded.text();
-  std::string bytes;
-  std::size_t pending = 0;
-  unsigned bits = 0;
-  for (const char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
-    const std::size_t value = digits.find(digit);
-    if (value == std::string_view::npos) encoded.refuse("is not base64");
-    pending = (pending << 6U | value) & 0xFFFFU;
-    bits += 6;
-    if (bits < 8) continue;
-    bits -= 8;
-    bytes += static_cast<char>(pending >> bits);
-  }
-  return bytes;
-}
 
 std::uint32_t little_endian(std::string_view bytes) {
   std::uint32_t value = 0;
@@ -35,7 +18,9 @@ std::uint32_t little_endian(std::string_view bytes) {
 class Precompiled {
  public:
   explicit Precompiled(const Json& encoded) {
-    const std::string blob = from_base64(encoded);
+    const std::optional<std::string> decoded = decode_base64(encoded.text());
+    if (!decoded) encoded.refuse("is not base64");
+    const std::string& blob = *decoded;
     const std::size_t size = blob.size() < 4 ? 0 : little_endian(blob);
     if (size == 0 || size % 4 != 0 || size > blob.size() - 4) encoded.refuse("is cut short");
     for (std::size_t at = 4; at < 4 + size; at += 4)

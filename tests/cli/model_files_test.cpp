@@ -44,6 +44,16 @@ TEST(ModelFiles, FindsTheChatTemplateWhereverModelsKeepIt) {
   EXPECT_EQ(rendered({{"mine.json", "{}"}, {"chat_template.jinja", "beside"}}, "mine.json"), "beside");
 }
 
+TEST(ModelFiles, ToolsHaveATemplateInAFileOfTheirOwn) {
+  const TempFolder folder;
+  std::filesystem::create_directory(folder.path() / "additional_chat_templates");
+  folder.write("chat_template.jinja", "plain");
+  folder.write("additional_chat_templates/tool_use.jinja", "with {{ tools[0].function.name }}");
+  const expr::ChatTemplate chat = load_chat_template({.name = folder.path()}).value();
+  EXPECT_EQ(chat.render_json({"[]"}, true), "plain");
+  EXPECT_EQ(chat.render_json({"[]", R"([{"function": {"name": "f"}}])"}, true), "with f");
+}
+
 TEST(ModelFiles, DamagedFilesAreNamed) {
   const std::vector<std::pair<Files, std::string>> cases{
       {{{"tokenizer_config.json", "{"}}, "tokenizer_config.json: error: is not a JSON object"},

@@ -31,8 +31,15 @@ def test_a_hub_id_loads_and_then_loads_offline(hub):
     assert tokenize("acme/tiny", hub.env(HF_HUB_OFFLINE="1")) == [2, 0]
 
 
+def test_a_model_with_other_tokenizer_files_loads_and_then_loads_offline(hub):
+    files = {"vocab.json": b'{"a": 0, "b": 1, "ab": 2}', "merges.txt": b"a b\n"}
+    hub.add("acme/old", files | {"config.json": b'{"model_type": "gpt2"}'})
+    assert tokenize("acme/old", hub.env()) == [2, 0]
+    assert tokenize("acme/old", hub.env(HF_HUB_OFFLINE="1")) == [2, 0]
+
+
 def test_a_model_without_tokenizer_json_is_told_how_to_make_one(hub):
-    hub.add("acme/old", {"vocab.json": b"{}"})
+    hub.add("acme/old", {"config.json": b"{}"})
     Path("old").mkdir()
     for name in ("acme/old", "old"):
         message = tokenize(name, hub.env(), code=1)
@@ -41,7 +48,7 @@ def test_a_model_without_tokenizer_json_is_told_how_to_make_one(hub):
 
 
 @pytest.mark.parametrize(
-    "name", ["./tiny", "/no/such", "a/b/c", "tokenizer.json", "models/tyni", "modles/tiny"]
+    "name", ["./tiny", "/no/such", "a/b/c", "tokenizer.json", "tokenizer.model", "models/tyni", "modles/tiny"]
 )
 def test_a_mistyped_path_is_not_sent_to_the_hub(hub, name):
     Path("models/tiny").mkdir(parents=True)

@@ -60,7 +60,7 @@ Setting tokenizer_section() {
   std::vector<Setting> keys{
       text("pretrained_model_name_or_path", "A hub id, folder or `tokenizer.json`. Unset: the model's.")
           .alias("--tokenizer"),
-      boolean("trust_remote_code", "Changes nothing: only `tokenizer.json` is read, and no code is run."),
+      boolean("trust_remote_code", "Changes nothing: a model's code is never run."),
       text("token", "The hub token. Unset: `HF_TOKEN`.").secret(),
       seconds("load_timeout", "The limit on fetching it from the hub; null is none.")
           .above(0)

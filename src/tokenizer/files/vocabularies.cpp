@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "core/error.hpp"
+#include "core/names.hpp"
+#include "tokenizer/files/draft.hpp"
+#include "tokenizer/files/readers.hpp"
+
+// vocab.json and vocab.txt hold only tokens. The rest is in a class of transformers, which the config names.
+namespace inferometer::tokenizer {
+namespace {
+
+using Names = std::map<std::string, std::string>;
+
+constexpr auto gpt2_families = name_list("GPT2Tokenizer", "gpt2", "opt", "gpt_neo", "gptj");
+constexpr auto qwen2_families = name_list("Qwen2Tokenizer", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe");
+constexpr auto roberta_families = name_list("RobertaTokenizer", "BartTokenizer", "roberta", "bart");
+constexpr auto bert_families = name_list("BertTokenizer", "DistilBertTokenizer", "bert", "distilbert");
+
+constexpr std::string_view qwen2_pattern =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+
+bool is_among(std::string_view family, const auto& families) {
+  return std::ranges::count(families, family) > 0;
+}
+
+Names default_tokens(std::string_view family) {
+  const std::string end = "<|endoftext|>";
+  if (is_among(family, gpt2_families)) return {{"bos_token", end}, {"eos_token", end}, {"unk_token", end}};
+  if (is_among(family, qwen2_families)) return {{"pad_token", end}, {"eos_token", end}, {"unk_token", end}};
+  if (!is_among(family, roberta_families)) refuse_family("a BPE vocabulary", family, "GPT2Tokenizer");
+  return {{"bos_token", "<s>"},   {"cls_token", "<s>"},   {"eos_token", "</s>"},   {"sep_token", "</s>"},
+          {"unk_token", "<unk>"}, {"pad_token", "<pad>"}, {"mask_token", "<mask>"}};
+}
+
+}  // namespace
+
+Tokenizer read_merges(const Document& vocabulary, std::string_view merges, const ModelConfig& config) {
+  const std::string family = config.family();
+  Names named = default_tokens(family);
+  Draft draft;
+  for (const auto& [text, id] : vocabulary.items()) {
+    if (!id.is_number_unsigned()) throw Error{"the vocabulary has a token whose id is not a whole number"};
+    draft.add(text, id.get<std::size_t>());
+  }
+  std::vector<std::string_view> lines = lines_of(merges);
+  std::erase(lines, "");
+  draft.root["model"] = {{"type", "BPE"}, {"merges", lines}};
+  const bool is_qwen = is_among(family, qwen2_families);
+  if (is_qwen) draft.root["normalizer"] = {{"type", "NFC"}};
+  draft.use_bytes(is_qwen ? qwen2_pattern : "", config.flag("add_prefix_space", false));
+  draft.add_tokens_of(config, named);
+  if (is_among(family, roberta_families)) {
+    draft.first = named["cls_token"];
+    draft.last = named["sep_token"];
+  }
+  return std::move(draft).finish();
+}
+
+Tokenizer read_word_pieces(std::string_view text, const ModelConfig& config) {
+  if (const std::string family = config.family(); !is_among(family, bert_families))
+    refuse_family("a WordPiece vocabulary", family, "BertTokenizer");
+  Draft draft;
+  for (const std::string_view line : lines_of(text)) draft.add(std::string{line}, draft.size());
+  Names named{{"unk_token", "[UNK]"},
+              {"sep_token", "[SEP]"},
+              {"pad_token", "[PAD]"},
+              {"cls_token", "[CLS]"},
+              {"mask_token", "[MASK]"}};
+  draft.add_tokens_of(config, named);
+  draft.first = named["cls_token"];
+  draft.last = named["sep_token"];
+  const bool lowercase = config.flag("do_lower_case", true);
+  draft.root = {{"normalizer",
+                 {{"type", "BertNormalizer"},
+                  {"clean_text", true},
+                  {"lowercase", lowercase},
+                  {"handle_chinese_chars", config.flag("tokenize_chinese_chars", true)},
+                  {"strip_accents", config.flag("strip_accents", lowercase)}}},
+                {"pre_tokenizer", {{"type", "BertPreTokenizer"}}},
+                {"model",
+                 {{"type", "WordPiece"},
+                  {"unk_token", named["unk_token"]},
+                  {"continuing_subword_prefix", "##"},
+                  {"max_input_chars_per_word", 100}}},
+                {"decoder", {{"type", "WordPiece"}, {"prefix", "##"}, {"cleanup", true}}}};
+  return std::move(draft).finish();
+}
+
+}  // namespace inferometer::tokenizer
