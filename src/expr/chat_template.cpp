@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <optional>
 
 #include "core/error.hpp"
+#include "expr/chat_preparation.hpp"
 #include "expr/jinja/from_json.hpp"
 #include "expr/jinja/interpreter.hpp"
 #include "expr/jinja/parser.hpp"
@@ -24,29 +26,45 @@ auto reported_in(const std::string& origin, const auto& action) {
   }
 }
 
-// None for text that is empty or null.
-Value read_part(std::string_view name, std::string_view json, Value::Type type) {
+// `prepare` is given None for text that is empty or null.
+Value read_part(std::string_view name, std::string_view json, Value::Type type, const auto& prepare) {
   try {
-    Value value = json.empty() ? Value::none() : jinja::from_json(json);
+    const Value value = json.empty() ? Value::none() : jinja::from_json(json);
     if (value.is_given() && !value.is(type))
       value.fail_expecting(type == Value::Type::list ? "a list" : "a dict");
-    return value;
+    return prepare(value);
   } catch (const jinja::Fault& fault) {
     throw Error{fmt::format("cannot read the conversation's {}: {}", name, fault.what())};
   }
 }
 
+// One of a model's templates.
+struct Variant {
+  Variant(std::string name, std::string_view text)
+      : origin{std::move(name)}, program{reported_in(origin, [&] { return jinja::parse(text); })} {
+    const auto mentions = [&](std::string_view word) { return text.find(word) != std::string_view::npos; };
+    needs = {content_form_of(program), mentions(R"("developer")") || mentions("'developer'")};
+  }
+
+  std::string origin;
+  jinja::Template program;
+  TemplateNeeds needs;
+};
+
 }  // namespace
 
 struct ChatTemplate::Parsed {
-  std::string origin;
-  jinja::Template standard;
-  std::optional<jinja::Template> tool_use;
+  Variant standard;
+  std::optional<Variant> tool_use;
   std::vector<std::pair<std::string, Value>> special_tokens;
+
+  const Variant& variant_for(const Value& tools) const {
+    return tool_use && tools.is_given() ? *tool_use : standard;
+  }
 
   std::string render(const Value& messages, const Value& tools, const Value& variables,
                      bool add_generation_prompt) const {
-    jinja::Interpreter interpreter{tool_use && tools.is_given() ? *tool_use : standard};
+    jinja::Interpreter interpreter{variant_for(tools).program};
     for (const auto& [name, token] : special_tokens) interpreter.define(name, token);
     interpreter.define("documents", Value::none());
     if (variables.is_given()) {
@@ -60,19 +78,16 @@ struct ChatTemplate::Parsed {
 };
 
 ChatTemplate::ChatTemplate(const ChatTemplateSource& source) {
-  Parsed parsed{.origin = source.origin};
-  reported_in(source.origin, [&] {
-    parsed.standard = jinja::parse(source.text);
-    if (!source.tool_use_text.empty()) parsed.tool_use = jinja::parse(source.tool_use_text);
-    for (const auto& [name, token] : source.special_tokens) {
-      parsed.special_tokens.emplace_back(name, Value::string(token));
-    }
-  });
+  Parsed parsed{.standard = {source.origin, source.text}};
+  if (!source.tool_use_text.empty())
+    parsed.tool_use.emplace("the tool_use template beside " + source.origin, source.tool_use_text);
+  for (const auto& [name, token] : source.special_tokens)
+    parsed.special_tokens.emplace_back(name, Value::string(token));
   parsed_ = std::make_shared<const Parsed>(std::move(parsed));
 }
 
 std::string ChatTemplate::render(std::span<const Message> messages, bool add_generation_prompt) const {
-  return reported_in(parsed_->origin, [&] {
+  return reported_in(parsed_->standard.origin, [&] {
     const Value role = Value::string("role");
     const Value content = Value::string("content");
     jinja::Items list;
@@ -80,17 +95,22 @@ std::string ChatTemplate::render(std::span<const Message> messages, bool add_gen
       list.push_back(
           Value::dict({{role, Value::string(message.role)}, {content, Value::string(message.content)}}));
     }
-    return parsed_->render(Value::list(std::move(list)), Value::none(), Value::none(), add_generation_prompt);
+    return parsed_->render(prepared_messages(Value::list(std::move(list)), parsed_->standard.needs),
+                           Value::none(), Value::none(), add_generation_prompt);
   });
 }
 
 std::string ChatTemplate::render_json(const JsonConversation& conversation,
                                       bool add_generation_prompt) const {
-  const Value messages = read_part("messages", conversation.messages, Value::Type::list);
-  if (!messages.is_given()) throw Error{"the conversation has no messages"};
-  const Value tools = read_part("tools", conversation.tools, Value::Type::list);
-  const Value variables = read_part("variables", conversation.variables, Value::Type::dict);
-  return reported_in(parsed_->origin,
+  const Value tools = read_part("tools", conversation.tools, Value::Type::list, prepared_tools);
+  const Variant& variant = parsed_->variant_for(tools);
+  const Value messages =
+      read_part("messages", conversation.messages, Value::Type::list, [&](const Value& given) {
+        if (!given.is_given()) throw Error{"the conversation has no messages"};
+        return prepared_messages(given, variant.needs);
+      });
+  const Value variables = read_part("variables", conversation.variables, Value::Type::dict, std::identity{});
+  return reported_in(variant.origin,
                      [&] { return parsed_->render(messages, tools, variables, add_generation_prompt); });
 }
 

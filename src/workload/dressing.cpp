@@ -1,12 +1,13 @@
 #include "workload/dressing.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "core/dialect.hpp"
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "expr/template_variables.hpp"
+#include "wire/document.hpp"
 #include "wire/openai.hpp"
 
 namespace inferometer::workload {
@@ -14,12 +15,21 @@ namespace {
 
 // How many tokens media take is the server's business, so a template sees only the text.
 std::vector<Message> without_media(std::vector<Message> messages) {
-  for (Message& message : messages) {
-    for (const ContentPart& part : std::exchange(message.parts, {})) {
-      if (!part.media) message.content += part.data;
-    }
-  }
+  for (Message& message : messages)
+    std::erase_if(message.parts, [](const ContentPart& part) { return part.media.has_value(); });
   return messages;
+}
+
+constexpr auto template_fields = name_list("tools", "chat_template_kwargs", "reasoning_effort");
+
+std::vector<JsonField> template_fields_of(const std::string& extra_body) {
+  std::vector<JsonField> fields;
+  if (extra_body.empty()) return fields;
+  const wire::Document body = wire::Document::parse(extra_body);
+  for (const std::string_view name : template_fields) {
+    if (const std::string key{name}; body.contains(key)) fields.push_back({key, body[key].dump()});
+  }
+  return fields;
 }
 
 }  // namespace
@@ -27,6 +37,7 @@ std::vector<Message> without_media(std::vector<Message> messages) {
 Dressing::Dressing(const Plan& plan, Tokenizer tokenizer, std::optional<expr::ChatTemplate> chat_template)
     : tokenizer_{std::move(tokenizer)},
       template_{std::move(chat_template)},
+      fixed_fields_{template_fields_of(plan.api.extra_body)},
       api_{plan.api.type},
       applies_template_{plan.data.use_chat_template},
       salter_{plan, tokenizer_} {
@@ -55,12 +66,22 @@ void Dressing::apply(Request& request, const Salt& salt, Salter::Fit fit) const 
   if (applies_template_ && !request.messages.empty()) add_template(request);
 }
 
-void Dressing::add_template(Request& request) const {
-  const auto tools = std::ranges::find(request.fields, "tools", &JsonField::key);
+std::string Dressing::render(const Request& request) const {
+  const auto sent = [&](std::string_view key) -> std::string_view {
+    for (const std::vector<JsonField>* fields : {&fixed_fields_, &request.fields}) {
+      if (const auto field = std::ranges::find(*fields, key, &JsonField::key); field != fields->end())
+        return field->json;
+    }
+    return {};
+  };
   const std::string messages = wire::messages_json(without_media(request.messages));
-  std::string rendered = template_->render_json(
-      {.messages = messages, .tools = tools == request.fields.end() ? std::string_view{} : tools->json},
-      true);
+  const std::string variables =
+      expr::template_variables(sent("chat_template_kwargs"), sent("reasoning_effort"));
+  return template_->render_json({messages, sent("tools"), variables}, true);
+}
+
+void Dressing::add_template(Request& request) const {
+  std::string rendered = render(request);
   request.prompt_tokens = count(rendered);
   if (takes_messages(api_)) return;
   if (!servers_start_.empty()) {
@@ -70,16 +91,16 @@ void Dressing::add_template(Request& request) const {
   request.prompt = std::move(rendered);
   request.has_special_tokens = true;
   request.messages.clear();
-  std::erase_if(request.fields,
-                [](const JsonField& field) { return field.key == "tools" || field.key == "tool_choice"; });
+  std::erase_if(request.fields, [](const JsonField& field) {
+    return field.key == "tool_choice" || std::ranges::count(template_fields, field.key) > 0;
+  });
 }
 
 // The most over a few texts, since a template's own text may join with a message's first word.
 std::int64_t Dressing::measure_template() const {
   std::int64_t most = 0;
   for (const char* text : {"a", "Hello there", "something else"}) {
-    const std::array messages{Message{"user", text}};
-    most = std::max(most, count(template_->render(messages, true)) - count(text));
+    most = std::max(most, count(render({.messages = {{"user", text}}})) - count(text));
   }
   return most;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/plan.hpp"
 #include "core/request.hpp"
@@ -28,11 +29,14 @@ class Dressing {
 
  private:
   std::int64_t count(const std::string& text) const;
+  std::string render(const Request& request) const;
   void add_template(Request& request) const;
   std::int64_t measure_template() const;
 
   Tokenizer tokenizer_;
   std::optional<expr::ChatTemplate> template_;
+  std::vector<JsonField>
+      fixed_fields_;  // What the template reads of api.extra_body, which wins over a request's own.
   ApiType api_;
   bool applies_template_;
   Salter salter_;

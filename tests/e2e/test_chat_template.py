@@ -47,6 +47,9 @@ rows | sum("v"), rows | max(attribute="v"), [3, 1] | min, rows | join("/", "n")
 nothing is iterable, nothing is sequence, d is sequence, true is number, true is integer
 1 is true, none is iterable
 6 is divisibleby 3, 1 is in [1], none is sameas none, "a" is lower, 1 is ge 1, 1.0 is float, d is mapping
+"%s: %5s|%-4s|%.2s %%" | format(none, "é", [1], "Grüße"), "%(b)d %(x)s" | format(b=1, x=d), 5 | format
+"%03d %+d % d %.3d %i %x %X %o" % (-7, 1, 2, 3, -2.9, 255, -255, 8), "%s" % d, "%s" % [1, 2], "%s." % nothing
+"%f %.1f %08.2f %-7.0f| %e %.3g %G %d" % (1, 0.25, -3.14159, 2.5, 12345.678, 1e-7, 1e20, true), "%(b)s" % d
 strftime_now("%Y") | length, strftime_now is defined, tools, documents, add_generation_prompt
 """.strip().splitlines()
 
@@ -70,6 +73,7 @@ FAULTS = [
         for text in ["nothing.a", "1 + 'a'", "1 / 0", "[].append(1)", "1 < none", "1 +", "'a"]
     ),
     *("{{ " + text + " }}" for text in ["1 in 's'", "none | length", "nothing | tojson", "s.split('')"]),
+    *("{{ " + text + " }}" for text in ["'%s %s' % 1", "'a' % 1", "'%d' % 'a'", "'%' % ()", "'%(z)s' % d"]),
     *[
         "{% for i in none %}{% endfor %}",
         "{% set d.b = 1 %}",
@@ -139,6 +143,19 @@ def test_generated_expressions():
         return rng.choice([forms[0], *forms])
 
     assert_same([Case("{{ " + expression(3) + " }}") for _ in range(600)], 300)
+
+
+def test_generated_percent_fields():
+    rng = random.Random(3)
+
+    def case():
+        parts = [["", "-", "+", "0", " ", "+0", "-0"], ["", "1", "9"], ["", ".", ".0", ".3"], "sdixfeg"]
+        value = rng.choice([0, 7, -120, 0.5, -0.5, 1234.5678, 1e-9, True, "wörld", None])
+        return Case(
+            "{{ '<%" + "".join(map(rng.choice, parts)) + ">' | format(v[0]) }}", variables={"v": [value]}
+        )
+
+    assert_same([case() for _ in range(600)], 400)
 
 
 def test_a_template_for_tools_and_reasoning():

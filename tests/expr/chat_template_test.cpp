@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "core/error.hpp"
+#include "expr/template_variables.hpp"
 #include "support/errors.hpp"
 
 namespace inferometer::expr {
@@ -45,7 +46,65 @@ TEST(ChatTemplate, RendersOnManyThreadsAndLeavesMessagesAsText) {
 TEST(ChatTemplate, ToolsChooseTheToolUseTemplate) {
   const ChatTemplate chat{{.text = "plain {{ mood }}", .tool_use_text = "{{ tools | tojson }}"}};
   EXPECT_EQ(chat.render_json({"[]", "null", R"({"mood": 1})"}, true), "plain 1");
-  EXPECT_EQ(chat.render_json({"[]", R"([{"z":1,"a":2}])"}, true), R"([{"z": 1, "a": 2}])");
+  EXPECT_EQ(chat.render_json({"[]", "[]"}, true), "plain ");
+  EXPECT_EQ(
+      chat.render_json({"[]", R"([{"function":{"parameters":{"z":1,"a":2},"x":1,"name":"f"}}])"}, true),
+      R"([{"type": "function", "function": {"name": "f", "description": null, "parameters": {"z": 1, "a": 2}}}])");
+}
+
+// The messages as a template gets them, if it also holds `clue`.
+std::string prepared(std::string_view messages, const std::string& clue = "") {
+  return ChatTemplate{{.text = "{{ messages }}" + clue}}.render_json({messages}, true);
+}
+
+const std::string loops = "{% for m in messages %}{% for part in m.content %}{% endfor %}{% endfor %}";
+
+TEST(ChatTemplate, ArgumentsOfCallsAreObjects) {
+  const auto with = [](const std::string& arguments) {
+    return prepared(R"([{"role":"assistant","content":null,"tool_calls":[{"type":"function","id":"1",
+                         "function":{"name":"f","arguments":)" +
+                    arguments + "}}]}]");
+  };
+  EXPECT_EQ(with(R"("{\"b\":true,\"a\":1}")"),
+            "[{'role': 'assistant', 'content': '', 'tool_calls': [{'id': '1', "
+            "'function': {'arguments': {'b': True, 'a': 1}, 'name': 'f'}, 'type': 'function'}]}]");
+  for (const char* broken : {R"("")", R"("{\"b\":")", R"("[1]")", "null"})
+    EXPECT_THAT(with(broken), HasSubstr("'arguments': {},"));
+}
+
+TEST(ChatTemplate, ContentIsPartsOnlyForATemplateThatLoopsOverIt) {
+  const std::string content =
+      R"("content":[{"type":"text","text":"a"},{"type":"image_url"},{"type":"text","text":"b"}])";
+  const std::string user = R"([{"role":"user",)" + content + "}]";
+  EXPECT_EQ(prepared(user), R"([{'role': 'user', 'content': 'a\nb'}])");
+  EXPECT_EQ(prepared(user, loops),
+            "[{'role': 'user', 'content': [{'type': 'text', 'text': 'a'}, {'type': 'text', 'text': 'b'}]}]");
+  EXPECT_EQ(prepared(R"([{"role":"tool",)" + content + "}]", loops),
+            R"([{'role': 'tool', 'content': 'a\nb'}])");
+  EXPECT_EQ(ChatTemplate({.text = loops + "{{ messages[0].content[0].text }}"}).render(conversation, true),
+            "Hi");
+}
+
+TEST(ChatTemplate, ADeveloperIsTheSystemUnlessTheTemplateNamesIt) {
+  const char* messages =
+      R"([{"role":"system","content":"a"},{"role":"user","content":"b"},{"role":"developer","content":"c"}])";
+  EXPECT_EQ(prepared(messages),
+            R"([{'role': 'system', 'content': 'a\n\nc'}, {'role': 'user', 'content': 'b'}])");
+  EXPECT_THAT(prepared(messages, "{# 'developer' #}"), HasSubstr("{'role': 'developer', 'content': 'c'}]"));
+}
+
+TEST(ChatTemplate, ReasoningHasAllItsNamesAndUnknownFieldsGo) {
+  EXPECT_EQ(
+      prepared(R"([{"role":"assistant","content":"a","reasoning_content":"r","tool_calls":[],"weight":1}])"),
+      "[{'thinking': 'r', 'role': 'assistant', 'content': 'a', 'reasoning': 'r', 'reasoning_content': 'r'}]");
+}
+
+TEST(ChatTemplate, AReasoningEffortTurnsThinkingOnUnlessThatIsSet) {
+  EXPECT_EQ(template_variables(R"({"a":1,"b":null})", ""), R"({"a": 1})");
+  EXPECT_EQ(template_variables("", R"("none")"), R"({"reasoning_effort": "none", "enable_thinking": false})");
+  EXPECT_EQ(template_variables("", R"("low")"), R"({"reasoning_effort": "low", "enable_thinking": true})");
+  EXPECT_EQ(template_variables(R"({"enable_thinking":false})", R"("low")"),
+            R"({"enable_thinking": false, "reasoning_effort": "low"})");
 }
 
 TEST(ChatTemplate, BadJsonIsNamed) {
@@ -67,6 +126,8 @@ TEST(ChatTemplate, FaultsAndLimitsAreNamedWithTheirLine) {
       {"{{ messages[0]['name'] + 'x' }}", R"("name" is undefined)"},
       {"{{ 1 | tojson(pretty=true) }}", R"(unknown argument "pretty")"},
       {"\n{{ raise_exception('No.') }}", "t:2: error: the template refuses this conversation: No."},
+      {"{{ '%r' | format(1) }}", R"(formatting with "%r" is not supported)"},
+      {"{{ '%99999999999999999999s' % 1 }}", "wider than the limit of 10000"},
       {"{{ 2 ** 64 }}", "does not fit in 64 bits"},
       {"{{ " + repeated("(", 5000) + " }}", "nesting is over the limit of 100"},
       {repeated("{% if 1 %}", 5000), "nesting is over the limit of 100"},

@@ -67,17 +67,27 @@ def conversation_cases(template):
     ]
 
 
-def _ours(cases):
+def render(cases):
+    """Each case is a template and a chat request. Each result has "text" or "error"."""
+    names = ["messages", "tools", "chat_template_kwargs", "reasoning_effort"]
     fields = [
         part
-        for case in cases
+        for template, request in cases
         for part in (
-            case.template,
-            *map(json.dumps, (case.messages, case.tools, case.variables, int(case.prompt))),
+            template,
+            *(json.dumps(request.get(name)) for name in names),
+            json.dumps(request.get("add_generation_prompt", True)),
         )
     ]
     output = subprocess.check_output(driver("chat_template_driver"), input="\0".join([*fields, ""]).encode())
     return [json.loads(line) for line in output.splitlines()]
+
+
+def _unprepared(case):
+    """transformers renders messages as they are, so ours go around the preparation, as a variable."""
+    variables = case.variables | {"given": [case.messages, case.tools]}
+    request = {"messages": [], "chat_template_kwargs": variables, "add_generation_prompt": case.prompt}
+    return "{% set messages, tools = given %}\n" + case.template, request
 
 
 def _reference(case):
@@ -96,6 +106,7 @@ def _reference(case):
 
 def compare(cases):
     """Returns the cases that differ, with both results, and how many the reference rendered."""
-    results = [(case, ours, _reference(case)) for case, ours in zip(cases, _ours(cases), strict=True)]
+    rendered = render(map(_unprepared, cases))
+    results = [(case, ours, _reference(case)) for case, ours in zip(cases, rendered, strict=True)]
     different = [result for result in results if result[1].get("text", REFUSED) != result[2]]
     return different, sum(theirs != REFUSED for _, _, theirs in results)

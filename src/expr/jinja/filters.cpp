@@ -54,6 +54,14 @@ Value replace_text(const Value& self, const Arguments& arguments) {
                                count.is_given() ? count.as_integer() : -1));
 }
 
+Value format(const Value& self, const Arguments& arguments) {
+  if (!arguments.positional.empty() && !arguments.named.empty())
+    throw Fault{"format takes positional or named arguments, not both"};
+  const Value values =
+      arguments.named.empty() ? Value::list(arguments.positional, Type::tuple) : Value::dict(arguments.named);
+  return apply(Operator::modulo, Value::string(to_text(self)), values);
+}
+
 // A width, or the text itself.
 std::string indentation(const Value& given) {
   return given.is_text() ? given.text() : apply(Operator::multiply, Value::string(" "), given).text();
@@ -142,6 +150,7 @@ constexpr auto filters = std::to_array<NamedBuiltin>({
     {"e", escape},
     {"escape", escape},
     {"float", to_float},
+    {"format", format},
     {"indent", indent},
     {"int", to_int},
     {"lower", in_case<Case::lower>},

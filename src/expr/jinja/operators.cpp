@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "expr/jinja/percent_format.hpp"
 #include "expr/jinja/printing.hpp"
 #include "expr/jinja/strings.hpp"
 
@@ -113,7 +114,7 @@ Value arithmetic(Operator op, const Value& a, const Value& b) {
   if (op == Operator::add && a.is_list() && a.type() == b.type()) return add_lists(a, b);
   if (op == Operator::multiply && (a.is_text() || a.is_list())) return repeat(a, b.as_integer());
   if (op == Operator::multiply && (b.is_text() || b.is_list())) return repeat(b, a.as_integer());
-  if (op == Operator::modulo && a.is_text()) throw Fault{"formatting a string with \"%\" is not supported"};
+  if (op == Operator::modulo && a.is_text()) return Value::string(percent_format(a.text(), b));
   for (const Value* operand : {&a, &b}) {
     if (!operand->is_defined()) operand->fail_expecting(fmt::format("a value for \"{}\"", name_of(op)));
   }

@@ -1,6 +1,6 @@
 #include "sim/requests/conversation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -8,11 +8,12 @@
 
 #include "core/json_text.hpp"
 #include "core/text.hpp"
+#include "expr/template_variables.hpp"
 
 namespace inferometer::sim {
 namespace {
 
-enum class Holds : std::uint8_t { text, media, json, parts };
+enum class Holds : std::uint8_t { text, reasoning, media, call, result };
 
 struct PartType {
   Api api;
@@ -30,11 +31,11 @@ constexpr auto part_types = std::to_array<PartType>({
     {Api::chat, "input_audio", Holds::media, "input_audio"},
     {Api::chat, "file", Holds::media, "file"},
     {Api::messages, "text", Holds::text, "text"},
-    {Api::messages, "thinking", Holds::text, "thinking"},
+    {Api::messages, "thinking", Holds::reasoning, "thinking"},
     {Api::messages, "image", Holds::media, "source"},
     {Api::messages, "document", Holds::media, "source"},
-    {Api::messages, "tool_use", Holds::json, "input"},
-    {Api::messages, "tool_result", Holds::parts, "content"},
+    {Api::messages, "tool_use", Holds::call, "input"},
+    {Api::messages, "tool_result", Holds::result, "content"},
     {Api::responses, "input_text", Holds::text, "text"},
     {Api::responses, "output_text", Holds::text, "text"},
     {Api::responses, "refusal", Holds::text, "refusal"},
@@ -48,19 +49,53 @@ constexpr auto part_types = std::to_array<PartType>({
                             json_string(excerpt(type, 60))));
 }
 
+// A message as the chat API spells it, which is the only spelling that templates know.
+struct ChatMessage {
+  std::string role;
+  std::string more_fields;  // JSON members, each after a comma.
+  std::vector<std::string> texts, calls;
+  std::string reasoning;
+
+  void add_call(std::string_view id, std::string_view name, std::string_view arguments) {
+    calls.push_back(fmt::format(R"({{"id":{},"type":"function","function":{{"name":{},"arguments":{}}}}})",
+                                json_string(id), json_string(name), json_string(arguments)));
+  }
+
+  void append_to(std::string& json) const {
+    json += fmt::format(R"({{"role":{},"content":[)", json_string(role));
+    for (const std::string& text : texts) {
+      json.append(&text == texts.data() ? "" : ",").append(R"({"type":"text","text":)");
+      append_json_string(json, text);
+      json += '}';
+    }
+    json += ']';
+    if (!calls.empty()) json += fmt::format(R"(,"tool_calls":[{}])", fmt::join(calls, ","));
+    if (!reasoning.empty()) json += R"(,"reasoning":)" + json_string(reasoning);
+    json.append(more_fields) += '}';
+  }
+};
+
+ChatMessage tool_result(std::string_view call_id) {
+  return {"tool", R"(,"tool_call_id":)" + json_string(call_id)};
+}
+
 class Reader {
  public:
   explicit Reader(Api api) : api_{api} {}
 
-  void add(std::string_view role, const std::optional<Json>& content, std::string_view more_fields = {}) {
-    std::vector<std::string> pieces;
-    if (content) read_content(*content, pieces);
-    std::string& text = prompt_.texts.emplace_back();
-    // vLLM joins a message's parts with line ends.
-    for (const std::string& piece : pieces) text.append(&piece == pieces.data() ? "" : "\n").append(piece);
-    messages_ += fmt::format(R"({}{{"role":{},"content":)", messages_.empty() ? '[' : ',', json_string(role));
-    append_json_string(messages_, text);
-    messages_.append(more_fields) += '}';
+  void add(ChatMessage message, const std::optional<Json>& content) {
+    prompt_.texts.emplace_back();
+    const std::size_t before = messages_.size();
+    if (content) read_content(*content, message);
+    const bool held_only_results = messages_.size() > before && message.texts.empty();
+    if (!held_only_results) messages_.push_back(std::move(message));
+  }
+
+  void add_system(Json content) {
+    add({"system"}, content);
+    // vLLM puts nothing between these blocks.
+    std::vector<std::string>& texts = messages_.back().texts;
+    texts = {fmt::format("{}", fmt::join(texts, ""))};
   }
 
   void add_messages(Json list) {
@@ -73,25 +108,27 @@ class Reader {
         if (key == "role" || key == "content" || value.is_null()) continue;
         more += fmt::format(",{}:{}", json_string(key), simdjson::minify(value));
       }
-      add(message.text("role"), message.find("content"), more);
+      add({std::string{message.text("role")}, std::move(more)}, message.find("content"));
       if (const auto calls = message.find("tool_calls")) add_arguments(*calls);
     }
   }
 
   void add_input(Json input) {
     if (input.is_string()) {
-      add("user", input);
+      add({"user"}, input);
       return;
     }
     for (const Json value : as<Array>(input, "input", "a string or a list")) {
       const Fields item{value, "input[]"};
       const std::string_view type = item.text("type", "message");
       if (type == "message") {
-        add(item.text("role"), item.require("content"));
+        add({std::string{item.text("role")}}, item.require("content"));
       } else if (type == "function_call") {
-        add("assistant", item.require("arguments"));
+        if (messages_.empty() || messages_.back().role != "assistant") messages_.push_back({"assistant"});
+        messages_.back().add_call(item.text("call_id", ""), item.text("name", ""), item.text("arguments"));
+        prompt_.texts.emplace_back(item.text("arguments"));
       } else if (type == "function_call_output") {
-        add("tool", item.require("output"));
+        add(tool_result(item.text("call_id", "")), item.require("output"));
       } else if (type != "reasoning") {
         refuse_kind("input", "an item", type);
       }
@@ -100,40 +137,52 @@ class Reader {
   }
 
   Prompt finish() {
-    prompt_.conversation.emplace().messages = std::move(messages_) + ']';
+    std::string& json = prompt_.conversation.emplace().messages;
+    for (const ChatMessage& message : messages_) message.append_to(json += json.empty() ? '[' : ',');
+    json += ']';
     return std::move(prompt_);
   }
 
  private:
-  // They count where there is no template to render them, as they do on the other routes.
+  // Where there is no template, a message is all its texts, with line ends between them.
+  void add_plain(std::string_view piece) {
+    std::string& text = prompt_.texts.back();
+    text.append(text.empty() || piece.empty() ? "" : "\n").append(piece);
+  }
+
   void add_arguments(Json calls) {
     if (!calls.is_array()) return;
-    std::string& text = prompt_.texts.back();
     for (const Json call : Array{calls}) {
       std::string_view arguments;
-      if (call["function"]["arguments"].get(arguments) == simdjson::SUCCESS)
-        text.append(text.empty() ? "" : "\n").append(arguments);
+      if (call["function"]["arguments"].get(arguments) == simdjson::SUCCESS) add_plain(arguments);
     }
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): the JSON parser bounds the depth.
-  void read_content(Json content, std::vector<std::string>& pieces) {
+  void read_content(Json content, ChatMessage& message) {
     if (content.is_string()) {
-      pieces.emplace_back(content.get_string().value());
+      add_plain(message.texts.emplace_back(content.get_string().value()));
       return;
     }
     for (const Json item : as<Array>(content, "content", "a string or a list of parts")) {
       const Fields part{item, "content[]"};
       const PartType& type = type_of(part.text("type"));
       if (type.holds == Holds::text) {
-        pieces.emplace_back(part.text(type.field));
-      } else if (type.holds == Holds::json) {
-        pieces.push_back(simdjson::minify(part.require(type.field)));
+        add_plain(message.texts.emplace_back(part.text(type.field)));
+      } else if (type.holds == Holds::reasoning) {
+        add_plain(part.text(type.field));
+        message.reasoning += part.text(type.field);
+      } else if (type.holds == Holds::call) {
+        const std::string arguments = simdjson::minify(part.require(type.field));
+        add_plain(arguments);
+        message.add_call(part.text("id", ""), part.text("name", ""), arguments);
       } else if (type.holds == Holds::media) {
         if (!type.field.empty()) part.require(type.field);
         prompt_.has_media = true;
-      } else if (const auto inner = part.find(type.field)) {
-        read_content(*inner, pieces);
+      } else {
+        ChatMessage result = tool_result(part.text("tool_use_id", ""));
+        if (const auto inner = part.find(type.field)) read_content(*inner, result);
+        messages_.push_back(std::move(result));
       }
     }
   }
@@ -147,7 +196,7 @@ class Reader {
 
   Api api_;
   Prompt prompt_;
-  std::string messages_;
+  std::vector<ChatMessage> messages_;
 };
 
 // Templates know only the chat API's spelling of a tool.
@@ -157,11 +206,14 @@ std::string tools_json(Api api, Json list) {
   std::string json;
   for (const Json item : tools) {
     const Fields tool{item, "tools[]"};
-    const auto schema = tool.find(api == Api::messages ? "input_schema" : "parameters");
-    json +=
-        fmt::format(R"({}{{"type":"function","function":{{"name":{},"description":{},"parameters":{}}}}})",
-                    json.empty() ? "" : ",", json_string(tool.text("name", tool.text("type", ""))),
-                    json_string(tool.text("description", "")), schema ? simdjson::minify(*schema) : "{}");
+    const auto json_of = [&](std::string_view name) {
+      const auto value = tool.find(name);
+      return value ? simdjson::minify(*value) : "null";
+    };
+    json += fmt::format(R"({}{{"function":{{"name":{},"description":{},"parameters":{},"strict":{}}}}})",
+                        json.empty() ? "" : ",", json_string(tool.text("name", tool.text("type", ""))),
+                        json_of("description"), json_of(api == Api::messages ? "input_schema" : "parameters"),
+                        json_of("strict"));
   }
   return '[' + json + ']';
 }
@@ -171,7 +223,7 @@ std::string tools_json(Api api, Json list) {
 Prompt read_conversation(Api api, const Fields& fields) {
   Reader reader{api};
   const auto system = fields.find(api == Api::responses ? "instructions" : "system");
-  if (system && api != Api::chat) reader.add("system", system);
+  if (system && api != Api::chat) reader.add_system(*system);
   if (api == Api::responses) {
     reader.add_input(fields.require("input"));
   } else {
@@ -180,8 +232,12 @@ Prompt read_conversation(Api api, const Fields& fields) {
   Prompt prompt = reader.finish();
   Conversation& conversation = *prompt.conversation;
   if (const auto tools = fields.find("tools")) conversation.tools = tools_json(api, *tools);
-  if (const auto variables = fields.find("chat_template_kwargs")) {
-    conversation.variables = simdjson::minify(Fields{*variables, "chat_template_kwargs"}.all());
+  const auto kwargs = fields.find("chat_template_kwargs");
+  const std::string_view effort = fields.text("reasoning_effort", "");
+  if (kwargs || !effort.empty()) {
+    conversation.variables = expr::template_variables(
+        kwargs ? simdjson::minify(Fields{*kwargs, "chat_template_kwargs"}.all()) : "",
+        effort.empty() ? "" : json_string(effort));
   }
   conversation.add_generation_prompt = fields.flag("add_generation_prompt", true);
   return prompt;

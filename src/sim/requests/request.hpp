@@ -38,7 +38,7 @@ struct LengthLimits {
 
 // What a chat template takes. The strings are JSON, and the last two may be empty.
 struct Conversation {
-  std::string messages;  // Each content is one string.
+  std::string messages;  // In the spelling of the chat API.
   std::string tools, variables;
   bool add_generation_prompt = true;
 };
