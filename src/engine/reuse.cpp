@@ -13,30 +13,42 @@ namespace inferometer::engine {
 namespace {
 
 constexpr std::size_t places = std::size_t{1} << 21U;
-constexpr std::size_t bytes_of_media = 2000;  // As much as the text of its several hundred tokens.
+constexpr std::size_t tokens_of_media = 500;
+
+// Words, and each digit, sign and character of another script. Only the ratio of two such counts is used.
+std::size_t rough_tokens(std::string_view text, bool& is_in_word) {
+  std::size_t tokens = 0;
+  for (const unsigned char c : text) {
+    const bool is_letter = (c | 0x20U) - 'a' < 26U;
+    tokens += static_cast<std::size_t>(is_letter ? !is_in_word : c > ' ' && (c & 0xC0U) != 0x80U);
+    is_in_word = is_letter;
+  }
+  return tokens;
+}
 
 // Hashes of a prompt's prefixes, at the end of each message and at steps that grow with it.
 class Prefixes {
  public:
   struct Prefix {
     std::uint64_t hash;
-    std::size_t bytes;
+    std::size_t tokens;
   };
 
   explicit Prefixes(std::uint64_t root) : hash_{root} {}
 
   void mix(std::uint64_t value) { hash_ = Rng{hash_}.fork(value).next(); }
 
-  void add_whole(std::string_view data, std::size_t weight) {
+  void add_whole(std::string_view data, std::size_t tokens) {
     hash_ = XXH3_64bits_withSeed(data.data(), data.size(), hash_);
-    bytes_ += weight;
-    all_.push_back({hash_, bytes_});
+    tokens_ += tokens;
+    all_.push_back({hash_, tokens_});
   }
 
-  void add(std::string_view text) {
-    while (!text.empty()) {
-      const std::string_view step = text.substr(0, std::max<std::size_t>(32, bytes_ / 64));
-      add_whole(step, step.size());
+  void add(std::string_view text, bool is_ids = false) {
+    for (bool is_in_word = false; !text.empty();) {
+      const std::string_view step =
+          text.substr(0, sizeof(std::uint32_t) * std::max<std::size_t>(8, tokens_ / 64));
+      add_whole(step, is_ids ? step.size() / sizeof(std::uint32_t) : rough_tokens(step, is_in_word));
       text.remove_prefix(step.size());
     }
   }
@@ -46,7 +58,7 @@ class Prefixes {
     add(message.content);
     for (const ContentPart& part : message.parts) {
       if (part.media) {
-        add_whole(part.data, bytes_of_media);
+        add_whole(part.data, tokens_of_media);
       } else {
         add(part.data);
       }
@@ -55,11 +67,11 @@ class Prefixes {
   }
 
   const std::vector<Prefix>& all() const { return all_; }
-  std::size_t bytes() const { return bytes_; }
+  std::size_t tokens() const { return tokens_; }
 
  private:
   std::uint64_t hash_;
-  std::size_t bytes_ = 0;
+  std::size_t tokens_ = 0;
   std::vector<Prefix> all_;
 };
 
@@ -79,7 +91,8 @@ Prefixes prefixes_of(const Request& request, std::size_t server) {
   for (; message != request.messages.end(); ++message) prefixes.add(*message);
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast): the ids' own bytes.
   prefixes.add({reinterpret_cast<const char*>(request.prompt_ids.data()),
-                request.prompt_ids.size() * sizeof(std::uint32_t)});
+                request.prompt_ids.size() * sizeof(std::uint32_t)},
+               true);
   return prefixes;
 }
 
@@ -92,15 +105,15 @@ std::optional<double> ReuseEstimator::add(const Request& request, std::size_t se
   {
     const std::scoped_lock lock{mutex_};
     seen_.resize(places);
-    for (const auto [hash, bytes] : prefixes.all()) {
+    for (const auto [hash, tokens] : prefixes.all()) {
       const auto check = static_cast<std::uint32_t>(hash >> 32U);
-      if (std::exchange(seen_[hash % places], check) == check) known = bytes;
+      if (std::exchange(seen_[hash % places], check) == check) known = tokens;
     }
   }
   const auto share = [](auto part, auto whole) {
     return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
   };
-  return std::min(1.0, share(known, prefixes.bytes()) +
+  return std::min(1.0, share(known, prefixes.tokens()) +
                            share(request.sharing.reply_tokens, request.prompt_tokens.value_or(0)));
 }
 

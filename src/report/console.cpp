@@ -107,7 +107,7 @@ void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {
   screen.entry("Workload", info.workload);
   if (has_only_accuracy(info)) return;
   screen.entry("Load asked", describe_load(info));
-  screen.entry("Prefix cache", describe_prefix_cache(info, summary));
+  screen.entry("Cache", describe_prefix_cache(info, summary));
   if (info.sharding) screen.entry("Shards", describe_shards(*info.sharding));
   if (const auto& window = info.report.window) {
     screen.entry(
