@@ -206,6 +206,9 @@ void set_options(CURL* curl, const HttpRequest& request) {
 }
 
 HttpFailure classify(CURL* curl, CURLcode code, std::string_view problem) {
+  long tunnel_status = 0;
+  curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+  if (tunnel_status >= 300) return HttpFailure::unreachable;
   switch (code) {
     case CURLE_URL_MALFORMAT:
       return HttpFailure::bad_request;

@@ -16,7 +16,8 @@ from support.shards import run_shards
 
 pytestmark = pytest.mark.engine
 
-UNASKED = ("--model", "mock-model", "--server.discover", "false")
+# A hosted API has no metrics page to read, so every connection is the load's.
+UNASKED = ("--model", "mock-model", "--server.discover", "false", "--server.type", "openai")
 
 
 def one_at_a_time(requests):

@@ -122,7 +122,7 @@ def test_the_points_of_a_search_share_their_connections(tmp_path):
         result = run("search", "--url", server.url, *UNCHECKED, *load, "--slo", "ttft.p50 < 10s", code=None)
     assert len({record["stage"] for record in result.records}) > 1
     assert not any("connect" in record for record in result.records)
-    assert server.accepted == 4
+    assert server.accepted - len({seen.client_port for seen in server.lookups}) == 4
 
 
 @pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
