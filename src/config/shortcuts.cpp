@@ -51,7 +51,11 @@ class Editor {
       use_one_stage(root_["load.type"].text == "poisson" ? "poisson" : "constant", "rate", *rate);
     }
     if (const auto level = given("--concurrency")) use_one_stage("concurrent", "concurrency_level", *level);
-    if (!has_only_accuracy(root_)) add_quick_load();
+    if (!has_only_accuracy(root_)) {
+      add_quick_load();
+    } else if (is_block("data")) {
+      set_if_absent("data.type", text_node("mock"));  // Which needs no lengths, as none of it is sent.
+    }
     if (const auto duration = given("--duration")) end_stages_by("duration", *duration);
     if (const auto requests = given("--requests")) end_stages_by("num_requests", *requests);
     if (const auto tokens = given("--input-len")) fix_length("data.input_distribution", *tokens);

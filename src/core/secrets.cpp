@@ -109,11 +109,14 @@ void blank_out(std::string& text, std::string_view secret) {
   }
 }
 
-// Such as the key of "Api-Key KEY", or one value of a cookie, which a server may quote alone.
-void blank_out_words(std::string& text, std::string_view secret) {
+// Such as the key of "Api-Key KEY", or one value of a cookie, which a server may quote alone. A key may hold
+// the later separators itself, so it is looked for whole before its own parts are.
+void blank_out_words(std::string& text, std::string_view secret, std::string_view separators) {
+  if (separators.empty()) return;
   for (std::string_view rest = secret; rest.size() >= shortest_part;) {
-    const std::string_view word = rest.substr(0, rest.find_first_of(" \t,;=:&|./\"'"));
+    const std::string_view word = rest.substr(0, rest.find(separators.front()));
     if (word.size() >= shortest_part && word.size() < secret.size()) blank_out(text, word);
+    blank_out_words(text, word, separators.substr(1));
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));
   }
 }
@@ -129,7 +132,7 @@ void redact(std::string& text, std::span<const std::string> secrets) {
   if (text.size() < shortest_part) return;
   for (const std::string& secret : secrets) {
     blank_out_end(text, secret);
-    blank_out_words(text, secret);
+    blank_out_words(text, secret, " \t,;&\"'=:|./");
   }
 }
 

@@ -47,6 +47,10 @@ class TableRows final : public RawRows {
 
   std::optional<RawRow> next() override {
     while (const auto line = next_line(lines_)) {
+      if (line->empty()) {
+        padding_.add(1, lines_.file(), lines_.line());
+        continue;
+      }
       RawRow row{.line = lines_.line()};
       row.problem = split(*line);
       while (!cells_.empty() && trim(cells_.back()).empty()) cells_ = cells_.first(cells_.size() - 1);
