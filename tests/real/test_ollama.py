@@ -63,8 +63,7 @@ def test_a_truncated_prompt_makes_the_run_invalid(url, api, has_tokenizer, tmp_p
     settings = {"data.overflow": "send"} | ({"tokenizer": tokenizer_folder()} if has_tokenizer else {})
     result = ask(url, api, tmp_path, f"{QUESTION} " * 200, settings, output=1, requests=1, code=3)
     assert result.records[0]["usage"]["prompt_tokens"] <= CONTEXT
-    assert verdict(result.summary)[0] == "invalid"
-    assert "truncat" in result.summary["validity"]["reasons"][0]["message"]
+    assert verdict(result.summary) == ("invalid", {"prompts_truncated", "few_samples"})
 
 
 def test_a_prompt_over_the_loaded_models_context_is_refused_before_the_load(url):

@@ -2,13 +2,12 @@
 
 import pytest
 from support.paced import END, ONE_CHARACTER, SPECIAL, THE
-from support.sglang import sglang_server
+from support.sglang import ADAPTER, sglang_server
 from support.truth import (
     assert_true_counts,
     assert_true_metrics,
     assert_true_tpot,
     assert_true_wait,
-    latency,
     measure,
     server_figures,
     verdict,
@@ -50,11 +49,10 @@ def test_overlapping_requests_have_the_workers_times_and_counts(sglang, api):
     ids=["first", "last", "parts"],
 )
 def test_tokens_without_text_give_the_true_tpot_or_none(sglang, api, tokens):
-    sglang.pace(tokens=tokens)
+    sglang.pace(step=0.04, tokens=tokens)
     result = measure(sglang.url, api, output=12, requests=3)
     assert_true_counts(result, sglang.served())
-    if api in FORCE_LENGTH or latency(result, "time_per_output_token") is not None:
-        assert_true_tpot(result, sglang.served())
+    assert_true_tpot(result, sglang.served(), may_be_unknown=api not in FORCE_LENGTH)
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -73,6 +71,17 @@ def test_a_rerun_finds_nothing_cached(sglang, api, tmp_path):
             sglang.url, api, prompt=None, output=2, requests=1, settings={"dataset": tmp_path / "prompt.txt"}
         )
     assert [request.cached_tokens for request in sglang.served()] == [0, 0]
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_an_adapter_reaches_the_worker_or_is_refused(sglang, api):
+    settings = {"load.lora_traffic_split": [{"name": ADAPTER, "split": 1}]}
+    result = measure(sglang.url, api, output=2, requests=2, settings=settings, code=None)
+    if api == "responses":
+        assert sglang.served() == []
+        assert "adapter" in result.stderr
+    else:
+        assert [request.adapter is not None for request in sglang.served()] == [True, True]
 
 
 def test_its_own_metrics_count_what_the_worker_did_and_each_request_once(sglang):

@@ -74,9 +74,8 @@ def test_tokens_without_text_take_their_time_too(vllm, api, tokens):
     if api in SHOW_EVERY_TOKEN:
         assert_true_wait(result, served)
         assert_true_itl(result, served)
-    if api in SHOW_EVERY_TOKEN or latency(result, "time_per_output_token") is not None:
-        assert_true_tpot(result, served)
-    assert verdict(result.summary) == ("warning", {"few_samples"})
+        assert verdict(result.summary) == ("warning", {"few_samples"})
+    assert_true_tpot(result, served, may_be_unknown=api not in SHOW_EVERY_TOKEN)
 
 
 @pytest.mark.parametrize("api", APIS[1:])
@@ -99,8 +98,7 @@ def test_hidden_reasoning_does_not_shorten_tpot(small_vllm, api):
     served = small_vllm.served()
     assert_true_counts(result, served)
     assert_true_wait(result, served, "time_to_first_answer_token", token=12)
-    if api in SHOW_EVERY_TOKEN or latency(result, "time_per_output_token") is not None:
-        assert_true_tpot(result, served)
+    assert_true_tpot(result, served, may_be_unknown=api not in SHOW_EVERY_TOKEN)
 
 
 @every_api

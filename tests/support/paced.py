@@ -21,6 +21,7 @@ class Served:
     prompt_tokens: int
     cached_tokens: int
     admitted_ns: int
+    adapter: str | None  # The engine's own id of it.
     token_ns: list[int] = field(default_factory=list)
 
     @property
@@ -48,8 +49,8 @@ class PacedServer:
         """The requests since the last reset, in the order of their first steps."""
         requests = {}
         for step in map(json.loads, (self.folder / "steps.jsonl").read_text().split("\n")[:-1]):
-            for name, tokens in step["admitted"].items():
-                requests[name] = Served(name, tokens["prompt"], tokens["cached"], step["began_ns"])
+            for name, new in step["admitted"].items():
+                requests[name] = Served(name, new["prompt"], new["cached"], step["began_ns"], new["adapter"])
             for name in requests.keys() & step["sampled"]:
                 requests[name].token_ns.append(step["ns"])
         return list(requests.values())

@@ -77,8 +77,11 @@ def assert_true_wait(result, served, name="time_to_first_token", token=0, delive
     assert made <= latency(result, name) <= made + delivery
 
 
-def assert_true_tpot(result, served):
+def assert_true_tpot(result, served, may_be_unknown=False):
     ours, made = latency(result, "time_per_output_token"), median(request.tpot for request in served)
+    if may_be_unknown and ours is None:
+        assert "tokens_unseen" in verdict(result.summary)[1]
+        return
     assert ours == pytest.approx(made, rel=0.04)
     print(f"\ntime_per_output_token: ours {ours * 1000:.2f} ms, the worker's {made * 1000:.2f} ms", end="")
 

@@ -18,7 +18,7 @@ def forward(worker: Any, batch: Any, *args: Any, **kwargs: Any) -> Any:
     for request in batch.reqs:
         if not hasattr(request, "is_paced"):
             request.is_paced = True
-            pacer.admit(request.rid, len(request.origin_input_ids), request.prefix_len)
+            pacer.admit(request.rid, len(request.origin_input_ids), request.prefix_len, request.lora_id)
         is_ready = not is_prefill or request.extend_is_final
         tokens.append(pacer.sample(request.rid, len(request.output_ids)) if is_ready else 0)
     pacer.end_step(batch.extend_num_tokens if is_prefill else len(tokens))
@@ -34,3 +34,7 @@ def register() -> None:
 
     target = "sglang.srt.managers.tp_worker.TpModelWorker.forward_batch_generation"
     HookRegistry.register(target, forward, HookType.REPLACE)
+    # This hands an adapter's weights to the layers, in memory that only a GPU's driver gives.
+    HookRegistry.register(
+        "sglang.srt.lora.lora_manager.LoRAManager.update_lora_info", lambda _: None, HookType.REPLACE
+    )

@@ -15,7 +15,7 @@ BYTES_PER_TOKEN = 256
 
 class PacedWorker(WorkerBase):
     def init_device(self) -> None:
-        self.prompt_length: dict[str, int] = {}
+        self.requests: dict[str, Any] = {}
         self.made: dict[str, int] = {}
         self.pacer = Pacer()
 
@@ -38,14 +38,14 @@ class PacedWorker(WorkerBase):
     def execute_model(self, step: Any) -> ModelRunnerOutput | None:
         self.pacer.begin_step()
         for request in step.finished_req_ids:
-            self.prompt_length.pop(request, None)
+            self.requests.pop(request, None)
             self.made.pop(request, None)
         running = step.scheduled_cached_reqs
         computed = dict(zip(running.req_ids, running.num_computed_tokens, strict=True))
         for new in step.scheduled_new_reqs:
             computed[new.req_id] = new.num_computed_tokens
             if new.req_id not in self.made:  # Else it was preempted.
-                self.prompt_length[new.req_id], self.made[new.req_id] = len(new.prompt_token_ids), 0
+                self.requests[new.req_id], self.made[new.req_id] = new, 0
                 self.pacer.admit(new.req_id, len(new.prompt_token_ids), new.num_computed_tokens)
         scheduled = step.num_scheduled_tokens
         sampled = {request: self.sample(request, computed[request] + n) for request, n in scheduled.items()}
@@ -56,11 +56,11 @@ class PacedWorker(WorkerBase):
         return None
 
     def sample(self, request: str, computed: int) -> list[int]:
-        made = self.made[request]
-        if computed < self.prompt_length[request] + made:
+        new, made = self.requests[request], self.made[request]
+        if computed < len(new.prompt_token_ids) + made:
             return []
         self.made[request] += 1
-        return [self.pacer.sample(request, made)]
+        return [self.pacer.sample(request, made, new.sampling_params.min_tokens)]
 
     def sample_tokens(self, grammar_output: Any) -> ModelRunnerOutput:
         return self.output

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 FOLDER = Path(os.environ["PACED_FOLDER"])
+END = 2
 
 
 class Pacer:
@@ -14,17 +15,18 @@ class Pacer:
 
     def begin_step(self) -> None:
         self.began_ns = time.time_ns()
-        self.admitted: dict[str, dict[str, int]] = {}
+        self.admitted: dict[str, dict[str, object]] = {}
         self.sampled: list[str] = []
 
-    def admit(self, request: str, prompt_tokens: int, cached_tokens: int) -> None:
+    def admit(self, request: str, prompt_tokens: int, cached_tokens: int, adapter: str | None = None) -> None:
         self.pace = json.loads((FOLDER / "pace.json").read_text())
-        self.admitted[request] = {"prompt": prompt_tokens, "cached": cached_tokens}
+        self.admitted[request] = {"prompt": prompt_tokens, "cached": cached_tokens, "adapter": adapter}
 
-    def sample(self, request: str, made: int) -> int:
-        """The next token of a reply that has `made` so far."""
+    def sample(self, request: str, made: int, min_tokens: int = 0) -> int:
+        """The next token of a reply that has `made` so far. Like a real sampler, it holds back an early end."""
         self.sampled.append(request)
-        return self.pace["tokens"][made % len(self.pace["tokens"])]
+        token = self.pace["tokens"][made % len(self.pace["tokens"])]
+        return self.pace["tokens"][0] if token == END and made < min_tokens else token
 
     def end_step(self, tokens: int) -> None:
         seconds = self.pace["step"] + self.pace["per_token"] * tokens
