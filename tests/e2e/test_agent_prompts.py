@@ -90,4 +90,6 @@ def test_the_simulator_counts_that_prompt_on_every_route(api):
     with simulator("--tokenizer", "model") as sim:
         run("--url", sim.url, "--api.type", api, *dataset(ROW))
         [served] = sim.log()
-    assert served["prompt_tokens"] == len(Tokenizer.from_file("model/tokenizer.json").encode(PROMPT))
+    # On this route a tool is strict unless it says otherwise, so the request does.
+    prompt = PROMPT.replace("}}}", '}, "strict": false}}') if api == "responses" else PROMPT
+    assert served["prompt_tokens"] == len(Tokenizer.from_file("model/tokenizer.json").encode(prompt))

@@ -40,7 +40,7 @@ def prompt_of(tokenizer, template, body):
 
 
 if __name__ == "__main__":
-    logging.disable(logging.WARNING)
+    logging.disable(logging.ERROR)
     job = json.load(sys.stdin)
     tokenizer = AutoTokenizer.from_pretrained(job["tokenizer"])
     prompts = [[prompt_of(tokenizer, text, body) for body in job["requests"]] for text in job["templates"]]
