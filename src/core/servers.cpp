@@ -198,6 +198,7 @@ constexpr std::array rows{
            .lists_adapters = false,
            .other_style = ConstraintStyle::trtllm,
            .metrics = &trtllm_metrics},
+    // It takes `cache_salt`, but not every engine behind it heeds that.
     Server{.type = ServerType::dynamo,
            .title = "Dynamo",
            .owners = "nvidia",
@@ -205,7 +206,6 @@ constexpr std::array rows{
            .ignore_eos = classic,
            .token_ids = texts,
            .chunk_counts = ChunkCounts::continuous_usage,
-           .cache_salt = classic,
            .adapters = every_api,
            .other_style = ConstraintStyle::guided,
            .overload_status = 529,

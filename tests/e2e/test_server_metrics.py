@@ -235,7 +235,7 @@ def test_googles_service_is_asked_with_the_machines_project_and_token(tmp_path):
     [
         ((422, {"error": "too many samples"}), "HTTP 422: too many samples"),
         ("<html>", "not that of Prometheus"),
-        ({"data": {"result": [{"metric": {}, "values": [[1, "NaN"]]}]}}, "has no vllm series"),
+        ({"data": {"result": [{"metric": {}, "values": [[1, "NaN"]]}]}}, "has no known series"),
     ],
 )
 def test_a_prometheus_without_answers_gives_nulls_and_says_why(reply, words):

@@ -58,7 +58,7 @@ def fields(name, *flags, **options):
         ("vllm", "vLLM 0.35.0", {"max_tokens": 3, "ignore_eos": True, "stream_options": COUNTED}, True),
         ("sglang", "SGLang", {"max_tokens": 3, "ignore_eos": True, "stream_options": COUNTED}, True),
         ("trtllm", "TensorRT-LLM", {"max_tokens": 3, "ignore_eos": True, "stream_options": COUNTED}, True),
-        ("dynamo", "Dynamo", {"max_tokens": 3, "ignore_eos": True, "stream_options": COUNTED}, True),
+        ("dynamo", "Dynamo", {"max_tokens": 3, "ignore_eos": True, "stream_options": COUNTED}, False),
         ("tgi", "TGI", {"max_tokens": 3}, False),
         ("llamacpp", "llama.cpp", {"max_tokens": 3, "ignore_eos": True, "timings_per_token": True}, False),
         ("ollama", "Ollama 0.33.0", {"max_tokens": 3}, False),

@@ -1,4 +1,4 @@
-"""Our counts and timings against a real server's own. With -s, prints the comparison in docs/apis.md."""
+"""Our counts and timings against a real server's own. With -s, prints those in docs/real-servers.md."""
 
 import json
 from statistics import median
