@@ -18,7 +18,7 @@ ServerWatch::ServerWatch(const Plan& plan, Instant anchor, bool reads_cache)
   setup.server_headers = wire::request_headers(plan);
   setup.anchor = anchor;
   setup.wants_stop = [] { return stop_signal() != 0; };
-  if (reads_cache && !answering(plan.server).usual_api)
+  if (reads_cache && (plan.server.discover || plan.server_metrics) && !answering(plan.server).usual_api)
     cache_ = std::make_unique<remote::CacheCounters>(setup);
   if (!plan.server_metrics) return;
   collector_ = setup.plan.source == MetricsSource::scrape ? remote::scraping_collector(std::move(setup))

@@ -23,7 +23,7 @@ std::optional<CacheCounts> counts_of(const RunInfo& info, std::optional<std::uin
 
 HitRates rates_of(const RunInfo& info, const Figures& figures, std::optional<CacheCounts> counts) {
   HitRates rates;
-  constexpr double special_and_salt = 8;
+  constexpr double special_and_salt = 10;
   const TokenShare& added = figures.tokens[Tokens::prompt_template];
   const double each = special_and_salt * static_cast<double>(figures.samples(Quantity::prompt_tokens));
   rates.excused =

@@ -191,9 +191,9 @@ class Inquiry {
     auto row = std::ranges::find_if(rows, [&](const Server& each) { return is_listed_by(each, entry_); });
     if (row == rows.end()) {
       // Their lists name an owner, but not one of their own. Old ones have no list.
-      const bool may_hide = member(entry_, "owned_by").is_string() || result_.outcome != Outcome::listed;
+      const bool has_owner = member(entry_, "owned_by").is_string();
       row = std::ranges::find_if(rows, [&](const Server& each) {
-        return may_hide && !each.telltale_key.empty() &&
+        return (has_owner || each.type == server_.type) && !each.telltale_key.empty() &&
                !member(page(each.about_path), std::string{each.telltale_key}.c_str()).is_null();
       });
     }

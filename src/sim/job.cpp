@@ -145,7 +145,7 @@ Job plan_reply(const Settings& settings, Api api, const GenerationRequest& reque
   for (const Prompt& prompt : request.prompts) {
     // Media have no ids, so equal text around different pictures must not count as a hit.
     const bool is_cached = settings.scheduler.cache.keeps_prefixes && !prompt.has_media;
-    std::vector<TokenId> all_ids = prompt_ids(settings, request, prompt);
+    std::vector<TokenId> all_ids = prompt_ids(settings, request, prompt, is_cached);
     // A picture alone is not an empty prompt.
     const auto tokens = std::max<std::int64_t>(std::ssize(all_ids), prompt.has_media ? 1 : 0);
     const auto ids = is_cached ? std::make_shared<std::vector<TokenId>>(std::move(all_ids)) : nullptr;

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "sim/refusal.hpp"
+#include "tokenizer/unknown_pieces.hpp"
 
 namespace inferometer::sim {
 
@@ -24,7 +25,7 @@ void check_vocabulary(const Tokenizer& tokenizer, std::span<const TokenId> ids, 
 }
 
 std::vector<TokenId> prompt_ids(const Settings& settings, const GenerationRequest& request,
-                                const Prompt& prompt) {
+                                const Prompt& prompt, bool for_cache) {
   const Tokenizer& tokenizer = settings.tokenizer;
   const SpecialTokens special = request.add_special_tokens ? SpecialTokens::include : SpecialTokens::omit;
   if (const auto& chat = prompt.conversation; chat && settings.chat_template) {
@@ -34,7 +35,8 @@ std::vector<TokenId> prompt_ids(const Settings& settings, const GenerationReques
   check_vocabulary(tokenizer, prompt.token_ids, request.prompt_field);
   std::vector<TokenId> ids = prompt.token_ids;
   for (const std::string& text : prompt.texts) {
-    const auto more = tokenizer.encode(text, &text == prompt.texts.data() ? special : SpecialTokens::omit);
+    auto more = tokenizer.encode(text, &text == prompt.texts.data() ? special : SpecialTokens::omit);
+    if (for_cache) tokenizer::tell_unknown_pieces_apart(tokenizer, text, more);
     ids.insert(ids.end(), more.begin(), more.end());
   }
   return ids;

@@ -16,8 +16,9 @@ std::string adapter_named(const Settings& settings, std::string_view model);
 
 void check_vocabulary(const Tokenizer& tokenizer, std::span<const TokenId> ids, std::string_view field);
 
-// Media take none. Passes on the errors of the chat template and the tokenizer.
+// Media take none. Passes on the errors of the chat template and the tokenizer. Ids `for_cache` are only
+// to be compared: they differ wherever the texts do.
 std::vector<TokenId> prompt_ids(const Settings& settings, const GenerationRequest& request,
-                                const Prompt& prompt);
+                                const Prompt& prompt, bool for_cache = false);
 
 }  // namespace inferometer::sim

@@ -2,10 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <functional>
+
 #include "core/json_text.hpp"
+#include "core/word_list.hpp"
 #include "tokenizer/ascii_split.hpp"
 #include "tokenizer/builtin_words.hpp"
 #include "tokenizer/byte_level.hpp"
+#include "tokenizer/pattern.hpp"
+#include "tokenizer/unknown_pieces.hpp"
 
 namespace inferometer::tokenizer {
 namespace {
@@ -19,11 +25,9 @@ std::string builtin_json() {
     vocabulary += fmt::format(", {}: {}", json_string(token), next++);
   };
   for (int byte = 0; byte < 256; ++byte) add(std::string(1, static_cast<char>(byte)));
-  for (std::string_view rest = builtin_words; !rest.empty();) {
-    const std::string word{rest.substr(0, rest.find(' '))};
+  for (const std::string_view word : items_of(builtin_words)) {
     add(word);
-    add(" " + word);
-    rest.remove_prefix(word.size() + 1);
+    add(fmt::format(" {}", word));
   }
   return R"({"added_tokens": [{"content": "<|endoftext|>", "special": true}, {"content": "<|unknown|>", "special": true}],
              "pre_tokenizer": {"type": "Sequence", "pretokenizers": [
@@ -40,6 +44,21 @@ std::string builtin_json() {
 Tokenizer builtin() {
   static const Tokenizer tokenizer = Tokenizer::from_json(builtin_json());
   return tokenizer;
+}
+
+void tell_unknown_pieces_apart(const Tokenizer& tokenizer, std::string_view text, std::span<TokenId> ids) {
+  constexpr TokenId unknown = 1;
+  if (std::ranges::find(ids, unknown) == ids.end() ||
+      tokenizer.vocabulary_size() != builtin().vocabulary_size())
+    return;
+  static const Pattern pattern = Pattern::regex(builtin_pattern);
+  std::vector<Match> pieces;
+  pattern.find_all(text, pieces);
+  if (pieces.size() != ids.size()) return;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const std::string_view piece = text.substr(pieces[i].start, pieces[i].end - pieces[i].start);
+    if (ids[i] == unknown) ids[i] = static_cast<TokenId>(std::hash<std::string_view>{}(piece)) | 1U << 31U;
+  }
 }
 
 }  // namespace inferometer::tokenizer

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/names.hpp"
 #include "core/roles.hpp"
+#include "core/text.hpp"
 #include "core/word_list.hpp"
 #include "tokenizer/builtin_words.hpp"
 
@@ -20,8 +20,7 @@ constexpr int salt_words = 4;
 std::string words_of(Rng rng) {
   static const std::vector<std::string_view> words = items_of(tokenizer::builtin_words);
   std::string text;
-  for (int word = 1; word <= salt_words; ++word)
-    text.append(words[rng.below(words.size())]).push_back(word == salt_words ? '\n' : ' ');
+  for (int word = 0; word < salt_words; ++word) text.append(words[rng.below(words.size())]).push_back(' ');
   return text;
 }
 
@@ -48,8 +47,8 @@ Salt Salter::salt_for(const RequestId& id, Pass pass) const {
   const bool is_warmup = id.phase == Phase::warmup;
   const bool keeps_system = pass.number > 0 && pass.shares_system;
   Salt salt;
-  salt.scope =
-      Rng{is_warmup && !warmup_primes_ ? 1U : 0U}.fork(id.stage).fork(keeps_system ? 0 : pass.number).next();
+  Rng of_stage = Rng{is_warmup && !warmup_primes_ ? 1U : 0U}.fork(id.stage);
+  salt.scope = of_stage.fork(keeps_system ? 0 : pass.number).next();
   if (const std::optional<Seed>& seed = is_warmup ? warmup_seed_ : measured_seed_) {
     salt.front = hex_of(rng_for(*seed, "salt", id.stage).fork(name_of(id.phase)).fork(id.index)) + '\n';
     salt.is_own = true;
@@ -58,12 +57,18 @@ Salt Salter::salt_for(const RequestId& id, Pass pass) const {
     salt.pass = keeps_system ? pass.number : 0;
     return salt;
   }
-  const Rng rng = Rng{cache_.name_space}.fork(salt.scope);
-  salt.value = Rng{rng}.next();
+  salt.value = Rng{cache_.name_space}.fork(salt.scope).next();
   if (salt.is_own) return salt;
-  if (cache_.place == SaltPlace::prompt) salt.front = words_of(rng);
-  if (keeps_system) salt.after_system = words_of(rng.fork(pass.number));
+  const Rng rng = Rng{cache_.name_space}.fork(of_stage.next());
+  const std::string of_pass = pass.number > 0 ? words_of(rng.fork(pass.number)) : "";
+  if (cache_.place == SaltPlace::prompt) salt.front = words_of(rng) + (keeps_system ? "" : of_pass);
+  if (keeps_system) salt.after_system = of_pass;
   return salt;
+}
+
+// The space after the words is part of the next token.
+std::int64_t Salter::tokens_of(const Salt& salt) const {
+  return count(salt.is_own ? salt.front : trim(salt.front)) + count(trim(salt.after_system));
 }
 
 void Salter::apply(Request& request, const Salt& salt, Fit fit) const {

@@ -37,7 +37,7 @@ class Salter {
 
   // For a session, the index is the session's number.
   Salt salt_for(const RequestId& id, Pass pass) const;
-  std::int64_t tokens_of(const Salt& salt) const { return count(salt.front) + count(salt.after_system); }
+  std::int64_t tokens_of(const Salt& salt) const;
   // Also brings `prompt_tokens` up to date.
   void apply(Request& request, const Salt& salt, Fit fit) const;
 

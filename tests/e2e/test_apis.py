@@ -178,5 +178,5 @@ def test_a_limit_in_the_extra_body_is_the_one_recorded():
 
 def test_a_server_that_looks_like_another_type_is_pointed_out():
     with mock_server(models=[{"id": "m", "owned_by": "library"}]) as server:
-        assert "server.type ollama" in run("--url", server.url, *TWO).stderr
-        assert "looks like" not in run("--url", server.url, *TWO, "--server.type", "ollama").stderr
+        assert "the server is Ollama" in run("--url", server.url, *TWO, "--server.type", "vllm").stderr
+        assert "the server is" not in run("--url", server.url, *TWO).stderr

@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from support.endpoints import benchmark
 from support.mock_server import mock_server
 from support.plans import planned
 from support.program import ROOT, inferometer
@@ -79,9 +80,19 @@ def test_a_server_that_takes_the_field_gets_its_prompts_as_they_are():
 def test_any_other_gets_one_salt_in_front_of_a_stage(written):
     sent = bodies(GATEWAY, *plain_rows(), *ONE_AT_A_TIME, "--requests", 4, *written)
     assert not any("cache_salt" in body for body in sent)
-    salts, texts = zip(*(text_of(body).split("\n") for body in sent), strict=True)
-    assert list(texts) == [words(number) for number in range(4)]
+    salts = [tuple(text_of(body).split()[:4]) for body in sent]
+    texts = [text_of(body).split(" ", 4)[4] for body in sent]
+    assert texts == [words(number) for number in range(4)]
     assert len(set(salts)) == 1
+
+
+def test_a_later_pass_has_four_more_words_after_the_stages():
+    sent = [
+        text_of(body).split() for body in bodies(GATEWAY, *plain_rows(1), *ONE_AT_A_TIME, "--requests", 3)
+    ]
+    assert [len(said) for said in sent] == [154, 158, 158]
+    assert sent[0][:4] == sent[1][:4] == sent[2][:4]
+    assert sent[1][4:8] != sent[2][4:8]
 
 
 @pytest.mark.parametrize("models", [VLLM, GATEWAY])
@@ -153,7 +164,7 @@ def test_shared_prefixes_hit_and_keep_their_lengths_while_questions_never_do(cac
         assert cache["implied_hit_rate"] == pytest.approx(1600 / 2688, abs=0.04)
 
 
-@pytest.mark.parametrize("length", [1, 5, 6, 7, 200])
+@pytest.mark.parametrize("length", [1, 4, 5, 6, 200])
 def test_generated_prompts_keep_their_length_with_a_salt_in_front(cached, length):
     settings = {"api.extra_body": {"cache_salt": None}}
     result = run(
@@ -250,11 +261,20 @@ def test_counters_judge_a_run_only_if_their_queries_are_its_own(queries, code, s
         assert json.load(file)["prefix_cache"] == cache
 
 
+def test_hits_from_an_earlier_pass_lower_the_verdict_of_endpoints_commands(cached):
+    plain_rows()
+    flags = ["online", "--endpoints", cached.url, "--model", cached.model, "--dataset", "rows.jsonl"]
+    flags += ["--load-pattern", "concurrency", "--concurrency", 1, "--max-output-tokens", 2]
+    result = benchmark(*flags, "--num-samples", 24, "--warmup", "--warmup-drain")
+    assert [count > 0 for count in hits(result)] == [False] * 4 + [True] * 20
+    assert (result.summary["validity"]["verdict"], codes(result)[0]) == ("invalid", "cache_hits")
+
+
 def test_a_salt_makes_no_row_too_long():
     rows = dataset({"prompt": " ".join(["the"] * words), "output_tokens": 100 - words} for words in (90, 98))
     flags = ("--concurrency", 1, "--requests", 2, "--api.type", "completion", "--server.max_model_len", 100)
     shortened, replaced = bodies(GATEWAY, *rows, *flags)
-    assert (len(shortened["prompt"].split()), shortened["max_tokens"]) == (94, 5)
+    assert (len(shortened["prompt"].split()), shortened["max_tokens"]) == (94, 6)
     assert (len(replaced["prompt"].split()), replaced["max_tokens"]) == (98, 2)
     assert replaced["prompt"].split()[:4] == shortened["prompt"].split()[:4]
 
@@ -293,5 +313,5 @@ def test_plan_shows_where_the_salt_goes():
     assert "cache_salt" in planned("--limit", 1)[0]["body"]
     shown = inferometer("plan", "--url", "http://127.0.0.1:1", *plain_rows(), "--limit", 2, env=OFFLINE)
     texts = [text_of(json.loads(line)["body"]) for line in shown.stdout.splitlines()]
-    assert os.path.commonprefix(texts).split("\n")[1] == "row"
+    assert os.path.commonprefix(texts).split()[4:] == ["row"]
     assert "first four words, or for cache_salt" in shown.stderr

@@ -51,7 +51,7 @@ def tokens(text):
 @pytest.mark.parametrize("workers", [1, 2, 3])
 def test_100_requests_use_each_of_20_rows_5_times(workers):
     with mock_server() as server:
-        flags = ("--url", server.url, "--dataset", numbered(20), "--requests", 100)
+        flags = ("--url", server.url, "--dataset", numbered(20), "--requests", 100, "--cache", "keep")
         run(*flags, settings={"load.num_workers": workers})
     sent = Counter(seen.body["messages"][0]["content"] for seen in server.requests)
     assert sent == {f"row {i}": 5 for i in range(20)}
@@ -61,7 +61,9 @@ def test_rows_continue_across_stages_also_after_a_timed_one():
     stages = [{"concurrency_level": 1, "duration": 0.2}, {"concurrency_level": 1, "num_requests": 9}]
     with mock_server() as server:
         settings = {"load.type": "concurrent", "load.stages": stages, "load.interval": 0}
-        run("--url", server.url, "--dataset", numbered(997), *COMPLETION, settings=settings)
+        run(
+            "--url", server.url, "--dataset", numbered(997), *COMPLETION, "--cache", "keep", settings=settings
+        )
     sent = [seen.body["prompt"] for seen in server.requests]
     assert len(sent) > 9
     assert sent == [f"row {i % 997}" for i in range(len(sent))]
@@ -179,7 +181,7 @@ def test_a_folder_is_read_in_name_order_with_mapped_columns():
 def test_visionarena_sends_whole_images_unchanged_from_its_first_rows():
     rows = [json.loads(line) for line in (ROOT / "examples/data/visionarena.jsonl").read_text().splitlines()]
     broken = {**rows[0], "images": [{"bytes": base64.b64encode(b"GIF89a").decode()}]}
-    flags = ("--data.type", "visionarena", "--data.visionarena.num_rows", 1)
+    flags = ("--data.type", "visionarena", "--data.visionarena.num_rows", 1, "--cache", "keep")
     first, second = bodies(write([broken, *rows]), *flags, count=2)
     image, text = first["messages"][0]["content"]
     assert image["image_url"]["url"] == "data:image/png;base64," + rows[0]["images"][0]["bytes"]

@@ -96,7 +96,7 @@ def test_a_salted_warm_up_leaves_the_simulators_cache_cold():
             run = benchmark("online", *against(sim, "long.csv"), *flags)
         return sum(record["usage"].get("cached_tokens", 0) for record in in_phase(run, "measure"))
 
-    assert cached("--warmup-salt") == 0 < cached()
+    assert cached() == 0 < cached("--no-warmup-salt")
 
 
 def hang_on(*numbers):
@@ -250,7 +250,18 @@ def test_a_config_of_the_other_schema_names_its_command():
 
 
 def test_a_native_run_records_the_row_of_each_request():
-    flags = ["--dataset", numbered_rows(3), "--concurrency", 1, "--requests", 6, "--data.shuffle", "true"]
+    flags = [
+        "--dataset",
+        numbered_rows(3),
+        "--concurrency",
+        1,
+        "--requests",
+        6,
+        "--data.shuffle",
+        "true",
+        "--cache",
+        "keep",
+    ]
     with mock_server() as server:
         records = run_natively("--url", server.url, "--api.type", "completion", *flags).records
     assert [f"row {record['row']}" for record in records] == [seen.body["prompt"] for seen in server.requests]

@@ -129,7 +129,7 @@ def test_a_written_cap_holds_requests_back_and_latency_from_due_shows_it():
 
 
 def test_requests_are_those_of_the_plan_on_any_number_of_threads():
-    flags = ["--model", "mock-model", "--rate", 500, "--duration", 0.2, "--seed", 5]
+    flags = ["--model", "mock-model", "--rate", 500, "--duration", 0.2, "--seed", 5, "--cache", "keep"]
     sent = []
     for threads in (1, 3):
         with mock_server() as server:
@@ -144,7 +144,7 @@ def test_requests_are_those_of_the_plan_on_any_number_of_threads():
 
 def test_the_saved_config_repeats_the_run():
     with mock_server() as server:
-        first = run("--url", server.url, *ONE_AT_A_TIME, 3)
+        first = run("--url", server.url, *ONE_AT_A_TIME, 3, "--cache", "keep")
         run("-c", first.folder / "config.yaml")
     bodies = [request.body for request in server.requests]
     assert bodies[:3] == bodies[3:]

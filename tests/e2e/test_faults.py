@@ -43,6 +43,7 @@ def settings_for(url, requests, more):
         "load.type": "concurrent",
         "load.stages": [{"concurrency_level": 200, "num_requests": requests}],
         "load.base_seed": 1,
+        "load.cache": "keep",
         "load.stall_timeout": 2,
         **more,
     }

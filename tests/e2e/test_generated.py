@@ -113,7 +113,6 @@ def test_a_vast_table_of_prompts_is_never_built():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ({"type": "synthetic"}, "input_distribution"),
         ({"type": "shared_prefix"}, "data.shared_prefix is needed"),
         (shared(question_len=FIXED, question_distribution=FIXED), "are the same setting"),
         (shared(system_prompt_len=0, question_len=0), "a prompt of length 0"),

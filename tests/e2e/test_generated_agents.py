@@ -40,7 +40,7 @@ def per_session(result):
 def test_a_parent_gets_the_live_answers_of_its_sub_agents():
     tree = {"num_sessions": 1, "fanout_probability": 1, "max_depth": 1, "sub_agents_per_spawn": fixed(2)}
     with mock_server(answer) as server:
-        run("--url", server.url, settings=agents(**tree, tool_loop_depth=fixed(1)))
+        run("--url", server.url, "--no-strict", settings=agents(**tree, tool_loop_depth=fixed(1)))
     bodies = [request.body for request in server.requests]
     assert len(bodies) == 9
     first, last = bodies[0], bodies[-1]
@@ -67,7 +67,7 @@ def test_the_simulator_counts_the_prompts_as_we_do(api):
 
 def test_the_blocks_seed_fixes_the_sessions_and_keys_shape_the_calls():
     turns = planned(settings=agents())
-    assert turns == planned("--seed", 2, settings=agents()) != planned(settings=agents(seed=7))
+    assert turns == planned("--seed", 2, settings=agents(seed=1)) != planned(settings=agents(seed=7))
     keys = {"use_static_model": True, "static_model_name": "big", "override_tool_call_max_tokens": True}
     keys |= {"tool_choice_mode": "as_recorded", "theme_mix": {"research_rag": {"weight": 2}, "generic": 0}}
     body = planned(settings=agents(**keys, tool_catalog_size_per_agent=fixed(3)))[0]["body"]

@@ -150,6 +150,7 @@ def test_what_cannot_be_made_is_refused(api, media, message):
 def test_the_example_reaches_a_server(representation, videos):
     settings = {
         "server.type": "vllm",
+        "load.cache": "keep",
         "data.multimodal.video.representation": representation,
         "load.stages": [{"rate": 20, "num_requests": 3}],
     }

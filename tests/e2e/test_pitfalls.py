@@ -105,7 +105,7 @@ def test_each_count_of_output_says_where_it_came_from(with_bos):
     assert "1 of 1 replies have no token count" in by_nobody.stdout
 
 
-@pytest.mark.parametrize(("discover", "asked"), [("true", ["/v1/models"]), ("false", [])])
+@pytest.mark.parametrize(("discover", "asked"), [("true", ["/v1/models", "/metrics"]), ("false", [])])
 def test_no_optional_route_is_a_precondition(discover, asked):
     with mock_server(models=None) as server:
         run("--url", server.url, "--model", "m", *ONE_AT_A_TIME, 1, "--server.discover", discover)

@@ -88,9 +88,9 @@ def test_the_server_is_named_and_gets_its_rows_fields(name, title, expected, sal
     ],
 )
 def test_no_cache_salt_where_it_may_be_dropped(name, api, pages):
-    _, (seen,) = exchange(name, "--api.type", api, pages=pages)
+    result, (seen,) = exchange(name, "--api.type", api, pages=pages)
     assert "cache_salt" not in seen.body
-    assert (seen.body.get("prompt") or seen.body["messages"][0]["content"]).count("\n") == 1
+    assert "fresh, by a salt in front" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -221,7 +221,11 @@ def test_a_signal_ends_sessions_that_are_thinking():
 
 
 def test_a_timed_stage_lets_open_sessions_finish_after_a_salted_warm_up():
-    load = {**of_sessions({"concurrent_sessions": 2, "duration": 0.4}), "load.warmup.num_requests": 4}
+    load = {
+        **of_sessions({"concurrent_sessions": 2, "duration": 0.4}),
+        "load.warmup.num_requests": 4,
+        "load.cache": "keep",
+    }
     with mock_server(numbered) as server:
         against(server, {**conversations(tool_call_latency_sec=fixed(0.05)), **load})
     sessions = by_session(server)
@@ -243,7 +247,7 @@ def test_a_shared_prefix_is_sent_once_and_then_new_questions():
 
 def test_with_recorded_history_a_run_sends_what_the_plan_shows():
     settings = {**conversations(), "data.multi_turn.history": "recorded", "server.model_name": "mock-model"}
-    settings |= of_sessions({"session_rate": 50, "num_sessions": 3})
+    settings |= of_sessions({"session_rate": 50, "num_sessions": 3}) | {"load.cache": "keep"}
     with mock_server(numbered) as server:
         against(server, settings)
     requests = planned(settings=settings)

@@ -72,6 +72,16 @@ def bodies(server):
     return Counter(json.dumps(seen.body, sort_keys=True) for seen in server.requests)
 
 
+def test_shards_agree_on_a_salt_that_is_new_in_each_run():
+    salts = []
+    for _ in range(2):
+        with mock_server(models=[{"id": "m", "owned_by": "vllm"}]) as server:
+            run_shards(3, "--url", server.url, "--seed", 1, "--concurrency", 3, "--requests", 9, *SHORT)
+        salts.append({seen.body["cache_salt"] for seen in server.requests})
+    assert [len(of_run) for of_run in salts] == [1, 1]
+    assert salts[0] != salts[1]
+
+
 def slowly(reply):
     time.sleep(0.15)
     three_tokens(reply)
@@ -79,7 +89,7 @@ def slowly(reply):
 
 @pytest.mark.parametrize("load", LOADS)
 def test_shards_agree_on_a_seed_and_send_and_count_what_one_process_does(load):
-    flags = [*config_file(LOADS[load]), *([] if "data" in LOADS[load] else SHORT)]
+    flags = [*config_file(LOADS[load]), "--cache", "keep", *([] if "data" in LOADS[load] else SHORT)]
     with mock_server() as shared:
         merged = run_shards(3, "--url", shared.url, *flags)
     with mock_server() as own:

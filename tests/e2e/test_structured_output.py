@@ -87,7 +87,7 @@ def refusal(output, *flags, command="validate"):
 )
 def test_each_style_has_its_fields_and_no_ignore_eos(output, fields):
     (body,) = bodies(output)
-    usual = ("model", "messages", "max_tokens", "stream", "stream_options")
+    usual = ("model", "messages", "max_tokens", "stream", "stream_options", "cache_salt")
     assert {key: value for key, value in body.items() if key not in usual} == fields
 
 

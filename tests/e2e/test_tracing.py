@@ -316,7 +316,7 @@ def test_exported_spans_replay_as_the_same_conversations(tmp_path, script):
     replay = {"trace_files": ["spans.json"], "disable_output_substitution": True}
     with mock_server() as second:
         data = {"type": "otel_trace_replay", "otel_trace_replay": replay}
-        again = run("--url", second.url, settings={**CONVERSATIONS, "data": data})
+        again = run("--url", second.url, "--cache", "keep", settings={**CONVERSATIONS, "data": data})
 
     def sent(server):
         def essence(message):

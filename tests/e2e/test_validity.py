@@ -156,15 +156,20 @@ def test_whole_replies_to_a_streaming_request_are_explained():
     assert result.summary["successes"]["latency"]["time_to_first_token"] is None
 
 
-def test_cache_hits_count_only_on_prompts_meant_to_be_cold(tmp_path):
+def test_cache_hits_count_only_where_the_workload_does_not_imply_them(tmp_path):
     prompts = tmp_path / "prompts.txt"
     prompts.write_text("the same prompt again and again\n")
+    same = tmp_path / "same.txt"
+    same.write_text(prompts.read_text() * 40)
     with mock_server(paced(prompt_tokens=100, prompt_tokens_details={"cached_tokens": 82})) as server:
-        cold = run("--url", server.url, *FORTY, "--input-len", 100, "--output-len", 3, code=3)
-        cycled = run("--url", server.url, *FORTY, "--dataset", prompts, "--output-len", 3)
+        flags = ("--url", server.url, *FORTY, "--output-len", 3, "--api.type", "completion")
+        cold = run(*flags, "--input-len", 100, code=3)
+        cycled = run(*flags, "--dataset", prompts, "--cache", "keep")
+        shared = run(*flags, "--dataset", same)
     assert verdict(cold) == "invalid"
-    assert_flagged(cold, "cache_hits", "80% of prompt tokens")
-    assert "cache_hits" not in reasons(cycled)
+    assert_flagged(cold, "cache_hits", "82% of the prompt tokens where the workload implies 0%")
+    assert (verdict(cycled), "cache_hits" in reasons(cycled)) == ("warning", True)
+    assert "cache_hits" not in reasons(shared)
     assert cycled.summary["workload"]["repeated_prompts"] == {"count": 39, "percentage": 97.5, "exact": True}
 
 

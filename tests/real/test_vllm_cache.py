@@ -9,9 +9,7 @@ from support.program import ROOT
 from support.runs import run
 from support.truth import latency, verdict
 
-WORDS = (
-    "the river mill keeps grain under stone while people count every sack before winter comes again".split()
-)
+WORDS = "the river mill keeps grain under stone while people count every sack before winter comes again"
 IN_TEXT = {"api.extra_body": {"cache_salt": None}}
 
 
@@ -20,7 +18,7 @@ def fixed(tokens):
 
 
 def text(seed, words=400):
-    return " ".join(random.Random(seed).choices(WORDS, k=words))
+    return " ".join(random.Random(seed).choices(WORDS.split(), k=words))
 
 
 def written(name, rows):

@@ -13,7 +13,9 @@ FIXED = {"type": "fixed", "mean": 8}
 def run_plan(data, count=1, api="completion", tokenizer=None, seed=1, code=0):
     settings = {"data": data, "api.type": api, "load.stages": [{"rate": 1, "num_requests": count}]}
     flags = [*as_flags(settings), *(["--tokenizer", tokenizer] if tokenizer else [])]
-    return inferometer("plan", "--server.type", "sim", "--load.base_seed", seed, *flags, code=code)
+    return inferometer(
+        "plan", "--server.type", "sim", "--load.base_seed", seed, "--cache", "keep", *flags, code=code
+    )
 
 
 def bodies(*arguments, **options):

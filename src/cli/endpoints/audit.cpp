@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <random>
 #include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/endpoints/commands.hpp"
+#include "core/entropy.hpp"
 #include "core/file.hpp"
 #include "core/log.hpp"
 #include "core/plan/indexed_data.hpp"
@@ -49,8 +49,7 @@ Config phase_of(Config config, const fs::path& folder, std::uint64_t count,
   rows->only_row = only_row;
   // No earlier run may have left these prompts in the cache, or the reference would be as fast as the
   // repeats.
-  std::random_device entropy;
-  rows->salt_seed = (Seed{entropy()} << 32U) | entropy();
+  rows->salt_seed = unrepeatable_seed();
   config.plan.data.indexed = std::move(rows);
   config.plan.accuracy.reset();
   config.plan.server.profiled_urls.clear();

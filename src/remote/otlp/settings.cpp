@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <charconv>
 #include <filesystem>
-#include <random>
 #include <utility>
 
+#include "core/entropy.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "remote/url.hpp"
@@ -191,8 +191,7 @@ std::optional<TracingPlan> read_settings(const Environment& environment) {
       {"true", "false", "span_only", "span_and_event", "event_only", "no_content"}, "false");
   plan.with_content = content == "true" || content.starts_with("span");
   plan.trace_per_stage = variables["OTEL_TRACE_PER_STAGE"].flag();
-  std::random_device system;
-  plan.id_seed = std::uint64_t{system()} << 32U | system();
+  plan.id_seed = unrepeatable_seed();
   return plan;
 }
 

@@ -235,6 +235,7 @@ void Transcript::fit(Kept& kept, TurnContent& content, std::int64_t salt_tokens)
 
 void Transcript::write_prompt(const Lines& lines, Request& request) const {
   request.prompt_tokens = tokens_in(lines, 0) + style_.special_tokens;
+  bool is_leading = true;
   for (const auto& line : lines) {
     if (!line) continue;
     *request.prompt_tokens -= line->doubtful_tokens;
@@ -246,10 +247,9 @@ void Transcript::write_prompt(const Lines& lines, Request& request) const {
       request.messages.push_back(std::move(message));
     } else if (const std::string text = text_of(message); !text.empty()) {
       if (!request.prompt.empty()) request.prompt += ' ';
-      const bool leads =
-          request.prompt.size() == request.sharing.system_bytes + (request.prompt.empty() ? 0 : 1);
+      if (!is_system(message) && std::exchange(is_leading, false))
+        request.sharing.system_bytes = request.prompt.size();
       request.prompt += text;
-      if (leads && is_system(message)) request.sharing.system_bytes = request.prompt.size();
     }
   }
 }
