@@ -172,7 +172,7 @@ TEST(Config, SaysWhereAKeyBelongs) {
       {"thresholds: [ttft.p95 < 1s]", "did you mean report.thresholds?"},
       {"model: m", "did you mean server.model_name"},
       {"input_distribution: {mean: 9}", "did you mean data.input_distribution"},
-      {"load: {mean: 9}", "this block takes type"},
+      {"load: {colour: 9}", "this block takes type"},
       {"load: {rate: 9}", "load.stages[].rate"},
       {"server: {tokenizer: {token: t}}", "tokenizer belongs at the top level"},
       {"load: {data: {type: mock}}", "data belongs at the top level"},

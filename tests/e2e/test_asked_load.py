@@ -181,6 +181,8 @@ def test_a_column_that_could_be_the_output_length_is_not_passed_over():
     Path("trace.csv").write_text("time_s,input_length,gen\n0,20,900\n1,30,800\n")
     assert "no output_length column among: time_s, input_length, gen" in refusal("--trace", "trace.csv")
     assert limits(planned("--trace", "trace.csv", "--output-len", 16)) == [16, 16]
+    Path("trace.csv").write_text("time_s,input_length,note\n0,20,checked\n")
+    assert limits(planned("--trace", "trace.csv")) == [256]
 
 
 def test_a_replay_with_a_gap_of_years_is_refused_at_that_row():

@@ -1,6 +1,7 @@
 """`validate` takes each key of inference-perf's config away from its default, and each of its choices."""
 
 import copy
+import re
 from pathlib import Path
 
 import pytest
@@ -269,6 +270,9 @@ def test_each_key_and_choice_is_accepted(needs, block, keys):
             config = merged(merged(yaml.safe_load(BASE), yaml.safe_load(needs)), layer)
             Path("run.yaml").write_text(yaml.safe_dump(config))
             result = inferometer("validate", "-c", "run.yaml", code=None)
+            # Some can have no effect beside the other keys, which is an error only in a strict run.
+            if re.search("no effect|applies only when|none is sent|collects nothing", result.stderr):
+                result = inferometer("validate", "-c", "run.yaml", "--no-strict", code=None)
             if result.returncode != 0:
                 refusals[f"{key}: {value}"] = result.stderr
     assert refusals == {}

@@ -28,6 +28,7 @@ std::string prompts_in(std::string_view bytes, const std::string& file, std::siz
 TEST(DatasetRows, InYamlKeepTheirLines) {
   EXPECT_EQ(prompts_in("# mine\n- a\n- >-\n  b\n  c\n-\n- 1.50\n", "d.yaml"), "2:a|3:b c|7!|7:1.50|");
   EXPECT_EQ(prompts_in("name: x\r\nrows:\r\n- &r {prompt: a}\r\n- *r\r\n", "d.yml"), "3:a|4:a|");
+  EXPECT_EQ(prompts_in("```yaml\n- a\n```\n", "d.yaml"), "2:a|");
   EXPECT_EQ(prompts_in("---\nprompt: a\n---\nprompt: b\n---\n", "d.yaml"), "2:a|4:b|");
   EXPECT_EQ(prompts_in("Question: why?\n- a list: of mine\n", "d.txt"),
             "1:Question: why?|2:- a list: of mine|");

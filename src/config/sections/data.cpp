@@ -124,6 +124,9 @@ std::optional<Distribution> read_lengths(Node& node, const Node& stages, const P
   const bool has_trace = plan.data.trace || (plan.load.type == LoadType::trace_replay && !plan.load.trace);
   const bool is_used = plan.api.type != ApiType::embeddings || is_input;
   if (is_used && makes_up_text(plan.data.type) && !node.is_set() && !stages_have_theirs && !has_trace) {
+    if (plan.data.type == DataType::synthetic)
+      findings.refuse(node, "is needed for synthetic data",
+                      "give both distributions, or --input-len and --output-len");
     node.assign(
         default_of(distribution(node.key, "")
                        .defaults_to(is_input ? "{type: fixed, mean: 128}" : "{type: fixed, mean: 64}")));

@@ -19,6 +19,12 @@ std::map<std::string, std::string> entries_of(const Node& map) {
   return entries;
 }
 
+// It is no mistake: inference-perf needs it, and it changes no request.
+void drop_python_key(Node& node, std::string_view reason, Findings& findings) {
+  if (node.is_set()) findings.warn(node, fmt::format("has no effect {}", reason));
+  node.clear();
+}
+
 void read_hub_dataset(Node& dataset, bool is_otel, RecordedSessionsPlan& plan, Findings& findings) {
   plan.hub_dataset = dataset.is_map() ? dataset["path"].text : dataset.text;
   if (plan.hub_dataset.empty())
@@ -31,8 +37,11 @@ void read_hub_dataset(Node& dataset, bool is_otel, RecordedSessionsPlan& plan, F
                                (is_otel && (option.key == "split" || option.key == "name"));
     const Node& value =
         option.kind == Node::Kind::list && option.children.size() == 1 ? option.children.front() : option;
-    if (!chooses_files) {
-      findings.drop(option, option.key == "token" ? "here; set HF_TOKEN" : "on which files are read");
+    constexpr auto of_python = name_list("token", "cache_dir", "streaming", "num_proc", "trust_remote_code");
+    if (std::ranges::count(of_python, option.key) > 0) {
+      drop_python_key(option, option.key == "token" ? "here; set HF_TOKEN" : "here", findings);
+    } else if (!chooses_files) {
+      findings.drop(option, "on which files are read");
     } else if (value.is_scalar()) {
       plan.hub_options[option.key] = value.text;
     } else {
@@ -101,7 +110,7 @@ void read_weka(Node& block, RecordedSessionsPlan& plan, Findings& findings) {
   plan.hub_entries = static_cast<std::uint64_t>(block["num_dataset_entries"].integer());
   if (plan.hub_dataset.empty() && plan.hub_entries != RecordedSessionsPlan{}.hub_entries)
     findings.unused_unless_saved(block["num_dataset_entries"], "has no effect without hf_dataset_path");
-  findings.drop(block.at("datagen_workers"), "here, as each session is made when its turn nears");
+  drop_python_key(block.at("datagen_workers"), "here, as each session is made when its turn nears", findings);
   for (const char* key : {"include_errors", "override_tool_call_max_tokens"}) {
     if (!block[key].is_true())
       findings.unused_unless_saved(block[key],

@@ -178,7 +178,10 @@ std::unique_ptr<RawRows> yaml_rows(OpenText text, const DataColumnNames& columns
                            .hint = "convert it to JSON lines, which have no limit"}};
   }
   std::string lines;
-  for (std::string_view rest = text.head; !rest.empty();) lines.append(take_line(rest)) += '\n';
+  for (std::string_view rest = text.head; !rest.empty(); lines += '\n') {
+    const std::string_view line = take_line(rest);
+    if (!line.starts_with("```")) lines += line;  // The fence of a pasted file.
+  }
   std::istringstream stream{lines};
   JsonWriter writer{text.file};
   try {

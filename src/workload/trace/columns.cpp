@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "workload/input/csv.hpp"
+#include "workload/input/values.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -65,11 +66,12 @@ TraceFormat detect_format(const Header& header) {
                                                                                    : TraceFormat::generic;
 }
 
-bool is_needed(Role role, Names names, const Header& header, const TracePlan& plan) {
+bool is_needed(Role role, Names first_row, const Header& header, const TracePlan& plan) {
   if (!mapped_name(role, plan.columns).empty()) return true;
   if (role == Role::time) return plan.uses_times;
   if (role == Role::input) return plan.uses_inputs && !header.columns[Role::text];
-  return role == Role::output && plan.uses_outputs && !has_only_known(names, header.columns);
+  if (role != Role::output || !plan.uses_outputs) return false;
+  return detect_format(header) == TraceFormat::azure || has_stray_number(first_row, header.columns);
 }
 
 std::string listed(Names names) {
@@ -101,13 +103,16 @@ std::vector<std::size_t> columns_named(Role role, Names names, const TraceColumn
   return found;
 }
 
-bool has_only_known(Names names, const ByRole<std::optional<std::size_t>>& columns) {
-  const auto is_named = [](std::string_view name) { return !trim(name).empty(); };
-  return std::ranges::count_if(columns.values, [](const auto& column) { return column.has_value(); }) >=
-         std::ranges::count_if(names, is_named);
+bool has_stray_number(Names row, const ByRole<std::optional<std::size_t>>& columns) {
+  for (std::size_t column = 0; column < row.size(); ++column) {
+    if (std::ranges::count(columns.values, column) == 0 &&
+        parse_count(trim(row[column]), ',').problem.empty())
+      return true;
+  }
+  return false;
 }
 
-Header read_header(Names names, const TracePlan& plan, std::uint64_t line) {
+Header read_header(Names names, Names first_row, const TracePlan& plan, std::uint64_t line) {
   const auto refuse = [&](std::string problem, std::string_view hint) {
     throw Error{Diagnostic{plan.file, line, std::move(problem), std::string{hint}}};
   };
@@ -121,7 +126,7 @@ Header read_header(Names names, const TracePlan& plan, std::uint64_t line) {
       refuse(fmt::format("there is more than one {} column", header.names[role]), columns_hint);
   }
   for (const Role role : all_roles) {
-    if (header.columns[role] || !is_needed(role, names, header, plan)) continue;
+    if (header.columns[role] || !is_needed(role, first_row, header, plan)) continue;
     const std::string_view mapped = mapped_name(role, plan.columns);
     refuse(fmt::format("there is no {} column among: {}", mapped.empty() ? name_of(role) : mapped,
                        listed(names)),

@@ -48,11 +48,11 @@ struct Header {
   TraceFormat format = TraceFormat::generic;
 };
 
-// Whether each of `names` has a role, so that none can be an output length under a name that we do not know.
-bool has_only_known(Names names, const ByRole<std::optional<std::size_t>>& columns);
+// Whether a cell of `row` that has no role could be an output length, under a name that we do not know.
+bool has_stray_number(Names row, const ByRole<std::optional<std::size_t>>& columns);
 
 // Throws an Error that names `line` if a column is missing or there twice, or the format is not the plan's.
-Header read_header(Names names, const TracePlan& plan, std::uint64_t line);
+Header read_header(Names names, Names first_row, const TracePlan& plan, std::uint64_t line);
 
 constexpr std::string_view columns_hint =
     "name the columns timestamp, input_length and output_length, or give their names in the trace's "

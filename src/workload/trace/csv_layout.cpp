@@ -75,11 +75,14 @@ std::optional<Line> find_header(std::string_view head, const TracePlan& plan) {
   return std::nullopt;
 }
 
-CsvLayout layout_by_name(const Line& header, const TracePlan& plan) {
+CsvLayout layout_by_name(const Line& header, std::string_view head, const TracePlan& plan) {
   CsvRow row;
   header.split(row);
   CsvLayout layout{.separator = header.separator, .width = row.width(), .lines_to_skip = header.number};
-  layout.header = read_header(row.cells(), plan, header.number);
+  for (std::uint64_t number = 0; number < header.number; ++number) take_line(head);
+  CsvRow first;
+  while (!head.empty() && !has_two_numbers(first)) first.start(take_line(head), header.separator);
+  layout.header = read_header(row.cells(), first.cells(), plan, header.number);
   return layout;
 }
 
@@ -149,7 +152,7 @@ CsvLayout layout_without_names(std::string_view head, const TracePlan& plan, Fin
   CsvRow row;
   // Position is no guide to a table of numbers alone. Reading it by name says which name is missing.
   const bool has_date = std::ranges::any_of(first->split(row).cells(), is_timestamp);
-  if (has_map || (header && !has_date)) return layout_by_name(header.value_or(*first), plan);
+  if (has_map || (header && !has_date)) return layout_by_name(header.value_or(*first), head, plan);
   CsvLayout layout = layout_by_position(*first, plan);
   if (header) check_unknown_header(*header, layout, plan, findings);
   return layout;
@@ -173,7 +176,8 @@ char find_decimal_mark(std::string_view head, const CsvLayout& layout) {
 
 CsvLayout find_csv_layout(std::string_view head, const TracePlan& plan, Findings& findings) {
   const std::optional<Line> header = find_header(head, plan);
-  CsvLayout layout = header ? layout_by_name(*header, plan) : layout_without_names(head, plan, findings);
+  CsvLayout layout =
+      header ? layout_by_name(*header, head, plan) : layout_without_names(head, plan, findings);
   layout.decimal_mark = find_decimal_mark(head, layout);
   return layout;
 }

@@ -97,7 +97,7 @@ class JsonRows final : public TraceRows {
     placed_names_ = members_.names;
     const std::vector<std::string_view> names{placed_names_.begin(), placed_names_.end()};
     if (!reader_) {
-      Header header = read_header(names, plan_, objects_.line());
+      Header header = read_header(names, members_.values, plan_, objects_.line());
       // In aiperf's rows it is optional. Elsewhere, a row without what the first one had is a mistake.
       may_lack_output_ = header.format == TraceFormat::mooncake || !header.columns[Role::output];
       map_ = plan_.columns;
@@ -111,7 +111,8 @@ class JsonRows final : public TraceRows {
       findings_.add_bad_row(
           {plan_.file, objects_.line(), fmt::format("this row has {} twice", names[found.front()])});
     }
-    lacks_output_ = may_lack_output_ && !columns_[Role::output] && has_only_known(names, columns_);
+    lacks_output_ =
+        may_lack_output_ && !columns_[Role::output] && !has_stray_number(members_.values, columns_);
   }
 
   JsonObjects objects_;
