@@ -7,6 +7,7 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "workload/data/point_items.hpp"
 #include "workload/trace/trace.hpp"
 
 namespace inferometer::workload {
@@ -74,7 +75,9 @@ void number_requests(std::vector<Stage>& stages) {
 std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, const Trace* lengths) {
   std::vector<Stage> stages;
   for (std::size_t i = 0; i < load.stages.size(); ++i) {
-    const std::optional<std::uint64_t> count = count_requests(load.stages[i], i, lengths);
+    const std::optional<std::uint64_t> count = load.search && lengths
+                                                   ? requests_of_point(load.stages[i], *lengths)
+                                                   : count_requests(load.stages[i], i, lengths);
     if (times) {
       stages.push_back(replay_stage(count.value_or(times->size()), i, *times, lengths != nullptr));
     } else if (load.type == LoadType::concurrent || load.type == LoadType::trace_session_replay) {

@@ -116,6 +116,30 @@ def test_no_point_repeats_the_prompts_of_another(data: str, tmp_path: Path) -> N
     assert {len(stages) for stages in stages_by_start.values()} == {1}
 
 
+@pytest.mark.parametrize("source", ["trace", "hashed trace", "dataset"])
+def test_every_point_has_the_whole_files_mix_of_lengths(source: str, tmp_path: Path) -> None:
+    count = 16 if source == "hashed trace" else 400
+    rows: list[dict[str, Any]] = []
+    for row in range(count):
+        rows.append({"timestamp": row, "input_length": 16, "output_length": 3 if row < count / 2 else 9})
+        rows[-1] |= {"hashed trace": {"hash_ids": [row]}, "dataset": {"prompt": f"Row {row}"}}.get(source, {})
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    data = (
+        {"dataset": "rows.jsonl"}
+        if source == "dataset"
+        else {"data.type": "random", "data.trace.file": "rows.jsonl"}
+    )
+    flags = ("--concurrency", 2, "--requests", 64, "--max", 2, "--seed", 1, "--slo", "error_rate < 1%")
+    with mock_server() as server:
+        result = search(server, *flags, settings=data)
+    assert [point["requests"] for point in answer(result)["points"]] == [64, 640]
+    for stage in (0, 1):
+        asked = result.report(f"stage_{stage}")["successes"]["token_counts"]["output"]["asked"]
+        assert asked["mean"] == pytest.approx(6, abs=1 if source == "dataset" else 0)
+    if source != "dataset":
+        assert len({json.dumps(seen.body) for seen in server.requests}) == 704
+
+
 def test_a_concurrency_that_the_ramp_never_reached_does_not_pass() -> None:
     flags = ("--concurrency", 2, "--requests", 10, "--load.ramp_up", 600, "--slo", "error_rate < 1%")
     with mock_server() as server:

@@ -82,21 +82,21 @@ def test_a_limit_on_file_size_stops_the_load_and_still_shows_the_figures():
 
 @pytest.mark.parametrize(("stop", "words"), [(signal.SIGHUP, "SIGHUP"), (signal.SIGXCPU, "CPU time")])
 def test_a_signal_that_the_user_did_not_send_is_named_and_leaves_the_reports(stop, words):
-    with mock_server() as server:
-        with running("--url", server.url, *SHORT, "--rate", 50, "--duration", 60) as (process, result):
-            server.wait_for_requests(5)
-            process.send_signal(stop)
+    load = (*SHORT, "--rate", 50, "--duration", 60)
+    with mock_server() as server, running("--url", server.url, *load) as (process, result):
+        server.wait_for_requests(5)
+        process.send_signal(stop)
     assert (process.returncode, result.summary["status"]) == (128 + stop, "interrupted")
     assert words in result.stderr
 
 
 def test_under_nohup_a_run_outlasts_its_terminal():
     before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    load = (*SHORT, "--rate", 50, "--duration", 1)
     try:
-        with mock_server() as server:
-            with running("--url", server.url, *SHORT, "--rate", 50, "--duration", 1) as (process, result):
-                server.wait_for_requests(1)
-                process.send_signal(signal.SIGHUP)
+        with mock_server() as server, running("--url", server.url, *load) as (process, result):
+            server.wait_for_requests(1)
+            process.send_signal(signal.SIGHUP)
     finally:
         signal.signal(signal.SIGHUP, before)
     assert (process.returncode, result.summary["successes"]["count"]) == (0, 50)

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "workload/data/point_items.hpp"
 
 namespace inferometer::workload {
 
@@ -29,7 +30,9 @@ DataSource make_data(const DataInputs& inputs) {
                               make_dataset_data,       make_dataset_data, make_dataset_data,
                               make_visionarena_data};
   static_assert(makers.size() == static_cast<std::size_t>(DataType::conversation_replay));
-  return makers.at(static_cast<std::size_t>(inputs.plan.data.type))(inputs);
+  DataSource source = makers.at(static_cast<std::size_t>(inputs.plan.data.type))(inputs);
+  if (inputs.plan.load.search && inputs.trace) source.items = items_of_point(std::move(source.items), inputs);
+  return source;
 }
 
 }  // namespace inferometer::workload
