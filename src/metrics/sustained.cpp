@@ -89,6 +89,10 @@ class Stage {
     return until(was_cut_ ? last_end_ - latency_at(lives, 0.95) : last_start_, lives);
   }
 
+  std::optional<Pace> before_drain(Attempts lives, Duration drain) const {
+    return until(last_end_ - to_seconds(drain), lives);
+  }
+
   // For a load that came faster than it was served.
   std::optional<Pace> while_queued(Attempts served) const {
     if (was_cut_) return std::nullopt;
@@ -119,6 +123,7 @@ std::optional<Pace> sustained_pace(Attempts attempts, const Figures& figures, co
   std::ranges::remove_copy(attempts, std::back_inserter(successes), true, &Attempt::failed);
   if (successes.empty()) return std::nullopt;
   const Stage stage{attempts, successes, sending};
+  if (sending.drain && !sending.was_cut) return stage.before_drain(successes, *sending.drain);
   // Each slot of a closed loop always holds a request, so whole lives share out the work exactly.
   if (const auto pace = sending.on_schedule ? std::nullopt : stage.while_sending(successes)) return pace;
 

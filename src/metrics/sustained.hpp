@@ -14,6 +14,7 @@ struct Sending {
   bool on_schedule = false;  // No reply had a say in when a request started.
   bool was_cut = false;      // Requests were still running at the end, and are not among the attempts.
   Duration ramp_up{};
+  std::optional<Duration> drain;  // For sessions, whose requests go on starting while they drain.
 };
 
 // `attempts` are those of `figures`, or a sample of them, in order. Absent if the stage was too short.

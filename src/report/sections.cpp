@@ -60,21 +60,32 @@ std::optional<double> requested_rate(const LoadPlan& load, const Section& stage)
   return load.stages[*stage.stage].rate;
 }
 
-metrics::Sending sending_of(const RunInfo& info, std::uint32_t stage, const metrics::Figures& figures) {
+metrics::Sending sending_of(const RunInfo& info, const Section& section, const SessionTally& sessions) {
   using metrics::Count;
-  return {.on_schedule = info.load.type != LoadType::concurrent && !info.has_sessions &&
-                         figures.samples(metrics::Quantity::held_delay) * 100 <= figures.requests(),
-          .was_cut = result_of(info, stage) == nullptr ||
-                     figures.counts[Count::cancelled] > figures.counts[Count::cancelled_on_purpose],
-          .ramp_up = info.load.ramp_up};
+  const metrics::Figures& figures = section.figures;
+  metrics::Sending sending{
+      .on_schedule = info.load.type != LoadType::concurrent && !info.has_sessions &&
+                     figures.samples(metrics::Quantity::held_delay) * 100 <= figures.requests(),
+      .was_cut = result_of(info, *section.stage) == nullptr ||
+                 figures.counts[Count::cancelled] > figures.counts[Count::cancelled_on_purpose],
+      .ramp_up = info.load.ramp_up};
+  const auto& plan = info.load.stages[*section.stage].sessions;
+  const auto ended = plan ? sessions.stage(*section.stage, std::array{50.0}) : std::nullopt;
+  if (const auto lengths = ended ? ended->figures.stats[metrics::SessionQuantity::duration] : std::nullopt) {
+    if (plan->rate)
+      sending.ramp_up += from_seconds(std::clamp(lengths->percentiles.at(50), 0.0, max_seconds));
+    sending.drain = from_seconds(std::clamp(lengths->max, 0.0, max_seconds));
+  }
+  return sending;
 }
 
 // A window that the user chose is taken whole.
-void find_pace(const RunInfo& info, Section& section, std::span<const metrics::Attempt> attempts) {
+void find_pace(const RunInfo& info, Section& section, std::span<const metrics::Attempt> attempts,
+               const SessionTally& sessions) {
   metrics::Figures& figures = section.figures;
   if (info.report.window) return;
-  figures.pace = metrics::sustained_pace(attempts, figures, sending_of(info, *section.stage, figures))
-                     .value_or(figures.pace);
+  figures.pace =
+      metrics::sustained_pace(attempts, figures, sending_of(info, section, sessions)).value_or(figures.pace);
 }
 
 void add_pace(metrics::Pace& sum, const metrics::Pace& stage) {
@@ -190,7 +201,7 @@ Tally::StageSections Tally::stage_sections(std::uint32_t number) const {
   Section section{
       .stage = number, .status = status_of(info_, number), .figures = all.group.figures(percentiles)};
   section.attempts = std::make_shared<const std::vector<metrics::Attempt>>(all.series.in_order());
-  find_pace(info_, section, *section.attempts);
+  find_pace(info_, section, *section.attempts, sessions_);
   if (auto& replies = section.figures.structured) replies->uses = schema_uses_.figures(number, percentiles_);
   section.requested_rate = requested_rate(info_.load, section);
   const StageResult* result = result_of(info_, number);
@@ -224,7 +235,7 @@ Tally::StageSections Tally::stage_sections(std::uint32_t number) const {
 Section Tally::stage_part(const Section& stage, const Part& part, const Gathered& gathered) const {
   Section section = part_section(stage, part, gathered.group);
   const metrics::Pace& shared = stage.figures.pace;
-  find_pace(info_, section, gathered.series.in_order());
+  find_pace(info_, section, gathered.series.in_order(), sessions_);
   // Parts that are served side by side share their time, so that their rates add up to the stage's.
   const bool has_own = section.figures.pace.basis == metrics::RateBasis::sustained &&
                        (section.figures.pace.fell_behind || shared.fell_behind);

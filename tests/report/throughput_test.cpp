@@ -70,6 +70,22 @@ TEST(Throughput, OfAStageCutShortLeavesOutWhatWasCancelled) {
   EXPECT_NEAR(*figures_of(stage, records).request_rate(), 8, 0.1);
 }
 
+TEST(Throughput, OfSessionsLeavesOutThoseThatDrain) {
+  // Four at a time for 8 s, in turns of 1 s. The last goes on alone for 3 s more.
+  RunInfo info = run_of({{.sessions = SessionStagePlan{.concurrent = 4}}});
+  info.has_sessions = true;
+  Tally tally{info};
+  for (std::uint64_t number = 0; number < 16; ++number) {
+    SessionRecord session;
+    session.started = true;
+    session.start = session.end = 2s * (number / 4);
+    for (int turn = 0; turn < (number == 15 ? 5 : 2); ++turn, session.end += 1s)
+      tally.add(streamed_reply(session.end, {{1s}}, 1s));
+    tally.add(session);
+  }
+  EXPECT_DOUBLE_EQ(*tally.sections().summary.figures.request_rate(), 4);
+}
+
 TEST(Throughput, CountsRepliesThatLackUsage) {
   const StagePlan stage = at_rate(20, 10);
   std::vector<Record> records = SlotServer{.varies = true}.serve(stage);
