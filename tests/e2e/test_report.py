@@ -29,6 +29,22 @@ def test_the_summary_is_saved_and_printed_between_markers(run):
     assert "1 x 429 - Rate Limit: slow down" in printed
 
 
+def test_a_stored_run_gets_its_sustained_rate_and_cost():
+    # 20 a second for 2 s, each of two tokens in 1 s, at 3.6 an hour.
+    inferometer("report", ROOT / "tests/fixtures/run-v1-drain", "--out", "again")
+    summary = json.loads(Path("again", SUMMARY).read_text())
+    assert summary["throughput"]["basis"] == "sustained"
+    assert summary["throughput"]["requests_per_sec"] == pytest.approx(20, rel=0.02)
+    assert summary["cost"]["per_million_output_tokens"] == pytest.approx(25, rel=0.02)
+    assert summary["successes"]["throughput"]["requests_per_sec"] == pytest.approx(40 / 2.95, rel=0.02)
+
+
+def test_a_stored_search_without_a_long_run_keeps_its_answer_unconfirmed():
+    inferometer("report", ROOT / "tests/fixtures/run-v1-search", "--out", "again")
+    found = json.loads(Path("again/search.json").read_text())
+    assert (found["outcome"], found["best"]["value"], found["best"]["confirmed"]) == ("at_max", 2, False)
+
+
 def test_out_leaves_the_run_as_it_was(run):
     inferometer("report", run / "run.json", "--out", "copy")
     assert Path("copy", SUMMARY).exists()
