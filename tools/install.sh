@@ -122,11 +122,13 @@ need_sglang() {
 }
 
 need_dynamo() {
+  need_packages python
   need_unpacked nats-server
   sync_engine dynamo
 }
 
 need_gateways() {
+  need_packages python
   need_unpacked nginx
   sync_venv python3 "$INFEROMETER_DEV_CACHE/gateways" tools/requirements-gateways.txt
 }
