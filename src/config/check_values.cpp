@@ -186,7 +186,7 @@ class Checker {
       if (!declared.other_key.empty()) keys.push_back(declared.other_key);
     }
     const auto near = meant_key(child.key, keys);
-    const bool is_section = !child.is_scalar() && schema_.find(child.key);
+    const bool is_section = !child.is_scalar() && schema_.find(child.key) != nullptr;
     std::string hint = near && !is_section ? fmt::format("did you mean \"{}\"?", *near)
                                            : where_it_belongs(child, node, keys);
     const bool refused = near || refuse_unknown_keys_ || setting.is_closed;

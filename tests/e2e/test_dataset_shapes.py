@@ -109,6 +109,11 @@ def test_a_null_turn_makes_a_bad_row(row):
     assert "rows.jsonl:2: error: bad row: a message" in said(save({"prompt": "fine"}, row))
 
 
+def test_an_empty_turn_is_named_as_it_is_left_out():
+    turns = [{"from": ("human", "gpt")[i % 2], "value": text} for i, text in enumerate(["A", "B", "C", ""])]
+    assert 'not used: "empty turns"' in said(save({"conversations": turns}), code=0)
+
+
 def test_sampling_cells_are_sent_in_the_types_that_servers_take():
     header = "prompt;temperature;top_p;top_k;parallel_tool_calls;min_p;stop;frequency_penalty"
     Path("rows.csv").write_text(f"{header}\nHi;0,7;95%;40.0;TRUE;.05;5;NA\n")

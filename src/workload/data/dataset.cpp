@@ -29,7 +29,7 @@ void take_last_as_reply(Row& row) {
 // Keeps the turns from the first question to the last that was answered.
 void end_chat_on_question(Row& row) {
   std::vector<Message>& turns = row.messages;
-  std::erase_if(turns, is_empty);
+  if (std::erase_if(turns, is_empty) > 0) row.unused.emplace_back("empty turns");
   // Long conversations were split, and many chat templates refuse a piece that opens with a reply.
   const auto first_question = std::ranges::find(turns, "user", &Message::role);
   turns.erase(std::remove_if(turns.begin(), first_question, is_reply), first_question);
