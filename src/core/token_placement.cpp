@@ -11,8 +11,10 @@
 namespace inferometer {
 namespace {
 
-// The share of a reply's tokens that may be misplaced, and so the most by which its TPOT can be off.
+// The share of a reply's tokens by which two counts of them may differ.
 constexpr double tolerance = 0.1;
+// The share that may have come before the first chunk unseen, and so the most by which that can skew TPOT.
+constexpr double most_unseen = 0.05;
 // Prose has about four. Text with fewer than this may not be all that the server counted.
 constexpr double least_bytes_a_token = 2.5;
 
@@ -200,6 +202,16 @@ class Placement {
     return std::llround(std::clamp(steps_in(finished() - paced().back().at), 0.0, real(missing())));
   }
 
+  // For how many unseen tokens there was time.
+  double room_before_text() {
+    const Chunk& first = paced().front();
+    const double since_opening = clues_.opened ? steps_in(first.at - *clues_.opened) : 0;
+    // Some servers hold their opening event back until there is text.
+    if (since_opening >= 0.5) return since_opening - (first.tokens - 1);
+    constexpr double jitter = 0.1;
+    return std::floor(steps_in(first.at - record_.start - record_.retry_wait) + jitter) - first.tokens;
+  }
+
   // Tokens that nothing shows came before, between or after the chunks, and only as many before as there was
   // time for.
   bool place_by_time() {
@@ -209,13 +221,10 @@ class Placement {
       paced().front().tokens += static_cast<std::uint32_t>(rest);
       return true;
     }
-    const Duration lead = paced().front().at - clues_.opened.value_or(record_.start + record_.retry_wait);
-    const double room = steps_in(lead) - (clues_.opened ? 0 : 1) - (paced().front().tokens - 1);
-    // The tokens after the text were reckoned as if none came before it.
-    const std::int64_t most_before = std::llround(std::clamp(room, 0.0, real(missing())));
+    const std::int64_t most_before = std::llround(std::clamp(room_before_text(), 0.0, real(missing())));
     const std::int64_t before = std::min(most_before, rest / std::ssize(paced()));
     const bool is_too_slow_to_end = after > 0 && steps_in(finished() - paced().back().at) > real(after) + 1;
-    if (real(std::max(before, most_before - before)) > tolerance * real(total_) || is_too_slow_to_end)
+    if (real(std::max(before, most_before - before)) > most_unseen * real(total_) || is_too_slow_to_end)
       return false;
     paced().front().tokens += static_cast<std::uint32_t>(before);
     if (after > 0) record_.chunks.push_back({.at = finished(), .textless = true});
@@ -234,6 +243,10 @@ class Placement {
   bool has_left_out_reasoning_ = false;
 };
 
+std::int64_t total_of(const Record& record) {
+  return record.usage.completion_tokens.value_or(record.client_output_tokens.value_or(0));
+}
+
 // A role is sent with the first token or well before it, and a token without text one step before the next.
 bool may_open_with_role(const Record& record) {
   const std::vector<Duration>& blanks = record.blank_chunks;
@@ -248,23 +261,37 @@ bool may_open_with_role(const Record& record) {
 }  // namespace
 
 void place_tokens(Record& record, const TokenClues& clues) {
-  const auto total =
-      record.usage.completion_tokens ? record.usage.completion_tokens : record.client_output_tokens;
-  if (!total || *total <= 0) return;
-  const bool is_credible = *total <= std::numeric_limits<std::int32_t>::max();
-  if (!is_credible || !Placement{record, clues, *total}.run())
+  const std::int64_t total = total_of(record);
+  if (total <= 0) return;
+  const bool is_credible = total <= std::numeric_limits<std::int32_t>::max();
+  if (!is_credible || !Placement{record, clues, total}.run())
     record.paced_from = static_cast<std::uint32_t>(record.chunks.size());
+}
+
+void skip_held_chunks(Record& record) {
+  // No server makes tokens this fast, and after a shorter wait it cannot have had many to hold back.
+  constexpr Duration no_gap = 100us;
+  constexpr Duration least_wait = 50ms;
+  constexpr std::uint32_t smallest_bunch = 4;  // A parser may well give a token or two in several events.
+  const std::vector<Chunk>& chunks = record.chunks;
+  std::uint32_t& from = record.paced_from;
+  if (from + 1 >= chunks.size() || chunks[from].at - record.start - record.retry_wait < least_wait) return;
+  const auto all_gaps = static_cast<std::uint32_t>(chunks.size() - 1 - from);
+  std::uint32_t gaps = chunks.back().at - chunks[from].at < all_gaps * no_gap ? all_gaps : 0;
+  while (gaps < all_gaps && chunks[from + gaps + 1].at - chunks[from + gaps].at < no_gap) ++gaps;
+  if (gaps + 1 >= smallest_bunch) from += gaps;
 }
 
 void place_stored_tokens(Record& record) {
   const auto is_in_order =
       std::ranges::is_sorted(record.blank_chunks) && std::ranges::is_sorted(record.chunks, {}, &Chunk::at);
-  const auto total =
-      record.usage.completion_tokens ? record.usage.completion_tokens : record.client_output_tokens;
-  if (record.outcome != Outcome::success || !is_in_order || total <= 0) return;
-  TokenClues clues{.opens_with_role = may_open_with_role(record)};
-  for (Chunk& chunk : record.chunks) clues.surplus.push_back(std::exchange(chunk.tokens, 1) - 1);
-  place_tokens(record, clues);
+  if (record.outcome != Outcome::success || !is_in_order) return;
+  if (total_of(record) > 0) {
+    TokenClues clues{.opens_with_role = may_open_with_role(record)};
+    for (Chunk& chunk : record.chunks) clues.surplus.push_back(std::exchange(chunk.tokens, 1) - 1);
+    place_tokens(record, clues);
+  }
+  skip_held_chunks(record);
   std::vector<Duration>& empty = record.empty_texts;
   for (const Chunk& chunk : record.chunks) {
     if (chunk.textless) empty.push_back(chunk.at);

@@ -24,7 +24,11 @@ struct TokenClues {
 // Sets each chunk's tokens and `paced_from`, and makes chunks of the blank ones that were tokens.
 void place_tokens(Record& record, const TokenClues& clues);
 
-// The same for a stored record that has no `paced_from`, whose chunks are only those with text.
+// Moves `paced_from` past first chunks that came in a bunch, as their tokens were made before the first of
+// them.
+void skip_held_chunks(Record& record);
+
+// Both, for a stored record that has no `paced_from`, whose chunks are only those with text.
 void place_stored_tokens(Record& record);
 
 }  // namespace inferometer

@@ -65,7 +65,10 @@ Record Recorder::complete(Landed landed) const {
   record.usage = reply.usage;
   record.finish_reason = std::move(reply.finish_reason);
   const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
-  if (is_measured && reply.generated) count_tokens(record, reply);
+  if (is_measured && reply.generated) {
+    count_tokens(record, reply);
+    skip_held_chunks(record);
+  }
   record.error = std::move(reply.error);
   if (record.error) record.received = std::move(reply.received);
   if (record.bodies && reply.bodies) {

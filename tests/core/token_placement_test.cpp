@@ -118,6 +118,33 @@ TEST(TokenPlacement, TokensThatAreNotSentArePlacedByTheTimeThatTheyTook) {
               ElementsAre(Chunk{20ms, 1}, Chunk{80ms, 3}, Chunk{140ms, 3}, Chunk{200ms, 3}));
 }
 
+TEST(TokenPlacement, APrefillThatIsLongerThanAStepHidesNoToken) {
+  Stream stream{times(4, "wss")};
+  stream.record.start = -15ms;
+  EXPECT_THAT(stream.pace(), is_true_pace);
+}
+
+TEST(TokenPlacement, AnOpeningEventCountsOnlyIfItCameBeforeTheText) {
+  Stream late{times(9, "s") + "www"};
+  late.clues.opened = late.record.chunks.front().at - 10us;
+  EXPECT_EQ(late.pace(), std::nullopt);
+  Stream queued{times(30, "sw")};
+  queued.record.start = -5s;
+  queued.clues.opened = step;
+  EXPECT_THAT(queued.pace(), Optional(DoubleNear(20, 0.4)));
+}
+
+TEST(TokenPlacement, TokensThatABufferHeldBackGiveThePaceOnlyFromOneBunchToTheNext) {
+  const auto in_bunches_of = [](int size) {
+    Stream stream{times(24, "w")};
+    for (int i = 0; Chunk& chunk : stream.record.chunks) chunk.at = (i++ / size + 1) * size * step;
+    skip_held_chunks(stream.record);
+    return stream.placed_pace();
+  };
+  EXPECT_THAT(in_bunches_of(8), is_true_pace);
+  EXPECT_EQ(in_bunches_of(24), std::nullopt);
+}
+
 TEST(TokenPlacement, AFalseCountGivesNoPace) {
   Stream stream{times(21, "w")};
   stream.record.usage.completion_tokens = 5;

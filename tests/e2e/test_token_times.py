@@ -83,6 +83,17 @@ def test_tokens_that_may_have_come_at_any_time_give_no_pace():
     assert "3 of 3 requests" in reasons(result)["tokens_unseen"]
 
 
+def test_a_reply_that_a_buffer_held_back_meets_no_target_on_its_pace():
+    def held_back(reply):
+        time.sleep(0.3)
+        event = b'data: {"choices": [{"text": " the"}]}\n\n'
+        reply.whole(event * 21 + b'data: {"usage": {"completion_tokens": 21}}\n\ndata: [DONE]\n\n')
+
+    result = measure(held_back, settings={"report.thresholds": ["tpot.p50 < 10ms"]}, code=3)
+    assert latency(result, "time_per_output_token") is latency(result, "inter_token_latency") is None
+    assert "chunks_buffered" in reasons(result)
+
+
 @pytest.mark.parametrize(("status", "server_type"), [(429, "vllm"), (503, "vllm"), (529, "dynamo")])
 def test_waits_after_a_refusal_are_reported_apart(status, server_type):
     def refuse_at_first(reply):
@@ -97,6 +108,17 @@ def test_waits_after_a_refusal_are_reported_apart(status, server_type):
     assert result.summary["load_summary"]["throttled_requests"] == 3
     assert "The run was throttled" in reasons(result)["throttled"]
     assert all(record["end_ns"] - record["due_ns"] >= 1e9 for record in result.records)
+
+
+def test_a_short_stage_that_one_retry_draws_out_has_its_whole_run_rate():
+    def refuse_the_first(reply):
+        if reply.number == 0:
+            reply.whole({"error": "busy"}, status=429, headers={"Retry-After": 1})
+        else:
+            three_tokens(reply)
+
+    summary = measure(refuse_the_first, "--load.rate_limit_retries", 1, tokens=3).summary
+    assert summary["throughput"]["requests_per_sec"] == pytest.approx(3 / summary["benchmark_time_seconds"])
 
 
 def test_another_error_status_is_not_retried_as_overload():
