@@ -116,9 +116,7 @@ class Stage {
   bool was_cut_;
 };
 
-}  // namespace
-
-std::optional<Pace> sustained_pace(Attempts attempts, const Figures& figures, const Sending& sending) {
+std::optional<Pace> pace_of(Attempts attempts, const Figures& figures, const Sending& sending) {
   std::vector<Attempt> successes;
   std::ranges::remove_copy(attempts, std::back_inserter(successes), true, &Attempt::failed);
   if (successes.empty()) return std::nullopt;
@@ -146,6 +144,16 @@ std::optional<Pace> sustained_pace(Attempts attempts, const Figures& figures, co
   pace->fell_behind = is_behind && pace->seconds > 1.01 * sending_time;
   if (!sending.was_cut) pace->seconds = std::max(pace->seconds, sending_time);
   return pace;
+}
+
+}  // namespace
+
+std::optional<Pace> sustained_pace(Attempts attempts, const Figures& figures, const Sending& sending) {
+  const std::optional<Pace> pace = pace_of(attempts, figures, sending);
+  // A window can lie over a wait before a retry, and miss the burst of work on either side of it.
+  const bool is_of_a_lull =
+      pace && figures.counts[Count::retried_requests] > 0 && pace->seconds > figures.windows.all;
+  return is_of_a_lull ? std::nullopt : pace;
 }
 
 }  // namespace inferometer::metrics
