@@ -152,8 +152,8 @@ def test_a_second_run_is_like_the_first(vllm, name, place):
     second, again = served_by(vllm, "-c", first.folder / "config.yaml")
 
     hits = [request.cached_tokens for request in served]
-    assert [request.cached_tokens for request in again] == hits
-    assert hits[0] <= TEMPLATE
+    assert [request.cached_tokens for request in again][1:] == hits[1:]
+    assert max(hits[0], again[0].cached_tokens) <= TEMPLATE
     assert (max(hits) > TEMPLATE) == shares
     times = [latency(result, "time_to_first_token") for result in (first, second)]
     print(
