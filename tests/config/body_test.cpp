@@ -26,7 +26,8 @@ TEST(BodySettings, ThatWouldMakeTheFiguresWrongAreRefused) {
       {"api: {type: embeddings, streaming: true}", "does not apply to embeddings"},
       {"api: {type: anthropic_messages, response_format: {type: json_object}}", "must be json_schema"},
       {"api: {stream: true}", R"(did you mean "streaming"?)"},
-      {"server: {base_url: 'http://h/v1/messages'}", "api.type chooses it"}};
+      {"api: {type: chat}\nserver: {base_url: 'http://h/v1/messages'}",
+       "route of the anthropic_messages API"}};
   for (const auto& [yaml, problem] : cases)
     EXPECT_THAT(load_over_minimal(yaml).errors, HasSubstr(problem)) << yaml;
 }

@@ -124,7 +124,7 @@ TEST(Config, RefusesByFileLineAndKey) {
       {"server: null", "--server.type sim"},
       {"server: {base_url: 'localhost:8000'}", "must start with http:// or https://"},
       {"server: {base_url: 'http://h:99999'}", "port must be from 1 to 65535"},
-      {"server: {base_url: 'http://h/v1/chat/completions'}", "names an endpoint"},
+      {"server: {base_url: 'http://h?a=1,http://g?a=2'}", "differ in their routes or queries"},
       {"server: {ca_path: ca.pem}", "applies only to an https URL"},
       {"server: {sim: {max_num_seqs: 1}}", "server.sim applies only when server.type is sim or mock"},
       {"server: {discover: false}", "server.model_name is needed"},
@@ -262,7 +262,7 @@ TEST(Secrets, StayOutOfErrors) {
   for (const char* yaml :
        {"server: {api_key: [SECRET]}", "server: {api_key:SECRET}", "server: api_key:SECRET",
         R"(server: {api_key: "SECRET\nx"})", "server: {api_key: !SECRET }", "server: {api_kye: SECRET}",
-        "server: {base_url: 'http://u:SECRET/x@h'}", "server: {base_url: 'http://h?key=SECRET'}",
+        "server: {base_url: 'http://u:SECRET/x@h'}", "server: {base_url: 'http://h?key=SECRET#x'}",
         "api: {headers: {'Authorization: Bearer SECRET': x}}", "api: {headers: SECRET}"}) {
     const Loaded loaded = load_over_minimal(yaml);
     EXPECT_THAT(loaded.errors + loaded.warnings, AllOf(HasSubstr("a.yaml:1"), Not(HasSubstr("SECRET"))))

@@ -183,7 +183,7 @@ TEST(EndpointsConfig, SaysWhichKeysDoNothing) {
       {{"--dataset", "a.jsonl,samples=3"}, "samples has no effect"},
       {{"--min-output-tokens", "3"}, "osl_distribution has no effect"},
       {{"--concurrency", "3"}, "target_concurrency has no effect"},
-      {{"--warmup"}, "salt is off"},
+      {{"--warmup", "--no-warmup-salt"}, "salt is off"},
       {{"--warmup-salt"}, "without --warmup"},
       {{"--workers", "3"}, "num_workers only tunes"},
       {{"--no-cpu-affinity"}, "enable_cpu_affinity only tunes"}};

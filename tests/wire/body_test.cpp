@@ -15,7 +15,7 @@ using testing::Not;
 using enum ApiType;
 using enum ServerType;
 
-Plan plan_of(ApiType api, ServerType server = vllm, const std::string& extra_body = {}) {
+Plan plan_of(ApiType api, ServerType server = generic, const std::string& extra_body = {}) {
   Plan plan;
   plan.api = {.type = api, .streaming = api != embeddings, .extra_body = extra_body};
   plan.server.type = server;
@@ -45,9 +45,12 @@ TEST(Body, HoldsOnlyWhatTheServerTakes) {
   const std::string end = R"("stream": true, "stream_options": {"include_usage": true}})";
   const std::string to_the_limit = start + R"("max_tokens": 4, "ignore_eos": true, )" + end;
   const std::string plain = start + R"("max_tokens": 4, )" + end;
-  for (const ServerType server : {vllm, sglang, llamacpp, trtllm}) {
-    EXPECT_EQ(body_of(plan_of(chat, server), hi), to_the_limit);
+  EXPECT_EQ(body_of(plan_of(chat, generic), hi), to_the_limit);
+  const std::string open = to_the_limit.substr(0, to_the_limit.size() - 2);
+  for (const ServerType server : {vllm, sglang, trtllm, dynamo}) {
+    EXPECT_EQ(body_of(plan_of(chat, server), hi), open + R"(, "continuous_usage_stats": true}})");
   }
+  EXPECT_EQ(body_of(plan_of(chat, llamacpp), hi), open + R"(}, "timings_per_token": true})");
   for (const ServerType server : {tgi, ollama}) {
     EXPECT_EQ(body_of(plan_of(chat, server), hi), plain);
     EXPECT_THAT(error_from([&] { body_of(plan_of(completion, server), ids); }), HasSubstr("token ids"));
@@ -132,15 +135,17 @@ TEST(Body, TakesNoFieldFromARowThatWouldFalsifyTheFigures) {
   for (const JsonField& field : {JsonField{"n", "2"}, JsonField{"best_of", "2"}, JsonField{"echo", "true"}}) {
     request.fields = {field};
     EXPECT_THAT(error_from([&] { body_of(plan_of(chat), request); }), HasSubstr("{" + field.key + ": null}"));
-    EXPECT_EQ(body_of(plan_of(chat, vllm, "{\"" + field.key + "\": null}"), request),
+    EXPECT_EQ(body_of(plan_of(chat, generic, "{\"" + field.key + "\": null}"), request),
               body_of(plan_of(chat), hi));
   }
 }
 
 TEST(Body, AsksForTheFullLengthOnlyIfItCarriesBothFields) {
   EXPECT_TRUE(asks_full_length(plan_of(chat)));
-  EXPECT_TRUE(asks_full_length(plan_of(sglang_generate)));
-  EXPECT_TRUE(asks_full_length(plan_of(responses, vllm, R"({"ignore_eos": true})")));
+  EXPECT_TRUE(asks_full_length(plan_of(sglang_generate, sglang)));
+  EXPECT_TRUE(asks_full_length(plan_of(responses, vllm)));
+  EXPECT_TRUE(asks_full_length(plan_of(anthropic_messages, vllm)));
+  EXPECT_TRUE(asks_full_length(plan_of(responses, generic, R"({"ignore_eos": true})")));
   EXPECT_FALSE(asks_full_length(plan_of(responses)));
   EXPECT_FALSE(asks_full_length(plan_of(chat, ollama)));
   for (const char* extra :

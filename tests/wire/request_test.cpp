@@ -14,7 +14,7 @@ using testing::Not;
 const Request hello{.prompt = "say \"hi\"", .messages = {{"system", "a"}, {"user", "b"}}, .max_tokens = 4};
 
 TEST(Body, OfACompletionIsSpelledAsInferencePerfSpellsIt) {
-  const Plan plan{.api = {.streaming = true}, .server = {.model = "m"}};
+  const Plan plan{.api = {.streaming = true}, .server = {.type = ServerType::generic, .model = "m"}};
   EXPECT_EQ(BodyWriter{plan}.body(hello),
             R"({"model": "m", "prompt": "say \"hi\"", "max_tokens": 4, "ignore_eos": true, "stream": true, )"
             R"("stream_options": {"include_usage": true}})");
