@@ -1,12 +1,12 @@
 #include "cli/memory_reserve.hpp"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <exception>
+#include <fstream>
 #include <new>
 
 #include "cli/commands.hpp"
@@ -41,6 +41,16 @@ void draw_on_reserve() {
   ::_exit(exit_error);
 }
 
+// Without mapped files, which the kernel can drop. The peak of getrusage would include the parent's at the
+// fork.
+double resident_bytes() {
+  double mapped = 0;
+  double resident = 0;
+  double of_files = 0;
+  std::ifstream{"/proc/self/statm"} >> mapped >> resident >> of_files;
+  return (resident - of_files) * static_cast<double>(::sysconf(_SC_PAGESIZE));
+}
+
 }  // namespace
 
 void reserve_memory() {
@@ -55,10 +65,7 @@ void reserve_memory() {
 
 bool is_short_of_memory() {
   static const std::optional<double> limit = net::memory_quota();
-  rusage use{};
-  if (limit && ::getrusage(RUSAGE_SELF, &use) == 0 &&
-      static_cast<double>(use.ru_maxrss) * 1024 > 0.85 * *limit)
-    ran_out = true;
+  if (limit && resident_bytes() > 0.85 * *limit) ran_out = true;
   return ran_out;
 }
 

@@ -90,6 +90,8 @@ bool StageWatch::is_overloaded(const Progress& progress) {
   const std::uint64_t in_flight = progress.started - progress.ended();
   moments_.push_back({progress.elapsed, in_flight});
 
+  // A sound queue rises now and then, and over a long run one of these looks would take that for overload.
+  if (stage_.confirms && 2 * progress.elapsed < stage_.duration) return false;
   // While a server first fills up, its waits and its requests in flight rise as they do in an overload.
   const metrics::Trend::Quarters latency = latency_.quarters();
   const bool has_filled = latency[0].count > 0 && to_seconds(progress.elapsed) >= 4 * latency[0].mean();

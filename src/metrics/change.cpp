@@ -111,18 +111,19 @@ Estimate change_between(Metric metric, const Estimate& base, const Estimate& nex
   return change;
 }
 
-ChangeVerdict judge(const Difference& change, bool more_is_better, double tolerance) {
+// The interval must lie beyond `least`.
+ChangeVerdict judge(const Difference& change, bool more_is_better, double tolerance, double least = 0) {
   if (std::abs(change.next - change.base) <= tolerance * change.base) return ChangeVerdict::within_tolerance;
-  const bool rose = change.change.low > 0;
-  if (!rose && change.change.high.value_or(0) >= 0) return ChangeVerdict::unclear;
+  const bool rose = change.change.low > least;
+  if (!rose && change.change.high.value_or(0) >= -least) return ChangeVerdict::unclear;
   return rose == more_is_better ? ChangeVerdict::better : ChangeVerdict::worse;
 }
 
-// An interval narrows with the root of the requests. One that only just left out zero would do so every
+// An interval narrows with the root of the requests. One that only just cleared `least` would do so every
 // second time, hence the factor of two.
-std::uint64_t requests_to_settle(const Estimate& change, std::uint64_t requests) {
+std::uint64_t requests_to_settle(const Estimate& change, std::uint64_t requests, double least = 0) {
   const std::optional<double>& bound = change.value > 0 ? change.low : change.high;
-  const double shortfall = bound ? (change.value - *bound) / change.value : 2;
+  const double shortfall = bound ? std::abs(change.value - *bound) / (std::abs(change.value) - least) : 2;
   const double needed = std::clamp(2 * shortfall * shortfall * static_cast<double>(requests), 50.0, 1e12);
   const double unit = std::pow(10, std::floor(std::log10(needed)) - 1);
   return static_cast<std::uint64_t>(std::ceil(needed / unit) * unit);
@@ -186,9 +187,13 @@ std::vector<Change> find_changes(std::span<const Results> base, std::span<const 
     const Confidence each{1 - (1 - usual_confidence) / std::max(tests, 1.0), degrees[i]};
     change.change = change_between(change.figure.metric, *estimate_for(change, before, each),
                                    *estimate_for(change, after, each));
-    change.verdict = judge(change, is_rate(change.figure.metric), tolerance);
+    // A server's speed drifts between runs by more than any one run shows, and the tolerance is there for
+    // that.
+    const double least = is_share(change.figure.metric) ? 0 : tolerance;
+    change.verdict = judge(change, is_rate(change.figure.metric), tolerance, least);
     if (is_suspect(change, tolerance))
-      change.requests_needed = requests_to_settle(change.change, std::max(before.successes, after.successes));
+      change.requests_needed =
+          requests_to_settle(change.change, std::max(before.successes, after.successes), least);
   }
   return changes;
 }

@@ -11,6 +11,8 @@ namespace inferometer::metrics {
 namespace {
 
 constexpr std::size_t max_points = 60;
+// Above the usual, as the next run has its own luck, and the search stops at the first that has enough.
+constexpr double margin_confidence = 0.99;
 
 bool has_reason(const Validity& validity, std::string_view code, Verdict at_least = Verdict::warning) {
   return std::ranges::any_of(validity.reasons, [&](const Reason& reason) {
@@ -114,7 +116,8 @@ double load_to_confirm(const LoadPlan& load, const Ballot& ballot, std::span<con
   double value = low;
   if (const auto refuted = std::ranges::find_if(ballot, is_refuted); refuted != ballot.end()) {
     const auto failures = static_cast<int>(std::ranges::count_if(ballot, is_refuted));
-    const double step = std::ldexp(std::max(load.search->resolution, 0.02), std::max(failures - 2, 0));
+    const double step =
+        std::ldexp(std::max(load.search->resolution, failures > 1 ? 0.02 : 0), (failures - 1) / 3);
     value = std::min(value, refuted->first / (1 + step));
   }
   // Far lower, it is that of a server which collapses under overload, and no guide to what it takes before.
@@ -137,9 +140,10 @@ bool has_margin(const TargetResult& result, std::span<const Attempt> attempts) {
   const expr::Target& target = result.target;
   if (target.figure.metric == expr::Metric::goodput && !target.is_ceiling() && result.value < 1) {
     const auto trials = static_cast<double>(attempts.size());
-    return target.is_met_by(share_estimate(result.value.value_or(0), trials, usual_confidence).low.value());
+    return target.is_met_by(share_estimate(result.value.value_or(0), trials, margin_confidence).low.value());
   }
-  const auto found = limits_latency(target) ? estimate(target.figure, attempts) : std::nullopt;
+  const auto found =
+      limits_latency(target) ? estimate(target.figure, attempts, {.level = margin_confidence}) : std::nullopt;
   if (!found) return true;
   return target.is_met_by(found->high.value_or(std::ranges::max(times_of(attempts, target.figure.metric))));
 }

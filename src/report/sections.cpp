@@ -93,6 +93,24 @@ void add_pace(metrics::Pace& sum, const metrics::Pace& stage) {
   sum.seconds += stage.seconds;
 }
 
+// The others hide the queue of one replica, and the stage then seems to have served all that it was sent.
+void follow_slow_parts(metrics::Figures& stage, std::span<const Section> parts) {
+  if (stage.pace.fell_behind) return;
+  for (std::size_t grouping = 0; grouping < groupings.size(); ++grouping) {
+    double successes = 0;
+    double rate = 0;
+    bool fell_behind = false;
+    for (const Section& part : parts) {
+      if (part.part->grouping != grouping) continue;
+      successes += static_cast<double>(part.figures.counts[metrics::Count::successes]);
+      rate += part.figures.request_rate().value_or(0);
+      fell_behind = fell_behind || part.figures.pace.fell_behind;
+    }
+    if (fell_behind && successes / rate > stage.pace.seconds)
+      stage.pace = {stage.pace.basis, successes / rate, true};
+  }
+}
+
 void add_obstacles(Section& section) {
   for (metrics::TargetResult& result : section.thresholds) {
     if (section.status != Status::completed) result.obstacle = metrics::Obstacle::cut_short;
@@ -221,6 +239,7 @@ Tally::StageSections Tally::stage_sections(std::uint32_t number) const {
                          fmt::format("{} {}", groupings[part.grouping].heading, excerpt(part.name, 100)),
                          own.validity, own.figures.attempts());
   }
+  follow_slow_parts(section.figures, parts);
   section.thresholds = metrics::check_targets(targets_, section.figures, info_.report);
   // A search ends points early itself, and judges them by the reason.
   if (!info_.load.search) add_obstacles(section);
@@ -234,16 +253,14 @@ Tally::StageSections Tally::stage_sections(std::uint32_t number) const {
 
 Section Tally::stage_part(const Section& stage, const Part& part, const Gathered& gathered) const {
   Section section = part_section(stage, part, gathered.group);
-  const metrics::Pace& shared = stage.figures.pace;
-  find_pace(info_, section, gathered.series.in_order(), sessions_);
-  // Parts that are served side by side share their time, so that their rates add up to the stage's.
-  const bool has_own = section.figures.pace.basis == metrics::RateBasis::sustained &&
-                       (section.figures.pace.fell_behind || shared.fell_behind);
-  if (!has_own) section.figures.pace = shared;
   section.validity = metrics::judge_part(
       {info_, info_.load.stages[*stage.stage], result_of(info_, *stage.stage), section.figures,
        gathered.ttft.quarters(), gathered.latency.quarters(), /*is_part=*/true},
       stage.validity);
+  // Parts that are served side by side share their time, so that their rates add up to the stage's.
+  const bool has_queue = stage.figures.pace.fell_behind || section.validity.has("overloaded");
+  if (has_queue) find_pace(info_, section, gathered.series.in_order(), sessions_);
+  if (section.figures.pace.basis != metrics::RateBasis::sustained) section.figures.pace = stage.figures.pace;
   return section;
 }
 

@@ -36,6 +36,8 @@ def stored(records: list[dict[str, Any]]) -> Run:
     folder = Path(shutil.copytree(ROOT / "tests/fixtures/run-v1", "run"))
     lines = "".join(json.dumps(record) + "\n" for record in records)
     (folder / "records.jsonl.zst").write_bytes(zstandard.compress(lines.encode()))
+    counts = [sum(record["phase"] == "measure" for record in records)]
+    (folder / "run.json").write_text(json.dumps(load(folder / "run.json") | {"record_counts": counts}))
     return Run(folder)
 
 

@@ -84,6 +84,17 @@ def test_empty_replies_pass_no_gate(streams: bool) -> None:
         ]
 
 
+def test_compare_does_not_pass_a_server_that_has_stopped_streaming() -> None:
+    def whole(reply: Reply) -> None:
+        reply.whole(
+            {"choices": [{"text": " a b c", "finish_reason": "length"}], "usage": {"completion_tokens": 3}}
+        )
+
+    with mock_server() as before, mock_server(whole) as after:
+        base, new = (run("--url", server.url, *FEW).folder for server in (before, after))
+    assert "NEW's replies came whole" in inferometer("compare", base, new, "--markdown", code=3).stdout
+
+
 def test_one_failing_replica_makes_the_run_invalid() -> None:
     turns = itertools.count()
 

@@ -15,6 +15,7 @@ using testing::ElementsAre;
 struct Searched {
   SearchState state;
   std::vector<double> tried;
+  std::vector<std::uint32_t> long_runs;
 };
 
 // `server` is given the load and the point's number.
@@ -29,6 +30,7 @@ Searched search(LoadType type, double first,
     const auto number = static_cast<std::uint32_t>(points.size());
     points.push_back({number, *value, server(*value, number), searched.state.next_confirms});
     searched.tried.push_back(*value);
+    if (searched.state.next_confirms) searched.long_runs.push_back(number);
     searched.state = assess_search(load, points);
   }
   return searched;
@@ -39,10 +41,11 @@ auto holding(double capacity, PointResult beyond = missed_target) {
 }
 
 TEST(Search, BracketsBisectsAndConfirmsBothEdges) {
-  const auto [state, tried] = search(LoadType::concurrent, 4, holding(24));
+  const auto [state, tried, long_runs] = search(LoadType::concurrent, 4, holding(24));
   EXPECT_THAT(tried, ElementsAre(4, 8, 16, 32, 24, 28, 26, 25, 25, 24));
   EXPECT_EQ(state.outcome, SearchOutcome::found);
   EXPECT_EQ(state.best->stage, 9);
+  EXPECT_THAT(long_runs, ElementsAre(9));
   EXPECT_TRUE(state.confirmed);
 }
 
@@ -54,9 +57,8 @@ TEST(Search, FindsAnyCapacityFromAnyStartDespiteOneWrongPoint) {
           return (load <= capacity) != (number == wrong) ? pass : missed_target;
         };
         // The long run has the last word, so a wrong one moves the answer by a step.
-        const auto [state, tried] = search(LoadType::concurrent, first, server);
-        const bool by_long_run =
-            wrong < tried.size() && wrong + 3 >= tried.size() && tried[wrong] == capacity;
+        const auto [state, tried, long_runs] = search(LoadType::concurrent, first, server);
+        const bool by_long_run = std::ranges::count(long_runs, wrong) > 0;
         ASSERT_NEAR(state.best.value_or(Point{}).value, capacity, by_long_run ? 2 : 0)
             << "from " << first << ", with point " << wrong << " wrong";
       }

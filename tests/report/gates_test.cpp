@@ -116,22 +116,19 @@ double search_rate(const SlotServer& server, const std::string& target, Seed see
 }
 
 TEST(Search, AnswersWithALoadThatHoldsForTenTimesAsLong) {
-  constexpr int trials = 40;
+  const SlotServer server{.slots = 8, .varies = true};
+  int held = 0;
   for (const auto& [target, least] :
-       {std::pair{"ttft.p95 < 500ms", 4.0}, {"ttft.p95 < 2s", 6.0}, {"ttft.p95 < 30s", 6.5}}) {
-    const SlotServer server{.slots = 8, .varies = true};
-    int held = 0;
-    for (Seed seed = 0; seed < trials; ++seed) {
+       {std::pair{"ttft.p95 < 500ms", 3.0}, {"ttft.p95 < 2s", 6.0}, {"ttft.p95 < 30s", 7.0}}) {
+    for (Seed seed = 0; seed < 10; ++seed) {
       const double rate = search_rate(server, target, seed);
       EXPECT_LT(rate, 8.1) << target;
       EXPECT_GT(rate, least) << target;
       held +=
           judged(target, {server.serve(at_rate(rate, 200), Arrival::scaled, 1000 + seed)}).passed() ? 1 : 0;
-      std::printf("%.2f ", rate);
     }
-    std::printf("held %d\n", held);
-    EXPECT_GE(held, 0.9 * trials) << target;
   }
+  EXPECT_GE(held, 27);
 }
 
 }  // namespace

@@ -89,6 +89,14 @@ void judge_pair(Comparison& result, std::size_t pair, const Results& base, const
     result.warnings.push_back(fmt::format("Stage {} has too few successes to test its speed.", pair));
 }
 
+// Its figures would only be missing from the table.
+bool stopped_streaming(const Side& base, const Side& next) {
+  const auto streamed = [](const Side& side) { return side.whole.times.contains(expr::Metric::ttft); };
+  const bool asked_alike = base.facts.contains("API") && next.facts.contains("API") &&
+                           base.facts.at("API") == next.facts.at("API");
+  return asked_alike && streamed(base) && !streamed(next) && next.whole.successes > 0;
+}
+
 }  // namespace
 
 std::size_t Comparison::count(metrics::ChangeVerdict verdict) const {
@@ -123,6 +131,8 @@ Comparison compare(const Side& base, const Side& next, double tolerance) {
 
   for (std::size_t pair = 0; pair < compared(base).size(); ++pair)
     judge_pair(result, pair, compared(base)[pair], compared(next)[pair]);
+  if (stopped_streaming(base, next))
+    result.breakdowns.emplace_back("NEW's replies came whole, and BASE's streamed.");
   for (const auto& [name, side] : {std::pair{"BASE", &base}, {"NEW", &next}}) {
     if (!side->invalid_by.empty())
       result.invalid.push_back(fmt::format("{} is invalid [{}].", name, fmt::join(side->invalid_by, ", ")));

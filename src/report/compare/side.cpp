@@ -48,13 +48,14 @@ metrics::Results results_of(const Section& section) {
   return results;
 }
 
-// Only with the percentiles that have five gaps beyond them.
-metrics::Spread itl_of(const metrics::Group& batch) {
+// Only with the percentiles that have two of the server's steps beyond them. Streams that run together share
+// each step, so their gaps count once.
+metrics::Spread itl_of(const metrics::Group& batch, double streams) {
   const auto stats = batch.figures(curve_percentiles).stats[Quantity::itl];
   if (!stats) return {};
+  const auto steps = static_cast<std::uint64_t>(static_cast<double>(stats->count) / std::max(streams, 1.0));
   metrics::Spread spread{.mean = stats->mean, .percentiles = stats->percentiles};
-  std::erase_if(spread.percentiles,
-                [&](const auto& one) { return metrics::is_thin(one.first, stats->count / 5); });
+  std::erase_if(spread.percentiles, [&](const auto& one) { return metrics::is_thin(one.first, steps / 2); });
   return spread;
 }
 
@@ -79,8 +80,10 @@ std::map<std::uint32_t, std::vector<metrics::Spread>> read_itl_batches(const Run
   };
   records::read_log(run.path(log_file), add);
   std::map<std::uint32_t, std::vector<metrics::Spread>> spreads;
-  for (const auto& [stage, batches] : groups)
-    std::ranges::transform(batches, std::back_inserter(spreads[stage]), itl_of);
+  for (const Section& stage : stored.sections.stages) {
+    for (const metrics::Group& batch : groups[*stage.stage])
+      spreads[*stage.stage].push_back(itl_of(batch, stage.figures.mean_in_flight().value_or(1)));
+  }
   return spreads;
 }
 
