@@ -99,7 +99,11 @@ TEST(Recorder, ChunksNeverHoldMoreTokensThanTheServerCounted) {
 }
 
 TEST(Recorder, WithoutATokenizerTheServersCountIsSpreadByLength) {
-  EXPECT_THAT(recorded(101, 8, std::nullopt).chunks, ElementsAre(Chunk{1ms, 2}, Chunk{2ms, 6}));
+  EXPECT_THAT(recorded(101, 7, std::nullopt).chunks, ElementsAre(Chunk{1ms, 2}, Chunk{2ms, 5}));
+}
+
+TEST(Recorder, WithoutATokenizerACountTooHighForTheTextLeavesThePaceUnknown) {
+  EXPECT_EQ(recorded(101, 16, std::nullopt).paced_from, 2);
 }
 
 TEST(Recorder, TokenizesChunksUnlessUsageShowsATokenEach) {

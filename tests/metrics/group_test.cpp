@@ -67,6 +67,7 @@ TEST(TokenCounts, PreferTheServersButOutputLenPrefersOurs) {
   both.max_tokens = 5;
   Record ours = both;
   ours.usage = {};
+  ours.chunks.back().tokens = 5;
   const Figures figures = figures_for({both, ours});
   EXPECT_EQ(figures.total(Quantity::output_tokens), 4 + 6);
   EXPECT_EQ(figures.total(Quantity::output_len), 6 + 6);
