@@ -164,7 +164,9 @@ def test_a_second_run_is_like_the_first(vllm, name, place):
 
     cache = second.summary["prefix_cache"]
     assert cache["salt_in"] == place
-    assert cache["hit_rate"] == pytest.approx(sum(hits) / sum(request.prompt_tokens for request in served))
+    assert cache["hit_rate"] == pytest.approx(
+        sum(r.cached_tokens for r in again) / sum(r.prompt_tokens for r in again)
+    )
     assert "cache_hits" not in verdict(second.summary)[1]
 
 
