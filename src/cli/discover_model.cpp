@@ -10,6 +10,7 @@
 #include "core/servers.hpp"
 #include "core/text.hpp"
 #include "remote/discovery.hpp"
+#include "wire/api.hpp"
 #include "wire/request_head.hpp"
 #include "workload/replay/models.hpp"
 
@@ -93,6 +94,19 @@ void require_replay_models(const Plan& plan, const std::vector<remote::ServedMod
   }
 }
 
+// For a run whose model is an adapter.
+void name_adapter(ServerPlan& server, const remote::ServedModel& adapter, ApiType api) {
+  const Server row = answering(server);
+  if (row.adapter_field != AdapterField::after_colon) return;
+  if (!row.adapters.has(api) || !wire::api_for(api).names_model) {
+    throw Error{
+        fmt::format("the model \"{}\" is an adapter, and {} would answer the {} API with the base model",
+                    excerpt(adapter.id, 200), row.title, name_of(api)),
+        "use --api.type chat"};
+  }
+  server.model = adapter.parent + ':' + adapter.id;
+}
+
 // `server` has one of the plan's URLs, and takes what is learnt there. Returns the model's context length.
 std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
   const remote::Discovery found = remote::discover(server, wire::request_headers(plan));
@@ -104,7 +118,7 @@ std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
   }
   const Server row = answering(server);
   if (server.model.empty()) {
-    if (row.usual_api && found.models.size() > 1)
+    if (hosted_at(server.base_url) && found.models.size() > 1)
       throw Error{
           fmt::format("{} has {}, and none is named", row.title, count_of(found.models.size(), "model")),
           name_the_model};
@@ -116,9 +130,10 @@ std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
   // Gemini lists "models/NAME", and Ollama "NAME:latest".
   const auto listed = std::ranges::find_if(found.models, [&](const remote::ServedModel& model) {
     return model.id == server.model || model.id == "models/" + server.model ||
-           model.id == server.model + ":latest";
+           model.id == server.model + ":latest" || model.parent + ':' + model.id == server.model;
   });
   if (listed != found.models.end()) {
+    if (!listed->parent.empty()) name_adapter(server, *listed, plan.api.type);
     server.model_root = listed->root;
     return listed->max_model_len;
   }
@@ -157,6 +172,9 @@ void ask_servers(Plan& plan) {
 
 void take_type(Plan& plan) {
   ServerPlan& server = plan.server;
+  // A hosted API's list is easily taken for a gateway's, so the user's word counts for more.
+  if (!server.detects_type && answering(server).usual_api && !hosted_at(server.base_url))
+    server.identity.reset();
   // The simulator takes any body.
   if (!server.identity || server.identity->type == ServerType::sim) return;
   if (server.detects_type) server.type = server.identity->type;

@@ -51,9 +51,10 @@ void take_route(std::string_view& path, BaseUrl& url) {
   if (remove_suffix(path, "/v1")) url.route_prefix = "/v1";
   if (path == "/generate" && !url.route_prefix && remove_suffix(path, path))
     url.api = ApiType::sglang_generate;
-  constexpr std::string_view deployments = "/openai/deployments/";
-  if (const std::size_t at = path.find(deployments); at != none)
-    url.deployment = percent_decoded(path.substr(at + deployments.size()));
+  for (const Server& row : servers()) {
+    if (const std::size_t at = path.find(row.model_path); !row.model_path.empty() && at != none)
+      url.deployment = percent_decoded(path.substr(at + row.model_path.size()));
+  }
 }
 
 std::optional<BaseUrl> read_url(std::string_view text, bool is_model_server, const Node& node,
@@ -167,7 +168,11 @@ void imply_api(Node& root) {
   Findings told_later;
   const std::vector<BaseUrl> urls = read_base_urls(root["server.base_url"], told_later);
   if (urls.empty()) return;
-  const std::optional<ServerType> hosted = hosted_at(urls.front().address);
+  std::optional<ServerType> hosted = hosted_at(urls.front().address);
+  // `openai` also stands for any strict gateway, which may well have completions.
+  if (const auto named = from_name<ServerType>(root["server.type"].text);
+      !hosted && named != ServerType::openai)
+    hosted = named;
   const std::optional<ApiType> usual = hosted ? server_of(*hosted).usual_api : std::nullopt;
   if (const std::optional<ApiType> api = urls.front().api ? urls.front().api : usual)
     root.reach("api.type", {}).assign(text_node(std::string{name_of(*api)}));

@@ -20,8 +20,10 @@ constexpr ApiSet every_api{completion, chat, anthropic_messages, responses, embe
 constexpr std::string_view router_paths = "/workers /list_workers";
 
 void earlier_vllm(Server& row, Release release) {
+  if (release == Release{0, 1}) return;  // What any build from source says, if it has no tags.
   if (release < Release{0, 35}) row.cache_salt = classic;  // The other APIs are tested from that release on.
-  if (release < Release{0, 12}) row.other_style = ConstraintStyle::guided;
+  row.reads_guided = release < Release{0, 12};
+  if (release < Release{0, 11}) row.other_style = ConstraintStyle::guided;
   if (release < Release{0, 10}) row.cache_salt = {};
 }
 
@@ -202,12 +204,12 @@ constexpr std::array rows{
     Server{.type = ServerType::dynamo,
            .title = "Dynamo",
            .owners = "nvidia",
-           .listed_key = "context_window",
            .ignore_eos = classic,
            .token_ids = texts,
            .chunk_counts = ChunkCounts::continuous_usage,
            .adapters = every_api,
            .other_style = ConstraintStyle::guided,
+           .reads_guided = true,
            .overload_status = 529,
            .metrics = &dynamo_metrics},
     Server{.type = ServerType::tgi,
@@ -232,6 +234,7 @@ constexpr std::array rows{
            .adapter_field = AdapterField::lora_ids,
            .adapters = classic,
            .lists_adapters = false,
+           .adapters_path = "/lora-adapters",
            .schema_style = ConstraintStyle::llamacpp,
            .other_style = ConstraintStyle::llamacpp,
            .metrics = &llamacpp_metrics},
@@ -258,9 +261,10 @@ constexpr std::array rows{
     Server{.type = ServerType::azure,
            .title = "Azure OpenAI",
            .listed_key = "lifecycle_status",
-           .url_marks =
-               "openai.azure.com cognitiveservices.azure.com services.ai.azure.com /openai/deployments/",
+           .url_marks = "openai.azure.com cognitiveservices.azure.com services.ai.azure.com",
            .usual_api = chat,
+           .api_path = "/openai/v1",
+           .model_path = "/openai/deployments/",
            .key_header = "api-key",
            .chat_limit_key = "max_completion_tokens",
            .other_chat_limit_key = "max_tokens",
@@ -279,13 +283,15 @@ constexpr std::array rows{
            .owners = "google",
            .url_marks = "generativelanguage.googleapis.com aiplatform.googleapis.com /v1beta/openai",
            .usual_api = chat,
+           .api_path = "/v1beta/openai",
            .adapters = every_api,
            .overload_status = 503},
     Server{.type = ServerType::openrouter,
            .title = "OpenRouter",
            .listed_key = "top_provider",
            .url_marks = "openrouter.ai",
-           .usual_api = chat},
+           .usual_api = chat,
+           .api_path = "/api/v1"},
     // Most often a gateway in front of vLLM or SGLang, which hands on the fields that it does not know.
     Server{.type = ServerType::generic,
            .title = "an OpenAI-style server",
@@ -294,6 +300,7 @@ constexpr std::array rows{
            .add_special_tokens = texts,
            .adapters = every_api,
            .other_style = ConstraintStyle::structured_outputs,
+           .reads_guided = true,
            .overload_status = 503},
     Server{.type = ServerType::sim,
            .title = "inferometer's simulator",
@@ -304,6 +311,7 @@ constexpr std::array rows{
            .cache_salt = every_api,
            .adapters = every_api,
            .other_style = ConstraintStyle::structured_outputs,
+           .reads_guided = true,
            .overload_status = 503},
 };
 static_assert(rows.size() == names_of(ServerType{}).size());
@@ -331,6 +339,7 @@ std::optional<ServerType> hosted_at(std::string_view url) {
   url.remove_prefix(std::min(url.find("//") + 2, url.size()));
   const std::string host = '.' + lower_case(url.substr(0, url.find_first_of(":/")));
   for (const Server& row : rows) {
+    if (!row.model_path.empty() && url.find(row.model_path) != std::string_view::npos) return row.type;
     for (const std::string_view mark : items_of(row.url_marks)) {
       const bool ends_host =
           host.ends_with(mark) &&

@@ -63,6 +63,8 @@ struct Server {
 
   // Requests.
   std::optional<ApiType> usual_api;  // Of a hosted API, which has no plain completions.
+  std::string_view api_path;         // Of a hosted API whose routes are not under "/v1" of its host.
+  std::string_view model_path;       // In a URL, what comes before the name of the model.
   std::string_view key_header;       // Takes the API key, in place of a bearer token.
   std::string_view chat_limit_key = "max_tokens";
   std::string_view other_chat_limit_key = "max_completion_tokens";
@@ -78,9 +80,11 @@ struct Server {
   AdapterField adapter_field = AdapterField::model;
   ApiSet adapters;  // Where a request can choose one.
   bool lists_adapters = true;
+  std::string_view adapters_path;  // A page with their numbers.
 
   ConstraintStyle schema_style = ConstraintStyle::response_format;
   ConstraintStyle other_style = ConstraintStyle::response_format;  // For a regex, choices and a grammar.
+  bool reads_guided = false;                                       // The fields `guided_json` and so on.
   ApiSet drops_constraints;
 
   int overload_status = 429;  // With which it turns a request away for now, besides 429.

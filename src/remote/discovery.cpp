@@ -78,7 +78,8 @@ void add_models(std::vector<ServedModel>& models, const Json& entries) {
     // vLLM lists an adapter after its base model, whose limit and tokenizer it has.
     const auto base = std::ranges::find(models, text_of(member(entry, "parent")), &ServedModel::id);
     if (base != models.end())
-      model = {model.id, model.max_model_len ? model.max_model_len : base->max_model_len, base->root};
+      model = {model.id, model.max_model_len ? model.max_model_len : base->max_model_len, base->root,
+               base->id};
     if (!model.id.empty()) models.push_back(std::move(model));
   }
 }
@@ -87,6 +88,8 @@ bool is_listed_by(const Server& row, const Json& entry) {
   const std::string owner = text_of(member(entry, "owned_by"));
   const bool has_owner = std::ranges::count(items_of(row.owners), owner) > 0;
   const bool has_key = entry.is_object() && entry.contains(std::string{row.listed_key});
+  // NVIDIA's NIM has OpenAI's owner, and vLLM's members beside it.
+  if (row.usual_api && !member(entry, "root").is_null()) return false;
   if (row.owners.empty()) return has_key && owner.empty();
   return has_owner && (row.listed_key.empty() || has_key);
 }
@@ -177,6 +180,7 @@ class Inquiry {
     const auto asked_for = std::ranges::find(entries, server_.model,
                                              [](const Json& entry) { return text_of(member(entry, "id")); });
     entry_ = asked_for == entries.end() ? entries.front() : *asked_for;
+    entries_ = entries;
     add_models(result_.models, entries);
     for (int pages = 1; pages < most_pages && member(list, "has_more") == true; ++pages) {
       list = json_of(
@@ -188,10 +192,17 @@ class Inquiry {
 
   void identify() {
     const std::span<const Server> rows = servers();
-    auto row = std::ranges::find_if(rows, [&](const Server& each) { return is_listed_by(each, entry_); });
+    // A gateway lists the models of many owners.
+    auto row = std::ranges::find_if(rows, [&](const Server& each) {
+      const auto is_its = [&](const Json& entry) { return is_listed_by(each, entry); };
+      const bool is_most = 2 * std::ranges::count_if(entries_, is_its) > std::ssize(entries_);
+      return is_its(entry_) && (is_most || !each.usual_api);
+    });
     if (row == rows.end()) {
-      // Their lists name an owner, but not one of their own. Old ones have no list.
-      const bool has_owner = member(entry_, "owned_by").is_string();
+      // Their lists name an owner, but not one of their own, nor the one that gateways name. Old ones have no
+      // list.
+      const std::string owner = text_of(member(entry_, "owned_by"));
+      const bool has_owner = !owner.empty() && owner != "openai";
       row = std::ranges::find_if(rows, [&](const Server& each) {
         return (has_owner || each.type == server_.type) && !each.telltale_key.empty() &&
                !member(page(each.about_path), std::string{each.telltale_key}.c_str()).is_null();
@@ -213,6 +224,7 @@ class Inquiry {
   HttpClient client_;
   std::map<std::string_view, Json> pages_;
   Discovery result_;
+  Json entries_ = Json::array();
   Json entry_;  // Of the run's model, or else the first.
   bool is_forwarded_ = false;
 };
@@ -226,7 +238,7 @@ Discovery discover(const ServerPlan& server, std::span<const Header> headers, Du
 std::vector<NumberedAdapter> numbered_adapters(const ServerPlan& server, std::span<const Header> headers) {
   Inquiry inquiry{server, headers, 5s};
   std::vector<NumberedAdapter> adapters;
-  for (const Json& entry : inquiry.page("/lora-adapters")) {
+  for (const Json& entry : inquiry.page(answering(server).adapters_path)) {
     if (const Json& id = member(entry, "id"); id.is_number_integer())
       adapters.push_back({id.get<std::int64_t>(), text_of(member(entry, "path"))});
   }

@@ -15,6 +15,7 @@ struct ServedModel {
   std::string id;
   std::optional<std::int64_t> max_model_len;  // Prompt and output together.
   std::string root;                           // The hub id or path of the base model, if the server tells.
+  std::string parent;                         // Of an adapter.
 };
 
 struct NumberedAdapter {

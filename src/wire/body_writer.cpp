@@ -93,6 +93,9 @@ BodyWriter::BodyWriter(const Plan& plan)
   const Document extra = extra_body_of(plan);
   Document fields = own_fields(plan, api_, dialect_, false);
   merge(fields, extra);
+  if (plan.server.identity && !answering(plan.server).reads_guided)
+    ignorer_of_guided_ = answering(plan.server).title;
+  for (const auto& field : fields.items()) require_read(field.key());
   const bool nested = !api_.options_key.empty();
   max_tokens_ = fixed_limit(nested ? member(extra, api_.options_key) : extra, dialect_);
   ignores_eos_ = member(nested ? member(fields, api_.options_key) : fields, "ignore_eos") == true;
@@ -162,6 +165,14 @@ std::string BodyWriter::body(const Request& request) const {
   return out;
 }
 
+void BodyWriter::require_read(std::string_view key) const {
+  if (ignorer_of_guided_.empty() || !key.starts_with("guided_")) return;
+  throw Error{
+      fmt::format("{} does not read \"{}\", so its replies would be unconstrained", ignorer_of_guided_, key),
+      fmt::format("use api.structured_output; api.extra_body: {{{}: null}} leaves it out of a dataset's rows",
+                  key)};
+}
+
 void BodyWriter::write_model(const Request& request, BodyFields& fields) const {
   const std::string& model = request.model.empty() ? model_ : request.model;
   const std::string& adapter = request.tags.adapter;
@@ -208,6 +219,7 @@ void BodyWriter::write_options(const Request& request, const Shape& shape, BodyF
         std::ranges::count(shape.top.keys, field.key) + std::ranges::count(shape.options.keys, field.key) > 0;
     if (overridden || is_ours(field.key)) continue;
     require_one_plain_reply(field);
+    require_read(field.key);
     const JsonField translated = api_.translate_field(field);
     fields.add_json(translated.key, translated.json);
   }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/dialect.hpp"
@@ -41,6 +42,7 @@ class BodyWriter {
   };
 
   Shape shape_for(const Plan& plan, bool is_constrained) const;
+  void require_read(std::string_view key) const;
   void write_model(const Request& request, BodyFields& fields) const;
   void write_options(const Request& request, const Shape& shape, BodyFields& fields) const;
 
@@ -52,6 +54,7 @@ class BodyWriter {
   Shape free_, constrained_;
   ConstraintStyle style_ = ConstraintStyle::response_format;
   std::string backend_;
+  std::string_view ignorer_of_guided_;  // The server's title, if it is known to be one.
   // Present if the config sets or removes `response_format`, so that a row's is not sent.
   std::optional<std::shared_ptr<const ReplyConstraint>> fixed_constraint_;
   std::optional<std::int64_t> max_tokens_;

@@ -58,7 +58,7 @@ std::vector<Header> request_headers(const Plan& plan) {
   if (!key.empty() && !own_header.empty()) set(headers, {std::string{own_header}, key});
   if (!key.empty() && is_messages) set(headers, {"x-api-key", key});
   // vLLM wants a bearer token on every route, Anthropic's too.
-  const bool takes_bearer = own_header.empty() && (!is_messages || server.type != ServerType::openai);
+  const bool takes_bearer = own_header.empty() && (!is_messages || !server.usual_api);
   if (!key.empty() && takes_bearer) set(headers, {"Authorization", "Bearer " + key});
   for (const Header& header : plan.api.headers) set(headers, header);
   return headers;

@@ -45,6 +45,7 @@ void require_constraints(const Plan& plan, const Server& server) {
   }
   // The simulator reads every style.
   if (!plan.server.identity || server.type == ServerType::sim) return;
+  if (style == ConstraintStyle::guided && server.reads_guided) return;
   if (style == ConstraintStyle::response_format || style == server.schema_style ||
       style == server.other_style)
     return;

@@ -38,7 +38,8 @@ SERVERS = {
 
 def exchange(name, *flags, entry=None, pages=None, path="", **options):
     listed, own_pages = SERVERS[name]
-    with mock_server(models=[{"id": "m", **listed, **(entry or {})}, {"id": "sql"}]) as server:
+    adapter = {"id": "sql", "parent": "m", **listed}
+    with mock_server(models=[{"id": "m", **listed, **(entry or {})}, adapter]) as server:
         server.pages.update({**own_pages, **(pages or {})})
         flags = flags if "--api.type" in flags or path else ("--api.type", "chat", *flags)
         result = run("--url", server.url + path, "--model", "m", *SHORT, *flags, **options)
@@ -106,6 +107,33 @@ def test_sglang_gets_its_adapter_after_the_base(written):
     assert fields("sglang", *written, settings=ADAPTER)["model"] == "m:sql"
 
 
+@pytest.mark.parametrize("model", ["sql", "m:sql"])
+def test_sglang_gets_an_adapter_that_is_the_runs_model_after_its_base(model):
+    assert fields("sglang", "--model", model)["model"] == "m:sql"
+    result, sent = exchange("sglang", "--model", model, "--api.type", "responses", code=1)
+    assert (sent, "with the base model" in result.stderr) == ([], True)
+    exchange("sglang", "--model", model, "--input-len", 300, entry={"max_model_len": 200}, code=1)
+
+
+@pytest.mark.parametrize(
+    ("models", "pages"),
+    [
+        (
+            [{"id": "m", "owned_by": "system", "root": "m"}, {"id": "n", "owned_by": "system", "root": "m"}],
+            {},
+        ),
+        ([{"id": "m", "owned_by": "google"}, {"id": "n", "owned_by": "meta"}], {}),
+        ([{"id": "m", "owned_by": "openai"}], {"/api/version": {"version": "0.6.5"}}),
+    ],
+    ids=["NIM", "gateway", "Open WebUI"],
+)
+def test_a_server_that_only_resembles_another_is_generic(models, pages):
+    with mock_server(models=models) as server:
+        server.pages.update(pages)
+        assert "(generic, completion" in run("--url", server.url, *SHORT).stdout
+    assert server.requests[0].body["ignore_eos"]
+
+
 def test_other_servers_adapters():
     assert fields("vllm", settings=ADAPTER)["model"] == "sql"
     unlisted = {"load.lora_traffic_split": [{"name": "org/law", "split": 1}]}
@@ -123,6 +151,12 @@ def test_other_servers_adapters():
     [
         ("vllm", {}, "structured_outputs", {"regex": "[a-z ]+"}),
         ("vllm", {"/version": {"version": "0.10.2"}}, "guided_regex", "[a-z ]+"),
+        (
+            "vllm",
+            {"/version": {"version": "0.1.dev9999+gabcdef"}},
+            "structured_outputs",
+            {"regex": "[a-z ]+"},
+        ),
         ("sglang", {}, "regex", "[a-z ]+"),
         ("trtllm", {}, "response_format", {"type": "regex", "regex": "[a-z ]+"}),
         ("dynamo", {}, "guided_regex", "[a-z ]+"),
@@ -148,6 +182,12 @@ def test_a_constraint_goes_where_the_server_reads_it(name, pages, field, value):
             "chat",
             {**REGEX, "api.structured_output.backend": "xgrammar"},
             "remove api.structured_output.backend",
+        ),
+        (
+            "vllm",
+            "chat",
+            {"api.extra_body": {"guided_json": {"type": "object"}}},
+            'does not read "guided_json"',
         ),
         ("llamacpp", "chat", REGEX, "llama.cpp has no field for a regex"),
         (
@@ -204,6 +244,8 @@ def test_the_tokenizer_is_that_of_the_model_behind_an_alias():
     ("path", "route"),
     [
         ("/team-a", "/team-a/v1/completions"),
+        ("/serving/v2-llama", "/serving/v2-llama/v1/completions"),
+        ("/api/paas/v4", "/api/paas/v4/completions"),
         ("/v1/chat/completions", "/v1/chat/completions"),
         ("/api/paas/v4/chat/completions", "/api/paas/v4/chat/completions"),
         ("/v1beta/openai/", "/v1beta/openai/chat/completions"),
@@ -252,6 +294,13 @@ def test_azure_gets_its_key_in_its_own_header_and_no_file_gets_a_key():
     [
         ("https://api.openai.com/v1", "/v1/chat/completions", "max_completion_tokens"),
         ("https://x.openai.azure.com/openai/v1/", "/v1/chat/completions", "max_completion_tokens"),
+        ("https://x.openai.azure.com", "/openai/v1/chat/completions", "max_completion_tokens"),
+        (
+            "https://x.services.ai.azure.com/models?api-version=1",
+            "/chat/completions",
+            "max_completion_tokens",
+        ),
+        ("https://generativelanguage.googleapis.com", "/v1beta/openai/chat/completions", "max_tokens"),
         ("https://api.anthropic.com", "/v1/messages", "max_tokens"),
         ("https://generativelanguage.googleapis.com/v1beta/openai/", "/chat/completions", "max_tokens"),
         ("https://openrouter.ai/api/v1", "/v1/chat/completions", "max_tokens"),

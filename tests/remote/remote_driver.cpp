@@ -40,7 +40,7 @@ void list_models(std::span<const std::string> arguments) {
   constexpr auto outcomes =
       name_list("listed", "unreachable", "tls_failure", "no_answer", "http_error", "not_supported");
   std::string models;
-  for (const auto& [id, length, root] : found.models) {
+  for (const auto& [id, length, root, parent] : found.models) {
     models += fmt::format("{}{}: {}", models.empty() ? "" : ", ", json_string(id),
                           length ? std::to_string(*length) : "null");
   }
