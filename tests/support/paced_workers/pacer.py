@@ -23,7 +23,7 @@ class Pacer:
         self.admitted[request] = {"prompt": prompt_tokens, "cached": cached_tokens, "adapter": adapter}
 
     def sample(self, request: str, made: int, min_tokens: int = 0) -> int:
-        """The next token of a reply that has `made` so far. Like a real sampler, it holds back an early end."""
+        """The token after the `made` so far. Like a real sampler, it holds back an early end."""
         self.sampled.append(request)
         token = self.pace["tokens"][made % len(self.pace["tokens"])]
         return self.pace["tokens"][0] if token == END and made < min_tokens else token
