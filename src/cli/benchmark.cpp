@@ -70,6 +70,7 @@ class RunObserver final : public engine::Observer {
     output_.add(record);
     display_.add(record);
     tracer_.add(record);
+    watch_.add(record);
     if (shard_) shard_->add(record);
     if (record.error) explain(*record.error);
   }
@@ -205,7 +206,7 @@ int run_load(const RunConfig& config, const Plan& plan, std::span<const net::End
                .report = plan.report,
                .config_yaml = config.saved_yaml(plan)};
   course.prepare(anchor);
-  ServerWatch watch{plan, anchor, !shard || shard->leads()};
+  ServerWatch watch{plan, anchor, shard == nullptr || shard->leads()};
   Uploads uploads{plan, info.config_yaml};
   if (shard) shard->describe(info, course.workload());
   catch_stop_signals();

@@ -1,5 +1,7 @@
 #include "cli/server_watch.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "cli/stop_signal.hpp"
@@ -11,7 +13,8 @@
 namespace inferometer::cli {
 
 ServerWatch::ServerWatch(const Plan& plan, Instant anchor, bool reads_cache)
-    : load_goes_on_{plan.load.warmup && plan.load.warmup->drain_timeout == 0s} {
+    : load_goes_on_{plan.load.warmup && plan.load.warmup->drain_timeout == 0s},
+      counts_warmup_{load_goes_on_} {
   remote::MetricsCollector::Setup setup;
   setup.plan = plan.server_metrics.value_or(ServerMetricsPlan{});
   setup.server = plan.server;
@@ -27,12 +30,25 @@ ServerWatch::ServerWatch(const Plan& plan, Instant anchor, bool reads_cache)
 
 ServerWatch::~ServerWatch() = default;
 
-void ServerWatch::before_stage() {
-  if (collector_) collector_->before_stage(std::exchange(load_goes_on_, false));
-  if (cache_) cache_->before_stage();
+void ServerWatch::add(const Record& record) {
+  if (!counts_warmup_ || record.id.phase != Phase::warmup) return;
+  const std::int64_t tokens = record.usage.prompt_tokens.value_or(record.client_prompt_tokens.value_or(0));
+  of_warmup_.queries += tokens;
+  of_warmup_.hits += record.usage.cached_tokens.value_or(
+      std::llround(record.reusable.value_or(0) * static_cast<double>(tokens)));
 }
 
-std::optional<CacheCounts> ServerWatch::cache_counts() { return cache_ ? cache_->end_stage() : std::nullopt; }
+void ServerWatch::before_stage() {
+  if (collector_) collector_->before_stage(std::exchange(load_goes_on_, false));
+  if (cache_ && !counts_warmup_) cache_->before_stage();
+}
+
+std::optional<CacheCounts> ServerWatch::cache_counts() {
+  std::optional<CacheCounts> counts = cache_ ? cache_->end_stage() : std::nullopt;
+  if (!std::exchange(counts_warmup_, false) || !counts) return counts;
+  const std::int64_t queries = std::max<std::int64_t>(counts->queries - of_warmup_.queries, 0);
+  return CacheCounts{queries, std::clamp<std::int64_t>(counts->hits - of_warmup_.hits, 0, queries)};
+}
 
 void ServerWatch::end_stage(const StageResult& result, report::RunOutput& output) {
   if (!collector_) return;

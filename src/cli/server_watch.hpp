@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/plan.hpp"
+#include "core/record.hpp"
 #include "core/run_info.hpp"
 #include "report/run_output.hpp"
 
@@ -21,6 +22,7 @@ class ServerWatch {
   ServerWatch(const Plan& plan, Instant anchor, bool reads_cache);
   ~ServerWatch();
 
+  void add(const Record& record);
   void before_stage();
   std::optional<CacheCounts> cache_counts();  // Since then.
   void end_stage(const StageResult& result, report::RunOutput& output);
@@ -30,6 +32,9 @@ class ServerWatch {
   std::unique_ptr<remote::MetricsCollector> collector_;
   std::unique_ptr<remote::CacheCounters> cache_;
   bool load_goes_on_;
+  // No reading can part the first stage from a warm-up that runs into it, so its share is taken off.
+  bool counts_warmup_;
+  CacheCounts of_warmup_;
 };
 
 }  // namespace inferometer::cli

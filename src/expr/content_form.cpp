@@ -33,8 +33,9 @@ std::string name_of(const Expression& expression) {
 }
 
 const Expression& before_filters(const Expression& expression) {
-  const bool passes_on = expression.kind == Kind::filter || expression.kind == Kind::slice;
-  return passes_on ? before_filters(expression.operands[0]) : expression;
+  const Expression* inner = &expression;
+  while (inner->kind == Kind::filter || inner->kind == Kind::slice) inner = inner->operands.data();
+  return *inner;
 }
 
 void add_copies(const Expression& target, const Expression& value, Outline& outline) {

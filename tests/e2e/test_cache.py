@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 from support.endpoints import benchmark
@@ -232,7 +233,7 @@ def counting(queries_a_request):
     """A server that drops the salt, and tells of its hits only in its counters."""
 
     def script(reply):
-        done = reply.number + 1
+        done = len(reply.server.requests)
         reply.server.pages["/metrics"] = (
             f"vllm:prefix_cache_queries_total {done * queries_a_request}\n"
             f"vllm:prefix_cache_hits_total {done * queries_a_request * 0.9}\n"
@@ -268,6 +269,21 @@ def test_hits_from_an_earlier_pass_lower_the_verdict_of_endpoints_commands(cache
     result = benchmark(*flags, "--num-samples", 24, "--warmup", "--warmup-drain")
     assert [count > 0 for count in hits(result)] == [False] * 4 + [True] * 20
     assert (result.summary["validity"]["verdict"], codes(result)[0]) == ("invalid", "cache_hits")
+
+
+def test_a_warm_up_that_runs_into_the_stage_does_not_hide_its_hits():
+    def script(reply):
+        time.sleep(0.1)
+        counting(1000)(reply)
+
+    with mock_server(script, models=VLLM) as server:
+        server.pages["/metrics"] = b"vllm:prefix_cache_queries_total 0\nvllm:prefix_cache_hits_total 0\n"
+        flags = ("--url", server.url, "--concurrency", 20, "--requests", 20, "--input-len", 1000)
+        result = run(
+            *flags, "--output-len", 3, settings={"load.warmup": {"num_requests": 20, "drain": False}}, code=3
+        )
+    assert result.summary["prefix_cache"]["hit_rate_source"] == "metrics"
+    assert codes(result)[0] == "cache_hits"
 
 
 def test_a_salt_makes_no_row_too_long():

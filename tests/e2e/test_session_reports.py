@@ -78,7 +78,7 @@ def test_waits_count_in_a_sessions_duration_and_not_as_delay():
     )
     assert 3 * spent + 1 <= duration + 0.01
     assert sessions["kv_cache_hit_percent"] is None
-    assert "unknown: the server's usage has no count of cached tokens" in done.stdout
+    assert "unknown for each turn: the server's usage has no count of cached tokens" in done.stdout
 
 
 def test_a_turn_that_only_calls_a_tool_is_timed_and_its_reply_kept():

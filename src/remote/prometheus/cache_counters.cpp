@@ -54,7 +54,8 @@ struct CacheCounters::State {
 CacheCounters::CacheCounters(const MetricsCollector::Setup& setup)
     : state_{std::make_unique<State>(State{setup.server.model, pages_of(setup)})} {
   for (Page& page : state_->pages) page.request.timeout = 2s;
-  if (!state_->read()) state_.reset();
+  before_stage();
+  if (!state_->before) state_.reset();
 }
 
 CacheCounters::~CacheCounters() = default;

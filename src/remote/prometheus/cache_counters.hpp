@@ -18,7 +18,7 @@ class CacheCounters {
   ~CacheCounters();
 
   void before_stage();
-  // Absent unless every server gave them both times.
+  // Since then, or since this was made. Absent unless every server gave them both times.
   std::optional<CacheCounts> end_stage();
 
  private:

@@ -149,7 +149,7 @@ void add_session_outcomes(Screen& screen, const SessionSection& summary) {
                  fmt::format("{} of prompt tokens, by the server's count in {}", hit_rate(figures.cache),
                              count_of(figures.cache.requests, "request")));
   } else if (counts[events_completed] > 0) {
-    screen.entry("Cache hits", "unknown: the server's usage has no count of cached tokens");
+    screen.entry("Cache hits", "unknown for each turn: the server's usage has no count of cached tokens");
   }
   add_history_notes(screen, figures);
 }
