@@ -143,7 +143,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     const std::string how = orderly ? "closed by the server" : closure.message;
     if (exchange_ == nullptr) {
       client_.discard(*this);
-    } else if (may_have_closed_idle(closure.at)) {
+    } else if (may_have_closed_idle(closure)) {
       exchange_->on_resend();
       connect_again(address_, endpoint().addresses.size() - 1);
     } else if (const std::string_view lack = what_is_lacking(closure); !lack.empty()) {
@@ -168,12 +168,17 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
 
   // Such a close crosses the request on its way, so it comes within a round trip or two. After a later one
   // the server may have worked on the request.
-  bool may_have_closed_idle(Instant noticed_at) const {
-    constexpr Duration slack = 100ms;
+  bool may_have_closed_idle(const Closure& closure) const {
     constexpr Duration longest_round_trip = 400ms;  // A connection that took longer lost a packet.
+    constexpr Duration shortest_keep_alive = 500ms;
     if (!may_be_stale_) return false;
+    if (!sent_at_) return true;
+    // A busy server acts late on a timer that has run out. A reset shows that it left the request unread.
+    const bool has_cause = *sent_at_ - replied_at.value_or(*tcp_ready_) >= shortest_keep_alive ||
+                           closure.cause == Closure::Cause::socket;
     const Duration round_trip = std::min(*tcp_ready_ - connect_started_, longest_round_trip);
-    return !sent_at_ || noticed_at - client_.loop_.lag(noticed_at) - *sent_at_ <= slack + 2 * round_trip;
+    const Duration waited = closure.at - client_.loop_.lag(closure.at) - *sent_at_;
+    return waited <= (has_cause ? 100ms : 25ms) + 2 * round_trip;
   }
 
   // An interim reply, such as 100 Continue, is passed over.

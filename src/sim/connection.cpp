@@ -52,7 +52,7 @@ Connection::Connection(net::EventLoop& loop, Owner& owner, const Limits& limits,
 }
 
 void Connection::on_data(std::string_view bytes, const net::Receipt& receipt) {
-  if (state_ == State::closing_idle) close();
+  if (state_ == State::closing_idle) reset();  // As the kernel does for a close with a request unread.
   if (state_ == State::reading) last_progress_ = receipt.read_at;
   if (state_ == State::reading && pipelined_.empty()) read_request(bytes, receipt.at);
   if (bytes.empty() || left_unread_ || state_ == State::closed) return;

@@ -119,10 +119,11 @@ def test_more_than_the_open_file_limit_is_refused():
     assert "opening 1,000,000 connections ahead needs more open files" in result.stderr
 
 
-def test_a_request_that_the_server_worked_on_and_dropped_is_not_resent():
+@pytest.mark.parametrize("seconds", [0.09, 0.5])
+def test_a_request_that_the_server_worked_on_and_dropped_is_not_resent(seconds):
     def drop_the_second(reply):
         if reply.number == 1:
-            time.sleep(0.5)
+            time.sleep(seconds)
             reply.close_connection = True
         else:
             three_tokens(reply)
