@@ -8,6 +8,8 @@
 #include <span>
 #include <utility>
 
+#include "core/text.hpp"
+
 namespace inferometer {
 namespace {
 
@@ -182,12 +184,22 @@ class Placement {
   }
 
   bool place_by_bytes() {
-    const bool is_plausible =
-        !clues_.text_bytes || real(*clues_.text_bytes) >= least_bytes_a_token * real(total_);
+    const bool is_plausible = clues_.most_tokens ? *clues_.most_tokens >= (1 - most_unseen) * real(total_)
+                                                 : !had_time_for_all_first();
     if (!is_plausible || (clues_.hides_reasoning && !has_left_out_reasoning_)) return place_by_time();
     // A long wait after the text may be the server's own, or tokens that have none.
     if (!is_negligible(tokens_after_text(), total_)) return false;
     return deal(missing(), surplus(), paced()) || place_by_time();
+  }
+
+  // Whether each chunk may be one token, with all the others made before the first at that pace.
+  bool had_time_for_all_first() {
+    // Unseen tokens were spread over the chunks, so a few large ones among single tokens are real.
+    if (2 * std::ranges::count(surplus(), 0) >= std::ssize(paced())) return false;
+    const double span = to_seconds(paced().back().at - paced().front().at);
+    const double lead = to_seconds(paced().front().at - record_.start);
+    return paced().size() > 1 &&
+           lead * real(std::ssize(paced()) - 1) >= (1 - tolerance) * real(missing()) * span;
   }
 
   Duration finished() { return std::max(clues_.finished.value_or(record_.end), paced().back().at); }
@@ -259,6 +271,16 @@ bool may_open_with_role(const Record& record) {
 }
 
 }  // namespace
+
+double most_tokens_in(std::string_view text) {
+  constexpr std::size_t longest_word = 16;
+  constexpr std::size_t longest_other = 4;
+  const std::string_view word = trim(text);
+  const bool is_word =
+      std::ranges::all_of(word, [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); });
+  if (text.size() <= (is_word ? longest_word : longest_other)) return 1;
+  return real(std::ssize(text)) / least_bytes_a_token;
+}
 
 void place_tokens(Record& record, const TokenClues& clues) {
   const std::int64_t total = total_of(record);

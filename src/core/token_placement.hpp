@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "core/record.hpp"
@@ -14,12 +15,15 @@ namespace inferometer {
 struct TokenClues {
   // For each chunk, how much text it has beyond one token's. Only the proportions count.
   std::vector<std::int64_t> surplus;
-  std::optional<std::int64_t> text_bytes;  // Absent if the text is gone, and is taken on trust.
-  bool opens_with_role = false;            // The first blank chunk is known to be no token.
-  bool hides_reasoning = false;            // It told of reasoning that it did not show.
-  std::optional<Duration> opened;          // No token was made before this.
-  std::optional<Duration> finished;        // Nor after this. Absent: the reply's end.
+  std::optional<double> most_tokens;  // That its text can hold. Absent if that is gone.
+  bool opens_with_role = false;       // The first blank chunk is known to be no token.
+  bool hides_reasoning = false;       // It told of reasoning that it did not show.
+  std::optional<Duration> opened;     // No token was made before this.
+  std::optional<Duration> finished;   // Nor after this. Absent: the reply's end.
 };
+
+// Of one chunk's text, by its looks alone.
+double most_tokens_in(std::string_view text);
 
 // Sets each chunk's tokens and `paced_from`, and makes chunks of the blank ones that were tokens.
 void place_tokens(Record& record, const TokenClues& clues);

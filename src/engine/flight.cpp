@@ -7,6 +7,7 @@
 #include "core/prefetch.hpp"
 #include "core/servers.hpp"
 #include "core/text.hpp"
+#include "wire/endings.hpp"
 #include "wire/retry_delay.hpp"
 
 namespace inferometer::engine {
@@ -80,7 +81,8 @@ void Flight::on_status(int status) {
   status_ = status;
   decoder_->set_status(status);
   heard_at_ = latest_;
-  if (!is_overloaded()) std::string{}.swap(request_->bytes);  // A long stream need not hold a long prompt.
+  // A long stream need not hold a long prompt.
+  if (context_.plan->load.retry.rate_limited == 0) std::string{}.swap(request_->bytes);
 }
 
 bool Flight::is_overloaded() const {
@@ -171,6 +173,9 @@ std::optional<Duration> Flight::wait_before_retry(const RequestError& error, Ins
 }
 
 void Flight::end_attempt(wire::Reply reply, Instant at) {
+  // A server that has begun a stream can only turn the request away inside it.
+  if (reply.error && reply.error->type == "ServerError" && reply.chunks.empty())
+    status_ = std::max(status_, wire::status_in(reply.error->message).value_or(0));
   const auto wait = reply.error ? wait_before_retry(*reply.error, at) : std::nullopt;
   if (!wait) {
     const Outcome outcome = reply.error ? Outcome::failure : Outcome::success;

@@ -14,16 +14,19 @@ namespace {
 
 bool in_checked_sample(const RequestId& id) { return id.index < 100 || id.index % 20 == 0; }
 
-// By the tokenizer's count of each chunk's text, or without one by its size.
-std::vector<std::int64_t> surplus_of_chunks(const wire::Reply& reply,
-                                            const std::optional<Tokenizer>& tokenizer) {
-  std::vector<std::int64_t> surplus;
+TokenClues clues_in(const wire::Reply& reply, const std::optional<Tokenizer>& tokenizer) {
+  TokenClues clues{.most_tokens = 0,
+                   .opens_with_role = reply.opens_with_role,
+                   .hides_reasoning = reply.hides_reasoning,
+                   .opened = reply.opened,
+                   .finished = reply.finished};
   for (std::size_t i = 0, from = 0; i < reply.chunk_ends.size(); from = reply.chunk_ends[i++]) {
     const std::string_view text = std::string_view{reply.text}.substr(from, reply.chunk_ends[i] - from);
     const std::size_t size = tokenizer ? tokenizer->count(text, SpecialTokens::omit) : text.size() + 1;
-    surplus.push_back(std::max<std::int64_t>(static_cast<std::int64_t>(size) - 1, 0));
+    clues.surplus.push_back(std::max<std::int64_t>(static_cast<std::int64_t>(size) - 1, 0));
+    *clues.most_tokens += most_tokens_in(text);
   }
-  return surplus;
+  return clues;
 }
 
 std::shared_ptr<const Sample> answered(const Sample& asked, const wire::Reply& reply,
@@ -31,6 +34,7 @@ std::shared_ptr<const Sample> answered(const Sample& asked, const wire::Reply& r
   auto sample = std::make_shared<Sample>(asked);
   sample->reply = reply.content();
   redact(sample->reply, secrets);
+  redact(sample->truth, secrets);  // Or a right answer that is also a secret would score as wrong.
   for (const wire::ToolCall& call : reply.tool_calls) {
     FunctionCall& kept = sample->calls.emplace_back(FunctionCall{call.name, call.arguments});
     redact(kept.name, secrets);
@@ -85,13 +89,7 @@ void Recorder::count_tokens(Record& record, const wire::Reply& reply) const {
     record.client_output_tokens =
         static_cast<std::int64_t>(tokenizer_->count(reply.text, SpecialTokens::omit));
   }
-  if (token_a_chunk || reply.server_counted_chunks) return;
-  place_tokens(record, {.surplus = surplus_of_chunks(reply, tokenizer_),
-                        .text_bytes = std::ssize(reply.text),
-                        .opens_with_role = reply.opens_with_role,
-                        .hides_reasoning = reply.hides_reasoning,
-                        .opened = reply.opened,
-                        .finished = reply.finished});
+  if (!token_a_chunk && !reply.server_counted_chunks) place_tokens(record, clues_in(reply, tokenizer_));
 }
 
 void Recorder::redact_all(Record& record) const {

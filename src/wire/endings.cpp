@@ -34,9 +34,23 @@ bool is_error(const Json& json) {
   return json["error"] || json["object"].text() == "error" || names_error(json["type"].text());
 }
 
+std::optional<int> status_in(std::string_view error_text) {
+  const std::optional<Json> json = Json::parse(error_text);
+  if (!json) return std::nullopt;
+  for (const Json& error : {(*json)["error"], *json}) {
+    for (const char* key : {"code", "status", "status_code", "http_status_code"}) {
+      if (const auto status = error[key].count()) return static_cast<int>(*status);
+    }
+    if (error["type"].text() == "overloaded_error") return 529;
+    if (error["type"].text() == "rate_limit_error" || error["code"].text() == "rate_limit_exceeded")
+      return 429;
+  }
+  return std::nullopt;
+}
+
 bool is_foreign_error(const Json& json) {
   constexpr std::int64_t first_bad_status = 400;
-  bool found = json["detail"] || json["base_resp"]["status_code"].count() > 0;
+  bool found = json["detail"] || json["message"].is_text() || json["base_resp"]["status_code"].count() > 0;
   json.for_each_member([&](std::string_view key, const Json& value) {
     const bool is_status = key == "code" || key == "status" || key == "status_code" || key == "statusCode";
     found = found || (is_status && (value.count() >= first_bad_status || names_error(value.text()))) ||

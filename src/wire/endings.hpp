@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 // How servers say that a reply went wrong under status 200.
@@ -18,5 +19,8 @@ bool is_error(const Json& json);
 
 // The same for one that the API itself does not know, and that may be a framework's or a gateway's.
 bool is_foreign_error(const Json& json);
+
+// The HTTP status that such an error stands for, if it says.
+std::optional<int> status_in(std::string_view error_text);
 
 }  // namespace inferometer::wire

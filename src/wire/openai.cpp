@@ -7,6 +7,7 @@
 
 #include "core/json_text.hpp"
 #include "wire/body_fields.hpp"
+#include "wire/endings.hpp"
 #include "wire/json.hpp"
 #include "wire/usage.hpp"
 
@@ -47,13 +48,42 @@ void read_part(const Json& part, Event& event) {
   }
 }
 
-// Whether a last event's text is the whole answer again, and too long to be a token that happens to match.
-bool repeats_answer(std::string_view text, const Event& event) {
+// Whether `text` is all of `before` again, and too long to be a few tokens that happen to match.
+bool repeats(std::string_view text, std::string_view before, const Event& event) {
   constexpr std::size_t shortest = 16;
+  const std::int64_t fewest_pieces = event.finish_reason.empty() ? 8 : 2;
+  return text.size() >= shortest && text == before && event.earlier.pieces >= fewest_pieces;
+}
+
+void add_unless_repeated(std::string_view text, Event& event) {
   const std::vector<TextSpan>& reasoning = event.earlier.reasoning;
-  const std::string_view answer =
-      std::string_view{event.text}.substr(reasoning.empty() ? 0 : reasoning.back().end);
-  return text.size() >= shortest && text == answer && event.earlier.pieces > 1;
+  const std::size_t answer = reasoning.empty() ? 0 : reasoning.back().end;
+  if (!repeats(text, std::string_view{event.text}.substr(answer), event)) event.add_answer(text);
+}
+
+// The event's own reasoning is the text from `start` on.
+void drop_repeated_reasoning(std::size_t start, Event& event) {
+  std::vector<TextSpan>& spans = event.earlier.reasoning;
+  const std::string_view all = event.text;
+  const TextSpan first = spans.front();
+  if (!repeats(all.substr(start), all.substr(first.start, std::min(first.end, start) - first.start), event))
+    return;
+  event.text.resize(start);
+  event.has_output = false;
+  spans.back().end = start;
+  if (spans.back().start == start) spans.pop_back();
+}
+
+void read_finish_reason(const Json& choice, Event& event) {
+  const Json json = choice["finish_reason"];
+  if (!json) return;
+  const std::string_view reason = json.is_text() ? json.text() : json["type"].text();
+  if (reason.empty() && !json.is_text()) event.failed = true;
+  // Some servers write the word in place of null.
+  if (!reason.empty() && reason != "null") event.finish_reason = reason;
+  // A gateway calls whatever it does not know a stop.
+  const std::string_view native = choice["native_finish_reason"].text();
+  if (reason == "stop" && !native.empty() && !is_proper_finish(native)) event.finish_reason = native;
 }
 
 // A stream's delta, or a whole reply's message.
@@ -65,10 +95,11 @@ void read_message(const Json& message, Event& event) {
     if (event.text.size() == before && names_reasoning(key)) read_reasoning(value, event);
   });
   const bool has_reasoning = event.text.size() > before;
+  if (has_reasoning) drop_repeated_reasoning(before, event);
 
   const Json content = message["content"];
   event.has_empty_text = content.is_text() && content.text().empty();
-  if (event.finish_reason.empty() || !repeats_answer(content.text(), event)) event.add_answer(content.text());
+  add_unless_repeated(content.text(), event);
   content.for_each([&](const Json& part) {
     if (!has_reasoning || !names_reasoning(part["type"].text())) read_part(part, event);
   });
@@ -83,14 +114,12 @@ void read_choice(const Json& choice, Event& event) {
   Earlier& earlier = event.earlier;
   event.has_choice = true;
   if (choice["error"]) event.failed = true;
-  // Some servers write the word in place of null.
-  const std::string_view reason = choice["finish_reason"].text();
-  if (!reason.empty() && reason != "null") event.finish_reason = reason;
+  read_finish_reason(choice, event);
   if (const Json delta = choice["delta"]) {
     read_message(delta, event);
     earlier.pieces += event.has_output ? 1 : 0;
   } else if (const Json text = choice["text"]) {
-    if (event.finish_reason.empty() || !repeats_answer(text.text(), event)) event.add_answer(text.text());
+    add_unless_repeated(text.text(), event);
     earlier.pieces += event.has_output ? 1 : 0;
   } else if (earlier.pieces == 0) {  // After pieces, a whole message only repeats them.
     read_message(choice["message"], event);

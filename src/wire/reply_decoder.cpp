@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/prefetch.hpp"
 #include "core/text.hpp"
 #include "wire/endings.hpp"
 #include "wire/json.hpp"
+#include "wire/openai.hpp"
 #include "wire/usage.hpp"
 
 namespace inferometer::wire {
@@ -17,7 +19,8 @@ namespace {
 void merge(Usage& into, const Usage& newer) {
   for (const auto count :
        {&Usage::prompt_tokens, &Usage::completion_tokens, &Usage::cached_tokens, &Usage::reasoning_tokens}) {
-    if (newer.*count) into.*count = newer.*count;
+    // A gateway may close with usage of its own, all zeros.
+    if (newer.*count > 0 || !(into.*count)) into.*count = newer.*count;
   }
 }
 
@@ -44,6 +47,28 @@ std::string without(const std::string& text, const std::vector<TextSpan>& spans)
     from = span.end;
   }
   return rest.append(text, from);
+}
+
+std::int64_t far_past(std::int64_t limit) {
+  return 8 * std::min<std::int64_t>(limit, ReplyDecoder::max_stream_bytes) + 1024;
+}
+
+// Some servers send the whole text so far in every chunk.
+void undo_accumulation(Reply& reply) {
+  constexpr std::size_t fewest_chunks = 4;
+  std::vector<std::uint32_t>& ends = reply.chunk_ends;
+  if (ends.size() < fewest_chunks || !reply.reasoning.empty() || !reply.calling.empty()) return;
+  const auto piece = [&](std::size_t i) {
+    const std::size_t from = i == 0 ? 0 : ends[i - 1];
+    return std::string_view{reply.text}.substr(from, ends[i] - from);
+  };
+  for (std::size_t i = 1; i < ends.size(); ++i) {
+    const bool may_only_repeat = i + 1 == ends.size();
+    if (!piece(i).starts_with(piece(i - 1)) || (piece(i).size() == piece(i - 1).size() && !may_only_repeat))
+      return;
+  }
+  reply.text = std::string{piece(ends.size() - 1)};
+  std::adjacent_difference(ends.begin(), ends.end(), ends.begin());
 }
 
 }  // namespace
@@ -112,7 +137,7 @@ void ReplyDecoder::check_size() {
   if (received_ > max_stream_bytes) fail("ReplyTooLarge", "the stream is over the limit of 1 GiB");
   if (allowance_.tokens <= 0) return;
   const std::int64_t tokens = std::min<std::int64_t>(allowance_.tokens, max_stream_bytes);
-  const std::int64_t most_chunks = 8 * tokens + 1024;
+  const std::int64_t most_chunks = far_past(tokens);
   const std::int64_t most_bytes = (std::int64_t{16} << 20U) + (tokens << 14U) + 64 * allowance_.request_bytes;
   if (std::ssize(reply_.chunks) + std::ssize(reply_.blank_chunks) > most_chunks ||
       std::cmp_greater(received_, most_bytes)) {
@@ -134,7 +159,8 @@ void ReplyDecoder::take_event(const SseEvent& event) {
     const std::string_view cause = data.empty() ? trim(event.comment) : data;
     fail("ServerError", cause.empty() ? "the server sent an error event, with no cause" : cause);
   } else if (data == "[DONE]") {
-    if (!std::exchange(done_, true)) advanced_at_ = at_;
+    // The other APIs have a last event of their own, which a gateway's [DONE] does not stand for.
+    if (api_.read_event == read_openai_event && !std::exchange(done_, true)) advanced_at_ = at_;
   } else if (!data.empty() && event.name != "ping") {
     take_json(data);
   }
@@ -162,7 +188,7 @@ void ReplyDecoder::take_json(std::string_view text) {
   if (form_ == Form::stream && event.has_choice && !event.has_output) add_blank(event);
   if (event.usage != Usage{}) {
     merge(reply_.usage, event.usage);
-    unexplained_tokens_ = event.unexplained_tokens;
+    if (event.usage.completion_tokens > 0) unexplained_tokens_ = event.unexplained_tokens;
     if (reply_.bodies) reply_.bodies->usage = usage_object(*json).dump();
   }
   if (event.finish_reason.empty()) return;
@@ -195,10 +221,7 @@ void ReplyDecoder::add_blank(const Event& event) {
   std::vector<Duration>& blanks = reply_.blank_chunks;
   const std::uint32_t tokens = newly_counted(event);
   if (tokens > 0) counted_blanks_.emplace_back(blanks.size(), tokens);
-  // Tokens without text follow each other closely, and chunks that only keep the connection open do not.
-  constexpr Duration slowest_step = 1s;
-  if (tokens > 0 || blanks.empty() || at_ - std::max(blanks.back(), advanced_at_) < slowest_step)
-    advanced_at_ = at_;
+  if (tokens > 0 || blanks.empty()) advanced_at_ = at_;
   const bool is_role = event.has_role && blanks.empty() && reply_.chunks.empty();
   reply_.opens_with_role = reply_.opens_with_role || is_role;
   if (event.has_empty_text && !is_role) reply_.empty_texts.push_back(at_);
@@ -231,10 +254,16 @@ void ReplyDecoder::finish_stream() {
   const auto last = events_.finish();
   if (last && (names_error(last->name) || trim(last->data) == "[DONE]" || Json::parse(last->data)))
     take_event(*last);
-  if (recognized_ && !done_ && reply_.finish_reason.empty()) {
-    const std::string& stray = events_.stray_text();
-    fail("ClientPayloadError", "the stream ended with neither a finish reason nor [DONE]" +
-                                   (stray.empty() ? "" : ", after this text: " + stray));
+  if (!recognized_) return;
+  const std::string& stray = events_.stray_text();
+  if (!done_ && reply_.finish_reason.empty()) {
+    const char* lack = api_.read_event == read_openai_event ? "with neither a finish reason nor [DONE]"
+                                                            : "before its last event";
+    fail("ClientPayloadError",
+         fmt::format("the stream ended {}{}{}", lack, stray.empty() ? "" : ", after this text: ", stray));
+  } else if (!stray.empty() &&
+             (reply_.finish_reason.empty() || lower_case(stray).find("error") != std::string::npos)) {
+    fail("ServerError", "the stream holds text that is no event: " + stray);
   }
 }
 
@@ -294,9 +323,10 @@ void ReplyDecoder::settle_usage() {
     if (usage.prompt_tokens == 0) usage.prompt_tokens.reset();
   }
   if (unexplained_tokens_ == 0 || !usage.completion_tokens) return;
-  // Gemini counts its thinking in the total alone.
+  // Gemini counts its thinking in the total alone. If that breaks the limit, the verdict says so.
   const std::int64_t with_rest = *usage.completion_tokens + unexplained_tokens_;
-  if (unexplained_tokens_ > 0 && usage.reasoning_tokens.value_or(0) == 0 && with_rest <= allowance_.tokens) {
+  if (unexplained_tokens_ > 0 && usage.reasoning_tokens.value_or(0) == 0 &&
+      with_rest <= far_past(allowance_.tokens)) {
     usage.completion_tokens = with_rest;
     usage.reasoning_tokens = unexplained_tokens_;
     return;
@@ -315,6 +345,7 @@ Reply ReplyDecoder::release() {
   reply_.calling = std::move(earlier_.calling);
   reply_.tool_calls = std::move(earlier_.tool_calls);
   reply_.refused = earlier_.refused;
+  if (api_.read_event == read_openai_event) undo_accumulation(reply_);
   return std::move(reply_);
 }
 

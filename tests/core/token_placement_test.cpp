@@ -20,7 +20,7 @@ constexpr Duration step = 20ms;
 
 struct Stream {
   Record record;
-  TokenClues clues{.text_bytes = 0};
+  TokenClues clues{.most_tokens = 0};
 
   // A letter for each step: "w" is a word, "e" a token sent with empty text, "s" one that is not sent at
   // all, "r" a word of reasoning, and "p" an empty chunk that is no token.
@@ -34,7 +34,7 @@ struct Stream {
       if (kind != 'w' && kind != 'r') continue;
       record.chunks.push_back({record.end});
       clues.surplus.push_back(with_tokenizer ? 0 : 4);
-      *clues.text_bytes += 4;
+      *clues.most_tokens += most_tokens_in(" word");
     }
     record.usage.completion_tokens = tokens;
     record.finish_reason = "length";
@@ -105,7 +105,9 @@ TEST(TokenPlacement, HiddenOrSummarizedReasoningIsLeftOut) {
 TEST(TokenPlacement, ReasoningThatIsNeitherShownNorCountedApartLeavesThePaceUnknown) {
   EXPECT_EQ(Stream(times(30, "s") + times(11, "w")).pace(), std::nullopt);
   EXPECT_EQ(Stream(times(30, "s") + times(11, "w"), false).pace(), std::nullopt);
+  EXPECT_EQ(Stream(times(30, "s") + times(70, "w"), false).pace(), std::nullopt);
   Stream signed_only{times(10, "s") + times(30, "w"), false};
+  signed_only.clues.most_tokens = 30 * most_tokens_in(" two words");
   signed_only.clues.hides_reasoning = true;
   EXPECT_EQ(signed_only.pace(), std::nullopt);
 }
@@ -169,6 +171,17 @@ TEST(TokenPlacement, APaceIsNearTheTrueOneOrAbsentWhereverTokensLackText) {
     known += pace ? 1 : 0;
   }
   EXPECT_GT(known, 0.7 * trials);
+}
+
+TEST(TokenPlacement, AStoredRecordsChunksHoldSeveralTokensOnlyIfThoseCannotHaveComeFirst) {
+  Stream hidden{times(30, "s") + times(10, "w"), false};
+  Stream batched{times(10, "sssw"), false};
+  for (Stream* one : {&hidden, &batched}) {
+    for (Chunk& chunk : one->record.chunks) chunk.tokens = 4;
+    place_stored_tokens(one->record);
+  }
+  EXPECT_EQ(hidden.placed_pace(), std::nullopt);
+  EXPECT_THAT(batched.placed_pace(), is_true_pace);
 }
 
 TEST(TokenPlacement, AStoredRecordIsCorrectedByItsBlankChunks) {

@@ -155,6 +155,16 @@ def test_tool_calls_are_scored_reasoning_is_not_and_secrets_are_not_kept():
     assert "sk-very-secret" not in json.dumps([called, result.records])
 
 
+def test_a_right_answer_that_is_also_a_secret_scores_as_right():
+    rows = [{"prompt": answer, "ground_truth": "production"} for answer in ("production", "staging")]
+    dataset = {"path": write_rows("stages.jsonl", rows)}
+    with mock_server(parrot) as server:
+        result = run(
+            "--url", server.url, settings=asking(dataset, **{"api.headers": {"X-Env": "production"}})
+        )
+    assert [line["score"] for line in replies(result.folder)] == [1, 0]
+
+
 def test_an_external_scorer_gets_the_replies_and_no_score(echo):
     path = write_rows("code.jsonl", [{"prompt": "So:\n```python\nprint(1)\n```", "question_id": "q7"}])
     dataset = {"path": path, "scorer": "external", "extractor": "python_code", "ground_truth": "question_id"}

@@ -121,6 +121,27 @@ def test_a_short_stage_that_one_retry_draws_out_has_its_whole_run_rate():
     assert summary["throughput"]["requests_per_sec"] == pytest.approx(3 / summary["benchmark_time_seconds"])
 
 
+@pytest.mark.parametrize(("tokens_first", "retries"), [(0, 1), (1, 0)])
+def test_a_refusal_inside_a_stream_is_retried_unless_output_had_begun(tokens_first, retries):
+    def refuse_inside(reply):
+        if reply.number >= 3:
+            return three_tokens(reply)
+        reply.start_stream()
+        for _ in range(tokens_first):
+            reply.token(" one")
+        reply.event({"error": {"message": "The request queue is full.", "code": 503}})
+        return reply.end_stream()
+
+    result = measure(refuse_inside, "--load.rate_limit_retries", 1, tokens=3, code=0 if retries else 4)
+    assert [record.get("retries", 0) for record in result.records] == [retries] * 3
+
+
+def test_a_total_that_puts_the_output_over_its_limit_is_named():
+    result = measure(paced([" the"] * 5, prompt_tokens=8, total_tokens=33), tokens=5)
+    assert result.summary["successes"]["output_tokens"]["mean"] == 25
+    assert "long_outputs" in reasons(result)
+
+
 def test_another_error_status_is_not_retried_as_overload():
     result = measure(lambda reply: reply.whole({}, status=500), "--load.rate_limit_retries", 1, code=4)
     assert [record.get("retries", 0) for record in result.records] == [0] * 3

@@ -59,6 +59,25 @@ TEST(BrokenStream, FailsHoweverTheServerSaysSo) {
   EXPECT_THAT(failure_of(chat({word, finish("stop"), "event: error"})), HasSubstr("no cause"));
 }
 
+TEST(BrokenStream, IsNotMendedByAGatewaysDoneOrStop) {
+  const auto ending = [](const std::string& members) {
+    return event(R"({"choices": [{"delta": {}, )" + members + "}]}");
+  };
+  for (const std::string& fault : std::initializer_list<std::string>{
+           "{\"error\": \"lost\"}\n\n", "upstream timed out\n\n",
+           event(R"({"message": "Internal server error"})"), ending(R"("finish_reason": {"type": "abort"})"),
+           ending(R"("finish_reason": 3)"),
+           ending(R"("finish_reason": "stop", "native_finish_reason": "MALFORMED_FUNCTION_CALL")")}) {
+    EXPECT_THAT(failure_of(chat({word, fault, done})), HasSubstr("ServerError")) << fault;
+  }
+  EXPECT_EQ(
+      failure_of(chat({word, ending(R"("finish_reason": "stop", "native_finish_reason": "end_turn")")})), "");
+  const std::string text = event(R"({"type": "response.output_text.delta", "delta": "a"})");
+  for (const std::string& last : {std::string{}, event(R"({"type": "response.cancelled"})")})
+    EXPECT_THAT(failure_of(decode(ApiType::responses, text + last + done, 0)),
+                HasSubstr("before its last event"));
+}
+
 TEST(BrokenStream, IsNotOneWithPingsOrAKnownEnding) {
   for (const char* reason : {"stop", "STOP", "eos_token", "MAX_TOKENS", "content_filter", "null"}) {
     const Reply reply =
@@ -140,6 +159,29 @@ TEST(RepeatedReply, CountsOnce) {
   }
 }
 
+TEST(RepeatedReply, CountsOnceWithItsReasoningOrBeforeTheFinish) {
+  const std::string thought = delta(R"("reasoning": " hmm")");
+  const std::string both = delta(R"("reasoning": " hmm hmm hmm hmm", "content": " the the the the")");
+  const Reply reply =
+      chat({thought, thought, thought, thought, word, word, word, word, both, finish("stop")});
+  EXPECT_EQ(std::tuple(reply.thoughts(), reply.answer(), reply.chunks.size()),
+            std::tuple(" hmm hmm hmm hmm", " the the the the", 8));
+}
+
+TEST(RepeatedReply, CountsOnceWhereEveryChunkHoldsAllSoFar) {
+  const auto text = [](const std::string& so_far) { return delta(R"("content": ")" + so_far + '"'); };
+  const Reply reply = chat({text("a"), text("a b"), text("a b c"), text("a b c d"), done});
+  EXPECT_EQ(reply.text, "a b c d");
+  EXPECT_THAT(reply.chunk_ends, ElementsAre(1, 3, 5, 7));
+  EXPECT_EQ(chat({text("a"), text("a"), text("a"), text("aa"), done}).text, "aaaaa");
+}
+
+TEST(Usage, IsNotErasedByLaterZeros) {
+  const Reply reply = chat({word, usage(R"("prompt_tokens": 32, "completion_tokens": 5)"),
+                            usage(R"("prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0)"), done});
+  EXPECT_EQ(reply.usage, (Usage{32, 5}));
+}
+
 TEST(RunningCount, MakesChunksOfTokensWithoutText) {
   const auto counted = [](const std::string& members, int tokens) {
     return delta(members, R"(, "usage": {"completion_tokens": )" + std::to_string(tokens) + "}");
@@ -159,7 +201,7 @@ TEST(Progress, IsOutputAndNotASignOfLife) {
   for (const std::string& idle :
        {std::string{": ping\n\n"}, event(R"({"type": "ping"})"), delta(R"("content": "")"), std::string{"\n"},
         usage(R"("prompt_tokens": 3)")}) {
-    ASSERT_TRUE(decoder.feed(idle, at += 5s));
+    ASSERT_TRUE(decoder.feed(idle, at += 200ms));
     EXPECT_EQ(decoder.advanced_at(), 1s) << idle;
   }
   ASSERT_TRUE(decoder.feed(word, 40s));
