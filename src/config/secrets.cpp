@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <initializer_list>
+#include <set>
 #include <utility>
 
 #include "config/check.hpp"
 #include "core/base64.hpp"
+#include "core/encodings.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -100,6 +102,18 @@ class Redactor {
       secrets.push_back(login.substr(colon + 1));
   }
 
+  // A server quotes what it decoded, and in a query a plus sign and a space may stand for each other.
+  void take_from_url(const Node& url, const std::string& written, bool is_certain = true) {
+    std::string as_form = written;
+    std::ranges::replace(as_form, '+', ' ');
+    std::string with_plus = percent_decoded(written);
+    std::ranges::replace(with_plus, ' ', '+');
+    const std::set<std::string> spellings{written, percent_decoded(written), percent_decoded(as_form),
+                                          with_plus};
+    for (const std::string& spelling : spellings)
+      take(url, spelling, fmt::format("give the whole URL with --{}", url.path), is_certain);
+  }
+
   void hide(Node& node, const std::string& remedy, bool is_certain = true) {
     for (Node& child : node.children) hide(child, remedy);
     if (trim(node.text).empty() || node.kind == Node::Kind::boolean) return;
@@ -112,7 +126,7 @@ class Redactor {
     const std::size_t end = url.text.rfind('@');
     if (scheme_end == std::string::npos || end == std::string::npos || end <= scheme_end + 3) return;
     const std::size_t start = scheme_end + 3;
-    take(url, url.text.substr(start, end - start), fmt::format("give the whole URL with --{}", url.path));
+    take_from_url(url, url.text.substr(start, end - start));
     url.text.replace(start, end - start, placeholder);
   }
 
@@ -124,8 +138,7 @@ class Redactor {
       if (equals == std::string::npos || equals + 1 >= end) continue;
       const std::string name = text.substr(at + 1, equals - at - 1);
       if (is_known_harmless(name)) continue;
-      take(url, text.substr(equals + 1, end - equals - 1),
-           fmt::format("give the whole URL with --{}", url.path), names_credential(name, Secrecy::headers));
+      take_from_url(url, text.substr(equals + 1, end - equals - 1), names_credential(name, Secrecy::headers));
       text.replace(equals + 1, end - equals - 1, placeholder);
     }
   }

@@ -64,9 +64,18 @@ def test_a_short_value_is_not_saved_and_stays_legible_in_a_servers_text():
     assert 'anthropic-version: "2023-06-01"' in output
 
 
-def test_a_key_in_a_urls_query_is_sent_and_appears_nowhere():
-    key = "q7Zr81xKwLm3Vb09"
-    with mock_server(lambda reply: reply.whole(f"no route {reply.path}".encode(), status=404)) as server:
+@pytest.mark.parametrize(
+    ("key", "quoted"),
+    [
+        ("q7Zr81xKwLm3Vb09", "q7Zr81xKwLm3Vb09"),
+        ("abc%2FKwLm3%3D%3D", "abc/KwLm3=="),
+        ("abc%2FKwLm3%3D%3D", "abc%2fKwLm3=="),
+        ("abc+KwLm3%2B1", "abc KwLm3+1"),
+        ("abc%20KwLm3", "abc+KwLm3"),
+    ],
+)
+def test_a_key_in_a_urls_query_is_sent_and_appears_nowhere(key, quoted):
+    with mock_server(lambda reply: reply.whole(f"{reply.path}: bad {quoted}".encode(), status=404)) as server:
         flags = (
             "--url",
             f"{server.url}/v1?code={key}",
@@ -82,7 +91,8 @@ def test_a_key_in_a_urls_query_is_sent_and_appears_nowhere():
     assert server.requests[0].path.endswith(f"?code={key}")
     files = [path.read_text() for path in result.folder.iterdir() if path.suffix != ".zst"]
     texts = [plan.stdout, plan.stderr, result.stdout, result.stderr, json.dumps(result.records), *files]
-    assert [text for text in texts if key in text] == []
+    assert "bad [redacted]" in json.dumps(result.records)
+    assert [text for text in texts if "KwLm3" in text] == []
 
 
 def test_endpoints_results_in_the_temporary_folder_are_private(tmp_path):
