@@ -191,7 +191,15 @@ def test_a_replay_with_a_gap_of_years_is_refused_at_that_row():
     assert len(planned("--trace", "trace.csv", "--duration", 60)) == 1
 
 
-def test_a_billion_turns_are_refused():
-    turns = {"turns_per_conversation": {"type": "fixed", "mean": 10**9}}
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        {"type": "fixed", "mean": 10**9},
+        {"mean": 90_000, "std_dev": 20_000},
+        {"type": "lognormal", "mean": 5000, "std_dev": 20_000},
+    ],
+)
+def test_turns_that_can_pass_the_limit_are_refused(drawn):
+    turns = {"turns_per_conversation": drawn}
     settings = {"data.type": "conversation_replay", "data.conversation_replay": turns}
     assert "over the limit of 100,000 turns" in refusal(settings=settings)

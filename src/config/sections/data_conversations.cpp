@@ -45,12 +45,18 @@ std::optional<Distribution> read_think_time(const Node& node, Findings& findings
   return result;
 }
 
+// No draw is larger. A generous `max` is harmless where the tail is thin.
+double most_drawn(const Distribution& turns) {
+  const auto max = static_cast<double>(largest(turns));
+  if (turns.type == Distribution::Type::uniform || turns.type == Distribution::Type::lognormal) return max;
+  const double reach = turns.mean + 10 * std::max(turns.std_dev, std::sqrt(turns.mean));
+  return std::min(max, std::max(reach, static_cast<double>(turns.min)));
+}
+
 void check_turns(const Node& node, const Distribution& turns, Findings& findings) {
-  const std::int64_t usual =
-      std::clamp<std::int64_t>(std::llround(turns.mean), turns.min, std::max(turns.min, turns.max));
-  if ((turns.type == Distribution::Type::uniform ? turns.max : usual) > 100'000)
-    findings.refuse(node, "is over the limit of 100,000 turns in a conversation",
-                    "ask for more conversations instead");
+  if (most_drawn(turns) > 100'000)
+    findings.refuse(node, "can go over the limit of 100,000 turns in a conversation",
+                    "keep its mean and max within that, and ask for more conversations instead");
 }
 
 void read_conversation_replay(Node& node, SessionsPlan& sessions, Findings& findings) {

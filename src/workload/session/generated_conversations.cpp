@@ -65,7 +65,7 @@ class GeneratedConversations : public SessionSource {
     SessionGraph graph;
     graph.id = key.stage == 0 ? name : fmt::format("{}_stage_{}", name, key.stage);
     const Rng waits = lengths_of(key).fork("think");
-    const auto count = static_cast<std::uint64_t>(std::clamp<std::int64_t>(turns, 1, max_conversation_turns));
+    const auto count = static_cast<std::uint64_t>(std::max<std::int64_t>(turns, 1));
     graph.turns.reserve(std::min(count, key.most_turns.value_or(count)));
     for (std::uint64_t turn = 0; turn < std::min(count, key.most_turns.value_or(count)); ++turn) {
       add_next_turn(graph, turn == 0 && (system.shared || system.own_tokens > 0) ? 2 : 1,
