@@ -81,11 +81,43 @@ def vercel():
     ]
 
 
-def save(calls):
+def litellm():
+    return [{**call, "llm.request.type": "acompletion"} for call in openllmetry()]
+
+
+def events():
+    calls = [{"id": "c1", "type": "function", "function": {"name": "tide", "arguments": ARGUMENTS}}]
+    asked = [(f"gen_ai.{message['role']}.message", {"content": message["content"]}) for message in ASKED]
+    later = [
+        ("gen_ai.assistant.message", {"tool_calls": json.dumps(calls)}),
+        ("gen_ai.tool.message", {"gen_ai.event.content": json.dumps({"id": "c1", "content": "Noon"})}),
+    ]
+    return [
+        {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.tool.definitions": json.dumps([{"name": "tide", "parameters": SCHEMA}]),
+            "gen_ai.usage.output_tokens": tokens,
+            "events": [*messages, ("gen_ai.choice", {"message": reply})],
+        }
+        for messages, reply, tokens in [
+            (asked, json.dumps({"tool_calls": calls}), 7),
+            (asked + later, "At noon.", 5),
+        ]
+    ]
+
+
+def save(calls, changes=None):
     def wrapped(value):
         if isinstance(value, list):
             return {"arrayValue": {"values": [wrapped(item) for item in value]}}
         return {"intValue" if isinstance(value, int) else "stringValue": str(value)}
+
+    def pairs(attributes):
+        return [
+            {"key": key, "value": wrapped(value)}
+            for key, value in sorted(attributes.items())
+            if key != "events"
+        ]
 
     spans = [
         {
@@ -94,14 +126,16 @@ def save(calls):
             "name": "call",
             "startTimeUnixNano": str((1_750_000_000 + 2 * i) * 10**9),
             "endTimeUnixNano": str((1_750_000_001 + 2 * i) * 10**9),
-            "attributes": [{"key": key, "value": wrapped(value)} for key, value in sorted(call.items())],
+            "attributes": pairs(call),
+            "events": [{"name": name, "attributes": pairs(event)} for name, event in call.get("events", [])],
+            **(changes or {}).get(i, {}),
         }
         for i, call in enumerate(calls)
     ]
     Path("spans.json").write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}))
 
 
-@pytest.mark.parametrize("convention", [openinference, openllmetry, vercel])
+@pytest.mark.parametrize("convention", [openinference, openllmetry, vercel, litellm, events])
 def test_messages_tools_and_counts_are_read(convention):
     around = {"openinference.span.kind": "AGENT", **numbered("llm.input_messages.{}.message", ASKED)}
     save([around, *convention()])
@@ -118,6 +152,8 @@ def test_messages_tools_and_counts_are_read(convention):
     ("call", "message"),
     [
         ({k: v for k, v in openinference()[0].items() if ".3." not in k}, "some messages are missing"),
+        ({"openinference.span.kind": "LLM", "llm.prompts": ["One", "Two"]}, "several prompts"),
+        ({"gen_ai.operation.name": "chat", "events": [("gen_ai.user.message", {})]}, "without content"),
         ({"my.prompt": "Hi"}, "conventions of GenAI, OpenInference"),
     ],
 )
@@ -127,3 +163,42 @@ def test_a_call_that_lost_messages_or_an_unknown_convention_is_refused(call, mes
         message
         in inferometer("plan", "--server.type", "sim", *as_flags(SETTINGS), code=1, env=OFFLINE).stderr
     )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"llm.prompts.0.prompt.text": "Hi"},
+        {"llm.prompts": ["Hi"]},
+        {"events": [("gen_ai.content.prompt", {"gen_ai.prompt": "Hi"})]},
+        {"events": [("gen_ai.content.prompt", {"gen_ai.prompt": '[{"content": "Hi", "role": "user"}]'})]},
+    ],
+)
+def test_a_single_prompt_is_a_users_message(call):
+    save([{"openinference.span.kind": "LLM", **call}])
+    assert [turn["body"]["messages"] for turn in planned(settings=SETTINGS)] == [
+        [{"role": "user", "content": "Hi"}]
+    ]
+
+
+@pytest.mark.parametrize(
+    ("outer", "between", "parent", "sent"),
+    [
+        ({}, {}, 0, ["inner"]),
+        ({}, {}, 1, ["inner"]),
+        ({"session.id": "s"}, {}, 1, ["outer"]),
+        ({}, {"openinference.span.kind": "TOOL"}, 1, ["outer", "inner"]),
+        ({}, {}, 9, ["outer", "inner"]),
+    ],
+)
+def test_a_call_that_is_recorded_inside_itself_is_replayed_once(outer, between, parent, sent):
+    def call(text):
+        return {"gen_ai.operation.name": "chat", "gen_ai.prompt": text}
+
+    links = {
+        0: {"endTimeUnixNano": str(1_750_000_006 * 10**9)},
+        1: {"parentSpanId": f"{0:016x}"},
+        2: {"parentSpanId": f"{parent:016x}"},
+    }
+    save([call("outer") | outer, between, call("inner")], links)
+    assert [turn["body"]["messages"][0]["content"] for turn in planned(settings=SETTINGS)] == sent

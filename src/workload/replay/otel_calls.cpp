@@ -27,18 +27,6 @@ struct TimedSpan {
   const JsonValue& attributes() const { return (*span)["attributes"]; }
 };
 
-WallTime time_of(const JsonValue& value, SpanLayout layout) {
-  std::int64_t nanoseconds = 0;
-  const char* end = value.text.data() + value.text.size();
-  const auto number = std::from_chars(value.text.data(), end, nanoseconds);
-  if (layout == SpanLayout::standard && number.ec == std::errc{} && number.ptr == end && nanoseconds >= 0)
-    return WallTime{Duration{nanoseconds}};
-  const Parsed<WallTime> time = parse_timestamp(value.text);
-  if (time.problem.empty() && time.value >= WallTime{}) return time.value;
-  throw BadRow{
-      fmt::format("a span's time is {}, not one such as 2025-03-01T10:00:02.5Z", excerpt(value.json(), 40))};
-}
-
 bool same_json(const JsonValue& a, const JsonValue& b) {
   if (a.kind != b.kind || a.text != b.text || a.children.size() != b.children.size()) return false;
   if (!a.is_object()) return std::ranges::equal(a.children, b.children, same_json);
@@ -56,8 +44,7 @@ std::vector<TimedSpan> calls_among(const JsonValue& spans, SpanLayout layout, bo
   bool lacks_content = false;
   for (const JsonValue& span : spans.children) {
     if (!is_model_call(span, layout) || (!include_errors && span["status"]["code"].text == "2")) continue;
-    const JsonValue& input = input_of(span["attributes"], layout);
-    if (input.children.empty() && (input.text.empty() || input.text == "[]")) {
+    if (!has_input(span, layout)) {
       lacks_content = true;
       continue;
     }
@@ -66,7 +53,9 @@ std::vector<TimedSpan> calls_among(const JsonValue& spans, SpanLayout layout, bo
     calls.push_back({&span, start, std::max(start, end)});
   }
   if (calls.empty() && lacks_content)
-    throw BadRow{"its calls have no gen_ai.input.messages, so it was recorded without content"};
+    throw BadRow{
+        "its calls have no gen_ai.input.messages or the like: it was recorded without content, or keeps that "
+        "where it is not read, such as in log records"};
   check_call_count(calls.size());
   std::ranges::stable_sort(calls, {}, [](const TimedSpan& call) { return std::tie(call.start, call.id()); });
 
@@ -88,6 +77,8 @@ std::vector<RecordedMessage> read_input(const JsonValue& attributes, SpanLayout 
   const JsonValue list = unpacked(input);
   if (!list.is_list() || list.children.empty())
     throw BadRow{"gen_ai.input.messages is not a list of messages"};
+  if (list.children.size() > 1 && std::ranges::all_of(list.children, &JsonValue::is_text))
+    throw BadRow{"it holds several prompts, which one call cannot send"};
   std::vector<RecordedMessage> messages;
   for (const JsonValue& message : list.children) {
     if (!message.is_set())
@@ -210,6 +201,23 @@ class SessionReader {
 };
 
 }  // namespace
+
+WallTime time_of(const JsonValue& value, SpanLayout layout) {
+  std::int64_t nanoseconds = 0;
+  const char* end = value.text.data() + value.text.size();
+  const auto number = std::from_chars(value.text.data(), end, nanoseconds);
+  if (layout == SpanLayout::standard && number.ec == std::errc{} && number.ptr == end && nanoseconds >= 0)
+    return WallTime{Duration{nanoseconds}};
+  const Parsed<WallTime> time = parse_timestamp(value.text);
+  if (time.problem.empty() && time.value >= WallTime{}) return time.value;
+  throw BadRow{
+      fmt::format("a span's time is {}, not one such as 2025-03-01T10:00:02.5Z", excerpt(value.json(), 40))};
+}
+
+bool has_input(const JsonValue& span, SpanLayout layout) {
+  const JsonValue& input = input_of(span["attributes"], layout);
+  return !input.children.empty() || (!input.text.empty() && input.text != "[]");
+}
 
 TurnContent OtelSession::content(std::uint32_t call, const Turn& turn) const {
   TurnContent made = calls[call].request;

@@ -29,6 +29,10 @@ struct OtelSession {
   TurnContent content(std::uint32_t call, const Turn& turn) const;
 };
 
+// Of a span's start or end. Throws BadRow.
+WallTime time_of(const JsonValue& value, SpanLayout layout);
+bool has_input(const JsonValue& span, SpanLayout layout);
+
 // `spans` are flat. Throws BadRow if they cannot be replayed.
 OtelSession read_otel_session(const JsonValue& spans, SpanLayout layout, const RecordedSessionsPlan& plan);
 

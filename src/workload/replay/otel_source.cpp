@@ -7,20 +7,31 @@
 #include "core/text.hpp"
 #include "workload/replay/catalog.hpp"
 #include "workload/replay/otel_calls.hpp"
+#include "workload/replay/otel_nesting.hpp"
 
 namespace inferometer::workload {
 namespace {
+
+void unpack_flat(JsonValue& record) {
+  unpack_spans(record);
+  NestedCalls nested;
+  for (const JsonValue& span : record["spans"].children) nested.add(span, SpanLayout::flat);
+  nested.close();
+  nested.remove_copies(record);
+}
 
 class OtelSessions final : public SessionCatalog {
  public:
   explicit OtelSessions(const Plan& run) : SessionCatalog{run} {
     read_records(list_session_files(plan(), ""), plan(), std::nullopt,
                  [&](const std::string& json, const RecordOrigin& origin) { take(json, origin); });
+    nested_.close();
     std::map<std::string, int> uses;
     for (auto& [key, session] : gathered_) {
       const int use = ++uses[key.first];
       const std::string id = use == 1 ? key.first : fmt::format("{}-{}", key.first, use);
       JsonValue record = load(session);
+      if (record["spans"].children.empty()) continue;
       record.children.push_back(text_member("session_id", id));
       consider(std::move(session), record, nullptr);
     }
@@ -46,13 +57,14 @@ class OtelSessions final : public SessionCatalog {
   void take(const std::string& json, const RecordOrigin& origin) {
     JsonValue record = parse_json(json);
     if (!holds_standard_spans(record)) {
-      unpack_spans(record);
+      unpack_flat(record);
       consider({.origin = origin}, record, &json);
       return;
     }
     // An exporter sends spans in batches, so a session's may be anywhere in any of the files.
     std::map<Key, JsonValue> batches;
     for (JsonValue& span : flatten_standard_spans(record)) {
+      nested_.add(span, SpanLayout::standard);
       const std::string& phase = span["attributes"]["inferometer.phase"].text;
       if (!is_model_call(span, SpanLayout::standard) || (!phase.empty() && phase != "measure")) continue;
       const Key key{session_of(span), phase.empty() ? "" : span["trace_id"].text};
@@ -94,7 +106,7 @@ class OtelSessions final : public SessionCatalog {
   JsonValue load(const RecordedSession& session) const {
     if (!session.is_gathered) {
       JsonValue record = parse_json(spool().read(session.pieces.front()));
-      unpack_spans(record);
+      unpack_flat(record);
       return record;
     }
     JsonValue record{.kind = JsonValue::Kind::object};
@@ -103,6 +115,7 @@ class OtelSessions final : public SessionCatalog {
       JsonValue batch = parse_json(spool().read(piece));
       std::ranges::move(batch.children, std::back_inserter(spans.children));
     }
+    nested_.remove_copies(record);
     return record;
   }
 
@@ -127,6 +140,7 @@ class OtelSessions final : public SessionCatalog {
   }
 
   std::map<Key, RecordedSession> gathered_;
+  NestedCalls nested_;  // Of standard spans.
   std::uint64_t calls_ = 0, unsubstituted_ = 0, unread_tool_lists_ = 0;
 };
 

@@ -52,6 +52,17 @@ JsonValue members_of(const JsonValue& pairs) {
   return object;
 }
 
+JsonValue events_of(const JsonValue& span) {
+  JsonValue events{.kind = Kind::object};
+  for (const JsonValue& event : span["events"].children) {
+    const JsonValue& attributes = event["attributes"];
+    if (event["name"].text.starts_with("gen_ai."))
+      events.children.push_back(
+          named(event["name"].text, attributes.is_list() ? members_of(attributes) : attributes));
+  }
+  return events;
+}
+
 JsonValue status_of(const JsonValue& span) {
   const std::string& code = first_set(span["status"], {"code", "status_code"}).text;
   const JsonValue flat{Kind::number, "code", code == "2" || code.ends_with("ERROR") ? "2" : "0"};
@@ -65,11 +76,12 @@ JsonValue flat_span(const JsonValue& span, const JsonValue& ids, JsonValue attri
   };
   copy(ids, {"trace_id", "traceId"});
   copy(ids, {"span_id", "spanId"});
+  copy(span, {"parent_span_id", "parentSpanId", "parent_id"});
   copy(span, {"name"});
   copy(span, {"start_time", "startTimeUnixNano", "start_time_unix_nano"});
   copy(span, {"end_time", "endTimeUnixNano", "end_time_unix_nano"});
   flat.children.push_back(status_of(span));
-  add_genai_attributes(attributes);
+  add_genai_attributes(attributes, events_of(span));
   flat.children.push_back(named("attributes", std::move(attributes)));
   return flat;
 }
@@ -112,7 +124,7 @@ void unpack_spans(JsonValue& record) {
       if (member.key != "attributes" && member.key != "status") continue;
       member = unpacked(std::move(member));
       if (member.is_list()) member = named(member.key, members_of(member));
-      if (member.key == "attributes") add_genai_attributes(member);
+      if (member.key == "attributes") add_genai_attributes(member, events_of(span));
     }
   }
 }
