@@ -8,6 +8,7 @@
 
 #include "core/random.hpp"
 #include "core/roles.hpp"
+#include "wire/as_written.hpp"
 
 namespace inferometer::engine {
 namespace {
@@ -63,7 +64,9 @@ class Prefixes {
         add(part.data);
       }
     }
-    for (const JsonField& field : message.fields) add(field.json);
+    for (const JsonField& field : message.fields) {
+      if (field.key != wire::as_written_key) add(field.json);
+    }
   }
 
   const std::vector<Prefix>& all() const { return all_; }

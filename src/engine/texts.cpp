@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/secrets.hpp"
+#include "wire/as_written.hpp"
 #include "wire/openai.hpp"
 #include "workload/dataset/row.hpp"
 #include "workload/session/tool_calls.hpp"
@@ -16,8 +17,11 @@ std::shared_ptr<const Texts> texts_of(const Request& request) {
   texts->prompt_ids = request.prompt_ids;
   std::vector<Message> messages;
   messages.reserve(request.messages.size());
-  for (const Message& message : request.messages)
+  for (const Message& message : request.messages) {
     messages.push_back({message.role, workload::text_of(message), {}, message.fields});
+    std::erase_if(messages.back().fields,
+                  [](const JsonField& field) { return field.key == wire::as_written_key; });
+  }
   if (messages.size() == 1 && messages.front().role == "user" && !request.turn) {
     texts->prompt = std::move(messages.front().content);
   } else if (!messages.empty()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/error.hpp"
+#include "wire/as_written.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/document.hpp"
 #include "wire/json.hpp"
@@ -137,15 +138,24 @@ void write_anthropic_prompt(const Request& request, BodyFields& body) {
   Message storage;
   Document messages = Document::array();
   std::string system;
+  Document system_blocks = Document::array();
   for (const Message& message : conversation_of(request, storage)) {
-    if (message.role == "system" || message.role == "developer") {
-      system += (system.empty() ? "" : "\n\n") + text_of(message);
+    Document written = as_written(message, "text");
+    if (message.role != "system" && message.role != "developer") {
+      messages.push_back(written.is_null() ? message_of(message) : std::move(written));
+    } else if (const Document& blocks = member(written, "content"); blocks.is_array()) {
+      system_blocks.insert(system_blocks.end(), blocks.begin(), blocks.end());
     } else {
-      messages.push_back(message_of(message));
+      system += (system.empty() ? "" : "\n\n") + text_of(message);
     }
   }
   body.add_json("messages", spaced(messages));
-  if (!system.empty()) body.add_text("system", system);
+  if (!system_blocks.empty()) {
+    if (!system.empty()) system_blocks.insert(system_blocks.begin(), text_block(system));
+    body.add_json("system", spaced(system_blocks));
+  } else if (!system.empty()) {
+    body.add_text("system", system);
+  }
 }
 
 JsonField translate_anthropic_field(const JsonField& field) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/error.hpp"
+#include "wire/as_written.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/document.hpp"
 #include "wire/json.hpp"
@@ -27,6 +28,10 @@ Document content_of(const Message& message) {
 }
 
 void add_items(const Message& message, Document& input) {
+  if (Document written = as_written(message, "input_text"); !written.is_null()) {
+    input.push_back(std::move(written));
+    return;
+  }
   Document content = content_of(message);
   if (message.role == "tool") {
     input.push_back({{"type", "function_call_output"},

@@ -52,10 +52,45 @@ def words(count):
         ),
         ({"instruction": "Shorten.", "context": "A tale."}, "Shorten.\n\nA tale."),
         ({"context": "A tale."}, "A tale."),
+        ({"question": "Who?", "story": "A tale."}, "A tale.\n\nWho?"),
+        (
+            {"question": "Who?", "context": {"sentences": [["A tale."], ["More."]]}},
+            "A tale.\n\nMore.\n\nWho?",
+        ),
+        (
+            {"question": "One | a\nTwo | 1 or 2?", "choices": ["1", "2"]},
+            "One | a\nTwo | 1 or 2?\n\nA. 1\nB. 2",
+        ),
+        ({"question": "Who?\n(A) He\n(B) She", "choices": ["He", "She"]}, "Who?\n(A) He\n(B) She"),
+        ({"question": "Who?\n- He\n- She", "choices": ["He", "She"]}, "Who?\n- He\n- She"),
+        ({"question": "Who?", "options": {"B": "She", "A": "He", "C": None}}, "Who?\n\nA. He\nB. She"),
+        ({"question": "Who?", "opa": "He", "opb": "She"}, "Who?\n\nA. He\nB. She"),
+        ({"question": "Who?", "options": [{"key": k, "value": k * 2} for k in "AB"]}, "Who?\n\nA. AA\nB. BB"),
     ],
 )
 def test_a_prompt_that_is_spread_over_columns_is_sent_whole(row, prompt):
     assert bodies(save(row))[0]["messages"] == [user(prompt)]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "others"),
+    [
+        ("prompt", {"story": "Once there was a cat."}),
+        ("prompt", {"article": "Cats are small."}),
+        ("prompt", {"choices": ["reply one", "reply two"]}),
+        ("question", {"choices": [{"text": "reply one"}, {"text": "reply two"}]}),
+        ("question", {"a": "reply one", "b": "reply two"}),
+        ("question", {"options": {"temperature": 0.2, "num_predict": 5}}),
+        ("question", {"context": {"user_id": "u1", "ip": "x"}}),
+        ("question", {"context": '{"user_id": "u1", "ip": "x"}'}),
+        ("question", {"context": [1, 2, 3]}),
+        ("question", {"document": "doc_0012.pdf"}),
+    ],
+)
+def test_a_column_that_may_be_a_reply_or_a_note_is_named_and_not_sent(prompt, others):
+    rows = save({prompt: "Hello", **others})
+    assert bodies(rows)[0]["messages"] == [user("Hello")]
+    assert "not used: " + ", ".join(f'"{name}"' for name in others) in said(rows, code=0)
 
 
 def test_a_long_column_of_an_unknown_name_is_named_and_can_be_added():
@@ -153,11 +188,71 @@ def test_batch_files_of_responses_and_of_anthropics_messages_are_sent():
     (body,) = bodies(
         save({"custom_id": "1", "url": "/v1/responses", "body": request}), "--api.type", "responses"
     )
-    assert body["input"] == [{"role": "system", "content": "Be brief."}, user(items[0]["content"])]
+    assert body["input"] == [{"role": "system", "content": "Be brief."}, *items]
     assert body["max_output_tokens"] == 70
     request = {"system": "Be brief.", "messages": [user("Hi")], "max_tokens": 70, "top_k": 3}
     (body,) = bodies(save({"custom_id": "1", "params": request}), "--api.type", "anthropic_messages")
     assert {key: body[key] for key in request} == request
+
+
+CACHED = {"cache_control": {"type": "ephemeral"}}
+LINK = "http://127.0.0.1/a.png"
+ANTHROPIC = {
+    "system": [{"type": "text", "text": "Be brief.", **CACHED}],
+    "messages": [
+        user(
+            [
+                {"type": "image", "source": {"type": "url", "url": LINK}},
+                {"type": "text", "text": "Hi", **CACHED},
+            ]
+        ),
+        {
+            "role": "assistant",
+            "content": [
+                {"type": "thinking", "thinking": "Hm.", "signature": "s"},
+                {"type": "tool_use", "id": "1", "name": "f", "input": {"a": 1}},
+            ],
+        },
+        user([{"type": "tool_result", "tool_use_id": "1", "content": words(300), "is_error": True}]),
+    ],
+}
+RESPONSES = {
+    "instructions": "Be brief.",
+    "input": [
+        {"role": "system", "content": "Be kind."},
+        user([{"type": "input_image", "image_url": LINK, "detail": "low"}]),
+        {"type": "function_call", "call_id": "c", "name": "f", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": words(300)},
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("api", "row"),
+    [
+        ("anthropic_messages", {"params": ANTHROPIC}),
+        ("responses", {"url": "/v1/responses", "body": RESPONSES}),
+    ],
+)
+def test_a_batch_rows_blocks_are_sent_as_written_and_counted(api, row):
+    request = row.get("params", RESPONSES)
+    rows = save({"custom_id": "1", **row})
+    (body,) = bodies(rows, "--api.type", api)
+    assert {key: body[key] for key in request} == request
+    said(rows, "--api.type", api, "--data.input_distribution", '{"min": 300, "max": 340}', code=0)
+    assert "leave out data.multi_turn" in said(rows, "--api.type", api, "--data.multi_turn", "true")
+
+
+@pytest.mark.parametrize("first", [ANTHROPIC["messages"][0]["content"][0], {"type": "text", "text": "See:"}])
+def test_a_batch_row_that_is_used_again_is_salted(first):
+    last = {"type": "text", "text": "Hi", **CACHED}
+    rows = save({"custom_id": "1", "params": {"messages": [user([first, last])]}})
+    flags = ("--api.type", "anthropic_messages", "--api.extra_body", '{"cache_salt": null}')
+    one, two = (
+        line["body"]["messages"][0]["content"] for line in planned("--dataset", rows, "--requests", 2, *flags)
+    )
+    assert one[0]["text"] != two[0]["text"]
+    assert one[-1] == two[-1] == last
 
 
 @pytest.mark.parametrize(

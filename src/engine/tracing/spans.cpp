@@ -13,6 +13,7 @@
 #include "metrics/request_figures.hpp"
 #include "metrics/sessions.hpp"
 #include "records/json_writer.hpp"
+#include "wire/as_written.hpp"
 #include "workload/session/tool_calls.hpp"
 
 namespace inferometer::engine {
@@ -91,7 +92,9 @@ void write_message(JsonWriter& json, const Message& message) {
   json.object([&] {
     json.field("role", message.role);
     json.field("content", text);
-    for (const JsonField& field : message.fields) json.key(field.key).raw(field.json);
+    for (const JsonField& field : message.fields) {
+      if (field.key != wire::as_written_key) json.key(field.key).raw(field.json);
+    }
   });
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "wire/as_written.hpp"
 #include "workload/dataset/columns.hpp"
 #include "workload/dataset/fields.hpp"
 
@@ -102,6 +103,8 @@ void add_exchanges(Row row, Duration delay, Conversation& conversation) {
   };
   for (Message& message : row.messages) {
     if (is_empty(message)) continue;
+    if (std::ranges::count(message.fields, wire::as_written_key, &JsonField::key) > 0)
+      throw BadRow{fmt::format("it is a whole request for the {} API; leave out data.multi_turn", row.api)};
     if (message.role != "assistant") {
       next.asked.push_back(std::move(message));
     } else if (has_question()) {  // Many chat templates refuse a reply to nothing.

@@ -117,6 +117,9 @@ class RowReader {
       has_request_column_ = has_request_column_ || (match && holds_a_request(member.key, names_));
       const auto holds = match && !is_blank(member) ? really_holds(match->holds, member) : std::nullopt;
       if (!holds) continue;
+      // Ollama's "context" is the token ids of earlier turns.
+      if (holds == DataColumn::input_tokens && match->rank > 0 && column_key(member.key) == "context")
+        continue;
       match->holds = *holds;
       if (holds == DataColumn::prompt) first_turn = std::min(first_turn, match->turn.value_or(0));
       matches.emplace_back(*match, &member);
@@ -141,7 +144,9 @@ class RowReader {
 
   void read_request() {
     if (auto ids = take(DataColumn::input_tokens)) row_.ids = read_ids(unpacked(std::move(*ids)));
-    if (auto messages = take(DataColumn::messages)) {
+    if (!row_.messages.empty()) {  // A batch request's own.
+      row_.kind = Row::Kind::messages;
+    } else if (auto messages = take(DataColumn::messages)) {
       read_messages(unpacked(std::move(*messages)), row_);
     } else if (has(DataColumn::prompt) || (has(DataColumn::images) && row_.ids.empty())) {
       read_prompt();
@@ -168,13 +173,13 @@ class RowReader {
       throw BadRow{R"(it is a single message; a row holds a list of them, as in {"messages": [...]})"};
     Message& message = row_.messages.emplace_back(Message{"user"});
     JsonValue prompt = take(DataColumn::prompt).value_or(JsonValue{});
-    const bool is_instruction = column_key(prompt.key) == "instruction";
+    const std::string key = column_key(prompt.key);
     read_content(std::move(prompt), message, row_);
-    if (is_instruction) add_instruction_input(object_, message, row_);
+    if (key == "instruction") add_instruction_input(object_, message, row_);
     if (trim(message.content).empty() && message.parts.empty() && !has(DataColumn::images))
       throw BadRow{"its prompt is empty"};
     const bool is_named = !names_.at(static_cast<std::size_t>(DataColumn::prompt)).empty();
-    if (!row_.is_whole_request && !is_named) add_detected_parts(object_, names_, message, row_);
+    if (!row_.is_whole_request && !is_named) add_detected_parts(object_, key, names_, message, row_);
   }
 
   void read_reply() {
