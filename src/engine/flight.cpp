@@ -103,7 +103,7 @@ void Flight::on_header(std::string_view name, std::string_view value) {
   }
 }
 
-void Flight::on_body(std::string_view bytes) {
+void Flight::on_body(std::string_view bytes) try {
   if (!content_encoding_.empty()) {
     on_failure(
         {"ContentTypeError", "the reply is compressed with " + content_encoding_ + ", which cannot be timed"},
@@ -111,6 +111,10 @@ void Flight::on_body(std::string_view bytes) {
   } else if (!decoder_->feed(bytes, latest_ - context_.anchor)) {
     end_attempt(decoder_->cut_short(std::nullopt), latest_);
   }
+} catch (const std::bad_alloc&) {
+  // The run is about to stop, and what this reply held is room for its reports.
+  decoder_.emplace(wire::api_for(context_.plan->api.type), false);
+  cancel();
 }
 
 void Flight::on_complete(Instant at) { end_attempt(decoder_->finish(), at); }

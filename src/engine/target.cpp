@@ -68,6 +68,14 @@ std::uint64_t hash_prompt(const Request& request) {
   return hash;
 }
 
+// The stand-in for a tokenizer takes a Chinese or Japanese character as a token, where a real one may join
+// three.
+std::int64_t fewest_tokens(std::int64_t pieces, std::string_view body) {
+  const auto wide =
+      std::ranges::count_if(body, [](char byte) { return static_cast<unsigned char>(byte) >= 0xE0; });
+  return std::max(pieces - 2 * wide / 3, pieces / 3);
+}
+
 }  // namespace
 
 std::vector<net::Endpoint> endpoints_of(const Plan& plan) {
@@ -120,7 +128,9 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   record.request_bytes = static_cast<std::int64_t>(body.size());
   record.max_tokens = bodies_.max_tokens(request);
   record.may_stop_early = request.may_stop_early;
-  (lengths_known_ ? record.client_prompt_tokens : record.rough_prompt_tokens) = request.prompt_tokens;
+  if (lengths_known_) record.client_prompt_tokens = request.prompt_tokens;
+  if (!lengths_known_ && request.prompt_tokens)
+    record.rough_prompt_tokens = fewest_tokens(*request.prompt_tokens, body);
   if (plan_.report.endpoints) record.texts = texts_of(request);
   if (keep_bodies_) record.bodies = Bodies{.request = std::move(body)};
   return prepared;

@@ -98,8 +98,9 @@ enum class Count : std::uint8_t {
   output_longer,
   output_above_limit,  // By the server's own count.
   empty_replies,
-  without_chunks,  // Though not known to be empty.
-  unpaced,         // Streams whose tokens came at times that cannot be known.
+  textless_replies,  // Also those whose chunks each held a token.
+  without_chunks,    // Though not known to be empty.
+  unpaced,           // Streams whose tokens came at times that cannot be known.
   blurred_ttfts,
   // Gaps between streamed tokens.
   token_gaps,

@@ -1,6 +1,7 @@
 #include "metrics/group.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "metrics/bunching.hpp"
@@ -12,12 +13,26 @@ namespace {
 // Nothing may follow a complete value or a tool call, so its limit is no length that was asked for.
 bool ends_by_itself(const Record& record) { return record.constraint || record.may_stop_early; }
 
-// One token without text is the end of the sequence, unless one token was all that was asked for.
+bool is_textless(const Record& record) {
+  return record.without_text || (record.chunks.empty() && !record.blank_chunks.empty());
+}
+
+// Without text, only chunks or counted reasoning show that tokens were made. One token is the end of the
+// sequence, unless one was all that was asked for.
 bool is_empty_reply(const Record& record, const RequestFigures& request) {
-  const bool textless = record.without_text || (record.chunks.empty() && !record.blank_chunks.empty());
-  if (!textless) return record.max_tokens > 0 && request.output_tokens == 0 && record.chunks.empty();
-  const std::int64_t tokens = std::max(request.output_tokens.value_or(0), std::ssize(record.chunks));
-  return tokens <= (record.max_tokens == 1 ? 0 : 1);
+  if (!is_textless(record))
+    return record.max_tokens > 0 && request.output_tokens == 0 && record.chunks.empty();
+  if (record.max_tokens == 1) return request.output_tokens.value_or(0) == 0 && record.chunks.empty();
+  return record.chunks.size() <= 1 && record.usage.reasoning_tokens.value_or(0) == 0;
+}
+
+// Tokenizers differ by less than the first margins, and a chat template drops little. A count that stops at a
+// usual context length needs less to be a cut.
+bool is_truncated(std::int64_t seen, double sent, bool is_rough) {
+  const auto count = static_cast<std::uint64_t>(std::max<std::int64_t>(seen, 0));
+  const bool at_limit = count >= 255 && (std::has_single_bit(count) || std::has_single_bit(count + 1));
+  const double share = is_rough ? 0.7 : 0.8;
+  return static_cast<double>(seen) < (at_limit ? share + 0.17 : share) * sent - 32;
 }
 
 }  // namespace
@@ -200,14 +215,15 @@ void Group::add_missing_tokens(const Record& record, const RequestFigures& reque
   const double chunks = real(record.chunks.empty() ? record.max_tokens : std::ssize(record.chunks));
   add_tokens(Tokens::output_uncounted, request.output_tokens ? 0 : chunks, chunks);
   count_if(Count::empty_replies, is_empty_reply(record, request));
+  count_if(Count::textless_replies,
+           is_textless(record) && record.max_tokens != 1 && record.usage.reasoning_tokens.value_or(0) == 0);
 
   const auto sent = record.client_prompt_tokens ? record.client_prompt_tokens : record.rough_prompt_tokens;
   if (!sent || !record.usage.prompt_tokens) return;
-  // Tokenizers differ by less than this, and a chat template drops little.
-  const double least = (record.client_prompt_tokens ? 0.8 : 0.7) * real(*sent) - 32;
-  const double seen = real(*record.usage.prompt_tokens);
-  count_if(Count::prompts_truncated, seen < least);
-  add_tokens(Tokens::prompt_truncated, seen < least ? real(*sent) - seen : 0, real(*sent));
+  const bool truncated = is_truncated(*record.usage.prompt_tokens, real(*sent), !record.client_prompt_tokens);
+  count_if(Count::prompts_truncated, truncated);
+  add_tokens(Tokens::prompt_truncated, truncated ? real(*sent) - real(*record.usage.prompt_tokens) : 0,
+             real(*sent));
 }
 
 void Group::add_tokens(Tokens what, double part, double whole) {

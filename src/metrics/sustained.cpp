@@ -29,9 +29,13 @@ double growth_of(Attempts successes, Metric metric) {
   const std::vector<double> waits = times_of(successes, metric);
   if (waits.size() < 2) return 0;
   const auto quarter = std::max<std::ptrdiff_t>(std::ssize(waits) / 4, 1);
-  const double early = quantile({waits.begin(), waits.begin() + quarter}, 0.5);
+  const std::vector<double> early{waits.begin(), waits.begin() + quarter};
   const std::vector<double> late{waits.end() - quarter, waits.end()};
-  return quantile(late, 0.25) > early ? (quantile(late, 0.5) - early) / 0.75 : 0;
+  if (quantile(late, 0.25) > quantile(early, 0.5)) return (quantile(late, 0.5) - quantile(early, 0.5)) / 0.75;
+  // Behind a router, the queue may hold only some of the requests.
+  const bool of_some =
+      metric == Metric::ttft && quarter >= 10 && quantile(late, 0.8) > 2 * quantile(early, 0.95);
+  return of_some ? (quantile(late, 0.9) - quantile(early, 0.9)) / 0.75 : 0;
 }
 
 bool fell_behind(Attempts successes, double seconds, double latency) {
@@ -60,6 +64,13 @@ double end_of_backlog(Attempts served) {
   return quantile(std::move(starts), 0.5);
 }
 
+// Where replies share the server, the last ones speed up as it empties.
+bool speeds_up(Attempts served) {
+  const std::vector<double> all = times_of(served, Metric::tpot);
+  const std::vector<double> last = times_of(served.last(served.size() / 10 + 1), Metric::tpot);
+  return !last.empty() && quantile(last, 0.5) < 0.8 * quantile(all, 0.5);
+}
+
 // Tokens flow more evenly than requests of unlike lengths end, so they are the measure of work.
 std::optional<Pace> pace_within(Attempts successes, double from, double to) {
   const bool by_tokens =
@@ -77,16 +88,17 @@ std::optional<Pace> pace_within(Attempts successes, double from, double to) {
 
 class Stage {
  public:
-  Stage(Attempts attempts, Attempts successes, const Sending& sending)
+  Stage(Attempts attempts, Attempts successes, const Windows& windows, const Sending& sending)
       : first_{attempts.front().start},
         loaded_{first_ + to_seconds(sending.ramp_up)},
-        last_start_{attempts.back().start},
-        last_end_{std::ranges::max(successes, {}, &Attempt::end).end},
+        last_start_{std::max(sending.was_cut ? windows.first_start + windows.starts : attempts.back().start,
+                             first_ + to_seconds(sending.length.value_or(0s)))},
+        last_end_{sending.was_cut ? windows.last_end : std::ranges::max(successes, {}, &Attempt::end).end},
         was_cut_{sending.was_cut} {}
 
   // From one latency into the full load, for as long as requests kept coming.
   std::optional<Pace> while_sending(Attempts lives) const {
-    return until(was_cut_ ? last_end_ - latency_at(lives, 0.95) : last_start_, lives);
+    return until(was_cut_ ? std::min(last_start_, last_end_ - latency_at(lives, 0.95)) : last_start_, lives);
   }
 
   std::optional<Pace> before_drain(Attempts lives, Duration drain) const {
@@ -97,9 +109,11 @@ class Stage {
   std::optional<Pace> while_queued(Attempts served) const {
     if (was_cut_) return std::nullopt;
     const double end = std::max(end_of_backlog(served), last_start_);
+    const double latency = latency_at(served, 0.5);
+    // The work of a reply that lives into the drain is not spread evenly over its life.
+    if (speeds_up(served)) return until(end - latency, served);
     if (const auto pace = until(end, served)) return pace;
     // The stage may be long only by a few slow replies, which must not set its rate.
-    const double latency = latency_at(served, 0.5);
     if (last_end_ - first_ < 3 * latency) return std::nullopt;
     const double to = std::max(end, first_ + latency);
     return pace_within(served, to - shortest_window * latency, to);
@@ -108,8 +122,10 @@ class Stage {
  private:
   std::optional<Pace> until(double to, Attempts lives) const {
     const double latency = latency_at(lives, 0.5);
-    const double from = loaded_ + latency;
-    return to - from >= shortest_window * latency ? pace_within(lives, from, to) : std::nullopt;
+    if (to - loaded_ < (1 + shortest_window) * latency) return std::nullopt;
+    // The mix of requests in flight settles only once the slow ones have had their time.
+    const double ramp = std::max(latency, std::min(latency_at(lives, 0.9), (to - loaded_) / 3));
+    return pace_within(lives, loaded_ + ramp, to);
   }
 
   double first_, loaded_, last_start_, last_end_;
@@ -120,7 +136,7 @@ std::optional<Pace> pace_of(Attempts attempts, const Figures& figures, const Sen
   std::vector<Attempt> successes;
   std::ranges::remove_copy(attempts, std::back_inserter(successes), true, &Attempt::failed);
   if (successes.empty()) return std::nullopt;
-  const Stage stage{attempts, successes, sending};
+  const Stage stage{attempts, successes, figures.windows, sending};
   if (sending.drain && !sending.was_cut) return stage.before_drain(successes, *sending.drain);
   // Each slot of a closed loop always holds a request, so whole lives share out the work exactly.
   if (const auto pace = sending.on_schedule ? std::nullopt : stage.while_sending(successes)) return pace;

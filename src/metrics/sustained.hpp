@@ -14,6 +14,8 @@ struct Sending {
   bool on_schedule = false;  // No reply had a say in when a request started.
   bool was_cut = false;      // Requests were still running at the end, and are not among the attempts.
   Duration ramp_up{};
+  std::optional<Duration>
+      length;  // Of a closed loop that time ended, and in which a frozen server starts none.
   std::optional<Duration> drain;  // For sessions, whose requests go on starting while they drain.
 };
 

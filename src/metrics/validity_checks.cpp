@@ -255,8 +255,8 @@ Finding overloaded(const StageEvidence& stage) {
 
 Finding prompts_truncated(const StageEvidence& stage) {
   const auto& counts = stage.figures.counts;
-  if (counts[Count::prompts_truncated] == 0) return std::nullopt;
   const double lost = stage.figures.tokens[Tokens::prompt_truncated].ratio();
+  if (lost < 0.002) return std::nullopt;
   return reason(lost > 0.1 || is_grave(stage, counts[Count::prompts_truncated], counts[Count::successes]),
                 "The server counted far fewer prompt tokens than were sent for {}, and so missed {:.0f}% of "
                 "all. It may cut prompts to its context length: raise that, or shorten them. Or --tokenizer "
@@ -266,7 +266,13 @@ Finding prompts_truncated(const StageEvidence& stage) {
 
 Finding empty_replies(const StageEvidence& stage) {
   const auto& counts = stage.figures.counts;
-  if (ratio(counts[Count::empty_replies], counts[Count::successes]) <= 0.01) return std::nullopt;
+  if (ratio(counts[Count::empty_replies], counts[Count::successes]) <= 0.01) {
+    if (ratio(counts[Count::textless_replies], counts[Count::successes]) <= 0.5) return std::nullopt;
+    return reason(
+        false,
+        "The replies to {} had tokens but no text. Check that the model generates more than special tokens.",
+        some_of(counts[Count::textless_replies], counts[Count::successes]));
+  }
   return reason(is_grave(stage, counts[Count::empty_replies], counts[Count::successes]),
                 "The replies to {} were empty, which flatters latency and requests a second. Check that the "
                 "server generates, and that it honours ignore_eos.",

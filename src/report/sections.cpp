@@ -69,7 +69,12 @@ metrics::Sending sending_of(const RunInfo& info, const Section& section, const S
       .was_cut = result_of(info, *section.stage) == nullptr ||
                  figures.counts[Count::cancelled] > figures.counts[Count::cancelled_on_purpose],
       .ramp_up = info.load.ramp_up};
-  const auto& plan = info.load.stages[*section.stage].sessions;
+  const StagePlan& stage = info.load.stages[*section.stage];
+  const StageResult* result = result_of(info, *section.stage);
+  if (stage.concurrency && !stage.num_requests && result != nullptr &&
+      result->end - result->start >= stage.duration && result->stop_reason != StopReason::precise)
+    sending.length = stage.duration;
+  const auto& plan = stage.sessions;
   const auto ended = plan ? sessions.stage(*section.stage, std::array{50.0}) : std::nullopt;
   if (const auto lengths = ended ? ended->figures.stats[metrics::SessionQuantity::duration] : std::nullopt) {
     if (plan->rate)

@@ -115,8 +115,19 @@ def hoard(reply):
 HOARDING = ("--input-len", 8, "--output-len", 100_000, "--rate", 40, "--duration", 20)
 
 
-def test_running_out_of_memory_stops_the_load_and_leaves_the_reports():
-    with mock_server(hoard) as server, running("--url", server.url, *HOARDING) as (process, result):
+def flood(reply):
+    """The same in one stream, whose next doubling is more than any reserve."""
+    if reply.number != 10:
+        return three_tokens(reply) if reply.number < 10 else reply.hang()
+    reply.start_stream()
+    for _ in range(2000):
+        reply.token("x" * 100_000)
+    return reply.hang()
+
+
+@pytest.mark.parametrize("script", [hoard, flood])
+def test_running_out_of_memory_stops_the_load_and_leaves_the_reports(script):
+    with mock_server(script) as server, running("--url", server.url, *HOARDING) as (process, result):
         server.wait_for_requests(5)
         used = int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
         if used > 2**36:

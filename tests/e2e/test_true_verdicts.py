@@ -60,6 +60,18 @@ def test_a_server_that_truncates_prompts_is_found_without_a_tokenizer() -> None:
         assert "prompts_truncated" not in codes(run("--url", server.url, *FEW, "--input-len", 520).summary)
 
 
+def test_japanese_prompts_are_not_taken_as_truncated_for_want_of_a_tokenizer(tmp_path: Path) -> None:
+    def script(reply: Reply) -> None:
+        reply.start_stream()
+        reply.token(" one")
+        reply.conclude(prompt_tokens=len(reply.body["prompt"]) // 3, completion_tokens=3)
+
+    (tmp_path / "rows.jsonl").write_text(json.dumps({"prompt": "\u4eba\u5de5\u77e5\u80fd\u306f" * 200}))
+    with mock_server(script) as server:
+        result = run("--url", server.url, *FEW, "--dataset", "rows.jsonl", "--api.type", "completion")
+    assert "prompts_truncated" not in codes(result.summary)
+
+
 @pytest.mark.parametrize("streams", [True, False])
 def test_empty_replies_pass_no_gate(streams: bool) -> None:
     def empty(reply: Reply) -> None:

@@ -70,6 +70,21 @@ TEST(Throughput, OfAStageCutShortLeavesOutWhatWasCancelled) {
   EXPECT_NEAR(*figures_of(stage, records).request_rate(), 8, 0.1);
 }
 
+TEST(Throughput, CountsTheTimeInWhichATimedLoopWasFrozen) {
+  std::vector<Record> records = SlotServer{}.serve({.concurrency = 1, .num_requests = 4});
+  records.push_back(failed_request(4s, 8s, "TimeoutError", ""));
+  RunInfo info = run_of({{.concurrency = 1, .duration = 10s}});
+  info.results[0].end = 12s;
+  EXPECT_NEAR(*sections_of(info, {records}).summary.figures.request_rate(), 3.0 / 9, 1e-9);
+}
+
+TEST(Throughput, SeesAQueueThatHoldsOnlySomeOfTheRequests) {
+  std::vector<Record> records = SlotServer{}.serve(at_rate(20, 10), Arrival::even);
+  for (const Record& record : SlotServer{.slots = 5}.serve(at_rate(10, 10), Arrival::even))
+    records.push_back(record);
+  EXPECT_NEAR(*figures_of(at_rate(30, 10), records).request_rate(), 25, 0.3);
+}
+
 TEST(Throughput, OfSessionsLeavesOutThoseThatDrain) {
   // Four at a time for 8 s, in turns of 1 s. The last goes on alone for 3 s more.
   RunInfo info = run_of({{.sessions = SessionStagePlan{.concurrent = 4}}});

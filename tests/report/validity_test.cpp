@@ -226,7 +226,7 @@ TEST(Validity, Overloaded) {
 
 TEST(Validity, CacheHits) {
   const auto cache = [](Scene& s, int tokens) { s.all([&](Record& r) { r.usage.cached_tokens = tokens; }); };
-  expect_steps(cache, {{102, ""}, {103, "cache_hits"}, {502, "cache_hits"}, {503, "cache_hits!"}});
+  expect_steps(cache, {{109, ""}, {111, "cache_hits"}, {509, "cache_hits"}, {511, "cache_hits!"}});
   expect_steps(
       [&](Scene& s, int tokens) {
         s.info.prompts_meant_cold = false;
@@ -248,7 +248,7 @@ TEST(Validity, Lengths) {
   expect_steps(
       [&](Scene& s, int tokens) {
         s.info.ignore_eos = false;
-        s.info.api = ApiType::responses;
+        s.info.server_type = ServerType::openai;
         ask(s, tokens);
       },
       {{105, ""}, {106, "short_outputs"}});
@@ -279,6 +279,12 @@ TEST(Validity, PromptsTruncated) {
         see(s, tokens);
       },
       {{700, ""}, {667, "prompts_truncated!"}});
+  expect_steps(
+      [&](Scene& s, int tokens) {
+        s.all([](Record& r) { r.rough_prompt_tokens = 700, r.client_prompt_tokens.reset(); });
+        see(s, tokens);
+      },
+      {{520, ""}, {512, "prompts_truncated!"}, {511, "prompts_truncated!"}});
   expect_steps([](Scene& s, int count) { s.first(count, [](Record& r) { r.usage.prompt_tokens = 512; }); },
                {{1, "prompts_truncated"}, {21, "prompts_truncated!"}});
 }
@@ -297,6 +303,9 @@ TEST(Validity, EmptyReplies) {
                {{2, ""}, {3, "empty_replies"}, {21, "empty_replies!"}});
   expect_steps([&](Scene& s, int count) { empty(s, count, {}, 100); }, {{200, "empty_replies!"}});
   expect_steps([&](Scene& s, int asked) { empty(s, 200, 1, asked); }, {{1, ""}, {100, "empty_replies!"}});
+  expect_steps([&](Scene& s, int tokens) { empty(s, 200, tokens, 100); }, {{100, "empty_replies!"}});
+  expect_steps([](Scene& s, int count) { s.first(count, [](Record& r) { r.without_text = true; }); },
+               {{100, ""}, {101, "empty_replies"}});
 }
 
 TEST(Validity, Streams) {
