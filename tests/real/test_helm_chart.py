@@ -301,7 +301,7 @@ def test_one_pod_fetches_its_dataset_and_sends_its_key_and_text_unchanged(releas
             "server": {"base_url": server.url},
             "api": {"streaming": True, "extra_body": body},
             "data": {"type": "file", "path": "/s3Dataset/s3-dataset.json"},
-            "load": {"stages": [{"rate": 1, "num_requests": 1}]},
+            "load": {"cache": "keep", "stages": [{"rate": 1, "num_requests": 1}]},
             "storage": {"local_storage": {"path": "/tmp/run-{timestamp}"}},
         }
         values = {

@@ -21,7 +21,15 @@ def test_a_sound_model_outscores_a_broken_one():
     settings = {"accuracy.datasets": datasets, "accuracy.concurrency": 1, "api.streaming": True}
     with llama_server() as url:
         result = run(
-            "--url", url, "--server.type", "llamacpp", "--api.type", "chat", settings=settings, timeout=600
+            "--url",
+            url,
+            "--server.type",
+            "llamacpp",
+            "--api.type",
+            "chat",
+            "--no-strict",
+            settings=settings,
+            timeout=600,
         )
     sound, broken = scores(result.folder).values()
     print(result.stdout, *replies(result.folder), sep="\n")

@@ -18,11 +18,23 @@ def url():
         yield address
 
 
-def measure(url, api, output, requests, length=96):
-    flags = ["--url", url, "--server.type", "llamacpp", "--api.type", api, "--seed", 1, "--concurrency", 1]
+def measure(url, api, output, requests, *more, length=96, code=0):
+    flags = [
+        *more,
+        "--url",
+        url,
+        "--server.type",
+        "llamacpp",
+        "--api.type",
+        api,
+        "--seed",
+        1,
+        "--concurrency",
+        1,
+    ]
     flags += ["--requests", requests, "--data.type", "synthetic", "--input-len", 16, "--output-len", length]
     settings = {"api.structured_output": output, "report.request_lifecycle.per_request": True}
-    result = run(*flags, settings=settings, env={"HF_HUB_OFFLINE": "0"}, timeout=900)
+    result = run(*flags, settings=settings, env={"HF_HUB_OFFLINE": "0"}, timeout=900, code=code)
     figures = result.summary["structured_output"]
     counts = {key: figures[key] for key in ("valid", "invalid", "truncated", "unchecked")}
     print(f"\n{api}, {output}, {length} tokens: {counts}, {figures['examples'][:1]}", end="")
@@ -57,8 +69,12 @@ def test_a_low_limit_truncates(url):
     assert measure(url, "chat", FOLDER, 3, length=4)[1]["truncated"] == 3
 
 
-def test_another_servers_spelling_is_ignored_and_the_run_is_invalid(url):
-    result, counts = measure(url, "chat", {**FOLDER, "style": "guided"}, 3, length=8)
+def test_another_servers_spelling_is_refused_or_else_makes_the_run_invalid(url):
+    output = {**FOLDER, "style": "guided"}
+    refused = run("--url", url, "--api.type", "chat", settings={"api.structured_output": output}, code=1)
+    assert "llama.cpp does not read the style guided" in refused.stderr
+    unasked = ("--server.discover", "false", "--model", "HuggingFaceTB/SmolLM2-135M-Instruct")
+    result, counts = measure(url, "chat", output, 3, *unasked, length=8, code=3)
     assert counts["invalid"] == 3
     assert "constraint_ignored" in [reason["code"] for reason in result.summary["validity"]["reasons"]]
     assert result.summary["validity"]["verdict"] == "invalid"

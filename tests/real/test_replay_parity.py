@@ -134,6 +134,11 @@ def theirs(*flags):
     subprocess.run([PEER / "inference-perf", *flags], check=True, capture_output=True, timeout=300)
 
 
+def ours(*flags):
+    """The mock counts nine tokens in every prompt, which makes the run invalid."""
+    inferometer(*flags, "--cache", "keep", "--no-strict")
+
+
 def gist(body):
     messages = [{key: value for key, value in message.items() if value} for message in body["messages"]]
     return messages, *(body.get(key) for key in ("model", "max_tokens", "tools", "tool_choice"))
@@ -141,7 +146,7 @@ def gist(body):
 
 @pytest.mark.parametrize("is_recorded", [False, True])
 def test_the_same_messages_go_out_in_the_same_order(files, is_recorded):
-    runs = [sent_by(client, disable_output_substitution=is_recorded) for client in (theirs, inferometer)]
+    runs = [sent_by(client, disable_output_substitution=is_recorded) for client in (theirs, ours)]
     graphs = their_graphs(files)
     print(f"{len(graphs)} calls of {SESSIONS} sessions")
     for sent in runs:

@@ -21,7 +21,12 @@ def small_config(url, seconds=1, **load):
             "input_distribution": {"type": "uniform", "min": 8, "max": 64},
             "output_distribution": {"type": "uniform", "min": 2, "max": 16},
         },
-        "load": {"base_seed": 7, "stages": [{"rate": REQUESTS / 2, "duration": seconds}] * 2, **load},
+        "load": {
+            "base_seed": 7,
+            "cache": "keep",
+            "stages": [{"rate": REQUESTS / 2, "duration": seconds}] * 2,
+            **load,
+        },
     }
 
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -197,8 +198,8 @@ void add_detected_parts(JsonValue& object, std::string_view prompt_key, const Da
   constexpr auto questions = name_list("question", "questions", "query", "problem");
   const bool is_question = std::ranges::count(questions, prompt_key) > 0;
   add_options(object, given, is_question, message, row);
-  for (auto member = object.children.rbegin(); member != object.children.rend(); ++member) {
-    if (holds_context(*member, is_question) && !is_given(*member, given)) add_context(*member, message, row);
+  for (JsonValue& member : object.children | std::views::reverse) {
+    if (holds_context(member, is_question) && !is_given(member, given)) add_context(member, message, row);
   }
 }
 
