@@ -34,7 +34,8 @@ Reply chat(std::initializer_list<std::string> events, Allowance allowance = {.to
   ReplyDecoder decoder{api_for(ApiType::chat), false, allowance};
   Duration at{};
   for (const std::string& one : events) {
-    if (!decoder.feed(one, at += 20ms)) return decoder.cut_short(std::nullopt);
+    at += 20ms;
+    if (!decoder.feed(one, at)) return decoder.cut_short(std::nullopt);
   }
   return decoder.finish();
 }
@@ -54,7 +55,7 @@ TEST(BrokenStream, FailsHoweverTheServerSaysSo) {
            finish("worker lost")}) {
     const std::string failure = failure_of(chat({role, word, fault, done}));
     EXPECT_THAT(failure, testing::AllOf(HasSubstr("ServerError"), HasSubstr("worker lost"))) << fault;
-    EXPECT_TRUE(splits_alike(role + word + fault + done, 3)) << fault;
+    EXPECT_TRUE(splits_alike((role + word).append(fault).append(done), 3)) << fault;
   }
   EXPECT_THAT(failure_of(chat({word, finish("stop"), "event: error"})), HasSubstr("no cause"));
 }

@@ -42,6 +42,9 @@ Parsed<std::vector<std::uint64_t>> parse_ids(std::string_view text) {
   return {std::move(ids)};
 }
 
+// A cell that the run does not use is still checked, unless it is empty.
+bool is_wanted(std::string_view cell, bool is_used) { return is_used || !cell.empty(); }
+
 }  // namespace
 
 RowReader::RowReader(const TracePlan& plan, Header header, Notation notation, Findings& findings)
@@ -64,14 +67,14 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint
   };
   const auto count = [&](Role role) { return take(role, parse_count(cells[role], notation_.separator)); };
   const auto length = [&](Role role, bool is_used) {
-    return is_used || !cells[role].empty() ? count(role) : 0;
+    return is_wanted(cells[role], is_used) ? count(role) : 0;
   };
 
   place_ = std::exchange(last_line_, line) == line ? place_ + 1 : 0;
   TraceRow row{.time = last_time_, .line = line, .place = place_};
   if (cells[Role::time].empty() && plan_.uses_times && !cells[Role::delay].empty()) {
     row.time = take(Role::delay, after_last_turn(cells));
-  } else if (!cells[Role::time].empty() || plan_.uses_times) {
+  } else if (is_wanted(cells[Role::time], plan_.uses_times)) {
     row.time = take(Role::time, times_.read(cells[Role::time], line));
   }
   // Where a row has both, its length is what was measured, and the text may be a stand-in.
