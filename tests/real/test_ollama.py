@@ -1,6 +1,7 @@
 """Our figures against real Ollama's own counts, and the clock of its access log."""
 
 import re
+from contextlib import chdir
 from statistics import median
 
 import pytest
@@ -22,7 +23,8 @@ def log(tmp_path_factory):
 @pytest.fixture(scope="module")
 def url(log):
     with ollama_server(log) as address:
-        measure(address, prompt=8, output=1, requests=1, code=None)  # Loads the model.
+        with chdir(log.parent):
+            measure(address, prompt=8, output=1, requests=1)  # Loads the model.
         yield address
 
 
