@@ -86,6 +86,23 @@ std::optional<Pace> pace_within(Attempts successes, double from, double to) {
   return Pace{.basis = RateBasis::sustained, .seconds = (to - from) * all / inside};
 }
 
+// A few very slow requests come and go in waves, and a short window holds no whole number of those. By
+// Little's law, the time that all the successes take follows from the lives of those that started in it,
+// whatever the waves.
+double seconds_by_lives(Attempts successes, double from, double to, double longest) {
+  double in_flight = 0;
+  double lives = 0;
+  double started = 0;
+  for (const Attempt& one : successes) {
+    in_flight += std::max(std::min(one.end, to) - std::max(one.start, from), 0.0) / (to - from);
+    if (one.start < from || one.start > to) continue;
+    lives += std::min(one.end - one.start, longest);
+    ++started;
+  }
+  return started > 0 && in_flight > 0 ? static_cast<double>(successes.size()) * lives / started / in_flight
+                                      : 0;
+}
+
 class Stage {
  public:
   Stage(Attempts attempts, Attempts successes, const Windows& windows, const Sending& sending)
@@ -99,6 +116,17 @@ class Stage {
   // From one latency into the full load, for as long as requests kept coming.
   std::optional<Pace> while_sending(Attempts lives) const {
     return until(was_cut_ ? std::min(last_start_, last_end_ - latency_at(lives, 0.95)) : last_start_, lives);
+  }
+
+  std::optional<Pace> of_closed_loop(Attempts successes) const {
+    std::optional<Pace> pace = while_sending(successes);
+    const double latency = latency_at(successes, 0.5);
+    const double slow = latency_at(successes, 0.9);
+    const bool has_waves = slow > 10 * latency && 10 * slow > last_start_ - loaded_;
+    if (pace && has_waves && !was_cut_)
+      pace->seconds =
+          std::max(pace->seconds, seconds_by_lives(successes, loaded_ + latency, last_start_, 2 * slow));
+    return pace;
   }
 
   std::optional<Pace> before_drain(Attempts lives, Duration drain) const {
@@ -139,7 +167,7 @@ std::optional<Pace> pace_of(Attempts attempts, const Figures& figures, const Sen
   const Stage stage{attempts, successes, figures.windows, sending};
   if (sending.drain && !sending.was_cut) return stage.before_drain(successes, *sending.drain);
   // Each slot of a closed loop always holds a request, so whole lives share out the work exactly.
-  if (const auto pace = sending.on_schedule ? std::nullopt : stage.while_sending(successes)) return pace;
+  if (const auto pace = sending.on_schedule ? std::nullopt : stage.of_closed_loop(successes)) return pace;
 
   const std::vector<Attempt> served = without_queueing(successes);
   const double latency = latency_at(served, 0.5);

@@ -36,6 +36,7 @@ def traced(collector, *flags, env=None, script=None, **options):
 def uneven_chunks(reply):
     reply.start_stream()
     for text in (" one", " two three four", " five"):
+        time.sleep(0.1)
         reply.token(text)
     reply.conclude(prompt_tokens=12, completion_tokens=5, prompt_tokens_details={"cached_tokens": 4})
 

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "support/slot_server.hpp"
 
 namespace inferometer::report {
@@ -41,6 +43,19 @@ TEST(Throughput, OfAClosedLoopLeavesOutItsLastRound) {
   expect_sustained({.varies = true}, {.concurrency = 10, .num_requests = 60}, 10, 1e-6);
   expect_sustained({.slots = 8}, {.concurrency = 100, .num_requests = 100}, 8, 1e-6);
   expect_sustained({.slots = 8}, {.concurrency = 40, .num_requests = 300}, 8, 0.01);
+}
+
+TEST(Throughput, OfAClosedLoopIsNotRaisedByWavesOfSlowRequests) {
+  std::multiset<Duration> free_at;
+  for (int slot = 0; slot < 32; ++slot) free_at.insert(0s);
+  std::vector<Record> records;
+  for (std::uint64_t index = 0; *free_at.begin() < 10s; ++index) {
+    const Duration life = index % 3 == 0 ? 3050ms : 50ms;
+    records.push_back(streamed_reply(free_at.extract(free_at.begin()).value(), {{life}}, life));
+    records.back().id.index = index;
+    free_at.insert(records.back().end);
+  }
+  EXPECT_NEAR(*figures_of({.concurrency = 32, .duration = 10s}, records).request_rate(), 32 / 1.05, 0.5);
 }
 
 TEST(Throughput, OfAShortStageIsOverTheWholeRun) {

@@ -75,7 +75,7 @@ TEST(BrokenStream, IsNotMendedByAGatewaysDoneOrStop) {
       failure_of(chat({word, ending(R"("finish_reason": "stop", "native_finish_reason": "end_turn")")})), "");
   const std::string text = event(R"({"type": "response.output_text.delta", "delta": "a"})");
   for (const std::string& last : {std::string{}, event(R"({"type": "response.cancelled"})")})
-    EXPECT_THAT(failure_of(decode(ApiType::responses, text + last + done, 0)),
+    EXPECT_THAT(failure_of(decode(ApiType::responses, (text + last).append(done), 0)),
                 HasSubstr("before its last event"));
 }
 
