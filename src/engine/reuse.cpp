@@ -17,12 +17,14 @@ constexpr std::size_t places = std::size_t{1} << 21U;
 constexpr std::size_t tokens_of_media = 500;
 
 // Words, and each digit, sign and character of another script. Only the ratio of two such counts is used.
-std::size_t rough_tokens(std::string_view text, bool& is_in_word) {
+std::size_t rough_tokens(std::string_view text, unsigned& in_word) {
   std::size_t tokens = 0;
+  // Without branches, which no processor could predict here.
   for (const unsigned char c : text) {
-    const bool is_letter = (c | 0x20U) - 'a' < 26U;
-    tokens += static_cast<std::size_t>(is_letter ? !is_in_word : c > ' ' && (c & 0xC0U) != 0x80U);
-    is_in_word = is_letter;
+    const auto letter = static_cast<unsigned>((c | 0x20U) - 'a' < 26U);
+    const unsigned shown = static_cast<unsigned>(c > ' ') & static_cast<unsigned>((c & 0xC0U) != 0x80U);
+    tokens += shown - (letter & in_word);
+    in_word = letter;
   }
   return tokens;
 }
@@ -46,10 +48,10 @@ class Prefixes {
   }
 
   void add(std::string_view text, bool is_ids = false) {
-    for (bool is_in_word = false; !text.empty();) {
+    for (unsigned in_word = 0; !text.empty();) {
       const std::string_view step =
           text.substr(0, sizeof(std::uint32_t) * std::max<std::size_t>(8, tokens_ / 64));
-      add_whole(step, is_ids ? step.size() / sizeof(std::uint32_t) : rough_tokens(step, is_in_word));
+      add_whole(step, is_ids ? step.size() / sizeof(std::uint32_t) : rough_tokens(step, in_word));
       text.remove_prefix(step.size());
     }
   }
