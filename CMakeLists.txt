@@ -11,7 +11,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # Designated initializers leave out the members that keep their defaults.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
 # GCC 12 reports these falsely inside std::string and std::optional.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 # Clang reports what GCC 12's own std::stable_sort uses.
@@ -22,21 +22,28 @@ if(INFEROMETER_TESTS)
 endif()
 
 include(cmake/Dependencies.cmake)
-include(cmake/PrecompiledHeaders.cmake)
 include(cmake/Folders.cmake)
 
 # A folder may use only folders of earlier layers.
-add_layer(core)
+add_layer(base)
+add_layer(json)
+add_layer(model)
 add_layer(expr tokenizer conformance scoring)
 add_layer(config wire schedule enforcer)
 add_layer(net remote records)
-add_layer(workload metrics)
-add_layer(report sim)
+add_layer(input metrics)
+add_layer(prompts sim/model)
+add_layer(traces)
+add_layer(synthetic datasets)
+add_layer(sessions)
+add_layer(workload)
+add_layer(report sim/server)
 add_layer(engine shards)
 add_layer(cli)
+add_tests()
 
 # The public library's folders, which others may link into a shared library such as a Python module.
-set(public_folders inferometer_core inferometer_tokenizer inferometer_enforcer)
+set(public_folders inferometer_base inferometer_json inferometer_tokenizer inferometer_enforcer)
 set_target_properties(${public_folders} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 foreach(target ${public_folders})
   # Or -fPIC would keep GCC from inlining their functions into each other.

@@ -14,8 +14,9 @@ def main() -> int:
         f"{path.relative_to(ROOT)}: {folder} may not include {used}"
         for folder in depth
         for path in sorted((ROOT / "src" / folder).rglob("*.[ch]pp"))
-        for used in re.findall(r'^#include ["<](?:inferometer/)?(\w+)[/.]', path.read_text(), re.MULTILINE)
-        if used != folder and depth.get(used, -1) >= depth[folder]
+        for name in re.findall(r'^#include ["<](?:inferometer/)?(.*)\.hpp', path.read_text(), re.MULTILINE)
+        for used in depth
+        if f"{name}/".startswith(f"{used}/") and used != folder and depth[used] >= depth[folder]
     ]
     print("\n".join(faults) or "layers: every include points to an earlier layer")
     return 1 if faults else 0

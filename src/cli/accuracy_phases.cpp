@@ -5,10 +5,10 @@
 #include <memory>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/plan/accuracy.hpp"
-#include "core/text.hpp"
-#include "workload/dataset/samples.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "datasets/samples.hpp"
+#include "model/plan/accuracy.hpp"
 
 namespace inferometer::cli {
 namespace {

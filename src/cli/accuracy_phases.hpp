@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 
 namespace inferometer::cli {
 

@@ -6,6 +6,11 @@
 #include <algorithm>
 #include <set>
 
+#include "base/entropy.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/accuracy_phases.hpp"
 #include "cli/commands.hpp"
 #include "cli/course.hpp"
@@ -20,11 +25,6 @@
 #include "cli/shard_run.hpp"
 #include "cli/stop_signal.hpp"
 #include "cli/uploads.hpp"
-#include "core/entropy.hpp"
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
 #include "engine/engine.hpp"
 #include "engine/open_connections.hpp"
 #include "engine/target.hpp"

@@ -7,14 +7,14 @@
 #include <csignal>
 #include <exception>
 
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/endpoints/commands.hpp"
 #include "cli/memory_reserve.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
 
 namespace inferometer::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
+#include "base/error.hpp"
+#include "base/file.hpp"
 #include "cli/commands.hpp"
 #include "cli/compared_run.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/publisher.hpp"
 

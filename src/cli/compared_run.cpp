@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <span>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "input/bytes.hpp"
 #include "report/compare/result_files.hpp"
 #include "report/search_report.hpp"
-#include "workload/input/bytes.hpp"
 
 namespace inferometer::cli {
 namespace {

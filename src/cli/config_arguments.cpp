@@ -7,16 +7,16 @@
 #include <array>
 #include <utility>
 
+#include "base/environment.hpp"
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/help/usage.hpp"
 #include "config/config.hpp"
 #include "config/reference.hpp"
 #include "config/shortcuts.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
-#include "remote/environment.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -222,7 +222,7 @@ std::optional<RunConfig> load_run_config(const std::string& command, const Argum
   parse(arguments, general, invocation);
   if (extras.needs_config && !extras.needs_config()) return std::nullopt;
 
-  config::Sources sources{.api_key = remote::first_variable({config::api_key_variable}),
+  config::Sources sources{.api_key = first_variable({config::api_key_variable}),
                           .flags = std::move(invocation.settings),
                           .refuse_unknown_keys = invocation.strict.value_or(true),
                           .now = std::chrono::system_clock::now()};

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 
 namespace inferometer::cli {
 

@@ -5,10 +5,10 @@
 #include <thread>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/accuracy_phases.hpp"
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
 #include "engine/io_thread.hpp"
 #include "metrics/search.hpp"
 #include "metrics/sweep.hpp"

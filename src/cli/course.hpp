@@ -7,8 +7,8 @@
 
 #include "cli/model_text.hpp"
 #include "cli/progress_line.hpp"
-#include "core/plan.hpp"
 #include "engine/engine.hpp"
+#include "model/plan.hpp"
 #include "report/run_output.hpp"
 
 namespace inferometer::cli {

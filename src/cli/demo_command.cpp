@@ -1,7 +1,7 @@
+#include "base/log.hpp"
 #include "cli/benchmark.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
-#include "core/log.hpp"
 
 namespace inferometer::cli {
 namespace {

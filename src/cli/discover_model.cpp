@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/servers.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "model/servers.hpp"
 #include "remote/discovery.hpp"
+#include "sessions/replay/models.hpp"
 #include "wire/api.hpp"
 #include "wire/request_head.hpp"
-#include "workload/replay/models.hpp"
 
 namespace inferometer::cli {
 namespace {

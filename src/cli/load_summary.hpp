@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 #include "workload/workload.hpp"
 
 namespace inferometer::cli {

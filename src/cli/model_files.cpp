@@ -9,8 +9,8 @@
 #include <mutex>
 #include <thread>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "remote/hub.hpp"
 #include "tokenizer/files/files.hpp"
 

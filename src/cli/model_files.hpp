@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "core/plan/server.hpp"
 #include "expr/chat_template.hpp"
 #include "inferometer/tokenizer.hpp"
+#include "model/plan/server.hpp"
 
 // `plan.name` is a tokenizer.json file, a folder, or a hub id. Every failure is an Error that names its
 // cause.

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/model_files.hpp"
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/plan/accuracy.hpp"
-#include "core/text.hpp"
+#include "model/plan/accuracy.hpp"
 #include "tokenizer/builtin.hpp"
 
 namespace inferometer::cli {

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "core/plan.hpp"
 #include "expr/chat_template.hpp"
 #include "inferometer/tokenizer.hpp"
+#include "model/plan.hpp"
 
 namespace inferometer::cli {
 

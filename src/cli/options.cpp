@@ -5,14 +5,14 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/help/usage.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::cli {
 namespace {
 
-std::vector<std::string> names_in(const CLI::App& app) {
+std::vector<std::string> flags_in(const CLI::App& app) {
   std::vector<std::string> flags;
   for (const CLI::Option* option : app.get_options()) {
     if (!option->get_group().empty()) flags.push_back(option->get_name());
@@ -33,7 +33,7 @@ void respell(const CLI::App& app, std::string& argument) {
 }
 
 std::string hint_for_extras(const CLI::App& app) {
-  const std::vector<std::string> flags = names_in(app);
+  const std::vector<std::string> flags = flags_in(app);
   const std::vector<std::string_view> known{flags.begin(), flags.end()};
   for (const std::string& extra : app.remaining()) {
     if (const auto near = near_miss(extra.substr(0, extra.find('=')), known)) {
@@ -159,7 +159,7 @@ std::optional<Options::Takes> Options::takes(const std::string& name) const {
   return option->get_items_expected_max() == 1 ? Takes::one : Takes::several;
 }
 
-std::vector<std::string> Options::names() const { return names_in(*app_); }
+std::vector<std::string> Options::names() const { return flags_in(*app_); }
 
 void Options::preset(const std::string& name, const Arguments& values, Diagnostic origin) {
   CLI::Option* option = app_->get_option(name);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "sim/profile.hpp"
-#include "workload/replay/models.hpp"
+#include "sessions/replay/models.hpp"
+#include "sim/model/profile.hpp"
 
 namespace inferometer::cli {
 namespace {

@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "cli/model_text.hpp"
-#include "core/plan.hpp"
-#include "sim/server.hpp"
+#include "model/plan.hpp"
+#include "sim/server/server.hpp"
 
 namespace inferometer::cli {
 

@@ -6,20 +6,20 @@
 #include <limits>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/json_text.hpp"
+#include "base/log.hpp"
+#include "base/secrets.hpp"
 #include "cli/accuracy_phases.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
 #include "cli/model_text.hpp"
 #include "cli/own_simulator.hpp"
 #include "cli/shard_run.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/json_text.hpp"
-#include "core/log.hpp"
-#include "core/secrets.hpp"
+#include "sessions/sessions.hpp"
 #include "wire/body_writer.hpp"
 #include "wire/server_fit.hpp"
-#include "workload/session/sessions.hpp"
 #include "workload/workload.hpp"
 
 namespace inferometer::cli {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 #include "remote/http.hpp"
 
 namespace inferometer::cli {

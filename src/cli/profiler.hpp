@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/plan/server.hpp"
+#include "model/plan/server.hpp"
 
 namespace inferometer::cli {
 

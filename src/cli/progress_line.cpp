@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "metrics/request_figures.hpp"
 #include "report/layout.hpp"
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 #include "engine/engine.hpp"
 
 namespace inferometer::cli {

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/report_flags.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
 #include "report/html/overlay.hpp"
 #include "report/rebuild.hpp"
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <charconv>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "expr/target.hpp"
 
 namespace inferometer::cli {

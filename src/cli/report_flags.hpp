@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::cli {
 

@@ -1,8 +1,8 @@
+#include "base/log.hpp"
 #include "cli/benchmark.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
 #include "cli/shard_run.hpp"
-#include "core/log.hpp"
 #include "report/analysis/analyze.hpp"
 
 namespace inferometer::cli {

@@ -4,13 +4,13 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/error.hpp"
+#include "base/log.hpp"
 #include "cli/accuracy_phases.hpp"
 #include "cli/benchmark.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
 #include "config/targets.hpp"
-#include "core/error.hpp"
-#include "core/log.hpp"
 #include "metrics/search.hpp"
 #include "net/platform.hpp"
 

@@ -3,12 +3,12 @@
 
 #include <array>
 
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/selftest/account.hpp"
 #include "cli/stop_signal.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
 #include "engine/engine.hpp"
 #include "net/platform.hpp"
 #include "report/publisher.hpp"

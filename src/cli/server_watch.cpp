@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cli/stop_signal.hpp"
-#include "core/servers.hpp"
+#include "model/servers.hpp"
 #include "remote/prometheus/cache_counters.hpp"
 #include "remote/prometheus/collector.hpp"
 #include "wire/request_head.hpp"

@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "core/plan.hpp"
-#include "core/record.hpp"
-#include "core/run_info.hpp"
+#include "model/plan.hpp"
+#include "model/record.hpp"
+#include "model/run_info.hpp"
 #include "report/run_output.hpp"
 
 namespace inferometer::remote {

@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/environment.hpp"
+#include "base/log.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/commands.hpp"
 #include "cli/stop_signal.hpp"
 #include "cli/uploads.hpp"
-#include "core/log.hpp"
-#include "core/plan/accuracy.hpp"
-#include "core/secrets.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
-#include "remote/environment.hpp"
+#include "model/plan/accuracy.hpp"
 #include "shards/facts.hpp"
 #include "shards/merge.hpp"
 #include "shards/mirror.hpp"
@@ -78,8 +78,7 @@ CommandFlag shard_flag(std::optional<Shard>& shard) {
   return {"--shard", "K/N",
           "Be shard K, from 0, of N processes that share the load; `auto` asks MPI, Slurm or Kubernetes.",
           [&shard](const std::string& value) {
-            shard =
-                shards::parse_shard(value, [](const char* name) { return remote::first_variable({name}); });
+            shard = shards::parse_shard(value, [](const char* name) { return first_variable({name}); });
           }};
 }
 

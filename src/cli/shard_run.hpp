@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "base/error.hpp"
 #include "cli/config_arguments.hpp"
-#include "core/error.hpp"
 #include "records/presence.hpp"
 #include "report/run_output.hpp"
 #include "workload/workload.hpp"

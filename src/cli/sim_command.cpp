@@ -7,15 +7,15 @@
 #include <list>
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/file.hpp"
 #include "cli/commands.hpp"
 #include "cli/model_files.hpp"
 #include "cli/sim_config_file.hpp"
 #include "cli/sim_http_flags.hpp"
 #include "cli/sim_refused_flags.hpp"
 #include "cli/sim_timing_flags.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "sim/server.hpp"
+#include "sim/server/server.hpp"
 #include "tokenizer/builtin.hpp"
 
 namespace inferometer::cli {

@@ -6,12 +6,12 @@
 #include <array>
 #include <set>
 
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "config/scalar.hpp"
 #include "config/writer.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::cli {
 namespace {

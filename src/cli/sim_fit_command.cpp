@@ -5,16 +5,16 @@
 #include <cmath>
 #include <set>
 
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
 #include "report/layout.hpp"
 #include "report/run_folder.hpp"
-#include "sim/fit/fit.hpp"
-#include "sim/profile.hpp"
+#include "sim/model/fit/fit.hpp"
+#include "sim/model/profile.hpp"
 
 namespace inferometer::cli {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
-#include "sim/refusal.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "sim/server/refusal.hpp"
 
 namespace inferometer::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "sim/http_settings.hpp"
+#include "sim/server/http_settings.hpp"
 
 namespace inferometer::cli {
 

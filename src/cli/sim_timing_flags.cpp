@@ -5,9 +5,9 @@
 #include <bit>
 #include <charconv>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "sim/profile.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "sim/model/profile.hpp"
 
 namespace inferometer::cli {
 namespace {

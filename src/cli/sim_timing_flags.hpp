@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "sim/settings.hpp"
+#include "sim/server/settings.hpp"
 
 namespace inferometer::cli {
 

@@ -5,8 +5,8 @@
 #include <atomic>
 #include <csignal>
 
-#include "core/log.hpp"
-#include "core/time.hpp"
+#include "base/log.hpp"
+#include "base/time.hpp"
 
 namespace inferometer::cli {
 namespace {

@@ -8,13 +8,13 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/json_text.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
 #include "cli/model_files.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/json_text.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
 #include "inferometer/tokenizer.hpp"
 
 namespace inferometer::cli {

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::cli {
 namespace {

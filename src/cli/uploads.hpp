@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 #include "remote/storage/bucket.hpp"
 #include "report/run_folder.hpp"
 

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "cli/accuracy_phases.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_arguments.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::cli {
 

@@ -6,24 +6,22 @@
 #include <charconv>
 #include <utility>
 
-#include "core/base64.hpp"
-#include "core/encodings.hpp"
-#include "core/names.hpp"
-#include "core/servers.hpp"
-#include "core/text.hpp"
+#include "base/base64.hpp"
+#include "base/encodings.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "model/servers.hpp"
 
 namespace inferometer::config {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
-
 bool is_host_and_port(std::string_view text) {
   const bool is_ipv6 = text.starts_with('[');
   const std::size_t host_end = is_ipv6 ? text.find(']') : std::min(text.find(':'), text.size());
-  if (host_end == none) return false;
+  if (host_end == npos) return false;
   const std::string host = lower_case(is_ipv6 ? text.substr(1, host_end - 1) : text.substr(0, host_end));
   const std::string_view allowed = is_ipv6 ? "0123456789abcdef:." : "abcdefghijklmnopqrstuvwxyz0123456789-._";
-  if (host.empty() || host.find_first_not_of(allowed) != none) return false;
+  if (host.empty() || host.find_first_not_of(allowed) != npos) return false;
   text.remove_prefix(host_end + (is_ipv6 ? 1 : 0));
   if (text.empty()) return true;
   std::uint16_t port = 0;
@@ -52,7 +50,7 @@ void take_route(std::string_view& path, BaseUrl& url) {
   if (path == "/generate" && !url.route_prefix && remove_suffix(path, path))
     url.api = ApiType::sglang_generate;
   for (const Server& row : servers()) {
-    if (const std::size_t at = path.find(row.model_path); !row.model_path.empty() && at != none)
+    if (const std::size_t at = path.find(row.model_path); !row.model_path.empty() && at != npos)
       url.deployment = percent_decoded(path.substr(at + row.model_path.size()));
   }
 }
@@ -67,7 +65,7 @@ std::optional<BaseUrl> read_url(std::string_view text, bool is_model_server, con
   std::string_view rest = trim(text);
   const std::size_t scheme_end = rest.find("://");
   const std::string scheme = lower_case(rest.substr(0, scheme_end));
-  if (scheme_end == none || (scheme != "http" && scheme != "https"))
+  if (scheme_end == npos || (scheme != "http" && scheme != "https"))
     return refuse("must start with http:// or https://", example);
   rest.remove_prefix(scheme_end + 3);
   const auto is_foreign = [&](unsigned char c) {
@@ -80,22 +78,22 @@ std::optional<BaseUrl> read_url(std::string_view text, bool is_model_server, con
   }
 
   BaseUrl url;
-  if (const std::size_t mark = rest.find('?'); mark != none) {
+  if (const std::size_t mark = rest.find('?'); mark != npos) {
     url.query = rest.substr(mark + 1);
     rest = rest.substr(0, mark);
   }
-  if (url.query.find('@') != none)
+  if (url.query.find('@') != npos)
     return refuse("has an @ after a ?", "write ? in a password as %3F, and @ in a query as %40");
   std::string_view authority = rest.substr(0, rest.find('/'));
   std::string_view path = rest.substr(authority.size());
   remove_suffix(path, "");
   if (is_model_server) take_route(path, url);
-  if (path.find('@') != none)
+  if (path.find('@') != npos)
     return refuse("has an @ after a /", "write / in a password as %2F, and @ in a path as %40");
-  if (const std::size_t at = authority.rfind('@'); at != none) {
+  if (const std::size_t at = authority.rfind('@'); at != npos) {
     const std::string_view login = authority.substr(0, at);
     const std::size_t colon = login.find(':');
-    if (colon != none) url.password = percent_decoded(login.substr(colon + 1));
+    if (colon != npos) url.password = percent_decoded(login.substr(colon + 1));
     if (!login.empty())
       url.basic_credentials = base64(percent_decoded(login.substr(0, colon)) + ':' + url.password);
     authority.remove_prefix(at + 1);
@@ -108,7 +106,7 @@ std::optional<BaseUrl> read_url(std::string_view text, bool is_model_server, con
 
 // A comma can also be part of a password or a path.
 std::size_t next_separator(std::string_view text) {
-  for (std::size_t at = text.find(','); at != none; at = text.find(',', at + 1)) {
+  for (std::size_t at = text.find(','); at != npos; at = text.find(',', at + 1)) {
     const std::string rest = lower_case(trim(text.substr(at + 1)).substr(0, 8));
     if (rest.starts_with("http://") || rest.starts_with("https://")) return at;
   }

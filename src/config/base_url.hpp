@@ -6,7 +6,7 @@
 
 #include "config/findings.hpp"
 #include "config/node.hpp"
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 
 namespace inferometer::config {
 

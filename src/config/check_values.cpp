@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "config/check.hpp"
 #include "config/scalar.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
 
 namespace inferometer::config {
 namespace {

@@ -8,7 +8,7 @@
 #include "config/flags.hpp"
 #include "config/node.hpp"
 #include "config/setting.hpp"
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 
 namespace inferometer::config {
 

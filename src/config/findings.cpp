@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::config {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "config/node.hpp"
-#include "core/error.hpp"
 
 namespace inferometer::config {
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::config {
 namespace {

@@ -8,11 +8,11 @@
 #include <set>
 #include <utility>
 
+#include "base/base64.hpp"
+#include "base/encodings.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "config/check.hpp"
-#include "core/base64.hpp"
-#include "core/encodings.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::config {
 namespace {

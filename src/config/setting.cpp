@@ -6,8 +6,8 @@
 #include <cmath>
 #include <utility>
 
-#include "core/text.hpp"
-#include "core/time.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace inferometer::config {
 namespace {

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "core/encodings.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/encodings.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace inferometer::config {
 namespace {
-
-constexpr std::size_t none = std::string_view::npos;
 
 std::string with_line_feeds(std::string_view text) {
   std::string result;
@@ -22,7 +20,7 @@ std::string with_line_feeds(std::string_view text) {
 // "2025-01-31 12:00:00,123 - inference_perf.config - INFO - ..."
 bool is_log_line(std::string_view line) {
   return !line.empty() && line.front() >= '0' && line.front() <= '9' &&
-         line.find(" - inference_perf") != none;
+         line.find(" - inference_perf") != npos;
 }
 
 std::string without_log(std::string_view text) {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "core/plan.hpp"
 #include "expr/target.hpp"
+#include "model/plan.hpp"
 
 namespace inferometer::config {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/json_text.hpp"
+#include "base/steering.hpp"
+#include "base/utf8.hpp"
 #include "config/scalar.hpp"
-#include "core/json_text.hpp"
-#include "core/steering.hpp"
-#include "core/utf8.hpp"
 
 namespace inferometer::config {
 namespace {

@@ -12,10 +12,10 @@
 #include <sstream>
 #include <utility>
 
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "config/scalar.hpp"
 #include "config/source_text.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
 
 namespace inferometer::config {
 namespace {

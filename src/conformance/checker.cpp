@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "conformance/regex.hpp"
 #include "conformance/schema.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::conformance {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/constraint.hpp"
+#include "model/constraint.hpp"
 
 // Says whether a reply has the form that was asked for. It shares no code with the enforcer, so that one
 // mistake cannot hide on both sides.

@@ -8,7 +8,7 @@
 #include <array>
 #include <string>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::conformance {
 namespace {

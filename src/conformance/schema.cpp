@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "conformance/schema_compiler.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::conformance {
 namespace {

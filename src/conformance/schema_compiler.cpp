@@ -6,8 +6,8 @@
 #include <utility>
 #include <valijson/constraints/concrete_constraints.hpp>
 
+#include "base/text.hpp"
 #include "conformance/schema_keywords.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::conformance {
 namespace {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include "core/encodings.hpp"
+#include "base/encodings.hpp"
 
 namespace inferometer::conformance {
 

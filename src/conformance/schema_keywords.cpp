@@ -9,11 +9,11 @@
 #include <utility>
 #include <valijson/constraints/concrete_constraints.hpp>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "conformance/formats.hpp"
 #include "conformance/schema_compiler.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
 
 namespace inferometer::conformance {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/utf8.hpp"
 #include "enforcer/interner.hpp"
 
 namespace inferometer::enforcer {

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "enforcer/masker.hpp"
 #include "enforcer/regex.hpp"
 #include "enforcer/saved.hpp"

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::enforcer {
 namespace {

@@ -5,8 +5,6 @@
 namespace inferometer::enforcer {
 namespace {
 
-using Kind = Node::Kind;
-
 // What was last read of an array, an object or the document. A parent waits in the phase after its child.
 namespace phase {
 constexpr std::uint32_t opening = 0, key = 1, colon = 2, value = 3, comma = 4;
@@ -67,7 +65,7 @@ Machine::Level Machine::merge_next() {
 
 void Machine::step(const Frame& frame, std::uint8_t byte) {
   const Node& node = grammar_.nodes[frame.node];
-  if (node.kind == Kind::text) {
+  if (node.kind == Node::Kind::text) {
     step_text(frame, byte);
     return;
   }
@@ -75,9 +73,9 @@ void Machine::step(const Frame& frame, std::uint8_t byte) {
   next.count = is_whitespace(byte) ? frame.count + 1 : 0;
   if (is_whitespace(byte)) {
     if (frame.count < grammar_.max_whitespace) next_.push_back(next);
-  } else if (node.kind == Kind::array) {
+  } else if (node.kind == Node::Kind::array) {
     step_array(next, node, byte);
-  } else if (node.kind == Kind::object) {
+  } else if (node.kind == Node::Kind::object) {
     step_object(next, node, byte);
   } else if (frame.phase == phase::opening) {
     begin(grammar_.item(node, 0).nodes, in_phase(next, phase::value), byte);
@@ -143,8 +141,8 @@ void Machine::begin(std::span<const std::uint32_t> nodes, const Frame& parent, s
     if (node.size == none) continue;
     const Frame fresh{.node = id};
     std::optional<Frame> first;
-    if (node.kind != Kind::text) {
-      if (static_cast<char>(byte) == (node.kind == Kind::array ? '[' : '{')) first = fresh;
+    if (node.kind != Node::Kind::text) {
+      if (static_cast<char>(byte) == (node.kind == Node::Kind::array ? '[' : '{')) first = fresh;
     } else if (const TextFrame text{grammar_, fresh}; !text.quoted()) {
       first = text.after(byte);
     } else if (byte == '"') {
@@ -206,9 +204,9 @@ std::uint32_t Machine::own_object_bytes(const Frame& frame, const Node& node) co
 
 std::uint32_t Machine::own_bytes(const Frame& frame) const {
   const Node& node = grammar_.nodes[frame.node];
-  if (node.kind == Kind::text) return TextFrame{grammar_, frame}.bytes_to_finish();
-  if (node.kind == Kind::object) return own_object_bytes(frame, node);
-  if (node.kind == Kind::document) return frame.phase == phase::opening ? node.size : 0;
+  if (node.kind == Node::Kind::text) return TextFrame{grammar_, frame}.bytes_to_finish();
+  if (node.kind == Node::Kind::object) return own_object_bytes(frame, node);
+  if (node.kind == Node::Kind::document) return frame.phase == phase::opening ? node.size : 0;
   const std::uint32_t owed = grammar_.size_of_items(
       node, frame.at, std::max(node.min, frame.phase == phase::comma ? frame.at + 1 : 0));
   return frame.phase == phase::value ? add_sizes(owed, 1) : std::max(owed, 1U);
@@ -237,8 +235,8 @@ std::uint32_t Machine::bytes_to_finish(Level level) {
 
 bool Machine::may_end(Level level) const {
   return std::ranges::any_of(levels_[level], [&](const Frame& frame) {
-    const Kind kind = grammar_.nodes[frame.node].kind;
-    if (kind != Kind::text) return kind == Kind::document && frame.phase == phase::value;
+    const Node::Kind kind = grammar_.nodes[frame.node].kind;
+    if (kind != Node::Kind::text) return kind == Node::Kind::document && frame.phase == phase::value;
     const TextFrame text{grammar_, frame};
     return !text.quoted() && text.is_complete() && (frame.parents == none || may_end(frame.parents));
   });
@@ -249,7 +247,7 @@ Bytes Machine::next_bytes(Level level) const {
   static const Bytes openings = bytes_of("[{\"-0123456789tfn");
   Bytes bytes;
   for (const Frame& frame : levels_[level]) {
-    if (grammar_.nodes[frame.node].kind != Kind::text) {
+    if (grammar_.nodes[frame.node].kind != Node::Kind::text) {
       bytes |= punctuation;
       if (frame.phase != phase::key && frame.phase != phase::value) bytes |= openings;
       continue;
@@ -264,7 +262,7 @@ Bytes Machine::next_bytes(Level level) const {
 TextFrame::PlainRun Machine::plain_run(Level level) const {
   TextFrame::PlainRun longest{0, true};
   for (const Frame& frame : levels_[level]) {
-    const bool is_text = grammar_.nodes[frame.node].kind == Kind::text;
+    const bool is_text = grammar_.nodes[frame.node].kind == Node::Kind::text;
     const TextFrame::PlainRun run = is_text ? TextFrame{grammar_, frame}.plain_run() : TextFrame::PlainRun{};
     longest = {std::max(longest.length, run.length), longest.exact && run.exact};
   }

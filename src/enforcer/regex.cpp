@@ -8,14 +8,12 @@
 namespace inferometer::enforcer {
 namespace {
 
-using Kind = Expression::Kind;
-
 // Thompson's construction, then the subset construction.
-class Compiler {
+class RegexCompiler {
  public:
-  Compiler(const Expression& expression, Match match, const Characters& alphabet, Budget& budget)
+  RegexCompiler(const Expression& expression, Match match, const Characters& alphabet, Budget& budget)
       : budget_{budget} {
-    std::uint32_t start = add({Kind::sequence});
+    std::uint32_t start = add({Expression::Kind::sequence});
     if (match == Match::anywhere) start = tail_ = any_then(start, alphabet);
     start = build(expression, start);
     if (match == Match::anywhere) start = any_then(start, alphabet);
@@ -38,7 +36,7 @@ class Compiler {
   static constexpr std::uint32_t accept = 0;
 
   struct Step {
-    Kind kind;  // `either` goes on to both `next` and `other`.
+    Expression::Kind kind;  // `either` goes on to both `next` and `other`.
     std::uint32_t next = none, other = none;
     const Characters* characters = nullptr;
   };
@@ -51,8 +49,8 @@ class Compiler {
   }
 
   std::uint32_t any_then(std::uint32_t next, const Characters& alphabet) {
-    const std::uint32_t loop = add({Kind::either, next});
-    const std::uint32_t body = add({Kind::character, loop, none, &alphabet});
+    const std::uint32_t loop = add({Expression::Kind::either, next});
+    const std::uint32_t body = add({Expression::Kind::character, loop, none, &alphabet});
     steps_[loop].other = body;
     return loop;
   }
@@ -61,27 +59,28 @@ class Compiler {
   std::uint32_t build(const Expression& expression, std::uint32_t next) {
     budget_.spend(2);
     const std::vector<Expression>& parts = expression.parts;
-    if (expression.kind == Kind::repeat) return build_repeat(expression, next);
-    if (expression.kind == Kind::sequence) {
+    if (expression.kind == Expression::Kind::repeat) return build_repeat(expression, next);
+    if (expression.kind == Expression::Kind::sequence) {
       for (std::size_t i = parts.size(); i-- > 0;) next = build(parts[i], next);
       return next;
     }
-    if (expression.kind != Kind::either) return add({expression.kind, next, none, &expression.characters});
+    if (expression.kind != Expression::Kind::either)
+      return add({expression.kind, next, none, &expression.characters});
     std::uint32_t start = build(parts.front(), next);
     for (const Expression& part : std::span{parts}.subspan(1))
-      start = add({Kind::either, build(part, next), start});
+      start = add({Expression::Kind::either, build(part, next), start});
     return start;
   }
 
   std::uint32_t build_repeat(const Expression& repeat, std::uint32_t next) {
     std::uint32_t start = next;
     if (repeat.max == none) {
-      start = add({Kind::either, next});
+      start = add({Expression::Kind::either, next});
       const std::uint32_t body = build(repeat.parts.front(), start);
       steps_[start].other = body;
     } else {
       for (std::uint32_t i = repeat.min; i < repeat.max; ++i) {
-        start = add({Kind::either, next, build(repeat.parts.front(), start)});
+        start = add({Expression::Kind::either, next, build(repeat.parts.front(), start)});
       }
     }
     for (std::uint32_t i = 0; i < repeat.min; ++i) start = build(repeat.parts.front(), start);
@@ -99,11 +98,11 @@ class Compiler {
       budget_.spend(2);
       if (std::exchange(visits_[2 * id + (ended ? 1 : 0)], visit_) == visit_) continue;
       const Step& step = steps_[id];
-      if (id == accept || (step.kind == Kind::character && !ended)) found_.push_back(id);
-      if (step.kind == Kind::either)
+      if (id == accept || (step.kind == Expression::Kind::character && !ended)) found_.push_back(id);
+      if (step.kind == Expression::Kind::either)
         pending_.insert(pending_.end(), {{step.next, ended}, {step.other, ended}});
-      if (step.kind == Kind::start && at_start) pending_.emplace_back(step.next, ended);
-      if (step.kind == Kind::end) pending_.emplace_back(step.next, true);
+      if (step.kind == Expression::Kind::start && at_start) pending_.emplace_back(step.next, ended);
+      if (step.kind == Expression::Kind::end) pending_.emplace_back(step.next, true);
     }
     // Once a search has found a match, the other attempts would only multiply the states.
     if (tail_ != none && visits_[std::size_t{2} * tail_] == visit_) found_ = {accept, steps_[tail_].other};
@@ -152,7 +151,7 @@ class Compiler {
 
 Automaton compile_regex(std::string_view pattern, Match match, const Characters& alphabet, Budget& budget) {
   const Expression expression = parse_regex(pattern, alphabet, budget);
-  return Compiler{expression, match, alphabet, budget}.determinize();
+  return RegexCompiler{expression, match, alphabet, budget}.determinize();
 }
 
 }  // namespace inferometer::enforcer

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/utf8.hpp"
 #include "enforcer/regex.hpp"
 
 namespace inferometer::enforcer {
 namespace {
-
-using Kind = Expression::Kind;
 
 // The two dialects read \d, \w and \s differently. Only what both match is allowed, so that output passes a
 // validator of either kind.
@@ -69,7 +67,7 @@ class Parser {
 
   Expression either(std::size_t depth) {
     if (depth > max_nesting) refuse_over_limit("the regex", max_nesting, "nested groups");
-    Expression result{Kind::either};
+    Expression result{Expression::Kind::either};
     do {
       Expression& sequence = result.parts.emplace_back();
       while (at_ < text_.size() && !sees(U"|") && !sees(U")"))
@@ -108,7 +106,7 @@ class Parser {
     if (count->first > count->second) refuse("a count runs backwards");
     if (takes(U"+")) refuse("possessive quantifiers cannot be enforced");
     takes(U"?");  // A lazy quantifier matches the same texts.
-    Expression result{Kind::repeat, {}, {}, count->first, count->second};
+    Expression result{Expression::Kind::repeat, {}, {}, count->first, count->second};
     result.parts.push_back(std::move(part));
     return result;
   }
@@ -117,8 +115,8 @@ class Parser {
     budget_.spend(40);
     if (quantifier()) refuse("there is nothing to repeat");
     if (takes(U"(")) return group(depth);
-    if (takes(U"^") || takes(U"\\A")) return {Kind::start};
-    if (takes(U"$") || takes(U"\\Z") || takes(U"\\z")) return {Kind::end};
+    if (takes(U"^") || takes(U"\\A")) return {Expression::Kind::start};
+    if (takes(U"$") || takes(U"\\Z") || takes(U"\\z")) return {Expression::Kind::end};
     if (takes(U"\\b") || takes(U"\\B")) refuse("word boundaries (\\b, \\B) cannot be enforced");
     if (takes(U"[")) return bracket();
     if (takes(U".")) {
@@ -139,8 +137,9 @@ class Parser {
       set = {with_other_cases(set.ecma), with_other_cases(set.python)};
       if (ascii) set.ecma = common(set.ecma, {{0, 0x7F}});
     }
-    if (negated) return {Kind::character, {}, common(all_but(joined(set.ecma, set.python)), alphabet_)};
-    return {Kind::character, {}, common(set.ecma, set.python)};
+    if (negated)
+      return {Expression::Kind::character, {}, common(all_but(joined(set.ecma, set.python)), alphabet_)};
+    return {Expression::Kind::character, {}, common(set.ecma, set.python)};
   }
 
   Expression group(std::size_t depth) {

@@ -31,9 +31,9 @@ struct Keys {
 };
 
 // Each distinct set of terms becomes one value, which is what ends recursion.
-class Compiler {
+class SchemaCompiler {
  public:
-  Compiler(std::string_view schema, const JsonOptions& options)
+  SchemaCompiler(std::string_view schema, const JsonOptions& options)
       : options_{options},
         reader_{schema, budget_},
         scalars_{grammar_, alphabet_of(options.alphabet), budget_} {}
@@ -215,7 +215,7 @@ class Compiler {
 }  // namespace
 
 Grammar compile_schema(std::string_view schema, const JsonOptions& options) {
-  return Compiler{schema, options}.compile();
+  return SchemaCompiler{schema, options}.compile();
 }
 
 }  // namespace inferometer::enforcer

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "enforcer/interner.hpp"
 #include "enforcer/saved.hpp"
 #include "enforcer/spelling.hpp"

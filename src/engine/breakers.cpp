@@ -6,8 +6,8 @@
 #include <deque>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "engine/request_view.hpp"
 
 namespace inferometer::engine {

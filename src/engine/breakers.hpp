@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/plan/load.hpp"
-#include "core/record.hpp"
+#include "model/plan/load.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::engine {
 

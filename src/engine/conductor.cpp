@@ -2,12 +2,12 @@
 
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/secrets.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/secrets.hpp"
 #include "net/platform.hpp"
 #include "remote/hub_download.hpp"
-#include "workload/session/sessions.hpp"
+#include "sessions/sessions.hpp"
 
 namespace inferometer::engine {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "engine/outbox.hpp"
 #include "engine/target.hpp"
-#include "workload/session/schedule.hpp"
+#include "sessions/schedule.hpp"
 #include "workload/workload.hpp"
 
 namespace inferometer::engine {

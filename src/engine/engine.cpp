@@ -7,8 +7,8 @@
 #include <thread>
 #include <utility>
 
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "engine/builders.hpp"
 #include "engine/conductor.hpp"
 #include "engine/io_thread.hpp"

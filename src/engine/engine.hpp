@@ -5,13 +5,13 @@
 #include <optional>
 #include <span>
 
-#include "core/error.hpp"
-#include "core/plan.hpp"
-#include "core/record.hpp"
-#include "core/run_info.hpp"
-#include "core/session_record.hpp"
+#include "base/error.hpp"
 #include "engine/stop_cause.hpp"
 #include "inferometer/tokenizer.hpp"
+#include "model/plan.hpp"
+#include "model/record.hpp"
+#include "model/run_info.hpp"
+#include "model/session_record.hpp"
 #include "net/http_client.hpp"
 #include "workload/workload.hpp"
 

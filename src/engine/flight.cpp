@@ -4,11 +4,11 @@
 #include <cmath>
 #include <utility>
 
-#include "core/prefetch.hpp"
-#include "core/servers.hpp"
-#include "core/text.hpp"
+#include "base/prefetch.hpp"
+#include "base/retry_delay.hpp"
+#include "base/text.hpp"
+#include "model/servers.hpp"
 #include "wire/endings.hpp"
-#include "wire/retry_delay.hpp"
 
 namespace inferometer::engine {
 namespace {
@@ -92,7 +92,7 @@ bool Flight::is_overloaded() const {
 
 void Flight::on_header(std::string_view name, std::string_view value) {
   if (is_overloaded()) {
-    const auto delay = wire::retry_delay(name, value, std::chrono::system_clock::now());
+    const auto delay = retry_delay(name, value, std::chrono::system_clock::now());
     if (delay && (!retry_after_ || equal_ignoring_case(name, "retry-after-ms"))) retry_after_ = delay;
   }
   if (status_ / 100 == 3 && equal_ignoring_case(name, "Location")) decoder_->set_location(value);

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "core/plan.hpp"
 #include "engine/prepared.hpp"
+#include "model/plan.hpp"
 #include "net/http_client.hpp"
 #include "wire/reply_decoder.hpp"
 

@@ -11,12 +11,12 @@
 #include <thread>
 #include <vector>
 
-#include "core/plan.hpp"
 #include "engine/flight.hpp"
 #include "engine/outbox.hpp"
 #include "engine/request_queue.hpp"
 #include "engine/slots.hpp"
 #include "engine/stage_tally.hpp"
+#include "model/plan.hpp"
 #include "net/event_loop.hpp"
 #include "net/http_client.hpp"
 #include "net/pool_filler.hpp"

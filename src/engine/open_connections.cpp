@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 #include "engine/io_thread.hpp"
 #include "schedule/stripe.hpp"
 

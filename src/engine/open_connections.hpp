@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/plan/load.hpp"
+#include "model/plan/load.hpp"
 #include "net/pool_filler.hpp"
 
 namespace inferometer::engine {

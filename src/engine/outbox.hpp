@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/session_record.hpp"
 #include "engine/prepared.hpp"
+#include "model/session_record.hpp"
 
 namespace inferometer::engine {
 

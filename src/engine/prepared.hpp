@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/record.hpp"
+#include "model/record.hpp"
 #include "wire/reply_decoder.hpp"
 
 // What passes between threads: builders -> I/O threads -> the recorder.

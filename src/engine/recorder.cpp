@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/sample.hpp"
-#include "core/secrets.hpp"
-#include "core/token_placement.hpp"
+#include "base/secrets.hpp"
 #include "engine/texts.hpp"
 #include "engine/tracing/spans.hpp"
+#include "model/sample.hpp"
+#include "model/token_placement.hpp"
 
 namespace inferometer::engine {
 namespace {

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "core/record.hpp"
 #include "engine/prepared.hpp"
 #include "engine/reply_judge.hpp"
 #include "inferometer/tokenizer.hpp"
+#include "model/plan.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::engine {
 

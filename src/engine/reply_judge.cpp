@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "core/secrets.hpp"
-#include "core/text.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::engine {
 namespace {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "conformance/checker.hpp"
-#include "core/record.hpp"
+#include "model/record.hpp"
 #include "wire/reply_decoder.hpp"
 
 namespace inferometer::engine {

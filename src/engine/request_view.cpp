@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::engine {
 namespace {

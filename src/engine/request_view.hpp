@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/record.hpp"
 #include "expr/jmespath/expression.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::engine {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <utility>
 
-#include "core/random.hpp"
-#include "core/roles.hpp"
+#include "base/random.hpp"
+#include "model/roles.hpp"
 #include "wire/as_written.hpp"
 
 namespace inferometer::engine {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/request.hpp"
+#include "model/request.hpp"
 
 namespace inferometer::engine {
 

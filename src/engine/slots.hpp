@@ -6,8 +6,8 @@
 #include <queue>
 #include <vector>
 
-#include "core/plan/load.hpp"
-#include "core/time.hpp"
+#include "base/time.hpp"
+#include "model/plan/load.hpp"
 
 namespace inferometer::engine {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <mutex>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 
 namespace inferometer::engine {
 

@@ -4,13 +4,13 @@
 #include <optional>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "core/record.hpp"
-#include "core/run_info.hpp"
 #include "engine/engine.hpp"
 #include "expr/target.hpp"
 #include "metrics/series.hpp"
 #include "metrics/trend.hpp"
+#include "model/plan.hpp"
+#include "model/record.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::engine {
 

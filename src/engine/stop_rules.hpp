@@ -3,11 +3,11 @@
 #include <optional>
 #include <string>
 
-#include "core/error.hpp"
-#include "core/plan/load.hpp"
-#include "core/record.hpp"
+#include "base/error.hpp"
 #include "engine/breakers.hpp"
 #include "engine/stop_cause.hpp"
+#include "model/plan/load.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::engine {
 

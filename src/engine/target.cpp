@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/routes.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
 #include "engine/texts.hpp"
 #include "engine/tracing/context.hpp"
+#include "model/routes.hpp"
 #include "net/tunnel.hpp"
 
 namespace inferometer::engine {

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "core/request.hpp"
 #include "engine/prepared.hpp"
 #include "engine/reuse.hpp"
+#include "model/plan.hpp"
+#include "model/request.hpp"
 #include "net/http_client.hpp"
 #include "wire/body_writer.hpp"
 #include "wire/request_head.hpp"

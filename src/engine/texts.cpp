@@ -3,11 +3,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/secrets.hpp"
+#include "base/secrets.hpp"
+#include "datasets/row.hpp"
+#include "sessions/tool_calls.hpp"
 #include "wire/as_written.hpp"
 #include "wire/openai.hpp"
-#include "workload/dataset/row.hpp"
-#include "workload/session/tool_calls.hpp"
 
 namespace inferometer::engine {
 

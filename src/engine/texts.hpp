@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "core/request.hpp"
-#include "core/texts.hpp"
+#include "model/request.hpp"
+#include "model/texts.hpp"
 #include "wire/reply_decoder.hpp"
 
 namespace inferometer::engine {

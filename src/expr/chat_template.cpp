@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "expr/chat_preparation.hpp"
 #include "expr/jinja/from_json.hpp"
 #include "expr/jinja/interpreter.hpp"

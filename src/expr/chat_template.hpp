@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/request.hpp"
+#include "model/request.hpp"
 
 namespace inferometer::expr {
 

@@ -25,7 +25,7 @@ struct Outline {
 };
 
 // "messages" or "ns.rest"; empty for anything longer.
-std::string name_of(const Expression& expression) {
+std::string variable_of(const Expression& expression) {
   if (expression.kind == Kind::variable) return expression.name;
   if (expression.kind != Kind::attribute || expression.operands[0].kind != Kind::variable) return {};
   const bool is_target = expression.value.is_text();
@@ -39,20 +39,20 @@ const Expression& before_filters(const Expression& expression) {
 }
 
 void add_copies(const Expression& target, const Expression& value, Outline& outline) {
-  const std::string name = name_of(target);
+  const std::string name = variable_of(target);
   if (name.empty()) return;
   const auto add = [&](const Expression& from, const std::string& to) {
-    outline.copies.emplace(name_of(before_filters(from)), to);
+    outline.copies.emplace(variable_of(before_filters(from)), to);
   };
   add(value, name);
-  if (value.kind != Kind::call || name_of(value.operands[0]) != "namespace") return;
+  if (value.kind != Kind::call || variable_of(value.operands[0]) != "namespace") return;
   for (const Expression& argument : value.operands) {
     if (argument.kind == Kind::named_argument) add(argument.operands[0], name + '.' + argument.value.text());
   }
 }
 
 void add_calls(const Expression& expression, Outline& outline) {
-  if (expression.kind == Kind::call) outline.calls.emplace(name_of(expression.operands[0]), &expression);
+  if (expression.kind == Kind::call) outline.calls.emplace(variable_of(expression.operands[0]), &expression);
   for (const Expression& operand : expression.operands) add_calls(operand, outline);
 }
 
@@ -82,7 +82,7 @@ Names names_of_conversation(const Outline& outline) {
 bool is_content(const Expression& whole, const Names& messages) {
   const Expression& access = before_filters(whole);
   if (access.kind != Kind::attribute && access.kind != Kind::item) return false;
-  if (!messages.contains(name_of(access.operands[0]))) return false;
+  if (!messages.contains(variable_of(access.operands[0]))) return false;
   if (access.kind == Kind::attribute) return access.name == "content";
   const Expression& key = access.operands[1];
   return key.kind == Kind::constant && key.value.is_text() && key.value.text() == "content";
@@ -113,7 +113,7 @@ ContentForm content_form_of(const jinja::Template& program) {
   const Names conversation = names_of_conversation(outline);
   Names messages;
   for (const Loop& loop : outline.loops) {
-    if (!conversation.contains(name_of(before_filters(*loop.items)))) continue;
+    if (!conversation.contains(variable_of(before_filters(*loop.items)))) continue;
     // vLLM gives up at a loop that unpacks its items.
     if (loop.target->kind != Kind::variable) return ContentForm::text;
     messages.insert(loop.target->name);
@@ -122,7 +122,7 @@ ContentForm content_form_of(const jinja::Template& program) {
   for (const Loop& loop : outline.loops) {
     if (!contents.contains(loop.macro))
       contents[loop.macro] = content_parameters(*loop.macro, outline, messages);
-    if (is_content(*loop.items, messages) || contents[loop.macro].contains(name_of(*loop.items)))
+    if (is_content(*loop.items, messages) || contents[loop.macro].contains(variable_of(*loop.items)))
       return loop.target->kind == Kind::variable ? ContentForm::parts : ContentForm::text;
   }
   return ContentForm::text;

@@ -9,9 +9,9 @@
 #include <optional>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "core/time.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace inferometer::expr {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 
 // Targets such as "ttft.p95 < 200ms" and "error_rate < 1%". docs/compare.md lists the figures.
 namespace inferometer::expr {

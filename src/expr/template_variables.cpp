@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "expr/jinja/from_json.hpp"
 #include "expr/jinja/printing.hpp"
 

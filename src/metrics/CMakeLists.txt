@@ -1,1 +1,1 @@
-add_folder(USES core expr scoring schedule LIBRARIES Boost::headers simdjson::simdjson)
+add_folder(LIBRARIES Boost::headers)

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/plan/accuracy.hpp"
-#include "core/record.hpp"
-#include "core/run_info.hpp"
+#include "model/plan/accuracy.hpp"
+#include "model/record.hpp"
+#include "model/run_info.hpp"
 #include "scoring/marks.hpp"
 
 namespace inferometer::metrics {

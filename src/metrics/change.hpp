@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 #include "expr/target.hpp"
 #include "metrics/intervals.hpp"
 #include "metrics/series.hpp"

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/names.hpp"
-#include "core/record.hpp"
+#include "base/names.hpp"
 #include "metrics/samples.hpp"
+#include "model/record.hpp"
 
 // A run's figures as mlcommons/endpoints defines them, except that only successes count.
 namespace inferometer::metrics {

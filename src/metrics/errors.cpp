@@ -7,8 +7,8 @@
 #include <array>
 #include <utility>
 
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace inferometer::metrics {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/record.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::metrics {
 

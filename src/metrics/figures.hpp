@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/names.hpp"
-#include "core/time.hpp"
+#include "base/names.hpp"
+#include "base/time.hpp"
 #include "metrics/errors.hpp"
 #include "metrics/goodput.hpp"
 #include "metrics/samples.hpp"

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/session_record.hpp"
+#include "model/session_record.hpp"
 
 namespace inferometer::metrics {
 

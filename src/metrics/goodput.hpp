@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/plan/report.hpp"
 #include "metrics/request_figures.hpp"
+#include "model/plan/report.hpp"
 
 namespace inferometer::metrics {
 

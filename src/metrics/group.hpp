@@ -5,10 +5,10 @@
 #include <optional>
 #include <span>
 
-#include "core/plan/report.hpp"
-#include "core/record.hpp"
 #include "metrics/figures.hpp"
 #include "metrics/repeats.hpp"
+#include "model/plan/report.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::metrics {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/dialect.hpp"
+#include "model/dialect.hpp"
 
 namespace inferometer::metrics {
 namespace {

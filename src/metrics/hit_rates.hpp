@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/run_info.hpp"
 #include "metrics/figures.hpp"
 #include "metrics/validity_checks.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::metrics {
 

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/names.hpp"
-#include "core/plan/server.hpp"
-#include "core/record.hpp"
+#include "base/names.hpp"
 #include "metrics/samples.hpp"
+#include "model/plan/server.hpp"
+#include "model/record.hpp"
 
 // Latencies as other benchmark tools define them. docs/exports.md has the formulas.
 namespace inferometer::metrics {

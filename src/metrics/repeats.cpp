@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 
 namespace inferometer::metrics {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/record.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::metrics {
 

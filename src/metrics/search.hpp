@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 
-#include "core/run_info.hpp"
 #include "metrics/series.hpp"
 #include "metrics/targets.hpp"
 #include "metrics/validity.hpp"
+#include "model/run_info.hpp"
 
 // The search for the highest load that meets a set of targets, as a function of the points tried so far.
 namespace inferometer::metrics {

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "core/record.hpp"
 #include "expr/target.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::metrics {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/server_metrics.hpp"
+#include "model/server_metrics.hpp"
 
 namespace inferometer::metrics {
 

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/session_record.hpp"
 #include "metrics/figures.hpp"
 #include "metrics/first_user_token.hpp"
 #include "metrics/turns.hpp"
+#include "model/session_record.hpp"
 
 namespace inferometer::metrics {
 

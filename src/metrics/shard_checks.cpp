@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/sharding.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "model/sharding.hpp"
 
 namespace inferometer::metrics {
 namespace {

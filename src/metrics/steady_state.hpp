@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 #include "metrics/figures.hpp"
 #include "metrics/series.hpp"
 

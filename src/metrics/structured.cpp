@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 
 namespace inferometer::metrics {
 

@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/record.hpp"
 #include "metrics/request_figures.hpp"
 #include "metrics/samples.hpp"
+#include "model/record.hpp"
 
 // What reports say of constrained requests.
 namespace inferometer::metrics {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/plan/load.hpp"
+#include "model/plan/load.hpp"
 
 namespace inferometer::metrics {
 

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "core/plan/report.hpp"
 #include "expr/target.hpp"
 #include "metrics/figures.hpp"
+#include "model/plan/report.hpp"
 
 namespace inferometer::metrics {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/record.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::metrics {
 

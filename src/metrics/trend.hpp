@@ -5,7 +5,7 @@
 #include <limits>
 #include <map>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 
 namespace inferometer::metrics {
 

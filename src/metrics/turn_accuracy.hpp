@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/record.hpp"
 #include "metrics/accuracy.hpp"
+#include "model/record.hpp"
 #include "scoring/agent_actions.hpp"
 
 namespace inferometer::metrics {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/record.hpp"
 #include "metrics/samples.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::metrics {
 

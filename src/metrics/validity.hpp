@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/run_info.hpp"
 #include "metrics/figures.hpp"
 #include "metrics/trend.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::metrics {
 

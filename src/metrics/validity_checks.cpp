@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <array>
 
-#include "core/dialect.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "metrics/hit_rates.hpp"
 #include "metrics/shard_checks.hpp"
 #include "metrics/structured_checks.hpp"
 #include "metrics/targets.hpp"
+#include "model/dialect.hpp"
 
 namespace inferometer::metrics {
 namespace {

@@ -1,1 +1,1 @@
-add_folder(USES core LIBRARIES Boost::headers OpenSSL::SSL)
+add_folder(LIBRARIES Boost::headers OpenSSL::SSL)

@@ -13,8 +13,8 @@
 #include <memory>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/proxy.hpp"
+#include "base/error.hpp"
+#include "base/proxy.hpp"
 #include "net/platform.hpp"
 
 namespace inferometer::net {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 #include "net/platform.hpp"
 #include "net/timer_queue.hpp"
 

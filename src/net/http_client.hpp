@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/record.hpp"
+#include "model/record.hpp"
 #include "net/address.hpp"
 #include "net/event_loop.hpp"
 #include "net/stream.hpp"

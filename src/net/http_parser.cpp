@@ -5,7 +5,7 @@
 #include <limits>
 #include <optional>
 
-#include "core/prefetch.hpp"
+#include "base/prefetch.hpp"
 
 namespace inferometer::net {
 

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::net {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "net/address.hpp"
 #include "net/event_loop.hpp"
 

@@ -23,7 +23,7 @@
 #include <limits>
 #include <string>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::net {
 namespace {

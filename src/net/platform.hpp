@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 
-#include "core/file.hpp"
-#include "core/time.hpp"
+#include "base/file.hpp"
+#include "base/time.hpp"
 
 // All that is specific to Linux.
 namespace inferometer::net {

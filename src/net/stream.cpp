@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/prefetch.hpp"
+#include "base/error.hpp"
+#include "base/prefetch.hpp"
 
 namespace inferometer::net {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/file.hpp"
-#include "core/time.hpp"
+#include "base/file.hpp"
+#include "base/time.hpp"
 #include "net/address.hpp"
 #include "net/event_loop.hpp"
 #include "net/tls.hpp"

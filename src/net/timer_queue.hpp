@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 
 namespace inferometer::net {
 

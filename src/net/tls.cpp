@@ -9,8 +9,8 @@
 #include <filesystem>
 #include <new>
 
-#include "core/authorities.hpp"
-#include "core/error.hpp"
+#include "base/authorities.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::net {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/base64.hpp"
+#include "base/base64.hpp"
 
 namespace inferometer::net {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/proxy.hpp"
+#include "base/proxy.hpp"
 #include "net/address.hpp"
 #include "net/http_parser.hpp"
 

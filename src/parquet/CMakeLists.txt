@@ -9,6 +9,6 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arrow_libraries
 
 add_executable(inferometer-parquet growing_file.cpp json_rows.cpp main.cpp)
 target_include_directories(inferometer-parquet SYSTEM PRIVATE "${INFEROMETER_PYARROW}/include")
-target_link_libraries(inferometer-parquet PRIVATE inferometer_core ${arrow_libraries})
+target_link_libraries(inferometer-parquet PRIVATE inferometer_json ${arrow_libraries})
 # Arrow's macros use __COUNTER__, which Clang counts as an extension.
 target_compile_options(inferometer-parquet PRIVATE -Wno-pedantic)

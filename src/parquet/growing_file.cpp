@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::parquet_rows {
 namespace {

@@ -11,8 +11,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/base64.hpp"
-#include "core/json_text.hpp"
+#include "base/base64.hpp"
+#include "base/json_text.hpp"
 
 namespace inferometer::parquet_rows {
 namespace {

@@ -13,7 +13,7 @@
 #include <iostream>
 #include <string>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "growing_file.hpp"
 #include "json_rows.hpp"
 

@@ -1,1 +1,1 @@
-add_folder(USES core LIBRARIES simdjson::simdjson PkgConfig::zstd)
+add_folder(LIBRARIES PkgConfig::zstd)

@@ -11,11 +11,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
-#include "core/time.hpp"
-#include "records/json_writer.hpp"
+#include "base/error.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "json/writer.hpp"
 
 // Private to this folder. A stored struct lists its fields once, in `describe(io, value)`, which both the
 // Encoder and the Decoder call.
@@ -29,7 +29,7 @@ class Encoder {
  public:
   static constexpr bool reading = false;
 
-  explicit Encoder(JsonWriter& json) : json_{json} {}
+  explicit Encoder(json::Writer& json) : json_{json} {}
 
   void required(std::string_view name, const auto& value) {
     json_.key(name);
@@ -76,7 +76,7 @@ class Encoder {
   }
 
  private:
-  JsonWriter& json_;
+  json::Writer& json_;
 };
 
 // Ignores unknown fields, and takes null as absent. Throws an Error that names the field but not the file.
@@ -177,9 +177,9 @@ class Decoder {
 
 // A stored file: its "format_version", then the fields that `describe_fields` gives an Encoder.
 template <std::invocable<Encoder&> Describe>
-std::string versioned_json(std::int64_t version, JsonWriter::Layout layout, Describe describe_fields) {
+std::string versioned_json(std::int64_t version, json::Writer::Layout layout, Describe describe_fields) {
   std::string text;
-  JsonWriter json{text, layout};
+  json::Writer json{text, layout};
   Encoder encoder{json};
   json.object([&] {
     json.field("format_version", version);

@@ -6,8 +6,8 @@
 #include <new>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "records/record_line.hpp"
 
 namespace inferometer::records {

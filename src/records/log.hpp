@@ -8,9 +8,9 @@
 #include <string_view>
 #include <utility>
 
-#include "core/file.hpp"
-#include "core/record.hpp"
-#include "core/session_record.hpp"
+#include "base/file.hpp"
+#include "model/record.hpp"
+#include "model/session_record.hpp"
 
 struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;

@@ -87,7 +87,7 @@ bool is_sound(const Pact& pact) {
 }  // namespace
 
 std::string to_json(const Presence& presence) {
-  return versioned_json(presence_version, JsonWriter::Layout::one_line,
+  return versioned_json(presence_version, json::Writer::Layout::one_line,
                         [&](Encoder& encoder) { describe_presence(encoder, presence); });
 }
 

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/names.hpp"
-#include "core/plan/load.hpp"
-#include "core/random.hpp"
-#include "core/sharding.hpp"
+#include "base/names.hpp"
+#include "base/random.hpp"
+#include "model/plan/load.hpp"
+#include "model/sharding.hpp"
 
 // presence.json: all that a shard tells the others. It alone writes the file, again at every beat.
 namespace inferometer::records {

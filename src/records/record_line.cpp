@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/rubric.hpp"
-#include "core/sample.hpp"
-#include "core/texts.hpp"
-#include "core/token_placement.hpp"
+#include "model/rubric.hpp"
+#include "model/sample.hpp"
+#include "model/texts.hpp"
+#include "model/token_placement.hpp"
 #include "records/codec.hpp"
 
 namespace inferometer::records {
@@ -216,7 +216,7 @@ void describe_request(Io& io, Subject<Io, Record> record) {
 }
 
 // Two flat lists: half the size of a list of objects, and simpler to query.
-void write_chunks(JsonWriter& json, const Record& record) {
+void write_chunks(json::Writer& json, const Record& record) {
   const std::vector<Chunk>& chunks = record.chunks;
   if (!chunks.empty() || !record.blank_chunks.empty())
     json.field("paced_from", std::int64_t{record.paced_from});
@@ -266,7 +266,7 @@ void check_error(const auto& record) {
 }  // namespace
 
 void append_line(std::string& out, const Record& record) {
-  JsonWriter json{out, JsonWriter::Layout::one_line};
+  json::Writer json{out, json::Writer::Layout::one_line};
   Encoder encoder{json};
   json.object([&] {
     encoder.required("phase", record.id.phase);
@@ -280,7 +280,7 @@ void append_line(std::string& out, const Record& record) {
 }
 
 void append_line(std::string& out, const SessionRecord& session) {
-  JsonWriter json{out, JsonWriter::Layout::one_line};
+  json::Writer json{out, json::Writer::Layout::one_line};
   json.object([&] {
     json.field("phase", session_phase);
     Encoder{json}.required("session", session);

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/record.hpp"
-#include "core/session_record.hpp"
+#include "model/record.hpp"
+#include "model/session_record.hpp"
 
 // One line of the record log. docs/records.md lists the fields.
 namespace inferometer::records {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/encodings.hpp"
-#include "core/file.hpp"
-#include "core/plan/accuracy.hpp"
-#include "core/plan/endpoints_reports.hpp"
+#include "base/encodings.hpp"
+#include "base/file.hpp"
+#include "model/plan/accuracy.hpp"
+#include "model/plan/endpoints_reports.hpp"
 #include "records/codec.hpp"
 #include "records/sharding_codec.hpp"
 
@@ -360,7 +360,7 @@ void refuse_surplus(const RunFile& run, const std::vector<std::uint64_t>& found,
 }
 
 std::string to_json(const RunFile& run) {
-  return versioned_json(format_version, JsonWriter::Layout::indented,
+  return versioned_json(format_version, json::Writer::Layout::indented,
                         [&](Encoder& encoder) { describe_run(encoder, run); });
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::records {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/encodings.hpp"
-#include "core/file.hpp"
+#include "base/encodings.hpp"
+#include "base/file.hpp"
 #include "records/codec.hpp"
 
 namespace inferometer::records {
@@ -87,7 +87,7 @@ ServerMetrics parse(std::string_view json) {
 }  // namespace
 
 std::string to_json(const ServerMetrics& metrics) {
-  return versioned_json(file_version, JsonWriter::Layout::one_line,
+  return versioned_json(file_version, json::Writer::Layout::one_line,
                         [&](Encoder& encoder) { describe_metrics(encoder, metrics); });
 }
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/server_metrics.hpp"
+#include "model/server_metrics.hpp"
 
 namespace inferometer::records {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/plan/load.hpp"
-#include "core/sharding.hpp"
+#include "model/plan/load.hpp"
+#include "model/sharding.hpp"
 #include "records/codec.hpp"
 
 // Private to this folder.

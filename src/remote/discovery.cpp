@@ -6,11 +6,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "core/routes.hpp"
-#include "core/secrets.hpp"
-#include "core/servers.hpp"
-#include "core/text.hpp"
-#include "core/word_list.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
+#include "base/word_list.hpp"
+#include "model/routes.hpp"
+#include "model/servers.hpp"
 #include "remote/http.hpp"
 #include "remote/url.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/plan/server.hpp"
-#include "core/time.hpp"
+#include "base/time.hpp"
+#include "model/plan/server.hpp"
 
 namespace inferometer::remote {
 

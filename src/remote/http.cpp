@@ -8,12 +8,12 @@
 #include <exception>
 #include <filesystem>
 
-#include "core/authorities.hpp"
-#include "core/error.hpp"
-#include "core/proxy.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
-#include "remote/environment.hpp"
+#include "base/authorities.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/proxy.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {

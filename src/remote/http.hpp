@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plan/server.hpp"
-#include "core/time.hpp"
+#include "base/time.hpp"
+#include "model/plan/server.hpp"
 
 // HTTP for everything but the timed requests.
 namespace inferometer::remote {

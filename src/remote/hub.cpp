@@ -6,9 +6,9 @@
 #include <array>
 #include <utility>
 
-#include "core/log.hpp"
-#include "core/secrets.hpp"
-#include "core/text.hpp"
+#include "base/log.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "remote/hub_cache.hpp"
 #include "remote/hub_client.hpp"
 #include "remote/hub_download.hpp"

@@ -4,10 +4,10 @@
 
 #include <random>
 
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {

@@ -8,7 +8,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 #include "remote/asked_wait.hpp"
 #include "remote/url.hpp"
 

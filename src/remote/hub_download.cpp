@@ -11,8 +11,8 @@
 #include <limits>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <thread>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "remote/hub_cache.hpp"
 #include "remote/hub_client.hpp"
 

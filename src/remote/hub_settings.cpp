@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/encodings.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
-#include "remote/environment.hpp"
+#include "base/encodings.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 
 namespace inferometer::remote {
 

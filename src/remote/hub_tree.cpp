@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/json_text.hpp"
+#include "base/json_text.hpp"
 #include "remote/hub_cache.hpp"
 
 namespace inferometer::remote {

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::remote {
 namespace {

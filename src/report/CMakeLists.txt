@@ -1,4 +1,4 @@
-add_folder(USES core wire records metrics)
+add_folder()
 
 file(READ "${INFEROMETER_CHART_JS}" chart_js)
 if(chart_js MATCHES "</script|<!--")

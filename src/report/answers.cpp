@@ -5,7 +5,7 @@
 #include <array>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "metrics/intervals.hpp"
 
 namespace inferometer::report {
@@ -13,7 +13,6 @@ namespace {
 
 using metrics::Quantity;
 using metrics::TargetResult;
-using records::JsonWriter;
 using Style = Screen::Style;
 
 // Around the figure as the report gives it, since the attempts may be a sample.
@@ -27,7 +26,7 @@ std::optional<metrics::Estimate> estimate_of(const expr::Figure& figure, const R
   return found && exact ? std::optional{found->moved_to(*exact)} : std::nullopt;
 }
 
-void write_intervals(JsonWriter& json, const RunInfo& info, const Section& section) {
+void write_intervals(json::Writer& json, const RunInfo& info, const Section& section) {
   json.field("confidence", metrics::usual_confidence);
   json.key("figures").object([&] {
     for (const expr::Figure& figure : metrics::headline_figures()) {
@@ -54,7 +53,7 @@ Precision precision_of(const RunInfo& info, const Section& stage) {
   return {achieved, achieved && *achieved <= plan.within};
 }
 
-void write_precision(JsonWriter& json, const RunInfo& info, const Section& stage) {
+void write_precision(json::Writer& json, const RunInfo& info, const Section& stage) {
   const Precision precision = precision_of(info, stage);
   json.field("figure", info.load.until_precise->figure);
   json.field("within", info.load.until_precise->within);
@@ -78,7 +77,7 @@ void add_precision(Screen& screen, const RunInfo& info, const std::vector<Sectio
   }
 }
 
-void write_throughput(JsonWriter& json, const metrics::Figures& figures) {
+void write_throughput(json::Writer& json, const metrics::Figures& figures) {
   json.field("basis", name_of(figures.pace.basis));
   json.field("requests_per_sec", figures.request_rate());
   json.field("input_tokens_per_sec", figures.rate_of(Quantity::prompt_tokens));
@@ -89,7 +88,7 @@ void write_throughput(JsonWriter& json, const metrics::Figures& figures) {
   json.field("token_goodput", figures.rate(figures.good_tokens()));
 }
 
-void write_cost(JsonWriter& json, const ReportPlan& plan, const metrics::Figures& figures) {
+void write_cost(json::Writer& json, const ReportPlan& plan, const metrics::Figures& figures) {
   const auto cost = [&](std::string_view key, std::optional<double> amount) {
     json.field(key, metrics::cost_per_million(amount, figures, plan));
   };
@@ -145,7 +144,7 @@ std::string result_text(const TargetResult& result) {
   return fmt::format("{}, with {} as the slowest", text, failed);
 }
 
-void write_target_results(JsonWriter& json, std::span<const TargetResult> results) {
+void write_target_results(json::Writer& json, std::span<const TargetResult> results) {
   json.array([&] {
     for (const TargetResult& result : results) {
       json.object([&] {
@@ -163,7 +162,7 @@ void write_target_results(JsonWriter& json, std::span<const TargetResult> result
   });
 }
 
-void write_answers(JsonWriter& json, const RunInfo& info, const Section& section) {
+void write_answers(json::Writer& json, const RunInfo& info, const Section& section) {
   json.key("throughput").object([&] { write_throughput(json, section.figures); });
   if (section.stop_reason) json.field("stop_reason", name_of(*section.stop_reason));
   if (section.attempts) json.key("intervals").object([&] { write_intervals(json, info, section); });

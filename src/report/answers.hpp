@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "core/run_info.hpp"
-#include "records/json_writer.hpp"
+#include "json/writer.hpp"
+#include "model/run_info.hpp"
 #include "report/layout.hpp"
 #include "report/sections.hpp"
 
@@ -22,10 +22,10 @@ std::string_view basis_text(const metrics::Figures& figures);
 std::string result_text(const metrics::TargetResult& result);
 
 // An array, with an object for each target.
-void write_target_results(records::JsonWriter& json, std::span<const metrics::TargetResult> results);
+void write_target_results(json::Writer& json, std::span<const metrics::TargetResult> results);
 
 // The keys that end a lifecycle file.
-void write_answers(records::JsonWriter& json, const RunInfo& info, const Section& section);
+void write_answers(json::Writer& json, const RunInfo& info, const Section& section);
 
 // The entry on what a million tokens cost, if the plan has a price.
 void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, const Section& section);

@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
-#include "core/servers.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "model/servers.hpp"
 #include "report/accuracy/tables.hpp"
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <span>
 
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "report/sessions/tables.hpp"
 #include "report/structured_output.hpp"
 

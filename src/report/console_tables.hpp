@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/plan/load.hpp"
+#include "model/plan/load.hpp"
 #include "report/layout.hpp"
 #include "report/sections.hpp"
 

@@ -7,9 +7,7 @@
 namespace inferometer::report {
 namespace {
 
-using records::JsonWriter;
-
-void write_message(JsonWriter& json, const metrics::ErrorGroup& group, const std::string& message) {
+void write_message(json::Writer& json, const metrics::ErrorGroup& group, const std::string& message) {
   json.field("message", message);
   const auto sessions = group.session_ids.find(message);
   if (sessions == group.session_ids.end()) return;
@@ -24,12 +22,12 @@ std::string percentile_key(double percentile) {
   return percentile == 50 ? "median" : fmt::format("p{}", percentile);
 }
 
-void write_stats(JsonWriter& json, const std::optional<metrics::Stats>& stats,
+void write_stats(json::Writer& json, const std::optional<metrics::Stats>& stats,
                  std::span<const double> percentiles) {
   stats ? json.object([&] { write_stats_fields(json, stats, percentiles); }) : json.value(std::nullopt);
 }
 
-void write_stats_fields(JsonWriter& json, const std::optional<metrics::Stats>& stats,
+void write_stats_fields(json::Writer& json, const std::optional<metrics::Stats>& stats,
                         std::span<const double> percentiles) {
   if (!stats) return;
   json.field("mean", stats->mean);
@@ -41,7 +39,7 @@ void write_stats_fields(JsonWriter& json, const std::optional<metrics::Stats>& s
   }
 }
 
-void write_error(JsonWriter& json, const std::optional<RequestError>& error) {
+void write_error(json::Writer& json, const std::optional<RequestError>& error) {
   json.key("error");
   if (!error) {
     json.value(std::nullopt);
@@ -53,7 +51,7 @@ void write_error(JsonWriter& json, const std::optional<RequestError>& error) {
   });
 }
 
-void write_error_groups(JsonWriter& json, std::span<const metrics::ErrorGroup> groups) {
+void write_error_groups(json::Writer& json, std::span<const metrics::ErrorGroup> groups) {
   for (const metrics::ErrorGroup& group : groups) {
     json.key(group.label).object([&] {
       json.field("count", group.count);

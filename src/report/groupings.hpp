@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/request.hpp"
-#include "core/run_info.hpp"
+#include "model/request.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::report {
 

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "metrics/figures.hpp"
 
 namespace inferometer::report {

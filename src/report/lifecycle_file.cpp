@@ -9,7 +9,7 @@
 #include <span>
 #include <utility>
 
-#include "records/json_writer.hpp"
+#include "json/writer.hpp"
 #include "report/answers.hpp"
 #include "report/figures_json.hpp"
 #include "report/structured_output.hpp"
@@ -22,7 +22,6 @@ using metrics::per_second;
 using metrics::percent;
 using metrics::Quantity;
 using metrics::Stats;
-using records::JsonWriter;
 
 struct Named {
   std::string_view key;
@@ -60,7 +59,10 @@ std::string_view arrival_name(const LoadPlan& load) {
 class LifecycleWriter {
  public:
   LifecycleWriter(std::string& out, const RunInfo& info, const Section& section)
-      : json_{out, JsonWriter::Layout::indented}, info_{info}, section_{section}, figures_{section.figures} {}
+      : json_{out, json::Writer::Layout::indented},
+        info_{info},
+        section_{section},
+        figures_{section.figures} {}
 
   void write() {
     json_.object([&] {
@@ -348,7 +350,7 @@ class LifecycleWriter {
     write_stats_fields(json_, found, info_.report.percentiles);
   }
 
-  JsonWriter json_;
+  json::Writer json_;
   const RunInfo& info_;
   const Section& section_;
   const metrics::Figures& figures_;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "records/log.hpp"
 
 namespace inferometer::report {

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <functional>
 
-#include "core/file.hpp"
-#include "core/record.hpp"
-#include "core/run_info.hpp"
+#include "base/file.hpp"
+#include "model/record.hpp"
+#include "model/run_info.hpp"
 
 // For the files that are made by reading the record log again.
 namespace inferometer::report {

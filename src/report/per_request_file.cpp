@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "json/writer.hpp"
 #include "metrics/request_figures.hpp"
-#include "records/json_writer.hpp"
 #include "report/figures_json.hpp"
 #include "report/log_export.hpp"
 #include "wire/reply_decoder.hpp"
@@ -15,19 +15,18 @@ namespace inferometer::report {
 namespace {
 
 using metrics::RequestFigures;
-using records::JsonWriter;
 
 // Far above any real reply; a false count must not fill the disk with token times.
 constexpr std::uint64_t max_token_times = 10'000'000;
 
-void write_server_usage(JsonWriter& json, const Bodies& bodies) {
+void write_server_usage(json::Writer& json, const Bodies& bodies) {
   thread_local simdjson::dom::parser parser;  // Keeps its buffers between records.
   simdjson::dom::element usage;
   const bool valid = parser.parse(bodies.usage).get(usage) == simdjson::SUCCESS;
   json.key("server_usage").raw(valid ? simdjson::minify(usage) : "null");
 }
 
-void write_stream(JsonWriter& json, const Record& record, std::uint64_t tokens) {
+void write_stream(json::Writer& json, const Record& record, std::uint64_t tokens) {
   json.key("chunk_times").array([&] {
     for (const Chunk& chunk : record.chunks) {
       if (!chunk.textless) json.value(to_seconds(chunk.at));
@@ -45,7 +44,7 @@ void write_stream(JsonWriter& json, const Record& record, std::uint64_t tokens) 
   });
 }
 
-void write_instance(JsonWriter& json, const MediaInfo& item) {
+void write_instance(json::Writer& json, const MediaInfo& item) {
   if (item.kind == MediaKind::audio) {
     json.field("bytes", item.bytes);
     json.field("seconds", item.seconds);
@@ -57,7 +56,7 @@ void write_instance(JsonWriter& json, const MediaInfo& item) {
   if (item.kind == MediaKind::video) json.field("frames", item.frames);
 }
 
-void write_media(JsonWriter& json, const std::vector<MediaInfo>& media, MediaKind kind) {
+void write_media(json::Writer& json, const std::vector<MediaInfo>& media, MediaKind kind) {
   json.key(name_of(kind));
   const auto count = std::ranges::count(media, kind, &MediaInfo::kind);
   if (count == 0) {
@@ -74,7 +73,7 @@ void write_media(JsonWriter& json, const std::vector<MediaInfo>& media, MediaKin
   });
 }
 
-void write_tags(JsonWriter& json, const Tags& tags, const std::optional<TurnInfo>& turn) {
+void write_tags(json::Writer& json, const Tags& tags, const std::optional<TurnInfo>& turn) {
   json.key("extra_info").object([&] {
     if (!turn) return;
     json.field("user_session", turn->session_id);
@@ -91,7 +90,7 @@ void write_tags(JsonWriter& json, const Tags& tags, const std::optional<TurnInfo
   });
 }
 
-void write_computed_metrics(JsonWriter& json, const Record& record, const ReportPlan& plan) {
+void write_computed_metrics(json::Writer& json, const Record& record, const ReportPlan& plan) {
   const RequestFigures figures = metrics::figures_of(record);
   const auto time = [&](std::string_view key, std::optional<metrics::Nanoseconds> value) {
     json.field(key, value ? std::optional{std::chrono::duration<double>{*value}.count()} : std::nullopt);
@@ -119,7 +118,7 @@ void write_computed_metrics(JsonWriter& json, const Record& record, const Report
   time("tpot_slo_sec", record.chunks.empty() ? std::nullopt : plan.header_tpot);
 }
 
-void write_tool_call(JsonWriter& json, const wire::ToolCall& call) {
+void write_tool_call(json::Writer& json, const wire::ToolCall& call) {
   json.field("id", call.id);
   json.field("type", std::string_view{"function"});
   json.key("function").object([&] {
@@ -129,7 +128,7 @@ void write_tool_call(JsonWriter& json, const wire::ToolCall& call) {
 }
 
 // A turn's reply, as later turns may hold it.
-void write_output(JsonWriter& json, const Bodies& bodies, ApiType api) {
+void write_output(json::Writer& json, const Bodies& bodies, ApiType api) {
   wire::ReplyDecoder decoder{wire::api_for(api), false};
   if (!decoder.feed(bodies.response, {})) return;
   const wire::Reply reply = decoder.finish();
@@ -146,7 +145,7 @@ void write_output(JsonWriter& json, const Bodies& bodies, ApiType api) {
   });
 }
 
-void write_info(JsonWriter& json, const Record& record, const Bodies& bodies, const RunInfo& info) {
+void write_info(json::Writer& json, const Record& record, const Bodies& bodies, const RunInfo& info) {
   const bool success = record.outcome == Outcome::success;
   // inference-perf credits only a success with its prompt.
   const RequestFigures figures = success ? metrics::figures_of(record) : RequestFigures{.prompt_tokens = 0};
@@ -181,7 +180,7 @@ std::optional<RequestError> error_of(const Record& record) {
   return record.error.value_or(RequestError{"CancelledError", "cut off by the client"});
 }
 
-void write_request(JsonWriter& json, const Record& record, const RunInfo& info) {
+void write_request(json::Writer& json, const Record& record, const RunInfo& info) {
   const PerRequestFields& fields = info.report.per_request_fields;
   static const Bodies no_bodies;
   const Bodies& bodies = record.bodies ? *record.bodies : no_bodies;
@@ -203,7 +202,7 @@ void write_request(JsonWriter& json, const Record& record, const RunInfo& info) 
 
 void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile& file) {
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   json.array([&] {
     read_reported(info, log, [&](const Record& record) {
       json.object([&] { write_request(json, record, info); });

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::report {
 

@@ -24,7 +24,7 @@ std::string describe_prefix_cache(const RunInfo& info, const Section& summary) {
   return text;
 }
 
-void write_prefix_cache(records::JsonWriter& json, const RunInfo& info, const Section& section) {
+void write_prefix_cache(json::Writer& json, const RunInfo& info, const Section& section) {
   const CachePlan& cache = info.load.cache;
   const bool is_fresh = cache.mode == CacheMode::fresh;
   const auto when = [](bool holds, std::string_view text) {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/run_info.hpp"
-#include "records/json_writer.hpp"
+#include "json/writer.hpp"
+#include "model/run_info.hpp"
 #include "report/sections.hpp"
 
 namespace inferometer::report {
@@ -12,6 +12,6 @@ namespace inferometer::report {
 std::string describe_prefix_cache(const RunInfo& info, const Section& summary);
 
 // The members of a report's "prefix_cache".
-void write_prefix_cache(records::JsonWriter& json, const RunInfo& info, const Section& section);
+void write_prefix_cache(json::Writer& json, const RunInfo& info, const Section& section);
 
 }  // namespace inferometer::report

@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/log.hpp"
 #include "report/accuracy/files.hpp"
 #include "report/console.hpp"
 #include "report/endpoints/files.hpp"

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
 #include "report/accuracy/files.hpp"

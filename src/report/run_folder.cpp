@@ -10,9 +10,9 @@
 #include <array>
 #include <cerrno>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "records/run_file.hpp"
 
 namespace inferometer::report {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
 #include "report/publisher.hpp"

@@ -4,12 +4,12 @@
 #include <memory>
 #include <optional>
 
-#include "core/plan/report.hpp"
-#include "core/record.hpp"
-#include "core/run_info.hpp"
-#include "core/server_metrics.hpp"
-#include "core/session_record.hpp"
 #include "metrics/sweep.hpp"
+#include "model/plan/report.hpp"
+#include "model/record.hpp"
+#include "model/run_info.hpp"
+#include "model/server_metrics.hpp"
+#include "model/session_record.hpp"
 #include "report/run_folder.hpp"
 #include "report/sections.hpp"
 

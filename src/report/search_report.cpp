@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.hpp"
-#include "records/json_writer.hpp"
+#include "base/text.hpp"
+#include "json/writer.hpp"
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
 
@@ -17,7 +17,6 @@ using expr::Metric;
 using metrics::Point;
 using metrics::PointResult;
 using metrics::SearchOutcome;
-using records::JsonWriter;
 
 constexpr int search_format_version = 1;
 
@@ -93,11 +92,11 @@ std::string what_happened(const RunInfo& info, const Point& point, const Section
   }
 }
 
-void write_load(JsonWriter& json, const RunInfo& info, double value) {
+void write_load(json::Writer& json, const RunInfo& info, double value) {
   is_closed(info) ? json.value(static_cast<std::int64_t>(value)) : json.value(value);
 }
 
-void write_point(JsonWriter& json, const RunInfo& info, const Section& stage) {
+void write_point(json::Writer& json, const RunInfo& info, const Section& stage) {
   const Point point = point_of(info, stage);
   write_load(json.key("value"), info, point.value);
   json.field("stage", point.stage);
@@ -224,7 +223,7 @@ std::string search_answer(const RunInfo& info, const RunSections& sections) {
 std::string search_json(const RunInfo& info, const RunSections& sections) {
   const metrics::SearchState& search = *sections.search;
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   const auto write_best = [&] {
     write_point(json, info, stage_of(sections, *search.best));
     json.field("confirmed", search.confirmed);

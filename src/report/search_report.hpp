@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/run_info.hpp"
 #include "metrics/search.hpp"
+#include "model/run_info.hpp"
 #include "report/layout.hpp"
 #include "report/sections.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "metrics/request_figures.hpp"
 #include "metrics/shard_checks.hpp"
 #include "metrics/sustained.hpp"

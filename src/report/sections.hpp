@@ -10,9 +10,6 @@
 #include <tuple>
 #include <vector>
 
-#include "core/record.hpp"
-#include "core/run_info.hpp"
-#include "core/server_metrics.hpp"
 #include "metrics/accuracy.hpp"
 #include "metrics/group.hpp"
 #include "metrics/length_bins.hpp"
@@ -22,6 +19,9 @@
 #include "metrics/timeline.hpp"
 #include "metrics/turn_accuracy.hpp"
 #include "metrics/validity.hpp"
+#include "model/record.hpp"
+#include "model/run_info.hpp"
+#include "model/server_metrics.hpp"
 #include "report/groupings.hpp"
 #include "report/sessions/tally.hpp"
 

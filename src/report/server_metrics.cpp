@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "json/writer.hpp"
 #include "metrics/server_figures.hpp"
-#include "records/json_writer.hpp"
 #include "records/server_metrics_file.hpp"
 #include "report/layout.hpp"
 
@@ -14,7 +14,6 @@ namespace inferometer::report {
 namespace {
 
 using metrics::ServerFigures;
-using records::JsonWriter;
 
 std::optional<double> times(std::optional<double> value, double factor) {
   return value ? std::optional{*value * factor} : std::nullopt;
@@ -25,7 +24,7 @@ std::optional<double> hit_percent(const ServerFigures& figures, const std::strin
 }
 
 // Every key is always there, in its shape, with nulls for what the server did not give.
-void write_successes(JsonWriter& json, const ServerFigures& figures) {
+void write_successes(json::Writer& json, const ServerFigures& figures) {
   const auto number = [&](std::string_view key, std::optional<double> value) {
     json.field(key, value ? std::optional{std::round(*value * 1e6) / 1e6} : std::nullopt);
   };
@@ -104,7 +103,7 @@ void save_server_metrics(const RunFolder& run, const ServerMetrics& metrics) {
 std::string prometheus_json(const ServerMetrics& metrics, std::optional<std::uint32_t> stage) {
   const ServerFigures figures{metrics, stage};
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   json.object([&] {
     json.field("benchmark_time_seconds", figures.seconds());
     json.key("load_summary").object([] {});

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/server_metrics.hpp"
 #include "metrics/figures.hpp"
+#include "model/server_metrics.hpp"
 #include "report/run_folder.hpp"
 
 namespace inferometer::report {

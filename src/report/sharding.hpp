@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/sharding.hpp"
+#include "model/sharding.hpp"
 
 namespace inferometer::report {
 

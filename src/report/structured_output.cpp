@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "metrics/figures.hpp"
 
 namespace inferometer::report {
@@ -16,11 +16,10 @@ using metrics::CohortFigures;
 using metrics::ReplyExample;
 using metrics::Stats;
 using metrics::StructuredFigures;
-using records::JsonWriter;
 
 constexpr std::array faults{Conformance::invalid, Conformance::truncated, Conformance::unchecked};
 
-void write_example(JsonWriter& json, const ReplyExample& example) {
+void write_example(json::Writer& json, const ReplyExample& example) {
   const ConstraintCheck& check = example.check;
   json.object([&] {
     json.field("verdict", name_of(*check.verdict));
@@ -33,7 +32,7 @@ void write_example(JsonWriter& json, const ReplyExample& example) {
   });
 }
 
-std::string cell(const std::optional<Stats>& stats, double percentile) {
+std::string percentile_cell(const std::optional<Stats>& stats, double percentile) {
   if (!stats) return "-";
   return (metrics::is_thin(percentile, stats->count) && percentile > 50 ? "~" : "") +
          rounded(stats->percentiles.at(percentile) * 1000);
@@ -42,12 +41,12 @@ std::string cell(const std::optional<Stats>& stats, double percentile) {
 Row cohort_row(std::string name, const CohortFigures& cohort) {
   return {std::move(name),
           with_commas(cohort.count),
-          cell(cohort.ttft, 50),
-          cell(cohort.ttft, 99),
-          cell(cohort.tpot, 50),
-          cell(cohort.tpot, 99),
-          cell(cohort.request_latency, 50),
-          cell(cohort.request_latency, 99),
+          percentile_cell(cohort.ttft, 50),
+          percentile_cell(cohort.ttft, 99),
+          percentile_cell(cohort.tpot, 50),
+          percentile_cell(cohort.tpot, 99),
+          percentile_cell(cohort.request_latency, 50),
+          percentile_cell(cohort.request_latency, 99),
           cohort.output_tokens ? fmt::format("{:.0f}", cohort.output_tokens->percentiles.at(50)) : "-"};
 }
 
@@ -67,7 +66,7 @@ std::vector<Row> cohort_rows(const StructuredFigures& figures) {
 
 }  // namespace
 
-void write_structured_output(JsonWriter& json, const StructuredFigures& figures, const StatsWriter& stats) {
+void write_structured_output(json::Writer& json, const StructuredFigures& figures, const StatsWriter& stats) {
   const auto write_cohort = [&](std::string_view key, const CohortFigures* cohort) {
     json.key(key);
     if (!cohort || cohort->count == 0) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "json/writer.hpp"
 #include "metrics/structured.hpp"
-#include "records/json_writer.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::report {
@@ -13,7 +13,7 @@ namespace inferometer::report {
 using StatsWriter = std::function<void(std::string_view key, const std::optional<metrics::Stats>&)>;
 
 // The members of a lifecycle file's `structured_output`.
-void write_structured_output(records::JsonWriter& json, const metrics::StructuredFigures& figures,
+void write_structured_output(json::Writer& json, const metrics::StructuredFigures& figures,
                              const StatsWriter& stats);
 
 // Constrained requests beside free ones, and first uses beside later ones, where a run has both.

@@ -1,1 +1,1 @@
-add_folder(USES core)
+add_folder()

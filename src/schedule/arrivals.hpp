@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/plan/load.hpp"
-#include "core/random.hpp"
-#include "core/time.hpp"
+#include "base/random.hpp"
+#include "base/time.hpp"
+#include "model/plan/load.hpp"
 
 namespace inferometer::schedule {
 

@@ -4,7 +4,7 @@
 #include <random>
 #include <span>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 
 namespace inferometer::schedule {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/plan/load.hpp"
+#include "model/plan/load.hpp"
 
 namespace inferometer::schedule {
 

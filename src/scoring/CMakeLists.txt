@@ -1,1 +1,1 @@
-add_folder(USES core LIBRARIES nlohmann_json::nlohmann_json PkgConfig::utf8proc)
+add_folder(LIBRARIES nlohmann_json::nlohmann_json PkgConfig::utf8proc)

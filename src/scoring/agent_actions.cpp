@@ -6,13 +6,12 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::scoring {
 namespace {
 
 using nlohmann::json;
-constexpr std::size_t none = std::string_view::npos;
 
 // Scores are comparable only if the same programs count.
 constexpr auto programs =
@@ -56,7 +55,7 @@ std::size_t closing_quote(std::string_view text, std::size_t opening) {
     if (text[at] == text[opening]) return at;
     if (text[at] == '\\' && text[opening] == '"') ++at;
   }
-  return none;
+  return npos;
 }
 
 // With a space for each quoted text, and ";" for "&&".
@@ -64,8 +63,8 @@ std::string simplified(std::string_view command) {
   std::string plain;
   std::string quotes = "'\"`";  // One that has no partner is not looked for again.
   for (std::size_t at = 0; at < command.size(); ++at) {
-    if (quotes.find(command[at]) != none) {
-      if (const std::size_t end = closing_quote(command, at); end != none) {
+    if (quotes.find(command[at]) != npos) {
+      if (const std::size_t end = closing_quote(command, at); end != npos) {
         plain += ' ';
         at = end;
         continue;
@@ -94,7 +93,7 @@ std::string_view program_of(std::string_view stage) {
   }
   std::string name = lower_case(word.substr(word.rfind('/') + 1));
   for (int part = 0; part < 2; ++part) {  // Of a version, as in python3.11.2.
-    if (const std::size_t dot = name.rfind('.'); dot != none && is_number(name.substr(dot + 1)))
+    if (const std::size_t dot = name.rfind('.'); dot != npos && is_number(name.substr(dot + 1)))
       name.resize(dot);
   }
   for (const auto& [other, usual] : other_names) {
@@ -127,9 +126,9 @@ bool has_code_at(std::string_view text, std::size_t at) {
 std::string first_labelled_code(std::string_view original) {
   constexpr std::string_view label = "intent:";
   const std::string text = lower_case(original);
-  for (std::size_t at = text.find(label); at != none; at = text.find(label, at + 1)) {
+  for (std::size_t at = text.find(label); at != npos; at = text.find(label, at + 1)) {
     const std::size_t code = text.find_first_not_of(" \t\n\r\f\v", at + label.size());
-    if ((at == 0 || !is_word(text[at - 1])) && code != none && text[code] == 'i' && has_code_at(text, code))
+    if ((at == 0 || !is_word(text[at - 1])) && code != npos && text[code] == 'i' && has_code_at(text, code))
       return 'I' + text.substr(code + 1, 3);
   }
   return {};

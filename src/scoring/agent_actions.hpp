@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/rubric.hpp"
-#include "core/texts.hpp"
+#include "model/rubric.hpp"
+#include "model/texts.hpp"
 
 // Whether an agent's reply does what the recorded one did: mlcommons/endpoints' `agentic_inference_inline`.
 namespace inferometer::scoring {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/utf8.hpp"
+#include "base/utf8.hpp"
 
 namespace inferometer::scoring {
 namespace {

@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "core/utf8.hpp"
+#include "base/utf8.hpp"
 #include "scoring/characters.hpp"
 
 // Each form is tried at every place, and reads on only over text that no other try of it reads. Regular

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "scoring/characters.hpp"
 #include "scoring/choice.hpp"
 #include "scoring/json_replies.hpp"
@@ -10,7 +10,6 @@
 namespace inferometer::scoring {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view fence = "```";
 
@@ -18,7 +17,7 @@ std::string choice_name(int choice) { return "choice" + std::to_string(choice + 
 
 std::optional<std::string> last_number(std::string_view text) {
   const std::size_t last = text.find_last_of(digits);
-  if (last == none) return std::nullopt;
+  if (last == npos) return std::nullopt;
   const std::size_t start = text.find_last_not_of(digits, last) + 1;
   return std::string{text.substr(start, last + 1 - start)};
 }
@@ -26,11 +25,11 @@ std::optional<std::string> last_number(std::string_view text) {
 // A box ends at its first closing brace, even that of a \frac within it.
 std::optional<std::string> boxed_math(std::string_view text) {
   std::string_view box;
-  for (std::size_t at = text.find('{'); at != none; at = text.find('{', at + 1)) {
+  for (std::size_t at = text.find('{'); at != npos; at = text.find('{', at + 1)) {
     const std::string_view before = text.substr(0, at);
     if (!before.ends_with("boxed") && !before.ends_with("framebox")) continue;
     const std::size_t end = text.find('}', at);
-    if (end == none) break;
+    if (end == npos) break;
     if (end > at + 1) box = text.substr(at + 1, end - at - 1);
     at = end;
   }
@@ -40,10 +39,10 @@ std::optional<std::string> boxed_math(std::string_view text) {
 
 std::optional<std::string_view> last_block(std::string_view text, std::string_view opening) {
   std::optional<std::string_view> block;
-  for (std::size_t at = text.find(opening); at != none; at = text.find(opening, at)) {
+  for (std::size_t at = text.find(opening); at != npos; at = text.find(opening, at)) {
     at += opening.size();
     const std::size_t end = text.find(fence, at);
-    if (end == none) break;
+    if (end == npos) break;
     block = strip(text.substr(at, end - at));
     at = end + fence.size();
   }
@@ -56,7 +55,7 @@ std::optional<std::string> python_code(std::string_view text) {
   if (!code) return std::nullopt;
   const std::size_t line_end = code->find('\n');
   const std::string language = lower_case(strip(code->substr(0, line_end)));
-  if (line_end != none && (language == "py" || language == "python"))
+  if (line_end != npos && (language == "py" || language == "python"))
     code->remove_prefix(code->rfind('\n', code->find_first_not_of(" \t\r\n", line_end)) + 1);
   return std::string{*code};
 }

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/sample.hpp"
+#include "model/sample.hpp"
 
 namespace inferometer::scoring {
 

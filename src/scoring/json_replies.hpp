@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/sample.hpp"
+#include "model/sample.hpp"
 
 // Answers that have a structure. One that is nested deeper than this counts as none.
 namespace inferometer::scoring {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "core/sample.hpp"
+#include "model/sample.hpp"
 #include "scoring/rouge.hpp"
 
 namespace inferometer::scoring {

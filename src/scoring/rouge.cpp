@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/utf8.hpp"
+#include "base/utf8.hpp"
 #include "scoring/characters.hpp"
 #include "scoring/stemmer.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 
 namespace inferometer::scoring {
 

@@ -1,1 +1,1 @@
-add_folder(USES core config schedule remote records report)
+add_folder()

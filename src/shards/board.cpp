@@ -6,8 +6,8 @@
 
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/file.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
 #include "records/presence.hpp"
 #include "remote/storage/bucket.hpp"
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/plan/bucket.hpp"
-#include "core/time.hpp"
+#include "base/time.hpp"
+#include "model/plan/bucket.hpp"
 #include "report/run_folder.hpp"
 
 namespace inferometer::shards {

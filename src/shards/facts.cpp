@@ -6,9 +6,9 @@
 #include <array>
 #include <map>
 
+#include "base/text.hpp"
 #include "config/writer.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::shards {
 namespace {

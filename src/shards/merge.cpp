@@ -8,10 +8,10 @@
 #include <queue>
 #include <variant>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/plan/accuracy.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "model/plan/accuracy.hpp"
 #include "records/log.hpp"
 #include "report/server_metrics.hpp"
 #include "schedule/stripe.hpp"

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
 #include "report/server_metrics.hpp"
 #include "shards/board.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "remote/storage/bucket.hpp"
 #include "report/run_folder.hpp"
 

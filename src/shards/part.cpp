@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/sharding.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "model/sharding.hpp"
 #include "shards/mirror.hpp"
 
 namespace inferometer::shards {

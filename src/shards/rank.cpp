@@ -5,9 +5,9 @@
 #include <array>
 #include <charconv>
 
-#include "core/error.hpp"
-#include "core/sharding.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/sharding.hpp"
 
 namespace inferometer::shards {
 namespace {

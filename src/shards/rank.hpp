@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/plan/load.hpp"
+#include "model/plan/load.hpp"
 
 namespace inferometer::shards {
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "core/run_info.hpp"
-#include "core/sharding.hpp"
+#include "model/run_info.hpp"
+#include "model/sharding.hpp"
 
 namespace inferometer::shards {
 

@@ -7,8 +7,8 @@
 #include <array>
 #include <utility>
 
-#include "core/entropy.hpp"
-#include "core/log.hpp"
+#include "base/entropy.hpp"
+#include "base/log.hpp"
 
 namespace inferometer::shards {
 namespace {

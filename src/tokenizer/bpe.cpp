@@ -4,9 +4,9 @@
 #include <array>
 #include <bitset>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "tokenizer/hash.hpp"
 #include "tokenizer/model.hpp"
 #include "tokenizer/unicode.hpp"

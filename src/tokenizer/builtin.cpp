@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <functional>
 
-#include "core/json_text.hpp"
-#include "core/word_list.hpp"
+#include "base/json_text.hpp"
+#include "base/word_list.hpp"
 #include "tokenizer/ascii_split.hpp"
 #include "tokenizer/builtin_words.hpp"
 #include "tokenizer/byte_level.hpp"

@@ -12,7 +12,6 @@ namespace inferometer::tokenizer {
 namespace {
 
 using Broken = Decoder::Broken;
-using Step = Decoder::Step;
 using Tokens = Decoder::Tokens;
 
 std::string joined(const Tokens& tokens) {
@@ -77,7 +76,7 @@ void from_byte_tokens(Tokens& tokens, Broken broken) {
   tokens = std::move(result);
 }
 
-Step read_replace(const Json& step) {
+Decoder::Step read_replace(const Json& step) {
   return [pattern = Pattern::read(step["pattern"]), content = std::string{step["content"].text()}](
              Tokens& tokens, Broken) {
     for (std::string& token : tokens) {
@@ -86,7 +85,7 @@ Step read_replace(const Json& step) {
   };
 }
 
-Step read_strip(const Json& step) {
+Decoder::Step read_token_strip(const Json& step) {
   return [content = std::string{step["content"].character()}, start = step["start"].integer(),
           stop = step["stop"].integer()](Tokens& tokens, Broken) {
     for (std::string& token : tokens) {
@@ -99,7 +98,7 @@ Step read_strip(const Json& step) {
   };
 }
 
-Step read_metaspace(const Json& step) {
+Decoder::Step read_metaspace_decoder(const Json& step) {
   return [mark = Pattern::literal(step["replacement"].character()), prepend = read_prepend(step)](
              Tokens& tokens, Broken) {
     for (std::size_t i = 0; i < tokens.size(); ++i)
@@ -125,7 +124,7 @@ void tidy_spaces(std::string& token) {
   }
 }
 
-Step read_word_piece(const Json& step) {
+Decoder::Step read_word_piece(const Json& step) {
   return [prefix = std::string{step["prefix"].text()}, tidy = step.flag("cleanup", true)](Tokens& tokens,
                                                                                           Broken) {
     for (std::size_t i = 0; i < tokens.size(); ++i) {
@@ -136,7 +135,7 @@ Step read_word_piece(const Json& step) {
   };
 }
 
-Step read_word_suffix(const Json& step) {
+Decoder::Step read_word_suffix(const Json& step) {
   return [suffix = Pattern::literal(step["suffix"].text())](Tokens& tokens, Broken) {
     for (std::size_t i = 0; i < tokens.size(); ++i) {
       if (is_valid_utf8(tokens[i])) replace(tokens[i], suffix, i + 1 == tokens.size() ? "" : " ");
@@ -144,13 +143,13 @@ Step read_word_suffix(const Json& step) {
   };
 }
 
-Step read_step(std::string_view type, const Json& step) {
+Decoder::Step read_decoder_step(std::string_view type, const Json& step) {
   if (type == "ByteLevel") return from_byte_level;
   if (type == "ByteFallback") return from_byte_tokens;
   if (type == "Fuse") return fuse;
   if (type == "Replace") return read_replace(step);
-  if (type == "Strip") return read_strip(step);
-  if (type == "Metaspace") return read_metaspace(step);
+  if (type == "Strip") return read_token_strip(step);
+  if (type == "Metaspace") return read_metaspace_decoder(step);
   if (type == "WordPiece") return read_word_piece(step);
   if (type == "BPEDecoder") return read_word_suffix(step);
   refuse_unknown("decoder", type);
@@ -160,13 +159,14 @@ Step read_step(std::string_view type, const Json& step) {
 
 Decoder::Decoder(const Json& root) {
   if (!root.find("decoder")) steps_.emplace_back(join_with_spaces);
-  each_step(root, "decoder", "decoders",
-            [&](std::string_view type, const Json& step) { steps_.push_back(read_step(type, step)); });
+  each_step(root, "decoder", "decoders", [&](std::string_view type, const Json& step) {
+    steps_.push_back(read_decoder_step(type, step));
+  });
 }
 
 std::string Decoder::apply(Tokens tokens, Broken broken) const {
   const std::size_t original = size_of(tokens);
-  for (const Step& step : steps_) {
+  for (const Decoder::Step& step : steps_) {
     step(tokens, broken);
     limit_growth(size_of(tokens), original);
   }

@@ -25,7 +25,7 @@ Frame read_template(const Json& step) {
   return frame;
 }
 
-Frame read_step(std::string_view type, const Json& step) {
+Frame read_frame_step(std::string_view type, const Json& step) {
   if (type == "ByteLevel") return {};  // It changes only offsets.
   if (type == "TemplateProcessing") return read_template(step);
   if (type == "BertProcessing" || type == "RobertaProcessing")
@@ -38,7 +38,7 @@ Frame read_step(std::string_view type, const Json& step) {
 Frame read_frame(const Json& root) {
   Frame frame;
   each_step(root, "post_processor", "processors", [&](std::string_view type, const Json& step) {
-    Frame added = read_step(type, step);
+    Frame added = read_frame_step(type, step);
     if (added.before.empty() && added.after.empty()) return;
     // `tokenizers` would take the first one's output for a pair of texts.
     if (!frame.before.empty() || !frame.after.empty()) refuse_unknown("second framing post-processor", type);

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::tokenizer {
 

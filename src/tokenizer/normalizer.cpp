@@ -8,14 +8,13 @@
 namespace inferometer::tokenizer {
 namespace {
 
-using Step = Normalizer::Step;
 using unicode::Form;
 
-Step to_form(Form form) {
+Normalizer::Step to_form(Form form) {
   return [form](std::string& out, std::string_view text) { unicode::append_normalized(out, text, form); };
 }
 
-Step without(const unicode::Table& table) {
+Normalizer::Step without(const unicode::Table& table) {
   return [&table](std::string& out, std::string_view text) {
     unicode::each_character(text, [&](char32_t code, std::string_view bytes) {
       if (code < 0x80)
@@ -54,7 +53,7 @@ void append_with_spaced_ideographs(std::string& out, std::string_view text) {
   });
 }
 
-Step read_strip(const Json& step) {
+Normalizer::Step read_strip(const Json& step) {
   return [left = step.flag("strip_left", true), right = step.flag("strip_right", true)](
              std::string& out, std::string_view text) {
     if (left) text = unicode::without_leading_space(text);
@@ -62,7 +61,7 @@ Step read_strip(const Json& step) {
   };
 }
 
-Step read_step(std::string_view type, const Json& step) {
+Normalizer::Step read_step(std::string_view type, const Json& step) {
   if (type == "NFC") return to_form(Form::nfc);
   if (type == "NFD") return to_form(Form::nfd);
   if (type == "NFKC") return to_form(Form::nfkc);

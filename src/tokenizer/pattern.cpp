@@ -6,8 +6,8 @@
 
 #include <array>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "tokenizer/growth.hpp"
 #include "tokenizer/unicode.hpp"
 

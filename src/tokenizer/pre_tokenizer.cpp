@@ -8,8 +8,6 @@
 namespace inferometer::tokenizer {
 namespace {
 
-using Step = PreTokenizer::Step;
-
 // What becomes of a delimiter.
 enum class Behavior : std::uint8_t { removed, isolated, merged_with_previous, merged_with_next, contiguous };
 
@@ -54,7 +52,7 @@ void cut(Pieces& pieces, Behavior behavior, bool invert = false) {
 
 void keep_whole(Pieces& pieces) { pieces.extents.push_back({0, pieces.text.size()}); }
 
-Step at_pattern(Pattern pattern, Behavior behavior, bool invert = false) {
+PreTokenizer::Step at_pattern(Pattern pattern, Behavior behavior, bool invert = false) {
   return [pattern = std::move(pattern), behavior, invert](Pieces& pieces, bool) {
     pattern.find_all(pieces.text, pieces.matches);
     cut(pieces, behavior, invert);
@@ -74,7 +72,7 @@ class CharacterSet {
   std::array<bool, 128> ascii_{};
 };
 
-Step at_characters(bool (*is_delimiter)(char32_t), Behavior behavior) {
+PreTokenizer::Step at_characters(bool (*is_delimiter)(char32_t), Behavior behavior) {
   return [delimiters = CharacterSet{is_delimiter}, behavior](Pieces& pieces, bool) {
     std::size_t at = 0;
     unicode::each_character(pieces.text, [&](char32_t code, std::string_view bytes) {
@@ -89,9 +87,10 @@ bool is_number(char32_t code) { return unicode::numbers.contains(code); }
 bool is_punctuation(char32_t code) { return unicode::punctuation.contains(code); }
 bool is_word_character(char32_t code) { return unicode::word_characters.contains(code); }
 
-Step read_byte_level(const Json& step) {
-  Step split = step.flag("use_regex", true) ? at_pattern(Pattern::regex(gpt2_pattern), Behavior::isolated)
-                                            : [](Pieces& pieces, bool) { keep_whole(pieces); };
+PreTokenizer::Step read_byte_level(const Json& step) {
+  PreTokenizer::Step split = step.flag("use_regex", true)
+                                 ? at_pattern(Pattern::regex(gpt2_pattern), Behavior::isolated)
+                                 : [](Pieces& pieces, bool) { keep_whole(pieces); };
   if (!step.flag("add_prefix_space", true)) return split;
   return [split](Pieces& pieces, bool first) {
     if (!pieces.text.starts_with(' ')) pieces.text = pieces.rewritten.assign(" ").append(pieces.text);
@@ -105,7 +104,7 @@ void spell_bytes(Pieces& pieces, bool /*first*/) {
   keep_whole(pieces);
 }
 
-Step read_metaspace(const Json& step) {
+PreTokenizer::Step read_metaspace(const Json& step) {
   const std::string mark{step["replacement"].character()};
   return [mark, space = Pattern::literal(" "), marks = Pattern::literal(mark), prepend = read_prepend(step),
           split = step.flag("split", true)](Pieces& pieces, bool first) {
@@ -119,8 +118,8 @@ Step read_metaspace(const Json& step) {
   };
 }
 
-std::vector<Step> read_steps(std::string_view type, const Json& step) {
-  const Step at_spaces = at_characters(unicode::is_space, Behavior::removed);
+std::vector<PreTokenizer::Step> read_steps(std::string_view type, const Json& step) {
+  const PreTokenizer::Step at_spaces = at_characters(unicode::is_space, Behavior::removed);
   if (type == "ByteLevel") return {read_byte_level(step), spell_bytes};
   if (type == "Metaspace") return {read_metaspace(step)};
   if (type == "WhitespaceSplit") return {at_spaces};
@@ -152,7 +151,7 @@ Prepend read_prepend(const Json& metaspace) {
 PreTokenizer::PreTokenizer(const Json& root) {
   bool only_spells = false;
   each_step(root, "pre_tokenizer", "pretokenizers", [&](std::string_view type, const Json& step) {
-    for (Step& part : read_steps(type, step)) steps.push_back(std::move(part));
+    for (PreTokenizer::Step& part : read_steps(type, step)) steps.push_back(std::move(part));
     needs_spelling = type == "ByteLevel";
     only_spells = needs_spelling && !step.flag("use_regex", true) && !step.flag("add_prefix_space", true);
   });

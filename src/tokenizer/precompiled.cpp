@@ -1,6 +1,6 @@
 #include <bitset>
 
-#include "core/base64.hpp"
+#include "base/base64.hpp"
 #include "tokenizer/growth.hpp"
 #include "tokenizer/normalizer.hpp"
 #include "tokenizer/unicode.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/file.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
 #include "tokenizer/decoder.hpp"
 #include "tokenizer/encoder.hpp"
 #include "tokenizer/frame.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/utf8.hpp"
+#include "base/utf8.hpp"
 
 // Character properties as Python `tokenizers` has them, whatever the Unicode version of our libraries.
 namespace inferometer::tokenizer::unicode {

@@ -2,8 +2,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/utf8.hpp"
 #include "tokenizer/model.hpp"
 #include "tokenizer/trie.hpp"
 

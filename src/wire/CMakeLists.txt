@@ -1,1 +1,1 @@
-add_folder(USES core LIBRARIES nlohmann_json::nlohmann_json simdjson::simdjson)
+add_folder(LIBRARIES nlohmann_json::nlohmann_json)

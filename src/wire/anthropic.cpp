@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "json/view.hpp"
 #include "wire/as_written.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/document.hpp"
-#include "wire/json.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -24,7 +24,7 @@ Document block_of(const ContentPart& part) {
           {"source", {{"type", "base64"}, {"media_type", part.mime_type}, {"data", part.data}}}};
 }
 
-Document content_of(const Message& message) {
+Document blocks_of(const Message& message) {
   if (message.parts.empty()) return message.content;
   Document blocks = Document::array();
   for (const ContentPart& part : message.parts) blocks.push_back(block_of(part));
@@ -38,14 +38,14 @@ Document input_of(const Document& arguments) {
   if (arguments.is_string()) {
     const auto& text = arguments.get_ref<const std::string&>();
     // The first parser also refuses nesting deep enough to exhaust the stack.
-    if (!Json::parse(text) || !Document::accept(text)) return {{"arguments", arguments}};
+    if (!json::View::parse(text) || !Document::accept(text)) return {{"arguments", arguments}};
     input = Document::parse(text);
   }
   return input.is_object() ? input : Document{{"value", input}};
 }
 
 Document message_of(const Message& message) {
-  Document content = content_of(message);
+  Document content = blocks_of(message);
   if (message.role == "tool") {
     const Document result{{"type", "tool_result"},
                           {"tool_use_id", find_field(message.fields, "tool_call_id")},
@@ -64,7 +64,7 @@ Document message_of(const Message& message) {
   return {{"role", message.role == "assistant" ? "assistant" : "user"}, {"content", std::move(content)}};
 }
 
-Document tool_of(const Document& tool) {
+Document anthropic_tool(const Document& tool) {
   const Document& type = member(tool, "type");
   const bool is_native = tool.contains("input_schema") || (!type.is_null() && type != "function");
   if (is_native) return tool;
@@ -95,7 +95,7 @@ Document output_config_of(const Document& format) {
 }
 
 // A block of content, or a delta to one.
-void read_block(const Json& block, std::optional<std::int64_t> index, Event& event) {
+void read_block(const json::View& block, std::optional<std::int64_t> index, Event& event) {
   event.add_reasoning(block["thinking"].text());
   // What is signed may be a summary, or nothing.
   if (block["signature"] || block["type"].text() == "redacted_thinking") event.earlier.hides_reasoning = true;
@@ -108,7 +108,7 @@ void read_block(const Json& block, std::optional<std::int64_t> index, Event& eve
   event.add_to_call(call.arguments, arguments);
 }
 
-void read_input_usage(const Json& usage, Event& event) {
+void read_input_usage(const json::View& usage, Event& event) {
   Earlier& counts = event.earlier;
   if (const auto fresh = usage["input_tokens"].count()) counts.fresh_input = fresh;
   if (const auto reads = usage["cache_read_input_tokens"].count()) counts.cache_reads = reads;
@@ -119,7 +119,7 @@ void read_input_usage(const Json& usage, Event& event) {
       *counts.fresh_input + counts.cache_reads.value_or(0) + counts.cache_writes.value_or(0);
 }
 
-void read_ending(std::string_view reason, const Json& usage, Event& event) {
+void read_ending(std::string_view reason, const json::View& usage, Event& event) {
   read_input_usage(usage, event);
   for (ToolCall& call : event.earlier.tool_calls) {
     if (call.arguments.empty()) call.arguments = "{}";  // A call without input streams none.
@@ -165,11 +165,11 @@ JsonField translate_anthropic_field(const JsonField& field) {
   if (field.key == "response_format") return {"output_config", spaced(output_config_of(parse_field(field)))};
   if (field.key != "tools") return field;
   Document tools = Document::array();
-  for (const Document& tool : parse_field(field)) tools.push_back(tool_of(tool));
+  for (const Document& tool : parse_field(field)) tools.push_back(anthropic_tool(tool));
   return {field.key, spaced(tools)};
 }
 
-void read_anthropic_event(const Json& json, Event& event) {
+void read_anthropic_event(const json::View& json, Event& event) {
   const std::string_view type = json["type"].text();
   event.recognized = true;
   if (type == "content_block_delta") {
@@ -182,9 +182,9 @@ void read_anthropic_event(const Json& json, Event& event) {
   } else if (type == "message_delta") {
     read_ending(json["delta"]["stop_reason"].text(), json["usage"], event);
   } else if (type == "message") {
-    json["content"].for_each([&](const Json& block) {
+    json["content"].for_each([&](const json::View& block) {
       read_block(block, std::nullopt, event);
-      if (const Json input = block["input"])
+      if (const json::View input = block["input"])
         event.add_to_call(event.call({}, {}, {}).arguments, input.dump());
     });
     read_ending(json["stop_reason"].text(), json["usage"], event);

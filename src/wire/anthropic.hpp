@@ -7,6 +7,6 @@ namespace inferometer::wire {
 
 void write_anthropic_prompt(const Request& request, BodyFields& body);
 JsonField translate_anthropic_field(const JsonField& field);
-void read_anthropic_event(const Json& json, Event& event);
+void read_anthropic_event(const json::View& json, Event& event);
 
 }  // namespace inferometer::wire

@@ -6,15 +6,17 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plan/server.hpp"
-#include "core/record.hpp"
-#include "core/request.hpp"
+#include "model/plan/server.hpp"
+#include "model/record.hpp"
+#include "model/request.hpp"
+
+namespace inferometer::json {
+class View;
+}
 
 namespace inferometer::wire {
 
 class BodyFields;
-class Json;
-
 struct TextSpan {
   std::size_t start = 0, end = 0;
 };
@@ -86,7 +88,7 @@ struct Api {
   // Both throw an Error for what the API cannot express. Fields come in the spelling of OpenAI's chat.
   void (*write_prompt)(const Request& request, BodyFields& body);
   JsonField (*translate_field)(const JsonField& field);
-  void (*read_event)(const Json& json, Event& event);
+  void (*read_event)(const json::View& json, Event& event);
   std::string_view options_key;  // The object that holds the limit and other options; empty for the body.
   bool names_model = true;
   bool generates = true;

@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
-#include "core/request.hpp"
+#include "model/request.hpp"
 
 namespace inferometer::wire {
 

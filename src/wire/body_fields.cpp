@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/json_text.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
 
 namespace inferometer::wire {
 

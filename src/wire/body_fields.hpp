@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/dialect.hpp"
-#include "core/request.hpp"
+#include "model/dialect.hpp"
+#include "model/request.hpp"
 
 namespace inferometer::wire {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/json_text.hpp"
-#include "core/routes.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
+#include "model/routes.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/constraint_fields.hpp"
 #include "wire/document.hpp"

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/dialect.hpp"
-#include "core/plan.hpp"
-#include "core/request.hpp"
+#include "model/dialect.hpp"
+#include "model/plan.hpp"
+#include "model/request.hpp"
 #include "wire/api.hpp"
 
 namespace inferometer::wire {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/json_text.hpp"
+#include "base/json_text.hpp"
 #include "wire/document.hpp"
 
 namespace inferometer::wire {

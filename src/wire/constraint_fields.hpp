@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/constraint.hpp"
-#include "core/request.hpp"
+#include "model/constraint.hpp"
+#include "model/request.hpp"
 
 namespace inferometer::wire {
 

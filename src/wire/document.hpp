@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/request.hpp"
+#include "model/request.hpp"
 
 // For translating requests out of the spelling of OpenAI's chat.
 namespace inferometer::wire {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "json/view.hpp"
 #include "wire/body_fields.hpp"
-#include "wire/json.hpp"
 
 namespace inferometer::wire {
 
@@ -13,8 +13,9 @@ void write_embeddings_prompt(const Request& request, BodyFields& body) {
     body.add_prompt(request, "input", "input");
 }
 
-void read_embeddings_reply(const Json& json, Event& event) {
-  json["data"].for_each([&](const Json& item) { event.recognized = event.recognized || item["embedding"]; });
+void read_embeddings_reply(const json::View& json, Event& event) {
+  json["data"].for_each(
+      [&](const json::View& item) { event.recognized = event.recognized || item["embedding"]; });
   // vLLM adds "completion_tokens": 0, which measures nothing.
   event.usage.prompt_tokens = json["usage"]["prompt_tokens"].count();
   event.usage.cached_tokens = json["usage"]["prompt_tokens_details"]["cached_tokens"].count();

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.hpp"
-#include "wire/json.hpp"
+#include "base/text.hpp"
+#include "json/view.hpp"
 
 namespace inferometer::wire {
 
@@ -30,14 +30,14 @@ bool names_error(std::string_view event_name) {
   });
 }
 
-bool is_error(const Json& json) {
+bool is_error(const json::View& json) {
   return json["error"] || json["object"].text() == "error" || names_error(json["type"].text());
 }
 
 std::optional<int> status_in(std::string_view error_text) {
-  const std::optional<Json> json = Json::parse(error_text);
+  const std::optional<json::View> json = json::View::parse(error_text);
   if (!json) return std::nullopt;
-  for (const Json& error : {(*json)["error"], *json}) {
+  for (const json::View& error : {(*json)["error"], *json}) {
     for (const char* key : {"code", "status", "status_code", "http_status_code"}) {
       if (const auto status = error[key].count()) return static_cast<int>(*status);
     }
@@ -48,10 +48,10 @@ std::optional<int> status_in(std::string_view error_text) {
   return std::nullopt;
 }
 
-bool is_foreign_error(const Json& json) {
+bool is_foreign_error(const json::View& json) {
   constexpr std::int64_t first_bad_status = 400;
   bool found = json["detail"] || json["message"].is_text() || json["base_resp"]["status_code"].count() > 0;
-  json.for_each_member([&](std::string_view key, const Json& value) {
+  json.for_each_member([&](std::string_view key, const json::View& value) {
     const bool is_status = key == "code" || key == "status" || key == "status_code" || key == "statusCode";
     found = found || (is_status && (value.count() >= first_bad_status || names_error(value.text()))) ||
             (key.starts_with("error") && (!value.text().empty() || value.size() > 0));

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <array>
 
-#include "core/json_text.hpp"
+#include "base/json_text.hpp"
+#include "json/view.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/endings.hpp"
-#include "wire/json.hpp"
 #include "wire/usage.hpp"
 
 namespace inferometer::wire {
 namespace {
 
-void read_call(const Json& json, Event& event) {
-  const Json function = json["function"];
+void read_call(const json::View& json, Event& event) {
+  const json::View function = json["function"];
   ToolCall& call = event.call(json["index"].count(), json["id"].text(), function["name"].text());
   event.add_to_call(call.name, function["name"].text());
   event.add_to_call(call.arguments, function["arguments"].text());
@@ -30,17 +30,17 @@ bool names_reasoning(std::string_view name) {
 }
 
 // A text, or lists and objects around texts.
-void read_reasoning(const Json& json, Event& event) {
+void read_reasoning(const json::View& json, Event& event) {
   event.add_reasoning(json.text());
-  json.for_each([&](const Json& item) { read_reasoning(item, event); });
-  json.for_each_member([&](std::string_view key, const Json& value) {
+  json.for_each([&](const json::View& item) { read_reasoning(item, event); });
+  json.for_each_member([&](std::string_view key, const json::View& value) {
     if (key == "text" || key == "summary" || key == "content" || names_reasoning(key))
       read_reasoning(value, event);
     if (value && (key == "summary" || key == "data")) event.earlier.hides_reasoning = true;
   });
 }
 
-void read_part(const Json& part, Event& event) {
+void read_part(const json::View& part, Event& event) {
   if (names_reasoning(part["type"].text())) {
     read_reasoning(part, event);
   } else {
@@ -74,8 +74,8 @@ void drop_repeated_reasoning(std::size_t start, Event& event) {
   if (spans.back().start == start) spans.pop_back();
 }
 
-void read_finish_reason(const Json& choice, Event& event) {
-  const Json json = choice["finish_reason"];
+void read_finish_reason(const json::View& choice, Event& event) {
+  const json::View json = choice["finish_reason"];
   if (!json) return;
   const std::string_view reason = json.is_text() ? json.text() : json["type"].text();
   if (reason.empty() && !json.is_text()) event.failed = true;
@@ -87,38 +87,38 @@ void read_finish_reason(const Json& choice, Event& event) {
 }
 
 // A stream's delta, or a whole reply's message.
-void read_message(const Json& message, Event& event) {
+void read_message(const json::View& message, Event& event) {
   // Some servers send the same reasoning under several names.
   const std::size_t before = event.text.size();
-  message.for_each_member([&](std::string_view key, const Json& value) {
+  message.for_each_member([&](std::string_view key, const json::View& value) {
     if (key == "role") event.has_role = value.is_text();
     if (event.text.size() == before && names_reasoning(key)) read_reasoning(value, event);
   });
   const bool has_reasoning = event.text.size() > before;
   if (has_reasoning) drop_repeated_reasoning(before, event);
 
-  const Json content = message["content"];
+  const json::View content = message["content"];
   event.has_empty_text = content.is_text() && content.text().empty();
   add_unless_repeated(content.text(), event);
-  content.for_each([&](const Json& part) {
+  content.for_each([&](const json::View& part) {
     if (!has_reasoning || !names_reasoning(part["type"].text())) read_part(part, event);
   });
   event.add_refusal(message["refusal"].text());
-  message["tool_calls"].for_each([&](const Json& call) { read_call(call, event); });
-  const Json older_call = message["function_call"];
+  message["tool_calls"].for_each([&](const json::View& call) { read_call(call, event); });
+  const json::View older_call = message["function_call"];
   event.add_answer(older_call["name"].text());
   event.add_answer(older_call["arguments"].text());
 }
 
-void read_choice(const Json& choice, Event& event) {
+void read_choice(const json::View& choice, Event& event) {
   Earlier& earlier = event.earlier;
   event.has_choice = true;
   if (choice["error"]) event.failed = true;
   read_finish_reason(choice, event);
-  if (const Json delta = choice["delta"]) {
+  if (const json::View delta = choice["delta"]) {
     read_message(delta, event);
     earlier.pieces += event.has_output ? 1 : 0;
-  } else if (const Json text = choice["text"]) {
+  } else if (const json::View text = choice["text"]) {
     add_unless_repeated(text.text(), event);
     earlier.pieces += event.has_output ? 1 : 0;
   } else if (earlier.pieces == 0) {  // After pieces, a whole message only repeats them.
@@ -177,13 +177,13 @@ void write_chat_prompt(const Request& request, BodyFields& body) {
            [&](std::string& out) { append_list(out, conversation_of(request, storage), append_message); });
 }
 
-void read_openai_event(const Json& json, Event& event) {
-  const Json choices = json["choices"];
+void read_openai_event(const json::View& json, Event& event) {
+  const json::View choices = json["choices"];
   event.recognized = choices.size() > 0;
-  choices.for_each([&](const Json& choice) { read_choice(choice, event); });
-  const Json timings = json["timings"];  // llama.cpp
+  choices.for_each([&](const json::View& choice) { read_choice(choice, event); });
+  const json::View timings = json["timings"];  // llama.cpp
   if (!event.tokens_so_far) event.tokens_so_far = timings["predicted_n"].count();
-  if (const Json usage = usage_in(json)) {
+  if (const json::View usage = usage_in(json)) {
     read_usage(usage, event);
     if (!event.usage.cached_tokens) event.usage.cached_tokens = timings["cache_n"].count();
   }

@@ -6,8 +6,8 @@
 #include <cctype>
 #include <vector>
 
-#include "core/dialect.hpp"
-#include "core/text.hpp"
+#include "base/text.hpp"
+#include "model/dialect.hpp"
 #include "wire/api.hpp"
 #include "wire/document.hpp"
 

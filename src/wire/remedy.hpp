@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "core/plan.hpp"
-#include "core/record.hpp"
+#include "model/plan.hpp"
+#include "model/record.hpp"
 
 namespace inferometer::wire {
 

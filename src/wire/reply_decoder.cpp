@@ -6,10 +6,10 @@
 #include <numeric>
 #include <utility>
 
-#include "core/prefetch.hpp"
-#include "core/text.hpp"
+#include "base/prefetch.hpp"
+#include "base/text.hpp"
+#include "json/view.hpp"
 #include "wire/endings.hpp"
-#include "wire/json.hpp"
 #include "wire/openai.hpp"
 #include "wire/usage.hpp"
 
@@ -24,16 +24,16 @@ void merge(Usage& into, const Usage& newer) {
   }
 }
 
-Json usage_object(const Json& json) {
-  for (const Json& usage : {usage_in(json), json["message"]["usage"], json["response"]["usage"]}) {
+json::View usage_object(const json::View& json) {
+  for (const json::View& usage : {usage_in(json), json["message"]["usage"], json["response"]["usage"]}) {
     if (usage) return usage;
   }
   return json["meta_info"];
 }
 
 // The cause may stand after a long copy of the request and the output.
-std::string cause_in(const Json& json, std::string_view text) {
-  for (const Json& cause : {json["response"]["error"], json["meta_info"]["finish_reason"]}) {
+std::string cause_in(const json::View& json, std::string_view text) {
+  for (const json::View& cause : {json["response"]["error"], json["meta_info"]["finish_reason"]}) {
     if (cause) return cause.dump();
   }
   return std::string{text};
@@ -167,7 +167,7 @@ void ReplyDecoder::take_event(const SseEvent& event) {
 }
 
 void ReplyDecoder::take_json(std::string_view text) {
-  const std::optional<Json> json = Json::parse(text);
+  const std::optional<json::View> json = json::View::parse(text);
   if (json && is_error(*json)) {
     fail("ServerError", text);
     return;
@@ -252,7 +252,7 @@ void ReplyDecoder::finish_stream() {
   if (reply_.error) return;
   // A last event may lack its blank line, but one that was cut off in the middle is no event.
   const auto last = events_.finish();
-  if (last && (names_error(last->name) || trim(last->data) == "[DONE]" || Json::parse(last->data)))
+  if (last && (names_error(last->name) || trim(last->data) == "[DONE]" || json::View::parse(last->data)))
     take_event(*last);
   if (!recognized_) return;
   const std::string& stray = events_.stray_text();
@@ -273,7 +273,7 @@ void ReplyDecoder::finish_whole() {
   if (body.starts_with('<')) {
     fail("ContentTypeError",
          "the reply is an HTML page, perhaps a proxy's: " + excerpt(body, max_error_bytes));
-  } else if (first_line.size() < body.size() && Json::parse(first_line)) {
+  } else if (first_line.size() < body.size() && json::View::parse(first_line)) {
     fail("ContentTypeError",
          "the reply is lines of JSON (NDJSON), not server-sent events: " + excerpt(body, max_error_bytes));
   } else {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/record.hpp"
+#include "model/record.hpp"
 #include "wire/api.hpp"
 #include "wire/byte_tail.hpp"
 #include "wire/sse_parser.hpp"

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/header_name.hpp"
-#include "core/json_text.hpp"
-#include "core/servers.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "base/error.hpp"
+#include "base/header_name.hpp"
+#include "base/json_text.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "model/servers.hpp"
 
 namespace inferometer::wire {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 
 namespace inferometer::wire {
 

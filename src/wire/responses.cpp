@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "json/view.hpp"
 #include "wire/as_written.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/document.hpp"
-#include "wire/json.hpp"
 #include "wire/usage.hpp"
 
 namespace inferometer::wire {
@@ -71,13 +71,13 @@ Document tool_of(const Document& chat_tool) {
 }
 
 // A call's name is not among its timed output here.
-ToolCall& start_call(const Json& item, std::optional<std::int64_t> index, Event& event) {
+ToolCall& start_call(const json::View& item, std::optional<std::int64_t> index, Event& event) {
   ToolCall& call = event.call(index, item["call_id"].text(), item["name"].text());
   call.name = item["name"].text();
   return call;
 }
 
-void read_delta(std::string_view type, const Json& json, Event& event) {
+void read_delta(std::string_view type, const json::View& json, Event& event) {
   const std::string_view delta = json["delta"].text();
   if (type == "response.function_call_arguments.delta") {
     event.add_to_call(event.call(json["output_index"].count(), {}, {}).arguments, delta);
@@ -97,10 +97,10 @@ void read_delta(std::string_view type, const Json& json, Event& event) {
   }
 }
 
-void read_item(const Json& item, Event& event) {
+void read_item(const json::View& item, Event& event) {
   if (item["type"].text() == "reasoning") {
     for (const char* key : {"summary", "content"}) {
-      item[key].for_each([&](const Json& part) { event.add_reasoning(part["text"].text()); });
+      item[key].for_each([&](const json::View& part) { event.add_reasoning(part["text"].text()); });
     }
     return;
   }
@@ -108,7 +108,7 @@ void read_item(const Json& item, Event& event) {
     event.add_to_call(start_call(item, std::nullopt, event).arguments, item["arguments"].text());
     return;
   }
-  item["content"].for_each([&](const Json& part) {
+  item["content"].for_each([&](const json::View& part) {
     event.add_answer(part["text"].text());
     event.add_refusal(part["refusal"].text());
   });
@@ -116,19 +116,19 @@ void read_item(const Json& item, Event& event) {
   event.add_answer(item["input"].text());
 }
 
-std::string_view finish_reason_of(const Json& response, bool is_incomplete) {
+std::string_view finish_reason_of(const json::View& response, bool is_incomplete) {
   if (is_incomplete) {
     const std::string_view reason = response["incomplete_details"]["reason"].text();
     if (reason == "max_output_tokens") return "length";
     return reason.empty() ? "incomplete" : reason;
   }
   bool has_call = false;
-  response["output"].for_each([&](const Json& item) { has_call = has_call || item["call_id"]; });
+  response["output"].for_each([&](const json::View& item) { has_call = has_call || item["call_id"]; });
   return has_call ? "tool_calls" : "stop";
 }
 
 // `status` stands in for a response that has none.
-void read_ending(const Json& response, std::string_view status, Event& event) {
+void read_ending(const json::View& response, std::string_view status, Event& event) {
   if (response["status"] && status != "failed") status = response["status"].text();
   event.failed = response["error"] || (status != "completed" && status != "incomplete");
   if (!event.failed) event.finish_reason = finish_reason_of(response, status == "incomplete");
@@ -154,7 +154,7 @@ JsonField translate_responses_field(const JsonField& field) {
   return {field.key, spaced(tools)};
 }
 
-void read_responses_event(const Json& json, Event& event) {
+void read_responses_event(const json::View& json, Event& event) {
   constexpr std::string_view prefix = "response.";
   const std::string_view type = json["type"].text();
   if (type == "response.completed" || type == "response.incomplete" || type == "response.failed") {
@@ -162,7 +162,7 @@ void read_responses_event(const Json& json, Event& event) {
   } else if (type.starts_with(prefix)) {
     read_delta(type, json, event);
   } else if (json["output"].is_array()) {
-    json["output"].for_each([&](const Json& item) { read_item(item, event); });
+    json["output"].for_each([&](const json::View& item) { read_item(item, event); });
     read_ending(json, "completed", event);
   } else {
     return;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/dialect.hpp"
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "model/dialect.hpp"
 #include "wire/document.hpp"
 
 namespace inferometer::wire {

@@ -4,18 +4,18 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/json_text.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
+#include "json/view.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/document.hpp"
-#include "wire/json.hpp"
 
 namespace inferometer::wire {
 namespace {
 
 // Events hold the whole reply so far, unless the server is set to send only what is new. Some versions send
 // the whole text beside only the new ids.
-std::string_view new_text(const Json& json, std::int64_t total, Event& event) {
+std::string_view new_text(const json::View& json, std::int64_t total, Event& event) {
   const std::string_view text = json["text"].text();
   const std::string_view before = event.text;
   Earlier& earlier = event.earlier;
@@ -49,8 +49,8 @@ JsonField translate_sglang_field(const JsonField& field) {
   return {"json_schema", json_string(schema.is_null() ? R"({"type": "object"})" : spaced(schema))};
 }
 
-void read_sglang_event(const Json& json, Event& event) {
-  const Json meta = json["meta_info"];
+void read_sglang_event(const json::View& json, Event& event) {
+  const json::View meta = json["meta_info"];
   if (!meta) return;
   event.recognized = true;
   event.usage = {.prompt_tokens = meta["prompt_tokens"].count(),
@@ -64,7 +64,7 @@ void read_sglang_event(const Json& json, Event& event) {
     event.has_output = event.has_answer = true;
     event.earlier.output_tokens = total;
   }
-  const Json finish = meta["finish_reason"];
+  const json::View finish = meta["finish_reason"];
   event.finish_reason = finish["type"] ? finish["type"].text() : finish.text();
   event.failed = event.finish_reason == "abort" && finish["message"];
 }

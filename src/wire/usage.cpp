@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "wire/json.hpp"
+#include "json/view.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -15,7 +15,7 @@ struct Details {
   Count cached, cache_writes, reasoning;
 
   // A count may come under several names, of which a gateway fills some with zeros.
-  void take(std::string_view key, const Json& value) {
+  void take(std::string_view key, const json::View& value) {
     if (!has(key, "token")) return;
     if (has(key, "reasoning") || has(key, "thinking") || has(key, "thought")) {
       reasoning = std::max(reasoning, value.count());
@@ -30,21 +30,21 @@ struct Details {
 
 }  // namespace
 
-Json usage_in(const Json& json) {
-  if (const Json usage = json["usage"]) return usage;
-  Json usage = json["x_groq"]["usage"];
-  json["choices"].for_each([&](const Json& choice) {
+json::View usage_in(const json::View& json) {
+  if (const json::View usage = json["usage"]) return usage;
+  json::View usage = json["x_groq"]["usage"];
+  json["choices"].for_each([&](const json::View& choice) {
     if (!usage) usage = choice["usage"];
   });
   return usage;
 }
 
-void read_usage(const Json& usage, Event& event) {
+void read_usage(const json::View& usage, Event& event) {
   Count prompt;
   Count completion;
   Count total;
   Details details;
-  usage.for_each_member([&](std::string_view key, const Json& value) {
+  usage.for_each_member([&](std::string_view key, const json::View& value) {
     if (key == "prompt_tokens" || key == "input_tokens") {
       prompt = std::max(prompt, value.count());
     } else if (key == "completion_tokens" || key == "output_tokens") {
@@ -52,7 +52,8 @@ void read_usage(const Json& usage, Event& event) {
     } else if (key == "total_tokens") {
       total = value.count();
     } else if (key.ends_with("_details")) {
-      value.for_each_member([&](std::string_view inner, const Json& count) { details.take(inner, count); });
+      value.for_each_member(
+          [&](std::string_view inner, const json::View& count) { details.take(inner, count); });
     } else {
       details.take(key, value);
     }

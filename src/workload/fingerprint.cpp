@@ -1,7 +1,7 @@
 #include "workload/fingerprint.hpp"
 
-#include "core/error.hpp"
-#include "workload/session/sessions.hpp"
+#include "base/error.hpp"
+#include "sessions/sessions.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -7,9 +7,9 @@
 #include <span>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/plan/data.hpp"
-#include "workload/data/source.hpp"
+#include "model/plan/data.hpp"
+#include "prompts/source.hpp"
 
 namespace inferometer::workload {
 

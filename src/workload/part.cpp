@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/servers.hpp"
-#include "workload/trace/trace.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "model/servers.hpp"
+#include "traces/trace.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -22,9 +22,9 @@ Plan with_data(const Plan& plan, const DataPlan& data) {
 
 // A prompt that we render starts out as a chat, whichever API it goes to.
 DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<const Trace> trace,
-                       std::int64_t dressing_tokens) {
+                       std::int64_t wrapper_tokens) {
   if (plan.data.use_chat_template && !takes_messages(plan.api.type)) plan.api.type = ApiType::chat;
-  return make_data({plan, tokenizer, std::move(trace), dressing_tokens});
+  return make_data({plan, tokenizer, std::move(trace), wrapper_tokens});
 }
 
 }  // namespace
@@ -64,23 +64,23 @@ Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
     : generates_{plan.api.type != ApiType::embeddings},
       has_own_times_{trace && plan.load.trace && trace->plan().file == plan.load.trace->file},
       plan_{with_data(plan, data)},
-      dressing_{plan_, tokenizer, chat_template},
-      source_{make_source(plan_, tokenizer, std::move(trace), dressing_tokens())},
+      wrapper_{plan_, tokenizer, chat_template},
+      source_{make_source(plan_, tokenizer, std::move(trace), wrapper_tokens())},
       limits_{find_limits()} {}
 
-std::int64_t Part::dressing_tokens() const {
-  return (dressing_.applies_template() ? dressing_.template_tokens() : 0) +
+std::int64_t Part::wrapper_tokens() const {
+  return (wrapper_.applies_template() ? wrapper_.template_tokens() : 0) +
          (plan_.data.salt ? Salter::max_own_tokens : 0);
 }
 
-// A prompt that is made to a length holds its dressing within that length. Any other has it on top.
+// A prompt that is made to a length holds its wrapper within that length. Any other has it on top.
 LengthLimits Part::find_limits() const {
   const std::optional<std::int64_t> shortest = source_.prompts->shortest();
-  const std::int64_t from_server = dressing_.applies_template() ? 0 : dressing_.template_tokens();
+  const std::int64_t from_server = wrapper_.applies_template() ? 0 : wrapper_.template_tokens();
   const LengthLimits limits{
-      .shortest_prompt = shortest ? std::optional{*shortest + dressing_tokens()} : std::nullopt,
+      .shortest_prompt = shortest ? std::optional{*shortest + wrapper_tokens()} : std::nullopt,
       .context = plan_.server.max_model_len,
-      .added_tokens = from_server + (shortest ? 0 : dressing_tokens()),
+      .added_tokens = from_server + (shortest ? 0 : wrapper_tokens()),
       .overflow = plan_.data.overflow,
       .streams = !source_.items->bounds(),
       .generates = generates_,
@@ -111,10 +111,10 @@ std::shared_ptr<Part::Reader> Part::read(std::uint32_t stage, std::uint64_t earl
 }
 
 Request Part::build(const Ticket& ticket) const {
-  const Salt salt = dressing_.salter().salt_for(ticket.id, ticket.pass);
-  const bool is_dressed = salt.changes_prompt() || dressing_.applies_template();
+  const Salt salt = wrapper_.salter().salt_for(ticket.id, ticket.pass);
+  const bool is_wrapped = salt.changes_prompt() || wrapper_.applies_template();
   Request request =
-      is_dressed && source_.prompts->shortest() ? build_to_length(ticket, salt) : build_whole(ticket, salt);
+      is_wrapped && source_.prompts->shortest() ? build_to_length(ticket, salt) : build_whole(ticket, salt);
   request.id = ticket.id;
   request.due = ticket.due;
   request.tags.label = plan_.data.label;
@@ -132,22 +132,21 @@ Request Part::build_whole(const Ticket& ticket, const Salt& salt) const {
   const bool was_counted = salt.is_own && ticket.id.phase != Phase::warmup;
   if (salt.changes_prompt() && !is_in_place && !was_counted && limits_.context &&
       limits_.fits(ticket.lengths)) {
-    const std::int64_t salt_tokens =
-        salt.is_own ? Salter::max_own_tokens : dressing_.salter().tokens_of(salt);
+    const std::int64_t salt_tokens = salt.is_own ? Salter::max_own_tokens : wrapper_.salter().tokens_of(salt);
     const std::int64_t room = *limits_.context - limits_.added_tokens - ticket.lengths.input - salt_tokens;
     is_in_place = !salt.is_own && room < (generates_ ? 1 : 0);
     if (generates_ && !is_in_place)
       request.max_tokens = std::clamp<std::int64_t>(room, 1, request.max_tokens);
   }
-  dressing_.apply(request, salt, is_in_place ? Salter::Fit::in_place : Salter::Fit::on_top);
+  wrapper_.apply(request, salt, is_in_place ? Salter::Fit::in_place : Salter::Fit::on_top);
   return request;
 }
 
-// The first try is right unless the dressing and the text join into other tokens.
+// The first try is right unless the wrapper and the text join into other tokens.
 Request Part::build_to_length(Ticket ticket, Salt salt) const {
   const std::int64_t target = ticket.lengths.input;
-  const std::int64_t of_template = dressing_.applies_template() ? dressing_.template_tokens() : 0;
-  std::int64_t missing = -dressing_.salter().tokens_of(salt) - of_template;
+  const std::int64_t of_template = wrapper_.applies_template() ? wrapper_.template_tokens() : 0;
+  std::int64_t missing = -wrapper_.salter().tokens_of(salt) - of_template;
   // A prompt with no room for the stage's salt has nothing that a cache could save time on.
   if (!salt.is_own && target + missing < *source_.prompts->shortest()) {
     salt.front.clear();
@@ -157,7 +156,7 @@ Request Part::build_to_length(Ticket ticket, Salt salt) const {
     ticket.lengths.input = std::max(ticket.lengths.input + missing, *source_.prompts->shortest());
     Request request = source_.prompts->make(ticket);
     request.max_tokens = ticket.lengths.output;
-    dressing_.apply(request, salt);
+    wrapper_.apply(request, salt);
     missing = target - request.prompt_tokens.value_or(target);
     if (missing == 0 || attempt == 4) return request;
   }

@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "core/plan.hpp"
-#include "workload/data/source.hpp"
-#include "workload/dressing.hpp"
+#include "model/plan.hpp"
+#include "prompts/source.hpp"
+#include "prompts/wrapper.hpp"
 #include "workload/length_limits.hpp"
 
 namespace inferometer::workload {
@@ -53,14 +53,14 @@ class Part {
   Request build(const Ticket& ticket) const;
 
  private:
-  std::int64_t dressing_tokens() const;
+  std::int64_t wrapper_tokens() const;
   LengthLimits find_limits() const;
   Request build_whole(const Ticket& ticket, const Salt& salt) const;
   Request build_to_length(Ticket ticket, Salt salt) const;
 
   bool generates_, has_own_times_;
   Plan plan_;  // As the data type sees it.
-  Dressing dressing_;
+  PromptWrapper wrapper_;
   DataSource source_;
   LengthLimits limits_;
   mutable std::shared_ptr<Reader> stream_;  // Kept so that the next stage need not read up to here again.

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "workload/trace/trace.hpp"
+#include "traces/trace.hpp"
 
 namespace inferometer::workload {
 namespace {

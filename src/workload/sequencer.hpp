@@ -3,10 +3,10 @@
 #include <memory>
 #include <vector>
 
+#include "prompts/ticket.hpp"
+#include "traces/stages.hpp"
 #include "workload/part.hpp"
 #include "workload/shares.hpp"
-#include "workload/stages.hpp"
-#include "workload/ticket.hpp"
 
 namespace inferometer::workload {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 
 namespace inferometer::workload {
 

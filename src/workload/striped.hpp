@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "prompts/ticket.hpp"
 #include "schedule/stripe.hpp"
-#include "workload/session/planned.hpp"
-#include "workload/ticket.hpp"
+#include "sessions/planned.hpp"
 
 namespace inferometer::workload {
 

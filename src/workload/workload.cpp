@@ -7,14 +7,14 @@
 #include <filesystem>
 #include <utility>
 
-#include "workload/constraints.hpp"
+#include "datasets/constraints.hpp"
+#include "sessions/sessions.hpp"
+#include "traces/stages.hpp"
+#include "traces/trace.hpp"
 #include "workload/part.hpp"
 #include "workload/sequencer.hpp"
-#include "workload/session/sessions.hpp"
 #include "workload/shares.hpp"
-#include "workload/stages.hpp"
 #include "workload/striped.hpp"
-#include "workload/trace/trace.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "core/plan.hpp"
-#include "core/request.hpp"
 #include "expr/chat_template.hpp"
 #include "inferometer/tokenizer.hpp"
-#include "workload/session/planned.hpp"
-#include "workload/ticket.hpp"
+#include "model/plan.hpp"
+#include "model/request.hpp"
+#include "prompts/ticket.hpp"
+#include "sessions/planned.hpp"
 
 namespace inferometer::workload {
 

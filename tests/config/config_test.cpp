@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "base/file.hpp"
 #include "config/loading.hpp"
-#include "core/file.hpp"
 
 namespace inferometer::config {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "config/endpoints/flags.hpp"
 #include "config/endpoints/templates.hpp"
-#include "core/plan/indexed_data.hpp"
+#include "model/plan/indexed_data.hpp"
 
 namespace inferometer::config::endpoints {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <cstdlib>
 
+#include "base/file.hpp"
 #include "config/check.hpp"
 #include "config/loading.hpp"
 #include "config/reference.hpp"
-#include "core/file.hpp"
 #include "support/errors.hpp"
 
 namespace inferometer::config {

@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/utf8.hpp"
 #include "config/check.hpp"
 #include "config/writer.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/utf8.hpp"
 #include "support/errors.hpp"
 
 namespace inferometer::config {

@@ -5,7 +5,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "enforcer/walks.hpp"
 
 namespace {

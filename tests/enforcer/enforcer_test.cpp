@@ -6,7 +6,7 @@
 #include <functional>
 #include <thread>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "enforcer/walks.hpp"
 #include "support/errors.hpp"
 #include "tokenizer/builtin.hpp"

@@ -1,4 +1,4 @@
-#include "core/utf8.hpp"
+#include "base/utf8.hpp"
 #include "enforcer/walks.hpp"
 
 // A regex is refused, or every walk through it is text.

@@ -6,8 +6,8 @@
 #include <array>
 #include <iostream>
 
-#include "core/error.hpp"
-#include "core/json_text.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
 #include "expr/chat_template.hpp"
 #include "expr/template_variables.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <thread>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "expr/template_variables.hpp"
 #include "support/errors.hpp"
 

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <string>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "expr/lambda/filter.hpp"
 
 // NOLINTNEXTLINE(bugprone-exception-escape): any other exception should end the test.

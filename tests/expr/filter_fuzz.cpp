@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "expr/lambda/filter.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

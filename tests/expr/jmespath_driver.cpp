@@ -4,8 +4,8 @@
 
 #include <iostream>
 
-#include "core/error.hpp"
-#include "core/json_text.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
 #include "expr/jmespath/expression.hpp"
 
 namespace {

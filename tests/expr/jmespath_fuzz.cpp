@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "core/error.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/utf8.hpp"
 #include "expr/jmespath/expression.hpp"
 
 // The input is an expression, and after a zero byte, the JSON to search.

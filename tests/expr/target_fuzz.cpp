@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "expr/target.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

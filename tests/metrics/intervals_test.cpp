@@ -7,7 +7,7 @@
 #include <cmath>
 #include <vector>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "metrics/group.hpp"
 #include "metrics/steady_state.hpp"
 #include "support/records.hpp"

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "metrics/repeats.hpp"
 
 namespace inferometer::metrics {

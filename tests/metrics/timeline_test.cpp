@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "metrics/length_bins.hpp"
 #include "support/records.hpp"
 

@@ -5,7 +5,7 @@
 #include <list>
 #include <map>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "net/address.hpp"
 #include "net/http_parser.hpp"
 #include "net/platform.hpp"

@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "net/tunnel.hpp"
 
 // The input is a proxy's address, a list of exceptions and a proxy's reply, all in one.

@@ -5,7 +5,7 @@
 
 #include <tuple>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "records/record_line.hpp"
 #include "records/run_file.hpp"
 #include "support/errors.hpp"

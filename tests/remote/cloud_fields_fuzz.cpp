@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "remote/cloud/exchange.hpp"
 #include "remote/cloud/fields.hpp"
 

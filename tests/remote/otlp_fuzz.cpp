@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "remote/otlp/encoding.hpp"
 #include "remote/otlp/settings.hpp"
 #include "remote/otlp/transport.hpp"

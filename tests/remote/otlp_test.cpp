@@ -4,7 +4,7 @@
 #include <future>
 #include <map>
 
-#include "core/base64.hpp"
+#include "base/base64.hpp"
 #include "remote/otlp/encoding.hpp"
 #include "remote/otlp/exporter.hpp"
 #include "remote/otlp/settings.hpp"

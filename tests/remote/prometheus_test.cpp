@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/servers.hpp"
+#include "base/error.hpp"
+#include "model/servers.hpp"
 #include "remote/prometheus/page.hpp"
 #include "remote/prometheus/stored_series.hpp"
 

@@ -8,7 +8,7 @@
 #include <map>
 #include <span>
 
-#include "core/json_text.hpp"
+#include "base/json_text.hpp"
 #include "remote/discovery.hpp"
 #include "remote/hub.hpp"
 

@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "remote/prometheus/stored_series.hpp"
 
 // Whatever Prometheus answers, a bucket's count is never negative or missing.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/random.hpp"
+#include "base/error.hpp"
+#include "base/random.hpp"
 #include "report/endpoints/audit.hpp"
 #include "report/endpoints/sorter.hpp"
 #include "support/temp_folder.hpp"

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "records/log.hpp"
 #include "records/record_line.hpp"
 #include "records/run_file.hpp"

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/compare/result_files.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "records/server_metrics_file.hpp"
 #include "report/server_metrics.hpp"
 #include "support/temp_folder.hpp"

@@ -16,7 +16,7 @@ using testing::HasSubstr;
 using testing::Not;
 using enum TurnState;
 
-std::string text_of(const fs::path& path) { return read_file(path, std::size_t{1} << 30U); }
+std::string content_of(const fs::path& path) { return read_file(path, std::size_t{1} << 30U); }
 
 RunInfo session_run() {
   RunInfo info{.anchor = WallTime{1000s}, .model = "m", .streaming = true, .has_sessions = true};
@@ -49,7 +49,7 @@ SessionRecord ended(std::uint64_t number, Outcome outcome, Duration start, Durat
 }
 
 // One session succeeds, one fails, one is cut off by the timeout, one cannot be built and one never starts.
-void play(RunOutput& output) {
+void play_sessions(RunOutput& output) {
   output.add(as_turn(reply(0s, 100ms, 100, 0), 0, 0));
   output.add(as_turn(reply(0s, 300ms, 100, std::nullopt), 1, 0));
   output.add(as_turn(reply(1s, 50ms, 300, 999), 0, 1, "<b>\x1b[2J"));
@@ -89,7 +89,7 @@ class SessionReports : public testing::Test {
   }
 
   static Json file(const fs::path& in, const std::string& name) {
-    return Json::parse(text_of(in / (name + "_lifecycle_metrics.json")));
+    return Json::parse(content_of(in / (name + "_lifecycle_metrics.json")));
   }
 
   TempFolder folder;
@@ -103,7 +103,7 @@ void expect_members(const Json& found, const char* expected) {
 }
 
 TEST_F(SessionReports, CountEverySessionAndPlannedTurnWhateverItsOutcome) {
-  run(session_run(), play);
+  run(session_run(), play_sessions);
   const Json stage = file(live, "stage_0_session");
   expect_members(
       stage["stage_metadata"],
@@ -129,7 +129,7 @@ TEST_F(SessionReports, CountEverySessionAndPlannedTurnWhateverItsOutcome) {
 }
 
 TEST_F(SessionReports, BreakRequestsDownByTurnAndByLabel) {
-  run(session_run(), play);
+  run(session_run(), play_sessions);
   const Json summary = file(live, "summary_session");
   ASSERT_EQ(summary["by_turn"].size(), 2);
   expect_members(summary["by_turn"][0], R"({"turn": 1, "count": 3, "cancelled": 1, "kv_cache_hit_percent": 0,
@@ -138,11 +138,11 @@ TEST_F(SessionReports, BreakRequestsDownByTurnAndByLabel) {
   expect_members(summary["by_turn"][1], R"({"turn": 2, "failures": 1, "kv_cache_hit_percent": 100})");
   expect_members(summary["by_label"][1], R"({"name": "agent", "value": "planner", "count": 4})");
   EXPECT_THAT(console, Not(HasSubstr("\x1b")));
-  EXPECT_THAT(text_of(live / "report.html"), HasSubstr("&lt;b&gt;"));
+  EXPECT_THAT(content_of(live / "report.html"), HasSubstr("&lt;b&gt;"));
 }
 
 TEST_F(SessionReports, NameTheSessionInTheReportsOnRequests) {
-  run(session_run(), play);
+  run(session_run(), play_sessions);
   const Json stage = file(live, "stage_0");
   EXPECT_EQ(stage["load_summary"]["concurrency"], 2);
   expect_members(stage["failures"]["by_label"]["500 - Internal Server Error"],
@@ -153,15 +153,15 @@ TEST_F(SessionReports, NameTheSessionInTheReportsOnRequests) {
 }
 
 TEST_F(SessionReports, AreRebuiltByteForByte) {
-  run(session_run(), play);
+  run(session_run(), play_sessions);
   rebuild_from(live);
   for (const std::string& name : names_in(again))
-    EXPECT_EQ(text_of(again / name), text_of(live / name)) << name;
+    EXPECT_EQ(content_of(again / name), content_of(live / name)) << name;
   EXPECT_EQ(names_in(again).size() + 2, names_in(live).size());
 }
 
 TEST_F(SessionReports, AWindowHoldsTheSessionsThatEndedInItWithAllTheirTokens) {
-  run(session_run(), play);
+  run(session_run(), play_sessions);
   rebuild_from(live, [](RunInfo& info) { info.report.window = TimeWindow{1200ms, 3s}; });
   EXPECT_EQ(file(again, "summary_session")["num_sessions"], 2);
   EXPECT_EQ(file(again, "per_session")[0]["total_input_tokens"], 400);
@@ -182,7 +182,7 @@ TEST_F(SessionReports, StayBoundedAndShowSessionsThatAKillLeftOpen) {
 TEST_F(SessionReports, FollowTheirSwitches) {
   RunInfo info = session_run();
   info.report.sessions = {false, false, false};
-  run(info, play);
+  run(info, play_sessions);
   EXPECT_THAT(names_in(live), testing::Each(Not(HasSubstr("session"))));
 }
 

@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "report/analysis/plots.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

@@ -1,7 +1,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/json_text.hpp"
+#include "base/json_text.hpp"
 #include "scoring/agent_actions.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/json_text.hpp"
+#include "base/json_text.hpp"
 
 namespace inferometer::scoring {
 namespace {

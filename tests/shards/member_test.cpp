@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 
 namespace inferometer::shards {
 namespace {

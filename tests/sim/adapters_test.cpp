@@ -1,9 +1,9 @@
-#include "sim/adapters.hpp"
+#include "sim/server/adapters.hpp"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "core/json_text.hpp"
+#include "base/json_text.hpp"
 #include "support/errors.hpp"
 
 namespace inferometer::sim {

@@ -1,12 +1,12 @@
-#include "sim/job.hpp"
+#include "sim/server/job.hpp"
 
 #include <gmock/gmock.h>
 
 #include <array>
 
-#include "core/file.hpp"
-#include "sim/content.hpp"
-#include "sim/token_log.hpp"
+#include "base/file.hpp"
+#include "sim/server/content.hpp"
+#include "sim/server/token_log.hpp"
 #include "support/errors.hpp"
 #include "tokenizer/builtin.hpp"
 

@@ -1,7 +1,7 @@
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "sim/profile.hpp"
+#include "base/error.hpp"
+#include "sim/model/profile.hpp"
 
 // Any file is refused, or gives steps that take time.
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's entry point.

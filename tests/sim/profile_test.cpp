@@ -1,8 +1,8 @@
-#include "sim/profile.hpp"
+#include "sim/model/profile.hpp"
 
 #include <gmock/gmock.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::sim {
 namespace {

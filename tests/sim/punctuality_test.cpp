@@ -1,4 +1,4 @@
-#include "sim/punctuality.hpp"
+#include "sim/server/punctuality.hpp"
 
 #include <gtest/gtest.h>
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "sim/job.hpp"
-#include "sim/token_queries.hpp"
+#include "base/error.hpp"
+#include "sim/server/job.hpp"
+#include "sim/server/token_queries.hpp"
 #include "tokenizer/builtin.hpp"
 
 namespace inferometer::sim {

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/record.hpp"
+#include "model/record.hpp"
 
 namespace inferometer {
 

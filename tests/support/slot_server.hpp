@@ -5,7 +5,7 @@
 #include <queue>
 #include <vector>
 
-#include "core/random.hpp"
+#include "base/random.hpp"
 #include "report/sections.hpp"
 #include "schedule/arrivals.hpp"
 #include "support/records.hpp"

@@ -6,8 +6,8 @@
 
 #include <bit>
 
-#include "core/base64.hpp"
-#include "core/error.hpp"
+#include "base/base64.hpp"
+#include "base/error.hpp"
 #include "support/errors.hpp"
 #include "support/temp_folder.hpp"
 

@@ -1,7 +1,7 @@
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/utf8.hpp"
 #include "tokenizer/files/readers.hpp"
 
 // The input is a tekken.json, a SentencePiece model or a tiktoken file.

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/utf8.hpp"
 #include "inferometer/tokenizer.hpp"
 
 // The input is a tokenizer.json on one line, then a text.

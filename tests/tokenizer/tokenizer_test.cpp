@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "core/error.hpp"
-#include "core/file.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
 #include "support/errors.hpp"
 #include "tokenizer/builtin.hpp"
 #include "tokenizer/pattern.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <filesystem>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "wire/streams.hpp"
 
 namespace inferometer::wire {
@@ -41,7 +41,7 @@ TEST(Captured, AnEmbeddingAndARefusalAreToldApart) {
   const Reply reply = decoded(ApiType::embeddings, captured("embeddings.json"));
   EXPECT_EQ(error_of(reply), "none");
   EXPECT_EQ(reply.usage, Usage{.prompt_tokens = 5});
-  EXPECT_THAT(error_of(chat(captured("too_long.json"))),
+  EXPECT_THAT(error_of(chat_reply(captured("too_long.json"))),
               testing::HasSubstr("ServerError: {\"error\":{\"code\":400"));
 }
 

@@ -17,11 +17,11 @@ std::string delta(const std::string& members, const std::string& beside = "") {
   return event(R"({"choices": [{"delta": {)" + members + "}}]" + beside + "}");
 }
 
-std::string finish(const std::string& reason) {
+std::string finish_event(const std::string& reason) {
   return event(R"({"choices": [{"delta": {}, "finish_reason": ")" + reason + "\"}]}");
 }
 
-std::string usage(const std::string& members) {
+std::string usage_event(const std::string& members) {
   return event(R"({"choices": [], "usage": {)" + members + "}}");
 }
 
@@ -30,7 +30,7 @@ const std::string word = delta(R"("content": " the")");
 const std::string done = event("[DONE]");
 
 // The events come 20 ms apart.
-Reply chat(std::initializer_list<std::string> events, Allowance allowance = {.tokens = 100}) {
+Reply chat_of(std::initializer_list<std::string> events, Allowance allowance = {.tokens = 100}) {
   ReplyDecoder decoder{api_for(ApiType::chat), false, allowance};
   Duration at{};
   for (const std::string& one : events) {
@@ -52,12 +52,12 @@ TEST(BrokenStream, FailsHoweverTheServerSaysSo) {
            event(R"({"error_message": "worker lost"})"),
            event(R"({"type": "server_error", "text": "worker lost"})"),
            event(R"({"choices": [{"delta": {}, "error": {"message": "worker lost"}}]})"),
-           finish("worker lost")}) {
-    const std::string failure = failure_of(chat({role, word, fault, done}));
+           finish_event("worker lost")}) {
+    const std::string failure = failure_of(chat_of({role, word, fault, done}));
     EXPECT_THAT(failure, testing::AllOf(HasSubstr("ServerError"), HasSubstr("worker lost"))) << fault;
     EXPECT_TRUE(splits_alike((role + word).append(fault).append(done), 3)) << fault;
   }
-  EXPECT_THAT(failure_of(chat({word, finish("stop"), "event: error"})), HasSubstr("no cause"));
+  EXPECT_THAT(failure_of(chat_of({word, finish_event("stop"), "event: error"})), HasSubstr("no cause"));
 }
 
 TEST(BrokenStream, IsNotMendedByAGatewaysDoneOrStop) {
@@ -69,10 +69,11 @@ TEST(BrokenStream, IsNotMendedByAGatewaysDoneOrStop) {
            event(R"({"message": "Internal server error"})"), ending(R"("finish_reason": {"type": "abort"})"),
            ending(R"("finish_reason": 3)"),
            ending(R"("finish_reason": "stop", "native_finish_reason": "MALFORMED_FUNCTION_CALL")")}) {
-    EXPECT_THAT(failure_of(chat({word, fault, done})), HasSubstr("ServerError")) << fault;
+    EXPECT_THAT(failure_of(chat_of({word, fault, done})), HasSubstr("ServerError")) << fault;
   }
   EXPECT_EQ(
-      failure_of(chat({word, ending(R"("finish_reason": "stop", "native_finish_reason": "end_turn")")})), "");
+      failure_of(chat_of({word, ending(R"("finish_reason": "stop", "native_finish_reason": "end_turn")")})),
+      "");
   const std::string text = event(R"({"type": "response.output_text.delta", "delta": "a"})");
   for (const std::string& last : {std::string{}, event(R"({"type": "response.cancelled"})")})
     EXPECT_THAT(failure_of(decode(ApiType::responses, (text + last).append(done), 0)),
@@ -81,17 +82,19 @@ TEST(BrokenStream, IsNotMendedByAGatewaysDoneOrStop) {
 
 TEST(BrokenStream, IsNotOneWithPingsOrAKnownEnding) {
   for (const char* reason : {"stop", "STOP", "eos_token", "MAX_TOKENS", "content_filter", "null"}) {
-    const Reply reply =
-        chat({": hello\n\n", "event: ping\n\n", word, event(R"({"status": 200})"), finish(reason), done});
+    const Reply reply = chat_of(
+        {": hello\n\n", "event: ping\n\n", word, event(R"({"status": 200})"), finish_event(reason), done});
     EXPECT_EQ(failure_of(reply), "") << reason;
   }
 }
 
 TEST(EmptyStream, FailsUnlessTheServerSaysThatItFinished) {
-  EXPECT_THAT(failure_of(chat({role, done})), HasSubstr("no output"));
-  EXPECT_THAT(failure_of(chat({role, usage(R"("completion_tokens": 0)"), done})), HasSubstr("no output"));
-  EXPECT_THAT(failure_of(chat({R"({"choices": [{"message": {"content": null}}]})"})), HasSubstr("no output"));
-  EXPECT_EQ(failure_of(chat({role, finish("length"), done})), "");
+  EXPECT_THAT(failure_of(chat_of({role, done})), HasSubstr("no output"));
+  EXPECT_THAT(failure_of(chat_of({role, usage_event(R"("completion_tokens": 0)"), done})),
+              HasSubstr("no output"));
+  EXPECT_THAT(failure_of(chat_of({R"({"choices": [{"message": {"content": null}}]})"})),
+              HasSubstr("no output"));
+  EXPECT_EQ(failure_of(chat_of({role, finish_event("length"), done})), "");
 }
 
 TEST(Reasoning, IsReadOnceUnderAnyName) {
@@ -105,17 +108,19 @@ TEST(Reasoning, IsReadOnceUnderAnyName) {
         R"("content": [{"type": "reasoning", "summary": [{"text": "hm"}]}])",
         R"("content": [{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}])",
         R"("thinking": "hm", "content": [{"type": "reasoning", "text": "hm"}])"}) {
-    const Reply reply = chat({delta(members), word, done});
+    const Reply reply = chat_of({delta(members), word, done});
     EXPECT_EQ(std::tuple(reply.thoughts(), reply.answer(), reply.first_answer),
               std::tuple("hm", " the", 40ms))
         << members;
   }
-  const Reply encrypted =
-      chat({delta(R"("reasoning_details": [{"type": "reasoning.encrypted", "data": "AAAA"}])"), word, done});
+  const Reply encrypted = chat_of(
+      {delta(R"("reasoning_details": [{"type": "reasoning.encrypted", "data": "AAAA"}])"), word, done});
   EXPECT_EQ(std::tuple(encrypted.text, encrypted.hides_reasoning), std::tuple(" the", true));
 }
 
-Usage usage_from(const std::string& members) { return chat({word, word, usage(members), done}).usage; }
+Usage usage_from(const std::string& members) {
+  return chat_of({word, word, usage_event(members), done}).usage;
+}
 
 TEST(Usage, HoldsTheReasoningWhereverItIsCounted) {
   for (
@@ -140,7 +145,7 @@ TEST(Usage, HoldsTheCachedTokensWhereverTheyAreCounted) {
         << members;
   }
   const std::string in_choice = event(R"({"choices": [{"delta": {}, "usage": {"completion_tokens": 7}}]})");
-  EXPECT_EQ(chat({word, in_choice, done}).usage.completion_tokens, 7);
+  EXPECT_EQ(chat_of({word, in_choice, done}).usage.completion_tokens, 7);
 }
 
 TEST(Usage, ThatDoesNotAddUpIsKeptOnlyAsFarAsTheStreamBearsItOut) {
@@ -154,9 +159,9 @@ TEST(RepeatedReply, CountsOnce) {
   const std::string whole = R"({"content": " the the the the"}, "finish_reason": "stop"}]})";
   for (const char* key : {"message", "delta"}) {
     const std::string last = event(R"({"choices": [{")" + std::string{key} + "\": " + whole);
-    const Reply reply = chat({word, word, word, word, last});
+    const Reply reply = chat_of({word, word, word, word, last});
     EXPECT_EQ(std::tuple(reply.text, reply.chunks.size()), std::tuple(" the the the the", 4)) << key;
-    EXPECT_EQ(chat({role, last}).text, " the the the the") << key;
+    EXPECT_EQ(chat_of({role, last}).text, " the the the the") << key;
   }
 }
 
@@ -164,22 +169,23 @@ TEST(RepeatedReply, CountsOnceWithItsReasoningOrBeforeTheFinish) {
   const std::string thought = delta(R"("reasoning": " hmm")");
   const std::string both = delta(R"("reasoning": " hmm hmm hmm hmm", "content": " the the the the")");
   const Reply reply =
-      chat({thought, thought, thought, thought, word, word, word, word, both, finish("stop")});
+      chat_of({thought, thought, thought, thought, word, word, word, word, both, finish_event("stop")});
   EXPECT_EQ(std::tuple(reply.thoughts(), reply.answer(), reply.chunks.size()),
             std::tuple(" hmm hmm hmm hmm", " the the the the", 8));
 }
 
 TEST(RepeatedReply, CountsOnceWhereEveryChunkHoldsAllSoFar) {
   const auto text = [](const std::string& so_far) { return delta(R"("content": ")" + so_far + '"'); };
-  const Reply reply = chat({text("a"), text("a b"), text("a b c"), text("a b c d"), done});
+  const Reply reply = chat_of({text("a"), text("a b"), text("a b c"), text("a b c d"), done});
   EXPECT_EQ(reply.text, "a b c d");
   EXPECT_THAT(reply.chunk_ends, ElementsAre(1, 3, 5, 7));
-  EXPECT_EQ(chat({text("a"), text("a"), text("a"), text("aa"), done}).text, "aaaaa");
+  EXPECT_EQ(chat_of({text("a"), text("a"), text("a"), text("aa"), done}).text, "aaaaa");
 }
 
 TEST(Usage, IsNotErasedByLaterZeros) {
-  const Reply reply = chat({word, usage(R"("prompt_tokens": 32, "completion_tokens": 5)"),
-                            usage(R"("prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0)"), done});
+  const Reply reply =
+      chat_of({word, usage_event(R"("prompt_tokens": 32, "completion_tokens": 5)"),
+               usage_event(R"("prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0)"), done});
   EXPECT_EQ(reply.usage, (Usage{32, 5}));
 }
 
@@ -188,8 +194,8 @@ TEST(RunningCount, MakesChunksOfTokensWithoutText) {
     return delta(members, R"(, "usage": {"completion_tokens": )" + std::to_string(tokens) + "}");
   };
   const std::string empty = R"("content": "")";
-  const Reply reply = chat({counted(R"("role": "assistant", )" + empty, 0), counted(empty, 1),
-                            counted(R"("content": "ab")", 3), counted(empty, 4), finish("length")});
+  const Reply reply = chat_of({counted(R"("role": "assistant", )" + empty, 0), counted(empty, 1),
+                               counted(R"("content": "ab")", 3), counted(empty, 4), finish_event("length")});
   EXPECT_THAT(reply.chunks, ElementsAre(Chunk{40ms, 1, true}, Chunk{60ms, 2}, Chunk{80ms, 1, true}));
   EXPECT_THAT(reply.blank_chunks, ElementsAre(20ms, 100ms));
   EXPECT_THAT(reply.empty_texts, ElementsAre(40ms, 80ms));
@@ -201,7 +207,7 @@ TEST(Progress, IsOutputAndNotASignOfLife) {
   ASSERT_TRUE(decoder.feed(role + word, at));
   for (const std::string& idle :
        {std::string{": ping\n\n"}, event(R"({"type": "ping"})"), delta(R"("content": "")"), std::string{"\n"},
-        usage(R"("prompt_tokens": 3)")}) {
+        usage_event(R"("prompt_tokens": 3)")}) {
     ASSERT_TRUE(decoder.feed(idle, at += 200ms));
     EXPECT_EQ(decoder.advanced_at(), 1s) << idle;
   }

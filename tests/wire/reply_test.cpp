@@ -46,8 +46,8 @@ TEST(Stream, RunningUsageCountsEachChunkButAFinalTotalDoesNot) {
     return event(R"({"choices": [{"text": "x"}], "usage": {"completion_tokens": )" + std::to_string(total) +
                  "}}");
   };
-  EXPECT_THAT(chat(counted(1) + counted(4) + done).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{1ms, 3}));
-  EXPECT_THAT(chat(text("x") + counted(4) + done).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{1ms, 1}));
+  EXPECT_THAT(chat_reply(counted(1) + counted(4) + done).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{1ms, 3}));
+  EXPECT_THAT(chat_reply(text("x") + counted(4) + done).chunks, ElementsAre(Chunk{1ms, 1}, Chunk{1ms, 1}));
 }
 
 TEST(Stream, EveryLegalFramingReadsAlike) {
@@ -57,15 +57,15 @@ TEST(Stream, EveryLegalFramingReadsAlike) {
         "\xEF\xBB\xBF" + event(json), "\n:\n\nid: 1\nretry: 5\nevent: message\n" + event(json),
         "data: " + json, "event: ping\ndata: 12:00\n\n" + event(json),
         "data: {\ndata: " + json.substr(1) + "\n\n"}) {
-    const Reply reply = chat(body);
+    const Reply reply = chat_reply(body);
     EXPECT_FALSE(reply.error) << body;
     EXPECT_EQ(reply.text, "é") << body;
   }
 }
 
 TEST(Stream, BrokenCharactersAndNonNumbersAreAccepted) {
-  EXPECT_EQ(chat(text("\xE4\xB8") + text("\\ud83d") + done).text, "\ufffd\ufffd\ufffd");
-  EXPECT_EQ(chat(delta(R"("logprob": -Infinity, "content": "NaN \" \ud83d\ude00")") + done).text,
+  EXPECT_EQ(chat_reply(text("\xE4\xB8") + text("\\ud83d") + done).text, "\ufffd\ufffd\ufffd");
+  EXPECT_EQ(chat_reply(delta(R"("logprob": -Infinity, "content": "NaN \" \ud83d\ude00")") + done).text,
             "NaN \" \U0001F600");
 }
 
@@ -75,8 +75,8 @@ TEST(Stream, AnEventOfAMegabyteParses) {
 }
 
 TEST(WholeReply, GivesTextAndUsageButNoChunks) {
-  const Reply reply =
-      chat(R"( {"choices": [{"message": {"content": "hi", "tool_calls": null}, "finish_reason": "stop"}],
+  const Reply reply = chat_reply(
+      R"( {"choices": [{"message": {"content": "hi", "tool_calls": null}, "finish_reason": "stop"}],
       "usage": {"prompt_tokens": 3, "completion_tokens": 1.0, "prompt_tokens_details": {"cached_tokens": 2}}})");
   EXPECT_FALSE(reply.error);
   EXPECT_EQ(reply.text, "hi");
@@ -104,15 +104,16 @@ TEST(Failure, IsNeverASuccessAndKeepsItsCause) {
       {done, "ContentTypeError", "no reply of /v1/chat/completions"},
       {"", "ContentTypeError", "no reply"}};
   for (const auto& [body, type, cause] : cases) {
-    const RequestError error = chat(body).error.value_or(RequestError{});
+    const RequestError error = chat_reply(body).error.value_or(RequestError{});
     EXPECT_EQ(error.type, type) << body;
     EXPECT_THAT(error.message, HasSubstr(cause));
   }
 }
 
 TEST(Failure, ByStatusKeepsABoundedBody) {
-  EXPECT_EQ(chat("slow down", 429).error, (RequestError{"HTTP Error 429", "slow down"}));
-  EXPECT_EQ(chat(std::string(20'000, 'x'), 500).error->message.size(), ReplyDecoder::max_error_bytes + 3);
+  EXPECT_EQ(chat_reply("slow down", 429).error, (RequestError{"HTTP Error 429", "slow down"}));
+  EXPECT_EQ(chat_reply(std::string(20'000, 'x'), 500).error->message.size(),
+            ReplyDecoder::max_error_bytes + 3);
 }
 
 TEST(Failure, PastASizeLimitEndsTheReading) {
@@ -140,8 +141,8 @@ TEST(Failure, IsWhatJsonNestedPastTheLimitGives) {
   const auto nested = [](std::size_t depth) {
     return delta(R"("content": "a", "x": )" + std::string(depth, '[') + std::string(depth, ']')) + done;
   };
-  EXPECT_EQ(error_of(chat(nested(1000))), "none");
-  EXPECT_THAT(error_of(chat(nested(1025))), HasSubstr("ContentTypeError"));
+  EXPECT_EQ(error_of(chat_reply(nested(1000))), "none");
+  EXPECT_THAT(error_of(chat_reply(nested(1025))), HasSubstr("ContentTypeError"));
 }
 
 TEST(SseParser, StopsAtItsLimitHoweverTheEventGrows) {

@@ -45,7 +45,7 @@ TEST(ServerForms, OfTheSameTwoTokensReadAlike) {
       {"content in parts", delta(R"("content": [{"type": "text", "text": "a"}])") + last}};
   for (const auto& [server, body] : streams) {
     SCOPED_TRACE(server);
-    const Reply reply = chat(body);
+    const Reply reply = chat_reply(body);
     EXPECT_EQ(error_of(reply), "none");
     EXPECT_EQ(reply.text, "ab");
     EXPECT_THAT(reply.chunk_ends, ElementsAre(1, 2));
@@ -64,7 +64,7 @@ TEST(ServerForms, AnEmptyFinishReasonIsNone) {
 
 TEST(ServerForms, EachOrdinaryFinishReasonIsASuccessEvenWithoutText) {
   for (const char* reason : {"stop", "length", "tool_calls", "content_filter", "function_call"}) {
-    const Reply reply = chat(finish_with(reason) + done);
+    const Reply reply = chat_reply(finish_with(reason) + done);
     EXPECT_EQ(error_of(reply), "none");
     EXPECT_EQ(reply.finish_reason, reason);
     EXPECT_TRUE(reply.chunks.empty());
@@ -79,22 +79,23 @@ TEST(ServerForms, ReasoningUnderEitherNameComesBeforeTheAnswer) {
     EXPECT_THAT(reply.chunks, ElementsAre(Chunk{100ms}, Chunk{2s}));
     EXPECT_EQ(reply.first_answer, 2s);
   }
-  EXPECT_FALSE(chat(delta(R"("reasoning": "r")") + finish_with("length")).first_answer);
+  EXPECT_FALSE(chat_reply(delta(R"("reasoning": "r")") + finish_with("length")).first_answer);
 }
 
 TEST(ServerForms, ToolCallsAreOutputEvenIfTheirArgumentsAreNotJson) {
   const auto call = [](const std::string& members) { return delta(R"("tool_calls": [{)" + members + "}]"); };
-  const Reply reply = chat(call(R"("index": 0, "id": "c1", "type": "function")") +
-                           call(R"("index": 0, "function": {"name": "f", "arguments": ""})") +
-                           call(R"("index": 0, "function": {"arguments": "{\"x"})") +
-                           call(R"("index": 1, "id": "c2", "function": {"name": "g", "arguments": "{}"})") +
-                           finish_with("tool_calls") + done);
+  const Reply reply =
+      chat_reply(call(R"("index": 0, "id": "c1", "type": "function")") +
+                 call(R"("index": 0, "function": {"name": "f", "arguments": ""})") +
+                 call(R"("index": 0, "function": {"arguments": "{\"x"})") +
+                 call(R"("index": 1, "id": "c2", "function": {"name": "g", "arguments": "{}"})") +
+                 finish_with("tool_calls") + done);
   EXPECT_EQ(error_of(reply), "none");
   EXPECT_EQ(reply.text, R"(f{"xg{})");
   EXPECT_THAT(reply.chunk_ends, ElementsAre(1, 4, 7));
-  EXPECT_EQ(chat(delta(R"("function_call": {"name": "f", "arguments": "{}"})") + done).text, "f{}");
-  EXPECT_EQ(chat(R"({"choices": [{"message": {"content": null, "reasoning_content": "r", )"
-                 R"("tool_calls": [{"function": {"name": "f", "arguments": "{}"}}]}}]})")
+  EXPECT_EQ(chat_reply(delta(R"("function_call": {"name": "f", "arguments": "{}"})") + done).text, "f{}");
+  EXPECT_EQ(chat_reply(R"({"choices": [{"message": {"content": null, "reasoning_content": "r", )"
+                       R"("tool_calls": [{"function": {"name": "f", "arguments": "{}"}}]}}]})")
                 .text,
             "rf{}");
 }
@@ -112,18 +113,19 @@ TEST(ServerForms, UsageIsReadUnderEachSpelling) {
   for (const auto& [members, usage] : forms) {
     std::string stream = text("a") + event(R"({"choices": [], )" + members + '}');
     stream += done;
-    EXPECT_EQ(chat(stream).usage, usage) << members;
-    EXPECT_EQ(chat(event(R"({"choices": [{"text": "", "finish_reason": "stop"}], )" + members + '}')).usage,
-              usage);
+    EXPECT_EQ(chat_reply(stream).usage, usage) << members;
+    EXPECT_EQ(
+        chat_reply(event(R"({"choices": [{"text": "", "finish_reason": "stop"}], )" + members + '}')).usage,
+        usage);
   }
 }
 
 TEST(ServerForms, TheLastUsageWinsAndAnInterruptedStreamHasNone) {
   const std::string first =
       event(R"({"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 1}})");
-  EXPECT_EQ(chat(first + event(R"({"choices": [], "usage": {"completion_tokens": 2}})") + done).usage,
+  EXPECT_EQ(chat_reply(first + event(R"({"choices": [], "usage": {"completion_tokens": 2}})") + done).usage,
             (Usage{.prompt_tokens = 9, .completion_tokens = 2}));
-  EXPECT_EQ(chat(text("a")).usage, Usage{});
+  EXPECT_EQ(chat_reply(text("a")).usage, Usage{});
 }
 
 TEST(ServerForms, TokenIdsAndRunningTimingsCountEachChunk) {
@@ -134,12 +136,12 @@ TEST(ServerForms, TokenIdsAndRunningTimingsCountEachChunk) {
                                choice(R"("text": "", "token_ids": [6])") +
                                choice(R"("text": "x", "token_ids": [7, 8])");
   for (const std::string& body : {with_ids, timed_text("1") + timed_text("2") + timed_text("4")}) {
-    const Reply reply = chat(body + done);
+    const Reply reply = chat_reply(body + done);
     EXPECT_TRUE(reply.server_counted_chunks);
     EXPECT_THAT(chunk_tokens(reply), testing::UnorderedElementsAre(1, 1, 2));
     EXPECT_FALSE(reply.usage.completion_tokens);
   }
-  EXPECT_THAT(chunk_tokens(chat(text("x") + timed_text("4") + done)), ElementsAre(1, 1));
+  EXPECT_THAT(chunk_tokens(chat_reply(text("x") + timed_text("4") + done)), ElementsAre(1, 1));
 }
 
 TEST(ServerForms, OfAnErrorUnderStatus200FailWithTheServersWords) {
@@ -157,20 +159,21 @@ TEST(ServerForms, OfAnErrorUnderStatus200FailWithTheServersWords) {
         EXPECT_EQ(error_of(decoded(static_cast<ApiType>(api), body)), "ServerError: " + json);
       }
     }
-    EXPECT_EQ(error_of(chat(json, 503)), "HTTP Error 503: " + json);
+    EXPECT_EQ(error_of(chat_reply(json, 503)), "HTTP Error 503: " + json);
   }
 }
 
 TEST(ServerForms, OllamasFailuresAreFailures) {
-  EXPECT_THAT(error_of(chat(text("a") + text(""))), StartsWith("ClientPayloadError"));
-  EXPECT_THAT(error_of(chat("{\"response\": \"a\"}\n{\"error\": \"why\"}\n")),
+  EXPECT_THAT(error_of(chat_reply(text("a") + text(""))), StartsWith("ClientPayloadError"));
+  EXPECT_THAT(error_of(chat_reply("{\"response\": \"a\"}\n{\"error\": \"why\"}\n")),
               AllOf(StartsWith("ContentTypeError"), HasSubstr("NDJSON"), HasSubstr("why")));
 }
 
 TEST(ServerForms, AProxysPageIsKeptUnderAnyStatus) {
-  EXPECT_EQ(error_of(chat("<html>Bad Gateway</html>", 502)), "HTTP Error 502: <html>Bad Gateway</html>");
+  EXPECT_EQ(error_of(chat_reply("<html>Bad Gateway</html>", 502)),
+            "HTTP Error 502: <html>Bad Gateway</html>");
   const std::string body = text("a") + "<html>Bad Gateway</html>";
-  EXPECT_EQ(chat(body).received, body);
+  EXPECT_EQ(chat_reply(body).received, body);
 }
 
 }  // namespace

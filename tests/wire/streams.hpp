@@ -35,7 +35,9 @@ inline Reply decoded(ApiType api, const std::string& body, int status = 200) {
   return whole;
 }
 
-inline Reply chat(const std::string& body, int status = 200) { return decoded(ApiType::chat, body, status); }
+inline Reply chat_reply(const std::string& body, int status = 200) {
+  return decoded(ApiType::chat, body, status);
+}
 
 inline Reply timed(const std::vector<std::pair<Duration, std::string>>& reads, ApiType api = ApiType::chat) {
   ReplyDecoder decoder{api_for(api), false};

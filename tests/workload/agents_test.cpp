@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "workload/agents/shape.hpp"
+#include "sessions/agents/shape.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -11,10 +11,10 @@
 #include <iostream>
 #include <thread>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
+#include "input/bytes.hpp"
+#include "input/files.hpp"
 #include "remote/hub_download.hpp"
-#include "workload/input/bytes.hpp"
-#include "workload/input/files.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -1,9 +1,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "workload/dataset/conversation.hpp"
-#include "workload/dataset/row.hpp"
+#include "base/error.hpp"
+#include "datasets/conversation.hpp"
+#include "datasets/row.hpp"
 #include "workload/dataset_rows.hpp"
 
 namespace inferometer::workload {

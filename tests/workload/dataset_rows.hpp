@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "workload/dataset/raw_rows.hpp"
+#include "datasets/raw_rows.hpp"
 #include "workload/memory_bytes.hpp"
 
 namespace inferometer::workload {

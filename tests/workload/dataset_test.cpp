@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "core/json_text.hpp"
+#include "base/json_text.hpp"
+#include "datasets/row.hpp"
 #include "support/errors.hpp"
-#include "workload/dataset/row.hpp"
 #include "workload/dataset_rows.hpp"
 
 namespace inferometer::workload {

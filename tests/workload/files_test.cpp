@@ -1,4 +1,4 @@
-#include "workload/input/files.hpp"
+#include "input/files.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,10 +6,10 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "input/file_names.hpp"
+#include "input/unpack.hpp"
 #include "support/errors.hpp"
 #include "support/temp_folder.hpp"
-#include "workload/input/file_names.hpp"
-#include "workload/input/unpack.hpp"
 #include "workload/memory_bytes.hpp"
 
 namespace inferometer::workload {

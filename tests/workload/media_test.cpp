@@ -1,13 +1,13 @@
-#include "workload/media/media.hpp"
+#include "prompts/media/media.hpp"
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include <set>
 
-#include "core/base64.hpp"
-#include "workload/media/encode.hpp"
-#include "workload/text/shuffled.hpp"
+#include "base/base64.hpp"
+#include "prompts/media/encode.hpp"
+#include "prompts/text/shuffled.hpp"
 
 namespace inferometer::workload {
 namespace {

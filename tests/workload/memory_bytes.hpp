@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "workload/trace/formats.hpp"
+#include "traces/formats.hpp"
 
 namespace inferometer::workload {
 

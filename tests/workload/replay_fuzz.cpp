@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "workload/replay/otel_calls.hpp"
-#include "workload/replay/weka_calls.hpp"
+#include "sessions/replay/otel_calls.hpp"
+#include "sessions/replay/weka_calls.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "core/random.hpp"
-#include "workload/session/chain.hpp"
-#include "workload/session/schedule.hpp"
+#include "base/random.hpp"
+#include "sessions/chain.hpp"
+#include "sessions/schedule.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "traces/block_size.hpp"
 #include "workload/memory_bytes.hpp"
-#include "workload/trace/block_size.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,4 +1,4 @@
-#include "workload/trace/trace.hpp"
+#include "traces/trace.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -6,10 +6,10 @@
 
 #include <algorithm>
 
+#include "input/csv.hpp"
+#include "input/values.hpp"
 #include "support/errors.hpp"
 #include "support/temp_folder.hpp"
-#include "workload/input/csv.hpp"
-#include "workload/input/values.hpp"
 #include "workload/memory_bytes.hpp"
 
 namespace inferometer::workload {

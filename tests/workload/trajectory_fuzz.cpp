@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "workload/input/lines.hpp"
-#include "workload/session/trajectory.hpp"
+#include "input/lines.hpp"
+#include "sessions/trajectory.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

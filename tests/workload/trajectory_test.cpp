@@ -1,8 +1,8 @@
-#include "workload/session/trajectory.hpp"
+#include "sessions/trajectory.hpp"
 
 #include <gmock/gmock.h>
 
-#include "workload/session/blake2b.hpp"
+#include "sessions/blake2b.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -18,7 +18,7 @@ TEST(Blake2b, EqualsPythonsAroundEachBlockBoundary) {
 }
 
 constexpr const char* asking = R"({"turn": 1, "role": "user", "content": "Hi"})";
-constexpr const char* calling =
+constexpr const char* calling_rows =
     R"({"turn": 2, "role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "f"}}]})";
 
 Trajectory read(std::initializer_list<const char*> rows) {
@@ -29,7 +29,7 @@ Trajectory read(std::initializer_list<const char*> rows) {
 
 TEST(Trajectory, LaterTurnsKeepTheFirstRowsToolsAndLimit) {
   const Trajectory trajectory = read(
-      {R"({"turn": 1.0, "role": "user", "content": "Hi", "tools": [{}], "max_new_tokens": 7})", calling,
+      {R"({"turn": 1.0, "role": "user", "content": "Hi", "tools": [{}], "max_new_tokens": 7})", calling_rows,
        R"({"turn": 3, "role": "tool", "tool_results": [{"tool_call_id": "a", "content": ""}], "max_tokens": 9})",
        R"({"turn": 4, "role": "user", "content": "And?", "delay_seconds": 0.5, "tools": null})"});
   const std::vector<Trajectory::Step>& steps = trajectory.steps();
@@ -45,15 +45,16 @@ TEST(Trajectory, NamesWhatIsWrongWithARow) {
   const auto expect_refusal = [](std::initializer_list<const char*> rows, const char* words) {
     EXPECT_THAT([&] { read(rows); }, testing::ThrowsMessage<BadRow>(testing::HasSubstr(words)));
   };
-  expect_refusal({calling}, R"("turn" must be 1)");
+  expect_refusal({calling_rows}, R"("turn" must be 1)");
   expect_refusal({R"({"turn": 1, "role": "assistant", "content": "x"})"}, "must start with a user's");
   expect_refusal({R"({"turn": 1, "role": "user"})"}, R"(needs "content")");
   expect_refusal({R"({"turn": 1, "role": "user", "content": "x", "delay_seconds": -1})"}, "delay_seconds");
   expect_refusal({asking, R"({"turn": 2, "role": "user", "content": "x"})"}, "two rows");
   expect_refusal({asking, R"({"turn": 2, "role": "assistant"})"}, "an assistant's row needs");
-  expect_refusal({asking, calling, R"({"turn": 3, "role": "user", "content": "x"})"},
+  expect_refusal({asking, calling_rows, R"({"turn": 3, "role": "user", "content": "x"})"},
                  "a tool's row must follow");
-  expect_refusal({asking, calling, R"({"turn": 3, "role": "tool", "tool_results": [{}]})"}, "tool_call_id");
+  expect_refusal({asking, calling_rows, R"({"turn": 3, "role": "tool", "tool_results": [{}]})"},
+                 "tool_call_id");
   EXPECT_THROW(conversation_id_of(parse_json(R"({"conversation_id": "a\r\nb: c"})")), BadRow);
 }
 

@@ -1,12 +1,12 @@
-#include "workload/session/transcript.hpp"
+#include "sessions/transcript.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
+#include "sessions/chain.hpp"
+#include "sessions/tool_calls.hpp"
 #include "tokenizer/builtin.hpp"
-#include "workload/session/chain.hpp"
-#include "workload/session/tool_calls.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/error.hpp"
-#include "workload/input/unpack.hpp"
+#include "base/error.hpp"
+#include "input/unpack.hpp"
 #include "workload/memory_bytes.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

@@ -6,12 +6,12 @@
 
 #include <set>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
+#include "prompts/text/random_text.hpp"
 #include "support/errors.hpp"
 #include "support/temp_folder.hpp"
 #include "tokenizer/builtin.hpp"
 #include "workload/length_limits.hpp"
-#include "workload/text/random_text.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <utility>
 
+#include "base/entropy.hpp"
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/endpoints/commands.hpp"
-#include "core/entropy.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
-#include "core/plan/indexed_data.hpp"
-#include "core/text.hpp"
+#include "model/plan/indexed_data.hpp"
 #include "records/run_file.hpp"
 #include "report/endpoints/audit.hpp"
 #include "report/endpoints/tracked.hpp"

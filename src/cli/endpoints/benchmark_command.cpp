@@ -10,9 +10,9 @@
 #include "cli/help/usage.hpp"
 #include "config/endpoints/flags.hpp"
 #include "config/reference.hpp"
-#include "core/plan/indexed_data.hpp"
+#include "model/plan/indexed_data.hpp"
 #include "net/platform.hpp"
-#include "workload/session/trajectory_source.hpp"
+#include "sessions/trajectory_source.hpp"
 
 namespace inferometer::cli::endpoints {
 namespace {

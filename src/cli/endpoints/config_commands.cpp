@@ -2,13 +2,13 @@
 
 #include <filesystem>
 
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/endpoints/commands.hpp"
 #include "cli/endpoints/loading.hpp"
 #include "config/endpoints/templates.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::cli::endpoints {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.hpp"
 #include "cli/accuracy_phases.hpp"
 #include "cli/model_files.hpp"
-#include "core/log.hpp"
-#include "core/plan/accuracy.hpp"
-#include "workload/dataset/indexed_rows.hpp"
+#include "datasets/indexed_rows.hpp"
+#include "model/plan/accuracy.hpp"
 
 namespace inferometer::cli::endpoints {
 namespace {

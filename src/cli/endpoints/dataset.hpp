@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 
 namespace inferometer::cli::endpoints {
 

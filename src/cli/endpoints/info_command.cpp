@@ -2,11 +2,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/commands.hpp"
 #include "cli/endpoints/commands.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
 #include "net/platform.hpp"
 
 namespace inferometer::cli::endpoints {

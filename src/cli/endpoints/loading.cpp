@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/file.hpp"
+#include "base/log.hpp"
 #include "cli/endpoints/commands.hpp"
 #include "config/endpoints/flags.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
 
 namespace inferometer::cli::endpoints {
 namespace {

@@ -4,17 +4,17 @@
 #include <map>
 #include <numeric>
 
+#include "base/file.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/endpoints/commands.hpp"
 #include "cli/endpoints/loading.hpp"
 #include "cli/stop_signal.hpp"
-#include "core/file.hpp"
-#include "core/plan/indexed_data.hpp"
-#include "core/secrets.hpp"
-#include "core/text.hpp"
 #include "engine/engine.hpp"
 #include "engine/io_thread.hpp"
 #include "engine/target.hpp"
+#include "model/plan/indexed_data.hpp"
 #include "net/platform.hpp"
 #include "tokenizer/builtin.hpp"
 #include "wire/reply_decoder.hpp"

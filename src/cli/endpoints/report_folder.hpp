@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/plan/report.hpp"
+#include "model/plan/report.hpp"
 
 namespace inferometer::cli::endpoints {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "cli/help/usage.hpp"
 #include "config/config.hpp"
 #include "config/reference.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/help/complete.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::embedded {
 std::string_view bash_completion();

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 #include "cli/commands.hpp"
 #include "cli/help/usage.hpp"
 #include "config/config.hpp"
 #include "config/reference.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
-#include "core/version.hpp"
 
 namespace inferometer::embedded {
 std::string_view man_page();

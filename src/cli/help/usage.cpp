@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 
 namespace inferometer::cli {
 namespace {

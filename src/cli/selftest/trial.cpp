@@ -16,7 +16,7 @@
 #include "engine/io_thread.hpp"
 #include "engine/target.hpp"
 #include "report/sections.hpp"
-#include "sim/token_log.hpp"
+#include "sim/server/token_log.hpp"
 #include "wire/body_writer.hpp"
 
 namespace inferometer::cli::selftest {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 #include "metrics/samples.hpp"
 
 namespace inferometer::cli::selftest {

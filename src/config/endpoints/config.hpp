@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "base/names.hpp"
 #include "config/config.hpp"
 #include "config/endpoints/variables.hpp"
-#include "core/names.hpp"
 
 // The configs and flags of mlcommons/endpoints.
 namespace inferometer::config::endpoints {

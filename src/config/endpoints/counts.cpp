@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "config/endpoints/blocks/blocks.hpp"
-#include "core/plan/accuracy.hpp"
+#include "model/plan/accuracy.hpp"
 
 namespace inferometer::config::endpoints {
 namespace {

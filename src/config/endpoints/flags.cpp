@@ -6,10 +6,10 @@
 #include <array>
 #include <utility>
 
+#include "base/text.hpp"
 #include "config/endpoints/dataset_argument.hpp"
 #include "config/source_text.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::config::endpoints {
 namespace {

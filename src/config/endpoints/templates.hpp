@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 
 namespace inferometer::config::endpoints {
 

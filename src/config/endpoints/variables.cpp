@@ -4,13 +4,11 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "config/yaml_reader.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::config::endpoints {
 namespace {
-
-constexpr std::size_t none = std::string_view::npos;
 
 struct Reference {
   std::string_view name;
@@ -57,7 +55,7 @@ class Expander {
     for (std::size_t at = 0; at < text.size();) {
       const char c = text[at++];
       const auto reference =
-          c == '$' ? read_reference(text.substr(at), last_brace != none && last_brace >= at) : std::nullopt;
+          c == '$' ? read_reference(text.substr(at), last_brace != npos && last_brace >= at) : std::nullopt;
       if (reference) {
         result += value_of(*reference, node);
         at += reference->size;

@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "config/writer.hpp"
-#include "core/dialect.hpp"
-#include "core/plan/accuracy.hpp"
+#include "model/dialect.hpp"
+#include "model/plan/accuracy.hpp"
 
 namespace inferometer::config {
 namespace {
 
-Setting columns_block() {
+Setting scored_columns_block() {
   std::vector<Setting> keys{
       text("prompt", "The prompt's text."),
       text("context", "A text that the question is about, sent before it."),
@@ -31,7 +31,7 @@ Setting datasets_setting() {
   std::vector<Setting> keys{
       text("path", "A file, a folder, a glob or `hf://datasets/OWNER/NAME/PATH`.").required(),
       text("name", "Its name in the reports. Unset: the file's."),
-      columns_block(),
+      scored_columns_block(),
       text("ground_truth", "The column of right answers. Unset: `ground_truth`, or none for `external`."),
       choice("extractor", "What is taken from a reply as its answer.", words_of<Extractor>())
           .defaults_to("identity"),

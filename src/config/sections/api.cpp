@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/header_name.hpp"
+#include "base/json_text.hpp"
+#include "base/text.hpp"
 #include "config/sections/sections.hpp"
 #include "config/writer.hpp"
-#include "core/header_name.hpp"
-#include "core/json_text.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::config {
 

@@ -6,7 +6,7 @@
 
 #include "config/sections/accuracy.hpp"
 #include "config/sections/sections.hpp"
-#include "core/dialect.hpp"
+#include "model/dialect.hpp"
 
 namespace inferometer::config {
 namespace {

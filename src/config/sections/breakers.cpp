@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "base/text.hpp"
 #include "config/sections/sections.hpp"
-#include "core/text.hpp"
 #include "expr/jmespath/expression.hpp"
 
 namespace inferometer::config {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "config/sections/sections.hpp"
-#include "core/plan/agents.hpp"
-#include "core/text.hpp"
+#include "model/plan/agents.hpp"
 
 namespace inferometer::config {
 namespace {

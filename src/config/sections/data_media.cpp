@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "config/sections/sections.hpp"
-#include "core/media.hpp"
+#include "model/media.hpp"
 
 namespace inferometer::config {
 namespace {

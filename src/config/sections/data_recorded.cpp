@@ -4,8 +4,8 @@
 #include <array>
 #include <map>
 
+#include "base/text.hpp"
 #include "config/sections/sections.hpp"
-#include "core/text.hpp"
 #include "expr/lambda/filter.hpp"
 
 namespace inferometer::config {

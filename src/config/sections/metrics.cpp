@@ -1,18 +1,18 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encodings.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "config/base_url.hpp"
 #include "config/label_matchers.hpp"
 #include "config/sections/sections.hpp"
-#include "core/encodings.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::config {
 namespace {
 
-std::optional<MetricsAddress> read_address(const Node& node, Plan& plan, Findings& findings) {
+std::optional<MetricsAddress> read_metrics_address(const Node& node, Plan& plan, Findings& findings) {
   const std::optional<BaseUrl> url = read_service_url(node, findings);
   if (!url) return std::nullopt;
   if (url->basic_credentials.empty()) return MetricsAddress{url->address};
@@ -25,7 +25,7 @@ ServerMetricsPlan read_scrape(const Node& scrape, Plan& plan, Findings& findings
   ServerMetricsPlan metrics;
   metrics.interval = scrape["interval"].optional_seconds().value_or(metrics.interval);
   for (const Node& node : scrape["urls"].children) {
-    std::optional<MetricsAddress> address = read_address(node, plan, findings);
+    std::optional<MetricsAddress> address = read_metrics_address(node, plan, findings);
     if (!address) continue;
     if (std::ranges::count(address->url, '/') == 2) address->url += "/metrics";
     if (std::ranges::count(metrics.addresses, address->url, &MetricsAddress::url) > 0) {
@@ -76,7 +76,7 @@ ServerMetricsPlan read_prometheus(const Node& prometheus, Plan& plan, Findings& 
   if (const Node& url = prometheus["url"]; !url.is_set()) {
     if (!managed)
       findings.refuse(url, "is missing", "give it, or set google_managed, or use metrics.type scrape");
-  } else if (const auto address = read_address(url, plan, findings)) {
+  } else if (const auto address = read_metrics_address(url, plan, findings)) {
     metrics.addresses.push_back(*address);
     // inference-perf saves both. Google's token must go nowhere else.
     if (managed && !address->url.starts_with("https://monitoring.googleapis.com/")) {

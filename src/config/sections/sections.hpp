@@ -7,7 +7,7 @@
 #include "config/findings.hpp"
 #include "config/node.hpp"
 #include "config/setting.hpp"
-#include "core/plan.hpp"
+#include "model/plan.hpp"
 
 // Each section's file has its table of settings, and the function that reads its checked tree into the plan.
 // A reader also leaves the tree as it should be saved: what it resolved is filled in, and what had no

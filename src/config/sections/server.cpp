@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.hpp"
 #include "config/base_url.hpp"
 #include "config/sections/sections.hpp"
-#include "core/servers.hpp"
-#include "core/text.hpp"
+#include "model/servers.hpp"
 
 namespace inferometer::config {
 

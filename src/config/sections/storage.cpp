@@ -1,10 +1,10 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/date_text.hpp"
+#include "base/text.hpp"
 #include "config/base_url.hpp"
 #include "config/sections/sections.hpp"
-#include "core/date_text.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::config {
 namespace {

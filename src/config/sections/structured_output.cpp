@@ -5,7 +5,7 @@
 #include "config/sections/sections.hpp"
 #include "config/writer.hpp"
 #include "conformance/checker.hpp"
-#include "core/dialect.hpp"
+#include "model/dialect.hpp"
 
 namespace inferometer::config {
 

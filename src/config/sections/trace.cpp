@@ -5,7 +5,7 @@
 namespace inferometer::config {
 namespace {
 
-Setting columns_block() {
+Setting trace_columns_block() {
   std::vector<Setting> keys{
       text("timestamp", "The column of arrival times."),
       text("input_length", "The column of prompt lengths in tokens."),
@@ -25,7 +25,7 @@ Setting trace_block(std::string_view help) {
   std::vector<Setting> keys{
       text("file", "The trace file.").required(),
       choice("format", "Unset: detected.", {"AzurePublicDataset", "Mooncake", "BurstGPT", "generic"}),
-      columns_block(),
+      trace_columns_block(),
       choice("time_unit", "Of times that are numbers. Unset: detected.", {"s", "ms", "us", "ns"}),
       integer("block_size", "The tokens that a hash id stands for. Unset: detected.")
           .at_least(1)

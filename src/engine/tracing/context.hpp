@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "core/plan/tracing.hpp"
-#include "core/request.hpp"
-#include "core/span.hpp"
+#include "model/plan/tracing.hpp"
+#include "model/request.hpp"
+#include "model/span.hpp"
 
 // Ids are pure functions of the plan's `id_seed`, so a builder names a request's parent long before the
 // recorder makes that span. Stages are numbered as in the reports.

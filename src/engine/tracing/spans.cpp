@@ -7,19 +7,18 @@
 #include <type_traits>
 #include <utility>
 
-#include "core/json_text.hpp"
-#include "core/secrets.hpp"
-#include "core/text.hpp"
+#include "base/json_text.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
+#include "json/writer.hpp"
 #include "metrics/request_figures.hpp"
 #include "metrics/sessions.hpp"
-#include "records/json_writer.hpp"
+#include "sessions/tool_calls.hpp"
 #include "wire/as_written.hpp"
-#include "workload/session/tool_calls.hpp"
 
 namespace inferometer::engine {
 namespace {
 
-using records::JsonWriter;
 using remote::otlp::Span;
 
 constexpr std::size_t max_error_bytes = 2000;
@@ -84,7 +83,7 @@ void set_place(Span& span, StageId stage) {
 }
 
 // In OpenAI's form. Media is left out, as it would dwarf the rest.
-void write_message(JsonWriter& json, const Message& message) {
+void write_message(json::Writer& json, const Message& message) {
   std::string text = message.content;
   for (const ContentPart& part : message.parts) {
     if (!part.media) text += part.data;
@@ -100,7 +99,7 @@ void write_message(JsonWriter& json, const Message& message) {
 
 std::string messages_json(std::span<const Message> messages) {
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::one_line};
+  json::Writer json{text, json::Writer::Layout::one_line};
   json.array([&] {
     for (const Message& message : messages) write_message(json, message);
   });

@@ -4,20 +4,20 @@
 
 #include <algorithm>
 
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/environment.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "engine/tracing/context.hpp"
 #include "engine/tracing/spans.hpp"
 #include "net/platform.hpp"
-#include "remote/environment.hpp"
 #include "remote/otlp/settings.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::engine {
 
 void trace_as_environment_asks(Plan& plan) {
-  plan.tracing = remote::otlp::read_settings(
-      [](const std::string& name) { return remote::first_variable({name.c_str()}); });
+  plan.tracing =
+      remote::otlp::read_settings([](const std::string& name) { return first_variable({name.c_str()}); });
   if (!plan.tracing) return;
   for (std::string& secret : remote::otlp::secrets_of(*plan.tracing))
     plan.secrets.push_back(std::move(secret));

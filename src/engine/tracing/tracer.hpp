@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "core/plan.hpp"
-#include "core/record.hpp"
-#include "core/run_info.hpp"
-#include "core/session_record.hpp"
+#include "model/plan.hpp"
+#include "model/record.hpp"
+#include "model/run_info.hpp"
+#include "model/session_record.hpp"
 #include "remote/otlp/exporter.hpp"
 
 namespace inferometer::engine {

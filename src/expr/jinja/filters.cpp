@@ -43,18 +43,18 @@ Value trim(const Value& self, const Arguments& arguments) {
 }
 
 template <Case style>
-Value in_case(const Value& self, const Arguments& arguments) {
+Value text_in_case(const Value& self, const Arguments& arguments) {
   arguments.bind();
   return Value::string(change_case(to_text(self), style));
 }
 
-Value replace_text(const Value& self, const Arguments& arguments) {
+Value replace_in_text(const Value& self, const Arguments& arguments) {
   const auto [old_part, new_part, count] = arguments.bind("old", "new", "count");
   return Value::string(replace(to_text(self), to_text(old_part), to_text(new_part),
                                count.is_given() ? count.as_integer() : -1));
 }
 
-Value format(const Value& self, const Arguments& arguments) {
+Value percent_formatted(const Value& self, const Arguments& arguments) {
   if (!arguments.positional.empty() && !arguments.named.empty())
     throw Fault{"format takes positional or named arguments, not both"};
   const Value values =
@@ -144,24 +144,24 @@ Value rounded(const Value& self, const Arguments& arguments) {
 
 constexpr auto filters = std::to_array<NamedBuiltin>({
     {"abs", absolute},
-    {"capitalize", in_case<Case::capitalized>},
+    {"capitalize", text_in_case<Case::capitalized>},
     {"d", with_default},
     {"default", with_default},
     {"e", escape},
     {"escape", escape},
     {"float", to_float},
-    {"format", format},
+    {"format", percent_formatted},
     {"indent", indent},
     {"int", to_int},
-    {"lower", in_case<Case::lower>},
-    {"replace", replace_text},
+    {"lower", text_in_case<Case::lower>},
+    {"replace", replace_in_text},
     {"round", rounded},
     {"safe", safe},
     {"string", string},
-    {"title", in_case<Case::words>},
+    {"title", text_in_case<Case::words>},
     {"tojson", tojson},
     {"trim", trim},
-    {"upper", in_case<Case::upper>},
+    {"upper", text_in_case<Case::upper>},
 });
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <array>
 #include <chrono>
 
-#include "core/date_text.hpp"
-#include "core/text.hpp"
+#include "base/date_text.hpp"
+#include "base/text.hpp"
 #include "expr/jinja/builtins.hpp"
 #include "expr/jinja/printing.hpp"
 

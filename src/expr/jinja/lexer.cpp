@@ -7,15 +7,14 @@
 #include <charconv>
 #include <utility>
 
-#include "core/utf8.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "expr/jinja/limits.hpp"
 #include "expr/jinja/strings.hpp"
 
 namespace inferometer::expr::jinja {
 namespace {
 
-using Kind = Token::Kind;
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view digits = "0123456789_";
 constexpr std::string_view name_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
@@ -54,7 +53,7 @@ class Lexer {
         read_tag();
       }
     }
-    add(Kind::end, "");
+    add(Token::Kind::end, "");
     return std::move(tokens_);
   }
 
@@ -67,7 +66,7 @@ class Lexer {
   }
 
   void skip_space() { take(rest_.size() - strip(rest_, Side::left).size()); }
-  void add(Kind kind, std::string_view text) { tokens_.push_back({kind, std::string{text}, line_}); }
+  void add(Token::Kind kind, std::string_view text) { tokens_.push_back({kind, std::string{text}, line_}); }
 
   // The text before a tag, less the space that the tag removes.
   void read_text(std::size_t size) {
@@ -84,7 +83,7 @@ class Lexer {
         text = text.substr(0, last_line);
       }
     }
-    if (!text.empty()) tokens_.push_back({Kind::text, std::string{text}, first_line});
+    if (!text.empty()) tokens_.push_back({Token::Kind::text, std::string{text}, first_line});
   }
 
   // Takes the end of a tag, if it is next, and the space that it removes.
@@ -126,7 +125,7 @@ class Lexer {
     const bool prints = rest_.starts_with("{{");
     const std::string_view close = prints ? "}}" : "%}";
     const int first_line = line_;
-    add(prints ? Kind::open_print : Kind::open_block, rest_.substr(0, 2));
+    add(prints ? Token::Kind::open_print : Token::Kind::open_block, rest_.substr(0, 2));
     read_open();
     open_braces_ = 0;
     while (true) {
@@ -134,7 +133,7 @@ class Lexer {
       if (rest_.empty()) throw Fault{fmt::format("the tag has no closing \"{}\"", close), first_line};
       const int line = line_;
       if (open_braces_ <= 0 && read_close(close, !prints)) {
-        tokens_.push_back({Kind::close, std::string{close}, line});
+        tokens_.push_back({Token::Kind::close, std::string{close}, line});
         return;
       }
       read_token();
@@ -146,20 +145,21 @@ class Lexer {
     if (first == '"' || first == '\'') {
       read_string();
     } else if (is_digit_at(rest_, 0)) {
-      add(Kind::number, take(number_size()));
+      add(Token::Kind::number, take(number_size()));
     } else if (const std::size_t size = end_of_run(rest_, name_characters); size > 0) {
-      add(Kind::name, take(size));
+      add(Token::Kind::name, take(size));
     } else {
       if (first == '{' || first == '}') open_braces_ += first == '{' ? 1 : -1;
       const auto is_next = [&](std::string_view symbol) { return rest_.starts_with(symbol); };
       const bool pair = std::ranges::any_of(std::array{"//", "**", "==", "!=", "<=", ">="}, is_next);
-      add(Kind::symbol, take(pair ? 2 : read_utf8(rest_).size));
+      add(Token::Kind::symbol, take(pair ? 2 : read_utf8(rest_).size));
     }
   }
 
   std::size_t number_size() const {
     std::size_t size = end_of_run(rest_, digits);
-    if (tokens_.back().kind == Kind::symbol && tokens_.back().text == ".") return size;  // As in rows.0.1.
+    if (tokens_.back().kind == Token::Kind::symbol && tokens_.back().text == ".")
+      return size;  // As in rows.0.1.
     if (is_digit_at(rest_, size + 1) && rest_[size] == '.') size = end_of_run(rest_, digits, size + 1);
     if (size + 1 < rest_.size() && (rest_[size] == 'e' || rest_[size] == 'E')) {
       const std::size_t exponent = size + (rest_[size + 1] == '-' || rest_[size + 1] == '+' ? 2 : 1);
@@ -169,7 +169,7 @@ class Lexer {
   }
 
   void read_string() {
-    Token token{Kind::string, "", line_};
+    Token token{Token::Kind::string, "", line_};
     const std::string_view quote = take(1);
     while (true) {
       const std::string_view next = take(1);

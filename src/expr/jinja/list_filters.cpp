@@ -110,12 +110,12 @@ Value reverse(const Value& self, const Arguments& arguments) {
   return Value::list(reversed.items(), self.is(Type::generator) ? Type::list : Type::generator);
 }
 
-Value items(const Value& self, const Arguments& arguments) {
+Value dict_items(const Value& self, const Arguments& arguments) {
   arguments.bind();
   return Value::list(self.is_defined() ? pairs_of(self.entries()).items() : Items{}, Type::generator);
 }
 
-Value join(const Value& self, const Arguments& arguments) {
+Value join_items(const Value& self, const Arguments& arguments) {
   const auto [separator, attribute] = arguments.bind("d", "attribute");
   const Value all = to_list(self);
   std::string text;
@@ -187,12 +187,12 @@ Value select(const Value& self, const Arguments& arguments) {
   return Value::list(std::move(kept), Type::generator);
 }
 
-constexpr auto filters = std::to_array<NamedBuiltin>({
+constexpr auto list_filters = std::to_array<NamedBuiltin>({
     {"count", length},
     {"dictsort", dictsort},
     {"first", item_at<0>},
-    {"items", items},
-    {"join", join},
+    {"items", dict_items},
+    {"join", join_items},
     {"last", item_at<-1>},
     {"length", length},
     {"list", list},
@@ -211,6 +211,6 @@ constexpr auto filters = std::to_array<NamedBuiltin>({
 
 }  // namespace
 
-Builtin find_list_filter(std::string_view name) { return find_in(filters, name); }
+Builtin find_list_filter(std::string_view name) { return find_in(list_filters, name); }
 
 }  // namespace inferometer::expr::jinja

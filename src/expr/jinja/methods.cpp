@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "expr/jinja/builtins.hpp"
 #include "expr/jinja/printing.hpp"
 #include "expr/jinja/strings.hpp"
@@ -9,7 +10,6 @@ namespace inferometer::expr::jinja {
 namespace {
 
 using Type = Value::Type;
-constexpr std::size_t npos = std::string_view::npos;
 
 std::optional<std::string_view> optional_text(const Value& value) {
   return value.is_given() ? std::optional<std::string_view>{value.text()} : std::nullopt;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 #include "expr/jinja/value.hpp"
 
 namespace inferometer::expr::jinja {

@@ -9,8 +9,6 @@
 namespace inferometer::expr::jinja {
 namespace {
 
-using Kind = Statement::Kind;
-
 class Parser {
  public:
   Parser(std::string_view source, Template& result) : tokens_{source}, expressions_{tokens_, result} {}
@@ -23,14 +21,16 @@ class Parser {
     while (!tokens_.at(Token::Kind::end)) {
       const Token& token = tokens_.take();
       if (token.kind == Token::Kind::text) {
-        statements.push_back({Kind::print, {{.line = token.line, .value = Value::string(token.text)}}});
+        statements.push_back(
+            {Statement::Kind::print, {{.line = token.line, .value = Value::string(token.text)}}});
         continue;
       }
       const bool prints = token.kind == Token::Kind::open_print;
       if (!prints && std::ranges::any_of(ends, [&](auto name) { return tokens_.at(name); }))
         return statements;
-      statements.push_back(prints ? Statement{Kind::print, operands_of(expressions_.expression_or_tuple())}
-                                  : tag());
+      statements.push_back(
+          prints ? Statement{Statement::Kind::print, operands_of(expressions_.expression_or_tuple())}
+                 : tag());
       close();
     }
     if (ends.size() > 0) throw Fault{fmt::format("\"{}\" is missing", *std::rbegin(ends)), first_line};
@@ -63,17 +63,17 @@ class Parser {
     if (name.text == "macro") return macro();
     if (name.text == "with") return with();
     if (name.text == "filter") return capture(expressions_.filters(captured()), "endfilter");
-    if (name.text == "generation") return {Kind::scope, {}, {separate_body("endgeneration")}};
+    if (name.text == "generation") return {Statement::Kind::scope, {}, {separate_body("endgeneration")}};
     if (name.text == "break" || name.text == "continue") {
       if (!in_loop_) throw Fault{fmt::format("\"{}\" is outside a loop", name.text), name.line};
-      return {name.text == "break" ? Kind::break_loop : Kind::continue_loop};
+      return {name.text == "break" ? Statement::Kind::break_loop : Statement::Kind::continue_loop};
     }
     const bool closes = name.text.starts_with("end") || name.text == "else" || name.text == "elif";
     throw Fault{fmt::format("{} tag \"{}\"", closes ? "unexpected" : "unsupported", name.text), name.line};
   }
 
   Statement branch() {
-    Statement statement{Kind::branch};
+    Statement statement{Statement::Kind::branch};
     do {
       statement.expressions.push_back(expressions_.expression_or_tuple(/*with_conditional=*/false));
       end_header();
@@ -84,7 +84,7 @@ class Parser {
   }
 
   Statement loop() {
-    Statement statement{Kind::loop, operands_of(expressions_.target())};
+    Statement statement{Statement::Kind::loop, operands_of(expressions_.target())};
     tokens_.expect("in");
     statement.expressions.push_back(expressions_.expression_or_tuple(/*with_conditional=*/false));
     if (tokens_.skip("if")) statement.expressions.push_back(expressions_.expression());
@@ -112,7 +112,7 @@ class Parser {
   Statement set() {
     Expression target = expressions_.target();
     if (tokens_.skip("="))
-      return {Kind::set, operands_of(std::move(target), expressions_.expression_or_tuple())};
+      return {Statement::Kind::set, operands_of(std::move(target), expressions_.expression_or_tuple())};
     Statement statement =
         capture(tokens_.skip("|") ? expressions_.filters(captured()) : captured(), "endset");
     statement.expressions.push_back(std::move(target));
@@ -122,13 +122,13 @@ class Parser {
   Expression captured() const { return {.kind = Expression::Kind::captured, .line = tokens_.peek().line}; }
 
   Statement capture(Expression value, std::string_view end) {
-    Statement statement{Kind::capture, operands_of(std::move(value))};
+    Statement statement{Statement::Kind::capture, operands_of(std::move(value))};
     statement.bodies.push_back(last_body(end));
     return statement;
   }
 
   Statement macro() {
-    Statement statement{Kind::macro, operands_of(expressions_.variable())};
+    Statement statement{Statement::Kind::macro, operands_of(expressions_.variable())};
     tokens_.expect("(");
     while (!tokens_.at(")")) {
       statement.expressions.push_back(expressions_.variable());
@@ -141,7 +141,7 @@ class Parser {
   }
 
   Statement with() {
-    Statement statement{Kind::scope};
+    Statement statement{Statement::Kind::scope};
     while (!tokens_.at(Token::Kind::close)) {
       if (!statement.expressions.empty()) tokens_.expect(",");
       statement.expressions.push_back(expressions_.target());
@@ -170,7 +170,7 @@ void refuse_unknown(const Expression& expression) {
 
 void refuse_unknown(const Body& body) {
   for (const Statement& statement : body) {
-    if (statement.kind == Kind::branch) continue;
+    if (statement.kind == Statement::Kind::branch) continue;
     for (const Expression& expression : statement.expressions) refuse_unknown(expression);
     for (const Body& inner : statement.bodies) refuse_unknown(inner);
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 
+#include "base/text.hpp"
 #include "expr/jinja/printing.hpp"
 #include "expr/jinja/strings.hpp"
 
@@ -13,7 +14,6 @@ namespace inferometer::expr::jinja {
 namespace {
 
 using Type = Value::Type;
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::size_t max_width = 10'000;
 
 // %(key)-08.3f

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <list>
 
-#include "core/utf8.hpp"
+#include "base/utf8.hpp"
 
 namespace inferometer::expr::jinja {
 namespace {

@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/utf8.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "expr/jinja/value.hpp"
 
 namespace inferometer::expr::jinja {
 namespace {
-
-constexpr std::size_t npos = std::string_view::npos;
 
 std::string_view edge_character(std::string_view text, Side side) {
   if (side == Side::left) return text.substr(0, read_utf8(text).size);

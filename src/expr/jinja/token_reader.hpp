@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "expr/jinja/lexer.hpp"
 #include "expr/jinja/limits.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/names.hpp"
-#include "core/utf8.hpp"
+#include "base/names.hpp"
+#include "base/utf8.hpp"
 
 namespace inferometer::expr::jinja {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "expr/jmespath/interpreter.hpp"
 
 namespace inferometer::expr::jmespath {

@@ -8,8 +8,8 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace inferometer::expr::jmespath {
 

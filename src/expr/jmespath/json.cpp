@@ -3,9 +3,9 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "core/error.hpp"
-#include "core/json_text.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
+#include "base/utf8.hpp"
 #include "expr/jmespath/value.hpp"
 
 namespace inferometer::expr::jmespath {

@@ -6,15 +6,13 @@
 #include <array>
 #include <charconv>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "expr/jmespath/syntax.hpp"
 
 namespace inferometer::expr::jmespath {
 namespace {
-
-using Kind = Token::Kind;
 
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view name_characters =
@@ -58,11 +56,11 @@ Value read_literal(std::string_view text, std::size_t offset) {
 
 Token read_quoted(std::string_view rest, std::size_t offset) {
   const std::string_view text = quoted_part(rest, offset);
-  if (text.front() == '\'') return {Kind::literal, offset, text, Value{unquoted(text)}};
-  if (text.front() == '`') return {Kind::literal, offset, text, read_literal(text, offset)};
+  if (text.front() == '\'') return {Token::Kind::literal, offset, text, Value{unquoted(text)}};
+  if (text.front() == '`') return {Token::Kind::literal, offset, text, read_literal(text, offset)};
   const auto name = from_json(text);
   if (!name) throw Fault{offset, "this name is not a JSON string"};
-  return {Kind::quoted_name, offset, text, *name};
+  return {Token::Kind::quoted_name, offset, text, *name};
 }
 
 Token read_number(std::string_view rest, std::size_t offset) {
@@ -72,7 +70,7 @@ Token read_number(std::string_view rest, std::size_t offset) {
   constexpr std::int64_t far = std::int64_t{1} << 60U;
   std::int64_t number = text.front() == '-' ? -far : far;
   std::from_chars(text.data(), text.data() + text.size(), number);
-  return {Kind::number, offset, text, Value{std::clamp(number, -far, far)}};
+  return {Token::Kind::number, offset, text, Value{std::clamp(number, -far, far)}};
 }
 
 Token read_token(std::string_view rest, std::size_t offset) {
@@ -80,10 +78,10 @@ Token read_token(std::string_view rest, std::size_t offset) {
   if (first == '\'' || first == '"' || first == '`') return read_quoted(rest, offset);
   if (first == '-' || digits.find(first) != std::string_view::npos) return read_number(rest, offset);
   if (const auto name = rest.substr(0, rest.find_first_not_of(name_characters)); !name.empty()) {
-    return {Kind::name, offset, name, Value{std::string{name}}};
+    return {Token::Kind::name, offset, name, Value{std::string{name}}};
   }
   for (const std::string_view symbol : symbols) {
-    if (rest.starts_with(symbol)) return {Kind::symbol, offset, symbol};
+    if (rest.starts_with(symbol)) return {Token::Kind::symbol, offset, symbol};
   }
   if (first == '=') throw Fault{offset, "to compare, write =="};
   throw Fault{offset, "unexpected " + printable(rest.substr(0, read_utf8(rest).size))};
@@ -97,7 +95,7 @@ std::vector<Token> tokenize(std::string_view source) {
        at = source.find_first_not_of(spaces, at + tokens.back().text.size())) {
     tokens.push_back(read_token(source.substr(at), at));
   }
-  tokens.push_back({Kind::end, source.size()});
+  tokens.push_back({Token::Kind::end, source.size()});
   return tokens;
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "expr/jmespath/functions.hpp"
 #include "expr/jmespath/lexer.hpp"
 #include "expr/jmespath/syntax.hpp"

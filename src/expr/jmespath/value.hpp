@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 
 namespace inferometer::expr::jmespath {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "expr/jinja/access.hpp"
 #include "expr/jinja/builtins.hpp"
 #include "expr/jinja/printing.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <span>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "expr/jinja/from_json.hpp"
 #include "expr/lambda/syntax.hpp"
 

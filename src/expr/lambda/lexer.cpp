@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/names.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace inferometer::expr::lambda {
 namespace {

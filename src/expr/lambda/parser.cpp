@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "expr/lambda/lexer.hpp"
 #include "expr/lambda/syntax.hpp"
 

@@ -6,11 +6,11 @@
 #include <cstdio>
 #include <optional>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "remote/cloud/exchange.hpp"
-#include "remote/environment.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {

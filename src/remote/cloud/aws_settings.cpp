@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "remote/cloud/exchange.hpp"
-#include "remote/environment.hpp"
 
 namespace inferometer::remote {
 namespace {

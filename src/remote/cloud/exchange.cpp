@@ -4,8 +4,8 @@
 
 #include <thread>
 
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "remote/cloud/fields.hpp"
 
 namespace inferometer::remote {

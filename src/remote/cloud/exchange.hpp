@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 #include "remote/http.hpp"
 
 // What calls to all cloud services share.

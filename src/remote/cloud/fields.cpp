@@ -7,17 +7,15 @@
 #include <array>
 #include <charconv>
 
-#include "core/encodings.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
-#include "core/utf8.hpp"
+#include "base/encodings.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/utf8.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {
 namespace {
-
-constexpr std::size_t none = std::string_view::npos;
 
 void flatten(simdjson::dom::element element, const std::string& path, Fields& fields) {
   constexpr std::size_t max_path_bytes = 1024;  // Each value below a long key would repeat it.
@@ -55,8 +53,8 @@ bool append_entity(std::string& out, std::string_view name) {
 std::string xml_unescaped(std::string_view text) {
   std::string out;
   while (!text.empty()) {
-    const std::size_t end = text.front() == '&' ? text.substr(0, 12).find(';') : none;
-    if (end != none && append_entity(out, text.substr(1, end - 1))) {
+    const std::size_t end = text.front() == '&' ? text.substr(0, 12).find(';') : npos;
+    if (end != npos && append_entity(out, text.substr(1, end - 1))) {
       text.remove_prefix(end + 1);
     } else {
       out += text.front();
@@ -105,13 +103,13 @@ IniSections parse_ini(std::string_view text, const std::string& file) {
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
     const std::string_view line = trim(whole);
     if (line.empty() || line.front() == '#' || line.front() == ';') continue;
-    if (line.front() == '[' && line.find(']') != none) {
+    if (line.front() == '[' && line.find(']') != npos) {
       section = &sections[std::string{trim(line.substr(1, line.find(']') - 1))}];
       outer.clear();
       continue;
     }
     const std::size_t mark = line.find_first_of("=:");
-    if (section == nullptr || mark == none || mark > 256) {
+    if (section == nullptr || mark == npos || mark > 256) {
       throw Error{Diagnostic{file, number, "expected [SECTION], or KEY = VALUE within one"}};
     }
     const std::string key = lower_case(trim(line.substr(0, mark)));
@@ -131,7 +129,7 @@ IniSections parse_ini(std::string_view text, const std::string& file) {
 std::vector<std::string> xml_texts(std::string_view xml, std::string_view element) {
   const std::string open = fmt::format("<{}>", element);
   std::vector<std::string> texts;
-  for (std::size_t at = xml.find(open); at != none; at = xml.find(open)) {
+  for (std::size_t at = xml.find(open); at != npos; at = xml.find(open)) {
     xml.remove_prefix(at + open.size());
     texts.push_back(xml_unescaped(xml.substr(0, xml.find('<'))));
   }

@@ -4,13 +4,13 @@
 
 #include <filesystem>
 
-#include "core/base64.hpp"
-#include "core/error.hpp"
-#include "core/json_text.hpp"
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/base64.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "remote/cloud/signing.hpp"
-#include "remote/environment.hpp"
 
 namespace inferometer::remote {
 namespace {

@@ -9,9 +9,9 @@
 #include <map>
 #include <memory>
 
-#include "core/base64.hpp"
-#include "core/date_text.hpp"
-#include "core/text.hpp"
+#include "base/base64.hpp"
+#include "base/date_text.hpp"
+#include "base/text.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 #include "remote/http.hpp"
 
 namespace inferometer::remote {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 #include "remote/otlp/span.hpp"
 
 // The messages of OTLP's trace service. Broken UTF-8 becomes U+FFFD, or a receiver would refuse the batch.

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "core/log.hpp"
-#include "core/text.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::remote::otlp {
 namespace {

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <utility>
 
-#include "core/json_text.hpp"
-#include "core/version.hpp"
+#include "base/json_text.hpp"
+#include "base/version.hpp"
 #include "remote/otlp/encoding.hpp"
 
 namespace inferometer::remote::otlp {

@@ -2,8 +2,8 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
-#include "core/utf8.hpp"
-#include "core/version.hpp"
+#include "base/utf8.hpp"
+#include "base/version.hpp"
 #include "remote/otlp/encoding.hpp"
 
 namespace inferometer::remote::otlp {

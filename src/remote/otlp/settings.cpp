@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <utility>
 
-#include "core/entropy.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/entropy.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote::otlp {

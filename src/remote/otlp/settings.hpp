@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/plan/tracing.hpp"
+#include "model/plan/tracing.hpp"
 
 namespace inferometer::remote::otlp {
 

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/time.hpp"
+#include "base/time.hpp"
 
 // Spans, and their way to an OpenTelemetry collector.
 namespace inferometer::remote::otlp {

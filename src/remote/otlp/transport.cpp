@@ -10,10 +10,10 @@
 #include <memory>
 #include <new>
 
-#include "core/base64.hpp"
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/text.hpp"
+#include "base/base64.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "remote/asked_wait.hpp"
 #include "remote/otlp/encoding.hpp"
 #include "remote/url.hpp"

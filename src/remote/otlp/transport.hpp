@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <string>
 
-#include "core/plan/tracing.hpp"
+#include "model/plan/tracing.hpp"
 #include "remote/http.hpp"
 #include "remote/otlp/span.hpp"
 

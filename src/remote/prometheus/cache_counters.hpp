@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 #include "remote/prometheus/collector.hpp"
 
 namespace inferometer::remote {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/plan/server.hpp"
-#include "core/run_info.hpp"
-#include "core/server_metrics.hpp"
+#include "model/plan/server.hpp"
+#include "model/run_info.hpp"
+#include "model/server_metrics.hpp"
 
 namespace inferometer::remote {
 

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <utility>
 
-#include "core/encodings.hpp"
-#include "core/text.hpp"
+#include "base/encodings.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::remote {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "core/servers.hpp"
-#include "core/word_list.hpp"
+#include "base/word_list.hpp"
+#include "model/servers.hpp"
 
 namespace inferometer::remote {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/metric_names.hpp"
+#include "model/metric_names.hpp"
 #include "remote/prometheus/exposition.hpp"
 
 namespace inferometer::remote {

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "core/servers.hpp"
+#include "model/servers.hpp"
 #include "remote/prometheus/tally.hpp"
 #include "remote/url.hpp"
 

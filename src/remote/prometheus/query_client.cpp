@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/error.hpp"
-#include "core/secrets.hpp"
-#include "remote/environment.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/secrets.hpp"
 #include "remote/url.hpp"
 
 namespace inferometer::remote {

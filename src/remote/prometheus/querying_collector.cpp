@@ -4,9 +4,9 @@
 #include <thread>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/log.hpp"
-#include "core/servers.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "model/servers.hpp"
 #include "remote/prometheus/collector.hpp"
 #include "remote/prometheus/page.hpp"
 #include "remote/prometheus/query_client.hpp"

@@ -6,8 +6,8 @@
 #include <thread>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/servers.hpp"
+#include "base/error.hpp"
+#include "model/servers.hpp"
 #include "remote/prometheus/collector.hpp"
 #include "remote/prometheus/page.hpp"
 #include "remote/prometheus/tally.hpp"

@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::remote {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/log.hpp"
+#include "base/log.hpp"
 
 namespace inferometer::remote {
 namespace {

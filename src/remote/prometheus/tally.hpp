@@ -8,8 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/run_info.hpp"
-#include "core/server_metrics.hpp"
+#include "model/run_info.hpp"
+#include "model/server_metrics.hpp"
 #include "remote/prometheus/exposition.hpp"
 #include "remote/prometheus/measures.hpp"
 

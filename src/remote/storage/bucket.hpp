@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/plan/bucket.hpp"
+#include "model/plan/bucket.hpp"
 
 namespace inferometer::remote {
 

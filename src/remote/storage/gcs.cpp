@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/json_text.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
 #include "remote/cloud/google_account.hpp"
 #include "remote/cloud/signing.hpp"
-#include "remote/environment.hpp"
 #include "remote/storage/services.hpp"
 #include "remote/url.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "remote/cloud/aws_credentials.hpp"
 #include "remote/cloud/exchange.hpp"
 #include "remote/storage/services.hpp"

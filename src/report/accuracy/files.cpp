@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "records/json_writer.hpp"
+#include "json/writer.hpp"
 #include "records/log.hpp"
 #include "report/log_export.hpp"
 #include "schedule/stripe.hpp"
@@ -13,7 +13,6 @@ namespace inferometer::report {
 namespace {
 
 using metrics::Accuracy;
-using records::JsonWriter;
 
 constexpr int format_version = 1;
 
@@ -37,7 +36,7 @@ std::optional<double> average_of(std::span<const Accuracy> phases) {
   return sum / static_cast<double>(phases.size());
 }
 
-void write_counts(JsonWriter& json, const Accuracy& phase) {
+void write_counts(json::Writer& json, const Accuracy& phase) {
   json.field("replies", phase.replies);
   json.field("failed", phase.failed);
   json.field("cancelled", phase.cancelled);
@@ -46,7 +45,7 @@ void write_counts(JsonWriter& json, const Accuracy& phase) {
   json.field("without_answer", phase.marks.without_answer);
 }
 
-void write_phase(JsonWriter& json, const Accuracy& phase) {
+void write_phase(json::Writer& json, const Accuracy& phase) {
   const AccuracyDataset& dataset = phase.dataset;
   json.field("dataset_name", dataset.name);
   json.field("dataset_type", phase.is_inline ? "performance" : "accuracy");
@@ -74,17 +73,17 @@ void write_phase(JsonWriter& json, const Accuracy& phase) {
   json.key("counts").object([&] { write_counts(json, phase); });
 }
 
-void write_place(JsonWriter& json, const AccuracyDataset& dataset, std::uint64_t index) {
+void write_place(json::Writer& json, const AccuracyDataset& dataset, std::uint64_t index) {
   json.field("dataset", dataset.name);
   json.field("row", index % dataset.rows);
   json.field("repeat", index / dataset.rows);
 }
 
-void write_score(JsonWriter& json, Scorer scorer, const scoring::Marks& marks) {
+void write_score(json::Writer& json, Scorer scorer, const scoring::Marks& marks) {
   if (scorer != Scorer::external) json.field("score", best_score(scorer) * marks.share(marks.earned, 1));
 }
 
-void write_reply(JsonWriter& json, const AccuracyDataset& dataset, const Record& record) {
+void write_reply(json::Writer& json, const AccuracyDataset& dataset, const Record& record) {
   const Sample& sample = *record.sample;
   const metrics::Graded graded = metrics::grade(dataset, record);
   write_place(json, dataset, record.id.index);
@@ -111,7 +110,7 @@ void write_reply(JsonWriter& json, const AccuracyDataset& dataset, const Record&
 
 std::string accuracy_json(std::span<const Accuracy> phases) {
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   json.object([&] {
     json.field("format_version", format_version);
     json.field("average_accuracy", average_of(phases));
@@ -129,7 +128,7 @@ void write_replies_file(const RunInfo& info, const std::filesystem::path& log,
   write_in_parts(target, [&](OutputFile& file) {
     std::string text;
     const auto add_line = [&](const auto& write_fields) {
-      JsonWriter json{text, JsonWriter::Layout::one_line};
+      json::Writer json{text, json::Writer::Layout::one_line};
       json.object([&] { write_fields(json); });
       if (!text.ends_with('\n')) text += '\n';
       if (text.size() >= block_bytes) file.write(std::exchange(text, {}));
@@ -140,12 +139,12 @@ void write_replies_file(const RunInfo& info, const std::filesystem::path& log,
     records::read_log(log, [&](const Record& record) {
       if (record.id.phase != Phase::accuracy) return;
       seen.at(record.id.stage).at(record.id.index) = true;
-      add_line([&](JsonWriter& json) { write_reply(json, datasets[record.id.stage], record); });
+      add_line([&](json::Writer& json) { write_reply(json, datasets[record.id.stage], record); });
     });
     for (std::size_t phase = 0; phase < datasets.size(); ++phase) {
       for (std::uint64_t index = 0; index < seen[phase].size(); ++index) {
         if (seen[phase][index] || !own.owns(index)) continue;
-        add_line([&](JsonWriter& json) {
+        add_line([&](json::Writer& json) {
           write_place(json, datasets[phase], index);
           json.field("outcome", "not_sent");
           write_score(json, datasets[phase].scorer, {});

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/run_info.hpp"
 #include "metrics/accuracy.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::report {
 

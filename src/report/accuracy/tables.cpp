@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/accuracy/files.hpp"
 
 namespace inferometer::report {

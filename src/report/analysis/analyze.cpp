@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.hpp"
-#include "core/file.hpp"
-#include "core/log.hpp"
-#include "core/program.hpp"
-#include "core/text.hpp"
-#include "records/json_writer.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/log.hpp"
+#include "base/program.hpp"
+#include "base/text.hpp"
+#include "json/writer.hpp"
 #include "report/analysis/plots.hpp"
 #include "report/groupings.hpp"
 #include "report/run_folder.hpp"
@@ -95,7 +95,7 @@ void draw(std::span<const PlotLine> lines, bool legend, const RunFolder& target)
 
 std::string legend_json(const std::vector<std::string>& sources) {
   std::string text;
-  records::JsonWriter json{text, records::JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   json.object([&] {
     for (std::size_t i = 0; i < sources.size(); ++i) json.field(fmt::format("Report {}", i + 1), sources[i]);
   });

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <string>
 
-#include "core/encodings.hpp"
-#include "core/error.hpp"
+#include "base/encodings.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::report {
 

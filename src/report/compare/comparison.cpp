@@ -6,8 +6,8 @@
 #include <cmath>
 #include <span>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::report {

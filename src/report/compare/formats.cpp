@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
-#include "records/json_writer.hpp"
+#include "base/text.hpp"
+#include "json/writer.hpp"
 #include "report/answers.hpp"
 #include "report/compare/comparison.hpp"
 #include "report/layout.hpp"
@@ -175,7 +175,7 @@ std::string comparison_markdown(const Comparison& comparison) {
 
 std::string comparison_json(const Comparison& comparison) {
   std::string text;
-  records::JsonWriter json{text, records::JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   const auto write_change = [&](const Line& change) {
     json.field("stage", change.stage);
     json.field("figure", change.figure);

@@ -8,8 +8,8 @@
 #include <charconv>
 #include <utility>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::report {
 namespace {

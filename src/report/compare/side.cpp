@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "records/log.hpp"
 #include "report/rebuild.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "core/file.hpp"
-#include "core/text.hpp"
-#include "records/json_writer.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "json/writer.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::report {
@@ -37,7 +37,7 @@ AuditResult judge_audit(const AuditPhase& distinct, const AuditPhase& repeated, 
 
 void write_audit_files(const AuditResult& result, const std::filesystem::path& folder) {
   std::string text;
-  records::JsonWriter json{text, records::JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   json.object([&] {
     json.field("test", std::string_view{"output_caching_test"});
     json.field("passed", result.passed);

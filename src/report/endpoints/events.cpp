@@ -5,20 +5,18 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/json_text.hpp"
-#include "core/plan/accuracy.hpp"
-#include "core/plan/endpoints_reports.hpp"
-#include "core/texts.hpp"
-#include "core/utf8.hpp"
+#include "base/json_text.hpp"
+#include "base/utf8.hpp"
+#include "json/writer.hpp"
 #include "metrics/request_figures.hpp"
-#include "records/json_writer.hpp"
+#include "model/plan/accuracy.hpp"
+#include "model/plan/endpoints_reports.hpp"
+#include "model/texts.hpp"
 #include "report/log_export.hpp"
 #include "report/sections.hpp"
 
 namespace inferometer::report {
 namespace {
-
-using records::JsonWriter;
 
 // Accuracy phases follow, under the number of their stage.
 constexpr std::int64_t warmup_key = -2;
@@ -30,9 +28,11 @@ std::string uuid_of(const RunInfo& info, const RequestId& id) {
                      static_cast<unsigned>(id.phase), id.stage, id.index);
 }
 
-void write_json_or_null(JsonWriter& json, const std::string& text) { json.raw(text.empty() ? "null" : text); }
+void write_json_or_null(json::Writer& json, const std::string& text) {
+  json.raw(text.empty() ? "null" : text);
+}
 
-void write_prompt(JsonWriter& json, const Texts& texts) {
+void write_prompt(json::Writer& json, const Texts& texts) {
   json.value(std::string_view{"PromptData"});
   json.value(texts.prompt.empty() ? std::nullopt : std::optional<std::string_view>{texts.prompt});
   if (texts.prompt_ids.empty()) {
@@ -47,7 +47,7 @@ void write_prompt(JsonWriter& json, const Texts& texts) {
 }
 
 // Streamed text is the first chunk and then the rest.
-void write_text(JsonWriter& json, std::string_view text, std::size_t first) {
+void write_text(json::Writer& json, std::string_view text, std::size_t first) {
   if (first == 0 || text.empty()) {
     json.value(text);
     return;
@@ -60,7 +60,7 @@ void write_text(JsonWriter& json, std::string_view text, std::size_t first) {
   });
 }
 
-void write_reply(JsonWriter& json, const Texts& texts) {
+void write_reply(json::Writer& json, const Texts& texts) {
   json.value(std::string_view{"TextModelOutput"});
   write_text(json, texts.output, texts.reasoning.empty() ? texts.first_chunk_bytes : 0);
   texts.reasoning.empty() ? json.value(std::nullopt)
@@ -68,7 +68,7 @@ void write_reply(JsonWriter& json, const Texts& texts) {
   write_json_or_null(json, texts.tool_calls);
 }
 
-void write_error(JsonWriter& json, const RequestError& error) {
+void write_error(json::Writer& json, const RequestError& error) {
   json.value(std::string_view{"ErrorData"});
   json.value(error.type);
   json.value(error.message);
@@ -82,10 +82,10 @@ struct Subject {
 };
 
 void write_event(std::string& line, std::string_view type, Duration at, const Subject& subject,
-                 const std::function<void(JsonWriter&)>& write_data = {},
+                 const std::function<void(json::Writer&)>& write_data = {},
                  std::string_view finish_reason = {}) {
   line.clear();
-  JsonWriter json{line, JsonWriter::Layout::one_line};
+  json::Writer json{line, json::Writer::Layout::one_line};
   json.object([&] {
     json.field("event_type", type);
     json.field("timestamp_ns", at.count());
@@ -132,16 +132,16 @@ void EventFiles::add(const Record& record) {
   };
   static const Texts none;
   const Texts& texts = record.texts ? *record.texts : none;
-  add_event("sample.issued", record.due, [&](JsonWriter& json) { write_prompt(json, texts); });
+  add_event("sample.issued", record.due, [&](json::Writer& json) { write_prompt(json, texts); });
   const std::vector<Chunk> chunks = metrics::chunks_with_text(record);
   for (std::size_t i = 0; i < chunks.size() && (i == 0 || info_.report.endpoints->all_chunks); ++i)
     add_event(i == 0 ? "sample.recv_first" : "sample.recv_non_first", chunks[i].at);
   if (record.error) {
-    add_event("error.generic", record.end, [&](JsonWriter& json) { write_error(json, *record.error); });
+    add_event("error.generic", record.end, [&](json::Writer& json) { write_error(json, *record.error); });
     add_event("sample.complete", record.end);
   } else if (record.outcome == Outcome::success) {
     add_event(
-        "sample.complete", record.end, [&](JsonWriter& json) { write_reply(json, texts); },
+        "sample.complete", record.end, [&](json::Writer& json) { write_reply(json, texts); },
         record.finish_reason);
   }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 #include "report/endpoints/sorter.hpp"
 #include "report/endpoints/tracked.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 #include "records/log.hpp"
 #include "report/endpoints/events.hpp"
 #include "report/endpoints/summary.hpp"

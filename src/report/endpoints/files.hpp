@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 #include "report/run_folder.hpp"
 #include "report/sections.hpp"
 

@@ -13,7 +13,7 @@
 #include <queue>
 #include <utility>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 
 namespace inferometer::report {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/file.hpp"
+#include "base/file.hpp"
 
 namespace inferometer::report {
 

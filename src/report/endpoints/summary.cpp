@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "core/plan/endpoints_reports.hpp"
-#include "records/json_writer.hpp"
+#include "json/writer.hpp"
+#include "model/plan/endpoints_reports.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -13,7 +13,6 @@ namespace {
 using metrics::EndpointsFigures;
 using metrics::EndpointsMetric;
 using metrics::EndpointsSeries;
-using records::JsonWriter;
 
 std::optional<std::int64_t> ns(std::optional<Duration> time) {
   return time ? std::optional{time->count()} : std::nullopt;
@@ -26,7 +25,7 @@ std::string_view state_of(const Tracked& tracked) {
 // Writes the parts of a series that both files have.
 class SeriesWriter {
  public:
-  SeriesWriter(JsonWriter& json, const RunInfo& info, const Tracked& tracked, EndpointsMetric metric)
+  SeriesWriter(json::Writer& json, const RunInfo& info, const Tracked& tracked, EndpointsMetric metric)
       : series{tracked.figures[metric]},
         summary{series.summary()},
         json_{json},
@@ -76,11 +75,11 @@ class SeriesWriter {
     }
   }
 
-  JsonWriter& json_;
+  json::Writer& json_;
   bool is_whole_, has_bounds_;
 };
 
-void write_rollup(JsonWriter& json, const SeriesWriter& writer) {
+void write_rollup(json::Writer& json, const SeriesWriter& writer) {
   if (!writer.summary) return;
   writer.extent();
   json.field("median", writer.summary->stats.percentiles.at(50));
@@ -99,7 +98,7 @@ void write_rollup(JsonWriter& json, const SeriesWriter& writer) {
   });
 }
 
-void write_validity(JsonWriter& json, const metrics::Validity& validity) {
+void write_validity(json::Writer& json, const metrics::Validity& validity) {
   json.field("verdict", name_of(validity.verdict()));
   json.key("reasons").array([&] {
     for (const metrics::Reason& reason : validity.reasons) {
@@ -111,7 +110,7 @@ void write_validity(JsonWriter& json, const metrics::Validity& validity) {
   });
 }
 
-void write_counters(JsonWriter& json, const Tracked& tracked) {
+void write_counters(json::Writer& json, const Tracked& tracked) {
   const auto counter = [&](const std::string& name, auto value) {
     json.object([&] {
       json.field("type", std::string_view{"counter"});
@@ -136,7 +135,7 @@ void write_counters(JsonWriter& json, const Tracked& tracked) {
   counter("total_duration_ns", (tracked.run_end - tracked.run_start).count());
 }
 
-void write_snapshot_series(JsonWriter& json, std::string_view name, const SeriesWriter& writer) {
+void write_snapshot_series(json::Writer& json, std::string_view name, const SeriesWriter& writer) {
   json.field("type", std::string_view{"series"});
   json.field("name", name);
   json.field("count", writer.summary ? writer.summary->stats.count : 0);
@@ -158,7 +157,7 @@ void write_snapshot_series(JsonWriter& json, std::string_view name, const Series
 
 std::string result_summary_json(const RunInfo& info, const Tracked& tracked, const Section& whole) {
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   const EndpointsFigures& figures = tracked.figures;
   json.object([&] {
     json.field("version", "inferometer " + info.version);
@@ -194,7 +193,7 @@ std::string result_summary_json(const RunInfo& info, const Tracked& tracked, con
 
 std::string final_snapshot_json(const RunInfo& info, const Tracked& tracked) {
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   json.object([&] {
     json.field("counter", 1);
     json.field("timestamp_ns", tracked.run_end.count());

@@ -4,9 +4,9 @@
 
 #include <functional>
 
-#include "core/date_text.hpp"
-#include "core/plan/endpoints_reports.hpp"
-#include "core/text.hpp"
+#include "base/date_text.hpp"
+#include "base/text.hpp"
+#include "model/plan/endpoints_reports.hpp"
 #include "report/console.hpp"
 
 namespace inferometer::report {

@@ -5,7 +5,7 @@
 #include <queue>
 #include <utility>
 
-#include "core/plan/endpoints_reports.hpp"
+#include "model/plan/endpoints_reports.hpp"
 #include "records/log.hpp"
 
 namespace inferometer::report {

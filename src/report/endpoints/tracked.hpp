@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/run_info.hpp"
 #include "metrics/endpoints.hpp"
+#include "model/run_info.hpp"
 
 namespace inferometer::report {
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
+#include "json/writer.hpp"
 #include "metrics/turn_accuracy.hpp"
-#include "records/json_writer.hpp"
 #include "records/log.hpp"
 #include "report/endpoints/events.hpp"
 #include "report/log_export.hpp"
@@ -12,15 +12,13 @@
 namespace inferometer::report {
 namespace {
 
-using records::JsonWriter;
-
-void write_words(JsonWriter& json, const std::vector<std::string>& words) {
+void write_words(json::Writer& json, const std::vector<std::string>& words) {
   json.array([&] {
     for (const std::string& word : words) json.value(word);
   });
 }
 
-void write_turn(JsonWriter& json, const Record& record, const scoring::TurnGrade& grade) {
+void write_turn(json::Writer& json, const Record& record, const scoring::TurnGrade& grade) {
   const Rubric& rubric = *record.turn->rubric;
   json.field("conversation_id", record.turn->session_id);
   json.field("turn", turn_number(*record.turn) + 1);  // The recorded reply's.
@@ -36,7 +34,7 @@ void write_turn(JsonWriter& json, const Record& record, const scoring::TurnGrade
   json.field("score", grade.score);
 }
 
-void write_totals(JsonWriter& json, const metrics::Accuracy& all,
+void write_totals(json::Writer& json, const metrics::Accuracy& all,
                   const std::map<Domain, metrics::TurnAccuracy>& domains) {
   json.field("score", all.score());
   json.key("turns").object([&] {
@@ -61,7 +59,7 @@ void write_totals(JsonWriter& json, const metrics::Accuracy& all,
 void write_turn_scores(const std::filesystem::path& log, const std::filesystem::path& target) {
   write_in_parts(target, [&](OutputFile& file) {
     std::string text;
-    JsonWriter json{text, JsonWriter::Layout::indented};
+    json::Writer json{text, json::Writer::Layout::indented};
     metrics::TurnAccuracy all;
     std::map<Domain, metrics::TurnAccuracy> domains;
     const auto add = [&](const Record& record) {

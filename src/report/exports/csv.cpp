@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "metrics/request_figures.hpp"
 #include "report/log_export.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 #include "report/sections.hpp"
 
 namespace inferometer::report {

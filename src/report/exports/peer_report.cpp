@@ -6,8 +6,8 @@
 #include <map>
 #include <set>
 
-#include "core/text.hpp"
-#include "records/json_writer.hpp"
+#include "base/text.hpp"
+#include "json/writer.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
 #include "report/exports/vllm_result.hpp"
@@ -36,7 +36,7 @@ struct Gathered {
 
 std::string peer_json(Peer peer, std::span<const PeerMetric> latencies) {
   std::string text;
-  records::JsonWriter json{text, records::JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   const auto write_stats = [&](const PeerMetric& metric) {
     json.field("samples", metric.samples);
     json.field("mean", metric.stats->mean);

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/run_info.hpp"
 #include "metrics/peers.hpp"
+#include "model/run_info.hpp"
 #include "report/layout.hpp"
 #include "report/sections.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/date_text.hpp"
-#include "records/json_writer.hpp"
+#include "base/date_text.hpp"
+#include "json/writer.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::report {
@@ -15,7 +15,6 @@ namespace {
 using metrics::Count;
 using metrics::PeerSample;
 using metrics::Quantity;
-using records::JsonWriter;
 
 std::optional<double> value_of(std::span<const PeerSample> samples, std::string_view metric) {
   const auto found = std::ranges::find(samples, metric, &PeerSample::metric);
@@ -39,7 +38,7 @@ std::optional<double> burstiness_of(const LoadPlan& load) {
   return load.arrival == Arrival::gamma ? load.burstiness : 1;
 }
 
-void write_setup(JsonWriter& json, const RunInfo& info, const Section& section) {
+void write_setup(json::Writer& json, const RunInfo& info, const Section& section) {
   json.field("date", utc_text(info.anchor, "%Y%m%d-%H%M%S"));
   json.field("endpoint_type", backend_of(info.api));
   json.field("backend", backend_of(info.api));
@@ -64,7 +63,8 @@ std::optional<std::int64_t> whole(std::optional<double> total) {
   return total && std::abs(*total) < 1e18 ? std::optional<std::int64_t>{std::llround(*total)} : std::nullopt;
 }
 
-void write_latency(JsonWriter& json, const metrics::PeerMetric& metric, std::span<const double> percentiles) {
+void write_latency(json::Writer& json, const metrics::PeerMetric& metric,
+                   std::span<const double> percentiles) {
   const auto write = [&](const std::string& statistic, const auto& value) {
     json.key(fmt::format("{}_{}_ms", statistic, metric.name));
     metric.stats ? json.value(value()) : json.value(std::nullopt);
@@ -113,7 +113,7 @@ std::string VllmResult::json(std::span<const metrics::PeerMetric> latencies,
   const GoodputLimits& limits = info_.report.goodput;
 
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::one_line};
+  json::Writer json{text, json::Writer::Layout::one_line};
   const auto write_list = [&](std::string_view key, const std::vector<double>& values) {
     json.key(key).array([&] {
       for (const double value : values) json.value(value);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/run_info.hpp"
 #include "metrics/peers.hpp"
+#include "model/run_info.hpp"
 #include "report/sections.hpp"
 
 namespace inferometer::report {

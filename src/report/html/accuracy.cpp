@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/accuracy/tables.hpp"
 
 namespace inferometer::report::html {

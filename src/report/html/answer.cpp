@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/console_tables.hpp"
 #include "report/search_report.hpp"
 

@@ -5,23 +5,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
-#include "records/json_writer.hpp"
+#include "base/text.hpp"
+#include "json/writer.hpp"
 
 namespace inferometer::report::html {
 namespace {
-
-using records::JsonWriter;
 
 bool has_value(const Series& series) {
   return std::ranges::any_of(series.points, [](const Point& point) { return point.y.has_value(); });
 }
 
-void write_number(JsonWriter& json, std::optional<double> number, int digits) {
+void write_number(json::Writer& json, std::optional<double> number, int digits) {
   json.raw(number && std::isfinite(*number) ? fmt::format("{:.{}g}", *number, digits) : "null");
 }
 
-void write_series(JsonWriter& json, const Series& series) {
+void write_series(json::Writer& json, const Series& series) {
   json.field("name", printable(series.name));
   json.field("colour", series.colour);
   json.field("stroke", name_of(series.stroke));
@@ -46,7 +44,7 @@ std::string nth_colour(std::size_t number) { return fmt::format("c{}", number % 
 
 std::string to_json(const Chart& chart) {
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::one_line};
+  json::Writer json{text, json::Writer::Layout::one_line};
   json.object([&] {
     json.field("unit", chart.unit);
     json.field("across", name_of(chart.across));

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 
 // What page.js draws.
 namespace inferometer::report::html {

@@ -6,8 +6,8 @@
 #include <array>
 #include <utility>
 
-#include "core/text.hpp"
-#include "core/version.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
 
 namespace inferometer::embedded {
 std::string_view chart_js();

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/date_text.hpp"
-#include "core/error.hpp"
-#include "core/text.hpp"
+#include "base/date_text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
 #include "report/html/answer.hpp"

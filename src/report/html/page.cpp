@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/date_text.hpp"
+#include "base/date_text.hpp"
 #include "report/answers.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"

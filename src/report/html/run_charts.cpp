@@ -8,7 +8,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::report::html {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 #include "report/html/chart.hpp"
 #include "report/html/document.hpp"
 #include "report/sections.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 #include "report/sessions/tables.hpp"
 
 namespace inferometer::report::html {

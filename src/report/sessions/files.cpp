@@ -15,10 +15,9 @@ namespace {
 
 using metrics::SessionCount;
 using metrics::SessionQuantity;
-using records::JsonWriter;
 
 // A sum of tokens is a whole number, unless a server's counts were absurd.
-void write_tokens(JsonWriter& json, std::string_view key, std::optional<double> tokens) {
+void write_tokens(json::Writer& json, std::string_view key, std::optional<double> tokens) {
   constexpr double exact_below = 9e15;
   if (tokens && std::abs(*tokens) < exact_below) {
     json.field(key, static_cast<std::int64_t>(*tokens));
@@ -27,7 +26,7 @@ void write_tokens(JsonWriter& json, std::string_view key, std::optional<double> 
   }
 }
 
-void write_cache_tokens(JsonWriter& json, const metrics::CacheUse& cache) {
+void write_cache_tokens(json::Writer& json, const metrics::CacheUse& cache) {
   const bool known = cache.requests > 0;
   write_tokens(json, "total_cached_tokens", known ? std::optional{cache.cached} : std::nullopt);
   write_tokens(json, "total_cacheable_input_tokens", known ? std::optional{cache.cacheable} : std::nullopt);
@@ -36,7 +35,10 @@ void write_cache_tokens(JsonWriter& json, const metrics::CacheUse& cache) {
 class SessionWriter {
  public:
   SessionWriter(std::string& out, const RunInfo& info, const SessionSection& section)
-      : json_{out, JsonWriter::Layout::indented}, info_{info}, section_{section}, figures_{section.figures} {}
+      : json_{out, json::Writer::Layout::indented},
+        info_{info},
+        section_{section},
+        figures_{section.figures} {}
 
   void write() {
     json_.object([&] {
@@ -187,13 +189,13 @@ class SessionWriter {
     write_stats(json_.key(key), found, info_.report.percentiles);
   }
 
-  JsonWriter json_;
+  json::Writer json_;
   const RunInfo& info_;
   const SessionSection& section_;
   const metrics::SessionFigures& figures_;
 };
 
-void write_substitutions(JsonWriter& json, const std::vector<std::string>& event_ids) {
+void write_substitutions(json::Writer& json, const std::vector<std::string>& event_ids) {
   json.field("n_recorded_substitutions", event_ids.empty() ? std::nullopt : std::optional{event_ids.size()});
   json.key("recorded_substitution_event_ids");
   if (event_ids.empty()) {
@@ -205,7 +207,8 @@ void write_substitutions(JsonWriter& json, const std::vector<std::string>& event
   });
 }
 
-void write_user_token(JsonWriter& json, const SessionRecord& session, const metrics::FirstUserToken& first) {
+void write_user_token(json::Writer& json, const SessionRecord& session,
+                      const metrics::FirstUserToken& first) {
   json.key("user_facing_event_ids").array([&] {
     for (const std::string& id : *session.turns_for_user) json.value(id);
   });
@@ -214,7 +217,7 @@ void write_user_token(JsonWriter& json, const SessionRecord& session, const metr
   json.field("tfut_none_reason", first.lack() ? std::optional{name_of(*first.lack())} : std::nullopt);
 }
 
-void write_session(JsonWriter& json, const SessionRecord& session, const metrics::SessionTokens& tokens,
+void write_session(json::Writer& json, const SessionRecord& session, const metrics::SessionTokens& tokens,
                    WallTime anchor) {
   const auto time = [&](std::string_view key, double seconds) {
     json.field(key, session.started ? std::optional{seconds} : std::nullopt);
@@ -244,7 +247,7 @@ void write_session(JsonWriter& json, const SessionRecord& session, const metrics
 
 void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile& file) {
   std::string text;
-  JsonWriter json{text, JsonWriter::Layout::indented};
+  json::Writer json{text, json::Writer::Layout::indented};
   metrics::OpenSessions open;
   const auto add_request = [&](const Record& record) {
     if (record.turn && record.id.phase == Phase::measure) open.add(record);

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/run_info.hpp"
+#include "model/run_info.hpp"
 #include "report/sessions/tally.hpp"
 
 // In each object inference-perf's keys come first, in its order, and then ours.

@@ -7,7 +7,7 @@
 #include <functional>
 #include <map>
 
-#include "core/text.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::report {
 namespace {

@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "core/run_info.hpp"
-#include "core/session_record.hpp"
 #include "metrics/sessions.hpp"
+#include "model/run_info.hpp"
+#include "model/session_record.hpp"
 
 namespace inferometer::report {
 

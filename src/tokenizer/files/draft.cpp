@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/error.hpp"
-#include "core/json_text.hpp"
-#include "core/text.hpp"
+#include "base/error.hpp"
+#include "base/json_text.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::tokenizer {
 namespace {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 #include "inferometer/tokenizer.hpp"
 #include "tokenizer/files/model_config.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "core/error.hpp"
-#include "core/file.hpp"
+#include "base/error.hpp"
+#include "base/file.hpp"
 
 namespace inferometer::tokenizer {
 namespace {

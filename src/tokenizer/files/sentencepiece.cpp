@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "core/error.hpp"
+#include "base/error.hpp"
 #include "tokenizer/files/draft.hpp"
 #include "tokenizer/files/files.hpp"
 #include "tokenizer/files/readers.hpp"

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "core/base64.hpp"
-#include "core/error.hpp"
-#include "core/names.hpp"
+#include "base/base64.hpp"
+#include "base/error.hpp"
+#include "base/names.hpp"
 #include "tokenizer/byte_level.hpp"
 #include "tokenizer/files/draft.hpp"
 #include "tokenizer/files/readers.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "core/error.hpp"
-#include "core/names.hpp"
+#include "base/error.hpp"
+#include "base/names.hpp"
 #include "tokenizer/files/draft.hpp"
 #include "tokenizer/files/readers.hpp"
 

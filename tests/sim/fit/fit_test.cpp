@@ -1,12 +1,12 @@
-#include "sim/fit/fit.hpp"
+#include "sim/model/fit/fit.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "sim/fit/least_squares.hpp"
-#include "sim/fit/replay.hpp"
-#include "sim/profile.hpp"
+#include "sim/model/fit/least_squares.hpp"
+#include "sim/model/fit/replay.hpp"
+#include "sim/model/profile.hpp"
 
 namespace inferometer::sim {
 namespace {

@@ -7,7 +7,7 @@
 #include <memory>
 #include <utility>
 
-#include "core/plan/accuracy.hpp"
+#include "model/plan/accuracy.hpp"
 
 namespace inferometer::config::endpoints {
 namespace {

@@ -3,8 +3,8 @@
 #include "config/check.hpp"
 #include "config/endpoints/blocks/blocks.hpp"
 #include "config/sections/sections.hpp"
-#include "core/plan/accuracy.hpp"
-#include "core/plan/trajectories.hpp"
+#include "model/plan/accuracy.hpp"
+#include "model/plan/trajectories.hpp"
 
 namespace inferometer::config::endpoints {
 namespace {

@@ -4,9 +4,9 @@
 #include <limits>
 #include <utility>
 
+#include "base/text.hpp"
 #include "config/check.hpp"
 #include "config/endpoints/blocks/blocks.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::config::endpoints {
 

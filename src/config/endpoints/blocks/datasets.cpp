@@ -5,10 +5,10 @@
 #include <set>
 #include <utility>
 
+#include "base/text.hpp"
 #include "config/check.hpp"
 #include "config/endpoints/blocks/accuracy.hpp"
 #include "config/endpoints/blocks/blocks.hpp"
-#include "core/text.hpp"
 
 namespace inferometer::config::endpoints {
 namespace {

@@ -1,6 +1,6 @@
 #include "config/endpoints/blocks/blocks.hpp"
 #include "config/writer.hpp"
-#include "core/plan/endpoints_reports.hpp"
+#include "model/plan/endpoints_reports.hpp"
 
 // The keys, of several blocks, that shape the result files.
 namespace inferometer::config::endpoints {

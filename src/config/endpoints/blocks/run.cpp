@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "base/date_text.hpp"
 #include "config/endpoints/blocks/blocks.hpp"
-#include "core/date_text.hpp"
 
 // The keys at the top of a config.
 namespace inferometer::config::endpoints {

@@ -1,7 +1,0 @@
-#include "core/version.hpp"
-
-namespace inferometer {
-
-std::string_view version() { return INFEROMETER_VERSION; }
-
-}  // namespace inferometer

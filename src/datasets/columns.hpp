@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "model/plan/dataset.hpp"
+
+namespace inferometer::workload {
+
+struct ColumnMatch {
+  DataColumn holds;
+  std::size_t rank = 0;               // Of two columns that hold the same, the lower is used.
+  std::optional<std::uint64_t> turn;  // The 1 of "prompt_1".
+};
+
+// What a column of this name holds, by the user's names or else by those that other tools use.
+std::optional<ColumnMatch> match_column(std::string_view name, const DataColumnNames& given);
+
+// Whether a row that has this column can be a request.
+bool holds_a_request(std::string_view name, const DataColumnNames& given);
+
+// Such as "reasoning_content" or "thinking": what a model wrote before its reply.
+bool names_reasoning(std::string_view name);
+
+// An id or an index, which nobody expects to be sent.
+bool is_bookkeeping(std::string_view name);
+
+}  // namespace inferometer::workload

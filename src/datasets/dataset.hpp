@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/random.hpp"
+#include "datasets/raw_rows.hpp"
+
+namespace inferometer::workload {
+
+// A number of rows, and of bytes in them.
+struct RowBudget {
+  std::size_t rows = 0, bytes = 0;
+
+  void add(const RawRow& row) {
+    ++rows;
+    bytes += row.json.size();
+  }
+  bool reaches(RowBudget limit) const { return rows >= limit.rows || bytes >= limit.bytes; }
+};
+
+// The rows that are read before the run. If they are all there is, the files are not read again.
+constexpr RowBudget dataset_head{20'000, std::size_t{8} << 20U};
+// The rows that a shuffle draws from.
+constexpr RowBudget shuffle_window{100'000, std::size_t{32} << 20U};
+
+// The rows of a list of files.
+class Dataset {
+ public:
+  class Pass {
+   public:
+    virtual ~Pass() = default;
+    virtual std::optional<RawRow> next() = 0;
+  };
+
+  // Reads the head. `name` stands for all of `files` in messages. Throws Error if there is no row.
+  Dataset(std::string name, std::vector<std::string> files, DataColumnNames columns);
+
+  // Every row once, in order or, with an Rng, shuffled. It must not outlive this.
+  std::unique_ptr<Pass> start_pass(std::optional<Rng> shuffle) const;
+
+  const std::string& name() const { return name_; }
+  const std::string& file_of(const RawRow& row) const { return files_.at(row.file); }
+  const std::vector<RawRow>& head() const { return head_; }
+  bool head_is_all() const { return head_is_all_; }
+  // Such as "CSV, 20 rows".
+  std::string describe() const;
+
+ private:
+  class FilePass;
+
+  std::string name_;
+  std::vector<std::string> files_;
+  DataColumnNames columns_;
+  std::vector<RawRow> head_;
+  bool head_is_all_ = false;
+  std::string format_;
+};
+
+}  // namespace inferometer::workload

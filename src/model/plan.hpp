@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/random.hpp"
+#include "model/plan/bucket.hpp"
+#include "model/plan/data.hpp"
+#include "model/plan/load.hpp"
+#include "model/plan/report.hpp"
+#include "model/plan/server.hpp"
+#include "model/plan/server_metrics.hpp"
+#include "model/plan/tracing.hpp"
+
+namespace inferometer {
+
+struct AccuracyPlan;
+
+// Everything that decides what a run does: checked, with defaults filled in, and free of config syntax.
+struct Plan {
+  Seed seed = 0;
+  ApiPlan api;
+  ServerPlan server;
+  TokenizerPlan tokenizer;
+  DataPlan data;
+  LoadPlan load;
+  std::shared_ptr<const AccuracyPlan> accuracy;  // Null if no reply is scored.
+  ReportPlan report;
+  StoragePlan storage;
+  std::vector<BucketPlan> buckets;
+  std::optional<ServerMetricsPlan> server_metrics;
+  std::optional<TracingPlan> tracing;
+  std::vector<std::string> secrets;  // Keys, tokens and credential headers, to keep out of files and logs.
+};
+
+}  // namespace inferometer

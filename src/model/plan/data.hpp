@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/distribution.hpp"
+#include "base/names.hpp"
+#include "model/plan/dataset.hpp"
+#include "model/plan/generated.hpp"
+#include "model/plan/media.hpp"
+#include "model/plan/sessions.hpp"
+#include "model/plan/trace.hpp"
+
+namespace inferometer {
+
+enum class DataType : std::uint8_t {
+  mock,
+  random,
+  synthetic,
+  shared_prefix,
+  file,
+  share_gpt,
+  cnn_dailymail,
+  billsum_conversations,
+  infinity_instruct,
+  visionarena,
+  conversation_replay,
+  otel_trace_replay,
+  weka_trace_replay,
+  synthetic_agentic
+};
+constexpr auto names_of(DataType /*tag*/) {
+  return name_list("mock", "random", "synthetic", "shared_prefix", "file", "shareGPT", "cnn_dailymail",
+                   "billsum_conversations", "infinity_instruct", "visionarena", "conversation_replay",
+                   "otel_trace_replay", "weka_trace_replay", "synthetic_agentic");
+}
+
+// What to do with a request that cannot fit the server's context length.
+enum class Overflow : std::uint8_t { error, clip, skip, send };
+constexpr auto names_of(Overflow /*tag*/) { return name_list("error", "clip", "skip", "send"); }
+
+struct AccuracyDataset;
+struct IndexedDataPlan;
+
+struct DataPlan {
+  DataType type = DataType::mock;
+  std::optional<Distribution> input_length, output_length;
+  std::optional<TracePlan> trace;  // Gives the lengths, in place of the distributions, and the request count.
+  Overflow overflow = Overflow::error;
+  DatasetPlan dataset;
+  GeneratedPlan generated;
+  std::optional<MediaPlan> media;  // In each request.
+  bool use_chat_template = false;  // Lengths include the template, and a completion's prompt is rendered.
+  bool salt = false;               // Measured prompts start with a salt, as those of the warm-up do.
+  std::optional<SessionsPlan> sessions;           // Present if requests are the turns of sessions.
+  std::shared_ptr<const AccuracyDataset> scored;  // Only in the plan of one accuracy phase.
+  // In place of `dataset` and the lengths: rows that are drawn by number, as mlcommons/endpoints draws them.
+  std::shared_ptr<const IndexedDataPlan> indexed;
+
+  // A mix has only its workloads, and each of those a label and a weight.
+  std::vector<DataPlan> mix;
+  std::string label;
+  double weight = 1;
+};
+
+}  // namespace inferometer

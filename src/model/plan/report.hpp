@@ -1,0 +1,74 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+
+namespace inferometer {
+
+// From `report.goodput.constraints`.
+struct GoodputLimits {
+  std::optional<Duration> ttft, tpot, itl, ntpot, request_latency;
+};
+
+// What the per-request report holds.
+struct PerRequestFields {
+  bool request = true, response = true, info = true, response_chunks = true;
+  bool computed_metrics = false;
+};
+
+// Which files each adapter, label or URL gets.
+struct GroupReports {
+  bool summary = true;
+  bool per_stage = false;
+};
+
+struct SessionReports {
+  bool summary = true, per_stage = true;
+  bool per_session = false;
+};
+
+// A part of a run, from its anchor.
+struct TimeWindow {
+  Duration from{};
+  std::optional<Duration> to;
+
+  bool holds(Duration time) const { return time >= from && (!to || time < *to); }
+};
+
+// What a hosted API charges for a million tokens, in any currency.
+struct TokenPrices {
+  double input = 0, cached_input = 0, output = 0;
+};
+
+struct EndpointsReports;
+
+struct ReportPlan {
+  std::optional<TimeWindow> window;  // Only requests that ended in it count. Set by `report`, never by a run.
+  bool summary = true;
+  bool per_stage = true;
+  bool per_request = false;
+  PerRequestFields per_request_fields;
+  GroupReports adapters, labels, urls;
+  std::vector<double> percentiles{0.1, 1, 5, 10, 25, 50, 75, 90, 95, 99, 99.9};
+  std::size_t max_error_messages = 100;
+  GoodputLimits goodput;
+  // From the SLO headers in `api.headers`. For a streamed reply they replace the limits above.
+  std::optional<Duration> header_ttft, header_tpot;
+  std::vector<std::string> thresholds;  // Such as "ttft.p95 < 200ms", which expr/target.hpp reads.
+  std::optional<double> hourly_price;   // Of the servers under test, in any currency.
+  std::optional<TokenPrices> token_prices;
+  SessionReports sessions;
+  std::shared_ptr<const EndpointsReports> endpoints;  // Null unless mlcommons/endpoints' files are wanted.
+};
+
+struct StoragePlan {
+  std::optional<std::string> folder;  // Absent: nothing is saved.
+  std::string file_prefix;
+  bool timestamped = false;  // The folder is named for the time, so a run found there is not one to replace.
+};
+
+}  // namespace inferometer

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "inferometer/tokenizer.hpp"
+#include "model/plan.hpp"
+#include "prompts/length_bounds.hpp"
+#include "prompts/text/random_text.hpp"
+#include "prompts/ticket.hpp"
+
+// A data type has two halves: items, which are cheap and come in order, and their prompts, which are not.
+namespace inferometer::workload {
+
+class Trace;
+
+struct Item {
+  Lengths lengths;
+  std::uint64_t line = 0;  // In the source's file; 0 without one.
+  std::shared_ptr<const Payload> payload;
+  SkippedRows skipped_rows;
+  std::optional<std::uint64_t> row;  // Of a dataset, from 0.
+  Pass pass;
+  bool is_left_out = false;  // A row with a time of its own that cannot be sent, and whose time goes unused.
+};
+
+class ItemReader {
+ public:
+  virtual ~ItemReader() = default;
+
+  // Only a trace's items end. Throws Error at a bad row.
+  virtual std::optional<Item> next() = 0;
+};
+
+class ItemSource {
+ public:
+  virtual ~ItemSource() = default;
+
+  // The same items at every call. Several readers may be open at once, and none may outlive this.
+  virtual std::unique_ptr<ItemReader> read(std::uint32_t stage) const = 0;
+  virtual std::unique_ptr<ItemReader> read_for_warmup() const { return read(0); }
+  // Absent for rows that stream from a file. Those are one endless sequence, whatever the `stage`: each
+  // stage goes on where the last stopped, and only the first rows are checked against the context length.
+  virtual std::optional<LengthBounds> bounds() const = 0;
+  // Follows the name of the prompts, as in "of 512 tokens, 128 out".
+  virtual std::string describe() const = 0;
+  virtual std::string file() const { return {}; }
+};
+
+class PromptSource {
+ public:
+  virtual ~PromptSource() = default;
+
+  // Fills in the prompt or messages, `prompt_tokens`, and any media or fields. It depends on the ticket's
+  // number, index, lengths and payload, never on its phase. Any number of threads may call it at once.
+  virtual Request make(const Ticket& ticket) const = 0;
+  // The fewest tokens that a prompt can be made in. Absent if prompts come as they are, and cannot be cut.
+  virtual std::optional<std::int64_t> shortest() const = 0;
+  // Whether their first words are made up, so that a salt can take the place of those.
+  virtual bool start_at_random() const { return false; }
+  // Whether every prompt differs from the others in its first tokens.
+  virtual bool start_differently() const { return false; }
+};
+
+struct DataSource {
+  std::unique_ptr<const ItemSource> items;
+  std::unique_ptr<const PromptSource> prompts;
+};
+
+struct DataInputs {
+  const Plan& plan;  // In a mix, with one workload's data and a seed of its own. It outlives the source.
+  const Tokenizer& tokenizer;
+  std::shared_ptr<const Trace>
+      trace;  // `data.trace`, or the replayed trace if it is the dataset too; or null.
+  // What a salt and a chat template take out of a prompt that is made to a length.
+  std::int64_t wrapper_tokens = 0;
+
+  // A chat's special tokens come from the server's template.
+  SpecialTokens special_tokens() const {
+    return takes_messages(plan.api.type) ? SpecialTokens::omit : SpecialTokens::include;
+  }
+};
+
+DataSource make_data(const DataInputs& inputs);
+
+// For a file that was checked before the run and now ends early.
+[[noreturn]] void fail_as_changed(std::string file);
+
+// `text` as a completion's prompt, or as one user message.
+Request text_request(ApiType api, CountedText text);
+
+// One for each DataType, but for the text datasets, which share one.
+DataSource make_mock_data(const DataInputs& inputs);
+DataSource make_random_data(const DataInputs& inputs);
+DataSource make_synthetic_data(const DataInputs& inputs);
+DataSource make_shared_prefix_data(const DataInputs& inputs);
+DataSource make_dataset_data(const DataInputs& inputs);
+DataSource make_visionarena_data(const DataInputs& inputs);
+DataSource make_indexed_data(const DataInputs& inputs);  // For any type with `DataPlan::indexed`.
+
+}  // namespace inferometer::workload

@@ -1,0 +1,109 @@
+#include "prompts/wrapper.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "expr/template_variables.hpp"
+#include "model/dialect.hpp"
+#include "wire/document.hpp"
+#include "wire/openai.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+// How many tokens media take is the server's business, so a template sees only the text.
+std::vector<Message> without_media(std::vector<Message> messages) {
+  for (Message& message : messages)
+    std::erase_if(message.parts, [](const ContentPart& part) { return part.media.has_value(); });
+  return messages;
+}
+
+constexpr auto template_fields = name_list("tools", "chat_template_kwargs", "reasoning_effort");
+
+std::vector<JsonField> template_fields_of(const std::string& extra_body) {
+  std::vector<JsonField> fields;
+  if (extra_body.empty()) return fields;
+  const wire::Document body = wire::Document::parse(extra_body);
+  for (const std::string_view name : template_fields) {
+    if (const std::string key{name}; body.contains(key)) fields.push_back({key, body[key].dump()});
+  }
+  return fields;
+}
+
+}  // namespace
+
+PromptWrapper::PromptWrapper(const Plan& plan, Tokenizer tokenizer,
+                             std::optional<expr::ChatTemplate> chat_template)
+    : tokenizer_{std::move(tokenizer)},
+      template_{std::move(chat_template)},
+      fixed_fields_{template_fields_of(plan.api.extra_body)},
+      api_{plan.api.type},
+      applies_template_{plan.data.use_chat_template},
+      salter_{plan, tokenizer_} {
+  if (applies_template_ && !dialect_of(plan.server.type, api_).add_special_tokens)
+    servers_start_ = tokenizer_.decode(tokenizer_.encode("", SpecialTokens::include), SpecialTokens::include);
+  if (applies_template_ && !template_) {
+    throw Error{"data.use_chat_template is on, but the tokenizer has no chat template",
+                "name an instruction-tuned model's tokenizer with --tokenizer, or turn it off"};
+  }
+  try {
+    if (template_ && (applies_template_ || takes_messages(api_))) template_tokens_ = measure_template();
+  } catch (const Error& error) {
+    if (applies_template_) throw;
+    // The server may have a template of its own, so this is no reason to stop.
+    log::warning({.problem = "the context check leaves out the chat template, which failed: " +
+                             error.diagnostics().front().problem});
+  }
+}
+
+std::int64_t PromptWrapper::count(const std::string& text) const {
+  return static_cast<std::int64_t>(tokenizer_.count(text, SpecialTokens::omit));
+}
+
+void PromptWrapper::apply(Request& request, const Salt& salt, Salter::Fit fit) const {
+  salter_.apply(request, salt, fit);
+  if (applies_template_ && !request.messages.empty()) add_template(request);
+}
+
+std::string PromptWrapper::render(const Request& request) const {
+  const auto sent = [&](std::string_view key) -> std::string_view {
+    for (const std::vector<JsonField>* fields : {&fixed_fields_, &request.fields}) {
+      if (const auto field = std::ranges::find(*fields, key, &JsonField::key); field != fields->end())
+        return field->json;
+    }
+    return {};
+  };
+  const std::string messages = wire::messages_json(without_media(request.messages));
+  const std::string variables =
+      expr::template_variables(sent("chat_template_kwargs"), sent("reasoning_effort"));
+  return template_->render_json({messages, sent("tools"), variables}, true);
+}
+
+void PromptWrapper::add_template(Request& request) const {
+  std::string rendered = render(request);
+  request.prompt_tokens = count(rendered);
+  if (takes_messages(api_)) return;
+  if (!servers_start_.empty()) {
+    if (rendered.starts_with(servers_start_)) rendered.erase(0, servers_start_.size());
+    request.prompt_tokens = static_cast<std::int64_t>(tokenizer_.count(rendered, SpecialTokens::include));
+  }
+  request.prompt = std::move(rendered);
+  request.has_special_tokens = true;
+  request.messages.clear();
+  std::erase_if(request.fields, [](const JsonField& field) {
+    return field.key == "tool_choice" || std::ranges::count(template_fields, field.key) > 0;
+  });
+}
+
+// The most over a few texts, since a template's own text may join with a message's first word.
+std::int64_t PromptWrapper::measure_template() const {
+  std::int64_t most = 0;
+  for (const char* text : {"a", "Hello there", "something else"}) {
+    most = std::max(most, count(render({.messages = {{"user", text}}})) - count(text));
+  }
+  return most;
+}
+
+}  // namespace inferometer::workload

@@ -1,0 +1,5 @@
+add_folder()
+foreach(name llama-3.1-8b-h100 llama-3.1-8b-a100 llama-3.1-70b-4xh100 llama-3.2-3b-l40s llama-3.2-1b-h100)
+  string(MAKE_C_IDENTIFIER "${name}" function)
+  embed_file(${function} "${PROJECT_SOURCE_DIR}/data/profiles/${name}.yaml")
+endforeach()

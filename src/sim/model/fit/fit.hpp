@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "sim/model/fit/observations.hpp"
+#include "sim/model/settings.hpp"
+
+namespace inferometer::sim {
+
+// The server's settings, where the user knows them.
+struct KnownLimits {
+  std::optional<std::int64_t> slots, token_budget, kv_blocks;
+};
+
+// The batching model whose replay of `stages` is closest to what was measured.
+SchedulerSettings fit(const std::vector<ObservedStage>& stages, const KnownLimits& known);
+
+// Medians, in seconds.
+struct Comparison {
+  struct Pair {
+    double measured = 0, predicted = 0;
+
+    double error() const { return predicted / measured - 1; }
+  };
+
+  Pair ttft;
+  std::optional<Pair> tpot;  // Absent if no reply had two tokens.
+};
+
+Comparison compare(const ObservedStage& stage, const SchedulerSettings& settings);
+
+}  // namespace inferometer::sim

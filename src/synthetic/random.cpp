@@ -1,0 +1,62 @@
+#include <utility>
+
+#include "prompts/media/media.hpp"
+#include "prompts/text/block_text.hpp"
+#include "synthetic/lengths.hpp"
+#include "traces/trace.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+class RandomPrompts final : public PromptSource {
+ public:
+  explicit RandomPrompts(const DataInputs& inputs)
+      : api_{inputs.plan.api.type},
+        tokenizer_{inputs.tokenizer},
+        special_{inputs.special_tokens()},
+        text_{tokenizer_, special_, inputs.plan.seed},
+        media_{inputs.plan},
+        traces_images_{sends_traced_images(inputs)},
+        traces_content_{inputs.trace && (inputs.trace->block_size() || inputs.trace->has_text())} {
+    if (const auto size = inputs.trace ? inputs.trace->block_size() : std::nullopt)
+      blocks_.emplace(inputs, *size);
+  }
+
+  Request make(const Ticket& ticket) const override {
+    const auto* content = dynamic_cast<const TraceContent*>(ticket.payload.get());
+    Request request = text_request(api_, make_text(ticket, content));
+    const std::int64_t images = content ? content->images : 0;
+    media_.add(ticket, request, traces_images_ ? std::optional{images} : std::nullopt);
+    return request;
+  }
+
+  std::optional<std::int64_t> shortest() const override { return text_.shortest(); }
+  bool start_differently() const override { return !traces_content_; }
+
+ private:
+  CountedText make_text(const Ticket& ticket, const TraceContent* content) const {
+    if (content && !content->text.empty())
+      return cut_to(content->text, ticket.lengths.input, tokenizer_, special_);
+    if (content && blocks_ && !content->hash_ids.empty()) return blocks_->make(content->hash_ids, ticket);
+    return text_.make(ticket.number, ticket.lengths.input);
+  }
+
+  ApiType api_;
+  Tokenizer tokenizer_;
+  SpecialTokens special_;
+  RandomText text_;
+  std::optional<BlockText> blocks_;
+  RequestMedia media_;
+  bool traces_images_;
+  bool traces_content_;  // Then prompts share what the trace says they share.
+};
+
+}  // namespace
+
+DataSource make_random_data(const DataInputs& inputs) {
+  auto prompts = std::make_unique<RandomPrompts>(inputs);
+  auto items = inputs.trace ? traced_lengths(inputs, *prompts->shortest()) : drawn_lengths(inputs.plan);
+  return {std::move(items), std::move(prompts)};
+}
+
+}  // namespace inferometer::workload

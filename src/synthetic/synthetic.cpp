@@ -1,0 +1,61 @@
+#include <utility>
+
+#include "base/error.hpp"
+#include "prompts/media/media.hpp"
+#include "prompts/text/corpus.hpp"
+#include "synthetic/lengths.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+// Slices of a small corpus often start alike, so a few words that spell the request's number come first.
+constexpr std::int64_t opening_words = 4;
+
+class SyntheticPrompts final : public PromptSource {
+ public:
+  SyntheticPrompts(const DataInputs& inputs, const std::string& path)
+      : api_{inputs.plan.api.type},
+        seed_{inputs.plan.seed},
+        corpus_{read_corpus(path), inputs.tokenizer, path},
+        words_{inputs.tokenizer, inputs.special_tokens(), seed_},
+        media_{inputs.plan} {}
+
+  Request make(const Ticket& ticket) const override {
+    Request request = text_request(api_, make_text(ticket.number, ticket.lengths.input));
+    media_.add(ticket, request);
+    return request;
+  }
+
+  std::optional<std::int64_t> shortest() const override { return words_.shortest(); }
+  bool start_differently() const override { return true; }
+
+ private:
+  CountedText make_text(std::uint64_t number, std::int64_t tokens) const {
+    CountedText opening = words_.make_words(number, opening_words);
+    if (opening.tokens >= tokens) return words_.make(number, tokens);
+    const Rng rng = rng_for(seed_, "corpus offset", number);
+    return words_.fit(corpus_.slice_after(std::move(opening.text), tokens - opening.tokens, rng), number,
+                      tokens);
+  }
+
+  ApiType api_;
+  Seed seed_;
+  Corpus corpus_;
+  RandomText words_;
+  RequestMedia media_;
+};
+
+}  // namespace
+
+DataSource make_synthetic_data(const DataInputs& inputs) {
+  const DataPlan& data = inputs.plan.data;
+  for (const StagePlan& stage : inputs.plan.load.stages) {
+    if ((stage.input_length || data.input_length) && (stage.output_length || data.output_length)) continue;
+    throw Error{"synthetic data needs data.input_distribution and data.output_distribution",
+                "give both, or --input-len and --output-len"};
+  }
+  auto prompts = std::make_unique<SyntheticPrompts>(inputs, data.generated.corpus_path);
+  return {drawn_lengths(inputs.plan), std::move(prompts)};
+}
+
+}  // namespace inferometer::workload

@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "prompts/length_ranges.hpp"
+#include "synthetic/lengths.hpp"
+#include "traces/trace.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+Lengths at_least(Lengths least, Lengths lengths) {
+  return {std::max(least.input, lengths.input), std::max(least.output, lengths.output)};
+}
+
+// The lengths of what a row asks for. A row's own text has any salt and template on top.
+struct Measure {
+  Tokenizer tokenizer;
+  SpecialTokens special;
+  std::int64_t wrapper_tokens;
+
+  Lengths operator()(const TraceRow& row) const {
+    if (!row.content || row.content->text.empty()) return row.lengths;
+    const auto tokens = static_cast<std::int64_t>(tokenizer.count(row.content->text, special));
+    return {tokens + wrapper_tokens, row.lengths.output};
+  }
+};
+
+class Reader final : public ItemReader {
+ public:
+  Reader(std::unique_ptr<TraceRows> rows, const Measure& measure, Lengths least)
+      : rows_{std::move(rows)}, measure_{measure}, least_{least} {}
+
+  std::optional<Item> next() override {
+    const std::optional<TraceRow> row = rows_->next();
+    if (!row) return std::nullopt;
+    return Item{at_least(least_, measure_(*row)), row->line, row->content};
+  }
+
+ private:
+  std::unique_ptr<TraceRows> rows_;
+  const Measure& measure_;
+  Lengths least_;
+};
+
+class TracedLengths final : public ItemSource {
+ public:
+  TracedLengths(const DataInputs& inputs, std::int64_t shortest_prompt)
+      : trace_{inputs.trace},
+        measure_{inputs.tokenizer, inputs.special_tokens(), inputs.wrapper_tokens},
+        least_{trace_->plan().uses_inputs ? shortest_prompt + inputs.wrapper_tokens : 0,
+               trace_->plan().uses_outputs ? 1 : 0},
+        bounds_{trace_->bounds()},
+        sends_images_{sends_traced_images(inputs)} {
+    // A row with text counts as empty so far, so this measures those too.
+    if (at_least(least_, bounds_.least) != bounds_.least) measure_rows();
+    if (trace_->images() > 0 && !sends_images_) {
+      log::warning({.file = file(),
+                    .problem = fmt::format("left out the trace's {}: only text is sent",
+                                           count_of(trace_->images(), "image")),
+                    .hint = "images need api.type chat, without data.use_chat_template"});
+    }
+  }
+
+  std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const override {
+    return std::make_unique<Reader>(trace_->replay(), measure_, least_);
+  }
+
+  std::optional<LengthBounds> bounds() const override { return bounds_; }
+  std::string file() const override { return trace_->plan().file; }
+
+  std::string describe() const override {
+    std::string text = fmt::format("sized by {} of {}", count_of(trace_->size(), "row"), trace_->describe());
+    if (const auto size = trace_->block_size())
+      text += fmt::format(", sharing blocks of {}", count_of(*size, "token"));
+    if (trace_->has_text()) text += ", with its own text where it has any";
+    if (trace_->images() > 0) {
+      text +=
+          fmt::format(", {} its {}", sends_images_ ? "with" : "without", count_of(trace_->images(), "image"));
+    }
+    return raised_ == 0 ? text : fmt::format("{} ({} raised to the minimum)", text, with_commas(raised_));
+  }
+
+ private:
+  void measure_rows() {
+    bounds_ = {};
+    std::uint64_t first_line = 0;
+    const std::unique_ptr<TraceRows> rows = trace_->replay();
+    while (const std::optional<TraceRow> row = rows->next()) {
+      const Lengths asked = measure_(*row);
+      const Lengths sent = at_least(least_, asked);
+      bounds_.include(sent);
+      if (sent != asked && raised_++ == 0) first_line = row->line;
+    }
+    if (raised_ == 0) return;
+    log::warning({file(), first_line,
+                  fmt::format("raised {}, starting with this one, to the minimum of {} in and 1 out",
+                              count_of(raised_, "row"), count_of(least_.input, "token")),
+                  "servers refuse an empty prompt or reply; remove such rows to leave them out"});
+  }
+
+  std::shared_ptr<const Trace> trace_;
+  Measure measure_;
+  Lengths least_;
+  LengthBounds bounds_;
+  bool sends_images_;
+  std::uint64_t raised_ = 0;
+};
+
+// A trace's rows, with the lengths of their prompts or of their replies drawn instead.
+class PartlyDrawn final : public ItemSource {
+ public:
+  PartlyDrawn(std::unique_ptr<const ItemSource> traced, const Plan& plan, bool draws_inputs)
+      : traced_{std::move(traced)},
+        drawn_{drawn_lengths(plan)},
+        side_{draws_inputs ? &Lengths::input : &Lengths::output},
+        distribution_{
+            (draws_inputs ? plan.data.input_length : plan.data.output_length).value_or(Distribution{})} {}
+
+  std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
+    return std::make_unique<Both>(traced_->read(stage), drawn_->read(stage), side_);
+  }
+
+  std::optional<LengthBounds> bounds() const override {
+    const LengthBounds traced = traced_->bounds().value();
+    const LengthBounds drawn = drawn_->bounds().value();
+    LengthBounds bounds;
+    for (const auto end : {&LengthBounds::least, &LengthBounds::most}) {
+      Lengths lengths = traced.*end;
+      lengths.*side_ = (drawn.*end).*side_;
+      bounds.include(lengths);
+    }
+    return bounds;
+  }
+
+  std::string file() const override { return traced_->file(); }
+
+  std::string describe() const override {
+    if (largest(distribution_) == 0) return traced_->describe();
+    return fmt::format("{}, but {} {}", traced_->describe(), describe_range(distribution_),
+                       side_ == &Lengths::input ? "in" : "out");
+  }
+
+ private:
+  using Side = std::int64_t Lengths::*;
+
+  class Both final : public ItemReader {
+   public:
+    Both(std::unique_ptr<ItemReader> traced, std::unique_ptr<ItemReader> drawn, Side side)
+        : traced_{std::move(traced)}, drawn_{std::move(drawn)}, side_{side} {}
+
+    std::optional<Item> next() override {
+      std::optional<Item> item = traced_->next();
+      if (item) item->lengths.*side_ = drawn_->next().value().lengths.*side_;
+      return item;
+    }
+
+   private:
+    std::unique_ptr<ItemReader> traced_, drawn_;
+    Side side_;
+  };
+
+  std::unique_ptr<const ItemSource> traced_, drawn_;
+  Side side_;
+  Distribution distribution_;
+};
+
+}  // namespace
+
+std::unique_ptr<const ItemSource> traced_lengths(const DataInputs& inputs, std::int64_t shortest_prompt) {
+  auto traced = std::make_unique<TracedLengths>(inputs, shortest_prompt);
+  const TracePlan& plan = inputs.trace->plan();
+  if (plan.uses_inputs && plan.uses_outputs) return traced;
+  return std::make_unique<PartlyDrawn>(std::move(traced), inputs.plan, !plan.uses_inputs);
+}
+
+// With a chat template, the plan's API reads as chat even where the prompt is rendered to a completion's
+// text.
+bool sends_traced_images(const DataInputs& inputs) {
+  return inputs.trace && inputs.trace->images() > 0 && takes_messages(inputs.plan.api.type) &&
+         !inputs.plan.data.use_chat_template;
+}
+
+}  // namespace inferometer::workload

@@ -1,0 +1,112 @@
+#include "traces/point_items.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "prompts/text/shuffled.hpp"
+#include "traces/trace.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+// What its rows share in a cache depends on their order, so it is sent whole.
+bool keeps_order(const Trace& trace) { return trace.block_size() || trace.has_text(); }
+
+class Laps final : public ItemReader {
+ public:
+  explicit Laps(const ItemSource& rows) : rows_{rows}, lap_{rows.read(0)} {}
+
+  std::optional<Item> next() override {
+    std::optional<Item> item = lap_->next();
+    if (!item) {
+      ++laps_;
+      lap_ = rows_.read(0);
+      item = lap_->next();
+    }
+    if (item) item->pass.number = laps_;
+    return item;
+  }
+
+ private:
+  const ItemSource& rows_;
+  std::unique_ptr<ItemReader> lap_;
+  std::uint64_t laps_ = 0;
+};
+
+// Each round takes one row from every band of sizes, in a random order.
+class Draws final : public ItemReader {
+ public:
+  Draws(const std::vector<Item>& by_size, Rng rng) : by_size_{by_size}, rng_{rng} {}
+
+  std::optional<Item> next() override {
+    constexpr std::uint64_t bands = 32;
+    const std::uint64_t index = index_++;
+    const std::uint64_t band = shuffled(index % bands, bands, rng_.fork("order").fork(index / bands));
+    const std::uint64_t rows = by_size_.size();
+    return by_size_[(band * rows + rng_.fork(index).below(rows)) / bands];
+  }
+
+ private:
+  const std::vector<Item>& by_size_;
+  Rng rng_;
+  std::uint64_t index_ = 0;
+};
+
+// An even sample, lightest first. Prompts and replies weigh the same on average.
+std::vector<Item> sorted_by_size(const ItemSource& rows, std::uint64_t count) {
+  const std::uint64_t step = count / 100'000 + 1;
+  std::vector<Item> items;
+  double input = 1;
+  double output = 1;
+  const std::unique_ptr<ItemReader> reader = rows.read(0);
+  for (std::uint64_t row = 0; std::optional<Item> item = reader->next(); ++row) {
+    if (Rng{row}.below(step) != 0) continue;
+    input += static_cast<double>(item->lengths.input);
+    output += static_cast<double>(item->lengths.output);
+    items.push_back(std::move(*item));
+  }
+  if (items.empty()) fail_as_changed(rows.file());
+  std::ranges::stable_sort(items, {}, [&](const Item& item) {
+    return static_cast<double>(item.lengths.input) / input +
+           static_cast<double>(item.lengths.output) / output;
+  });
+  return items;
+}
+
+class PointItems final : public ItemSource {
+ public:
+  PointItems(std::unique_ptr<const ItemSource> rows, const DataInputs& inputs)
+      : rows_{std::move(rows)}, seed_{inputs.plan.seed} {
+    if (!keeps_order(*inputs.trace)) by_size_ = sorted_by_size(*rows_, inputs.trace->size());
+  }
+
+  std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
+    if (by_size_.empty()) return std::make_unique<Laps>(*rows_);
+    return std::make_unique<Draws>(by_size_, rng_for(seed_, "rows of a point", stage));
+  }
+
+  std::optional<LengthBounds> bounds() const override { return rows_->bounds(); }
+  std::string describe() const override { return rows_->describe(); }
+  std::string file() const override { return rows_->file(); }
+
+ private:
+  std::unique_ptr<const ItemSource> rows_;
+  Seed seed_;
+  std::vector<Item> by_size_;  // Empty if the rows keep their order.
+};
+
+}  // namespace
+
+std::optional<std::uint64_t> requests_of_point(const StagePlan& point, const Trace& trace) {
+  if (!keeps_order(trace) || !point.num_requests) return point.num_requests;
+  const std::uint64_t laps = (*point.num_requests + trace.size() - 1) / trace.size();
+  return laps * trace.size();
+}
+
+std::unique_ptr<const ItemSource> items_of_point(std::unique_ptr<const ItemSource> rows,
+                                                 const DataInputs& inputs) {
+  return std::make_unique<PointItems>(std::move(rows), inputs);
+}
+
+}  // namespace inferometer::workload

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "prompts/source.hpp"
+
+// A search's points have their own lengths in time, and each must have the whole trace's mix of rows.
+namespace inferometer::workload {
+
+// Absent for a point that only its duration ends.
+std::optional<std::uint64_t> requests_of_point(const StagePlan& point, const Trace& trace);
+
+// Without an end. `rows` are those of `inputs.trace`.
+std::unique_ptr<const ItemSource> items_of_point(std::unique_ptr<const ItemSource> rows,
+                                                 const DataInputs& inputs);
+
+}  // namespace inferometer::workload

@@ -1,0 +1,146 @@
+#include "traces/row_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "prompts/length_ranges.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+constexpr std::int64_t max_images = 10'000;
+constexpr std::size_t max_sessions = 250'000;
+
+// Whole numbers stand for themselves, and any other name for its hash.
+std::uint64_t id_of(std::string_view text) {
+  std::uint64_t id = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), id);
+  const std::string_view rest{stop, text.end()};
+  const bool is_whole = rest.empty() || (rest.front() == '.' && rest.find_first_not_of('0', 1) > rest.size());
+  return error == std::errc{} && is_whole ? id : Rng{0}.fork(text).next();
+}
+
+// "[7, 8, 9]", or in a table's cell also "7 8 9".
+Parsed<std::vector<std::uint64_t>> parse_ids(std::string_view text) {
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  constexpr auto is_gap = [](char c) {
+    return c == ',' || c == ' ' || c == '"' || c == '\'' || c == ';' || c == '|' || (c >= '\t' && c <= '\r');
+  };
+  std::vector<std::uint64_t> ids;
+  for (const auto* at = text.begin(); (at = std::find_if_not(at, text.end(), is_gap)) != text.end();) {
+    const std::string_view id{at, std::find_if(at, text.end(), is_gap)};
+    const bool is_nested = std::ranges::any_of(id, [](char c) { return c == '[' || c == ']' || c == '{'; });
+    if (is_nested || id == "null" || id == "...") return {.problem = "is not a list of ids"};
+    ids.push_back(id_of(id));
+    at = id.end();
+  }
+  return {std::move(ids)};
+}
+
+// A cell that the run does not use is still checked, unless it is empty.
+bool is_wanted(std::string_view cell, bool is_used) { return is_used || !cell.empty(); }
+
+}  // namespace
+
+RowReader::RowReader(const TracePlan& plan, Header header, Notation notation, Findings& findings)
+    : plan_{plan},
+      header_{std::move(header)},
+      notation_{notation},
+      findings_{findings},
+      times_{plan, header_, notation.decimal_mark} {}
+
+std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint64_t line,
+                                                   bool lacks_output) {
+  std::optional<Diagnostic> fault;
+  const auto take = [&](Role role, auto parsed) {
+    if (!parsed.problem.empty() && !fault) {
+      const std::string_view name = header_.names[role].empty() ? name_of(role) : header_.names[role];
+      fault = {plan_.file, line, fmt::format("{} \"{}\" {}", name, excerpt(cells[role], 60), parsed.problem),
+               "correct the row, or remove it if it is not a request"};
+    }
+    return std::move(parsed.value);
+  };
+  const auto count = [&](Role role) { return take(role, parse_count(cells[role], notation_.separator)); };
+  const auto length = [&](Role role, bool is_used) {
+    return is_wanted(cells[role], is_used) ? count(role) : 0;
+  };
+
+  place_ = std::exchange(last_line_, line) == line ? place_ + 1 : 0;
+  TraceRow row{.time = last_time_, .line = line, .place = place_};
+  if (cells[Role::time].empty() && plan_.uses_times && !cells[Role::delay].empty()) {
+    row.time = take(Role::delay, after_last_turn(cells));
+  } else if (is_wanted(cells[Role::time], plan_.uses_times)) {
+    row.time = take(Role::time, times_.read(cells[Role::time], line));
+  }
+  // Where a row has both, its length is what was measured, and the text may be a stand-in.
+  const bool is_text = cells[Role::input].empty() && !cells[Role::text].empty();
+  row.lengths = {is_text ? 0 : length(Role::input, plan_.uses_inputs),
+                 lacks_output ? default_output_tokens : length(Role::output, plan_.uses_outputs)};
+  const std::int64_t images = cells[Role::images].empty() ? 0 : count(Role::images);
+  if (images > max_images) take(Role::images, Parsed<int>{.problem = "is over the limit of 10,000"});
+  if (plan_.uses_inputs && (is_text || images > 0 || !cells[Role::hash_ids].empty())) {
+    auto content = std::make_shared<TraceContent>();
+    content->images = images;
+    if (is_text) content->text = cells[Role::text];
+    if (!is_text) content->hash_ids = take(Role::hash_ids, parse_ids(cells[Role::hash_ids]));
+    row.content = std::move(content);
+  }
+  if (fault) return std::move(*fault);
+  return row;
+}
+
+bool RowReader::admit(const TraceRow& row, const Cells& cells) {
+  if (findings_.detected.empty()) note_layout(row);
+  last_time_ = row.time;
+  if (plan_.uses_outputs && cells[Role::output].empty() && !std::exchange(warned_of_default_, true)) {
+    findings_.add_warning(
+        {plan_.file, row.line,
+         fmt::format("rows without an output length, as this one, ask for {} tokens", default_output_tokens),
+         "--output-len N sets the length of every reply"});
+  }
+  if (header_.format == TraceFormat::burst_gpt) {
+    if (row.lengths.output == 0) ++findings_.failed_rows;
+    return row.lengths.output > 0;
+  }
+  if (!cells[Role::session].empty()) note_turn(row, cells[Role::session]);
+  return true;
+}
+
+Parsed<Duration> RowReader::after_last_turn(const Cells& cells) const {
+  const Parsed<Billionths> milliseconds = parse_decimal(cells[Role::delay], notation_.decimal_mark);
+  if (!milliseconds.problem.empty()) return {.problem = milliseconds.problem};
+  const auto last = last_turns_.find(std::string{cells[Role::session]});
+  if (last == last_turns_.end())
+    return {.problem = "needs an earlier row with the same session_id, or a timestamp"};
+  const Billionths time = last->second.count() + milliseconds.value / 1000;
+  if (milliseconds.value < 0 || time > latest_trace_time.count()) return {.problem = "is out of range"};
+  return {Duration{static_cast<std::int64_t>(time)}};
+}
+
+void RowReader::note_turn(const TraceRow& row, std::string_view session) {
+  if (last_turns_.size() == max_sessions) last_turns_.clear();
+  const bool is_first = last_turns_.insert_or_assign(std::string{session}, row.time).second;
+  if (is_first || std::exchange(warned_of_turns_, true)) return;
+  findings_.add_warning({plan_.file, row.line, "a session's turns are sent as separate requests",
+                         "a turn carries no earlier turn and waits for no reply; "
+                         "a delay counts from when the turn before it was due"});
+}
+
+void RowReader::note_layout(const TraceRow& row) {
+  std::string columns;
+  for (const Role role : {Role::time, Role::input, Role::output, Role::hash_ids, Role::images, Role::text}) {
+    if (header_.columns[role]) columns += (columns.empty() ? "" : ", ") + header_.names[role];
+  }
+  findings_.detected =
+      fmt::format("{} {} ({}), {}", name_of(header_.format), notation_.container, columns, times_.describe());
+  if (plan_.time_unit && times_.reads_dates()) {
+    findings_.add_warning({plan_.file, row.line, "time_unit has no effect, as the times are dates"});
+  }
+}
+
+}  // namespace inferometer::workload

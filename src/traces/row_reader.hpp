@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <variant>
+
+#include "traces/rows.hpp"
+#include "traces/time_reader.hpp"
+
+namespace inferometer::workload {
+
+// A row's values as text, which keeps a number's every digit. Empty where it has none.
+using Cells = ByRole<std::string_view>;
+
+// How a file spells its values.
+struct Notation {
+  std::string_view container;  // "CSV" or "JSON".
+  char separator = ',';
+  char decimal_mark = '.';  // As for `parse_decimal`.
+};
+
+// Makes requests of the rows of any format. `plan` and `findings` must outlive it.
+class RowReader {
+ public:
+  RowReader(const TracePlan& plan, Header header, Notation notation, Findings& findings);
+
+  // The request, or what is wrong with the row. One that `lacks_output` gets a default length.
+  std::variant<TraceRow, Diagnostic> read(const Cells& cells, std::uint64_t line, bool lacks_output);
+  // For a row that `read` gave and that is indeed a request. False if it is not to be replayed.
+  bool admit(const TraceRow& row, const Cells& cells);
+
+  TimeReader& times() { return times_; }
+
+ private:
+  Parsed<Duration> after_last_turn(const Cells& cells) const;
+  void note_turn(const TraceRow& row, std::string_view session);
+  void note_layout(const TraceRow& row);
+
+  const TracePlan& plan_;
+  Header header_;
+  Notation notation_;
+  Findings& findings_;
+  TimeReader times_;
+  Duration last_time_{};
+  std::unordered_map<std::string, Duration> last_turns_;  // By session.
+  std::uint64_t last_line_ = 0;
+  std::uint32_t place_ = 0;
+  bool warned_of_turns_ = false, warned_of_default_ = false;
+};
+
+}  // namespace inferometer::workload

@@ -1,0 +1,99 @@
+#include "traces/rows.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <queue>
+#include <tuple>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+struct Later {
+  bool operator()(const TraceRow& a, const TraceRow& b) const {
+    return std::tie(a.time, a.line, a.place) > std::tie(b.time, b.line, b.place);
+  }
+};
+
+// Only rows that are out of place go through the heap, so a sorted file costs one comparison a row.
+class OrderedRows final : public TraceRows {
+ public:
+  OrderedRows(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file, Findings& findings)
+      : rows_{std::move(rows)}, reach_{reach}, file_{std::move(file)}, findings_{findings} {}
+
+  std::optional<TraceRow> next() override {
+    while (rows_ && held_ <= reach_) read_row();
+    if (!misplaced_.empty() && (in_place_.empty() || Later{}(in_place_.front(), misplaced_.top()))) {
+      last_ = misplaced_.top();
+      misplaced_.pop();
+    } else if (!in_place_.empty()) {
+      last_ = std::move(in_place_.front());
+      in_place_.pop_front();
+    } else {
+      return std::nullopt;
+    }
+    held_ -= last_->weight();
+    return last_;
+  }
+
+ private:
+  void read_row() {
+    std::optional<TraceRow> row = rows_->next();
+    if (!row) {
+      rows_.reset();
+      findings_.read_to_end = true;
+      findings_.throw_if_bad_rows();
+      return;
+    }
+    held_ += row->weight();
+    if (last_ && row->time < last_->time) {
+      throw Error{
+          Diagnostic{.file = file_,
+                     .line = row->line,
+                     .problem = fmt::format("this row is earlier than line {}, and more than {} out of place",
+                                            last_->line, count_of(reach_, "row")),
+                     .hint = "sort the file by time"}};
+    }
+    if (in_place_.empty() || row->time >= in_place_.back().time) {
+      in_place_.push_back(std::move(*row));
+    } else {
+      misplaced_.push(std::move(*row));
+      findings_.in_order = false;
+    }
+  }
+
+  std::unique_ptr<TraceRows> rows_;
+  std::size_t reach_;
+  std::string file_;
+  Findings& findings_;
+  std::size_t held_ = 0;
+  std::deque<TraceRow> in_place_;
+  std::priority_queue<TraceRow, std::vector<TraceRow>, Later> misplaced_;
+  std::optional<TraceRow> last_;
+};
+
+}  // namespace
+
+void Findings::add_bad_row(Diagnostic diagnostic) {
+  constexpr std::size_t max_shown = 5;
+  if (bad_rows_.size() == max_shown) {
+    diagnostic.problem = "this row is bad too, and the rest were not checked";
+    diagnostic.hint.clear();
+  }
+  bad_rows_.push_back(std::move(diagnostic));
+  if (bad_rows_.size() > max_shown) throw_if_bad_rows();
+}
+
+void Findings::throw_if_bad_rows() const {
+  if (!bad_rows_.empty()) throw Error{bad_rows_};
+}
+
+std::unique_ptr<TraceRows> in_time_order(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file,
+                                         Findings& findings) {
+  return std::make_unique<OrderedRows>(std::move(rows), reach, std::move(file), findings);
+}
+
+}  // namespace inferometer::workload

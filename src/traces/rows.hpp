@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/time.hpp"
+#include "prompts/ticket.hpp"
+
+namespace inferometer::workload {
+
+// What a row says of its prompt besides the length.
+struct TraceContent final : Payload {
+  std::vector<std::uint64_t> hash_ids;
+  std::string text;  // The prompt itself. The row's input length is then 0 until a tokenizer counts it.
+  std::int64_t images = 0;
+};
+
+struct TraceRow {
+  Duration time{};  // From any fixed moment.
+  Lengths lengths;
+  std::uint64_t line = 0;
+  std::shared_ptr<const TraceContent> content;  // Null for most rows.
+  std::uint32_t place = 0;                      // Among the rows that start on its line.
+
+  // How many plain rows it counts as in a limit on memory.
+  std::size_t weight() const {
+    return content ? 1 + (content->hash_ids.size() * sizeof(std::uint64_t) + content->text.size()) / 512 : 1;
+  }
+
+  bool operator==(const TraceRow&) const = default;
+};
+
+class TraceRows {
+ public:
+  virtual ~TraceRows() = default;
+
+  virtual std::optional<TraceRow> next() = 0;
+};
+
+// What reading a file turned up. Reading goes on past a bad row, so that one message can list several.
+class Findings {
+ public:
+  void add_bad_row(Diagnostic diagnostic);  // Throws once there are enough to show.
+  void throw_if_bad_rows() const;
+
+  void add_warning(Diagnostic diagnostic) { warnings_.push_back(std::move(diagnostic)); }
+  const std::vector<Diagnostic>& warnings() const { return warnings_; }
+
+  std::string detected;           // Such as "Mooncake JSON, times in ms".
+  std::uint64_t failed_rows = 0;  // Left out, as the trace marks them as failed.
+  bool in_order = true;
+  bool read_to_end = false;
+
+ private:
+  std::vector<Diagnostic> bad_rows_, warnings_;
+};
+
+// `rows` by time, and by line among equal times. Throws an Error that names `file` at a row that belongs
+// more than `reach` rows earlier.
+std::unique_ptr<TraceRows> in_time_order(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file,
+                                         Findings& findings);
+
+}  // namespace inferometer::workload

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/plan/load.hpp"
+#include "prompts/length_bounds.hpp"
+#include "traces/rows.hpp"
+
+namespace inferometer::workload {
+
+// The window of a trace file that a run replays.
+class Trace {
+ public:
+  // A window of up to `rows_held` rows is kept; a longer one is read again for each replay. That is also how
+  // far a row may be out of order, and how far past the window a sorted file is checked.
+  explicit Trace(TracePlan plan, std::size_t rows_held = 250'000);
+
+  // In time order, with times from the window's start and divided by the speed. It must not outlive this.
+  std::unique_ptr<TraceRows> replay() const;
+
+  const TracePlan& plan() const { return plan_; }
+  std::uint64_t size() const { return size_; }  // At least 1.
+  const LengthBounds& bounds() const { return bounds_; }
+  // The tokens that a hash id stands for. Absent if the trace has no such ids.
+  std::optional<std::int64_t> block_size() const { return block_size_; }
+  std::uint64_t images() const { return images_; }
+  bool has_text() const { return has_text_; }
+  // When the last of the first `count` rows is due.
+  Duration time_of(std::uint64_t count) const;
+  // Throws Error if a replay of the first `count` rows would wait for more than a day between two of them.
+  void refuse_long_gap(std::uint64_t count) const;
+  // "trace.csv from 10 s for 1 min at 60x"
+  std::string describe() const;
+
+ private:
+  struct Gap {
+    std::uint64_t rows_before, line;
+    Duration length;
+  };
+
+  void add(const TraceRow& row);
+
+  TracePlan plan_;
+  std::size_t rows_held_;
+  std::vector<TraceRow> rows_;  // Empty if there are too many.
+  std::uint64_t size_ = 0;
+  std::size_t weight_ = 0;
+  std::optional<std::int64_t> block_size_;
+  std::uint64_t images_ = 0;
+  bool has_text_ = false;
+  Duration last_time_{};
+  std::optional<Gap> long_gap_;  // The first.
+  LengthBounds bounds_;
+};
+
+}  // namespace inferometer::workload
