@@ -40,7 +40,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 17> other_na
 constexpr auto launchers = name_list("command", "env", "exec", "nice", "sudo", "time");
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_word(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+bool is_name_character(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 bool is_number(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
 // Removes from `text` all up to and including the first of `stops`, and returns what was before it.
@@ -81,7 +81,7 @@ std::string simplified(std::string_view command) {
 bool is_assignment(std::string_view word) {
   const std::string_view name = word.substr(0, word.find('='));
   return name.size() < word.size() && !name.empty() && !is_digit(name.front()) &&
-         std::ranges::all_of(name, is_word);
+         std::ranges::all_of(name, is_name_character);
 }
 
 // Empty for one that is not known.
@@ -119,8 +119,8 @@ std::string command_in(const json& arguments) {
 
 // Whether a word such as "I042" starts at `at`. Its letter is not looked at.
 bool has_code_at(std::string_view text, std::size_t at) {
-  return at + 4 <= text.size() && (at == 0 || !is_word(text[at - 1])) && is_number(text.substr(at + 1, 3)) &&
-         (at + 4 == text.size() || !is_word(text[at + 4]));
+  return at + 4 <= text.size() && (at == 0 || !is_name_character(text[at - 1])) && is_number(text.substr(at + 1, 3)) &&
+         (at + 4 == text.size() || !is_name_character(text[at + 4]));
 }
 
 std::string first_labelled_code(std::string_view original) {
@@ -128,7 +128,7 @@ std::string first_labelled_code(std::string_view original) {
   const std::string text = lower_case(original);
   for (std::size_t at = text.find(label); at != npos; at = text.find(label, at + 1)) {
     const std::size_t code = text.find_first_not_of(" \t\n\r\f\v", at + label.size());
-    if ((at == 0 || !is_word(text[at - 1])) && code != npos && text[code] == 'i' && has_code_at(text, code))
+    if ((at == 0 || !is_name_character(text[at - 1])) && code != npos && text[code] == 'i' && has_code_at(text, code))
       return 'I' + text.substr(code + 1, 3);
   }
   return {};
