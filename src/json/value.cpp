@@ -12,15 +12,38 @@
 namespace inferometer::json {
 namespace {
 
-Malformed too_deep(const Reading& reading) {
-  return Malformed{fmt::format("it nests more than {} levels deep", reading.max_depth)};
+TooDeep too_deep(const Reading& reading) {
+  return TooDeep{fmt::format("it nests more than {} levels deep", reading.max_depth)};
+}
+
+// simdjson keeps no spelling, and refuses a whole number over 64 bits unless it has a fraction. So this notes
+// each number, and gives the text with a fraction on all.
+std::string with_fractions(std::string_view source, std::vector<std::string>& numbers) {
+  if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
+  numbers.clear();
+  std::string out;
+  std::size_t copied = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < source.size(); ++at) {
+    const char c = source[at];
+    in_string = in_string != (c == '"');
+    if (c == '\\') ++at;
+    if (in_string || (c != '-' && (c < '0' || c > '9'))) continue;
+    const std::size_t end = std::min(source.find_first_not_of("0123456789+-.eE", at), source.size());
+    if (numbers.emplace_back(source.substr(at, end - at)).find_first_of(".eE") == npos) {
+      out.append(source.substr(copied, end - copied)).append(".0");
+      copied = end;
+    }
+    at = end - 1;
+  }
+  return out.append(source.substr(copied));
 }
 
 struct Copier {
   void copy(simdjson::dom::element from, Value& to, std::size_t depth) {
     if (depth > reading.max_depth) throw too_deep(reading);
     if (++values > reading.max_values)
-      throw Malformed{fmt::format("it holds more than {} values", with_commas(reading.max_values))};
+      throw TooManyValues{fmt::format("it holds more than {} values", with_commas(reading.max_values))};
     if (from.is_string()) {
       to.kind = Value::Kind::text;
       to.text = from.get_string().value_unsafe();
@@ -35,17 +58,18 @@ struct Copier {
       }
     } else if (!from.is_null()) {
       to.kind = from.is_bool() ? Value::Kind::boolean : Value::Kind::number;
-      to.text = simdjson::minify(from);
+      to.text = to.is_number() && reading.as_written ? std::move(numbers.at(next_number++))
+                                                     : simdjson::minify(from);
     }
   }
 
   const Reading& reading;
-  std::size_t values = 0;
+  std::vector<std::string> numbers;
+  std::size_t values = 0, next_number = 0;
 };
 
-Malformed fault_of(simdjson::error_code error, std::string_view source, const Reading& reading) {
+Malformed fault_of(simdjson::error_code error, std::string_view source) {
   if (error == simdjson::UTF8_ERROR) return Malformed{"it is not UTF-8; save the file as UTF-8"};
-  if (error == simdjson::DEPTH_ERROR) return too_deep(reading);
   std::string_view cause = "a bracket, comma or quote is missing or extra";
   if (error == simdjson::UNCLOSED_STRING) cause = "a string does not close on its line";
   if (error == simdjson::UNESCAPED_CHARS) cause = "a string holds a raw tab or control character";
@@ -115,16 +139,48 @@ std::string Value::compact() const {
   return out;
 }
 
+Value integer(std::int64_t number) { return {.kind = Value::Kind::number, .text = std::to_string(number)}; }
+
+Value real(double number) {
+  Value value{.kind = Value::Kind::number, .text = fmt::format("{}", number)};
+  if (value.text.find_first_of(".e") == npos) value.text += ".0";
+  return value;
+}
+
+Value list(std::vector<Value> items) { return {.kind = Value::Kind::list, .children = std::move(items)}; }
+
+Value object(std::initializer_list<std::pair<std::string_view, Value>> members) {
+  Value value{.kind = Value::Kind::object};
+  for (const auto& [name, member] : members) value.put(name, member);
+  return value;
+}
+
+void standardize(Value& value) {
+  if (value.is_number() && !parse_number<std::uint64_t>(value.text))
+    value.text =
+        (value.integer() ? integer(value.integer().value_or(0)) : real(value.number().value_or(0))).text;
+  for (Value& child : value.children) standardize(child);
+  if (!value.is_object()) return;
+  std::ranges::reverse(value.children);
+  std::ranges::stable_sort(value.children, {}, &Value::key);
+  value.children.erase(std::ranges::unique(value.children, {}, &Value::key).begin(), value.children.end());
+}
+
 Value parse(std::string_view source, const Reading& reading) {
   thread_local simdjson::dom::parser parser;
   simdjson::dom::element root;
-  simdjson::error_code error =
-      source.empty() ? simdjson::EMPTY : parser.parse(source.data(), source.size()).get(root);
-  if (error != simdjson::SUCCESS && reading.mending)
-    error = parser.parse(mended(source, *reading.mending)).get(root);
-  if (error != simdjson::SUCCESS) throw fault_of(error, source, reading);
+  Copier copier{reading};
+  const auto read = [&](std::string_view text) {
+    if (text.empty()) return simdjson::EMPTY;
+    if (reading.as_written) return parser.parse(with_fractions(text, copier.numbers)).get(root);
+    return parser.parse(text.data(), text.size()).get(root);
+  };
+  simdjson::error_code error = read(source);
+  if (error != simdjson::SUCCESS && reading.mending) error = read(mended(source, *reading.mending));
+  if (error == simdjson::DEPTH_ERROR) throw too_deep(reading);
+  if (error != simdjson::SUCCESS) throw fault_of(error, source);
   Value value;
-  Copier{reading}.copy(root, value, 0);
+  copier.copy(root, value, 0);
   return value;
 }
 

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "json/mend.hpp"
@@ -44,6 +46,15 @@ struct Value {
 };
 
 inline Value text(std::string content) { return {.kind = Value::Kind::text, .text = std::move(content)}; }
+inline Value boolean(bool truth) { return {.kind = Value::Kind::boolean, .text = truth ? "true" : "false"}; }
+Value integer(std::int64_t number);
+Value real(double number);  // A finite one. It is spelled as Python does, so never as a whole one.
+Value list(std::vector<Value> items = {});
+Value object(std::initializer_list<std::pair<std::string_view, Value>> members = {});
+
+// Gives equal values one spelling: members in the order of their names, of several with one name the last,
+// and numbers at their shortest.
+void standardize(Value& value);
 
 // What is wrong with a text, in words that start with "it".
 class Malformed : public std::runtime_error {
@@ -51,10 +62,20 @@ class Malformed : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class TooDeep : public Malformed {
+  using Malformed::Malformed;
+};
+
+class TooManyValues : public Malformed {
+  using Malformed::Malformed;
+};
+
 struct Reading {
   std::size_t max_depth = 128;
   std::size_t max_values = 2'000'000;
   std::optional<Mending> mending;  // Absent: only JSON proper.
+  // Numbers keep their spelling and may have over 64 bits, and a byte-order mark may lead. It is slower.
+  bool as_written = false;
 };
 
 Value parse(std::string_view source, const Reading& reading = {});  // Throws Malformed.
