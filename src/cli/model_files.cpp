@@ -21,7 +21,6 @@ namespace fs = std::filesystem;
 using tokenizer::read_object;
 using tokenizer::read_text;
 using tokenizer::text_at;
-using Json = tokenizer::Document;
 
 fs::file_type type_of(const fs::path& path) {
   std::error_code error;
@@ -150,13 +149,14 @@ auto with_files(const TokenizerPlan& plan, Action action) {
 }
 
 // `chat_template` is the text, or a list of {name, template}.
-std::optional<expr::ChatTemplateSource> template_in(const Json& config, const std::optional<fs::path>& path) {
-  const auto entry = config.find("chat_template");
-  if (entry == config.end() || entry->is_null()) return std::nullopt;
+std::optional<expr::ChatTemplateSource> template_in(const json::Value& config,
+                                                    const std::optional<fs::path>& path) {
+  const json::Value& entry = config["chat_template"];
+  if (!entry.is_set()) return std::nullopt;
   expr::ChatTemplateSource source{.text = text_at(config, "chat_template"),
                                   .origin = path->string() + " (chat_template)"};
-  if (entry->is_string()) return source.text.empty() ? std::nullopt : std::optional{source};
-  for (const Json& named : *entry) {
+  if (entry.is_text()) return source.text.empty() ? std::nullopt : std::optional{source};
+  for (const json::Value& named : entry.children) {
     if (text_at(named, "name") == "default") source.text = text_at(named, "template");
     if (text_at(named, "name") == "tool_use") source.tool_use_text = text_at(named, "template");
   }

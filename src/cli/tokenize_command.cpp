@@ -5,17 +5,18 @@
 #include <array>
 #include <cerrno>
 #include <charconv>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/json_text.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "cli/commands.hpp"
 #include "cli/model_files.hpp"
 #include "inferometer/tokenizer.hpp"
+#include "json/value.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -99,13 +100,15 @@ std::string_view read_text(std::string_view line, simdjson::dom::parser& parser)
 
 std::vector<TokenId> read_ids(std::string_view line, std::size_t vocabulary_size) {
   const bool flat = line.starts_with('[') && line.find_first_of("[{", 1) == std::string_view::npos;
-  const auto list = flat ? nlohmann::json::parse(line, nullptr, false) : nlohmann::json{};
-  if (!list.is_array()) throw Error{fmt::format("expected a JSON array of ids, found {}", excerpt(line, 40))};
+  const auto list = flat ? json::try_parse(line, {.max_values = SIZE_MAX, .as_written = true}) : std::nullopt;
+  if (!list) throw Error{fmt::format("expected a JSON array of ids, found {}", excerpt(line, 40))};
   std::vector<TokenId> ids;
-  for (const auto& id : list) {
-    if (!id.is_number_unsigned() || id.get<std::uint64_t>() >= vocabulary_size)
-      throw Error{fmt::format("{} is not an id from 0 to {}", excerpt(id.dump(), 40), vocabulary_size - 1)};
-    ids.push_back(id.get<TokenId>());
+  for (const json::Value& item : list->children) {
+    const auto id = parse_number<TokenId>(item.text);
+    if (!id || !item.is_number() || *id >= vocabulary_size)
+      throw Error{
+          fmt::format("{} is not an id from 0 to {}", excerpt(item.compact(), 40), vocabulary_size - 1)};
+    ids.push_back(*id);
   }
   return ids;
 }

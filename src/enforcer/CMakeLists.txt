@@ -1,2 +1,2 @@
-add_folder(LIBRARIES PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json)
+add_folder(LIBRARIES PkgConfig::utf8proc PkgConfig::xxhash)
 add_driver(enforcer_driver)

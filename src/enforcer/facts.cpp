@@ -7,8 +7,6 @@
 namespace inferometer::enforcer {
 namespace {
 
-using Kind = Json::Kind;
-
 bool precedes(const Json* a, const Json* b) { return compare(*a, *b) < 0; }
 
 void narrow(Counts& counts, const Json* min, const Json* max) {
@@ -22,8 +20,8 @@ void narrow(Counts& counts, const Json* min, const Json* max) {
 // An integer of over 64 bits was rounded when it was read, so it is moved to the safe side.
 long double bound_of(const Json& keyword, double inward) {
   const bool rounded = std::abs(keyword.number) >= 0x1p63L &&
-                       keyword.text.find_first_of(".eE") == std::string::npos &&
-                       keyword.text + ".000000" != std::to_string(keyword.number);
+                       keyword.data.text.find_first_of(".eE") == std::string::npos &&
+                       keyword.data.text + ".000000" != std::to_string(keyword.number);
   return rounded ? std::nextafter(static_cast<double>(keyword.number), inward) : keyword.number;
 }
 
@@ -36,8 +34,8 @@ void narrow_numbers(const Json& schema, Facts& facts) {
     interval.raise_low({bound_of(*min, HUGE_VAL), above != nullptr && above->is(true)});
   if (const Json* max = schema.find("maximum"))
     interval.lower_high({bound_of(*max, -HUGE_VAL), below != nullptr && below->is(true)});
-  if (above && above->kind == Kind::number) interval.raise_low({bound_of(*above, HUGE_VAL), true});
-  if (below && below->kind == Kind::number) interval.lower_high({bound_of(*below, -HUGE_VAL), true});
+  if (above && above->data.is_number()) interval.raise_low({bound_of(*above, HUGE_VAL), true});
+  if (below && below->data.is_number()) interval.lower_high({bound_of(*below, -HUGE_VAL), true});
   if (const Json* step = schema.find("multipleOf")) {
     facts.types &= ~types::fraction;
     facts.multiple_of = std::lcm(facts.multiple_of, static_cast<std::uint32_t>(step->number));
@@ -48,15 +46,15 @@ void narrow_numbers(const Json& schema, Facts& facts) {
 // Before the 2020 draft, `items` could be what is now `prefixItems`.
 std::pair<const Json*, const Json*> listed_and_later_items(const Json& schema) {
   const Json* items = schema.find("items");
-  if (items && items->kind == Kind::array) return {items, schema.find("additionalItems")};
+  if (items && items->data.is_list()) return {items, schema.find("additionalItems")};
   return {schema.find("prefixItems"), items};
 }
 
 bool admits(const Facts& facts, const Json& value) {
   if ((type_of(value) & facts.types) == 0) return false;
-  if (value.kind == Kind::string) return facts.length.contains(code_points(value.text, "the schema").size());
-  if (value.kind == Kind::array) return facts.items.contains(value.items.size());
-  return value.kind != Kind::number ||
+  if (value.data.is_text()) return facts.length.contains(code_points(value.data.text, "the schema").size());
+  if (value.data.is_list()) return facts.items.contains(value.items.size());
+  return !value.data.is_number() ||
          (facts.interval.contains(value.number) &&
           (facts.multiple_of == 1 || std::fmod(value.number, facts.multiple_of) == 0));
 }
@@ -72,7 +70,7 @@ void drop_contradictions(Facts& facts) {
 }
 
 std::size_t weight(const Json& value) {
-  std::size_t sum = 10 + value.text.size() / 8;
+  std::size_t sum = 10 + value.data.text.size() / 8;
   for (const Json* item : value.items) sum += weight(*item);
   for (const auto& [key, member] : value.members) sum += weight(*member);
   return sum;
@@ -161,7 +159,7 @@ void SchemaReader::include(const Json& schema, Facts& facts, std::set<std::uint3
   narrow(facts.items, schema.find("minItems"), schema.find("maxItems"));
   if (const Json* names = schema.find("required")) {
     budget_.spend(names->items.size());
-    for (const Json* name : names->items) facts.required.push_back(name->text);
+    for (const Json* name : names->items) facts.required.push_back(name->data.text);
   }
 }
 
@@ -183,7 +181,7 @@ Facts SchemaReader::gather(const Terms& terms) {
   for (std::size_t i = 0; i < facts.schemas.size(); ++i) {
     const Json& schema = *facts.schemas[i];
     if (const Json* ref = schema.find("$ref")) {
-      budget_.spend(10 + ref->text.size() / 4);
+      budget_.spend(10 + ref->data.text.size() / 4);
       include(resolve(*ref), facts, included);
     }
     if (const Json* list = schema.find("allOf")) {

@@ -47,7 +47,7 @@ struct Facts {
 
 class SchemaReader {
  public:
-  SchemaReader(std::string_view text, Budget& budget) : values_{parse_json(text)}, budget_{budget} {}
+  SchemaReader(std::string_view text, Budget& budget) : schema_{parse_schema(text)}, budget_{budget} {}
 
   const Json& root() const { return values_.front(); }
   Facts gather(const Terms& terms);
@@ -59,7 +59,8 @@ class SchemaReader {
   void include(const Json& schema, Facts& facts, std::set<std::uint32_t>& included);
   void keep_only(std::vector<const Json*> constants, Facts& facts);
 
-  std::deque<Json> values_;
+  json::Value schema_;
+  std::deque<Json> values_ = index_of(schema_);
   Budget& budget_;
   enum class Checked : std::uint8_t { no, under_way, yes };
   std::vector<Checked> checked_ = std::vector<Checked>(values_.size());

@@ -18,14 +18,14 @@ std::u32string codes(std::string_view text) { return code_points(text, "the sche
 
 // As the schema has it, and as a program would print it.
 std::vector<std::string> spellings(const Json& value) {
-  if (value.kind != Json::Kind::number || value.text.find_first_of(".eE") == std::string::npos)
-    return {value.text};
+  if (!value.data.is_number() || value.data.text.find_first_of(".eE") == std::string::npos)
+    return {value.data.text};
   std::array<char, 400> buffer{};
   const auto number = static_cast<double>(value.number);
   const std::string shortest{buffer.data(), std::to_chars(buffer.begin(), buffer.end(), number).ptr};
   const std::string fixed{buffer.data(),
                           std::to_chars(buffer.begin(), buffer.end(), number, std::chars_format::fixed).ptr};
-  return {value.text, shortest, fixed};
+  return {value.data.text, shortest, fixed};
 }
 
 std::string describe(const std::optional<Bound>& bound) {
@@ -49,13 +49,13 @@ std::uint32_t Scalars::node(const std::string& name, bool quoted, const std::fun
 }
 
 const Automaton& Scalars::rule(const Json& keyword) {
-  const std::string name = keyword.key + keyword.text;
+  const std::string name = keyword.data.key + keyword.data.text;
   if (const auto found = rules_.find(name); found != rules_.end()) return found->second;
-  if (keyword.key == "format") {
-    return rules_[name] = compile_regex(*format_regex(keyword.text), Match::whole, alphabet_, budget_);
+  if (keyword.data.key == "format") {
+    return rules_[name] = compile_regex(*format_regex(keyword.data.text), Match::whole, alphabet_, budget_);
   }
   try {
-    return rules_[name] = compile_regex(keyword.text, Match::anywhere, alphabet_, budget_);
+    return rules_[name] = compile_regex(keyword.data.text, Match::anywhere, alphabet_, budget_);
   } catch (const Error& error) {
     keyword.refuse("is refused: " + error.diagnostics().front().problem);
   }
@@ -64,8 +64,8 @@ const Automaton& Scalars::rule(const Json& keyword) {
 std::vector<const Json*> Scalars::rules(const Facts& facts) {
   std::vector<const Json*> found = facts.all("pattern");
   for (const Json* format : facts.all("format")) {
-    const auto regex = format_regex(format->text);
-    if (!regex) format->refuse(fmt::format("cannot be enforced for \"{}\"", excerpt(format->text, 60)));
+    const auto regex = format_regex(format->data.text);
+    if (!regex) format->refuse(fmt::format("cannot be enforced for \"{}\"", excerpt(format->data.text, 60)));
     if (!regex->empty()) found.push_back(format);
   }
   return found;
@@ -75,7 +75,7 @@ std::uint32_t Scalars::string(const Facts& facts) {
   const std::vector<const Json*> keywords = rules(facts);
   std::string name = fmt::format("string {} {}", facts.length.min, facts.length.max);
   for (const Json* keyword : keywords)
-    name += fmt::format(" {} {} {}", keyword->key, keyword->text.size(), keyword->text);
+    name += fmt::format(" {} {} {}", keyword->data.key, keyword->data.text.size(), keyword->data.text);
   // A counter serves for the least length only where any character will do.
   const bool counted = keywords.empty() && alphabet_ == all_but({});
   const auto make = [&] {
@@ -111,7 +111,7 @@ std::vector<std::uint32_t> Scalars::constants(const Facts& facts) {
   for (const Json* value : *facts.constants) {
     if ((type_of(*value) & facts.types & ~(types::array | types::object)) == 0) continue;
     for (const std::string& text : spellings(*value)) {
-      (value->kind == Json::Kind::string ? quoted : bare).push_back(codes(text));
+      (value->data.is_text() ? quoted : bare).push_back(codes(text));
     }
   }
   for (const Json* keyword : quoted.empty() ? std::vector<const Json*>{} : rules(facts)) {

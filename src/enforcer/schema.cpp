@@ -14,7 +14,7 @@ Terms with(Terms terms, std::uint32_t one_more) {
 }
 
 [[noreturn]] void refuse_overlap(const Json& rival) {
-  rival.parent->refuse("cannot be enforced, since a value could fit branch " + rival.key +
+  rival.parent->refuse("cannot be enforced, since a value could fit branch " + rival.data.key +
                        " and another; use \"anyOf\" if that does no harm");
 }
 
@@ -76,7 +76,8 @@ class SchemaCompiler {
     const Json& list = *facts.undecided;
     for (const Json* branch : list.items) {
       Terms more = with(with(terms, term(list, Role::decided)), term(*branch));
-      for (const Json* other : list.key == "oneOf" ? std::span{list.items} : std::span<const Json* const>{}) {
+      for (const Json* other :
+           list.data.key == "oneOf" ? std::span{list.items} : std::span<const Json* const>{}) {
         if (other != branch) more.push_back(term(*other, Role::rival));
       }
       expand(more, nodes, depth + 1);
@@ -102,8 +103,8 @@ class SchemaCompiler {
       return;
     }
     for (const Json* constant : *facts.constants) {
-      if (constant->kind == Json::Kind::array) nodes.push_back(constant_array(facts, *constant));
-      if (constant->kind != Json::Kind::object) continue;
+      if (constant->data.is_list()) nodes.push_back(constant_array(facts, *constant));
+      if (!constant->data.is_object()) continue;
       if (!std::ranges::all_of(facts.required, [&](std::string_view name) { return constant->find(name); }))
         continue;
       Keys keys;

@@ -78,7 +78,7 @@ bool any_holds(const std::vector<Expression>& expressions, const Value& request)
   return std::ranges::any_of(expressions, [&](const Expression& expression) {
     try {
       const Value result = expression.search(request);
-      return result.is(expr::jmespath::Type::number) ? result.number() != 0 : result.is_truthy();
+      return result.is_number() ? result.number().value_or(0) != 0 : expr::jmespath::is_truthy(result);
     } catch (const Error&) {
       return false;
     }

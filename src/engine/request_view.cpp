@@ -8,10 +8,8 @@
 namespace inferometer::engine {
 namespace {
 
-using expr::jmespath::Array;
-using expr::jmespath::Object;
 using expr::jmespath::Reach;
-using expr::jmespath::Value;
+using json::Value;
 
 // Both are far above any real reply's; a server must not be able to make a breaker slow or large.
 constexpr std::size_t max_usage_bytes = std::size_t{16} << 10U;
@@ -24,7 +22,7 @@ bool is_reached(const std::vector<Reach>& reached, std::initializer_list<std::st
   });
 }
 
-Value seconds(Duration time) { return Value{to_seconds(time)}; }
+Value seconds(Duration time) { return json::real(to_seconds(time)); }
 
 // Null for a usage that is absent or cannot be shown.
 Value usage_of(const Bodies& bodies) {
@@ -37,27 +35,27 @@ Value usage_of(const Bodies& bodies) {
 }
 
 Value token_times(const Record& record) {
-  Array times;
+  std::vector<Value> times;
   for (const Chunk& chunk : record.chunks) {
     if (times.size() + chunk.tokens > max_token_times) return {};
     times.insert(times.end(), chunk.tokens, seconds(chunk.at));
   }
-  return Value{std::move(times)};
+  return json::list(std::move(times));
 }
 
 Value count_of(const std::optional<std::int64_t>& preferred, const std::optional<std::int64_t>& other) {
   const auto& count = preferred ? preferred : other;
-  return count ? Value{*count} : Value{};
+  return count ? json::integer(*count) : Value{};
 }
 
-void add(Object& object, std::string_view key, Value value) {
-  if (!value.is(expr::jmespath::Type::null)) object.emplace_back(key, std::move(value));
+void add(Value& object, std::string_view key, Value value) {
+  if (value.is_set()) object.put(key, std::move(value));
 }
 
 Value holding(std::string_view key, Value value) {
-  Object object;
+  Value object = json::object();
   add(object, key, std::move(value));
-  return Value{std::move(object)};
+  return object;
 }
 
 }  // namespace
@@ -73,54 +71,54 @@ RequestView::RequestView(const std::vector<Reach>& reached)
       token_times_{is_reached(reached, {"info", "response_metrics", "output_token_times"})} {}
 
 Value RequestView::of(const Record& record) const {
-  Object request;
-  request.reserve(8);
-  add(request, "stage_id", Value{std::int64_t{record.id.stage}});
+  Value request = json::object();
+  request.children.reserve(8);
+  add(request, "stage_id", json::integer(record.id.stage));
   add(request, "scheduled_time", seconds(record.due));
   add(request, "start_time", seconds(record.start));
   add(request, "end_time", seconds(record.end));
-  if (request_data_ && record.bodies) add(request, "request_data", Value{record.bodies->request});
-  if (response_data_ && record.bodies) add(request, "response_data", Value{record.bodies->response});
+  if (request_data_ && record.bodies) add(request, "request_data", json::text(record.bodies->request));
+  if (response_data_ && record.bodies) add(request, "response_data", json::text(record.bodies->response));
   if (info_) add(request, "info", info(record));
   if (error_ && record.error) {
     add(request, "error",
-        Value{
-            Object{{"error_type", Value{record.error->type}}, {"error_msg", Value{record.error->message}}}});
+        json::object({{"error_type", json::text(record.error->type)},
+                      {"error_msg", json::text(record.error->message)}}));
   }
-  return Value{std::move(request)};
+  return request;
 }
 
 Value RequestView::info(const Record& record) const {
   const bool success = record.outcome == Outcome::success;
   // inference-perf credits only a success with its prompt.
   const Value input_tokens =
-      success ? count_of(record.usage.prompt_tokens, record.client_prompt_tokens) : Value{std::int64_t{0}};
-  Object info;
+      success ? count_of(record.usage.prompt_tokens, record.client_prompt_tokens) : json::integer(0);
+  Value info = json::object();
   add(info, "request_metrics", holding("text", holding("input_tokens", input_tokens)));
   if (success) add(info, "response_metrics", response_metrics(record));
-  if (!record.tags.adapter.empty()) add(info, "lora_adapter", Value{record.tags.adapter});
+  if (!record.tags.adapter.empty()) add(info, "lora_adapter", json::text(record.tags.adapter));
   add(info, "input_tokens", input_tokens);
-  return Value{std::move(info)};
+  return info;
 }
 
 Value RequestView::response_metrics(const Record& record) const {
-  Object metrics;
+  Value metrics = json::object();
   add(metrics, "output_tokens", count_of(record.client_output_tokens, record.usage.completion_tokens));
   if (server_usage_ && record.bodies) add(metrics, "server_usage", usage_of(*record.bodies));
-  if (record.chunks.empty()) return Value{std::move(metrics)};
+  if (record.chunks.empty()) return metrics;
   if (response_chunks_ && record.bodies) {
-    const std::vector<std::string>& events = record.bodies->chunk_events;
-    add(metrics, "response_chunks", Value{Array(events.begin(), events.end())});
+    Value& events = metrics.put("response_chunks", json::list());
+    for (const std::string& event : record.bodies->chunk_events) events.add(json::text(event));
   }
   if (chunk_times_) {
-    Array times;
+    std::vector<Value> times;
     for (const Chunk& chunk : record.chunks) {
       if (!chunk.textless) times.push_back(seconds(chunk.at));
     }
-    add(metrics, "chunk_times", Value{std::move(times)});
+    add(metrics, "chunk_times", json::list(std::move(times)));
   }
   if (token_times_) add(metrics, "output_token_times", token_times(record));
-  return Value{std::move(metrics)};
+  return metrics;
 }
 
 }  // namespace inferometer::engine

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <span>
 
-#include "expr/jinja/from_json.hpp"
-
 namespace inferometer::expr {
 namespace {
 

@@ -7,7 +7,6 @@
 
 #include "base/error.hpp"
 #include "expr/chat_preparation.hpp"
-#include "expr/jinja/from_json.hpp"
 #include "expr/jinja/interpreter.hpp"
 #include "expr/jinja/parser.hpp"
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
-#include "expr/jinja/from_json.hpp"
 #include "expr/jinja/printing.hpp"
 
 namespace inferometer::expr {

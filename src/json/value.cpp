@@ -18,17 +18,23 @@ TooDeep too_deep(const Reading& reading) {
 
 // simdjson keeps no spelling, and refuses a whole number over 64 bits unless it has a fraction. So this notes
 // each number, and gives the text with a fraction on all.
-std::string with_fractions(std::string_view source, std::vector<std::string>& numbers) {
+std::string with_fractions(std::string_view source, const Reading& reading,
+                           std::vector<std::string>& numbers) {
   if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
   numbers.clear();
   std::string out;
   std::size_t copied = 0;
+  std::size_t depth = 0;
   bool in_string = false;
   for (std::size_t at = 0; at < source.size(); ++at) {
     const char c = source[at];
     in_string = in_string != (c == '"');
     if (c == '\\') ++at;
-    if (in_string || (c != '-' && (c < '0' || c > '9'))) continue;
+    if (in_string) continue;
+    // Here, as simdjson would only say that the brackets do not close.
+    if ((c == '[' || c == '{') && ++depth > reading.max_depth) throw too_deep(reading);
+    if ((c == ']' || c == '}') && depth > 0) --depth;
+    if (c != '-' && (c < '0' || c > '9')) continue;
     const std::size_t end = std::min(source.find_first_not_of("0123456789+-.eE", at), source.size());
     if (numbers.emplace_back(source.substr(at, end - at)).find_first_of(".eE") == npos) {
       out.append(source.substr(copied, end - copied)).append(".0");
@@ -172,7 +178,7 @@ Value parse(std::string_view source, const Reading& reading) {
   Copier copier{reading};
   const auto read = [&](std::string_view text) {
     if (text.empty()) return simdjson::EMPTY;
-    if (reading.as_written) return parser.parse(with_fractions(text, copier.numbers)).get(root);
+    if (reading.as_written) return parser.parse(with_fractions(text, reading, copier.numbers)).get(root);
     return parser.parse(text.data(), text.size()).get(root);
   };
   simdjson::error_code error = read(source);

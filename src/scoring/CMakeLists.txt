@@ -1,1 +1,1 @@
-add_folder(LIBRARIES nlohmann_json::nlohmann_json PkgConfig::utf8proc)
+add_folder(LIBRARIES PkgConfig::utf8proc)

@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/text.hpp"
+#include "scoring/json_replies.hpp"
 
 namespace inferometer::scoring {
 namespace {
-
-using nlohmann::json;
 
 // Scores are comparable only if the same programs count.
 constexpr auto programs =
@@ -40,7 +38,9 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 17> other_na
 constexpr auto launchers = name_list("command", "env", "exec", "nice", "sudo", "time");
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_name_character(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+bool is_name_character(char c) {
+  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
 bool is_number(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
 // Removes from `text` all up to and including the first of `stops`, and returns what was before it.
@@ -103,24 +103,19 @@ std::string_view program_of(std::string_view stage) {
   return known == programs.end() ? std::string_view{} : *known;
 }
 
-const json& member(const json& object, const char* key) {
-  static const json absent;
-  const auto found = object.find(key);
-  return found == object.end() ? absent : *found;
-}
+json::Value json_in(std::string_view text) { return read_json(text, 1024).value_or(json::Value{}); }
 
-std::string command_in(const json& arguments) {
+std::string command_in(const json::Value& arguments) {
   for (const char* key : {"command", "cmd"}) {
-    const json& command = member(arguments, key);
-    if (command.is_string() && !command.get_ref<const std::string&>().empty()) return command;
+    if (arguments[key].is_text() && !arguments[key].text.empty()) return arguments[key].text;
   }
   return {};
 }
 
 // Whether a word such as "I042" starts at `at`. Its letter is not looked at.
 bool has_code_at(std::string_view text, std::size_t at) {
-  return at + 4 <= text.size() && (at == 0 || !is_name_character(text[at - 1])) && is_number(text.substr(at + 1, 3)) &&
-         (at + 4 == text.size() || !is_name_character(text[at + 4]));
+  return at + 4 <= text.size() && (at == 0 || !is_name_character(text[at - 1])) &&
+         is_number(text.substr(at + 1, 3)) && (at + 4 == text.size() || !is_name_character(text[at + 4]));
 }
 
 std::string first_labelled_code(std::string_view original) {
@@ -128,7 +123,8 @@ std::string first_labelled_code(std::string_view original) {
   const std::string text = lower_case(original);
   for (std::size_t at = text.find(label); at != npos; at = text.find(label, at + 1)) {
     const std::size_t code = text.find_first_not_of(" \t\n\r\f\v", at + label.size());
-    if ((at == 0 || !is_name_character(text[at - 1])) && code != npos && text[code] == 'i' && has_code_at(text, code))
+    if ((at == 0 || !is_name_character(text[at - 1])) && code != npos && text[code] == 'i' &&
+        has_code_at(text, code))
       return 'I' + text.substr(code + 1, 3);
   }
   return {};
@@ -158,15 +154,13 @@ Domain domain_of(std::string_view conversation_id) {
 
 std::vector<std::string> programs_called(std::string_view tool_calls) {
   std::vector<std::string> called;
-  const json calls = json::parse(tool_calls, nullptr, false);
-  if (!calls.is_array()) return called;
-  for (const json& call : calls) {
-    const json& function = member(call, "function");
-    if (member(function, "name") != "bash") continue;
-    const json& arguments = member(function, "arguments");
-    const std::string command = simplified(
-        arguments.is_string() ? command_in(json::parse(arguments.get<std::string>(), nullptr, false))
-                              : command_in(arguments));
+  const json::Value calls = json_in(tool_calls);
+  if (!calls.is_list()) return called;
+  for (const json::Value& call : calls.children) {
+    if (call["function"]["name"].text != "bash") continue;
+    const json::Value& arguments = call["function"]["arguments"];
+    const std::string command =
+        simplified(command_in(arguments.is_text() ? json_in(arguments.text) : arguments));
     for (std::string_view rest = command; !rest.empty();) {
       if (const std::string_view name = program_of(take_until(rest, "|;\n")); !name.empty())
         called.emplace_back(name);

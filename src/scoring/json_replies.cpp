@@ -1,62 +1,33 @@
 #include "scoring/json_replies.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
+#include <vector>
 
 #include "scoring/characters.hpp"
 
 namespace inferometer::scoring {
 namespace {
 
-using Json = nlohmann::json;
+using Json = json::Value;
 
-// The library copies and prints by recursion.
-bool is_shallow(std::string_view json) {
-  std::size_t depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < json.size(); ++at) {
-    const char c = json[at];
-    if (c == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      at += c == '\\' ? 1 : 0;
-    } else if (c == '[' || c == '{') {
-      if (++depth > max_answer_depth) return false;
-    } else if ((c == ']' || c == '}') && depth > 0) {
-      --depth;
-    }
-  }
-  return true;
-}
-
-std::optional<Json> parse(std::string_view text) {
-  if (!is_shallow(text)) return std::nullopt;
-  Json value = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (value.is_discarded()) return std::nullopt;
-  return std::make_optional<Json>(std::move(value));
-}
+std::optional<Json> parse(std::string_view text) { return read_json(text, max_answer_depth); }
 
 // An API sends the arguments as a string of JSON.
 Json call_of(Json name, Json arguments) {
-  if (arguments.is_string()) {
-    const auto& text = arguments.get_ref<const std::string&>();
-    if (std::optional<Json> inner = parse(strip(text).empty() ? "{}" : text)) arguments = std::move(*inner);
-  }
-  Json call = Json::object();
-  call["name"] = std::move(name);
-  call["arguments"] = std::move(arguments);
-  return call;
+  if (arguments.is_text())
+    arguments = parse(strip(arguments.text).empty() ? "{}" : arguments.text).value_or(arguments);
+  return json::object({{"name", std::move(name)}, {"arguments", std::move(arguments)}});
 }
 
-Json::array_t calls_in_array(std::string_view text) {
+std::vector<Json> calls_in_array(std::string_view text) {
   const std::optional<Json> items = parse(text);
-  if (!items || !items->is_array()) return {};
-  Json::array_t calls;
-  for (const Json& item : *items) {
-    const Json& call = item.contains("function") ? item["function"] : item;
-    if (!call.contains("name")) return {};
-    calls.push_back(call_of(call["name"], call.contains("arguments") ? call["arguments"] : Json::object()));
+  if (!items || !items->is_list()) return {};
+  std::vector<Json> calls;
+  for (const Json& item : items->children) {
+    const Json& call = item.find("function") ? item["function"] : item;
+    if (!call.find("name")) return {};
+    calls.push_back(call_of(call["name"], call.find("arguments") ? call["arguments"] : json::object()));
   }
   return calls;
 }
@@ -66,16 +37,16 @@ class CallReader {
  public:
   explicit CallReader(std::string_view text) : rest_{text} {}
 
-  Json::array_t read() {
-    Json::array_t calls;
+  std::vector<Json> read() {
+    std::vector<Json> calls;
     while (!rest_.empty()) {
       const std::string_view name = take_run("_");
       if (name.empty()) {
         rest_.remove_prefix(1);
       } else if (!is_digit(name.front()) && rest_.starts_with('(')) {
-        Json arguments = Json::object();
+        Json arguments = json::object();
         if (take('(') && read_items(')', [&] { return read_keyword(arguments); }))
-          calls.push_back(call_of(name, std::move(arguments)));
+          calls.push_back(call_of(json::text(std::string{name}), std::move(arguments)));
       }
     }
     return calls;
@@ -108,27 +79,41 @@ class CallReader {
     return true;
   }
 
+  // Not by `put`, which searches. Repeated names are dropped at the end.
+  bool read_entry(Json& object, std::string key, std::size_t depth) {
+    Json& member = object.children.emplace_back();
+    const bool is_read = read_value(member, depth);
+    member.key = std::move(key);
+    return is_read;
+  }
+
   bool read_keyword(Json& arguments) {
     const std::string key{take_run("_")};
-    return !key.empty() && take('=') && read_value(arguments[key], 0);
+    return !key.empty() && take('=') && read_entry(arguments, key, 0);
   }
 
   bool read_member(Json& object, std::size_t depth) {
     Json key;
-    if (!read_value(key, depth) || key.is_structured() || !take(':')) return false;
-    return read_value(object[key.is_string() ? key.get<std::string>() : key.dump()], depth);
+    if (!read_value(key, depth) || key.is_list() || key.is_object() || !take(':')) return false;
+    return read_entry(object, key.is_text() ? key.text : key.compact(), depth);
+  }
+
+  static bool read_scalar(Json& value, std::string_view text) {
+    std::optional<Json> scalar = parse(text);
+    if (scalar) value = std::move(*scalar);
+    return scalar.has_value();
   }
 
   bool read_value(Json& value, std::size_t depth) {
     if (depth >= max_answer_depth) return false;
     if (take('{')) {
-      value = Json::object();
+      value = json::object();
       return read_items('}', [&] { return read_member(value, depth + 1); });
     }
     for (const std::string_view pair : {"[]", "()"}) {
       if (!take(pair.front())) continue;
-      value = Json::array();
-      return read_items(pair.back(), [&] { return read_value(value.emplace_back(), depth + 1); });
+      value = json::list();
+      return read_items(pair.back(), [&] { return read_value(value.children.emplace_back(), depth + 1); });
     }
     for (const char quote : {'"', '\''}) {
       if (take(quote)) return read_string(value, quote);
@@ -137,8 +122,7 @@ class CallReader {
     if (word == "True") word = "true";
     if (word == "False") word = "false";
     if (word == "None") word = "null";
-    value = Json::parse(word, nullptr, /*allow_exceptions=*/false);
-    return !value.is_discarded();
+    return read_scalar(value, word);
   }
 
   // Respelled as JSON, which has the same escapes but for the single quote.
@@ -152,8 +136,7 @@ class CallReader {
     }
     if (!rest_.starts_with(quote)) return false;
     rest_.remove_prefix(1);
-    value = Json::parse(json + '"', nullptr, /*allow_exceptions=*/false);
-    return !value.is_discarded();
+    return read_scalar(value, json + '"');
   }
 
   std::string_view rest_;
@@ -161,19 +144,27 @@ class CallReader {
 
 }  // namespace
 
+std::optional<json::Value> read_json(std::string_view text, std::size_t max_depth) {
+  auto value = json::try_parse(text, {.max_depth = max_depth, .max_values = SIZE_MAX, .as_written = true});
+  if (value) json::standardize(*value);
+  return value;
+}
+
 std::optional<std::string> find_calls(std::span<const FunctionCall> made, std::string_view text) {
-  Json::array_t calls;
-  for (const FunctionCall& call : made) calls.push_back(call_of(call.name, call.arguments));
+  std::vector<Json> calls;
+  for (const FunctionCall& call : made)
+    calls.push_back(call_of(json::text(call.name), json::text(call.arguments)));
   if (calls.empty()) calls = calls_in_array(text);
   if (calls.empty()) calls = CallReader{text}.read();
   if (calls.empty()) return std::nullopt;
-  return Json(std::move(calls)).dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  Json all = json::list(std::move(calls));
+  json::standardize(all);
+  return all.compact();
 }
 
 std::optional<std::string> find_category(std::string_view text) {
-  const std::optional<Json> object = parse(text);
-  if (!object || !object->contains("category") || !(*object)["category"].is_string()) return std::nullopt;
-  return (*object)["category"].get<std::string>();
+  const Json category = parse(text).value_or(Json{})["category"];
+  return category.is_text() ? std::optional{category.text} : std::nullopt;
 }
 
 }  // namespace inferometer::scoring

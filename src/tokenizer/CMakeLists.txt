@@ -1,1 +1,2 @@
-add_folder(LIBRARIES nlohmann_json::nlohmann_json PkgConfig::pcre2 PkgConfig::utf8proc)
+add_folder(LIBRARIES PkgConfig::pcre2 PkgConfig::utf8proc)
+target_include_directories(inferometer_tokenizer SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")

@@ -1,9 +1,6 @@
 #include "tokenizer/json.hpp"
 
 #include <fmt/core.h>
-#include <simdjson.h>
-
-#include <bit>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -36,21 +33,19 @@ void Json::parse(std::string_view text, const std::function<void(const Json&)>& 
   if (error != simdjson::SUCCESS)
     throw Error{fmt::format("the tokenizer is not valid JSON: {}", simdjson::error_message(error)),
                 damaged_hint};
-  use(Json{std::bit_cast<Handle>(root), {}});
+  use(Json{root, {}});
 }
 
 template <class T>
 T Json::as(std::string_view expected) const {
   T value{};
-  if (std::bit_cast<dom::element>(handle_).get(value) != simdjson::SUCCESS)
-    refuse(fmt::format("should be {}", expected));
+  if (element_.get(value) != simdjson::SUCCESS) refuse(fmt::format("should be {}", expected));
   return value;
 }
 
 std::optional<Json> Json::find(std::string_view key) const {
   for (const auto member : as<dom::object>("an object")) {
-    if (member.key == key && !member.value.is_null())
-      return Json{std::bit_cast<Handle>(member.value), member.key};
+    if (member.key == key && !member.value.is_null()) return Json{member.value, member.key};
   }
   return std::nullopt;
 }
@@ -71,8 +66,6 @@ std::string_view Json::text_or(std::string_view key, std::string_view fallback) 
   return member ? member->text() : fallback;
 }
 
-bool Json::is_text() const { return std::bit_cast<dom::element>(handle_).is_string(); }
-bool Json::is_list() const { return std::bit_cast<dom::element>(handle_).is_array(); }
 std::string_view Json::text() const { return as<std::string_view>("a string"); }
 double Json::number() const { return as<double>("a number"); }
 
@@ -93,18 +86,17 @@ std::array<Json, 2> Json::pair() const {
   const auto list = as<dom::array>("a pair");
   if (list.size() != 2) refuse("should be a pair");
   auto item = list.begin();
-  const Json first{std::bit_cast<Handle>(*item), key_};
+  const Json first{*item, key_};
   ++item;
-  return {first, Json{std::bit_cast<Handle>(*item), key_}};
+  return {first, Json{*item, key_}};
 }
 
 void Json::each_item(const std::function<void(const Json&)>& visit) const {
-  for (const dom::element item : as<dom::array>("a list")) visit(Json{std::bit_cast<Handle>(item), key_});
+  for (const dom::element item : as<dom::array>("a list")) visit(Json{item, key_});
 }
 
 void Json::each_member(const std::function<void(std::string_view, const Json&)>& visit) const {
-  for (const auto member : as<dom::object>("an object"))
-    visit(member.key, Json{std::bit_cast<Handle>(member.value), key_});
+  for (const auto member : as<dom::object>("an object")) visit(member.key, Json{member.value, key_});
 }
 
 void Json::refuse(std::string_view problem) const {

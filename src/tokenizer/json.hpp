@@ -1,5 +1,7 @@
 #pragma once
 
+#include <simdjson.h>
+
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -8,7 +10,8 @@
 
 namespace inferometer::tokenizer {
 
-// A value in a tokenizer.json. Asking for a type that it does not have is an Error that names its key.
+// A view of a value in a tokenizer.json. Asking for a type that it does not have is an Error that names its
+// key.
 class Json {
  public:
   // The values live until `use` returns.
@@ -20,8 +23,8 @@ class Json {
   bool flag(std::string_view key, bool fallback) const;
   std::string_view text_or(std::string_view key, std::string_view fallback) const;
 
-  bool is_text() const;
-  bool is_list() const;
+  bool is_text() const { return element_.is_string(); }
+  bool is_list() const { return element_.is_array(); }
   std::string_view text() const;
   std::string_view character() const;
   double number() const;
@@ -33,12 +36,11 @@ class Json {
   [[noreturn]] void refuse(std::string_view problem) const;
 
  private:
-  using Handle = std::array<std::uintptr_t, 2>;  // A simdjson element, whose header is slow to compile.
-  Json(Handle handle, std::string_view key) : handle_{handle}, key_{key} {}
+  Json(simdjson::dom::element element, std::string_view key) : element_{element}, key_{key} {}
   template <class T>
   T as(std::string_view expected) const;
 
-  Handle handle_;
+  simdjson::dom::element element_;
   std::string_view key_;
 };
 

@@ -3,7 +3,6 @@
 #include <string_view>
 
 #include "expr/chat_preparation.hpp"
-#include "expr/jinja/from_json.hpp"
 #include "expr/jinja/interpreter.hpp"
 #include "expr/jinja/parser.hpp"
 

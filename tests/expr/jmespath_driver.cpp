@@ -14,20 +14,22 @@ using namespace inferometer;
 using namespace inferometer::expr::jmespath;
 
 Value reach_of(const Expression& expression) {
-  Array parts;
+  Value parts = json::list();
   for (const auto& [path, with_contents] : expression.reach()) {
-    parts.emplace_back(Array{Value{Array(path.begin(), path.end())}, Value{with_contents}});
+    Value keys = json::list();
+    for (const std::string& key : path) keys.add(json::text(key));
+    parts.add(json::list({keys, json::boolean(with_contents)}));
   }
-  return Value{std::move(parts)};
+  return parts;
 }
 
-std::string answer(const Array& question) {
+std::string answer(const std::vector<Value>& question) {
   std::string stage = "refused";
   try {
-    const Expression expression{question.at(0).string()};
+    const Expression expression{question.at(0).text};
     stage = "failed";
-    return to_json(
-        Value{Object{{"value", expression.search(question.at(1))}, {"reach", reach_of(expression)}}});
+    return json::object({{"value", expression.search(question.at(1))}, {"reach", reach_of(expression)}})
+        .compact();
   } catch (const Error& error) {
     return "{" + json_string(stage) + ":" + json_string(error.what()) + "}";
   }
@@ -38,6 +40,6 @@ std::string answer(const Array& question) {
 // NOLINTNEXTLINE(bugprone-exception-escape): a malformed question should end the test.
 int main() {
   for (std::string line; std::getline(std::cin, line);) {
-    std::cout << answer(from_json(line).value_or(Value{}).array()) << '\n';
+    std::cout << answer(from_json(line).value_or(Value{}).children) << '\n';
   }
 }

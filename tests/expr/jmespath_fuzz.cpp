@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/utf8.hpp"
-#include "expr/jmespath/expression.hpp"
+#include "expr/jmespath/interpreter.hpp"
 
 // The input is an expression, and after a zero byte, the JSON to search.
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
@@ -21,8 +21,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     expression.reach();
     const auto document = from_json(end == std::string_view::npos ? usual : input.substr(end + 1));
     const Value result = expression.search(document.value_or(Value{}), max_steps);
-    if (result.weight() > max_steps || !inferometer::is_valid_utf8(input)) return 0;
-    if (from_json(to_json(result)) != result) std::abort();
+    if (!inferometer::is_valid_utf8(input)) return 0;
+    if (const auto again = from_json(result.compact()); !again || !are_equal(*again, result)) std::abort();
   } catch (const inferometer::Error&) {
     return 0;
   }

@@ -5,6 +5,7 @@
 
 #include "expr/jinja/builtins.hpp"
 #include "expr/jinja/strings.hpp"
+#include "expr/slice.hpp"
 
 namespace inferometer::expr::jinja {
 namespace {
@@ -37,26 +38,15 @@ Value named_member(const Value& object, std::string_view name, bool method_first
   return entry ? *entry : Value{};
 }
 
-std::optional<std::size_t> position(std::int64_t index, std::size_t size) {
-  const auto at = static_cast<std::size_t>(index < 0 ? index + static_cast<std::int64_t>(size) : index);
-  return at < size ? std::optional{at} : std::nullopt;
-}
-
 void visit_slice(std::int64_t size, const Value& start, const Value& stop, const Value& step,
                  const auto& visit) {
-  const std::int64_t stride = step.is(Type::none) ? 1 : std::clamp(step.as_integer(), -size - 1, size + 1);
-  if (stride == 0) throw Fault{"a slice's step is zero"};
-  const std::int64_t lowest = stride > 0 ? 0 : -1;
-  const std::int64_t highest = size + lowest;
-  const auto bound = [&](const Value& given, std::int64_t fallback) {
-    if (given.is(Type::none)) return fallback;
-    return std::clamp(given.as_integer() + (given.as_integer() < 0 ? size : 0), lowest, highest);
+  const auto given = [](const Value& v) {
+    return v.is(Type::none) ? std::nullopt : std::optional{v.as_integer()};
   };
-  const std::int64_t end = bound(stop, stride > 0 ? highest : lowest);
-  for (std::int64_t i = bound(start, stride > 0 ? lowest : highest); stride > 0 ? i < end : i > end;
-       i += stride) {
-    visit(static_cast<std::size_t>(i));
-  }
+  const std::int64_t stride = std::clamp(given(step).value_or(1), -size - 1, size + 1);
+  if (stride == 0) throw Fault{"a slice's step is zero"};
+  const std::optional<std::int64_t> end = given(stop);
+  expr::visit_slice(size, given(start), end, stride, visit);
 }
 
 }  // namespace

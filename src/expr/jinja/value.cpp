@@ -190,4 +190,31 @@ Value pairs_of(const Entries& entries) {
   return Value::list(std::move(pairs));
 }
 
+Value from_json(json::Value given) {
+  if (given.is_text()) return Value::string(std::move(given.text));
+  if (const auto whole = given.integer()) return Value::integer(*whole);
+  if (given.is_number()) return Value::real(given.number().value_or(0));
+  if (!given.is_list() && !given.is_object())
+    return given.is_set() ? Value::boolean(given.is_true()) : Value::none();
+  Items items;
+  Entries entries;
+  for (json::Value& child : given.children) {
+    const Value key = given.is_object() ? Value::string(std::move(child.key)) : Value{};
+    Value item = from_json(std::move(child));
+    given.is_object() ? set_entry(entries, key, std::move(item)) : items.push_back(std::move(item));
+  }
+  return given.is_object() ? Value::dict(std::move(entries)) : Value::list(std::move(items));
+}
+
+Value from_json(std::string_view text) {
+  try {
+    return from_json(
+        json::parse(text, {.max_depth = max_nesting, .max_values = SIZE_MAX, .as_written = true}));
+  } catch (const json::TooDeep&) {
+    throw Fault{fmt::format("it is nested over {} levels deep", max_nesting)};
+  } catch (const json::Malformed&) {
+    throw Fault{"it is not valid JSON"};
+  }
+}
+
 }  // namespace inferometer::expr::jinja

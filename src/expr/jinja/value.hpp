@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "expr/jinja/limits.hpp"
+#include "json/value.hpp"
 
 namespace inferometer::expr::jinja {
 
@@ -112,5 +113,9 @@ void set_entry(Entries& entries, Value key, Value value);
 // A list of what a `for` loop over the value visits.
 Value to_list(const Value& value);
 Value pairs_of(const Entries& entries);
+
+// These keep the order of keys, which shows in a prompt.
+Value from_json(std::string_view text);
+Value from_json(json::Value given);
 
 }  // namespace inferometer::expr::jinja

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -58,7 +59,26 @@ std::optional<Path> follow(const Node& node, std::optional<Path> current, std::v
   return std::nullopt;
 }
 
+void drop_repeated_keys(Value& value) {
+  for (Value& child : value.children) drop_repeated_keys(child);
+  if (!value.is_object()) return;
+  for (const Value& member : std::exchange(value.children, {})) value.put(member.key, member);
+}
+
 }  // namespace
+
+std::optional<Value> from_json(std::string_view text) {
+  constexpr std::size_t max_json_depth = 100;
+  try {
+    Value value = json::parse(text, {.max_depth = max_json_depth, .as_written = true});
+    drop_repeated_keys(value);
+    return value;
+  } catch (const json::TooDeep&) {
+    throw Error{fmt::format("JSON nests more than {} deep", max_json_depth)};
+  } catch (const json::Malformed&) {
+    return std::nullopt;
+  }
+}
 
 Expression::Expression(std::string_view source) : source_{source} {
   try {

@@ -2,15 +2,22 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "expr/jmespath/value.hpp"
+#include "json/value.hpp"
 
 namespace inferometer::expr::jmespath {
 
+using json::Value;
 struct Node;
+
+// Absent if it is not JSON. Of members with one name, the last counts. Throws Error if it nests too deeply.
+std::optional<Value> from_json(std::string_view text);
+
+bool is_truthy(const Value& value);  // By JMESPath's rule, in which 0 is true.
 
 using Path = std::vector<std::string>;  // Keys, from the document's top.
 

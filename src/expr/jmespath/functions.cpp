@@ -1,19 +1,27 @@
-#include "expr/jmespath/functions.hpp"
+#include "expr/jmespath/interpreter.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
+#include "base/names.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "expr/jinja/printing.hpp"
+#include "expr/jinja/strings.hpp"
 
 namespace inferometer::expr::jmespath {
 
 class Call;
+using Type = Value::Kind;
+
+constexpr std::string_view type_name(Type type) {
+  return name_list("null", "boolean", "number", "string", "array", "object")
+      .at(static_cast<std::size_t>(type));
+}
 
 struct Function {
   std::string_view name;
@@ -26,97 +34,92 @@ class Call {
  public:
   Call(Interpreter& interpreter, const Node& node, const Value& current)
       : interpreter_{interpreter}, node_{node} {
-    for (const Node& child : node.children) {
-      values_.push_back(child.kind == Node::Kind::reference ? Value{} : interpreter.evaluate(child, current));
-      spend(values_.back().weight());
-    }
+    for (const Node& child : node.children)
+      values_.push_back(child.kind == Node::Kind::reference ? &child.literal : &run(child, current));
   }
 
-  const Array& all() const { return values_; }
-  const Value& operator[](std::size_t index) const { return values_[index]; }
-  const std::string& string(std::size_t index) const { return need(values_[index], Type::string).string(); }
-  const Array& array(std::size_t index) const { return need(values_[index], Type::array).array(); }
-  const Object& object(std::size_t index) const { return need(values_[index], Type::object).object(); }
+  const std::vector<const Value*>& all() const { return values_; }
+  const Value& operator[](std::size_t index) const { return *values_[index]; }
+  const std::string& string(std::size_t index) const { return need(*values_[index], Type::text).text; }
+  const Array& array(std::size_t index) const { return need(*values_[index], Type::list).children; }
+  const Array& object(std::size_t index) const { return need(*values_[index], Type::object).children; }
+  double number(const Value& value) const { return need(value, Type::number).number().value_or(0); }
 
   const Value& need(const Value& value, Type type) const {
-    if (value.is(type)) return value;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
-    throw Fault{node_.offset, fmt::format("{}() got {} in place of {}", node_.function->name,
-                                          name_of(value.type()), name_of(type))};
+    if (value.kind == type)
+      return value;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
+    throw fault(fmt::format("{}() got {} in place of {}", node_.function->name, type_name(value.kind),
+                            type_name(type)));
   }
 
   // The expression at `index` on each item.
   Array map(std::size_t index, const Array& items) const {
     Array results;
-    for (const Value& item : items) {
-      results.push_back(interpreter_.evaluate(node_.children[index], item));
-      spend(results.back().weight());
-    }
+    for (const Value& item : items) results.push_back(run(node_.children[index], item));
     return results;
   }
 
   // What orders the first argument's items: all numbers or all strings.
   Array sort_keys() const {
     Array keys = values_.size() == 1 ? array(0) : map(1, array(0));
-    for (const Value& key : keys) need(key, keys.front().is(Type::string) ? Type::string : Type::number);
+    for (const Value& key : keys) need(key, keys.front().is_text() ? Type::text : Type::number);
     return keys;
   }
 
-  // Keeps infinities out, and so every number stays JSON and has an order.
-  Value finite(double number) const {
-    if (!std::isfinite(number)) throw Fault{node_.offset, "the result is too large for a number"};
-    return Value{number};
-  }
-
+  Fault fault(const std::string& problem) const { return {node_.offset, problem}; }
   void spend(std::uint64_t steps) const { interpreter_.spend(node_, steps); }
 
  private:
+  const Value& run(const Node& part, const Value& current) const {
+    return interpreter_.weighed(node_, interpreter_.evaluate(part, current));
+  }
+
   Interpreter& interpreter_;
   const Node& node_;
-  Array values_;
+  std::vector<const Value*> values_;
 };
 
 namespace {
 
-Value count(std::size_t size) { return Value{static_cast<std::int64_t>(size)}; }
-
-Value whole(double number) {
-  return std::abs(number) < 0x1p63 ? Value{static_cast<std::int64_t>(number)} : Value{number};
-}
+Value count(std::size_t size) { return json::integer(static_cast<std::int64_t>(size)); }
 
 Value absolute(const Call& call) {
-  const Value& value = call.need(call[0], Type::number);
-  if (value.is_integer() && value.number() > -0x1p63) return Value{std::abs(value.integer())};
-  return Value{std::abs(value.number())};
+  const double number = call.number(call[0]);
+  const auto whole = call[0].integer();
+  return whole && number > -0x1p63 ? json::integer(std::abs(*whole)) : json::real(std::abs(number));
 }
 
 template <bool Up>
 Value rounded(const Call& call) {
-  const Value& value = call.need(call[0], Type::number);
-  if (value.is_integer()) return value;
-  return whole(Up ? std::ceil(value.number()) : std::floor(value.number()));
+  if (call[0].integer()) return call[0];
+  const double number = Up ? std::ceil(call.number(call[0])) : std::floor(call.number(call[0]));
+  return std::abs(number) < 0x1p63 ? json::integer(static_cast<std::int64_t>(number)) : json::real(number);
 }
 
 Value sum(const Call& call) {
-  Value total = count(0);
+  std::optional<std::int64_t> exact = 0;
+  double total = 0;
   for (const Value& item : call.array(0)) {
-    const double rough = total.number() + call.need(item, Type::number).number();
-    const bool exact = total.is_integer() && item.is_integer() && std::abs(rough) < 0x1p62;
-    total = exact ? Value{total.integer() + item.integer()} : call.finite(rough);
+    total += call.number(item);
+    // Keeps infinities out, and so every number stays JSON and has an order.
+    if (!std::isfinite(total)) throw call.fault("the result is too large for a number");
+    const auto whole = item.integer();
+    exact = exact && whole && std::abs(total) < 0x1p62 ? std::optional{*exact + *whole} : std::nullopt;
+    if (exact) total = static_cast<double>(*exact);
   }
-  return total;
+  return exact ? json::integer(*exact) : json::real(total);
 }
 
 Value average(const Call& call) {
   const std::size_t size = call.array(0).size();
-  return size == 0 ? Value{} : Value{sum(call).number() / static_cast<double>(size)};
+  return size == 0 ? Value{} : json::real(call.number(sum(call)) / static_cast<double>(size));
 }
 
 Value contains(const Call& call) {
-  if (call[0].is(Type::array)) return Value{std::ranges::count(call.array(0), call[1]) > 0};
+  const auto is_wanted = [&](const Value& item) { return are_equal(item, call[1]); };
+  if (call[0].is_list()) return json::boolean(std::ranges::any_of(call.array(0), is_wanted));
   const std::string& text = call.string(0);
-  const std::string& part = call.string(1);
-  // Unlike std::string::find, this never takes the product of the two lengths.
-  return Value{::memmem(text.data(), text.size(), part.data(), part.size()) != nullptr};
+  return json::boolean(jinja::find_text(text, call.string(1)) != npos);
 }
 
 Value join(const Call& call) {
@@ -125,22 +128,22 @@ Value join(const Call& call) {
   call.spend(glue.size() * items.size() / text_bytes_per_step);
   std::string text;
   for (const Value& item : items) {
-    text.append(&item == items.data() ? "" : glue).append(call.need(item, Type::string).string());
+    text.append(&item == items.data() ? "" : glue).append(call.need(item, Type::text).text);
   }
-  return Value{std::move(text)};
+  return json::text(std::move(text));
 }
 
 Value keys(const Call& call) {
   Array names;
-  for (const auto& member : call.object(0)) names.emplace_back(member.first);
-  return Value{std::move(names)};
+  for (const Value& member : call.object(0)) names.push_back(json::text(member.key));
+  return json::list(std::move(names));
 }
 
 Value length(const Call& call) {
-  if (call[0].is(Type::object)) return count(call.object(0).size());
-  if (!call[0].is(Type::string)) return count(call.array(0).size());
+  if (call[0].is_object()) return count(call.object(0).size());
+  if (!call[0].is_text()) return count(call.array(0).size());
   const std::string& text = call.string(0);
-  return Value{std::int64_t{std::ssize(text) - std::ranges::count_if(text, is_utf8_continuation)}};
+  return json::integer(std::ssize(text) - std::ranges::count_if(text, is_utf8_continuation));
 }
 
 bool is_less(const Value& a, const Value& b) { return std::is_lt(compare(a, b)); }
@@ -160,25 +163,25 @@ Value sorted(const Call& call) {
   std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) { return is_less(by[a], by[b]); });
   Array items;
   for (const std::size_t index : order) items.push_back(call.array(0)[index]);
-  return Value{std::move(items)};
+  return json::list(std::move(items));
 }
 
 Value merge(const Call& call) {
-  Object merged;
+  Value merged = json::object();
   for (std::size_t i = 0; i < call.all().size(); ++i) {
-    call.spend(merged.size() * call.object(i).size() / 16);
-    for (const auto& [key, value] : call.object(i)) put(merged, key, value);
+    call.spend(merged.children.size() * call.object(i).size() / 16);
+    for (const Value& member : call.object(i)) merged.put(member.key, member);
   }
-  return Value{std::move(merged)};
+  return merged;
 }
 
 Value not_null(const Call& call) {
-  const auto found = std::ranges::find_if(call.all(), [](const Value& item) { return !item.is(Type::null); });
-  return found == call.all().end() ? Value{} : *found;
+  const auto found = std::ranges::find_if(call.all(), &Value::is_set);
+  return found == call.all().end() ? Value{} : **found;
 }
 
 Value reversed(const Call& call) {
-  if (!call[0].is(Type::string)) return Value{Array(call.array(0).rbegin(), call.array(0).rend())};
+  if (!call[0].is_text()) return json::list({call.array(0).rbegin(), call.array(0).rend()});
   std::string_view rest = call.string(0);
   std::string text(rest.size(), ' ');
   while (!rest.empty()) {
@@ -186,23 +189,25 @@ Value reversed(const Call& call) {
     rest.copy(&text[rest.size() - size], size);
     rest.remove_prefix(size);
   }
-  return Value{std::move(text)};
+  return json::text(std::move(text));
 }
 
-template <class Number>
-std::optional<Number> read_all(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional{number} : std::nullopt;
+// Compact and in ASCII, as Python writes it.
+Value to_string(const Call& call) try {
+  if (call[0].is_text()) return call[0];
+  return json::text(jinja::to_json(jinja::from_json(call[0]),
+                                   {.ensure_ascii = true, .item_separator = ",", .key_separator = ":"}));
+} catch (const jinja::Fault& fault) {
+  throw call.fault(fault.what());
 }
 
 Value to_number(const Call& call) {
-  if (!call[0].is(Type::string)) return call[0].is(Type::number) ? call[0] : Value{};
+  if (!call[0].is_text()) return call[0].is_number() ? call[0] : Value{};
   std::string_view text = trim(call.string(0));
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  if (const auto integer = read_all<std::int64_t>(text)) return Value{*integer};
-  const auto real = read_all<double>(text);
-  return real && std::isfinite(*real) ? Value{*real} : Value{};
+  if (const auto integer = parse_number<std::int64_t>(text)) return json::integer(*integer);
+  const auto real = parse_number<double>(text);
+  return real && std::isfinite(*real) ? json::real(*real) : Value{};
 }
 
 constexpr auto functions = std::to_array<Function>({
@@ -210,12 +215,13 @@ constexpr auto functions = std::to_array<Function>({
     {"avg", "v", average},
     {"ceil", "v", rounded<true>},
     {"contains", "vv", contains},
-    {"ends_with", "vv", [](const Call& call) { return Value{call.string(0).ends_with(call.string(1))}; }},
+    {"ends_with", "vv",
+     [](const Call& call) { return json::boolean(call.string(0).ends_with(call.string(1))); }},
     {"floor", "v", rounded<false>},
     {"join", "vv", join},
     {"keys", "v", keys},
     {"length", "v", length},
-    {"map", "&v", [](const Call& call) { return Value{call.map(0, call.array(1))}; }},
+    {"map", "&v", [](const Call& call) { return json::list(call.map(0, call.array(1))); }},
     {"max", "v", extreme<true>},
     {"max_by", "v&", extreme<true>},
     {"merge", "v+", merge},
@@ -225,14 +231,14 @@ constexpr auto functions = std::to_array<Function>({
     {"reverse", "v", reversed},
     {"sort", "v", sorted},
     {"sort_by", "v&", sorted},
-    {"starts_with", "vv", [](const Call& call) { return Value{call.string(0).starts_with(call.string(1))}; }},
+    {"starts_with", "vv",
+     [](const Call& call) { return json::boolean(call.string(0).starts_with(call.string(1))); }},
     {"sum", "v", sum},
-    {"to_array", "v", [](const Call& call) { return call[0].is(Type::array) ? call[0] : Value{call.all()}; }},
+    {"to_array", "v", [](const Call& call) { return call[0].is_list() ? call[0] : json::list({call[0]}); }},
     {"to_number", "v", to_number},
-    {"to_string", "v",
-     [](const Call& call) { return call[0].is(Type::string) ? call[0] : Value{to_json(call[0])}; }},
-    {"type", "v", [](const Call& call) { return Value{std::string{name_of(call[0].type())}}; }},
-    {"values", "v", [](const Call& call) { return values_of(call.object(0)); }},
+    {"to_string", "v", to_string},
+    {"type", "v", [](const Call& call) { return json::text(std::string{type_name(call[0].kind)}); }},
+    {"values", "v", [](const Call& call) { return json::list(call.object(0)); }},
 });
 
 void check_arguments(const Function& function, const Node& call) {
@@ -268,12 +274,6 @@ const Function& resolve_function(std::string_view name, const Node& call) {
 
 Value call_function(Interpreter& interpreter, const Node& call, const Value& current) {
   return call.function->run(Call{interpreter, call, current});
-}
-
-Value values_of(const Object& members) {
-  Array values;
-  for (const auto& member : members) values.push_back(member.second);
-  return Value{std::move(values)};
 }
 
 }  // namespace inferometer::expr::jmespath

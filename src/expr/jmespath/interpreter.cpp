@@ -1,142 +1,168 @@
 #include "expr/jmespath/interpreter.hpp"
 
 #include <algorithm>
+#include <iterator>
 
-#include "expr/jmespath/functions.hpp"
+#include "expr/slice.hpp"
 
 namespace inferometer::expr::jmespath {
 namespace {
 
 using Kind = Node::Kind;
 
-Value item_at(const Array& items, std::int64_t index) {
-  if (index < 0) index += std::ssize(items);
-  return index >= 0 && index < std::ssize(items) ? items[static_cast<std::size_t>(index)] : Value{};
+const Value null;
+const Value& truth(bool holds) {
+  static const Value yes = json::boolean(true);
+  static const Value no = json::boolean(false);
+  return holds ? yes : no;
 }
 
-Array slice(const Node& node, const Array& items) {
-  const std::int64_t size = std::ssize(items);
-  const std::int64_t step = node.numbers[2].value_or(1);
-  const std::int64_t lowest = step > 0 ? 0 : -1;
-  const std::int64_t highest = lowest + size;
-  const auto bound = [&](const std::optional<std::int64_t>& written, std::int64_t fallback) {
-    return written ? std::clamp(*written < 0 ? *written + size : *written, lowest, highest) : fallback;
-  };
-  const std::int64_t stop = bound(node.numbers[1], step > 0 ? highest : lowest);
-  Array taken;
-  for (std::int64_t i = bound(node.numbers[0], step > 0 ? lowest : highest); step > 0 ? i < stop : i > stop;
-       i += step) {
-    taken.push_back(items[static_cast<std::size_t>(i)]);
-  }
-  return taken;
-}
-
-bool is_ordered(const Value& value) { return value.is(Type::number) || value.is(Type::string); }
+bool is_ordered(const Value& value) { return value.is_number() || value.is_text(); }
 
 }  // namespace
+
+bool is_truthy(const Value& value) {
+  if (value.kind == Value::Kind::boolean) return value.is_true();
+  return !value.text.empty() || !value.children.empty();
+}
+
+std::partial_ordering compare(const Value& a, const Value& b) {
+  if (a.is_text()) return a.text <=> b.text;  // UTF-8 sorts as its code points do.
+  if (a.integer() && b.integer()) return a.integer() <=> b.integer();
+  return a.number().value_or(0) <=> b.number().value_or(0);
+}
+
+bool are_equal(const Value& a, const Value& b) {
+  if (a.kind != b.kind || a.children.size() != b.children.size()) return false;
+  if (a.is_number()) return std::is_eq(compare(a, b));
+  if (!a.is_object()) return a.text == b.text && std::ranges::equal(a.children, b.children, are_equal);
+  return std::ranges::all_of(a.children, [&](const Value& member) {
+    const Value* other = b.find(member.key);
+    return other != nullptr && are_equal(member, *other);
+  });
+}
 
 void Interpreter::spend(const Node& node, std::uint64_t steps) {
   if (steps > steps_left_) throw Fault{node.offset, "the expression takes too many steps"};
   steps_left_ -= steps;
 }
 
-Value Interpreter::evaluate(const Node& node, const Value& current) {
+const Value& Interpreter::weighed(const Node& node, const Value& value) {
+  // Comparing or merging objects looks each key up among all the others.
+  const std::size_t members = value.is_object() ? value.children.size() : 0;
+  const std::size_t bytes = value.key.size() + (value.is_text() ? value.text.size() : 0);
+  spend(node, 1 + bytes / text_bytes_per_step + members * members / 16);
+  for (const Value& child : value.children) weighed(node, child);
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
+}
+
+const Value& Interpreter::evaluate(const Node& node, const Value& current) {
   spend(node, 1);
-  const auto child = [&](std::size_t index) { return evaluate(node.children[index], current); };
+  const auto child = [&](std::size_t index) -> const Value& {
+    return evaluate(node.children[index], current);
+  };
   switch (node.kind) {
     case Kind::current:
-      return current;
+      return current;  // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
     case Kind::literal:
       return node.literal;
     case Kind::field:
-      if (current.is(Type::object)) spend(node, current.object().size() / 16);
-      return current.member(node.names.front());
+      if (!current.is_object()) return null;
+      spend(node, current.children.size() / 16);
+      return current[node.names.front()];
     case Kind::index:
     case Kind::slice:
     case Kind::flatten:
     case Kind::filter:
-      return current.is(Type::array) ? select(node, current.array()) : Value{};
+      return current.is_list() ? select(node, current.children) : null;
     case Kind::values:
-      return current.is(Type::object) ? values_of(current.object()) : Value{};
+      return current.is_object() ? keep(json::list(weighed(node, current).children)) : null;
     case Kind::chain:
       return evaluate(node.children[1], child(0));
-    case Kind::projection:
-      return project(node.children[1], child(0));
+    case Kind::projection: {
+      const Value& items = child(0);
+      return items.is_list() ? project(node, items.children) : null;
+    }
     case Kind::list:
     case Kind::hash:
-      return current.is(Type::null) ? Value{} : gather(node, current);
+      return current.is_set() ? gather(node, current) : null;
     case Kind::call:
-      return call_function(*this, node, current);
+      return keep(call_function(*this, node, current));
     case Kind::reference:
       return child(0);
     case Kind::negation:
-      return Value{!child(0).is_truthy()};
+      return truth(!is_truthy(child(0)));
     case Kind::either:
     case Kind::both: {
-      const Value left = child(0);
-      return left.is_truthy() == (node.kind == Kind::either) ? left : child(1);
+      const Value& left = child(0);
+      return is_truthy(left) == (node.kind == Kind::either) ? left : child(1);
     }
     default:
       return test(node, current);
   }
 }
 
-Value Interpreter::select(const Node& node, const Array& items) {
-  if (node.kind == Kind::index) return item_at(items, node.numbers[0].value_or(0));
-  if (node.kind == Kind::slice) return Value{slice(node, items)};
+const Value& Interpreter::select(const Node& node, const Array& items) {
+  if (node.kind == Kind::index) {
+    const auto at = position(node.numbers[0].value_or(0), items.size());
+    return at ? items[*at] : null;
+  }
   Array taken;
+  if (node.kind == Kind::slice) {
+    visit_slice(std::ssize(items), node.numbers[0], node.numbers[1], node.numbers[2].value_or(1),
+                [&](std::size_t at) { taken.push_back(weighed(node, items[at])); });
+    return keep(json::list(std::move(taken)));
+  }
   for (const Value& item : items) {
-    if (node.kind == Kind::flatten && item.is(Type::array)) {
-      spend(node, 1 + item.array().size());
-      taken.insert(taken.end(), item.array().begin(), item.array().end());
-    } else if (node.kind == Kind::flatten || evaluate(node.children[0], item).is_truthy()) {
-      taken.push_back(item);
+    if (node.kind == Kind::flatten && item.is_list()) {
+      std::ranges::copy(weighed(node, item).children, std::back_inserter(taken));
+    } else if (node.kind == Kind::flatten || is_truthy(evaluate(node.children[0], item))) {
+      taken.push_back(weighed(node, item));
     }
   }
-  return Value{std::move(taken)};
+  return keep(json::list(std::move(taken)));
 }
 
-Value Interpreter::project(const Node& each, const Value& items) {
-  if (!items.is(Type::array)) return {};
+const Value& Interpreter::project(const Node& node, const Array& items) {
   Array results;
-  for (const Value& item : items.array()) {
-    if (Value result = evaluate(each, item); !result.is(Type::null)) results.push_back(std::move(result));
+  for (const Value& item : items) {
+    if (const Value& result = evaluate(node.children[1], item); result.is_set())
+      results.push_back(weighed(node, result));
   }
-  return Value{std::move(results)};
+  return keep(json::list(std::move(results)));
 }
 
-Value Interpreter::gather(const Node& node, const Value& current) {
-  Array items;
-  for (const Node& child : node.children) items.push_back(evaluate(child, current));
-  if (node.kind == Kind::list) return Value{std::move(items)};
-  Object members;
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    spend(node, (i + node.names[i].size()) / text_bytes_per_step);
-    put(members, node.names[i], std::move(items[i]));
+const Value& Interpreter::gather(const Node& node, const Value& current) {
+  Value gathered;
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    const Value& item = weighed(node, evaluate(node.children[i], current));
+    if (node.kind == Kind::hash) spend(node, (i + node.names[i].size()) / text_bytes_per_step);
+    node.kind == Kind::hash ? gathered.put(node.names[i], item) : gathered.add(item);
   }
-  return Value{std::move(members)};
+  return keep(std::move(gathered));
 }
 
-Value Interpreter::test(const Node& node, const Value& current) {
-  const Value left = evaluate(node.children[0], current);
-  const Value right = evaluate(node.children[1], current);
-  spend(node, std::min(left.weight(), right.weight()));
-  if (node.kind == Kind::equal || node.kind == Kind::unequal) {
-    return Value{(left == right) == (node.kind == Kind::equal)};
-  }
+const Value& Interpreter::test(const Node& node, const Value& current) {
+  const Value& left = evaluate(node.children[0], current);
+  const Value& right = evaluate(node.children[1], current);
+  // Most that differ are told apart without a walk.
+  const bool is_alike = left.kind == right.kind && left.children.size() == right.children.size();
+  if (is_alike) weighed(node, left.text.size() < right.text.size() ? left : right);
+  if (node.kind == Kind::equal || node.kind == Kind::unequal)
+    return truth(are_equal(left, right) == (node.kind == Kind::equal));
   // The specification orders only numbers. Python also orders strings, and refuses one of each.
-  if (!is_ordered(left) || !is_ordered(right)) return {};
-  if (left.type() != right.type()) throw Fault{node.offset, "a string and a number have no order"};
+  if (!is_ordered(left) || !is_ordered(right)) return null;
+  if (left.kind != right.kind) throw Fault{node.offset, "a string and a number have no order"};
   const std::partial_ordering order = compare(left, right);
   switch (node.kind) {
     case Kind::less:
-      return Value{std::is_lt(order)};
+      return truth(std::is_lt(order));
     case Kind::less_or_equal:
-      return Value{std::is_lteq(order)};
+      return truth(std::is_lteq(order));
     case Kind::greater:
-      return Value{std::is_gt(order)};
+      return truth(std::is_gt(order));
     default:
-      return Value{std::is_gteq(order)};
+      return truth(std::is_gteq(order));
   }
 }
 

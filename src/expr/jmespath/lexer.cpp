@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/error.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "expr/jmespath/syntax.hpp"
@@ -42,12 +42,12 @@ std::string unquoted(std::string_view text) {
 }
 
 Value read_literal(std::string_view text, std::size_t offset) {
-  const std::string json = unquoted(text);
+  const std::string inner = unquoted(text);
   try {
-    if (auto value = from_json(json)) return *value;
+    if (auto value = from_json(inner)) return *value;
     // Early JMESPath let a string go without its quotes, and Python still does.
-    const std::size_t start = std::min(json.find_first_not_of(spaces), json.size());
-    if (auto value = from_json('"' + json.substr(start) + '"')) return *value;
+    const std::size_t start = std::min(inner.find_first_not_of(spaces), inner.size());
+    if (auto value = from_json('"' + inner.substr(start) + '"')) return *value;
   } catch (const Error& error) {
     throw Fault{offset, error.diagnostics().front().problem};
   }
@@ -56,7 +56,7 @@ Value read_literal(std::string_view text, std::size_t offset) {
 
 Token read_quoted(std::string_view rest, std::size_t offset) {
   const std::string_view text = quoted_part(rest, offset);
-  if (text.front() == '\'') return {Token::Kind::literal, offset, text, Value{unquoted(text)}};
+  if (text.front() == '\'') return {Token::Kind::literal, offset, text, json::text(unquoted(text))};
   if (text.front() == '`') return {Token::Kind::literal, offset, text, read_literal(text, offset)};
   const auto name = from_json(text);
   if (!name) throw Fault{offset, "this name is not a JSON string"};
@@ -68,9 +68,8 @@ Token read_number(std::string_view rest, std::size_t offset) {
   if (text == "-") throw Fault{offset, "a digit must follow -; JMESPath has no arithmetic"};
   // An index beyond any array means the same however large it is, and this one is safe to add to.
   constexpr std::int64_t far = std::int64_t{1} << 60U;
-  std::int64_t number = text.front() == '-' ? -far : far;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return {Token::Kind::number, offset, text, Value{std::clamp(number, -far, far)}};
+  const std::int64_t number = parse_number<std::int64_t>(text).value_or(text.front() == '-' ? -far : far);
+  return {Token::Kind::number, offset, text, json::integer(std::clamp(number, -far, far))};
 }
 
 Token read_token(std::string_view rest, std::size_t offset) {
@@ -78,7 +77,7 @@ Token read_token(std::string_view rest, std::size_t offset) {
   if (first == '\'' || first == '"' || first == '`') return read_quoted(rest, offset);
   if (first == '-' || digits.find(first) != std::string_view::npos) return read_number(rest, offset);
   if (const auto name = rest.substr(0, rest.find_first_not_of(name_characters)); !name.empty()) {
-    return {Token::Kind::name, offset, name, Value{std::string{name}}};
+    return {Token::Kind::name, offset, name, json::text(std::string{name})};
   }
   for (const std::string_view symbol : symbols) {
     if (rest.starts_with(symbol)) return {Token::Kind::symbol, offset, symbol};

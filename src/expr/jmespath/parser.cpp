@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "expr/jmespath/functions.hpp"
+#include "expr/jmespath/interpreter.hpp"
 #include "expr/jmespath/lexer.hpp"
 #include "expr/jmespath/syntax.hpp"
 
@@ -132,7 +132,7 @@ class Parser {
   static Node leaf(const Token& token) {
     Node node = make(token.is_name() ? Kind::field : Kind::literal, token);
     if (token.is_name()) {
-      node.names = {token.value.string()};
+      node.names = {token.value.text};
     } else {
       node.literal = token.value;
     }
@@ -210,7 +210,7 @@ class Parser {
     Node node = make(Kind::hash, take());
     while (node.children.empty() || accept(",")) {
       if (!peek().is_name()) throw expected("a key");
-      node.names.push_back(take().value.string());
+      node.names.push_back(take().value.text);
       require(":");
       adopt(node, expression());
     }

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "expr/jmespath/value.hpp"
+#include "expr/jmespath/expression.hpp"
 
 namespace inferometer::expr::jmespath {
 

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "base/error.hpp"
-#include "expr/jinja/from_json.hpp"
 #include "expr/lambda/syntax.hpp"
 
 namespace inferometer::expr::lambda {

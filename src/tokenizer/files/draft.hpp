@@ -13,8 +13,8 @@ namespace inferometer::tokenizer {
 // A tokenizer.json that is being made from a model's other files, so that one pipeline runs them all.
 class Draft {
  public:
-  // The sections, but for the vocabulary, the added tokens and the post-processor.
-  Document root;
+  // As JSON, by name. The vocabulary, the added tokens and the post-processor are not among them.
+  std::map<std::string_view, std::string> sections;
   // The tokens that frame a prompt; empty for none.
   std::string first, last;
 
@@ -23,7 +23,7 @@ class Draft {
   // A token that any two which spell it merge into. Lower ranks merge first.
   void add_ranked(std::string text, std::size_t id, std::size_t rank);
   // An item of `added_tokens`. Of those with one `content`, the first counts.
-  void add_whole(Document token);
+  void add_whole(json::Value token);
   // The config's added and special tokens, and the frame that it asks for. `named` has the defaults, such as
   // {"bos_token", "<s>"}, and gets the config's.
   void add_tokens_of(const ModelConfig& config, std::map<std::string, std::string>& named);
@@ -35,16 +35,16 @@ class Draft {
 
  private:
   std::size_t id_of(const std::string& text) const;
-  Document post_processor() const;
+  std::string post_processor() const;
 
   std::vector<std::pair<std::string, std::size_t>> vocabulary_;
   std::string ranks_;  // JSON items, each after a comma.
-  std::vector<Document> added_;
+  std::vector<json::Value> added_;
   std::map<std::string, std::size_t> added_places_;
 };
 
 // Mistral's and SentencePiece's own code never finds such a token in a text. transformers does, and runs the
 // models that have a config.
-Document control_token(const std::string& text, const ModelConfig& config);
+json::Value control_token(const std::string& text, const ModelConfig& config);
 
 }  // namespace inferometer::tokenizer

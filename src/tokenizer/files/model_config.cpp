@@ -1,9 +1,8 @@
 #include "tokenizer/files/model_config.hpp"
 
-#include <charconv>
-
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/number.hpp"
 
 namespace inferometer::tokenizer {
 namespace {
@@ -17,13 +16,14 @@ constexpr std::size_t max_text_bytes = std::size_t{64} << 20U;
   throw Error{Diagnostic{.file = path.string(), .problem = std::move(problem), .hint = std::move(hint)}};
 }
 
-std::string content_of(const Document& token) {
-  return token.is_string() ? token.get<std::string>() : text_at(token, "content");
+std::string content_of(const json::Value& token) {
+  return token.is_text() ? token.text : text_at(token, "content");
 }
 
-void add_named_tokens(const Document& object, std::map<std::string, std::string>& tokens) {
-  for (const auto& [key, value] : object.items()) {
-    if (key.ends_with("_token") && !content_of(value).empty()) tokens[key] = content_of(value);
+void add_named_tokens(const json::Value& object, std::map<std::string, std::string>& tokens) {
+  for (const json::Value& member : object.children) {
+    if (member.key.ends_with("_token") && !content_of(member).empty())
+      tokens[member.key] = content_of(member);
   }
 }
 
@@ -39,22 +39,24 @@ std::string read_text(const fs::path& path) {
   return text;
 }
 
-Document read_object(const std::optional<fs::path>& path) {
-  if (!path) return Document::object();
-  Document object = Document::parse(read_text(*path), nullptr, /*allow_exceptions=*/false);
-  if (!object.is_object()) refuse(*path, "is not a JSON object");
-  return object;
+json::Value read_object(const std::optional<fs::path>& path) {
+  if (!path) return json::object();
+  // `model_max_length` is often over 64 bits.
+  auto object =
+      json::try_parse(read_text(*path), {.max_depth = 1024, .max_values = SIZE_MAX, .as_written = true});
+  if (!object || !object->is_object()) refuse(*path, "is not a JSON object");
+  json::standardize(*object);
+  return std::move(*object);
 }
 
-std::string text_at(const Document& object, const char* key) {
-  const auto found = object.find(key);
-  return found != object.end() && found->is_string() ? found->get<std::string>() : std::string{};
+std::string text_at(const json::Value& object, const char* key) {
+  return object[key].is_text() ? object[key].text : "";
 }
 
-Document added_token(const Document& given) {
-  Document token{{"content", content_of(given)}};
+json::Value added_token(const json::Value& given) {
+  json::Value token = json::object({{"content", json::text(content_of(given))}});
   for (const char* key : {"lstrip", "rstrip", "single_word", "normalized", "special"}) {
-    if (given.contains(key) && given[key].is_boolean()) token[key] = given[key];
+    if (given[key].kind == json::Value::Kind::boolean) token.put(key, given[key]);
   }
   return token;
 }
@@ -62,30 +64,27 @@ Document added_token(const Document& given) {
 ModelConfig::ModelConfig(FindFile find)
     : find_{std::move(find)}, path_{find_("tokenizer_config.json")}, settings_(read_object(path_)) {
   // As in transformers, the map counts only for a config from before added_tokens_decoder, and then it wins.
-  if (settings_.contains("added_tokens_decoder")) return;
-  Document map = read_object(find_("special_tokens_map.json"));
-  for (const auto& [key, value] : map.items()) {
-    if (!value.is_null()) settings_[key] = std::move(value);
+  if (settings_.find("added_tokens_decoder")) return;
+  for (const json::Value& member : read_object(find_("special_tokens_map.json")).children) {
+    if (member.is_set()) settings_.put(member.key, member);
   }
 }
 
 bool ModelConfig::flag(const char* key, bool fallback) const {
-  const auto found = settings_.find(key);
-  return found != settings_.end() && found->is_boolean() ? found->get<bool>() : fallback;
+  return settings_[key].kind == json::Value::Kind::boolean ? settings_[key].is_true() : fallback;
 }
 
 std::map<std::string, std::string> ModelConfig::named_tokens() const {
   std::map<std::string, std::string> tokens;
   add_named_tokens(settings_, tokens);
-  if (const auto extra = settings_.find("extra_special_tokens"); extra != settings_.end())
-    add_named_tokens(*extra, tokens);
+  add_named_tokens(settings_["extra_special_tokens"], tokens);
   return tokens;
 }
 
 std::string ModelConfig::family() const {
   std::string name = text_at(settings_, "tokenizer_class");
   if (name.empty()) {
-    const Document model = read_object(find_("config.json"));
+    const json::Value model = read_object(find_("config.json"));
     name = text_at(model, "tokenizer_class");
     if (name.empty()) return text_at(model, "model_type");
   }
@@ -93,23 +92,22 @@ std::string ModelConfig::family() const {
   return name;
 }
 
-std::map<std::uint64_t, Document> ModelConfig::added_tokens() const {
-  std::map<std::uint64_t, Document> tokens;
-  if (const auto listed = settings_.find("added_tokens_decoder"); listed != settings_.end()) {
-    for (const auto& [key, token] : listed->items()) {
-      std::uint64_t id = 0;
-      if (std::from_chars(key.data(), key.data() + key.size(), id).ec != std::errc{} ||
-          text_at(token, "content").empty())
+std::map<std::uint64_t, json::Value> ModelConfig::added_tokens() const {
+  std::map<std::uint64_t, json::Value> tokens;
+  if (const json::Value* listed = settings_.find("added_tokens_decoder")) {
+    for (const json::Value& token : listed->children) {
+      const auto id = listed->is_list() ? tokens.size() : parse_number<std::uint64_t>(token.key);
+      if (!id || text_at(token, "content").empty())
         refuse(*path_, "has an entry in added_tokens_decoder that is not an id and a token");
-      tokens[id] = added_token(token);
+      tokens[*id] = added_token(token);
     }
     return tokens;
   }
   const std::optional<fs::path> path = find_("added_tokens.json");
-  const Document listed = read_object(path);
-  for (const auto& [content, id] : listed.items()) {
-    if (!id.is_number_unsigned()) refuse(*path, "has a token whose id is not a whole number");
-    tokens[id.get<std::uint64_t>()] = {{"content", content}};
+  for (const json::Value& token : read_object(path).children) {
+    const auto id = parse_number<std::uint64_t>(token.text);
+    if (!id || !token.is_number()) refuse(*path, "has a token whose id is not a whole number");
+    tokens[*id] = added_token(json::text(token.key));
   }
   return tokens;
 }

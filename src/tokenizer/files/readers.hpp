@@ -12,7 +12,7 @@ namespace inferometer::tokenizer {
 Tokenizer read_tekken(std::string_view json, const ModelConfig& config);
 Tokenizer read_tiktoken(std::string_view text, const ModelConfig& config);
 Tokenizer read_sentencepiece(std::string_view bytes, const ModelConfig& config);
-Tokenizer read_merges(const Document& vocabulary, std::string_view merges, const ModelConfig& config);
+Tokenizer read_merges(const json::Value& vocabulary, std::string_view merges, const ModelConfig& config);
 Tokenizer read_word_pieces(std::string_view text, const ModelConfig& config);
 
 // Without their ends, LF or CRLF.

@@ -1,10 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+#include <protozero/pbf_reader.hpp>
 
 #include "base/error.hpp"
+#include "base/json_text.hpp"
 #include "tokenizer/files/draft.hpp"
 #include "tokenizer/files/files.hpp"
 #include "tokenizer/files/readers.hpp"
@@ -18,48 +19,9 @@ namespace {
   throw Error{"is not a whole SentencePiece model", "the file may be damaged; get it again"};
 }
 
-// A field of a protobuf message.
-struct Field {
-  std::uint64_t tag = 0;
-  std::uint64_t number = 0;
-  std::string_view bytes;
-};
+using protozero::pbf_reader;
 
-std::string_view take(std::string_view& rest, std::uint64_t size) {
-  if (size > rest.size()) refuse_damaged();
-  const std::string_view taken = rest.substr(0, size);
-  rest.remove_prefix(size);
-  return taken;
-}
-
-std::uint64_t take_varint(std::string_view& rest) {
-  std::uint64_t number = 0;
-  for (unsigned shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<unsigned char>(take(rest, 1).front());
-    number |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return number;
-  }
-  refuse_damaged();
-}
-
-void each_field(std::string_view message, const auto& visit) {
-  while (!message.empty()) {
-    const std::uint64_t key = take_varint(message);
-    Field field{.tag = key >> 3U};
-    if (const std::uint64_t form = key & 7U; form == 0) {
-      field.number = take_varint(message);
-    } else if (form == 2) {
-      field.bytes = take(message, take_varint(message));
-    } else if (form == 1 || form == 5) {
-      const std::string_view bytes = take(message, form == 1 ? 8 : 4);
-      for (std::size_t i = 0; i < bytes.size(); ++i)
-        field.number |= std::uint64_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
-    } else {
-      refuse_damaged();
-    }
-    visit(field);
-  }
-}
+constexpr auto nested = protozero::pbf_wire_type::length_delimited;
 
 struct Piece {
   enum Kind : std::uint8_t { normal = 1, unknown, control, user_defined, unused, byte };
@@ -73,43 +35,43 @@ struct SentencePiece {
   std::vector<Piece> pieces;
   bool is_bpe = false, byte_fallback = false, space_is_suffix = false;
   std::uint64_t bos_id = 1;
-  bool has_normalizer = false, rewrites_text = false, adds_space = true, trims_spaces = true;
+  bool rewrites_text = false, adds_space = true, trims_spaces = true;
 };
 
-Piece read_piece(std::string_view message) {
-  Piece piece;
-  each_field(message, [&](const Field& field) {
-    if (field.tag == 1) piece.text = field.bytes;
-    if (field.tag == 2) piece.score = std::bit_cast<float>(static_cast<std::uint32_t>(field.number));
-    if (field.tag == 3) piece.kind = field.number;
-  });
+// The last whole number with that tag.
+std::uint64_t number_in(pbf_reader message, std::uint32_t tag, std::uint64_t fallback) {
+  while (message.next(tag, protozero::pbf_wire_type::varint)) fallback = message.get_uint64();
+  return fallback;
+}
+
+Piece read_piece(pbf_reader message) {
+  Piece piece{.kind = number_in(message, 3, Piece::normal)};
+  if (pbf_reader rest = message; rest.next(1, nested)) piece.text = rest.get_string();
+  if (message.next(2, protozero::pbf_wire_type::fixed32)) piece.score = message.get_float();
   if (piece.text.empty() || std::isnan(piece.score)) refuse_damaged();
   return piece;
 }
 
-void read_trainer(const Field& field, SentencePiece& model) {
-  if (field.tag == 3) model.is_bpe = field.number == 2;
-  if (field.tag == 24) model.space_is_suffix = field.number != 0;
-  if (field.tag == 35) model.byte_fallback = field.number != 0;
-  if (field.tag == 41) model.bos_id = field.number;
-}
-
-void read_normalizer(const Field& field, SentencePiece& model) {
-  if (field.tag == 2 && !field.bytes.empty()) model.rewrites_text = true;
-  if (field.tag == 3) model.adds_space = field.number != 0;
-  if (field.tag == 4) model.trims_spaces = field.number != 0;
-}
-
-SentencePiece read_model_file(std::string_view bytes) {
+SentencePiece read_model_file(std::string_view bytes) try {
+  const pbf_reader file{bytes.data(), bytes.size()};
   SentencePiece model;
-  each_field(bytes, [&](const Field& field) {
-    if (field.tag == 1) model.pieces.push_back(read_piece(field.bytes));
-    if (field.tag == 2) each_field(field.bytes, [&](const Field& inner) { read_trainer(inner, model); });
-    if (field.tag == 3) each_field(field.bytes, [&](const Field& inner) { read_normalizer(inner, model); });
-    model.has_normalizer = model.has_normalizer || field.tag == 3;
-  });
-  if (!model.has_normalizer) refuse_damaged();  // It is written last.
+  for (pbf_reader rest = file; rest.next(1, nested);) model.pieces.push_back(read_piece(rest.get_message()));
+  if (pbf_reader rest = file; rest.next(2, nested)) {
+    const pbf_reader trainer = rest.get_message();
+    model.is_bpe = number_in(trainer, 3, 1) == 2;
+    model.space_is_suffix = number_in(trainer, 24, 0) != 0;
+    model.byte_fallback = number_in(trainer, 35, 0) != 0;
+    model.bos_id = number_in(trainer, 41, 1);
+  }
+  pbf_reader rest = file;
+  if (!rest.next(3, nested)) refuse_damaged();  // It is written last.
+  pbf_reader normalizer = rest.get_message();
+  model.adds_space = number_in(normalizer, 3, 1) != 0;
+  model.trims_spaces = number_in(normalizer, 4, 1) != 0;
+  model.rewrites_text = normalizer.next(2, nested) && !normalizer.get_view().empty();
   return model;
+} catch (const protozero::exception&) {
+  refuse_damaged();
 }
 
 void refuse_unsupported(const SentencePiece& model) {
@@ -125,30 +87,29 @@ void refuse_unsupported(const SentencePiece& model) {
   refuse_if(std::ranges::count(model.pieces, Piece::unused, &Piece::kind) > 0, "with unused pieces");
 }
 
-Document replacing(std::string_view text, std::string_view with) {
-  return {{"type", "Replace"}, {"pattern", {{"String", text}}}, {"content", with}};
+std::string replacing(std::string_view text, std::string_view with) {
+  return fmt::format(R"({{"type": "Replace", "pattern": {{"String": "{}"}}, "content": "{}"}})", text, with);
 }
 
 Draft draft_of(const SentencePiece& model, bool adds_space) {
   const auto unknown = std::ranges::find(model.pieces, Piece::unknown, &Piece::kind);
   if (unknown == model.pieces.end()) refuse_damaged();
   Draft draft;
-  draft.root["model"] = {{"type", "BPE"},
-                         {"unk_token", unknown->text},
-                         {"fuse_unk", true},
-                         {"byte_fallback", model.byte_fallback}};
-  Document steps =
-      Document::array({replacing(space_mark, " "), {{"type", "ByteFallback"}}, {{"type", "Fuse"}}});
-  if (adds_space) steps.push_back({{"type", "Strip"}, {"content", " "}, {"start", 1}, {"stop", 0}});
-  draft.root["decoder"] = {{"type", "Sequence"}, {"decoders", std::move(steps)}};
+  draft.sections["model"] =
+      fmt::format(R"({{"type": "BPE", "unk_token": {}, "fuse_unk": true, "byte_fallback": {}}})",
+                  json_string(unknown->text), model.byte_fallback);
+  draft.sections["decoder"] = fmt::format(
+      R"({{"type": "Sequence", "decoders": [{}, {{"type": "ByteFallback"}}, {{"type": "Fuse"}}{}]}})",
+      replacing(space_mark, " "),
+      adds_space ? R"(, {"type": "Strip", "content": " ", "start": 1, "stop": 0})" : "");
   return draft;
 }
 
 Draft as_sentencepiece_does(const SentencePiece& model, const ModelConfig& config) {
   Draft draft = draft_of(model, model.adds_space);
-  Document steps = Document::array({replacing(" ", space_mark)});
-  if (model.adds_space) steps.push_back({{"type", "Prepend"}, {"prepend", space_mark}});
-  draft.root["normalizer"] = {{"type", "Sequence"}, {"normalizers", std::move(steps)}};
+  const std::string prepend = fmt::format(R"(, {{"type": "Prepend", "prepend": "{}"}})", space_mark);
+  draft.sections["normalizer"] = fmt::format(R"({{"type": "Sequence", "normalizers": [{}{}]}})",
+                                             replacing(" ", space_mark), model.adds_space ? prepend : "");
   std::vector<float> scores;
   std::ranges::transform(model.pieces, std::back_inserter(scores), &Piece::score);
   std::ranges::sort(scores, std::greater{});
@@ -160,7 +121,8 @@ Draft as_sentencepiece_does(const SentencePiece& model, const ModelConfig& confi
     }
     draft.add(piece.text, draft.size());
     if (piece.kind == Piece::user_defined) {
-      draft.add_whole({{"content", piece.text}, {"found_as", piece.text}});
+      draft.add_whole(
+          json::object({{"content", json::text(piece.text)}, {"found_as", json::text(piece.text)}}));
     } else if (piece.kind != Piece::byte) {
       draft.add_whole(control_token(piece.text, config));
     }
@@ -173,19 +135,18 @@ Draft as_sentencepiece_does(const SentencePiece& model, const ModelConfig& confi
 Draft as_transformers_does(const SentencePiece& model, const ModelConfig& config) {
   const bool adds_space = config.flag("add_prefix_space", true);
   Draft draft = draft_of(model, adds_space);
-  draft.root["pre_tokenizer"] = {{"type", "Metaspace"},
-                                 {"replacement", space_mark},
-                                 {"split", false},
-                                 {"add_prefix_space", adds_space},
-                                 {"prepend_scheme", config.flag("legacy", false) ? "always" : "first"}};
+  draft.sections["pre_tokenizer"] = fmt::format(
+      R"({{"type": "Metaspace", "replacement": "{}", "split": false, "add_prefix_space": {}, "prepend_scheme": "{}"}})",
+      space_mark, adds_space, config.flag("legacy", false) ? "always" : "first");
   std::map<std::string, std::string> named{
       {"bos_token", "<s>"}, {"eos_token", "</s>"}, {"unk_token", "<unk>"}};
   draft.add_tokens_of(config, named);
   for (const Piece& piece : model.pieces) {
     draft.add_ranked(piece.text, draft.size(), draft.size());
     if (piece.kind == Piece::control || piece.kind == Piece::user_defined)
-      draft.add_whole(
-          {{"content", piece.text}, {"special", piece.kind == Piece::control}, {"normalized", false}});
+      draft.add_whole(json::object({{"content", json::text(piece.text)},
+                                    {"special", json::boolean(piece.kind == Piece::control)},
+                                    {"normalized", json::boolean(false)}}));
   }
   return draft;
 }

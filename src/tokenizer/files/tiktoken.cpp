@@ -31,7 +31,7 @@ std::string kimi_pattern() {
 
 Draft draft_with(std::string_view pattern) {
   Draft draft;
-  draft.root["model"] = {{"type", "BPE"}, {"ignore_merges", true}};
+  draft.sections["model"] = R"({"type": "BPE", "ignore_merges": true})";
   draft.use_bytes(pattern);
   return draft;
 }
@@ -108,10 +108,10 @@ Tokenizer read_tiktoken(std::string_view text, const ModelConfig& config) {
   // The pattern and the special tokens are in each model's Python code.
   if (const std::string family = config.family(); family != "TikTokenTokenizer")
     refuse_family("a tiktoken vocabulary", family, "TikTokenTokenizer");
-  std::map<std::uint64_t, Document> added = config.added_tokens();
+  std::map<std::uint64_t, json::Value> added = config.added_tokens();
   for (const std::size_t end = draft.size() + kimi_special_tokens; draft.size() < end;) {
     const std::size_t id = draft.size();
-    const Document token =
+    const json::Value token =
         added.contains(id) ? added[id] : control_token(fmt::format("<|reserved_token_{}|>", id), config);
     draft.add(text_at(token, "content"), id);
     draft.add_whole(token);

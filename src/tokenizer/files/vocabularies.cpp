@@ -1,7 +1,11 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/json_text.hpp"
 #include "base/names.hpp"
+#include "base/number.hpp"
 #include "tokenizer/files/draft.hpp"
 #include "tokenizer/files/readers.hpp"
 
@@ -34,19 +38,22 @@ Names default_tokens(std::string_view family) {
 
 }  // namespace
 
-Tokenizer read_merges(const Document& vocabulary, std::string_view merges, const ModelConfig& config) {
+Tokenizer read_merges(const json::Value& vocabulary, std::string_view merges, const ModelConfig& config) {
   const std::string family = config.family();
   Names named = default_tokens(family);
   Draft draft;
-  for (const auto& [text, id] : vocabulary.items()) {
-    if (!id.is_number_unsigned()) throw Error{"the vocabulary has a token whose id is not a whole number"};
-    draft.add(text, id.get<std::size_t>());
+  for (const json::Value& token : vocabulary.children) {
+    const auto id = parse_number<std::size_t>(token.text);
+    if (!id || !token.is_number()) throw Error{"the vocabulary has a token whose id is not a whole number"};
+    draft.add(token.key, *id);
   }
-  std::vector<std::string_view> lines = lines_of(merges);
-  std::erase(lines, "");
-  draft.root["model"] = {{"type", "BPE"}, {"merges", lines}};
+  json::Value pairs = json::list();
+  for (const std::string_view line : lines_of(merges)) {
+    if (!line.empty()) pairs.add(json::text(std::string{line}));
+  }
+  draft.sections["model"] = fmt::format(R"({{"type": "BPE", "merges": {}}})", pairs.compact());
   const bool is_qwen = is_among(family, qwen2_families);
-  if (is_qwen) draft.root["normalizer"] = {{"type", "NFC"}};
+  if (is_qwen) draft.sections["normalizer"] = R"({"type": "NFC"})";
   draft.use_bytes(is_qwen ? qwen2_pattern : "", config.flag("add_prefix_space", false));
   draft.add_tokens_of(config, named);
   if (is_among(family, roberta_families)) {
@@ -70,19 +77,14 @@ Tokenizer read_word_pieces(std::string_view text, const ModelConfig& config) {
   draft.first = named["cls_token"];
   draft.last = named["sep_token"];
   const bool lowercase = config.flag("do_lower_case", true);
-  draft.root = {{"normalizer",
-                 {{"type", "BertNormalizer"},
-                  {"clean_text", true},
-                  {"lowercase", lowercase},
-                  {"handle_chinese_chars", config.flag("tokenize_chinese_chars", true)},
-                  {"strip_accents", config.flag("strip_accents", lowercase)}}},
-                {"pre_tokenizer", {{"type", "BertPreTokenizer"}}},
-                {"model",
-                 {{"type", "WordPiece"},
-                  {"unk_token", named["unk_token"]},
-                  {"continuing_subword_prefix", "##"},
-                  {"max_input_chars_per_word", 100}}},
-                {"decoder", {{"type", "WordPiece"}, {"prefix", "##"}, {"cleanup", true}}}};
+  draft.sections["normalizer"] = fmt::format(
+      R"({{"type": "BertNormalizer", "clean_text": true, "lowercase": {}, "handle_chinese_chars": {}, "strip_accents": {}}})",
+      lowercase, config.flag("tokenize_chinese_chars", true), config.flag("strip_accents", lowercase));
+  draft.sections["pre_tokenizer"] = R"({"type": "BertPreTokenizer"})";
+  draft.sections["model"] = fmt::format(
+      R"({{"type": "WordPiece", "unk_token": {}, "continuing_subword_prefix": "##", "max_input_chars_per_word": 100}})",
+      json_string(named["unk_token"]));
+  draft.sections["decoder"] = R"({"type": "WordPiece", "prefix": "##", "cleanup": true})";
   return std::move(draft).finish();
 }
 
