@@ -100,9 +100,7 @@ void ReportFlags::check_for_search(const ReportPlan& plan) const {
   if (has_targets()) refuse("--slo");
   if (from_ || to_) refuse(from_ ? "--from" : "--to");
   const auto is_on_goodput = [](const std::string& target) {
-    using enum expr::Metric;
-    const expr::Metric metric = expr::parse_target(target).figure.metric;
-    return metric == goodput || metric == request_goodput || metric == token_goodput;
+    return row_of(expr::parse_target(target).figure.metric).needs == MetricRow::Needs::goodput_limits;
   };
   if (goodput_ && std::ranges::any_of(plan.thresholds, is_on_goodput)) refuse("--goodput");
 }

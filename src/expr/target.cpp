@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <optional>
-#include <utility>
 
 #include "base/error.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "base/word_list.hpp"
 
 namespace inferometer::expr {
 namespace {
@@ -19,35 +18,18 @@ namespace {
 constexpr std::size_t max_bytes = 200;
 constexpr const char* examples = R"(write it like "ttft.p95 < 200ms" or "error_rate < 1%")";
 
-// The keys of the report files, and other tools' words.
-constexpr std::array<std::pair<std::string_view, Metric>, 11> other_names{
-    {{"time_to_first_token", Metric::ttft},
-     {"time_per_output_token", Metric::tpot},
-     {"inter_token_latency", Metric::itl},
-     {"normalized_time_per_output_token", Metric::ntpot},
-     {"latency", Metric::request_latency},
-     {"e2e", Metric::request_latency},
-     {"e2el", Metric::request_latency},
-     {"goodput_percentage", Metric::goodput},
-     {"request_throughput", Metric::requests_per_sec},
-     {"output_throughput", Metric::output_tokens_per_sec},
-     {"total_token_throughput", Metric::total_tokens_per_sec}}};
-
 std::optional<double> read_number(std::string_view text) {
-  double number = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || rest != text.data() + text.size() || !std::isfinite(number) ||
-      std::signbit(number))
-    return std::nullopt;
-  return number;
+  const auto number = parse_number<double>(text);
+  return number && std::isfinite(*number) && !std::signbit(*number) ? number : std::nullopt;
 }
 
 Metric read_metric(std::string_view name) {
-  if (const auto metric = from_name<Metric>(name)) return *metric;
-  for (const auto& [other, metric] : other_names) {
-    if (name == other) return metric;
+  std::vector<std::string_view> ours;
+  for (const MetricRow& row : metric_rows()) {
+    if (std::ranges::count(items_of(row.names), name) > 0) return row.metric;
+    ours.push_back(row.name());
   }
-  const auto near = near_miss(name, names_of(Metric{}));
+  const auto near = near_miss(name, ours);
   throw Error{fmt::format(R"("{}" is not a metric)", excerpt(name, 40)),
               near ? fmt::format(R"(did you mean "{}"?)", *near)
                    : "the usual ones are ttft, tpot, itl and request_latency, each with a statistic such as "

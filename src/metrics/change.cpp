@@ -9,7 +9,6 @@ namespace inferometer::metrics {
 namespace {
 
 using expr::Figure;
-using expr::Metric;
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
@@ -134,7 +133,7 @@ bool is_suspect(const Change& change, double tolerance) {
   const Estimate& size = change.change;
   if (is_distribution(figure.metric) && !figure.is_mean && (!size.low || !size.high)) return false;
   return change.verdict == ChangeVerdict::unclear &&
-         (is_rate(figure.metric) ? -size.value : size.value) > 3 * tolerance;
+         (higher_is_better(figure.metric) ? -size.value : size.value) > 3 * tolerance;
 }
 
 // From the single requests where they have the figure; otherwise requests are taken as independent.
@@ -190,7 +189,7 @@ std::vector<Change> find_changes(std::span<const Results> base, std::span<const 
     // A server's speed drifts between runs by more than any one run shows, and the tolerance is there for
     // that.
     const double least = is_share(change.figure.metric) ? 0 : tolerance;
-    change.verdict = judge(change, is_rate(change.figure.metric), tolerance, least);
+    change.verdict = judge(change, higher_is_better(change.figure.metric), tolerance, least);
     if (is_suspect(change, tolerance))
       change.requests_needed =
           requests_to_settle(change.change, std::max(before.successes, after.successes), least);

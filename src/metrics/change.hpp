@@ -32,7 +32,7 @@ struct Results {
   Rates whole_run;
   std::optional<Rates> sustained;
   std::optional<double> mean_prompt_tokens, mean_output_tokens;
-  std::map<expr::Metric, Spread> times;
+  std::map<Metric, Spread> times;
   std::vector<Spread> itl_batches;  // Of equally many requests each, in order. Attempts have no ITL.
   std::vector<Attempt> attempts;    // By their start. Empty if the single requests are not known.
   std::optional<bool> overloaded, cut_short;  // Absent if the source does not say.
@@ -57,7 +57,7 @@ struct Change : Difference {
   bool sustained = false;  // Of a rate. If either side has no such rate, both are those of the whole run.
 
   // Whether it has the bound that could show a change for the worse.
-  bool is_tested() const { return (is_rate(figure.metric) ? change.high : change.low).has_value(); }
+  bool is_tested() const { return (higher_is_better(figure.metric) ? change.high : change.low).has_value(); }
 };
 
 // For each pair of results, the headline figures that both have. The intervals hold together.

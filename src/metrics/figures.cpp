@@ -14,17 +14,20 @@ std::optional<double> gap_rate(const Figures& figures, double seconds) {
 
 }  // namespace
 
-std::optional<double> Figures::total(Quantity quantity) const {
-  if (!stats[quantity]) return counts[Count::successes] > 0 ? std::nullopt : std::optional{0.0};
-  double uncounted = 0;
-  if (quantity == Quantity::prompt_tokens) uncounted = tokens[Tokens::prompt_uncounted].ratio();
-  if (quantity == Quantity::output_tokens) uncounted = tokens[Tokens::output_uncounted].ratio();
-  return uncounted > 0 ? std::round(stats[quantity]->total / (1 - uncounted)) : stats[quantity]->total;
+std::optional<double> Figures::total_of(const std::optional<Stats>& counted, double uncounted) const {
+  if (!counted) return counts[Count::successes] > 0 ? std::nullopt : std::optional{0.0};
+  return uncounted > 0 ? std::round(counted->total / (1 - uncounted)) : counted->total;
+}
+
+std::optional<double> Figures::total(Metric tokens_of) const {
+  const bool is_prompt = tokens_of == Metric::prompt_tokens;
+  return total_of(stats[tokens_of],
+                  tokens[is_prompt ? Tokens::prompt_uncounted : Tokens::output_uncounted].ratio());
 }
 
 std::optional<double> Figures::total_tokens() const {
-  const auto prompt = total(Quantity::prompt_tokens);
-  const auto output = total(Quantity::output_tokens);
+  const auto prompt = total(Metric::prompt_tokens);
+  const auto output = total(Metric::output_tokens);
   if (!prompt || !output) return std::nullopt;
   return *prompt + *output;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -15,33 +16,21 @@
 
 namespace inferometer::metrics {
 
-// What has a distribution, over successful requests unless marked.
+// What has a distribution but is no metric, over successful requests unless marked.
 enum class Quantity : std::uint8_t {
-  // In seconds.
-  schedule_delay,  // All requests, as are the next seven.
-  client_delay,    // The same, without those that a cap held.
-  held_delay,      // Only those.
+  // In seconds, and the first seven of all requests.
+  client_delay = static_cast<std::uint8_t>(Metric::end),  // Schedule delay, unless a cap held it.
+  held_delay,                                             // The same, if one did.
   loop_lag,
   send_lateness,
   connect_time,
   tls_time,
   retry_wait,       // Of those that were retried.
   failure_latency,  // Failures.
-  request_latency,
-  ntpot,
-  tpot,
-  ttft,
-  itl,
-  inter_chunk_latency,
-  time_to_first_answer,
-  ttft_from_due,
-  request_latency_from_due,
   read_lag,
   // In their own units.
   request_bytes,
-  prompt_tokens,
   cached_tokens,
-  output_tokens,
   output_len,
   asked_prompt_tokens,
   asked_output_tokens,
@@ -61,7 +50,17 @@ enum class Quantity : std::uint8_t {
   end,
 };
 
-constexpr bool is_time(Quantity quantity) { return quantity < Quantity::request_bytes; }
+template <class Enum>
+concept Measured = std::same_as<Enum, Metric> || std::same_as<Enum, Quantity>;
+
+// A value for each metric and each quantity.
+template <class T>
+struct MeasuredArray {
+  std::array<T, static_cast<std::size_t>(Quantity::end)> values{};
+
+  T& operator[](Measured auto name) { return values[static_cast<std::size_t>(name)]; }
+  const T& operator[](Measured auto name) const { return values[static_cast<std::size_t>(name)]; }
+};
 
 // What is counted.
 enum class Count : std::uint8_t {
@@ -168,7 +167,7 @@ struct Pace {
 // All that reports say of a group of requests.
 struct Figures {
   EnumArray<Count, std::uint64_t> counts;
-  EnumArray<Quantity, std::optional<Stats>> stats;
+  MeasuredArray<std::optional<Stats>> stats;
   EnumArray<Tokens, TokenShare> tokens;
   Windows windows;
   Pace pace;
@@ -178,17 +177,18 @@ struct Figures {
 
   std::uint64_t requests() const { return attempts() + counts[Count::cancelled]; }
   std::uint64_t attempts() const { return counts[Count::successes] + counts[Count::failures]; }
-  std::uint64_t samples(Quantity quantity) const { return stats[quantity] ? stats[quantity]->count : 0; }
+  std::uint64_t samples(Measured auto name) const { return stats[name] ? stats[name]->count : 0; }
 
   // The sum of a token count, with an estimate for requests that lack it. Absent if all successes do.
-  std::optional<double> total(Quantity quantity) const;
+  std::optional<double> total(Metric tokens_of) const;
+  std::optional<double> total(Quantity quantity) const { return total_of(stats[quantity], 0); }
   std::optional<double> total_tokens() const;
   std::optional<double> good_tokens() const;
 
   // Of any amount that the successes sum to, at the pace.
   std::optional<double> rate(std::optional<double> amount) const;
   std::optional<double> request_rate() const { return rate(counts[Count::successes]); }
-  std::optional<double> rate_of(Quantity quantity) const { return rate(total(quantity)); }
+  std::optional<double> rate_of(Metric tokens_of) const { return rate(total(tokens_of)); }
 
   // Requests a second, by their starts and by their due times. Absent unless there is a gap between two.
   std::optional<double> achieved_rate() const;
@@ -202,6 +202,9 @@ struct Figures {
 
   // "kernel", "read" or "mixed". Absent if nothing succeeded.
   std::optional<std::string_view> timestamp_source() const;
+
+ private:
+  std::optional<double> total_of(const std::optional<Stats>& counted, double uncounted) const;
 };
 
 // Whether too few samples stand behind a percentile: fewer than one is expected beyond it.

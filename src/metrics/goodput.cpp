@@ -4,6 +4,11 @@
 
 namespace inferometer::metrics {
 
+std::optional<Duration> limit_on(Metric metric, const GoodputLimits& limits) {
+  const std::array all{limits.ttft, limits.tpot, limits.ntpot, limits.itl, limits.request_latency};
+  return metric <= Metric::request_latency ? all.at(static_cast<std::size_t>(metric)) : std::nullopt;
+}
+
 void Goodput::add(const RequestFigures& request, const ReportPlan& plan) {
   const bool streamed = request.streamed_tokens > 0;
   const GoodputLimits& written = plan.goodput;

@@ -9,6 +9,9 @@
 
 namespace inferometer::metrics {
 
+// Absent also for a metric that goodput cannot limit.
+std::optional<Duration> limit_on(Metric metric, const GoodputLimits& limits);
+
 // Counts the successful requests that met every limit.
 struct Goodput {
   struct Attainment {

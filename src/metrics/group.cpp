@@ -86,7 +86,7 @@ void Group::add_life(const Record& record) {
 
 void Group::add_attempt(const Record& record, Sighting prompt) {
   const Duration delay = record.start - record.due;
-  add_time(Quantity::schedule_delay, delay);
+  samples_[Metric::schedule_delay].add(Nanoseconds{delay}.count());
   add_time(record.held ? Quantity::held_delay : Quantity::client_delay, delay);
   count_if(Count::late, !record.held && delay > late_after);
   add_time(Quantity::loop_lag, record.loop_lag);
@@ -114,21 +114,17 @@ void Group::add_attempt(const Record& record, Sighting prompt) {
 
 void Group::add_success(const Record& record) {
   const RequestFigures request = figures_of(record);
-  add_time(Quantity::request_latency, request.request_latency);
-  add_time(Quantity::request_latency_from_due, record.end - record.due);
-  add_time(Quantity::ntpot, request.ntpot);
-  add_time(Quantity::tpot, request.tpot);
-  add_time(Quantity::ttft, request.ttft);
-  add_time(Quantity::time_to_first_answer, request.time_to_first_answer);
+  for (const MetricRow& row : metric_rows()) {
+    if (const auto value = row.of ? row.of(record, request) : std::nullopt) samples_[row.metric].add(*value);
+  }
 
   const std::vector<Chunk>& chunks = record.chunks;
-  if (!chunks.empty()) add_time(Quantity::ttft_from_due, chunks.front().at - record.due);
   for (std::size_t i = 1; i < chunks.size(); ++i) {
-    Samples& gaps = i > record.paced_from ? paced_gaps_ : samples_[Quantity::inter_chunk_latency];
+    Samples& gaps = i > record.paced_from ? paced_gaps_ : samples_[Metric::inter_chunk_latency];
     gaps.add(Nanoseconds{chunks[i].at - chunks[i - 1].at}.count());
   }
   if (request.paced_tokens > 0)
-    samples_[Quantity::itl].add_zeros(request.paced_tokens + 1 - paced_chunks(record).size());
+    samples_[Metric::itl].add_zeros(request.paced_tokens + 1 - paced_chunks(record).size());
   count_if(Count::unpaced, !chunks.empty() && paced_chunks(record).empty());
   count_if(Count::without_chunks, chunks.empty() && request.output_tokens != 0);
   count_if(Count::blurred_ttfts, has_blurred_ttft(record));
@@ -233,7 +229,6 @@ void Group::add_tokens(Tokens what, double part, double whole) {
 
 void Group::add_token_counts(const Record& record, const RequestFigures& request) {
   const Usage& usage = record.usage;
-  add_size(Quantity::prompt_tokens, request.prompt_tokens);
   add_size(Quantity::cached_tokens, usage.cached_tokens);
   add_size(Quantity::asked_prompt_tokens, record.client_prompt_tokens);
   const bool prompt_compared = usage.prompt_tokens && record.client_prompt_tokens;
@@ -242,7 +237,6 @@ void Group::add_token_counts(const Record& record, const RequestFigures& request
   count_if(Count::prompt_compared, prompt_compared);
   count_if(Count::prompt_mismatches, prompt_compared && usage.prompt_tokens != record.client_prompt_tokens);
 
-  add_size(Quantity::output_tokens, request.output_tokens);
   add_size(Quantity::output_len, request.output_len);
   const bool output_compared = usage.completion_tokens && record.client_output_tokens;
   count_if(Count::output_from_server, usage.completion_tokens.has_value());
@@ -295,14 +289,15 @@ Figures Group::figures(std::span<const double> percentiles) const {
                   .errors = errors_.groups()};
   figures.pace.seconds = plan_.window ? figures.windows.all : figures.windows.served;
   for (std::size_t i = 0; i < samples_.values.size(); ++i) {
-    const double unit = is_time(static_cast<Quantity>(i)) ? nanoseconds_per_second : 1;
-    figures.stats.values[i] = samples_.values[i].stats(percentiles, unit);
+    const bool timed = i < metric_rows().size() ? is_time(static_cast<Metric>(i))
+                                                : static_cast<Quantity>(i) < Quantity::request_bytes;
+    figures.stats.values[i] = samples_.values[i].stats(percentiles, timed ? nanoseconds_per_second : 1);
   }
   figures.structured = structured_.figures(percentiles);
-  for (const Quantity quantity : {Quantity::itl, Quantity::inter_chunk_latency}) {
+  for (const Metric gaps : {Metric::itl, Metric::inter_chunk_latency}) {
     Samples all = paced_gaps_;
-    all.merge(samples_[quantity]);
-    figures.stats[quantity] = all.stats(percentiles, nanoseconds_per_second);
+    all.merge(samples_[gaps]);
+    figures.stats[gaps] = all.stats(percentiles, nanoseconds_per_second);
   }
   return figures;
 }

@@ -58,7 +58,7 @@ class Group {
 
   ReportPlan plan_;
   EnumArray<Count, std::uint64_t> counts_;
-  EnumArray<Quantity, Samples> samples_;
+  MeasuredArray<Samples> samples_;
   Samples paced_gaps_;  // What `itl` and `inter_chunk_latency` share, and neither holds.
   std::map<std::uint32_t, StageSpans> stages_;
   EnumArray<Tokens, TokenShare> tokens_;

@@ -25,7 +25,7 @@ HitRates rates_of(const RunInfo& info, const Figures& figures, std::optional<Cac
   HitRates rates;
   constexpr double special_and_salt = 10;
   const TokenShare& added = figures.tokens[Tokens::prompt_template];
-  const double each = special_and_salt * static_cast<double>(figures.samples(Quantity::prompt_tokens));
+  const double each = special_and_salt * static_cast<double>(figures.samples(Metric::prompt_tokens));
   rates.excused =
       TokenShare{each + (adds_template(info.server_type, info.api) ? added.part : 0), added.whole}.ratio();
   if (const TokenShare& reusable = figures.tokens[Tokens::prompt_reusable]; info.prompts_meant_cold) {

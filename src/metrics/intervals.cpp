@@ -1,7 +1,6 @@
 #include "metrics/intervals.hpp"
 
 #include <algorithm>
-#include <array>
 #include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
@@ -12,7 +11,6 @@ namespace inferometer::metrics {
 namespace {
 
 using expr::Figure;
-using expr::Metric;
 using Values = std::span<const double>;
 
 constexpr std::size_t fewest_values = 10;
@@ -156,19 +154,6 @@ std::optional<Estimate> rate_estimate(Metric metric, std::span<const Attempt> at
   return around(rate, rates, confidence);
 }
 
-constexpr auto headlines = [] {
-  std::array<Figure, 19> figures;
-  std::size_t next = 0;
-  for (const Metric metric : {Metric::ttft, Metric::tpot, Metric::itl, Metric::request_latency}) {
-    figures.at(next++) = {.metric = metric, .is_mean = true};
-    for (const double percentile : {50, 95, 99})
-      figures.at(next++) = {.metric = metric, .percentile = percentile};
-  }
-  for (const Metric metric : {Metric::requests_per_sec, Metric::output_tokens_per_sec, Metric::error_rate})
-    figures.at(next++) = {.metric = metric};
-  return figures;
-}();
-
 }  // namespace
 
 std::optional<double> Estimate::relative_error() const {
@@ -182,7 +167,18 @@ Estimate Estimate::moved_to(double exact) const {
           high ? std::optional{std::max(*high * scale, exact)} : std::nullopt, degrees};
 }
 
-std::span<const Figure> headline_figures() { return headlines; }
+std::vector<Figure> headline_figures() {
+  std::vector<Figure> figures;
+  for (const MetricRow& row : metric_rows()) {
+    if (row.shown < MetricRow::Shown::in_compare) continue;
+    figures.push_back({.metric = row.metric, .is_mean = true});
+    for (const double percentile : {50, 95, 99})
+      figures.push_back({.metric = row.metric, .percentile = tail_of(row.metric, percentile)});
+  }
+  for (const Metric metric : {Metric::requests_per_sec, Metric::output_tokens_per_sec, Metric::error_rate})
+    figures.push_back({.metric = metric});
+  return figures;
+}
 
 std::optional<Estimate> estimate(const Figure& figure, std::span<const Attempt> attempts,
                                  Confidence confidence) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "expr/target.hpp"
 #include "metrics/series.hpp"
@@ -30,7 +31,7 @@ struct Estimate {
 };
 
 // Those that `compare` tests. Reports give intervals for those that attempts measure.
-std::span<const expr::Figure> headline_figures();
+std::vector<expr::Figure> headline_figures();
 
 // `attempts` are in order of their start. Absent if they do not measure the figure. A rate is that of the
 // attempts given, which may be a sample.

@@ -1,26 +1,14 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "model/metrics.hpp"
 #include "model/record.hpp"
 
 namespace inferometer::metrics {
-
-// A time per token is not a whole number of nanoseconds.
-using Nanoseconds = std::chrono::duration<double, std::nano>;
-
-// What one successful request measured. A figure that its reply does not define is absent.
-struct RequestFigures {
-  std::optional<std::int64_t> prompt_tokens, output_tokens;  // The server's counts, else ours.
-  std::optional<std::int64_t> output_len;                    // Our count, else the server's.
-  std::uint64_t streamed_tokens = 0;                         // Summed over the chunks.
-  std::uint64_t paced_tokens = 0;  // Those of `paced_chunks` after the first, each of which has an ITL.
-  std::optional<Nanoseconds> request_latency, ttft, time_to_first_answer, tpot, ntpot, mean_itl;
-};
 
 RequestFigures figures_of(const Record& record);
 

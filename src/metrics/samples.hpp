@@ -13,6 +13,8 @@ struct Stats {
   double total = 0, mean = 0, min = 0, max = 0;
   std::map<double, double> percentiles;
   bool exact = true;  // Whether the percentiles are. The rest always is.
+
+  double worst(bool higher_is_better) const { return higher_is_better ? min : max; }
 };
 
 // Counts positive numbers, each rounded to ten significant bits: within 0.1%, and exact for whole numbers up

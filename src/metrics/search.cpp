@@ -138,14 +138,15 @@ SearchOutcome outcome_of(const SearchState& state) {
 
 bool has_margin(const TargetResult& result, std::span<const Attempt> attempts) {
   const expr::Target& target = result.target;
-  if (target.figure.metric == expr::Metric::goodput && !target.is_ceiling() && result.value < 1) {
+  if (target.figure.metric == Metric::goodput && !target.is_ceiling() && result.value < 1) {
     const auto trials = static_cast<double>(attempts.size());
     return target.is_met_by(share_estimate(result.value.value_or(0), trials, margin_confidence).low.value());
   }
   const auto found =
       limits_latency(target) ? estimate(target.figure, attempts, {.level = margin_confidence}) : std::nullopt;
   if (!found) return true;
-  return target.is_met_by(found->high.value_or(std::ranges::max(times_of(attempts, target.figure.metric))));
+  const auto [least, most] = std::ranges::minmax(times_of(attempts, target.figure.metric));
+  return target.is_met_by(target.is_ceiling() ? found->high.value_or(most) : found->low.value_or(least));
 }
 
 bool ended_in_ramp(const LoadPlan& load, const StagePlan& plan, const Figures& figures) {

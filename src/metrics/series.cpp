@@ -6,13 +6,6 @@
 #include "metrics/request_figures.hpp"
 
 namespace inferometer::metrics {
-namespace {
-
-std::optional<double> seconds_of(std::optional<Nanoseconds> time) {
-  return time ? std::optional{time->count() / 1e9} : std::nullopt;
-}
-
-}  // namespace
 
 Attempt attempt_of(const Record& record) {
   Attempt attempt{.start = to_seconds(asked_at(record)),
@@ -20,27 +13,23 @@ Attempt attempt_of(const Record& record) {
                   .failed = record.outcome == Outcome::failure};
   if (attempt.failed) return attempt;
   const RequestFigures figures = figures_of(record);
-  attempt.ttft = seconds_of(figures.ttft);
-  attempt.tpot = seconds_of(figures.tpot);
+  attempt.ttft = inferometer::value_of(row_of(Metric::ttft), record, figures);
+  attempt.tpot = inferometer::value_of(row_of(Metric::tpot), record, figures);
   attempt.prompt_tokens = static_cast<double>(figures.prompt_tokens.value_or(0));
   attempt.output_tokens = static_cast<double>(figures.output_tokens.value_or(0));
+  std::ranges::transform(appended_rows(), attempt.appended.begin(),
+                         [&](const MetricRow& row) { return inferometer::value_of(row, record, figures); });
   return attempt;
 }
 
-std::optional<double> Attempt::time_of(expr::Metric metric) const {
+std::optional<double> Attempt::time_of(Metric metric) const {
   if (failed) return std::nullopt;
-  switch (metric) {
-    case expr::Metric::ttft:
-      return ttft;
-    case expr::Metric::tpot:
-      return tpot;
-    case expr::Metric::ntpot:
-      return output_tokens >= 1 ? std::optional{(end - start) / output_tokens} : std::nullopt;
-    case expr::Metric::request_latency:
-      return end - start;
-    default:
-      return std::nullopt;
-  }
+  if (metric == Metric::ttft) return ttft;
+  if (metric == Metric::tpot) return tpot;
+  if (metric == Metric::ntpot && output_tokens >= 1) return (end - start) / output_tokens;
+  if (metric == Metric::request_latency) return end - start;
+  const auto place = static_cast<std::size_t>(metric);
+  return place >= first_appended ? appended.at(place - first_appended) : std::nullopt;
 }
 
 double Attempt::share_within(double from, double to) const {
@@ -48,7 +37,7 @@ double Attempt::share_within(double from, double to) const {
   return std::max(std::min(end, to) - std::max(start, from), 0.0) / (end - start);
 }
 
-std::vector<double> times_of(std::span<const Attempt> attempts, expr::Metric metric) {
+std::vector<double> times_of(std::span<const Attempt> attempts, Metric metric) {
   std::vector<double> times;
   for (const Attempt& attempt : attempts) {
     if (const auto time = attempt.time_of(metric)) times.push_back(*time);

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "expr/target.hpp"
+#include "model/metrics.hpp"
 #include "model/record.hpp"
 
 namespace inferometer::metrics {
@@ -16,9 +17,10 @@ struct Attempt {
   std::optional<double> ttft, tpot;
   double prompt_tokens = 0, output_tokens = 0;  // 0 if unknown.
   bool failed = false;
+  std::array<std::optional<float>, appended_count> appended;  // Narrow, as many attempts are kept.
 
-  // Absent for a failure, and for a metric without `has_one_a_request`.
-  std::optional<double> time_of(expr::Metric metric) const;
+  // Or its speed. Absent for a failure, and for a metric without `has_one_a_request`.
+  std::optional<double> time_of(Metric metric) const;
 
   // The share of its life that lies between two times.
   double share_within(double from, double to) const;
@@ -27,7 +29,7 @@ struct Attempt {
 Attempt attempt_of(const Record& record);
 
 // Of those attempts that have one, in their order.
-std::vector<double> times_of(std::span<const Attempt> attempts, expr::Metric metric);
+std::vector<double> times_of(std::span<const Attempt> attempts, Metric metric);
 
 // A stage's attempts, or past a limit an even sample of them. Neither depends on the order of adding.
 class Series {

@@ -8,7 +8,6 @@ namespace inferometer::metrics {
 namespace {
 
 using Attempts = std::span<const Attempt>;
-using expr::Metric;
 
 // In latencies. With the ramp and the drain that makes three, less some room for jitter.
 constexpr double shortest_window = 0.75;

@@ -1,30 +1,10 @@
 #include "metrics/targets.hpp"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 
 namespace inferometer::metrics {
 namespace {
-
-using expr::Metric;
-
-const std::optional<Stats>& stats_of(Metric distribution, const Figures& figures) {
-  constexpr std::array quantities{Quantity::ttft,
-                                  Quantity::tpot,
-                                  Quantity::itl,
-                                  Quantity::ntpot,
-                                  Quantity::request_latency,
-                                  Quantity::inter_chunk_latency,
-                                  Quantity::time_to_first_answer,
-                                  Quantity::ttft_from_due,
-                                  Quantity::request_latency_from_due,
-                                  Quantity::schedule_delay,
-                                  Quantity::prompt_tokens,
-                                  Quantity::output_tokens};
-  static_assert(quantities.size() == static_cast<std::size_t>(Metric::error_rate));
-  return figures.stats[quantities.at(static_cast<std::size_t>(distribution))];
-}
 
 // What a share, a rate or a cost is of.
 std::optional<double> amount_of(Metric metric, const Figures& figures) {
@@ -41,10 +21,10 @@ std::optional<double> amount_of(Metric metric, const Figures& figures) {
     case Metric::token_goodput:
       return has_goodput ? figures.good_tokens() : std::nullopt;
     case Metric::input_tokens_per_sec:
-      return figures.total(Quantity::prompt_tokens);
+      return figures.total(Metric::prompt_tokens);
     case Metric::output_tokens_per_sec:
     case Metric::cost_per_million_output_tokens:
-      return figures.total(Quantity::output_tokens);
+      return figures.total(Metric::output_tokens);
     default:
       return figures.total_tokens();
   }
@@ -66,7 +46,7 @@ TargetResult check_target(const expr::Target& target, const Figures& figures, co
   }
   result.value = value_of(figure, figures, plan);
   result.thin = result.value && is_distribution(figure.metric) &&
-                is_thin(target.figure.percentile, stats_of(figure.metric, figures)->count);
+                is_thin(target.figure.percentile, figures.samples(figure.metric));
   return result;
 }
 
@@ -75,10 +55,10 @@ TargetResult check_target(const expr::Target& target, const Figures& figures, co
 std::optional<double> bill_of(const Figures& figures, const ReportPlan& plan) {
   if (plan.hourly_price && figures.pace.seconds > 0) return *plan.hourly_price * figures.pace.seconds / 3600;
   const auto& prices = plan.token_prices;
-  const auto prompt = figures.total(Quantity::prompt_tokens);
+  const auto prompt = figures.total(Metric::prompt_tokens);
   if (!prices || !prompt) return std::nullopt;
   // Embeddings have no output to count, and no price for it.
-  const auto output = prices->output > 0 ? figures.total(Quantity::output_tokens) : 0;
+  const auto output = prices->output > 0 ? figures.total(Metric::output_tokens) : 0;
   if (!output) return std::nullopt;
   const double cached = std::min(figures.total(Quantity::cached_tokens).value_or(0), *prompt);
   return ((*prompt - cached) * prices->input + cached * prices->cached_input + *output * prices->output) /
@@ -93,7 +73,7 @@ std::optional<double> cost_per_million(std::optional<double> amount, const Figur
 
 std::optional<double> value_of(const expr::Figure& figure, const Figures& figures, const ReportPlan& plan) {
   if (is_distribution(figure.metric)) {
-    const std::optional<Stats>& stats = stats_of(figure.metric, figures);
+    const std::optional<Stats>& stats = figures.stats[figure.metric];
     if (!stats) return std::nullopt;
     return figure.is_mean ? stats->mean : stats->percentiles.at(figure.percentile);
   }
@@ -110,7 +90,9 @@ bool limits_load(const expr::Target& target) {
 }
 
 bool limits_latency(const expr::Target& target) {
-  return target.is_ceiling() && target.figure.metric < Metric::schedule_delay;
+  using enum MetricRow::Better;
+  const Metric metric = target.figure.metric;
+  return is_distribution(metric) && row_of(metric).better == (target.is_ceiling() ? lower : higher);
 }
 
 std::optional<double> failures_allowed_by(std::span<const expr::Target> targets) {
@@ -127,7 +109,10 @@ double percentile_for(const expr::Target& target, std::uint64_t successes, std::
   const double percentile = target.figure.percentile;
   if (!limits_latency(target) || failures == 0) return percentile;
   if (successes == 0) return 200;
-  return percentile * static_cast<double>(successes + failures) / static_cast<double>(successes);
+  const Metric metric = target.figure.metric;
+  const double tail = tail_of(metric, percentile) * static_cast<double>(successes + failures) /
+                      static_cast<double>(successes);
+  return tail > 100 ? tail : tail_of(metric, tail);
 }
 
 std::vector<expr::Target> targets_of(const ReportPlan& plan) {

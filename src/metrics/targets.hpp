@@ -48,7 +48,7 @@ bool limits_latency(const expr::Target& target);
 constexpr double usual_failures = 0.01;
 std::optional<double> failures_allowed_by(std::span<const expr::Target> targets);
 
-// The percentile of the successes that a target reads, once failures rank above them. Past 100 it is a
+// The percentile of the successes that a target reads, once failures rank as the worst. Past 100 it is a
 // failure.
 double percentile_for(const expr::Target& target, std::uint64_t successes, std::uint64_t failures);
 

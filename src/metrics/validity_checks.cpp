@@ -38,11 +38,11 @@ std::string time_text(double seconds) {
   return describe_duration(from_seconds(std::clamp(seconds, 0.0, max_seconds)));
 }
 
-double longest(const Figures& figures, Quantity quantity) {
+double longest(const Figures& figures, Measured auto quantity) {
   return figures.stats[quantity] ? figures.stats[quantity]->max : 0;
 }
 
-double median(const Figures& figures, Quantity quantity) {
+double median(const Figures& figures, Measured auto quantity) {
   return figures.stats[quantity] ? figures.stats[quantity]->percentiles.at(50) : 0;
 }
 
@@ -113,7 +113,7 @@ Finding client_late(const StageEvidence& stage) {
   const double usual = median(figures, Quantity::client_delay);
   const bool often = ratio(figures.counts[Count::late], figures.requests()) > 0.05;
   const bool steadily = figures.windows.all >= shortest_steady_stage && usual > 0.01 &&
-                        usual > 0.1 * median(figures, Quantity::request_latency);
+                        usual > 0.1 * median(figures, Metric::request_latency);
   if (worst < long_stall && !often && !steadily) return std::nullopt;
   return reason(
       is_open_loop(stage) && worst >= freeze,
@@ -281,7 +281,7 @@ Finding empty_replies(const StageEvidence& stage) {
 
 Finding usage_missing(const StageEvidence& stage) {
   const std::uint64_t successes = stage.figures.counts[Count::successes];
-  const std::uint64_t counted = stage.figures.samples(Quantity::output_tokens);
+  const std::uint64_t counted = stage.figures.samples(Metric::output_tokens);
   if (counted == 0 || ratio(successes - counted, successes) <= 0.01) return std::nullopt;
   return reason(false,
                 "The replies to {} came without usage, so their tokens are estimated from the others'. Name "

@@ -11,7 +11,6 @@
 namespace inferometer::report {
 namespace {
 
-using metrics::Quantity;
 using metrics::TargetResult;
 using Style = Screen::Style;
 
@@ -80,8 +79,8 @@ void add_precision(Screen& screen, const RunInfo& info, const std::vector<Sectio
 void write_throughput(json::Writer& json, const metrics::Figures& figures) {
   json.field("basis", name_of(figures.pace.basis));
   json.field("requests_per_sec", figures.request_rate());
-  json.field("input_tokens_per_sec", figures.rate_of(Quantity::prompt_tokens));
-  json.field("output_tokens_per_sec", figures.rate_of(Quantity::output_tokens));
+  json.field("input_tokens_per_sec", figures.rate_of(Metric::prompt_tokens));
+  json.field("output_tokens_per_sec", figures.rate_of(Metric::output_tokens));
   json.field("total_tokens_per_sec", figures.rate(figures.total_tokens()));
   if (!figures.goodput.applies()) return;
   json.field("request_goodput", figures.rate(figures.goodput.good_requests));
@@ -103,8 +102,8 @@ void write_cost(json::Writer& json, const ReportPlan& plan, const metrics::Figur
     json.field("hourly_price", plan.hourly_price);
     json.field("basis", name_of(figures.pace.basis));
   }
-  cost("per_million_input_tokens", figures.total(Quantity::prompt_tokens));
-  cost("per_million_output_tokens", figures.total(Quantity::output_tokens));
+  cost("per_million_input_tokens", figures.total(Metric::prompt_tokens));
+  cost("per_million_output_tokens", figures.total(Metric::output_tokens));
   cost("per_million_total_tokens", figures.total_tokens());
   cost("per_million_requests", figures.counts[metrics::Count::successes]);
 }
@@ -122,7 +121,7 @@ void add_thresholds(Screen& screen, std::span<const TargetResult> results) {
 
 }  // namespace
 
-std::string figure_text(expr::Metric metric, std::optional<double> value) {
+std::string figure_text(Metric metric, std::optional<double> value) {
   if (!value) return "no data";
   if (is_time(metric)) return rounded(*value * 1000) + " ms";
   return is_share(metric) ? rounded(*value * 100) + "%" : rounded(value);
@@ -190,14 +189,14 @@ void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, co
   screen.entry(label,
                fmt::format("{}{} a million output tokens, or {} with prompt tokens, {}",
                            section.stage ? fmt::format("Stage {}: ", *section.stage) : "",
-                           cost(figures.total(Quantity::output_tokens)), cost(figures.total_tokens()),
+                           cost(figures.total(Metric::output_tokens)), cost(figures.total_tokens()),
                            plan.hourly_price
                                ? fmt::format("at {:g} an hour, {}", *plan.hourly_price, basis_text(figures))
                                : "and " + rounded(metrics::bill_of(figures, plan)) + " in all"));
 }
 
 void add_intervals(Screen& screen, const RunInfo& info, const Section& section) {
-  using enum expr::Metric;
+  using enum Metric;
   constexpr std::array<std::pair<std::string_view, expr::Figure>, 4> shown{
       {{"TTFT p50", {.metric = ttft, .percentile = 50}},
        {"TTFT p95", {.metric = ttft, .percentile = 95}},

@@ -13,7 +13,7 @@
 namespace inferometer::report {
 
 // For people: "212 ms", "1.25%", "1,250", or "no data".
-std::string figure_text(expr::Metric metric, std::optional<double> value);
+std::string figure_text(Metric metric, std::optional<double> value);
 
 // "sustained", or "over the whole run".
 std::string_view basis_text(const metrics::Figures& figures);

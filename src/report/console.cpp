@@ -194,10 +194,10 @@ void add_outcomes(Screen& screen, const Figures& figures) {
 
 void add_throughput(Screen& screen, const Figures& figures) {
   const auto rate = [&](std::optional<double> amount) { return rounded(figures.rate(amount)); };
-  screen.entry("Throughput", fmt::format("{} req/s, {} output tok/s, {} prompt tok/s, {}",
-                                         rate(figures.counts[Count::successes]),
-                                         rate(figures.total(Quantity::output_tokens)),
-                                         rate(figures.total(Quantity::prompt_tokens)), basis_text(figures)));
+  screen.entry("Throughput",
+               fmt::format("{} req/s, {} output tok/s, {} prompt tok/s, {}",
+                           rate(figures.counts[Count::successes]), rate(figures.total(Metric::output_tokens)),
+                           rate(figures.total(Metric::prompt_tokens)), basis_text(figures)));
   for (const auto& [items, name] : {std::pair{Quantity::images, "images"},
                                     {Quantity::videos, "videos"},
                                     {Quantity::audios, "audio clips"}}) {
@@ -230,7 +230,7 @@ void add_length_notes(Screen& screen, const Figures& figures, ApiType api) {
   note(counts[Count::output_longer], successes, "replies were longer than asked");
   note(counts[Count::output_mismatches], counts[Count::output_compared],
        "replies checked have another length by our tokenizer");
-  note(successes - figures.samples(Quantity::output_tokens), successes,
+  note(successes - figures.samples(Metric::output_tokens), successes,
        "replies have no token count: no usage came, and no tokenizer is set");
 }
 

@@ -19,18 +19,28 @@ using metrics::Count;
 using metrics::Figures;
 using metrics::Quantity;
 
-// Times are in milliseconds.
-std::string cell(Quantity quantity, double value) {
-  return is_time(quantity) ? rounded(value * 1000) : rounded_count(value);
+// It ends with the worse tail, which for a speed is the lower one.
+Row distribution_row(std::string name, const std::optional<metrics::Stats>& stats, double scale,
+                     bool is_speed = false) {
+  Row row{std::move(name), stats ? scaled(stats->mean, scale) : "-"};
+  for (const double p : {50, 95, 99}) row.push_back(percentile_cell(stats, is_speed ? 100 - p : p, scale));
+  row.push_back(stats ? scaled(stats->worst(is_speed), scale) : "-");
+  row.push_back(with_commas(stats ? stats->count : 0));
+  return row;
 }
 
-Row distribution_row(std::string name, const Figures& figures, Quantity quantity) {
-  const auto& stats = figures.stats[quantity];
-  Row row{std::move(name), stats ? cell(quantity, stats->mean) : "-"};
-  for (const double percentile : {50, 95, 99}) row.push_back(percentile_cell(figures, quantity, percentile));
-  row.push_back(stats ? cell(quantity, stats->max) : "-");
-  row.push_back(with_commas(figures.samples(quantity)));
-  return row;
+std::vector<Row> rows_in(MetricRow::Unit unit, const Figures& figures) {
+  std::vector<Row> rows;
+  for (const MetricRow& row : metric_rows()) {
+    const auto& stats = figures.stats[row.metric];
+    if (row.unit != unit || row.shown < MetricRow::Shown::on_console) continue;
+    if (!stats && row.metric > Metric::request_latency) continue;  // Only the usual ones are missed.
+    std::string name{row.label};
+    if (!row.abbreviation.empty()) name += fmt::format(" ({})", row.abbreviation);
+    rows.push_back(distribution_row(std::move(name), stats, is_time(row.metric) ? in_ms : 1,
+                                    higher_is_better(row.metric)));
+  }
+  return rows;
 }
 
 // "server's count", "our count" or "mixed counts".
@@ -55,15 +65,15 @@ std::string level_of(const StagePlan& stage) {
   return stage.sessions->concurrent > 0 ? std::to_string(stage.sessions->concurrent) : "all";
 }
 
-template <Quantity Measured, int Percentile>
+template <Metric Time, int Percentile>
 std::string percentile_of(const Section& section) {
-  return percentile_cell(section.figures, Measured, Percentile);
+  return percentile_cell(section.figures.stats[Time], Percentile);
 }
 
 std::string served(const Section& section) { return rounded(section.figures.request_rate()); }
 
 std::string output_rate(const Section& section) {
-  return rounded(section.figures.rate_of(Quantity::output_tokens));
+  return rounded(section.figures.rate_of(Metric::output_tokens));
 }
 
 std::string failed(const Section& section) {
@@ -78,12 +88,12 @@ constexpr std::array columns{Column{"Served", "req/s", served},
                              Column{"Output", "tok/s", output_rate},
                              Column{"", "Failed", failed},
                              Column{"", "Good", good},
-                             Column{"TTFT", "p50 ms", percentile_of<Quantity::ttft, 50>},
-                             Column{"TTFT", "p99 ms", percentile_of<Quantity::ttft, 99>},
-                             Column{"TPOT", "p50 ms", percentile_of<Quantity::tpot, 50>},
-                             Column{"TPOT", "p99 ms", percentile_of<Quantity::tpot, 99>},
-                             Column{"Request", "p50 ms", percentile_of<Quantity::request_latency, 50>},
-                             Column{"Request", "p99 ms", percentile_of<Quantity::request_latency, 99>}};
+                             Column{"TTFT", "p50 ms", percentile_of<Metric::ttft, 50>},
+                             Column{"TTFT", "p99 ms", percentile_of<Metric::ttft, 99>},
+                             Column{"TPOT", "p50 ms", percentile_of<Metric::tpot, 50>},
+                             Column{"TPOT", "p99 ms", percentile_of<Metric::tpot, 99>},
+                             Column{"Request", "p50 ms", percentile_of<Metric::request_latency, 50>},
+                             Column{"Request", "p99 ms", percentile_of<Metric::request_latency, 99>}};
 
 // `rows` holds two headings and then a row for each section, to which this adds the figures.
 void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Section> sections,
@@ -116,40 +126,30 @@ std::string short_name(std::string_view name, std::size_t width) {
 
 }  // namespace
 
-std::string percentile_cell(const Figures& figures, Quantity quantity, double percentile) {
-  const auto& stats = figures.stats[quantity];
-  if (!stats) return "-";
-  return (metrics::is_thin(percentile, stats->count) ? "~" : "") +
-         cell(quantity, stats->percentiles.at(percentile));
-}
-
 void add_distribution_table(Screen& screen, const Figures& figures) {
   const auto& counts = figures.counts;
-  const auto heading = [](const char* name) {
-    return Row{name, "mean", "p50", "p95", "p99", "max", "samples"};
-  };
-  const auto row = [&](std::string name, Quantity quantity) {
-    return distribution_row(std::move(name), figures, quantity);
-  };
-  std::vector<Row> rows{heading("Time (ms)"),
-                        row("Time to first token (TTFT)", Quantity::ttft),
-                        row("Time per output token (TPOT)", Quantity::tpot),
-                        row("Inter-token latency (ITL)", Quantity::itl),
-                        row("Request latency", Quantity::request_latency),
-                        row("Send lateness (client)", Quantity::send_lateness)};
+  const auto& stats = figures.stats;
+  std::vector<Row> rows{{"Time (ms)", "mean", "p50", "p95", "p99", "max", "samples"}};
+  const auto add = [&](const std::vector<Row>& more) { rows.insert(rows.end(), more.begin(), more.end()); };
+  add(rows_in(MetricRow::Unit::time, figures));
+  add({distribution_row("Send lateness (client)", stats[Quantity::send_lateness], in_ms)});
   // The rows above leave out a wait in the client, which users would have felt.
-  if (counts[Count::late] > 0 || figures.samples(Quantity::held_delay) > 0) {
-    rows.push_back(row("TTFT from due", Quantity::ttft_from_due));
-    rows.push_back(row("Request latency from due", Quantity::request_latency_from_due));
+  if (counts[Count::late] > 0 || stats[Quantity::held_delay]) {
+    add({distribution_row("TTFT from due", stats[Metric::ttft_from_due], in_ms),
+         distribution_row("Request latency from due", stats[Metric::request_latency_from_due], in_ms)});
   }
-  rows.emplace_back();
-  rows.push_back(heading("Length (tokens)"));
-  rows.push_back(
-      row(length_name("Prompt", counts[Count::prompt_from_server], counts[Count::prompt_from_client]),
-          Quantity::prompt_tokens));
-  rows.push_back(
-      row(length_name("Output", counts[Count::output_from_server], counts[Count::output_from_client]),
-          Quantity::output_tokens));
+  if (const std::vector<Row> speeds = rows_in(MetricRow::Unit::speed, figures); !speeds.empty()) {
+    add({{}, {"Speed (tokens/s)", "mean", "p50", "p5", "p1", "min", "samples"}});
+    add(speeds);
+  }
+  add({{}, {"Length (tokens)", "mean", "p50", "p95", "p99", "max", "samples"}});
+  add({distribution_row(
+           length_name("Prompt", counts[Count::prompt_from_server], counts[Count::prompt_from_client]),
+           stats[Metric::prompt_tokens], 1),
+       distribution_row(
+           length_name("Output", counts[Count::output_from_server], counts[Count::output_from_client]),
+           stats[Metric::output_tokens], 1)});
+  add(rows_in(MetricRow::Unit::length, figures));
   screen.table(rows);
 }
 
@@ -207,8 +207,8 @@ void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Sect
 void add_thin_note(Screen& screen, const RunSections& sections) {
   const auto has_thin = [](const Section& section) {
     return std::ranges::any_of(
-        std::array{Quantity::ttft, Quantity::tpot, Quantity::request_latency}, [&](Quantity quantity) {
-          return section.figures.stats[quantity] && metrics::is_thin(99, section.figures.samples(quantity));
+        std::array{Metric::ttft, Metric::tpot, Metric::request_latency}, [&](Metric metric) {
+          return section.figures.stats[metric] && metrics::is_thin(99, section.figures.samples(metric));
         });
   };
   const auto& replies = sections.summary.figures.structured;

@@ -12,9 +12,6 @@ namespace inferometer::report {
 // For a terminal, names are shortened and the last columns left out until a table fits.
 enum class Medium : std::uint8_t { terminal, page };
 
-// Times are in milliseconds. "~" marks too few samples, and "-" none.
-std::string percentile_cell(const metrics::Figures& figures, metrics::Quantity quantity, double percentile);
-
 // The distributions of times and lengths.
 void add_distribution_table(Screen& screen, const metrics::Figures& figures);
 

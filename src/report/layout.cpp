@@ -54,6 +54,16 @@ std::string rounded_count(double number) {
                                                                  : rounded(number);
 }
 
+std::string scaled(double value, double scale) {
+  return scale == 1 ? rounded_count(value) : rounded(scale * value);
+}
+
+std::string percentile_cell(const std::optional<metrics::Stats>& stats, double percentile, double scale) {
+  if (!stats) return "-";
+  return (metrics::is_thin(percentile, stats->count) ? "~" : "") +
+         scaled(stats->percentiles.at(percentile), scale);
+}
+
 std::string share(std::uint64_t part, std::uint64_t whole) {
   if (whole == 0) return "-";
   if (part == 0) return "0%";

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "metrics/samples.hpp"
+
 // Lays out text for a terminal.
 namespace inferometer::report {
 
@@ -19,6 +21,14 @@ std::string rounded_count(double number);
 
 // "12.5%". Only none reads "0%", and only all reads "100%".
 std::string share(std::uint64_t part, std::uint64_t whole);
+
+// A value times `scale`. With none it is shown as a count.
+constexpr double in_ms = 1000;
+std::string scaled(double value, double scale);
+
+// "~" marks too few samples, and "-" none.
+std::string percentile_cell(const std::optional<metrics::Stats>& stats, double percentile,
+                            double scale = in_ms);
 
 using Row = std::vector<std::string>;
 

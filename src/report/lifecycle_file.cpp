@@ -28,16 +28,14 @@ struct Named {
   Quantity quantity;
 };
 
-constexpr std::array latencies{Named{"request_latency", Quantity::request_latency},
-                               Named{"normalized_time_per_output_token", Quantity::ntpot},
-                               Named{"time_per_output_token", Quantity::tpot},
-                               Named{"time_to_first_token", Quantity::ttft},
-                               Named{"inter_token_latency", Quantity::itl},
-                               Named{"inter_chunk_latency", Quantity::inter_chunk_latency},
-                               Named{"time_to_first_answer_token", Quantity::time_to_first_answer}};
-
-constexpr std::array delays{Named{"schedule_delay", Quantity::schedule_delay},
-                            Named{"send_lateness", Quantity::send_lateness}};
+// In inference-perf's order.
+constexpr std::array latency_keys{Metric::request_latency,
+                                  Metric::ntpot,
+                                  Metric::tpot,
+                                  Metric::ttft,
+                                  Metric::itl,
+                                  Metric::inter_chunk_latency,
+                                  Metric::time_to_first_answer_token};
 
 constexpr std::array image_stats{Named{"count", Quantity::images}, Named{"pixels", Quantity::image_pixels},
                                  Named{"bytes", Quantity::image_bytes},
@@ -91,7 +89,7 @@ class LifecycleWriter {
   void load_summary() {
     const LoadPlan& load = info_.load;
     json_.field("count", figures_.requests());
-    stats("schedule_delay", Quantity::schedule_delay);
+    stats("schedule_delay", Metric::schedule_delay);
     if (section_.stage) {
       json_.field("send_duration", figures_.windows.starts);
       json_.field("requested_rate", section_.requested_rate);
@@ -161,19 +159,22 @@ class LifecycleWriter {
 
   void successes() {
     count("count", Count::successes);
-    stats_object("latency", latencies);
+    json_.key("latency").object([&] {
+      for (const Metric metric : latency_keys) stats(row_of(metric).key(), metric);
+      appended_stats(/*times=*/true);
+    });
     json_.key("throughput").object([&] { throughput(); });
     stats("request_size_bytes", Quantity::request_bytes);
     stats_object("image", image_stats);
     stats_object("video", video_stats);
     stats_object("audio", audio_stats);
     const std::optional<Stats>& cached = figures_.stats[Quantity::cached_tokens];
-    prompt_tokens(figures_.total(Quantity::prompt_tokens), cached ? cached->total : 0,
-                  figures_.stats[Quantity::prompt_tokens]);
+    prompt_tokens(figures_.total(Metric::prompt_tokens), cached ? cached->total : 0,
+                  figures_.stats[Metric::prompt_tokens]);
     stats("output_len", Quantity::output_len);
     json_.key("output_tokens").object([&] {
-      json_.field("total", figures_.total(Quantity::output_tokens));
-      stats_fields(figures_.stats[Quantity::output_tokens]);
+      json_.field("total", figures_.total(Metric::output_tokens));
+      stats_fields(figures_.stats[Metric::output_tokens]);
     });
     count("token_count_mismatches", Count::output_mismatches);
     json_.key("client_fallback_requests").object([&] {
@@ -182,16 +183,23 @@ class LifecycleWriter {
     });
     if (figures_.goodput.applies()) json_.key("goodput_metrics").object([&] { goodput(); });
     json_.key("latency_from_due").object([&] {
-      stats("time_to_first_token", Quantity::ttft_from_due);
-      stats("request_latency", Quantity::request_latency_from_due);
+      stats("time_to_first_token", Metric::ttft_from_due);
+      stats("request_latency", Metric::request_latency_from_due);
     });
     json_.key("token_counts").object([&] { token_counts(); });
+    appended_stats(/*times=*/false);
+  }
+
+  void appended_stats(bool times) {
+    for (const MetricRow& row : appended_rows()) {
+      if (is_time(row.metric) == times) stats(row.key(), row.metric);
+    }
   }
 
   void throughput() {
     const double seconds = figures_.windows.all;
-    json_.field("input_tokens_per_sec", per_second(figures_.total(Quantity::prompt_tokens), seconds));
-    json_.field("output_tokens_per_sec", per_second(figures_.total(Quantity::output_tokens), seconds));
+    json_.field("input_tokens_per_sec", per_second(figures_.total(Metric::prompt_tokens), seconds));
+    json_.field("output_tokens_per_sec", per_second(figures_.total(Metric::output_tokens), seconds));
     json_.field("total_tokens_per_sec", per_second(figures_.total_tokens(), seconds));
     json_.field("requests_per_sec", per_second(figures_.counts[Count::successes], seconds));
     json_.field("images_per_sec", per_second(figures_.total(Quantity::images), seconds));
@@ -234,7 +242,7 @@ class LifecycleWriter {
     json_.key("prompt").object([&] {
       count("from_server", Count::prompt_from_server);
       count("from_client", Count::prompt_from_client);
-      json_.field("unknown", successes - figures_.samples(Quantity::prompt_tokens));
+      json_.field("unknown", successes - figures_.samples(Metric::prompt_tokens));
       count("compared", Count::prompt_compared);
       count("mismatches", Count::prompt_mismatches);
       json_.field("cache_reported", figures_.samples(Quantity::cached_tokens));
@@ -243,7 +251,7 @@ class LifecycleWriter {
     json_.key("output").object([&] {
       count("from_server", Count::output_from_server);
       count("from_client", Count::output_from_client);
-      json_.field("unknown", successes - figures_.samples(Quantity::output_tokens));
+      json_.field("unknown", successes - figures_.samples(Metric::output_tokens));
       count("compared", Count::output_compared);
       count("mismatches", Count::output_mismatches);
       count("shorter_than_asked", Count::output_shorter);
@@ -288,8 +296,8 @@ class LifecycleWriter {
       json_.field("end_seconds", steady->end);
       json_.key("throughput").object([&] {
         json_.field("requests_per_sec", figures_.request_rate());
-        json_.field("input_tokens_per_sec", figures_.rate_of(Quantity::prompt_tokens));
-        json_.field("output_tokens_per_sec", figures_.rate_of(Quantity::output_tokens));
+        json_.field("input_tokens_per_sec", figures_.rate_of(Metric::prompt_tokens));
+        json_.field("output_tokens_per_sec", figures_.rate_of(Metric::output_tokens));
       });
       json_.field("requests", steady->requests);
       json_.key("latency").object([&] {
@@ -301,10 +309,9 @@ class LifecycleWriter {
   }
 
   void samples() {
-    const auto write = [&](const Named& named) {
-      const std::optional<Stats>& found = figures_.stats[named.quantity];
-      json_.key(named.key).object([&] {
-        json_.field("count", figures_.samples(named.quantity));
+    const auto write = [&](std::string_view key, const std::optional<Stats>& found) {
+      json_.key(key).object([&] {
+        json_.field("count", found ? found->count : 0);
         json_.field("exact", !found || found->exact);
         json_.key("thin_percentiles").array([&] {
           for (const double p : std::set(info_.report.percentiles.begin(), info_.report.percentiles.end())) {
@@ -313,8 +320,10 @@ class LifecycleWriter {
         });
       });
     };
-    std::ranges::for_each(latencies, write);
-    std::ranges::for_each(delays, write);
+    for (const Metric metric : latency_keys) write(row_of(metric).key(), figures_.stats[metric]);
+    write("schedule_delay", figures_.stats[Metric::schedule_delay]);
+    write("send_lateness", figures_.stats[Quantity::send_lateness]);
+    for (const MetricRow& row : appended_rows()) write(row.key(), figures_.stats[row.metric]);
   }
 
   void client() {
@@ -340,7 +349,7 @@ class LifecycleWriter {
     return all_zero.stats(info_.report.percentiles);
   }
 
-  void stats(std::string_view key, Quantity quantity) { stats(key, figures_.stats[quantity]); }
+  void stats(std::string_view key, metrics::Measured auto name) { stats(key, figures_.stats[name]); }
 
   void stats(std::string_view key, const std::optional<Stats>& found) {
     write_stats(json_.key(key), found, info_.report.percentiles);

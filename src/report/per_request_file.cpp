@@ -14,8 +14,6 @@
 namespace inferometer::report {
 namespace {
 
-using metrics::RequestFigures;
-
 // Far above any real reply; a false count must not fill the disk with token times.
 constexpr std::uint64_t max_token_times = 10'000'000;
 
@@ -92,7 +90,7 @@ void write_tags(json::Writer& json, const Tags& tags, const std::optional<TurnIn
 
 void write_computed_metrics(json::Writer& json, const Record& record, const ReportPlan& plan) {
   const RequestFigures figures = metrics::figures_of(record);
-  const auto time = [&](std::string_view key, std::optional<metrics::Nanoseconds> value) {
+  const auto time = [&](std::string_view key, std::optional<Nanoseconds> value) {
     json.field(key, value ? std::optional{std::chrono::duration<double>{*value}.count()} : std::nullopt);
   };
   time("request_latency", figures.request_latency);
@@ -116,6 +114,8 @@ void write_computed_metrics(json::Writer& json, const Record& record, const Repo
   json.field("output_tokens", figures.output_len);
   time("ttft_slo_sec", record.chunks.empty() ? std::nullopt : plan.header_ttft);
   time("tpot_slo_sec", record.chunks.empty() ? std::nullopt : plan.header_tpot);
+  for (const MetricRow& row : appended_rows())
+    json.field(row.key(), inferometer::value_of(row, record, figures));
 }
 
 void write_tool_call(json::Writer& json, const wire::ToolCall& call) {

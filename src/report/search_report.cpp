@@ -13,7 +13,6 @@
 namespace inferometer::report {
 namespace {
 
-using expr::Metric;
 using metrics::Point;
 using metrics::PointResult;
 using metrics::SearchOutcome;

@@ -158,6 +158,7 @@ Tally::Tally(const RunInfo& info)
       percentiles_{info.report.percentiles},
       record_counts_(info.load.stages.size()) {
   percentiles_.insert(percentiles_.end(), curve_percentiles.begin(), curve_percentiles.end());
+  percentiles_.insert(percentiles_.end(), {1, 5});  // The tail of a speed.
   for (const expr::Target& target : targets_) percentiles_.push_back(target.figure.percentile);
 }
 
@@ -194,7 +195,7 @@ void Tally::add(const Record& record) {
     if (!name.empty()) add_to(stage.parts.try_emplace({i, name}, info_.report).first->second);
   }
   if (!counts || record.outcome != Outcome::success) return;
-  const metrics::RequestFigures request = metrics::figures_of(record);
+  const RequestFigures request = metrics::figures_of(record);
   shapes_.prompts.add(request.prompt_tokens);
   shapes_.outputs.add(request.output_tokens);
 }

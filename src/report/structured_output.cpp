@@ -32,20 +32,19 @@ void write_example(json::Writer& json, const ReplyExample& example) {
   });
 }
 
-std::string percentile_cell(const std::optional<Stats>& stats, double percentile) {
-  if (!stats) return "-";
-  return (metrics::is_thin(percentile, stats->count) && percentile > 50 ? "~" : "") +
-         rounded(stats->percentiles.at(percentile) * 1000);
+// A median is not marked, however few its samples.
+std::string median_cell(const std::optional<Stats>& stats) {
+  return stats ? scaled(stats->percentiles.at(50), in_ms) : "-";
 }
 
 Row cohort_row(std::string name, const CohortFigures& cohort) {
   return {std::move(name),
           with_commas(cohort.count),
-          percentile_cell(cohort.ttft, 50),
+          median_cell(cohort.ttft),
           percentile_cell(cohort.ttft, 99),
-          percentile_cell(cohort.tpot, 50),
+          median_cell(cohort.tpot),
           percentile_cell(cohort.tpot, 99),
-          percentile_cell(cohort.request_latency, 50),
+          median_cell(cohort.request_latency),
           percentile_cell(cohort.request_latency, 99),
           cohort.output_tokens ? fmt::format("{:.0f}", cohort.output_tokens->percentiles.at(50)) : "-"};
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 
 namespace inferometer::expr {
 namespace {
@@ -56,6 +57,15 @@ TEST(Target, SaysWhatIsWrong) {
     EXPECT_THAT([&text = text] { parse_target(text); },
                 testing::ThrowsMessage<Error>(testing::HasSubstr(problem)))
         << text;
+  }
+}
+
+TEST(Target, EveryMetricIsReadByItsNameAndIsInTheDocs) {
+  const std::string page = read_file("docs/compare.md", 1U << 20U);
+  for (const MetricRow& row : metric_rows()) {
+    const std::string name{row.name()};
+    EXPECT_EQ(parse_figure(is_distribution(row.metric) ? name + ".mean" : name).metric, row.metric);
+    EXPECT_TRUE(page.find('`' + name + '`') != std::string::npos) << name;
   }
 }
 

@@ -15,36 +15,36 @@ Figures figures_for(const std::vector<Record>& records, const ReportPlan& plan =
   return merged.figures(std::array{50.0});
 }
 
-double mean(const Figures& figures, Quantity quantity) { return figures.stats[quantity].value().mean; }
+double mean(const Figures& figures, Measured auto quantity) { return figures.stats[quantity].value().mean; }
 
 TEST(Latency, AChunkOfTwoTokensGivesAGapAndAZero) {
   const Figures figures = figures_for({streamed_reply(0s, {{100ms, 1}, {160ms, 2}, {190ms, 1}}, 200ms)});
-  EXPECT_EQ(mean(figures, Quantity::ttft), 0.10);
-  EXPECT_EQ(mean(figures, Quantity::tpot), 0.03);
-  EXPECT_EQ(mean(figures, Quantity::ntpot), 0.05);
-  const Stats& itl = *figures.stats[Quantity::itl];
+  EXPECT_EQ(mean(figures, Metric::ttft), 0.10);
+  EXPECT_EQ(mean(figures, Metric::tpot), 0.03);
+  EXPECT_EQ(mean(figures, Metric::ntpot), 0.05);
+  const Stats& itl = *figures.stats[Metric::itl];
   EXPECT_EQ(itl.count, 3);
   EXPECT_EQ((std::array{itl.min, itl.percentiles.at(50), itl.max}), (std::array{0.0, 0.03, 0.06}));
 }
 
 TEST(Latency, TpotEndsAtTheLastChunkAndLatencyAtTheLastByte) {
   const Figures figures = figures_for({streamed_reply(0s, {{100ms, 1}, {160ms, 3}, {180ms, 1}}, 185ms)});
-  EXPECT_EQ(mean(figures, Quantity::ttft), 0.100);
-  EXPECT_EQ(mean(figures, Quantity::tpot), 0.020);
-  EXPECT_EQ(mean(figures, Quantity::request_latency), 0.185);
-  const Stats& itl = *figures.stats[Quantity::itl];  // 60, 0, 0 and 20 ms.
+  EXPECT_EQ(mean(figures, Metric::ttft), 0.100);
+  EXPECT_EQ(mean(figures, Metric::tpot), 0.020);
+  EXPECT_EQ(mean(figures, Metric::request_latency), 0.185);
+  const Stats& itl = *figures.stats[Metric::itl];  // 60, 0, 0 and 20 ms.
   EXPECT_EQ(itl.count, 4);
   EXPECT_EQ((std::array{itl.min, itl.percentiles.at(50), itl.max}), (std::array{0.0, 0.01, 0.06}));
-  EXPECT_EQ(mean(figures, Quantity::inter_chunk_latency), 0.040);
+  EXPECT_EQ(mean(figures, Metric::inter_chunk_latency), 0.040);
 }
 
 TEST(Latency, UndefinedValuesAreLeftOut) {
   const Figures figures = figures_for({streamed_reply(0s, {{40ms, 1}}, 50ms), streamed_reply(0s, {}, 9ms)});
-  EXPECT_EQ(figures.samples(Quantity::request_latency), 2);
-  EXPECT_EQ(mean(figures, Quantity::ttft), 0.04);
-  EXPECT_EQ(mean(figures, Quantity::ntpot), 0.05);
-  EXPECT_FALSE(figures.stats[Quantity::tpot]);
-  EXPECT_FALSE(figures.stats[Quantity::itl]);
+  EXPECT_EQ(figures.samples(Metric::request_latency), 2);
+  EXPECT_EQ(mean(figures, Metric::ttft), 0.04);
+  EXPECT_EQ(mean(figures, Metric::ntpot), 0.05);
+  EXPECT_FALSE(figures.stats[Metric::tpot]);
+  EXPECT_FALSE(figures.stats[Metric::itl]);
 }
 
 TEST(Latency, ALateStartShowsOnlyInTheFiguresFromDue) {
@@ -53,12 +53,12 @@ TEST(Latency, ALateStartShowsOnlyInTheFiguresFromDue) {
   record.sent = 3050ms;
   record.first_answer = 3300ms;
   const Figures figures = figures_for({record});
-  EXPECT_EQ(mean(figures, Quantity::ttft), 0.1);
-  EXPECT_EQ(mean(figures, Quantity::time_to_first_answer), 0.3);
-  EXPECT_EQ(mean(figures, Quantity::schedule_delay), 1);
+  EXPECT_EQ(mean(figures, Metric::ttft), 0.1);
+  EXPECT_EQ(mean(figures, Metric::time_to_first_answer_token), 0.3);
+  EXPECT_EQ(mean(figures, Metric::schedule_delay), 1);
   EXPECT_EQ(mean(figures, Quantity::send_lateness), 1.05);
-  EXPECT_EQ(mean(figures, Quantity::ttft_from_due), 1.1);
-  EXPECT_EQ(mean(figures, Quantity::request_latency_from_due), 1.5);
+  EXPECT_EQ(mean(figures, Metric::ttft_from_due), 1.1);
+  EXPECT_EQ(mean(figures, Metric::request_latency_from_due), 1.5);
 }
 
 TEST(TokenCounts, PreferTheServersButOutputLenPrefersOurs) {
@@ -69,10 +69,10 @@ TEST(TokenCounts, PreferTheServersButOutputLenPrefersOurs) {
   ours.usage = {};
   ours.chunks.back().tokens = 5;
   const Figures figures = figures_for({both, ours});
-  EXPECT_EQ(figures.total(Quantity::output_tokens), 4 + 6);
+  EXPECT_EQ(figures.total(Metric::output_tokens), 4 + 6);
   EXPECT_EQ(figures.total(Quantity::output_len), 6 + 6);
-  EXPECT_EQ(figures.stats[Quantity::tpot]->max, 0.010);
-  EXPECT_EQ(figures.stats[Quantity::tpot]->min, 0.006);
+  EXPECT_EQ(figures.stats[Metric::tpot]->max, 0.010);
+  EXPECT_EQ(figures.stats[Metric::tpot]->min, 0.006);
   for (const Count count : {Count::output_from_server, Count::output_from_client, Count::output_compared,
                             Count::output_mismatches, Count::output_shorter, Count::output_longer,
                             Count::prompt_from_client, Count::prompt_compared}) {
@@ -85,10 +85,10 @@ TEST(TokenCounts, AreNeverTakenFromChunksOrMaxTokens) {
   Record record = streamed_reply(0s, {{10ms, 1}, {20ms, 1}}, 20ms);
   record.usage = {};
   const Figures figures = figures_for({record});
-  EXPECT_FALSE(figures.total(Quantity::output_tokens));
+  EXPECT_FALSE(figures.total(Metric::output_tokens));
   EXPECT_FALSE(figures.total_tokens());
-  EXPECT_FALSE(figures.stats[Quantity::tpot]);
-  EXPECT_EQ(mean(figures, Quantity::itl), 0.01);
+  EXPECT_FALSE(figures.stats[Metric::tpot]);
+  EXPECT_EQ(mean(figures, Metric::itl), 0.01);
 }
 
 TEST(Windows, LeaveOutPausesAndCountGapsNotSends) {

@@ -47,10 +47,10 @@ TEST(OneStream, ByInferencePerf) {
   Group group{{}};
   group.add(worked_stream());
   const Figures figures = group.figures(std::array<double, 1>{50});
-  EXPECT_DOUBLE_EQ(figures.stats[Quantity::ttft]->mean, 0.1);
-  EXPECT_DOUBLE_EQ(figures.stats[Quantity::tpot]->mean, 0.02);
-  EXPECT_DOUBLE_EQ(figures.stats[Quantity::request_latency]->mean, 0.185);
-  const Stats& itl = *figures.stats[Quantity::itl];  // 60, 0, 0 and 20.
+  EXPECT_DOUBLE_EQ(figures.stats[Metric::ttft]->mean, 0.1);
+  EXPECT_DOUBLE_EQ(figures.stats[Metric::tpot]->mean, 0.02);
+  EXPECT_DOUBLE_EQ(figures.stats[Metric::request_latency]->mean, 0.185);
+  const Stats& itl = *figures.stats[Metric::itl];  // 60, 0, 0 and 20.
   EXPECT_EQ(std::tuple(itl.count, itl.min, itl.percentiles.at(50), itl.max), std::tuple(4, 0, 0.01, 0.06));
 }
 

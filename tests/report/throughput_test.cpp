@@ -8,7 +8,6 @@ namespace inferometer::report {
 namespace {
 
 using metrics::Figures;
-using metrics::Quantity;
 using metrics::RateBasis;
 
 Figures figures_of(const StagePlan& stage, const std::vector<Record>& records) {
@@ -20,7 +19,7 @@ void expect_sustained(const SlotServer& server, const StagePlan& stage, double r
     const Figures figures = figures_of(stage, server.serve(stage, Arrival::scaled, seed));
     SCOPED_TRACE(testing::Message{} << "seed " << seed << ", load " << metrics::load_of(stage));
     EXPECT_EQ(figures.pace.basis, RateBasis::sustained);
-    EXPECT_NEAR(*figures.rate_of(Quantity::output_tokens) / server.tokens, rate, within * rate);
+    EXPECT_NEAR(*figures.rate_of(Metric::output_tokens) / server.tokens, rate, within * rate);
   }
 }
 
@@ -126,7 +125,7 @@ TEST(Throughput, CountsRepliesThatLackUsage) {
   }
   const Section summary = sections_of(run_of({stage}), {records}).summary;
   EXPECT_EQ(summary.figures.total_tokens(), counted.total_tokens());
-  EXPECT_EQ(summary.figures.rate_of(Quantity::output_tokens), counted.rate_of(Quantity::output_tokens));
+  EXPECT_EQ(summary.figures.rate_of(Metric::output_tokens), counted.rate_of(Metric::output_tokens));
   EXPECT_TRUE(summary.validity.has("usage_missing"));
 }
 
@@ -135,7 +134,7 @@ TEST(Cost, IsAtTheSustainedRateOrByTheToken) {
   std::vector<Record> records = SlotServer{.tokens = 50}.serve(stage, Arrival::even);
   for (Record& record : records) record.usage.cached_tokens = 4;
   const Figures figures = figures_of(stage, records);
-  const expr::Figure cost{.metric = expr::Metric::cost_per_million_output_tokens};
+  const expr::Figure cost{.metric = Metric::cost_per_million_output_tokens};
   EXPECT_NEAR(*value_of(cost, figures, {.hourly_price = 3.6}), 1, 1e-6);
   EXPECT_NEAR(*value_of(cost, figures, {.token_prices = TokenPrices{5, 2.5, 20}}),
               (6 * 5 + 4 * 2.5 + 50 * 20) / 50, 1e-9);

@@ -63,6 +63,9 @@ void read_thresholds(const Node& thresholds, Plan& plan, Findings& findings) {
 }  // namespace
 
 Setting report_section() {
+  static const std::string thresholds_help =
+      "Targets that the run must meet, such as `ttft.p95 < 200ms`, on " +
+      list_metrics([](Metric /*any*/) { return true; }) + ".";
   std::vector<Setting> keys{
       request_lifecycle_block(),
       block("prometheus", "Reports on the server's own metrics, if `metrics` collects any.",
@@ -93,7 +96,7 @@ Setting report_section() {
                     .closed(),
             })
           .closed(),
-      list_of(text("thresholds", "Targets that the run must meet, such as `ttft.p95 < 200ms`.")),
+      list_of(text("thresholds", thresholds_help)),
       price("hourly_price", "What the servers cost an hour, for the cost of a million tokens."),
       block("token_prices", "What a hosted API charges for a million tokens, in place of `hourly_price`.",
             {

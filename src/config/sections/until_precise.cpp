@@ -22,7 +22,7 @@ std::optional<PrecisionPlan> read_until_precise(const Node& block, const Plan& p
     const expr::Figure figure = expr::parse_figure(name.text);
     if (!has_one_a_request(figure.metric) ||
         (!figure.is_mean && (figure.percentile == 0 || figure.percentile == 100))) {
-      findings.refuse(name, "must be a mean or a percentile of ttft, tpot, ntpot or request_latency");
+      findings.refuse(name, "must be a mean or a percentile of " + list_metrics(has_one_a_request));
     } else if (const auto needed = setting_needed_for(figure, plan)) {
       findings.refuse(name, "would have no data", "set " + *needed);
     }

@@ -129,7 +129,7 @@ void set_content(Span& span, const SpanContent& content, std::span<const std::st
 }
 
 void set_figures(Span& span, const Record& record) {
-  const metrics::RequestFigures figures = metrics::figures_of(record);
+  const RequestFigures figures = metrics::figures_of(record);
   for (const auto* key : {"gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"})
     set(span, key, figures.prompt_tokens);
   for (const auto* key : {"gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"})

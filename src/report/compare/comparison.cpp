@@ -91,7 +91,7 @@ void judge_pair(Comparison& result, std::size_t pair, const Results& base, const
 
 // Its figures would only be missing from the table.
 bool stopped_streaming(const Side& base, const Side& next) {
-  const auto streamed = [](const Side& side) { return side.whole.times.contains(expr::Metric::ttft); };
+  const auto streamed = [](const Side& side) { return side.whole.times.contains(Metric::ttft); };
   const bool asked_alike = base.facts.contains("API") && next.facts.contains("API") &&
                            base.facts.at("API") == next.facts.at("API");
   return asked_alike && streamed(base) && !streamed(next) && next.whole.successes > 0;

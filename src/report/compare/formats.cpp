@@ -30,7 +30,7 @@ std::vector<Line> lines_of(const Comparison& comparison) {
   std::vector<Line> lines;
   lines.reserve(comparison.changes.size() + comparison.scores.size());
   for (const Change& one : comparison.changes) {
-    const expr::Metric metric = one.figure.metric;
+    const Metric metric = one.figure.metric;
     lines.push_back({static_cast<const Difference&>(one), expr::figure_name(one.figure),
                      comparison.by_stage ? std::optional{one.pair} : std::nullopt,
                      figure_text(metric, one.base), figure_text(metric, one.next), is_share(metric)});

@@ -14,7 +14,6 @@
 namespace inferometer::report {
 namespace {
 
-using expr::Metric;
 using metrics::Attempt;
 using metrics::Results;
 using metrics::Spread;
@@ -137,11 +136,9 @@ Side read_lifecycle(const Json& root) {
       number(either(successes["prompt_tokens"]["mean"], successes["prompt_len"]["mean"]));
   results.mean_output_tokens =
       number(either(successes["output_tokens"]["mean"], successes["output_len"]["mean"]));
-  for (const auto& [metric, key] : {std::pair{Metric::ttft, "time_to_first_token"},
-                                    {Metric::tpot, "time_per_output_token"},
-                                    {Metric::itl, "inter_token_latency"},
-                                    {Metric::request_latency, "request_latency"}})
-    results.times[metric] = read_spread(successes["latency"][key], "", 1);
+  for (const MetricRow& row : metric_rows())
+    results.times[row.metric] =
+        read_spread((is_time(row.metric) ? successes["latency"] : successes)[row.key()], "", 1);
 
   side.facts["tool"] = has(root["validity"]) ? "inferometer" : "inference-perf";
   const auto concurrency = number(root["load_summary"]["concurrency"]);

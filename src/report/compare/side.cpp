@@ -13,34 +13,29 @@
 namespace inferometer::report {
 namespace {
 
-using expr::Metric;
 using metrics::Count;
-using metrics::Quantity;
 
 metrics::Rates rates_over(double seconds, const metrics::Figures& figures) {
   if (figures.attempts() == 0) return {};
   return {metrics::per_second(figures.counts[Count::successes], seconds),
-          metrics::per_second(figures.total(Quantity::output_tokens), seconds)};
+          metrics::per_second(figures.total(Metric::output_tokens), seconds)};
 }
 
 metrics::Results results_of(const Section& section) {
   const metrics::Figures& figures = section.figures;
-  const auto mean = [&](Quantity quantity) {
-    return figures.stats[quantity] ? std::optional{figures.stats[quantity]->mean} : std::nullopt;
+  const auto mean = [&](Metric metric) {
+    return figures.stats[metric] ? std::optional{figures.stats[metric]->mean} : std::nullopt;
   };
   metrics::Results results{.successes = figures.counts[Count::successes],
                            .failures = figures.counts[Count::failures],
                            .whole_run = rates_over(figures.windows.served, figures),
-                           .mean_prompt_tokens = mean(Quantity::prompt_tokens),
-                           .mean_output_tokens = mean(Quantity::output_tokens)};
+                           .mean_prompt_tokens = mean(Metric::prompt_tokens),
+                           .mean_output_tokens = mean(Metric::output_tokens)};
   if (figures.pace.basis == metrics::RateBasis::sustained)
     results.sustained = rates_over(figures.pace.seconds, figures);
-  for (const auto& [metric, quantity] : {std::pair{Metric::ttft, Quantity::ttft},
-                                         {Metric::tpot, Quantity::tpot},
-                                         {Metric::itl, Quantity::itl},
-                                         {Metric::request_latency, Quantity::request_latency}}) {
-    if (const auto& stats = figures.stats[quantity])
-      results.times[metric] = {.mean = stats->mean, .percentiles = stats->percentiles};
+  for (const MetricRow& row : metric_rows()) {
+    if (const auto& stats = figures.stats[row.metric])
+      results.times[row.metric] = {.mean = stats->mean, .percentiles = stats->percentiles};
   }
   if (section.attempts) results.attempts = *section.attempts;
   results.overloaded = section.validity.has("overloaded");
@@ -51,7 +46,7 @@ metrics::Results results_of(const Section& section) {
 // Only with the percentiles that have two of the server's steps beyond them. Streams that run together share
 // each step, so their gaps count once.
 metrics::Spread itl_of(const metrics::Group& batch, double streams) {
-  const auto stats = batch.figures(curve_percentiles).stats[Quantity::itl];
+  const auto stats = batch.figures(curve_percentiles).stats[Metric::itl];
   if (!stats) return {};
   const auto steps = static_cast<std::uint64_t>(static_cast<double>(stats->count) / std::max(streams, 1.0));
   metrics::Spread spread{.mean = stats->mean, .percentiles = stats->percentiles};

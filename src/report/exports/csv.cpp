@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <utility>
 
@@ -15,7 +14,6 @@ namespace inferometer::report {
 namespace {
 
 using metrics::Count;
-using metrics::Quantity;
 
 bool opens_formula(std::string_view text) {
   constexpr auto signs = name_list("=", "+", "-", "@", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20");
@@ -36,7 +34,7 @@ class CsvRow {
   void number(std::string_view name, std::optional<T> value) {
     value ? number(name, *value) : cell(name, {});
   }
-  void seconds(std::string_view name, std::optional<metrics::Nanoseconds> time) {
+  void seconds(std::string_view name, std::optional<Nanoseconds> time) {
     cell(name, time ? fmt::format("{:.9f}", time->count() / 1e9) : "");
   }
   void end() { out_ += "\r\n"; }
@@ -54,7 +52,7 @@ class CsvRow {
 
 void write_request(CsvRow row, const Record& record) {
   const bool succeeded = record.outcome == Outcome::success;
-  const metrics::RequestFigures request = succeeded ? metrics::figures_of(record) : metrics::RequestFigures{};
+  const RequestFigures request = succeeded ? metrics::figures_of(record) : RequestFigures{};
   row.number("stage", record.id.stage);
   row.number("index", record.id.index);
   row.text("outcome", name_of(record.outcome));
@@ -78,26 +76,26 @@ void write_request(CsvRow row, const Record& record) {
            record.constraint && record.constraint->verdict ? name_of(*record.constraint->verdict) : "");
   row.text("error_type", record.error ? record.error->type : "");
   row.text("error_message", record.error ? record.error->message : "");
+  for (const MetricRow& metric : appended_rows()) {
+    const std::optional<double> value = succeeded ? metric.of(record, request) : std::nullopt;
+    is_time(metric.metric)
+        ? row.seconds(fmt::format("{}_s", metric.name()), std::optional<Nanoseconds>{value})
+        : row.number(metric.name(), value);
+  }
   row.end();
 }
 
-void write_latencies(CsvRow& row, const ReportPlan& plan, const metrics::Figures& figures) {
-  constexpr std::array<std::pair<std::string_view, Quantity>, 5> latencies{
-      {{"ttft", Quantity::ttft},
-       {"tpot", Quantity::tpot},
-       {"ntpot", Quantity::ntpot},
-       {"itl", Quantity::itl},
-       {"request_latency", Quantity::request_latency}}};
-  for (const auto& [name, quantity] : latencies) {
-    const auto& stats = figures.stats[quantity];
-    row.number(fmt::format("{}_samples", name), figures.samples(quantity));
-    row.number(fmt::format("{}_mean_s", name), stats ? std::optional{stats->mean} : std::nullopt);
-    for (const double p : std::set(plan.percentiles.begin(), plan.percentiles.end())) {
-      row.number(fmt::format("{}_p{}_s", name, p),
-                 stats ? std::optional{stats->percentiles.at(p)} : std::nullopt);
-    }
-    row.number(fmt::format("{}_max_s", name), stats ? std::optional{stats->max} : std::nullopt);
-  }
+void write_distribution(CsvRow& row, Metric metric, const ReportPlan& plan, const metrics::Figures& figures) {
+  const auto& stats = figures.stats[metric];
+  const auto write = [&](std::string_view statistic, double value) {
+    row.number(fmt::format("{}_{}{}", name_of(metric), statistic, is_time(metric) ? "_s" : ""),
+               stats ? std::optional{value} : std::nullopt);
+  };
+  row.number(fmt::format("{}_samples", name_of(metric)), figures.samples(metric));
+  write("mean", stats ? stats->mean : 0);
+  for (const double p : std::set(plan.percentiles.begin(), plan.percentiles.end()))
+    write(fmt::format("p{}", p), stats ? stats->percentiles.at(p) : 0);
+  write(higher_is_better(metric) ? "min" : "max", stats ? stats->worst(higher_is_better(metric)) : 0);
 }
 
 void write_section(CsvRow row, const RunInfo& info, const Section& section) {
@@ -118,10 +116,14 @@ void write_section(CsvRow row, const RunInfo& info, const Section& section) {
   row.number("good_requests",
              figures.goodput.applies() ? std::optional{figures.goodput.good_requests} : std::nullopt);
   row.number("requests_per_sec", figures.request_rate());
-  row.number("input_tokens_per_sec", figures.rate_of(Quantity::prompt_tokens));
-  row.number("output_tokens_per_sec", figures.rate_of(Quantity::output_tokens));
-  write_latencies(row, info.report, figures);
+  row.number("input_tokens_per_sec", figures.rate_of(Metric::prompt_tokens));
+  row.number("output_tokens_per_sec", figures.rate_of(Metric::output_tokens));
+  for (const Metric metric :
+       {Metric::ttft, Metric::tpot, Metric::ntpot, Metric::itl, Metric::request_latency})
+    write_distribution(row, metric, info.report, figures);
   row.text("rate_basis", name_of(figures.pace.basis));
+  for (const MetricRow& metric : appended_rows())
+    write_distribution(row, metric.metric, info.report, figures);
   row.end();
 }
 

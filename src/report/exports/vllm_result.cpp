@@ -14,7 +14,6 @@ namespace {
 
 using metrics::Count;
 using metrics::PeerSample;
-using metrics::Quantity;
 
 std::optional<double> value_of(std::span<const PeerSample> samples, std::string_view metric) {
   const auto found = std::ranges::find(samples, metric, &PeerSample::metric);
@@ -124,12 +123,12 @@ std::string VllmResult::json(std::span<const metrics::PeerMetric> latencies,
     json.field("duration", figures.windows.all);
     json.field("completed", figures.counts[Count::successes]);
     json.field("failed", figures.counts[Count::failures]);
-    json.field("total_input_tokens", whole(figures.total(Quantity::prompt_tokens)));
-    json.field("total_output_tokens", whole(figures.total(Quantity::output_tokens)));
+    json.field("total_input_tokens", whole(figures.total(Metric::prompt_tokens)));
+    json.field("total_output_tokens", whole(figures.total(Metric::output_tokens)));
     json.field("request_throughput", rate(figures.counts[Count::successes]));
     json.field("request_goodput",
                limits.ttft || limits.tpot || limits.request_latency ? rate(good_) : std::nullopt);
-    json.field("output_throughput", rate(figures.total(Quantity::output_tokens)));
+    json.field("output_throughput", rate(figures.total(Metric::output_tokens)));
     json.field("total_token_throughput", rate(figures.total_tokens()));
     json.field("max_output_tokens_per_s",
                most_chunks > 0 ? std::optional{static_cast<double>(most_chunks)} : std::nullopt);

@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "base/text.hpp"
-#include "report/console_tables.hpp"
 #include "report/search_report.hpp"
 
 namespace inferometer::report::html {
@@ -14,7 +13,6 @@ namespace {
 
 using metrics::Count;
 using metrics::Figures;
-using metrics::Quantity;
 using metrics::Verdict;
 using Style = Screen::Style;
 
@@ -22,10 +20,9 @@ bool is_sound(const Section& stage) {
   return stage.validity.verdict() != Verdict::invalid && !stage.validity.has("overloaded");
 }
 
-Tile latency_tile(const char* name, const Figures& figures, Quantity quantity) {
-  if (!figures.stats[quantity]) return {name, "-", "", "not measured"};
-  return {name, percentile_cell(figures, quantity, 50), "ms",
-          fmt::format("p99 {} ms", percentile_cell(figures, quantity, 99))};
+Tile latency_tile(const char* name, const std::optional<metrics::Stats>& stats) {
+  if (!stats) return {name, "-", "", "not measured"};
+  return {name, percentile_cell(stats, 50), "ms", fmt::format("p99 {} ms", percentile_cell(stats, 99))};
 }
 
 // What a stage is ranked by: a search's choice, then its soundness, its thresholds and its pace.
@@ -100,11 +97,11 @@ void add_headline_figures(Document& page, const NamedRun& run) {
       {figures.pace.basis == metrics::RateBasis::sustained ? "Served, sustained" : "Served, whole run",
        rounded(figures.rate(figures.counts[Count::successes])), "req/s",
        figures.goodput.applies() ? good : count_of(figures.counts[Count::successes], "request")},
-      {"Output", rounded(figures.rate(figures.total(Quantity::output_tokens))), "tok/s",
-       fmt::format("prompt {} tok/s", rounded(figures.rate(figures.total(Quantity::prompt_tokens))))},
-      latency_tile("First token, p50", figures, Quantity::ttft),
-      latency_tile("Per token, p50", figures, Quantity::tpot),
-      latency_tile("Request, p50", figures, Quantity::request_latency),
+      {"Output", rounded(figures.rate(figures.total(Metric::output_tokens))), "tok/s",
+       fmt::format("prompt {} tok/s", rounded(figures.rate(figures.total(Metric::prompt_tokens))))},
+      latency_tile("First token, p50", figures.stats[Metric::ttft]),
+      latency_tile("Per token, p50", figures.stats[Metric::tpot]),
+      latency_tile("Request, p50", figures.stats[Metric::request_latency]),
       {"Failed", share(failures, figures.attempts()), "",
        fmt::format("{} of {}", with_commas(failures), with_commas(figures.attempts())),
        failures > 0 ? Style::bad : Style::plain}};

@@ -9,7 +9,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "report/console.hpp"
-#include "report/console_tables.hpp"
 #include "report/html/answer.hpp"
 #include "report/html/server_charts.hpp"
 #include "report/html/session_charts.hpp"
@@ -19,7 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using metrics::Count;
-using metrics::Quantity;
 
 constexpr std::size_t max_runs = 10;  // As many as there are colours.
 
@@ -51,10 +49,11 @@ Row figures_row(const NamedRun& run) {
   const auto rate = [&](std::optional<double> amount) { return rounded(figures.rate(amount)); };
   const std::vector<Section>& stages = run.sections.stages;
   Row row{run.name, stages.empty() ? "-" : load_of(run.info, section.stage ? section : stages.front()),
-          rate(figures.counts[Count::successes]), rate(figures.total(Quantity::output_tokens)),
+          rate(figures.counts[Count::successes]), rate(figures.total(Metric::output_tokens)),
           share(figures.counts[Count::failures], figures.attempts())};
-  for (const Quantity quantity : {Quantity::ttft, Quantity::tpot, Quantity::request_latency}) {
-    for (const double percentile : {50, 99}) row.push_back(percentile_cell(figures, quantity, percentile));
+  for (const Metric metric : {Metric::ttft, Metric::tpot, Metric::request_latency}) {
+    for (const double percentile : {50, 99})
+      row.push_back(percentile_cell(figures.stats[metric], percentile));
   }
   return row;
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <map>
 #include <tuple>
@@ -15,20 +14,8 @@ namespace {
 
 using metrics::Count;
 using metrics::Moment;
-using metrics::Quantity;
 
-struct Latency {
-  Quantity quantity;
-  expr::Metric metric;
-  const char* title;
-  std::optional<Duration> GoodputLimits::* limit;
-};
-
-constexpr std::array latencies{
-    Latency{Quantity::ttft, expr::Metric::ttft, "Time to first token", &GoodputLimits::ttft},
-    Latency{Quantity::tpot, expr::Metric::tpot, "Time per output token", &GoodputLimits::tpot},
-    Latency{Quantity::request_latency, expr::Metric::request_latency, "Request latency",
-            &GoodputLimits::request_latency}};
+double scale_of(Metric metric) { return is_time(metric) ? in_ms : 1; }
 
 // At most `limit`, evenly spread, with the first and the last.
 std::vector<const Section*> some_of(const std::vector<Section>& stages, std::size_t limit) {
@@ -51,37 +38,33 @@ std::vector<const Section*> by_load(const NamedRun& run, std::size_t limit) {
   return stages;
 }
 
-Chart latency_chart(const Latency& latency, Across across, std::string x_label, Runs runs) {
-  Chart chart;
-  chart.title = latency.title;
-  chart.unit = "ms";
-  chart.across = across;
-  chart.x_label = std::move(x_label);
+Chart metric_chart(const MetricRow& row, Across across, std::string x_label, Runs runs) {
+  Chart chart{std::string{row.label}, is_time(row.metric) ? "ms" : "tokens/s", across, std::move(x_label)};
   if (runs.size() > 1) return chart;
   const ReportPlan& plan = runs.front().info.report;
   for (const expr::Target& target : metrics::targets_of(plan)) {
-    if (target.figure.metric == latency.metric && chart.levels.size() < 3)
-      chart.levels.push_back({1000 * target.limit, excerpt(target.text, 60)});
+    if (target.figure.metric == row.metric && chart.levels.size() < 3)
+      chart.levels.push_back({scale_of(row.metric) * target.limit, excerpt(target.text, 60)});
   }
-  if (const auto& limit = plan.goodput.*latency.limit; limit && chart.levels.empty())
+  if (const auto limit = metrics::limit_on(row.metric, plan.goodput); limit && chart.levels.empty())
     chart.levels.push_back({1000 * to_seconds(*limit), "goodput limit"});
   return chart;
 }
 
 bool counts_tokens(const NamedRun& run) {
-  return run.sections.summary.figures.total(Quantity::output_tokens) > 0;
+  return run.sections.summary.figures.total(Metric::output_tokens) > 0;
 }
 
-std::vector<Point> load_points(const NamedRun& run, Quantity quantity, double percentile, bool by_tokens) {
+std::vector<Point> load_points(const NamedRun& run, Metric metric, double percentile, bool by_tokens) {
   std::vector<Point> points;
   for (const Section* stage : by_load(run, 100)) {
     const metrics::Figures& figures = stage->figures;
-    const auto& stats = figures.stats[quantity];
-    const auto rate = by_tokens ? figures.rate_of(Quantity::output_tokens) : figures.request_rate();
+    const auto& stats = figures.stats[metric];
+    const auto rate = by_tokens ? figures.rate_of(Metric::output_tokens) : figures.request_rate();
     if (!stats || !rate) continue;
     std::string doubts = metrics::is_thin(percentile, stats->count) ? ", too few samples" : "";
     for (const metrics::Reason& reason : stage->validity.reasons) doubts += fmt::format(", {}", reason.code);
-    points.push_back({*rate, 1000 * stats->percentiles.at(percentile),
+    points.push_back({*rate, scale_of(metric) * stats->percentiles.at(percentile),
                       fmt::format("Stage {}: {}{}", *stage->stage, load_of(run.info, *stage), doubts),
                       !doubts.empty()});
   }
@@ -89,21 +72,21 @@ std::vector<Point> load_points(const NamedRun& run, Quantity quantity, double pe
 }
 
 // It ends where the samples do.
-std::vector<Point> curve_points(const Section& section, Quantity quantity) {
-  const auto& stats = section.figures.stats[quantity];
+std::vector<Point> curve_points(const Section& section, Metric metric) {
+  const auto& stats = section.figures.stats[metric];
   std::vector<Point> points;
   for (const double percentile : curve_percentiles) {
     if (stats && (percentile <= 50 || !metrics::is_thin(percentile, stats->count)))
-      points.push_back({percentile, 1000 * stats->percentiles.at(percentile)});
+      points.push_back({percentile, scale_of(metric) * stats->percentiles.at(percentile)});
   }
   return points;
 }
 
-std::vector<Series> curves(Runs runs, Quantity quantity) {
+std::vector<Series> curves(Runs runs, Metric metric) {
   std::vector<Series> series;
   const auto add = [&](std::string name, const Section& section) {
     series.push_back(
-        {std::move(name), nth_colour(series.size()), Stroke::line, curve_points(section, quantity)});
+        {std::move(name), nth_colour(series.size()), Stroke::line, curve_points(section, metric)});
   };
   if (runs.size() > 1) {
     for (const NamedRun& run : runs) add(run.name, run.sections.summary);
@@ -143,7 +126,7 @@ Chart timeline_chart(Runs runs, const char* title, const char* unit, const std::
 }
 
 template <std::optional<double> Moment::* Seconds>
-std::optional<double> in_ms(const Moment& moment) {
+std::optional<double> moment_ms(const Moment& moment) {
   return moment.*Seconds ? std::optional{1000 * *(moment.*Seconds)} : std::nullopt;
 }
 
@@ -174,14 +157,17 @@ void add_load_charts(Document& page, Runs runs) {
                "A point for each stage. A hollow one has a warning, or too few samples for its percentile.");
   const bool by_tokens = std::ranges::all_of(runs, counts_tokens);
   std::vector<Chart> charts;
-  for (const Latency& latency : latencies) {
-    Chart chart = latency_chart(latency, Across::load, by_tokens ? "Output tokens/s" : "Requests/s", runs);
+  for (const MetricRow& row : metric_rows()) {
+    if (row.shown < MetricRow::Shown::in_charts) continue;
+    const double tail = tail_of(row.metric, 99);
+    Chart chart = metric_chart(row, Across::load, by_tokens ? "Output tokens/s" : "Requests/s", runs);
     for (std::size_t i = 0; i < runs.size(); ++i) {
       const bool alone = runs.size() == 1;
       chart.series.push_back({alone ? "p50" : runs[i].name, nth_colour(i), Stroke::line,
-                              load_points(runs[i], latency.quantity, 50, by_tokens)});
-      chart.series.push_back({alone ? "p99" : runs[i].name + " p99", nth_colour(alone ? 1 : i),
-                              Stroke::dashed, load_points(runs[i], latency.quantity, 99, by_tokens)});
+                              load_points(runs[i], row.metric, 50, by_tokens)});
+      chart.series.push_back({fmt::format("{}p{}", alone ? "" : runs[i].name + " ", tail),
+                              nth_colour(alone ? 1 : i), Stroke::dashed,
+                              load_points(runs[i], row.metric, tail, by_tokens)});
     }
     charts.push_back(std::move(chart));
   }
@@ -191,9 +177,11 @@ void add_load_charts(Document& page, Runs runs) {
 void add_percentile_charts(Document& page, Runs runs) {
   page.section("Percentiles", "Of successful requests. A curve ends where its samples run out.");
   std::vector<Chart> charts;
-  for (const Latency& latency : latencies) {
-    charts.push_back(latency_chart(latency, Across::percentile, "Percentile", runs));
-    charts.back().series = curves(runs, latency.quantity);
+  for (const MetricRow& row : metric_rows()) {
+    // The axis stretches the upper tail, which of a speed is the good one.
+    if (row.shown < MetricRow::Shown::in_charts || !is_time(row.metric)) continue;
+    charts.push_back(metric_chart(row, Across::percentile, "Percentile", runs));
+    charts.back().series = curves(runs, row.metric);
   }
   page.charts(charts);
 }
@@ -212,8 +200,8 @@ void add_timeline_charts(Document& page, Runs runs) {
        timeline_chart(runs, "In flight", "requests", {{"mean", "c1", Stroke::area, &Moment::in_flight}}),
        timeline_chart(runs, "Output", "tokens/s", {{"received", "c1", Stroke::area, &Moment::output_tokens}}),
        timeline_chart(runs, "Time to first token", "ms",
-                      {{"mean", "c1", Stroke::line, in_ms<&Moment::mean_ttft>},
-                       {"max", "c2", Stroke::dashed, in_ms<&Moment::max_ttft>, false}})});
+                      {{"mean", "c1", Stroke::line, moment_ms<&Moment::mean_ttft>},
+                       {"max", "c2", Stroke::dashed, moment_ms<&Moment::max_ttft>, false}})});
 }
 
 void add_length_charts(Document& page, Runs runs) {

@@ -19,16 +19,7 @@ using metrics::Stats;
 using metrics::TurnFigures;
 using Style = Screen::Style;
 
-constexpr double milliseconds = 1000;
-
 std::string mean_of(const std::optional<Stats>& stats) { return stats ? rounded_count(stats->mean) : "-"; }
-
-std::string percentile_of(const std::optional<Stats>& stats, double percentile, double scale = 1) {
-  if (!stats) return "-";
-  const double value = stats->percentiles.at(percentile);
-  return (metrics::is_thin(percentile, stats->count) ? "~" : "") +
-         (scale == 1 ? rounded_count(value) : rounded(scale * value));
-}
 
 std::string hit_rate(const metrics::CacheUse& cache) {
   const auto percent = cache.hit_percent();
@@ -59,7 +50,7 @@ void add_distributions(Screen& screen, const SessionFigures& figures) {
   std::vector<Row> rows{{"Per session", "mean", "p50", "p90", "max", "samples"}};
   const auto add = [&](const char* name, const std::optional<Stats>& stats) {
     if (!stats) return;
-    rows.push_back({name, mean_of(stats), percentile_of(stats, 50), percentile_of(stats, 90),
+    rows.push_back({name, mean_of(stats), percentile_cell(stats, 50, 1), percentile_cell(stats, 90, 1),
                     rounded_count(stats->max), with_commas(stats->count)});
   };
   add("Duration, with waits (s)", figures.stats[SessionQuantity::duration]);
@@ -84,8 +75,8 @@ void add_stages(Screen& screen, const std::vector<SessionSection>& stages) {
     rows.push_back({std::to_string(*stage.stage), with_commas(figures.sessions()),
                     with_commas(figures.counts[SessionCount::failed]),
                     with_commas(figures.counts[SessionCount::cancelled]),
-                    rounded(figures.sessions_per_second()), percentile_of(duration, 50),
-                    percentile_of(duration, 90), mean_of(figures.stats[SessionQuantity::events]),
+                    rounded(figures.sessions_per_second()), percentile_cell(duration, 50, 1),
+                    percentile_cell(duration, 90, 1), mean_of(figures.stats[SessionQuantity::events]),
                     mean_of(figures.stats[SessionQuantity::input_tokens]),
                     mean_of(figures.stats[SessionQuantity::output_tokens]), hit_rate(figures.cache)});
   }
@@ -105,11 +96,11 @@ Row turn_row(std::string name, const TurnFigures& turns) {
           share(turns.failures, turns.successes + turns.failures),
           turns.prompt_tokens ? rounded_count(std::round(turns.prompt_tokens->mean)) : "-",
           hit_rate(turns.cache),
-          percentile_of(turns.ttft, 50, milliseconds),
-          percentile_of(turns.ttft, 90, milliseconds),
-          percentile_of(turns.tpot, 50, milliseconds),
-          percentile_of(turns.request_latency, 50, milliseconds),
-          percentile_of(turns.request_latency, 90, milliseconds)};
+          percentile_cell(turns.ttft, 50),
+          percentile_cell(turns.ttft, 90),
+          percentile_cell(turns.tpot, 50),
+          percentile_cell(turns.request_latency, 50),
+          percentile_cell(turns.request_latency, 90)};
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ void cut_to_beginning(std::vector<Observation>& requests) {
 void Observations::add(const Record& record) {
   if (record.id.phase != Phase::measure) return;
   ObservedStage& stage = stages_[record.id.stage];
-  const metrics::RequestFigures figures = metrics::figures_of(record);
+  const RequestFigures figures = metrics::figures_of(record);
   const auto is_length = [](std::optional<std::int64_t> tokens) {
     return tokens > 0 && tokens <= max_context;
   };
