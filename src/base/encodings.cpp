@@ -1,38 +1,45 @@
 #include "base/encodings.hpp"
 
-#include <charconv>
+#include <iconv.h>
 
-#include "base/utf8.hpp"
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cstdint>
+
+#include "base/error.hpp"
+#include "base/number.hpp"
+#include "base/text.hpp"
 
 namespace inferometer {
-namespace {
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) -> char32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    const char32_t first = static_cast<unsigned char>(bytes[at]);
-    const char32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8U | second : second << 8U | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if (is_surrogate_pair(code, unit(at + 2))) {
-      at += 2;
-      code = join_surrogates(code, unit(at));
-    }
-    append_utf8(text, code);
+std::string take_utf16(std::string_view& bytes, bool big_endian, bool are_last) {
+  iconv_t converter = iconv_open("UTF-8", big_endian ? "UTF-16BE" : "UTF-16LE");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    throw Error{"cannot read UTF-16: " + describe_errno(errno)};
+  std::string text(bytes.size() / 2 * 3 + 3, '\0');
+  char* in =
+      const_cast<char*>(bytes.data());  // NOLINT(cppcoreguidelines-pro-type-const-cast): it only reads.
+  char* out = text.data();
+  std::size_t left = bytes.size();
+  std::size_t room = text.size();
+  while (left > 0 && iconv(converter, &in, &left, &out, &room) == npos && (errno == EILSEQ || are_last)) {
+    const std::size_t skipped = std::min<std::size_t>(left, 2);
+    in += skipped;
+    left -= skipped;
+    out = std::copy_n("\uFFFD", 3, out);
+    room -= 3;
   }
-  return text;
+  iconv_close(converter);
+  bytes.remove_prefix(bytes.size() - left);
+  return text.erase(text.size() - room);
 }
-
-}  // namespace
 
 std::string decode_file(std::string_view bytes) {
   // Without a mark, the first character is ASCII, so one of its two bytes is zero.
   const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
   const bool little_endian = bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == '\0');
-  std::string text = big_endian || little_endian ? from_utf16(bytes, big_endian) : std::string{bytes};
+  std::string text = big_endian || little_endian ? take_utf16(bytes, big_endian, true) : std::string{bytes};
   std::size_t start = 0;
   while (std::string_view{text}.substr(start).starts_with(byte_order_mark)) start += byte_order_mark.size();
   return text.erase(0, start);
@@ -48,11 +55,10 @@ char32_t escaped_unit(std::string_view text) {
 std::string percent_decoded(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    unsigned byte = 0;
-    const bool escaped = text.size() >= 3 && text.front() == '%' &&
-                         std::from_chars(text.data() + 1, text.data() + 3, byte, 16).ptr == text.data() + 3;
-    result += escaped ? static_cast<char>(byte) : text.front();
-    text.remove_prefix(escaped ? 3 : 1);
+    const auto byte = text.size() >= 3 && text.front() == '%' ? parse_number<unsigned>(text.substr(1, 2), 16)
+                                                              : std::nullopt;
+    result += byte ? static_cast<char>(*byte) : text.front();
+    text.remove_prefix(byte ? 3 : 1);
   }
   return result;
 }

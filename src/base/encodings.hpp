@@ -12,6 +12,10 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
 }
 
+// Takes all but a character that is cut off from the front of `bytes`; that too if they are the last. Half a
+// pair becomes U+FFFD.
+std::string take_utf16(std::string_view& bytes, bool big_endian, bool are_last);
+
 // A small file's text without its marks. The file is UTF-8, or UTF-16 that starts with a mark or with ASCII.
 std::string decode_file(std::string_view bytes);
 

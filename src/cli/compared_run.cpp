@@ -27,13 +27,9 @@ bool is_file(const fs::path& path) {
 template <class Result>
 Result parse_file(const fs::path& path, Result (*parse)(std::string)) {
   try {
-    const auto source = workload::decode_text(workload::open_bytes(path), path);
-    std::string text;
-    constexpr std::size_t step = std::size_t{1} << 20U;
-    while (workload::fill_to(text.size() + step, text, *source)) {
-      if (text.size() > max_file_bytes) throw Error{"is larger than 1 GiB", "name the summary file instead"};
-    }
-    return parse(std::move(text));
+    std::optional<std::string> text = input::read_text(path, max_file_bytes);
+    if (!text) throw Error{"is larger than 1 GiB", "name the summary file instead"};
+    return parse(std::move(*text));
   } catch (const Error& error) {
     Diagnostic diagnostic = error.diagnostics().front();
     diagnostic.file = path.string();

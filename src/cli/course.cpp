@@ -23,11 +23,7 @@ void freshen(DataPlan& data, Seed seed, CacheMode mode) {
   if (auto& own = data.generated.shared_prefix.seed) own = Rng{seed}.fork(*own).next();
   if (data.sessions)
     data.sessions->conversation.seed = Rng{seed}.fork(data.sessions->conversation.seed).next();
-  const bool follows_seed = data.type == DataType::random || data.type == DataType::synthetic ||
-                            data.type == DataType::shared_prefix ||
-                            data.type == DataType::conversation_replay ||
-                            data.type == DataType::synthetic_agentic;
-  if (mode == CacheMode::keep && data.mix.empty() && !follows_seed) data.salt = true;
+  if (mode == CacheMode::keep && data.mix.empty() && !traits_of(data.type).follows_seed) data.salt = true;
 }
 
 // Its prompts are none that the server has seen under another seed.

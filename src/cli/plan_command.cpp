@@ -214,8 +214,7 @@ int plan_command(const Arguments& arguments) {
   if (plan.data.sessions && plan.data.sessions->history == History::live) {
     log::info("The data's own replies, if it has any, stand in for the live ones that a run would send");
     // These make up replies only for recorded history.
-    if (plan.data.type == DataType::conversation_replay || plan.data.type == DataType::shared_prefix)
-      plan.data.sessions->history = History::recorded;
+    if (traits_of(plan.data.type).has_users) plan.data.sessions->history = History::recorded;
   }
   count_accuracy_rows(plan);
   std::uint64_t left = limit.value_or(std::numeric_limits<std::uint64_t>::max());

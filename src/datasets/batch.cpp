@@ -1,4 +1,4 @@
-#include "datasets/batch.hpp"
+#include "datasets/row.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 namespace inferometer::workload {
 namespace {
 
-using Kind = JsonValue::Kind;
+using Kind = json::Value::Kind;
 
 // Empty for completions and chats, whose prompts any API can take.
 std::string_view api_of(std::string_view url) {
@@ -24,13 +24,13 @@ std::string_view api_of(std::string_view url) {
 }
 
 // What a model reads of a block or an item, such as a tool's call or its result.
-std::string counted_text(const JsonValue& value) {
+std::string counted_text(const json::Value& value) {
   if (!value.is_list() && !value.is_object()) return value.text;
   if (value["source"]["type"].text == "text") return value["source"]["data"].text;
   constexpr auto keys =
       name_list("text", "content", "name", "arguments", "input", "output", "thinking", "refusal");
   std::string text;
-  for (const JsonValue& inner : value.children) {
+  for (const json::Value& inner : value.children) {
     if (value.is_object() && std::ranges::count(keys, inner.key) == 0) continue;
     text += inner.key == "input" && inner.is_object() ? inner.json() : counted_text(inner);
   }
@@ -38,15 +38,15 @@ std::string counted_text(const JsonValue& value) {
 }
 
 // Empty for any other block, and for an image that the server keeps.
-std::string image_url_of(const JsonValue& block) {
+std::string image_url_of(const json::Value& block) {
   if (block["type"].text == "input_image") return block["image_url"].text;
   if (block["type"].text != "image") return {};
-  const JsonValue& source = block["source"];
+  const json::Value& source = block["source"];
   if (!source["data"].is_text()) return source["url"].text;
   return fmt::format("data:{};base64,{}", source["media_type"].text, source["data"].text);
 }
 
-void read_block(const JsonValue& block, Message& message, Row& row) {
+void read_block(const json::Value& block, Message& message, Row& row) {
   if (!block["type"].is_text()) throw BadRow{"a block of content has no type: " + excerpt(block.json(), 60)};
   // Room for a salt, which only a text can take.
   if (message.parts.empty() && !block["text"].is_text()) message.parts.emplace_back();
@@ -55,20 +55,20 @@ void read_block(const JsonValue& block, Message& message, Row& row) {
     message.parts.push_back({.data = block["text"].is_text() ? block["text"].text : counted_text(block)});
     return;
   }
-  const JsonValue part{
+  const json::Value part{
       Kind::object, "", "", {{Kind::text, "type", "image_url"}, {Kind::text, "image_url", url}}};
   read_content({Kind::list, "content", "", {part}}, message, row);
 }
 
 // These APIs have more kinds of blocks than chat can spell, so what is read here is only counted and salted.
-void read_as_written(const JsonValue& item, Row& row) {
+void read_as_written(const json::Value& item, Row& row) {
   Message message{item["role"].text};
-  const JsonValue& content = item["content"];
+  const json::Value& content = item["content"];
   if (!message.role.empty()) {
     if (!content.is_text() && !content.is_list())
       throw BadRow{R"(a message has no "content", or a null there)"};
     message.content = content.text;
-    for (const JsonValue& block : content.children) read_block(block, message, row);
+    for (const json::Value& block : content.children) read_block(block, message, row);
   } else if (row.api != "responses" || !item["type"].is_text()) {
     throw BadRow{R"(a message needs "role" and "content": )" + excerpt(item.json(), 60)};
   } else if (std::ranges::count(row.messages, "user", &Message::role) == 0) {
@@ -83,39 +83,39 @@ void read_as_written(const JsonValue& item, Row& row) {
   row.messages.push_back(std::move(message));
 }
 
-void take_messages(JsonValue& body, std::string_view key, Row& row) {
+void take_messages(json::Value& body, std::string_view key, Row& row) {
   if (!body[key].is_list() || body[key].children.empty()) return;
   const bool has_system_blocks = body["system"].is_list();
-  if (JsonValue system = body["system"]; !system.children.empty()) {
+  if (json::Value system = body["system"]; !system.children.empty()) {
     system.key = "content";
     read_as_written({Kind::object, "", "", {{Kind::text, "role", "system"}, system}}, row);
   }
-  for (const JsonValue& item : body[key].children) read_as_written(item, row);
-  std::erase_if(body.children, [&](const JsonValue& member) {
+  for (const json::Value& item : body[key].children) read_as_written(item, row);
+  std::erase_if(body.children, [&](const json::Value& member) {
     return member.key == key || (has_system_blocks && member.key == "system");
   });
 }
 
 }  // namespace
 
-bool is_batch_request(const JsonValue& object) {
+bool is_batch_request(const json::Value& object) {
   return object["body"].is_object() || (object["custom_id"].is_set() && object["params"].is_object());
 }
 
-JsonValue open_batch_request(const JsonValue& object, Row& row) {
+json::Value open_batch_request(const json::Value& object, Row& row) {
   const bool is_anthropic = !object["body"].is_object();
   row.api = is_anthropic ? "anthropic_messages" : api_of(object["url"].text);
   row.is_whole_request = true;
   row.used.emplace_back(is_anthropic ? "Anthropic batch requests" : "OpenAI batch requests");
-  JsonValue body = object[is_anthropic ? "params" : "body"];
+  json::Value body = object[is_anthropic ? "params" : "body"];
   // The config decides these.
-  std::erase_if(body.children, [](const JsonValue& member) {
+  std::erase_if(body.children, [](const json::Value& member) {
     return member.key == "model" || member.key == "stream" || member.key == "stream_options";
   });
-  const JsonValue& prompts = body["prompt"];
+  const json::Value& prompts = body["prompt"];
   if (prompts.children.size() > 1 && prompts.children.front().is_text())
     throw BadRow{"it holds several prompts; give each a row of its own"};
-  for (JsonValue& member : body.children) {
+  for (json::Value& member : body.children) {
     const bool has_texts = member.is_list() && !member.children.empty() && member.children.front().is_text();
     // The list is sent as it is, and its texts are joined only to be counted.
     if (row.api == "embeddings" && member.key == "input" && has_texts)
@@ -125,7 +125,7 @@ JsonValue open_batch_request(const JsonValue& object, Row& row) {
   if (row.api == "responses") take_messages(body, "input", row);
   // Beside a system message, instructions stay a field.
   const bool has_system = !row.messages.empty() && row.messages.front().role == "system";
-  for (JsonValue& member : body.children) {
+  for (json::Value& member : body.children) {
     if (row.api == "responses" && member.key == "instructions" && !has_system) member.key = "system";
   }
   return body;

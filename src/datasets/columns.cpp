@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <string>
 
+#include "base/number.hpp"
 #include "input/csv.hpp"
 
 namespace inferometer::workload {
@@ -63,22 +63,20 @@ constexpr auto known_columns = std::to_array<KnownColumn>({
 
 std::optional<std::uint64_t> take_turn(std::string& key) {
   const std::size_t digits = key.find_last_not_of("0123456789") + 1;
-  std::uint64_t turn = 0;
-  if (std::from_chars(key.data() + digits, key.data() + key.size(), turn).ec != std::errc{})
-    return std::nullopt;
-  key.erase(digits);
+  const auto turn = parse_number<std::uint64_t>(std::string_view{key}.substr(digits));
+  if (turn) key.erase(digits);
   return turn;
 }
 
 }  // namespace
 
 std::optional<ColumnMatch> match_column(std::string_view name, const DataColumnNames& given) {
-  std::string key = column_key(name);
+  std::string key = input::column_key(name);
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (given[i].empty()) continue;
     // A name in another script has no key.
     const bool is_ascii = std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; });
-    if (given[i] == name || (is_ascii && !key.empty() && column_key(given[i]) == key))
+    if (given[i] == name || (is_ascii && !key.empty() && input::column_key(given[i]) == key))
       return ColumnMatch{static_cast<DataColumn>(i)};
   }
   const std::optional<std::uint64_t> turn = take_turn(key);
@@ -99,7 +97,7 @@ bool holds_a_request(std::string_view name, const DataColumnNames& given) {
 }
 
 bool names_reasoning(std::string_view name) {
-  const std::string key = column_key(name);
+  const std::string key = input::column_key(name);
   constexpr auto endings = name_list("reasoning", "reasoningcontent", "reasoningdetails", "reasoningtrace",
                                      "thinking", "thinkingblocks", "thought", "thoughts", "complexcot");
   return key == "cot" ||
@@ -108,7 +106,7 @@ bool names_reasoning(std::string_view name) {
 
 bool is_bookkeeping(std::string_view name) {
   constexpr auto keys = name_list("id", "idx", "index", "unnamed0", "customid", "questionid", "uuid");
-  return name.empty() || std::ranges::count(keys, column_key(name)) > 0;
+  return name.empty() || std::ranges::count(keys, input::column_key(name)) > 0;
 }
 
 }  // namespace inferometer::workload

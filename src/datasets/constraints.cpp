@@ -23,7 +23,7 @@ constexpr std::size_t max_folder_bytes = std::size_t{256} << 20U;
 constexpr std::size_t most_warnings = 5;
 
 // Throws BadRow.
-Shared schema_of(const JsonValue& value, std::string name) {
+Shared schema_of(const json::Value& value, std::string name) {
   if (!value.is_object()) throw BadRow{fmt::format("{} is not a JSON object", excerpt(value.json(), 40))};
   std::string text = value.json();
   if (text.size() > conformance::max_constraint_bytes) throw BadRow{"it is over the limit of 4 MiB"};
@@ -32,11 +32,10 @@ Shared schema_of(const JsonValue& value, std::string name) {
 }
 
 Shared read_schema_file(const fs::path& path, std::string name) {
-  std::string text;
   try {
-    if (fill_to(conformance::max_constraint_bytes + 1, text, *decode_text(open_bytes(path), path)))
-      throw BadRow{"it is over the limit of 4 MiB"};
-    return schema_of(parse_json(text), std::move(name));
+    const std::optional<std::string> text = input::read_text(path, conformance::max_constraint_bytes);
+    if (!text) throw BadRow{"it is over the limit of 4 MiB"};
+    return schema_of(parse_json(*text), std::move(name));
   } catch (const BadRow& bad) {
     throw Error{Diagnostic{.file = path,
                            .problem = fmt::format("bad schema: {}", bad.what()),
@@ -100,10 +99,10 @@ std::vector<Shared> read_schemas(const fs::path& path) {
 
 // Servers cache by a schema's text, and a title changes that without changing which replies fit.
 Shared with_own_title(const ReplyConstraint& schema, std::uint64_t mark) {
-  JsonValue value = parse_json(schema.text);
-  auto title = std::ranges::find(value.children, "title", &JsonValue::key);
+  json::Value value = parse_json(schema.text);
+  auto title = std::ranges::find(value.children, "title", &json::Value::key);
   if (title == value.children.end()) title = value.children.insert(title, {.key = "title", .text = "Reply"});
-  title->kind = JsonValue::Kind::text;
+  title->kind = json::Value::Kind::text;
   title->text += fmt::format("_{:016x}", mark);
   return std::make_shared<ReplyConstraint>(ReplyConstraint{schema.kind, value.json(), schema.name});
 }
@@ -140,15 +139,15 @@ void Constraints::apply(Request& request) const {
     request.constraint = with_own_title(*request.constraint, rng.next() ^ name_space_);
 }
 
-Shared take_schema(JsonValue& row, const std::string& column, std::string name) {
-  const auto found = std::ranges::find(row.children, column, &JsonValue::key);
+Shared take_schema(json::Value& row, const std::string& column, std::string name) {
+  const auto found = std::ranges::find(row.children, column, &json::Value::key);
   if (found == row.children.end()) {
     throw BadRow{fmt::format("it has no column \"{}\", which api.structured_output.schema_column names",
                              excerpt(column, 40))};
   }
-  const JsonValue value = std::move(*found);
+  const json::Value value = std::move(*found);
   row.children.erase(found);
-  if (!value.is_set() || (value.is_text() && trim(value.text).empty())) return nullptr;
+  if (is_blank(value)) return nullptr;
   try {
     return schema_of(value.is_text() ? parse_json(value.text) : value, std::move(name));
   } catch (const BadRow& bad) {

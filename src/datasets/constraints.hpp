@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 #include "model/plan.hpp"
 #include "model/request.hpp"
 
@@ -30,7 +30,7 @@ class Constraints {
 };
 
 // Removes the column from the row. Null where it is null or blank, and BadRow if it is missing or no schema.
-std::shared_ptr<const ReplyConstraint> take_schema(JsonValue& row, const std::string& column,
+std::shared_ptr<const ReplyConstraint> take_schema(json::Value& row, const std::string& column,
                                                    std::string name);
 
 }  // namespace inferometer::workload

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <utility>
 
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "datasets/columns.hpp"
 #include "datasets/fields.hpp"
@@ -17,33 +17,26 @@ namespace {
 
 constexpr std::size_t max_turns = 10'000;
 
-bool is_empty(const Message& message) {
-  return trim(message.content).empty() && message.parts.empty() && message.fields.empty();
-}
-
-Duration read_delay(const JsonValue& milliseconds) {
+Duration read_delay(const json::Value& milliseconds) {
   if (!milliseconds.is_set()) return {};
-  const std::string_view text = trim(milliseconds.text);
-  double value = -1;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error == std::errc{} && end == text.end() && value >= 0 && value <= 1e9)
-    return from_seconds(value / 1000);
+  const double value = parse_number<double>(trim(milliseconds.text)).value_or(-1);
+  if (value >= 0 && value <= 1e9) return from_seconds(value / 1000);
   throw BadRow{
       fmt::format("\"delay\" is {}, not milliseconds from 0 to 1e9", excerpt(milliseconds.json(), 40))};
 }
 
 // Each of aiperf's or MT-Bench's `turns`, as a row. Empty if the row has none, or they are messages.
-std::vector<JsonValue> take_listed_turns(JsonValue& row) {
-  const auto list = std::ranges::find(row.children, "turns", &JsonValue::key);
+std::vector<json::Value> take_listed_turns(json::Value& row) {
+  const auto list = std::ranges::find(row.children, "turns", &json::Value::key);
   if (list == row.children.end()) return {};
-  JsonValue turns = unpacked(*list);
+  json::Value turns = unpacked(*list);
   if (!turns.is_list() || turns.children.empty()) return {};
-  const JsonValue& first = turns.children.front();
+  const json::Value& first = turns.children.front();
   if ((first["role"].is_set() || first["from"].is_set()) && !first["text"].is_set()) return {};
   row.children.erase(list);
-  for (JsonValue& turn : turns.children) {
+  for (json::Value& turn : turns.children) {
     if (turn.is_object()) continue;
-    JsonValue object{.kind = JsonValue::Kind::object};
+    json::Value object{.kind = json::Value::Kind::object};
     turn.key = "prompt";
     object.children.push_back(std::move(turn));
     turn = std::move(object);
@@ -52,39 +45,38 @@ std::vector<JsonValue> take_listed_turns(JsonValue& row) {
 }
 
 // The columns of each turn, such as guidellm's "prompt_1", as a row.
-std::vector<JsonValue> take_numbered_turns(JsonValue& row, const DataColumnNames& columns) {
-  std::map<std::uint64_t, JsonValue> numbered;
-  for (const JsonValue& member : row.children) {
+std::vector<json::Value> take_numbered_turns(json::Value& row, const DataColumnNames& columns) {
+  std::map<std::uint64_t, json::Value> numbered;
+  for (const json::Value& member : row.children) {
     const std::optional<ColumnMatch> match = match_column(member.key, columns);
-    const bool is_blank = !member.is_set() || (member.is_text() && trim(member.text).empty());
-    if (match && match->turn && match->holds == DataColumn::prompt && !is_blank)
-      numbered[*match->turn].kind = JsonValue::Kind::object;
+    if (match && match->turn && match->holds == DataColumn::prompt && !is_blank(member))
+      numbered[*match->turn].kind = json::Value::Kind::object;
   }
   if (numbered.empty()) return {};
-  std::vector<JsonValue> rest;
-  for (JsonValue& member : row.children) {
+  std::vector<json::Value> rest;
+  for (json::Value& member : row.children) {
     const std::optional<ColumnMatch> match = match_column(member.key, columns);
     if (match && match->turn) {
       if (numbered.contains(*match->turn)) numbered[*match->turn].children.push_back(std::move(member));
     } else if (match && match->holds == DataColumn::prompt && !numbered.contains(0)) {
-      numbered[0] = {.kind = JsonValue::Kind::object, .children = {std::move(member)}};
+      numbered[0] = {.kind = json::Value::Kind::object, .children = {std::move(member)}};
     } else {
       rest.push_back(std::move(member));
     }
   }
   row.children = std::move(rest);
-  std::vector<JsonValue> turns;
+  std::vector<json::Value> turns;
   turns.reserve(numbered.size());
   for (auto& entry : numbered) turns.push_back(std::move(entry.second));
   return turns;
 }
 
 // The first turn gets all of the row's other columns, and later ones those that shape a request.
-void share_columns(const JsonValue& row, std::vector<JsonValue>& turns, const DataColumnNames& columns) {
-  for (const JsonValue& member : row.children) {
+void share_columns(const json::Value& row, std::vector<json::Value>& turns, const DataColumnNames& columns) {
+  for (const json::Value& member : row.children) {
     const std::optional<ColumnMatch> match = match_column(member.key, columns);
     const bool is_for_all = request_field(member.key) || (match && match->holds == DataColumn::output_tokens);
-    for (JsonValue& turn : turns) {
+    for (json::Value& turn : turns) {
       if (!turn[member.key].is_set()) turn.children.push_back(member);
       if (!is_for_all) break;
     }
@@ -102,7 +94,7 @@ void add_exchanges(Row row, Duration delay, Conversation& conversation) {
     return std::ranges::any_of(next.asked, [](const Message& message) { return message.role != "system"; });
   };
   for (Message& message : row.messages) {
-    if (is_empty(message)) continue;
+    if (says_nothing(message)) continue;
     if (std::ranges::count(message.fields, wire::as_written_key, &JsonField::key) > 0)
       throw BadRow{fmt::format("it is a whole request for the {} API; leave out data.multi_turn", row.api)};
     if (message.role != "assistant") {
@@ -127,9 +119,9 @@ void add_exchanges(Row row, Duration delay, Conversation& conversation) {
 
 }  // namespace
 
-Conversation read_conversation(JsonValue row, const DataColumnNames& columns, const std::string& folder) {
+Conversation read_conversation(json::Value row, const DataColumnNames& columns, const std::string& folder) {
   Conversation conversation;
-  std::vector<JsonValue> turns;
+  std::vector<json::Value> turns;
   if (row.is_object()) {
     conversation.id = row[row["session_id"].is_set() ? "session_id" : "id"].text;
     turns = take_listed_turns(row);
@@ -141,7 +133,7 @@ Conversation read_conversation(JsonValue row, const DataColumnNames& columns, co
   } else {
     share_columns(row, turns, columns);
   }
-  for (JsonValue& turn : turns) {
+  for (json::Value& turn : turns) {
     const Duration delay = read_delay(turn["delay"]);
     add_exchanges(read_row(std::move(turn), columns, folder), delay, conversation);
   }

@@ -27,6 +27,6 @@ struct Conversation {
 };
 
 // A list of messages, a list of `turns`, or columns that end in a turn's number. Throws BadRow.
-Conversation read_conversation(JsonValue row, const DataColumnNames& columns, const std::string& folder);
+Conversation read_conversation(json::Value row, const DataColumnNames& columns, const std::string& folder);
 
 }  // namespace inferometer::workload

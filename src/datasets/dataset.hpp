@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,17 +29,11 @@ constexpr RowBudget shuffle_window{100'000, std::size_t{32} << 20U};
 // The rows of a list of files.
 class Dataset {
  public:
-  class Pass {
-   public:
-    virtual ~Pass() = default;
-    virtual std::optional<RawRow> next() = 0;
-  };
-
   // Reads the head. `name` stands for all of `files` in messages. Throws Error if there is no row.
   Dataset(std::string name, std::vector<std::string> files, DataColumnNames columns);
 
   // Every row once, in order or, with an Rng, shuffled. It must not outlive this.
-  std::unique_ptr<Pass> start_pass(std::optional<Rng> shuffle) const;
+  RawRows start_pass(std::optional<Rng> shuffle) const;
 
   const std::string& name() const { return name_; }
   const std::string& file_of(const RawRow& row) const { return files_.at(row.file); }
@@ -50,14 +43,13 @@ class Dataset {
   std::string describe() const;
 
  private:
-  class FilePass;
+  RawRows read_files() const;
 
   std::string name_;
   std::vector<std::string> files_;
   DataColumnNames columns_;
   std::vector<RawRow> head_;
   bool head_is_all_ = false;
-  std::string format_;
 };
 
 }  // namespace inferometer::workload

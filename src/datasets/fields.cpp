@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 
 #include "base/names.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "input/csv.hpp"
 
@@ -42,13 +42,13 @@ constexpr auto fields = std::to_array<Field>({
     {"chat_template_kwargs", Type::structure},
 });
 
-[[noreturn]] void refuse(const JsonValue& value, std::string_view expected) {
+[[noreturn]] void refuse(const json::Value& value, std::string_view expected) {
   throw BadRow{fmt::format("\"{}\" is {}, which is not {}", excerpt(value.key, 40), excerpt(value.json(), 40),
                            expected)};
 }
 
 // None of these numbers reaches the thousands, so a comma marks decimals.
-std::string number_json(const JsonValue& value, bool is_whole) {
+std::string number_json(const json::Value& value, bool is_whole) {
   std::string text{trim(value.text)};
   if (text.starts_with("\u2212")) text.replace(0, 3, "-");
   if (text.starts_with('+')) text.erase(0, 1);
@@ -56,16 +56,14 @@ std::string number_json(const JsonValue& value, bool is_whole) {
   if (is_percent) text = std::string{trim(std::string_view{text}.substr(0, text.size() - 1))};
   if (!is_whole || text.ends_with(",0") || text.ends_with(",00")) std::ranges::replace(text, ',', '.');
   if (is_percent) text += "e-2";
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || *end != 0 || !std::isfinite(number) ||
-      (is_whole && number != std::floor(number)))
+  const double number = parse_number<double>(text).value_or(NAN);
+  if (!std::isfinite(number) || (is_whole && number != std::floor(number)))
     refuse(value, is_whole ? "a whole number" : "a number");
   if (is_whole) return fmt::format("{:.0f}", number);
   return value.is_text() ? fmt::format("{}", number) : value.text;
 }
 
-std::string boolean_json(const JsonValue& value) {
+std::string boolean_json(const json::Value& value) {
   const std::string word = lower_case(trim(value.text));
   if (word == "true" || word == "yes" || word == "1") return "true";
   if (word == "false" || word == "no" || word == "0") return "false";
@@ -73,7 +71,7 @@ std::string boolean_json(const JsonValue& value) {
 }
 
 // As pandas, R and spreadsheets write a missing value.
-bool is_missing(const JsonValue& value) {
+bool is_missing(const json::Value& value) {
   constexpr auto words = name_list("", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-");
   return value.is_text() && std::ranges::count(words, lower_case(trim(value.text))) > 0;
 }
@@ -81,14 +79,14 @@ bool is_missing(const JsonValue& value) {
 }  // namespace
 
 std::optional<std::string_view> request_field(std::string_view name) {
-  const std::string key = column_key(name);
+  const std::string key = input::column_key(name);
   if (key == "tooldefinitions") return "tools";
   const auto* field =
-      std::ranges::find(fields, key, [](const Field& known) { return column_key(known.name); });
+      std::ranges::find(fields, key, [](const Field& known) { return input::column_key(known.name); });
   return field == fields.end() ? std::nullopt : std::optional{field->name};
 }
 
-std::optional<std::string> field_json(const JsonValue& value, std::string_view field) {
+std::optional<std::string> field_json(const json::Value& value, std::string_view field) {
   const Type type = std::ranges::find(fields, field, &Field::name)->type;
   if (type == Type::text) return value.json();
   if (type == Type::word_or_object) return unpacked(value).json();
@@ -99,7 +97,7 @@ std::optional<std::string> field_json(const JsonValue& value, std::string_view f
   if (is_missing(value)) return std::nullopt;
   if (type == Type::boolean) return boolean_json(value);
   if (type != Type::structure) return number_json(value, type == Type::integer);
-  const JsonValue structure = unpacked(value);
+  const json::Value structure = unpacked(value);
   if (!structure.is_list() && !structure.is_object()) refuse(value, "a list or an object in JSON");
   return structure.json();
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 
 // The columns that go into a request beside its prompt, such as "tools" and "temperature".
 namespace inferometer::workload {
@@ -14,6 +14,6 @@ std::optional<std::string_view> request_field(std::string_view name);
 
 // The value in the type that servers take for that field, though a table's cells are all strings. Absent for
 // a cell that says "no value". Throws BadRow.
-std::optional<std::string> field_json(const JsonValue& value, std::string_view field);
+std::optional<std::string> field_json(const json::Value& value, std::string_view field);
 
 }  // namespace inferometer::workload

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "datasets/row.hpp"
+#include "datasets/row_source.hpp"
 #include "model/plan/indexed_data.hpp"
 #include "model/roles.hpp"
 #include "prompts/salt.hpp"
@@ -43,13 +43,7 @@ class Rows {
     return request;
   }
 
-  std::int64_t count(const Request& request) const {
-    std::size_t tokens = request.prompt_ids.size();
-    if (!request.prompt.empty()) tokens += tokenizer_.count(request.prompt, special_);
-    for (const Message& message : request.messages)
-      tokens += tokenizer_.count(text_of(message), SpecialTokens::omit);
-    return static_cast<std::int64_t>(tokens);
-  }
+  std::int64_t count(const Request& request) const { return prompt_length(request, tokenizer_, special_); }
 
   // Without a salt. A run goes through its rows many times, and tokenizes each once.
   std::int64_t length(std::uint64_t row) const {
@@ -119,16 +113,6 @@ class RowOrder final : public ItemReader {
   std::uint64_t taken_ = 0;
 };
 
-class SameItem final : public ItemReader {
- public:
-  explicit SameItem(Item item) : item_{std::move(item)} {}
-
-  std::optional<Item> next() override { return item_; }
-
- private:
-  Item item_;
-};
-
 class IndexedItems final : public ItemSource {
  public:
   IndexedItems(std::shared_ptr<const Rows> rows, std::optional<WarmupPlan> warmup)
@@ -141,7 +125,7 @@ class IndexedItems final : public ItemSource {
     Item item = *order->next();
     item.row = plan.only_row;
     item.lengths.input = rows_->length(*plan.only_row);
-    return std::make_unique<SameItem>(std::move(item));
+    return stream_of([item] { return std::optional{item}; });
   }
 
   // The warm-up's own seed gives its arrivals, and the next two its order and its salts.

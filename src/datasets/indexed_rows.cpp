@@ -33,10 +33,10 @@ std::string quoted(const auto& names) {
 
 // A header that a spreadsheet capitalized names the same column.
 auto find_column(auto& columns, std::string_view name) {
-  const auto exact = std::ranges::find(columns, name, &JsonValue::key);
+  const auto exact = std::ranges::find(columns, name, &json::Value::key);
   if (exact != columns.end()) return exact;
-  return std::ranges::find_if(columns,
-                              [&](const JsonValue& column) { return equal_ignoring_case(column.key, name); });
+  return std::ranges::find_if(
+      columns, [&](const json::Value& column) { return equal_ignoring_case(column.key, name); });
 }
 
 // A dataset that was saved with several splits is read from its training split.
@@ -44,11 +44,12 @@ std::vector<std::string> files_of(const IndexedDataPlan& plan) {
   for (const char* split : {"", "train"}) {
     const std::filesystem::path saved = std::filesystem::path{plan.path} / split;
     std::error_code ignored;
-    if (std::filesystem::exists(saved / "state.json", ignored)) return list_data_files(saved / "data*.arrow");
+    if (std::filesystem::exists(saved / "state.json", ignored))
+      return input::list_data_files(saved / "data*.arrow");
   }
-  std::vector<std::string> files = list_data_files(plan.path);
+  std::vector<std::string> files = input::list_data_files(plan.path);
   const auto is_other_split = [&](const std::string& file) {
-    return split_of(std::filesystem::path{file}.lexically_relative(plan.path).string()) != "train";
+    return input::split_of(std::filesystem::path{file}.lexically_relative(plan.path).string()) != "train";
   };
   if (plan.format == "huggingface" && !std::ranges::all_of(files, is_other_split))
     std::erase_if(files, is_other_split);
@@ -92,7 +93,7 @@ class RowTable {
   }
 
   void read(const std::string& file) {
-    const std::unique_ptr<RawRows> raw_rows = open(file);
+    const RawRows raw_rows = open(file);
     while (const std::optional<RawRow> raw = raw_rows->next()) {
       bytes_ += raw->json.size();
       if (rows_.size() == max_indexed_rows || bytes_ > max_indexed_bytes) {
@@ -100,8 +101,7 @@ class RowTable {
                                "take a part of the dataset, or stream it with inferometer run --dataset"}};
       }
       try {
-        if (!raw->problem.empty()) throw BadRow{raw->problem};
-        JsonValue value = parse_json(raw->json);
+        json::Value value = raw->parse();
         std::shared_ptr<const Sample> sample = scored_ ? take_sample(value, *scored_) : nullptr;
         rows_.push_back(request_of(std::move(value), std::filesystem::path{file}.parent_path()));
         rows_.back().sample = std::move(sample);
@@ -127,9 +127,9 @@ class RowTable {
   }
 
  private:
-  std::unique_ptr<RawRows> open(const std::string& file) const {
+  RawRows open(const std::string& file) const {
     try {
-      return read_raw_rows(open_bytes(file), file, header_names_,
+      return read_raw_rows(input::open_bytes(file), file, header_names_,
                            plan_.format == "huggingface" ? "" : plan_.format);
     } catch (const Error& error) {
       Diagnostic diagnostic = error.diagnostics().front();
@@ -140,8 +140,8 @@ class RowTable {
   }
 
   // The columns that a request is made from, under the names of their roles.
-  JsonValue by_role(JsonValue row) {
-    JsonValue chosen{.kind = JsonValue::Kind::object};
+  json::Value by_role(json::Value row) {
+    json::Value chosen{.kind = json::Value::Kind::object};
     const auto take = [&](std::string_view source, std::string_view role) {
       const auto column = find_column(row.children, source);
       if (column == row.children.end() || !column->is_set() || chosen[role].is_set()) return;
@@ -174,13 +174,13 @@ class RowTable {
       for (const std::string_view field : chat_fields) take_unless_mapped(field, field);
       take_unless_mapped("user", "user");
     }
-    for (const JsonValue& column : row.children) {
+    for (const json::Value& column : row.children) {
       if (column.is_set() && others_.size() < most_columns_named) others_.insert(column.key);
     }
     return chosen;
   }
 
-  std::optional<std::string_view> other_prompt_name(const JsonValue& row) const {
+  std::optional<std::string_view> other_prompt_name(const json::Value& row) const {
     if (sources_.contains("prompt")) return std::nullopt;
     std::vector<std::string_view> found;
     std::ranges::copy_if(prompt_names, std::back_inserter(found), [&](std::string_view name) {
@@ -192,7 +192,7 @@ class RowTable {
     return found.empty() ? std::nullopt : std::optional{found.front()};
   }
 
-  void require_prompt(const JsonValue& columns) const {
+  void require_prompt(const json::Value& columns) const {
     if (columns["prompt"].is_set() || columns["messages"].is_set() || columns["input_tokens"].is_set())
       return;
     const auto mapped = sources_.find("prompt");
@@ -201,13 +201,13 @@ class RowTable {
                              others_.empty() ? "none" : quoted(others_))};
   }
 
-  Request request_of(JsonValue value, const std::string& folder) {
+  Request request_of(json::Value value, const std::string& folder) {
     if (value.is_object()) {
       value = by_role(std::move(value));
       require_prompt(value);
     }
-    const JsonValue user = value["user"];
-    std::erase_if(value.children, [&](const JsonValue& column) {
+    const json::Value user = value["user"];
+    std::erase_if(value.children, [&](const json::Value& column) {
       const bool is_field = is_chat_ && std::ranges::count(chat_fields, column.key) > 0;
       return value.is_object() && !is_field && std::ranges::count(prompt_roles, column.key) == 0;
     });

@@ -45,17 +45,17 @@ void add_media(MediaKind kind, std::string url, Message& message, Row& row) {
   row.media.push_back(info);
 }
 
-void note_unused(const JsonValue& object, std::initializer_list<std::string_view> used, Row& row) {
-  for (const JsonValue& member : object.children) {
+void note_unused(const json::Value& object, std::initializer_list<std::string_view> used, Row& row) {
+  for (const json::Value& member : object.children) {
     if (member.is_set() && std::ranges::count(used, member.key) == 0) row.unused.push_back(member.key);
   }
 }
 
 // A text, or the texts of blocks as Anthropic, OpenAI and OpenRouter record them.
-std::string reasoning_in(const JsonValue& value) {
+std::string reasoning_in(const json::Value& value) {
   if (value.is_text()) return value.text;
   std::string text;
-  for (const JsonValue& inner : value.children) {
+  for (const json::Value& inner : value.children) {
     const bool holds_text = inner.key == "text" || inner.key == "summary" || names_reasoning(inner.key);
     if (value.is_list() || holds_text) text += reasoning_in(inner);
   }
@@ -66,24 +66,24 @@ bool is_reasoning(const JsonField& field) { return names_reasoning(field.key); }
 
 // Datasets keep notes on each message, such as its language or its author's country. Those are not for the
 // server, and a strict one refuses any member that it does not know.
-void read_member(const JsonValue& member, Message& message, Row& row) {
+void read_member(const json::Value& member, Message& message, Row& row) {
   constexpr auto sent = name_list("name", "tool_calls", "tool_call_id", "function_call", "reasoning",
                                   "reasoning_content", "cache_control", "prefix", "partial");
   if (row.is_whole_request) {
     message.fields.push_back({member.key, member.json()});
   } else if (std::ranges::count(sent, member.key) > 0) {
     // A table gives every message every member, if only an empty one.
-    const JsonValue value = member.key == "tool_calls" ? unpacked(member) : member;
+    const json::Value value = member.key == "tool_calls" ? unpacked(member) : member;
     if (!value.text.empty() || !value.children.empty()) message.fields.push_back({member.key, value.json()});
   } else if (!names_reasoning(member.key)) {
     row.unused.push_back(member.key);
   }
 }
 
-void read_part(const JsonValue& part, Message& message, Row& row) {
+void read_part(const json::Value& part, Message& message, Row& row) {
   const std::string& type = part["type"].text;
-  const JsonValue& body = part[type];
-  const JsonValue& url = body.is_object() ? body["url"] : body;
+  const json::Value& body = part[type];
+  const json::Value& url = body.is_object() ? body["url"] : body;
   const auto kind =
       type.ends_with("_url") ? from_name<MediaKind>(type.substr(0, type.size() - 4)) : std::nullopt;
   if (names_reasoning(type)) {
@@ -106,7 +106,7 @@ void read_part(const JsonValue& part, Message& message, Row& row) {
   note_unused(body, {"url", "data", "format"}, row);
 }
 
-Message read_message(JsonValue turn, Row& row) {
+Message read_message(json::Value turn, Row& row) {
   const bool is_share_gpt = turn["from"].is_text() && !turn["role"].is_set();
   if (!is_share_gpt && !turn["role"].is_text())
     throw BadRow{R"(a message needs "role" and "content", or "from" and "value": )" +
@@ -116,7 +116,7 @@ Message read_message(JsonValue turn, Row& row) {
   message.role = is_share_gpt ? role_of_speaker(turn["from"].text) : turn["role"].text;
   const std::string_view content_key = is_share_gpt ? "value" : "content";
   bool has_content = false;
-  for (JsonValue& member : turn.children) {
+  for (json::Value& member : turn.children) {
     if (!member.is_set() || member.key == "role") continue;
     if (member.key != content_key) {
       if (!is_share_gpt) read_member(member, message, row);
@@ -124,7 +124,7 @@ Message read_message(JsonValue turn, Row& row) {
       read_content(std::exchange(member, {}), message, row);
     }
   }
-  for (const JsonValue& member : turn.children) {
+  for (const json::Value& member : turn.children) {
     if (message.role == "assistant" && names_reasoning(member.key))
       add_reasoning(reasoning_in(member), message);
   }
@@ -147,8 +147,8 @@ std::string read_image_file(const std::string& name, const std::string& folder) 
   throw BadRow{fmt::format("the image \"{}\" is not a link, a data URL or a file", excerpt(name, 80))};
 }
 
-void read_image(const JsonValue& image, const std::string& folder, Message& message, Row& row) {
-  for (const JsonValue& inner : (image.is_list() ? image : image["contents"]).children)
+void read_image(const json::Value& image, const std::string& folder, Message& message, Row& row) {
+  for (const json::Value& inner : (image.is_list() ? image : image["contents"]).children)
     read_image(inner, folder, message, row);
   if (image.is_list() || image["contents"].is_list()) return;
   const std::string& name =
@@ -157,7 +157,7 @@ void read_image(const JsonValue& image, const std::string& folder, Message& mess
     add_media(MediaKind::image, name, message, row);
     return;
   }
-  const JsonValue& inline_bytes = image["bytes"];
+  const json::Value& inline_bytes = image["bytes"];
   std::optional<MediaItem> item = image_item(
       inline_bytes.is_text() ? decode_base64(inline_bytes.text).value_or("") : read_image_file(name, folder));
   if (!item) throw BadRow{"an image is not a whole JPEG, PNG or WebP file"};
@@ -167,24 +167,24 @@ void read_image(const JsonValue& image, const std::string& folder, Message& mess
 
 }  // namespace
 
-void read_messages(JsonValue list, Row& row) {
+void read_messages(json::Value list, Row& row) {
   row.kind = list.children.empty() ? Row::Kind::conversation : Row::Kind::messages;
-  for (JsonValue& item : list.children) {
+  for (json::Value& item : list.children) {
     item.key = list.key;
-    JsonValue turn = unpacked(std::move(item));
+    json::Value turn = unpacked(std::move(item));
     if (!turn.is_list()) {
       row.messages.push_back(read_message(std::move(turn), row));
       continue;
     }
     // Arena datasets put each turn in a list of its own.
-    for (JsonValue& inner : turn.children) row.messages.push_back(read_message(std::move(inner), row));
+    for (json::Value& inner : turn.children) row.messages.push_back(read_message(std::move(inner), row));
   }
 }
 
-void read_content(JsonValue content, Message& message, Row& row) {
+void read_content(json::Value content, Message& message, Row& row) {
   if (content.is_object()) throw BadRow{fmt::format("\"{}\" is an object, not text", content.key)};
   message.content += content.text;
-  for (JsonValue& item : content.children) {
+  for (json::Value& item : content.children) {
     if (item.is_object() && !item["contents"].is_list()) {
       read_part(item, message, row);
       continue;
@@ -198,12 +198,16 @@ void read_content(JsonValue content, Message& message, Row& row) {
     message.parts.insert(message.parts.begin(), {.data = std::exchange(message.content, {})});
 }
 
-void read_images(JsonValue images, const std::string& folder, Message& message, Row& row) {
+void read_images(json::Value images, const std::string& folder, Message& message, Row& row) {
   Message holder;
   read_image(unpacked(std::move(images)), folder, holder, row);
   if (holder.parts.empty()) return;
   if (!message.content.empty()) message.parts.push_back({.data = std::exchange(message.content, {})});
   message.parts.insert(message.parts.begin(), holder.parts.begin(), holder.parts.end());
+}
+
+bool says_nothing(const Message& message) {
+  return trim(message.content).empty() && message.parts.empty() && message.fields.empty();
 }
 
 std::string text_of(const Message& message) {

@@ -8,25 +8,23 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "input/files.hpp"
-#include "input/lines.hpp"
+#include "input/table.hpp"
 
 namespace inferometer::workload {
 namespace {
 
-constexpr std::size_t head_bytes = std::size_t{64} << 10U;
-
-[[noreturn]] void refuse_table(const OpenText& text) {
+[[noreturn]] void refuse_table(const input::OpenText& text) {
   std::string_view lines = trim(text.head);
   throw Error{Diagnostic{
       .file = text.file,
-      .problem =
-          fmt::format("no column holds the prompts; the first line is: {}", excerpt(take_line(lines), 200)),
+      .problem = fmt::format("no column holds the prompts; the first line is: {}",
+                             excerpt(input::take_line(lines), 200)),
       .hint =
           "name it with --data.columns.prompt NAME; a file with no header needs one, or the ending .txt"}};
 }
 
 // The lines of such a file are not prompts.
-void refuse_markup(const OpenText& text, const std::string& extension) {
+void refuse_markup(const input::OpenText& text, const std::string& extension) {
   constexpr auto extensions = name_list("toml", "ini", "xml", "html", "htm", "rtf", "pdf", "tex", "sql", "py",
                                         "js", "json5", "jsonc");
   constexpr auto starts =
@@ -37,28 +35,25 @@ void refuse_markup(const OpenText& text, const std::string& extension) {
   std::string_view lines = trim(text.head);
   throw Error{Diagnostic{
       .file = text.file,
-      .problem =
-          fmt::format("this format cannot be read; its first line is: {}", excerpt(take_line(lines), 80)),
+      .problem = fmt::format("this format cannot be read; its first line is: {}",
+                             excerpt(input::take_line(lines), 80)),
       .hint =
           "a dataset is JSON, JSON lines, YAML, CSV, Parquet, or a .txt file with a prompt on each line"}};
 }
 
 }  // namespace
 
-std::unique_ptr<RawRows> read_raw_rows(std::unique_ptr<ByteSource> bytes, const std::string& file,
-                                       const DataColumnNames& columns, const std::string& format) {
-  OpenText text;
-  text.rest = decode_text(std::move(bytes), file);
-  text.file = file;
-  fill_to(head_bytes, text.head, *text.rest);
-  if (text.head.find('\0') < head_bytes) {
+RawRows read_raw_rows(std::unique_ptr<input::ByteSource> bytes, const std::string& file,
+                      const DataColumnNames& columns, const std::string& format) {
+  input::OpenText text = input::open_text(std::move(bytes), file);
+  if (text.head.find('\0') != npos) {
     throw Error{Diagnostic{.file = file,
                            .problem = "this file is not text",
                            .hint = "a dataset is JSON, JSON lines, YAML, CSV, text or Parquet"}};
   }
-  if (looks_like_json(text.head)) return json_rows(std::move(text), columns);
+  if (input::looks_like_json(text.head, true)) return json_rows(std::move(text), columns);
 
-  const std::string extension = format.empty() ? data_extension(file) : format;
+  const std::string extension = format.empty() ? input::data_extension(file) : format;
   if (extension == "yaml" || extension == "yml" || looks_like_yaml(text.head, columns))
     return yaml_rows(std::move(text), columns);
   const bool named_as_table = extension == "csv" || extension == "tsv";

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
 #include <utility>
 
+#include "base/number.hpp"
 #include "base/text.hpp"
-#include "datasets/batch.hpp"
 #include "datasets/columns.hpp"
 #include "datasets/fields.hpp"
 #include "datasets/spread_prompt.hpp"
@@ -19,37 +18,34 @@
 namespace inferometer::workload {
 namespace {
 
-using Kind = JsonValue::Kind;
+using Kind = json::Value::Kind;
 
 constexpr std::int64_t max_output_tokens = 1'000'000'000;
 
-bool is_blank(const JsonValue& value) {
-  return !value.is_set() || (value.is_text() && trim(value.text).empty());
-}
-
-bool starts_with_kind(const JsonValue& list, Kind kind) {
+bool starts_with_kind(const json::Value& list, Kind kind) {
   return list.is_list() && !list.children.empty() && list.children.front().kind == kind;
 }
 
-bool holds_messages(const JsonValue& list) {
+bool holds_messages(const json::Value& list) {
   return starts_with_kind(list, Kind::object) && !list.children.front()["type"].is_set() &&
          (list.children.front()["role"].is_set() || list.children.front()["from"].is_set());
 }
 
-std::vector<std::uint32_t> read_ids(const JsonValue& list) {
+std::vector<std::uint32_t> read_ids(const json::Value& list) {
   std::vector<std::uint32_t> ids;
-  for (const JsonValue& item : list.children) {
-    const char* end = item.text.data() + item.text.size();
-    const auto [stop, error] = std::from_chars(item.text.data(), end, ids.emplace_back());
-    if (error != std::errc{} || (stop != end && std::string_view{stop, end} != ".0"))
-      throw BadRow{fmt::format("{} is not a token id", excerpt(item.json(), 40))};
+  for (const json::Value& item : list.children) {
+    const std::string_view text = item.text;
+    const auto id =
+        parse_number<std::uint32_t>(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+    if (!id) throw BadRow{fmt::format("{} is not a token id", excerpt(item.json(), 40))};
+    ids.push_back(*id);
   }
   return ids;
 }
 
-std::int64_t read_length(const JsonValue& value) {
+std::int64_t read_length(const json::Value& value) {
   // In a string, "1.024" could be either of two numbers, as it could between semicolons.
-  const Parsed<std::int64_t> count = parse_count(trim(value.text), value.is_text() ? ';' : ',');
+  const input::Parsed<std::int64_t> count = input::parse_count(trim(value.text), value.is_text() ? ';' : ',');
   if (count.problem.empty() && count.value >= 1 && count.value <= max_output_tokens) return count.value;
   if (!value.is_text() && value.text.empty())
     throw BadRow{fmt::format("\"{}\" is {}, which is not a number", value.key, excerpt(value.json(), 40))};
@@ -60,15 +56,15 @@ std::int64_t read_length(const JsonValue& value) {
 // A column that is not sent, and is this long and longer than all that is, may hold what the prompt is about.
 constexpr std::size_t long_column_bytes = 500;
 
-std::size_t text_bytes(const JsonValue& value) {
+std::size_t text_bytes(const json::Value& value) {
   std::size_t bytes = value.is_text() ? value.text.size() : 0;
-  for (const JsonValue& child : value.children) bytes += text_bytes(child);
+  for (const json::Value& child : value.children) bytes += text_bytes(child);
   return bytes;
 }
 
 class RowReader {
  public:
-  RowReader(JsonValue object, const DataColumnNames& names, const std::string& folder)
+  RowReader(json::Value object, const DataColumnNames& names, const std::string& folder)
       : object_{std::move(object)}, names_{names}, folder_{folder} {}
 
   Row read() && {
@@ -78,28 +74,28 @@ class RowReader {
     read_request();
     if (const auto length = take(DataColumn::output_tokens)) row_.output_tokens = read_length(*length);
     if (!row_.output_tokens && has(DataColumn::reply)) read_reply();
-    for (const JsonValue& member : object_.children) read_other(member);
+    for (const json::Value& member : object_.children) read_other(member);
     return std::move(row_);
   }
 
  private:
   void open_first_turn() {
-    const auto turns = std::ranges::find(object_.children, "turns", &JsonValue::key);
+    const auto turns = std::ranges::find(object_.children, "turns", &json::Value::key);
     if (turns == object_.children.end() || !turns->is_list() || turns->children.empty()) return;
     if (holds_messages(*turns) && turns->children.front()["text"].kind == Kind::null) return;
     if (turns->children.size() > 1) row_.unused.emplace_back("turns after the first");
-    JsonValue first = std::move(turns->children.front());
+    json::Value first = std::move(turns->children.front());
     object_.children.erase(turns);
     first.key = "turns";
     if (!first.is_object()) {
       object_.children.push_back(std::move(first));
       return;
     }
-    for (JsonValue& member : first.children) object_.children.push_back(std::move(member));
+    for (json::Value& member : first.children) object_.children.push_back(std::move(member));
   }
 
   // A name can mislead: "prompt" may hold messages, and "input_tokens" only their number.
-  static std::optional<DataColumn> really_holds(DataColumn named, const JsonValue& value) {
+  static std::optional<DataColumn> really_holds(DataColumn named, const json::Value& value) {
     const bool is_list = value.is_list() || trim(value.text).starts_with('[');
     if (named == DataColumn::prompt && starts_with_kind(value, Kind::number)) return DataColumn::input_tokens;
     if (named == DataColumn::prompt && holds_messages(value)) return DataColumn::messages;
@@ -110,15 +106,15 @@ class RowReader {
   }
 
   void choose_columns() {
-    std::vector<std::pair<ColumnMatch, JsonValue*>> matches;
+    std::vector<std::pair<ColumnMatch, json::Value*>> matches;
     std::uint64_t first_turn = std::numeric_limits<std::uint64_t>::max();
-    for (JsonValue& member : object_.children) {
+    for (json::Value& member : object_.children) {
       std::optional<ColumnMatch> match = match_column(member.key, names_);
       has_request_column_ = has_request_column_ || (match && holds_a_request(member.key, names_));
       const auto holds = match && !is_blank(member) ? really_holds(match->holds, member) : std::nullopt;
       if (!holds) continue;
       // Ollama's "context" is the token ids of earlier turns.
-      if (holds == DataColumn::input_tokens && match->rank > 0 && column_key(member.key) == "context")
+      if (holds == DataColumn::input_tokens && match->rank > 0 && input::column_key(member.key) == "context")
         continue;
       match->holds = *holds;
       if (holds == DataColumn::prompt) first_turn = std::min(first_turn, match->turn.value_or(0));
@@ -132,11 +128,11 @@ class RowReader {
   }
 
   bool has(DataColumn column) { return chosen(column) != nullptr && chosen(column)->is_set(); }
-  JsonValue*& chosen(DataColumn column) { return chosen_.at(static_cast<std::size_t>(column)); }
+  json::Value*& chosen(DataColumn column) { return chosen_.at(static_cast<std::size_t>(column)); }
 
   // Leaves a null behind, so that what remains at the end was not used.
-  std::optional<JsonValue> take(DataColumn column) {
-    JsonValue* member = std::exchange(chosen(column), nullptr);
+  std::optional<json::Value> take(DataColumn column) {
+    json::Value* member = std::exchange(chosen(column), nullptr);
     if (!member) return std::nullopt;
     row_.used.push_back(fmt::format("{} from \"{}\"", name_of(column), excerpt(member->key, 40)));
     return std::exchange(*member, {});
@@ -172,8 +168,8 @@ class RowReader {
     if (object_["role"].is_set() && object_["content"].is_set())
       throw BadRow{R"(it is a single message; a row holds a list of them, as in {"messages": [...]})"};
     Message& message = row_.messages.emplace_back(Message{"user"});
-    JsonValue prompt = take(DataColumn::prompt).value_or(JsonValue{});
-    const std::string key = column_key(prompt.key);
+    json::Value prompt = take(DataColumn::prompt).value_or(json::Value{});
+    const std::string key = input::column_key(prompt.key);
     read_content(std::move(prompt), message, row_);
     if (key == "instruction") add_instruction_input(object_, message, row_);
     if (trim(message.content).empty() && message.parts.empty() && !has(DataColumn::images))
@@ -184,7 +180,7 @@ class RowReader {
 
   void read_reply() {
     row_.reply = take(DataColumn::reply)->text;
-    for (JsonValue& member : object_.children) {
+    for (json::Value& member : object_.children) {
       if (!member.is_text() || !names_reasoning(member.key)) continue;
       row_.used.push_back(fmt::format("reasoning from \"{}\"", member.key));
       std::string text = std::exchange(member, {}).text;
@@ -195,7 +191,7 @@ class RowReader {
 
   [[noreturn]] void refuse_without_prompt() const {
     std::string found;
-    for (const JsonValue& member : object_.children) {
+    for (const json::Value& member : object_.children) {
       if (member.is_set() || !member.key.empty())
         found += fmt::format("{}\"{}\"", found.empty() ? "" : ", ", member.key);
     }
@@ -204,7 +200,7 @@ class RowReader {
                              found.empty() ? "none" : excerpt(found, 300))};
   }
 
-  void read_other(const JsonValue& member) {
+  void read_other(const json::Value& member) {
     if (!member.is_set() || (member.is_text() && member.text.empty())) return;
     const auto field =
         row_.is_whole_request ? std::optional<std::string_view>{member.key} : request_field(member.key);
@@ -220,7 +216,7 @@ class RowReader {
     }
   }
 
-  void note_if_long(const JsonValue& member) {
+  void note_if_long(const json::Value& member) {
     const std::size_t bytes = text_bytes(member);
     if (bytes < long_column_bytes || !row_.ids.empty() || !row_.long_unused.empty()) return;
     std::size_t sent = 0;
@@ -228,22 +224,22 @@ class RowReader {
     if (bytes > sent) row_.long_unused = member.key;
   }
 
-  JsonValue object_;
+  json::Value object_;
   const DataColumnNames& names_;
   const std::string& folder_;
-  std::array<JsonValue*, std::tuple_size_v<DataColumnNames>> chosen_{};
+  std::array<json::Value*, std::tuple_size_v<DataColumnNames>> chosen_{};
   bool has_request_column_ = false;
   Row row_;
 };
 
 }  // namespace
 
-Row read_row(JsonValue value, const DataColumnNames& columns, const std::string& folder) {
+Row read_row(json::Value value, const DataColumnNames& columns, const std::string& folder) {
   if (value.is_object()) return RowReader{std::move(value), columns, folder}.read();
   if (!value.is_text() && !value.is_list())
     throw BadRow{fmt::format("it is {}, not an object, a list or a string", excerpt(value.json(), 40))};
   value.key = "prompt";
-  JsonValue object{.kind = Kind::object};
+  json::Value object{.kind = Kind::object};
   object.children.push_back(std::move(value));
   Row row = RowReader{std::move(object), {}, folder}.read();
   row.used = {"each row a whole prompt"};

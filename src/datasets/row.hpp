@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 #include "model/plan/dataset.hpp"
 #include "model/request.hpp"
 
@@ -40,19 +40,27 @@ struct Row {
 };
 
 // Throws BadRow. Local images are looked for in `folder`, then in the working directory.
-Row read_row(JsonValue value, const DataColumnNames& columns, const std::string& folder);
+Row read_row(json::Value value, const DataColumnNames& columns, const std::string& folder);
 
 // OpenAI's messages or ShareGPT's turns, each an object or a string of JSON.
-void read_messages(JsonValue list, Row& row);
+void read_messages(json::Value list, Row& row);
 // A string, or a list of strings or of content parts.
-void read_content(JsonValue content, Message& message, Row& row);
+void read_content(json::Value content, Message& message, Row& row);
 // Links, data URLs, paths or {"bytes": base64}, alone or in a list. They go before the message's text.
-void read_images(JsonValue images, const std::string& folder, Message& message, Row& row);
+void read_images(json::Value images, const std::string& folder, Message& message, Row& row);
 
+bool says_nothing(const Message& message);
 // The message's text, without its media.
 std::string text_of(const Message& message);
 // All that a model generated for this reply: its reasoning, its text and its tool calls.
 std::string generated_text(const Message& reply);
 void add_reasoning(std::string_view reasoning, Message& reply);  // Unless it has some.
+
+// Rows of OpenAI's and Anthropic's batch files hold whole requests.
+bool is_batch_request(const json::Value& object);
+
+// Returns the request's body, with its prompt under the names that other rows use. Anthropic's messages and
+// the Responses API's items go into `row` instead. Throws BadRow.
+json::Value open_batch_request(const json::Value& object, Row& row);
 
 }  // namespace inferometer::workload

@@ -1,6 +1,6 @@
 #include "datasets/row_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -30,11 +30,7 @@ struct RowPayload final : Payload {
   Request request;
 };
 
-std::string joined(const std::vector<std::string>& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : ", ") + word;
-  return text;
-}
+std::string joined(const std::vector<std::string>& words) { return fmt::to_string(fmt::join(words, ", ")); }
 
 class RowItems final : public ItemSource {
  public:
@@ -112,16 +108,15 @@ class RowItems final : public ItemSource {
 
     const RowItems& items_;
     bool shuffles_, leaves_gaps_;
-    std::unique_ptr<Dataset::Pass> pass_;
+    RawRows pass_;
     std::uint64_t passes_ = 0, used_ = 0, index_ = 0;
     Passes sharing_;
   };
 
   Row parse(const RawRow& raw) const {
-    if (!raw.problem.empty()) throw BadRow{raw.problem};
-    if (plan_.read) return plan_.read(parse_json(raw.json));
+    if (plan_.read) return plan_.read(raw.parse());
     const std::filesystem::path file{dataset_.file_of(raw)};
-    JsonValue value = parse_json(raw.json);
+    json::Value value = raw.parse();
     std::shared_ptr<const ReplyConstraint> schema;
     if (!plan_.schema_column.empty())
       schema =
@@ -133,10 +128,6 @@ class RowItems final : public ItemSource {
     return row;
   }
 
-  Diagnostic about(const RawRow& row, std::string problem, std::string hint) const {
-    return {dataset_.file_of(row), row.line, std::move(problem), std::move(hint)};
-  }
-
   std::optional<RowRequest> apply_rule(const RawRow& raw, Row& row) const {
     try {
       std::optional<RowRequest> asked = plan_.rule(row);
@@ -144,17 +135,9 @@ class RowItems final : public ItemSource {
         throw Error{"this row has no prompt", "no row of an accuracy dataset is skipped"};
       return asked;
     } catch (const Error& error) {
-      throw Error{about(raw, error.diagnostics().front().problem, error.diagnostics().front().hint)};
+      const Diagnostic& fault = error.diagnostics().front();
+      throw Error{Diagnostic{dataset_.file_of(raw), raw.line, fault.problem, fault.hint}};
     }
-  }
-
-  void meet_bad_row(const RawRow& raw, const BadRow& bad) const {
-    const std::string problem = fmt::format("bad row: {}", bad.what());
-    if (data_.dataset.bad_rows == BadRows::error)
-      throw Error{about(raw, problem, "mend it, or leave such rows out with --data.bad_rows skip")};
-    const std::scoped_lock lock{mutex_};
-    if (!std::exchange(has_named_bad_row_, true))
-      log::warning(about(raw, problem, "it is skipped and counted, as any other bad row will be"));
   }
 
   // The other types' datasets are known to carry columns that no request needs.
@@ -194,7 +177,7 @@ class RowItems final : public ItemSource {
         unused.insert(row.unused.begin(), row.unused.end());
         if (long_unused.empty()) long_unused = row.long_unused;
       } catch (const BadRow& bad) {
-        meet_bad_row(raw, bad);
+        meet_bad_row(dataset_.file_of(raw), raw.line, bad, data_.dataset.bad_rows, has_named_bad_row_);
       }
     }
     if (lacks_length && !data_.output_length)
@@ -222,24 +205,13 @@ class RowItems final : public ItemSource {
     }
   }
 
-  std::int64_t count(std::string_view text, SpecialTokens special) const {
-    return static_cast<std::int64_t>(tokenizer_.count(text, special));
-  }
-
-  std::int64_t input_length(const Request& request) const {
-    std::int64_t tokens = std::ssize(request.prompt_ids);
-    if (!request.prompt.empty()) tokens += count(request.prompt, special_);
-    for (const Message& message : request.messages) tokens += count(text_of(message), SpecialTokens::omit);
-    return tokens;
-  }
-
   // Absent if the row's own length is filtered out.
   std::optional<std::int64_t> output_length(const RowRequest& asked, std::uint64_t index) const {
     const std::optional<Distribution>& lengths = data_.output_length;
     if (is_fixed(lengths) || (!asked.output_tokens && !asked.reply))
       return lengths ? sample(*lengths, rng_for(seed_, "output length", index)) : default_output_tokens;
     const std::int64_t own =
-        asked.output_tokens ? *asked.output_tokens : count(*asked.reply, SpecialTokens::omit);
+        asked.output_tokens ? *asked.output_tokens : count_tokens(tokenizer_, *asked.reply);
     return own > 0 && passes(lengths, own) ? std::optional{own} : std::nullopt;
   }
 
@@ -250,12 +222,12 @@ class RowItems final : public ItemSource {
       asked = apply_rule(raw, row);
       name_unused(row.unused);
     } catch (const BadRow& bad) {
-      meet_bad_row(raw, bad);
+      meet_bad_row(dataset_.file_of(raw), raw.line, bad, data_.dataset.bad_rows, has_named_bad_row_);
       ++skipped.bad;
       return std::nullopt;
     }
     const std::optional<std::int64_t> output = asked ? output_length(*asked, index) : std::nullopt;
-    const std::int64_t input = output ? input_length(asked->request) : 0;
+    const std::int64_t input = output ? prompt_length(asked->request, tokenizer_, special_) : 0;
     if (!output || !passes(data_.input_length, input)) {
       ++skipped.filtered;
       return std::nullopt;
@@ -297,7 +269,7 @@ class RowItems final : public ItemSource {
   std::optional<TimedRows> timed_;
   mutable std::mutex mutex_;  // For what has been warned of.
   mutable std::set<std::string> named_keys_;
-  mutable bool has_named_bad_row_ = false;
+  mutable std::atomic<bool> has_named_bad_row_ = false;
 };
 
 class RowPrompts final : public PromptSource {
@@ -317,6 +289,22 @@ class RowPrompts final : public PromptSource {
 };
 
 }  // namespace
+
+std::int64_t prompt_length(const Request& request, const Tokenizer& tokenizer, SpecialTokens special) {
+  std::int64_t tokens = std::ssize(request.prompt_ids);
+  if (!request.prompt.empty()) tokens += count_tokens(tokenizer, request.prompt, special);
+  for (const Message& message : request.messages) tokens += count_tokens(tokenizer, text_of(message));
+  return tokens;
+}
+
+void meet_bad_row(const std::string& file, std::uint64_t line, const BadRow& bad, BadRows rule,
+                  std::atomic<bool>& has_warned) {
+  const std::string problem = fmt::format("bad row: {}", bad.what());
+  if (rule == BadRows::error)
+    throw Error{Diagnostic{file, line, problem, "mend it, or leave such rows out with --data.bad_rows skip"}};
+  if (!has_warned.exchange(true))
+    log::warning({file, line, problem, "it is skipped and counted, as any other bad row will be"});
+}
 
 void warn_of_long_column(const std::string& dataset, const std::string& column) {
   if (column.empty()) return;

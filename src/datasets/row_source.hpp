@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -8,7 +9,7 @@
 #include <vector>
 
 #include "datasets/row.hpp"
-#include "prompts/length_ranges.hpp"
+#include "prompts/lengths.hpp"
 #include "prompts/source.hpp"
 
 // Turns a dataset's rows into an endless sequence of requests. A data type says only what one row asks.
@@ -34,11 +35,17 @@ struct RowSourcePlan {
   RowRule rule;
   std::string rule_needs;  // Follows "a row needs" in a message.
   // In place of read_row, for a type with a layout of its own.
-  std::function<Row(const JsonValue&)> read;
+  std::function<Row(const json::Value&)> read;
   // Changes a copy of the row's request for one ticket.
   std::function<void(const Ticket&, Request&)> finish;
   std::optional<std::uint64_t> rows_a_pass;  // Counts only those that are used.
 };
+
+std::int64_t prompt_length(const Request& request, const Tokenizer& tokenizer, SpecialTokens special);
+
+// Throws Error, or warns of the first one that is skipped.
+void meet_bad_row(const std::string& file, std::uint64_t line, const BadRow& bad, BadRows rule,
+                  std::atomic<bool>& has_warned);
 
 void warn_of_long_column(const std::string& dataset, const std::string& column);  // A Row's `long_unused`.
 

@@ -25,17 +25,17 @@ std::string without_advice(const std::string& problem) {
 }
 
 // As for the other columns, case and punctuation count only where they tell two names apart.
-auto find_truth_column(JsonValue& row, const std::string& name) {
-  const auto exact = std::ranges::find(row.children, name, &JsonValue::key);
+auto find_truth_column(json::Value& row, const std::string& name) {
+  const auto exact = std::ranges::find(row.children, name, &json::Value::key);
   const bool is_ascii = std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; });
-  if (exact != row.children.end() || !is_ascii || column_key(name).empty()) return exact;
-  return std::ranges::find(row.children, column_key(name),
-                           [](const JsonValue& member) { return column_key(member.key); });
+  if (exact != row.children.end() || !is_ascii || input::column_key(name).empty()) return exact;
+  return std::ranges::find(row.children, input::column_key(name),
+                           [](const json::Value& member) { return input::column_key(member.key); });
 }
 
 Dataset open_dataset(const DatasetPlan& source) {
   try {
-    return {source.path, list_data_files(source.path), source.columns};
+    return {source.path, input::list_data_files(source.path), source.columns};
   } catch (const Error& error) {
     Diagnostic diagnostic = error.diagnostics().front();
     if (diagnostic.hint.find("--data.") != std::string::npos) diagnostic.hint = advice;
@@ -45,7 +45,7 @@ Dataset open_dataset(const DatasetPlan& source) {
 
 }  // namespace
 
-std::shared_ptr<const Sample> take_sample(JsonValue& row, const AccuracyDataset& dataset) {
+std::shared_ptr<const Sample> take_sample(json::Value& row, const AccuracyDataset& dataset) {
   const std::string& column = dataset.ground_truth;
   auto sample = std::make_shared<Sample>();
   if (column.empty()) return sample;
@@ -72,8 +72,7 @@ std::uint64_t count_samples(const AccuracyDataset& dataset) {
     if (!raw) break;
     const std::filesystem::path file = rows.file_of(*raw);
     try {
-      if (!raw->problem.empty()) throw BadRow{raw->problem};
-      JsonValue value = parse_json(raw->json);
+      json::Value value = raw->parse();
       take_sample(value, dataset);
       read_row(std::move(value), source.columns, file.parent_path());
     } catch (const BadRow& bad) {

@@ -3,13 +3,13 @@
 #include <cstdint>
 #include <memory>
 
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 #include "model/plan/accuracy.hpp"
 
 namespace inferometer::workload {
 
 // Takes the truth out of a row, so that it cannot be sent. Throws BadRow if there is none.
-std::shared_ptr<const Sample> take_sample(JsonValue& row, const AccuracyDataset& dataset);
+std::shared_ptr<const Sample> take_sample(json::Value& row, const AccuracyDataset& dataset);
 
 // Reads every row that will be sent, since a score over those that happen to be good would mislead.
 // Throws Error at the first bad one.

@@ -18,40 +18,31 @@ using Texts = std::vector<std::string>;
 
 constexpr std::size_t most_options = 26;
 
-bool holds_text(const JsonValue& member) {
+bool holds_text(const json::Value& member) {
   constexpr auto keys =
       name_list("text", "content", "sentences", "passagetext", "paragraphtext", "pagecontent");
-  return member.is_set() && std::ranges::count(keys, column_key(member.key)) > 0;
+  return member.is_set() && std::ranges::count(keys, input::column_key(member.key)) > 0;
 }
 
 // Those of a text, of a list of them, or of an object's text. Empty for anything else. An object's other
 // members are added to `left`.
-Texts texts_in(const JsonValue& value, std::set<std::string>& left) {
+Texts texts_in(const json::Value& value, std::set<std::string>& left) {
   if (value.is_object()) {
     const auto text = std::ranges::find_if(value.children, holds_text);
     if (text == value.children.end()) return {};
-    for (const JsonValue& member : value.children) {
+    for (const json::Value& member : value.children) {
       if (&member != &*text && member.is_set() && !is_bookkeeping(member.key)) left.insert(member.key);
     }
     return texts_in(*text, left);
   }
   if (!value.is_list()) return trim(value.text).empty() ? Texts{} : Texts{value.text};
   Texts texts;
-  for (const JsonValue& item : value.children) {
+  for (const json::Value& item : value.children) {
     const Texts inner = texts_in(item, left);
     if (inner.empty()) return {};
     texts.push_back(fmt::to_string(fmt::join(inner, "\n")));
   }
   return texts;
-}
-
-// A table holds a list or an object as a cell of JSON, but a text may begin with a bracket too.
-JsonValue opened(const JsonValue& cell) {
-  try {
-    return unpacked(cell);
-  } catch (const BadRow&) {
-    return cell;
-  }
 }
 
 // Unlike an id, a file's name or a link.
@@ -65,39 +56,40 @@ bool is_within(const Texts& texts, const Message& message) {
       texts, [&](const std::string& text) { return message.content.find(trim(text)) != std::string::npos; });
 }
 
-void take(JsonValue& column, std::string_view role, Row& row) {
+void take(json::Value& column, std::string_view role, Row& row) {
   row.used.push_back(fmt::format("{} from \"{}\"", role, excerpt(column.key, 40)));
   column = {};
 }
 
-bool is_given(const JsonValue& column, const DataColumnNames& given) {
+bool is_given(const json::Value& column, const DataColumnNames& given) {
   const std::optional<ColumnMatch> match = match_column(column.key, given);
   return match && match->rank == 0;
 }
 
 // A question is about a story or an article; beside a prompt, that is as likely to be the reply.
-bool holds_context(const JsonValue& column, bool is_question) {
+bool holds_context(const json::Value& column, bool is_question) {
   constexpr auto subjects = name_list("passage", "document", "article", "paragraph", "story");
-  std::string key = column_key(column.key);
+  std::string key = input::column_key(column.key);
   if (key.ends_with('s')) key.pop_back();
   if (key != "context" && (!is_question || std::ranges::count(subjects, key) == 0)) return false;
   std::set<std::string> left;
-  return std::ranges::any_of(texts_in(opened(column), left), is_prose);
+  return std::ranges::any_of(texts_in(unpacked_if_json(column), left), is_prose);
 }
 
 // Such as "choice_A", "option_b" or "C", in the order of their letters.
-std::vector<JsonValue*> lettered_columns(JsonValue& object) {
-  std::vector<JsonValue*> columns;
+std::vector<json::Value*> lettered_columns(json::Value& object) {
+  std::vector<json::Value*> columns;
   for (char letter = 'a'; letter <= 'z'; ++letter) {
-    const auto column = std::ranges::find_if(object.children, [&](const JsonValue& member) {
+    const auto column = std::ranges::find_if(object.children, [&](const json::Value& member) {
       if (member.text.empty() || member.key.empty() || (member.key.back() | ' ') != letter) return false;
-      const std::string key = column_key(std::string_view{member.key}.substr(0, member.key.size() - 1));
+      const std::string key =
+          input::column_key(std::string_view{member.key}.substr(0, member.key.size() - 1));
       return member.key.size() == 1 || key == "choice" || key == "option" || key == "op";
     });
     if (column == object.children.end()) break;
     columns.push_back(&*column);
   }
-  return columns.size() > 1 ? columns : std::vector<JsonValue*>{};
+  return columns.size() > 1 ? columns : std::vector<json::Value*>{};
 }
 
 bool starts_with_letter(std::string_view option, char letter) {
@@ -107,16 +99,16 @@ bool starts_with_letter(std::string_view option, char letter) {
 }
 
 // A list of texts or of labelled ones, or a map from letters. An API's "choices" are objects with no label.
-Texts options_in(const JsonValue& column) {
-  JsonValue value = opened(column);
+Texts options_in(const json::Value& column) {
+  json::Value value = unpacked_if_json(column);
   Texts options;
   if (value.is_object() && !value["text"].is_list()) {
-    for (const JsonValue* member : lettered_columns(value)) options.push_back(member->text);
+    for (const json::Value* member : lettered_columns(value)) options.push_back(member->text);
     const auto count =
-        std::ranges::count_if(value.children, [](const JsonValue& m) { return !m.text.empty(); });
+        std::ranges::count_if(value.children, [](const json::Value& m) { return !m.text.empty(); });
     return std::ssize(options) == count ? options : Texts{};
   }
-  for (const JsonValue& item : (value.is_object() ? value["text"] : value).children) {
+  for (const json::Value& item : (value.is_object() ? value["text"] : value).children) {
     const bool is_labelled = item["label"].is_set() || item["key"].is_set();
     const std::string& text = (is_labelled ? item[item["text"].is_set() ? "text" : "value"] : item).text;
     if (trim(text).empty()) return {};
@@ -143,23 +135,24 @@ bool lists_option(std::string_view prompt, std::string_view option, char letter)
   return false;
 }
 
-void add_options(JsonValue& object, const DataColumnNames& given, bool is_question, Message& message,
+void add_options(json::Value& object, const DataColumnNames& given, bool is_question, Message& message,
                  Row& row) {
-  std::vector<JsonValue*> columns = lettered_columns(object);
+  std::vector<json::Value*> columns = lettered_columns(object);
   // "a" and "b" are often two replies to compare.
   if (!columns.empty() && columns.front()->key.size() == 1 && (!is_question || columns.size() < 3))
     columns.clear();
   Texts options;
-  for (const JsonValue* column : columns) options.push_back(column->text);
-  for (JsonValue& member : object.children) {
-    const std::string key = column_key(member.key);
+  for (const json::Value* column : columns) options.push_back(column->text);
+  for (json::Value& member : object.children) {
+    const std::string key = input::column_key(member.key);
     if (!options.empty() || (key != "options" && (key != "choices" || !is_question))) continue;
     options = options_in(member);
     columns = {&member};
   }
   if (options.size() < 2 || options.size() > most_options) return;
-  if (std::ranges::any_of(columns, [&](const JsonValue* column) { return is_given(*column, given); })) return;
-  for (JsonValue* column : columns) take(*column, "options", row);
+  if (std::ranges::any_of(columns, [&](const json::Value* column) { return is_given(*column, given); }))
+    return;
+  for (json::Value* column : columns) take(*column, "options", row);
   bool are_listed = true;
   for (char letter = 'A'; const std::string& option : options)
     are_listed = are_listed && lists_option(message.content, trim(option), letter++);
@@ -174,9 +167,9 @@ void add_options(JsonValue& object, const DataColumnNames& given, bool is_questi
 
 }  // namespace
 
-void add_context(JsonValue& column, Message& message, Row& row) {
+void add_context(json::Value& column, Message& message, Row& row) {
   std::set<std::string> left;
-  Texts texts = texts_in(opened(column), left);
+  Texts texts = texts_in(unpacked_if_json(column), left);
   if (texts.empty()) {
     texts = {column.is_text() ? column.text : column.json()};
   } else {
@@ -192,20 +185,20 @@ void add_context(JsonValue& column, Message& message, Row& row) {
   }
 }
 
-void add_detected_parts(JsonValue& object, std::string_view prompt_key, const DataColumnNames& given,
+void add_detected_parts(json::Value& object, std::string_view prompt_key, const DataColumnNames& given,
                         Message& message, Row& row) {
   if (!message.parts.empty()) return;
   constexpr auto questions = name_list("question", "questions", "query", "problem");
   const bool is_question = std::ranges::count(questions, prompt_key) > 0;
   add_options(object, given, is_question, message, row);
-  for (JsonValue& member : object.children | std::views::reverse) {
+  for (json::Value& member : object.children | std::views::reverse) {
     if (holds_context(member, is_question) && !is_given(member, given)) add_context(member, message, row);
   }
 }
 
-void add_instruction_input(JsonValue& object, Message& message, Row& row) {
-  for (JsonValue& member : object.children) {
-    const std::string key = column_key(member.key);
+void add_instruction_input(json::Value& object, Message& message, Row& row) {
+  for (json::Value& member : object.children) {
+    const std::string key = input::column_key(member.key);
     if (!member.is_text() || trim(member.text).empty() || (key != "input" && key != "context")) continue;
     row.used.push_back(fmt::format("then \"{}\"", member.key));
     message.content += "\n\n" + std::exchange(member, {}).text;

@@ -7,14 +7,14 @@
 namespace inferometer::workload {
 
 // It goes before the question.
-void add_context(JsonValue& column, Message& message, Row& row);
+void add_context(json::Value& column, Message& message, Row& row);
 
 // By their usual names, where the prompt's own (as column_key gives it) leaves no doubt of their roles and
 // they are not `given` to others. What the prompt already holds is not added again.
-void add_detected_parts(JsonValue& object, std::string_view prompt_key, const DataColumnNames& given,
+void add_detected_parts(json::Value& object, std::string_view prompt_key, const DataColumnNames& given,
                         Message& message, Row& row);
 
 // Alpaca and Dolly put what an instruction is about after it.
-void add_instruction_input(JsonValue& object, Message& message, Row& row);
+void add_instruction_input(json::Value& object, Message& message, Row& row);
 
 }  // namespace inferometer::workload

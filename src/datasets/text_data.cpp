@@ -14,10 +14,6 @@
 namespace inferometer::workload {
 namespace {
 
-bool says_nothing(const Message& message) {
-  return trim(message.content).empty() && message.parts.empty() && message.fields.empty();
-}
-
 bool is_reply(const Message& message) { return message.role == "assistant"; }
 
 void take_last_as_reply(Row& row) {
@@ -132,9 +128,9 @@ class DatasetRule {
 };
 
 // An article without text or highlights is left out, as a conversation without a reply is.
-Row read_article(const JsonValue& value) {
+Row read_article(const json::Value& value) {
   const auto has = [&](std::string_view key) {
-    return std::ranges::count(value.children, key, &JsonValue::key) > 0;
+    return std::ranges::count(value.children, key, &json::Value::key) > 0;
   };
   if (!has("article")) throw BadRow{R"(it has no column "article": )" + excerpt(value.json(), 200)};
   Row row;
@@ -153,9 +149,10 @@ DataSource make_dataset_data(const DataInputs& inputs) {
   if (data.type == DataType::cnn_dailymail) source.read = read_article;
   if (data.type == DataType::cnn_dailymail && data.dataset.path.empty()) {
     source.name = "hf://datasets/abisee/cnn_dailymail";
-    source.files = list_hub_files({.name = "abisee/cnn_dailymail", .config = "3.0.0", .split = "train"});
+    source.files =
+        input::list_hub_files({.name = "abisee/cnn_dailymail", .config = "3.0.0", .split = "train"});
   } else {
-    source.files = list_data_files(source.name);
+    source.files = input::list_data_files(source.name);
   }
   source.columns = data.dataset.columns;
   if (const auto& output = inputs.plan.api.structured_output; output && data.type == DataType::file)

@@ -8,23 +8,6 @@
 
 namespace inferometer::workload {
 
-class TimedRows::Pass final : public Dataset::Pass {
- public:
-  explicit Pass(const TimedRows& rows) : rows_{rows} {}
-
-  std::optional<RawRow> next() override {
-    if (taken_ == rows_.rows_.size()) return std::nullopt;
-    const Kept& kept = rows_.rows_[taken_++];
-    RawRow row{.line = kept.line, .number = kept.number};
-    (kept.is_problem ? row.problem : row.json) = rows_.spool_.read(kept.place);
-    return row;
-  }
-
- private:
-  const TimedRows& rows_;
-  std::size_t taken_ = 0;
-};
-
 // The two readers pass over different lines, such as a row of units, so a row is known by where it starts.
 TimedRows::TimedRows(const Dataset& dataset, const Trace& trace) : rows_(trace.size()) {
   std::vector<std::tuple<std::uint64_t, std::uint32_t, std::size_t>> wanted;
@@ -33,7 +16,7 @@ TimedRows::TimedRows(const Dataset& dataset, const Trace& trace) : rows_(trace.s
     wanted.emplace_back(time->line, time->place, wanted.size());
   std::ranges::sort(wanted);
 
-  const std::unique_ptr<Dataset::Pass> pass = dataset.start_pass(std::nullopt);
+  const RawRows pass = dataset.start_pass(std::nullopt);
   std::optional<RawRow> row = pass->next();
   std::uint32_t row_place = 0;
   for (const auto& [line, place, order] : wanted) {
@@ -49,6 +32,14 @@ TimedRows::TimedRows(const Dataset& dataset, const Trace& trace) : rows_(trace.s
   }
 }
 
-std::unique_ptr<Dataset::Pass> TimedRows::start_pass() const { return std::make_unique<Pass>(*this); }
+RawRows TimedRows::start_pass() const {
+  return stream_of([this, kept = rows_.begin()]() mutable -> std::optional<RawRow> {
+    if (kept == rows_.end()) return std::nullopt;
+    RawRow row{.line = kept->line, .number = kept->number};
+    (kept->is_problem ? row.problem : row.json) = spool_.read(kept->place);
+    ++kept;
+    return row;
+  });
+}
 
 }  // namespace inferometer::workload

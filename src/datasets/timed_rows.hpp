@@ -1,7 +1,6 @@
 #pragma once
 
-#include <memory>
-#include <string>
+#include <cstdint>
 #include <vector>
 
 #include "datasets/dataset.hpp"
@@ -17,18 +16,16 @@ class TimedRows {
   TimedRows(const Dataset& dataset, const Trace& trace);
 
   // It must not outlive this.
-  std::unique_ptr<Dataset::Pass> start_pass() const;
+  RawRows start_pass() const;
 
  private:
-  class Pass;
-
   struct Kept {
     std::uint64_t line = 0, number = 0;
-    Spool::Place place;
+    input::Spool::Place place;
     bool is_problem = false;  // The spool has that in place of the row.
   };
 
-  Spool spool_;
+  input::Spool spool_;
   std::vector<Kept> rows_;
 };
 

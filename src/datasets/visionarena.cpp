@@ -12,8 +12,8 @@ namespace inferometer::workload {
 namespace {
 
 // One message, whose `content` is the question and whose `parts` are the images that are yet to be placed.
-Row read_question(const JsonValue& value, std::uint64_t most_images) {
-  JsonValue conversation = unpacked(value["conversation"]);
+Row read_question(const json::Value& value, std::uint64_t most_images) {
+  json::Value conversation = unpacked(value["conversation"]);
   if (!conversation.is_list())
     throw BadRow{R"(it has no list "conversation": )" + excerpt(value.json(), 200)};
   Row turns;
@@ -30,7 +30,7 @@ Row read_question(const JsonValue& value, std::uint64_t most_images) {
   if (answer != turns.messages.end() && answer->role == "assistant" && !text_of(*answer).empty())
     row.reply = text_of(*answer);
 
-  const JsonValue images = unpacked(value["images"]);
+  const json::Value images = unpacked(value["images"]);
   for (std::size_t i = 0; i < std::min<std::size_t>(images.children.size(), most_images); ++i) {
     std::optional<MediaItem> item = image_item(decode_base64(images.children[i]["bytes"].text).value_or(""));
     if (!item) continue;
@@ -69,10 +69,11 @@ DataSource make_visionarena_data(const DataInputs& inputs) {
   const VisionArenaPlan& arena = dataset.visionarena;
   RowSourcePlan source;
   source.name = dataset.path.empty() ? "hf://datasets/" + arena.hub_name : dataset.path;
-  source.files = dataset.path.empty()
-                     ? list_hub_files({.name = arena.hub_name, .split = arena.split, .glob = arena.files})
-                     : list_data_files(dataset.path);
-  source.read = [&arena](const JsonValue& value) { return read_question(value, arena.images_per_request); };
+  source.files =
+      dataset.path.empty()
+          ? input::list_hub_files({.name = arena.hub_name, .split = arena.split, .glob = arena.files})
+          : input::list_data_files(dataset.path);
+  source.read = [&arena](const json::Value& value) { return read_question(value, arena.images_per_request); };
   source.rule = ask_question;
   source.rule_needs = "a question and a JPEG, PNG or WebP image";
   source.finish = [&arena, seed = inputs.plan.seed](const Ticket& ticket, Request& request) {

@@ -14,7 +14,6 @@
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "datasets/columns.hpp"
-#include "datasets/json_value.hpp"
 #include "datasets/raw_rows.hpp"
 #include "input/lines.hpp"
 
@@ -27,11 +26,7 @@ constexpr std::size_t max_yaml_bytes = std::size_t{32} << 20U;
 bool is_json_literal(const std::string& text) {
   if (text.empty() || text.size() > 32 || text.find_first_not_of("0123456789+-.eE") != std::string::npos)
     return text == "true" || text == "false";
-  try {
-    return parse_json(text).kind == JsonValue::Kind::number;
-  } catch (const BadRow&) {
-    return false;
-  }
+  return json::try_parse(text).value_or(json::Value{}).is_number();
 }
 
 // Writes each value as JSON on the line that it had, so that messages about rows name the right lines.
@@ -121,8 +116,8 @@ class JsonWriter final : public YAML::EventHandler {
 
   void open(const YAML::Mark& mark, YAML::anchor_t anchor, bool is_map) {
     if (is_key()) refuse(mark, "a key is not text; put a prompt that has braces in quotes");
-    if (open_.size() > max_row_depth)
-      refuse(mark, fmt::format("it nests more than {} levels deep", max_row_depth));
+    if (open_.size() > json::Reading{}.max_depth)
+      refuse(mark, fmt::format("it nests more than {} levels deep", json::Reading{}.max_depth));
     open_.push_back({is_map, anchor, begin(mark)});
     json += is_map ? '{' : '[';
   }
@@ -139,20 +134,9 @@ class JsonWriter final : public YAML::EventHandler {
   int line_ = 0, document_at_ = -1;
 };
 
-class YamlRows final : public RawRows {
- public:
-  explicit YamlRows(std::unique_ptr<RawRows> rows) : rows_{std::move(rows)} {}
-
-  std::optional<RawRow> next() override { return rows_->next(); }
-  std::string_view format() const override { return "YAML"; }
-
- private:
-  std::unique_ptr<RawRows> rows_;
-};
-
 std::string_view next_content(std::string_view& text) {
   while (!text.empty()) {
-    const std::string_view line = trim(take_line(text));
+    const std::string_view line = trim(input::take_line(text));
     if (!line.empty() && !line.starts_with('#') && line != "---") return line;
   }
   return {};
@@ -171,15 +155,15 @@ bool looks_like_yaml(std::string_view head, const DataColumnNames& columns) {
          next_content(head).starts_with("- ");
 }
 
-std::unique_ptr<RawRows> yaml_rows(OpenText text, const DataColumnNames& columns) {
-  if (fill_to(max_yaml_bytes + 1, text.head, *text.rest)) {
+RawRows yaml_rows(input::OpenText text, const DataColumnNames& columns) {
+  if (input::fill_to(max_yaml_bytes + 1, text.head, *text.rest)) {
     throw Error{Diagnostic{.file = text.file,
                            .problem = "a dataset in YAML may have at most 32 MiB",
                            .hint = "convert it to JSON lines, which have no limit"}};
   }
   std::string lines;
   for (std::string_view rest = text.head; !rest.empty(); lines += '\n') {
-    const std::string_view line = take_line(rest);
+    const std::string_view line = input::take_line(rest);
     if (!line.starts_with("```")) lines += line;  // The fence of a pasted file.
   }
   std::istringstream stream{lines};
@@ -192,7 +176,11 @@ std::unique_ptr<RawRows> yaml_rows(OpenText text, const DataColumnNames& columns
     writer.refuse(error.mark, error.msg);
   }
   text.head = std::move(writer.json);
-  return std::make_unique<YamlRows>(json_rows(std::move(text), columns));
+  return stream_of([rows = json_rows(std::move(text), columns)] {
+    std::optional<RawRow> row = rows->next();
+    if (row) row->format = "YAML";
+    return row;
+  });
 }
 
 }  // namespace inferometer::workload

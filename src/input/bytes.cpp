@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <utility>
 
 #include "base/error.hpp"
@@ -15,15 +14,10 @@ namespace inferometer::embedded {
 std::string_view azure_conv_trace();
 }
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
-struct Builtin {
-  std::string_view name;
-  std::string_view (*bytes)();
-};
-
-constexpr std::array builtins{Builtin{"builtin:azure-conv", embedded::azure_conv_trace}};
+constexpr std::string_view builtin_trace = "builtin:azure-conv";
 
 class MemoryBytes final : public ByteSource {
  public:
@@ -65,13 +59,10 @@ class DownloadBytes final : public ByteSource {
 };
 
 std::unique_ptr<ByteSource> open_builtin(const std::string& name) {
-  std::string known;
-  for (const Builtin& builtin : builtins) {
-    if (builtin.name == name) return std::make_unique<MemoryBytes>(builtin.bytes());
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", builtin.name);
-  }
-  throw Error{
-      Diagnostic{.file = name, .problem = "no built-in data has this name", .hint = "choose from " + known}};
+  if (name == builtin_trace) return std::make_unique<MemoryBytes>(embedded::azure_conv_trace());
+  throw Error{Diagnostic{.file = name,
+                         .problem = "no built-in data has this name",
+                         .hint = fmt::format("choose from {}", builtin_trace)}};
 }
 
 // The byte after the mark, which starts the first page or the footer, tells it from a text that starts
@@ -119,4 +110,4 @@ bool fill_to(std::size_t size, std::string& buffer, ByteSource& source) {
   return held == size;
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

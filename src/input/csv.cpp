@@ -1,13 +1,10 @@
 #include "input/csv.hpp"
 
-#include <fmt/core.h>
-
 #include <utility>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 
 bool CsvRow::start(std::string_view line, char separator) {
   separator_ = separator;
@@ -102,41 +99,10 @@ bool CsvRow::unquote(std::string_view line, bool in_quotes) {
   return true;
 }
 
-CsvReader::CsvReader(LineReader lines, char separator) : lines_{std::move(lines)}, separator_{separator} {}
-
-const CsvRow* CsvReader::next() {
-  while (const auto line = lines_.next()) {
-    line_ = lines_.line();
-    const std::size_t bytes = line->size() + 1;
-    if (!row_.start(*line, separator_)) close_quote();
-    if (row_.width() > 0) {
-      padding_.add_row();
-      return &row_;
-    }
-    padding_.add(bytes, file(), line_);
-  }
-  return nullptr;
-}
-
-void CsvReader::close_quote() {
-  for (std::size_t bytes = 0; bytes <= lines_.max_line_bytes();) {
-    const std::string line_break{lines_.line_end()};
-    const auto line = lines_.next();
-    if (!line) break;
-    if (row_.extend(*line, line_break)) return;
-    bytes += line->size() + 1;
-  }
-  throw Error{Diagnostic{.file = file(),
-                         .line = line_,
-                         .problem = fmt::format("a quote opens here and does not close within {} bytes",
-                                                with_commas(lines_.max_line_bytes())),
-                         .hint = "close it, or remove it"}};
-}
-
 std::string column_key(std::string_view name) {
   std::string key = lower_case(name);
   std::erase_if(key, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); });
   return key;
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

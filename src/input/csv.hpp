@@ -1,15 +1,12 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "input/lines.hpp"
-#include "input/padding.hpp"
-
-namespace inferometer::workload {
+namespace inferometer::input {
 
 constexpr std::string_view csv_separators = ",;\t|";
 
@@ -30,13 +27,14 @@ class CsvRow {
   // Starts the row with `line`, which must outlive the cells. False if it ends inside quotes.
   bool start(std::string_view line, char separator);
   // Adds a line break and the next line to a row that ended inside quotes. False if it still does.
-  bool extend(std::string_view line, std::string_view line_break = "\n");
+  bool extend(std::string_view line, std::string_view line_break);
 
   std::span<const std::string_view> cells() const { return cells_; }
   // Empty past the row's end.
   std::string_view cell(std::size_t column) const { return column < cells_.size() ? cells_[column] : ""; }
   // The number of cells up to the last that is not empty.
   std::size_t width() const;
+  const CsvStyle& style() const { return style_; }
   bool has_text_after_quote() const { return has_text_after_quote_; }
 
  private:
@@ -56,27 +54,7 @@ class CsvRow {
   bool has_text_after_quote_ = false;
 };
 
-class CsvReader {
- public:
-  CsvReader(LineReader lines, char separator);
-
-  // The next row that has any text, or null at the end. Valid until the next call.
-  const CsvRow* next();
-
-  std::uint64_t line() const { return line_; }  // Where that row starts.
-  const std::string& file() const { return lines_.file(); }
-
- private:
-  void close_quote();
-
-  LineReader lines_;
-  char separator_;
-  CsvRow row_;
-  Padding padding_;
-  std::uint64_t line_ = 0;
-};
-
 // "Context Tokens", "context_tokens" and "ContextTokens" are all "contexttokens".
 std::string column_key(std::string_view name);
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

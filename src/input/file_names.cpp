@@ -6,9 +6,10 @@
 #include <initializer_list>
 
 #include "base/text.hpp"
+#include "base/word_list.hpp"
 #include "input/files.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -67,10 +68,8 @@ std::string data_extension(std::string_view name) {
 
 std::vector<std::string> split_path(std::string_view path) {
   std::vector<std::string> names;
-  while (!path.empty()) {
-    const std::string_view name = path.substr(0, path.find('/'));
+  for (const std::string_view name : items_of(path, '/')) {
     if (!name.empty() && name != ".") names.emplace_back(name);
-    path.remove_prefix(std::min(path.size(), name.size() + 1));
   }
   return names;
 }
@@ -129,4 +128,4 @@ bool is_data_file(std::string_view path) {
                   {"json", "jsonl", "ndjson", "csv", "tsv", "txt", "text", "parquet", "pq", "arrow"});
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

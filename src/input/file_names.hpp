@@ -5,7 +5,7 @@
 #include <vector>
 
 // Rules on names, the same on disk and on the hub. Paths are relative to the folder that was asked for.
-namespace inferometer::workload {
+namespace inferometer::input {
 
 bool is_glob(std::string_view path);
 
@@ -28,4 +28,4 @@ std::string glob_of_shards(const std::string& path);
 
 std::vector<std::string> split_path(std::string_view path);
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

@@ -9,7 +9,7 @@
 #include "input/file_names.hpp"
 #include "input/hub_files.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
 namespace fs = std::filesystem;
@@ -104,4 +104,4 @@ std::optional<std::uint64_t> stored_size(const std::string& name) {
   return error ? std::nullopt : std::optional{size};
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

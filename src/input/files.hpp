@@ -8,7 +8,7 @@
 
 // Turns what a user wrote as a path into names that open_bytes takes. A list is in name order and never
 // empty: an Error says why there is nothing to read.
-namespace inferometer::workload {
+namespace inferometer::input {
 
 // `path` is a file, a folder, a glob, `builtin:NAME` or `hf://datasets/OWNER/NAME[@REVISION][/PATH]`.
 std::vector<std::string> list_data_files(const std::string& path);
@@ -28,4 +28,4 @@ std::string data_extension(std::string_view name);
 // The bytes as stored, so before decompression. Absent for a pipe, or where it would take a request to know.
 std::optional<std::uint64_t> stored_size(const std::string& name);
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

@@ -12,7 +12,7 @@
 #include "input/file_names.hpp"
 #include "input/files.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
 constexpr std::string_view scheme = "hf://datasets/";
@@ -203,4 +203,4 @@ std::optional<std::uint64_t> hub_file_size(const std::string& name) {
       parsed, [&](const remote::HubRepository& repository) { return repository.size_of(parsed.path); });
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

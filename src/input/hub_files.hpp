@@ -9,7 +9,7 @@
 #include "remote/hub.hpp"
 
 // `hf://` names. A revision stays at the commit that it first gave, for as long as the process runs.
-namespace inferometer::workload {
+namespace inferometer::input {
 
 inline bool is_hub_name(std::string_view name) { return name.starts_with("hf://"); }
 
@@ -17,4 +17,4 @@ std::vector<std::string> list_hub_path(const std::string& name);
 remote::HubFile open_hub_file(const std::string& name);
 std::optional<std::uint64_t> hub_file_size(const std::string& name);
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

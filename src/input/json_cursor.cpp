@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
 constexpr std::size_t json_block_bytes = std::size_t{256} << 10U;
@@ -140,4 +140,4 @@ void JsonCursor::check_size(std::size_t size) const {
                          hint_}};
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "input/bytes.hpp"
-#include "input/padding.hpp"
 
 // Finds where JSON values end and leaves the parsing for later, since a parser wants a whole document at
 // once.
-namespace inferometer::workload {
+namespace inferometer::input {
 
 struct JsonExtent {
   std::size_t size = std::string_view::npos;  // That if the text ends first.
@@ -59,4 +58,4 @@ class JsonCursor {
   Padding padding_;
 };
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/encodings.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
 constexpr std::size_t line_block_bytes = std::size_t{64} << 10U;
@@ -34,18 +35,11 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-LineReader::LineReader(std::unique_ptr<ByteSource> text, std::string file, std::size_t max_line_bytes)
-    : text_{std::move(text)}, file_{std::move(file)}, max_line_bytes_{max_line_bytes} {}
-
 LineReader::LineReader(OpenText text, std::size_t max_line_bytes)
-    : LineReader{std::move(text.rest), std::move(text.file), max_line_bytes} {
-  buffer_ = std::move(text.head);
-}
-
-std::string_view LineReader::peek() {
-  if (!ended_ && buffer_.size() - taken_ < line_block_bytes) read_block();
-  return std::string_view{buffer_}.substr(taken_);
-}
+    : text_{std::move(text.rest)},
+      file_{std::move(text.file)},
+      max_line_bytes_{max_line_bytes},
+      buffer_{std::move(text.head)} {}
 
 std::optional<std::string_view> LineReader::next() {
   while (!ended_ || taken_ < buffer_.size()) {
@@ -65,16 +59,17 @@ std::optional<std::string_view> LineReader::next() {
       ++line_;
       return line;
     }
-    read_block();
+    buffer_.erase(0, std::exchange(taken_, 0));
+    ended_ = !fill_to(buffer_.size() + std::max(line_block_bytes, buffer_.size()), buffer_, *text_);
   }
   return std::nullopt;
 }
 
-OpenText LineReader::release() && { return {buffer_.substr(taken_), std::move(text_), std::move(file_)}; }
-
-void LineReader::read_block() {
-  buffer_.erase(0, std::exchange(taken_, 0));
-  ended_ = !fill_to(buffer_.size() + std::max(line_block_bytes, buffer_.size()), buffer_, *text_);
+std::optional<std::string_view> LineReader::next_prose() {
+  std::optional<std::string_view> line = next();
+  if (line) line = without_byte_order_mark(*line);
+  const bool is_fence = line && line->starts_with("```") && line->find_first_of(" `,", 3) == npos;
+  return line == "\x1A" || is_fence ? "" : line;
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

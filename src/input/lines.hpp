@@ -9,23 +9,19 @@
 
 #include "input/bytes.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 
 // Removes the first line from `text` and returns it, without its LF, CRLF or CR.
 std::string_view take_line(std::string_view& text);
 
 class LineReader {
  public:
-  LineReader(std::unique_ptr<ByteSource> text, std::string file, std::size_t max_line_bytes);
   LineReader(OpenText text, std::size_t max_line_bytes);
 
-  // The next 64 KiB or so, to tell a format by. It takes nothing, and is valid until `next`.
-  std::string_view peek();
   // Valid until the next call. Throws Error at a line that is over the limit.
   std::optional<std::string_view> next();
-
-  // What is left, for a reader that does not go by lines.
-  OpenText release() &&;
+  // Without the byte-order marks of joined files, the code fence of a pasted one, or DOS's final Ctrl-Z.
+  std::optional<std::string_view> next_prose();
 
   std::string_view line_end() const { return line_end_; }  // The LF, CRLF or CR after the last line.
   std::uint64_t line() const { return line_; }             // Of what `next` last returned, from 1.
@@ -33,8 +29,6 @@ class LineReader {
   std::size_t max_line_bytes() const { return max_line_bytes_; }
 
  private:
-  void read_block();
-
   std::unique_ptr<ByteSource> text_;
   std::string file_;
   std::size_t max_line_bytes_;
@@ -45,4 +39,4 @@ class LineReader {
   std::uint64_t line_ = 0;
 };
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,9 +14,10 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/program.hpp"
 #include "base/text.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
 namespace fs = std::filesystem;
@@ -55,12 +54,18 @@ class ParquetRows final : public ByteSource {
   // `footer` is the end of a file that `download` is still writing.
   ParquetRows(int input, std::string file, std::shared_ptr<remote::HubDownload> download,
               std::string_view footer)
-      : file_{std::move(file)}, download_{std::move(download)}, complaints_{memory_file("")} {
+      : file_{std::move(file)}, download_{std::move(download)} {
     std::array<int, 2> ends{};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_to_start(errno);
     rows_ = Descriptor{ends[0]};
     const Descriptor output{ends[1]};
-    start({input, output.get(), complaints_.get(), memory_file(footer).get()});
+    const MemoryFile ahead;
+    if (std::cmp_not_equal(::write(ahead.descriptor(), footer.data(), footer.size()), footer.size()))
+      fail_to_start(errno);
+    const std::string flag = download_ ? fmt::format("--growing-to={}", download_->size().value_or(0)) : "-";
+    const int error = start_program(
+        {program_path(), flag}, {input, output.get(), complaints_.descriptor(), ahead.descriptor()}, child_);
+    if (error != 0) fail_to_start(error);
   }
   ParquetRows(const ParquetRows&) = delete;
   ParquetRows& operator=(const ParquetRows&) = delete;
@@ -88,39 +93,8 @@ class ParquetRows final : public ByteSource {
   }
 
  private:
-  Descriptor memory_file(std::string_view content) const {
-    Descriptor file{::memfd_create(program, MFD_CLOEXEC)};
-    if (!file || std::cmp_not_equal(::write(file.get(), content.data(), content.size()), content.size()))
-      fail_to_start(errno);
-    return file;
-  }
-
-  // `descriptors` become the program's 0 to 3.
-  void start(const std::array<int, 4>& descriptors) {
-    std::string path = program_path();
-    std::string flag = download_ ? fmt::format("--growing-to={}", download_->size().value_or(0)) : "-";
-    const std::array<char*, 3> arguments{path.data(), flag.data(), nullptr};
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int number = 0; const int descriptor : descriptors)
-      posix_spawn_file_actions_adddup2(&actions, descriptor, number++);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    // In a group of its own, or Ctrl-C would look like a damaged file. It ends when its output is closed.
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    const int error = ::posix_spawnp(&child_, path.c_str(), &actions, &attributes, arguments.data(), environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) fail_to_start(error);
-  }
-
-  int reap() {
-    int status = 0;
-    while (::waitpid(child_, &status, 0) < 0 && errno == EINTR) {
-    }
-    child_ = 0;
-    return status;
-  }
+  // Where SIGCHLD is ignored there is no status, and the rows that came are all there is to go by.
+  int reap() { return std::max(exit_status_of(std::exchange(child_, 0)), 0); }
 
   [[noreturn]] void fail_to_start(int code) const {
     throw Error{Diagnostic{.file = file_,
@@ -132,7 +106,8 @@ class ParquetRows final : public ByteSource {
 
   [[noreturn]] void fail_to_read() const {
     std::array<char, 1000> text{};
-    const ssize_t count = std::max<ssize_t>(0, ::pread(complaints_.get(), text.data(), text.size(), 0));
+    const ssize_t count =
+        std::max<ssize_t>(0, ::pread(complaints_.descriptor(), text.data(), text.size(), 0));
     std::string cause{trim({text.data(), static_cast<std::size_t>(count)})};
     if (WIFSIGNALED(status_)) cause = fmt::format("{} was ended by signal {}", program, WTERMSIG(status_));
     const bool lacks_arrow = WIFEXITED(status_) && WEXITSTATUS(status_) == 127;
@@ -143,7 +118,8 @@ class ParquetRows final : public ByteSource {
 
   std::string file_;
   std::shared_ptr<remote::HubDownload> download_;
-  Descriptor complaints_, rows_;
+  MemoryFile complaints_;
+  Descriptor rows_;
   pid_t child_ = 0;
   int status_ = 0;
 };
@@ -165,4 +141,4 @@ std::unique_ptr<ByteSource> read_parquet(std::shared_ptr<remote::HubDownload> do
   return std::make_unique<ParquetRows>(input, file, std::move(download), footer);
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

@@ -9,7 +9,7 @@
 
 // Parquet as JSON lines, from the program inferometer-parquet, so that only its users need Arrow. Errors name
 // `file`.
-namespace inferometer::workload {
+namespace inferometer::input {
 
 std::unique_ptr<ByteSource> read_parquet(const std::filesystem::path& path, const std::string& file);
 
@@ -17,4 +17,4 @@ std::unique_ptr<ByteSource> read_parquet(const std::filesystem::path& path, cons
 std::unique_ptr<ByteSource> read_parquet(std::shared_ptr<remote::HubDownload> download,
                                          const std::string& file);
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

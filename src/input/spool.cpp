@@ -8,13 +8,14 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 
 Spool::Spool() {
-  const char* chosen = std::getenv("TMPDIR");
-  folder_ = chosen && *chosen != 0 ? chosen : "/tmp";
+  folder_ = first_variable({"TMPDIR"});
+  if (folder_.empty()) folder_ = "/tmp";
   std::string name = folder_ + "/inferometer-XXXXXX";
   file_ = Descriptor{::mkostemp(name.data(), O_CLOEXEC)};
   if (!file_) fail();
@@ -54,4 +55,4 @@ void Spool::fail() const {
                          .hint = "set TMPDIR to a folder that has room"}};
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

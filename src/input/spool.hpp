@@ -6,7 +6,7 @@
 
 #include "base/file.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 
 // Keeps texts, compressed, in a temporary file with no name. Sessions are replayed in shuffled order from
 // input that can only be streamed, and that may be larger than the memory.
@@ -29,4 +29,4 @@ class Spool {
   std::uint64_t end_ = 0;
 };
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

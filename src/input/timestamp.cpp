@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "input/values.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
 using std::chrono::hours;
@@ -149,4 +149,4 @@ Parsed<WallTime> parse_timestamp(std::string_view text) {
   return {date.value + time.value, time.problem};
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

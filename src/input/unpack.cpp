@@ -14,7 +14,7 @@
 
 #include "base/error.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::input {
 namespace {
 
 using namespace std::string_view_literals;
@@ -24,25 +24,22 @@ constexpr std::size_t tar_mark_at = 257;
 // A download that a browser or proxy compressed again has two.
 constexpr int max_layers = 3;
 
-struct Refused {
-  std::string_view signature, kind, hint;
-  std::size_t at = 0;
-};
-
 constexpr std::array refused{
-    Refused{"PK\x03\x04", "a zip archive or a spreadsheet", "unpack it, or save the sheet as CSV"},
-    Refused{"\xFD\x37zXZ\0"sv, "compressed with xz", "unpack it with unxz; gzip and zstd need no unpacking"},
-    Refused{"1AY&SY", "compressed with bzip2", "unpack it with bunzip2; gzip and zstd need no unpacking", 4},
-    Refused{"\x04\x22\x4D\x18", "compressed with LZ4",
-            "unpack it with unlz4; gzip and zstd need no unpacking"},
-    Refused{"7z\xBC\xAF", "a 7-Zip archive", "unpack it"},
-    Refused{"ustar\0"sv, "a tar archive", "unpack it, and name the folder", tar_mark_at},
-    Refused{"ustar  \0"sv, "a tar archive", "unpack it, and name the folder", tar_mark_at},
-    Refused{"version https://git-lfs.github.com/spec/", "a Git LFS pointer",
-            "fetch the data with `git lfs pull`"},
-    Refused{"ARROW1\0\0"sv, "in Arrow's format", "export it as Parquet or JSON lines"},
-    Refused{"\xFF\xFF\xFF\xFF", "in Arrow's format", "export it as Parquet or JSON lines"},
-    Refused{"PAR1\x15", "Parquet inside another packing or a pipe", "save it as a plain .parquet file"},
+    Unreadable{"PK\x03\x04", "a zip archive or a spreadsheet", "unpack it, or save the sheet as CSV"},
+    Unreadable{"\xFD\x37zXZ\0"sv, "compressed with xz",
+               "unpack it with unxz; gzip and zstd need no unpacking"},
+    Unreadable{"1AY&SY", "compressed with bzip2", "unpack it with bunzip2; gzip and zstd need no unpacking",
+               4},
+    Unreadable{"\x04\x22\x4D\x18", "compressed with LZ4",
+               "unpack it with unlz4; gzip and zstd need no unpacking"},
+    Unreadable{"7z\xBC\xAF", "a 7-Zip archive", "unpack it"},
+    Unreadable{"ustar\0"sv, "a tar archive", "unpack it, and name the folder", tar_mark_at},
+    Unreadable{"ustar  \0"sv, "a tar archive", "unpack it, and name the folder", tar_mark_at},
+    Unreadable{"version https://git-lfs.github.com/spec/", "a Git LFS pointer",
+               "fetch the data with `git lfs pull`"},
+    Unreadable{"ARROW1\0\0"sv, "in Arrow's format", "export it as Parquet or JSON lines"},
+    Unreadable{"\xFF\xFF\xFF\xFF", "in Arrow's format", "export it as Parquet or JSON lines"},
+    Unreadable{"PAR1\x15", "Parquet inside another packing or a pipe", "save it as a plain .parquet file"},
 };
 
 class Prefixed final : public ByteSource {
@@ -168,8 +165,10 @@ bool is_zstd(std::string_view head) {
   return skippable || head.starts_with("\x28\xB5\x2F\xFD");
 }
 
-void refuse_other_packings(std::string_view head, const std::string& file) {
-  for (const Refused& format : refused) {
+}  // namespace
+
+void refuse_any_of(std::span<const Unreadable> formats, std::string_view head, const std::string& file) {
+  for (const Unreadable& format : formats) {
     if (!head.substr(std::min(format.at, head.size())).starts_with(format.signature)) continue;
     throw Error{Diagnostic{.file = file,
                            .problem = fmt::format("this file is {}, which cannot be read", format.kind),
@@ -177,15 +176,13 @@ void refuse_other_packings(std::string_view head, const std::string& file) {
   }
 }
 
-}  // namespace
-
 std::unique_ptr<ByteSource> unpack(std::string head, std::unique_ptr<ByteSource> bytes,
                                    const std::string& file) {
   for (int layers = 0; layers <= max_layers; ++layers) {
     fill_to(tar_mark_at + 8, head, *bytes);
     const bool gzip = head.starts_with("\x1F\x8B");
     const bool zstd = is_zstd(head);
-    if (!gzip && !zstd) refuse_other_packings(head, file);
+    if (!gzip && !zstd) refuse_any_of(refused, head, file);
     bytes = std::make_unique<Prefixed>(std::exchange(head, {}), std::move(bytes));
     if (gzip) {
       bytes = std::make_unique<Gzip>(std::move(bytes), file);
@@ -201,4 +198,4 @@ std::unique_ptr<ByteSource> unpack(std::string head, std::unique_ptr<ByteSource>
                  .hint = "unpack it"}};
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

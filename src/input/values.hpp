@@ -6,7 +6,7 @@
 #include "base/time.hpp"
 
 // Cells as people and spreadsheets write them. What could mean two things is refused, never guessed.
-namespace inferometer::workload {
+namespace inferometer::input {
 
 template <class T>
 struct Parsed {
@@ -33,4 +33,4 @@ Parsed<Billionths> parse_decimal(std::string_view text, char decimal_mark);
 // A date and a time to the nanosecond, such as "2024-05-01T09:00:02.5+02:00". Without a zone it is UTC.
 Parsed<WallTime> parse_timestamp(std::string_view text);
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::input

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/word_list.hpp"
 #include "model/roles.hpp"
+#include "prompts/lengths.hpp"
 #include "tokenizer/builtin_words.hpp"
 
 namespace inferometer::workload {
@@ -99,7 +101,7 @@ void Salter::apply(Request& request, const Salt& salt, Fit fit) const {
 }
 
 std::int64_t Salter::count(std::string_view text) const {
-  return text.empty() ? 0 : static_cast<std::int64_t>(tokenizer_.count(text, SpecialTokens::omit));
+  return text.empty() ? 0 : count_tokens(tokenizer_, text);
 }
 
 // Returns the tokens that the text has gained. A salt can change only how the words next to it are split.
@@ -141,7 +143,7 @@ std::int64_t salt_ids(std::vector<TokenId>& ids, std::string_view digits, const 
   const std::size_t first = std::min(past_control_tokens, size - std::min(size, values));
   std::vector<TokenId> salt;
   for (; digits.size() >= 2; digits.remove_prefix(2)) {
-    const std::size_t value = std::stoul(std::string{digits.substr(0, 2)}, nullptr, 16);
+    const std::size_t value = parse_number<std::size_t>(digits.substr(0, 2), 16).value();
     salt.push_back(static_cast<TokenId>((first + value) % size));
   }
   const bool keeps_bos_first = ids.front() < size && tokenizer.is_special(ids.front());

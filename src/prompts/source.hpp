@@ -7,7 +7,7 @@
 
 #include "inferometer/tokenizer.hpp"
 #include "model/plan.hpp"
-#include "prompts/length_bounds.hpp"
+#include "prompts/lengths.hpp"
 #include "prompts/text/random_text.hpp"
 #include "prompts/ticket.hpp"
 
@@ -26,13 +26,8 @@ struct Item {
   bool is_left_out = false;  // A row with a time of its own that cannot be sent, and whose time goes unused.
 };
 
-class ItemReader {
- public:
-  virtual ~ItemReader() = default;
-
-  // Only a trace's items end. Throws Error at a bad row.
-  virtual std::optional<Item> next() = 0;
-};
+// Only a trace's items end. Throws Error at a bad row.
+using ItemReader = Stream<Item>;
 
 class ItemSource {
  public:
@@ -83,21 +78,12 @@ struct DataInputs {
   }
 };
 
-DataSource make_data(const DataInputs& inputs);
-
 // For a file that was checked before the run and now ends early.
 [[noreturn]] void fail_as_changed(std::string file);
 
 // `text` as a completion's prompt, or as one user message.
 Request text_request(ApiType api, CountedText text);
 
-// One for each DataType, but for the text datasets, which share one.
-DataSource make_mock_data(const DataInputs& inputs);
-DataSource make_random_data(const DataInputs& inputs);
-DataSource make_synthetic_data(const DataInputs& inputs);
-DataSource make_shared_prefix_data(const DataInputs& inputs);
-DataSource make_dataset_data(const DataInputs& inputs);
-DataSource make_visionarena_data(const DataInputs& inputs);
 DataSource make_indexed_data(const DataInputs& inputs);  // For any type with `DataPlan::indexed`.
 
 }  // namespace inferometer::workload

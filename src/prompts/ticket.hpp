@@ -7,6 +7,7 @@
 #include "base/time.hpp"
 #include "model/request.hpp"
 #include "prompts/passes.hpp"
+#include "prompts/stream.hpp"
 
 namespace inferometer::workload {
 
@@ -35,15 +36,11 @@ struct Ticket {
   Pass pass;
 };
 
-// Hands out one stage's tickets, to one thread at a time. It must not outlive its Workload.
-class Sequencer {
- public:
-  virtual ~Sequencer() = default;
-
-  // Due times never decrease. Indices rise, with a gap where a row of a replay was left out.
-  // Never ends in a closed loop that only a duration limits. May read a file, so it is not for I/O
-  // threads, and throws Error if that file has changed since it was checked.
-  virtual std::optional<Ticket> next() = 0;
-};
+// One stage's tickets. It must not outlive its Workload.
+//
+// Due times never decrease. Indices rise, with a gap where a row of a replay was left out. It never ends in a
+// closed loop that only a duration limits. It may read a file, so it is not for I/O threads, and throws Error
+// if that file has changed since it was checked.
+using Sequencer = Stream<Ticket>;
 
 }  // namespace inferometer::workload

@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "expr/template_variables.hpp"
 #include "model/dialect.hpp"
+#include "prompts/lengths.hpp"
 #include "wire/document.hpp"
 #include "wire/openai.hpp"
 
@@ -58,10 +59,6 @@ PromptWrapper::PromptWrapper(const Plan& plan, Tokenizer tokenizer,
   }
 }
 
-std::int64_t PromptWrapper::count(const std::string& text) const {
-  return static_cast<std::int64_t>(tokenizer_.count(text, SpecialTokens::omit));
-}
-
 void PromptWrapper::apply(Request& request, const Salt& salt, Salter::Fit fit) const {
   salter_.apply(request, salt, fit);
   if (applies_template_ && !request.messages.empty()) add_template(request);
@@ -83,11 +80,11 @@ std::string PromptWrapper::render(const Request& request) const {
 
 void PromptWrapper::add_template(Request& request) const {
   std::string rendered = render(request);
-  request.prompt_tokens = count(rendered);
+  request.prompt_tokens = count_tokens(tokenizer_, rendered);
   if (takes_messages(api_)) return;
   if (!servers_start_.empty()) {
     if (rendered.starts_with(servers_start_)) rendered.erase(0, servers_start_.size());
-    request.prompt_tokens = static_cast<std::int64_t>(tokenizer_.count(rendered, SpecialTokens::include));
+    request.prompt_tokens = count_tokens(tokenizer_, rendered, SpecialTokens::include);
   }
   request.prompt = std::move(rendered);
   request.has_special_tokens = true;
@@ -101,7 +98,8 @@ void PromptWrapper::add_template(Request& request) const {
 std::int64_t PromptWrapper::measure_template() const {
   std::int64_t most = 0;
   for (const char* text : {"a", "Hello there", "something else"}) {
-    most = std::max(most, count(render({.messages = {{"user", text}}})) - count(text));
+    most = std::max(most, count_tokens(tokenizer_, render({.messages = {{"user", text}}})) -
+                              count_tokens(tokenizer_, text));
   }
   return most;
 }

@@ -28,7 +28,6 @@ class PromptWrapper {
   void apply(Request& request, const Salt& salt, Salter::Fit fit = Salter::Fit::on_top) const;
 
  private:
-  std::int64_t count(const std::string& text) const;
   std::string render(const Request& request) const;
   void add_template(Request& request) const;
   std::int64_t measure_template() const;

@@ -1,13 +1,21 @@
 #pragma once
 
+#include <blake2.h>
+#include <fmt/format.h>
+
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace inferometer::workload {
 
-// The BLAKE2b digest of `size` bytes, from 1 to 64, in hex. It is no prefix of a longer one, and OpenSSL
-// before 3.2 makes only the longest.
-std::string blake2b_hex(std::string_view text, std::size_t size);
+// The BLAKE2b digest of `size` bytes, from 1 to 64, in hex.
+inline std::string blake2b_hex(std::string_view text, std::size_t size) {
+  std::vector<std::uint8_t> digest(size);
+  blake2b(digest.data(), text.data(), nullptr, size, text.size(), 0);
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
 
 }  // namespace inferometer::workload

@@ -11,7 +11,7 @@
 #include "datasets/dataset.hpp"
 #include "datasets/row_source.hpp"
 #include "input/files.hpp"
-#include "prompts/length_ranges.hpp"
+#include "prompts/lengths.hpp"
 #include "sessions/chain.hpp"
 #include "sessions/source.hpp"
 
@@ -32,7 +32,7 @@ class DatasetConversations final : public SessionSource {
       : plan_{inputs.plan},
         data_{inputs.plan.data},
         tokenizer_{inputs.tokenizer},
-        dataset_{path_of(data_), list_data_files(path_of(data_)), data_.dataset.columns} {
+        dataset_{path_of(data_), input::list_data_files(path_of(data_)), data_.dataset.columns} {
     std::size_t longest = 0;
     std::string long_unused;
     for (const RawRow& raw : dataset_.head()) {
@@ -87,7 +87,7 @@ class DatasetConversations final : public SessionSource {
 
  private:
   struct Cursor {
-    std::unique_ptr<Dataset::Pass> pass;
+    RawRows pass;
     std::uint64_t passes = 0, taken = 0, taken_in_pass = 0;
     Passes sharing;
   };
@@ -103,18 +103,12 @@ class DatasetConversations final : public SessionSource {
   std::optional<Conversation> parse(const RawRow& raw) const {
     const std::string& file = dataset_.file_of(raw);
     try {
-      if (!raw.problem.empty()) throw BadRow{raw.problem};
-      Conversation conversation = read_conversation(parse_json(raw.json), data_.dataset.columns,
-                                                    std::filesystem::path{file}.parent_path());
+      Conversation conversation =
+          read_conversation(raw.parse(), data_.dataset.columns, std::filesystem::path{file}.parent_path());
       require_sendable(conversation, raw);
       return conversation;
     } catch (const BadRow& bad) {
-      const std::string problem = fmt::format("bad row: {}", bad.what());
-      if (data_.dataset.bad_rows == BadRows::error)
-        throw Error{
-            Diagnostic{file, raw.line, problem, "mend it, or leave such rows out with --data.bad_rows skip"}};
-      if (!std::exchange(has_named_bad_row_, true))
-        log::warning({file, raw.line, problem, "it is skipped and counted, as any other bad row will be"});
+      meet_bad_row(file, raw.line, bad, data_.dataset.bad_rows, has_named_bad_row_);
       return std::nullopt;
     }
   }
@@ -134,7 +128,7 @@ class DatasetConversations final : public SessionSource {
   }
 
   std::int64_t count(const Message& message) const {
-    return static_cast<std::int64_t>(tokenizer_.count(generated_text(message), SpecialTokens::omit));
+    return count_tokens(tokenizer_, generated_text(message));
   }
 
   std::int64_t output_length(const Exchange& exchange, Rng rng) const {
@@ -194,7 +188,7 @@ class DatasetConversations final : public SessionSource {
   Tokenizer tokenizer_;
   Dataset dataset_;
   mutable Cursor cursor_;
-  mutable bool has_named_bad_row_ = false;
+  mutable std::atomic<bool> has_named_bad_row_ = false;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "prompts/length_ranges.hpp"
+#include "prompts/lengths.hpp"
 #include "sessions/chain.hpp"
 #include "sessions/source.hpp"
 

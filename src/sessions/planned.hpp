@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "prompts/stream.hpp"
 #include "schedule/stripe.hpp"
 #include "sessions/graph.hpp"
 
@@ -37,11 +38,7 @@ struct SessionLimits {
   std::optional<std::uint64_t> stops_after;  // Nothing more is sent once so many sessions have ended.
 };
 
-// Hands out one stage's sessions, in order, to one thread at a time. It may read files, and throw Error.
-class SessionSequencer {
- public:
-  virtual ~SessionSequencer() = default;
-  virtual std::optional<PlannedSession> next() = 0;
-};
+// One stage's sessions, in order. It may read files, and throw Error.
+using SessionSequencer = Stream<PlannedSession>;
 
 }  // namespace inferometer::workload

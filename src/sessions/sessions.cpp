@@ -102,7 +102,10 @@ Sessions::Sessions(Plan plan, const Tokenizer& tokenizer,
                    const std::optional<expr::ChatTemplate>& chat_template)
     : plan_{std::move(plan)},
       style_{plan_, tokenizer, chat_template},
-      source_{make_session_source({plan_, tokenizer})} {
+      source_{(plan_.data.sessions->trajectories
+                   ? make_trajectories
+                   : data_sources.at(static_cast<std::size_t>(plan_.data.type)).make_sessions)(
+          {plan_, tokenizer})} {
   count_sessions();
   const std::optional<std::uint64_t> users = source_->users();
   for (const StagePlan& stage : plan_.load.stages) {

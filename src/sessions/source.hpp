@@ -33,14 +33,6 @@ class SessionSource {
   virtual std::string describe() const = 0;
 };
 
-std::unique_ptr<const SessionSource> make_session_source(const DataInputs& inputs);
-
-std::unique_ptr<const SessionSource> make_conversation_replay(const DataInputs& inputs);
-std::unique_ptr<const SessionSource> make_prefix_conversations(const DataInputs& inputs);
-std::unique_ptr<const SessionSource> make_dataset_conversations(const DataInputs& inputs);
-std::unique_ptr<const SessionSource> make_trajectories(const DataInputs& inputs);
-std::unique_ptr<const SessionSource> make_otel_sessions(const DataInputs& inputs);
-std::unique_ptr<const SessionSource> make_weka_sessions(const DataInputs& inputs);
-std::unique_ptr<const SessionSource> make_agent_sessions(const DataInputs& inputs);
+SessionMaker make_trajectories;
 
 }  // namespace inferometer::workload

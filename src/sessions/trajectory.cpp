@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <utility>
 
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "datasets/row.hpp"
 
@@ -17,32 +17,30 @@ constexpr std::size_t max_id_bytes = 1024;
 constexpr std::int64_t max_turn = 100'000;
 
 // Absent if the row has no such key.
-std::optional<double> number_in(const JsonValue& row, std::string_view key, double min, double max) {
-  const JsonValue& value = row[key];
+std::optional<double> number_in(const json::Value& row, std::string_view key, double min, double max) {
+  const json::Value& value = row[key];
   if (!value.is_set()) return std::nullopt;
-  double number = 0;
-  const char* end = value.text.data() + value.text.size();
-  const auto parsed = std::from_chars(value.text.data(), end, number);
-  if (parsed.ec == std::errc{} && parsed.ptr == end && number >= min && number <= max) return number;
+  const std::optional<double> number = parse_number<double>(value.text);
+  if (number >= min && number <= max) return number;
   throw BadRow{fmt::format(R"("{}" must be a number from {:.0f} to {:.0f}, not {})", key, min, max,
                            excerpt(value.json(), 40))};
 }
 
 // Data frames write whole numbers as "2.0".
-std::optional<std::int64_t> count_in(const JsonValue& row, std::string_view key, std::int64_t max) {
+std::optional<std::int64_t> count_in(const json::Value& row, std::string_view key, std::int64_t max) {
   const std::optional<double> number = number_in(row, key, 1, static_cast<double>(max));
   if (!number) return std::nullopt;
   if (std::floor(*number) != *number) throw BadRow{fmt::format(R"("{}" must be a whole number)", key)};
   return static_cast<std::int64_t>(*number);
 }
 
-JsonValue list_in(const JsonValue& row, std::string_view key) {
-  JsonValue list = unpacked(row[key]);
+json::Value list_in(const json::Value& row, std::string_view key) {
+  json::Value list = unpacked(row[key]);
   if (list.is_set() && !list.is_list()) throw BadRow{fmt::format(R"("{}" must be a list)", key)};
   return list;
 }
 
-Message message_of(const std::string& role, const JsonValue& holder) {
+Message message_of(const std::string& role, const json::Value& holder) {
   Message message{.role = role};
   Row unused;
   if (holder["content"].is_set()) read_content(holder["content"], message, unused);
@@ -54,16 +52,16 @@ Message message_of(const std::string& role, const JsonValue& holder) {
 
 bool is_empty(const Message& message) { return message.content.empty() && message.parts.empty(); }
 
-std::vector<Message> asked_in(const JsonValue& row) {
+std::vector<Message> asked_in(const json::Value& row) {
   if (row["role"].text == "user") {
     Message message = message_of("user", row);
     if (is_empty(message)) throw BadRow{R"(a user's row needs "content")"};
     return {std::move(message)};
   }
-  const JsonValue results = list_in(row, "tool_results");
+  const json::Value results = list_in(row, "tool_results");
   if (results.children.empty()) throw BadRow{R"(a tool's row needs a list of "tool_results")"};
   std::vector<Message> messages;
-  for (const JsonValue& result : results.children) {
+  for (const json::Value& result : results.children) {
     if (!result["tool_call_id"].is_text() || !result["content"].is_set())
       throw BadRow{R"(each of "tool_results" needs "tool_call_id" and "content")"};
     messages.push_back(message_of("tool", result));
@@ -73,7 +71,7 @@ std::vector<Message> asked_in(const JsonValue& row) {
 
 }  // namespace
 
-std::string conversation_id_of(const JsonValue& row) {
+std::string conversation_id_of(const json::Value& row) {
   if (row["_type"].text == "dataset_metadata") return {};
   const std::string& id = row["conversation_id"].text;
   if (id.empty()) throw BadRow{R"(it has no "conversation_id")"};
@@ -86,14 +84,14 @@ std::string conversation_id_of(const JsonValue& row) {
   return id;
 }
 
-void Trajectory::add(const JsonValue& row) {
+void Trajectory::add(const json::Value& row) {
   check_order(row);
   if (row["system"].is_set() && !row["system"].is_text()) throw BadRow{R"("system" must be text)"};
   if (system_.empty()) system_ = row["system"].text;
   role_ == "assistant" ? add_reply(row) : add_step(row);
 }
 
-void Trajectory::check_order(const JsonValue& row) {
+void Trajectory::check_order(const json::Value& row) {
   if (count_in(row, "turn", max_turn) != ++turn_)
     throw BadRow{fmt::format(R"("turn" must be {}, as a conversation's rows count up from 1)", turn_)};
   const std::string& role = row["role"].text;
@@ -106,7 +104,7 @@ void Trajectory::check_order(const JsonValue& row) {
   role_ = role;
 }
 
-void Trajectory::add_step(const JsonValue& row) {
+void Trajectory::add_step(const json::Value& row) {
   constexpr std::int64_t most_tokens = 1'000'000'000;
   Step step;
   if (!steps_.empty()) {
@@ -124,7 +122,7 @@ void Trajectory::add_step(const JsonValue& row) {
   for (const char* key : {"max_tokens", "max_completion_tokens", "max_new_tokens"}) {
     if (const auto limit = count_in(row, key, most_tokens)) step.max_tokens = limit;
   }
-  if (const JsonValue tools = list_in(row, "tools"); !tools.children.empty())
+  if (const json::Value tools = list_in(row, "tools"); !tools.children.empty())
     step.fields.push_back({"tools", tools.json()});
   if (row["tool_choice"].is_set())
     step.fields.push_back({"tool_choice", unpacked(row["tool_choice"]).json()});
@@ -132,11 +130,11 @@ void Trajectory::add_step(const JsonValue& row) {
   steps_.push_back(std::move(step));
 }
 
-void Trajectory::add_reply(const JsonValue& row) {
+void Trajectory::add_reply(const json::Value& row) {
   Message message = message_of("assistant", row);
   Step& answered = steps_.back();
-  const JsonValue calls = list_in(row, "tool_calls");
-  for (const JsonValue& call : calls.children) {
+  const json::Value calls = list_in(row, "tool_calls");
+  for (const json::Value& call : calls.children) {
     if (!call["function"]["name"].is_text())
       throw BadRow{R"(each of "tool_calls" needs a "function" with a "name")"};
   }
@@ -147,8 +145,8 @@ void Trajectory::add_reply(const JsonValue& row) {
   } else if (is_empty(message)) {
     throw BadRow{R"(an assistant's row needs "content" or "tool_calls")"};
   }
-  const JsonValue intents = list_in(row, "intent_codes");
-  for (const JsonValue& code : intents.children) {
+  const json::Value intents = list_in(row, "intent_codes");
+  for (const json::Value& code : intents.children) {
     if (code.is_text() && !code.text.empty()) answered.intents.push_back(code.text);
   }
   unsent_.push_back(std::move(message));

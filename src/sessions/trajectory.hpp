@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 #include "model/request.hpp"
 
 namespace inferometer::workload {
@@ -27,15 +27,15 @@ class Trajectory {
   };
 
   // Rows come in order. Throws BadRow.
-  void add(const JsonValue& row);
+  void add(const json::Value& row);
 
   const std::string& system() const { return system_; }
   const std::vector<Step>& steps() const { return steps_; }
 
  private:
-  void check_order(const JsonValue& row);
-  void add_step(const JsonValue& row);
-  void add_reply(const JsonValue& row);
+  void check_order(const json::Value& row);
+  void add_step(const json::Value& row);
+  void add_reply(const json::Value& row);
 
   std::string system_;
   std::vector<Step> steps_;
@@ -46,6 +46,6 @@ class Trajectory {
 };
 
 // Empty for a row that describes the file. Throws BadRow.
-std::string conversation_id_of(const JsonValue& row);
+std::string conversation_id_of(const json::Value& row);
 
 }  // namespace inferometer::workload

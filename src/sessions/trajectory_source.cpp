@@ -44,14 +44,13 @@ std::vector<std::shared_ptr<const Rubric>> rubrics_of(std::string_view id, const
 class TrajectorySource final : public SessionSource {
  public:
   explicit TrajectorySource(const TrajectoriesPlan& plan) : plan_{plan} {
-    const Dataset dataset{plan.path, list_data_files(plan.path), {}};
-    const std::unique_ptr<Dataset::Pass> rows = dataset.start_pass(std::nullopt);
+    const Dataset dataset{plan.path, input::list_data_files(plan.path), {}};
+    const RawRows rows = dataset.start_pass(std::nullopt);
     std::unordered_set<std::string> seen;
     Reading reading;
     while (const std::optional<RawRow> raw = rows->next()) {
       try {
-        if (!raw->problem.empty()) throw BadRow{raw->problem};
-        const JsonValue row = parse_json(raw->json);
+        const json::Value row = raw->parse();
         std::string id = conversation_id_of(row);
         if (id.empty()) continue;
         if (id != reading.id) {
@@ -110,7 +109,7 @@ class TrajectorySource final : public SessionSource {
 
  private:
   struct Reading {
-    void add(const JsonValue& row, std::string_view json) {
+    void add(const json::Value& row, std::string_view json) {
       trajectory.add(row);
       rows.append(json) += row_end;
       if (rows.size() > max_conversation_bytes)
@@ -125,7 +124,7 @@ class TrajectorySource final : public SessionSource {
 
   struct Kept {
     std::string id, source;
-    Spool::Place place;
+    input::Spool::Place place;
     std::uint64_t first_row = 0;  // Among the rows that are requests.
   };
 
@@ -178,7 +177,7 @@ class TrajectorySource final : public SessionSource {
   }
 
   const TrajectoriesPlan& plan_;
-  Spool spool_;
+  input::Spool spool_;
   std::vector<Kept> kept_;
   std::uint64_t requests_ = 0;
   bool has_graded_turn_ = false;

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "datasets/row.hpp"
 #include "model/roles.hpp"
+#include "prompts/lengths.hpp"
 #include "sessions/tool_calls.hpp"
 
 namespace inferometer::workload {
@@ -25,11 +26,6 @@ std::optional<std::int64_t> context_of(const Plan& plan) {
   const std::optional<std::int64_t> servers = plan.server.max_model_len;
   if (!servers || plan.data.overflow == Overflow::send) return own;
   return std::min(*servers, own.value_or(*servers));
-}
-
-bool is_made_to_length(DataType type) {
-  return type == DataType::shared_prefix || type == DataType::conversation_replay ||
-         type == DataType::weka_trace_replay || type == DataType::synthetic_agentic;
 }
 
 // Every chat template shows a call's arguments, and each wraps them in its own way.
@@ -61,11 +57,11 @@ TurnStyle::TurnStyle(const Plan& run, const Tokenizer& counter,
       wrapper{run, counter, chat_template},
       is_chat{takes_messages(run.api.type) || run.data.use_chat_template},
       context{context_of(run)},
-      special_tokens{is_chat ? 0 : static_cast<std::int64_t>(counter.count("", SpecialTokens::include))},
-      salt_fit{is_made_to_length(run.data.type) ? Salter::Fit::in_place : Salter::Fit::on_top} {}
+      special_tokens{is_chat ? 0 : count_tokens(counter, "", SpecialTokens::include)},
+      salt_fit{traits_of(run.data.type).sizes_its_turns ? Salter::Fit::in_place : Salter::Fit::on_top} {}
 
 std::int64_t TurnStyle::count(std::string_view text) const {
-  return text.empty() ? 0 : static_cast<std::int64_t>(tokenizer.count(text, SpecialTokens::omit));
+  return text.empty() ? 0 : count_tokens(tokenizer, text);
 }
 
 Transcript::Transcript(const TurnStyle& style, PlannedSession session)

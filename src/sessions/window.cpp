@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "prompts/lengths.hpp"
 #include "prompts/text/block_text.hpp"
 
 namespace inferometer::workload {
@@ -29,7 +30,7 @@ std::ranges::subrange<Lines::iterator> oldest_exchange(Lines& lines) {
 std::int64_t cut(std::shared_ptr<const Said>& line, std::int64_t excess, const Tokenizer& tokenizer) {
   if (line->message.content.empty() && !line->opening) return 0;
   Said shorter{line->whole()};
-  const auto own = static_cast<std::int64_t>(tokenizer.count(shorter.message.content, SpecialTokens::omit));
+  const auto own = count_tokens(tokenizer, shorter.message.content);
   CountedText text = cut_to(std::move(shorter.message.content), std::max<std::int64_t>(own - excess, 1),
                             tokenizer, SpecialTokens::omit);
   shorter.message.content = std::move(text.text);

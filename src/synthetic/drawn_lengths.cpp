@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "prompts/length_ranges.hpp"
+#include "prompts/lengths.hpp"
 #include "synthetic/lengths.hpp"
 
 namespace inferometer::workload {
@@ -42,7 +42,12 @@ class DrawnLengths final : public ItemSource {
   }
 
   std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    return std::make_unique<Reader>(*this, stage);
+    return stream_of([&lengths = stages_.at(stage), inputs = rng_for(seed_, "input length", stage),
+                      outputs = rng_for(seed_, "output length", stage), taken = std::uint64_t{0}]() mutable {
+      const std::uint64_t index = taken++;
+      return std::optional{
+          Item{{sample(lengths.input, inputs.fork(index)), sample(lengths.output, outputs.fork(index))}}};
+    });
   }
 
   std::optional<LengthBounds> bounds() const override {
@@ -62,25 +67,6 @@ class DrawnLengths final : public ItemSource {
   }
 
  private:
-  class Reader final : public ItemReader {
-   public:
-    Reader(const DrawnLengths& source, std::uint32_t stage)
-        : lengths_{source.stages_.at(stage)},
-          input_rng_{rng_for(source.seed_, "input length", stage)},
-          output_rng_{rng_for(source.seed_, "output length", stage)} {}
-
-    std::optional<Item> next() override {
-      const std::uint64_t index = index_++;
-      return Item{
-          {sample(lengths_.input, input_rng_.fork(index)), sample(lengths_.output, output_rng_.fork(index))}};
-    }
-
-   private:
-    const StageLengths& lengths_;
-    Rng input_rng_, output_rng_;
-    std::uint64_t index_ = 0;
-  };
-
   Seed seed_;
   std::vector<StageLengths> stages_;
 };

@@ -22,7 +22,9 @@ class MockItems final : public ItemSource {
         api_{inputs.plan.api.type} {}
 
   std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    return std::make_unique<Reader>(*this, stage);
+    return stream_of([this, outputs = outputs_->read(stage), index = std::uint64_t{0}]() mutable {
+      return std::optional{Item{{prompt_tokens(index++), outputs->next()->lengths.output}}};
+    });
   }
 
   std::optional<LengthBounds> bounds() const override {
@@ -37,23 +39,8 @@ class MockItems final : public ItemSource {
   std::string describe() const override { return outputs_->describe(); }
 
  private:
-  class Reader final : public ItemReader {
-   public:
-    Reader(const MockItems& source, std::uint32_t stage)
-        : source_{source}, outputs_{source.outputs_->read(stage)} {}
-
-    std::optional<Item> next() override {
-      return Item{{source_.prompt_tokens(index_++), outputs_->next()->lengths.output}};
-    }
-
-   private:
-    const MockItems& source_;
-    std::unique_ptr<ItemReader> outputs_;
-    std::uint64_t index_ = 0;
-  };
-
   std::int64_t prompt_tokens(std::uint64_t index) const {
-    return static_cast<std::int64_t>(tokenizer_.count(mock_text(api_, index), special_));
+    return count_tokens(tokenizer_, mock_text(api_, index), special_);
   }
 
   std::unique_ptr<const ItemSource> outputs_;

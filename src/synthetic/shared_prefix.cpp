@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "prompts/length_ranges.hpp"
+#include "prompts/lengths.hpp"
 #include "prompts/media/media.hpp"
 #include "prompts/source.hpp"
 #include "prompts/text/shuffled.hpp"
@@ -39,7 +39,8 @@ class Slots final : public ItemSource {
   }
 
   std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    return std::make_unique<Reader>(*this, stage);
+    return stream_of(
+        [this, stage, index = std::uint64_t{0}]() mutable { return std::optional{item(stage, index++)}; });
   }
 
   std::optional<LengthBounds> bounds() const override {
@@ -59,18 +60,6 @@ class Slots final : public ItemSource {
   }
 
  private:
-  class Reader final : public ItemReader {
-   public:
-    Reader(const Slots& slots, std::uint32_t stage) : slots_{slots}, stage_{stage} {}
-
-    std::optional<Item> next() override { return slots_.item(stage_, index_++); }
-
-   private:
-    const Slots& slots_;
-    std::uint32_t stage_;
-    std::uint64_t index_ = 0;
-  };
-
   Item item(std::uint32_t stage, std::uint64_t index) const {
     const std::uint64_t count = shared_.groups * shared_.prompts_per_group;
     auto slot = std::make_shared<Slot>();

@@ -5,7 +5,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "prompts/length_ranges.hpp"
+#include "prompts/lengths.hpp"
 #include "synthetic/lengths.hpp"
 #include "traces/trace.hpp"
 
@@ -16,41 +16,13 @@ Lengths at_least(Lengths least, Lengths lengths) {
   return {std::max(least.input, lengths.input), std::max(least.output, lengths.output)};
 }
 
-// The lengths of what a row asks for. A row's own text has any salt and template on top.
-struct Measure {
-  Tokenizer tokenizer;
-  SpecialTokens special;
-  std::int64_t wrapper_tokens;
-
-  Lengths operator()(const TraceRow& row) const {
-    if (!row.content || row.content->text.empty()) return row.lengths;
-    const auto tokens = static_cast<std::int64_t>(tokenizer.count(row.content->text, special));
-    return {tokens + wrapper_tokens, row.lengths.output};
-  }
-};
-
-class Reader final : public ItemReader {
- public:
-  Reader(std::unique_ptr<TraceRows> rows, const Measure& measure, Lengths least)
-      : rows_{std::move(rows)}, measure_{measure}, least_{least} {}
-
-  std::optional<Item> next() override {
-    const std::optional<TraceRow> row = rows_->next();
-    if (!row) return std::nullopt;
-    return Item{at_least(least_, measure_(*row)), row->line, row->content};
-  }
-
- private:
-  std::unique_ptr<TraceRows> rows_;
-  const Measure& measure_;
-  Lengths least_;
-};
-
 class TracedLengths final : public ItemSource {
  public:
   TracedLengths(const DataInputs& inputs, std::int64_t shortest_prompt)
       : trace_{inputs.trace},
-        measure_{inputs.tokenizer, inputs.special_tokens(), inputs.wrapper_tokens},
+        tokenizer_{inputs.tokenizer},
+        special_{inputs.special_tokens()},
+        wrapper_tokens_{inputs.wrapper_tokens},
         least_{trace_->plan().uses_inputs ? shortest_prompt + inputs.wrapper_tokens : 0,
                trace_->plan().uses_outputs ? 1 : 0},
         bounds_{trace_->bounds()},
@@ -66,7 +38,11 @@ class TracedLengths final : public ItemSource {
   }
 
   std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const override {
-    return std::make_unique<Reader>(trace_->replay(), measure_, least_);
+    return stream_of([this, rows = trace_->replay()]() -> std::optional<Item> {
+      const std::optional<TraceRow> row = rows->next();
+      if (!row) return std::nullopt;
+      return Item{at_least(least_, measure(*row)), row->line, row->content};
+    });
   }
 
   std::optional<LengthBounds> bounds() const override { return bounds_; }
@@ -85,12 +61,18 @@ class TracedLengths final : public ItemSource {
   }
 
  private:
+  // The lengths of what a row asks for. A row's own text has any salt and template on top.
+  Lengths measure(const TraceRow& row) const {
+    if (!row.content || row.content->text.empty()) return row.lengths;
+    return {count_tokens(tokenizer_, row.content->text, special_) + wrapper_tokens_, row.lengths.output};
+  }
+
   void measure_rows() {
     bounds_ = {};
     std::uint64_t first_line = 0;
     const std::unique_ptr<TraceRows> rows = trace_->replay();
     while (const std::optional<TraceRow> row = rows->next()) {
-      const Lengths asked = measure_(*row);
+      const Lengths asked = measure(*row);
       const Lengths sent = at_least(least_, asked);
       bounds_.include(sent);
       if (sent != asked && raised_++ == 0) first_line = row->line;
@@ -103,7 +85,9 @@ class TracedLengths final : public ItemSource {
   }
 
   std::shared_ptr<const Trace> trace_;
-  Measure measure_;
+  Tokenizer tokenizer_;
+  SpecialTokens special_;
+  std::int64_t wrapper_tokens_;
   Lengths least_;
   LengthBounds bounds_;
   bool sends_images_;
@@ -121,7 +105,11 @@ class PartlyDrawn final : public ItemSource {
             (draws_inputs ? plan.data.input_length : plan.data.output_length).value_or(Distribution{})} {}
 
   std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    return std::make_unique<Both>(traced_->read(stage), drawn_->read(stage), side_);
+    return stream_of([this, traced = traced_->read(stage), drawn = drawn_->read(stage)] {
+      std::optional<Item> item = traced->next();
+      if (item) item->lengths.*side_ = drawn->next().value().lengths.*side_;
+      return item;
+    });
   }
 
   std::optional<LengthBounds> bounds() const override {
@@ -145,26 +133,8 @@ class PartlyDrawn final : public ItemSource {
   }
 
  private:
-  using Side = std::int64_t Lengths::*;
-
-  class Both final : public ItemReader {
-   public:
-    Both(std::unique_ptr<ItemReader> traced, std::unique_ptr<ItemReader> drawn, Side side)
-        : traced_{std::move(traced)}, drawn_{std::move(drawn)}, side_{side} {}
-
-    std::optional<Item> next() override {
-      std::optional<Item> item = traced_->next();
-      if (item) item->lengths.*side_ = drawn_->next().value().lengths.*side_;
-      return item;
-    }
-
-   private:
-    std::unique_ptr<ItemReader> traced_, drawn_;
-    Side side_;
-  };
-
   std::unique_ptr<const ItemSource> traced_, drawn_;
-  Side side_;
+  std::int64_t Lengths::* side_;
   Distribution distribution_;
 };
 

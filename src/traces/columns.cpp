@@ -41,7 +41,7 @@ std::string key_with_unit(std::string_view name) {
   for (const std::string_view micro : {"\u00B5", "\u03BC"}) {
     if (const std::size_t at = text.find(micro); at != std::string::npos) text.replace(at, micro.size(), "u");
   }
-  return column_key(text);
+  return input::column_key(text);
 }
 
 bool has_name(Role role, std::string_view name, std::string_view usual) {
@@ -54,10 +54,11 @@ bool has_name(Role role, std::string_view name, std::string_view usual) {
 }
 
 TraceFormat detect_format(const Header& header) {
-  const std::string input = column_key(header.names[Role::input]);
-  const bool usual_time = column_key(header.names[Role::time]) == "timestamp";
+  const std::string input = input::column_key(header.names[Role::input]);
+  const bool usual_time = input::column_key(header.names[Role::time]) == "timestamp";
   if (input == "contexttokens") return TraceFormat::azure;
-  if (usual_time && input == "requesttokens" && column_key(header.names[Role::output]) == "responsetokens") {
+  if (usual_time && input == "requesttokens" &&
+      input::column_key(header.names[Role::output]) == "responsetokens") {
     return TraceFormat::burst_gpt;
   }
   const bool has_content = header.columns[Role::hash_ids] || header.columns[Role::text];
@@ -91,9 +92,9 @@ std::vector<std::size_t> columns_named(Role role, Names names, const TraceColumn
     return !found.empty();
   };
   if (const std::string_view mapped = mapped_name(role, map); !mapped.empty()) {
-    const std::string key = column_key(mapped);
+    const std::string key = input::column_key(mapped);
     if (!find([&](std::string_view name) { return name == mapped; }) && !key.empty()) {
-      find([&](std::string_view name) { return column_key(name) == key; });
+      find([&](std::string_view name) { return input::column_key(name) == key; });
     }
     return found;
   }
@@ -106,7 +107,7 @@ std::vector<std::size_t> columns_named(Role role, Names names, const TraceColumn
 bool has_stray_number(Names row, const ByRole<std::optional<std::size_t>>& columns) {
   for (std::size_t column = 0; column < row.size(); ++column) {
     if (std::ranges::count(columns.values, column) == 0 &&
-        parse_count(trim(row[column]), ',').problem.empty())
+        input::parse_count(trim(row[column]), ',').problem.empty())
       return true;
   }
   return false;
@@ -162,7 +163,7 @@ std::optional<Duration> unit_named(std::string_view word) {
 // The unit must be a word of its own: "timestamps" is not in seconds.
 std::optional<Duration> unit_in_name(std::string_view name) {
   name = name.substr(0, name.find_last_not_of(")] ") + 1);
-  if (column_key(name) == "relativetimestamp") return 1s;  // guidellm's.
+  if (input::column_key(name) == "relativetimestamp") return 1s;  // guidellm's.
   if (const std::size_t mark = name.find_last_of("_-.([/ "); mark != std::string_view::npos) {
     return unit_named(name.substr(mark + 1));
   }

@@ -4,20 +4,22 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "input/table.hpp"
 #include "traces/csv_layout.hpp"
-#include "traces/formats.hpp"
 #include "traces/row_reader.hpp"
 
 namespace inferometer::workload {
 namespace {
 
+constexpr std::size_t max_line_bytes = std::size_t{1} << 20U;
+
 bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> keys) {
-  return std::ranges::count(keys, column_key(cell)) > 0;
+  return std::ranges::count(keys, input::column_key(cell)) > 0;
 }
 
-bool has_summary_label(const CsvRow& row) {
+bool has_summary_label(const input::CsvRow& row) {
   const auto label = std::ranges::find_if_not(row.cells(), &std::string_view::empty);
-  return !is_digit(label->front()) &&
+  return !input::is_digit(label->front()) &&
          is_one_of(*label, {"total", "totals", "grandtotal", "sum", "average", "mean"});
 }
 
@@ -27,21 +29,22 @@ bool is_units(const Cells& cells) {
     return unit_named(cells[Role::time]).has_value();
   return std::ranges::none_of(std::array{Role::time, Role::input, Role::output}, [&](Role role) {
     const std::string_view cell = cells[role];
-    return (!cell.empty() && is_digit(cell.front())) || parse_decimal(cell, '.').problem.empty() ||
+    return (!cell.empty() && input::is_digit(cell.front())) ||
+           input::parse_decimal(cell, '.').problem.empty() ||
            is_one_of(cell, {"na", "nan", "null", "none", "error"});
   });
 }
 
 class CsvRows final : public TraceRows {
  public:
-  CsvRows(LineReader lines, CsvLayout layout, const TracePlan& plan, Findings& findings)
+  CsvRows(input::OpenText text, CsvLayout layout, const TracePlan& plan, Findings& findings)
       : layout_{std::move(layout)},
-        csv_{std::move(lines), layout_.separator},
+        csv_{{std::move(text), max_line_bytes}, layout_.separator, layout_.lines_to_skip},
         reader_{plan, layout_.header, {"CSV", layout_.separator, layout_.decimal_mark}, findings},
         findings_{findings} {}
 
   std::optional<TraceRow> next() override {
-    while (const CsvRow* row = csv_.next()) {
+    while (const input::CsvRow* row = csv_.next()) {
       if (is_comment(*row)) continue;
       const Cells cells = cells_of(*row);
       auto read = reader_.read(cells, csv_.line(), !layout_.header.columns[Role::output]);
@@ -63,7 +66,7 @@ class CsvRows final : public TraceRows {
   }
 
  private:
-  Cells cells_of(const CsvRow& row) const {
+  Cells cells_of(const input::CsvRow& row) const {
     Cells cells;
     for (const Role role : all_roles) {
       const std::optional<std::size_t> column = layout_.header.columns[role];
@@ -73,7 +76,7 @@ class CsvRows final : public TraceRows {
   }
 
   // Or a Markdown fence.
-  bool is_comment(const CsvRow& row) const {
+  bool is_comment(const input::CsvRow& row) const {
     const std::string_view first = row.cell(0);
     const bool is_marked = first == "#" || first.starts_with("# ") || first.starts_with("```");
     return is_marked && (layout_.header.columns[Role::text] != 0 || row.width() == 1);
@@ -82,14 +85,14 @@ class CsvRows final : public TraceRows {
   // It comes again where files were joined.
   bool is_header(const Cells& cells) const {
     return std::ranges::all_of(all_roles, [&](Role role) {
-      return column_key(cells[role]) == column_key(layout_.header.names[role]);
+      return input::column_key(cells[role]) == input::column_key(layout_.header.names[role]);
     });
   }
 
   // A label says so, or the sums do. A row that could be a request needs both.
-  bool is_totals(const CsvRow& row, const Cells& cells, bool could_be_request) const {
+  bool is_totals(const input::CsvRow& row, const Cells& cells, bool could_be_request) const {
     const auto is_sum = [&](Role role, std::uint64_t sum) {
-      return sum > 0 && std::cmp_equal(parse_count(cells[role], layout_.separator).value, sum);
+      return sum > 0 && std::cmp_equal(input::parse_count(cells[role], layout_.separator).value, sum);
     };
     const bool adds_up = is_sum(Role::output, output_sum_) && is_sum(Role::input, input_sum_);
     if (could_be_request) return adds_up && has_summary_label(row);
@@ -113,7 +116,7 @@ class CsvRows final : public TraceRows {
     findings_.add_warning({csv_.file(), csv_.line(), fmt::format("passed over this row of {}", kind)});
   }
 
-  void report(const CsvRow& row, const Diagnostic* fault) {
+  void report(const input::CsvRow& row, const Diagnostic* fault) {
     findings_.add_bad_row(fault
                               ? *fault
                               : Diagnostic{csv_.file(), csv_.line(),
@@ -123,7 +126,7 @@ class CsvRows final : public TraceRows {
   }
 
   CsvLayout layout_;
-  CsvReader csv_;
+  input::CsvReader csv_;
   RowReader reader_;
   Findings& findings_;
   bool is_first_ = true;
@@ -132,10 +135,9 @@ class CsvRows final : public TraceRows {
 
 }  // namespace
 
-std::unique_ptr<TraceRows> read_csv_trace(LineReader lines, const TracePlan& plan, Findings& findings) {
-  CsvLayout layout = find_csv_layout(lines.peek(), plan, findings);
-  for (std::uint64_t i = 0; i < layout.lines_to_skip; ++i) lines.next();
-  return std::make_unique<CsvRows>(std::move(lines), std::move(layout), plan, findings);
+std::unique_ptr<TraceRows> read_csv_trace(input::OpenText text, const TracePlan& plan, Findings& findings) {
+  CsvLayout layout = find_csv_layout(text.head, plan, findings);
+  return std::make_unique<CsvRows>(std::move(text), std::move(layout), plan, findings);
 }
 
 }  // namespace inferometer::workload

@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "input/json_objects.hpp"
-#include "traces/formats.hpp"
+#include "input/table.hpp"
 #include "traces/row_reader.hpp"
 
 namespace inferometer::workload {
 namespace {
 
-namespace json = simdjson::ondemand;
+namespace ondemand = simdjson::ondemand;
 
 // An object as a table's row. Members of inner objects have names such as "usage.prompt_tokens".
 class Members {
@@ -22,7 +21,7 @@ class Members {
     names.clear();
     values.clear();
     text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
-    json::document document = parser_.iterate(text.data(), text.size(), text.capacity());
+    ondemand::document document = parser_.iterate(text.data(), text.size(), text.capacity());
     add(document.get_object(), "", 0);
   }
 
@@ -30,17 +29,17 @@ class Members {
   std::vector<std::string_view> values;  // Strings are unquoted and null is empty. The rest is as written.
 
  private:
-  void add(json::object object, const std::string& prefix, int depth) {
+  void add(ondemand::object object, const std::string& prefix, int depth) {
     constexpr int max_depth = 4;
-    for (json::field field : object) {
+    for (ondemand::field field : object) {
       std::string name = prefix + std::string{field.unescaped_key().value()};
-      json::value value = field.value();
-      const json::json_type type = value.type();
-      if (type == json::json_type::object && depth < max_depth) {
+      ondemand::value value = field.value();
+      const ondemand::json_type type = value.type();
+      if (type == ondemand::json_type::object && depth < max_depth) {
         add(value.get_object(), name + '.', depth + 1);
         continue;
       }
-      const bool is_string = type == json::json_type::string;
+      const bool is_string = type == ondemand::json_type::string;
       const std::string_view text =
           is_string ? value.get_string().value() : simdjson::to_json_string(value).value();
       names.push_back(std::move(name));
@@ -48,13 +47,13 @@ class Members {
     }
   }
 
-  json::parser parser_;
+  ondemand::parser parser_;
 };
 
 class JsonRows final : public TraceRows {
  public:
-  JsonRows(LineReader text, const TracePlan& plan, Findings& findings)
-      : objects_{std::move(text).release(), std::size_t{16} << 20U,
+  JsonRows(input::OpenText text, const TracePlan& plan, Findings& findings)
+      : objects_{std::move(text), std::size_t{16} << 20U,
                  "a trace in JSON has an object for each request, one to a line or in one array"},
         plan_{plan},
         findings_{findings} {}
@@ -115,7 +114,7 @@ class JsonRows final : public TraceRows {
         may_lack_output_ && !columns_[Role::output] && !has_stray_number(members_.values, columns_);
   }
 
-  JsonObjects objects_;
+  input::JsonReader objects_;
   const TracePlan& plan_;
   Findings& findings_;
   Members members_;
@@ -128,8 +127,8 @@ class JsonRows final : public TraceRows {
 
 }  // namespace
 
-std::unique_ptr<TraceRows> read_json_trace(LineReader lines, const TracePlan& plan, Findings& findings) {
-  return std::make_unique<JsonRows>(std::move(lines), plan, findings);
+std::unique_ptr<TraceRows> read_json_trace(input::OpenText text, const TracePlan& plan, Findings& findings) {
+  return std::make_unique<JsonRows>(std::move(text), plan, findings);
 }
 
 }  // namespace inferometer::workload

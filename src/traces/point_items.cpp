@@ -13,45 +13,29 @@ namespace {
 // What its rows share in a cache depends on their order, so it is sent whole.
 bool keeps_order(const Trace& trace) { return trace.block_size() || trace.has_text(); }
 
-class Laps final : public ItemReader {
- public:
-  explicit Laps(const ItemSource& rows) : rows_{rows}, lap_{rows.read(0)} {}
-
-  std::optional<Item> next() override {
-    std::optional<Item> item = lap_->next();
+std::unique_ptr<ItemReader> in_laps(const ItemSource& rows) {
+  return stream_of([&rows, lap = rows.read(0), laps = std::uint64_t{0}]() mutable {
+    std::optional<Item> item = lap->next();
     if (!item) {
-      ++laps_;
-      lap_ = rows_.read(0);
-      item = lap_->next();
+      ++laps;
+      lap = rows.read(0);
+      item = lap->next();
     }
-    if (item) item->pass.number = laps_;
+    if (item) item->pass.number = laps;
     return item;
-  }
-
- private:
-  const ItemSource& rows_;
-  std::unique_ptr<ItemReader> lap_;
-  std::uint64_t laps_ = 0;
-};
+  });
+}
 
 // Each round takes one row from every band of sizes, in a random order.
-class Draws final : public ItemReader {
- public:
-  Draws(const std::vector<Item>& by_size, Rng rng) : by_size_{by_size}, rng_{rng} {}
-
-  std::optional<Item> next() override {
+std::unique_ptr<ItemReader> drawn_by_band(const std::vector<Item>& by_size, Rng rng) {
+  return stream_of([&by_size, rng, taken = std::uint64_t{0}]() mutable {
     constexpr std::uint64_t bands = 32;
-    const std::uint64_t index = index_++;
-    const std::uint64_t band = shuffled(index % bands, bands, rng_.fork("order").fork(index / bands));
-    const std::uint64_t rows = by_size_.size();
-    return by_size_[(band * rows + rng_.fork(index).below(rows)) / bands];
-  }
-
- private:
-  const std::vector<Item>& by_size_;
-  Rng rng_;
-  std::uint64_t index_ = 0;
-};
+    const std::uint64_t index = taken++;
+    const std::uint64_t band = shuffled(index % bands, bands, rng.fork("order").fork(index / bands));
+    const std::uint64_t rows = by_size.size();
+    return std::optional{by_size[(band * rows + rng.fork(index).below(rows)) / bands]};
+  });
+}
 
 // An even sample, lightest first. Prompts and replies weigh the same on average.
 std::vector<Item> sorted_by_size(const ItemSource& rows, std::uint64_t count) {
@@ -82,8 +66,8 @@ class PointItems final : public ItemSource {
   }
 
   std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    if (by_size_.empty()) return std::make_unique<Laps>(*rows_);
-    return std::make_unique<Draws>(by_size_, rng_for(seed_, "rows of a point", stage));
+    if (by_size_.empty()) return in_laps(*rows_);
+    return drawn_by_band(by_size_, rng_for(seed_, "rows of a point", stage));
   }
 
   std::optional<LengthBounds> bounds() const override { return rows_->bounds(); }

@@ -8,7 +8,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "prompts/length_ranges.hpp"
+#include "prompts/lengths.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -26,7 +26,7 @@ std::uint64_t id_of(std::string_view text) {
 }
 
 // "[7, 8, 9]", or in a table's cell also "7 8 9".
-Parsed<std::vector<std::uint64_t>> parse_ids(std::string_view text) {
+input::Parsed<std::vector<std::uint64_t>> parse_ids(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   constexpr auto is_gap = [](char c) {
     return c == ',' || c == ' ' || c == '"' || c == '\'' || c == ';' || c == '|' || (c >= '\t' && c <= '\r');
@@ -65,7 +65,9 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint
     }
     return std::move(parsed.value);
   };
-  const auto count = [&](Role role) { return take(role, parse_count(cells[role], notation_.separator)); };
+  const auto count = [&](Role role) {
+    return take(role, input::parse_count(cells[role], notation_.separator));
+  };
   const auto length = [&](Role role, bool is_used) {
     return is_wanted(cells[role], is_used) ? count(role) : 0;
   };
@@ -82,7 +84,7 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint
   row.lengths = {is_text ? 0 : length(Role::input, plan_.uses_inputs),
                  lacks_output ? default_output_tokens : length(Role::output, plan_.uses_outputs)};
   const std::int64_t images = cells[Role::images].empty() ? 0 : count(Role::images);
-  if (images > max_images) take(Role::images, Parsed<int>{.problem = "is over the limit of 10,000"});
+  if (images > max_images) take(Role::images, input::Parsed<int>{.problem = "is over the limit of 10,000"});
   if (plan_.uses_inputs && (is_text || images > 0 || !cells[Role::hash_ids].empty())) {
     auto content = std::make_shared<TraceContent>();
     content->images = images;
@@ -111,13 +113,14 @@ bool RowReader::admit(const TraceRow& row, const Cells& cells) {
   return true;
 }
 
-Parsed<Duration> RowReader::after_last_turn(const Cells& cells) const {
-  const Parsed<Billionths> milliseconds = parse_decimal(cells[Role::delay], notation_.decimal_mark);
+input::Parsed<Duration> RowReader::after_last_turn(const Cells& cells) const {
+  const input::Parsed<input::Billionths> milliseconds =
+      input::parse_decimal(cells[Role::delay], notation_.decimal_mark);
   if (!milliseconds.problem.empty()) return {.problem = milliseconds.problem};
   const auto last = last_turns_.find(std::string{cells[Role::session]});
   if (last == last_turns_.end())
     return {.problem = "needs an earlier row with the same session_id, or a timestamp"};
-  const Billionths time = last->second.count() + milliseconds.value / 1000;
+  const input::Billionths time = last->second.count() + milliseconds.value / 1000;
   if (milliseconds.value < 0 || time > latest_trace_time.count()) return {.problem = "is out of range"};
   return {Duration{static_cast<std::int64_t>(time)}};
 }

@@ -35,7 +35,7 @@ class RowReader {
   TimeReader& times() { return times_; }
 
  private:
-  Parsed<Duration> after_last_turn(const Cells& cells) const;
+  input::Parsed<Duration> after_last_turn(const Cells& cells) const;
   void note_turn(const TraceRow& row, std::string_view session);
   void note_layout(const TraceRow& row);
 

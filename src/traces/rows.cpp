@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "input/table.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -89,6 +90,14 @@ void Findings::add_bad_row(Diagnostic diagnostic) {
 
 void Findings::throw_if_bad_rows() const {
   if (!bad_rows_.empty()) throw Error{bad_rows_};
+}
+
+std::unique_ptr<TraceRows> read_trace(std::unique_ptr<input::ByteSource> bytes, const TracePlan& plan,
+                                      Findings& findings) {
+  input::OpenText text = input::open_text(std::move(bytes), plan.file);
+  if (trim(text.head).empty()) throw Error{Diagnostic{.file = plan.file, .problem = "the trace is empty"}};
+  const auto read = input::looks_like_json(text.head, false) ? read_json_trace : read_csv_trace;
+  return read(std::move(text), plan, findings);
 }
 
 std::unique_ptr<TraceRows> in_time_order(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file,

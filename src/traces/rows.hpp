@@ -8,6 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/time.hpp"
+#include "input/bytes.hpp"
+#include "model/plan/trace.hpp"
 #include "prompts/ticket.hpp"
 
 namespace inferometer::workload {
@@ -34,12 +36,7 @@ struct TraceRow {
   bool operator==(const TraceRow&) const = default;
 };
 
-class TraceRows {
- public:
-  virtual ~TraceRows() = default;
-
-  virtual std::optional<TraceRow> next() = 0;
-};
+using TraceRows = Stream<TraceRow>;
 
 // What reading a file turned up. Reading goes on past a bad row, so that one message can list several.
 class Findings {
@@ -63,5 +60,13 @@ class Findings {
 // more than `reach` rows earlier.
 std::unique_ptr<TraceRows> in_time_order(std::unique_ptr<TraceRows> rows, std::size_t reach, std::string file,
                                          Findings& findings);
+
+// Any format may come in either container.
+std::unique_ptr<TraceRows> read_csv_trace(input::OpenText text, const TracePlan& plan, Findings& findings);
+std::unique_ptr<TraceRows> read_json_trace(input::OpenText text, const TracePlan& plan, Findings& findings);
+
+// The rows of a trace in the file's order. `plan` and `findings` must outlive the result.
+std::unique_ptr<TraceRows> read_trace(std::unique_ptr<input::ByteSource> bytes, const TracePlan& plan,
+                                      Findings& findings);
 
 }  // namespace inferometer::workload

@@ -11,14 +11,14 @@
 namespace inferometer::workload {
 namespace {
 
-Billionths nanoseconds(Billionths number, Duration unit) {
-  return (number * unit.count() + (number < 0 ? -billion : billion) / 2) / billion;
+input::Billionths nanoseconds(input::Billionths number, Duration unit) {
+  return (number * unit.count() + (number < 0 ? -input::billion : input::billion) / 2) / input::billion;
 }
 
 // From 2001 to 2096, so that the four units cannot be taken for each other.
-bool is_since_1970(Billionths number, Duration unit) {
-  const Billionths seconds = nanoseconds(number, unit) / billion;
-  return seconds >= billion && seconds < Billionths{4} * billion;
+bool is_since_1970(input::Billionths number, Duration unit) {
+  const input::Billionths seconds = nanoseconds(number, unit) / input::billion;
+  return seconds >= input::billion && seconds < input::Billionths{4} * input::billion;
 }
 
 std::string_view symbol(Duration unit) {
@@ -42,21 +42,21 @@ void TimeReader::take_unit_from_units_row(std::string_view cell) {
   reason_ = "from the row of units";
 }
 
-Parsed<Duration> TimeReader::read(std::string_view text, std::uint64_t line) {
+input::Parsed<Duration> TimeReader::read(std::string_view text, std::uint64_t line) {
   if (kind_ == Kind::unknown || kind_ == Kind::date) {
-    const Parsed<WallTime> date = parse_timestamp(text);
+    const input::Parsed<WallTime> date = input::parse_timestamp(text);
     if (date.problem.empty()) kind_ = Kind::date;
-    if (kind_ == Kind::date || !parse_decimal(text, '.').problem.empty()) {
+    if (kind_ == Kind::date || !input::parse_decimal(text, '.').problem.empty()) {
       return {date.value.time_since_epoch(), date.problem};
     }
   }
-  const Parsed<Billionths> number = parse_decimal(text, decimal_mark_);
+  const input::Parsed<input::Billionths> number = input::parse_decimal(text, decimal_mark_);
   if (!number.problem.empty()) return {.problem = number.problem};
   if (kind_ == Kind::unknown) choose_unit(number.value, text, line);
   return to_time(number.value, text, line);
 }
 
-void TimeReader::choose_unit(Billionths first, std::string_view text, std::uint64_t line) {
+void TimeReader::choose_unit(input::Billionths first, std::string_view text, std::uint64_t line) {
   const auto choose = [&](Kind kind, Duration unit, std::string_view reason) {
     kind_ = kind;
     unit_ = unit;
@@ -77,12 +77,13 @@ void TimeReader::choose_unit(Billionths first, std::string_view text, std::uint6
   }
 }
 
-Parsed<Duration> TimeReader::to_time(Billionths number, std::string_view text, std::uint64_t line) const {
+input::Parsed<Duration> TimeReader::to_time(input::Billionths number, std::string_view text,
+                                            std::uint64_t line) const {
   const Duration unit = unit_.value_or(1s);
   // Other tools write Mooncake's columns with seconds, which show in their fractions.
   const bool is_presumed =
       kind_ == Kind::of_format && format_ == TraceFormat::mooncake && plan_.format.empty();
-  if (is_presumed && number % billion != 0) refuse_unit(text, line);
+  if (is_presumed && number % input::billion != 0) refuse_unit(text, line);
   const bool is_epoch = is_since_1970(number, unit);
   if (kind_ == Kind::epoch && !is_epoch) {
     return {.problem =
@@ -90,7 +91,7 @@ Parsed<Duration> TimeReader::to_time(Billionths number, std::string_view text, s
   }
   if (is_epoch && text.find("E+") < 8)
     return {.problem = "has too few digits, which a spreadsheet may have cut off"};
-  const Billionths time = nanoseconds(number, unit);
+  const input::Billionths time = nanoseconds(number, unit);
   if (time < earliest_trace_time.count() || time > latest_trace_time.count())
     return {.problem = "is too large for its unit; check time_unit"};
   return {Duration{static_cast<std::int64_t>(time)}};

@@ -22,7 +22,7 @@ class TimeReader {
   void take_unit_from_units_row(std::string_view cell);
 
   // Throws Error if nothing tells the unit.
-  Parsed<Duration> read(std::string_view text, std::uint64_t line);
+  input::Parsed<Duration> read(std::string_view text, std::uint64_t line);
 
   bool reads_dates() const { return kind_ == Kind::date; }
   // Such as "times in ms (from the column's name)".
@@ -31,8 +31,8 @@ class TimeReader {
  private:
   enum class Kind : std::uint8_t { unknown, date, stated, epoch, of_format, unused };
 
-  void choose_unit(Billionths first, std::string_view text, std::uint64_t line);
-  Parsed<Duration> to_time(Billionths number, std::string_view text, std::uint64_t line) const;
+  void choose_unit(input::Billionths first, std::string_view text, std::uint64_t line);
+  input::Parsed<Duration> to_time(input::Billionths number, std::string_view text, std::uint64_t line) const;
   [[noreturn]] void refuse_unit(std::string_view text, std::uint64_t line) const;
 
   const TracePlan& plan_;

@@ -4,38 +4,23 @@
 
 #include <cmath>
 #include <filesystem>
-#include <span>
 #include <utility>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "traces/block_size.hpp"
-#include "traces/formats.hpp"
+#include "traces/rows.hpp"
 
 namespace inferometer::workload {
 namespace {
-
-class HeldRows final : public TraceRows {
- public:
-  explicit HeldRows(std::span<const TraceRow> rows) : rows_{rows} {}
-
-  std::optional<TraceRow> next() override {
-    if (taken_ == rows_.size()) return std::nullopt;
-    return rows_[taken_++];
-  }
-
- private:
-  std::span<const TraceRow> rows_;
-  std::size_t taken_ = 0;
-};
 
 class WindowRows final : public TraceRows {
  public:
   // Finds the window now, so that the first request does not wait for that.
   WindowRows(const TracePlan& plan, std::size_t reach)
       : plan_{plan},
-        rows_{
-            in_time_order(read_trace(open_bytes(plan.file), plan, findings_), reach, plan.file, findings_)} {
+        rows_{in_time_order(read_trace(input::open_bytes(plan.file), plan, findings_), reach, plan.file,
+                            findings_)} {
     advance();
     while (row_ && row_->time < plan_.start) advance();
   }
@@ -176,7 +161,7 @@ void Trace::add(const TraceRow& row) {
 
 std::unique_ptr<TraceRows> Trace::replay() const {
   if (rows_.empty()) return std::make_unique<WindowRows>(plan_, rows_held_);
-  return std::make_unique<HeldRows>(rows_);
+  return stream_over<TraceRow>(rows_);
 }
 
 Duration Trace::time_of(std::uint64_t count) const {

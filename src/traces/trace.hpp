@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/plan/load.hpp"
-#include "prompts/length_bounds.hpp"
+#include "prompts/lengths.hpp"
 #include "traces/rows.hpp"
 
 namespace inferometer::workload {

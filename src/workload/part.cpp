@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "model/servers.hpp"
+#include "traces/point_items.hpp"
 #include "traces/trace.hpp"
 
 namespace inferometer::workload {
@@ -24,7 +25,11 @@ Plan with_data(const Plan& plan, const DataPlan& data) {
 DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<const Trace> trace,
                        std::int64_t wrapper_tokens) {
   if (plan.data.use_chat_template && !takes_messages(plan.api.type)) plan.api.type = ApiType::chat;
-  return make_data({plan, tokenizer, std::move(trace), wrapper_tokens});
+  const DataInputs inputs{plan, tokenizer, std::move(trace), wrapper_tokens};
+  if (plan.data.indexed) return make_indexed_data(inputs);
+  DataSource source = data_sources.at(static_cast<std::size_t>(plan.data.type)).make_requests(inputs);
+  if (plan.load.search && inputs.trace) source.items = items_of_point(std::move(source.items), inputs);
+  return source;
 }
 
 }  // namespace

@@ -14,7 +14,6 @@
 #include "workload/part.hpp"
 #include "workload/sequencer.hpp"
 #include "workload/shares.hpp"
-#include "workload/striped.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -56,6 +55,21 @@ std::vector<double> weights_of(const auto& choices, auto weight) {
   std::vector<double> weights(choices.size());
   std::ranges::transform(choices, weights.begin(), weight);
   return weights;
+}
+
+std::uint64_t number_of(const Ticket& ticket) { return ticket.id.index; }
+std::uint64_t number_of(const PlannedSession& session) { return session.number; }
+
+// Goes through the whole stage, and hands out only what the stripe owns.
+template <class T>
+std::unique_ptr<Stream<T>> striped(std::unique_ptr<Stream<T>> whole, const schedule::Stripe& stripe) {
+  return stream_of([whole = std::move(whole), stripe]() -> std::optional<T> {
+    if (stripe.is_empty()) return std::nullopt;  // The whole may be endless.
+    while (true) {
+      std::optional<T> item = whole->next();
+      if (!item || stripe.owns(number_of(*item))) return item;
+    }
+  });
 }
 
 }  // namespace

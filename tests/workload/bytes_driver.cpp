@@ -21,12 +21,12 @@ namespace {
 
 void list(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
-    const auto size = stored_size(name);
+    const auto size = input::stored_size(name);
     print(fmt::format("{} {}\n", name, size ? std::to_string(*size) : "?"));
   }
 }
 
-void copy(ByteSource& bytes) {
+void copy(input::ByteSource& bytes) {
   std::string block(std::size_t{64} << 10U, '\0');
   while (const std::size_t count = bytes.read(block.data(), block.size())) print({block.data(), count});
 }
@@ -35,18 +35,18 @@ void run(const std::vector<std::string>& words) {
   const std::string& command = words.at(0);
   const std::string& path = words.at(1);
   if (command == "list") {
-    list(list_data_files(path));
+    list(input::list_data_files(path));
   } else if (command == "split") {
-    list(list_hub_files({.name = path, .config = words.at(2), .split = words.at(3)}));
+    list(input::list_hub_files({.name = path, .config = words.at(2), .split = words.at(3)}));
   } else if (command == "cat") {
-    for (const std::string& name : list_data_files(path)) copy(*open_bytes(name));
+    for (const std::string& name : input::list_data_files(path)) copy(*input::open_bytes(name));
   } else if (command == "twice") {
-    const auto first = open_bytes(path);
-    copy(*open_bytes(path));
+    const auto first = input::open_bytes(path);
+    copy(*input::open_bytes(path));
     copy(*first);
   } else if (command == "head") {
     std::string head;
-    fill_to(std::stoul(words.at(2)), head, *open_bytes(path));
+    input::fill_to(std::stoul(words.at(2)), head, *input::open_bytes(path));
     print(head);
   } else {
     const std::stop_source stop;
@@ -55,7 +55,7 @@ void run(const std::vector<std::string>& words) {
       stop.request_stop();
     }};
     const remote::StopWaitingOn waits{stop.get_token()};
-    copy(*open_bytes(path));
+    copy(*input::open_bytes(path));
   }
 }
 

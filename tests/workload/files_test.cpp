@@ -34,7 +34,7 @@ std::string zstd(const std::string& text) {
 }
 
 std::string unpacked(const std::string& stored, std::size_t piece_in = 4096, std::size_t piece_out = 4096) {
-  const auto bytes = unpack({}, std::make_unique<MemoryBytes>(stored, piece_in), "rows");
+  const auto bytes = input::unpack({}, std::make_unique<MemoryBytes>(stored, piece_in), "rows");
   std::string all;
   std::string block(piece_out, '\0');
   while (const std::size_t count = bytes->read(block.data(), block.size())) all.append(block, 0, count);
@@ -87,7 +87,7 @@ TEST(Unpack, WhatCannotBeReadIsNamed) {
   };
   for (const auto& entry : cases)
     EXPECT_THAT(error_from([&] { unpacked(entry.first); }), HasSubstr(entry.second));
-  EXPECT_THAT(error_from([] { open_bytes("builtin:azure"); }), HasSubstr("builtin:azure-conv"));
+  EXPECT_THAT(error_from([] { input::open_bytes("builtin:azure"); }), HasSubstr("builtin:azure-conv"));
 }
 
 TEST(DataFiles, FoldersAndGlobsGiveDataInNameOrder) {
@@ -100,7 +100,7 @@ TEST(DataFiles, FoldersAndGlobsGiveDataInNameOrder) {
   }
   const std::string root = folder.path() / "";
   const auto list = [&](const std::string& path) {
-    std::vector<std::string> files = list_data_files(root + path);
+    std::vector<std::string> files = input::list_data_files(root + path);
     for (std::string& file : files) file.erase(0, root.size());
     return files;
   };
@@ -112,8 +112,8 @@ TEST(DataFiles, FoldersAndGlobsGiveDataInNameOrder) {
   EXPECT_THAT(list("x[1].log"), ElementsAre("x[1].log"));
   EXPECT_THAT(error_from([&] { list("none"); }), HasSubstr("no data files"));
   EXPECT_THAT(error_from([&] { list("*.tsv"); }), HasSubstr("no file matches"));
-  EXPECT_EQ(stored_size(root + "b.jsonl"), 2);
-  EXPECT_EQ(stored_size(root + "gone"), std::nullopt);
+  EXPECT_EQ(input::stored_size(root + "b.jsonl"), 2);
+  EXPECT_EQ(input::stored_size(root + "gone"), std::nullopt);
   create_directory_symlink(folder.path(), folder.path() / "sub/loop");
   EXPECT_THAT(error_from([&] { list(""); }), HasSubstr("leads back"));
 }
@@ -129,8 +129,8 @@ TEST(DataFiles, NamesTellTheirFormatAndSplit) {
       {"v1.2/latest.gz", "", ""},
   };
   for (const auto& [name, extension, split] : cases) {
-    EXPECT_EQ(data_extension(name), extension) << name;
-    EXPECT_EQ(split_of(name), split) << name;
+    EXPECT_EQ(input::data_extension(name), extension) << name;
+    EXPECT_EQ(input::split_of(name), split) << name;
   }
 }
 

@@ -5,12 +5,12 @@
 #include <string_view>
 #include <vector>
 
-#include "traces/formats.hpp"
+#include "traces/rows.hpp"
 
 namespace inferometer::workload {
 
 // Gives at most `piece` bytes a read, as a pipe may.
-class MemoryBytes final : public ByteSource {
+class MemoryBytes final : public input::ByteSource {
  public:
   MemoryBytes(std::string_view bytes, std::size_t piece) : bytes_{bytes}, piece_{piece} {}
 

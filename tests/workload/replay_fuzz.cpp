@@ -23,9 +23,9 @@ void check(const SessionOutline& outline) {
 }
 
 void read_as_otel(std::string_view json) {
-  JsonValue record = parse_json(json);
+  json::Value record = parse_json(json);
   const bool is_standard = holds_standard_spans(record);
-  if (is_standard) record.children = {{JsonValue::Kind::list, "spans", "", flatten_standard_spans(record)}};
+  if (is_standard) record.children = {{json::Value::Kind::list, "spans", "", flatten_standard_spans(record)}};
   unpack_spans(record);
   add_summary(record, "t.json");
   OtelSession session =

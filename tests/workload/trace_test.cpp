@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "input/csv.hpp"
+#include "input/table.hpp"
 #include "input/values.hpp"
 #include "support/errors.hpp"
 #include "support/temp_folder.hpp"
@@ -35,7 +35,7 @@ std::string utf16(std::u16string_view text, bool big) {
 std::u16string widen(std::string_view ascii) { return {ascii.begin(), ascii.end()}; }
 
 std::vector<std::string> lines_in(std::string_view bytes) {
-  LineReader reader{decode_text(std::make_unique<MemoryBytes>(bytes, 1000), "f"), "f", 200'000};
+  input::LineReader reader{input::open_text(std::make_unique<MemoryBytes>(bytes, 1000), "f"), 200'000};
   std::vector<std::string> lines;
   while (const auto line = reader.next()) lines.emplace_back(*line);
   return lines;
@@ -62,7 +62,7 @@ TEST(Csv, ReadsBackWhatWasQuoted) {
       for (const char c : cell) file.append(c == '"' ? 2 : 1, c);
       file += '"';
     }
-    CsvReader csv{{std::make_unique<MemoryBytes>(file, 99), "f", 100'000}, ','};
+    input::CsvReader csv{{{{}, std::make_unique<MemoryBytes>(file, 99), "f"}, 100'000}, ','};
     RC_ASSERT(std::ranges::equal(csv.next()->cells(), cells));
     RC_ASSERT(csv.next() == nullptr);
   }));
@@ -82,7 +82,7 @@ TEST(Values, Timestamps) {
                                                      {"5/13/2024 12:00:00 AM", -9h},
                                                      {"13 May 2024 09:00:00", 0s},
                                                      {"June 1, 2024 09:00:00", 19 * 24h}}) {
-    const Parsed<WallTime> parsed = parse_timestamp(text);
+    const input::Parsed<WallTime> parsed = input::parse_timestamp(text);
     EXPECT_EQ(parsed.problem, "") << text;
     EXPECT_EQ(parsed.value.time_since_epoch(), nine_o_clock + after) << text;
   }
@@ -95,7 +95,7 @@ TEST(Values, Timestamps) {
                                                         {"2024-05-13 24:00:00", "not a date"},
                                                         {"15:46.7", "not a date"},
                                                         {"1715590800", "not a date"}}) {
-    EXPECT_THAT(std::string{parse_timestamp(text).problem}, HasSubstr(problem)) << text;
+    EXPECT_THAT(std::string{input::parse_timestamp(text).problem}, HasSubstr(problem)) << text;
   }
 }
 
@@ -122,7 +122,7 @@ TEST(Values, Counts) {
                          {"NaN", ',', "is not a number"},
                          {"99999999999999999999", ',', "is too large"},
                          {"", ',', "is empty"}}) {
-    const auto parsed = parse_count(c.text, c.separator);
+    const auto parsed = input::parse_count(c.text, c.separator);
     EXPECT_EQ(parsed.problem.empty() ? std::to_string(parsed.value) : std::string{parsed.problem}, c.result);
   }
 }
@@ -336,9 +336,9 @@ TEST(Formats, UnitsColumnsAndFaults) {
 
 TEST(Values, DecimalsKeepEveryDigit) {
   EXPECT_TRUE(rc::check([](std::uint32_t whole, std::uint32_t part) {
-    part %= billion;
-    const bool same =
-        parse_decimal(fmt::format("{}.{:09}", whole, part), 0).value == Billionths{whole} * billion + part;
+    part %= input::billion;
+    const bool same = input::parse_decimal(fmt::format("{}.{:09}", whole, part), 0).value ==
+                      input::Billionths{whole} * input::billion + part;
     RC_ASSERT(same);
   }));
 }

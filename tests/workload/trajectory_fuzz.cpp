@@ -10,7 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Trajectory trajectory;
   try {
     for (std::string_view text{reinterpret_cast<const char*>(data), size}; !text.empty();) {
-      const JsonValue row = parse_json(take_line(text));
+      const json::Value row = parse_json(inferometer::input::take_line(text));
       if (!conversation_id_of(row).empty()) trajectory.add(row);
     }
   } catch (const BadRow& bad) {

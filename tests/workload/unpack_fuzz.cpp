@@ -11,7 +11,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     const std::string_view stored{reinterpret_cast<const char*>(data), size};
     std::string text;
-    fill_to(std::size_t{1} << 18U, text, *unpack({}, std::make_unique<MemoryBytes>(stored, 7), "rows"));
+    inferometer::input::fill_to(
+        std::size_t{1} << 18U, text,
+        *inferometer::input::unpack({}, std::make_unique<MemoryBytes>(stored, 7), "rows"));
   } catch (const inferometer::Error& error) {
     if (error.diagnostics().front().file.empty()) std::abort();
   }

@@ -55,9 +55,7 @@ std::vector<Setting> workload_keys() {
   return keys;
 }
 
-bool makes_up_text(DataType type) { return type == DataType::random || type == DataType::synthetic; }
-
-bool is_dataset(DataType type) { return type >= DataType::file && type <= DataType::visionarena; }
+bool makes_up_text(DataType type) { return traits_of(type).draws_lengths && traits_of(type).follows_seed; }
 
 // A dataset's rows are filtered only by the bounds that are written. A uniform draw needs both.
 void open_filter(Node& node, Distribution& lengths) {
@@ -209,14 +207,15 @@ std::optional<Distribution> read_length_distribution(Node& node, const DataPlan&
   if (!node.is_set()) return std::nullopt;
   // A filter may have a min alone, above the default mean and max.
   Node& mean = node.at("mean");
-  if (is_dataset(data.type) && !mean.written && !node["max"].written &&
+  if (traits_of(data.type).is_dataset && !mean.written && !node["max"].written &&
       node["min"].number() > mean.number()) {
     mean.assign(number_node(node["min"].number()));
     mean.written = true;
   }
   auto lengths = read_distribution(node, findings);
   lengths->lognormal_from_min = makes_up_text(data.type);
-  if (is_dataset(data.type) && lengths->type != Distribution::Type::fixed) open_filter(node, *lengths);
+  if (traits_of(data.type).is_dataset && lengths->type != Distribution::Type::fixed)
+    open_filter(node, *lengths);
   return lengths;
 }
 

@@ -97,9 +97,8 @@ void check_session_data(const Node& data, const Plan& plan, Findings& findings) 
     findings.refuse(type, "cannot take schemas from a column in conversations of many turns");
   if (plan.load.type == LoadType::trace_replay)
     findings.refuse(type, "has turns that wait for replies, so a trace cannot give their times");
-  const bool has_users =
-      plan.data.type == DataType::shared_prefix || plan.data.type == DataType::conversation_replay;
-  if (!has_users && (plan.load.type == LoadType::constant || plan.load.type == LoadType::poisson)) {
+  if (!traits_of(plan.data.type).has_users &&
+      (plan.load.type == LoadType::constant || plan.load.type == LoadType::poisson)) {
     findings.refuse(type, "has turns that wait for replies, so it cannot keep a rate of requests",
                     "give --concurrency N, or set load.type to trace_session_replay with a session_rate");
   }
@@ -117,8 +116,7 @@ Setting multi_turn_setting() {
       number_or_distribution("turns", "Turns in a `shared_prefix` conversation, or the most of a dataset's."),
   };
   return either({boolean("multi_turn", help), block("multi_turn", help, std::move(keys)).closed()})
-      .needs("type", {"file", "shareGPT", "billsum_conversations", "infinity_instruct", "shared_prefix",
-                      "conversation_replay"});
+      .needs("type", data_types_with(&DataTraits::has_columns, &DataTraits::has_users));
 }
 
 void read_conversations(Node& data, Plan& plan, Findings& findings) {

@@ -63,12 +63,11 @@ void refuse_fixed_input(Node& lengths, DataPlan& data, Findings& findings) {
 }  // namespace
 
 std::vector<Setting> dataset_keys() {
-  const Words datasets{
-      "file", "shareGPT", "cnn_dailymail", "billsum_conversations", "infinity_instruct", "visionarena"};
+  const Words datasets = data_types_with(&DataTraits::is_dataset);
   return {
       text("path", "A dataset: a file, a folder, a glob or `hf://datasets/OWNER/NAME/PATH`.")
           .used_with("type", datasets),
-      columns_block().needs("type", {"file", "shareGPT", "billsum_conversations", "infinity_instruct"}),
+      columns_block().needs("type", data_types_with(&DataTraits::has_columns)),
       boolean("shuffle", "Shuffles a dataset's rows, anew in each pass.")
           .defaults_to("false")
           .used_with("type", datasets),
@@ -82,15 +81,11 @@ std::vector<Setting> dataset_keys() {
 
 void read_dataset(Node& data, Plan& plan, Findings& findings) {
   const DataType type = plan.data.type;
-  const bool is_on_hub =
-      type == DataType::share_gpt || type == DataType::cnn_dailymail || type == DataType::visionarena;
-  const bool needs_path = type == DataType::file || type == DataType::billsum_conversations ||
-                          type == DataType::infinity_instruct;
-  if (!is_on_hub && !needs_path) return;
+  if (!traits_of(type).is_dataset) return;
 
   DatasetPlan& dataset = plan.data.dataset;
   dataset.path = data["path"].text;
-  if (dataset.path.empty() && (needs_path || data["path"].is_set())) {
+  if (dataset.path.empty() && (!traits_of(type).is_on_hub || data["path"].is_set())) {
     findings.refuse(data["path"], fmt::format("is needed for {} data", name_of(type)),
                     "name the file there, or with --dataset");
   }

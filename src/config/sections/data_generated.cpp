@@ -36,9 +36,9 @@ Setting shared_prefix_block() {
 std::vector<Setting> generated_keys() {
   return {
       text("corpus_file_path", "Text to cut prompts from. Unset: a bundled one.")
-          .used_with("type", {"synthetic", "weka_trace_replay"}),
+          .used_with("type", data_types_with(&DataTraits::cuts_corpus)),
       shared_prefix_block().needs("type", {"shared_prefix"}),
-      media_block("Media in each request.").used_with("type", {"random", "synthetic", "shared_prefix"}),
+      media_block("Media in each request.").used_with("type", data_types_with(&DataTraits::takes_media)),
   };
 }
 

@@ -126,7 +126,7 @@ void read_weka(Node& block, RecordedSessionsPlan& plan, Findings& findings) {
 void read_recorded_sessions(Node& data, Plan& plan, Findings& findings) {
   const bool is_otel = plan.data.type == DataType::otel_trace_replay;
   const bool is_generated = plan.data.type == DataType::synthetic_agentic;
-  if (!is_otel && !is_generated && plan.data.type != DataType::weka_trace_replay) return;
+  if (!traits_of(plan.data.type).only_sessions) return;
   if (!takes_messages(plan.api.type)) {
     findings.refuse(data["type"],
                     fmt::format("{} holds chats, which api.type {} cannot send", data["type"].text,

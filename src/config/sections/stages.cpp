@@ -136,9 +136,7 @@ StagePlan read_session_stage(Node& stage, Findings& findings) {
 }
 
 std::optional<Distribution> read_own_lengths(Node& node, const DataPlan& data, Findings& findings) {
-  const bool draws_lengths =
-      data.type == DataType::random || data.type == DataType::synthetic || data.type == DataType::mock;
-  if (node.is_set() && (!draws_lengths || data.trace || !data.mix.empty())) {
+  if (node.is_set() && (!traits_of(data.type).draws_lengths || data.trace || !data.mix.empty())) {
     findings.refuse(node,
                     "applies only to random, synthetic or mock data, without a trace of lengths or a mix");
   }

@@ -8,6 +8,7 @@
 
 #include "base/distribution.hpp"
 #include "base/names.hpp"
+#include "model/data_sources.hpp"
 #include "model/plan/dataset.hpp"
 #include "model/plan/generated.hpp"
 #include "model/plan/media.hpp"
@@ -15,28 +16,6 @@
 #include "model/plan/trace.hpp"
 
 namespace inferometer {
-
-enum class DataType : std::uint8_t {
-  mock,
-  random,
-  synthetic,
-  shared_prefix,
-  file,
-  share_gpt,
-  cnn_dailymail,
-  billsum_conversations,
-  infinity_instruct,
-  visionarena,
-  conversation_replay,
-  otel_trace_replay,
-  weka_trace_replay,
-  synthetic_agentic
-};
-constexpr auto names_of(DataType /*tag*/) {
-  return name_list("mock", "random", "synthetic", "shared_prefix", "file", "shareGPT", "cnn_dailymail",
-                   "billsum_conversations", "infinity_instruct", "visionarena", "conversation_replay",
-                   "otel_trace_replay", "weka_trace_replay", "synthetic_agentic");
-}
 
 // What to do with a request that cannot fit the server's context length.
 enum class Overflow : std::uint8_t { error, clip, skip, send };

@@ -5,11 +5,13 @@
 #include <cstring>
 #include <utility>
 
+#include "prompts/lengths.hpp"
+
 namespace inferometer::workload {
 namespace {
 
 std::int64_t count(std::string_view text, const Tokenizer& tokenizer, SpecialTokens special) {
-  return static_cast<std::int64_t>(tokenizer.count(text, special));
+  return count_tokens(tokenizer, text, special);
 }
 
 std::int64_t count_leading(const Tokenizer& tokenizer, SpecialTokens special) {

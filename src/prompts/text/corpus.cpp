@@ -25,18 +25,10 @@ constexpr std::size_t context_bytes = 48;
 
 bool is_space(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
-std::string read_text(const std::string& path) {
-  const auto source = decode_text(open_bytes(path), path);
-  std::string text;
-  for (std::size_t size = sample_bytes; fill_to(std::min(size, max_corpus_bytes + 1), text, *source);
-       size *= 2) {
-    if (text.size() > max_corpus_bytes) {
-      throw Error{Diagnostic{.file = path,
-                             .problem = "the corpus is larger than the limit of 256 MiB",
-                             .hint = "use a part of it"}};
-    }
-  }
-  return text;
+std::string read_whole(const std::string& path) {
+  if (std::optional<std::string> text = input::read_text(path, max_corpus_bytes)) return std::move(*text);
+  throw Error{Diagnostic{
+      .file = path, .problem = "the corpus is larger than the limit of 256 MiB", .hint = "use a part of it"}};
 }
 
 void check_is_text(std::string_view text, const std::string& path) {
@@ -53,7 +45,7 @@ void check_is_text(std::string_view text, const std::string& path) {
 
 std::string read_corpus(const std::string& path) {
   if (path.empty()) return std::string{embedded::corpus()};
-  std::string text = read_text(path);
+  std::string text = read_whole(path);
   std::size_t size = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] != '\r' || text[i + 1] != '\n') text[size++] = text[i] == '\r' ? '\n' : text[i];

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/utf8.hpp"
+#include "prompts/lengths.hpp"
 
 namespace inferometer::workload {
 
@@ -115,7 +116,7 @@ CountedText RandomText::adjust(std::string text, std::size_t kept, std::uint64_t
 }
 
 std::int64_t RandomText::count(std::string_view text) const {
-  return static_cast<std::int64_t>(tokenizer_.count(text, special_));
+  return count_tokens(tokenizer_, text, special_);
 }
 
 bool RandomText::samples_are_exact() const {

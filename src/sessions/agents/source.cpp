@@ -8,6 +8,7 @@
 
 #include "base/json_text.hpp"
 #include "base/text.hpp"
+#include "prompts/lengths.hpp"
 #include "sessions/agents/shape.hpp"
 #include "sessions/replay/models.hpp"
 #include "sessions/tool_calls.hpp"
@@ -73,10 +74,6 @@ class AgentSessions final : public SessionSource {
     }
   };
 
-  std::int64_t count(std::string_view text) const {
-    return static_cast<std::int64_t>(tokenizer_.count(text, SpecialTokens::omit));
-  }
-
   CountedText text(Rng rng, std::int64_t tokens) const {
     return words_.make(rng.next(), std::max(tokens, words_.shortest()));
   }
@@ -94,7 +91,7 @@ class AgentSessions final : public SessionSource {
     for (std::uint32_t tool = 0; tool < shape.tools; ++tool) {
       if (tool == known.size()) {
         const std::string name = fmt::format("{}_{}", name_of(shape.theme), tool);
-        const std::int64_t room = sizes.definition - count(definition(name, "", sizes));
+        const std::int64_t room = sizes.definition - count_tokens(tokenizer_, definition(name, "", sizes));
         known.push_back(definition(name, text(rng_for(seed_, name, 0), room).text, sizes));
       }
       joined.append(tool > 0 ? ", " : "").append(known[tool]);
@@ -152,9 +149,10 @@ class AgentSessions final : public SessionSource {
       content.messages.push_back(
           message_of(session, line, session.texts.fork(turn).fork(content.messages.size())));
     }
-    content.max_tokens = call.tools.empty()
-                             ? call.text_tokens
-                             : count(reply_of(session, turn).fields.front().json) + call_margin;
+    content.max_tokens =
+        call.tools.empty()
+            ? call.text_tokens
+            : count_tokens(tokenizer_, reply_of(session, turn).fields.front().json) + call_margin;
     content.model = served_model(replay_, "");
     content.labels = {{"agent", call.is_root ? "root" : "sub-agent"},
                       {"theme", std::string{name_of(session.shape.theme)}}};

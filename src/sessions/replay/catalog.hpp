@@ -17,7 +17,7 @@ namespace inferometer::workload {
 struct RecordedSession {
   std::string id;
   RecordOrigin origin;
-  std::vector<Spool::Place> pieces;
+  std::vector<input::Spool::Place> pieces;
   bool is_gathered = false;  // From standard spans, of which each piece is a list.
   std::optional<std::string> fault;
 };
@@ -39,8 +39,8 @@ class SessionCatalog : public SessionSource {
   void close();
 
   const RecordedSessionsPlan& plan() const { return plan_; }
-  Spool& spool() { return spool_; }
-  const Spool& spool() const { return spool_; }
+  input::Spool& spool() { return spool_; }
+  const input::Spool& spool() const { return spool_; }
 
  private:
   // The id, the turns and their content. `place` is the session's in the shuffled order.
@@ -49,7 +49,7 @@ class SessionCatalog : public SessionSource {
   const RecordedSessionsPlan& plan_;
   Seed seed_;
   std::optional<expr::lambda::Filter> filter_;
-  Spool spool_;
+  input::Spool spool_;
   std::vector<RecordedSession> sessions_;
   std::uint64_t filtered_ = 0;
 };

@@ -3,46 +3,46 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
 #include "base/json_text.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "input/values.hpp"
 #include "sessions/replay/models.hpp"
-#include "sessions/replay/otel_audience.hpp"
+#include "sessions/replay/otel_spans.hpp"
 #include "sessions/tool_calls.hpp"
 
 namespace inferometer::workload {
 namespace {
 
 struct TimedSpan {
-  const JsonValue* span;
+  const json::Value* span;
   WallTime start, end;
 
   const std::string& id() const { return (*span)["span_id"].text; }
-  const JsonValue& attributes() const { return (*span)["attributes"]; }
+  const json::Value& attributes() const { return (*span)["attributes"]; }
 };
 
-bool same_json(const JsonValue& a, const JsonValue& b) {
+bool same_json(const json::Value& a, const json::Value& b) {
   if (a.kind != b.kind || a.text != b.text || a.children.size() != b.children.size()) return false;
   if (!a.is_object()) return std::ranges::equal(a.children, b.children, same_json);
   return std::ranges::all_of(a.children,
-                             [&](const JsonValue& member) { return same_json(member, b[member.key]); });
+                             [&](const json::Value& member) { return same_json(member, b[member.key]); });
 }
 
-const JsonValue& input_of(const JsonValue& attributes, SpanLayout layout) {
+const json::Value& input_of(const json::Value& attributes, SpanLayout layout) {
   return layout == SpanLayout::flat ? attributes["gen_ai.input.messages"]
                                     : first_set(attributes, {"gen_ai.input.messages", "gen_ai.prompt"});
 }
 
-std::vector<TimedSpan> calls_among(const JsonValue& spans, SpanLayout layout, bool include_errors) {
+std::vector<TimedSpan> calls_among(const json::Value& spans, SpanLayout layout, bool include_errors) {
   std::vector<TimedSpan> calls;
   bool lacks_content = false;
-  for (const JsonValue& span : spans.children) {
+  for (const json::Value& span : spans.children) {
     if (!is_model_call(span, layout) || (!include_errors && span["status"]["code"].text == "2")) continue;
     if (!has_input(span, layout)) {
       lacks_content = true;
@@ -71,22 +71,22 @@ std::vector<TimedSpan> calls_among(const JsonValue& spans, SpanLayout layout, bo
   return distinct;
 }
 
-std::vector<RecordedMessage> read_input(const JsonValue& attributes, SpanLayout layout) {
-  const JsonValue& input = input_of(attributes, layout);
+std::vector<RecordedMessage> read_input(const json::Value& attributes, SpanLayout layout) {
+  const json::Value& input = input_of(attributes, layout);
   if (input.key == "gen_ai.prompt") return {{.role = "user", .texts = {text_in(input)}}};
-  const JsonValue list = unpacked(input);
+  const json::Value list = unpacked(input);
   if (!list.is_list() || list.children.empty())
     throw BadRow{"gen_ai.input.messages is not a list of messages"};
-  if (list.children.size() > 1 && std::ranges::all_of(list.children, &JsonValue::is_text))
+  if (list.children.size() > 1 && std::ranges::all_of(list.children, &json::Value::is_text))
     throw BadRow{"it holds several prompts, which one call cannot send"};
   std::vector<RecordedMessage> messages;
-  for (const JsonValue& message : list.children) {
+  for (const json::Value& message : list.children) {
     if (!message.is_set())
       throw BadRow{"some messages are missing; record with a higher OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"};
     if (!message["role"].is_text()) throw BadRow{"a message has no role: " + excerpt(message.json(), 60)};
     std::ranges::move(read_recorded_message(message), std::back_inserter(messages));
   }
-  const JsonValue& instructions = attributes["gen_ai.system_instructions"];
+  const json::Value& instructions = attributes["gen_ai.system_instructions"];
   if (layout == SpanLayout::standard && instructions.is_set() && messages.front().role != "system") {
     const std::string text =
         text_in(instructions.text.starts_with("[{") ? unpacked(instructions) : instructions);
@@ -95,17 +95,18 @@ std::vector<RecordedMessage> read_input(const JsonValue& attributes, SpanLayout 
   return messages;
 }
 
-RecordedMessage read_output(const JsonValue& attributes, SpanLayout layout) {
-  const JsonValue& text = first_set(attributes, {"gen_ai.output.text", "gen_ai.completion", "gen_ai.output"});
-  const JsonValue& messages = first_set(attributes, {"gen_ai.output.messages", "gen_ai.output.message"});
+RecordedMessage read_output(const json::Value& attributes, SpanLayout layout) {
+  const json::Value& text =
+      first_set(attributes, {"gen_ai.output.text", "gen_ai.completion", "gen_ai.output"});
+  const json::Value& messages = first_set(attributes, {"gen_ai.output.messages", "gen_ai.output.message"});
   if (text.is_text() && (layout == SpanLayout::flat || !messages.is_set()))
     return {.role = "assistant", .texts = {text.text}};
-  const JsonValue choices = unpacked(messages);
+  const json::Value choices = unpacked(messages);
   if (choices.children.empty()) return {};
   return read_recorded_message(choices.is_list() ? choices.children.front() : choices).front();
 }
 
-std::int64_t output_tokens(const JsonValue& attributes, const RecordedMessage& output,
+std::int64_t output_tokens(const json::Value& attributes, const RecordedMessage& output,
                            std::int64_t fallback) {
   const auto counted =
       token_count(first_set(attributes, {"gen_ai.usage.completion_tokens", "gen_ai.usage.output_tokens"}));
@@ -115,7 +116,7 @@ std::int64_t output_tokens(const JsonValue& attributes, const RecordedMessage& o
   return characters == 0 ? fallback : std::max<std::int64_t>(characters / 4, 1);
 }
 
-std::string attribute_text(const JsonValue& value) {
+std::string attribute_text(const json::Value& value) {
   if (!value.is_set()) return "default";
   return value.is_text() ? value.text : value.json();
 }
@@ -142,7 +143,7 @@ class SessionReader {
     outline.id = fmt::format("event_{:03}_{}", session_.calls.size(), span.id());
     outline.start = offset(span.start);
     outline.end = offset(span.end);
-    const JsonValue& attributes = span.attributes();
+    const json::Value& attributes = span.attributes();
     for (RecordedMessage& message : read_input(attributes, layout_))
       outline.messages.push_back(number_of(std::move(message)));
 
@@ -174,8 +175,8 @@ class SessionReader {
     return entry->second;
   }
 
-  void add_tools(const JsonValue& recorded, OtelSession::Call& call) {
-    JsonValue definitions;
+  void add_tools(const json::Value& recorded, OtelSession::Call& call) {
+    json::Value definitions;
     std::string tools;
     try {
       definitions = unpacked(recorded);
@@ -189,7 +190,7 @@ class SessionReader {
     call.tools = static_cast<std::uint32_t>(std::ranges::find(lists, tools) - lists.begin());
     if (*call.tools == lists.size()) lists.push_back(std::move(tools));
 
-    const std::vector<RecordedToolCall>& made = call.output.calls;
+    const std::vector<wire::ToolCall>& made = call.output.calls;
     const bool is_offered = !made.empty() && defines_tool(definitions, made.front().name);
     expect_tool_calls(made.size(), is_offered ? made.front().name : "", plan_, call.request);
   }
@@ -202,20 +203,17 @@ class SessionReader {
 
 }  // namespace
 
-WallTime time_of(const JsonValue& value, SpanLayout layout) {
-  std::int64_t nanoseconds = 0;
-  const char* end = value.text.data() + value.text.size();
-  const auto number = std::from_chars(value.text.data(), end, nanoseconds);
-  if (layout == SpanLayout::standard && number.ec == std::errc{} && number.ptr == end && nanoseconds >= 0)
-    return WallTime{Duration{nanoseconds}};
-  const Parsed<WallTime> time = parse_timestamp(value.text);
+WallTime time_of(const json::Value& value, SpanLayout layout) {
+  const std::int64_t nanoseconds = parse_number<std::int64_t>(value.text).value_or(-1);
+  if (layout == SpanLayout::standard && nanoseconds >= 0) return WallTime{Duration{nanoseconds}};
+  const input::Parsed<WallTime> time = input::parse_timestamp(value.text);
   if (time.problem.empty() && time.value >= WallTime{}) return time.value;
   throw BadRow{
       fmt::format("a span's time is {}, not one such as 2025-03-01T10:00:02.5Z", excerpt(value.json(), 40))};
 }
 
-bool has_input(const JsonValue& span, SpanLayout layout) {
-  const JsonValue& input = input_of(span["attributes"], layout);
+bool has_input(const json::Value& span, SpanLayout layout) {
+  const json::Value& input = input_of(span["attributes"], layout);
   return !input.children.empty() || (!input.text.empty() && input.text != "[]");
 }
 
@@ -228,7 +226,7 @@ TurnContent OtelSession::content(std::uint32_t call, const Turn& turn) const {
   return made;
 }
 
-OtelSession read_otel_session(const JsonValue& spans, SpanLayout layout, const RecordedSessionsPlan& plan) {
+OtelSession read_otel_session(const json::Value& spans, SpanLayout layout, const RecordedSessionsPlan& plan) {
   const std::vector<TimedSpan> calls = calls_among(spans, layout, plan.include_errors);
   const std::set<std::string> inside_tools = spans_inside_tools(spans);
   SessionReader reader{layout, plan};

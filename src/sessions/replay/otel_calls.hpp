@@ -30,11 +30,11 @@ struct OtelSession {
 };
 
 // Of a span's start or end. Throws BadRow.
-WallTime time_of(const JsonValue& value, SpanLayout layout);
-bool has_input(const JsonValue& span, SpanLayout layout);
+WallTime time_of(const json::Value& value, SpanLayout layout);
+bool has_input(const json::Value& span, SpanLayout layout);
 
 // `spans` are flat. Throws BadRow if they cannot be replayed.
-OtelSession read_otel_session(const JsonValue& spans, SpanLayout layout, const RecordedSessionsPlan& plan);
+OtelSession read_otel_session(const json::Value& spans, SpanLayout layout, const RecordedSessionsPlan& plan);
 
 // Fills in the outline's causes and authors, from the outputs that later calls repeat.
 void match_outputs(OtelSession& session);
@@ -44,7 +44,7 @@ void match_outputs(OtelSession& session);
 std::uint64_t count_unsubstituted(const SessionOutline& outline, const std::vector<Turn>& turns);
 
 // Recorded definitions in OpenAI's form, with the schemas that servers take. Empty if there are none.
-std::string tools_to_send(const JsonValue& definitions);
-bool defines_tool(const JsonValue& definitions, const std::string& name);
+std::string tools_to_send(const json::Value& definitions);
+bool defines_tool(const json::Value& definitions, const std::string& name);
 
 }  // namespace inferometer::workload

@@ -1,4 +1,3 @@
-#include "sessions/replay/otel_conventions.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +11,7 @@
 namespace inferometer::workload {
 namespace {
 
-using Kind = JsonValue::Kind;
+using Kind = json::Value::Kind;
 using Names = std::initializer_list<std::string_view>;
 
 constexpr std::size_t max_name_bytes = 200;  // Which bounds the nesting.
@@ -22,9 +21,9 @@ bool is_number(std::string_view name) {
 }
 
 // `path` is such as "0.message.tool_calls.1.tool_call.id".
-void put(JsonValue& tree, std::string_view path, const JsonValue& value) {
+void put(json::Value& tree, std::string_view path, const json::Value& value) {
   constexpr auto wrappers = name_list("message", "message_content", "tool_call", "tool");
-  JsonValue* node = &tree;
+  json::Value* node = &tree;
   while (!path.empty()) {
     std::string_view name = path.substr(0, path.find('.'));
     path.remove_prefix(std::min(name.size() + 1, path.size()));
@@ -32,45 +31,37 @@ void put(JsonValue& tree, std::string_view path, const JsonValue& value) {
     if (name == "contents") name = "parts";
     node->kind = is_number(name) ? Kind::list : Kind::object;
     const auto child =
-        std::ranges::find(node->children.rbegin(), node->children.rend(), name, &JsonValue::key);
-    node = child == node->children.rend() ? &node->children.emplace_back(JsonValue{.key = std::string{name}})
-                                          : &*child;
+        std::ranges::find(node->children.rbegin(), node->children.rend(), name, &json::Value::key);
+    node = child == node->children.rend()
+               ? &node->children.emplace_back(json::Value{.key = std::string{name}})
+               : &*child;
   }
   *node = {value.kind, node->key, value.text, value.children};
 }
 
-// JSON that an exporter cut short stays text.
-JsonValue unpacked_if_json(const JsonValue& value) {
-  try {
-    return unpacked(value);
-  } catch (const BadRow&) {
-    return value;
-  }
-}
-
-bool spells_messages(const JsonValue& value) {
-  const JsonValue list = unpacked_if_json(value);
+bool spells_messages(const json::Value& value) {
+  const json::Value list = unpacked_if_json(value);
   return value.text.starts_with(R"([{"role")") ||
          (list.is_list() && !list.children.empty() && list.children.front()["role"].is_text());
 }
 
-void settle(JsonValue& node) {
+void settle(json::Value& node) {
   const bool holds_blocks = node.key == "content" && node.text.starts_with(R"([{"type")");
   if (holds_blocks || node.key == "parameters" || node.key == "tool_calls") node = unpacked_if_json(node);
   if (node.key == "parameters") return;
-  for (JsonValue& child : node.children) settle(child);
+  for (json::Value& child : node.children) settle(child);
   if (!node.is_list() || node.children.empty() || !is_number(node.children.front().key)) return;
-  std::ranges::sort(node.children, {}, [](const JsonValue& item) {
+  std::ranges::sort(node.children, {}, [](const json::Value& item) {
     return std::pair{item.key.size(), std::string_view{item.key}};
   });
   if (node.children.back().key != std::to_string(node.children.size() - 1)) node.children.emplace_back();
 }
 
 // The first of these that is there, as one attribute or as numbered ones.
-JsonValue find_any(const JsonValue& attributes, Names names) {
+json::Value find_any(const json::Value& attributes, Names names) {
   for (const std::string_view name : names) {
-    JsonValue tree;
-    for (const JsonValue& attribute : attributes.children) {
+    json::Value tree;
+    for (const json::Value& attribute : attributes.children) {
       const std::string_view key = attribute.key;
       const bool is_numbered = key.size() > name.size() + 1 && key.starts_with(name) &&
                                key[name.size()] == '.' && is_number(key.substr(name.size() + 1, 1));
@@ -79,7 +70,7 @@ JsonValue find_any(const JsonValue& attributes, Names names) {
     settle(tree);
     if (tree.is_set()) return tree;
     // Alone, these two are one text, unless that spells messages.
-    const JsonValue& whole = attributes[name];
+    const json::Value& whole = attributes[name];
     const bool is_text = (name == "gen_ai.prompt" || name == "gen_ai.completion") && !spells_messages(whole);
     if (whole.is_set() && !is_text) return whole;
   }
@@ -87,10 +78,10 @@ JsonValue find_any(const JsonValue& attributes, Names names) {
 }
 
 // OpenInference lists a completion's texts. Several prompts stay texts, which no call can be made of.
-JsonValue completion_text(const JsonValue& attributes, std::string_view name, const char* role) {
-  JsonValue texts = find_any(attributes, {name});
+json::Value completion_text(const json::Value& attributes, std::string_view name, const char* role) {
+  json::Value texts = find_any(attributes, {name});
   if (!texts.is_list() || texts.children.empty()) return {};
-  for (JsonValue& item : texts.children) {
+  for (json::Value& item : texts.children) {
     if (item.is_object()) item = text_member("", first_set(item, {"prompt", "completion"})["text"].text);
   }
   if (texts.children.size() > 1 && name == "llm.prompts") return texts;
@@ -102,25 +93,25 @@ JsonValue completion_text(const JsonValue& attributes, std::string_view name, co
 }
 
 // Empty unless the event is one message.
-std::string_view role_of_event(const JsonValue& event) {
+std::string_view role_of_event(const json::Value& event) {
   for (const std::string_view role : {"system", "user", "assistant", "tool"}) {
     if (event.key == fmt::format("gen_ai.{}.message", role)) return role;
   }
-  const JsonValue& prompt = event["gen_ai.prompt"];
+  const json::Value& prompt = event["gen_ai.prompt"];
   return prompt.is_text() && !spells_messages(prompt) ? "user" : "";
 }
 
 // Returns whether it has content, which instrumentations leave out unless asked.
-bool add_message(const JsonValue& event, std::string_view role, const std::string& prefix,
-                 JsonValue& attributes) {
-  JsonValue body =
+bool add_message(const json::Value& event, std::string_view role, const std::string& prefix,
+                 json::Value& attributes) {
+  json::Value body =
       event["gen_ai.event.content"].is_set() ? unpacked_if_json(event["gen_ai.event.content"]) : event;
-  if (const JsonValue inner = unpacked_if_json(body["message"]);
+  if (const json::Value inner = unpacked_if_json(body["message"]);
       inner["content"].is_set() || inner["tool_calls"].is_set())
     body = inner;
   bool has_content = false;
   attributes.children.push_back(text_member(prefix + "role", std::string{role}));
-  for (JsonValue& member : body.children) {
+  for (json::Value& member : body.children) {
     if (member.key.starts_with("message.")) member.key.erase(0, member.key.find('.') + 1);
     if (member.key == "message" || member.key == "gen_ai.prompt") member.key = "content";
     if (member.key == "id") member.key = "tool_call_id";
@@ -135,13 +126,13 @@ bool add_message(const JsonValue& event, std::string_view role, const std::strin
 }
 
 // The events as attributes: numbered ones for those that are a message each, and the others' own.
-JsonValue attributes_of_events(const JsonValue& events) {
-  JsonValue attributes{.kind = Kind::object};
-  JsonValue asked;
+json::Value attributes_of_events(const json::Value& events) {
+  json::Value attributes{.kind = Kind::object};
+  json::Value asked;
   std::size_t count = 0;
   bool has_content = false;
   bool has_choice = false;
-  for (const JsonValue& event : events.children) {
+  for (const json::Value& event : events.children) {
     if (const std::string_view role = role_of_event(event); !role.empty()) {
       const bool has_own = add_message(event, role, fmt::format("gen_ai.prompt.{}.", count++), asked);
       has_content = has_content || (has_own && role != "assistant");
@@ -156,19 +147,19 @@ JsonValue attributes_of_events(const JsonValue& events) {
   return attributes;
 }
 
-JsonValue vercel_output(const JsonValue& attributes) {
-  const JsonValue& text = first_set(attributes, {"ai.response.text", "ai.response.object"});
-  JsonValue calls = unpacked_if_json(attributes["ai.response.toolCalls"]);
+json::Value vercel_output(const json::Value& attributes) {
+  const json::Value& text = first_set(attributes, {"ai.response.text", "ai.response.object"});
+  json::Value calls = unpacked_if_json(attributes["ai.response.toolCalls"]);
   if (!text.is_set() && !calls.is_set()) return {};
   calls.key = "tool_calls";
   return {Kind::object, "", "", {text_member("role", "assistant"), text_member("content", text.text), calls}};
 }
 
-JsonValue tools_of(const JsonValue& attributes) {
-  JsonValue tools = find_any(attributes, {"llm.tools", "llm.request.functions", "ai.prompt.tools"});
-  for (JsonValue& tool : tools.children) {
+json::Value tools_of(const json::Value& attributes) {
+  json::Value tools = find_any(attributes, {"llm.tools", "llm.request.functions", "ai.prompt.tools"});
+  for (json::Value& tool : tools.children) {
     tool = unpacked_if_json(tool["json_schema"].is_set() ? tool["json_schema"] : tool);
-    for (JsonValue& member : tool.children) {
+    for (json::Value& member : tool.children) {
       if (member.key == "inputSchema") member.key = "parameters";
     }
   }
@@ -176,7 +167,7 @@ JsonValue tools_of(const JsonValue& attributes) {
 }
 
 // The spans around a call, such as a chain's or an agent's, may record its messages too.
-bool is_call(const JsonValue& attributes) {
+bool is_call(const json::Value& attributes) {
   const std::string& operation = attributes["ai.operationId"].text;
   const std::string& type = attributes["llm.request.type"].text;
   constexpr auto types = name_list("chat", "completion", "acompletion", "text_completion", "atext_completion",
@@ -187,9 +178,9 @@ bool is_call(const JsonValue& attributes) {
 
 }  // namespace
 
-void add_genai_attributes(JsonValue& attributes, const JsonValue& events) {
+void add_genai_attributes(json::Value& attributes, const json::Value& events) {
   if (!attributes.is_object()) return;
-  const auto add = [&](std::string_view name, JsonValue value) {
+  const auto add = [&](std::string_view name, json::Value value) {
     if (!value.is_set() || attributes[name].is_set()) return;
     value.key = name;
     attributes.children.insert(attributes.children.begin(), std::move(value));
@@ -204,7 +195,7 @@ void add_genai_attributes(JsonValue& attributes, const JsonValue& events) {
   add("gen_ai.output.messages", vercel_output(attributes));
   add("gen_ai.input.messages", completion_text(attributes, "llm.prompts", "user"));
   add("gen_ai.output.messages", completion_text(attributes, "llm.choices", "assistant"));
-  const JsonValue told = attributes_of_events(events);
+  const json::Value told = attributes_of_events(events);
   add("gen_ai.input.messages", find_any(told, {"gen_ai.input.messages", "gen_ai.prompt"}));
   add("gen_ai.output.messages", find_any(told, {"gen_ai.output.messages", "gen_ai.completion"}));
   for (const std::string_view name : {"gen_ai.system_instructions", "gen_ai.tool.definitions",

@@ -16,8 +16,8 @@ bool quotes(std::string_view text, std::string_view output) {
   return expr::jinja::find_text(text, output) != std::string_view::npos;
 }
 
-bool has_call(const RecordedMessage& message, const RecordedToolCall& call) {
-  return !call.id.empty() && std::ranges::count(message.calls, call.id, &RecordedToolCall::id) > 0;
+bool has_call(const RecordedMessage& message, const wire::ToolCall& call) {
+  return !call.id.empty() && std::ranges::count(message.calls, call.id, &wire::ToolCall::id) > 0;
 }
 
 class Matcher {
@@ -43,7 +43,7 @@ class Matcher {
     std::vector<bool> depends(session_.calls.size());
     for (const std::uint32_t number : assistants_) {
       if (users_[number].empty() || users_[number].back() <= call) continue;
-      const auto is_held = [&](const RecordedToolCall& made) {
+      const auto is_held = [&](const wire::ToolCall& made) {
         return has_call(session_.messages[number], made);
       };
       const bool is_reply =

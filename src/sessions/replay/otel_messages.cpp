@@ -11,11 +11,13 @@
 namespace inferometer::workload {
 namespace {
 
-RecordedToolCall read_call(const JsonValue& call) {
-  const JsonValue& function = call["function"].is_object() ? call["function"] : call;
-  const JsonValue& arguments = first_set(function, {"arguments", "input", "args"});
-  RecordedToolCall read{first_set(call, {"id", "toolCallId"}).text,
-                        first_set(function, {"name", "toolName"}).text, "{}"};
+wire::ToolCall read_call(const json::Value& call) {
+  const json::Value& function = call["function"].is_object() ? call["function"] : call;
+  const json::Value& arguments = first_set(function, {"arguments", "input", "args"});
+  wire::ToolCall read;
+  read.id = first_set(call, {"id", "toolCallId"}).text;
+  read.name = first_set(function, {"name", "toolName"}).text;
+  read.arguments = "{}";
   if (arguments.is_set()) read.arguments = arguments.is_text() ? arguments.text : arguments.json();
   return read;
 }
@@ -26,14 +28,14 @@ std::string chat_role(const std::string& role) {
   return role == "model" || role == "ai" ? "assistant" : role;
 }
 
-void read_part(const JsonValue& part, RecordedMessage& message, std::vector<RecordedMessage>& results) {
+void read_part(const json::Value& part, RecordedMessage& message, std::vector<RecordedMessage>& results) {
   const std::string& type = part["type"].text;
   if (type == "tool_call" || type == "tool_use" || type == "tool-call") {
     message.calls.push_back(read_call(part));
   } else if (type == "tool_call_response" || type == "tool_result" || type == "tool-result") {
-    const JsonValue& result = part["output"]["value"].is_set()
-                                  ? part["output"]["value"]
-                                  : first_set(part, {"result", "response", "content"});
+    const json::Value& result = part["output"]["value"].is_set()
+                                    ? part["output"]["value"]
+                                    : first_set(part, {"result", "response", "content"});
     results.push_back({.role = "tool",
                        .texts = {text_in(result)},
                        .answers = first_set(part, {"tool_use_id", "id", "toolCallId"}).text});
@@ -47,7 +49,7 @@ void read_part(const JsonValue& part, RecordedMessage& message, std::vector<Reco
 
 std::vector<std::string> RecordedMessage::pieces() const {
   std::vector<std::string> all = texts;
-  for (const RecordedToolCall& call : calls)
+  for (const wire::ToolCall& call : calls)
     all.push_back(fmt::format("<|tool_call|>{}<|tool_args|>{}<|end|>", call.name, call.arguments));
   return all;
 }
@@ -58,32 +60,28 @@ Message RecordedMessage::to_send() const {
   Message message;
   message.role = role;
   for (const std::string& text : texts) message.content += text;
-  std::string list;
-  for (const RecordedToolCall& call : calls) {
+  for (const wire::ToolCall& call : calls) {
     if (call.id.empty())
       throw BadRow{fmt::format("a call of the tool \"{}\" has no id", excerpt(call.name, 60))};
-    list += fmt::format(R"({}{{"id": {}, "type": "function", "function": {{"name": {}, "arguments": {}}}}})",
-                        list.empty() ? "" : ", ", json_string(call.id), json_string(call.name),
-                        json_string(call.arguments));
   }
-  if (!list.empty()) message.fields.push_back({"tool_calls", '[' + list + ']'});
+  if (!calls.empty()) message.fields.push_back({"tool_calls", tool_calls_json(calls)});
   if (!answers.empty()) message.fields.push_back({"tool_call_id", json_string(answers)});
   return message;
 }
 
-std::vector<RecordedMessage> read_recorded_message(const JsonValue& message) {
+std::vector<RecordedMessage> read_recorded_message(const json::Value& message) {
   if (!message.is_object()) throw BadRow{"a message is not an object: " + excerpt(message.json(), 60)};
   RecordedMessage whole;
   whole.role = chat_role(message["role"].text);
   if (whole.role == "tool") whole.answers = message["tool_call_id"].text;
   std::vector<RecordedMessage> results;
-  const JsonValue& content = first_set(message, {"content", "parts"});
+  const json::Value& content = first_set(message, {"content", "parts"});
   if (content.is_list()) {
-    for (const JsonValue& part : content.children) read_part(part, whole, results);
+    for (const json::Value& part : content.children) read_part(part, whole, results);
   } else if (std::string text = text_in(content); !text.empty()) {
     whole.texts.push_back(std::move(text));
   }
-  for (const JsonValue& call : message["tool_calls"].children) whole.calls.push_back(read_call(call));
+  for (const json::Value& call : message["tool_calls"].children) whole.calls.push_back(read_call(call));
 
   // Results must follow their calls at once, so text beside them cannot be a message of its own.
   if (results.empty() || !whole.calls.empty()) {
@@ -94,11 +92,11 @@ std::vector<RecordedMessage> read_recorded_message(const JsonValue& message) {
   return results;
 }
 
-std::string text_in(const JsonValue& value) {
+std::string text_in(const json::Value& value) {
   if (!value.is_list()) return value.is_object() ? value.json() : value.text;
   std::string text;
-  for (const JsonValue& block : value.children) {
-    const JsonValue& inner = block.is_object() ? first_set(block, {"text", "content"}) : block;
+  for (const json::Value& block : value.children) {
+    const json::Value& inner = block.is_object() ? first_set(block, {"text", "content"}) : block;
     const bool is_data = !inner.is_text() && !block["type"].is_set();
     if (is_data) return value.json();
     text += inner.text;

@@ -3,21 +3,18 @@
 #include <string>
 #include <vector>
 
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 #include "model/request.hpp"
+#include "sessions/tool_calls.hpp"
 
 // Messages as spans record them: in OpenAI's form, in OpenTelemetry's parts, or in Anthropic's blocks.
 // Reading throws BadRow.
 namespace inferometer::workload {
 
-struct RecordedToolCall {
-  std::string id, name, arguments;
-};
-
 struct RecordedMessage {
   std::string role;
   std::vector<std::string> texts;
-  std::vector<RecordedToolCall> calls;
+  std::vector<wire::ToolCall> calls;
   std::string answers;  // The id of the call whose result it is.
 
   // The texts, then the calls, spelled for matching.
@@ -27,9 +24,9 @@ struct RecordedMessage {
 };
 
 // Several messages if it holds several tool results.
-std::vector<RecordedMessage> read_recorded_message(const JsonValue& message);
+std::vector<RecordedMessage> read_recorded_message(const json::Value& message);
 
 // Anything else than text, as a tool's result may be, becomes JSON.
-std::string text_in(const JsonValue& value);
+std::string text_in(const json::Value& value);
 
 }  // namespace inferometer::workload

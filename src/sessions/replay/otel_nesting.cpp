@@ -11,22 +11,22 @@ namespace {
 constexpr int most_levels = 64;                  // Parent links may form a loop.
 constexpr std::chrono::milliseconds slack{100};  // The two spans of a stream end in either order.
 
-std::string key_of(const JsonValue& span, std::string_view id = "span_id") {
+std::string key_of(const json::Value& span, std::string_view id = "span_id") {
   return span["trace_id"].text + '/' + span[id].text;
 }
 
-bool runs_tool(const JsonValue& span) {
-  const JsonValue& attributes = span["attributes"];
+bool runs_tool(const json::Value& span) {
+  const json::Value& attributes = span["attributes"];
   const std::string& name = span["name"].text;
   return attributes["gen_ai.operation.name"].text == "execute_tool" || name.starts_with("execute_tool") ||
          attributes["openinference.span.kind"].text == "TOOL" ||
          attributes["traceloop.span.kind"].text == "tool" || name == "ai.toolCall" ||
-         name.find("tool.execution") != std::string::npos || name.find("tool_execution") != std::string::npos;
+         names_tool_execution(name);
 }
 
 }  // namespace
 
-void NestedCalls::add(const JsonValue& span, SpanLayout layout) {
+void NestedCalls::add(const json::Value& span, SpanLayout layout) {
   // A call that a tool makes is one of its own, so no link leads past a tool.
   if (span["span_id"].text.empty() || runs_tool(span)) return;
   Span added{.parent = key_of(span, "parent_span_id")};
@@ -72,9 +72,9 @@ void NestedCalls::close() {
   spans_.clear();
 }
 
-void NestedCalls::remove_copies(JsonValue& record) const {
-  const auto spans = std::ranges::find(record.children, "spans", &JsonValue::key);
-  std::erase_if(spans->children, [&](const JsonValue& span) { return copies_.contains(key_of(span)); });
+void NestedCalls::remove_copies(json::Value& record) const {
+  const auto spans = std::ranges::find(record.children, "spans", &json::Value::key);
+  std::erase_if(spans->children, [&](const json::Value& span) { return copies_.contains(key_of(span)); });
 }
 
 }  // namespace inferometer::workload

@@ -12,10 +12,10 @@ namespace inferometer::workload {
 class NestedCalls {
  public:
   // Takes every span, since others may lie between the two.
-  void add(const JsonValue& span, SpanLayout layout);
+  void add(const json::Value& span, SpanLayout layout);
   void close();  // After the last.
   // Leaves one span of each call among the record's.
-  void remove_copies(JsonValue& record) const;
+  void remove_copies(json::Value& record) const;
 
  private:
   struct Span {

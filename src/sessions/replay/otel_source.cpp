@@ -12,10 +12,10 @@
 namespace inferometer::workload {
 namespace {
 
-void unpack_flat(JsonValue& record) {
+void unpack_flat(json::Value& record) {
   unpack_spans(record);
   NestedCalls nested;
-  for (const JsonValue& span : record["spans"].children) nested.add(span, SpanLayout::flat);
+  for (const json::Value& span : record["spans"].children) nested.add(span, SpanLayout::flat);
   nested.close();
   nested.remove_copies(record);
 }
@@ -30,7 +30,7 @@ class OtelSessions final : public SessionCatalog {
     for (auto& [key, session] : gathered_) {
       const int use = ++uses[key.first];
       const std::string id = use == 1 ? key.first : fmt::format("{}-{}", key.first, use);
-      JsonValue record = load(session);
+      json::Value record = load(session);
       if (record["spans"].children.empty()) continue;
       record.children.push_back(text_member("session_id", id));
       consider(std::move(session), record, nullptr);
@@ -55,15 +55,15 @@ class OtelSessions final : public SessionCatalog {
   using Key = std::pair<std::string, std::string>;
 
   void take(const std::string& json, const RecordOrigin& origin) {
-    JsonValue record = parse_json(json);
+    json::Value record = parse_json(json);
     if (!holds_standard_spans(record)) {
       unpack_flat(record);
       consider({.origin = origin}, record, &json);
       return;
     }
     // An exporter sends spans in batches, so a session's may be anywhere in any of the files.
-    std::map<Key, JsonValue> batches;
-    for (JsonValue& span : flatten_standard_spans(record)) {
+    std::map<Key, json::Value> batches;
+    for (json::Value& span : flatten_standard_spans(record)) {
       nested_.add(span, SpanLayout::standard);
       const std::string& phase = span["attributes"]["inferometer.phase"].text;
       if (!is_model_call(span, SpanLayout::standard) || (!phase.empty() && phase != "measure")) continue;
@@ -71,7 +71,7 @@ class OtelSessions final : public SessionCatalog {
       batches[key].children.push_back(std::move(span));
     }
     for (auto& [id, spans] : batches) {
-      spans.kind = JsonValue::Kind::list;
+      spans.kind = json::Value::Kind::list;
       RecordedSession& session =
           gathered_.try_emplace(id, RecordedSession{.origin = origin, .is_gathered = true}).first->second;
       session.pieces.push_back(spool().add(spans.json()));
@@ -79,7 +79,7 @@ class OtelSessions final : public SessionCatalog {
   }
 
   // `json` is the record's text, if that is not in the spool yet.
-  void consider(RecordedSession session, JsonValue& record, const std::string* json) {
+  void consider(RecordedSession session, json::Value& record, const std::string* json) {
     try {
       add_summary(record, session.origin.file);
       session.id = record["session_id"].text;
@@ -95,31 +95,31 @@ class OtelSessions final : public SessionCatalog {
     add(std::move(session));
   }
 
-  std::string filtered_part(const JsonValue& record) const {
-    JsonValue part{.kind = JsonValue::Kind::object};
-    for (const JsonValue& member : record.children) {
+  std::string filtered_part(const json::Value& record) const {
+    json::Value part{.kind = json::Value::Kind::object};
+    for (const json::Value& member : record.children) {
       if (filter_reads(member.key)) part.children.push_back(member);
     }
     return part.json();
   }
 
-  JsonValue load(const RecordedSession& session) const {
+  json::Value load(const RecordedSession& session) const {
     if (!session.is_gathered) {
-      JsonValue record = parse_json(spool().read(session.pieces.front()));
+      json::Value record = parse_json(spool().read(session.pieces.front()));
       unpack_flat(record);
       return record;
     }
-    JsonValue record{.kind = JsonValue::Kind::object};
-    JsonValue& spans = record.children.emplace_back(JsonValue{JsonValue::Kind::list, "spans"});
-    for (const Spool::Place& piece : session.pieces) {
-      JsonValue batch = parse_json(spool().read(piece));
+    json::Value record{.kind = json::Value::Kind::object};
+    json::Value& spans = record.children.emplace_back(json::Value{json::Value::Kind::list, "spans"});
+    for (const input::Spool::Place& piece : session.pieces) {
+      json::Value batch = parse_json(spool().read(piece));
       std::ranges::move(batch.children, std::back_inserter(spans.children));
     }
     nested_.remove_copies(record);
     return record;
   }
 
-  OtelSession read_calls(const RecordedSession& session, const JsonValue& record) const {
+  OtelSession read_calls(const RecordedSession& session, const json::Value& record) const {
     OtelSession calls = read_otel_session(
         record["spans"], session.is_gathered ? SpanLayout::standard : SpanLayout::flat, plan());
     match_outputs(calls);

@@ -6,22 +6,22 @@
 namespace inferometer::workload {
 namespace {
 
-using Kind = JsonValue::Kind;
+using Kind = json::Value::Kind;
 
-const JsonValue* function_of(const JsonValue& tool) {
+const json::Value* function_of(const json::Value& tool) {
   return tool["function"].is_object() ? &tool["function"] : &tool;
 }
 
 // As inference-perf does: a forced call is decoded under the schema, and servers refuse many keywords.
-void simplify(JsonValue& schema) {
+void simplify(json::Value& schema) {
   if (schema.is_list()) std::ranges::for_each(schema.children, simplify);
   if (!schema.is_object()) return;
   constexpr auto kept = name_list("type", "description", "enum", "properties", "required", "items", "allOf",
                                   "$ref", "const", "additionalProperties");
-  std::erase_if(schema.children, [&](const JsonValue& member) {
+  std::erase_if(schema.children, [&](const json::Value& member) {
     return !member.is_set() || std::ranges::count(kept, member.key) == 0;
   });
-  for (JsonValue& member : schema.children) {
+  for (json::Value& member : schema.children) {
     if (member.key == "properties") std::ranges::for_each(member.children, simplify);
     if (member.key == "items" || member.key == "allOf") simplify(member);
     if (member.key == "additionalProperties" && member.kind != Kind::boolean)
@@ -34,14 +34,14 @@ void simplify(JsonValue& schema) {
 
 }  // namespace
 
-std::string tools_to_send(const JsonValue& definitions) {
-  JsonValue tools{.kind = Kind::list};
-  for (const JsonValue& tool : definitions.children) {
-    const JsonValue& recorded = *function_of(tool);
+std::string tools_to_send(const json::Value& definitions) {
+  json::Value tools{.kind = Kind::list};
+  for (const json::Value& tool : definitions.children) {
+    const json::Value& recorded = *function_of(tool);
     if (!recorded["name"].is_text()) continue;
-    JsonValue function{Kind::object, "function", "", {recorded["name"]}};
+    json::Value function{Kind::object, "function", "", {recorded["name"]}};
     if (recorded["description"].is_text()) function.children.push_back(recorded["description"]);
-    if (JsonValue schema = unpacked(first_set(recorded, {"parameters", "input_schema"}));
+    if (json::Value schema = unpacked(first_set(recorded, {"parameters", "input_schema"}));
         schema.is_object()) {
       // What a tool takes is an object, even where its schema does not say so.
       if (!schema["type"].is_set()) schema.children.push_back(text_member("type", "object"));
@@ -54,9 +54,10 @@ std::string tools_to_send(const JsonValue& definitions) {
   return tools.children.empty() ? "" : tools.json();
 }
 
-bool defines_tool(const JsonValue& definitions, const std::string& name) {
-  return std::ranges::any_of(
-      definitions.children, [&](const JsonValue& tool) { return (*function_of(tool))["name"].text == name; });
+bool defines_tool(const json::Value& definitions, const std::string& name) {
+  return std::ranges::any_of(definitions.children, [&](const json::Value& tool) {
+    return (*function_of(tool))["name"].text == name;
+  });
 }
 
 }  // namespace inferometer::workload

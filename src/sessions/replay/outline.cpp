@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -10,11 +10,11 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 #include "input/file_names.hpp"
 #include "input/files.hpp"
 #include "input/hub_files.hpp"
-#include "input/json_objects.hpp"
+#include "input/table.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -26,13 +26,14 @@ constexpr auto skip_hint = "skip_invalid_files: true leaves such input out";
 
 std::vector<std::string> list_directory(const std::string& folder) {
   std::error_code ignored;
-  if (!is_hub_name(folder) && !fs::is_directory(folder, ignored))
+  if (!input::is_hub_name(folder) && !fs::is_directory(folder, ignored))
     throw Error{
         Diagnostic{.file = folder, .problem = "this is not a folder", .hint = "files go in trace_files"}};
-  std::vector<std::string> files = list_data_files(folder);
+  std::vector<std::string> files = input::list_data_files(folder);
   std::erase_if(files, [&](const std::string& file) {
-    return split_path(file).size() != split_path(folder).size() + 1 ||
-           std::ranges::count(name_list("json", "jsonl", "ndjson", "parquet"), data_extension(file)) == 0;
+    return input::split_path(file).size() != input::split_path(folder).size() + 1 ||
+           std::ranges::count(name_list("json", "jsonl", "ndjson", "parquet"), input::data_extension(file)) ==
+               0;
   });
   if (!files.empty()) return files;
   throw Error{Diagnostic{.file = folder,
@@ -45,12 +46,12 @@ std::vector<std::string> list_dataset(const RecordedSessionsPlan& plan, const st
     const auto found = plan.hub_options.find(key);
     return found == plan.hub_options.end() ? fallback : found->second;
   };
-  HubDataset dataset{plan.hub_dataset, option("name", option("data_dir", "")), option("split", "train"),
-                     option("data_files", hub_file)};
+  input::HubDataset dataset{plan.hub_dataset, option("name", option("data_dir", "")),
+                            option("split", "train"), option("data_files", hub_file)};
   if (plan.hub_options.contains("data_dir") && !dataset.glob.empty())
     dataset.glob = option("data_dir", "") + '/' + dataset.glob;
   if (plan.hub_options.contains("revision")) dataset.name += '@' + option("revision", "");
-  return list_hub_files(dataset);
+  return input::list_hub_files(dataset);
 }
 
 class Skips {
@@ -84,7 +85,7 @@ std::vector<std::string> list_session_files(const RecordedSessionsPlan& plan, co
   if (!plan.hub_dataset.empty()) return list_dataset(plan, hub_file);
   std::set<std::string> files;
   for (const std::string& path : plan.files) {
-    for (const std::string& file : list_data_files(path))
+    for (const std::string& file : input::list_data_files(path))
       files.insert(file.find(':') == std::string::npos ? fs::path{file}.lexically_normal().string() : file);
   }
   return {files.begin(), files.end()};
@@ -101,13 +102,13 @@ void read_records(const std::vector<std::string>& files, const RecordedSessionsP
   Skips skips{plan.skip_invalid_files};
   std::uint64_t left = most.value_or(std::numeric_limits<std::uint64_t>::max());
   for (const std::string& file : files) {
-    std::unique_ptr<ByteSource> bytes = open_bytes(file);
-    std::optional<JsonObjects> objects;
+    std::unique_ptr<input::ByteSource> bytes = input::open_bytes(file);
+    std::optional<input::JsonReader> objects;
     const auto next = [&]() -> const std::string* {
       try {
         const bool is_first = !objects;
         if (is_first) {
-          objects.emplace(OpenText{{}, decode_text(std::move(bytes), file), file}, max_record_bytes,
+          objects.emplace(input::open_text(std::move(bytes), file), max_record_bytes,
                           "sessions are JSON objects, in files of their own, lines or an array");
         }
         const std::string* json = objects->next();

@@ -4,18 +4,18 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <utility>
 
 #include "base/json_text.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
-#include "datasets/json_value.hpp"
+#include "datasets/row_json.hpp"
 #include "input/values.hpp"
 #include "sessions/replay/outline.hpp"
 
-// A long trace lists millions of hashes, which is too many for a JsonValue.
+// A long trace lists millions of hashes, which is too many for a json::Value.
 namespace inferometer::workload {
 namespace {
 
@@ -46,9 +46,7 @@ double number(Element object, std::string_view key, bool is_required, double mos
   if (!value) return 0;
   double result = -1;
   if (value->is_string()) {
-    const std::string quoted{value->get_string().value_unsafe()};
-    const char* end = quoted.data() + quoted.size();
-    if (std::from_chars(quoted.data(), end, result).ptr != end) result = -1;
+    result = parse_number<double>(value->get_string().value_unsafe()).value_or(-1);
   } else if (value->is_number()) {
     result = value->get_double().value_unsafe();
   }
@@ -86,7 +84,7 @@ std::uint64_t read_hash(Element hash) {
   if (hash.is_int64()) return static_cast<std::uint64_t>(hash.get_int64().value_unsafe());
   const std::string spelled =
       hash.is_string() ? std::string{hash.get_string().value_unsafe()} : simdjson::minify(hash);
-  const Parsed<std::int64_t> whole = parse_count(spelled, ',');
+  const input::Parsed<std::int64_t> whole = input::parse_count(spelled, ',');
   if (!whole.problem.empty()) refuse("hash_ids", hash, "a whole number");
   return static_cast<std::uint64_t>(whole.value);
 }
