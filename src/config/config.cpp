@@ -6,7 +6,6 @@
 #include "config/base_url.hpp"
 #include "config/check.hpp"
 #include "config/secrets.hpp"
-#include "config/sections/accuracy.hpp"
 #include "config/sections/sections.hpp"
 #include "config/shortcuts.hpp"
 #include "config/writer.hpp"

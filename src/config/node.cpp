@@ -27,10 +27,7 @@ const Node* Node::find(std::string_view name) const {
   return is_map() && child != children.end() ? &*child : nullptr;
 }
 
-Node* Node::find(std::string_view name) {
-  const auto child = std::ranges::find(children, name, &Node::key);
-  return is_map() && child != children.end() ? &*child : nullptr;
-}
+Node* Node::find(std::string_view name) { return const_cast<Node*>(std::as_const(*this).find(name)); }
 
 Node& Node::put(Node child) {
   if (Node* existing = find(child.key)) return *existing = std::move(child);

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "base/word_list.hpp"
 #include "config/flags.hpp"
 #include "config/node.hpp"
 #include "config/shortcuts.hpp"
@@ -133,9 +134,7 @@ std::string help_entry(std::string_view flag, std::string_view help) {
   const std::string plain = plain_help(help);
   std::string out = fmt::format("  {:<{}}", flag, column - 2);
   std::size_t used = flag.size() + 3 > column ? width : column;
-  for (std::string_view rest = plain; !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find(' '));
-    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  for (const std::string_view word : items_of(plain)) {
     if (used + word.size() >= width) {
       out += '\n' + std::string(column, ' ');
       used = column;

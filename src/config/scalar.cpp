@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <initializer_list>
 
+#include "base/number.hpp"
 #include "base/text.hpp"
 
 namespace inferometer::config {
@@ -34,17 +34,9 @@ struct Numeral {
   }
 };
 
-template <class Number, class... Base>
-std::optional<Number> read_whole_text(std::string_view text, Base... base) {
-  Number value{};
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
-  if (error != std::errc{} || rest != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
 std::optional<double> read_decimal(std::string_view digits) {
   if (!only_has(digits.substr(0, 1), "0123456789.")) return std::nullopt;
-  return read_whole_text<double>(digits);
+  return parse_number<double>(digits);
 }
 
 // YAML 1.1 reads 1:30 as 90.
@@ -84,7 +76,7 @@ std::optional<std::int64_t> exact_integer(const Node& node) {
   std::string_view digits = numeral.digits;
   const int base = node.kind == Kind::integer ? take_base(digits).value_or(10) : 10;
   if (digits.starts_with('-')) return std::nullopt;
-  return read_whole_text<std::int64_t>(std::string{numeral.negative ? "-" : ""}.append(digits), base);
+  return parse_number<std::int64_t>(std::string{numeral.negative ? "-" : ""}.append(digits), base);
 }
 
 }  // namespace

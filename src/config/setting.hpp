@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace inferometer::config {
@@ -60,26 +61,38 @@ struct Setting {
   std::string_view other_key, flag, shape;
   std::optional<Condition> condition;
 
-  Setting defaults_to(std::string_view yaml) &&;
-  Setting or_null() &&;  // After `defaults_to` or `always`.
-  Setting required() &&;
-  Setting always() &&;  // A block that exists, with its defaults, even when it is not written.
-  Setting at_least(double bound) &&;
-  Setting above(double bound) &&;
-  Setting at_most(double bound) &&;
+  Setting defaults_to(std::string_view yaml) && { return set(fallback, yaml).set(is_nullable, false); }
+  Setting or_null() && { return set(is_nullable, true); }  // After `defaults_to` or `always`.
+  Setting required() && { return set(is_required, true).set(is_nullable, false); }
+  // A block that exists, with its defaults, even when it is not written.
+  Setting always() && { return std::move(*this).defaults_to("{}"); }
+  Setting at_least(double bound) && { return set(min, bound); }
+  Setting above(double bound) && { return set(min, bound).set(excludes_min, true); }
+  Setting at_most(double bound) && { return set(max, bound); }
+  Setting within(double least, double most) && { return set(min, least).set(max, most); }
   // A block in which an unknown key is always an error.
-  Setting closed() &&;
-  Setting secret(Secrecy part = Secrecy::whole) &&;
-  Setting also_spelled(std::string_view name) &&;
-  Setting alias(std::string_view everyday_flag) &&;
+  Setting closed() && { return set(is_closed, true); }
+  Setting secret(Secrecy part = Secrecy::whole) && { return set(secrecy, part); }
+  Setting also_spelled(std::string_view name) && { return set(other_key, name); }
+  Setting alias(std::string_view everyday_flag) && { return set(flag, everyday_flag); }
   // A block that many keys share, which the reference describes once under this name.
-  Setting shaped(std::string_view name) &&;
+  Setting shaped(std::string_view name) && { return set(shape, name); }
   // Unless `other` has one of `values`, setting this key is an error.
-  Setting needs(std::string_view other, Words values) &&;
+  Setting needs(std::string_view other, Words values) && {
+    return set(condition, Condition{other, std::move(values), true});
+  }
   // The same for a key that inference-perf accepts there. It is only a warning where unknown keys are.
-  Setting used_with(std::string_view other, Words values) &&;
+  Setting used_with(std::string_view other, Words values) && {
+    return set(condition, Condition{other, std::move(values), false});
+  }
 
   const Setting* find(std::string_view name) const;
+
+ private:
+  Setting&& set(auto& member, auto value) {
+    member = std::move(value);
+    return std::move(*this);
+  }
 };
 
 Setting boolean(std::string_view key, std::string_view help);

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "config/sections/accuracy.hpp"
+#include "config/sections/sections.hpp"
 
 namespace inferometer::config {
 namespace {

@@ -1,12 +1,10 @@
-#include "conformance/formats.hpp"
-
 #include <arpa/inet.h>
 
-#include <algorithm>
-#include <array>
 #include <chrono>
+#include <map>
 #include <string>
 
+#include "base/number.hpp"
 #include "conformance/regex.hpp"
 
 namespace inferometer::conformance {
@@ -17,7 +15,7 @@ Regex whole(std::string_view source) { return Regex{source, Regex::Extent::whole
 bool fits(const Regex& regex, std::string_view text) { return regex.match(text) == Regex::Match::yes; }
 
 int number_at(std::string_view text, std::size_t at, std::size_t digits = 2) {
-  return std::stoi(std::string{text.substr(at, digits)});
+  return parse_number<int>(text.substr(at, digits)).value_or(0);
 }
 
 bool is_date(std::string_view text) {
@@ -90,28 +88,21 @@ bool is_uri(std::string_view text) {
   return fits(form, text);
 }
 
-struct Format {
-  std::string_view name;
-  FormatTest test;
-};
-
-constexpr std::array formats{Format{"date", is_date},
-                             Format{"time", is_time},
-                             Format{"date-time", is_date_time},
-                             Format{"duration", is_duration},
-                             Format{"uuid", is_uuid},
-                             Format{"uuid4", is_uuid4},
-                             Format{"ipv4", is_address<AF_INET>},
-                             Format{"ipv6", is_address<AF_INET6>},
-                             Format{"hostname", is_hostname},
-                             Format{"email", is_email},
-                             Format{"uri", is_uri}};
-
 }  // namespace
 
 FormatTest format_test(std::string_view format) {
-  const auto* found = std::ranges::find(formats, format, &Format::name);
-  return found == formats.end() ? nullptr : found->test;
+  static const std::map<std::string_view, FormatTest> tests{{"date", is_date},
+                                                            {"time", is_time},
+                                                            {"date-time", is_date_time},
+                                                            {"duration", is_duration},
+                                                            {"uuid", is_uuid},
+                                                            {"uuid4", is_uuid4},
+                                                            {"ipv4", is_address<AF_INET>},
+                                                            {"ipv6", is_address<AF_INET6>},
+                                                            {"hostname", is_hostname},
+                                                            {"email", is_email},
+                                                            {"uri", is_uri}};
+  return tests.contains(format) ? tests.at(format) : nullptr;
 }
 
 }  // namespace inferometer::conformance

@@ -31,4 +31,9 @@ class Regex {
   std::shared_ptr<pcre2_real_code_8> ascii_, unicode_;
 };
 
+using FormatTest = bool (*)(std::string_view text);
+
+// For a value of JSON Schema's `format`. Null if there is no test.
+FormatTest format_test(std::string_view format);
+
 }  // namespace inferometer::conformance

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <valijson/validation_visitor.hpp>
+
 #include "base/text.hpp"
 #include "conformance/schema_compiler.hpp"
 
@@ -39,36 +41,48 @@ std::string describe_first(Results& results) {
 
 }  // namespace
 
-struct Schema::Compiled {
-  valijson::Schema owner;
-  Evaluation run;
-  const Subschema* root = nullptr;
-  bool negates = false;
-};
-
-Schema::Schema(const Json& document, std::vector<Gap>& gaps)
-    : compiled_{std::make_unique<Compiled>()}, first_characters_{first_characters_of(document)} {
-  SchemaCompiler compiler{compiled_->owner, compiled_->run, gaps};
-  compiled_->root = compiler.compile(document);
-  compiled_->negates = compiler.negates();
+bool Evaluation::passes(const Subschema* schema, const Value& value, const Path& path, Results* results) {
+  return valijson::ValidationVisitor<Value>{value, path, true, results, unused_regexes}.validateSchema(
+      *schema);
 }
 
-Schema::~Schema() = default;
+void Evaluation::spend(std::uint64_t more) {
+  steps += more;
+  if (steps > max_steps) throw GaveUp{"the schema takes too many steps to check"};
+}
+
+bool Evaluation::pass_in_doubt(const std::string& reason) {
+  if (doubt.empty()) doubt = reason;
+  return true;
+}
+
+bool Evaluation::matches(const Regex& regex, std::string_view text) {
+  spend(1);
+  const Regex::Match match = regex.match(text);
+  if (match == Regex::Match::gave_up) throw GaveUp{"a pattern takes too long to match"};
+  return match == Regex::Match::yes;
+}
+
+Schema::Schema(const Json& document, std::vector<Gap>& gaps)
+    : first_characters_{first_characters_of(document)} {
+  SchemaCompiler compiler{owner_, run_, gaps};
+  root_ = compiler.compile(document);
+  negates_ = compiler.negates();
+}
 
 Judgement Schema::judge(const Json& value) {
-  Evaluation& run = compiled_->run;
   try {
-    run = {};
-    const bool passed = run.passes(compiled_->root, Value{value});
-    if (!run.doubt.empty() && (passed || compiled_->negates)) return {Conformance::unchecked, run.doubt};
+    run_ = {};
+    const bool passed = run_.passes(root_, Value{value});
+    if (!run_.doubt.empty() && (passed || negates_)) return {Conformance::unchecked, run_.doubt};
     if (passed) return {};
   } catch (const GaveUp& reason) {
     return {Conformance::unchecked, reason.what()};
   }
   Results results;
   try {
-    run = {.steps = Evaluation::max_steps - Evaluation::max_steps / 20};  // Each step may store an error.
-    run.passes(compiled_->root, Value{value}, {}, &results);
+    run_ = {.steps = Evaluation::max_steps - Evaluation::max_steps / 20};  // Each step may store an error.
+    run_.passes(root_, Value{value}, {}, &results);
   } catch (const GaveUp&) {
     // Only the explanation may be lost.
     return {Conformance::invalid, describe_first(results)};

@@ -7,7 +7,6 @@
 #include <valijson/constraints/concrete_constraints.hpp>
 
 #include "base/text.hpp"
-#include "conformance/schema_keywords.hpp"
 
 namespace inferometer::conformance {
 namespace {

@@ -4,11 +4,12 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "conformance/checker.hpp"
+#include "conformance/schema.hpp"
 #include "conformance/schema_document.hpp"
-#include "conformance/schema_evaluation.hpp"
 
 // valijson does the validating, but its parser is not used: that knows nothing after draft 7, and passes over
 // what it does not know. Where valijson is wrong (lengths stop at a zero, `multipleOf` rounds, 1.0 is no
@@ -75,5 +76,13 @@ class SchemaCompiler {
   bool references_stand_alone_ = false;  // Up to draft 7.
   bool negates_ = false;
 };
+
+struct Keyword {
+  std::string_view name;
+  void (*read)(SchemaCompiler& compiler, const Json& value);  // Throws Malformed.
+};
+
+// Null for an annotation.
+const Keyword* find_keyword(std::string_view name);
 
 }  // namespace inferometer::conformance

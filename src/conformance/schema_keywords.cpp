@@ -1,5 +1,3 @@
-#include "conformance/schema_keywords.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
-#include "conformance/formats.hpp"
+#include "conformance/regex.hpp"
 #include "conformance/schema_compiler.hpp"
 
 namespace inferometer::conformance {

@@ -3,10 +3,10 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "enforcer/grammar.hpp"
 #include "enforcer/masker.hpp"
 #include "enforcer/regex.hpp"
 #include "enforcer/saved.hpp"
-#include "enforcer/schema.hpp"
 
 namespace inferometer {
 namespace {

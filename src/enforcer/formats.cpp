@@ -1,8 +1,8 @@
-#include "enforcer/formats.hpp"
-
 #include <fmt/core.h>
 
 #include <map>
+
+#include "enforcer/regex.hpp"
 
 namespace inferometer::enforcer {
 namespace {

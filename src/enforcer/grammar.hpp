@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "enforcer/automaton.hpp"
+#include "inferometer/enforcer.hpp"
 
 // A compiled constraint. Members marked "measured" follow from the others, and are not saved.
 namespace inferometer::enforcer {
@@ -66,6 +68,9 @@ struct Grammar {
 };
 
 Grammar bare_text(Automaton automaton);
+
+// The grammar is not yet measured. Throws Error.
+Grammar compile_schema(std::string_view schema, const JsonOptions& options);
 
 // Fills in the measured members. Throws Error if no output fits, or only a huge one.
 void measure(Grammar& grammar);

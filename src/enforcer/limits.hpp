@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <string_view>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 // docs/enforcer.md states these.
 namespace inferometer::enforcer {
@@ -23,7 +25,9 @@ constexpr std::size_t max_token_bytes = 4096;
 // No limit, no such index, or no way to finish.
 constexpr std::uint32_t none = std::numeric_limits<std::uint32_t>::max();
 
-[[noreturn]] void refuse_over_limit(std::string_view what, std::size_t limit, std::string_view unit);
+[[noreturn, gnu::cold]] inline void refuse_over_limit(const char* what, std::size_t limit, const char* unit) {
+  throw Error{what + (" exceeds the limit of " + with_commas(limit)) + ' ' + unit};
+}
 
 // Counts the work of compiling one constraint, so that no mix of features can take long.
 class Budget {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,5 +24,8 @@ Expression parse_regex(std::string_view pattern, const Characters& alphabet, Bud
 enum class Match : std::uint8_t { whole, anywhere };
 
 Automaton compile_regex(std::string_view pattern, Match match, const Characters& alphabet, Budget& budget);
+
+// A regex for whole strings of this `format`. It is empty for one that any string has, such as "password".
+std::optional<std::string> format_regex(std::string_view name);
 
 }  // namespace inferometer::enforcer

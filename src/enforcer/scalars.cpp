@@ -8,7 +8,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "enforcer/formats.hpp"
 #include "enforcer/regex.hpp"
 
 namespace inferometer::enforcer {

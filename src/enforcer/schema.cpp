@@ -1,7 +1,6 @@
-#include "enforcer/schema.hpp"
-
 #include <algorithm>
 
+#include "enforcer/grammar.hpp"
 #include "enforcer/interner.hpp"
 #include "enforcer/scalars.hpp"
 

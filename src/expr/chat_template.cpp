@@ -8,7 +8,8 @@
 #include "base/error.hpp"
 #include "expr/chat_preparation.hpp"
 #include "expr/jinja/interpreter.hpp"
-#include "expr/jinja/parser.hpp"
+#include "expr/jinja/printing.hpp"
+#include "expr/jinja/syntax.hpp"
 
 namespace inferometer::expr {
 namespace {
@@ -25,10 +26,12 @@ auto reported_in(const std::string& origin, const auto& action) {
   }
 }
 
+Value read_or_none(std::string_view json) { return json.empty() ? Value::none() : jinja::from_json(json); }
+
 // `prepare` is given None for text that is empty or null.
 Value read_part(std::string_view name, std::string_view json, Value::Type type, const auto& prepare) {
   try {
-    const Value value = json.empty() ? Value::none() : jinja::from_json(json);
+    const Value value = read_or_none(json);
     if (value.is_given() && !value.is(type))
       value.fail_expecting(type == Value::Type::list ? "a list" : "a dict");
     return prepare(value);
@@ -111,6 +114,25 @@ std::string ChatTemplate::render_json(const JsonConversation& conversation,
   const Value variables = read_part("variables", conversation.variables, Value::Type::dict, std::identity{});
   return reported_in(variant.origin,
                      [&] { return parsed_->render(messages, tools, variables, add_generation_prompt); });
+}
+
+std::string template_variables(std::string_view chat_template_kwargs, std::string_view reasoning_effort) {
+  try {
+    const Value given = read_or_none(chat_template_kwargs);
+    jinja::Entries variables = given.is_given() ? given.entries() : jinja::Entries{};
+    if (const Value effort = read_or_none(reasoning_effort); effort.is_given()) {
+      jinja::set_entry(variables, Value::string("reasoning_effort"), effort);
+      if (!jinja::find_entry(variables, "enable_thinking"))
+        variables.emplace_back(Value::string("enable_thinking"), Value::boolean(effort.text() != "none"));
+    }
+    // vLLM takes these for "not set".
+    std::erase_if(variables, [](const auto& entry) {
+      return !entry.second.is_given() || (entry.second.is_text() && entry.second.text() == "auto");
+    });
+    return jinja::to_json(Value::dict(std::move(variables)), {});
+  } catch (const jinja::Fault& fault) {
+    throw Error{fmt::format("cannot read chat_template_kwargs or reasoning_effort: {}", fault.what())};
+  }
 }
 
 }  // namespace inferometer::expr

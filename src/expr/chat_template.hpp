@@ -24,6 +24,9 @@ struct JsonConversation {
   std::string_view variables;  // An object of further variables, as in `chat_template_kwargs`.
 };
 
+// JsonConversation::variables, from the two fields of a chat request that set them. Each is JSON or empty.
+std::string template_variables(std::string_view chat_template_kwargs, std::string_view reasoning_effort);
+
 // Turns a conversation into a prompt, as `transformers` does. The prompt already holds its special tokens, so
 // count it with SpecialTokens::omit. Copies share their data, and any thread may render. Every failure is an
 // Error, also a template's own refusal of a conversation.

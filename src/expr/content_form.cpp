@@ -1,7 +1,7 @@
-#include "expr/content_form.hpp"
-
 #include <algorithm>
 #include <set>
+
+#include "expr/chat_preparation.hpp"
 
 namespace inferometer::expr {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "expr/template_variables.hpp"
+#include "expr/chat_template.hpp"
 #include "model/dialect.hpp"
 #include "prompts/lengths.hpp"
 #include "wire/document.hpp"

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "scoring/characters.hpp"
 #include "scoring/json_replies.hpp"
 
 namespace inferometer::scoring {
@@ -37,10 +38,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 17> other_na
      {"wget", "curl"}}};
 constexpr auto launchers = name_list("command", "env", "exec", "nice", "sudo", "time");
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_name_character(char c) {
-  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
+bool is_name_character(char c) { return c == '_' || is_ascii_alphanumeric(c); }
 bool is_number(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
 // Removes from `text` all up to and including the first of `stops`, and returns what was before it.

@@ -1,5 +1,3 @@
-#include "scoring/choice.hpp"
-
 #include <algorithm>
 #include <array>
 #include <initializer_list>
@@ -7,6 +5,7 @@
 
 #include "base/utf8.hpp"
 #include "scoring/characters.hpp"
+#include "scoring/extract.hpp"
 
 // Each form is tried at every place, and reads on only over text that no other try of it reads. Regular
 // expressions for the same forms take quadratic time on a reply of blank lines or open braces.

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "scoring/characters.hpp"
-#include "scoring/choice.hpp"
 #include "scoring/json_replies.hpp"
 
 namespace inferometer::scoring {

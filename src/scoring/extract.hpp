@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "model/sample.hpp"
 
@@ -12,5 +13,8 @@ std::optional<std::string> extract(Extractor extractor, const Sample& sample);
 
 // In the extractor's own spelling, where a truth can have several.
 std::string spelled_for(Extractor extractor, const std::string& truth);
+
+// Which of A to D a reply chooses, from 0. The clearest form wins, and then the first of that form.
+std::optional<int> find_choice(std::string_view reply);
 
 }  // namespace inferometer::scoring

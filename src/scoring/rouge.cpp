@@ -11,7 +11,6 @@
 
 #include "base/utf8.hpp"
 #include "scoring/characters.hpp"
-#include "scoring/stemmer.hpp"
 
 namespace inferometer::scoring {
 namespace {

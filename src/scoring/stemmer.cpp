@@ -1,9 +1,9 @@
-#include "scoring/stemmer.hpp"
-
 #include <algorithm>
 #include <array>
 #include <span>
 #include <string_view>
+
+#include "scoring/rouge.hpp"
 
 namespace inferometer::scoring {
 namespace {

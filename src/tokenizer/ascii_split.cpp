@@ -1,7 +1,7 @@
-#include "tokenizer/ascii_split.hpp"
-
 #include <array>
 #include <cstdint>
+
+#include "tokenizer/pattern.hpp"
 
 namespace inferometer::tokenizer {
 namespace {
@@ -74,9 +74,7 @@ constexpr auto patterns = std::to_array<KnownPattern>({
     // Llama 3
     {R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)",
      words_of_any_case},
-    // Qwen
-    {R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)",
-     words_of_any_case},
+    {qwen2_pattern, words_of_any_case},
     // Qwen 3.5
     {R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|)"
      R"(\s*[\r\n]+|\s+(?!\S)|\s+)",

@@ -7,11 +7,9 @@
 
 #include "base/json_text.hpp"
 #include "base/word_list.hpp"
-#include "tokenizer/ascii_split.hpp"
 #include "tokenizer/builtin_words.hpp"
 #include "tokenizer/byte_level.hpp"
 #include "tokenizer/pattern.hpp"
-#include "tokenizer/unknown_pieces.hpp"
 
 namespace inferometer::tokenizer {
 namespace {

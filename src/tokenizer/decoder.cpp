@@ -1,7 +1,6 @@
 #include "tokenizer/decoder.hpp"
 
-#include <charconv>
-
+#include "base/number.hpp"
 #include "tokenizer/byte_level.hpp"
 #include "tokenizer/growth.hpp"
 #include "tokenizer/pattern.hpp"
@@ -46,11 +45,9 @@ void from_byte_level(Tokens& tokens, Broken broken) {
   tokens.front() = std::move(bytes);
 }
 
-std::optional<char> byte_of(std::string_view token) {
+std::optional<unsigned char> byte_of(std::string_view token) {
   if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return std::nullopt;
-  unsigned char byte = 0;
-  if (std::from_chars(&token[3], &token[5], byte, 16).ptr != &token[5]) return std::nullopt;
-  return static_cast<char>(byte);
+  return parse_number<unsigned char>(token.substr(3, 2), 16);
 }
 
 void from_byte_tokens(Tokens& tokens, Broken broken) {
@@ -66,7 +63,7 @@ void from_byte_tokens(Tokens& tokens, Broken broken) {
   };
   for (std::string& token : tokens) {
     if (const auto byte = byte_of(token)) {
-      bytes += *byte;
+      bytes += static_cast<char>(*byte);
     } else {
       flush();
       result.push_back(std::move(token));

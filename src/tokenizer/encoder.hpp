@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "tokenizer/added_tokens.hpp"
 #include "tokenizer/model.hpp"
@@ -37,5 +38,12 @@ class Encoder {
   PreTokenizer pre_tokenizer_;
   AddedTokens added_tokens_;
 };
+
+// The ids that the post-processor puts around a single text.
+struct Frame {
+  std::vector<TokenId> before, after;
+};
+
+Frame read_frame(const Json& root);
 
 }  // namespace inferometer::tokenizer

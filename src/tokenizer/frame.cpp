@@ -1,5 +1,3 @@
-#include "tokenizer/frame.hpp"
-
 namespace inferometer::tokenizer {
 namespace {
 

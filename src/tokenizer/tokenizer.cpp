@@ -6,7 +6,6 @@
 #include "base/file.hpp"
 #include "tokenizer/decoder.hpp"
 #include "tokenizer/encoder.hpp"
-#include "tokenizer/frame.hpp"
 
 namespace inferometer {
 namespace {

@@ -9,7 +9,6 @@
 #include "base/error.hpp"
 #include "base/json_text.hpp"
 #include "expr/chat_template.hpp"
-#include "expr/template_variables.hpp"
 
 int main() {
   using namespace inferometer;

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "expr/template_variables.hpp"
 #include "support/errors.hpp"
 
 namespace inferometer::expr {

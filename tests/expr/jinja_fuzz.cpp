@@ -4,7 +4,7 @@
 
 #include "expr/chat_preparation.hpp"
 #include "expr/jinja/interpreter.hpp"
-#include "expr/jinja/parser.hpp"
+#include "expr/jinja/syntax.hpp"
 
 // The input is a template, and after a zero byte, the JSON of its messages.
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/utf8.hpp"
-#include "tokenizer/files/readers.hpp"
+#include "tokenizer/files/files.hpp"
 
 // The input is a tekken.json, a SentencePiece model or a tiktoken file.
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer sets the name.

@@ -1,5 +1,3 @@
-#include "config/sections/accuracy.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "config/sections/sections.hpp"
 #include "config/writer.hpp"
 #include "model/dialect.hpp"
 #include "model/plan/accuracy.hpp"
@@ -40,8 +39,8 @@ Setting datasets_setting() {
           .defaults_to("string_match"),
       number("min_score", "A lower score fails the run. From 0 to 1, or to 100 for `rouge`.").at_least(0),
       integer("num_rows", "Sends only the first rows. Unset: all.").at_least(1),
-      integer("repeats", "How often each row is sent.").at_least(1).at_most(1e6).defaults_to("1"),
-      integer("max_tokens", "The limit on each reply.").at_least(1).at_most(1e9).defaults_to("1024"),
+      integer("repeats", "How often each row is sent.").within(1, 1e6).defaults_to("1"),
+      integer("max_tokens", "The limit on each reply.").within(1, 1e9).defaults_to("1024"),
       object("extra_body", "Merged over `api.extra_body`, such as `{temperature: 0}`.")
           .secret(Secrecy::body_fields),
   };
@@ -129,7 +128,7 @@ void refuse_unused(const Node& root, const Plan& plan, Findings& findings) {
 Setting accuracy_section() {
   std::vector<Setting> keys{
       datasets_setting(),
-      integer("concurrency", "Requests kept in flight.").at_least(1).at_most(1e7).defaults_to("8"),
+      integer("concurrency", "Requests kept in flight.").within(1, 1e7).defaults_to("8"),
   };
   return block("accuracy", "Scores the server's answers. With this, `load.stages` may be left out.",
                std::move(keys))

@@ -4,7 +4,6 @@
 #include <array>
 #include <utility>
 
-#include "config/sections/accuracy.hpp"
 #include "config/sections/sections.hpp"
 #include "model/dialect.hpp"
 

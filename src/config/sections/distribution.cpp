@@ -14,31 +14,27 @@ Setting distribution(std::string_view key, std::string_view help) {
              key, help,
              {
                  integer("min", "Smaller draws are raised to this. The default falls for a mean under 40.")
-                     .at_least(0)
-                     .at_most(most)
+                     .within(0, most)
                      .defaults_to("10"),
                  integer(
                      "max",
                      "Larger draws are lowered to this. The default rises to clear the mean and its spread.")
-                     .at_least(0)
-                     .at_most(most)
+                     .within(0, most)
                      .defaults_to("1024"),
                  number("mean",
                         "The mean before clamping, or the value of `fixed`. If the default is outside the "
                         "bounds, their midpoint.")
-                     .at_least(0)
-                     .at_most(most)
+                     .within(0, most)
                      .defaults_to("512"),
                  number("std_dev",
                         "The standard deviation before clamping. The default shrinks with a mean under 512.")
-                     .at_least(0)
-                     .at_most(most)
+                     .within(0, most)
                      .defaults_to("200"),
                  integer("total_count", "Changes nothing: lengths are drawn as they are needed."),
                  choice("type", "`uniform` uses only `min` and `max`, and `fixed` only `mean`.",
                         words_of<Distribution::Type>())
                      .defaults_to("normal"),
-                 number("variance", "In place of `std_dev`.").at_least(0).at_most(most * most),
+                 number("variance", "In place of `std_dev`.").within(0, most * most),
                  number("skew", "Positive gives a longer tail to the right.")
                      .defaults_to("0")
                      .used_with("type", {"skew_normal"}),
@@ -171,7 +167,7 @@ std::optional<Distribution> read_distribution(Node& node, Findings& findings) {
 }
 
 Setting number_or_distribution(std::string_view key, std::string_view help) {
-  return either({integer(key, help).at_least(0).at_most(1e9), distribution(key, help)});
+  return either({integer(key, help).within(0, 1e9), distribution(key, help)});
 }
 
 std::optional<Distribution> read_number_or_distribution(Node& node, Findings& findings) {

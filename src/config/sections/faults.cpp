@@ -23,19 +23,17 @@ std::vector<Setting> fault_keys() {
       integer("rate_limit_retries",
               "Further attempts at a request that got status 429, or the one by which the server says that "
               "it is overloaded.")
-          .at_least(0)
-          .at_most(100)
+          .within(0, 100)
           .defaults_to("0"),
       integer("request_retries", "Further attempts at a request whose connection failed before any reply.")
-          .at_least(0)
-          .at_most(100)
+          .within(0, 100)
           .defaults_to("0"),
       seconds("request_retry_backoff_sec",
               "The wait before a first retry, which then doubles. A `Retry-After` replaces it.")
           .defaults_to("0.5"),
       block("cancellation", "Hangs up on some requests, as users who lose interest do.",
             {
-                number("share", "The share of requests.").at_least(0).at_most(1).required(),
+                number("share", "The share of requests.").within(0, 1).required(),
                 seconds("after", "How long after sending one.").defaults_to("0"),
             }),
   };

@@ -15,22 +15,18 @@ Setting insertion_point() {
       number("min", "Smaller draws are raised to this.").at_least(0).defaults_to("0"),
       number("max", "Larger draws are lowered to this.").at_least(0).defaults_to("1"),
       number("mean", "The mean before clamping, or the value of `fixed`.").at_least(0).defaults_to("0.5"),
-      number("std_dev", "The standard deviation before clamping.")
-          .at_least(0)
-          .at_most(1e3)
-          .defaults_to("0.25"),
+      number("std_dev", "The standard deviation before clamping.").within(0, 1e3).defaults_to("0.25"),
       integer("total_count", "Changes nothing."),
       choice("type", "`uniform` uses only `min` and `max`, and `fixed` only `mean`.", std::move(types))
           .defaults_to("normal"),
-      number("variance", "In place of `std_dev`.").at_least(0).at_most(1e6),
+      number("variance", "In place of `std_dev`.").within(0, 1e6),
       number("skew", "Positive gives a longer tail to the right.")
           .defaults_to("0")
           .used_with("type", {"skew_normal"}),
   };
   return either(
       {number("insertion_point", "Where in the text the media go, from 0 (before it) to 1. Null: anywhere.")
-           .at_least(0)
-           .at_most(1),
+           .within(0, 1),
        block("", "", std::move(keys)).shaped("position")});
 }
 

@@ -24,8 +24,7 @@ Setting load_section() {
       number("burstiness",
              "The shape of the gaps: below 1 is burstier than Poisson, above 1 is steadier. "
              "Unset: 1.")
-          .at_least(0.001)
-          .at_most(1e6)
+          .within(0.001, 1e6)
           .needs("arrival", {"gamma"}),
       seconds("ramp_up", "Spreads each stage's first requests, or sessions, over this time.")
           .defaults_to("0")
@@ -43,21 +42,17 @@ Setting load_section() {
           .defaults_to("continue")
           .needs("type", {"constant", "poisson", "trace_replay"}),
       integer("num_workers", "I/O threads; 0 means 1. Unset: chosen from the CPUs available.")
-          .at_least(0)
-          .at_most(1024),
+          .within(0, 1024),
       integer("worker_max_concurrency",
               "Caps requests in flight at this times `num_workers` (or 1), except in a closed "
               "loop. Unset: no cap.")
-          .at_least(0)
-          .at_most(1e12),
+          .within(0, 1e12),
       integer("worker_max_tcp_connections", "The same cap, for every type of load. Unset or 0: no cap.")
-          .at_least(0)
-          .at_most(1e12),
+          .within(0, 1e12),
       integer("open_connections",
               "Connections to open before each stage, so that its first requests wait for no handshake. "
               "Unset: over TLS, as many as the load needs, with spare ones kept open.")
-          .at_least(0)
-          .at_most(1e6),
+          .within(0, 1e6),
       timed_trace_block().used_with("type", {"trace_replay"}),
       list_of(text("circuit_breakers", "The names of the breakers to obey.")).defaults_to("[]"),
       seconds("stage_teardown_grace_seconds",
@@ -66,7 +61,7 @@ Setting load_section() {
       list_of(block("lora_traffic_split", "Shares the requests among LoRA adapters.",
                     {
                         text("name", "The adapter.").required(),
-                        number("split", "Its share. They add up to 1.").at_least(0).at_most(1).required(),
+                        number("split", "Its share. They add up to 1.").within(0, 1).required(),
                     })),
       integer("base_seed", "Fixes the requests and their times. Unset: taken from the clock.")
           .alias("--seed"),

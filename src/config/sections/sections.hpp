@@ -78,6 +78,16 @@ void read_metrics(const Node& metrics, const Node& report, Plan& plan, Findings&
 Setting circuit_breakers_section();
 void read_circuit_breakers(const Node& breakers, const Node& obeyed, Plan& plan, Findings& findings);
 
+Setting accuracy_section();
+
+// Whether the config has accuracy datasets and no load of its own.
+bool has_only_accuracy(const Node& root);
+
+void read_accuracy(Node& root, Plan& plan, Findings& findings);  // After every other section.
+
+// The checks of `api.extra_body`.
+void check_extra_body(const Node& extra, const Plan& plan, Findings& findings);
+
 // Blocks that several sections hold.
 
 Setting distribution(std::string_view key, std::string_view help);

@@ -48,8 +48,7 @@ Setting server_section() {
                      "The name or file of a [batching model](profiles.md), in place of those waits."),
                 integer("max_num_seqs",
                         "Requests served at once; the rest queue. Unset: 1,024, or the profile's.")
-                    .at_least(1)
-                    .at_most(1e6),
+                    .within(1, 1e6),
             })
           .needs("type", {"sim", "mock"}),
   };

@@ -23,19 +23,16 @@ Setting stages_setting() {
               "An open loop sends `rate` times this many requests. A closed loop starts "
               "none after it, and a stage of sessions starts no session.")
           .above(0),
-      integer("num_requests", "Requests to send, in place of `duration`.").at_least(1).at_most(max_requests),
+      integer("num_requests", "Requests to send, in place of `duration`.").within(1, max_requests),
       integer("concurrency_level", "Requests kept in flight.")
-          .at_least(1)
-          .at_most(1e7)
+          .within(1, 1e7)
           .needs("load.type", {"concurrent"}),
       distribution("input_distribution", "Prompt lengths in this stage, in place of the data's."),
       distribution("output_distribution", "Reply lengths in this stage."),
-      session_key(
-          integer("concurrent_sessions", "Sessions kept open; 0 is no limit.").at_least(0).at_most(1e7)),
+      session_key(integer("concurrent_sessions", "Sessions kept open; 0 is no limit.").within(0, 1e7)),
       session_key(number("session_rate", "Sessions started a second.").above(0).at_most(1e9)),
-      session_key(integer("num_sessions", "Sessions to run. Unset: all that remain.")
-                      .at_least(1)
-                      .at_most(max_requests)),
+      session_key(
+          integer("num_sessions", "Sessions to run. Unset: all that remain.").within(1, max_requests)),
       session_key(seconds("timeout", "The limit on the stage.").above(0)),
   };
   return list_of(block("stages", "Run in order. A trace replay needs none.", std::move(keys)))

@@ -10,26 +10,24 @@
 namespace inferometer::config {
 
 Setting structured_output_block() {
-  return block("structured_output", "Constrains replies, and checks them. Takes one of the first six keys.",
-               {
-                   object("schema", "A JSON Schema."),
-                   text("schema_path",
-                        "A file with a JSON Schema, or a folder of `.json` files to take in turn."),
-                   text("schema_column", "The dataset column that holds each row's JSON Schema."),
-                   text("regex", "A regular expression for the whole reply."),
-                   list_of(text("choice", "The replies to choose from.")),
-                   text("grammar", "A grammar in the server's notation. Replies are not checked against it."),
-                   boolean("fresh",
-                           "Gives each request's schema a title of its own, so that it is compiled anew.")
-                       .defaults_to("false"),
-                   choice("style", "Which fields carry the constraint. Unset: those that the server reads.",
-                          words_of<ConstraintStyle>()),
-                   text("backend", "Sent as `guided_decoding_backend`, which vLLM read before 0.12."),
-                   number("ratio", "The share of requests that are constrained.")
-                       .at_least(0)
-                       .at_most(1)
-                       .defaults_to("1"),
-               })
+  return block(
+             "structured_output", "Constrains replies, and checks them. Takes one of the first six keys.",
+             {
+                 object("schema", "A JSON Schema."),
+                 text("schema_path",
+                      "A file with a JSON Schema, or a folder of `.json` files to take in turn."),
+                 text("schema_column", "The dataset column that holds each row's JSON Schema."),
+                 text("regex", "A regular expression for the whole reply."),
+                 list_of(text("choice", "The replies to choose from.")),
+                 text("grammar", "A grammar in the server's notation. Replies are not checked against it."),
+                 boolean("fresh",
+                         "Gives each request's schema a title of its own, so that it is compiled anew.")
+                     .defaults_to("false"),
+                 choice("style", "Which fields carry the constraint. Unset: those that the server reads.",
+                        words_of<ConstraintStyle>()),
+                 text("backend", "Sent as `guided_decoding_backend`, which vLLM read before 0.12."),
+                 number("ratio", "The share of requests that are constrained.").within(0, 1).defaults_to("1"),
+             })
       .closed();
 }
 

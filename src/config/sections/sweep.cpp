@@ -8,15 +8,13 @@ Setting sweep_block() {
   std::vector<Setting> keys{
       choice("type", "How the rates are spaced.", words_of<SweepSpacing>()).required(),
       integer("num_requests", "Requests in the probe, which sends them over 5 s.")
-          .at_least(1)
-          .at_most(1e8)
+          .within(1, 1e8)
           .defaults_to("2000"),
       seconds("timeout", "The limit on the probe.").above(0).defaults_to("60"),
-      integer("num_stages", "Stages to make.").at_least(1).at_most(1000).defaults_to("5"),
+      integer("num_stages", "Stages to make.").within(1, 1000).defaults_to("5"),
       seconds("stage_duration", "The length of each.").above(0).defaults_to("180"),
       number("saturation_percentile", "The percentile of the probe's rates that counts as saturation.")
-          .at_least(0)
-          .at_most(100)
+          .within(0, 100)
           .defaults_to("95"),
   };
   return block("sweep", "Finds the rate that saturates the server, and makes stages up to it.",

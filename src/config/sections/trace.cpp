@@ -27,9 +27,7 @@ Setting trace_block(std::string_view help) {
       choice("format", "Unset: detected.", {"AzurePublicDataset", "Mooncake", "BurstGPT", "generic"}),
       trace_columns_block(),
       choice("time_unit", "Of times that are numbers. Unset: detected.", {"s", "ms", "us", "ns"}),
-      integer("block_size", "The tokens that a hash id stands for. Unset: detected.")
-          .at_least(1)
-          .at_most(1e7),
+      integer("block_size", "The tokens that a hash id stands for. Unset: detected.").within(1, 1e7),
       seconds("start", "Skips this much trace time, counted from the first row.").defaults_to("0"),
       seconds("duration", "Takes this much trace time. Unset: to the end.").above(0),
   };
@@ -39,7 +37,7 @@ Setting trace_block(std::string_view help) {
 Setting timed_trace_block() {
   Setting trace = trace_block("The trace whose times are replayed.");
   trace.children.push_back(
-      number("speed", "Replays this many times faster.").at_least(0.001).at_most(1e9).defaults_to("1"));
+      number("speed", "Replays this many times faster.").within(0.001, 1e9).defaults_to("1"));
   return trace;
 }
 

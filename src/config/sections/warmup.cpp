@@ -6,7 +6,7 @@ namespace inferometer::config {
 
 Setting warmup_block() {
   std::vector<Setting> keys{
-      integer("num_requests", "How many to send.").at_least(1).at_most(1e12),
+      integer("num_requests", "How many to send.").within(1, 1e12),
       seconds("duration", "How long to send them for, in place of `num_requests`.").above(0),
       boolean("salt", "Starts each prompt with unique text, so that the server's prefix cache stays cold.")
           .defaults_to("true"),

@@ -1,9 +1,8 @@
-#include "expr/jinja/access.hpp"
-
 #include <algorithm>
 #include <optional>
 
 #include "expr/jinja/builtins.hpp"
+#include "expr/jinja/operators.hpp"
 #include "expr/jinja/strings.hpp"
 #include "expr/slice.hpp"
 

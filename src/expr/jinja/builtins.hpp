@@ -26,6 +26,13 @@ struct Arguments {
 // A filter, test or method, called on `self`; or a function, for which `self` is undefined.
 using Builtin = Value (*)(const Value& self, const Arguments& arguments);
 
+// One that takes no arguments.
+template <auto function>
+Value plain(const Value& self, const Arguments& arguments) {
+  arguments.bind();
+  return function(self);
+}
+
 struct NamedBuiltin {
   std::string_view name;
   Builtin call;

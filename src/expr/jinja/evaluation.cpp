@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "expr/jinja/access.hpp"
 #include "expr/jinja/interpreter.hpp"
+#include "expr/jinja/operators.hpp"
 
 namespace inferometer::expr::jinja {
 namespace {

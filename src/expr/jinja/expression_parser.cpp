@@ -2,8 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <optional>
+
+#include "base/number.hpp"
 
 namespace inferometer::expr::jinja {
 namespace {
@@ -203,13 +204,10 @@ Expression ExpressionParser::primary() {
 Expression ExpressionParser::number() {
   Token token = tokens_.take();
   std::erase(token.text, '_');
-  const auto read = [&](auto value) {
-    if (std::from_chars(token.text.data(), token.text.data() + token.text.size(), value).ec == std::errc{})
-      return value;
-    throw Fault{fmt::format("the number {} is out of range", excerpt(token.text, 40)), token.line};
-  };
-  const bool whole = token.text.find_first_of(".eE") == std::string::npos;
-  return constant(whole ? Value::integer(read(std::int64_t{})) : Value::real(read(0.0)));
+  if (const auto whole = parse_number<std::int64_t>(token.text)) return constant(Value::integer(*whole));
+  const auto real = token.text.find_first_of(".eE") == npos ? std::nullopt : parse_number<double>(token.text);
+  if (!real) throw Fault{fmt::format("the number {} is out of range", excerpt(token.text, 40)), token.line};
+  return constant(Value::real(*real));
 }
 
 Expression ExpressionParser::collection(Kind kind, std::string_view close) {

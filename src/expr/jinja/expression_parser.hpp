@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "expr/jinja/lexer.hpp"
 #include "expr/jinja/syntax.hpp"
-#include "expr/jinja/token_reader.hpp"
 
 namespace inferometer::expr::jinja {
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include <charconv>
 #include <cmath>
 
+#include "base/number.hpp"
 #include "expr/jinja/builtins.hpp"
 #include "expr/jinja/operators.hpp"
 #include "expr/jinja/printing.hpp"
@@ -20,18 +20,11 @@ Value with_default(const Value& self, const Arguments& arguments) {
   return fallback.is_defined() || !arguments.positional.empty() ? fallback : Value::string("");
 }
 
-Value string(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return self.is_text() ? self : Value::string(to_text(self));
-}
+Value string(const Value& self) { return self.is_text() ? self : Value::string(to_text(self)); }
 
-Value safe(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return Value::string(to_text(self), Type::markup);
-}
+Value safe(const Value& self) { return Value::string(to_text(self), Type::markup); }
 
-Value escape(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value escape(const Value& self) {
   return self.is(Type::markup) ? self : Value::string(escape_html(to_text(self)), Type::markup);
 }
 
@@ -43,8 +36,7 @@ Value trim(const Value& self, const Arguments& arguments) {
 }
 
 template <Case style>
-Value text_in_case(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value text_in_case(const Value& self) {
   return Value::string(change_case(to_text(self), style));
 }
 
@@ -98,18 +90,16 @@ Value tojson(const Value& self, const Arguments& arguments) {
 }
 
 template <class Number>
-std::optional<Number> parse_number(const Value& value) {
+std::optional<Number> number_in(const Value& value) {
   if (!value.is_defined()) value.fail_expecting("a number or a string");
   if (!value.is_text()) return std::nullopt;
   std::string_view text = strip(value.text(), Side::both);
   if (text.starts_with('+')) text.remove_prefix(1);
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional{number} : std::nullopt;
+  return parse_number<Number>(text);
 }
 
 std::optional<double> real_of(const Value& value) {
-  return value.is_number() ? value.as_real() : parse_number<double>(value);
+  return value.is_number() ? value.as_real() : number_in<double>(value);
 }
 
 Value to_float(const Value& self, const Arguments& arguments) {
@@ -121,15 +111,14 @@ Value to_float(const Value& self, const Arguments& arguments) {
 Value to_int(const Value& self, const Arguments& arguments) {
   const auto [fallback] = arguments.bind("default");
   if (self.is_whole()) return Value::integer(self.as_integer());
-  if (const auto number = parse_number<std::int64_t>(self)) return Value::integer(*number);
+  if (const auto number = number_in<std::int64_t>(self)) return Value::integer(*number);
   const std::optional<double> number = real_of(self);
   if (!number || std::isnan(*number)) return fallback.is_defined() ? fallback : Value::integer(0);
   if (std::abs(*number) >= 0x1p63) throw Fault{"a whole number does not fit in 64 bits"};
   return Value::integer(static_cast<std::int64_t>(*number));
 }
 
-Value absolute(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value absolute(const Value& self) {
   return apply(Operator::multiply, self, Value::integer(self.as_real() < 0 ? -1 : 1));
 }
 
@@ -139,29 +128,29 @@ Value rounded(const Value& self, const Arguments& arguments) {
   if (digits < 0 || digits > 100) throw Fault{"round supports a precision from 0 to 100"};
   if (self.is_whole()) return Value::integer(self.as_integer());
   // Through decimal text, as scaling by a power of ten would move the ties.
-  return Value::real(real_of(Value::string(fmt::format("{:.{}f}", self.as_real(), digits))).value_or(0));
+  return Value::real(parse_number<double>(fmt::format("{:.{}f}", self.as_real(), digits)).value_or(0));
 }
 
 constexpr auto filters = std::to_array<NamedBuiltin>({
-    {"abs", absolute},
-    {"capitalize", text_in_case<Case::capitalized>},
+    {"abs", plain<absolute>},
+    {"capitalize", plain<text_in_case<Case::capitalized>>},
     {"d", with_default},
     {"default", with_default},
-    {"e", escape},
-    {"escape", escape},
+    {"e", plain<escape>},
+    {"escape", plain<escape>},
     {"float", to_float},
     {"format", percent_formatted},
     {"indent", indent},
     {"int", to_int},
-    {"lower", text_in_case<Case::lower>},
+    {"lower", plain<text_in_case<Case::lower>>},
     {"replace", replace_in_text},
     {"round", rounded},
-    {"safe", safe},
-    {"string", string},
-    {"title", text_in_case<Case::words>},
+    {"safe", plain<safe>},
+    {"string", plain<string>},
+    {"title", plain<text_in_case<Case::words>>},
     {"tojson", tojson},
     {"trim", trim},
-    {"upper", text_in_case<Case::upper>},
+    {"upper", plain<text_in_case<Case::upper>>},
 });
 
 }  // namespace

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
+#include "base/encodings.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "expr/jinja/limits.hpp"
@@ -16,16 +17,6 @@ namespace inferometer::expr::jinja {
 namespace {
 
 constexpr std::string_view digits = "0123456789_";
-constexpr std::string_view name_characters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-
-bool is_digit_at(std::string_view text, std::size_t at) {
-  return at < text.size() && text[at] >= '0' && text[at] <= '9';
-}
-
-std::size_t end_of_run(std::string_view text, std::string_view characters, std::size_t from = 0) {
-  return std::min(text.find_first_not_of(characters, from), text.size());
-}
 
 // The size of "{% name" with its marks and spaces, if `text` starts with a tag that holds `name` alone.
 std::size_t bare_tag_size(std::string_view text, std::string_view name) {
@@ -196,10 +187,8 @@ class Lexer {
 
   std::string read_code(std::size_t size, int base) {
     const std::string_view written = take(size);
-    std::uint32_t code = 0;
-    const char* end = std::from_chars(written.data(), written.data() + written.size(), code, base).ptr;
-    if (std::cmp_not_equal(end - written.data(), size) || code > 0x10FFFF ||
-        (code >= 0xD800 && code <= 0xDFFF)) {
+    const std::uint32_t code = parse_number<std::uint32_t>(written, base).value_or(UINT32_MAX);
+    if (written.size() != size || code > 0x10FFFF || is_surrogate(code)) {
       throw Fault{fmt::format("\"{}\" in an escape is not a character's number", written), line_};
     }
     std::string text;

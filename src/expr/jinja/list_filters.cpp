@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <list>
 
-#include "expr/jinja/access.hpp"
+#include "base/number.hpp"
 #include "expr/jinja/builtins.hpp"
 #include "expr/jinja/operators.hpp"
 #include "expr/jinja/printing.hpp"
@@ -22,10 +21,8 @@ Value attribute_of(Value item, const Value& path, Budget& budget) {
   if (!path.is_text()) return path.is_given() ? get_item(item, path) : item;
   for (const std::string_view part : split(path.text(), ".", -1, Side::left)) {
     budget.spend_bytes(part.size() + item.own_size());
-    std::int64_t index = 0;
-    const auto [end, error] = std::from_chars(part.data(), part.data() + part.size(), index);
-    const bool is_index = error == std::errc{} && end == part.data() + part.size();
-    item = get_item(item, is_index ? Value::integer(index) : Value::string(std::string{part}));
+    const auto index = parse_number<std::int64_t>(part);
+    item = get_item(item, index ? Value::integer(*index) : Value::string(std::string{part}));
   }
   return item;
 }
@@ -86,32 +83,26 @@ Value extreme(const Value& self, const Arguments& arguments) {
                   Value::integer(0));
 }
 
-Value length(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value length(const Value& self) {
   if (self.is_text()) return Value::integer(static_cast<std::int64_t>(count_characters(self.text())));
   return Value::integer(std::ssize(to_list(self).items()));
 }
 
-Value list(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return Value::list(to_list(self).items());
-}
+Value list(const Value& self) { return Value::list(to_list(self).items()); }
 
 template <int index>
-Value item_at(const Value& self, const Arguments& arguments) {
-  return get_item(list(self, arguments), Value::integer(index));
+Value item_at(const Value& self) {
+  return get_item(list(self), Value::integer(index));
 }
 
-Value reverse(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value reverse(const Value& self) {
   Value reversed =
       get_slice(self.is_text() ? self : to_list(self), Value::none(), Value::none(), Value::integer(-1));
   if (self.is_text()) return reversed;
   return Value::list(reversed.items(), self.is(Type::generator) ? Type::list : Type::generator);
 }
 
-Value dict_items(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value dict_items(const Value& self) {
   return Value::list(self.is_defined() ? pairs_of(self.entries()).items() : Items{}, Type::generator);
 }
 
@@ -188,20 +179,20 @@ Value select(const Value& self, const Arguments& arguments) {
 }
 
 constexpr auto list_filters = std::to_array<NamedBuiltin>({
-    {"count", length},
+    {"count", plain<length>},
     {"dictsort", dictsort},
-    {"first", item_at<0>},
-    {"items", dict_items},
+    {"first", plain<item_at<0>>},
+    {"items", plain<dict_items>},
     {"join", join_items},
-    {"last", item_at<-1>},
-    {"length", length},
-    {"list", list},
+    {"last", plain<item_at<-1>>},
+    {"length", plain<length>},
+    {"list", plain<list>},
     {"map", map},
     {"max", extreme<true>},
     {"min", extreme<false>},
     {"reject", select<false, false>},
     {"rejectattr", select<true, false>},
-    {"reverse", reverse},
+    {"reverse", plain<reverse>},
     {"select", select<false, true>},
     {"selectattr", select<true, true>},
     {"sort", sort},

@@ -63,8 +63,7 @@ Value remove_edge(const Value& self, const Arguments& arguments) {
 }
 
 template <Case style>
-Value in_case(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value in_case(const Value& self) {
   return Value::string(change_case(self.text(), style));
 }
 
@@ -97,13 +96,11 @@ Value join(const Value& self, const Arguments& arguments) {
   return Value::string(std::move(text));
 }
 
-Value is_digits(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value is_digits(const Value& self) {
   return Value::boolean(self.is_true() && self.text().find_first_not_of("0123456789") == npos);
 }
 
-Value is_blank(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value is_blank(const Value& self) {
   return Value::boolean(self.is_true() && strip(self.text(), Side::left).empty());
 }
 
@@ -144,27 +141,15 @@ Value get(const Value& self, const Arguments& arguments) {
   return arguments.positional.size() == 1 && !fallback.is_defined() ? Value::none() : fallback;
 }
 
-Value items(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return pairs_of(self.entries());
-}
+Value items(const Value& self) { return pairs_of(self.entries()); }
 
-Value keys(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return to_list(self);
-}
-
-Value values(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value values(const Value& self) {
   Items all;
   for (const auto& entry : self.entries()) all.push_back(entry.second);
   return Value::list(std::move(all));
 }
 
-Value copy(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return self;
-}
+Value copy(const Value& self) { return self; }
 
 Value count_items(const Value& self, const Arguments& arguments) {
   const Value wanted = arguments.bind("value")[0];
@@ -188,15 +173,15 @@ Value cycle(const Value& self, const Arguments& arguments) {
 }
 
 constexpr auto string_methods = std::to_array<NamedBuiltin>({
-    {"capitalize", in_case<Case::capitalized>},
+    {"capitalize", plain<in_case<Case::capitalized>>},
     {"count", count_text},
     {"endswith", has_any_edge<Side::right>},
     {"find", find<Side::left>},
     {"format", format},
-    {"isdigit", is_digits},
-    {"isspace", is_blank},
+    {"isdigit", plain<is_digits>},
+    {"isspace", plain<is_blank>},
     {"join", join},
-    {"lower", in_case<Case::lower>},
+    {"lower", plain<in_case<Case::lower>>},
     {"lstrip", strip_text<Side::left>},
     {"removeprefix", remove_edge<Side::left>},
     {"removesuffix", remove_edge<Side::right>},
@@ -208,13 +193,16 @@ constexpr auto string_methods = std::to_array<NamedBuiltin>({
     {"splitlines", lines},
     {"startswith", has_any_edge<Side::left>},
     {"strip", strip_text<Side::both>},
-    {"title", in_case<Case::title>},
-    {"upper", in_case<Case::upper>},
+    {"title", plain<in_case<Case::title>>},
+    {"upper", plain<in_case<Case::upper>>},
 });
-constexpr auto dict_methods = std::to_array<NamedBuiltin>(
-    {{"copy", copy}, {"get", get}, {"items", items}, {"keys", keys}, {"values", values}});
+constexpr auto dict_methods = std::to_array<NamedBuiltin>({{"copy", plain<copy>},
+                                                           {"get", get},
+                                                           {"items", plain<items>},
+                                                           {"keys", plain<to_list>},
+                                                           {"values", plain<values>}});
 constexpr auto list_methods =
-    std::to_array<NamedBuiltin>({{"copy", copy}, {"count", count_items}, {"index", index}});
+    std::to_array<NamedBuiltin>({{"copy", plain<copy>}, {"count", count_items}, {"index", index}});
 
 }  // namespace
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "expr/jinja/percent_format.hpp"
 #include "expr/jinja/printing.hpp"
 #include "expr/jinja/strings.hpp"
 
@@ -35,49 +34,30 @@ Number floored(Number remainder, Number divisor) {
   return remainder != 0 && (remainder < 0) != (divisor < 0) ? remainder + divisor : remainder;
 }
 
-Wide whole_result(Operator op, Wide a, Wide b) {
-  switch (op) {
-    case Operator::add:
-      return a + b;
-    case Operator::subtract:
-      return a - b;
-    case Operator::multiply:
-      return a * b;
-    case Operator::floor_divide:
-      return (a - floored(a % b, b)) / b;
-    case Operator::modulo:
-      return floored(a % b, b);
-    default:
-      return whole_power(a, b);
-  }
+Wide result_of(Operator op, Wide a, Wide b) {
+  if (op == Operator::floor_divide) return (a - floored(a % b, b)) / b;
+  return op == Operator::modulo ? floored(a % b, b) : whole_power(a, b);
 }
 
-double real_result(Operator op, double a, double b) {
-  switch (op) {
-    case Operator::add:
-      return a + b;
-    case Operator::subtract:
-      return a - b;
-    case Operator::multiply:
-      return a * b;
-    case Operator::divide:
-      return a / b;
-    case Operator::floor_divide:
-      return std::round((a - floored(std::fmod(a, b), b)) / b);
-    case Operator::modulo:
-      return floored(std::fmod(a, b), b);
-    default:
-      return std::pow(a, b);
-  }
+double result_of(Operator op, double a, double b) {
+  if (op == Operator::floor_divide) return std::round((a - floored(std::fmod(a, b), b)) / b);
+  if (op == Operator::modulo) return floored(std::fmod(a, b), b);
+  return op == Operator::divide ? a / b : std::pow(a, b);
+}
+
+template <class Number>
+Number combined(Operator op, Number a, Number b) {
+  if (op == Operator::add) return a + b;
+  if (op == Operator::subtract) return a - b;
+  return op == Operator::multiply ? a * b : result_of(op, a, b);
 }
 
 Value calculate(Operator op, const Value& a, const Value& b) {
   const bool divides = op == Operator::divide || op == Operator::floor_divide || op == Operator::modulo;
   if (divides && !b.is_true()) throw Fault{"division by zero"};
   const bool fraction = op == Operator::divide || (op == Operator::power && b.as_real() < 0);
-  if (fraction || !a.is_whole() || !b.is_whole())
-    return Value::real(real_result(op, a.as_real(), b.as_real()));
-  return Value::integer(narrow(whole_result(op, a.as_integer(), b.as_integer())));
+  if (fraction || !a.is_whole() || !b.is_whole()) return Value::real(combined(op, a.as_real(), b.as_real()));
+  return Value::integer(narrow(combined<Wide>(op, a.as_integer(), b.as_integer())));
 }
 
 Value add_texts(const Value& a, const Value& b) {

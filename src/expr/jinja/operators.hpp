@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "base/names.hpp"
 #include "expr/jinja/value.hpp"
@@ -31,5 +32,10 @@ constexpr auto names_of(Operator /*tag*/) {
 }
 
 Value apply(Operator op, const Value& a, const Value& b);
+
+// object.name, where `name` must outlive the result; object[key]; and object[start:stop:step].
+Value get_attribute(const Value& object, const std::string& name);
+Value get_item(const Value& object, const Value& key);
+Value get_slice(const Value& object, const Value& start, const Value& stop, const Value& step);
 
 }  // namespace inferometer::expr::jinja

@@ -1,10 +1,9 @@
-#include "expr/jinja/parser.hpp"
-
 #include <fmt/core.h>
 
 #include <utility>
 
 #include "expr/jinja/expression_parser.hpp"
+#include "expr/jinja/syntax.hpp"
 
 namespace inferometer::expr::jinja {
 namespace {

@@ -1,5 +1,3 @@
-#include "expr/jinja/percent_format.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "expr/jinja/value.hpp"
 
@@ -20,5 +21,8 @@ struct JsonStyle {
 };
 
 std::string to_json(const Value& value, const JsonStyle& style);
+
+// Python's `pattern % values`, where `values` is a tuple, a dict for fields such as %(name)s, or one value.
+std::string percent_format(std::string_view pattern, const Value& values);
 
 }  // namespace inferometer::expr::jinja

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "expr/jinja/builtins.hpp"
@@ -77,5 +78,8 @@ struct Template {
   Body body;
   std::map<std::string, Symbol, std::less<>> symbols;
 };
+
+// Throws a Fault with its line.
+Template parse(std::string_view source);
 
 }  // namespace inferometer::expr::jinja

@@ -10,31 +10,24 @@ namespace {
 using Type = Value::Type;
 
 template <Type... types>
-Value has_type(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value has_type(const Value& self) {
   return Value::boolean((self.is(types) || ...));
 }
 
-Value is_defined(const Value& self, const Arguments& arguments) {
-  arguments.bind();
-  return Value::boolean(self.is_defined());
-}
+Value is_defined(const Value& self) { return Value::boolean(self.is_defined()); }
 
 template <bool truth>
-Value is_boolean(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value is_boolean(const Value& self) {
   return Value::boolean(self.is_same(Value::boolean(truth)));
 }
 
 template <int remainder>
-Value has_parity(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value has_parity(const Value& self) {
   return Value::boolean(apply(Operator::modulo, self, Value::integer(2)).as_real() == remainder);
 }
 
 template <Case style>
-Value has_case(const Value& self, const Arguments& arguments) {
-  arguments.bind();
+Value has_case(const Value& self) {
   const std::string text = to_text(self);
   const Case other = style == Case::lower ? Case::upper : Case::lower;
   return Value::boolean(change_case(text, style) == text && change_case(text, other) != text);
@@ -56,27 +49,28 @@ Value is_same(const Value& self, const Arguments& arguments) {
 }
 
 constexpr auto tests = std::to_array<NamedBuiltin>({
-    {"defined", is_defined},
-    {"undefined", has_type<Type::undefined>},
-    {"none", has_type<Type::none>},
-    {"boolean", has_type<Type::boolean>},
-    {"integer", has_type<Type::integer>},
-    {"float", has_type<Type::real>},
-    {"number", has_type<Type::boolean, Type::integer, Type::real>},
-    {"string", has_type<Type::string, Type::markup>},
-    {"mapping", has_type<Type::dict>},
+    {"defined", plain<is_defined>},
+    {"undefined", plain<has_type<Type::undefined>>},
+    {"none", plain<has_type<Type::none>>},
+    {"boolean", plain<has_type<Type::boolean>>},
+    {"integer", plain<has_type<Type::integer>>},
+    {"float", plain<has_type<Type::real>>},
+    {"number", plain<has_type<Type::boolean, Type::integer, Type::real>>},
+    {"string", plain<has_type<Type::string, Type::markup>>},
+    {"mapping", plain<has_type<Type::dict>>},
     // Jinja's undefined value is an empty sequence.
-    {"sequence", has_type<Type::undefined, Type::string, Type::markup, Type::list, Type::tuple, Type::dict>},
-    {"iterable", has_type<Type::undefined, Type::string, Type::markup, Type::list, Type::tuple, Type::dict,
-                          Type::generator, Type::loop>},
-    {"callable", has_type<Type::undefined, Type::macro, Type::method, Type::loop>},
-    {"true", is_boolean<true>},
-    {"false", is_boolean<false>},
-    {"even", has_parity<0>},
-    {"odd", has_parity<1>},
+    {"sequence",
+     plain<has_type<Type::undefined, Type::string, Type::markup, Type::list, Type::tuple, Type::dict>>},
+    {"iterable", plain<has_type<Type::undefined, Type::string, Type::markup, Type::list, Type::tuple,
+                                Type::dict, Type::generator, Type::loop>>},
+    {"callable", plain<has_type<Type::undefined, Type::macro, Type::method, Type::loop>>},
+    {"true", plain<is_boolean<true>>},
+    {"false", plain<is_boolean<false>>},
+    {"even", plain<has_parity<0>>},
+    {"odd", plain<has_parity<1>>},
     {"divisibleby", is_divisible},
-    {"lower", has_case<Case::lower>},
-    {"upper", has_case<Case::upper>},
+    {"lower", plain<has_case<Case::lower>>},
+    {"upper", plain<has_case<Case::upper>>},
     {"sameas", is_same},
     {"in", compares<Operator::in>},
     {"==", compares<Operator::equal>},

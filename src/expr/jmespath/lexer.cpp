@@ -1,5 +1,3 @@
-#include "expr/jmespath/lexer.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,13 +8,12 @@
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "expr/jmespath/syntax.hpp"
+#include "expr/tokens.hpp"
 
 namespace inferometer::expr::jmespath {
 namespace {
 
 constexpr std::string_view digits = "0123456789";
-constexpr std::string_view name_characters =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 constexpr std::string_view spaces = " \t\r\n";
 
 // Longer ones first.
@@ -46,8 +43,7 @@ Value read_literal(std::string_view text, std::size_t offset) {
   try {
     if (auto value = from_json(inner)) return *value;
     // Early JMESPath let a string go without its quotes, and Python still does.
-    const std::size_t start = std::min(inner.find_first_not_of(spaces), inner.size());
-    if (auto value = from_json('"' + inner.substr(start) + '"')) return *value;
+    if (auto value = from_json('"' + inner.substr(end_of_run(inner, spaces)) + '"')) return *value;
   } catch (const Error& error) {
     throw Fault{offset, error.diagnostics().front().problem};
   }
@@ -75,7 +71,7 @@ Token read_number(std::string_view rest, std::size_t offset) {
 Token read_token(std::string_view rest, std::size_t offset) {
   const char first = rest.front();
   if (first == '\'' || first == '"' || first == '`') return read_quoted(rest, offset);
-  if (first == '-' || digits.find(first) != std::string_view::npos) return read_number(rest, offset);
+  if (first == '-' || is_digit_at(rest, 0)) return read_number(rest, offset);
   if (const auto name = rest.substr(0, rest.find_first_not_of(name_characters)); !name.empty()) {
     return {Token::Kind::name, offset, name, json::text(std::string{name})};
   }

@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "expr/jmespath/interpreter.hpp"
-#include "expr/jmespath/lexer.hpp"
 #include "expr/jmespath/syntax.hpp"
+#include "expr/tokens.hpp"
 
 namespace inferometer::expr::jmespath {
 namespace {
@@ -68,30 +68,19 @@ Node make(Kind kind, const Token& token, Children... children) {
   return node;
 }
 
-class Parser {
+class Parser : TokenCursor<Token> {
  public:
-  explicit Parser(std::string_view source) : tokens_{tokenize(source)} {}
+  explicit Parser(std::string_view source) : TokenCursor{tokenize(source)} {}
 
   Node whole() {
     Node root = expression();
-    if (peek().kind != Token::Kind::end) throw expected("an operator or the end");
+    if (!at(Token::Kind::end)) throw expected("an operator or the end");
     return root;
   }
 
  private:
-  const Token& peek(std::size_t ahead = 0) const {
-    return tokens_[std::min(position_ + ahead, tokens_.size() - 1)];
-  }
-  const Token& take() { return tokens_[position_++]; }
-
-  bool accept(std::string_view symbol) {
-    if (!peek().is(symbol)) return false;
-    ++position_;
-    return true;
-  }
-
   void require(std::string_view symbol) {
-    if (!accept(symbol)) throw expected(symbol);
+    if (!skip(symbol)) throw expected(symbol);
   }
 
   Fault expected(std::string_view what) const {
@@ -110,7 +99,7 @@ class Parser {
 
   Node operand() {
     const Token& token = peek();
-    if (token.kind == Token::Kind::name && peek(1).is("(")) return call();
+    if (token.kind == Token::Kind::name && at("(", 1)) return call();
     if (token.is_name() || token.kind == Token::Kind::literal) return leaf(take());
     if (token.kind == Token::Kind::number) {
       throw Fault{token.offset, "a number needs backticks around it, as in `0.5`"};
@@ -118,12 +107,12 @@ class Parser {
     if (token.is("[]") || token.is("[?") || (token.is("[") && selects_items())) {
       return continuation(make(Kind::current, token));
     }
-    if (accept("@")) return make(Kind::current, token);
-    if (accept("*")) return project(token, make(Kind::values, token), binds::star);
-    if (accept("!")) return make(Kind::negation, token, expression(binds::negation));
+    if (skip("@")) return make(Kind::current, token);
+    if (skip("*")) return project(token, make(Kind::values, token), binds::star);
+    if (skip("!")) return make(Kind::negation, token, expression(binds::negation));
     if (token.is("[")) return list();
     if (token.is("{")) return hash();
-    if (!accept("(")) throw expected("a value");
+    if (!skip("(")) throw expected("a value");
     Node inner = expression();
     require(")");
     return inner;
@@ -141,7 +130,7 @@ class Parser {
 
   // At a bracket: whether it starts an index, a slice or [*], and not a list.
   bool selects_items() const {
-    return peek(1).kind == Token::Kind::number || peek(1).is(":") || (peek(1).is("*") && peek(2).is("]"));
+    return peek(1).kind == Token::Kind::number || at(":", 1) || (at("*", 1) && at("]", 2));
   }
 
   Node continuation(Node left) {
@@ -156,10 +145,10 @@ class Parser {
       return project(token, then(std::move(filter)), op.power);
     }
     if (token.is(".")) {
-      if (accept("*")) return project(token, then(make(Kind::values, token)), op.power);
+      if (skip("*")) return project(token, then(make(Kind::values, token)), op.power);
       return then(after_dot(op.power));
     }
-    if (accept("*")) {
+    if (skip("*")) {
       require("]");
       return project(token, std::move(left), binds::star);
     }
@@ -171,26 +160,26 @@ class Parser {
   // Applies what follows to each of `items`.
   Node project(const Token& token, Node items, int power) {
     Node each = make(Kind::current, token);
-    if (accept(".")) {
+    if (skip(".")) {
       each = after_dot(power);
-    } else if (peek().is("[") || peek().is("[?")) {
+    } else if (at("[") || at("[?")) {
       each = expression(power);
     }
     return make(Kind::projection, token, std::move(items), std::move(each));
   }
 
   Node after_dot(int power) {
-    if (peek().is("[")) return list();
-    if (peek().is("{")) return hash();
-    if (!peek().is_name() && !peek().is("*")) throw expected("a name after the dot");
+    if (at("[")) return list();
+    if (at("{")) return hash();
+    if (!peek().is_name() && !at("*")) throw expected("a name after the dot");
     return expression(power);
   }
 
   Node index_or_slice(const Token& bracket) {
     Node node = make(Kind::index, bracket);
     for (auto& number : node.numbers) {
-      if (peek().kind == Token::Kind::number) number = take().value.integer();
-      if (&number == &node.numbers.back() || !accept(":")) break;
+      if (at(Token::Kind::number)) number = take().value.integer();
+      if (&number == &node.numbers.back() || !skip(":")) break;
       node.kind = Kind::slice;
     }
     if (node.kind == Kind::index && !node.numbers[0]) throw expected("an index, a slice or *");
@@ -201,14 +190,14 @@ class Parser {
 
   Node list() {
     Node node = make(Kind::list, take());
-    while (node.children.empty() || accept(",")) adopt(node, expression());
+    while (node.children.empty() || skip(",")) adopt(node, expression());
     require("]");
     return node;
   }
 
   Node hash() {
     Node node = make(Kind::hash, take());
-    while (node.children.empty() || accept(",")) {
+    while (node.children.empty() || skip(",")) {
       if (!peek().is_name()) throw expected("a key");
       node.names.push_back(take().value.text);
       require(":");
@@ -222,17 +211,15 @@ class Parser {
     const Token& name = take();
     Node node = make(Kind::call, name);
     require("(");
-    while (node.children.empty() ? !peek().is(")") : accept(",")) {
+    while (node.children.empty() ? !at(")") : skip(",")) {
       const Token& start = peek();
-      adopt(node, accept("&") ? make(Kind::reference, start, expression()) : expression());
+      adopt(node, skip("&") ? make(Kind::reference, start, expression()) : expression());
     }
     require(")");
     node.function = &resolve_function(name.text, node);
     return node;
   }
 
-  std::vector<Token> tokens_;
-  std::size_t position_ = 0;
   int depth_ = 0;
 };
 

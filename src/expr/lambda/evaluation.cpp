@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "expr/jinja/access.hpp"
 #include "expr/jinja/builtins.hpp"
+#include "expr/jinja/operators.hpp"
 #include "expr/jinja/printing.hpp"
 #include "expr/jinja/strings.hpp"
 #include "expr/lambda/syntax.hpp"
@@ -184,8 +184,6 @@ class Evaluator {
 
 }  // namespace
 
-Value evaluate(const Function& function, Value record) {
-  return Evaluator{std::move(record)}.run(function.body);
-}
+Value evaluate(const Node& body, Value record) { return Evaluator{std::move(record)}.run(body); }
 
 }  // namespace inferometer::expr::lambda

@@ -28,17 +28,17 @@ bool may_read(const Node& node, std::string_view key) {
 
 Filter::Filter(std::string_view source) {
   try {
-    function_ = std::make_shared<const Function>(parse(source));
+    body_ = std::make_shared<const Node>(parse(source));
   } catch (const Fault& fault) {
     throw Error{fault.line == 0 ? fault.what() : fmt::format("{} (column {})", fault.what(), fault.line)};
   }
 }
 
-bool Filter::reads(std::string_view key) const { return may_read(function_->body, key); }
+bool Filter::reads(std::string_view key) const { return may_read(*body_, key); }
 
 bool Filter::keeps(std::string_view record_json) const {
   try {
-    return evaluate(*function_, jinja::from_json(record_json)).is_true();
+    return evaluate(*body_, jinja::from_json(record_json)).is_true();
   } catch (const Fault& fault) {
     throw Error{fault.what()};
   }

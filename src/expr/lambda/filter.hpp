@@ -7,7 +7,7 @@
 // interpreted, and can reach nothing but that record.
 namespace inferometer::expr::lambda {
 
-struct Function;
+struct Node;
 
 class Filter {
  public:
@@ -21,7 +21,7 @@ class Filter {
   bool keeps(std::string_view record_json) const;
 
  private:
-  std::shared_ptr<const Function> function_;
+  std::shared_ptr<const Node> body_;
 };
 
 }  // namespace inferometer::expr::lambda

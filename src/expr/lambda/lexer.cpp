@@ -1,39 +1,35 @@
-#include "expr/lambda/lexer.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/encodings.hpp"
 #include "base/names.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "expr/lambda/syntax.hpp"
+#include "expr/tokens.hpp"
 
 namespace inferometer::expr::lambda {
 namespace {
-
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_word(char c) {
-  return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-}
 
 class Lexer {
  public:
   explicit Lexer(std::string_view source) : source_{source} {}
 
   Token next() {
-    at_ = std::min(source_.find_first_not_of(" \t\r\n", at_), source_.size());
+    at_ = end_of_run(source_, " \t\r\n", at_);
     start_ = at_;
     if (at_ == source_.size()) return token(Token::Kind::end);
     if (peek() == '\'' || peek() == '"') return token(Token::Kind::literal, Value::string(take_string()));
-    if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1))))
+    if (is_digit_at(source_, at_) || (peek() == '.' && is_digit_at(source_, at_ + 1)))
       return token(Token::Kind::literal, take_number());
-    if (!is_word(peek())) {
+    if (!is_in_word()) {
       constexpr auto pairs = name_list("==", "!=", "<=", ">=", "//", "**");
       at_ += std::ranges::count(pairs, source_.substr(at_, 2)) > 0 ? 2 : read_utf8(source_.substr(at_)).size;
       return token(Token::Kind::symbol);
     }
-    while (is_word(peek())) ++at_;
+    while (is_in_word()) ++at_;
     if (taken() == "None") return token(Token::Kind::literal, Value::none());
     if (taken() == "True" || taken() == "False")
       return token(Token::Kind::literal, Value::boolean(taken() == "True"));
@@ -41,9 +37,8 @@ class Lexer {
   }
 
  private:
-  char peek(std::size_t ahead = 0) const {
-    return at_ + ahead < source_.size() ? source_[at_ + ahead] : '\0';
-  }
+  char peek() const { return at_ < source_.size() ? source_[at_] : '\0'; }
+  bool is_in_word() const { return name_characters.find(peek()) != npos; }
   std::string_view taken() const { return source_.substr(start_, at_ - start_); }
   int column() const { return static_cast<int>(start_) + 1; }
   Token token(Token::Kind kind, Value value = {}) const {
@@ -54,16 +49,11 @@ class Lexer {
     const auto is_exponent_sign = [&] {
       return (peek() == '+' || peek() == '-') && (taken().ends_with('e') || taken().ends_with('E'));
     };
-    while (is_word(peek()) || peek() == '.' || is_exponent_sign()) ++at_;
+    while (is_in_word() || peek() == '.' || is_exponent_sign()) ++at_;
     std::string digits{taken()};
     std::erase(digits, '_');
-    const auto reads_as = [&](auto& number) {
-      const char* end = digits.data() + digits.size();
-      const auto result = std::from_chars(digits.data(), end, number);
-      return result.ec == std::errc{} && result.ptr == end;
-    };
-    if (std::int64_t whole = 0; reads_as(whole)) return Value::integer(whole);
-    if (double real = 0; reads_as(real)) return Value::real(real);
+    if (const auto whole = parse_number<std::int64_t>(digits)) return Value::integer(*whole);
+    if (const auto real = parse_number<double>(digits)) return Value::real(*real);
     throw Fault{fmt::format("\"{}\" is not a decimal number", excerpt(taken(), 40)), column()};
   }
 
@@ -91,12 +81,11 @@ class Lexer {
       ++at_;
       return;
     }
-    const std::string hex{peek() == 'u' ? source_.substr(at_ + 1, 4) : ""};
-    std::uint32_t code = 0;
-    const char* end = hex.data() + hex.size();
-    if (hex.size() != 4 || std::from_chars(hex.data(), end, code, 16).ptr != end || code >> 11U == 0x1B)
+    const std::string_view hex = peek() == 'u' ? source_.substr(at_ + 1, 4) : "";
+    const auto code = parse_number<std::uint32_t>(hex, 16);
+    if (hex.size() != 4 || !code || is_surrogate(*code))
       throw Fault{R"(the escapes in a string are \\, \', \", \n, \r, \t and \uXXXX)", column()};
-    append_utf8(text, code);
+    append_utf8(text, *code);
     at_ += 5;
   }
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "expr/lambda/lexer.hpp"
 #include "expr/lambda/syntax.hpp"
+#include "expr/tokens.hpp"
 
 namespace inferometer::expr::lambda {
 namespace {
@@ -33,28 +33,20 @@ Node node(Kind kind, Nodes... operands) {
   return made;
 }
 
-class Parser {
+class Parser : TokenCursor<Token> {
  public:
-  explicit Parser(std::string_view source) : tokens_{tokenize(source)} {}
+  explicit Parser(std::string_view source) : TokenCursor{tokenize(source)} {}
 
-  Function function() {
+  Node function() {
     expect("lambda");
     names_.push_back(name());
     expect(":");
-    Function result{expression()};
-    if (peek().kind != Token::Kind::end) fail_expecting("the end");
+    Node result = expression();
+    if (!at(Token::Kind::end)) fail_expecting("the end");
     return result;
   }
 
  private:
-  const Token& peek(std::size_t ahead = 0) const {
-    return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
-  }
-  bool skip(std::string_view word) {
-    if (peek().text != word) return false;
-    ++next_;
-    return true;
-  }
   void expect(std::string_view word) {
     if (!skip(word)) fail_expecting(fmt::format("\"{}\"", word));
   }
@@ -64,9 +56,8 @@ class Parser {
   }
 
   std::string_view name() {
-    if (peek().kind != Token::Kind::name || std::ranges::count(keywords, peek().text) > 0)
-      fail_expecting("a name");
-    return tokens_[next_++].text;
+    if (!at(Token::Kind::name) || std::ranges::count(keywords, peek().text) > 0) fail_expecting("a name");
+    return take().text;
   }
 
   Node expression() {
@@ -80,7 +71,7 @@ class Parser {
 
   Node series(Kind kind, std::string_view word, Node (Parser::*operand)()) {
     Node first = (this->*operand)();
-    if (peek().text != word) return first;
+    if (!at(word)) return first;
     Node all = node(kind, std::move(first));
     while (skip(word)) add(all, (this->*operand)());
     return all;
@@ -97,7 +88,7 @@ class Parser {
   std::optional<Operator> take_operator(Operator first, Operator last) {
     const std::optional<Operator> op = from_name<Operator>(peek().text);
     if (!op || *op < first || *op > last) return std::nullopt;
-    ++next_;
+    take();
     return op;
   }
 
@@ -106,8 +97,7 @@ class Parser {
     if (skip("is")) {
       link.name = "is";
       link.op = skip("not") ? Operator::not_equal : Operator::equal;
-      if (peek().text != "None" && peek().text != "True" && peek().text != "False")
-        fail_expecting("None, True or False");
+      if (!at("None") && !at("True") && !at("False")) fail_expecting("None, True or False");
     } else if (skip("not")) {
       expect("in");
       link.op = Operator::not_in;
@@ -183,7 +173,7 @@ class Parser {
   Node items(Node parent, std::string_view close) {
     while (!skip(close)) {
       add(parent, expression());
-      if (peek().text != close && !skip(",")) fail_expecting(fmt::format(R"("," or "{}")", close));
+      if (!at(close) && !skip(",")) fail_expecting(fmt::format(R"("," or "{}")", close));
     }
     return parent;
   }
@@ -240,37 +230,35 @@ class Parser {
   }
 
   Node atom() {
-    if (peek().kind == Token::Kind::name) return named();
+    if (at(Token::Kind::name)) return named();
     if (skip("[")) {
       const std::optional<std::string_view> variable = loop_variable();
       return variable ? comprehension(*variable, "]") : items(node(Kind::list), "]");
     }
     if (skip("(")) {
       Node tuple = items(node(Kind::tuple), ")");
-      const bool only_groups = tuple.operands.size() == 1 && tokens_[next_ - 2].text != ",";
+      const bool only_groups = tuple.operands.size() == 1 && behind(2).text != ",";
       return only_groups ? std::move(tuple.operands.front()) : std::move(tuple);
     }
     Node literal;
     if (skip("{")) {
       expect("}");
       literal.value = Value::dict({});
-    } else if (peek().kind == Token::Kind::literal) {
-      literal.value = tokens_[next_++].value;
+    } else if (at(Token::Kind::literal)) {
+      literal.value = take().value;
     } else {
       fail_expecting("a value");
     }
     return literal;
   }
 
-  std::vector<Token> tokens_;
-  std::size_t next_ = 0;
   int depth_ = 0;
   std::vector<std::string_view> names_;
 };
 
 }  // namespace
 
-Function parse(std::string_view source) {
+Node parse(std::string_view source) {
   if (source.size() > max_source_bytes)
     throw Fault{fmt::format("it is over the limit of {} bytes", with_commas(max_source_bytes))};
   return Parser{source}.function();

@@ -18,6 +18,20 @@ using jinja::Value;
 constexpr std::size_t max_source_bytes = 65'536;
 constexpr int max_depth = 100;
 
+struct Token {
+  enum class Kind : std::uint8_t { name, symbol, literal, end };
+
+  Kind kind = Kind::end;
+  std::string_view text;  // As written.
+  Value value;
+  int column = 0;
+
+  bool is(std::string_view word) const { return text == word; }
+};
+
+// The last token is `end`. Throws a Fault.
+std::vector<Token> tokenize(std::string_view source);
+
 struct Node {
   enum class Kind : std::uint8_t {
     literal,
@@ -47,12 +61,8 @@ struct Node {
   int height = 1;
 };
 
-struct Function {
-  Node body;
-};
-
 // These throw a Fault, whose `line` is a column.
-Function parse(std::string_view source);
-Value evaluate(const Function& function, Value record);
+Node parse(std::string_view source);
+Value evaluate(const Node& body, Value record);
 
 }  // namespace inferometer::expr::lambda

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "sim/server/refusal.hpp"
-#include "tokenizer/unknown_pieces.hpp"
+#include "tokenizer/builtin.hpp"
 
 namespace inferometer::sim {
 

@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "tokenizer/files/readers.hpp"
+#include "base/word_list.hpp"
 
 namespace inferometer::tokenizer {
 namespace {
@@ -36,12 +34,8 @@ Tokenizer read_by_name(const fs::path& file, const FindFile& beside) {
 }  // namespace
 
 std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-    lines.push_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
-  }
+  std::vector<std::string_view> lines = items_of(text, '\n');
+  for (std::string_view& line : lines) line.remove_suffix(line.ends_with('\r') ? 1 : 0);
   return lines;
 }
 

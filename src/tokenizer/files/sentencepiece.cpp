@@ -8,7 +8,6 @@
 #include "base/json_text.hpp"
 #include "tokenizer/files/draft.hpp"
 #include "tokenizer/files/files.hpp"
-#include "tokenizer/files/readers.hpp"
 #include "tokenizer/model.hpp"
 
 // The numbers of fields and kinds are those of sentencepiece_model.proto.

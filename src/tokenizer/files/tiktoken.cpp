@@ -5,7 +5,7 @@
 #include "base/names.hpp"
 #include "tokenizer/byte_level.hpp"
 #include "tokenizer/files/draft.hpp"
-#include "tokenizer/files/readers.hpp"
+#include "tokenizer/files/files.hpp"
 #include "tokenizer/json.hpp"
 
 // Vocabularies that tiktoken runs: tokens of bytes, whose order is that of their merges.

@@ -7,7 +7,8 @@
 #include "base/names.hpp"
 #include "base/number.hpp"
 #include "tokenizer/files/draft.hpp"
-#include "tokenizer/files/readers.hpp"
+#include "tokenizer/files/files.hpp"
+#include "tokenizer/pattern.hpp"
 
 // vocab.json and vocab.txt hold only tokens. The rest is in a class of transformers, which the config names.
 namespace inferometer::tokenizer {
@@ -19,9 +20,6 @@ constexpr auto gpt2_families = name_list("GPT2Tokenizer", "gpt2", "opt", "gpt_ne
 constexpr auto qwen2_families = name_list("Qwen2Tokenizer", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe");
 constexpr auto roberta_families = name_list("RobertaTokenizer", "BartTokenizer", "roberta", "bart");
 constexpr auto bert_families = name_list("BertTokenizer", "DistilBertTokenizer", "bert", "distilbert");
-
-constexpr std::string_view qwen2_pattern =
-    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 bool is_among(std::string_view family, const auto& families) {
   return std::ranges::count(families, family) > 0;

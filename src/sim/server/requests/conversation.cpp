@@ -8,7 +8,7 @@
 
 #include "base/json_text.hpp"
 #include "base/text.hpp"
-#include "expr/template_variables.hpp"
+#include "expr/chat_template.hpp"
 
 namespace inferometer::sim {
 namespace {
