@@ -26,7 +26,7 @@ include(cmake/Folders.cmake)
 
 # A folder may use only folders of earlier layers.
 add_layer(base)
-add_layer(json)
+add_layer(json url)
 add_layer(model)
 add_layer(expr tokenizer conformance scoring)
 add_layer(config wire schedule enforcer)

@@ -52,15 +52,4 @@ char32_t escaped_unit(std::string_view text) {
   return code;
 }
 
-std::string percent_decoded(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    const auto byte = text.size() >= 3 && text.front() == '%' ? parse_number<unsigned>(text.substr(1, 2), 16)
-                                                              : std::nullopt;
-    result += byte ? static_cast<char>(*byte) : text.front();
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return result;
-}
-
 }  // namespace inferometer

@@ -31,7 +31,4 @@ constexpr char32_t join_surrogates(char32_t high, char32_t low) {
 // The code in a "\uXXXX" at the start of `text`, or zero.
 char32_t escaped_unit(std::string_view text);
 
-// Undoes each "%XX", and keeps any other percent sign.
-std::string percent_decoded(std::string_view text);
-
 }  // namespace inferometer

@@ -3,30 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "base/base64.hpp"
-#include "base/encodings.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "model/servers.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::config {
 namespace {
 
 bool is_host_and_port(std::string_view text) {
-  const bool is_ipv6 = text.starts_with('[');
-  const std::size_t host_end = is_ipv6 ? text.find(']') : std::min(text.find(':'), text.size());
-  if (host_end == npos) return false;
-  const std::string host = lower_case(is_ipv6 ? text.substr(1, host_end - 1) : text.substr(0, host_end));
-  const std::string_view allowed = is_ipv6 ? "0123456789abcdef:." : "abcdefghijklmnopqrstuvwxyz0123456789-._";
-  if (host.empty() || host.find_first_not_of(allowed) != npos) return false;
-  text.remove_prefix(host_end + (is_ipv6 ? 1 : 0));
-  if (text.empty()) return true;
-  std::uint16_t port = 0;
-  const auto [rest, error] = std::from_chars(text.data() + 1, text.data() + text.size(), port);
-  return text.front() == ':' && error == std::errc{} && rest == text.data() + text.size() && port > 0;
+  const auto [host, port] = split_authority(text);
+  const std::string_view allowed =
+      text.starts_with('[') ? "0123456789abcdef:." : "abcdefghijklmnopqrstuvwxyz0123456789-._";
+  return !host.empty() && lower_case(host).find_first_not_of(allowed) == npos && port != 0;
 }
 
 bool remove_suffix(std::string_view& path, std::string_view suffix) {
@@ -62,42 +54,30 @@ std::optional<BaseUrl> read_url(std::string_view text, bool is_model_server, con
     return std::nullopt;
   };
   const std::string example = "such as http://localhost:8000";
-  std::string_view rest = trim(text);
-  const std::size_t scheme_end = rest.find("://");
-  const std::string scheme = lower_case(rest.substr(0, scheme_end));
-  if (scheme_end == npos || (scheme != "http" && scheme != "https"))
-    return refuse("must start with http:// or https://", example);
-  rest.remove_prefix(scheme_end + 3);
+  text = trim(text);
+  auto [written_scheme, login, authority, path, query] = split_url(text);
+  const std::string scheme = lower_case(written_scheme);
+  if (scheme != "http" && scheme != "https") return refuse("must start with http:// or https://", example);
   const auto is_foreign = [&](unsigned char c) {
     return c <= ' ' || c >= 0x7F || c == '#' || (c == '?' && !is_model_server);
   };
-  if (std::ranges::any_of(rest, is_foreign)) {
+  if (std::ranges::any_of(text, is_foreign)) {
     return refuse(fmt::format("has a space, {}a fragment or a character outside ASCII",
                               is_model_server ? "" : "a query, "),
                   is_model_server ? "percent-encode it" : example);
   }
 
-  BaseUrl url;
-  if (const std::size_t mark = rest.find('?'); mark != npos) {
-    url.query = rest.substr(mark + 1);
-    rest = rest.substr(0, mark);
-  }
+  BaseUrl url{.query = std::string{query}};
   if (url.query.find('@') != npos)
     return refuse("has an @ after a ?", "write ? in a password as %3F, and @ in a query as %40");
-  std::string_view authority = rest.substr(0, rest.find('/'));
-  std::string_view path = rest.substr(authority.size());
   remove_suffix(path, "");
   if (is_model_server) take_route(path, url);
   if (path.find('@') != npos)
     return refuse("has an @ after a /", "write / in a password as %2F, and @ in a path as %40");
-  if (const std::size_t at = authority.rfind('@'); at != npos) {
-    const std::string_view login = authority.substr(0, at);
-    const std::size_t colon = login.find(':');
-    if (colon != npos) url.password = percent_decoded(login.substr(colon + 1));
-    if (!login.empty())
-      url.basic_credentials = base64(percent_decoded(login.substr(0, colon)) + ':' + url.password);
-    authority.remove_prefix(at + 1);
-  }
+  const std::size_t colon = login.find(':');
+  if (colon != npos) url.password = percent_decoded(login.substr(colon + 1));
+  if (!login.empty())
+    url.basic_credentials = base64(percent_decoded(login.substr(0, colon)) + ':' + url.password);
   if (!is_host_and_port(authority))
     return refuse("needs a host, and any port must be from 1 to 65535", example);
   url.address = fmt::format("{}://{}{}", scheme, authority, path);

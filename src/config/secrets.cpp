@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "base/base64.hpp"
-#include "base/encodings.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "config/check.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::config {
 namespace {

@@ -2,8 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <string>
-
-#include "base/encodings.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::conformance {
 

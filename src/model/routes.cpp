@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/word_list.hpp"
 #include "model/servers.hpp"
+#include "url/url.hpp"
 
 namespace inferometer {
 namespace {
@@ -20,18 +22,12 @@ bool is_version(std::string_view segment) {
 
 std::string route_prefix_of(const ServerPlan& server) {
   if (server.route_prefix) return *server.route_prefix;
-  const std::string_view url = server.base_url;
-  std::string_view path = url.substr(std::min(url.find('/', url.find("//") + 2), url.size()));
-  if (const auto hosted = hosted_at(url); hosted && !server_of(*hosted).api_path.empty()) {
+  std::string_view path = split_url(server.base_url).path;
+  if (const auto hosted = hosted_at(server.base_url); hosted && !server_of(*hosted).api_path.empty()) {
     const std::string_view whole = server_of(*hosted).api_path;
     return std::string{whole.starts_with(path) ? whole.substr(path.size()) : ""};
   }
-  while (!path.empty()) {
-    const std::string_view segment = path.substr(1, path.find('/', 1) - 1);
-    if (is_version(segment)) return {};
-    path.remove_prefix(segment.size() + 1);
-  }
-  return "/v1";
+  return std::ranges::any_of(items_of(path, '/'), is_version) ? "" : "/v1";
 }
 
 std::string path_of_route(const ServerPlan& server, std::string_view route) {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/word_list.hpp"
 #include "model/metric_names.hpp"
+#include "url/url.hpp"
 
 namespace inferometer {
 namespace {
@@ -336,15 +337,14 @@ Server answering(const ServerPlan& server) {
 }
 
 std::optional<ServerType> hosted_at(std::string_view url) {
-  url.remove_prefix(std::min(url.find("//") + 2, url.size()));
-  const std::string host = '.' + lower_case(url.substr(0, url.find_first_of(":/")));
+  const UrlParts parts = split_url(url);
+  const std::string host = '.' + lower_case(split_authority(parts.authority).host);
   for (const Server& row : rows) {
-    if (!row.model_path.empty() && url.find(row.model_path) != std::string_view::npos) return row.type;
+    if (!row.model_path.empty() && parts.path.find(row.model_path) != npos) return row.type;
     for (const std::string_view mark : items_of(row.url_marks)) {
       const bool ends_host =
-          host.ends_with(mark) &&
-          std::string_view{".-"}.find(host[host.size() - mark.size() - 1]) != std::string_view::npos;
-      if (mark.starts_with('/') ? url.find(mark) != std::string_view::npos : ends_host) return row.type;
+          host.ends_with(mark) && std::string_view{".-"}.find(host[host.size() - mark.size() - 1]) != npos;
+      if (mark.starts_with('/') ? parts.path.find(mark) != npos : ends_host) return row.type;
     }
   }
   return std::nullopt;

@@ -14,8 +14,8 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/proxy.hpp"
 #include "net/platform.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::net {
 
@@ -80,15 +80,10 @@ std::size_t put_accepting_first(std::vector<Address>& addresses) {
 }
 
 Url parse_url(std::string_view text) {
-  Url url{.tls = text.starts_with("https:")};
-  text.remove_prefix(text.find("://") + 3);
-  std::string_view authority = text.substr(0, text.find('/'));
-  url.path = text.substr(authority.size());
-  url.authority = authority;
-  HostAndPort place = split_authority(authority);
-  url.host = std::move(place.host);
-  url.port = place.port.value_or(url.tls ? 443 : 80);
-  return url;
+  const UrlParts url = split_url(text);
+  const bool tls = url.scheme == "https";
+  const auto [host, port] = split_authority(url.authority);
+  return {tls, host, port.value_or(tls ? 443 : 80), std::string{url.authority}, std::string{url.path}};
 }
 
 }  // namespace inferometer::net

@@ -1,16 +1,16 @@
 #include "net/tls.hpp"
 
-#include <arpa/inet.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <new>
 
 #include "base/authorities.hpp"
+#include "base/environment.hpp"
 #include "base/error.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::net {
 namespace {
@@ -52,20 +52,13 @@ void load_identity(SSL_CTX* context, const std::string& cert_path, const std::st
 void load_authorities(SSL_CTX* context, const std::string& path) {
   if (path.empty()) {
     SSL_CTX_set_default_verify_paths(context);
-    const char* chosen = std::getenv(X509_get_default_cert_file_env());
-    if (chosen != nullptr && *chosen != '\0') return;
+    if (!first_variable({X509_get_default_cert_file_env()}).empty()) return;
     const auto bundle = authorities_in_place_of(X509_get_default_cert_file());
     if (bundle && SSL_CTX_load_verify_file(context, bundle->c_str()) != 1) ERR_clear_error();
     return;
   }
   const auto load = std::filesystem::is_directory(path) ? SSL_CTX_load_verify_dir : SSL_CTX_load_verify_file;
   check_loaded(load(context, path.c_str()), path, "the certificate authorities", "it must be a PEM file");
-}
-
-bool is_ip_address(const std::string& host) {
-  in6_addr address{};
-  return ::inet_pton(AF_INET, host.c_str(), &address) == 1 ||
-         ::inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
 
 // Copies, since OpenSSL retires a session once it is used, or its connection ends without a farewell.
@@ -111,7 +104,7 @@ TlsSession::TlsSession(const TlsContext& context, TlsTicket* ticket)
   SSL_set_connect_state(ssl_.get());
   SSL_set_app_data(ssl_.get(), ticket);
   if (ticket != nullptr && *ticket) SSL_set_session(ssl_.get(), copy_of(ticket->get()).get());
-  if (is_ip_address(context.host_)) {
+  if (!address_bytes(context.host_).empty()) {
     X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl_.get()), context.host_.c_str());
   } else {
     SSL_set_tlsext_host_name(ssl_.get(), context.host_.c_str());

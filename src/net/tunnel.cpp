@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/base64.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::net {
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/proxy.hpp"
 #include "net/address.hpp"
 #include "net/http_parser.hpp"
+#include "url/proxy.hpp"
 
 namespace inferometer::net {
 

@@ -1,3 +1,3 @@
-add_folder(LIBRARIES CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB nlohmann_json::nlohmann_json)
+add_folder(LIBRARIES CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB pugixml::pugixml)
 target_include_directories(inferometer_remote SYSTEM PRIVATE "${PROTOZERO_INCLUDE_DIR}")
 add_driver(remote_driver)

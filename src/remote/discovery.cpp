@@ -4,39 +4,31 @@
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include "base/encodings.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/word_list.hpp"
 #include "model/routes.hpp"
 #include "model/servers.hpp"
+#include "remote/documents.hpp"
 #include "remote/http.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
 
-using Json = nlohmann::json;
+using Json = json::Value;
 using Outcome = Discovery::Outcome;
 
-// Null unless `object` is an object with this key.
-const Json& member(const Json& object, const char* key) {
-  static const Json null;
-  const auto found = object.find(key);
-  return found == object.end() ? null : *found;
-}
-
-std::string text_of(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : std::string{};
-}
-
 std::optional<std::int64_t> length_of(const Json& value) {
-  if (!value.is_number_integer() || value.get<std::int64_t>() <= 0) return std::nullopt;
-  return value.get<std::int64_t>();
+  return value.integer() > 0 ? value.integer() : std::nullopt;
 }
 
-Json parse(const HttpResponse& reply) { return Json::parse(reply.body, nullptr, /*allow_exceptions=*/false); }
+// Null unless it is JSON.
+Json json_of(const HttpResponse& reply) {
+  return json::try_parse(reply.ok() ? without_byte_order_mark(reply.body) : "").value_or(Json{});
+}
 
 Outcome outcome_of(const HttpResponse& reply) {
   if (reply.failure == HttpFailure::unreachable || reply.failure == HttpFailure::bad_request) {
@@ -50,13 +42,13 @@ Outcome outcome_of(const HttpResponse& reply) {
 }
 
 std::string server_message(const HttpResponse& reply) {
-  const Json body = parse(reply);
-  const Json& error = member(body, "error");
-  for (const Json* place :
-       {&member(error, "message"), &error, &member(body, "message"), &member(body, "detail")}) {
-    if (place->is_string()) return text_of(*place);
+  const std::optional<Json> parsed = json::try_parse(without_byte_order_mark(reply.body));
+  if (!parsed) return trim(reply.body).starts_with('<') ? "" : std::string{trim(reply.body)};
+  const Json& body = *parsed;
+  for (const Json* place : {&body["error"]["message"], &body["error"], &body["message"], &body["detail"]}) {
+    if (place->is_text()) return place->text;
   }
-  return body.is_discarded() && !trim(reply.body).starts_with('<') ? std::string{trim(reply.body)} : "";
+  return "";
 }
 
 std::string problem_of(const HttpResponse& reply, std::span<const Header> headers) {
@@ -70,13 +62,13 @@ std::string problem_of(const HttpResponse& reply, std::span<const Header> header
 }
 
 void add_models(std::vector<ServedModel>& models, const Json& entries) {
-  for (const Json& entry : entries) {
-    ServedModel model{.id = text_of(member(entry, "id")), .root = text_of(member(entry, "root"))};
+  for (const Json& entry : entries.children) {
+    ServedModel model{.id = text_of(entry["id"]), .root = text_of(entry["root"])};
     for (const char* key : {"max_model_len", "context_window", "context_length", "max_input_tokens"}) {
-      if (!model.max_model_len) model.max_model_len = length_of(member(entry, key));
+      if (!model.max_model_len) model.max_model_len = length_of(entry[key]);
     }
     // vLLM lists an adapter after its base model, whose limit and tokenizer it has.
-    const auto base = std::ranges::find(models, text_of(member(entry, "parent")), &ServedModel::id);
+    const auto base = std::ranges::find(models, text_of(entry["parent"]), &ServedModel::id);
     if (base != models.end())
       model = {model.id, model.max_model_len ? model.max_model_len : base->max_model_len, base->root,
                base->id};
@@ -85,26 +77,26 @@ void add_models(std::vector<ServedModel>& models, const Json& entries) {
 }
 
 bool is_listed_by(const Server& row, const Json& entry) {
-  const std::string owner = text_of(member(entry, "owned_by"));
+  const std::string owner = text_of(entry["owned_by"]);
   const bool has_owner = std::ranges::count(items_of(row.owners), owner) > 0;
-  const bool has_key = entry.is_object() && entry.contains(std::string{row.listed_key});
+  const bool has_key = entry.find(row.listed_key) != nullptr;
   // NVIDIA's NIM has OpenAI's owner, and vLLM's members beside it.
-  if (row.usual_api && !member(entry, "root").is_null()) return false;
+  if (row.usual_api && entry["root"].is_set()) return false;
   if (row.owners.empty()) return has_key && owner.empty();
   return has_owner && (row.listed_key.empty() || has_key);
 }
 
 // Each server's page has only its own of these.
 std::optional<std::int64_t> limit_in(const Json& page, const ServedModel& model) {
-  for (const Json& loaded : member(page, "models")) {
-    if (text_of(member(loaded, "name")) == model.id) return length_of(member(loaded, "context_length"));
+  for (const Json& loaded : page["models"].children) {
+    if (text_of(loaded["name"]) == model.id) return length_of(loaded["context_length"]);
   }
-  if (const auto pool = length_of(member(page, "max_total_num_tokens"))) {
-    const std::int64_t drafts = length_of(member(page, "speculative_num_draft_tokens")).value_or(0);
+  if (const auto pool = length_of(page["max_total_num_tokens"])) {
+    const std::int64_t drafts = length_of(page["speculative_num_draft_tokens"]).value_or(0);
     return std::min(*pool, model.max_model_len.value_or(*pool)) - drafts;
   }
-  if (const auto length = length_of(member(page, "max_total_tokens"))) return length;
-  return length_of(member(member(page, "default_generation_settings"), "n_ctx"));
+  if (const auto length = length_of(page["max_total_tokens"])) return length;
+  return length_of(page["default_generation_settings"]["n_ctx"]);
 }
 
 class Inquiry {
@@ -121,7 +113,7 @@ class Inquiry {
     const Server& row = server_of(result_.identity ? result_.identity->type : server_.type);
     if (row.limits_path.empty()) return result_;
     const Json& limits = page(row.limits_path);
-    if (const std::string id = text_of(member(limits, "model_id")); result_.models.empty() && !id.empty())
+    if (const std::string id = text_of(limits["model_id"]); result_.models.empty() && !id.empty())
       result_ = {.status = result_.status, .models = {{.id = id}}, .identity = result_.identity};
     for (ServedModel& model : result_.models) {
       if (const auto limit = limit_in(limits, model); limit > 0) model.max_model_len = limit;
@@ -137,11 +129,6 @@ class Inquiry {
   }
 
  private:
-  static Json json_of(const HttpResponse& reply) {
-    Json json = reply.ok() ? parse(reply) : Json{};
-    return json.is_discarded() ? Json{} : json;
-  }
-
   HttpResponse get(const std::string& path, std::string_view more_query = {}) {
     std::string url = with_query(server_, server_.base_url + path);
     if (!more_query.empty()) url.append(server_.query.empty() ? "?" : "&").append(more_query);
@@ -162,7 +149,7 @@ class Inquiry {
                .status = reply.status,
                .problem = fmt::format("GET {}/models: {}", usual, problem_of(reply, headers_))};
     // A path's own words do not always tell whether "/v1" follows.
-    const bool has_path = server_.base_url.find('/', server_.base_url.find("//") + 2) != std::string::npos;
+    const bool has_path = !split_url(server_.base_url).path.empty();
     if (server_.route_prefix || !has_path || result_.outcome != Outcome::not_supported) return;
     const std::string other = usual.empty() ? "/v1" : "";
     take_list(get(other + "/models"), other);
@@ -171,21 +158,21 @@ class Inquiry {
   bool take_list(const HttpResponse& reply, const std::string& prefix) {
     constexpr int most_pages = 50;
     Json list = json_of(reply);
-    const Json& entries = list.is_array() ? list : member(list, "data");
+    const Json& entries = list.is_list() ? list : list["data"];
     // Ollama's empty list has a null for `data`.
-    if (!entries.is_array() && text_of(member(list, "object")) != "list") return false;
+    if (!entries.is_list() && text_of(list["object"]) != "list") return false;
     result_ = {.status = reply.status, .route_prefix = prefix};
     is_forwarded_ = !reply.header("Via").empty();
-    if (!entries.is_array() || entries.empty()) return true;
-    const auto asked_for = std::ranges::find(entries, server_.model,
-                                             [](const Json& entry) { return text_of(member(entry, "id")); });
-    entry_ = asked_for == entries.end() ? entries.front() : *asked_for;
-    entries_ = entries;
+    if (!entries.is_list() || entries.children.empty()) return true;
+    entries_ = entries.children;
+    const auto asked_for =
+        std::ranges::find(entries_, server_.model, [](const Json& entry) { return text_of(entry["id"]); });
+    entry_ = asked_for == entries_.end() ? entries_.front() : *asked_for;
     add_models(result_.models, entries);
-    for (int pages = 1; pages < most_pages && member(list, "has_more") == true; ++pages) {
+    for (int pages = 1; pages < most_pages && list["has_more"].is_true(); ++pages) {
       list = json_of(
-          get(prefix + "/models", "limit=1000&after_id=" + percent_encode(text_of(member(list, "last_id")))));
-      add_models(result_.models, member(list, "data"));
+          get(prefix + "/models", "limit=1000&after_id=" + percent_encoded(text_of(list["last_id"]))));
+      add_models(result_.models, list["data"]);
     }
     return true;
   }
@@ -201,20 +188,20 @@ class Inquiry {
     if (row == rows.end()) {
       // Their lists name an owner, but not one of their own, nor the one that gateways name. Old ones have no
       // list.
-      const std::string owner = text_of(member(entry_, "owned_by"));
+      const std::string owner = text_of(entry_["owned_by"]);
       const bool has_owner = !owner.empty() && owner != "openai";
       row = std::ranges::find_if(rows, [&](const Server& each) {
         return (has_owner || each.type == server_.type) && !each.telltale_key.empty() &&
-               !member(page(each.about_path), std::string{each.telltale_key}.c_str()).is_null();
+               page(each.about_path)[each.telltale_key].is_set();
       });
     }
     if (row == rows.end()) return;
     ServerIdentity& identity = result_.identity.emplace(ServerIdentity{row->type});
     if (!row->about_path.empty())
-      identity.version = printable(excerpt(text_of(member(page(row->about_path), "version")), 40));
+      identity.version = printable(excerpt(text_of(page(row->about_path)["version"]), 40));
     identity.is_routed =
         is_forwarded_ || std::ranges::any_of(items_of(row->router_paths), [&](std::string_view path) {
-          return member(page(path), "workers").is_array() || member(page(path), "urls").is_array();
+          return page(path)["workers"].is_list() || page(path)["urls"].is_list();
         });
   }
 
@@ -224,7 +211,7 @@ class Inquiry {
   HttpClient client_;
   std::map<std::string_view, Json> pages_;
   Discovery result_;
-  Json entries_ = Json::array();
+  std::vector<Json> entries_;
   Json entry_;  // Of the run's model, or else the first.
   bool is_forwarded_ = false;
 };
@@ -238,9 +225,8 @@ Discovery discover(const ServerPlan& server, std::span<const Header> headers, Du
 std::vector<NumberedAdapter> numbered_adapters(const ServerPlan& server, std::span<const Header> headers) {
   Inquiry inquiry{server, headers, 5s};
   std::vector<NumberedAdapter> adapters;
-  for (const Json& entry : inquiry.page(answering(server).adapters_path)) {
-    if (const Json& id = member(entry, "id"); id.is_number_integer())
-      adapters.push_back({id.get<std::int64_t>(), text_of(member(entry, "path"))});
+  for (const Json& entry : inquiry.page(answering(server).adapters_path).children) {
+    if (const auto id = entry["id"].integer()) adapters.push_back({*id, text_of(entry["path"])});
   }
   return adapters;
 }

@@ -11,10 +11,12 @@
 #include "base/authorities.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
-#include "base/proxy.hpp"
+#include "base/number.hpp"
+#include "base/retry_delay.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "remote/url.hpp"
+#include "url/proxy.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -40,10 +42,7 @@ struct Transfer {
     if (line.starts_with("HTTP/")) {
       // Anything before came from a proxy, or with "100 Continue".
       response.headers.clear();
-      response.status = 0;
-      for (const char digit : line.substr(line.find(' ') + 1, 3)) {
-        response.status = response.status * 10 + (digit - '0');
-      }
+      response.status = parse_number<int>(line.substr(line.find(' ') + 1, 3)).value_or(0);
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       if (response.headers.size() == max_headers) return fail(HttpFailure::too_large, "too many headers");
       response.headers.push_back(
@@ -241,6 +240,10 @@ std::string_view HttpResponse::header(std::string_view name) const {
   const auto found = std::ranges::find_if(
       headers, [&](const Header& header) { return equal_ignoring_case(header.name, name); });
   return found == headers.end() ? std::string_view{} : found->value;
+}
+
+std::optional<Duration> HttpResponse::asked_wait() const {
+  return inferometer::retry_delay("Retry-After", header("Retry-After"), std::chrono::system_clock::now());
 }
 
 HttpClient::HttpClient()

@@ -36,11 +36,10 @@ struct HttpRequest {
   bool as_the_load = false;  // Otherwise, whether it takes the proxy that the load would.
   bool http2_only = false;   // Also without TLS, as gRPC needs. Trailers come among the headers.
   Duration connect_timeout = 10s;
-  Duration stall_timeout = 30s;     // The longest time without a byte, rounded up to seconds.
-  std::optional<Duration> timeout;  // For the whole exchange.
-  std::stop_token stop;             // Ends the exchange at once.
-  std::size_t max_body_bytes = std::size_t{16}
-                               << 20U;  // Of a body that is kept, not of one that is streamed.
+  Duration stall_timeout = 30s;              // The longest time without a byte, rounded up to seconds.
+  std::optional<Duration> timeout;           // For the whole exchange.
+  std::stop_token stop;                      // Ends the exchange at once.
+  std::size_t max_body_bytes = 16UL << 20U;  // Of a body that is kept, not of one that is streamed.
 };
 
 constexpr auto names_of(HttpRequest::Method /*tag*/) {
@@ -67,6 +66,10 @@ struct HttpResponse {
   bool ok() const { return !failure && status >= 200 && status < 300; }
   // Empty if the header is absent.
   std::string_view header(std::string_view name) const;
+  // By Retry-After, in seconds or as a date.
+  std::optional<Duration> asked_wait() const;
+  // The failure, or else such as "HTTP 404".
+  std::string cause() const { return failure ? problem : "HTTP " + std::to_string(status); }
 };
 
 // Takes a 2xx body piece by piece, with the status and headers. Returns false to stop. It may throw.

@@ -6,10 +6,12 @@
 #include <array>
 #include <utility>
 
+#include "base/json_text.hpp"
 #include "base/log.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
-#include "remote/url.hpp"
+#include "remote/documents.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -46,12 +48,51 @@ std::optional<fs::path> once_whole(const std::optional<HubFile>& file) {
   return file->download ? file->download->wait_until_cached() : file->cached;
 }
 
+// Adds one page of the hub's list to `tree`, and to the `members` that huggingface_hub would save. False if
+// it is not a list of files.
+bool add_files(std::string_view page, HubTree& tree, std::string& members) {
+  const json::Value entries = json::try_parse(page).value_or(json::Value{});
+  for (const json::Value& entry : entries.children) {
+    if (!entry["type"].is_text()) return false;
+    if (entry["type"].text != "file") continue;
+    const std::string path = text_of(entry["path"]);
+    const std::optional<std::int64_t> size = entry["size"].integer();
+    if (!is_inner_path(path) || !size) return false;
+    json::Value file;
+    file.put("blob_id", json::text(text_of(entry["oid"])));
+    if (const json::Value& lfs = entry["lfs"]; lfs.is_object()) {
+      if (!file.put("lfs_sha256", lfs["oid"]).is_text() || !file.put("lfs_size", lfs["size"]).is_number())
+        return false;
+    }
+    file.put("size", entry["size"]);
+    if (entry["xetHash"].is_text()) file.put("xet_hash", entry["xetHash"]);
+    tree[path] = static_cast<std::uint64_t>(*size);
+    members += fmt::format("{}{}: {}", members.empty() ? "" : ",\n", json_string(path), file.compact());
+  }
+  return entries.is_list();
+}
+
+// The target of rel="next" in a Link header, or nothing.
+std::string next_link(std::string_view header) {
+  for (std::size_t open = header.find('<'); open != npos;) {
+    const std::size_t close = header.find('>', open);
+    if (close == npos) break;
+    const std::size_t following = header.find('<', close);
+    const std::string_view details = header.substr(close, following - close);
+    if (details.find("rel=\"next\"") != npos || details.find("rel=next") != npos) {
+      return std::string{header.substr(open + 1, close - open - 1)};
+    }
+    open = following;
+  }
+  return "";
+}
+
 }  // namespace
 
 bool is_repository_name(std::string_view name) {
   const std::string framed = fmt::format("/{}/", name);
   const auto holds = [&](std::string_view part) { return framed.find(part) != std::string::npos; };
-  return name.size() <= 193 && percent_encode(name, "/") == name && std::ranges::count(name, '/') <= 1 &&
+  return name.size() <= 193 && percent_encoded(name, "/") == name && std::ranges::count(name, '/') <= 1 &&
          std::ranges::none_of(std::array{"~", "//", "--", "..", "/.", "./", "/-", "-/"}, holds);
 }
 
@@ -86,9 +127,7 @@ std::optional<HubFile> HubRepository::open(const std::string& file) {
 bool HubRepository::has(const std::string& file) {
   if (is_known(file)) return true;
   if (!cut_off_ || is_absent(file)) return false;
-  throw Error{Diagnostic{.file = id_.name,
-                         .problem = fmt::format("{} is not in the cache, and {}", file, cut_off_->problem),
-                         .hint = cut_off_->hint}};
+  fail(fmt::format("{} is not in the cache, and {}", file, cut_off_->problem), cut_off_->hint);
 }
 
 bool HubRepository::is_known(const std::string& file) {
@@ -111,25 +150,28 @@ std::optional<std::uint64_t> HubRepository::size_of(const std::string& file) con
 
 std::string HubRepository::file_url(const std::string& file) const {
   return fmt::format("{}/{}{}/resolve/{}/{}", settings_.endpoint, is_dataset(id_) ? "datasets/" : "",
-                     id_.name, percent_encode(commit_.empty() ? id_.revision : commit_),
-                     percent_encode(file, "/"));
+                     id_.name, percent_encoded(commit_.empty() ? id_.revision : commit_),
+                     percent_encoded(file, "/"));
 }
 
 std::string HubRepository::api_url(std::string_view route) const {
   return fmt::format("{}/api/{}/{}/{}/{}", settings_.endpoint, is_dataset(id_) ? "datasets" : "models",
-                     id_.name, route, percent_encode(commit_.empty() ? id_.revision : commit_));
+                     id_.name, route, percent_encoded(commit_.empty() ? id_.revision : commit_));
 }
 
 void HubRepository::check_revision(const HttpResponse& reply) const {
-  if (reply.header("X-Error-Code") != "RevisionNotFound") return;
-  throw Error{Diagnostic{.file = id_.name, .problem = fmt::format("has no revision \"{}\"", id_.revision)}};
+  if (reply.header("X-Error-Code") == "RevisionNotFound")
+    fail(fmt::format("has no revision \"{}\"", id_.revision));
+}
+
+void HubRepository::fail(std::string problem, std::string hint) const {
+  throw Error{Diagnostic{.file = id_.name, .problem = std::move(problem), .hint = std::move(hint)}};
 }
 
 bool HubRepository::ask_hub(const std::string& file) {
-  const std::string url = file_url(file);
   const std::string cached_commit = commit_.empty() ? cache_.commit_of(id_.revision) : commit_;
   const bool cache_will_do = cache_.find(cached_commit, file) || cache_.is_marked_absent(cached_commit, file);
-  const HubFileInfo info = cache_will_do ? client_.check(url, cached_commit) : client_.describe(url);
+  const HubFileInfo info = client_.describe(file_url(file), cache_will_do ? cached_commit : "");
 
   check_revision(info.reply);
   const std::string_view code = info.reply.header("X-Error-Code");
@@ -148,8 +190,7 @@ bool HubRepository::ask_hub(const std::string& file) {
     described_[file].info = info;
     return true;
   }
-  use_cache_alone(explain(info.reply));
-  if (cache_will_do) log::info(fmt::format("using the cached {}, as {}", id_.name, cut_off_->problem));
+  use_cache_alone(explain(info.reply), cache_will_do);
   return cache_.find(commit_, file).has_value();
 }
 
@@ -157,11 +198,8 @@ HubFile HubRepository::fetch(const std::string& file) {
   const std::optional<fs::path> path = cache_.find(commit_, file);
   if (path && !described_.contains(file)) return {.cached = *path};
   auto& [info, running, announced] = described_[file];
-  if (!path && !is_blob_name(info.etag)) {
-    throw Error{Diagnostic{.file = id_.name,
-                           .problem = fmt::format("cannot download {}: the hub gave no usable ETag", file),
-                           .hint = "check HF_ENDPOINT"}};
-  }
+  if (!path && !is_blob_name(info.etag))
+    fail(fmt::format("cannot download {}: the hub gave no usable ETag", file), "check HF_ENDPOINT");
   // The revision moves last, or a failed download would leave it pointing away from the copy that works.
   const auto enter = [cache = cache_, revision = id_.revision, commit = commit_, file, blob = info.etag] {
     std::optional<fs::path> entered = cache.find(commit, file);
@@ -189,7 +227,7 @@ HubFile HubRepository::fetch(const std::string& file) {
 const HubTree& HubRepository::list() {
   if (tree_) return *tree_;
   if (commit_.empty() && !cut_off_) ask_commit();
-  tree_ = read_saved_tree(cache_.tree_of(commit_));
+  tree_ = cache_.tree_of(commit_);
   if (!tree_ && !cut_off_) tree_ = ask_tree();
   if (!tree_) tree_ = list_cache();
   // Lets a run with no hub find files that were fetched by their commit.
@@ -201,25 +239,22 @@ void HubRepository::ask_commit() {
   const bool cache_will_do = is_cached();
   const HttpResponse reply = client_.ask(api_url("revision") + "?expand=sha", cache_will_do);
   check_revision(reply);
-  if (reply.ok()) commit_ = commit_in(reply.body);
-  if (!commit_.empty()) return;
-  use_cache_alone(explain(reply));
-  if (cache_will_do) log::info(fmt::format("using the cached {}, as {}", id_.name, cut_off_->problem));
+  const std::string commit = text_of(json_object(reply.ok() ? reply.body : "")["sha"]);
+  if (is_commit(commit)) commit_ = commit;
+  if (commit_.empty()) use_cache_alone(explain(reply), cache_will_do);
 }
 
 std::optional<HubTree> HubRepository::ask_tree() {
-  HubTreePages pages;
+  HubTree tree;
+  std::string members;
   std::string url = api_url("tree") + "?recursive=true";
   for (int count = 0; !url.empty(); ++count) {
-    if (count == max_tree_pages) {
-      throw Error{Diagnostic{.file = id_.name,
-                             .problem = fmt::format("its list of files is over the limit of {} pages",
-                                                    with_commas(max_tree_pages)),
-                             .hint = "name one file"}};
-    }
+    if (count == max_tree_pages)
+      fail(fmt::format("its list of files is over the limit of {} pages", with_commas(max_tree_pages)),
+           "name one file");
     const HttpResponse reply = client_.ask(url);
     check_revision(reply);
-    if (!reply.ok() || !pages.add(reply.body)) {
+    if (!reply.ok() || !add_files(reply.body, tree, members)) {
       use_cache_alone(reply.ok() ? Diagnostic{.problem = "the hub's list of files cannot be read",
                                               .hint = "check HF_ENDPOINT"}
                                  : explain(reply));
@@ -228,30 +263,24 @@ std::optional<HubTree> HubRepository::ask_tree() {
     const std::string next = next_link(reply.header("Link"));
     url = next.empty() ? next : resolve_url(url, next);
   }
-  const std::string saved = pages.saved();
-  cache_.save_tree(commit_, saved);
-  return read_saved_tree(saved);
+  cache_.save_tree(commit_, members);
+  return tree;
 }
 
 HubTree HubRepository::list_cache() const {
   const Diagnostic reason = cut_off_.value_or(Diagnostic{});
-  HubTree tree;
-  for (const std::string& file : commit_.empty() ? std::vector<std::string>{} : cache_.files_of(commit_)) {
-    tree[file] = size_of(file).value_or(0);
-  }
-  if (tree.empty()) {
-    throw Error{Diagnostic{
-        .file = id_.name, .problem = "is not in the cache, and " + reason.problem, .hint = reason.hint}};
-  }
+  HubTree tree = commit_.empty() ? HubTree{} : cache_.files_of(commit_);
+  if (tree.empty()) fail("is not in the cache, and " + reason.problem, reason.hint);
   log::warning({.file = id_.name,
                 .problem = fmt::format("using the {} in the cache, which may not be all, as {}",
                                        count_of(tree.size(), "file"), reason.problem)});
   return tree;
 }
 
-void HubRepository::use_cache_alone(Diagnostic reason) {
+void HubRepository::use_cache_alone(Diagnostic reason, bool says_so) {
   cut_off_ = std::move(reason);
   if (commit_.empty()) commit_ = cache_.commit_of(id_.revision);
+  if (says_so) log::info(fmt::format("using the cached {}, as {}", id_.name, cut_off_->problem));
 }
 
 Diagnostic HubRepository::explain(const HttpResponse& reply) const {

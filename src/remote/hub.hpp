@@ -14,7 +14,6 @@
 #include "remote/hub_client.hpp"
 #include "remote/hub_download.hpp"
 #include "remote/hub_settings.hpp"
-#include "remote/hub_tree.hpp"
 
 namespace inferometer::remote {
 
@@ -81,7 +80,8 @@ class HubRepository {
   std::string file_url(const std::string& file) const;
   std::string api_url(std::string_view route) const;
   void check_revision(const HttpResponse& reply) const;
-  void use_cache_alone(Diagnostic reason);
+  [[noreturn]] void fail(std::string problem, std::string hint = {}) const;
+  void use_cache_alone(Diagnostic reason, bool says_so = false);
   Diagnostic explain(const HttpResponse& reply) const;
   bool is_absent(const std::string& file) const;
 

@@ -8,7 +8,8 @@
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "remote/url.hpp"
+#include "json/value.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -50,7 +51,7 @@ bool is_commit(std::string_view text) {
 }
 
 bool is_blob_name(std::string_view text) {
-  return !text.empty() && text.size() <= 200 && text.front() != '.' && percent_encode(text, "=+:") == text;
+  return !text.empty() && text.size() <= 200 && text.front() != '.' && percent_encoded(text, "=+:") == text;
 }
 
 bool is_inner_path(std::string_view text) {
@@ -78,23 +79,34 @@ bool HubCache::is_marked_absent(const std::string& commit, const std::string& fi
 
 bool HubCache::has_blob(const std::string& blob) const { return is_file(folder_ / "blobs" / blob); }
 
-std::string HubCache::tree_of(const std::string& commit) const {
+std::optional<HubTree> HubCache::tree_of(const std::string& commit) const {
   const fs::path path = folder_ / "trees" / (commit + ".json");
-  return is_file(path) ? read_file(path, std::size_t{256} << 20U) : "";
+  constexpr std::size_t most = std::size_t{256} << 20U;
+  const auto saved = json::try_parse(is_file(path) ? read_file(path, most) : "", {.max_values = most});
+  if (!saved || (*saved)["format_version"].integer() != 1 || !(*saved)["files"].is_object())
+    return std::nullopt;
+  HubTree tree;
+  for (const json::Value& file : (*saved)["files"].children) {
+    const std::optional<std::int64_t> size = file["size"].integer();
+    if (!size) return std::nullopt;
+    tree[file.key] = static_cast<std::uint64_t>(*size);
+  }
+  return tree;
 }
 
-std::vector<std::string> HubCache::files_of(const std::string& commit) const {
+HubTree HubCache::files_of(const std::string& commit) const {
   const fs::path snapshot = folder_ / "snapshots" / commit;
-  std::vector<std::string> files;
+  HubTree files;
   std::error_code ignored;
   for (const fs::path& path : fs::recursive_directory_iterator{snapshot, ignored}) {
-    if (is_file(path)) files.push_back(path.lexically_relative(snapshot));
+    if (is_file(path)) files[path.lexically_relative(snapshot)] = fs::file_size(path);
   }
   return files;
 }
 
-void HubCache::save_tree(const std::string& commit, std::string_view tree) const {
-  write_if_possible(folder_ / "trees" / (commit + ".json"), tree);
+void HubCache::save_tree(const std::string& commit, std::string_view members) const {
+  write_if_possible(folder_ / "trees" / (commit + ".json"),
+                    fmt::format("{{\"format_version\": 1, \"files\": {{\n{}\n}}}}\n", members));
 }
 
 void HubCache::set_commit(const std::string& revision, const std::string& commit) const {

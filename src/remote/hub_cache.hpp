@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace inferometer::remote {
+
+using HubTree = std::map<std::string, std::uint64_t>;  // Each file's path and size.
 
 // Names become paths in the cache, so each must pass its check before a HubCache sees it.
 bool is_commit(std::string_view text);
@@ -23,14 +26,14 @@ class HubCache {
   std::optional<std::filesystem::path> find(const std::string& commit, const std::string& file) const;
   bool is_marked_absent(const std::string& commit, const std::string& file) const;
   bool has_blob(const std::string& blob) const;
-  // The saved list of a commit's files, or nothing.
-  std::string tree_of(const std::string& commit) const;
-  std::vector<std::string> files_of(const std::string& commit) const;
+  // The saved list of a commit's files. Absent also if it is damaged or of another version.
+  std::optional<HubTree> tree_of(const std::string& commit) const;
+  HubTree files_of(const std::string& commit) const;
 
   // These three only save later requests, so they pass over a cache that is read-only.
   void set_commit(const std::string& revision, const std::string& commit) const;
   void mark_absent(const std::string& commit, const std::string& file) const;
-  void save_tree(const std::string& commit, std::string_view tree) const;
+  void save_tree(const std::string& commit, std::string_view members) const;  // Of its "files".
 
   // Where every run of ours downloads a blob to. Python's clients use other names, as they do not write in
   // order.

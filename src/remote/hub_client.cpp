@@ -9,8 +9,7 @@
 #include <mutex>
 
 #include "base/log.hpp"
-#include "remote/asked_wait.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -35,9 +34,7 @@ bool is_redirect(const HttpResponse& reply) {
   return !reply.failure && reply.status / 100 == 3 && !reply.header("Location").empty();
 }
 
-HttpResponse failed(HttpFailure failure, std::string problem) {
-  return {.failure = failure, .problem = std::move(problem)};
-}
+HttpResponse too_many_redirects() { return {HttpFailure::bad_request, "too many redirects"}; }
 
 std::string etag_of(const HttpResponse& reply) {
   std::string_view etag = reply.header("X-Linked-Etag");
@@ -68,7 +65,7 @@ std::optional<Duration> retry_delay(const HttpResponse& reply, int tries) {
   if (reply.failure) return reply.failure == HttpFailure::broken ? std::optional{backoff} : std::nullopt;
   constexpr std::array passing{408, 429, 500, 502, 503, 504};
   if (std::ranges::find(passing, reply.status) == passing.end()) return std::nullopt;
-  Duration wait = asked_wait(reply).value_or(backoff);
+  Duration wait = reply.asked_wait().value_or(backoff);
   if (const auto seconds = number_after("t=", reply.header("RateLimit")); seconds && reply.status == 429) {
     // The time until the window ends is given in whole seconds, so a try at just that time could be early.
     wait = from_seconds(std::min(static_cast<double>(*seconds), max_seconds)) + 1s;
@@ -113,52 +110,46 @@ HubFileInfo HubClient::head(std::string url, Duration timeout, const std::string
     info.size = number_after("", info.reply.header("X-Linked-Size"));
     if (!is_redirect(info.reply)) {
       if (!info.size) info.size = number_after("", info.reply.header("Content-Length"));
-      info.download_url = url;
       return info;
     }
-    info.download_url = resolve_url(url, std::string{info.reply.header("Location")});
+    url = resolve_url(url, info.reply.header("Location"));
     // A redirect to storage has the file's details itself, and its target is signed for GET alone.
-    const bool to_storage = origin_of(info.download_url) != origin_of(url) || info.size;
+    const bool to_storage = origin_of(url) != origin_of(request.url) || info.size;
     if (!info.commit.empty() && (to_storage || info.commit == enough_commit)) return info;
-    url = info.download_url;
   }
-  return {.reply = failed(HttpFailure::bad_request, "too many redirects")};
+  return {.reply = too_many_redirects()};
 }
 
-HubFileInfo HubClient::describe(const std::string& url) {
+Duration HubClient::timeout_if(bool cache_will_do) const {
+  return cache_will_do ? std::min(settings_.metadata_timeout, check_timeout) : settings_.metadata_timeout;
+}
+
+HubFileInfo HubClient::describe(const std::string& url, const std::string& cached_commit) {
+  const bool cache_will_do = !cached_commit.empty();
   for (int tries = 1;; ++tries) {
-    HubFileInfo info = head(url, settings_.metadata_timeout, {});
-    if (!wait_to_retry(info.reply, tries)) return info;
+    HubFileInfo info = head(url, timeout_if(cache_will_do), cached_commit);
+    if (cache_will_do || !wait_to_retry(info.reply, tries)) return info;
   }
 }
 
-HubFileInfo HubClient::check(const std::string& url, const std::string& cached_commit) {
-  return head(url, std::min(settings_.metadata_timeout, check_timeout), cached_commit);
-}
-
-HttpResponse HubClient::follow(std::string url, std::uint64_t offset, std::optional<Duration> timeout,
-                               const BodySink& sink) {
+HttpResponse HubClient::get(std::string url, std::uint64_t offset, const BodySink& sink,
+                            std::optional<Duration> timeout) {
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
     HttpRequest request = request_for(url);
     request.timeout = timeout;
     if (offset > 0) request.headers.push_back({"Range", fmt::format("bytes={}-", offset)});
     HttpResponse reply = http_.send(request, sink);
     if (!is_redirect(reply)) return reply;
-    url = resolve_url(url, std::string{reply.header("Location")});
+    url = resolve_url(url, reply.header("Location"));
   }
-  return failed(HttpFailure::bad_request, "too many redirects");
+  return too_many_redirects();
 }
 
 HttpResponse HubClient::ask(const std::string& url, bool cache_will_do) {
-  if (cache_will_do) return follow(url, 0, std::min(settings_.metadata_timeout, check_timeout), {});
   for (int tries = 1;; ++tries) {
-    HttpResponse reply = follow(url, 0, settings_.metadata_timeout, {});
-    if (!wait_to_retry(reply, tries)) return reply;
+    HttpResponse reply = get(url, 0, {}, timeout_if(cache_will_do));
+    if (cache_will_do || !wait_to_retry(reply, tries)) return reply;
   }
-}
-
-HttpResponse HubClient::get(const std::string& url, std::uint64_t offset, const BodySink& sink) {
-  return follow(url, offset, std::nullopt, sink);
 }
 
 }  // namespace inferometer::remote

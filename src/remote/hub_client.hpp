@@ -15,7 +15,6 @@ struct HubFileInfo {
   HttpResponse reply;
   std::string commit, etag;
   std::optional<std::uint64_t> size;
-  std::string download_url;
 
   bool found() const { return !reply.failure && reply.status >= 200 && reply.status < 400; }
 };
@@ -35,23 +34,22 @@ class HubClient {
   explicit HubClient(HubSettings settings, std::stop_token stop = {})
       : settings_{std::move(settings)}, stop_{std::move(stop)} {}
 
-  HubFileInfo describe(const std::string& url);
-  // For when a cached copy will do: one short try, which ends as soon as the hub names `cached_commit`.
-  HubFileInfo check(const std::string& url, const std::string& cached_commit);
+  // If a copy of `cached_commit` will do, it gets one short try, which ends as soon as the hub names that.
+  HubFileInfo describe(const std::string& url, const std::string& cached_commit);
 
   // A call of the hub's API. With `cache_will_do`, it gets one short try.
   HttpResponse ask(const std::string& url, bool cache_will_do = false);
 
   // One try for the bytes from `offset` on. The server may start earlier: see body_offset.
-  HttpResponse get(const std::string& url, std::uint64_t offset, const BodySink& sink);
+  HttpResponse get(std::string url, std::uint64_t offset, const BodySink& sink,
+                   std::optional<Duration> timeout = {});
   // Waits as retry_delay says. False if there should be no more tries.
   bool wait_to_retry(const HttpResponse& reply, int tries) const;
 
  private:
   HttpRequest request_for(const std::string& url) const;
   HubFileInfo head(std::string url, Duration timeout, const std::string& enough_commit);
-  HttpResponse follow(std::string url, std::uint64_t offset, std::optional<Duration> timeout,
-                      const BodySink& sink);
+  Duration timeout_if(bool cache_will_do) const;
 
   HubSettings settings_;
   std::stop_token stop_;

@@ -13,7 +13,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -220,11 +220,10 @@ void HubDownload::finish() {
 }
 
 void HubDownload::fail(const HttpResponse& reply) const {
-  const std::string cause = reply.failure ? reply.problem : fmt::format("HTTP {}", reply.status);
-  throw Error{Diagnostic{
-      .file = order_.repository,
-      .problem = fmt::format("cannot download {} from {}: {}", order_.file, origin_of(order_.url), cause),
-      .hint = held_ > 0 && !too_long_ ? "run again to go on from where it stopped" : ""}};
+  throw Error{Diagnostic{.file = order_.repository,
+                         .problem = fmt::format("cannot download {} from {}: {}", order_.file,
+                                                origin_of(order_.url), reply.cause()),
+                         .hint = held_ > 0 && !too_long_ ? "run again to go on from where it stopped" : ""}};
 }
 
 }  // namespace inferometer::remote

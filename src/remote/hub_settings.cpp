@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/encodings.hpp"
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -37,11 +37,8 @@ fs::path path_from(std::initializer_list<const char*> names, const fs::path& fal
 Duration timeout_from(const char* name, Duration fallback) {
   const std::string value{trim(first_variable({name}))};
   if (value.empty()) return fallback;
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), seconds);
-  if (error == std::errc{} && end == value.data() + value.size() && seconds > 0) {
+  if (const double seconds = parse_number<double>(value).value_or(0); seconds > 0)
     return from_seconds(std::min(seconds, max_seconds));
-  }
   throw Error{fmt::format("{} is \"{}\"", name, value), "set it to a number of seconds above zero"};
 }
 
@@ -58,13 +55,10 @@ std::string implicit_token(const fs::path& home) {
 
 HubSettings hub_settings_from_environment(const std::string& token) {
   HubSettings settings;
-  if (std::string endpoint = first_variable({"HF_ENDPOINT"}); !endpoint.empty()) {
-    while (endpoint.ends_with('/')) endpoint.pop_back();
-    if (origin_of(endpoint).empty()) {
-      throw Error{"HF_ENDPOINT is not an http or https URL", "write it like https://hub.example.com"};
-    }
-    settings.endpoint = endpoint;
-  }
+  if (const std::string endpoint = first_variable({"HF_ENDPOINT"}); !endpoint.empty())
+    settings.endpoint = without_final_slash(endpoint);
+  if (origin_of(settings.endpoint).empty())
+    throw Error{"HF_ENDPOINT is not an http or https URL", "write it like https://hub.example.com"};
   const fs::path home =
       path_from({"HF_HOME"}, path_from({"XDG_CACHE_HOME"}, user_folder() / ".cache") / "huggingface");
   settings.cache = path_from({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, home / "hub");

@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "remote/cloud/exchange.hpp"
-#include "remote/cloud/fields.hpp"
+#include "remote/documents.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's entry point.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

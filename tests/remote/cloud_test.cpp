@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "remote/cloud/aws_credentials.hpp"
-#include "remote/storage/services.hpp"
+#include "remote/cloud/aws_account.hpp"
+#include "remote/storage/bucket.hpp"
 #include "support/errors.hpp"
 
 // Nothing here opens a connection.
@@ -24,9 +24,9 @@ TEST(CloudFields, IniHasCommentsNestedKeysAndAnyLineEnd) {
 TEST(CloudFields, XmlAndJsonGiveTheirText) {
   EXPECT_THAT(xml_texts("<L><Key>a&amp;&#xe9;&x;</Key><Keys>b</Keys><Key></Key></L>", "Key"),
               ElementsAre("a&é&x;", ""));
-  EXPECT_EQ(json_fields(R"({"items": [1, {"name": "a"}]})").value()["items.1.name"], "a");
-  EXPECT_FALSE(json_fields("[]"));
-  EXPECT_FALSE(json_fields(R"({"a":)" + std::string(20, '[') + std::string(20, ']') + "}"));
+  EXPECT_EQ(text_of(json_object(R"({"items": [1, {"name": "a"}]})")["items"].children.at(1)["name"]), "a");
+  EXPECT_FALSE(json_object("[]").is_set());
+  EXPECT_FALSE(json_object(R"({"a":)" + std::string(20, '[') + std::string(20, ']') + "}").is_set());
 }
 
 TEST(S3, NamesTheBucketInTheHostWhereThatWorks) {

@@ -3,18 +3,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "remote/url.hpp"
-
 namespace inferometer::remote {
 namespace {
-
-TEST(Url, AnOriginHasNoSecretAndNoDefaultPort) {
-  EXPECT_EQ(origin_of("https://user:pass@Hub.Example:443/a?signature=1"), "https://hub.example");
-  EXPECT_EQ(origin_of("http://hub.example:443"), "http://hub.example:443");
-  EXPECT_EQ(origin_of("ftp://hub.example"), "");
-  EXPECT_EQ(resolve_url("https://hub.example/a/b", "/c?d=%22e%22"), "https://hub.example/c?d=%22e%22");
-  EXPECT_EQ(percent_encode("a b/é?", "/"), "a%20b/%C3%A9%3F");
-}
 
 TEST(HubRetries, WaitAsLongAsTheHubAsksWithinLimits) {
   EXPECT_EQ(retry_delay({.status = 503}, 1), 250ms);

@@ -11,7 +11,7 @@
 #include "engine/tracing/spans.hpp"
 #include "net/platform.hpp"
 #include "remote/otlp/settings.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::engine {
 
@@ -62,7 +62,7 @@ void Tracer::finish() {
   const auto [sent, dropped, lost] = exporter_->finish();
   exporter_.reset();
   const std::string& endpoint = plan_.tracing->endpoint;
-  const std::string where = endpoint.empty() ? "standard output" : remote::origin_of(endpoint);
+  const std::string where = endpoint.empty() ? "standard output" : origin_of(endpoint);
   if (dropped + lost == 0) {
     log::info(fmt::format("Exported {} to {}", count_of(sent, "span"), where));
     return;

@@ -6,7 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "remote/cloud/fields.hpp"
+#include "remote/documents.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -23,9 +23,10 @@ std::string message_of(const std::string& body) {
   const auto joined = [](const std::string& code, const std::string& text) {
     return code + (code.empty() || text.empty() ? "" : ": ") + text;
   };
-  if (const std::optional<Fields> json = json_fields(body)) {
-    const Fields& fields = *json;
-    return joined(fields["error"], fields["error.message"] + fields["error_description"] + fields["message"]);
+  if (const json::Value reply = json_object(body); reply.is_set()) {
+    return joined(
+        text_of(reply["error"]),
+        text_of(reply["error"]["message"]) + text_of(reply["error_description"]) + text_of(reply["message"]));
   }
   if (trim(body).starts_with('<')) return joined(xml_text(body, "Code"), xml_text(body, "Message"));
   return std::string{trim(body)};
@@ -58,11 +59,6 @@ std::string hidden(std::string_view secret) {
   std::string text{trim(secret)};
   log::hide({text});
   return text;
-}
-
-std::string without_final_slash(std::string url) {
-  while (url.ends_with('/')) url.pop_back();
-  return url;
 }
 
 }  // namespace inferometer::remote

@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 
 #include "base/time.hpp"
 #include "remote/http.hpp"
@@ -21,8 +20,6 @@ std::string describe_refusal(const HttpResponse& reply);
 
 // Returns `secret` without the space around it, and keeps it out of the log from now on.
 std::string hidden(std::string_view secret);
-
-std::string without_final_slash(std::string url);
 
 // Credentials that may expire during a run. Every issuer's last well over a minute, so they are reused for
 // that long, and no expiry time has to be read or trusted.

@@ -22,11 +22,6 @@ std::string gcloud_folder() {
   return folder.empty() ? first_variable({"HOME"}) + "/.config/gcloud" : folder;
 }
 
-std::string read_if_there(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(path, ignored) ? read_credential_file(path) : std::string{};
-}
-
 std::string gcloud_project() {
   std::string name = first_variable({"CLOUDSDK_ACTIVE_CONFIG_NAME"});
   if (name.empty()) name = trim(read_if_there(gcloud_folder() + "/active_config"));
@@ -46,8 +41,8 @@ HttpResponse ask_metadata_server(std::string_view path) {
 }
 
 std::string token_in(const HttpResponse& reply) {
-  const Fields fields = json_fields(reply.ok() ? reply.body : "").value_or(Fields{});
-  return hidden(fields["access_token"] + fields["accessToken"]);
+  const json::Value answer = json_object(reply.ok() ? reply.body : "");
+  return hidden(text_of(answer["access_token"]) + text_of(answer["accessToken"]));
 }
 
 std::string token_of_machine() {
@@ -61,7 +56,7 @@ std::string token_of_machine() {
 // Turns a credentials file into an access token.
 class TokenExchange {
  public:
-  TokenExchange(std::string path, Fields file) : path_{std::move(path)}, file_{std::move(file)} {}
+  TokenExchange(std::string path, json::Value file) : path_{std::move(path)}, file_{std::move(file)} {}
 
   std::string token() const {
     const std::string type = needed("type");
@@ -71,7 +66,7 @@ class TokenExchange {
     if (type == "external_account") return impersonate(of_external_account());
     if (type == "impersonated_service_account") {
       needed("service_account_impersonation_url");
-      return impersonate(TokenExchange{path_, file_.under("source_credentials")}.token());
+      return impersonate(TokenExchange{path_, file_["source_credentials"]}.token());
     }
     refuse(fmt::format(R"(credentials of type "{}" are not supported)", excerpt(type, 60)),
            "use service_account, authorized_user, external_account or impersonated_service_account");
@@ -83,12 +78,12 @@ class TokenExchange {
   }
 
   std::string needed(std::string_view key) const {
-    if (file_[key].empty()) refuse(fmt::format(R"(these Google credentials have no "{}")", key));
-    return file_[key];
+    if (text_of(file_[key]).empty()) refuse(fmt::format(R"(these Google credentials have no "{}")", key));
+    return text_of(file_[key]);
   }
 
   std::string token_url() const {
-    std::string url = file_["token_uri"];
+    std::string url = text_of(file_["token_uri"]);
     if (url.empty()) url = first_variable({"CLOUDSDK_AUTH_TOKEN_HOST"});
     return url.empty() ? "https://oauth2.googleapis.com/token" : url;
   }
@@ -111,7 +106,7 @@ class TokenExchange {
 
   std::string of_service_account() const {
     const auto time = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
-    const std::string key_id = file_["private_key_id"];
+    const std::string key_id = text_of(file_["private_key_id"]);
     const std::string header = fmt::format(R"({{"alg":"RS256","typ":"JWT"{}}})",
                                            key_id.empty() ? "" : R"(,"kid":)" + json_string(key_id));
     // The audience stays Google's public address when the token comes through a private one.
@@ -133,24 +128,25 @@ class TokenExchange {
 
   // What the other identity provider issued.
   std::string subject_token() const {
-    const Fields source = file_.under("credential_source");
+    const json::Value& source = file_["credential_source"];
+    const std::string file = text_of(source["file"]);
+    HttpRequest request{.url = text_of(source["url"])};
     std::string text;
-    if (!source["environment_id"].empty() || (source["file"] + source["url"]).empty()) {
+    if (!text_of(source["environment_id"]).empty() || (file + request.url).empty()) {
       refuse(R"(only a "credential_source" that is a file or a URL is supported)",
              "AWS, executable and certificate sources are not");
-    } else if (!source["file"].empty()) {
-      text = read_credential_file(source["file"]);
+    } else if (!file.empty()) {
+      text = read_credential_file(file);
     } else {
-      HttpRequest request{.url = source["url"]};
-      for (const auto& [name, value] : source.under("headers").values)
-        request.headers.push_back({name, value});
+      for (const json::Value& header : source["headers"].children) {
+        if (header.is_text()) request.headers.push_back({header.key, header.text});
+      }
       const HttpResponse reply = send(request);
       if (!reply.ok()) refuse(R"(the "credential_source" gave no token: )" + describe_refusal(reply));
       text = reply.body;
     }
-    if (source["format.type"] == "json") {
-      text = json_fields(text).value_or(Fields{})[source["format.subject_token_field_name"]];
-    }
+    if (const json::Value& format = source["format"]; format["type"].text == "json")
+      text = text_of(json_object(text)[format["subject_token_field_name"].text]);
     if (trim(text).empty()) refuse(R"(the "credential_source" holds no token)");
     return hidden(text);
   }
@@ -162,28 +158,27 @@ class TokenExchange {
     for (const char* key : {"audience", "subject_token_type"}) form[key] = needed(key);
     form["subject_token"] = subject_token();
     std::vector<Header> headers;
-    if (!file_["client_id"].empty()) {
-      const std::string login = file_["client_id"] + ':' + hidden(file_["client_secret"]);
+    if (!text_of(file_["client_id"]).empty()) {
+      const std::string login = text_of(file_["client_id"]) + ':' + hidden(text_of(file_["client_secret"]));
       headers.push_back({"Authorization", "Basic " + hidden(base64(login))});
-    } else if (const std::string payer = file_["workforce_pool_user_project"]; !payer.empty()) {
+    } else if (const std::string payer = text_of(file_["workforce_pool_user_project"]); !payer.empty()) {
       form["options"] = fmt::format(R"({{"userProject":{}}})", json_string(payer));
     }
     return post(needed("token_url"), url_encoded(form), std::move(headers));
   }
 
   std::string impersonate(const std::string& token) const {
-    const std::string url = file_["service_account_impersonation_url"];
+    const std::string url = text_of(file_["service_account_impersonation_url"]);
     if (url.empty()) return token;
-    std::string delegates;
-    for (const auto& [index, name] : file_.under("delegates").values) {
-      delegates += (delegates.empty() ? "" : ",") + json_string(name);
-    }
-    return post(url, fmt::format(R"({{"scope":["{}"],"delegates":[{}]}})", scope, delegates),
+    const json::Value& delegates = file_["delegates"];
+    return post(url,
+                fmt::format(R"({{"scope":["{}"],"delegates":{}}})", scope,
+                            delegates.is_list() ? delegates.compact() : "[]"),
                 {{"Authorization", "Bearer " + token}, {"Content-Type", "application/json"}});
   }
 
   std::string path_;
-  Fields file_;
+  json::Value file_;
 };
 
 }  // namespace
@@ -196,9 +191,8 @@ GoogleAccount::GoogleAccount() : path_{first_variable({"GOOGLE_APPLICATION_CREDE
     throw Error{"GOOGLE_APPLICATION_CREDENTIALS holds JSON",
                 "save that in a file, and set it to the file's path"};
   }
-  std::optional<Fields> file = json_fields(read_credential_file(path_));
-  if (!file) throw Error{Diagnostic{path_, 0, "these Google credentials are not a JSON object"}};
-  file_ = std::move(*file);
+  file_ = json_object(read_credential_file(path_));
+  if (!file_.is_set()) throw Error{Diagnostic{path_, 0, "these Google credentials are not a JSON object"}};
 }
 
 std::vector<Header> GoogleAccount::headers() {
@@ -206,21 +200,21 @@ std::vector<Header> GoogleAccount::headers() {
       token_.get([&] { return path_.empty() ? token_of_machine() : TokenExchange{path_, file_}.token(); });
   std::vector<Header> headers{{"Authorization", "Bearer " + token}};
   std::string payer = first_variable({"GOOGLE_CLOUD_QUOTA_PROJECT"});
-  if (payer.empty()) payer = file_["quota_project_id"];
+  if (payer.empty()) payer = text_of(file_["quota_project_id"]);
   if (!payer.empty()) headers.push_back({"x-goog-user-project", payer});
   return headers;
 }
 
 std::string GoogleAccount::project() const {
   std::string name = first_variable({"GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT"});
-  if (name.empty()) name = file_["project_id"];
+  if (name.empty()) name = text_of(file_["project_id"]);
   if (name.empty() && path_.empty()) {
     if (const HttpResponse reply = ask_metadata_server("project/project-id"); reply.ok())
       name = trim(reply.body);
   }
   if (name.empty()) name = first_variable({"CLOUDSDK_CORE_PROJECT"});
   if (name.empty()) name = gcloud_project();
-  if (name.empty()) name = file_["quota_project_id"];
+  if (name.empty()) name = text_of(file_["quota_project_id"]);
   if (name.empty()) throw Error{"cannot tell which Google Cloud project to use", "set GOOGLE_CLOUD_PROJECT"};
   return name;
 }

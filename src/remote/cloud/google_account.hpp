@@ -1,11 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "remote/cloud/exchange.hpp"
-#include "remote/cloud/fields.hpp"
+#include "remote/documents.hpp"
 
 namespace inferometer::remote {
 
@@ -21,7 +20,7 @@ class GoogleAccount {
 
  private:
   std::string path_;  // Empty for the metadata server.
-  Fields file_;
+  json::Value file_;
   Renewed<std::string> token_;
 };
 

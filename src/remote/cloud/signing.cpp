@@ -1,6 +1,6 @@
 #include "remote/cloud/signing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/pem.h>
@@ -9,10 +9,11 @@
 #include <map>
 #include <memory>
 
+#include <span>
 #include "base/base64.hpp"
 #include "base/date_text.hpp"
 #include "base/text.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -25,9 +26,7 @@ const unsigned char* bytes_of(std::string_view text) {
 unsigned char* room_in(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 std::string hex(std::string_view bytes) {
-  std::string text;
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text;
+  return fmt::format("{:02x}", fmt::join(std::span{bytes_of(bytes), bytes.size()}, ""));
 }
 
 std::string hmac(std::string_view key, std::string_view text) {
@@ -58,8 +57,7 @@ void sign_for_aws(HttpRequest& request, const AwsCredentials& credentials, std::
   const std::string stamp = utc_text(time, "%Y%m%dT%H%M%SZ");
   const std::string day = stamp.substr(0, 8);
   const std::string body_hash = sha256_hex(request.body);
-  const std::string origin = origin_of(request.url);
-  request.headers.push_back({"Host", origin.substr(origin.rfind('/') + 1)});
+  request.headers.push_back({"Host", std::string{split_url(origin_of(request.url)).authority}});
   request.headers.push_back({"x-amz-content-sha256", body_hash});
   request.headers.push_back({"x-amz-date", stamp});
   if (!credentials.session_token.empty()) {
@@ -74,12 +72,10 @@ void sign_for_aws(HttpRequest& request, const AwsCredentials& credentials, std::
     names += (names.empty() ? "" : ";") + name;
     lines += fmt::format("{}:{}\n", name, value);
   }
-  const std::string_view url = request.url;
-  const std::string_view target = url.substr(std::min(url.find('/', url.find("://") + 3), url.size()));
-  const std::string_view path = target.substr(0, target.find('?'));
-  const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
-  const std::string canonical = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", name_of(request.method),
-                                            path.empty() ? "/" : path, query, lines, names, body_hash);
+  const UrlParts url = split_url(request.url);
+  const std::string canonical =
+      fmt::format("{}\n{}\n{}\n{}\n{}\n{}", name_of(request.method), url.path.empty() ? "/" : url.path,
+                  url.query, lines, names, body_hash);
 
   const std::string scope = fmt::format("{}/{}/{}/aws4_request", day, region, service);
   const std::string key =

@@ -29,7 +29,4 @@ Rejection rejection_in_json(std::string_view response);
 // The delay of the RetryInfo in a google.rpc.Status. Absent if it has none, or cannot be read.
 std::optional<Duration> retry_delay_in_status(std::string_view status);
 
-// In lower case.
-std::string hex(std::span<const std::uint8_t> bytes);
-
 }  // namespace inferometer::remote::otlp

@@ -3,14 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <utility>
 
 #include "base/entropy.hpp"
 #include "base/error.hpp"
+#include "base/header_name.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
-#include "remote/url.hpp"
+#include "base/word_list.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote::otlp {
 namespace {
@@ -39,10 +41,7 @@ struct Variable {
   template <class Number>
   Number number(Number least, Number most, Number fallback) const {
     if (!is_set()) return fallback;
-    Number read{};
-    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), read);
-    if (error == std::errc{} && end == value.data() + value.size() && read >= least && read <= most)
-      return read;
+    if (const auto read = parse_number<Number>(value); read && *read >= least && *read <= most) return *read;
     refuse(fmt::format("set it to a number from {} to {}", least, most));
   }
 
@@ -59,9 +58,7 @@ struct Variable {
   // "a=1,b=x%20y". The error does not quote the value, which may hold a key.
   std::vector<Header> pairs() const {
     std::vector<Header> found;
-    for (std::string_view rest = value; !rest.empty();) {
-      const std::string_view item = rest.substr(0, rest.find(','));
-      rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+    for (const std::string_view item : items_of(value, ',')) {
       if (trim(item).empty()) continue;
       const std::size_t equals = item.find('=');
       if (equals == std::string_view::npos || trim(item.substr(0, equals)).empty()) {
@@ -69,7 +66,7 @@ struct Variable {
                     "separate the items with commas, and write a comma in a value as %2C"};
       }
       found.push_back(
-          {percent_decode(trim(item.substr(0, equals))), percent_decode(trim(item.substr(equals + 1)))});
+          {percent_decoded(trim(item.substr(0, equals))), percent_decoded(trim(item.substr(equals + 1)))});
     }
     return found;
   }
@@ -104,11 +101,10 @@ std::string read_url(const Variables& variables, SpanProtocol protocol) {
 }
 
 std::vector<Header> read_headers(const Variable& variable) {
-  constexpr std::string_view name_characters = "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
   std::vector<Header> headers = variable.pairs();
   for (std::size_t i = 0; i < headers.size(); ++i) {
     headers[i].name = lower_case(headers[i].name);
-    if (headers[i].name.find_first_not_of(name_characters) != std::string::npos ||
+    if (!is_header_name(headers[i].name) ||
         std::ranges::any_of(headers[i].value, [](unsigned char c) { return c < ' '; })) {
       throw Error{fmt::format("item {} of {} cannot be sent as a header", i + 1, variable.name),
                   "write NAME=VALUE, with no space or colon in the name and no line break in the value"};

@@ -14,9 +14,8 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
-#include "remote/asked_wait.hpp"
 #include "remote/otlp/encoding.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote::otlp {
 namespace {
@@ -48,14 +47,8 @@ std::string grpc_frame(const std::string& message, bool compressed) {
 
 HttpRequest request_to(const TracingPlan& plan) {
   const bool is_grpc = plan.protocol == SpanProtocol::grpc;
-  HttpRequest request;
-  request.method = HttpRequest::Method::post;
-  request.url = plan.endpoint;
-  request.headers = plan.headers;
-  request.tls.ca_path = plan.ca_path;
-  request.tls.cert_path = plan.cert_path;
-  request.tls.key_path = plan.key_path;
-  request.tls.trust_as_python = true;
+  HttpRequest request{.method = HttpRequest::Method::post, .url = plan.endpoint, .headers = plan.headers};
+  request.tls = {plan.cert_path, plan.key_path, plan.ca_path, /*verify=*/true, /*trust_as_python=*/true};
   request.use_proxy = origin_of(plan.endpoint).starts_with("https:");
   request.http2_only = is_grpc;
   request.timeout = request.connect_timeout = request.stall_timeout = plan.timeout;
@@ -102,7 +95,7 @@ Delivery grpc_delivery(const HttpResponse& response, std::uint64_t spans) {
       retry_delay_in_status(decode_base64(response.header("grpc-status-details-bin")).value_or(""));
   return {
       .lost = spans,
-      .problem = fmt::format("gRPC status {}: {}", status, percent_decode(response.header("grpc-message"))),
+      .problem = fmt::format("gRPC status {}: {}", status, percent_decoded(response.header("grpc-message"))),
       .worth_retrying =
           std::ranges::find(passing, status) != passing.end() || (wait && status == resource_exhausted),
       .asked_wait = wait};
@@ -129,7 +122,7 @@ Delivery delivery_of(SpanProtocol protocol, const HttpResponse& response, std::u
     const int status = response.status;
     return {spans, fmt::format("HTTP status {}", status),
             status == 404 || status == 415 ? protocol_hint(protocol) : "",
-            status == 429 || (status >= 502 && status <= 504), asked_wait(response)};
+            status == 429 || (status >= 502 && status <= 504), response.asked_wait()};
   }
   if (protocol == SpanProtocol::grpc) return grpc_delivery(response, spans);
   return accepted(protocol == SpanProtocol::http_json ? rejection_in_json(response.body)

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "remote/prometheus/page.hpp"
-
 namespace inferometer::remote {
 namespace {
 
@@ -35,40 +33,28 @@ bool counts_hits(const Page& page) {
 
 }  // namespace
 
-struct CacheCounters::State {
-  std::optional<CacheCounts> read() {
-    CacheCounts sum;
-    for (Page& page : pages) {
-      const std::optional<CacheCounts> counts = read_page(page, model);
-      if (!counts) return std::nullopt;
-      sum = {sum.queries + counts->queries, sum.hits + counts->hits};
-    }
-    return sum;
-  }
-
-  std::string model;
-  std::vector<Page> pages;
-  std::optional<CacheCounts> before;
-};
-
 CacheCounters::CacheCounters(const MetricsCollector::Setup& setup)
-    : state_{std::make_unique<State>(State{setup.server.model, pages_of(setup)})} {
-  for (Page& page : state_->pages) page.request.timeout = 2s;
+    : model_{setup.server.model}, pages_{pages_of(setup)} {
+  for (Page& page : pages_) page.request.timeout = 2s;
   before_stage();
-  if (!state_->before) state_.reset();
+  if (!before_) pages_.clear();
 }
 
-CacheCounters::~CacheCounters() = default;
-
-void CacheCounters::before_stage() {
-  if (state_) state_->before = state_->read();
+std::optional<CacheCounts> CacheCounters::read() {
+  if (pages_.empty()) return std::nullopt;
+  CacheCounts sum;
+  for (Page& page : pages_) {
+    const std::optional<CacheCounts> counts = read_page(page, model_);
+    if (!counts) return std::nullopt;
+    sum = {sum.queries + counts->queries, sum.hits + counts->hits};
+  }
+  return sum;
 }
 
 std::optional<CacheCounts> CacheCounters::end_stage() {
-  const std::optional<CacheCounts> before =
-      state_ ? std::exchange(state_->before, std::nullopt) : std::nullopt;
-  const std::optional<CacheCounts> after = before ? state_->read() : std::nullopt;
-  if (!after || !std::ranges::all_of(state_->pages, counts_hits)) return std::nullopt;
+  const std::optional<CacheCounts> before = std::exchange(before_, std::nullopt);
+  const std::optional<CacheCounts> after = before ? read() : std::nullopt;
+  if (!after || !std::ranges::all_of(pages_, counts_hits)) return std::nullopt;
   if (after->queries < before->queries || after->hits < before->hits) return std::nullopt;  // A restart.
   return CacheCounts{after->queries - before->queries, after->hits - before->hits};
 }

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 
 #include "model/run_info.hpp"
-#include "remote/prometheus/collector.hpp"
+#include "remote/prometheus/page.hpp"
 
 namespace inferometer::remote {
 
@@ -13,17 +12,17 @@ namespace inferometer::remote {
 class CacheCounters {
  public:
   explicit CacheCounters(const MetricsCollector::Setup& setup);
-  CacheCounters(const CacheCounters&) = delete;
-  CacheCounters& operator=(const CacheCounters&) = delete;
-  ~CacheCounters();
 
-  void before_stage();
+  void before_stage() { before_ = read(); }
   // Since then, or since this was made. Absent unless every server gave them both times.
   std::optional<CacheCounts> end_stage();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::optional<CacheCounts> read();
+
+  std::string model_;
+  std::vector<Page> pages_;  // None if they did not answer at first.
+  std::optional<CacheCounts> before_;
 };
 
 }  // namespace inferometer::remote

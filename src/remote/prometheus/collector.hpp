@@ -21,6 +21,8 @@ class MetricsCollector {
     std::vector<Header> server_headers;
     Instant anchor;
     std::function<bool()> wants_stop;  // Ends any wait.
+
+    Duration elapsed() const { return now() - anchor; }
   };
 
   virtual ~MetricsCollector() = default;

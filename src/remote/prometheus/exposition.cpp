@@ -1,10 +1,10 @@
 #include "remote/prometheus/exposition.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "base/encodings.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 
 namespace inferometer::remote {
@@ -22,7 +22,9 @@ class LineReader {
     sample.name = name();
     if (sample.name.empty() || (take('{') && !read_labels(sample.labels))) return false;
     skip_blanks();
-    return parse_sample_value(rest_.substr(0, rest_.find_first_of(" \t")), sample.value);
+    const std::optional<double> value = sample_value(rest_.substr(0, rest_.find_first_of(" \t")));
+    sample.value = value.value_or(0);
+    return value.has_value();
   }
 
  private:
@@ -88,10 +90,8 @@ Exposition parse_exposition(std::string_view page) {
   return exposition;
 }
 
-bool parse_sample_value(std::string_view text, double& value) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end();
+std::optional<double> sample_value(std::string_view text) {
+  return parse_number<double>(text.substr(text.starts_with('+') ? 1 : 0));
 }
 
 std::string_view label_of(const Labels& labels, std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,8 +25,8 @@ struct Exposition {
 // Reads a /metrics page in Prometheus's text format or in OpenMetrics. Timestamps and exemplars are dropped.
 Exposition parse_exposition(std::string_view page);
 
-// A value as Prometheus writes it, "+Inf" and "NaN" included. False if `text` is anything else.
-bool parse_sample_value(std::string_view text, double& value);
+// A value as Prometheus writes it, "+Inf" and "NaN" included.
+std::optional<double> sample_value(std::string_view text);
 
 // Empty if absent.
 std::string_view label_of(const Labels& labels, std::string_view name);

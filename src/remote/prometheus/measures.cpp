@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <utility>
 
 #include "base/word_list.hpp"
@@ -63,26 +62,6 @@ Measure measure_of(std::string_view name, Measure::Kind kind) {
 }
 
 }  // namespace
-
-std::vector<bool> Spelling::counted(std::span<const Labels* const> series) const {
-  using Ranks = std::vector<std::pair<std::size_t, std::string_view>>;  // By length first, so 2 precedes 10.
-  std::map<Labels, std::pair<Ranks, std::size_t>> firsts;
-  for (std::size_t i = 0; i < series.size(); ++i) {
-    if (label_of(*series[i], row->label) != row->value) continue;
-    Labels others = *series[i];
-    Ranks ranks;
-    for (const std::string_view label : items_of(server->rank_labels)) {
-      const std::string_view rank = label_of(*series[i], label);
-      ranks.emplace_back(rank.size(), rank);
-      others.erase(std::string{label});
-    }
-    auto& first = firsts.try_emplace(std::move(others), ranks, i).first->second;
-    if (ranks < first.first) first = {ranks, i};
-  }
-  std::vector<bool> counts(series.size());
-  for (const auto& [others, first] : firsts) counts[first.second] = true;
-  return counts;
-}
 
 std::span<const Measure> measures() {
   static const std::vector<Measure> table = [] {

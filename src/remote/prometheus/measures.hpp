@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/word_list.hpp"
 #include "model/metric_names.hpp"
 #include "remote/prometheus/exposition.hpp"
 
@@ -22,20 +23,29 @@ struct Spelling {
   const MetricName* row;
   std::vector<Term> terms;  // The measure is their sum. A server that has this spelling has the first.
 
-  // Which of one name's series count: no breakdown of a total, and of the ranks' copies only the first.
-  std::vector<bool> counted(std::span<const Labels* const> series) const;
-
+  // Keeps those of one name's series that count: no breakdown of a total, and of the ranks' copies only the
+  // first.
   template <class Series>
   void keep_counted(std::vector<Series>& series) const {
-    std::vector<const Labels*> labels;
-    labels.reserve(series.size());
-    for (const Series& one : series) labels.push_back(&one.labels);
-    const std::vector<bool> counts = counted(labels);
-    std::vector<Series> kept;
+    using Ranks =
+        std::vector<std::pair<std::size_t, std::string_view>>;  // By length first, so 2 precedes 10.
+    std::map<Labels, std::pair<Ranks, std::size_t>> firsts;
     for (std::size_t i = 0; i < series.size(); ++i) {
-      if (counts[i]) kept.push_back(std::move(series[i]));
+      if (label_of(series[i].labels, row->label) != row->value) continue;
+      Labels others = series[i].labels;
+      Ranks ranks;
+      for (const std::string_view label : items_of(server->rank_labels)) {
+        const std::string_view rank = label_of(series[i].labels, label);
+        ranks.emplace_back(rank.size(), rank);
+        others.erase(std::string{label});
+      }
+      auto& first = firsts.try_emplace(std::move(others), ranks, i).first->second;
+      if (ranks < first.first) first = {ranks, i};
     }
-    series = std::move(kept);
+    std::map<std::size_t, Series> kept;
+    for (const auto& [others, first] : firsts) kept.emplace(first.second, std::move(series[first.second]));
+    series.clear();
+    for (auto& [place, one] : kept) series.push_back(std::move(one));
   }
 };
 

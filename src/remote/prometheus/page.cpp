@@ -6,7 +6,7 @@
 
 #include "model/servers.hpp"
 #include "remote/prometheus/tally.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -51,7 +51,7 @@ SamplesByName samples_of_model(Exposition page, std::string_view model) {
 HttpResponse Page::fetch() {
   HttpResponse reply = client.send(request);
   // Some releases of vLLM redirect to /metrics/.
-  const std::string moved = resolve_url(request.url, std::string{reply.header("Location")});
+  const std::string moved = resolve_url(request.url, reply.header("Location"));
   if (reply.status / 100 != 3 || origin_of(moved) != origin_of(request.url)) return reply;
   request.url = moved;
   return client.send(request);

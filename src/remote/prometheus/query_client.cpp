@@ -8,7 +8,7 @@
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/secrets.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -19,12 +19,10 @@ std::string managed_url(const ServerMetricsPlan& plan, const GoogleAccount& acco
       without_final_slash(first_variable({"CLOUDSDK_API_ENDPOINT_OVERRIDES_MONITORING"}));
   // The config has made sure that a written URL is Google's.
   const std::string path = plan.addresses.empty() ? fmt::format("/v1/projects/{}/location/global/prometheus",
-                                                                percent_encode(account.project(), ":"))
+                                                                percent_encoded(account.project(), ":"))
                                                   : plan.addresses.front().url.substr(usual.size());
   return (root.empty() ? usual : root) + path;
 }
-
-double unix_seconds() { return to_seconds(std::chrono::system_clock::now().time_since_epoch()); }
 
 }  // namespace
 
@@ -32,7 +30,8 @@ QueryClient::QueryClient(const ServerMetricsPlan& plan, Instant anchor)
     : headers_{plan.headers},
       anchor_{anchor},
       slice_{std::clamp<Duration>(plan.interval, 2s, 1min) * 240},
-      anchor_seconds_{unix_seconds() - to_seconds(now() - anchor)} {
+      anchor_seconds_{to_seconds(std::chrono::system_clock::now().time_since_epoch()) -
+                      to_seconds(now() - anchor)} {
   if (plan.source == MetricsSource::google_managed) {
     google_.emplace().headers();
     url_ = managed_url(plan, *google_);

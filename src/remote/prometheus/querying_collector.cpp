@@ -69,7 +69,7 @@ class QueryingCollector final : public MetricsCollector {
     if (!first_start_ && goes_on) {
       tally_.note("the warm-up did not drain, so its last scrape interval counts as part of the first stage");
     } else if (answers_ && (!first_start_ || setup_.plan.per_stage)) {
-      attempt([&] { await_scrape(quiet_at_.value_or(elapsed() + counting_lag)); });
+      attempt([&] { await_scrape(quiet_at_.value_or(setup_.elapsed() + counting_lag)); });
     }
   }
 
@@ -97,8 +97,6 @@ class QueryingCollector final : public MetricsCollector {
     const Spelling* spelling = nullptr;
     std::vector<StoredSeries> series;
   };
-
-  Duration elapsed() const { return now() - setup_.anchor; }
 
   void attempt(const std::function<void()>& work) {
     try {
@@ -143,8 +141,8 @@ class QueryingCollector final : public MetricsCollector {
 
   // The time up to which every living replica has been scraped. Absent if there is none.
   std::optional<Duration> scraped_until() {
-    Found found = find(measure_named("queue_len"), elapsed() - look_back_);
-    if (found.series.empty()) found = find(measure_named("requests"), elapsed() - look_back_);
+    Found found = find(measure_named("queue_len"), setup_.elapsed() - look_back_);
+    if (found.series.empty()) found = find(measure_named("requests"), setup_.elapsed() - look_back_);
     std::vector<Duration> times;
     times.reserve(found.series.size());
     for (const StoredSeries& series : found.series) times.push_back(series.points.back().time);
@@ -158,7 +156,7 @@ class QueryingCollector final : public MetricsCollector {
     const Duration delivery = setup_.plan.source == MetricsSource::google_managed ? 30s : 5s;
     if (interval > 2s) log::info("Waiting for Prometheus's next scrape");
     std::optional<Duration> until = scraped_until();
-    while (until < after && elapsed() < after + interval + (until ? interval + delivery : 2s) &&
+    while (until < after && setup_.elapsed() < after + interval + (until ? interval + delivery : 2s) &&
            !setup_.wants_stop()) {
       std::this_thread::sleep_for(std::clamp<Duration>(interval / 10, 20ms, 1s));
       until = scraped_until();

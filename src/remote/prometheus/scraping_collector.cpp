@@ -28,7 +28,7 @@ class ScrapingCollector final : public MetricsCollector {
       : setup_{std::move(setup)}, tally_{setup_.plan}, pages_{pages_of(setup_)} {
     for (Page& page : pages_) {
       Sums ignored;
-      if (const auto problem = scrape(page, elapsed(), ignored, {}))
+      if (const auto problem = scrape(page, setup_.elapsed(), ignored, {}))
         throw Error{*problem, hint_for(setup_.server)};
     }
   }
@@ -66,8 +66,6 @@ class ScrapingCollector final : public MetricsCollector {
   };
   using Sums = std::map<const Measure*, Sum>;
 
-  Duration elapsed() const { return now() - setup_.anchor; }
-
   void keep_scraping(const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
     std::condition_variable_any alarm;
@@ -79,7 +77,7 @@ class ScrapingCollector final : public MetricsCollector {
 
   // Returns the time that the round's samples were given.
   Duration scrape_all(const std::stop_token& stop) {
-    const Duration time = elapsed();
+    const Duration time = setup_.elapsed();
     Sums gauges;
     bool is_whole = true;
     for (Page& page : pages_) {
@@ -105,7 +103,7 @@ class ScrapingCollector final : public MetricsCollector {
     // libcurl's own words hold timings, which would make each failure a new problem.
     if (reply.failure == HttpFailure::unreachable) return failed("no connection");
     if (reply.failure == HttpFailure::timed_out) return failed("no answer within 5 s");
-    if (!reply.ok()) return failed(reply.failure ? reply.problem : fmt::format("HTTP {}", reply.status));
+    if (!reply.ok()) return failed(reply.cause());
     Exposition exposition = parse_exposition(reply.body);
     if (exposition.unreadable_lines > exposition.samples.size()) return failed("it is not a page of metrics");
     if (exposition.unreadable_lines > 0) tally_.note(page.url + " has lines that cannot be read");

@@ -28,10 +28,7 @@ void read_result(const std::string& body, const auto& read) {
   }
 }
 
-double number_in(std::string_view text) {
-  double value = 0;
-  return parse_sample_value(text, value) ? value : std::nan("");
-}
+double number_in(std::string_view text) { return sample_value(text).value_or(std::nan("")); }
 
 std::optional<Point> read_point(Duration time, element value) {
   const Point point{time, number_in(value)};

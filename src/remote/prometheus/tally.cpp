@@ -96,10 +96,8 @@ void MetricsTally::add_count(const Series& series, Point sample, std::optional<D
   const double growth = was_reset ? sample.value : sample.value - before.value;
   Growth& total = stage->growth[series.measure.name];
   if (series.part == "_bucket") {
-    double bound = 0;
-    if (parse_sample_value(label_of(series.labels, "le"), bound) && std::isfinite(bound)) {
-      total.buckets[bound] += growth;
-    }
+    const std::optional<double> bound = sample_value(label_of(series.labels, "le"));
+    if (bound && std::isfinite(*bound)) total.buckets[*bound] += growth;
   } else {
     (series.part == "_sum" ? total.sum : total.total) += growth;
   }

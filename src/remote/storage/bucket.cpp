@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "remote/storage/services.hpp"
+#include "remote/cloud/exchange.hpp"
 
 namespace inferometer::remote {
 
 void Bucket::put_file(const std::string& key, const std::filesystem::path& path) {
+  constexpr std::size_t piece_bytes = std::size_t{16} << 20U;
   InputFile file{path};
   std::error_code code;
   const std::uint64_t size = std::filesystem::file_size(path, code);
@@ -26,6 +28,22 @@ void Bucket::put_file(const std::string& key, const std::filesystem::path& path)
     return piece;
   };
   size <= piece_bytes ? put(key, next()) : put_pieces(key, size, next);
+}
+
+std::vector<std::string> Bucket::list(const std::string& prefix) {
+  constexpr int most_pages = 100;  // Of 1,000 keys.
+  std::vector<std::string> keys;
+  Parameters query{{"prefix", prefix}};
+  for (int page = 0; page < most_pages; ++page) {
+    if (!list_page(query, keys)) return keys;
+  }
+  throw Error{fmt::format("cannot list {}: it holds too many objects", address(prefix))};
+}
+
+HttpResponse Bucket::check(std::string_view action, const std::string& key, HttpResponse reply,
+                           bool is_sound) const {
+  if (reply.ok() && is_sound) return reply;
+  throw Error{fmt::format("cannot {} {}: {}", action, address(key), describe_refusal(reply))};
 }
 
 std::string Bucket::content_type(std::string_view key) {

@@ -7,8 +7,8 @@
 #include "base/json_text.hpp"
 #include "remote/cloud/google_account.hpp"
 #include "remote/cloud/signing.hpp"
-#include "remote/storage/services.hpp"
-#include "remote/url.hpp"
+#include "remote/storage/bucket.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -26,11 +26,11 @@ std::string service_root(const std::string& emulator) {
 
 class GcsBucket final : public Bucket {
  public:
-  explicit GcsBucket(std::string name) : name_{std::move(name)} {
+  explicit GcsBucket(const std::string& name) : Bucket{"gs://" + name} {
     const std::string emulator = first_variable({"STORAGE_EMULATOR_HOST"});
     if (emulator.empty()) account_.emplace();
-    objects_ = fmt::format("{}/storage/v1/b/{}/o", service_root(emulator), name_);
-    uploads_ = fmt::format("{}/upload/storage/v1/b/{}/o", service_root(emulator), name_);
+    objects_ = fmt::format("{}/storage/v1/b/{}/o", service_root(emulator), name);
+    uploads_ = fmt::format("{}/upload/storage/v1/b/{}/o", service_root(emulator), name);
   }
 
   // As Google's own clients upload, which is the form that every emulator takes.
@@ -49,37 +49,30 @@ class GcsBucket final : public Bucket {
   }
 
   std::optional<std::string> get(const std::string& key) override {
-    HttpResponse reply = send(Method::get, fmt::format("{}/{}?alt=media", objects_, percent_encode(key)));
+    HttpResponse reply = send(Method::get, fmt::format("{}/{}?alt=media", objects_, percent_encoded(key)));
     if (reply.status == 404) return std::nullopt;
     return check("read", key, std::move(reply)).body;
   }
 
   void remove(const std::string& key) override {
-    check("remove", key, send(Method::remove, fmt::format("{}/{}", objects_, percent_encode(key))));
+    check("remove", key, send(Method::remove, fmt::format("{}/{}", objects_, percent_encoded(key))));
   }
-
-  std::vector<std::string> list(const std::string& prefix) override {
-    std::vector<std::string> keys;
-    Parameters query{{"prefix", prefix}, {"fields", "items(name),nextPageToken"}};
-    for (int page = 0; page < max_list_pages; ++page) {
-      const HttpResponse reply =
-          check("list", prefix, send(Method::get, objects_ + '?' + url_encoded(query)));
-      const std::optional<Fields> listed = json_fields(reply.body);
-      if (!listed) throw Error{fmt::format("cannot list {}: the reply is not JSON", address(prefix))};
-      for (std::size_t i = 0;; ++i) {
-        std::string key = (*listed)[fmt::format("items.{}.name", i)];
-        if (key.empty()) break;
-        keys.push_back(std::move(key));
-      }
-      query["pageToken"] = (*listed)["nextPageToken"];
-      if (query["pageToken"].empty()) return keys;
-    }
-    throw Error{fmt::format("cannot list {}: it holds too many objects", address(prefix))};
-  }
-
-  std::string address(const std::string& key) const override { return fmt::format("gs://{}/{}", name_, key); }
 
  private:
+  bool list_page(Parameters& query, std::vector<std::string>& keys) override {
+    const std::string& prefix = query["prefix"];
+    query["fields"] = "items(name),nextPageToken";
+    const json::Value page =
+        json_object(check("list", prefix, send(Method::get, objects_ + '?' + url_encoded(query))).body);
+    if (!page.is_set()) throw Error{fmt::format("cannot list {}: the reply is not JSON", address(prefix))};
+    for (const json::Value& item : page["items"].children) {
+      if (text_of(item["name"]).empty()) break;
+      keys.push_back(item["name"].text);
+    }
+    query["pageToken"] = text_of(page["nextPageToken"]);
+    return !query["pageToken"].empty();
+  }
+
   void put_pieces(const std::string& key, std::uint64_t size, const Pieces& next) override {
     const HttpResponse opened = check("write", key,
                                       send(Method::post, uploads_ + "?uploadType=resumable",
@@ -120,12 +113,7 @@ class GcsBucket final : public Bucket {
                                     .max_body_bytes = max_object_bytes});
   }
 
-  HttpResponse check(std::string_view action, const std::string& key, HttpResponse reply) const {
-    if (reply.ok()) return reply;
-    throw Error{fmt::format("cannot {} {}: {}", action, address(key), describe_refusal(reply))};
-  }
-
-  std::string name_, objects_, uploads_;
+  std::string objects_, uploads_;
   std::optional<GoogleAccount> account_;  // An emulator takes none.
   HttpClient client_;
 };

@@ -4,10 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "remote/cloud/aws_credentials.hpp"
+#include "remote/cloud/aws_account.hpp"
 #include "remote/cloud/exchange.hpp"
-#include "remote/storage/services.hpp"
-#include "remote/url.hpp"
+#include "remote/storage/bucket.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -16,7 +16,8 @@ using Method = HttpRequest::Method;
 
 class S3Bucket final : public Bucket {
  public:
-  explicit S3Bucket(BucketPlan plan) : plan_{std::move(plan)}, settings_{read_aws_settings(plan_.region)} {
+  explicit S3Bucket(BucketPlan plan)
+      : Bucket{"s3://" + plan.name}, plan_{std::move(plan)}, settings_{read_aws_settings(plan_.region)} {
     plan_.region = settings_.region;
     if (plan_.endpoint.empty()) plan_.endpoint = settings_.endpoint("s3");
     if (plan_.addressing_style.empty()) plan_.addressing_style = settings_.profile["s3.addressing_style"];
@@ -38,23 +39,15 @@ class S3Bucket final : public Bucket {
 
   void remove(const std::string& key) override { check("remove", key, send(Method::remove, key, {})); }
 
-  std::vector<std::string> list(const std::string& prefix) override {
-    std::vector<std::string> keys;
-    Parameters query{{"list-type", "2"}, {"prefix", prefix}};
-    for (int page = 0; page < max_list_pages; ++page) {
-      const std::string xml = check("list", prefix, send(Method::get, "", query)).body;
-      for (std::string& key : xml_texts(xml, "Key")) keys.push_back(std::move(key));
-      if (xml_text(xml, "IsTruncated") != "true") return keys;
-      query["continuation-token"] = xml_text(xml, "NextContinuationToken");
-    }
-    throw Error{fmt::format("cannot list {}: it holds too many objects", address(prefix))};
-  }
-
-  std::string address(const std::string& key) const override {
-    return fmt::format("s3://{}/{}", plan_.name, key);
-  }
-
  private:
+  bool list_page(Parameters& query, std::vector<std::string>& keys) override {
+    query["list-type"] = "2";
+    const std::string xml = check("list", query["prefix"], send(Method::get, "", query)).body;
+    for (std::string& key : xml_texts(xml, "Key")) keys.push_back(std::move(key));
+    query["continuation-token"] = xml_text(xml, "NextContinuationToken");
+    return xml_text(xml, "IsTruncated") == "true";
+  }
+
   void put_pieces(const std::string& key, std::uint64_t /*size*/, const Pieces& next) override {
     const std::string id =
         xml_text(check("write", key, send(Method::post, key, {{"uploads", ""}})).body, "UploadId");
@@ -68,9 +61,9 @@ class S3Bucket final : public Bucket {
                              reply.header("ETag"));
       }
       const std::string xml = fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", parts);
-      const HttpResponse reply = check("write", key, send(Method::post, key, {{"uploadId", id}}, xml));
+      const HttpResponse reply = send(Method::post, key, {{"uploadId", id}}, xml);
       // Joining the parts can fail after the status 200 has been sent.
-      if (reply.body.find("<Error>") != std::string::npos) refuse("write", key, reply);
+      check("write", key, reply, reply.body.find("<Error>") == npos);
     } catch (const Error&) {
       send(Method::remove, key, {{"uploadId", id}});  // Or the parts would be billed for ever.
       throw;
@@ -92,7 +85,7 @@ class S3Bucket final : public Bucket {
                               std::string_view body) {
     HttpRequest request{
         .method = method, .body = body, .use_proxy = true, .max_body_bytes = max_object_bytes};
-    request.url = fmt::format("{}/{}{}{}", s3_bucket_url(plan_), percent_encode(key, "/"),
+    request.url = fmt::format("{}/{}{}{}", s3_bucket_url(plan_), percent_encoded(key, "/"),
                               query.empty() ? "" : "?", url_encoded(query));
     request.tls = settings_.tls;
     if (method == Method::post || method == Method::put) {
@@ -101,15 +94,6 @@ class S3Bucket final : public Bucket {
     const AwsCredentials& credentials = credentials_.get([&] { return find_aws_credentials(settings_); });
     sign_for_aws(request, credentials, plan_.region, "s3", std::chrono::system_clock::now());
     return send_patiently(client_, request);
-  }
-
-  [[noreturn]] void refuse(std::string_view action, const std::string& key, const HttpResponse& reply) const {
-    throw Error{fmt::format("cannot {} {}: {}", action, address(key), describe_refusal(reply))};
-  }
-
-  HttpResponse check(std::string_view action, const std::string& key, HttpResponse reply) const {
-    if (!reply.ok()) refuse(action, key, reply);
-    return reply;
   }
 
   BucketPlan plan_;

@@ -1,20 +1,47 @@
-#include "remote/cloud/aws_credentials.hpp"
+#include "remote/cloud/aws_account.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <optional>
-
 #include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "remote/cloud/exchange.hpp"
-#include "remote/url.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::remote {
 namespace {
+
+IniSections read_shared_file(const char* variable, std::string_view name) {
+  const std::string home = first_variable({"HOME"});
+  std::string path = first_variable({variable});
+  if (path.empty()) path = fmt::format("{}/.aws/{}", home, name);
+  if (path.starts_with("~/")) path.replace(0, 1, home);
+  return parse_ini(read_if_there(path), path);
+}
+
+// The config file writes [profile NAME], and the name may be in quotes.
+std::string name_after(std::string_view kind, std::string_view heading) {
+  if (!heading.starts_with(kind) || heading.find_first_of(" \t") != kind.size()) return {};
+  const std::string_view name = trim(heading.substr(kind.size()));
+  const bool quoted = name.size() > 2 && name.front() == name.back() && (name[0] == '"' || name[0] == '\'');
+  return std::string{quoted ? name.substr(1, name.size() - 2) : name};
+}
+
+void read_shared_files(AwsSettings& settings) {
+  for (const auto& [heading, fields] : read_shared_file("AWS_CONFIG_FILE", "config")) {
+    const std::string profile = heading == "default" ? heading : name_after("profile", heading);
+    if (!profile.empty()) settings.profiles[profile] = fields;
+    if (const std::string name = name_after("services", heading); !name.empty())
+      settings.services[name] = fields;
+  }
+  for (const auto& [name, fields] : read_shared_file("AWS_SHARED_CREDENTIALS_FILE", "credentials")) {
+    for (const auto& [key, value] : fields.values) settings.profiles[name].values[key] = value;
+  }
+}
 
 using Found = std::optional<AwsCredentials>;
 
@@ -34,10 +61,10 @@ AwsCredentials checked(const std::string& source, const AwsCredentials& found) {
   return credentials;
 }
 
-AwsCredentials from_json(const std::string& source, std::string_view json) {
-  const Fields fields = json_fields(json).value_or(Fields{});
-  return checked(
-      source, {fields["AccessKeyId"], fields["SecretAccessKey"], fields["Token"] + fields["SessionToken"]});
+AwsCredentials from_json(const std::string& source, std::string_view text) {
+  const json::Value reply = json_object(text);
+  return checked(source, {text_of(reply["AccessKeyId"]), text_of(reply["SecretAccessKey"]),
+                          text_of(reply["Token"]) + text_of(reply["SessionToken"])});
 }
 
 std::string body_of(const std::string& source, const HttpRequest& request) {
@@ -71,18 +98,18 @@ Found from_container() {
   return from_json("the container's agent", body_of("the container's agent", request));
 }
 
-std::string instance_address(const Fields& profile) {
-  std::string url = first_variable({"AWS_EC2_METADATA_SERVICE_ENDPOINT"});
-  if (url.empty()) url = profile["ec2_metadata_service_endpoint"];
+std::string instance_address(const AwsSettings& settings) {
+  const std::string url =
+      settings.setting({"AWS_EC2_METADATA_SERVICE_ENDPOINT"}, "ec2_metadata_service_endpoint");
   if (!url.empty()) return without_final_slash(url);
-  std::string mode = first_variable({"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"});
-  if (mode.empty()) mode = profile["ec2_metadata_service_endpoint_mode"];
+  const std::string mode =
+      settings.setting({"AWS_EC2_METADATA_SERVICE_ENDPOINT_MODE"}, "ec2_metadata_service_endpoint_mode");
   return equal_ignoring_case(mode, "ipv6") ? "http://[fd00:ec2::254]" : "http://169.254.169.254";
 }
 
-Found from_instance(const Fields& profile) {
+Found from_instance(const AwsSettings& settings) {
   if (equal_ignoring_case(first_variable({"AWS_EC2_METADATA_DISABLED"}), "true")) return std::nullopt;
-  const std::string base = instance_address(profile) + "/latest";
+  const std::string base = instance_address(settings) + "/latest";
   HttpClient client;
   HttpRequest ask = metadata_request(base + "/api/token", {{"x-aws-ec2-metadata-token-ttl-seconds", "300"}});
   ask.method = HttpRequest::Method::put;
@@ -94,7 +121,7 @@ Found from_instance(const Fields& profile) {
   if (token.ok()) request.headers.push_back({"x-aws-ec2-metadata-token", hidden(token.body)});
   const HttpResponse roles = client.send(request);
   if (!roles.ok()) return std::nullopt;
-  request.url += percent_encode(trim(roles.body.substr(0, roles.body.find('\n'))), "+=,@");
+  request.url += percent_encoded(trim(roles.body.substr(0, roles.body.find('\n'))), "+=,@");
   return from_json("the instance's role", body_of("the instance's role", request));
 }
 
@@ -108,7 +135,7 @@ AwsCredentials from_process(const std::string& command) {
 }
 
 // `role` holds a profile's keys. Without a `caller`, its web identity token stands for one.
-AwsCredentials assume_role(const AwsSettings& settings, const Fields& role, const Found& caller) {
+AwsCredentials assume_role(const AwsSettings& settings, const IniSection& role, const Found& caller) {
   const std::string session = role["role_session_name"];
   Parameters parameters{{"Action", caller ? "AssumeRole" : "AssumeRoleWithWebIdentity"},
                         {"Version", "2011-06-15"},
@@ -130,12 +157,10 @@ AwsCredentials assume_role(const AwsSettings& settings, const Fields& role, cons
 }
 
 Found from_web_identity(const AwsSettings& settings) {
-  Fields role;
-  role.values = {{"web_identity_token_file", first_variable({"AWS_WEB_IDENTITY_TOKEN_FILE"})},
-                 {"role_arn", first_variable({"AWS_ROLE_ARN"})},
-                 {"role_session_name", first_variable({"AWS_ROLE_SESSION_NAME"})}};
+  const IniSection role{{{"web_identity_token_file", first_variable({"AWS_WEB_IDENTITY_TOKEN_FILE"})},
+                         {"role_arn", settings.setting({"AWS_ROLE_ARN"}, "role_arn")},
+                         {"role_session_name", first_variable({"AWS_ROLE_SESSION_NAME"})}}};
   if (role["web_identity_token_file"].empty()) return std::nullopt;
-  if (role["role_arn"].empty()) role.values["role_arn"] = settings.profile["role_arn"];
   if (role["role_arn"].empty()) throw Error{"AWS_WEB_IDENTITY_TOKEN_FILE is set, but AWS_ROLE_ARN is not"};
   return assume_role(settings, role, std::nullopt);
 }
@@ -146,7 +171,7 @@ Found from_web_identity(const AwsSettings& settings) {
 }
 
 // What a profile has without assuming a role.
-Found own_credentials(const std::string& name, const Fields& profile) {
+Found own_credentials(const std::string& name, const IniSection& profile) {
   if (!profile["aws_access_key_id"].empty()) {
     return checked(
         fmt::format(R"(the AWS profile "{}")", name),
@@ -161,11 +186,11 @@ Found own_credentials(const std::string& name, const Fields& profile) {
 Found from_named_source(const AwsSettings& settings, std::string_view source) {
   if (equal_ignoring_case(source, "Environment")) return from_variables();
   if (equal_ignoring_case(source, "EcsContainer")) return from_container();
-  return equal_ignoring_case(source, "Ec2InstanceMetadata") ? from_instance(settings.profile) : std::nullopt;
+  return equal_ignoring_case(source, "Ec2InstanceMetadata") ? from_instance(settings) : std::nullopt;
 }
 
 AwsCredentials from_role(const AwsSettings& settings, const std::string& name, int depth) {
-  const Fields& profile = settings.profiles.at(name);
+  const IniSection& profile = settings.profiles.at(name);
   if (!profile["web_identity_token_file"].empty()) return assume_role(settings, profile, std::nullopt);
   if (!profile["mfa_serial"].empty()) refuse_sign_in(name);
   Found caller = from_named_source(settings, profile["credential_source"]);
@@ -186,8 +211,57 @@ AwsCredentials from_role(const AwsSettings& settings, const std::string& name, i
 
 }  // namespace
 
+std::string AwsSettings::setting(std::initializer_list<const char*> variables, std::string_view key) const {
+  const std::string value = first_variable(variables);
+  return value.empty() ? profile[key] : value;
+}
+
+std::string AwsSettings::endpoint(std::string_view service) const {
+  const std::string ignore =
+      setting({"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"}, "ignore_configured_endpoint_urls");
+  if (equal_ignoring_case(ignore, "true")) return {};
+  std::string url =
+      first_variable({service == "s3" ? "AWS_ENDPOINT_URL_S3" : "AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"});
+  if (const auto section = services.find(profile["services"]); url.empty() && section != services.end()) {
+    url = section->second[fmt::format("{}.endpoint_url", service)];
+  }
+  return without_final_slash(url.empty() ? profile["endpoint_url"] : url);
+}
+
+AwsSettings read_aws_settings(const std::string& region) {
+  AwsSettings settings;
+  read_shared_files(settings);
+  const std::string named = first_variable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"});
+  settings.profile_name = named.empty() ? "default" : named;
+  if (settings.profile_name != "default" && !settings.profiles.contains(named)) {
+    throw Error{
+        fmt::format(R"(the AWS profile "{}" is in neither the config nor the credentials file)", named),
+        "check AWS_PROFILE; the config file writes it as [profile NAME]"};
+  }
+  settings.profile = settings.profiles[settings.profile_name];
+
+  settings.region =
+      region.empty() ? settings.setting({"AWS_REGION", "AWS_DEFAULT_REGION"}, "region") : region;
+  if (settings.region.empty()) settings.region = "us-east-1";
+  if (!is_region_name(settings.region)) {
+    throw Error{fmt::format(R"("{}" is not the name of an AWS region)", excerpt(settings.region, 60)),
+                "write one such as eu-west-1"};
+  }
+  settings.tls = {.ca_path = settings.setting({"AWS_CA_BUNDLE"}, "ca_bundle"), .trust_as_python = true};
+  return settings;
+}
+
+bool is_region_name(std::string_view name) {
+  return !name.empty() &&
+         lower_case(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string::npos;
+}
+
+std::string aws_host(std::string_view service, std::string_view region) {
+  return fmt::format("{}.{}.amazonaws.com{}", service, region, region.starts_with("cn-") ? ".cn" : "");
+}
+
 AwsCredentials find_aws_credentials(const AwsSettings& settings) {
-  const Fields& profile = settings.profile;
+  const IniSection& profile = settings.profile;
   const bool has_role =
       !profile["role_arn"].empty() &&
       !(profile["source_profile"] + profile["credential_source"] + profile["web_identity_token_file"])
@@ -197,7 +271,7 @@ AwsCredentials find_aws_credentials(const AwsSettings& settings) {
   if (!found) found = from_web_identity(settings);
   if (!found) found = own_credentials(settings.profile_name, profile);
   if (!found) found = from_container();
-  if (!found) found = from_instance(profile);
+  if (!found) found = from_instance(settings);
   if (found) return *found;
   throw Error{"found no AWS credentials",
               "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give this machine a role"};
@@ -206,11 +280,10 @@ AwsCredentials find_aws_credentials(const AwsSettings& settings) {
 bool is_container_address(const std::string& url) {
   const std::string origin = origin_of(url);
   if (origin.starts_with("https://")) return true;
-  std::string host = origin.substr(origin.rfind('/') + 1);
-  host.resize(host.starts_with('[') ? host.find(']') + 1 : std::min(host.find(':'), host.size()));
+  const std::string host = split_authority(split_url(origin).authority).host;
   if (host.starts_with("127.")) return host.find_first_not_of("0123456789.") == std::string::npos;
-  return host == "localhost" || host == "[::1]" || host == "169.254.170.2" || host == "169.254.170.23" ||
-         host == "[fd00:ec2::23]";
+  return host == "localhost" || host == "::1" || host == "169.254.170.2" || host == "169.254.170.23" ||
+         host == "fd00:ec2::23";
 }
 
 }  // namespace inferometer::remote

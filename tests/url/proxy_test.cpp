@@ -1,4 +1,4 @@
-#include "base/proxy.hpp"
+#include "url/proxy.hpp"
 
 #include <gmock/gmock.h>
 

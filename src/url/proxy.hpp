@@ -7,14 +7,6 @@
 
 namespace inferometer {
 
-struct HostAndPort {
-  std::string host;  // An IPv6 address has no brackets.
-  std::optional<std::uint16_t> port;
-};
-
-// Takes "host", "host:80", "[::1]:80" or "::1" apart. What is no port stays in the host.
-HostAndPort split_authority(std::string_view authority);
-
 // An HTTP proxy that opens tunnels.
 struct Proxy {
   std::string host;
