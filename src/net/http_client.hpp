@@ -38,14 +38,14 @@ class HttpExchange {
 
   virtual std::string_view request_bytes() const = 0;
 
-  virtual void on_connected(const ConnectTimes& times) = 0;
-  virtual void on_resend() = 0;  // The pooled connection had been closed, so it goes again on a new one.
-  virtual void on_sent(Instant at) = 0;
-  virtual void warm_up() const {}                       // As for a Stream's handler.
-  virtual void on_receipt(const Receipt& receipt) = 0;  // Before the calls that those bytes cause.
-  virtual void on_status(int status) = 0;
-  virtual void on_header(std::string_view name, std::string_view value) = 0;
-  virtual void on_body(std::string_view bytes) = 0;
+  virtual void on_connected(const ConnectTimes& /*times*/) {}
+  virtual void on_resend() {}  // The pooled connection had been closed, so it goes again on a new one.
+  virtual void on_sent(Instant /*at*/) {}
+  virtual void warm_up() const {}                         // As for a Stream's handler.
+  virtual void on_receipt(const Receipt& /*receipt*/) {}  // Before the calls that those bytes cause.
+  virtual void on_status(int /*status*/) {}
+  virtual void on_header(std::string_view /*name*/, std::string_view /*value*/) {}
+  virtual void on_body(std::string_view /*bytes*/) {}
   virtual void on_complete(Instant at) = 0;
   virtual void on_failure(RequestError error, Instant at) = 0;
 

@@ -66,8 +66,6 @@ void PoolFiller::on_lane_free(Lane& lane) {
   if (outcome_) go_on_filling();
 }
 
-void PoolFiller::Lane::on_complete(Instant /*at*/) { filler_.on_lane_free(*this); }
-
 void PoolFiller::Lane::on_failure(RequestError error, Instant /*at*/) {
   if (!filler_.failure_) filler_.failure_ = std::move(error);
   filler_.on_lane_free(*this);

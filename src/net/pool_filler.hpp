@@ -35,16 +35,8 @@ class PoolFiller {
     explicit Lane(PoolFiller& filler) : filler_{filler} {}
 
     std::string_view request_bytes() const override { return {}; }
-    void on_complete(Instant at) override;
+    void on_complete(Instant /*at*/) override { filler_.on_lane_free(*this); }
     void on_failure(RequestError error, Instant at) override;
-
-    void on_connected(const ConnectTimes& /*times*/) override {}
-    void on_resend() override {}
-    void on_sent(Instant /*at*/) override {}
-    void on_receipt(const Receipt& /*receipt*/) override {}
-    void on_status(int /*status*/) override {}
-    void on_header(std::string_view /*name*/, std::string_view /*value*/) override {}
-    void on_body(std::string_view /*bytes*/) override {}
 
    private:
     PoolFiller& filler_;

@@ -13,7 +13,6 @@
 #include "remote/hub_cache.hpp"
 #include "remote/hub_client.hpp"
 #include "remote/hub_download.hpp"
-#include "remote/hub_settings.hpp"
 
 namespace inferometer::remote {
 

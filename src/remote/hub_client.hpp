@@ -5,10 +5,23 @@
 #include <stop_token>
 #include <string>
 
+#include <filesystem>
+#include "base/time.hpp"
 #include "remote/http.hpp"
-#include "remote/hub_settings.hpp"
 
 namespace inferometer::remote {
+
+struct HubSettings {
+  std::string endpoint = "https://huggingface.co";
+  std::filesystem::path cache;
+  std::string token;  // Empty for none.
+  bool offline = false;
+  Duration metadata_timeout = 10s;
+  Duration download_timeout = 10s;  // Without a byte.
+};
+
+// Reads the HF_* variables as huggingface_hub does. A `token` that is given comes before theirs.
+HubSettings hub_settings_from_environment(const std::string& token = {});
 
 // What the hub says of a file. Nothing here has been checked.
 struct HubFileInfo {

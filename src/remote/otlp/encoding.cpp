@@ -6,6 +6,7 @@
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
+#include <array>
 #include "base/number.hpp"
 #include "base/utf8.hpp"
 #include "base/version.hpp"
@@ -129,14 +130,15 @@ void add_request(Message& request, std::span<const Attribute> resource, std::spa
 }
 
 // A field that is absent has its default value, as in protobuf itself.
-protozero::data_view bytes_field(protozero::data_view message, pbf_tag_type tag) {
-  protozero::pbf_reader reader{message};
-  return reader.next(tag, protozero::pbf_wire_type::length_delimited) ? reader.get_view()
-                                                                      : protozero::data_view{};
+std::string_view bytes_field(std::string_view message, pbf_tag_type tag) {
+  protozero::pbf_reader reader{message.data(), message.size()};
+  if (!reader.next(tag, protozero::pbf_wire_type::length_delimited)) return {};
+  const protozero::data_view bytes = reader.get_view();
+  return {bytes.data(), bytes.size()};
 }
 
-std::int64_t number_field(protozero::data_view message, pbf_tag_type tag) {
-  protozero::pbf_reader reader{message};
+std::int64_t number_field(std::string_view message, pbf_tag_type tag) {
+  protozero::pbf_reader reader{message.data(), message.size()};
   return reader.next(tag, protozero::pbf_wire_type::varint) ? reader.get_int64() : 0;
 }
 
@@ -166,7 +168,7 @@ Rejection rejection_in_json(std::string_view response) {
 
 Rejection rejection_in_protobuf(std::string_view response) try {
   constexpr pbf_tag_type partial_success = 1, rejected_spans = 1, error_message = 2;
-  const auto partial = bytes_field({response.data(), response.size()}, partial_success);
+  const auto partial = bytes_field(response, partial_success);
   return {static_cast<std::uint64_t>(std::max<std::int64_t>(number_field(partial, rejected_spans), 0)),
           std::string{bytes_field(partial, error_message)}};
 } catch (const protozero::exception&) {
@@ -177,8 +179,8 @@ std::optional<Duration> retry_delay_in_status(std::string_view status) try {
   constexpr pbf_tag_type details = 3, type = 1, value = 2, retry_delay = 1, seconds = 1, nanos = 2;
   protozero::pbf_reader reader{status.data(), status.size()};
   while (reader.next(details, protozero::pbf_wire_type::length_delimited)) {
-    const protozero::data_view detail = reader.get_view();
-    if (!std::string{bytes_field(detail, type)}.ends_with("/google.rpc.RetryInfo")) continue;
+    const std::string detail = reader.get_bytes();
+    if (!bytes_field(detail, type).ends_with("/google.rpc.RetryInfo")) continue;
     const auto delay = bytes_field(bytes_field(detail, value), retry_delay);
     const auto part = [&](pbf_tag_type tag) { return static_cast<double>(number_field(delay, tag)); };
     return from_seconds(std::clamp(part(seconds) + part(nanos) / 1e9, 0.0, max_seconds));

@@ -13,7 +13,6 @@
 #include "base/base64.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "base/text.hpp"
 #include "remote/otlp/encoding.hpp"
 #include "url/url.hpp"
 

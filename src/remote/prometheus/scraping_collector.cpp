@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
