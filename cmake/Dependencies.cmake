@@ -27,7 +27,6 @@ macro(need_file package variable find)
 endmacro()
 
 need(libboost1.81-dev Boost 1.81 CONFIG)
-need(libcli11-dev CLI11)
 need(libcurl4-openssl-dev CURL)
 need(libfmt-dev fmt)
 need(libjpeg-dev JPEG)

@@ -29,7 +29,7 @@ install(CODE "execute_process(COMMAND [[$<TARGET_FILE:inferometer>]] man
 install(FILES "${PROJECT_BINARY_DIR}/inferometer.1" DESTINATION "${share_dir}/man/man1")
 
 # The libraries of which code is compiled into the program. NOTICE credits them on any system.
-foreach(package libcli11-dev libfmt-dev libjs-chart.js libprotozero-dev libsimdjson-dev libvalijson-dev
+foreach(package libfmt-dev libjs-chart.js libprotozero-dev libsimdjson-dev libvalijson-dev
                 nlohmann-json3-dev)
   file(REAL_PATH "/usr/share/doc/${package}/copyright" licence)
   install(FILES "${licence}" DESTINATION "${licence_dir}" RENAME "${package}.txt" OPTIONAL)

@@ -6,7 +6,7 @@ venv=$INFEROMETER_DEV_CACHE/venv
 
 declare -A packages=(
   [build]="ca-certificates ccache cmake g++ mold ninja-build pkg-config
-    libb2-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev libfmt-dev libgmock-dev libgtest-dev
+    libb2-dev libboost1.81-dev libcurl4-openssl-dev libfmt-dev libgmock-dev libgtest-dev
     libpcre2-dev libpugixml-dev
     librapidcheck-dev libsimdjson-dev libssl-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
     libjpeg-dev libjs-chart.js libpng-dev libprotozero-dev libvalijson-dev libwebp-dev nlohmann-json3-dev zlib1g-dev"

@@ -1,4 +1,4 @@
-add_folder(LIBRARIES CLI11::CLI11)
+add_folder()
 foreach(shell bash fish zsh)
   embed_file(${shell}_completion "${CMAKE_CURRENT_SOURCE_DIR}/help/completion.${shell}")
 endforeach()

@@ -13,8 +13,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "cli/endpoints/commands.hpp"
-#include "cli/memory_reserve.hpp"
+#include "compat/tools.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -31,22 +30,23 @@ constexpr std::array commands{
     Command{"selftest", "Measure what load this machine can generate, and how exactly", selftest_command},
     Command{"sim", "Serve a simulated model; `sim fit` fits one to a run", sim_command, "fit"},
     Command{"tokenize", "Print the token ids of each line of a file", tokenize_command},
-    Command{"benchmark", "Run mlcommons/endpoints' offline, online or from-config",
-            endpoints::benchmark_command},
-    Command{"probe", "Send a few requests, to see that a server answers", endpoints::probe_command},
-    Command{"validate-yaml", "Check a config of mlcommons/endpoints", endpoints::validate_yaml_command},
-    Command{"init", "Write a config of mlcommons/endpoints to start from", endpoints::init_command},
-    Command{"info", "Print the version and this machine's resources", endpoints::info_command},
     Command{"completion", "Print the completion script for bash, fish or zsh", completion_command},
     Command{"man", "Print the manual page", man_command},
 };
+
+std::vector<Command> every_command() {
+  std::vector<Command> all{commands.begin(), commands.end()};
+  for (const compat::Tool& tool : compat::tools())
+    all.insert(all.end(), tool.commands.begin(), tool.commands.end());
+  return all;
+}
 
 int run_named(Arguments arguments) {
   if (arguments == Arguments{"--version"}) {
     print(fmt::format("inferometer {}\n", version()));
     return exit_ok;
   }
-  // mlcommons/endpoints takes this flag ahead of its commands.
+  // This flag may stand ahead of the command.
   constexpr auto verbose = name_list("-v", "-vv", "--verbose");
   if (arguments.size() > 1 && std::ranges::count(verbose, arguments[0]) > 0 &&
       !arguments[1].starts_with('-')) {
@@ -56,26 +56,15 @@ int run_named(Arguments arguments) {
   if (arguments.empty() || arguments.front().starts_with('-')) return run_command(arguments);
   const std::string name = arguments.front();
   arguments.erase(arguments.begin());
-  const auto* command = std::ranges::find(commands, name, &Command::name);
-  if (command != commands.end()) return command->run(arguments);
-  if (name == "eval") {
-    throw UsageError{"eval is a stub in mlcommons/endpoints, and no command here",
-                     "for accuracy scores, run benchmark offline --endpoints URL --model NAME --mode acc "
-                     "--dataset acc:PATH,accuracy_config.eval_method=string_match,"
-                     "accuracy_config.extractor=identity_extractor"};
+  std::vector<std::string_view> names;
+  for (const Command& command : every_command()) {
+    if (command.name == name) return command.run(arguments);
+    if (!command.summary.empty()) names.push_back(command.name);
   }
-
-  std::array<std::string_view, commands.size()> names;
-  std::ranges::transform(commands, names.begin(), &Command::name);
   const auto near = near_miss(name, names);
   throw UsageError{fmt::format("unknown command \"{}\"", name),
                    near ? fmt::format("did you mean \"{}\"?", *near)
                         : "a config file goes after -c; inferometer --help lists the commands"};
-}
-
-int report(const Error& error, int exit_code) {
-  for (const Diagnostic& diagnostic : error.diagnostics()) log::error(diagnostic);
-  return exit_code;
 }
 
 }  // namespace
@@ -87,22 +76,23 @@ int dispatch(Arguments arguments) {
   try {
     return run_named(std::move(arguments));
   } catch (const UsageError& error) {
-    return report(error, exit_usage);
+    return console::fail(error, console::exit_usage);
   } catch (const Error& error) {
-    return report(error, exit_error);
+    return console::fail(error, exit_error);
   } catch (const std::bad_alloc&) {
-    return report(Error{out_of_memory()}, exit_error);
+    return console::fail(Error{run::out_of_memory()}, exit_error);
   } catch (const std::exception& error) {
-    return report(Error{error.what()}, exit_error);
+    return console::fail(Error{error.what()}, exit_error);
   }
 }
 
-std::span<const Command> all_commands() { return commands; }
-
-std::string describe_commands() {
-  std::string text;
-  for (const Command& command : commands) text += fmt::format("  {:<15}{}\n", command.name, command.summary);
-  return text;
+std::span<const Command> all_commands() {
+  static const std::vector<Command> listed = [] {
+    std::vector<Command> all = every_command();
+    std::erase_if(all, [](const Command& command) { return command.summary.empty(); });
+    return all;
+  }();
+  return listed;
 }
 
 }  // namespace inferometer::cli

@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "cli/commands.hpp"
 #include "shards/merge.hpp"
@@ -11,20 +10,16 @@ int merge_command(const Arguments& arguments) {
   bool lenient = false;
   Options options{"merge",
                   "Joins the records of a run's shards into the reports that one process would leave."};
-  options.add("folder", "DIR", "A shard's folder, or the folder that holds them", folders);
-  options.add("--out", "DIR", "Where to write the merged run", out);
+  options.add("folder", "DIR", "A shard's folder, or the folder that holds them", folders).is_required = true;
+  options.add("--out", "DIR", "Where to write the merged run", out).is_required = true;
   options.add_switch("--no-strict", "Let an invalid run exit with 0", lenient);
-  options.require("folder");
-  options.require("--out");
   if (!options.parse(arguments)) return exit_ok;
   if (out.empty()) throw UsageError{"--out is empty", "name a folder"};
 
   const std::vector<shards::Part> parts = shards::find_parts(folders);
   const shards::Merged merged =
-      shards::merge(parts, {out, parts.front().folder.prefix()}, ::isatty(STDOUT_FILENO) == 1);
-  if (merged.outcome.lost_output) return exit_error;
-  if (merged.outcome.successes == 0) return exit_nothing_succeeded;
-  return merged.failed_gate || (merged.outcome.invalid && !lenient) ? exit_gate_failed : exit_ok;
+      shards::merge(parts, {out, parts.front().folder.prefix()}, report::printer(console::is_terminal()));
+  return console::exit_code(run::judge(merged.outcome, /*had_error=*/false, merged.failed_gate, !lenient));
 }
 
 }  // namespace inferometer::cli

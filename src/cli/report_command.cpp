@@ -1,10 +1,10 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/report_flags.hpp"
+#include "compat/tools.hpp"
 #include "report/html/overlay.hpp"
 #include "report/rebuild.hpp"
 
@@ -28,6 +28,7 @@ int rebuild_each(const std::string& folder, const ReportFlags& flags, const repo
         options.out = source.folder() / *window;
     }
     const report::StoredRun run = report::read_run(source, [&](RunInfo& info) { flags.apply(info); });
+    options.tool_files = compat::files_of(run.info.report);
     written = report::rebuild(source, run, options) && written;
     passed = passed && !report::missed_target(run.sections);
   }
@@ -39,19 +40,18 @@ int rebuild_each(const std::string& folder, const ReportFlags& flags, const repo
 
 int report_command(const Arguments& arguments) {
   std::vector<std::string> folders;
-  report::RebuildOptions asked{.terminal = ::isatty(STDOUT_FILENO) != 0};
+  report::RebuildOptions asked{.terminal = console::is_terminal()};
   ReportFlags flags;
   Options options{
       "report",
       "Rebuilds a run's reports from its records, and prints its results. Given several runs, draws "
       "them together in one report.html."};
-  options.add("folder", "DIR", "A run's folder, or its run.json", folders);
+  options.add("folder", "DIR", "A run's folder, or its run.json", folders).is_required = true;
   options.add("--out", "DIR", "Where to write the reports (default: the run's folder)", asked.out);
   flags.add_to(options);
   options.add_switch("--csv", "Also write per_request_metrics.csv and per_stage_metrics.csv", asked.csv);
   options.add("--as", "vllm|guidellm|aiperf|mlperf", "Use that tool's definitions",
               [&](const std::string& name) { asked.peer = parse_peer(name); });
-  options.require("folder");
   if (!options.parse(arguments)) return exit_ok;
   flags.check();
   if (asked.peer && flags.has_targets())

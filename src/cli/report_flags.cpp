@@ -4,44 +4,28 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/error.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
+#include "base/word_list.hpp"
 #include "expr/target.hpp"
 
 namespace inferometer::cli {
 namespace {
 
-std::vector<std::string_view> items_of(std::string_view list) {
-  std::vector<std::string_view> items;
-  for (std::size_t from = 0; from <= list.size();) {
-    const std::size_t end = std::min(list.find(',', from), list.size());
-    items.push_back(trim(list.substr(from, end - from)));
-    from = end + 1;
-  }
-  return items;
-}
-
-std::vector<double> parse_percentiles(std::string_view list) {
+std::vector<double> parse_percentiles(const std::string& list) {
   std::vector<double> percentiles;
-  for (const std::string_view item : items_of(list)) {
-    const std::string_view digits = item.substr(item.starts_with('p') ? 1 : 0);
-    double number = -1;
-    const auto [rest, error] = std::from_chars(digits.begin(), digits.end(), number);
-    const bool in_range = number >= 0 && number <= 100;
-    if (error != std::errc{} || rest != digits.end() || !in_range) {
-      throw Error{fmt::format("\"{}\" is not a number from 0 to 100", excerpt(item, 40)),
+  const std::string ended = list + ',';
+  for (const std::string_view item : items_of(ended, ',')) {
+    const auto number = parse_number<double>(trim(item).substr(trim(item).starts_with('p') ? 1 : 0));
+    if (const bool is_in_range = number >= 0 && number <= 100; !is_in_range) {
+      throw Error{fmt::format("\"{}\" is not a number from 0 to 100", excerpt(trim(item), 40)),
                   "write a list such as 50,90,99.9"};
     }
-    percentiles.push_back(number);
+    percentiles.push_back(*number);
   }
   return percentiles;
-}
-
-Duration parse_time(std::string_view text) {
-  if (const auto time = parse_duration(text)) return *time;
-  throw Error{fmt::format("\"{}\" is not a time", excerpt(text, 40)), "give a unit: 200ms, 30s, 1m30s"};
 }
 
 GoodputLimits parse_limits(std::string_view list) {
@@ -53,14 +37,14 @@ GoodputLimits parse_limits(std::string_view list) {
                              Limit{"itl", &GoodputLimits::itl}, Limit{"ntpot", &GoodputLimits::ntpot},
                              Limit{"request_latency", &GoodputLimits::request_latency}};
   GoodputLimits limits;
-  for (const std::string_view item : items_of(list)) {
+  for (const std::string_view item : items_of(list.empty() ? "," : list, ',')) {
     const std::size_t equals = item.find('=');
     const auto* limit = std::ranges::find(known, trim(item.substr(0, equals)), &Limit::name);
     if (limit == known.end() || equals == std::string_view::npos) {
       throw Error{fmt::format("\"{}\" is not a limit", excerpt(item, 40)),
                   "write ttft=200ms,tpot=20ms; the names are ttft, tpot, itl, ntpot and request_latency"};
     }
-    limits.*limit->value = parse_time(trim(item.substr(equals + 1)));
+    limits.*limit->value = flags::parse_time(trim(item.substr(equals + 1)));
   }
   return limits;
 }
@@ -74,9 +58,9 @@ void ReportFlags::add_to(Options& options) {
   options.add("--goodput", "LIST", "Limits on each request, such as ttft=200ms,tpot=20ms",
               [this](const std::string& list) { goodput_ = parse_limits(list); });
   options.add("--from", "TIME", "Leave out requests that ended earlier in the run",
-              [this](const std::string& time) { from_ = parse_time(time); });
+              [this](const std::string& time) { from_ = flags::parse_time(time); });
   options.add("--to", "TIME", "Leave out requests that ended later in the run",
-              [this](const std::string& time) { to_ = parse_time(time); });
+              [this](const std::string& time) { to_ = flags::parse_time(time); });
 }
 
 void ReportFlags::check() const {

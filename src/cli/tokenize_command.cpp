@@ -14,9 +14,9 @@
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/model_files.hpp"
 #include "inferometer/tokenizer.hpp"
 #include "json/value.hpp"
+#include "run/model_files.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -135,14 +135,14 @@ int tokenize_command(const Arguments& arguments) {
   std::string path;
   bool decode = false;
   Options options{"tokenize", "Prints the token ids of each text, with special tokens, as a JSON array."};
-  options.add("--tokenizer", "NAME", "A Hugging Face model id, a folder, or a tokenizer.json.", name);
-  options.add("--jsonl", "FILE", "A JSON string on each line; - reads standard input.", path);
+  options.add("--tokenizer", "NAME", "A Hugging Face model id, a folder, or a tokenizer.json.", name)
+      .is_required = true;
+  options.add("--jsonl", "FILE", "A JSON string on each line; - reads standard input.", path).is_required =
+      true;
   options.add_switch("--decode", "The reverse: read arrays of ids and print their texts.", decode);
-  options.require("--tokenizer");
-  options.require("--jsonl");
   if (!options.parse(arguments)) return exit_ok;
 
-  const Tokenizer tokenizer = load_tokenizer({.name = name});
+  const Tokenizer tokenizer = run::load_tokenizer({.name = name});
   simdjson::dom::parser parser;
   LineFilter{path,
              [&](std::string& out, std::string_view line) {

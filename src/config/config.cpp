@@ -30,11 +30,7 @@ Node merge_sources(const Sources& sources, Findings& findings) {
           layer.origin.diagnostic(R"(a config must be a block of keys, such as "server:" and "load:")",
                                   "check that this is the file you meant")};
     }
-    if (layer["endpoint_config"].is_set() && !layer["server"].is_set() && !layer["load"].is_set()) {
-      throw Error{layer["endpoint_config"].origin.diagnostic(
-          "this config is in mlcommons/endpoints' schema",
-          "run it with inferometer benchmark from-config -c FILE")};
-    }
+    if (sources.check_document) sources.check_document(layer);
     if (is_saved_config(layer)) findings.saved_config = document.name;
     standardize_keys(layer, schema(), findings);
     if (layer.is_set()) merge(root, std::move(layer));

@@ -48,7 +48,7 @@ HitRates rates_of(const RunInfo& info, const Figures& figures, std::optional<Cac
 }
 
 std::string_view advice_for(const RunInfo& info) {
-  if (info.report.endpoints) return "Restart the server, and send no row twice.";
+  if (info.report.tool) return "Restart the server, and send no row twice.";
   if (info.load.cache.mode == CacheMode::keep) return "Use --cache fresh to keep earlier requests out.";
   if (info.load.cache.place == SaltPlace::cache_salt)
     return "Something on the way drops cache_salt; api.extra_body: {cache_salt: null} salts the prompts "
@@ -77,7 +77,7 @@ Finding cache_hits(const StageEvidence& stage) {
   if (part <= 0.1) return std::nullopt;
   // Only a run that chose `keep` has a namespace without using it.
   const bool was_asked_for =
-      info.load.cache.mode == CacheMode::keep && info.load.cache.name_space != 0 && !info.report.endpoints;
+      info.load.cache.mode == CacheMode::keep && info.load.cache.name_space != 0 && !info.report.tool;
   return Reason{
       part > 0.5 && !was_asked_for ? Verdict::invalid : Verdict::warning,
       fmt::format("The server's cache held {:.0f}% of the prompt tokens where the workload implies {:.0f}%, "

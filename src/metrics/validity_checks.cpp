@@ -90,9 +90,9 @@ Finding client_out_of_sockets(const StageEvidence& stage) {
 std::string handshake_advice(const StageEvidence& stage) {
   const std::uint64_t handshakes = stage.figures.samples(Quantity::tls_time);
   if (handshakes < 100) return {};
-  return fmt::format(
-      " It also made {} TLS handshakes, which {} makes before the stage.", with_commas(handshakes),
-      stage.info.report.endpoints ? "settings.client.warmup_connections" : "load.open_connections");
+  return fmt::format(" It also made {} TLS handshakes, which {} makes before the stage.",
+                     with_commas(handshakes),
+                     stage.info.report.advice("open_connections", "load.open_connections"));
 }
 
 Finding client_cpu(const StageEvidence& stage) {
@@ -146,10 +146,8 @@ Finding client_stalled(const StageEvidence& stage) {
 }
 
 Finding capped(const StageEvidence& stage) {
-  const std::string_view advice =
-      stage.info.report.endpoints
-          ? "Raise settings.client.max_connections."
-          : "Raise or remove load.worker_max_concurrency and load.worker_max_tcp_connections.";
+  const std::string advice = stage.info.report.advice(
+      "max_in_flight", "Raise or remove load.worker_max_concurrency and load.worker_max_tcp_connections.");
   // Requests that are all due at once are meant to wait.
   if (stage.info.load.all_at_once) return std::nullopt;
   const auto& cap = stage.info.load.max_in_flight;

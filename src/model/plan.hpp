@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -33,6 +34,9 @@ struct Plan {
   std::optional<ServerMetricsPlan> server_metrics;
   std::optional<TracingPlan> tracing;
   std::vector<std::string> secrets;  // Keys, tokens and credential headers, to keep out of files and logs.
+  bool strict = true;                // An invalid run fails its gate.
+  // The text of config.yaml, given the plan with what the server has told filled in.
+  std::function<std::string(const Plan& resolved)> saved_config;
 };
 
 }  // namespace inferometer

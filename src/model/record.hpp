@@ -125,7 +125,7 @@ struct Record {
   std::optional<RequestError> error;  // Present for a failure, and only then.
   std::string received;               // The last bytes of a failed reply's body.
   std::optional<Bodies> bodies;
-  std::shared_ptr<const Texts> texts;  // Only for mlcommons/endpoints' event log.
+  std::shared_ptr<const Texts> texts;  // Only for a tool whose files need them.
 
   std::optional<TurnInfo> turn;                // Absent outside a session.
   std::optional<SpanContext> span;             // Absent unless the run is traced.

@@ -50,6 +50,8 @@ class Encoder {
     if (maybe) required(name, *maybe);
   }
 
+  void raw(std::string_view name, std::string_view text) { json_.key(name).raw(text); }
+
   // Left out while it has its default value.
   template <class T>
   void sparse(std::string_view name, const T& value) {

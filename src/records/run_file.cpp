@@ -4,8 +4,8 @@
 
 #include "base/encodings.hpp"
 #include "base/file.hpp"
+#include "json/value.hpp"
 #include "model/plan/accuracy.hpp"
-#include "model/plan/endpoints_reports.hpp"
 #include "records/codec.hpp"
 #include "records/sharding_codec.hpp"
 
@@ -238,14 +238,6 @@ void describe(Io& io, Subject<Io, SessionReports> reports) {
 }
 
 template <class Io>
-void describe(Io& io, Subject<Io, EndpointsReports> reports) {
-  io.required("early_stopping", reports.early_stopping);
-  io.required("all_chunks", reports.all_chunks);
-  io.required("loadgen_window", reports.loadgen_window);
-  io.optional("run_config", reports.run_config);
-}
-
-template <class Io>
 void describe(Io& io, Subject<Io, TokenPrices> prices) {
   io.required("input", prices.input);
   io.required("cached_input", prices.cached_input);
@@ -262,7 +254,9 @@ void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.optional("labels", report.labels);
   io.optional("urls", report.urls);
   io.optional("sessions", report.sessions);
-  io.optional("endpoints", report.endpoints);
+  if constexpr (!Io::reading) {
+    if (report.tool) io.raw(report.tool->name, report.tool->settings);
+  }
   io.required("percentiles", report.percentiles);
   io.required("max_error_messages", report.max_error_messages);
   io.optional("goodput", report.goodput);
@@ -334,6 +328,19 @@ void check_version(Decoder& decoder) {
   }
 }
 
+// A tool's settings stand under its name, among those of the reports.
+void read_tool(RunFile& run, std::string_view text) try {
+  const json::Value ours = json::parse(to_json(run));
+  const json::Value stored = json::parse(text);
+  for (const json::Value& member : stored["report"].children) {
+    if (!member.is_object() || ours["report"].find(member.key)) continue;
+    ToolPlan& tool = run.info.report.tool.emplace(ToolPlan{member.key, member.json()});
+    for (const json::Value& topic : member["advice"].children) tool.advice.push_back({topic.key, topic.text});
+  }
+} catch (const json::Malformed& fault) {
+  throw Error{fault.what()};
+}
+
 void check_ranges(const RunInfo& info) {
   if (std::ranges::any_of(info.report.percentiles, [](double p) { return p < 0 || p > 100; })) {
     throw Error{R"("percentiles" must be from 0 to 100)"};
@@ -371,6 +378,7 @@ RunFile parse_run_file(std::string_view json) {
   RunFile run;
   describe_run(decoder, run);
   check_ranges(run.info);
+  read_tool(run, without_byte_order_mark(json));
   return run;
 }
 

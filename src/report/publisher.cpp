@@ -9,7 +9,6 @@
 #include "base/log.hpp"
 #include "report/accuracy/files.hpp"
 #include "report/console.hpp"
-#include "report/endpoints/files.hpp"
 #include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 #include "report/per_request_file.hpp"
@@ -40,6 +39,10 @@ bool colour_allowed() {
     return std::string_view{value ? value : ""};
   };
   return variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
+
+Presenter printer(bool terminal, ToolFiles write) {
+  return [=](const SavedRun& results) { results.publisher.print_tables(results, terminal, write); };
 }
 
 bool Publisher::attempt(const std::function<void()>& write) {
@@ -90,19 +93,22 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
       attempt([&] { write_replies_file(info_, *log, folder_->path_in_subfolder(replies_file)); });
   }
   if (folder_) attempt([&] { replace_file(folder_->path(page_file), html::run_page(info_, sections)); });
-  if (folder_ && log && info_.report.endpoints && !info_.report.window)
-    attempt([&] { endpoints_rates_ = write_endpoints_files(info_, sections, *log, *folder_); });
 }
 
-void Publisher::publish(const RunSections& sections, const std::optional<std::filesystem::path>& log,
-                        bool terminal) {
-  save_all(sections, log);
-  std::string text = terminal || sections.search || info_.report.endpoints ? "" : marked_blocks(sections);
-  text += console_text(info_, sections, describe_files(), terminal && colour_allowed());
-  Screen rates{false};
-  rates.entry("As MLPerf", endpoints_rates_);
-  text += rates.text();
-  attempt([&] { print(text); });
+std::string Publisher::save_tool_files(const SavedRun& results, ToolFiles write) {
+  std::string text;
+  if (write && folder_ && results.log && !info_.report.window)
+    attempt([&] { text = write(results, *folder_); });
+  return text;
+}
+
+void Publisher::print_tables(const SavedRun& results, bool terminal, ToolFiles write) {
+  const std::string of_tool = save_tool_files(results, write);
+  const RunSections& sections = results.sections;
+  const std::string blocks = terminal || sections.search || write ? "" : marked_blocks(sections);
+  attempt([&] {
+    print(blocks + console_text(info_, sections, describe_files(), terminal && colour_allowed()) + of_tool);
+  });
 }
 
 bool Publisher::wanted(const Section& section) const {

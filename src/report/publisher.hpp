@@ -16,6 +16,22 @@ namespace inferometer::report {
 // For a terminal: whether the environment lets it have colour.
 bool colour_allowed();
 
+class Publisher;
+
+// A run whose files have been saved.
+struct SavedRun {
+  const RunInfo& info;
+  const RunSections& sections;
+  std::optional<std::filesystem::path> log;  // Absent if nothing is saved, or a write to it failed.
+  Publisher& publisher;
+};
+
+using Presenter = std::function<void(const SavedRun&)>;
+// Writes a replaced tool's files, and returns its lines for the console. Throws Error.
+using ToolFiles = std::string (*)(const SavedRun& results, const RunFolder& folder);
+
+Presenter printer(bool terminal, ToolFiles write = nullptr);
+
 // Writes and prints reports, for a live run and a rebuilt one alike. A failed write is logged and noted,
 // and the rest goes on.
 class Publisher {
@@ -33,8 +49,9 @@ class Publisher {
   // The per-request and per-session files need the `log`.
   void save_all(const RunSections& sections, const std::optional<std::filesystem::path>& log);
 
-  // Saves every file and prints the console.
-  void publish(const RunSections& sections, const std::optional<std::filesystem::path>& log, bool terminal);
+  // Both follow `save_all`. The first returns the tool's lines for the console; the second does it too.
+  std::string save_tool_files(const SavedRun& results, ToolFiles write);
+  void print_tables(const SavedRun& results, bool terminal, ToolFiles write = nullptr);
 
   // Any thread may ask.
   bool lost_output() const { return lost_output_; }
@@ -47,7 +64,6 @@ class Publisher {
 
   const RunInfo& info_;
   std::optional<RunFolder> folder_;
-  std::string endpoints_rates_;
   std::set<std::string> logged_;
   std::atomic<bool> lost_output_ = false;
 };

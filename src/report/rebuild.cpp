@@ -12,8 +12,6 @@
 #include "report/accuracy/files.hpp"
 #include "report/exports/csv.hpp"
 #include "report/exports/peer_report.hpp"
-#include "report/publisher.hpp"
-#include "report/sections.hpp"
 #include "report/server_metrics.hpp"
 
 namespace inferometer::report {
@@ -126,11 +124,13 @@ bool rebuild(const RunFolder& source, const StoredRun& run, const RebuildOptions
         [&] { replace_file(target.path(stages_csv_file), stages_csv(run.info, run.sections)); });
     publisher.attempt([&] { write_requests_csv(run.info, log, target.path(requests_csv_file)); });
   }
+  publisher.save_all(run.sections, log);
+  const SavedRun results{run.info, run.sections, log, publisher};
   if (options.peer) {
-    publisher.save_all(run.sections, log);
+    publisher.save_tool_files(results, options.tool_files);
     publisher.attempt([&] { publish_as(*options.peer, run, log, target, options.terminal); });
   } else {
-    publisher.publish(run.sections, log, options.terminal);
+    publisher.print_tables(results, options.terminal, options.tool_files);
   }
   return !publisher.lost_output();
 }

@@ -5,8 +5,7 @@
 #include <string>
 
 #include "metrics/peers.hpp"
-#include "report/run_folder.hpp"
-#include "report/sections.hpp"
+#include "report/publisher.hpp"
 
 namespace inferometer::report {
 
@@ -27,6 +26,7 @@ struct RebuildOptions {
   bool terminal = false;
   bool csv = false;
   std::optional<metrics::Peer> peer;  // Its tables are printed in place of ours.
+  ToolFiles tool_files = nullptr;
 };
 
 // Makes a run's reports again and prints the console. False if a write failed.

@@ -46,7 +46,7 @@ constexpr std::array run_file_patterns{"run.json",
                                        "stage_*_as_*.json",
                                        "inference-perf.partial.*.yaml"};
 
-// Anyone may have files of these names, so they count as a run's only beside mlcommons/endpoints' sample map.
+// Anyone may have files of these names, so they count as a run's only beside its sample map.
 constexpr auto common_names = name_list("report.txt", "events.jsonl", "scores.json");
 
 // Each holds a run of its own, and moves whole.

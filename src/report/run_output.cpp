@@ -6,8 +6,6 @@
 #include "base/file.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
-#include "report/publisher.hpp"
-#include "report/sections.hpp"
 #include "report/server_metrics.hpp"
 
 namespace inferometer::report {
@@ -112,12 +110,13 @@ void RunOutput::set_server_metrics(ServerMetrics metrics) {
   state_->server_metrics = std::move(metrics);
 }
 
-RunOutcome RunOutput::finish(bool terminal) {
+RunOutcome RunOutput::finish(const Presenter& present) {
   flush();
   RunSections sections = state_->tally.sections();
   sections.server_metrics = state_->server_metrics;
   const auto whole_log = state_->log ? std::optional{state_->folder->path(log_file)} : std::nullopt;
-  state_->publisher.publish(sections, whole_log, terminal);
+  state_->publisher.save_all(sections, whole_log);
+  present({info(), sections, whole_log, state_->publisher});
   const auto& counts = sections.summary.figures.counts;
   std::uint64_t successes = counts[metrics::Count::successes];
   if (has_only_accuracy(info())) {

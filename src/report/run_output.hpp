@@ -10,8 +10,7 @@
 #include "model/run_info.hpp"
 #include "model/server_metrics.hpp"
 #include "model/session_record.hpp"
-#include "report/run_folder.hpp"
-#include "report/sections.hpp"
+#include "report/publisher.hpp"
 
 namespace inferometer::report {
 
@@ -23,8 +22,8 @@ struct RunOutcome {
   bool missed_target = false;
 };
 
-// All that a run leaves: the record log, the report files and the console's tables. Only the constructor
-// throws: after a write error the figures are still gathered and printed. One thread at a time may call it.
+// All that a run leaves: the record log and the report files. Only the constructor
+// throws: after a write error the figures are still gathered. One thread at a time may call it.
 class RunOutput {
  public:
   // Checks the folder, moves an earlier run's files aside, writes run.json and config.yaml and opens the log.
@@ -55,10 +54,10 @@ class RunOutput {
   // Replaces any given before, and writes their files.
   void set_server_metrics(ServerMetrics metrics);
 
-  // Writes the summary and the per-request file, and prints the tables. `terminal` is about standard output.
-  RunOutcome finish(bool terminal);
+  // Writes the summary and the per-request file, and then has the results presented.
+  RunOutcome finish(const Presenter& present);
 
-  // For a shard: writes the files of figures, and prints nothing.
+  // For a shard: writes the files of figures alone.
   void save_reports();
   // For a change to what the info points to.
   void save_run_file();

@@ -205,7 +205,7 @@ void mark_lost_while_scoring(Sharding& sharding, const RunInfo& info,
 
 }  // namespace
 
-Merged merge(std::span<const Part> parts, const report::RunFolder& out, bool terminal) {
+Merged merge(std::span<const Part> parts, const report::RunFolder& out, const report::Presenter& present) {
   require_other_folder(parts, out);
   RunInfo info = parts.front().run.info;
   const auto sharding = std::make_shared<Sharding>(*info.sharding);
@@ -250,8 +250,8 @@ Merged merge(std::span<const Part> parts, const report::RunFolder& out, bool ter
         was_stopped || result.status == Status::breaker_open || result.status == Status::interrupted;
   }
   pass_on_server_metrics(parts, output);
-  const report::RunOutcome outcome = output.finish(terminal);
-  return {.outcome = outcome, .failed_gate = lacks_a_shard || was_stopped || outcome.missed_target};
+  const report::RunOutcome outcome = output.finish(present);
+  return {.outcome = outcome, .failed_gate = lacks_a_shard || was_stopped};
 }
 
 }  // namespace inferometer::shards

@@ -9,11 +9,11 @@ namespace inferometer::shards {
 
 struct Merged {
   report::RunOutcome outcome;
-  bool failed_gate = false;  // A shard is missing, a stage was stopped or a target was missed.
+  bool failed_gate = false;  // A shard is missing, or a stage was stopped.
 };
 
-// Makes `out` the run that one process would have left, and prints its tables. `parts` are of one run, at
+// Makes `out` the run that one process would have left, and presents it. `parts` are of one run, at
 // least one, and each of another rank. Throws if `out` cannot be used.
-Merged merge(std::span<const Part> parts, const report::RunFolder& out, bool terminal);
+Merged merge(std::span<const Part> parts, const report::RunFolder& out, const report::Presenter& present);
 
 }  // namespace inferometer::shards

@@ -1,4 +1,4 @@
-#include "engine/breakers.hpp"
+#include "engine/control/breakers.hpp"
 
 #include <gtest/gtest.h>
 

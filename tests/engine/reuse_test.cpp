@@ -1,4 +1,4 @@
-#include "engine/reuse.hpp"
+#include "engine/live/reuse.hpp"
 
 #include <gtest/gtest.h>
 

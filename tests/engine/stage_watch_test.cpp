@@ -1,4 +1,4 @@
-#include "engine/stage_watch.hpp"
+#include "engine/control/stage_watch.hpp"
 
 #include <gtest/gtest.h>
 

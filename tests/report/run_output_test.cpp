@@ -54,7 +54,7 @@ std::string play(const RunInfo& info, const StoragePlan& storage, bool terminal 
   play_first_stage(output);
   output.add(in_stage(1, streamed_reply(10s, {{300ms, 1}, {400ms, 1}}, 1s)));
   output.end_stage({.stage = 1, .start = 10s, .end = 11s, .cpu = 750ms, .threads = 2});
-  return printed_by([&] { EXPECT_FALSE(output.finish(terminal).lost_output); });
+  return printed_by([&] { EXPECT_FALSE(output.finish(printer(terminal)).lost_output); });
 }
 
 std::string rebuilt(const fs::path& from, const fs::path& to) {
@@ -212,7 +212,8 @@ TEST_F(Reports, AWriteErrorLosesNoFigures) {
   EXPECT_TRUE(output.lost_output());
   output.add(in_stage(1, streamed_reply(10s, {}, 1s)));
   RunOutcome outcome;
-  EXPECT_THAT(printed_by([&] { outcome = output.finish(false); }), HasSubstr("(incomplete: a write failed)"));
+  EXPECT_THAT(printed_by([&] { outcome = output.finish(printer(false)); }),
+              HasSubstr("(incomplete: a write failed)"));
   EXPECT_TRUE(outcome.lost_output);
   EXPECT_EQ(outcome.successes, 2);
   EXPECT_EQ(json_of(run / summary_file)["load_summary"]["count"], 3);
@@ -244,7 +245,7 @@ std::string play_records(const RunInfo& info, const fs::path& folder, const std:
   for (const Record& record : records) output.add(record);
   output.end_stage({.stage = 0, .end = 1s, .peak_in_flight = 3});
   output.end_stage({.stage = 1, .end = 1s, .peak_in_flight = 2});
-  return printed_by([&] { EXPECT_FALSE(output.finish(false).lost_output); });
+  return printed_by([&] { EXPECT_FALSE(output.finish(printer(false)).lost_output); });
 }
 
 Record tagged(Tags tags, Record record = streamed_reply(0s, {{100ms, 1}}, 1s)) {
@@ -270,7 +271,7 @@ TEST_F(Reports, LeaveTheWarmUpOutWheneverItArrives) {
   output.add(in_stage(1, streamed_reply(10s, {{300ms, 1}, {400ms, 1}}, 1s)));
   output.end_stage({.stage = 1, .start = 10s, .end = 11s, .cpu = 750ms, .threads = 2});
   output.add(warm);
-  EXPECT_THAT(printed_by([&] { output.finish(false); }), HasSubstr("3 sent, 3 failed; salted"));
+  EXPECT_THAT(printed_by([&] { output.finish(printer(false)); }), HasSubstr("3 sent, 3 failed; salted"));
   Json expected = json_of(copy / summary_file);
   expected["warmup"] = {{"sent", 3}, {"failed", 3}, {"cancelled", 0}, {"salted", true}};
   EXPECT_EQ(json_of(run / summary_file), expected);

@@ -77,7 +77,7 @@ class SessionReports : public testing::Test {
     RunOutput output{info, {.folder = live.string()}};
     script(output);
     testing::internal::CaptureStdout();
-    output.finish(false);
+    output.finish(printer(false));
     console = testing::internal::GetCapturedStdout();
   }
 

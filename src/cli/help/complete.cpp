@@ -5,7 +5,8 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "cli/help/usage.hpp"
+#include "base/word_list.hpp"
+#include "cli/commands.hpp"
 #include "config/config.hpp"
 #include "config/reference.hpp"
 
@@ -43,13 +44,13 @@ class Completer {
  public:
   explicit Completer(std::string start) : start_{std::move(start)} {}
 
-  void offer(const std::string& word, std::string_view help = "") {
-    if (word.starts_with(start_)) found_.words.try_emplace(word, first_sentence(help));
+  void offer(std::string_view word, std::string_view help = "") {
+    if (word.starts_with(start_)) found_.words.try_emplace(std::string{word}, first_sentence(help));
   }
 
   // There are hundreds of keys, so they come one level at a time.
-  void offer_flags(const std::vector<FlagUsage>& flags) {
-    for (const FlagUsage& flag : flags) {
+  void offer_flags(const std::vector<flags::FlagUsage>& flags) {
+    for (const flags::FlagUsage& flag : flags) {
       for (const std::string& name : flag.names) {
         const std::size_t dot = name.find('.', start_.size());
         if (dot != std::string::npos) {
@@ -61,11 +62,11 @@ class Completer {
     }
   }
 
-  void offer_values(const FlagUsage& flag) {
+  void offer_values(const flags::FlagUsage& flag) {
     std::string_view placeholder = flag.placeholder;
     if (placeholder.ends_with("...")) placeholder.remove_suffix(3);
     if (placeholder.find('|') != std::string_view::npos) {
-      for (const std::string& choice : split_at('|', placeholder)) offer(choice);
+      for (const std::string_view choice : items_of(placeholder, '|')) offer(choice);
     } else {
       const std::string& name = flag.names.back();
       found_.files = !name.starts_with('-') || names_a_file(name) || names_a_file(lower_case(placeholder));
@@ -79,8 +80,8 @@ class Completer {
   Completions found_;
 };
 
-std::vector<FlagUsage> all_flags(const Usage& usage) {
-  std::vector<FlagUsage> flags;
+std::vector<flags::FlagUsage> all_flags(const flags::Usage& usage) {
+  std::vector<flags::FlagUsage> flags;
   if (!usage.config_flags.empty()) {
     for (const config::KeyFlag& key : config::key_flags(config::schema())) {
       const config::Setting& setting = *key.setting;
@@ -95,25 +96,24 @@ std::vector<FlagUsage> all_flags(const Usage& usage) {
   return flags;
 }
 
-const FlagUsage* find_flag(const std::vector<FlagUsage>& flags, const std::string& name) {
+const flags::FlagUsage* find_flag(const std::vector<flags::FlagUsage>& flags, const std::string& name) {
   const auto found = std::ranges::find_if(
-      flags, [&](const FlagUsage& flag) { return std::ranges::count(flag.names, name) > 0; });
+      flags, [&](const flags::FlagUsage& flag) { return std::ranges::count(flag.names, name) > 0; });
   return found == flags.end() ? nullptr : &*found;
 }
 
 // The flag or argument that the word after `before` would be a value of.
-const FlagUsage* next_to_fill(const Usage& usage, const std::vector<FlagUsage>& flags,
-                              const Arguments& before) {
-  const auto takes_more = [](const FlagUsage& flag) { return flag.placeholder.ends_with("..."); };
-  const FlagUsage* flag = nullptr;
+const flags::FlagUsage* next_to_fill(const flags::Usage& usage, const std::vector<flags::FlagUsage>& flags,
+                                     const Arguments& before) {
+  const flags::FlagUsage* flag = nullptr;
   auto argument = usage.arguments.begin();
   for (const std::string& word : before) {
     if (word.starts_with('-')) {
       flag = find_flag(flags, word);
       if (flag != nullptr && flag->placeholder.empty()) flag = nullptr;
     } else if (flag != nullptr) {
-      if (!takes_more(*flag)) flag = nullptr;
-    } else if (argument != usage.arguments.end() && !takes_more(*argument)) {
+      if (!flag->takes_several()) flag = nullptr;
+    } else if (argument != usage.arguments.end() && !argument->takes_several()) {
       ++argument;
     }
   }
@@ -130,13 +130,13 @@ const Command* take_command(Arguments& before) {
 }
 
 std::string take_subcommand(const Command& command, Arguments& before) {
-  if (before.empty() || std::ranges::count(subcommands_of(command), before.front()) == 0) return "";
+  if (before.empty() || std::ranges::count(items_of(command.subcommands), before.front()) == 0) return "";
   std::string name = before.front();
   before.erase(before.begin());
   return name;
 }
 
-Completions complete_value(const FlagUsage* flag, std::string start) {
+Completions complete_value(const flags::FlagUsage* flag, std::string start) {
   Completer completer{std::move(start)};
   if (flag != nullptr) completer.offer_values(*flag);
   return completer.take();
@@ -151,22 +151,22 @@ Completions complete(Arguments typed) {
   const bool is_flag = last.starts_with('-');
   Completer completer{last};
   if (typed.empty() && !is_flag) {
-    for (const Command& command : all_commands()) completer.offer(std::string{command.name}, command.summary);
+    for (const Command& command : all_commands()) completer.offer(command.name, command.summary);
     return completer.take();
   }
   if (typed.empty()) completer.offer("--version", "Print the version.");
   const Command* command = take_command(typed);
   if (command == nullptr) return {};
   if (typed.empty()) {
-    for (const std::string& name : subcommands_of(*command))
-      completer.offer(name, usage_of(*command, name).description);
+    for (const std::string_view name : items_of(command->subcommands))
+      completer.offer(name, flags::usage_of(*command, name).description);
   }
 
-  const Usage usage = usage_of(*command, take_subcommand(*command, typed));
-  const std::vector<FlagUsage> flags = all_flags(usage);
+  const flags::Usage usage = flags::usage_of(*command, take_subcommand(*command, typed));
+  const std::vector<flags::FlagUsage> flags = all_flags(usage);
   if (const std::size_t equals = last.find('='); is_flag && equals != std::string::npos)
     return complete_value(find_flag(flags, last.substr(0, equals)), last.substr(equals + 1));
-  if (const FlagUsage* flag = next_to_fill(usage, flags, typed); flag != nullptr && !is_flag)
+  if (const flags::FlagUsage* flag = next_to_fill(usage, flags, typed); flag != nullptr && !is_flag)
     return complete_value(flag, last);
   completer.offer_flags(flags);
   return completer.take();

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "cli/options.hpp"
+#include "cli/commands.hpp"
 
 namespace inferometer::cli {
 

@@ -39,9 +39,10 @@ int completion_command(const Arguments& arguments) {
   std::string_view script;
   Options options{"completion",
                   "Prints the script that makes a shell complete commands, flags, keys and their values."};
-  options.add("shell", "bash|fish|zsh", "In bash, for example: source <(inferometer completion bash)",
-              [&](const std::string& shell) { script = script_for(shell); });
-  options.require("shell");
+  options
+      .add("shell", "bash|fish|zsh", "In bash, for example: source <(inferometer completion bash)",
+           [&](const std::string& shell) { script = script_for(shell); })
+      .is_required = true;
   if (options.parse(arguments)) print(script);
   return exit_ok;
 }

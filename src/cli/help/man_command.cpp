@@ -3,8 +3,8 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "base/word_list.hpp"
 #include "cli/commands.hpp"
-#include "cli/help/usage.hpp"
 #include "config/config.hpp"
 #include "config/reference.hpp"
 
@@ -44,19 +44,19 @@ std::string entry(std::string_view name, std::string_view placeholder, std::stri
   return fmt::format(".TP\n\\fB{}\\fR{}\n{}\n", roff(name), value, roff(help));
 }
 
-std::string flag_entries(const std::vector<FlagUsage>& flags) {
+std::string flag_entries(const std::vector<flags::FlagUsage>& flags) {
   std::string out;
-  for (const FlagUsage& flag : flags) {
+  for (const flags::FlagUsage& flag : flags) {
     out += entry(fmt::format("{}", fmt::join(flag.names, ", ")), flag.placeholder,
                  flag.is_required ? flag.help + " Required." : flag.help);
   }
   return out;
 }
 
-std::string command_section(const std::string& name, const Usage& usage) {
+std::string command_section(const std::string& name, const flags::Usage& usage) {
   std::string synopsis = name;
   std::string arguments;
-  for (const FlagUsage& argument : usage.arguments) {
+  for (const flags::FlagUsage& argument : usage.arguments) {
     synopsis += ' ' + argument.placeholder;
     arguments += entry(argument.placeholder, "", argument.help);
   }
@@ -68,9 +68,9 @@ std::string command_section(const std::string& name, const Usage& usage) {
 std::string command_sections() {
   std::string out;
   for (const Command& command : all_commands()) {
-    out += command_section(std::string{command.name}, usage_of(command));
-    for (const std::string& name : subcommands_of(command))
-      out += command_section(fmt::format("{} {}", command.name, name), usage_of(command, name));
+    out += command_section(std::string{command.name}, flags::usage_of(command));
+    for (const std::string_view name : items_of(command.subcommands))
+      out += command_section(fmt::format("{} {}", command.name, name), flags::usage_of(command, name));
   }
   return out;
 }
@@ -96,10 +96,11 @@ std::string key_sections() {
 int man_command(const Arguments& arguments) {
   Options options{"man", "Prints the manual page as roff. To read it: inferometer man | man -l -"};
   if (!options.parse(arguments)) return exit_ok;
-  print(fmt::format(fmt::runtime(embedded::man_page()), fmt::arg("version", version()),
-                    fmt::arg("list", command_list()), fmt::arg("commands", command_sections()),
-                    fmt::arg("config_flags", flag_entries(usage_of(all_commands().front()).config_flags)),
-                    fmt::arg("keys", key_sections())));
+  print(fmt::format(
+      fmt::runtime(embedded::man_page()), fmt::arg("version", version()), fmt::arg("list", command_list()),
+      fmt::arg("commands", command_sections()),
+      fmt::arg("config_flags", flag_entries(flags::usage_of(all_commands().front()).config_flags)),
+      fmt::arg("keys", key_sections())));
   return exit_ok;
 }
 

@@ -153,7 +153,7 @@ struct LoadPlan {
   OnOverload on_overload = OnOverload::go_on;
   std::optional<Duration> teardown_grace;  // How long replies may take once a stage has stopped sending.
 
-  // These are mlcommons/endpoints' rules.
+  // Only replaced tools set these.
   bool python_arrivals = false;  // `exponential` gaps are those that CPython's generator draws from the seed.
   // Every request of a closed loop is due at its start, and its concurrency only limits the connections.
   bool all_at_once = false;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "base/header.hpp"
 #include "base/time.hpp"
 
 namespace inferometer {
@@ -44,7 +45,13 @@ struct TokenPrices {
   double input = 0, cached_input = 0, output = 0;
 };
 
-struct EndpointsReports;
+// A replaced tool that the run stands in for. Its folder under compat/ writes its files from the records.
+struct ToolPlan {
+  std::string name;
+  std::string settings;        // A JSON object, which only that folder reads.
+  std::vector<Header> advice;  // By topic, in the words of its config.
+  bool needs_texts = false;    // Records keep what was said.
+};
 
 struct ReportPlan {
   std::optional<TimeWindow> window;  // Only requests that ended in it count. Set by `report`, never by a run.
@@ -62,7 +69,15 @@ struct ReportPlan {
   std::optional<double> hourly_price;   // Of the servers under test, in any currency.
   std::optional<TokenPrices> token_prices;
   SessionReports sessions;
-  std::shared_ptr<const EndpointsReports> endpoints;  // Null unless mlcommons/endpoints' files are wanted.
+  std::optional<ToolPlan> tool;
+
+  // What to tell the user to change: `ours`, unless the tool has other words for it.
+  std::string advice(std::string_view topic, std::string_view ours) const {
+    for (std::size_t i = 0; tool && i < tool->advice.size(); ++i) {
+      if (tool->advice[i].name == topic) return tool->advice[i].value;
+    }
+    return std::string{ours};
+  }
 };
 
 struct StoragePlan {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/commands.hpp"
+#include "config/config.hpp"
+#include "run/shard_run.hpp"
+
+namespace inferometer::cli {
+
+// The command line of a command that takes a config: its own flags, which the caller adds, and then a file
+// and a flag for each key.
+class ConfigOptions : public Options {
+ public:
+  // The file and the flags override `base_yaml`.
+  ConfigOptions(const std::string& command, const std::string& description,
+                const std::string& base_yaml = {});
+
+  void add_shard(std::optional<Shard>& shard);
+
+  // Applies --log-level. False if it only printed the help. Throws UsageError.
+  [[nodiscard]] bool read(const Arguments& arguments);
+  // Logs its warnings. Throws Error.
+  run::SharedConfig load();
+
+ private:
+  void add_general_flags();
+  void show_help(std::size_t own_flags) const;
+
+  std::string name_;
+  std::optional<std::string> file_;
+  config::Sources sources_{.refuse_unknown_keys = true};
+};
+
+}  // namespace inferometer::cli

@@ -1,0 +1,62 @@
+#include "run/model_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "model/plan/accuracy.hpp"
+#include "run/model_files.hpp"
+#include "tokenizer/builtin.hpp"
+
+namespace inferometer::run {
+namespace {
+
+ModelText load(const TokenizerPlan& source, const Plan& plan) {
+  ModelText text{.tokenizer = load_tokenizer(source), .name = source.name};
+  const bool is_needed =
+      plan.data.use_chat_template || std::ranges::any_of(plan.data.mix, &DataPlan::use_chat_template) ||
+      (plan.accuracy &&
+       std::ranges::any_of(plan.accuracy->datasets, &DataPlan::use_chat_template, &AccuracyDataset::data));
+  if (!is_needed && !takes_messages(plan.api.type)) return text;
+  try {
+    text.chat_template = load_chat_template(source);
+  } catch (const Error& error) {
+    if (is_needed) throw;
+    log::warning({.problem = "cannot use the model's chat template: " + error.diagnostics().front().problem,
+                  .hint = "its tokens are left out when checking that requests fit the context length"});
+  }
+  return text;
+}
+
+ModelText stand_in(const std::string& reason) {
+  log::warning({.problem = reason + "; prompt lengths are approximate and only the server counts tokens",
+                .hint = "pass the model's hub id or folder with --tokenizer"});
+  return {.tokenizer = tokenizer::builtin()};
+}
+
+}  // namespace
+
+ModelText choose_model_text(const Plan& plan) {
+  if (!plan.tokenizer.name.empty()) return load(plan.tokenizer, plan);
+  if (plan.server.type == ServerType::sim) return {.tokenizer = tokenizer::builtin(), .name = "built-in"};
+  if (plan.server.model.empty()) return stand_in("no tokenizer or model is named");
+  // A served name is often an alias, and may even be another model's.
+  std::vector<std::string> names{plan.server.model};
+  if (const std::string& root = plan.server.model_root; !root.empty() && root != plan.server.model)
+    names.insert(names.begin(), root);
+  std::string problem;
+  for (const std::string& name : names) {
+    try {
+      return load({name, plan.tokenizer.hub_token, plan.tokenizer.load_timeout}, plan);
+    } catch (const Error& error) {
+      if (problem.empty()) problem = error.diagnostics().front().problem;
+    }
+  }
+  return stand_in(
+      fmt::format("found no tokenizer for the model \"{}\" ({})", excerpt(names.front(), 200), problem));
+}
+
+}  // namespace inferometer::run

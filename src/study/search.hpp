@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/run.hpp"
+
+namespace inferometer::study {
+
+struct SearchSettings {
+  std::vector<std::string> targets;
+  std::optional<double> min, max, resolution;
+};
+
+// A run whose stages close in on the highest load that meets every target, from the plan's first stage on.
+run::Outcome search(Plan plan, const SearchSettings& settings, run::Observer& observer,
+                    const std::stop_token& stop);
+
+}  // namespace inferometer::study
