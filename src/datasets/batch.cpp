@@ -55,8 +55,7 @@ void read_block(const json::Value& block, Message& message, Row& row) {
     message.parts.push_back({.data = block["text"].is_text() ? block["text"].text : counted_text(block)});
     return;
   }
-  const json::Value part{
-      Kind::object, "", "", {{Kind::text, "type", "image_url"}, {Kind::text, "image_url", url}}};
+  const json::Value part = json::object({{"type", json::text("image_url")}, {"image_url", json::text(url)}});
   read_content({Kind::list, "content", "", {part}}, message, row);
 }
 
@@ -86,10 +85,8 @@ void read_as_written(const json::Value& item, Row& row) {
 void take_messages(json::Value& body, std::string_view key, Row& row) {
   if (!body[key].is_list() || body[key].children.empty()) return;
   const bool has_system_blocks = body["system"].is_list();
-  if (json::Value system = body["system"]; !system.children.empty()) {
-    system.key = "content";
-    read_as_written({Kind::object, "", "", {{Kind::text, "role", "system"}, system}}, row);
-  }
+  if (!body["system"].children.empty())
+    read_as_written(json::object({{"role", json::text("system")}, {"content", body["system"]}}), row);
   for (const json::Value& item : body[key].children) read_as_written(item, row);
   std::erase_if(body.children, [&](const json::Value& member) {
     return member.key == key || (has_system_blocks && member.key == "system");

@@ -3,8 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
+#include "datasets/row_json.hpp"
 #include "model/plan/dataset.hpp"
 
 namespace inferometer::workload {
@@ -26,5 +28,12 @@ bool names_reasoning(std::string_view name);
 
 // An id or an index, which nobody expects to be sent.
 bool is_bookkeeping(std::string_view name);
+
+// The field that a column of this name fills beside the prompt, such as "tools" or "temperature".
+std::optional<std::string_view> request_field(std::string_view name);
+
+// The value in the type that servers take for that field, though a table's cells are all strings. Absent for
+// a cell that says "no value". Throws BadRow.
+std::optional<std::string> field_json(const json::Value& value, std::string_view field);
 
 }  // namespace inferometer::workload

@@ -9,7 +9,6 @@
 #include "base/number.hpp"
 #include "base/text.hpp"
 #include "datasets/columns.hpp"
-#include "datasets/fields.hpp"
 #include "wire/as_written.hpp"
 
 namespace inferometer::workload {
@@ -35,11 +34,7 @@ std::vector<json::Value> take_listed_turns(json::Value& row) {
   if ((first["role"].is_set() || first["from"].is_set()) && !first["text"].is_set()) return {};
   row.children.erase(list);
   for (json::Value& turn : turns.children) {
-    if (turn.is_object()) continue;
-    json::Value object{.kind = json::Value::Kind::object};
-    turn.key = "prompt";
-    object.children.push_back(std::move(turn));
-    turn = std::move(object);
+    if (!turn.is_object()) turn = json::object({{"prompt", turn}});
   }
   return std::move(turns.children);
 }

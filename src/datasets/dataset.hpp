@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,7 +38,6 @@ class Dataset {
   const std::string& name() const { return name_; }
   const std::string& file_of(const RawRow& row) const { return files_.at(row.file); }
   const std::vector<RawRow>& head() const { return head_; }
-  bool head_is_all() const { return head_is_all_; }
   // Such as "CSV, 20 rows".
   std::string describe() const;
 
@@ -51,5 +50,11 @@ class Dataset {
   std::vector<RawRow> head_;
   bool head_is_all_ = false;
 };
+
+class Trace;
+
+// For a log that is both the dataset and the trace: reads the rows in the trace's window, and throws Error at
+// a time that has no row. The result starts a pass over them in the trace's order, and must outlive that.
+std::function<RawRows()> timed_rows(const Dataset& dataset, const Trace& trace);
 
 }  // namespace inferometer::workload

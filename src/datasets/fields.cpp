@@ -1,4 +1,4 @@
-#include "datasets/fields.hpp"
+#include "datasets/columns.hpp"
 
 #include <fmt/core.h>
 

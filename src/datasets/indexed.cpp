@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <atomic>
 #include <numeric>
 #include <utility>
@@ -84,103 +83,67 @@ class Rows {
   mutable std::vector<std::atomic<std::int64_t>> lengths_;  // 0 until counted.
 };
 
-class RowOrder final : public ItemReader {
- public:
-  RowOrder(const Rows& rows, std::optional<Seed> order_seed, std::optional<Seed> salt_seed)
-      : rows_{rows}, order_(rows.plan().size()) {
-    std::iota(order_.begin(), order_.end(), 0);
-    if (order_seed) shuffler_.emplace(*order_seed);
-    if (salt_seed) salter_.emplace(*salt_seed);
-  }
-
-  std::optional<Item> next() override {
-    const Pass pass{.number = taken_ / order_.size(), .shares_system = true};
-    const std::size_t place = taken_++ % order_.size();
-    if (place == 0 && shuffler_) shuffler_->shuffle(order_);
-    const std::uint32_t row = order_[place];
-    Item item{.lengths = {rows_.length(row), rows_.plan().max_tokens}, .row = row, .pass = pass};
-    if (!salter_) return item;
+std::unique_ptr<ItemReader> in_order(const Rows& rows, std::optional<Seed> order_seed,
+                                     std::optional<Seed> salt_seed) {
+  using Draws = std::optional<schedule::PythonRandom>;
+  std::vector<std::uint32_t> all(rows.plan().size());
+  std::iota(all.begin(), all.end(), 0);
+  return numbered_items([&rows, order = std::move(all), shuffler = Draws{order_seed},
+                         salter = Draws{salt_seed}](std::uint64_t index) mutable {
+    const std::size_t place = index % order.size();
+    if (place == 0 && shuffler) shuffler->shuffle(order);
+    const std::uint32_t row = order[place];
+    Item item{.lengths = {rows.length(row), rows.plan().max_tokens},
+              .row = row,
+              .pass = {index / order.size(), true}};
+    if (!salter) return item;
     auto salt = std::make_shared<RowSalt>();
-    for (int i = 0; i < 8; ++i) salt->digits += fmt::format("{:02x}", salter_->byte());
+    for (int i = 0; i < 8; ++i) salt->digits += fmt::format("{:02x}", salter->byte());
     item.payload = std::move(salt);
     return item;
+  });
+}
+
+std::unique_ptr<ItemReader> measured_rows(const Rows& rows) {
+  const IndexedDataPlan& plan = rows.plan();
+  auto order = in_order(rows, plan.order_seed, plan.salt_seed);
+  if (!plan.only_row) return order;
+  Item item = *order->next();
+  item.row = plan.only_row;
+  item.lengths.input = rows.length(*plan.only_row);
+  return stream_of([item] { return std::optional{item}; });
+}
+
+std::string describe_rows(const IndexedDataPlan& plan) {
+  std::string source = plan.path;
+  if (const auto& random = plan.random) {
+    source = random->shortest == random->longest ? "" : fmt::format("{} to ", random->shortest);
+    source += fmt::format("{} ids", random->longest);
   }
-
- private:
-  const Rows& rows_;
-  std::vector<std::uint32_t> order_;
-  std::optional<schedule::PythonRandom> shuffler_, salter_;
-  std::uint64_t taken_ = 0;
-};
-
-class IndexedItems final : public ItemSource {
- public:
-  IndexedItems(std::shared_ptr<const Rows> rows, std::optional<WarmupPlan> warmup)
-      : rows_{std::move(rows)}, warmup_{warmup} {}
-
-  std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const override {
-    const IndexedDataPlan& plan = rows_->plan();
-    auto order = std::make_unique<RowOrder>(*rows_, plan.order_seed, plan.salt_seed);
-    if (!plan.only_row) return order;
-    Item item = *order->next();
-    item.row = plan.only_row;
-    item.lengths.input = rows_->length(*plan.only_row);
-    return stream_of([item] { return std::optional{item}; });
-  }
-
-  // The warm-up's own seed gives its arrivals, and the next two its order and its salts.
-  std::unique_ptr<ItemReader> read_for_warmup() const override {
-    return std::make_unique<RowOrder>(*rows_, warmup_->seed + 1,
-                                      warmup_->salt ? std::optional{warmup_->seed + 2} : std::nullopt);
-  }
-
-  std::optional<LengthBounds> bounds() const override { return std::nullopt; }
-  std::string file() const override { return rows_->plan().path; }
-
-  std::string describe() const override {
-    const IndexedDataPlan& plan = rows_->plan();
-    std::string source = plan.path;
-    if (const auto& random = plan.random) {
-      source = random->shortest == random->longest ? "" : fmt::format("{} to ", random->shortest);
-      source += fmt::format("{} ids", random->longest);
-    }
-    if (plan.only_row)
-      return fmt::format("from row {} of {} alone, up to {} out", *plan.only_row, source, plan.max_tokens);
-    return fmt::format("from {} of {}{}, up to {} out", count_of(plan.size(), "row"), source,
-                       plan.order_seed ? fmt::format(", shuffled by seed {}", *plan.order_seed) : "",
-                       plan.max_tokens);
-  }
-
- private:
-  std::shared_ptr<const Rows> rows_;
-  std::optional<WarmupPlan> warmup_;
-};
-
-class IndexedPrompts final : public PromptSource {
- public:
-  explicit IndexedPrompts(std::shared_ptr<const Rows> rows) : rows_{std::move(rows)} {}
-
-  Request make(const Ticket& ticket) const override {
-    const auto* salt = dynamic_cast<const RowSalt*>(ticket.payload.get());
-    Request request = rows_->request(*ticket.row, salt);
-    request.prompt_tokens = salt ? rows_->count(request) : ticket.lengths.input;
-    request.may_stop_early = true;
-    return request;
-  }
-
-  std::optional<std::int64_t> shortest() const override { return std::nullopt; }
-
- private:
-  std::shared_ptr<const Rows> rows_;
-};
+  if (plan.only_row)
+    return fmt::format("from row {} of {} alone, up to {} out", *plan.only_row, source, plan.max_tokens);
+  return fmt::format("from {} of {}{}, up to {} out", count_of(plan.size(), "row"), source,
+                     plan.order_seed ? fmt::format(", shuffled by seed {}", *plan.order_seed) : "",
+                     plan.max_tokens);
+}
 
 }  // namespace
 
 DataSource make_indexed_data(const DataInputs& inputs) {
   const auto rows = std::make_shared<const Rows>(inputs);
-  DataSource source;
-  source.items = std::make_unique<IndexedItems>(rows, inputs.plan.load.warmup);
-  source.prompts = std::make_unique<IndexedPrompts>(rows);
+  DataSource source{{.description = describe_rows(rows->plan()), .file = rows->plan().path}};
+  source.items.read = [rows](std::uint32_t /*stage*/) { return measured_rows(*rows); };
+  // The warm-up's own seed gives its arrivals, and the next two its order and its salts.
+  source.items.read_for_warmup = [rows, warmup = inputs.plan.load.warmup] {
+    return in_order(*rows, warmup->seed + 1, warmup->salt ? std::optional{warmup->seed + 2} : std::nullopt);
+  };
+  source.prompts.make = [rows](const Ticket& ticket) {
+    const auto* salt = dynamic_cast<const RowSalt*>(ticket.payload.get());
+    Request request = rows->request(*ticket.row, salt);
+    request.prompt_tokens = salt ? rows->count(request) : ticket.lengths.input;
+    request.may_stop_early = true;
+    return request;
+  };
   return source;
 }
 

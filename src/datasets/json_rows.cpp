@@ -3,7 +3,6 @@
 
 #include "base/text.hpp"
 #include "datasets/columns.hpp"
-#include "datasets/fields.hpp"
 #include "datasets/raw_rows.hpp"
 #include "input/table.hpp"
 

@@ -10,8 +10,6 @@
 #include "base/number.hpp"
 #include "base/text.hpp"
 #include "datasets/columns.hpp"
-#include "datasets/fields.hpp"
-#include "datasets/spread_prompt.hpp"
 #include "input/csv.hpp"
 #include "input/values.hpp"
 
@@ -82,7 +80,7 @@ class RowReader {
   void open_first_turn() {
     const auto turns = std::ranges::find(object_.children, "turns", &json::Value::key);
     if (turns == object_.children.end() || !turns->is_list() || turns->children.empty()) return;
-    if (holds_messages(*turns) && turns->children.front()["text"].kind == Kind::null) return;
+    if (holds_messages(*turns) && !turns->children.front()["text"].is_set()) return;
     if (turns->children.size() > 1) row_.unused.emplace_back("turns after the first");
     json::Value first = std::move(turns->children.front());
     object_.children.erase(turns);
@@ -238,9 +236,8 @@ Row read_row(json::Value value, const DataColumnNames& columns, const std::strin
   if (value.is_object()) return RowReader{std::move(value), columns, folder}.read();
   if (!value.is_text() && !value.is_list())
     throw BadRow{fmt::format("it is {}, not an object, a list or a string", excerpt(value.json(), 40))};
-  value.key = "prompt";
-  json::Value object{.kind = Kind::object};
-  object.children.push_back(std::move(value));
+  json::Value object;
+  object.put("prompt", std::move(value));
   Row row = RowReader{std::move(object), {}, folder}.read();
   row.used = {"each row a whole prompt"};
   return row;

@@ -16,8 +16,8 @@
 #include "datasets/constraints.hpp"
 #include "datasets/dataset.hpp"
 #include "datasets/samples.hpp"
-#include "datasets/timed_rows.hpp"
 #include "traces/columns.hpp"
+#include "traces/trace.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -32,7 +32,7 @@ struct RowPayload final : Payload {
 
 std::string joined(const std::vector<std::string>& words) { return fmt::to_string(fmt::join(words, ", ")); }
 
-class RowItems final : public ItemSource {
+class RowItems {
  public:
   RowItems(const DataInputs& inputs, RowSourcePlan plan)
       : data_{inputs.plan.data},
@@ -45,23 +45,15 @@ class RowItems final : public ItemSource {
       throw Error{"data.shuffle would send this log's requests at other rows' times", "remove it"};
     }
     if (inputs.trace) {
-      timed_.emplace(dataset_, *inputs.trace);
+      timed_ = timed_rows(dataset_, *inputs.trace);
       time_column_ = inputs.trace->plan().columns;
     }
     check_head();
     Reader{*this, false, false}.next();
   }
 
-  std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const override {
-    return std::make_unique<Reader>(*this, data_.dataset.shuffle, timed_.has_value());
-  }
-  std::optional<LengthBounds> bounds() const override { return std::nullopt; }
-  std::string file() const override { return dataset_.name(); }
-
-  std::string describe() const override {
-    return fmt::format(
-        "from {}{}{}", dataset_.name(), data_.dataset.shuffle ? ", shuffled" : "",
-        is_fixed(data_.output_length) ? fmt::format(", {} out", largest(*data_.output_length)) : "");
+  std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const {
+    return std::make_unique<Reader>(*this, data_.dataset.shuffle, timed_ != nullptr);
   }
 
  private:
@@ -76,7 +68,7 @@ class RowItems final : public ItemSource {
       SkippedRows skipped;
       for (RowBudget gap; !gap.reaches(longest_gap);) {
         const std::optional<RawRow> row = used_ == items_.plan_.rows_a_pass ? std::nullopt : pass_->next();
-        if (!row && used_ == 0 && passes_ > 1) fail_as_changed(items_.file());
+        if (!row && used_ == 0 && passes_ > 1) fail_as_changed(items_.dataset_.name());
         if (!row && used_ == 0) break;
         if (!row) {
           start_pass();
@@ -101,7 +93,7 @@ class RowItems final : public ItemSource {
     void start_pass() {
       pass_.reset();
       const Rng rng = rng_for(items_.seed_, "shuffle", passes_++);
-      pass_ = items_.timed_ ? items_.timed_->start_pass()
+      pass_ = items_.timed_ ? items_.timed_()
                             : items_.dataset_.start_pass(shuffles_ ? std::optional{rng} : std::nullopt);
       used_ = 0;
     }
@@ -266,26 +258,10 @@ class RowItems final : public ItemSource {
   RowSourcePlan plan_;
   Dataset dataset_;
   TraceColumns time_column_;
-  std::optional<TimedRows> timed_;
+  std::function<RawRows()> timed_;
   mutable std::mutex mutex_;  // For what has been warned of.
   mutable std::set<std::string> named_keys_;
   mutable std::atomic<bool> has_named_bad_row_ = false;
-};
-
-class RowPrompts final : public PromptSource {
- public:
-  explicit RowPrompts(std::function<void(const Ticket&, Request&)> finish) : finish_{std::move(finish)} {}
-
-  Request make(const Ticket& ticket) const override {
-    Request request = dynamic_cast<const RowPayload&>(*ticket.payload).request;
-    if (finish_) finish_(ticket, request);
-    return request;
-  }
-
-  std::optional<std::int64_t> shortest() const override { return std::nullopt; }
-
- private:
-  std::function<void(const Ticket&, Request&)> finish_;
 };
 
 }  // namespace
@@ -320,9 +296,19 @@ DataSource make_row_source(const DataInputs& inputs, RowSourcePlan plan) {
     throw Error{"a stage cannot have lengths of its own with a dataset, whose rows go on from stage to stage",
                 "write the distributions under data"};
   }
+  const DataPlan& data = inputs.plan.data;
   DataSource source;
-  source.prompts = std::make_unique<RowPrompts>(plan.finish);
-  source.items = std::make_unique<RowItems>(inputs, std::move(plan));
+  source.prompts.make = [finish = plan.finish](const Ticket& ticket) {
+    Request request = dynamic_cast<const RowPayload&>(*ticket.payload).request;
+    if (finish) finish(ticket, request);
+    return request;
+  };
+  source.items.file = plan.name;
+  source.items.description =
+      fmt::format("from {}{}{}", plan.name, data.dataset.shuffle ? ", shuffled" : "",
+                  is_fixed(data.output_length) ? fmt::format(", {} out", largest(*data.output_length)) : "");
+  source.items.read =
+      std::bind_front(&RowItems::read, std::make_shared<const RowItems>(inputs, std::move(plan)));
   return source;
 }
 

@@ -1,4 +1,4 @@
-#include "datasets/spread_prompt.hpp"
+#include "datasets/row.hpp"
 
 #include <fmt/format.h>
 

@@ -129,10 +129,7 @@ class DatasetRule {
 
 // An article without text or highlights is left out, as a conversation without a reply is.
 Row read_article(const json::Value& value) {
-  const auto has = [&](std::string_view key) {
-    return std::ranges::count(value.children, key, &json::Value::key) > 0;
-  };
-  if (!has("article")) throw BadRow{R"(it has no column "article": )" + excerpt(value.json(), 200)};
+  if (!value.find("article")) throw BadRow{R"(it has no column "article": )" + excerpt(value.json(), 200)};
   Row row;
   row.messages.push_back({"user", value["article"].text});
   if (!value["highlights"].text.empty()) row.reply = value["highlights"].text;

@@ -1,15 +1,24 @@
-#include "datasets/timed_rows.hpp"
+#include "datasets/dataset.hpp"
 
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "base/error.hpp"
+#include "input/spool.hpp"
+#include "traces/trace.hpp"
 
 namespace inferometer::workload {
 
 // The two readers pass over different lines, such as a row of units, so a row is known by where it starts.
-TimedRows::TimedRows(const Dataset& dataset, const Trace& trace) : rows_(trace.size()) {
+std::function<RawRows()> timed_rows(const Dataset& dataset, const Trace& trace) {
+  struct Kept {
+    std::uint64_t line = 0, number = 0;
+    input::Spool::Place place;
+    bool is_problem = false;  // The spool has that in place of the row.
+  };
+  const auto spool = std::make_shared<input::Spool>();
+  std::vector<Kept> rows(trace.size());
   std::vector<std::tuple<std::uint64_t, std::uint32_t, std::size_t>> wanted;
   const std::unique_ptr<TraceRows> times = trace.replay();
   while (const std::optional<TraceRow> time = times->next())
@@ -28,18 +37,17 @@ TimedRows::TimedRows(const Dataset& dataset, const Trace& trace) : rows_(trace.s
     if (!row || row->line != line)
       throw Error{Diagnostic{dataset.name(), line, "this row has a time, but cannot be read as a request"}};
     const bool is_problem = !row->problem.empty();
-    rows_.at(order) = {line, row->number, spool_.add(is_problem ? row->problem : row->json), is_problem};
+    rows.at(order) = {line, row->number, spool->add(is_problem ? row->problem : row->json), is_problem};
   }
-}
-
-RawRows TimedRows::start_pass() const {
-  return stream_of([this, kept = rows_.begin()]() mutable -> std::optional<RawRow> {
-    if (kept == rows_.end()) return std::nullopt;
-    RawRow row{.line = kept->line, .number = kept->number};
-    (kept->is_problem ? row.problem : row.json) = spool_.read(kept->place);
-    ++kept;
-    return row;
-  });
+  return [spool, rows = std::move(rows)] {
+    return stream_of([&, kept = rows.begin()]() mutable -> std::optional<RawRow> {
+      if (kept == rows.end()) return std::nullopt;
+      RawRow read{.line = kept->line, .number = kept->number};
+      (kept->is_problem ? read.problem : read.json) = spool->read(kept->place);
+      ++kept;
+      return read;
+    });
+  };
 }
 
 }  // namespace inferometer::workload

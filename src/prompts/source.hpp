@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "inferometer/tokenizer.hpp"
 #include "model/plan.hpp"
@@ -29,39 +31,37 @@ struct Item {
 // Only a trace's items end. Throws Error at a bad row.
 using ItemReader = Stream<Item>;
 
-class ItemSource {
- public:
-  virtual ~ItemSource() = default;
+// Without an end: `make(0)`, `make(1)` and so on.
+std::unique_ptr<ItemReader> numbered_items(auto make) {
+  return stream_of(
+      [make = std::move(make), index = std::uint64_t{0}]() mutable { return std::optional{make(index++)}; });
+}
 
+struct ItemSource {
   // The same items at every call. Several readers may be open at once, and none may outlive this.
-  virtual std::unique_ptr<ItemReader> read(std::uint32_t stage) const = 0;
-  virtual std::unique_ptr<ItemReader> read_for_warmup() const { return read(0); }
+  std::function<std::unique_ptr<ItemReader>(std::uint32_t stage)> read;
   // Absent for rows that stream from a file. Those are one endless sequence, whatever the `stage`: each
   // stage goes on where the last stopped, and only the first rows are checked against the context length.
-  virtual std::optional<LengthBounds> bounds() const = 0;
-  // Follows the name of the prompts, as in "of 512 tokens, 128 out".
-  virtual std::string describe() const = 0;
-  virtual std::string file() const { return {}; }
+  std::optional<LengthBounds> bounds;
+  std::string description;  // Follows the name of the prompts, as in "of 512 tokens, 128 out".
+  std::string file;
+  std::function<std::unique_ptr<ItemReader>()>
+      read_for_warmup;  // Empty: the warm-up reads the first stage's.
 };
 
-class PromptSource {
- public:
-  virtual ~PromptSource() = default;
-
+struct PromptSource {
   // Fills in the prompt or messages, `prompt_tokens`, and any media or fields. It depends on the ticket's
   // number, index, lengths and payload, never on its phase. Any number of threads may call it at once.
-  virtual Request make(const Ticket& ticket) const = 0;
+  std::function<Request(const Ticket&)> make;
   // The fewest tokens that a prompt can be made in. Absent if prompts come as they are, and cannot be cut.
-  virtual std::optional<std::int64_t> shortest() const = 0;
-  // Whether their first words are made up, so that a salt can take the place of those.
-  virtual bool start_at_random() const { return false; }
-  // Whether every prompt differs from the others in its first tokens.
-  virtual bool start_differently() const { return false; }
+  std::optional<std::int64_t> shortest;
+  bool start_at_random = false;    // Their first words are made up, so a salt can take the place of those.
+  bool start_differently = false;  // Every prompt differs from the others in its first tokens.
 };
 
 struct DataSource {
-  std::unique_ptr<const ItemSource> items;
-  std::unique_ptr<const PromptSource> prompts;
+  ItemSource items;
+  PromptSource prompts;
 };
 
 struct DataInputs {

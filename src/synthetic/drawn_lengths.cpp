@@ -32,49 +32,31 @@ std::string describe_lengths(const StageLengths& lengths) {
   return fmt::format("of {} tokens, {} out", describe_lengths(lengths.input), output);
 }
 
-class DrawnLengths final : public ItemSource {
- public:
-  explicit DrawnLengths(const Plan& plan) : seed_{plan.seed} {
-    for (const StagePlan& stage : plan.load.stages) {
-      stages_.push_back({stage.input_length.value_or(plan.data.input_length.value_or(fixed(0))),
-                         stage.output_length.value_or(plan.data.output_length.value_or(fixed(30)))});
-    }
-  }
-
-  std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    return stream_of([&lengths = stages_.at(stage), inputs = rng_for(seed_, "input length", stage),
-                      outputs = rng_for(seed_, "output length", stage), taken = std::uint64_t{0}]() mutable {
-      const std::uint64_t index = taken++;
-      return std::optional{
-          Item{{sample(lengths.input, inputs.fork(index)), sample(lengths.output, outputs.fork(index))}}};
-    });
-  }
-
-  std::optional<LengthBounds> bounds() const override {
-    LengthBounds bounds;
-    for (const auto& [input, output] : stages_) {
-      bounds.include({smallest(input), smallest(output)});
-      bounds.include({largest(input), largest(output)});
-    }
-    return bounds;
-  }
-
-  std::string describe() const override {
-    const std::string first = describe_lengths(stages_.front());
-    const auto same = [&](const StageLengths& stage) { return describe_lengths(stage) == first; };
-    return std::ranges::all_of(stages_, same) ? first
-                                              : first + " in the first stage, and other lengths later";
-  }
-
- private:
-  Seed seed_;
-  std::vector<StageLengths> stages_;
-};
+std::string describe_lengths(const std::vector<StageLengths>& stages) {
+  const std::string first = stages.empty() ? "" : describe_lengths(stages.front());
+  const auto same = [&](const StageLengths& stage) { return describe_lengths(stage) == first; };
+  return std::ranges::all_of(stages, same) ? first : first + " in the first stage, and other lengths later";
+}
 
 }  // namespace
 
-std::unique_ptr<const ItemSource> drawn_lengths(const Plan& plan) {
-  return std::make_unique<DrawnLengths>(plan);
+ItemSource drawn_lengths(const Plan& plan) {
+  std::vector<StageLengths> stages;
+  LengthBounds bounds;
+  for (const StagePlan& stage : plan.load.stages) {
+    stages.push_back({stage.input_length.value_or(plan.data.input_length.value_or(fixed(0))),
+                      stage.output_length.value_or(plan.data.output_length.value_or(fixed(30)))});
+    const auto& [input, output] = stages.back();
+    bounds.include({smallest(input), smallest(output)});
+    bounds.include({largest(input), largest(output)});
+  }
+  const auto read = [stages, seed = plan.seed](std::uint32_t stage) {
+    return numbered_items([lengths = stages.at(stage), inputs = rng_for(seed, "input length", stage),
+                           outputs = rng_for(seed, "output length", stage)](std::uint64_t index) {
+      return Item{{sample(lengths.input, inputs.fork(index)), sample(lengths.output, outputs.fork(index))}};
+    });
+  };
+  return {read, bounds, describe_lengths(stages)};
 }
 
 }  // namespace inferometer::workload

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 
 #include "prompts/source.hpp"
 
@@ -9,11 +8,11 @@
 namespace inferometer::workload {
 
 // From the plan's distributions. Without one, the input is 0 and the output inference-perf's 30.
-std::unique_ptr<const ItemSource> drawn_lengths(const Plan& plan);
+ItemSource drawn_lengths(const Plan& plan);
 
 // From `inputs.trace`. A row that is too short to send is raised to `shortest_prompt` in and 1 out, with a
 // warning.
-std::unique_ptr<const ItemSource> traced_lengths(const DataInputs& inputs, std::int64_t shortest_prompt);
+ItemSource traced_lengths(const DataInputs& inputs, std::int64_t shortest_prompt);
 
 // Whether `inputs.trace` has images, and the requests can carry them.
 bool sends_traced_images(const DataInputs& inputs);

@@ -1,4 +1,3 @@
-#include <utility>
 
 #include "prompts/media/media.hpp"
 #include "prompts/text/block_text.hpp"
@@ -8,7 +7,7 @@
 namespace inferometer::workload {
 namespace {
 
-class RandomPrompts final : public PromptSource {
+class RandomPrompts {
  public:
   explicit RandomPrompts(const DataInputs& inputs)
       : api_{inputs.plan.api.type},
@@ -16,13 +15,12 @@ class RandomPrompts final : public PromptSource {
         special_{inputs.special_tokens()},
         text_{tokenizer_, special_, inputs.plan.seed},
         media_{inputs.plan},
-        traces_images_{sends_traced_images(inputs)},
-        traces_content_{inputs.trace && (inputs.trace->block_size() || inputs.trace->has_text())} {
+        traces_images_{sends_traced_images(inputs)} {
     if (const auto size = inputs.trace ? inputs.trace->block_size() : std::nullopt)
       blocks_.emplace(inputs, *size);
   }
 
-  Request make(const Ticket& ticket) const override {
+  Request make(const Ticket& ticket) const {
     const auto* content = dynamic_cast<const TraceContent*>(ticket.payload.get());
     Request request = text_request(api_, make_text(ticket, content));
     const std::int64_t images = content ? content->images : 0;
@@ -30,8 +28,7 @@ class RandomPrompts final : public PromptSource {
     return request;
   }
 
-  std::optional<std::int64_t> shortest() const override { return text_.shortest(); }
-  bool start_differently() const override { return !traces_content_; }
+  std::int64_t shortest() const { return text_.shortest(); }
 
  private:
   CountedText make_text(const Ticket& ticket, const TraceContent* content) const {
@@ -48,15 +45,18 @@ class RandomPrompts final : public PromptSource {
   std::optional<BlockText> blocks_;
   RequestMedia media_;
   bool traces_images_;
-  bool traces_content_;  // Then prompts share what the trace says they share.
 };
 
 }  // namespace
 
 DataSource make_random_data(const DataInputs& inputs) {
-  auto prompts = std::make_unique<RandomPrompts>(inputs);
-  auto items = inputs.trace ? traced_lengths(inputs, *prompts->shortest()) : drawn_lengths(inputs.plan);
-  return {std::move(items), std::move(prompts)};
+  const auto prompts = std::make_shared<const RandomPrompts>(inputs);
+  // Then prompts share what the trace says they share.
+  const bool traces_content = inputs.trace && (inputs.trace->block_size() || inputs.trace->has_text());
+  return {inputs.trace ? traced_lengths(inputs, prompts->shortest()) : drawn_lengths(inputs.plan),
+          {.make = std::bind_front(&RandomPrompts::make, prompts),
+           .shortest = prompts->shortest(),
+           .start_differently = !traces_content}};
 }
 
 }  // namespace inferometer::workload

@@ -23,7 +23,7 @@ struct Slot final : Payload {
 
 Seed seed_of(const Plan& plan) { return plan.data.generated.shared_prefix.seed.value_or(plan.seed); }
 
-class Slots final : public ItemSource {
+class Slots {
  public:
   explicit Slots(const Plan& plan)
       : shared_{plan.data.generated.shared_prefix},
@@ -38,12 +38,7 @@ class Slots final : public ItemSource {
     }
   }
 
-  std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    return stream_of(
-        [this, stage, index = std::uint64_t{0}]() mutable { return std::optional{item(stage, index++)}; });
-  }
-
-  std::optional<LengthBounds> bounds() const override {
+  LengthBounds bounds() const {
     LengthBounds bounds;
     for (const Distribution& output : output_lengths_) {
       bounds.include({smallest(shared_.prefix_length) + smallest(shared_.question_length), smallest(output)});
@@ -52,14 +47,13 @@ class Slots final : public ItemSource {
     return bounds;
   }
 
-  std::string describe() const override {
+  std::string describe() const {
     return fmt::format("in {} of {}: {} tokens of prefix, {} of {}question, {} out",
                        count_of(shared_.groups, "group"), with_commas(shared_.prompts_per_group),
                        describe_range(shared_.prefix_length), describe_range(shared_.question_length),
                        shared_.fresh_questions ? "fresh " : "", describe_range(output_lengths_.front()));
   }
 
- private:
   Item item(std::uint32_t stage, std::uint64_t index) const {
     const std::uint64_t count = shared_.groups * shared_.prompts_per_group;
     auto slot = std::make_shared<Slot>();
@@ -74,6 +68,7 @@ class Slots final : public ItemSource {
     return {.lengths = lengths, .payload = std::move(slot), .pass = {keeps_cache_ ? index / count : 0, true}};
   }
 
+ private:
   const SharedPrefixPlan& shared_;
   Seed seed_;
   bool keeps_cache_;
@@ -132,7 +127,7 @@ Message join(Message first, Message second) {
   return joined;
 }
 
-class SharedPrefixPrompts final : public PromptSource {
+class SharedPrefixPrompts {
  public:
   explicit SharedPrefixPrompts(const DataInputs& inputs)
       : shared_{inputs.plan.data.generated.shared_prefix},
@@ -148,7 +143,7 @@ class SharedPrefixPrompts final : public PromptSource {
     }
   }
 
-  Request make(const Ticket& ticket) const override {
+  Request make(const Ticket& ticket) const {
     const auto& slot = dynamic_cast<const Slot&>(*ticket.payload);
     const std::uint64_t question = shared_.groups + (shared_.fresh_questions ? ticket.number : slot.question);
     const std::int64_t tokens = ticket.lengths.input;
@@ -177,10 +172,6 @@ class SharedPrefixPrompts final : public PromptSource {
     return request;
   }
 
-  // Cutting a prompt, or fitting a template into it, would change the share of it that is prefix.
-  std::optional<std::int64_t> shortest() const override { return std::nullopt; }
-  bool start_at_random() const override { return true; }
-
  private:
   const SharedPrefixPlan& shared_;
   ApiType api_;
@@ -192,9 +183,15 @@ class SharedPrefixPrompts final : public PromptSource {
 }  // namespace
 
 DataSource make_shared_prefix_data(const DataInputs& inputs) {
-  auto items = std::make_unique<Slots>(inputs.plan);
-  auto prompts = std::make_unique<SharedPrefixPrompts>(inputs);
-  return {std::move(items), std::move(prompts)};
+  const auto slots = std::make_shared<const Slots>(inputs.plan);
+  const auto prompts = std::make_shared<const SharedPrefixPrompts>(inputs);
+  const auto read = [slots](std::uint32_t stage) {
+    return numbered_items(std::bind_front(&Slots::item, slots, stage));
+  };
+  // There is no `shortest`: cutting a prompt, or fitting a template into it, would change its share of
+  // prefix.
+  return {{read, slots->bounds(), slots->describe()},
+          {.make = std::bind_front(&SharedPrefixPrompts::make, prompts), .start_at_random = true}};
 }
 
 }  // namespace inferometer::workload

@@ -11,7 +11,7 @@ namespace {
 // Slices of a small corpus often start alike, so a few words that spell the request's number come first.
 constexpr std::int64_t opening_words = 4;
 
-class SyntheticPrompts final : public PromptSource {
+class SyntheticPrompts {
  public:
   SyntheticPrompts(const DataInputs& inputs, const std::string& path)
       : api_{inputs.plan.api.type},
@@ -20,14 +20,13 @@ class SyntheticPrompts final : public PromptSource {
         words_{inputs.tokenizer, inputs.special_tokens(), seed_},
         media_{inputs.plan} {}
 
-  Request make(const Ticket& ticket) const override {
+  Request make(const Ticket& ticket) const {
     Request request = text_request(api_, make_text(ticket.number, ticket.lengths.input));
     media_.add(ticket, request);
     return request;
   }
 
-  std::optional<std::int64_t> shortest() const override { return words_.shortest(); }
-  bool start_differently() const override { return true; }
+  std::int64_t shortest() const { return words_.shortest(); }
 
  private:
   CountedText make_text(std::uint64_t number, std::int64_t tokens) const {
@@ -54,8 +53,11 @@ DataSource make_synthetic_data(const DataInputs& inputs) {
     throw Error{"synthetic data needs data.input_distribution and data.output_distribution",
                 "give both, or --input-len and --output-len"};
   }
-  auto prompts = std::make_unique<SyntheticPrompts>(inputs, data.generated.corpus_path);
-  return {drawn_lengths(inputs.plan), std::move(prompts)};
+  const auto prompts = std::make_shared<const SyntheticPrompts>(inputs, data.generated.corpus_path);
+  return {drawn_lengths(inputs.plan),
+          {.make = std::bind_front(&SyntheticPrompts::make, prompts),
+           .shortest = prompts->shortest(),
+           .start_differently = true}};
 }
 
 }  // namespace inferometer::workload

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -16,7 +15,7 @@ Lengths at_least(Lengths least, Lengths lengths) {
   return {std::max(least.input, lengths.input), std::max(least.output, lengths.output)};
 }
 
-class TracedLengths final : public ItemSource {
+class TracedLengths {
  public:
   TracedLengths(const DataInputs& inputs, std::int64_t shortest_prompt)
       : trace_{inputs.trace},
@@ -37,7 +36,7 @@ class TracedLengths final : public ItemSource {
     }
   }
 
-  std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const override {
+  std::unique_ptr<ItemReader> read(std::uint32_t /*stage*/) const {
     return stream_of([this, rows = trace_->replay()]() -> std::optional<Item> {
       const std::optional<TraceRow> row = rows->next();
       if (!row) return std::nullopt;
@@ -45,10 +44,10 @@ class TracedLengths final : public ItemSource {
     });
   }
 
-  std::optional<LengthBounds> bounds() const override { return bounds_; }
-  std::string file() const override { return trace_->plan().file; }
+  const LengthBounds& bounds() const { return bounds_; }
+  std::string file() const { return trace_->plan().file; }
 
-  std::string describe() const override {
+  std::string describe() const {
     std::string text = fmt::format("sized by {} of {}", count_of(trace_->size(), "row"), trace_->describe());
     if (const auto size = trace_->block_size())
       text += fmt::format(", sharing blocks of {}", count_of(*size, "token"));
@@ -95,56 +94,39 @@ class TracedLengths final : public ItemSource {
 };
 
 // A trace's rows, with the lengths of their prompts or of their replies drawn instead.
-class PartlyDrawn final : public ItemSource {
- public:
-  PartlyDrawn(std::unique_ptr<const ItemSource> traced, const Plan& plan, bool draws_inputs)
-      : traced_{std::move(traced)},
-        drawn_{drawn_lengths(plan)},
-        side_{draws_inputs ? &Lengths::input : &Lengths::output},
-        distribution_{
-            (draws_inputs ? plan.data.input_length : plan.data.output_length).value_or(Distribution{})} {}
-
-  std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    return stream_of([this, traced = traced_->read(stage), drawn = drawn_->read(stage)] {
-      std::optional<Item> item = traced->next();
-      if (item) item->lengths.*side_ = drawn->next().value().lengths.*side_;
+ItemSource partly_drawn(const ItemSource& traced, const Plan& plan, bool draws_inputs) {
+  const ItemSource drawn = drawn_lengths(plan);
+  const auto mixed = [side = draws_inputs ? &Lengths::input : &Lengths::output](Lengths of_row,
+                                                                                Lengths of_draw) {
+    of_row.*side = of_draw.*side;
+    return of_row;
+  };
+  const auto read = [traced, drawn, mixed](std::uint32_t stage) {
+    return stream_of([mixed, rows = traced.read(stage), draws = drawn.read(stage)] {
+      std::optional<Item> item = rows->next();
+      if (item) item->lengths = mixed(item->lengths, draws->next().value().lengths);
       return item;
     });
-  }
-
-  std::optional<LengthBounds> bounds() const override {
-    const LengthBounds traced = traced_->bounds().value();
-    const LengthBounds drawn = drawn_->bounds().value();
-    LengthBounds bounds;
-    for (const auto end : {&LengthBounds::least, &LengthBounds::most}) {
-      Lengths lengths = traced.*end;
-      lengths.*side_ = (drawn.*end).*side_;
-      bounds.include(lengths);
-    }
-    return bounds;
-  }
-
-  std::string file() const override { return traced_->file(); }
-
-  std::string describe() const override {
-    if (largest(distribution_) == 0) return traced_->describe();
-    return fmt::format("{}, but {} {}", traced_->describe(), describe_range(distribution_),
-                       side_ == &Lengths::input ? "in" : "out");
-  }
-
- private:
-  std::unique_ptr<const ItemSource> traced_, drawn_;
-  std::int64_t Lengths::* side_;
-  Distribution distribution_;
-};
+  };
+  ItemSource source{read, LengthBounds{}, traced.description, traced.file};
+  source.bounds->include(mixed(traced.bounds->least, drawn.bounds->least));
+  source.bounds->include(mixed(traced.bounds->most, drawn.bounds->most));
+  const Distribution lengths =
+      (draws_inputs ? plan.data.input_length : plan.data.output_length).value_or(Distribution{});
+  if (largest(lengths) != 0)
+    source.description += fmt::format(", but {} {}", describe_range(lengths), draws_inputs ? "in" : "out");
+  return source;
+}
 
 }  // namespace
 
-std::unique_ptr<const ItemSource> traced_lengths(const DataInputs& inputs, std::int64_t shortest_prompt) {
-  auto traced = std::make_unique<TracedLengths>(inputs, shortest_prompt);
+ItemSource traced_lengths(const DataInputs& inputs, std::int64_t shortest_prompt) {
+  const auto rows = std::make_shared<const TracedLengths>(inputs, shortest_prompt);
+  const ItemSource traced{std::bind_front(&TracedLengths::read, rows), rows->bounds(), rows->describe(),
+                          rows->file()};
   const TracePlan& plan = inputs.trace->plan();
-  if (plan.uses_inputs && plan.uses_outputs) return traced;
-  return std::make_unique<PartlyDrawn>(std::move(traced), inputs.plan, !plan.uses_inputs);
+  return plan.uses_inputs && plan.uses_outputs ? traced
+                                               : partly_drawn(traced, inputs.plan, !plan.uses_inputs);
 }
 
 // With a chat template, the plan's API reads as chat even where the prompt is rendered to a completion's

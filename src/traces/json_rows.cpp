@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"

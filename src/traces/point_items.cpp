@@ -28,12 +28,11 @@ std::unique_ptr<ItemReader> in_laps(const ItemSource& rows) {
 
 // Each round takes one row from every band of sizes, in a random order.
 std::unique_ptr<ItemReader> drawn_by_band(const std::vector<Item>& by_size, Rng rng) {
-  return stream_of([&by_size, rng, taken = std::uint64_t{0}]() mutable {
+  return numbered_items([&by_size, rng](std::uint64_t index) {
     constexpr std::uint64_t bands = 32;
-    const std::uint64_t index = taken++;
     const std::uint64_t band = shuffled(index % bands, bands, rng.fork("order").fork(index / bands));
     const std::uint64_t rows = by_size.size();
-    return std::optional{by_size[(band * rows + rng.fork(index).below(rows)) / bands]};
+    return by_size[(band * rows + rng.fork(index).below(rows)) / bands];
   });
 }
 
@@ -50,35 +49,13 @@ std::vector<Item> sorted_by_size(const ItemSource& rows, std::uint64_t count) {
     output += static_cast<double>(item->lengths.output);
     items.push_back(std::move(*item));
   }
-  if (items.empty()) fail_as_changed(rows.file());
+  if (items.empty()) fail_as_changed(rows.file);
   std::ranges::stable_sort(items, {}, [&](const Item& item) {
     return static_cast<double>(item.lengths.input) / input +
            static_cast<double>(item.lengths.output) / output;
   });
   return items;
 }
-
-class PointItems final : public ItemSource {
- public:
-  PointItems(std::unique_ptr<const ItemSource> rows, const DataInputs& inputs)
-      : rows_{std::move(rows)}, seed_{inputs.plan.seed} {
-    if (!keeps_order(*inputs.trace)) by_size_ = sorted_by_size(*rows_, inputs.trace->size());
-  }
-
-  std::unique_ptr<ItemReader> read(std::uint32_t stage) const override {
-    if (by_size_.empty()) return in_laps(*rows_);
-    return drawn_by_band(by_size_, rng_for(seed_, "rows of a point", stage));
-  }
-
-  std::optional<LengthBounds> bounds() const override { return rows_->bounds(); }
-  std::string describe() const override { return rows_->describe(); }
-  std::string file() const override { return rows_->file(); }
-
- private:
-  std::unique_ptr<const ItemSource> rows_;
-  Seed seed_;
-  std::vector<Item> by_size_;  // Empty if the rows keep their order.
-};
 
 }  // namespace
 
@@ -88,9 +65,16 @@ std::optional<std::uint64_t> requests_of_point(const StagePlan& point, const Tra
   return laps * trace.size();
 }
 
-std::unique_ptr<const ItemSource> items_of_point(std::unique_ptr<const ItemSource> rows,
-                                                 const DataInputs& inputs) {
-  return std::make_unique<PointItems>(std::move(rows), inputs);
+ItemSource items_of_point(ItemSource rows, const DataInputs& inputs) {
+  if (keeps_order(*inputs.trace)) {
+    rows.read = [once = rows](std::uint32_t /*stage*/) { return in_laps(once); };
+  } else {
+    rows.read = [by_size = sorted_by_size(rows, inputs.trace->size()),
+                 seed = inputs.plan.seed](std::uint32_t stage) {
+      return drawn_by_band(by_size, rng_for(seed, "rows of a point", stage));
+    };
+  }
+  return rows;
 }
 
 }  // namespace inferometer::workload

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 
 #include "prompts/source.hpp"
@@ -13,7 +12,6 @@ namespace inferometer::workload {
 std::optional<std::uint64_t> requests_of_point(const StagePlan& point, const Trace& trace);
 
 // Without an end. `rows` are those of `inputs.trace`.
-std::unique_ptr<const ItemSource> items_of_point(std::unique_ptr<const ItemSource> rows,
-                                                 const DataInputs& inputs);
+ItemSource items_of_point(ItemSource rows, const DataInputs& inputs);
 
 }  // namespace inferometer::workload

@@ -59,9 +59,9 @@ class Checker {
     }
     constexpr std::array<std::string_view, 4> fates{"", "clipped", "skipped", "sent anyway"};
     const std::string_view fate = fates.at(static_cast<std::size_t>(limits_.overflow));
-    log::warning({.file = items_.file(), .problem = fmt::format("{}; they are {}", problem, fate)});
+    log::warning({.file = items_.file, .problem = fmt::format("{}; they are {}", problem, fate)});
     // More lengths are drawn in place of those that are skipped, so only their share is known.
-    if (sampled_ || (limits_.overflow == Overflow::skip && items_.file().empty())) {
+    if (sampled_ || (limits_.overflow == Overflow::skip && items_.file.empty())) {
       return fmt::format("{:.3g}% too long and {}",
                          100 * static_cast<double>(too_long_) / static_cast<double>(checked_), fate);
     }
@@ -122,7 +122,7 @@ class Checker {
   }
 
   [[noreturn]] void fail(std::string problem, std::string hint) const {
-    throw Error{Diagnostic{.file = items_.file(), .problem = std::move(problem), .hint = std::move(hint)}};
+    throw Error{Diagnostic{.file = items_.file, .problem = std::move(problem), .hint = std::move(hint)}};
   }
 
   const LengthLimits& limits_;
@@ -162,7 +162,7 @@ Lengths LengthLimits::possible(Lengths lengths) const {
 
 LengthCheck check_lengths(const LengthLimits& limits, const ItemSource& items, const StageCounts& counts) {
   LengthCheck check{.skipped = std::vector<std::uint64_t>(counts.size())};
-  const std::optional<LengthBounds> bounds = items.bounds();
+  const std::optional<LengthBounds> bounds = items.bounds;
   if (bounds ? all_can_be_sent(limits, *bounds) : !limits.context) return check;
 
   Checker checker{limits, items};

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/error.hpp"
 #include "base/log.hpp"
 #include "model/servers.hpp"
 #include "traces/point_items.hpp"
@@ -38,7 +37,9 @@ Part::Reader::Reader(const Part& part, StageId stage, bool repeats)
     : part_{part}, stage_{stage}, repeats_{repeats}, items_{open()} {}
 
 std::unique_ptr<ItemReader> Part::Reader::open() const {
-  return stage_.phase == Phase::warmup ? part_.items().read_for_warmup() : part_.items().read(stage_.stage);
+  const ItemSource& items = part_.items();
+  return stage_.phase == Phase::warmup && items.read_for_warmup ? items.read_for_warmup()
+                                                                : items.read(stage_.stage);
 }
 
 std::optional<Item> Part::Reader::next() {
@@ -49,7 +50,7 @@ std::optional<Item> Part::Reader::next() {
       items_ = open();
       item = items_->next();
     }
-    if (!item) fail_as_changed(part_.items().file());
+    if (!item) fail_as_changed(part_.items().file);
     skipped_.bad += item->skipped_rows.bad;
     skipped_.filtered += item->skipped_rows.filtered;
     if (item->is_left_out) continue;
@@ -80,14 +81,14 @@ std::int64_t Part::wrapper_tokens() const {
 
 // A prompt that is made to a length holds its wrapper within that length. Any other has it on top.
 LengthLimits Part::find_limits() const {
-  const std::optional<std::int64_t> shortest = source_.prompts->shortest();
+  const std::optional<std::int64_t> shortest = source_.prompts.shortest;
   const std::int64_t from_server = wrapper_.applies_template() ? 0 : wrapper_.template_tokens();
   const LengthLimits limits{
       .shortest_prompt = shortest ? std::optional{*shortest + wrapper_tokens()} : std::nullopt,
       .context = plan_.server.max_model_len,
       .added_tokens = from_server + (shortest ? 0 : wrapper_tokens()),
       .overflow = plan_.data.overflow,
-      .streams = !source_.items->bounds(),
+      .streams = !source_.items.bounds,
       .generates = generates_,
       .has_own_times = has_own_times_,
       .least_reply_room = answering(plan_.server).least_reply_room};
@@ -119,7 +120,7 @@ Request Part::build(const Ticket& ticket) const {
   const Salt salt = wrapper_.salter().salt_for(ticket.id, ticket.pass);
   const bool is_wrapped = salt.changes_prompt() || wrapper_.applies_template();
   Request request =
-      is_wrapped && source_.prompts->shortest() ? build_to_length(ticket, salt) : build_whole(ticket, salt);
+      is_wrapped && source_.prompts.shortest ? build_to_length(ticket, salt) : build_whole(ticket, salt);
   request.id = ticket.id;
   request.due = ticket.due;
   request.tags.label = plan_.data.label;
@@ -131,9 +132,9 @@ Request Part::build(const Ticket& ticket) const {
 // The context check counts only the own salts of measured requests. Any other salt must not make a request
 // too long that was not, so the reply gives way, or else the prompt's first words.
 Request Part::build_whole(const Ticket& ticket, const Salt& salt) const {
-  Request request = source_.prompts->make(ticket);
+  Request request = source_.prompts.make(ticket);
   request.max_tokens = ticket.lengths.output;
-  bool is_in_place = source_.prompts->start_at_random() && !salt.is_own;
+  bool is_in_place = source_.prompts.start_at_random && !salt.is_own;
   const bool was_counted = salt.is_own && ticket.id.phase != Phase::warmup;
   if (salt.changes_prompt() && !is_in_place && !was_counted && limits_.context &&
       limits_.fits(ticket.lengths)) {
@@ -153,13 +154,13 @@ Request Part::build_to_length(Ticket ticket, Salt salt) const {
   const std::int64_t of_template = wrapper_.applies_template() ? wrapper_.template_tokens() : 0;
   std::int64_t missing = -wrapper_.salter().tokens_of(salt) - of_template;
   // A prompt with no room for the stage's salt has nothing that a cache could save time on.
-  if (!salt.is_own && target + missing < *source_.prompts->shortest()) {
+  if (!salt.is_own && target + missing < *source_.prompts.shortest) {
     salt.front.clear();
     missing = -of_template;
   }
   for (int attempt = 0;; ++attempt) {
-    ticket.lengths.input = std::max(ticket.lengths.input + missing, *source_.prompts->shortest());
-    Request request = source_.prompts->make(ticket);
+    ticket.lengths.input = std::max(ticket.lengths.input + missing, *source_.prompts.shortest);
+    Request request = source_.prompts.make(ticket);
     request.max_tokens = ticket.lengths.output;
     wrapper_.apply(request, salt);
     missing = target - request.prompt_tokens.value_or(target);

@@ -42,8 +42,8 @@ class Part {
   Part& operator=(const Part&) = delete;
 
   const DataPlan& plan() const { return plan_.data; }
-  const ItemSource& items() const { return *source_.items; }
-  bool is_meant_cold() const { return plan_.data.salt || source_.prompts->start_differently(); }
+  const ItemSource& items() const { return source_.items; }
+  bool is_meant_cold() const { return plan_.data.salt || source_.prompts.start_differently; }
   const LengthLimits& limits() const { return limits_; }
 
   std::shared_ptr<Reader> read_for_warmup() const;

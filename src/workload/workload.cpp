@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "datasets/constraints.hpp"
@@ -12,7 +13,6 @@
 #include "traces/stages.hpp"
 #include "traces/trace.hpp"
 #include "workload/part.hpp"
-#include "workload/sequencer.hpp"
 #include "workload/shares.hpp"
 
 namespace inferometer::workload {
@@ -56,6 +56,70 @@ std::vector<double> weights_of(const auto& choices, auto weight) {
   std::ranges::transform(choices, weights.begin(), weight);
   return weights;
 }
+
+// All that it refers to must outlive the sequencer.
+struct SequencerInputs {
+  RequestId first;
+  const Stage& stage;
+  Seed arrival_seed;
+  const Trace* times;  // Or null.
+  const Shares& mix;
+  std::vector<std::shared_ptr<Part::Reader>> readers;  // One for each choice of `mix`.
+};
+
+class StageSequencer final : public Sequencer {
+ public:
+  explicit StageSequencer(SequencerInputs inputs) : in_{std::move(inputs)}, id_{in_.first} {
+    if (in_.stage.open_loop) arrivals_.emplace(*in_.stage.open_loop, in_.arrival_seed, id_.stage);
+    if (in_.times) rows_ = in_.times->replay();
+  }
+
+  std::optional<Ticket> next() override {
+    const Stage& stage = in_.stage;
+    while (id_.index != stage.count) {
+      Ticket ticket{.id = id_,
+                    .due = next_due(),
+                    .number = stage.first_number + id_.index * stage.number_step,
+                    .part = in_.mix.choice(id_.stage, id_.index)};
+      if (!stage.count && ticket.due && ticket.due >= stage.length) break;
+      ++id_.index;
+      std::optional<Item> item = in_.readers[ticket.part]->next();
+      if (!item) continue;
+      ticket.lengths = item->lengths;
+      ticket.payload = std::move(item->payload);
+      ticket.skipped_rows = item->skipped_rows;
+      ticket.row = item->row;
+      const std::uint64_t first_pass =
+          first_passes_.try_emplace(ticket.part, item->pass.number).first->second;
+      ticket.pass = {item->pass.number - std::min(first_pass, item->pass.number), item->pass.shares_system};
+      return ticket;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<Duration> next_due() {
+    if (arrivals_) return arrivals_->next();
+    if (!rows_) return std::nullopt;
+    std::optional<TraceRow> row = rows_->next();
+    if (!row && id_.phase == Phase::warmup) {
+      // A warm-up that outlasts the trace starts it again, one mean gap later.
+      const Duration length = in_.times->time_of(in_.times->size());
+      lap_start_ += length + std::max<Duration>(length / static_cast<std::int64_t>(in_.times->size()), 1ms);
+      rows_ = in_.times->replay();
+      row = rows_->next();
+    }
+    if (!row) fail_as_changed(in_.times->plan().file);
+    return lap_start_ + row->time;
+  }
+
+  SequencerInputs in_;
+  RequestId id_;
+  std::optional<schedule::Arrivals> arrivals_;
+  std::unique_ptr<TraceRows> rows_;
+  Duration lap_start_{};
+  std::map<std::size_t, std::uint64_t> first_passes_;  // By part.
+};
 
 std::uint64_t number_of(const Ticket& ticket) { return ticket.id.index; }
 std::uint64_t number_of(const PlannedSession& session) { return session.number; }
@@ -180,7 +244,7 @@ std::string Workload::describe() const {
     if (i > 0) text += " + ";
     if (!data.label.empty()) text += fmt::format("{} (weight {:g}): ", data.label, data.weight);
     text += fmt::format("{}{} prompts {}", data.salt ? "salted " : "", name_of(data.type),
-                        state_->parts[i].items().describe());
+                        state_->parts[i].items().description);
     if (data.use_chat_template) text += ", in the chat template";
     if (!state_->checks[i].summary.empty()) text += "; " + state_->checks[i].summary;
   }
@@ -233,8 +297,9 @@ std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std
     const Part& part = state.parts[i];
     inputs.readers.push_back(is_warmup ? part.read_for_warmup() : part.read(id.stage, earlier[i]));
   }
-  if (scope == Scope::all_shards) return make_sequencer(std::move(inputs));
-  return striped(make_sequencer(std::move(inputs)), state.stripes.at(id.stage));
+  std::unique_ptr<Sequencer> whole = std::make_unique<StageSequencer>(std::move(inputs));
+  return scope == Scope::all_shards ? std::move(whole)
+                                    : striped(std::move(whole), state.stripes.at(id.stage));
 }
 
 Request Workload::build(const Ticket& ticket) const {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "sessions/replay/otel_calls.hpp"
-#include "sessions/replay/weka_calls.hpp"
+#include "sessions/replay/weka_trace.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -1,7 +1,5 @@
 #include <webp/decode.h>
 
-#include <array>
-
 #include "base/base64.hpp"
 #include "prompts/media/media.hpp"
 

@@ -10,10 +10,6 @@
 namespace inferometer::workload {
 namespace {
 
-std::int64_t count(std::string_view text, const Tokenizer& tokenizer, SpecialTokens special) {
-  return count_tokens(tokenizer, text, special);
-}
-
 std::int64_t count_leading(const Tokenizer& tokenizer, SpecialTokens special) {
   const std::vector<TokenId> all = tokenizer.encode("a", special);
   const auto text = std::ranges::search(all, tokenizer.encode("a", SpecialTokens::omit));
@@ -28,7 +24,7 @@ BlockText::BlockText(const DataInputs& inputs, std::int64_t block_size)
       seed_{inputs.plan.seed},
       pool_{find_words(tokenizer_)},
       block_size_{block_size},
-      special_tokens_{count("a", tokenizer_, special_) - count("a", tokenizer_, SpecialTokens::omit)},
+      special_tokens_{count_tokens(tokenizer_, "a", special_) - count_tokens(tokenizer_, "a")},
       leading_tokens_{count_leading(tokenizer_, special_)} {
   if (!samples_are_exact()) one_token_each_ = false;
 }
@@ -86,7 +82,8 @@ bool BlockText::samples_are_exact() const {
   if (!pool_.one_token_each) return false;
   for (std::uint64_t words = 1; words <= 4096; words *= 2) {
     const Ticket ticket{.number = words, .lengths = {special_tokens_ + static_cast<std::int64_t>(words)}};
-    if (count(compose(std::array{words}, ticket), tokenizer_, special_) != ticket.lengths.input) return false;
+    if (count_tokens(tokenizer_, compose(std::array{words}, ticket), special_) != ticket.lengths.input)
+      return false;
   }
   return true;
 }
@@ -96,15 +93,15 @@ CountedText cut_to(std::string text, std::int64_t tokens, const Tokenizer& token
     while (size > 0 && (static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80) --size;
     return std::string_view{text}.substr(0, size);
   };
-  if (const std::int64_t whole = count(text, tokenizer, special); whole <= tokens)
+  if (const std::int64_t whole = count_tokens(tokenizer, text, special); whole <= tokens)
     return {std::move(text), whole};
   std::size_t fits = 0;
   for (std::size_t too_long = text.size(); too_long - fits > 1;) {
     const std::size_t middle = fits + (too_long - fits) / 2;
-    (count(start(middle), tokenizer, special) <= tokens ? fits : too_long) = middle;
+    (count_tokens(tokenizer, start(middle), special) <= tokens ? fits : too_long) = middle;
   }
   text.resize(start(fits).size());
-  const std::int64_t kept = count(text, tokenizer, special);
+  const std::int64_t kept = count_tokens(tokenizer, text, special);
   return {std::move(text), kept};
 }
 

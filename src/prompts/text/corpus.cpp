@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/utf8.hpp"
 #include "input/bytes.hpp"
+#include "prompts/lengths.hpp"
 
 namespace inferometer::embedded {
 std::string_view corpus();
@@ -103,10 +104,7 @@ std::string Corpus::slice_after(std::string start, std::int64_t tokens, Rng rng)
     const std::size_t size = text.size();
     std::size_t context = size - std::min(size, context_bytes);
     while (is_utf8_continuation(text[context])) --context;
-    const auto count = [&] {
-      return static_cast<std::int64_t>(
-          tokenizer_.count(std::string_view{text}.substr(context), SpecialTokens::omit));
-    };
+    const auto count = [&] { return count_tokens(tokenizer_, std::string_view{text}.substr(context)); };
     const std::int64_t before = count();
     append(end, to, text.append(joint));
     const std::int64_t added = count() - before;

@@ -85,11 +85,8 @@ json::Value completion_text(const json::Value& attributes, std::string_view name
     if (item.is_object()) item = text_member("", first_set(item, {"prompt", "completion"})["text"].text);
   }
   if (texts.children.size() > 1 && name == "llm.prompts") return texts;
-  texts.children = {{Kind::object,
-                     "",
-                     "",
-                     {text_member("role", role), text_member("content", texts.children.front().text)}}};
-  return texts;
+  return json::list(
+      {json::object({{"role", json::text(role)}, {"content", json::text(texts.children.front().text)}})});
 }
 
 // Empty unless the event is one message.
@@ -149,10 +146,10 @@ json::Value attributes_of_events(const json::Value& events) {
 
 json::Value vercel_output(const json::Value& attributes) {
   const json::Value& text = first_set(attributes, {"ai.response.text", "ai.response.object"});
-  json::Value calls = unpacked_if_json(attributes["ai.response.toolCalls"]);
+  const json::Value calls = unpacked_if_json(attributes["ai.response.toolCalls"]);
   if (!text.is_set() && !calls.is_set()) return {};
-  calls.key = "tool_calls";
-  return {Kind::object, "", "", {text_member("role", "assistant"), text_member("content", text.text), calls}};
+  return json::object(
+      {{"role", json::text("assistant")}, {"content", json::text(text.text)}, {"tool_calls", calls}});
 }
 
 json::Value tools_of(const json::Value& attributes) {

@@ -66,8 +66,10 @@ json::Value events_of(const json::Value& span) {
 
 json::Value status_of(const json::Value& span) {
   const std::string& code = first_set(span["status"], {"code", "status_code"}).text;
-  const json::Value flat{Kind::number, "code", code == "2" || code.ends_with("ERROR") ? "2" : "0"};
-  return {Kind::object, "status", "", {flat}};
+  return {Kind::object,
+          "status",
+          "",
+          {{Kind::number, "code", code == "2" || code.ends_with("ERROR") ? "2" : "0"}}};
 }
 
 json::Value flat_span(const json::Value& span, const json::Value& ids, json::Value attributes) {

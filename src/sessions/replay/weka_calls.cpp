@@ -1,4 +1,4 @@
-#include "sessions/replay/weka_calls.hpp"
+#include "sessions/replay/weka_trace.hpp"
 
 #include <fmt/core.h>
 

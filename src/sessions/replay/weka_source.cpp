@@ -10,7 +10,7 @@
 #include "prompts/text/corpus.hpp"
 #include "sessions/replay/catalog.hpp"
 #include "sessions/replay/models.hpp"
-#include "sessions/replay/weka_calls.hpp"
+#include "sessions/replay/weka_trace.hpp"
 
 namespace inferometer::workload {
 namespace {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "model/plan/sessions.hpp"
+#include "sessions/replay/outline.hpp"
 
 namespace inferometer::workload {
 
@@ -34,5 +36,29 @@ WekaTrace read_weka_trace(std::string_view json, std::int64_t default_block_size
 
 // What a filter sees of a trace that has been read: its own members, and the sums over its requests.
 std::string weka_record(std::string_view json, const WekaTrace& trace, bool with_requests);
+
+// A Weka trace has no text. Its calls become chats in which equal hashes give equal messages.
+struct BlockMessage {
+  std::string_view role;
+  std::vector<std::uint64_t> hashes;
+  std::int64_t filler = 0;  // Tokens after the blocks that are this message's alone.
+  std::uint32_t filler_key = 0;
+
+  auto operator<=>(const BlockMessage&) const = default;
+};
+
+struct WekaSession {
+  struct Call {
+    std::string model;
+    std::int64_t output = 0;
+    Duration think_time{};
+  };
+
+  SessionOutline outline;
+  std::vector<Call> calls;
+  std::vector<BlockMessage> messages;
+};
+
+WekaSession plan_weka_session(const WekaTrace& trace, const RecordedSessionsPlan& plan);
 
 }  // namespace inferometer::workload
