@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/characters.hpp"
 #include "base/json_text.hpp"
 #include "base/steering.hpp"
-#include "base/utf8.hpp"
 #include "config/scalar.hpp"
 
 namespace inferometer::config {
@@ -28,18 +28,16 @@ bool needs_escape(char32_t c) { return is_steering(c) || c == 0xFEFF || c == 0xF
 std::string yaml_string(std::string_view text) {
   if (needs_no_quotes(text)) return std::string{text};
   std::string out = "\"";
-  while (!text.empty()) {
-    const Utf8Character next = read_utf8(text);
-    text.remove_prefix(next.size);
-    if (next.code == '\n') {
+  each_character(text, [&](char32_t code, std::string_view) {
+    if (code == '\n') {
       out += "\\n";
-    } else if (needs_escape(next.code)) {
-      out += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(next.code));
+    } else if (needs_escape(code)) {
+      out += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(code));
     } else {
-      if (next.code == '"' || next.code == '\\') out += '\\';
-      append_utf8(out, next.code);
+      if (code == '"' || code == '\\') out += '\\';
+      append_utf8(out, code);
     }
-  }
+  });
   return out + '"';
 }
 

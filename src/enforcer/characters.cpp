@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/characters.hpp"
 #include "base/error.hpp"
-#include "base/utf8.hpp"
 #include "enforcer/interner.hpp"
 
 namespace inferometer::enforcer {
@@ -105,14 +105,8 @@ std::optional<Characters> category(std::string_view name) {
 }
 
 std::u32string code_points(std::string_view text, std::string_view what) {
-  std::u32string codes;
-  while (!text.empty()) {
-    const Utf8Character character = read_utf8(text);
-    if (!character.valid) throw Error{std::string{what} + " is not valid UTF-8"};
-    codes += character.code;
-    text.remove_prefix(character.size);
-  }
-  return codes;
+  if (!is_valid_utf8(text)) throw Error{std::string{what} + " is not valid UTF-8"};
+  return codes_of(text);
 }
 
 }  // namespace inferometer::enforcer

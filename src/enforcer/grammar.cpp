@@ -1,6 +1,5 @@
 #include "enforcer/grammar.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include "base/error.hpp"

@@ -1,7 +1,6 @@
 #include "enforcer/masker.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <tuple>
 #include <utility>
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <set>
 
 #include "expr/chat_preparation.hpp"

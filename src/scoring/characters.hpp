@@ -2,10 +2,11 @@
 
 #include <string_view>
 
+#include "base/characters.hpp"
+
 // Characters as Python's strings class them, since the scores that ours are compared with come from there.
 namespace inferometer::scoring {
 
-bool is_space(char32_t code);
 bool is_word(char32_t code);  // A letter or a digit of any script, or "_".
 
 constexpr bool is_digit(char32_t code) { return code >= '0' && code <= '9'; }

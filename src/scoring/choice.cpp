@@ -3,7 +3,6 @@
 #include <initializer_list>
 #include <string>
 
-#include "base/utf8.hpp"
 #include "scoring/characters.hpp"
 #include "scoring/extract.hpp"
 
@@ -31,9 +30,9 @@ class Cursor {
   char32_t behind() const { return at_ > 0 ? text_[at_ - 1] : 0; }
 
   bool leads_line() const {
-    if (is_space(ahead())) return false;
+    if (is_python_space(ahead())) return false;
     std::size_t start = at_;
-    while (start > 0 && text_[start - 1] != '\n' && is_space(text_[start - 1])) --start;
+    while (start > 0 && text_[start - 1] != '\n' && is_python_space(text_[start - 1])) --start;
     return start == 0 || text_[start - 1] == '\n';
   }
 
@@ -59,7 +58,7 @@ class Cursor {
   }
 
   void skip_spaces() {
-    while (is_space(ahead())) ++at_;
+    while (is_python_space(ahead())) ++at_;
   }
 
   // Whether there was anything to skip.
@@ -248,12 +247,7 @@ constexpr std::array<Choice (*)(std::u32string_view), 13> forms{first<after_emph
 }  // namespace
 
 std::optional<int> find_choice(std::string_view reply) {
-  std::u32string text;
-  while (!reply.empty()) {
-    const Utf8Character character = read_utf8(reply);
-    text += character.code;
-    reply.remove_prefix(character.size);
-  }
+  const std::u32string text = codes_of(reply);
   for (const auto form : forms) {
     if (const Choice choice = form(text)) return choice;
   }

@@ -1,7 +1,5 @@
 #include "scoring/extract.hpp"
 
-#include <string_view>
-
 #include "base/text.hpp"
 #include "scoring/characters.hpp"
 #include "scoring/json_replies.hpp"

@@ -5,11 +5,8 @@
 #include <iterator>
 #include <map>
 #include <span>
-#include <string>
-#include <utility>
 #include <vector>
 
-#include "base/utf8.hpp"
 #include "scoring/characters.hpp"
 
 namespace inferometer::scoring {
@@ -37,7 +34,7 @@ struct Text {
   }
 };
 
-Text read_text(std::string_view rest, Vocabulary& vocabulary) {
+Text read_text(std::string_view whole, Vocabulary& vocabulary) {
   // The two characters outside ASCII whose lower case is in it. The second's has a combining dot behind it.
   constexpr char32_t kelvin = 0x212A;
   constexpr char32_t dotted_i = 0x130;
@@ -49,10 +46,8 @@ Text read_text(std::string_view rest, Vocabulary& vocabulary) {
     text.words.push_back(vocabulary.try_emplace(word.size() > 3 ? stem(word) : word, next).first->second);
     word.clear();
   };
-  while (!rest.empty()) {
-    const Utf8Character character = read_utf8(rest);
-    rest.remove_prefix(character.size);
-    const char32_t code = character.code == kelvin ? U'k' : ascii_lower(character.code);
+  each_character(whole, [&](char32_t written, std::string_view) {
+    const char32_t code = written == kelvin ? U'k' : ascii_lower(written);
     if (code == dotted_i) word += 'i';
     if (is_ascii_alphanumeric(code)) {
       word += static_cast<char>(code);
@@ -60,7 +55,7 @@ Text read_text(std::string_view rest, Vocabulary& vocabulary) {
       end_word();
     }
     if (code == '\n') text.line_ends.push_back(text.words.size());
-  }
+  });
   end_word();
   text.line_ends.push_back(text.words.size());
   return text;

@@ -130,7 +130,7 @@ class Bpe final : public Model {
     thread_local std::string affixed;
     // As in `tokenizers`, an unknown token waits for the next known character, so bytes can overtake it.
     bool unknown_waits = false;
-    unicode::each_character(piece, [&](char32_t code, std::string_view symbol) {
+    each_character(piece, [&](char32_t code, std::string_view symbol) {
       if (code < common_.size() && common_[code] && !unknown_waits) {
         ids.push_back(*common_[code]);
         return;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "tokenizer/unicode.hpp"
+#include "base/characters.hpp"
 
 namespace inferometer::tokenizer {
 namespace {
@@ -33,7 +33,7 @@ void append_spelling(std::string& out, std::string_view bytes) {
 void append_spelled_bytes(std::string& out, std::string_view token) {
   const std::size_t start = out.size();
   bool spelled = true;
-  unicode::each_character(token, [&](char32_t code, std::string_view) {
+  each_character(token, [&](char32_t code, std::string_view) {
     spelled = spelled && code < alphabet.byte_of.size() && alphabet.byte_of[code] >= 0;
     if (spelled) out += static_cast<char>(alphabet.byte_of[code]);
   });

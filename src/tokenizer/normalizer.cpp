@@ -16,7 +16,7 @@ Normalizer::Step to_form(Form form) {
 
 Normalizer::Step without(const unicode::Table& table) {
   return [&table](std::string& out, std::string_view text) {
-    unicode::each_character(text, [&](char32_t code, std::string_view bytes) {
+    each_character(text, [&](char32_t code, std::string_view bytes) {
       if (code < 0x80)
         out += bytes.front();
       else if (!table.contains(code))
@@ -26,11 +26,11 @@ Normalizer::Step without(const unicode::Table& table) {
 }
 
 void append_cleaned(std::string& out, std::string_view text) {
-  unicode::each_character(text, [&](char32_t code, std::string_view bytes) {
+  each_character(text, [&](char32_t code, std::string_view bytes) {
     if (code >= ' ' && code < 0x7F)
       out += bytes.front();
     else if (!unicode::controls.contains(code))
-      out += unicode::is_space(code) ? " " : bytes;
+      out += is_white_space(code) ? " " : bytes;
   });
 }
 
@@ -43,7 +43,7 @@ void append_with_spaced_ideographs(std::string& out, std::string_view text) {
                                                                     {0x2A700, 0x2B81F},
                                                                     {0x2B920, 0x2CEAF},
                                                                     {0x2F800, 0x2FA1F}});
-  unicode::each_character(text, [&](char32_t code, std::string_view bytes) {
+  each_character(text, [&](char32_t code, std::string_view bytes) {
     if (code < 0x80)
       out += bytes.front();
     else if (unicode::Table{ideographs}.contains(code))

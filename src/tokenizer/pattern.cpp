@@ -115,7 +115,7 @@ std::string_view with_stand_ins(std::string_view text, std::string& copy) {
   if (unicode::is_ascii(text)) return text;
   copy.clear();
   std::size_t at = 0;
-  unicode::each_character(text, [&](char32_t code, std::string_view bytes) {
+  each_character(text, [&](char32_t code, std::string_view bytes) {
     if (const unicode::Range* range = code < 0x80 ? nullptr : unicode::stand_ins.find(code)) {
       copy += text.substr(copy.size(), at - copy.size());
       append_utf8(copy, range->value);

@@ -75,7 +75,7 @@ class CharacterSet {
 PreTokenizer::Step at_characters(bool (*is_delimiter)(char32_t), Behavior behavior) {
   return [delimiters = CharacterSet{is_delimiter}, behavior](Pieces& pieces, bool) {
     std::size_t at = 0;
-    unicode::each_character(pieces.text, [&](char32_t code, std::string_view bytes) {
+    each_character(pieces.text, [&](char32_t code, std::string_view bytes) {
       if (delimiters.contains(code)) pieces.matches.push_back({at, at + bytes.size()});
       at += bytes.size();
     });
@@ -119,7 +119,7 @@ PreTokenizer::Step read_metaspace(const Json& step) {
 }
 
 std::vector<PreTokenizer::Step> read_steps(std::string_view type, const Json& step) {
-  const PreTokenizer::Step at_spaces = at_characters(unicode::is_space, Behavior::removed);
+  const PreTokenizer::Step at_spaces = at_characters(is_white_space, Behavior::removed);
   if (type == "ByteLevel") return {read_byte_level(step), spell_bytes};
   if (type == "Metaspace") return {read_metaspace(step)};
   if (type == "WhitespaceSplit") return {at_spaces};

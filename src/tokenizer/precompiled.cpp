@@ -53,8 +53,8 @@ class Precompiled {
       out += *whole;
       return;
     }
-    unicode::each_character(
-        grapheme, [&](char32_t, std::string_view bytes) { out += replacement(bytes).value_or(bytes); });
+    each_character(grapheme,
+                   [&](char32_t, std::string_view bytes) { out += replacement(bytes).value_or(bytes); });
   }
 
   // That of the shortest prefix which has one.

@@ -82,12 +82,6 @@ const Range* Table::find(char32_t code) const {
   return range != ranges.end() && range->first <= code ? &*range : nullptr;
 }
 
-bool is_space(char32_t code) {
-  if (code < 0x1680) return code == ' ' || (code >= '\t' && code <= '\r') || code == 0x85 || code == 0xA0;
-  return code == 0x1680 || (code >= 0x2000 && code <= 0x200A) || code == 0x2028 || code == 0x2029 ||
-         code == 0x202F || code == 0x205F || code == 0x3000;
-}
-
 bool is_ascii(std::string_view text) {
   std::uint64_t all = 0;
   for (; text.size() >= 8; text.remove_prefix(8)) {
@@ -106,12 +100,13 @@ Utf8Character last_character(std::string_view text) {
 }
 
 std::string_view without_leading_space(std::string_view text) {
-  while (!text.empty() && is_space(read_utf8(text).code)) text.remove_prefix(read_utf8(text).size);
+  while (!text.empty() && is_white_space(read_utf8(text).code)) text.remove_prefix(read_utf8(text).size);
   return text;
 }
 
 std::string_view without_trailing_space(std::string_view text) {
-  while (!text.empty() && is_space(last_character(text).code)) text.remove_suffix(last_character(text).size);
+  while (!text.empty() && is_white_space(last_character(text).code))
+    text.remove_suffix(last_character(text).size);
   return text;
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/utf8.hpp"
+#include "base/characters.hpp"
 
 // Character properties as Python `tokenizers` has them, whatever the Unicode version of our libraries.
 namespace inferometer::tokenizer::unicode {
@@ -26,17 +26,7 @@ struct Table {
 extern const Table controls, marks, nonspacing_marks, normalizing, numbers, punctuation, word_characters,
     new_lower_case, stand_ins;
 
-bool is_space(char32_t code);
 bool is_ascii(std::string_view text);
-
-// Calls `visit(code, bytes)` for each character.
-void each_character(std::string_view text, auto&& visit) {
-  while (!text.empty()) {
-    const Utf8Character character = read_utf8(text);
-    visit(character.code, text.substr(0, character.size));
-    text.remove_prefix(character.size);
-  }
-}
 
 // `text` must be valid and not empty.
 Utf8Character last_character(std::string_view text);

@@ -6,8 +6,95 @@
 #include <utility>
 
 #include "config/sections/sections.hpp"
+#include "config/targets.hpp"
 
 namespace inferometer::config {
+namespace {
+
+Setting warmup_block() {
+  std::vector<Setting> keys{
+      integer("num_requests", "How many to send.").within(1, 1e12),
+      seconds("duration", "How long to send them for, in place of `num_requests`.").above(0),
+      boolean("salt", "Starts each prompt with unique text, so that the server's prefix cache stays cold.")
+          .defaults_to("true"),
+      boolean("drain", "Waits for their replies before measuring.").defaults_to("true"),
+      seconds("drain_timeout", "The limit on that wait.").defaults_to("240").used_with("drain", {"true"}),
+      integer("seed", "Fixes their times and salts. Unset: follows from `base_seed`."),
+  };
+  return block("warmup", "The first stage's requests and load, sent ahead of it and not measured.",
+               std::move(keys));
+}
+
+std::optional<WarmupPlan> read_warmup(const Node& warmup, Seed run_seed, Findings& findings) {
+  if (!warmup.is_set()) return std::nullopt;
+  if (warmup["num_requests"].is_set() == warmup["duration"].is_set()) {
+    findings.refuse(warmup, "needs one of num_requests and duration",
+                    "such as {num_requests: 50} or {duration: 30}");
+    return std::nullopt;
+  }
+  if (!warmup["salt"].is_true()) {
+    findings.warn(warmup["salt"],
+                  "is off, so the warm-up fills the server's prefix cache with measured prompts");
+  }
+  const auto seed = warmup["seed"].optional_integer();
+  return WarmupPlan{.num_requests = warmup["num_requests"].optional_integer(),
+                    .duration = warmup["duration"].optional_seconds(),
+                    .salt = warmup["salt"].is_true(),
+                    .drain_timeout = warmup["drain"].is_true() ? warmup["drain_timeout"].seconds() : 0s,
+                    .seed = rng_for(seed ? static_cast<Seed>(*seed) : run_seed, "warm-up", 0).next()};
+}
+
+Setting until_precise_block() {
+  return block("until_precise", "Ends each stage once a figure's 95% interval is narrow enough.",
+               {
+                   text("figure", "Such as `ttft.p95`.").required(),
+                   number("within", "How far its bounds may be from it, as a share of it.")
+                       .above(0)
+                       .at_most(0.5)
+                       .defaults_to("0.05"),
+               })
+      .closed();
+}
+
+std::optional<PrecisionPlan> read_until_precise(const Node& block, const Plan& plan, Findings& findings) {
+  if (!block.is_set()) return std::nullopt;
+  const Node& name = block["figure"];
+  try {
+    const expr::Figure figure = expr::parse_figure(name.text);
+    if (!has_one_a_request(figure.metric) ||
+        (!figure.is_mean && (figure.percentile == 0 || figure.percentile == 100))) {
+      findings.refuse(name, "must be a mean or a percentile of " + list_metrics(has_one_a_request));
+    } else if (const auto needed = setting_needed_for(figure, plan)) {
+      findings.refuse(name, "would have no data", "set " + *needed);
+    }
+    return PrecisionPlan{expr::figure_name(figure), block["within"].number()};
+  } catch (const Error& error) {
+    const Diagnostic& cause = error.diagnostics().front();
+    findings.refuse(name, "cannot be read: " + cause.problem, cause.hint);
+    return std::nullopt;
+  }
+}
+
+Setting sweep_block() {
+  std::vector<Setting> keys{
+      choice("type", "How the rates are spaced.", words_of<SweepSpacing>()).required(),
+      integer("num_requests", "Requests in the probe, which sends them over 5 s.")
+          .within(1, 1e8)
+          .defaults_to("2000"),
+      seconds("timeout", "The limit on the probe.").above(0).defaults_to("60"),
+      integer("num_stages", "Stages to make.").within(1, 1000).defaults_to("5"),
+      seconds("stage_duration", "The length of each.").above(0).defaults_to("180"),
+      number("saturation_percentile", "The percentile of the probe's rates that counts as saturation.")
+          .within(0, 100)
+          .defaults_to("95"),
+  };
+  return block("sweep", "Finds the rate that saturates the server, and makes stages up to it.",
+               std::move(keys))
+      .needs("type", {"constant", "poisson"});
+}
+
+}  // namespace
+
 Setting load_section() {
   std::vector<Setting> keys{
       choice("type",
@@ -143,6 +230,23 @@ void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
   result.until_precise = read_until_precise(load["until_precise"], plan, findings);
   result.on_overload = from_name<OnOverload>(load["on_overload"].text).value();
   result.teardown_grace = load["stage_teardown_grace_seconds"].optional_seconds();
+}
+
+void read_sweep(Node& load, LoadPlan& plan, Findings& findings) {
+  constexpr Duration probe_length = 5s;
+  if (Node& stages = load.at("stages"); !stages.children.empty()) {
+    findings.unused(stages, "has no effect, as load.sweep makes the stages", "remove one of them");
+    stages.children.clear();
+  }
+  const Node& sweep = load["sweep"];
+  plan.sweep = {.spacing = from_name<SweepSpacing>(sweep["type"].text).value(),
+                .timeout = sweep["timeout"].seconds(),
+                .stages = static_cast<std::uint32_t>(sweep["num_stages"].integer()),
+                .stage_duration = sweep["stage_duration"].seconds(),
+                .saturation_percentile = sweep["saturation_percentile"].number()};
+  plan.stages.push_back({.rate = sweep["num_requests"].number() / to_seconds(probe_length),
+                         .num_requests = sweep["num_requests"].integer(),
+                         .duration = probe_length});
 }
 
 }  // namespace inferometer::config

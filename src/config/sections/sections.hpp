@@ -33,15 +33,7 @@ void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings);
 
 Setting load_section();
 void read_load(Node& load, WallTime now, Plan& plan, Findings& findings);
-
-Setting warmup_block();
-std::optional<WarmupPlan> read_warmup(const Node& warmup, Seed run_seed, Findings& findings);
-
-Setting sweep_block();
 void read_sweep(Node& load, LoadPlan& plan, Findings& findings);  // In place of the stages.
-
-Setting until_precise_block();
-std::optional<PrecisionPlan> read_until_precise(const Node& block, const Plan& plan, Findings& findings);
 
 std::vector<Setting> fault_keys();
 void read_faults(const Node& load, LoadPlan& plan);

@@ -8,9 +8,7 @@
 
 #include "base/encodings.hpp"
 #include "base/number.hpp"
-#include "base/text.hpp"
 #include "base/utf8.hpp"
-#include "expr/jinja/limits.hpp"
 #include "expr/jinja/strings.hpp"
 
 namespace inferometer::expr::jinja {

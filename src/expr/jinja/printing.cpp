@@ -6,7 +6,8 @@
 #include <cmath>
 #include <list>
 
-#include "base/utf8.hpp"
+#include "base/characters.hpp"
+#include "base/text.hpp"
 
 namespace inferometer::expr::jinja {
 namespace {
@@ -16,7 +17,7 @@ using Type = Value::Type;
 std::string real_text(double number) {
   if (std::isnan(number)) return "nan";
   const std::string text = fmt::format("{}", number);
-  return text.find_first_of(".ei") == std::string::npos ? text + ".0" : text;
+  return text.find_first_of(".ei") == npos ? text + ".0" : text;
 }
 
 bool is_printable(char32_t code) {
@@ -30,25 +31,21 @@ bool is_printable(char32_t code) {
 void append_quoted(std::string& out, std::string_view text, char quote, std::string_view short_forms,
                    const auto& append) {
   out += quote;
-  while (!text.empty()) {
-    const char byte = text.front();
-    const Utf8Character character = read_utf8(text);
-    text.remove_prefix(character.size);
+  each_character(text, [&](char32_t code, std::string_view bytes) {
+    const char byte = bytes.front();
     if (byte == quote || byte == '\\') {
       out.append(1, '\\').append(1, byte);
-    } else if (const std::size_t at = character.code < ' ' ? short_forms.find(byte) : std::string_view::npos;
-               at != std::string_view::npos) {
+    } else if (const std::size_t at = code < ' ' ? short_forms.find(byte) : npos; at != npos) {
       out.append(1, '\\').append(1, short_forms[at + 1]);
     } else {
-      append(character.code);
+      append(code);
     }
-  }
+  });
   out += quote;
 }
 
 void append_python_string(std::string& out, std::string_view text) {
-  const bool prefers_double =
-      text.find('\'') != std::string_view::npos && text.find('"') == std::string_view::npos;
+  const bool prefers_double = text.find('\'') != npos && text.find('"') == npos;
   append_quoted(out, text, prefers_double ? '"' : '\'', "\nn\rr\tt", [&](char32_t code) {
     const auto number = static_cast<std::uint32_t>(code);
     if (is_printable(code)) {

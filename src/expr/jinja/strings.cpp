@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/characters.hpp"
 #include "base/text.hpp"
-#include "base/utf8.hpp"
 #include "expr/jinja/value.hpp"
 
 namespace inferometer::expr::jinja {
@@ -43,8 +43,8 @@ void add_part(std::vector<std::string_view>& parts, std::string_view part) {
 
 std::vector<std::string_view> split_words(std::string_view text, std::int64_t limit, Side from) {
   std::vector<std::string_view> parts;
-  while (!(text = skip_while(text, from, is_space)).empty()) {
-    const auto in_word = [&](char32_t code) { return limit == 0 || !is_space(code); };
+  while (!(text = skip_while(text, from, is_python_space)).empty()) {
+    const auto in_word = [&](char32_t code) { return limit == 0 || !is_python_space(code); };
     add_part(parts, take(text, text.size() - skip_while(text, from, in_word).size(), from));
     if (limit > 0) --limit;
   }
@@ -60,15 +60,10 @@ bool starts_word_after(utf8proc_int32_t code, Case style) {
   if (style == Case::title) return utf8proc_tolower(code) == utf8proc_toupper(code);
   if (style != Case::words) return style == Case::upper;
   const auto character = static_cast<char32_t>(code);
-  return is_space(character) || std::u32string_view{U"-({[<"}.find(character) != npos;
+  return is_python_space(character) || std::u32string_view{U"-({[<"}.find(character) != npos;
 }
 
 }  // namespace
-
-bool is_space(char32_t code) {
-  return ends_line(code) || code == ' ' || code == '\t' || code == 0x1F || code == 0xA0 || code == 0x1680 ||
-         (code >= 0x2000 && code <= 0x200A) || code == 0x202F || code == 0x205F || code == 0x3000;
-}
 
 std::size_t count_characters(std::string_view text) {
   std::size_t count = 0;
@@ -91,13 +86,10 @@ std::size_t find_text(std::string_view text, std::string_view part, std::size_t 
 }
 
 std::string_view strip(std::string_view text, Side side, std::optional<std::string_view> characters) {
-  std::u32string codes;
-  for (std::string_view rest = characters.value_or(""); !rest.empty();) {
-    codes += read_utf8(take(rest, read_utf8(rest).size, Side::left)).code;
-  }
+  std::u32string codes = codes_of(characters.value_or(""));
   std::ranges::sort(codes);
   const auto matches = [&](char32_t code) {
-    return characters ? std::ranges::binary_search(codes, code) : is_space(code);
+    return characters ? std::ranges::binary_search(codes, code) : is_python_space(code);
   };
   if (side != Side::right) text = skip_while(text, Side::left, matches);
   return side == Side::left ? text : skip_while(text, Side::right, matches);

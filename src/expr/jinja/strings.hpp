@@ -12,7 +12,6 @@ namespace inferometer::expr::jinja {
 enum class Side : std::uint8_t { left, right, both };
 enum class Case : std::uint8_t { lower, upper, capitalized, title, words };
 
-bool is_space(char32_t code);
 std::size_t count_characters(std::string_view text);
 // Where each character starts, and then the text's size.
 std::vector<std::size_t> character_offsets(std::string_view text);

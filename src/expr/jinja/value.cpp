@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/characters.hpp"
 #include "base/names.hpp"
-#include "base/utf8.hpp"
 
 namespace inferometer::expr::jinja {
 
@@ -171,11 +171,9 @@ Value to_list(const Value& value) {
   Items items;
   if (value.is_text()) {
     check_size(value.text().size() * sizeof(Value));
-    for (std::string_view rest = value.text(); !rest.empty();) {
-      const std::size_t size = read_utf8(rest).size;
-      items.push_back(Value::string(std::string{rest.substr(0, size)}));
-      rest.remove_prefix(size);
-    }
+    each_character(value.text(), [&](char32_t, std::string_view bytes) {
+      items.push_back(Value::string(std::string{bytes}));
+    });
   } else if (value.is(Value::Type::dict)) {
     for (const auto& entry : value.entries()) items.push_back(entry.first);
   } else if (value.is_defined()) {

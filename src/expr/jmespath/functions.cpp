@@ -6,10 +6,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/characters.hpp"
 #include "base/names.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
-#include "base/utf8.hpp"
 #include "expr/jinja/printing.hpp"
 #include "expr/jinja/strings.hpp"
 
@@ -182,13 +182,11 @@ Value not_null(const Call& call) {
 
 Value reversed(const Call& call) {
   if (!call[0].is_text()) return json::list({call.array(0).rbegin(), call.array(0).rend()});
-  std::string_view rest = call.string(0);
-  std::string text(rest.size(), ' ');
-  while (!rest.empty()) {
-    const std::size_t size = read_utf8(rest).size;
-    rest.copy(&text[rest.size() - size], size);
-    rest.remove_prefix(size);
-  }
+  std::string text = call.string(0);
+  std::size_t end = text.size();
+  each_character(call.string(0), [&](char32_t, std::string_view bytes) {
+    bytes.copy(&text[end -= bytes.size()], bytes.size());
+  });
   return json::text(std::move(text));
 }
 

@@ -148,22 +148,13 @@ const Value& Interpreter::test(const Node& node, const Value& current) {
   // Most that differ are told apart without a walk.
   const bool is_alike = left.kind == right.kind && left.children.size() == right.children.size();
   if (is_alike) weighed(node, left.text.size() < right.text.size() ? left : right);
-  if (node.kind == Kind::equal || node.kind == Kind::unequal)
-    return truth(are_equal(left, right) == (node.kind == Kind::equal));
+  const std::string& symbol = node.names.front();
+  if (symbol == "==" || symbol == "!=") return truth(are_equal(left, right) == (symbol == "=="));
   // The specification orders only numbers. Python also orders strings, and refuses one of each.
   if (!is_ordered(left) || !is_ordered(right)) return null;
   if (left.kind != right.kind) throw Fault{node.offset, "a string and a number have no order"};
   const std::partial_ordering order = compare(left, right);
-  switch (node.kind) {
-    case Kind::less:
-      return truth(std::is_lt(order));
-    case Kind::less_or_equal:
-      return truth(std::is_lteq(order));
-    case Kind::greater:
-      return truth(std::is_gt(order));
-    default:
-      return truth(std::is_gteq(order));
-  }
+  return truth(std::is_eq(order) ? symbol.ends_with('=') : std::is_lt(order) == symbol.starts_with('<'));
 }
 
 }  // namespace inferometer::expr::jmespath

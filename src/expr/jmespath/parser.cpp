@@ -31,12 +31,12 @@ constexpr auto operators = std::to_array<Operator>({
     {"|", binds::pipe},
     {"||", binds::either, Kind::either},
     {"&&", binds::both, Kind::both},
-    {"==", binds::comparison, Kind::equal},
-    {"!=", binds::comparison, Kind::unequal},
-    {"<", binds::comparison, Kind::less},
-    {"<=", binds::comparison, Kind::less_or_equal},
-    {">", binds::comparison, Kind::greater},
-    {">=", binds::comparison, Kind::greater_or_equal},
+    {"==", binds::comparison, Kind::comparison},
+    {"!=", binds::comparison, Kind::comparison},
+    {"<", binds::comparison, Kind::comparison},
+    {"<=", binds::comparison, Kind::comparison},
+    {">", binds::comparison, Kind::comparison},
+    {">=", binds::comparison, Kind::comparison},
     {"[]", binds::flatten},
     {"[?", binds::filter},
     {".", binds::dot},
@@ -136,7 +136,11 @@ class Parser : TokenCursor<Token> {
   Node continuation(Node left) {
     const Token& token = take();
     const Operator op = operator_of(token);
-    if (op.power < binds::flatten) return make(op.kind, token, std::move(left), expression(op.power));
+    if (op.power < binds::flatten) {
+      Node node = make(op.kind, token, std::move(left), expression(op.power));
+      node.names = {std::string{op.symbol}};
+      return node;
+    }
     const auto then = [&](Node step) { return make(Kind::chain, token, std::move(left), std::move(step)); };
     if (token.is("[]")) return project(token, then(make(Kind::flatten, token)), op.power);
     if (token.is("[?")) {

@@ -55,19 +55,14 @@ struct Node {
     negation,
     either,
     both,
-    equal,
-    unequal,
-    less,
-    less_or_equal,
-    greater,
-    greater_or_equal,
+    comparison,
   };
 
   Kind kind = Kind::current;
   std::size_t offset = 0;
   std::vector<Node> children;
   Value literal;
-  std::vector<std::string> names;                      // A field's one, or a hash's keys.
+  std::vector<std::string> names;                      // A field's one, a hash's keys, or an operator.
   std::array<std::optional<std::int64_t>, 3> numbers;  // An index, or a slice's start, stop and step.
   const Function* function = nullptr;
   int height = 1;
