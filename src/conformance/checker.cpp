@@ -14,8 +14,6 @@
 namespace inferometer::conformance {
 namespace {
 
-using Json = nlohmann::json;
-
 struct Parsed {
   enum class State : std::uint8_t { whole, unfinished, broken, beyond_limits };
 

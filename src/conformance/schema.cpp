@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "conformance/schema_compiler.hpp"
+#include "url/url.hpp"
 
 namespace inferometer::conformance {
 namespace {
@@ -40,6 +41,21 @@ std::string describe_first(Results& results) {
 }
 
 }  // namespace
+
+const Json* member(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found == object.end() ? nullptr : &*found;
+}
+
+bool is_pointer(std::string_view reference) { return reference == "#" || reference.starts_with("#/"); }
+
+const Json* resolve(const Json& base, std::string_view reference) {
+  try {
+    return &base.at(Json::json_pointer{percent_decoded(reference.substr(1))});
+  } catch (const Json::exception&) {
+    return nullptr;
+  }
+}
 
 bool Evaluation::passes(const Subschema* schema, const Value& value, const Path& path, Results* results) {
   return valijson::ValidationVisitor<Value>{value, path, true, results, unused_regexes}.validateSchema(

@@ -4,6 +4,7 @@
 #include <regex>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <valijson/adapters/nlohmann_json_adapter.hpp>
 #include <valijson/schema.hpp>
@@ -14,6 +15,16 @@
 #include "conformance/regex.hpp"
 
 namespace inferometer::conformance {
+
+using Json = nlohmann::json;
+
+// Null if there is none.
+const Json* member(const Json& object, const char* key);
+
+// Whether a `$ref` is of the form "#/a/b".
+bool is_pointer(std::string_view reference);
+// Null if such a one leads nowhere.
+const Json* resolve(const Json& base, std::string_view reference);
 
 using Value = valijson::adapters::NlohmannJsonAdapter;
 using Path = std::vector<std::string>;
@@ -44,9 +55,9 @@ struct Evaluation {
 // A JSON Schema of any draft from 4 to 2020-12. All numbers given to it must be stored as doubles.
 class Schema {
  public:
-  Schema(const nlohmann::json& document, std::vector<Gap>& gaps);
+  Schema(const Json& document, std::vector<Gap>& gaps);
 
-  Judgement judge(const nlohmann::json& value);
+  Judgement judge(const Json& value);
   // By the top level's `type` alone.
   bool may_start_with(char first) const;
 

@@ -9,7 +9,6 @@
 
 #include "conformance/checker.hpp"
 #include "conformance/schema.hpp"
-#include "conformance/schema_document.hpp"
 
 // valijson does the validating, but its parser is not used: that knows nothing after draft 7, and passes over
 // what it does not know. Where valijson is wrong (lengths stop at a zero, `multipleOf` rounds, 1.0 is no

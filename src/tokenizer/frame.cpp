@@ -1,3 +1,5 @@
+#include "tokenizer/encoder.hpp"
+
 namespace inferometer::tokenizer {
 namespace {
 
