@@ -1,1 +1,1 @@
-add_folder()
+add_folder(LIBRARIES PkgConfig::b2)

@@ -12,7 +12,6 @@
 #include "datasets/row.hpp"
 #include "input/csv.hpp"
 #include "input/files.hpp"
-#include "model/plan/indexed_data.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -62,7 +61,7 @@ std::shared_ptr<const Sample> take_sample(json::Value& row, const AccuracyDatase
 }
 
 std::uint64_t count_samples(const AccuracyDataset& dataset) {
-  if (dataset.data.indexed) return dataset.data.indexed->size();
+  if (dataset.data.front_end) return dataset.data.front_end->row_count().value();
   const DatasetPlan& source = dataset.data.dataset;
   const Dataset rows = open_dataset(source);
   const auto pass = rows.start_pass(std::nullopt);

@@ -40,9 +40,8 @@ Salter::Salter(const Plan& plan, Tokenizer tokenizer)
     return follows_run ? Rng{seed}.fork(cache_.name_space).next() : seed;
   };
   if (plan.data.salt) measured_seed_ = seed_from(plan.seed);
-  // Indexed rows come with salts of their own.
-  if (plan.load.warmup && !warmup_primes_ && !plan.data.indexed)
-    warmup_seed_ = seed_from(plan.load.warmup->seed);
+  const bool brings_salts = plan.data.front_end && plan.data.front_end->salts_its_warmup();
+  if (plan.load.warmup && !warmup_primes_ && !brings_salts) warmup_seed_ = seed_from(plan.load.warmup->seed);
 }
 
 Salt Salter::salt_for(const RequestId& id, Pass pass) const {

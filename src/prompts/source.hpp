@@ -84,6 +84,4 @@ struct DataInputs {
 // `text` as a completion's prompt, or as one user message.
 Request text_request(ApiType api, CountedText text);
 
-DataSource make_indexed_data(const DataInputs& inputs);  // For any type with `DataPlan::indexed`.
-
 }  // namespace inferometer::workload

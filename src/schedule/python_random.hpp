@@ -8,7 +8,7 @@
 
 namespace inferometer::schedule {
 
-// Draws what CPython's `random.Random(seed)` draws, so that a run can repeat one of mlcommons/endpoints.
+// Draws what CPython's `random.Random(seed)` draws, so that a run can repeat one of a tool in Python.
 class PythonRandom {
  public:
   explicit PythonRandom(Seed seed);

@@ -7,7 +7,7 @@
 #include "model/rubric.hpp"
 #include "model/texts.hpp"
 
-// Whether an agent's reply does what the recorded one did: mlcommons/endpoints' `agentic_inference_inline`.
+// Whether an agent's reply does what the recorded one did.
 namespace inferometer::scoring {
 
 Domain domain_of(std::string_view conversation_id);

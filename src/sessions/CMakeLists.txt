@@ -1,1 +1,1 @@
-add_folder(LIBRARIES PkgConfig::b2)
+add_folder()

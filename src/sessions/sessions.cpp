@@ -13,7 +13,6 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "model/plan/trajectories.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -102,10 +101,7 @@ Sessions::Sessions(Plan plan, const Tokenizer& tokenizer,
                    const std::optional<expr::ChatTemplate>& chat_template)
     : plan_{std::move(plan)},
       style_{plan_, tokenizer, chat_template},
-      source_{(plan_.data.sessions->trajectories
-                   ? make_trajectories
-                   : data_sources.at(static_cast<std::size_t>(plan_.data.type)).make_sessions)(
-          {plan_, tokenizer})} {
+      source_{makers_of(plan_.data).make_sessions({plan_, tokenizer})} {
   count_sessions();
   const std::optional<std::uint64_t> users = source_->users();
   for (const StagePlan& stage : plan_.load.stages) {
@@ -170,8 +166,7 @@ SessionLimits Sessions::limits(StageId id, const Stage& stage) const {
     limits.admits_until = stage.length;
     if (id.phase == Phase::warmup) limits.sends_until = stage.length;
     limits.accounts_for_all = count(id) && !stage.length;
-    const auto& trajectories = plan_.data.sessions->trajectories;
-    if (const auto all = count(id); all && trajectories && trajectories->stops_with_first_user)
+    if (const auto all = count(id); all && plan_.data.sessions->stops_with_first_user)
       limits.stops_after = *all - std::min(*all, static_cast<std::uint64_t>(plan.sessions->concurrent)) + 1;
   } else if (plan.concurrency) {
     const std::int64_t level = std::min(*plan.concurrency, load.max_in_flight.value_or(*plan.concurrency));

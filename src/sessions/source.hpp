@@ -32,6 +32,4 @@ class SessionSource {
   virtual std::string describe() const = 0;
 };
 
-SessionMaker make_trajectories;
-
 }  // namespace inferometer::workload

@@ -25,8 +25,7 @@ DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<c
                        std::int64_t wrapper_tokens) {
   if (plan.data.use_chat_template && !takes_messages(plan.api.type)) plan.api.type = ApiType::chat;
   const DataInputs inputs{plan, tokenizer, std::move(trace), wrapper_tokens};
-  if (plan.data.indexed) return make_indexed_data(inputs);
-  DataSource source = data_sources.at(static_cast<std::size_t>(plan.data.type)).make_requests(inputs);
+  DataSource source = makers_of(plan.data).make_requests(inputs);
   if (plan.load.search && inputs.trace) source.items = items_of_point(std::move(source.items), inputs);
   return source;
 }

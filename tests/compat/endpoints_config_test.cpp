@@ -5,7 +5,7 @@
 
 #include "compat/endpoints/config/flags.hpp"
 #include "compat/endpoints/config/templates.hpp"
-#include "model/plan/indexed_data.hpp"
+#include "compat/endpoints/data/indexed.hpp"
 
 namespace inferometer::compat::endpoints {
 namespace {
@@ -119,7 +119,7 @@ TEST(EndpointsDatasets, AnArgumentSetsNestedKeys) {
       "generation_config_override.max_new_tokens=7";
   const Plan plan =
       loaded({"--model-params.top-p", "0.5", "--model-params.top-k", "4", "--dataset", dataset}).plan;
-  const IndexedDataPlan& rows = *plan.data.indexed;
+  const IndexedDataPlan& rows = *indexed_of(plan.data);
   EXPECT_EQ(std::tie(rows.name, rows.path, rows.format, rows.max_tokens),
             std::tuple("a", "d/a.csv", "csv", 7));
   EXPECT_EQ(rows.parser.at("prompt"), "q");
@@ -130,7 +130,7 @@ TEST(EndpointsRulesets, FixAllThreeSeeds) {
   const Config config =
       loaded({"--warmup"}, std::string{base} + "submission_ref: {model: x, ruleset: mlperf-inference-v5.1}");
   EXPECT_EQ(config.plan.seed, 18209322760996052031U);
-  EXPECT_EQ(config.plan.data.indexed->order_seed, 14771362308971278857U);
+  EXPECT_EQ(indexed_of(config.plan.data)->order_seed, 14771362308971278857U);
   EXPECT_EQ(config.plan.load.warmup->seed, 14771362308971278857U);
 }
 
@@ -147,7 +147,7 @@ TEST(EndpointsConfig, IsSavedAsOneThatLoadsTheSame) {
   EXPECT_EQ(saved_yaml(second.settings), saved_yaml(first.settings));
   EXPECT_EQ(second.plan.server.model, "a$b");
   EXPECT_EQ(second.plan.api.extra_body, R"({"seed":1,"top_k":4})");
-  EXPECT_EQ(second.plan.data.indexed->random->shortest, 512);
+  EXPECT_EQ(indexed_of(second.plan.data)->random->shortest, 512);
 }
 
 TEST(EndpointsConfig, RefusesByName) {

@@ -9,9 +9,9 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "compat/endpoints/commands.hpp"
+#include "compat/endpoints/data/indexed.hpp"
 #include "compat/endpoints/results/audit.hpp"
 #include "compat/endpoints/results/tracked.hpp"
-#include "model/plan/indexed_data.hpp"
 #include "records/run_file.hpp"
 #include "report/layout.hpp"
 #include "report/run_folder.hpp"
@@ -42,12 +42,12 @@ int clear_folder(const StoragePlan& storage) {
 
 Config phase_of(Config config, const fs::path& folder, std::uint64_t count,
                 std::optional<std::uint64_t> only_row) {
-  auto rows = std::make_shared<IndexedDataPlan>(*config.plan.data.indexed);
+  auto rows = std::make_shared<IndexedDataPlan>(*indexed_of(config.plan.data));
   rows->only_row = only_row;
   // No earlier run may have left these prompts in the cache, or the reference would be as fast as the
   // repeats.
   rows->salt_seed = unrepeatable_seed();
-  config.plan.data.indexed = std::move(rows);
+  config.plan.data.front_end = std::move(rows);
   config.plan.accuracy.reset();
   config.plan.server.profiled_urls.clear();
   config.plan.storage.folder = folder.string();
@@ -78,7 +78,7 @@ int conclude(const AuditResult& result, const fs::path& folder) {
 
 int run_with_audit(Config config, const Runner& run) {
   const Audit audit = *config.audit;
-  require_rows(audit, config.plan.data.indexed->size());
+  require_rows(audit, indexed_of(config.plan.data)->size());
   if (const int code = audit.only ? clear_folder(config.plan.storage) : run(config); code != exit_ok)
     return code;
 

@@ -3,11 +3,11 @@
 #include "compat/endpoints/audit.hpp"
 #include "compat/endpoints/commands.hpp"
 #include "compat/endpoints/config/flags.hpp"
+#include "compat/endpoints/data/indexed.hpp"
+#include "compat/endpoints/data/trajectories.hpp"
 #include "compat/endpoints/dataset.hpp"
 #include "compat/endpoints/report_folder.hpp"
-#include "model/plan/indexed_data.hpp"
 #include "net/platform.hpp"
-#include "sessions/trajectory_source.hpp"
 
 namespace inferometer::compat::endpoints {
 namespace {
@@ -34,13 +34,13 @@ Config prepare(const Arguments& arguments) {
   Config config = load_config({arguments.begin() + 1, arguments.end()},
                               kind == "from-config" ? std::nullopt : std::optional<std::string_view>{kind});
   load_accuracy_rows(config.plan);
-  if (config.plan.data.indexed) load_rows(config.plan.data, config.plan);
-  if (const auto& sessions = config.plan.data.sessions) workload::check_trajectories(*sessions->trajectories);
+  if (indexed_of(config.plan.data)) load_rows(config.plan.data, config.plan);
+  if (config.plan.data.sessions) dynamic_cast<const TrajectoriesPlan&>(*config.plan.data.front_end).check();
   return config;
 }
 
 int run_once(Config config) {
-  if (const auto& rows = config.plan.data.indexed)
+  if (const auto* rows = indexed_of(config.plan.data))
     settle_counts(config, rows->size(), net::allow_many_descriptors());
   config.plan.strict = false;  // Scripts rely on endpoints' exit codes, which know no verdict.
   config.plan.saved_config = [&](const Plan& /*resolved*/) {

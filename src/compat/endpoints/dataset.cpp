@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/log.hpp"
-#include "datasets/indexed_rows.hpp"
+#include "compat/endpoints/data/indexed.hpp"
 #include "model/plan/accuracy.hpp"
 #include "run/accuracy_phases.hpp"
 #include "run/model_files.hpp"
@@ -26,11 +26,10 @@ bool has_chat_template(const Plan& plan) {
 }  // namespace
 
 void load_rows(DataPlan& data, const Plan& plan, const AccuracyDataset* scored) {
-  if (data.indexed->random) return;
-  auto indexed = std::make_shared<IndexedDataPlan>(*data.indexed);
-  indexed->rows =
-      std::make_shared<std::vector<Request>>(workload::read_indexed_rows(*indexed, plan.api.type, scored));
-  data.indexed = indexed;
+  if (indexed_of(data)->random) return;
+  auto indexed = std::make_shared<IndexedDataPlan>(*indexed_of(data));
+  indexed->rows = std::make_shared<std::vector<Request>>(read_indexed_rows(*indexed, plan.api.type, scored));
+  data.front_end = indexed;
   const auto has_ids = [](const Request& row) { return !row.prompt_ids.empty(); };
   if (takes_messages(plan.api.type) || std::ranges::all_of(*indexed->rows, has_ids)) return;
   data.use_chat_template = has_chat_template(plan);

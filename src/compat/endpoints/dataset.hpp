@@ -4,7 +4,7 @@
 
 namespace inferometer::compat::endpoints {
 
-// Reads the rows of `data.indexed`, and decides how an API that takes one text gets those without token ids.
+// Reads the rows of `data`, and decides how an API that takes one text gets those without token ids.
 // Throws Error.
 void load_rows(DataPlan& data, const Plan& plan, const AccuracyDataset* scored = nullptr);
 

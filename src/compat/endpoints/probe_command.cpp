@@ -8,7 +8,7 @@
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "compat/endpoints/commands.hpp"
-#include "model/plan/indexed_data.hpp"
+#include "compat/endpoints/data/indexed.hpp"
 #include "net/platform.hpp"
 #include "run/sender.hpp"
 #include "tokenizer/builtin.hpp"
@@ -69,7 +69,7 @@ Plan probe_plan(const Arguments& flags, const std::string& prompt, std::int64_t 
   auto indexed = std::make_shared<IndexedDataPlan>();
   indexed->rows = std::make_shared<std::vector<Request>>(std::move(rows));
   indexed->max_tokens = reply_tokens;
-  plan.data.indexed = indexed;
+  plan.data.front_end = indexed;
   plan.load.stages.front().concurrency = requests;
   plan.load.stages.front().num_requests = static_cast<std::uint64_t>(requests);
   plan.load.request_timeout = patience;

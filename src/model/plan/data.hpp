@@ -22,7 +22,16 @@ enum class Overflow : std::uint8_t { error, clip, skip, send };
 constexpr auto names_of(Overflow /*tag*/) { return name_list("error", "clip", "skip", "send"); }
 
 struct AccuracyDataset;
-struct IndexedDataPlan;
+
+// A source that a front end brings itself, with settings of its own.
+class FrontEndData {
+ public:
+  virtual ~FrontEndData() = default;
+
+  virtual workload::SourceRow makers() const = 0;  // In place of those of the data's type.
+  virtual std::optional<std::uint64_t> row_count() const { return std::nullopt; }
+  virtual bool salts_its_warmup() const { return false; }
+};
 
 struct DataPlan {
   DataType type = DataType::mock;
@@ -36,13 +45,17 @@ struct DataPlan {
   bool salt = false;               // Measured prompts start with a salt, as those of the warm-up do.
   std::optional<SessionsPlan> sessions;           // Present if requests are the turns of sessions.
   std::shared_ptr<const AccuracyDataset> scored;  // Only in the plan of one accuracy phase.
-  // In place of `dataset` and the lengths: rows that are drawn by number, as mlcommons/endpoints draws them.
-  std::shared_ptr<const IndexedDataPlan> indexed;
+  std::shared_ptr<const FrontEndData> front_end;  // In place of `dataset` and the lengths.
 
   // A mix has only its workloads, and each of those a label and a weight.
   std::vector<DataPlan> mix;
   std::string label;
   double weight = 1;
 };
+
+inline workload::SourceRow makers_of(const DataPlan& data) {
+  return data.front_end ? data.front_end->makers()
+                        : workload::data_sources.at(static_cast<std::size_t>(data.type));
+}
 
 }  // namespace inferometer

@@ -59,7 +59,6 @@ struct RecordedSessionsPlan {
 };
 
 struct AgentsPlan;
-struct TrajectoriesPlan;
 
 // For data whose requests are the turns of sessions.
 struct SessionsPlan {
@@ -72,8 +71,7 @@ struct SessionsPlan {
   ConversationPlan conversation;
   RecordedSessionsPlan recorded;
   std::shared_ptr<const AgentsPlan> agents;  // For `synthetic_agentic`.
-  // For mlcommons/endpoints' `agentic_inference`, which reads a file of messages.
-  std::shared_ptr<const TrajectoriesPlan> trajectories;
+  bool stops_with_first_user = false;        // Nothing is sent once a place finds no session left.
 };
 
 }  // namespace inferometer

@@ -95,7 +95,7 @@ AccuracyDataset read_scored(const Node& root, Node& node, ApiType api, Findings&
   rows.max_tokens = generation.max_tokens;
   dataset.extra_body = std::move(generation.extra_body);
   dataset.data.type = DataType::file;
-  dataset.data.indexed = std::make_shared<IndexedDataPlan>(std::move(rows));
+  dataset.data.front_end = std::make_shared<IndexedDataPlan>(std::move(rows));
   return dataset;
 }
 

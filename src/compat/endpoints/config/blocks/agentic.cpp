@@ -1,10 +1,10 @@
 #include <utility>
 
 #include "compat/endpoints/config/blocks/blocks.hpp"
+#include "compat/endpoints/data/trajectories.hpp"
 #include "config/check.hpp"
 #include "config/sections/sections.hpp"
 #include "model/plan/accuracy.hpp"
-#include "model/plan/trajectories.hpp"
 
 namespace inferometer::compat::endpoints {
 namespace {
@@ -23,7 +23,7 @@ void check_setting(Node& root, Node& dataset, const Plan& plan, Findings& findin
   if (plan.api.type != ApiType::chat)
     findings.refuse(root["endpoint_config.api_type"],
                     "must be openai for agentic_inference, which sends messages");
-  if (plan.data.indexed->random)
+  if (indexed_of(plan.data)->random)
     findings.refuse(dataset["name"], "has no conversations", "give a file as path");
   if (dataset["parser"].is_set()) findings.refuse(dataset["parser"], "does not apply to conversations");
   findings.drop(dataset.at("format"), "on conversations, whose file is known by its name and content");
@@ -46,8 +46,8 @@ void read_trajectories(Node& dataset, Plan& plan, Findings& findings) {
   Node& block = dataset.at("agentic_inference");
   if (!block.is_set()) block.assign(default_of(agentic_block().always()));
   auto trajectories = std::make_shared<TrajectoriesPlan>();
-  trajectories->path = plan.data.indexed->path;
-  trajectories->max_tokens = plan.data.indexed->max_tokens;
+  trajectories->path = indexed_of(plan.data)->path;
+  trajectories->max_tokens = indexed_of(plan.data)->max_tokens;
   trajectories->count = block["num_trajectories_to_issue"].optional_integer();
   for (const Node& name : block["routing_headers"].children) {
     if (name.text.empty()) findings.refuse(name, "is empty");
@@ -55,14 +55,13 @@ void read_trajectories(Node& dataset, Plan& plan, Findings& findings) {
   }
   trajectories->salt = block["enable_salt"].is_true();
   trajectories->delays = block["inject_tool_delay"].is_true();
-  trajectories->stops_with_first_user = block["stop_issuing_on_first_user_complete"].is_true();
   trajectories->graded = is_graded(dataset);
   plan.load.request_timeout = block["turn_timeout_s"].seconds();
   plan.load.stages.front().sessions->timeout = plan.load.time_limit;
-  plan.data.indexed.reset();
   SessionsPlan& sessions = plan.data.sessions.emplace();
   sessions.history = History::recorded;
-  sessions.trajectories = std::move(trajectories);
+  sessions.stops_with_first_user = block["stop_issuing_on_first_user_complete"].is_true();
+  plan.data.front_end = std::move(trajectories);
 }
 
 }  // namespace
@@ -91,7 +90,7 @@ void read_agentic(Node& root, Plan& plan, Findings& findings) {
   for (Node& dataset : root.at("datasets").children) {
     if (!is_agentic || dataset["type"].text != "performance") {
       refuse_agentic_keys(dataset, findings);
-    } else if (plan.data.indexed) {
+    } else if (indexed_of(plan.data)) {
       check_setting(root, dataset, plan, findings);
       read_trajectories(dataset, plan, findings);
     }

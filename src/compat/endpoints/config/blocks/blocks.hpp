@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "compat/endpoints/config/config.hpp"
-#include "model/plan/indexed_data.hpp"
+#include "compat/endpoints/data/indexed.hpp"
 
 // Each block's file has its table of settings, and the function that reads its checked tree into the plan.
 // They are read in this order, and leave the tree as it should be saved.

@@ -58,7 +58,7 @@ void read_measured(Node& root, Node& dataset, Plan& plan, Findings& findings) {
   plan.api.extra_body = std::move(generation.extra_body);
   plan.data.type = rows.random ? DataType::random : DataType::file;
   plan.data.overflow = Overflow::send;
-  plan.data.indexed = std::make_shared<IndexedDataPlan>(std::move(rows));
+  plan.data.front_end = std::make_shared<IndexedDataPlan>(std::move(rows));
 }
 
 void check_entry(Node& dataset, std::set<std::string>& seen, Findings& findings) {
@@ -133,7 +133,7 @@ void read_datasets(Node& root, Mode mode, Plan& plan, Findings& findings) {
   for (Node& dataset : root.at("datasets").children) {
     check_entry(dataset, seen, findings);
     if (dataset["type"].text == "accuracy" || mode == Mode::acc) continue;
-    if (plan.data.indexed) {
+    if (indexed_of(plan.data)) {
       findings.refuse(dataset, "is a second performance dataset",
                       "a run measures one; join them in one file");
     } else {
@@ -141,7 +141,7 @@ void read_datasets(Node& root, Mode mode, Plan& plan, Findings& findings) {
     }
   }
   read_accuracy(root, mode, plan, findings);
-  if (mode != Mode::acc && !plan.data.indexed)
+  if (mode != Mode::acc && !indexed_of(plan.data))
     findings.refuse(
         root["datasets"], "has no performance dataset",
         plan.accuracy ? "add --mode acc to send only the accuracy datasets" : "give one with --dataset PATH");

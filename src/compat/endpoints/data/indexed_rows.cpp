@@ -1,4 +1,4 @@
-#include "datasets/indexed_rows.hpp"
+#include "compat/endpoints/data/indexed.hpp"
 
 #include <fmt/core.h>
 
@@ -17,12 +17,14 @@
 #include "input/file_names.hpp"
 #include "input/files.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::compat::endpoints {
 namespace {
 
 constexpr auto prompt_names = name_list("user_prompt", "question", "input", "input_text", "problem", "query");
 constexpr auto prompt_roles = name_list("prompt", "system", "messages", "input_tokens");
 constexpr auto chat_fields = name_list("tools", "tool_choice", "n", "stop", "logit_bias", "chat_template");
+constexpr std::uint64_t max_indexed_rows = 10'000'000;
+constexpr std::uint64_t max_indexed_bytes = std::uint64_t{32} << 30U;
 constexpr std::size_t most_columns_named = 30;
 
 std::string quoted(const auto& names) {
@@ -93,8 +95,8 @@ class RowTable {
   }
 
   void read(const std::string& file) {
-    const RawRows raw_rows = open(file);
-    while (const std::optional<RawRow> raw = raw_rows->next()) {
+    const workload::RawRows raw_rows = open(file);
+    while (const std::optional<workload::RawRow> raw = raw_rows->next()) {
       bytes_ += raw->json.size();
       if (rows_.size() == max_indexed_rows || bytes_ > max_indexed_bytes) {
         throw Error{Diagnostic{file, raw->line, "this command holds at most 10,000,000 rows or 32 GiB",
@@ -102,10 +104,10 @@ class RowTable {
       }
       try {
         json::Value value = raw->parse();
-        std::shared_ptr<const Sample> sample = scored_ ? take_sample(value, *scored_) : nullptr;
+        std::shared_ptr<const Sample> sample = scored_ ? workload::take_sample(value, *scored_) : nullptr;
         rows_.push_back(request_of(std::move(value), std::filesystem::path{file}.parent_path()));
         rows_.back().sample = std::move(sample);
-      } catch (const BadRow& bad) {
+      } catch (const workload::BadRow& bad) {
         throw Error{
             Diagnostic{.file = file,
                        .line = raw->line,
@@ -127,10 +129,10 @@ class RowTable {
   }
 
  private:
-  RawRows open(const std::string& file) const {
+  workload::RawRows open(const std::string& file) const {
     try {
-      return read_raw_rows(input::open_bytes(file), file, header_names_,
-                           plan_.format == "huggingface" ? "" : plan_.format);
+      return workload::read_raw_rows(input::open_bytes(file), file, header_names_,
+                                     plan_.format == "huggingface" ? "" : plan_.format);
     } catch (const Error& error) {
       Diagnostic diagnostic = error.diagnostics().front();
       if (diagnostic.hint.find("data.columns") != std::string::npos)
@@ -188,7 +190,8 @@ class RowTable {
       return column != row.children.end() && column->is_set();
     });
     if (found.size() > 1)
-      throw BadRow{fmt::format("each of {} could be the prompt; choose with parser.prompt", quoted(found))};
+      throw workload::BadRow{
+          fmt::format("each of {} could be the prompt; choose with parser.prompt", quoted(found))};
     return found.empty() ? std::nullopt : std::optional{found.front()};
   }
 
@@ -196,9 +199,10 @@ class RowTable {
     if (columns["prompt"].is_set() || columns["messages"].is_set() || columns["input_tokens"].is_set())
       return;
     const auto mapped = sources_.find("prompt");
-    throw BadRow{fmt::format("it has no \"{}\"; name the prompt's column with parser.prompt, from {}",
-                             mapped == sources_.end() ? "prompt" : excerpt(mapped->second, 40),
-                             others_.empty() ? "none" : quoted(others_))};
+    throw workload::BadRow{
+        fmt::format("it has no \"{}\"; name the prompt's column with parser.prompt, from {}",
+                    mapped == sources_.end() ? "prompt" : excerpt(mapped->second, 40),
+                    others_.empty() ? "none" : quoted(others_))};
   }
 
   Request request_of(json::Value value, const std::string& folder) {
@@ -211,17 +215,19 @@ class RowTable {
       const bool is_field = is_chat_ && std::ranges::count(chat_fields, column.key) > 0;
       return value.is_object() && !is_field && std::ranges::count(prompt_roles, column.key) == 0;
     });
-    Row row = read_row(std::move(value), {}, folder);
+    workload::Row row = workload::read_row(std::move(value), {}, folder);
     Request request;
     if (!is_chat_ && !row.ids.empty()) {
       request.prompt_ids = std::move(row.ids);
       return request;
     }
-    if (row.messages.empty()) throw BadRow{"it has only token ids, which need openai_completions or sglang"};
-    if (!is_chat_ && !row.media.empty()) throw BadRow{"it has media, which need the api_type openai"};
+    if (row.messages.empty())
+      throw workload::BadRow{"it has only token ids, which need openai_completions or sglang"};
+    if (!is_chat_ && !row.media.empty())
+      throw workload::BadRow{"it has media, which need the api_type openai"};
     const auto replies = std::ranges::find(row.fields, "n", &JsonField::key);
     if (replies != row.fields.end() && replies->json != "1" && replies->json != "1.0")
-      throw BadRow{R"(its "n" is not 1, and several replies in one would make TPOT read too low)"};
+      throw workload::BadRow{R"(its "n" is not 1, and several replies in one would make TPOT read too low)"};
     request.messages = std::move(row.messages);
     request.media = std::move(row.media);
     request.fields = std::move(row.fields);
@@ -248,4 +254,4 @@ std::vector<Request> read_indexed_rows(const IndexedDataPlan& plan, ApiType api,
   return std::move(table).finish();
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::compat::endpoints

@@ -1,4 +1,4 @@
-#include "sessions/trajectory_source.hpp"
+#include "compat/endpoints/data/trajectories.hpp"
 
 #include <fmt/core.h>
 
@@ -8,16 +8,16 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "compat/endpoints/data/blake2b.hpp"
+#include "compat/endpoints/data/trajectory.hpp"
 #include "datasets/dataset.hpp"
 #include "input/files.hpp"
 #include "input/spool.hpp"
 #include "model/rubric.hpp"
 #include "scoring/agent_actions.hpp"
-#include "sessions/blake2b.hpp"
 #include "sessions/source.hpp"
-#include "sessions/trajectory.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::compat::endpoints {
 namespace {
 
 constexpr std::size_t max_conversation_bytes = std::size_t{256} << 20U;
@@ -40,25 +40,26 @@ std::vector<std::shared_ptr<const Rubric>> rubrics_of(std::string_view id, const
 }
 
 // Every row is checked before the run. Conversations then wait on disk, and go out in the file's order.
-class TrajectorySource final : public SessionSource {
+class TrajectorySource final : public workload::SessionSource {
  public:
   explicit TrajectorySource(const TrajectoriesPlan& plan) : plan_{plan} {
-    const Dataset dataset{plan.path, input::list_data_files(plan.path), {}};
-    const RawRows rows = dataset.start_pass(std::nullopt);
+    const workload::Dataset dataset{plan.path, input::list_data_files(plan.path), {}};
+    const workload::RawRows rows = dataset.start_pass(std::nullopt);
     std::unordered_set<std::string> seen;
     Reading reading;
-    while (const std::optional<RawRow> raw = rows->next()) {
+    while (const std::optional<workload::RawRow> raw = rows->next()) {
       try {
         const json::Value row = raw->parse();
         std::string id = conversation_id_of(row);
         if (id.empty()) continue;
         if (id != reading.id) {
           if (!seen.insert(id).second)
-            throw BadRow{fmt::format(R"(the rows of conversation "{}" are not together)", excerpt(id, 100))};
+            throw workload::BadRow{
+                fmt::format(R"(the rows of conversation "{}" are not together)", excerpt(id, 100))};
           keep(std::exchange(reading, {std::move(id), dataset.file_of(*raw), raw->line}));
         }
         reading.add(row, raw->json);
-      } catch (const BadRow& bad) {
+      } catch (const workload::BadRow& bad) {
         throw Error{Diagnostic{dataset.file_of(*raw), raw->line, fmt::format("bad row: {}", bad.what()),
                                "each row is one message, with conversation_id, turn, role and content"}};
       }
@@ -70,20 +71,20 @@ class TrajectorySource final : public SessionSource {
   bool has_graded_turn() const { return has_graded_turn_; }
   std::optional<std::uint64_t> size() const override { return plan_.count.value_or(kept_.size()); }
 
-  SessionGraph make(const SessionKey& key) const override {
+  workload::SessionGraph make(const workload::SessionKey& key) const override {
     const Kept& kept = kept_[key.position % kept_.size()];
     const std::uint64_t pass = key.position / kept_.size() + 1;
     const auto trajectory = std::make_shared<Trajectory>();
     const std::string text = spool_.read(kept.place);
     for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
       end = text.find(row_end, at);
-      trajectory->add(parse_json(std::string_view{text}.substr(at, end - at)));
+      trajectory->add(workload::parse_json(std::string_view{text}.substr(at, end - at)));
     }
     std::string system = trajectory->system();
     if (plan_.salt)
       system = fmt::format("{}\n\n{}\n\n{}", salt_of(std::to_string(pass)), system, salt_of(kept.id));
 
-    SessionGraph graph;
+    workload::SessionGraph graph;
     graph.id = pass == 1 ? kept.id : fmt::format("{}__repeat_{}", kept.id, pass);
     graph.source = kept.source;
     graph.pass = {.number = pass - 1, .shares_system = true};
@@ -92,7 +93,7 @@ class TrajectorySource final : public SessionSource {
     if (plan_.graded) rubrics = rubrics_of(kept.id, *trajectory);
     graph.content = [this, trajectory, system, id = graph.id, first_row = kept.first_row,
                      rubrics = std::move(rubrics)](std::uint32_t turn) {
-      TurnContent content = content_of(trajectory->steps()[turn], id);
+      workload::TurnContent content = content_of(trajectory->steps()[turn], id);
       if (turn == 0 && !system.empty()) content.messages.insert(content.messages.begin(), {"system", system});
       content.row = first_row + turn;
       if (!rubrics.empty()) content.rubric = rubrics[turn];
@@ -112,7 +113,8 @@ class TrajectorySource final : public SessionSource {
       trajectory.add(row);
       rows.append(json) += row_end;
       if (rows.size() > max_conversation_bytes)
-        throw BadRow{fmt::format("its conversation is over {} bytes", with_commas(max_conversation_bytes))};
+        throw workload::BadRow{
+            fmt::format("its conversation is over {} bytes", with_commas(max_conversation_bytes))};
     }
 
     std::string id, file;
@@ -143,29 +145,29 @@ class TrajectorySource final : public SessionSource {
     requests_ += read.trajectory.steps().size();
   }
 
-  std::vector<Turn> turns_of(const Trajectory& trajectory) const {
-    std::vector<Turn> turns;
+  std::vector<workload::Turn> turns_of(const Trajectory& trajectory) const {
+    std::vector<workload::Turn> turns;
     std::uint32_t said = 0;
     for (const Trajectory::Step& step : trajectory.steps()) {
       const auto index = static_cast<std::uint32_t>(turns.size());
       const bool has_system = index == 0 && !trajectory.system().empty();
       const auto own = static_cast<std::uint32_t>(step.messages.size() + (has_system ? 1 : 0));
-      Turn& turn = turns.emplace_back();
+      workload::Turn& turn = turns.emplace_back();
       turn.id = std::to_string(step.turn);
       turn.is_for_user = step.tool_calls.empty();
       if (plan_.delays) turn.wait = step.delay;
       if (index > 0) {
         turn.after.push_back(index - 1);
-        turn.segments.push_back({Segment::Kind::shared, said, index - 1});
+        turn.segments.push_back({workload::Segment::Kind::shared, said, index - 1});
       }
-      turn.segments.push_back({Segment::Kind::own, own});
+      turn.segments.push_back({workload::Segment::Kind::own, own});
       said += own;
     }
     return turns;
   }
 
-  TurnContent content_of(const Trajectory::Step& step, const std::string& id) const {
-    TurnContent content;
+  workload::TurnContent content_of(const Trajectory::Step& step, const std::string& id) const {
+    workload::TurnContent content;
     content.messages = step.messages;
     content.max_tokens = step.max_tokens.value_or(plan_.max_tokens);
     content.may_stop_early = true;
@@ -182,19 +184,22 @@ class TrajectorySource final : public SessionSource {
   bool has_graded_turn_ = false;
 };
 
+std::unique_ptr<const workload::SessionSource> make_trajectories(const workload::DataInputs& inputs) {
+  return std::make_unique<TrajectorySource>(
+      dynamic_cast<const TrajectoriesPlan&>(*inputs.plan.data.front_end));
+}
+
 }  // namespace
 
-void check_trajectories(const TrajectoriesPlan& plan) {
-  const TrajectorySource source{plan};
-  if (plan.graded && !source.has_graded_turn()) {
+workload::SourceRow TrajectoriesPlan::makers() const { return {.make_sessions = make_trajectories}; }
+
+void TrajectoriesPlan::check() const {
+  const TrajectorySource source{*this};
+  if (graded && !source.has_graded_turn()) {
     log::warning(
-        {.file = plan.path,
+        {.file = path,
          .problem = "no recorded reply has intent_codes or a known bash program, so nothing is scored"});
   }
 }
 
-std::unique_ptr<const SessionSource> make_trajectories(const DataInputs& inputs) {
-  return std::make_unique<TrajectorySource>(*inputs.plan.data.sessions->trajectories);
-}
-
-}  // namespace inferometer::workload
+}  // namespace inferometer::compat::endpoints

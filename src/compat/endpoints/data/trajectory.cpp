@@ -1,4 +1,4 @@
-#include "sessions/trajectory.hpp"
+#include "compat/endpoints/data/trajectory.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "datasets/row.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::compat::endpoints {
 namespace {
 
 constexpr std::size_t max_id_bytes = 1024;
@@ -22,28 +22,29 @@ std::optional<double> number_in(const json::Value& row, std::string_view key, do
   if (!value.is_set()) return std::nullopt;
   const std::optional<double> number = parse_number<double>(value.text);
   if (number >= min && number <= max) return number;
-  throw BadRow{fmt::format(R"("{}" must be a number from {:.0f} to {:.0f}, not {})", key, min, max,
-                           excerpt(value.json(), 40))};
+  throw workload::BadRow{fmt::format(R"("{}" must be a number from {:.0f} to {:.0f}, not {})", key, min, max,
+                                     excerpt(value.json(), 40))};
 }
 
 // Data frames write whole numbers as "2.0".
 std::optional<std::int64_t> count_in(const json::Value& row, std::string_view key, std::int64_t max) {
   const std::optional<double> number = number_in(row, key, 1, static_cast<double>(max));
   if (!number) return std::nullopt;
-  if (std::floor(*number) != *number) throw BadRow{fmt::format(R"("{}" must be a whole number)", key)};
+  if (std::floor(*number) != *number)
+    throw workload::BadRow{fmt::format(R"("{}" must be a whole number)", key)};
   return static_cast<std::int64_t>(*number);
 }
 
 json::Value list_in(const json::Value& row, std::string_view key) {
-  json::Value list = unpacked(row[key]);
-  if (list.is_set() && !list.is_list()) throw BadRow{fmt::format(R"("{}" must be a list)", key)};
+  json::Value list = workload::unpacked(row[key]);
+  if (list.is_set() && !list.is_list()) throw workload::BadRow{fmt::format(R"("{}" must be a list)", key)};
   return list;
 }
 
 Message message_of(const std::string& role, const json::Value& holder) {
   Message message{.role = role};
-  Row unused;
-  if (holder["content"].is_set()) read_content(holder["content"], message, unused);
+  workload::Row unused;
+  if (holder["content"].is_set()) workload::read_content(holder["content"], message, unused);
   for (const char* key : {"tool_call_id", "name", "reasoning_content"}) {
     if (holder[key].is_set()) message.fields.push_back({key, holder[key].json()});
   }
@@ -55,15 +56,15 @@ bool is_empty(const Message& message) { return message.content.empty() && messag
 std::vector<Message> asked_in(const json::Value& row) {
   if (row["role"].text == "user") {
     Message message = message_of("user", row);
-    if (is_empty(message)) throw BadRow{R"(a user's row needs "content")"};
+    if (is_empty(message)) throw workload::BadRow{R"(a user's row needs "content")"};
     return {std::move(message)};
   }
   const json::Value results = list_in(row, "tool_results");
-  if (results.children.empty()) throw BadRow{R"(a tool's row needs a list of "tool_results")"};
+  if (results.children.empty()) throw workload::BadRow{R"(a tool's row needs a list of "tool_results")"};
   std::vector<Message> messages;
   for (const json::Value& result : results.children) {
     if (!result["tool_call_id"].is_text() || !result["content"].is_set())
-      throw BadRow{R"(each of "tool_results" needs "tool_call_id" and "content")"};
+      throw workload::BadRow{R"(each of "tool_results" needs "tool_call_id" and "content")"};
     messages.push_back(message_of("tool", result));
   }
   return messages;
@@ -74,9 +75,9 @@ std::vector<Message> asked_in(const json::Value& row) {
 std::string conversation_id_of(const json::Value& row) {
   if (row["_type"].text == "dataset_metadata") return {};
   const std::string& id = row["conversation_id"].text;
-  if (id.empty()) throw BadRow{R"(it has no "conversation_id")"};
+  if (id.empty()) throw workload::BadRow{R"(it has no "conversation_id")"};
   if (id.size() > max_id_bytes || std::ranges::any_of(id, [](char c) { return c < ' ' || c > '~'; })) {
-    throw BadRow{
+    throw workload::BadRow{
         fmt::format(R"("conversation_id" goes in a header, so it must be at most {} printable ASCII )"
                     "characters",
                     with_commas(max_id_bytes))};
@@ -86,21 +87,22 @@ std::string conversation_id_of(const json::Value& row) {
 
 void Trajectory::add(const json::Value& row) {
   check_order(row);
-  if (row["system"].is_set() && !row["system"].is_text()) throw BadRow{R"("system" must be text)"};
+  if (row["system"].is_set() && !row["system"].is_text()) throw workload::BadRow{R"("system" must be text)"};
   if (system_.empty()) system_ = row["system"].text;
   role_ == "assistant" ? add_reply(row) : add_step(row);
 }
 
 void Trajectory::check_order(const json::Value& row) {
   if (count_in(row, "turn", max_turn) != ++turn_)
-    throw BadRow{fmt::format(R"("turn" must be {}, as a conversation's rows count up from 1)", turn_)};
+    throw workload::BadRow{
+        fmt::format(R"("turn" must be {}, as a conversation's rows count up from 1)", turn_)};
   const std::string& role = row["role"].text;
   if (role != "user" && role != "assistant" && role != "tool")
-    throw BadRow{R"("role" must be "user", "assistant" or "tool")"};
-  if (turn_ == 1 && role != "user") throw BadRow{"a conversation must start with a user's row"};
-  if (role == role_) throw BadRow{fmt::format(R"(two rows in a row have the role "{}")", role)};
+    throw workload::BadRow{R"("role" must be "user", "assistant" or "tool")"};
+  if (turn_ == 1 && role != "user") throw workload::BadRow{"a conversation must start with a user's row"};
+  if (role == role_) throw workload::BadRow{fmt::format(R"(two rows in a row have the role "{}")", role)};
   if (std::exchange(awaits_tools_, false) != (role == "tool"))
-    throw BadRow{R"(a tool's row must follow each row with "tool_calls", and no other)"};
+    throw workload::BadRow{R"(a tool's row must follow each row with "tool_calls", and no other)"};
   role_ = role;
 }
 
@@ -125,7 +127,7 @@ void Trajectory::add_step(const json::Value& row) {
   if (const json::Value tools = list_in(row, "tools"); !tools.children.empty())
     step.fields.push_back({"tools", tools.json()});
   if (row["tool_choice"].is_set())
-    step.fields.push_back({"tool_choice", unpacked(row["tool_choice"]).json()});
+    step.fields.push_back({"tool_choice", workload::unpacked(row["tool_choice"]).json()});
   if (row["model"].is_text()) step.model = row["model"].text;
   steps_.push_back(std::move(step));
 }
@@ -136,14 +138,14 @@ void Trajectory::add_reply(const json::Value& row) {
   const json::Value calls = list_in(row, "tool_calls");
   for (const json::Value& call : calls.children) {
     if (!call["function"]["name"].is_text())
-      throw BadRow{R"(each of "tool_calls" needs a "function" with a "name")"};
+      throw workload::BadRow{R"(each of "tool_calls" needs a "function" with a "name")"};
   }
   awaits_tools_ = !calls.children.empty();
   if (awaits_tools_) {
     answered.tool_calls = calls.json();
     message.fields.push_back({"tool_calls", answered.tool_calls});
   } else if (is_empty(message)) {
-    throw BadRow{R"(an assistant's row needs "content" or "tool_calls")"};
+    throw workload::BadRow{R"(an assistant's row needs "content" or "tool_calls")"};
   }
   const json::Value intents = list_in(row, "intent_codes");
   for (const json::Value& code : intents.children) {
@@ -152,4 +154,4 @@ void Trajectory::add_reply(const json::Value& row) {
   unsent_.push_back(std::move(message));
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::compat::endpoints

@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "base/random.hpp"
+#include "model/plan/data.hpp"
+#include "model/plan/server.hpp"
 #include "model/request.hpp"
 
-namespace inferometer {
+namespace inferometer::compat::endpoints {
 
 // Each row counts up through the vocabulary from a random id.
 struct RandomRowsPlan {
@@ -20,7 +22,7 @@ struct RandomRowsPlan {
 };
 
 // A dataset of mlcommons/endpoints. It is held whole, as its order needs any row at any time.
-struct IndexedDataPlan {
+struct IndexedDataPlan final : FrontEndData {
   std::string name;
   std::string path;
   std::string format;                                // Such as "csv". Empty: by the file's name and content.
@@ -35,6 +37,21 @@ struct IndexedDataPlan {
   std::optional<std::uint64_t> only_row;  // With one salt for all.
 
   std::uint64_t size() const { return random ? random->count : rows->size(); }
+
+  workload::SourceRow makers() const override;
+  std::optional<std::uint64_t> row_count() const override { return size(); }
+  bool salts_its_warmup() const override { return true; }
 };
 
-}  // namespace inferometer
+// Null for conversations, and where there is no dataset.
+inline const IndexedDataPlan* indexed_of(const DataPlan& data) {
+  return dynamic_cast<const IndexedDataPlan*>(data.front_end.get());
+}
+
+// Every row of the plan's file, by mlcommons/endpoints' rules on columns. A row has token ids if the file
+// gives them and `api` takes them, and otherwise messages. Throws Error at the first row that cannot be sent.
+// With `scored`, each row has its truth.
+std::vector<Request> read_indexed_rows(const IndexedDataPlan& plan, ApiType api,
+                                       const AccuracyDataset* scored = nullptr);
+
+}  // namespace inferometer::compat::endpoints

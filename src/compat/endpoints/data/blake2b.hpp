@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace inferometer::workload {
+namespace inferometer::compat::endpoints {
 
 // The BLAKE2b digest of `size` bytes, from 1 to 64, in hex.
 inline std::string blake2b_hex(std::string_view text, std::size_t size) {
@@ -18,4 +18,4 @@ inline std::string blake2b_hex(std::string_view text, std::size_t size) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::compat::endpoints

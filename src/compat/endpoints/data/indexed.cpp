@@ -5,25 +5,25 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "compat/endpoints/data/indexed.hpp"
 #include "datasets/row_source.hpp"
-#include "model/plan/indexed_data.hpp"
 #include "model/roles.hpp"
 #include "prompts/salt.hpp"
 #include "prompts/source.hpp"
 #include "schedule/python_random.hpp"
 
 // Rows in mlcommons/endpoints' order, with its warm-up salts.
-namespace inferometer::workload {
+namespace inferometer::compat::endpoints {
 namespace {
 
-struct RowSalt final : Payload {
+struct RowSalt final : workload::Payload {
   std::string digits;
 };
 
 class Rows {
  public:
-  explicit Rows(const DataInputs& inputs)
-      : plan_{inputs.plan.data.indexed},
+  explicit Rows(const workload::DataInputs& inputs)
+      : plan_{indexed_of(inputs.plan.data)},
         tokenizer_{inputs.tokenizer},
         special_{inputs.special_tokens()},
         is_chat_{takes_messages(inputs.plan.api.type)},
@@ -36,13 +36,15 @@ class Rows {
     if (salt) add_salt(request, salt->digits);
     if (is_chat_) return request;
     for (const Message& message : std::exchange(request.messages, {})) {
-      request.prompt += (request.prompt.empty() ? "" : "\n\n") + text_of(message);
+      request.prompt += (request.prompt.empty() ? "" : "\n\n") + workload::text_of(message);
       if (is_system(message)) request.sharing.system_bytes = request.prompt.size();
     }
     return request;
   }
 
-  std::int64_t count(const Request& request) const { return prompt_length(request, tokenizer_, special_); }
+  std::int64_t count(const Request& request) const {
+    return workload::prompt_length(request, tokenizer_, special_);
+  }
 
   // Without a salt. A run goes through its rows many times, and tokenizes each once.
   std::int64_t length(std::uint64_t row) const {
@@ -70,32 +72,33 @@ class Rows {
   // A system prompt stays as it is: it is shared on purpose.
   void add_salt(Request& request, const std::string& digits) const {
     if (request.messages.empty()) {
-      salt_ids(request.prompt_ids, digits, tokenizer_);
+      workload::salt_ids(request.prompt_ids, digits, tokenizer_);
       return;
     }
-    leading_text(first_after_system(request.messages)).insert(0, fmt::format("[{}] ", digits));
+    workload::leading_text(workload::first_after_system(request.messages))
+        .insert(0, fmt::format("[{}] ", digits));
   }
 
-  std::shared_ptr<const IndexedDataPlan> plan_;
+  const IndexedDataPlan* plan_;
   Tokenizer tokenizer_;
   SpecialTokens special_;
   bool is_chat_;
   mutable std::vector<std::atomic<std::int64_t>> lengths_;  // 0 until counted.
 };
 
-std::unique_ptr<ItemReader> in_order(const Rows& rows, std::optional<Seed> order_seed,
-                                     std::optional<Seed> salt_seed) {
+std::unique_ptr<workload::ItemReader> in_order(const Rows& rows, std::optional<Seed> order_seed,
+                                               std::optional<Seed> salt_seed) {
   using Draws = std::optional<schedule::PythonRandom>;
   std::vector<std::uint32_t> all(rows.plan().size());
   std::iota(all.begin(), all.end(), 0);
-  return numbered_items([&rows, order = std::move(all), shuffler = Draws{order_seed},
-                         salter = Draws{salt_seed}](std::uint64_t index) mutable {
+  return workload::numbered_items([&rows, order = std::move(all), shuffler = Draws{order_seed},
+                                   salter = Draws{salt_seed}](std::uint64_t index) mutable {
     const std::size_t place = index % order.size();
     if (place == 0 && shuffler) shuffler->shuffle(order);
     const std::uint32_t row = order[place];
-    Item item{.lengths = {rows.length(row), rows.plan().max_tokens},
-              .row = row,
-              .pass = {index / order.size(), true}};
+    workload::Item item{.lengths = {rows.length(row), rows.plan().max_tokens},
+                        .row = row,
+                        .pass = {index / order.size(), true}};
     if (!salter) return item;
     auto salt = std::make_shared<RowSalt>();
     for (int i = 0; i < 8; ++i) salt->digits += fmt::format("{:02x}", salter->byte());
@@ -104,14 +107,14 @@ std::unique_ptr<ItemReader> in_order(const Rows& rows, std::optional<Seed> order
   });
 }
 
-std::unique_ptr<ItemReader> measured_rows(const Rows& rows) {
+std::unique_ptr<workload::ItemReader> measured_rows(const Rows& rows) {
   const IndexedDataPlan& plan = rows.plan();
   auto order = in_order(rows, plan.order_seed, plan.salt_seed);
   if (!plan.only_row) return order;
-  Item item = *order->next();
+  workload::Item item = *order->next();
   item.row = plan.only_row;
   item.lengths.input = rows.length(*plan.only_row);
-  return stream_of([item] { return std::optional{item}; });
+  return workload::stream_of([item] { return std::optional{item}; });
 }
 
 std::string describe_rows(const IndexedDataPlan& plan) {
@@ -127,17 +130,15 @@ std::string describe_rows(const IndexedDataPlan& plan) {
                      plan.max_tokens);
 }
 
-}  // namespace
-
-DataSource make_indexed_data(const DataInputs& inputs) {
+workload::DataSource make_indexed_data(const workload::DataInputs& inputs) {
   const auto rows = std::make_shared<const Rows>(inputs);
-  DataSource source{{.description = describe_rows(rows->plan()), .file = rows->plan().path}};
+  workload::DataSource source{{.description = describe_rows(rows->plan()), .file = rows->plan().path}};
   source.items.read = [rows](std::uint32_t /*stage*/) { return measured_rows(*rows); };
   // The warm-up's own seed gives its arrivals, and the next two its order and its salts.
   source.items.read_for_warmup = [rows, warmup = inputs.plan.load.warmup] {
     return in_order(*rows, warmup->seed + 1, warmup->salt ? std::optional{warmup->seed + 2} : std::nullopt);
   };
-  source.prompts.make = [rows](const Ticket& ticket) {
+  source.prompts.make = [rows](const workload::Ticket& ticket) {
     const auto* salt = dynamic_cast<const RowSalt*>(ticket.payload.get());
     Request request = rows->request(*ticket.row, salt);
     request.prompt_tokens = salt ? rows->count(request) : ticket.lengths.input;
@@ -147,4 +148,8 @@ DataSource make_indexed_data(const DataInputs& inputs) {
   return source;
 }
 
-}  // namespace inferometer::workload
+}  // namespace
+
+workload::SourceRow IndexedDataPlan::makers() const { return {.make_requests = make_indexed_data}; }
+
+}  // namespace inferometer::compat::endpoints

@@ -8,7 +8,7 @@
 #include "datasets/row_json.hpp"
 #include "model/request.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::compat::endpoints {
 
 // A conversation in mlcommons/endpoints' layout, put together from its rows.
 class Trajectory {
@@ -48,4 +48,4 @@ class Trajectory {
 // Empty for a row that describes the file. Throws BadRow.
 std::string conversation_id_of(const json::Value& row);
 
-}  // namespace inferometer::workload
+}  // namespace inferometer::compat::endpoints

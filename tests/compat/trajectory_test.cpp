@@ -1,10 +1,10 @@
-#include "sessions/trajectory.hpp"
+#include "compat/endpoints/data/trajectory.hpp"
 
 #include <gmock/gmock.h>
 
-#include "sessions/blake2b.hpp"
+#include "compat/endpoints/data/blake2b.hpp"
 
-namespace inferometer::workload {
+namespace inferometer::compat::endpoints {
 namespace {
 
 TEST(Blake2b, EqualsPythonsAroundEachBlockBoundary) {
@@ -23,7 +23,7 @@ constexpr const char* calling_rows =
 
 Trajectory read(std::initializer_list<const char*> rows) {
   Trajectory trajectory;
-  for (const char* row : rows) trajectory.add(parse_json(row));
+  for (const char* row : rows) trajectory.add(workload::parse_json(row));
   return trajectory;
 }
 
@@ -43,7 +43,7 @@ TEST(Trajectory, LaterTurnsKeepTheFirstRowsToolsAndLimit) {
 
 TEST(Trajectory, NamesWhatIsWrongWithARow) {
   const auto expect_refusal = [](std::initializer_list<const char*> rows, const char* words) {
-    EXPECT_THAT([&] { read(rows); }, testing::ThrowsMessage<BadRow>(testing::HasSubstr(words)));
+    EXPECT_THAT([&] { read(rows); }, testing::ThrowsMessage<workload::BadRow>(testing::HasSubstr(words)));
   };
   expect_refusal({calling_rows}, R"("turn" must be 1)");
   expect_refusal({R"({"turn": 1, "role": "assistant", "content": "x"})"}, "must start with a user's");
@@ -55,8 +55,9 @@ TEST(Trajectory, NamesWhatIsWrongWithARow) {
                  "a tool's row must follow");
   expect_refusal({asking, calling_rows, R"({"turn": 3, "role": "tool", "tool_results": [{}]})"},
                  "tool_call_id");
-  EXPECT_THROW(conversation_id_of(parse_json(R"({"conversation_id": "a\r\nb: c"})")), BadRow);
+  EXPECT_THROW(conversation_id_of(workload::parse_json(R"({"conversation_id": "a\r\nb: c"})")),
+               workload::BadRow);
 }
 
 }  // namespace
-}  // namespace inferometer::workload
+}  // namespace inferometer::compat::endpoints
