@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -21,14 +22,12 @@
 // Encoder and the Decoder call.
 namespace inferometer::records {
 
-// Const when writing.
-template <class Io, class T>
-using Subject = std::conditional_t<Io::reading, T, const T>&;
+// A T, which is const when writing.
+template <class Subject, class T>
+concept Stored = std::same_as<std::remove_const_t<Subject>, T>;
 
 class Encoder {
  public:
-  static constexpr bool reading = false;
-
   explicit Encoder(json::Writer& json) : json_{json} {}
 
   void required(std::string_view name, const auto& value) {
@@ -84,7 +83,6 @@ class Encoder {
 // Ignores unknown fields, and takes null as absent. Throws an Error that names the field but not the file.
 class Decoder {
  public:
-  static constexpr bool reading = true;
   using Element = simdjson::dom::element;
 
   Decoder(simdjson::dom::parser& parser, std::string_view text) {
@@ -177,17 +175,42 @@ class Decoder {
   simdjson::dom::object object_;
 };
 
-// A stored file: its "format_version", then the fields that `describe_fields` gives an Encoder.
-template <std::invocable<Encoder&> Describe>
-std::string versioned_json(std::int64_t version, json::Writer::Layout layout, Describe describe_fields) {
+// A stored file: its "format_version", then the fields of `content`.
+std::string versioned_json(std::int64_t version, json::Writer::Layout layout, const auto& content) {
   std::string text;
   json::Writer json{text, layout};
   Encoder encoder{json};
   json.object([&] {
     json.field("format_version", version);
-    describe_fields(encoder);
+    describe(encoder, content);
   });
   return text;
+}
+
+// `hint` is for a file of another version.
+template <class Content>
+Content parse_versioned(std::string_view json, std::int64_t version, const char* hint) {
+  simdjson::dom::parser parser;
+  Decoder decoder{parser, json};
+  std::int64_t found = 0;
+  decoder.required("format_version", found);
+  if (found != version)
+    throw Error{fmt::format("has format version {}, and this release reads {}", found, version), hint};
+  Content content;
+  describe(decoder, content);
+  return content;
+}
+
+// Adds the file's name to an Error of `parse`.
+auto read_stored(const std::filesystem::path& path, std::size_t max_bytes, const auto& parse) {
+  const std::string json = read_file(path, max_bytes);
+  try {
+    return parse(json);
+  } catch (const Error& error) {
+    Diagnostic diagnostic = error.diagnostics().front();
+    diagnostic.file = path.string();
+    throw Error{diagnostic};
+  }
 }
 
 }  // namespace inferometer::records

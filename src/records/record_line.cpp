@@ -12,36 +12,31 @@ namespace inferometer::records {
 
 // These stay out of the unnamed namespace, where the codec's argument-dependent look-up would miss them.
 // NOLINTBEGIN(misc-use-internal-linkage)
-template <class Io>
-void describe(Io& io, Subject<Io, Usage> usage) {
+void describe(auto& io, Stored<Usage> auto& usage) {
   io.optional("prompt_tokens", usage.prompt_tokens);
   io.optional("completion_tokens", usage.completion_tokens);
   io.optional("cached_tokens", usage.cached_tokens);
   io.optional("reasoning_tokens", usage.reasoning_tokens);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, RequestError> error) {
+void describe(auto& io, Stored<RequestError> auto& error) {
   io.required("type", error.type);
   io.optional("message", error.message);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, ConnectTimes> connect) {
+void describe(auto& io, Stored<ConnectTimes> auto& connect) {
   io.required("tcp_ns", connect.tcp);
   io.optional("tls_ns", connect.tls);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, Bodies> bodies) {
+void describe(auto& io, Stored<Bodies> auto& bodies) {
   io.optional("request", bodies.request);
   io.optional("response", bodies.response);
   io.optional("usage", bodies.usage);
   io.optional("chunk_events", bodies.chunk_events);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, Texts> texts) {
+void describe(auto& io, Stored<Texts> auto& texts) {
   io.optional("prompt", texts.prompt);
   io.sparse("prompt_ids", texts.prompt_ids);
   io.optional("messages", texts.messages);
@@ -52,22 +47,19 @@ void describe(Io& io, Subject<Io, Texts> texts) {
   io.sparse("first_chunk_bytes", texts.first_chunk_bytes);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, Rubric> rubric) {
+void describe(auto& io, Stored<Rubric> auto& rubric) {
   io.required("domain", rubric.domain);
   io.sparse("expected", rubric.expected);
   io.sparse("later_graded", rubric.later_graded);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, Tags> tags) {
+void describe(auto& io, Stored<Tags> auto& tags) {
   io.optional("label", tags.label);
   io.optional("adapter", tags.adapter);
   io.optional("url", tags.url);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, MediaInfo> item) {
+void describe(auto& io, Stored<MediaInfo> auto& item) {
   io.required("kind", item.kind);
   io.optional("bytes", item.bytes);
   io.optional("width", item.width);
@@ -76,15 +68,13 @@ void describe(Io& io, Subject<Io, MediaInfo> item) {
   io.optional("seconds", item.seconds);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, SkippedRows> rows) {
+void describe(auto& io, Stored<SkippedRows> auto& rows) {
   io.sparse("bad", rows.bad);
   io.sparse("filtered", rows.filtered);
   io.sparse("too_long", rows.too_long);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, ConstraintCheck> check) {
+void describe(auto& io, Stored<ConstraintCheck> auto& check) {
   io.required("kind", check.kind);
   io.required("hash", check.hash);
   io.optional("name", check.name);
@@ -93,35 +83,30 @@ void describe(Io& io, Subject<Io, ConstraintCheck> check) {
   io.optional("excerpt", check.excerpt);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, FunctionCall> call) {
+void describe(auto& io, Stored<FunctionCall> auto& call) {
   io.optional("name", call.name);
   io.optional("arguments", call.arguments);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, Sample> sample) {
+void describe(auto& io, Stored<Sample> auto& sample) {
   io.optional("truth", sample.truth);
   io.optional("reply", sample.reply);
   io.sparse("calls", sample.calls);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, TurnLabel> label) {
+void describe(auto& io, Stored<TurnLabel> auto& label) {
   io.required("name", label.name);
   io.required("value", label.value);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, HistoryUse> history) {
+void describe(auto& io, Stored<HistoryUse> auto& history) {
   io.sparse("live_replies", history.live_replies);
   io.sparse("recorded_replies", history.recorded_replies);
   io.sparse("dropped_messages", history.dropped_messages);
   io.sparse("cut", history.cut);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, TurnInfo> turn) {
+void describe(auto& io, Stored<TurnInfo> auto& turn) {
   io.required("session", turn.session);
   io.optional("session_id", turn.session_id);
   io.required("index", turn.turn);
@@ -133,8 +118,7 @@ void describe(Io& io, Subject<Io, TurnInfo> turn) {
   io.optional("rubric", turn.rubric);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, SessionRecord> session) {
+void describe(auto& io, Stored<SessionRecord> auto& session) {
   io.required("phase", session.stage.phase);
   io.required("stage", session.stage.stage);
   io.required("number", session.number);
@@ -157,18 +141,8 @@ namespace {
 // A reader that knows only requests passes over a line of this phase.
 constexpr std::string_view session_phase = "session";
 
-// Where the log does not say, as older ones never do, a reply that ended in a tool call was free to.
-template <class Io>
-void describe_early_stop(Io& io, Subject<Io, Record> record) {
-  const bool is_implied = record.finish_reason == "tool_calls";
-  if constexpr (Io::reading) record.may_stop_early = is_implied;
-  if (Io::reading || is_implied || record.may_stop_early)
-    io.optional("may_stop_early", record.may_stop_early);
-}
-
 // All but the phase and the chunks.
-template <class Io>
-void describe_request(Io& io, Subject<Io, Record> record) {
+void describe_request(auto& io, Stored<Record> auto& record) {
   io.required("stage", record.id.stage);
   io.required("index", record.id.index);
   io.required("outcome", record.outcome);
@@ -206,7 +180,11 @@ void describe_request(Io& io, Subject<Io, Record> record) {
   io.sparse("usage", record.usage);
   io.optional("finish_reason", record.finish_reason);
   io.sparse("without_text", record.without_text);
-  describe_early_stop(io, record);
+  // Where the log does not say, a reply that ended in a tool call was free to.
+  const bool is_implied = record.finish_reason == "tool_calls";
+  constexpr bool reading = std::same_as<decltype(io), Decoder&>;
+  if constexpr (reading) record.may_stop_early = is_implied;
+  if (reading || is_implied || record.may_stop_early) io.optional("may_stop_early", record.may_stop_early);
   io.optional("constraint", record.constraint);
   io.optional("sample", record.sample);
   io.optional("error", record.error);

@@ -3,18 +3,15 @@
 #include <algorithm>
 
 #include "base/encodings.hpp"
-#include "base/file.hpp"
 #include "json/value.hpp"
 #include "model/plan/accuracy.hpp"
-#include "records/codec.hpp"
 #include "records/sharding_codec.hpp"
 
 namespace inferometer::records {
 
 // These stay out of the unnamed namespace, where the codec's argument-dependent look-up would miss them.
 // NOLINTBEGIN(misc-use-internal-linkage)
-template <class Io>
-void describe(Io& io, Subject<Io, Distribution> lengths) {
+void describe(auto& io, Stored<Distribution> auto& lengths) {
   io.required("type", lengths.type);
   io.optional("min", lengths.min);
   io.optional("max", lengths.max);
@@ -24,16 +21,14 @@ void describe(Io& io, Subject<Io, Distribution> lengths) {
   io.sparse("lognormal_from_min", lengths.lognormal_from_min);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, SessionStagePlan> sessions) {
+void describe(auto& io, Stored<SessionStagePlan> auto& sessions) {
   io.required("concurrent", sessions.concurrent);
   io.optional("rate", sessions.rate);
   io.optional("count", sessions.count);
   io.optional("timeout_ns", sessions.timeout);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, StagePlan> stage) {
+void describe(auto& io, Stored<StagePlan> auto& stage) {
   io.optional("rate", stage.rate);
   io.optional("concurrency", stage.concurrency);
   io.optional("num_requests", stage.num_requests);
@@ -44,8 +39,7 @@ void describe(Io& io, Subject<Io, StagePlan> stage) {
   io.sparse("confirms", stage.confirms);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, TraceColumns> columns) {
+void describe(auto& io, Stored<TraceColumns> auto& columns) {
   io.optional("timestamp", columns.timestamp);
   io.optional("input_length", columns.input_length);
   io.optional("output_length", columns.output_length);
@@ -53,8 +47,7 @@ void describe(Io& io, Subject<Io, TraceColumns> columns) {
   io.optional("images", columns.images);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, TracePlan> trace) {
+void describe(auto& io, Stored<TracePlan> auto& trace) {
   io.optional("file", trace.file);
   io.optional("format", trace.format);
   io.optional("speed", trace.speed);
@@ -66,8 +59,7 @@ void describe(Io& io, Subject<Io, TracePlan> trace) {
   io.optional("uses_times", trace.uses_times);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, WarmupPlan> warmup) {
+void describe(auto& io, Stored<WarmupPlan> auto& warmup) {
   io.optional("num_requests", warmup.num_requests);
   io.optional("duration_ns", warmup.duration);
   io.required("salt", warmup.salt);
@@ -75,62 +67,53 @@ void describe(Io& io, Subject<Io, WarmupPlan> warmup) {
   io.optional("seed", warmup.seed);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, CachePlan> cache) {
+void describe(auto& io, Stored<CachePlan> auto& cache) {
   io.required("mode", cache.mode);
   io.required("namespace", cache.name_space);
   io.required("salt_in", cache.place);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, CacheCounts> counts) {
+void describe(auto& io, Stored<CacheCounts> auto& counts) {
   io.required("queries", counts.queries);
   io.required("hits", counts.hits);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, ServerIdentity> identity) {
+void describe(auto& io, Stored<ServerIdentity> auto& identity) {
   io.required("type", identity.type);
   io.optional("version", identity.version);
   io.sparse("is_routed", identity.is_routed);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, AdapterShare> adapter) {
+void describe(auto& io, Stored<AdapterShare> auto& adapter) {
   io.required("name", adapter.name);
   io.required("share", adapter.share);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, RetryPlan> retry) {
+void describe(auto& io, Stored<RetryPlan> auto& retry) {
   io.optional("rate_limited", retry.rate_limited);
   io.optional("unanswered", retry.unanswered);
   io.optional("backoff_ns", retry.backoff);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, CancellationPlan> cancellation) {
+void describe(auto& io, Stored<CancellationPlan> auto& cancellation) {
   io.optional("share", cancellation.share);
   io.optional("after_ns", cancellation.after);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, BreakerTrigger> trigger) {
+void describe(auto& io, Stored<BreakerTrigger> auto& trigger) {
   io.required("threshold", trigger.threshold);
   io.optional("window_ns", trigger.window);
   io.sparse("min_samples", trigger.min_samples);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, BreakerPlan> breaker) {
+void describe(auto& io, Stored<BreakerPlan> auto& breaker) {
   io.required("name", breaker.name);
   io.optional("matches", breaker.matches);
   io.optional("rules", breaker.rules);
   io.optional("triggers", breaker.triggers);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, SweepPlan> sweep) {
+void describe(auto& io, Stored<SweepPlan> auto& sweep) {
   io.required("spacing", sweep.spacing);
   io.required("timeout_ns", sweep.timeout);
   io.required("stages", sweep.stages);
@@ -138,22 +121,19 @@ void describe(Io& io, Subject<Io, SweepPlan> sweep) {
   io.required("saturation_percentile", sweep.saturation_percentile);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, SearchPlan> search) {
+void describe(auto& io, Stored<SearchPlan> auto& search) {
   io.required("min", search.min);
   io.required("max", search.max);
   io.required("resolution", search.resolution);
   io.optional("stretch", search.stretch);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, PrecisionPlan> precision) {
+void describe(auto& io, Stored<PrecisionPlan> auto& precision) {
   io.required("figure", precision.figure);
   io.required("within", precision.within);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, LoadPlan> load) {
+void describe(auto& io, Stored<LoadPlan> auto& load) {
   io.required("type", load.type);
   io.required("arrival", load.arrival);
   io.optional("burstiness", load.burstiness);
@@ -186,8 +166,7 @@ void describe(Io& io, Subject<Io, LoadPlan> load) {
   io.optional("drain_timeout_ns", load.drain_timeout);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, AccuracyDataset> dataset) {
+void describe(auto& io, Stored<AccuracyDataset> auto& dataset) {
   io.required("name", dataset.name);
   io.optional("ground_truth", dataset.ground_truth);
   io.required("extractor", dataset.extractor);
@@ -199,15 +178,13 @@ void describe(Io& io, Subject<Io, AccuracyDataset> dataset) {
     throw Error{fmt::format(R"("rows" times "repeats" must be from 1 to {})", with_commas(max_samples))};
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, AccuracyPlan> accuracy) {
+void describe(auto& io, Stored<AccuracyPlan> auto& accuracy) {
   io.required("datasets", accuracy.datasets);
   io.sparse("only", accuracy.only);
   io.optional("concurrency", accuracy.concurrency);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, GoodputLimits> limits) {
+void describe(auto& io, Stored<GoodputLimits> auto& limits) {
   io.optional("ttft_ns", limits.ttft);
   io.optional("tpot_ns", limits.tpot);
   io.optional("itl_ns", limits.itl);
@@ -215,8 +192,7 @@ void describe(Io& io, Subject<Io, GoodputLimits> limits) {
   io.optional("request_latency_ns", limits.request_latency);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, PerRequestFields> fields) {
+void describe(auto& io, Stored<PerRequestFields> auto& fields) {
   io.optional("request", fields.request);
   io.optional("response", fields.response);
   io.optional("info", fields.info);
@@ -224,28 +200,24 @@ void describe(Io& io, Subject<Io, PerRequestFields> fields) {
   io.optional("computed_metrics", fields.computed_metrics);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, GroupReports> reports) {
+void describe(auto& io, Stored<GroupReports> auto& reports) {
   io.optional("summary", reports.summary);
   io.optional("per_stage", reports.per_stage);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, SessionReports> reports) {
+void describe(auto& io, Stored<SessionReports> auto& reports) {
   io.optional("summary", reports.summary);
   io.optional("per_stage", reports.per_stage);
   io.optional("per_session", reports.per_session);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, TokenPrices> prices) {
+void describe(auto& io, Stored<TokenPrices> auto& prices) {
   io.required("input", prices.input);
   io.required("cached_input", prices.cached_input);
   io.required("output", prices.output);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, ReportPlan> report) {
+void describe(auto& io, Stored<ReportPlan> auto& report) {
   io.required("summary", report.summary);
   io.required("per_stage", report.per_stage);
   io.required("per_request", report.per_request);
@@ -254,7 +226,7 @@ void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.optional("labels", report.labels);
   io.optional("urls", report.urls);
   io.optional("sessions", report.sessions);
-  if constexpr (!Io::reading) {
+  if constexpr (std::same_as<decltype(io), Encoder&>) {
     if (report.tool) io.raw(report.tool->name, report.tool->settings);
   }
   io.required("percentiles", report.percentiles);
@@ -267,8 +239,7 @@ void describe(Io& io, Subject<Io, ReportPlan> report) {
   io.optional("token_prices", report.token_prices);
 }
 
-template <class Io>
-void describe(Io& io, Subject<Io, StageResult> result) {
+void describe(auto& io, Stored<StageResult> auto& result) {
   io.required("stage", result.stage);
   io.required("status", result.status);
   io.required("start_ns", result.start);
@@ -281,14 +252,8 @@ void describe(Io& io, Subject<Io, StageResult> result) {
   io.optional("peak_sessions", result.peak_sessions);
   io.optional("prefix_cache", result.cache);
 }
-// NOLINTEND(misc-use-internal-linkage)
 
-namespace {
-
-constexpr std::size_t max_file_bytes = std::size_t{64} << 20U;
-
-template <class Io>
-void describe_run(Io& io, Subject<Io, RunFile> run) {
+void describe(auto& io, Stored<RunFile> auto& run) {
   auto& info = run.info;
   io.required("definitions_version", run.definitions);
   io.required("inferometer_version", info.version);
@@ -309,12 +274,17 @@ void describe_run(Io& io, Subject<Io, RunFile> run) {
   io.required("load", info.load);
   io.optional("accuracy", info.accuracy);
   io.required("report", info.report);
-  describe_sharding(io, info.sharding);
+  io.optional("sharding", info.sharding);
   io.optional("saturation_rate", info.saturation_rate);
   io.optional("results", info.results);
   io.optional("record_counts", run.record_counts);
   io.optional("config_yaml", info.config_yaml);
 }
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+constexpr std::size_t max_file_bytes = std::size_t{64} << 20U;
 
 void check_version(Decoder& decoder) {
   std::int64_t version = 0;
@@ -367,8 +337,7 @@ void refuse_surplus(const RunFile& run, const std::vector<std::uint64_t>& found,
 }
 
 std::string to_json(const RunFile& run) {
-  return versioned_json(format_version, json::Writer::Layout::indented,
-                        [&](Encoder& encoder) { describe_run(encoder, run); });
+  return versioned_json(format_version, json::Writer::Layout::indented, run);
 }
 
 RunFile parse_run_file(std::string_view json) {
@@ -376,21 +345,14 @@ RunFile parse_run_file(std::string_view json) {
   Decoder decoder{parser, without_byte_order_mark(json)};
   check_version(decoder);
   RunFile run;
-  describe_run(decoder, run);
+  describe(decoder, run);
   check_ranges(run.info);
   read_tool(run, without_byte_order_mark(json));
   return run;
 }
 
 RunFile read_run_file(const std::filesystem::path& path) {
-  const std::string json = read_file(path, max_file_bytes);
-  try {
-    return parse_run_file(json);
-  } catch (const Error& error) {
-    Diagnostic diagnostic = error.diagnostics().front();
-    diagnostic.file = path.string();
-    throw Error{diagnostic};
-  }
+  return read_stored(path, max_file_bytes, parse_run_file);
 }
 
 }  // namespace inferometer::records
