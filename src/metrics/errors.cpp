@@ -1,7 +1,6 @@
 #include "metrics/errors.hpp"
 
 #include <fmt/core.h>
-#include <simdjson.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "json/value.hpp"
 
 namespace inferometer::metrics {
 namespace {
@@ -67,14 +67,10 @@ std::string as_stored(std::string_view text) {
 
 // The message inside a JSON error body, or else the whole text.
 std::string message_of(const std::string& text) {
-  thread_local simdjson::dom::parser parser;  // Keeps its buffers between failures.
-  std::string_view message = text;
-  simdjson::dom::object body;
-  if (trim(text).starts_with('{') && parser.parse(text).get(body) == simdjson::SUCCESS) {
-    auto found = body["error"].error() == simdjson::SUCCESS ? body["error"]["message"] : body["message"];
-    if (found.is_string()) message = found.get_string().value_unsafe();
-  }
-  return excerpt(message, ErrorTally::max_message_bytes);
+  const json::Value body =
+      trim(text).starts_with('{') ? json::try_parse(text).value_or(json::Value{}) : json::Value{};
+  const json::Value& found = (body.find("error") ? body["error"] : body)["message"];
+  return excerpt(found.is_text() ? found.text : text, ErrorTally::max_message_bytes);
 }
 
 std::string_view http_cause(std::string_view status, std::string_view message) {
@@ -107,18 +103,12 @@ std::vector<std::string> in_order(const std::map<std::string, std::size_t>& mess
 
 }  // namespace
 
-void ErrorTally::add(const RequestError& error, const std::string& session_id) {
+void ErrorTally::add(const RequestError& error, const std::string& session_id, Under under) {
   const std::string message = message_of(as_stored(error.message));
-  Entry& entry = count(label_of(excerpt(as_stored(error.type), max_type_bytes), message), 1);
+  const std::string type = excerpt(as_stored(error.type), max_type_bytes);
+  Entry& entry = count(under == Under::type ? type : label_of(type, message), 1);
   keep(entry, message);
-  if (!session_id.empty()) keep_session(entry, message, session_id);
-}
-
-void ErrorTally::add_by_type(const RequestError& error, const std::string& session_id) {
-  const std::string message = message_of(as_stored(error.message));
-  Entry& entry = count(excerpt(as_stored(error.type), max_type_bytes), 1);
-  keep(entry, message);
-  keep_session(entry, message, session_id);
+  if (under == Under::type || !session_id.empty()) keep_session(entry, message, session_id);
 }
 
 void ErrorTally::merge(const ErrorTally& other) {

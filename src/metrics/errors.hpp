@@ -29,9 +29,9 @@ class ErrorTally {
 
   explicit ErrorTally(std::size_t max_messages) : max_messages_{max_messages} {}
 
-  void add(const RequestError& error, const std::string& session_id = {});
-  // Under its type, as the session files have it.
-  void add_by_type(const RequestError& error, const std::string& session_id);
+  // The session files have a failure under its type.
+  enum class Under : std::uint8_t { label, type };
+  void add(const RequestError& error, const std::string& session_id = {}, Under under = Under::label);
   void merge(const ErrorTally& other);
 
   // By falling count.

@@ -46,7 +46,7 @@ void SessionGroup::add(const SessionRecord& session, const SessionTokens& tokens
   counts_[events_failed] += count_turns(session, TurnState::failed);
   counts_[events_cancelled] += cancelled_events(session);
   counts_[events_skipped] += count_turns(session, TurnState::skipped);
-  if (session.error) errors_.add_by_type(*session.error, session.id);
+  if (session.error) errors_.add(*session.error, session.id, ErrorTally::Under::type);
   if (!session.recorded_substitutions.empty()) {
     ++counts_[with_substitution];
     counts_[substitutions] += session.recorded_substitutions.size();

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "metrics/intervals.hpp"
+#include "report/figures_json.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -143,21 +144,17 @@ std::string result_text(const TargetResult& result) {
   return fmt::format("{}, with {} as the slowest", text, failed);
 }
 
-void write_target_results(json::Writer& json, std::span<const TargetResult> results) {
-  json.array([&] {
-    for (const TargetResult& result : results) {
-      json.object([&] {
-        json.field("target", result.target.text);
-        json.field("figure", expr::figure_name(result.target.figure));
-        json.field("limit", result.target.limit);
-        json.field("value", result.value);
-        json.field("passed", result.passed());
-        json.field("thin", result.thin);
-        json.field("cut_short", result.obstacle == metrics::Obstacle::cut_short);
-        json.field("obstacle", result.obstacle ? std::optional{name_of(*result.obstacle)} : std::nullopt);
-        json.field("stage", result.stage);
-      });
-    }
+void write_target_results(json::Writer& json, std::string_view key, std::span<const TargetResult> results) {
+  write_objects(json, key, results, [&](const TargetResult& result) {
+    json.field("target", result.target.text);
+    json.field("figure", expr::figure_name(result.target.figure));
+    json.field("limit", result.target.limit);
+    json.field("value", result.value);
+    json.field("passed", result.passed());
+    json.field("thin", result.thin);
+    json.field("cut_short", result.obstacle == metrics::Obstacle::cut_short);
+    json.field("obstacle", result.obstacle ? std::optional{name_of(*result.obstacle)} : std::nullopt);
+    json.field("stage", result.stage);
   });
 }
 
@@ -172,7 +169,7 @@ void write_answers(json::Writer& json, const RunInfo& info, const Section& secti
   if (!section.thresholds.empty()) {
     json.key("thresholds").object([&] {
       json.field("passed", metrics::all_passed(section.thresholds));
-      write_target_results(json.key("results"), section.thresholds);
+      write_target_results(json, "results", section.thresholds);
     });
   }
   // A part of the traffic has no share of the servers' time.

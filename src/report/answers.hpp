@@ -22,7 +22,8 @@ std::string_view basis_text(const metrics::Figures& figures);
 std::string result_text(const metrics::TargetResult& result);
 
 // An array, with an object for each target.
-void write_target_results(json::Writer& json, std::span<const metrics::TargetResult> results);
+void write_target_results(json::Writer& json, std::string_view key,
+                          std::span<const metrics::TargetResult> results);
 
 // The keys that end a lifecycle file.
 void write_answers(json::Writer& json, const RunInfo& info, const Section& section);

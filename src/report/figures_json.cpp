@@ -5,18 +5,6 @@
 #include <set>
 
 namespace inferometer::report {
-namespace {
-
-void write_message(json::Writer& json, const metrics::ErrorGroup& group, const std::string& message) {
-  json.field("message", message);
-  const auto sessions = group.session_ids.find(message);
-  if (sessions == group.session_ids.end()) return;
-  json.key("session_ids").array([&] {
-    for (const std::string& id : sessions->second) json.value(id);
-  });
-}
-
-}  // namespace
 
 std::string percentile_key(double percentile) {
   return percentile == 50 ? "median" : fmt::format("p{}", percentile);
@@ -24,7 +12,7 @@ std::string percentile_key(double percentile) {
 
 void write_stats(json::Writer& json, const std::optional<metrics::Stats>& stats,
                  std::span<const double> percentiles) {
-  stats ? json.object([&] { write_stats_fields(json, stats, percentiles); }) : json.value(std::nullopt);
+  write_object_if(stats.has_value(), json, [&] { write_stats_fields(json, stats, percentiles); });
 }
 
 void write_stats_fields(json::Writer& json, const std::optional<metrics::Stats>& stats,
@@ -40,12 +28,7 @@ void write_stats_fields(json::Writer& json, const std::optional<metrics::Stats>&
 }
 
 void write_error(json::Writer& json, const std::optional<RequestError>& error) {
-  json.key("error");
-  if (!error) {
-    json.value(std::nullopt);
-    return;
-  }
-  json.object([&] {
+  write_object_if(error.has_value(), json.key("error"), [&] {
     json.field("error_type", error->type);
     json.field("error_msg", error->message);
   });
@@ -55,9 +38,10 @@ void write_error_groups(json::Writer& json, std::span<const metrics::ErrorGroup>
   for (const metrics::ErrorGroup& group : groups) {
     json.key(group.label).object([&] {
       json.field("count", group.count);
-      json.key("messages").array([&] {
-        for (const std::string& message : group.messages)
-          json.object([&] { write_message(json, group, message); });
+      write_objects(json, "messages", group.messages, [&](const std::string& message) {
+        json.field("message", message);
+        if (group.session_ids.contains(message))
+          write_list(json, "session_ids", group.session_ids.at(message));
       });
     });
   }

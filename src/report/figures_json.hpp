@@ -8,8 +8,33 @@
 #include "metrics/errors.hpp"
 #include "metrics/samples.hpp"
 
-// What the files on requests and on sessions both hold.
+// What the JSON reports share.
 namespace inferometer::report {
+
+// A file of one object, whose members `write` gives to the Writer.
+std::string json_object(const auto& write, json::Writer::Layout layout = json::Writer::Layout::indented) {
+  std::string text;
+  json::Writer json{text, layout};
+  json.object([&] { write(json); });
+  return text;
+}
+
+// An object, or null.
+void write_object_if(bool is_known, json::Writer& json, const auto& write_members) {
+  is_known ? json.object(write_members) : json.value(std::nullopt);
+}
+
+void write_list(json::Writer& json, std::string_view key, const auto& values) {
+  json.key(key).array([&] {
+    for (const auto& value : values) json.value(value);
+  });
+}
+
+void write_objects(json::Writer& json, std::string_view key, const auto& items, const auto& write_members) {
+  json.key(key).array([&] {
+    for (const auto& item : items) json.object([&] { write_members(item); });
+  });
+}
 
 // "median", "p99.9".
 std::string percentile_key(double percentile);

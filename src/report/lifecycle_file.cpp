@@ -1,5 +1,4 @@
 #include "report/lifecycle_file.hpp"
-#include "report/prefix_cache.hpp"
 
 #include <fmt/core.h>
 
@@ -9,9 +8,9 @@
 #include <span>
 #include <utility>
 
-#include "json/writer.hpp"
 #include "report/answers.hpp"
 #include "report/figures_json.hpp"
+#include "report/prefix_cache.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -23,11 +22,6 @@ using metrics::percent;
 using metrics::Quantity;
 using metrics::Stats;
 
-struct Named {
-  std::string_view key;
-  Quantity quantity;
-};
-
 // In inference-perf's order.
 constexpr std::array latency_keys{Metric::request_latency,
                                   Metric::ntpot,
@@ -36,16 +30,6 @@ constexpr std::array latency_keys{Metric::request_latency,
                                   Metric::itl,
                                   Metric::inter_chunk_latency,
                                   Metric::time_to_first_answer_token};
-
-constexpr std::array image_stats{Named{"count", Quantity::images}, Named{"pixels", Quantity::image_pixels},
-                                 Named{"bytes", Quantity::image_bytes},
-                                 Named{"aspect_ratio", Quantity::image_aspect_ratio}};
-constexpr std::array video_stats{Named{"count", Quantity::videos}, Named{"frames", Quantity::video_frames},
-                                 Named{"pixels", Quantity::video_pixels},
-                                 Named{"bytes", Quantity::video_bytes},
-                                 Named{"aspect_ratio", Quantity::video_aspect_ratio}};
-constexpr std::array audio_stats{Named{"count", Quantity::audios}, Named{"seconds", Quantity::audio_seconds},
-                                 Named{"bytes", Quantity::audio_bytes}};
 
 std::string_view arrival_name(const LoadPlan& load) {
   if (load.type == LoadType::concurrent) return "closed_loop";
@@ -76,7 +60,7 @@ class LifecycleWriter {
       if (section_.warmup) json_.key("warmup").object([&] { warmup(*section_.warmup); });
       json_.key("prefix_cache").object([&] { write_prefix_cache(json_, info_, section_); });
       json_.key("workload").object([&] { workload(); });
-      if (figures_.structured) json_.key("structured_output").object([&] { structured_output(); });
+      if (figures_.structured) write_structured_output(json_, *figures_.structured, info_.report.percentiles);
       json_.key("window").object([&] { window(); });
       json_.key("samples").object([&] { samples(); });
       json_.key("client").object([&] { client(); });
@@ -116,13 +100,9 @@ class LifecycleWriter {
 
   void validity() {
     json_.field("verdict", name_of(section_.validity.verdict()));
-    json_.key("reasons").array([&] {
-      for (const metrics::Reason& reason : section_.validity.reasons) {
-        json_.object([&] {
-          json_.field("code", reason.code);
-          json_.field("message", reason.message);
-        });
-      }
+    write_objects(json_, "reasons", section_.validity.reasons, [&](const metrics::Reason& reason) {
+      json_.field("code", reason.code);
+      json_.field("message", reason.message);
     });
   }
 
@@ -134,27 +114,17 @@ class LifecycleWriter {
   }
 
   void workload() {
-    json_.key("repeated_prompts");
-    if (const std::uint64_t prompts = figures_.counts[Count::hashed_prompts]; prompts > 0) {
-      json_.object([&] {
-        json_.field("count", figures_.repeated_prompts());
-        json_.field("percentage", percent(figures_.repeated_prompts(), prompts));
-        json_.field("exact", figures_.counts[Count::estimated_prompts] == 0);
-      });
-    } else {
-      json_.value(std::nullopt);
-    }
+    const std::uint64_t prompts = figures_.counts[Count::hashed_prompts];
+    write_object_if(prompts > 0, json_.key("repeated_prompts"), [&] {
+      json_.field("count", figures_.repeated_prompts());
+      json_.field("percentage", percent(figures_.repeated_prompts(), prompts));
+      json_.field("exact", figures_.counts[Count::estimated_prompts] == 0);
+    });
     json_.key("skipped_rows").object([&] {
       count("bad", Count::bad_rows);
       count("filtered", Count::filtered_rows);
       count("too_long", Count::too_long_rows);
     });
-  }
-
-  void structured_output() {
-    write_structured_output(
-        json_, *figures_.structured,
-        [&](std::string_view key, const std::optional<Stats>& found) { stats(key, found); });
   }
 
   void successes() {
@@ -165,16 +135,24 @@ class LifecycleWriter {
     });
     json_.key("throughput").object([&] { throughput(); });
     stats("request_size_bytes", Quantity::request_bytes);
-    stats_object("image", image_stats);
-    stats_object("video", video_stats);
-    stats_object("audio", audio_stats);
+    using enum Quantity;
+    stats_object("image", {{"count", images},
+                           {"pixels", image_pixels},
+                           {"bytes", image_bytes},
+                           {"aspect_ratio", image_aspect_ratio}});
+    stats_object("video", {{"count", videos},
+                           {"frames", video_frames},
+                           {"pixels", video_pixels},
+                           {"bytes", video_bytes},
+                           {"aspect_ratio", video_aspect_ratio}});
+    stats_object("audio", {{"count", audios}, {"seconds", audio_seconds}, {"bytes", audio_bytes}});
     const std::optional<Stats>& cached = figures_.stats[Quantity::cached_tokens];
     prompt_tokens(figures_.total(Metric::prompt_tokens), cached ? cached->total : 0,
                   figures_.stats[Metric::prompt_tokens]);
     stats("output_len", Quantity::output_len);
     json_.key("output_tokens").object([&] {
       json_.field("total", figures_.total(Metric::output_tokens));
-      stats_fields(figures_.stats[Metric::output_tokens]);
+      write_stats_fields(json_, figures_.stats[Metric::output_tokens], info_.report.percentiles);
     });
     count("token_count_mismatches", Count::output_mismatches);
     json_.key("client_fallback_requests").object([&] {
@@ -207,9 +185,10 @@ class LifecycleWriter {
     json_.field("audios_per_sec", per_second(figures_.total(Quantity::audios), seconds));
   }
 
-  void stats_object(std::string_view key, std::span<const Named> members) {
+  void stats_object(std::string_view key,
+                    std::initializer_list<std::pair<std::string_view, Quantity>> members) {
     json_.key(key).object([&] {
-      for (const Named& member : members) stats(member.key, member.quantity);
+      for (const auto& [name, quantity] : members) stats(name, quantity);
     });
   }
 
@@ -218,7 +197,7 @@ class LifecycleWriter {
       json_.field("total", total);
       json_.field("cached", cached);
       json_.field("uncached", total ? std::optional{std::max(*total - cached, 0.0)} : std::nullopt);
-      stats_fields(each);
+      write_stats_fields(json_, each, info_.report.percentiles);
     });
   }
 
@@ -286,12 +265,7 @@ class LifecycleWriter {
   }
 
   void steady_state(const std::optional<metrics::SteadyState>& steady) {
-    json_.key("steady_state");
-    if (!steady) {
-      json_.value(std::nullopt);
-      return;
-    }
-    json_.object([&] {
+    write_object_if(steady.has_value(), json_.key("steady_state"), [&] {
       json_.field("start_seconds", steady->start);
       json_.field("end_seconds", steady->end);
       json_.key("throughput").object([&] {
@@ -353,10 +327,6 @@ class LifecycleWriter {
 
   void stats(std::string_view key, const std::optional<Stats>& found) {
     write_stats(json_.key(key), found, info_.report.percentiles);
-  }
-
-  void stats_fields(const std::optional<Stats>& found) {
-    write_stats_fields(json_, found, info_.report.percentiles);
   }
 
   json::Writer json_;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "records/log.hpp"
 
@@ -29,6 +31,21 @@ void write_in_parts(const std::filesystem::path& target, const std::function<voi
     std::filesystem::remove(partial, code);
     throw;
   }
+}
+
+void write_objects_file(const std::filesystem::path& target,
+                        const std::function<void(const AddObject&)>& write) {
+  write_in_parts(target, [&](OutputFile& file) {
+    std::string text;
+    json::Writer json{text, json::Writer::Layout::indented};
+    json.array([&] {
+      write([&](const auto& write_members) {
+        json.object([&] { write_members(json); });
+        if (text.size() >= block_bytes) file.write(std::exchange(text, {}));
+      });
+    });
+    file.write(text);
+  });
 }
 
 }  // namespace inferometer::report

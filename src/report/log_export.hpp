@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/file.hpp"
+#include "json/writer.hpp"
 #include "model/record.hpp"
 #include "model/run_info.hpp"
 
@@ -20,5 +21,10 @@ void read_reported(const RunInfo& info, const std::filesystem::path& log,
 
 // `target` appears only once it is whole.
 void write_in_parts(const std::filesystem::path& target, const std::function<void(OutputFile&)>& write);
+
+// The same for a JSON array. `write` is given a function that adds an object, by its members.
+using AddObject = std::function<void(const std::function<void(json::Writer&)>&)>;
+void write_objects_file(const std::filesystem::path& target,
+                        const std::function<void(const AddObject&)>& write);
 
 }  // namespace inferometer::report

@@ -1,11 +1,8 @@
 #include "report/per_request_file.hpp"
 
-#include <fmt/core.h>
-#include <simdjson.h>
-
 #include <algorithm>
 
-#include "json/writer.hpp"
+#include "json/view.hpp"
 #include "metrics/request_figures.hpp"
 #include "report/figures_json.hpp"
 #include "report/log_export.hpp"
@@ -16,13 +13,6 @@ namespace {
 
 // Far above any real reply; a false count must not fill the disk with token times.
 constexpr std::uint64_t max_token_times = 10'000'000;
-
-void write_server_usage(json::Writer& json, const Bodies& bodies) {
-  thread_local simdjson::dom::parser parser;  // Keeps its buffers between records.
-  simdjson::dom::element usage;
-  const bool valid = parser.parse(bodies.usage).get(usage) == simdjson::SUCCESS;
-  json.key("server_usage").raw(valid ? simdjson::minify(usage) : "null");
-}
 
 void write_stream(json::Writer& json, const Record& record, std::uint64_t tokens) {
   json.key("chunk_times").array([&] {
@@ -55,13 +45,8 @@ void write_instance(json::Writer& json, const MediaInfo& item) {
 }
 
 void write_media(json::Writer& json, const std::vector<MediaInfo>& media, MediaKind kind) {
-  json.key(name_of(kind));
   const auto count = std::ranges::count(media, kind, &MediaInfo::kind);
-  if (count == 0) {
-    json.value(std::nullopt);
-    return;
-  }
-  json.object([&] {
+  write_object_if(count > 0, json.key(name_of(kind)), [&] {
     json.field("count", count);
     json.key("instances").array([&] {
       for (const MediaInfo& item : media) {
@@ -139,9 +124,8 @@ void write_output(json::Writer& json, const Bodies& bodies, ApiType api) {
     json.field("content", reply.content());
     if (!reply.reasoning.empty()) json.field("reasoning_content", reply.thoughts());
     if (reply.tool_calls.empty()) return;
-    json.key("tool_calls").array([&] {
-      for (const wire::ToolCall& call : reply.tool_calls) json.object([&] { write_tool_call(json, call); });
-    });
+    write_objects(json, "tool_calls", reply.tool_calls,
+                  [&](const wire::ToolCall& call) { write_tool_call(json, call); });
   });
 }
 
@@ -154,21 +138,13 @@ void write_info(json::Writer& json, const Record& record, const Bodies& bodies, 
     for (const MediaKind kind : {MediaKind::image, MediaKind::video, MediaKind::audio})
       write_media(json, record.media, kind);
   });
-  json.key("response_metrics");
-  if (success) {
-    json.object([&] {
-      json.field("output_tokens", figures.output_len);
-      write_server_usage(json, bodies);
-      if (info.streaming && info.report.per_request_fields.response_chunks) {
-        json.key("response_chunks").array([&] {
-          for (const std::string& event : bodies.chunk_events) json.value(event);
-        });
-      }
-      if (info.streaming) write_stream(json, record, figures.streamed_tokens);
-    });
-  } else {
-    json.value(std::nullopt);
-  }
+  write_object_if(success, json.key("response_metrics"), [&] {
+    json.field("output_tokens", figures.output_len);
+    json.key("server_usage").raw(json::View::parse(bodies.usage).value_or(json::View{}).dump());
+    if (info.streaming && info.report.per_request_fields.response_chunks)
+      write_list(json, "response_chunks", bodies.chunk_events);
+    if (info.streaming) write_stream(json, record, figures.streamed_tokens);
+  });
   write_tags(json, record.tags, record.turn);
   if (success && record.turn && info.report.per_request_fields.response) write_output(json, bodies, info.api);
   json.field("input_tokens", figures.prompt_tokens);
@@ -200,25 +176,15 @@ void write_request(json::Writer& json, const Record& record, const RunInfo& info
   json.field("sent_time", record.sent ? std::optional{to_seconds(*record.sent)} : std::nullopt);
 }
 
-void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile& file) {
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::indented};
-  json.array([&] {
-    read_reported(info, log, [&](const Record& record) {
-      json.object([&] { write_request(json, record, info); });
-      if (text.size() < block_bytes) return;
-      file.write(text);
-      text.clear();
-    });
-  });
-  file.write(text);
-}
-
 }  // namespace
 
 void write_per_request_file(const RunInfo& info, const std::filesystem::path& log,
                             const std::filesystem::path& target) {
-  write_in_parts(target, [&](OutputFile& file) { convert(info, log, file); });
+  write_objects_file(target, [&](const AddObject& add) {
+    read_reported(info, log, [&](const Record& record) {
+      add([&](json::Writer& json) { write_request(json, record, info); });
+    });
+  });
 }
 
 }  // namespace inferometer::report

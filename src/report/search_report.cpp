@@ -6,9 +6,9 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "json/writer.hpp"
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
+#include "report/figures_json.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -110,7 +110,7 @@ void write_point(json::Writer& json, const RunInfo& info, const Section& stage) 
   for (const Metric metric :
        {Metric::requests_per_sec, Metric::output_tokens_per_sec, Metric::cost_per_million_output_tokens})
     json.field(name_of(metric), value_of(info, stage, metric));
-  write_target_results(json.key("targets"), stage.thresholds);
+  write_target_results(json, "targets", stage.thresholds);
 }
 
 Row point_row(const RunInfo& info, const Section& stage) {
@@ -221,29 +221,21 @@ std::string search_answer(const RunInfo& info, const RunSections& sections) {
 
 std::string search_json(const RunInfo& info, const RunSections& sections) {
   const metrics::SearchState& search = *sections.search;
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::indented};
-  const auto write_best = [&] {
-    write_point(json, info, stage_of(sections, *search.best));
-    json.field("confirmed", search.confirmed);
-  };
-  json.object([&] {
+  return json_object([&](json::Writer& json) {
     json.field("format_version", search_format_version);
     json.field("varies", is_closed(info) ? "concurrency" : "rate");
-    json.key("targets").array([&] {
-      for (const std::string& target : info.report.thresholds) json.value(target);
-    });
+    write_list(json, "targets", info.report.thresholds);
     json.field("outcome", name_of(search.outcome));
     json.field("message", search_answer(info, sections));
-    json.key("best");
-    search.best ? json.object(write_best) : json.value(std::nullopt);
+    write_object_if(search.best.has_value(), json.key("best"), [&] {
+      write_point(json, info, stage_of(sections, *search.best));
+      json.field("confirmed", search.confirmed);
+    });
     json.key("lowest_failing");
     search.lowest_failing ? write_load(json, info, search.lowest_failing->value) : json.value(std::nullopt);
-    json.key("points").array([&] {
-      for (const Section& stage : sections.stages) json.object([&] { write_point(json, info, stage); });
-    });
+    write_objects(json, "points", sections.stages,
+                  [&](const Section& stage) { write_point(json, info, stage); });
   });
-  return text;
 }
 
 void add_search(Screen& screen, const RunInfo& info, const RunSections& sections) {

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "json/writer.hpp"
 #include "metrics/server_figures.hpp"
 #include "records/server_metrics_file.hpp"
+#include "report/figures_json.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::report {
@@ -102,19 +102,14 @@ void save_server_metrics(const RunFolder& run, const ServerMetrics& metrics) {
 
 std::string prometheus_json(const ServerMetrics& metrics, std::optional<std::uint32_t> stage) {
   const ServerFigures figures{metrics, stage};
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::indented};
-  json.object([&] {
+  return json_object([&](json::Writer& json) {
     json.field("benchmark_time_seconds", figures.seconds());
     json.key("load_summary").object([] {});
     json.key("successes").object([&] { write_successes(json, figures); });
     json.key("failures").object([] {});
     json.field("source", name_of(metrics.source));
-    json.key("problems").array([&] {
-      for (const std::string& problem : metrics.problems) json.value(problem);
-    });
+    write_list(json, "problems", metrics.problems);
   });
-  return text;
 }
 
 std::string describe_server_metrics(const ServerMetrics& metrics, const metrics::Figures* client) {

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "metrics/figures.hpp"
+#include "report/figures_json.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -65,34 +66,32 @@ std::vector<Row> cohort_rows(const StructuredFigures& figures) {
 
 }  // namespace
 
-void write_structured_output(json::Writer& json, const StructuredFigures& figures, const StatsWriter& stats) {
-  const auto write_cohort = [&](std::string_view key, const CohortFigures* cohort) {
-    json.key(key);
-    if (!cohort || cohort->count == 0) {
-      json.value(std::nullopt);
-      return;
-    }
-    json.object([&] {
-      json.field("count", cohort->count);
-      stats("time_to_first_token", cohort->ttft);
-      stats("time_per_output_token", cohort->tpot);
-      stats("request_latency", cohort->request_latency);
-      stats("output_tokens", cohort->output_tokens);
+void write_structured_output(json::Writer& json, const StructuredFigures& figures,
+                             std::span<const double> percentiles) {
+  const auto write_cohort = [&](std::string_view key, const CohortFigures& cohort) {
+    write_object_if(cohort.count > 0, json.key(key), [&] {
+      json.field("count", cohort.count);
+      write_stats(json.key("time_to_first_token"), cohort.ttft, percentiles);
+      write_stats(json.key("time_per_output_token"), cohort.tpot, percentiles);
+      write_stats(json.key("request_latency"), cohort.request_latency, percentiles);
+      write_stats(json.key("output_tokens"), cohort.output_tokens, percentiles);
     });
   };
-  json.field("requests", figures.requests);
-  json.field("checked", figures.checked());
-  json.field("valid", figures.count(Conformance::valid));
-  for (const Conformance fault : faults) json.field(name_of(fault), figures.count(fault));
-  json.key("examples").array([&] {
-    for (const Conformance fault : faults) {
-      for (const ReplyExample& example : figures.examples_of(fault)) write_example(json, example);
-    }
+  json.key("structured_output").object([&] {
+    json.field("requests", figures.requests);
+    json.field("checked", figures.checked());
+    json.field("valid", figures.count(Conformance::valid));
+    for (const Conformance fault : faults) json.field(name_of(fault), figures.count(fault));
+    json.key("examples").array([&] {
+      for (const Conformance fault : faults) {
+        for (const ReplyExample& example : figures.examples_of(fault)) write_example(json, example);
+      }
+    });
+    write_cohort("constrained", figures.constrained);
+    write_cohort("free", figures.free);
+    write_cohort("first_use", figures.uses ? figures.uses->first : CohortFigures{});
+    write_cohort("later_use", figures.uses ? figures.uses->later : CohortFigures{});
   });
-  write_cohort("constrained", &figures.constrained);
-  write_cohort("free", &figures.free);
-  write_cohort("first_use", figures.uses ? &figures.uses->first : nullptr);
-  write_cohort("later_use", figures.uses ? &figures.uses->later : nullptr);
 }
 
 bool has_thin_cohort(const StructuredFigures& figures) {

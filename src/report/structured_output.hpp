@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string_view>
+#include <span>
 
 #include "json/writer.hpp"
 #include "metrics/structured.hpp"
@@ -10,11 +8,9 @@
 
 namespace inferometer::report {
 
-using StatsWriter = std::function<void(std::string_view key, const std::optional<metrics::Stats>&)>;
-
-// The members of a lifecycle file's `structured_output`.
+// The member of a lifecycle file.
 void write_structured_output(json::Writer& json, const metrics::StructuredFigures& figures,
-                             const StatsWriter& stats);
+                             std::span<const double> percentiles);
 
 // Constrained requests beside free ones, and first uses beside later ones, where a run has both.
 void add_constraint_table(Screen& screen, const metrics::StructuredFigures& figures);

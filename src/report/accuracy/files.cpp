@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "json/writer.hpp"
 #include "records/log.hpp"
+#include "report/figures_json.hpp"
 #include "report/log_export.hpp"
 #include "schedule/stripe.hpp"
 
@@ -96,29 +96,20 @@ void write_reply(json::Writer& json, const AccuracyDataset& dataset, const Recor
   json.field("finish_reason", unless_empty(record.finish_reason));
   json.field("reply", sample.reply);
   if (sample.calls.empty()) return;
-  json.key("tool_calls").array([&] {
-    for (const FunctionCall& call : sample.calls) {
-      json.object([&] {
-        json.field("name", call.name);
-        json.field("arguments", call.arguments);
-      });
-    }
+  write_objects(json, "tool_calls", sample.calls, [&](const FunctionCall& call) {
+    json.field("name", call.name);
+    json.field("arguments", call.arguments);
   });
 }
 
 }  // namespace
 
 std::string accuracy_json(std::span<const Accuracy> phases) {
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::indented};
-  json.object([&] {
+  return json_object([&](json::Writer& json) {
     json.field("format_version", format_version);
     json.field("average_accuracy", average_of(phases));
-    json.key("accuracy_scores").array([&] {
-      for (const Accuracy& phase : phases) json.object([&] { write_phase(json, phase); });
-    });
+    write_objects(json, "accuracy_scores", phases, [&](const Accuracy& phase) { write_phase(json, phase); });
   });
-  return text;
 }
 
 void write_replies_file(const RunInfo& info, const std::filesystem::path& log,

@@ -10,8 +10,8 @@
 #include "base/log.hpp"
 #include "base/program.hpp"
 #include "base/text.hpp"
-#include "json/writer.hpp"
 #include "report/analysis/plots.hpp"
+#include "report/figures_json.hpp"
 #include "report/groupings.hpp"
 #include "report/run_folder.hpp"
 
@@ -94,12 +94,9 @@ void draw(std::span<const PlotLine> lines, bool legend, const RunFolder& target)
 }
 
 std::string legend_json(const std::vector<std::string>& sources) {
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::indented};
-  json.object([&] {
+  return json_object([&](json::Writer& json) {
     for (std::size_t i = 0; i < sources.size(); ++i) json.field(fmt::format("Report {}", i + 1), sources[i]);
   });
-  return text;
 }
 
 }  // namespace

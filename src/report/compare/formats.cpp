@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "json/writer.hpp"
 #include "report/answers.hpp"
 #include "report/compare/comparison.hpp"
+#include "report/figures_json.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::report {
@@ -174,9 +174,7 @@ std::string comparison_markdown(const Comparison& comparison) {
 }
 
 std::string comparison_json(const Comparison& comparison) {
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::indented};
-  const auto write_change = [&](const Line& change) {
+  const auto write_change = [](json::Writer& json, const Line& change) {
     json.field("stage", change.stage);
     json.field("figure", change.figure);
     json.field("base", change.base);
@@ -188,7 +186,7 @@ std::string comparison_json(const Comparison& comparison) {
     json.field("requests_needed", change.requests_needed);
     if (change.rate_basis) json.field("rate_basis", change.rate_basis);
   };
-  json.object([&] {
+  return json_object([&](json::Writer& json) {
     json.field("format_version", comparison_format_version);
     json.field("tolerance", comparison.tolerance);
     json.field("confidence", metrics::usual_confidence);
@@ -199,20 +197,12 @@ std::string comparison_json(const Comparison& comparison) {
     json.field("regressed", comparison.regressed());
     json.field("inconclusive", comparison.inconclusive());
     json.field("requests_needed", comparison.requests_needed());
-    json.key("invalid").array([&] {
-      for (const std::string& side : comparison.invalid) json.value(side);
-    });
-    json.key("breakdowns").array([&] {
-      for (const std::string& breakdown : comparison.breakdowns) json.value(breakdown);
-    });
-    json.key("warnings").array([&] {
-      for (const std::string& warning : comparison.warnings) json.value(warning);
-    });
-    json.key("changes").array([&] {
-      for (const Line& change : lines_of(comparison)) json.object([&] { write_change(change); });
-    });
+    write_list(json, "invalid", comparison.invalid);
+    write_list(json, "breakdowns", comparison.breakdowns);
+    write_list(json, "warnings", comparison.warnings);
+    write_objects(json, "changes", lines_of(comparison),
+                  [&](const Line& change) { write_change(json, change); });
   });
-  return text;
 }
 
 }  // namespace inferometer::report

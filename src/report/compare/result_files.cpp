@@ -1,15 +1,15 @@
 #include "report/compare/result_files.hpp"
 
 #include <fmt/core.h>
-#include <simdjson.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
+#include "json/mend.hpp"
+#include "json/view.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -17,94 +17,54 @@ namespace {
 using metrics::Attempt;
 using metrics::Results;
 using metrics::Spread;
-// A look-up that failed fails each further one, so a missing key needs no check on the way.
-using Json = simdjson::simdjson_result<simdjson::dom::element>;
+using Json = json::View;
 
 constexpr double largest_number = 1e15;
 
-// Python writes these three, which are not JSON. Each becomes a number that `number` takes as absent.
-void replace_non_numbers(std::string& json) {
-  bool in_string = false;
-  for (std::size_t at = 0; at < json.size(); ++at) {
-    if (json[at] == '"') in_string = !in_string;
-    if (in_string) {
-      if (json[at] == '\\') ++at;
-      continue;
-    }
-    for (const std::string_view word : {"-Infinity", "Infinity", "NaN"}) {
-      if (!std::string_view{json}.substr(at).starts_with(word)) continue;
-      std::fill_n(&json[at], word.size(), ' ');
-      json[at] = '-';
-      json[at + 1] = '1';
-    }
-  }
-}
-
-Json parse(simdjson::dom::parser& parser, std::string& json) {
-  replace_non_numbers(json);
-  const Json whole = parser.parse(json);
-  if (whole.error() == simdjson::SUCCESS) return whole;
+// With a parser of its own, which does not keep the buffers of a large file.
+Json parse(simdjson::dom::parser& parser, const std::string& source) {
+  simdjson::dom::element root;
+  if (parser.parse(source).get(root) == simdjson::SUCCESS) return Json{root};
+  const std::string text = json::mended(source, {.infinity_as_text = true});
+  const simdjson::error_code error = parser.parse(text).get(root);
+  if (error == simdjson::SUCCESS) return Json{root};
   // `--append-result` writes a result on each line.
-  const std::string_view text = trim(json);
-  if (const std::size_t last = text.rfind("}\n{"), last_crlf = text.rfind("}\r\n{");
-      last != std::string_view::npos || last_crlf != std::string_view::npos) {
-    const std::string_view line = text.substr((last != std::string_view::npos ? last : last_crlf) + 1);
-    if (const Json one = parser.parse(line.data(), line.size()); one.error() == simdjson::SUCCESS) return one;
-  }
-  throw Error{fmt::format("not valid JSON: {}", simdjson::error_message(whole.error()))};
-}
-
-std::optional<double> parse_number(std::string_view text) {
-  double value = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc{} && rest == text.data() + text.size() ? std::optional{value} : std::nullopt;
+  const std::size_t last = text.rfind(text.find("}\n{") != npos ? "}\n{" : "}\r\n{");
+  if (last != npos && parser.parse(text.substr(last + 1)).get(root) == simdjson::SUCCESS) return Json{root};
+  throw Error{fmt::format("not valid JSON: {}", simdjson::error_message(error))};
 }
 
 // Also one in quotes, as a spreadsheet or a script may have left it.
 std::optional<double> number(const Json& json) {
-  std::optional<double> value;
-  if (double plain = 0; json.get(plain) == simdjson::SUCCESS) value = plain;
-  if (std::string_view quoted; json.get(quoted) == simdjson::SUCCESS) value = parse_number(quoted);
-  return value && *value >= 0 && *value <= largest_number ? value : std::nullopt;
+  const auto value = json.is_text() ? parse_number<double>(json.text()) : parse_number<double>(json.dump());
+  return value >= 0 && value <= largest_number ? value : std::nullopt;
 }
 
-std::optional<std::uint64_t> count(const Json& json) {
-  const std::optional<double> value = number(json);
-  return value ? std::optional{static_cast<std::uint64_t>(*value)} : std::nullopt;
-}
-
-std::string text(const Json& json) {
-  std::string_view value;
-  return json.get(value) == simdjson::SUCCESS ? std::string{value} : std::string{};
-}
+std::optional<std::uint64_t> count(const Json& json) { return number(json); }
 
 std::vector<Json> items(const Json& json) {
   std::vector<Json> found;
-  simdjson::dom::array array;
-  if (json.get(array) != simdjson::SUCCESS) return found;
-  for (simdjson::dom::element item : array) found.emplace_back(simdjson::dom::element{item});
+  json.for_each([&](const Json& item) { found.push_back(item); });
   return found;
 }
 
-bool has(const Json& json) { return json.error() == simdjson::SUCCESS && !json.is_null(); }
+Json first_of(const Json& list) { return list.size() > 0 ? items(list).front() : Json{}; }
 
-Json either(const Json& first, const Json& second) { return has(first) ? first : second; }
+Json either(const Json& first, const Json& second) { return first ? first : second; }
 
 // From the keys "mean", "std", "median" and "p99.9", each followed by `suffix`.
 Spread read_spread(const Json& json, std::string_view suffix, double unit) {
   Spread spread;
-  simdjson::dom::object object;
-  if (json.get(object) != simdjson::SUCCESS) return spread;
-  for (const auto [key, element] : object) {
-    const std::optional<double> value = number(simdjson::dom::element{element});
-    if (!value || *value == 0 || !key.ends_with(suffix)) continue;  // vLLM writes 0 for no data.
+  json.for_each_member([&](std::string_view key, const Json& member) {
+    const std::optional<double> value = key.ends_with(suffix) ? number(member) : std::nullopt;
+    if (!value || *value == 0) return;  // vLLM writes 0 for no data.
     const std::string_view name = key.substr(0, key.size() - suffix.size());
     if (name == "mean" || name == "avg") spread.mean = *value * unit;
     if (name == "std" || name == "std_dev") spread.deviation = *value * unit;
     if (name == "median") spread.percentiles[50] = *value * unit;
-    const double percentile = name.starts_with('p') ? parse_number(name.substr(1)).value_or(0) : 0;
+    const double percentile = name.starts_with('p') ? parse_number<double>(name.substr(1)).value_or(0) : 0;
     if (percentile > 0 && percentile < 100) spread.percentiles[percentile] = *value * unit;
-  }
+  });
   return spread;
 }
 
@@ -131,7 +91,7 @@ Side read_lifecycle(const Json& root) {
   results.successes = count(successes["count"]).value_or(0);
   results.failures = count(root["failures"]["count"]);
   results.whole_run = read_rates(successes["throughput"]);
-  if (text(root["throughput"]["basis"]) == "sustained") results.sustained = read_rates(root["throughput"]);
+  if (root["throughput"]["basis"].text() == "sustained") results.sustained = read_rates(root["throughput"]);
   results.mean_prompt_tokens =
       number(either(successes["prompt_tokens"]["mean"], successes["prompt_len"]["mean"]));
   results.mean_output_tokens =
@@ -140,25 +100,25 @@ Side read_lifecycle(const Json& root) {
     results.times[row.metric] =
         read_spread((is_time(row.metric) ? successes["latency"] : successes)[row.key()], "", 1);
 
-  side.facts["tool"] = has(root["validity"]) ? "inferometer" : "inference-perf";
+  side.facts["tool"] = root["validity"] ? "inferometer" : "inference-perf";
   const auto concurrency = number(root["load_summary"]["concurrency"]);
   const auto rate = number(root["load_summary"]["requested_rate"]);
   if (concurrency || rate) side.facts["load"] = load_fact(concurrency, rate);
-  if (text(root["validity"]["verdict"]) == "invalid") {
+  if (root["validity"]["verdict"].text() == "invalid") {
     // It ends up in Markdown, and the file may be anyone's.
-    std::string code = text(root["validity"]["reasons"].at(0)["code"]).substr(0, 40);
+    std::string code{first_of(root["validity"]["reasons"])["code"].text().substr(0, 40)};
     std::erase_if(code, [](char letter) { return letter != '_' && (letter < 'a' || letter > 'z'); });
     side.invalid_by.push_back(std::move(code));
-  } else if (!has(root["validity"])) {
+  } else if (!root["validity"]) {
     judge_by_counts(side);
   }
-  if (has(root["status"]) && text(root["status"]) != "completed") side.doubts.emplace_back("was cut short");
+  if (root["status"] && root["status"].text() != "completed") side.doubts.emplace_back("was cut short");
   return side;
 }
 
 Attempt read_vllm_attempt(double start, double ttft, const Json& gaps, double output_tokens) {
   double generating = 0;
-  for (const Json& gap : items(gaps)) generating += number(gap).value_or(0);
+  gaps.for_each([&](const Json& gap) { generating += number(gap).value_or(0); });
   return {.start = start,
           .end = start + ttft + generating,
           .ttft = ttft,
@@ -181,7 +141,7 @@ std::vector<Attempt> read_vllm_attempts(const Json& root) {
     const double ttft = number(ttfts[i]).value_or(0);
     Attempt& attempt =
         attempts.emplace_back(read_vllm_attempt(start, ttft, gaps[i], number(lengths[i]).value_or(0)));
-    attempt.failed = ttft == 0 || (i < errors.size() && !text(errors[i]).empty());
+    attempt.failed = ttft == 0 || (i < errors.size() && !errors[i].text().empty());
   }
   sort_by_start(attempts);
   return attempts;
@@ -189,7 +149,10 @@ std::vector<Attempt> read_vllm_attempts(const Json& root) {
 
 // SGLang's benchmark began as a copy of vLLM's.
 Side read_vllm(const Json& root) {
-  const bool is_sglang = has(root["mean_e2e_latency_ms"]) || has(root["median_e2e_latency_ms"]);
+  bool is_sglang = false;  // By the keys, as without a success their values are NaN.
+  root.for_each_member([&](std::string_view key, const Json& /*value*/) {
+    is_sglang = is_sglang || key == "mean_e2e_latency_ms" || key == "median_e2e_latency_ms";
+  });
   Side side;
   Results& results = side.whole;
   results.successes = count(root["completed"]).value_or(0);
@@ -218,8 +181,8 @@ Side read_vllm(const Json& root) {
   judge_by_counts(side);
 
   side.facts["tool"] = is_sglang ? "SGLang's bench_serving" : "vllm bench serve";
-  if (const Json model = either(root["model_id"], root["server_info"]["served_model_name"]); has(model))
-    side.facts["model"] = text(model);
+  if (const Json model = either(root["model_id"], root["server_info"]["served_model_name"]); model)
+    side.facts["model"] = model.text();
   const auto concurrency = number(root["max_concurrency"]);
   const auto rate = number(root["request_rate"]);
   side.facts["load"] = concurrency && rate
@@ -242,8 +205,8 @@ Side read_aiperf(const Json& root) {
                                     {Metric::tpot, "inter_token_latency"},
                                     {Metric::itl, "inter_chunk_latency"},
                                     {Metric::request_latency, "request_latency"}}) {
-    const std::string unit = text(root[key]["unit"]);
-    if (has(root[key]) && unit != "ms")
+    const std::string_view unit = root[key]["unit"].text();
+    if (root[key] && unit != "ms")
       throw Error{fmt::format(R"("{}" has the unit "{}", and not "ms")", key, excerpt(unit, 20))};
     results.times[metric] = read_spread(root[key], "", 1e-3);
   }
@@ -256,7 +219,7 @@ Side read_aiperf(const Json& root) {
 Side read_guidellm(const Json& root) {
   if (const std::size_t loads = items(root["benchmarks"]).size(); loads > 1)
     throw Error{fmt::format("holds {} benchmarks", loads), "run guidellm at one rate or concurrency"};
-  const Json all = root["benchmarks"].at(0)["metrics"];
+  const Json all = first_of(root["benchmarks"])["metrics"];
   const auto mean = [&](const char* key) { return number(all[key]["successful"]["mean"]); };
   Side side;
   Results& results = side.whole;
@@ -285,7 +248,7 @@ Attempt read_request(const Json& request) {
   const auto start = number(request["start_time"]);
   const auto end = number(request["end_time"]);
   if (!start || end < start) throw Error{R"(a request lacks its "start_time" or its "end_time")"};
-  Attempt attempt{.start = *start, .end = *end, .failed = has(request["error"])};
+  Attempt attempt{.start = *start, .end = *end, .failed = static_cast<bool>(request["error"])};
   // Releases keep these in one of three places.
   const Json info = request["info"];
   const Json reply = either(info["response_metrics"], either(info["response_info"], info));
@@ -301,24 +264,23 @@ Attempt read_request(const Json& request) {
 
 }  // namespace
 
-Side parse_result_file(std::string json) {
+Side parse_result_file(const std::string& json) {
   simdjson::dom::parser parser;
   const Json root = parse(parser, json);
-  if (has(root["successes"]["count"]) && has(root["load_summary"]["count"])) return read_lifecycle(root);
-  if (has(root["completed"]) && (has(root["request_throughput"]) || has(root["output_throughput"])))
-    return read_vllm(root);
-  if (has(root["request_count"]["avg"]) || has(root["error_request_count"]["avg"])) return read_aiperf(root);
-  if (has(root["benchmarks"].at(0)["metrics"])) return read_guidellm(root);
+  if (root["successes"]["count"] && root["load_summary"]["count"]) return read_lifecycle(root);
+  if (root["completed"] && (root["request_throughput"] || root["output_throughput"])) return read_vllm(root);
+  if (root["request_count"]["avg"] || root["error_request_count"]["avg"]) return read_aiperf(root);
+  if (first_of(root["benchmarks"])["metrics"]) return read_guidellm(root);
   throw Error{"holds no results that can be compared",
               "name a run's folder, a summary or stage lifecycle file, or a result of vLLM's or SGLang's "
               "benchmark, aiperf or guidellm"};
 }
 
-std::vector<Attempt> parse_per_request_file(std::string json) {
+std::vector<Attempt> parse_per_request_file(const std::string& json) {
   simdjson::dom::parser parser;
   std::vector<Attempt> attempts;
   for (const Json& request : items(parse(parser, json))) {
-    if (text(request["outcome"]) != "cancelled") attempts.push_back(read_request(request));
+    if (request["outcome"].text() != "cancelled") attempts.push_back(read_request(request));
   }
   sort_by_start(attempts);
   return attempts;

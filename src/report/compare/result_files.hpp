@@ -9,9 +9,9 @@
 namespace inferometer::report {
 
 // A lifecycle file, inference-perf's or ours, or the result of `vllm bench serve`.
-Side parse_result_file(std::string json);
+Side parse_result_file(const std::string& json);
 
 // inference-perf's per-request file, in order of start.
-std::vector<metrics::Attempt> parse_per_request_file(std::string json);
+std::vector<metrics::Attempt> parse_per_request_file(const std::string& json);
 
 }  // namespace inferometer::report

@@ -7,10 +7,10 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "json/writer.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
 #include "report/exports/vllm_result.hpp"
+#include "report/figures_json.hpp"
 #include "report/log_export.hpp"
 
 namespace inferometer::report {
@@ -34,27 +34,22 @@ struct Gathered {
   VllmResult vllm;
 };
 
+void write_peer_stats(json::Writer& json, const PeerMetric& metric) {
+  json.field("samples", metric.samples);
+  write_stats_fields(json, metric.stats, {});
+  for (const auto& [p, value] : metric.stats->percentiles) json.field(fmt::format("p{}", p), value);
+}
+
 std::string peer_json(Peer peer, std::span<const PeerMetric> latencies) {
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::indented};
-  const auto write_stats = [&](const PeerMetric& metric) {
-    json.field("samples", metric.samples);
-    json.field("mean", metric.stats->mean);
-    json.field("min", metric.stats->min);
-    json.field("max", metric.stats->max);
-    for (const auto& [p, value] : metric.stats->percentiles) json.field(fmt::format("p{}", p), value);
-  };
-  json.object([&] {
+  return json_object([&](json::Writer& json) {
     json.field("format_version", 1);
     json.field("definitions", name_of(peer));
     json.key("latency_ms").object([&] {
-      for (const PeerMetric& metric : latencies) {
-        json.key(metric.name);
-        metric.stats ? json.object([&] { write_stats(metric); }) : json.value(std::nullopt);
-      }
+      for (const PeerMetric& metric : latencies)
+        write_object_if(metric.stats.has_value(), json.key(metric.name),
+                        [&] { write_peer_stats(json, metric); });
     });
   });
-  return text;
 }
 
 Row table_row(const PeerMetric& metric) {

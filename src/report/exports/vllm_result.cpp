@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/date_text.hpp"
-#include "json/writer.hpp"
+#include "report/figures_json.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::report {
@@ -111,14 +111,7 @@ std::string VllmResult::json(std::span<const metrics::PeerMetric> latencies,
   };
   const GoodputLimits& limits = info_.report.goodput;
 
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::one_line};
-  const auto write_list = [&](std::string_view key, const std::vector<double>& values) {
-    json.key(key).array([&] {
-      for (const double value : values) json.value(value);
-    });
-  };
-  json.object([&] {
+  const auto write = [&](json::Writer& json) {
     write_setup(json, info_, section_);
     json.field("duration", figures.windows.all);
     json.field("completed", figures.counts[Count::successes]);
@@ -134,10 +127,10 @@ std::string VllmResult::json(std::span<const metrics::PeerMetric> latencies,
                most_chunks > 0 ? std::optional{static_cast<double>(most_chunks)} : std::nullopt);
     json.field("max_concurrent_requests", most_active);
     for (const metrics::PeerMetric& metric : latencies) write_latency(json, metric, percentiles);
-    write_list("latencies", latencies_);
-    write_list("queue_times", queue_times_);
-  });
-  return text;
+    write_list(json, "latencies", latencies_);
+    write_list(json, "queue_times", queue_times_);
+  };
+  return json_object(write, json::Writer::Layout::one_line);
 }
 
 }  // namespace inferometer::report

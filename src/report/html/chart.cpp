@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "json/writer.hpp"
+#include "report/figures_json.hpp"
 
 namespace inferometer::report::html {
 namespace {
@@ -43,9 +43,7 @@ bool Chart::empty() const { return std::ranges::none_of(series, has_value); }
 std::string nth_colour(std::size_t number) { return fmt::format("c{}", number % 10 + 1); }
 
 std::string to_json(const Chart& chart) {
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::one_line};
-  json.object([&] {
+  const auto write = [&](json::Writer& json) {
     json.field("unit", chart.unit);
     json.field("across", name_of(chart.across));
     json.field("xLabel", chart.x_label);
@@ -55,25 +53,17 @@ std::string to_json(const Chart& chart) {
         if (has_value(series)) json.object([&] { write_series(json, series); });
       }
     });
-    json.key("bands").array([&] {
-      for (const Band& band : chart.bands) {
-        json.object([&] {
-          json.field("from", band.from);
-          json.field("to", band.to);
-          json.field("label", band.label);
-        });
-      }
+    write_objects(json, "bands", chart.bands, [&](const Band& band) {
+      json.field("from", band.from);
+      json.field("to", band.to);
+      json.field("label", band.label);
     });
-    json.key("levels").array([&] {
-      for (const Level& level : chart.levels) {
-        json.object([&] {
-          json.field("y", level.y);
-          json.field("label", level.label);
-        });
-      }
+    write_objects(json, "levels", chart.levels, [&](const Level& level) {
+      json.field("y", level.y);
+      json.field("label", level.label);
     });
-  });
-  return text;
+  };
+  return json_object(write, json::Writer::Layout::one_line);
 }
 
 }  // namespace inferometer::report::html

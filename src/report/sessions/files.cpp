@@ -101,16 +101,11 @@ class SessionWriter {
     stats("tfut_sec", times);
     json_.field("sessions_with_tfut", times ? times->count : 0);
     const auto& lacks = figures_.without_user_token.values;
-    json_.key("tfut_none_reasons");
-    if (std::ranges::max(lacks) == 0) {
-      json_.value(std::nullopt);
-    } else {
-      json_.object([&] {
-        for (std::size_t i = 0; i < lacks.size(); ++i) {
-          if (lacks[i] > 0) json_.field(name_of(static_cast<metrics::NoUserToken>(i)), lacks[i]);
-        }
-      });
-    }
+    write_object_if(std::ranges::max(lacks) > 0, json_.key("tfut_none_reasons"), [&] {
+      for (std::size_t i = 0; i < lacks.size(); ++i) {
+        if (lacks[i] > 0) json_.field(name_of(static_cast<metrics::NoUserToken>(i)), lacks[i]);
+      }
+    });
     stats("num_user_facing_events", SessionQuantity::events_for_user);
     stats("num_structured_output_excluded", SessionQuantity::events_structured);
   }
@@ -130,41 +125,25 @@ class SessionWriter {
       json_.field("requests_with_dropped_messages", turns.history.with_dropped_messages);
       json_.field("requests_cut", turns.history.cut);
     });
-    json_.key("by_turn").array([&] {
-      for (const metrics::TurnRange& range : turns.by_turn) turn_range(range);
+    write_objects(json_, "by_turn", turns.by_turn, [&](const metrics::TurnRange& range) {
+      json_.field("turn", range.first);
+      json_.field("last_turn", range.last);
+      turn_figures(range.figures);
     });
-    json_.key("by_label").array([&] {
-      for (const metrics::LabelledTurns& labelled : turns.by_label) labelled_turns(labelled);
+    write_objects(json_, "by_label", turns.by_label, [&](const metrics::LabelledTurns& labelled) {
+      json_.field("name", labelled.label.name);
+      json_.field("value", labelled.label.value);
+      turn_figures(labelled.figures);
     });
     json_.field("labels_left_out", turns.labels_left_out);
   }
 
   void substitutions() {
     count("count", SessionCount::substitutions);
-    json_.key("messages").array([&] {
-      for (const metrics::Substitution& each : figures_.substitutions) {
-        json_.object([&] {
-          json_.field("message", fmt::format("substitutions={} event_ids=['{}']", each.event_ids.size(),
-                                             fmt::join(each.event_ids, "', '")));
-          json_.key("session_ids").array([&] { json_.value(each.session_id); });
-        });
-      }
-    });
-  }
-
-  void turn_range(const metrics::TurnRange& range) {
-    json_.object([&] {
-      json_.field("turn", range.first);
-      json_.field("last_turn", range.last);
-      turn_figures(range.figures);
-    });
-  }
-
-  void labelled_turns(const metrics::LabelledTurns& labelled) {
-    json_.object([&] {
-      json_.field("name", labelled.label.name);
-      json_.field("value", labelled.label.value);
-      turn_figures(labelled.figures);
+    write_objects(json_, "messages", figures_.substitutions, [&](const metrics::Substitution& each) {
+      json_.field("message", fmt::format("substitutions={} event_ids=['{}']", each.event_ids.size(),
+                                         fmt::join(each.event_ids, "', '")));
+      json_.key("session_ids").array([&] { json_.value(each.session_id); });
     });
   }
 
@@ -197,21 +176,13 @@ class SessionWriter {
 
 void write_substitutions(json::Writer& json, const std::vector<std::string>& event_ids) {
   json.field("n_recorded_substitutions", event_ids.empty() ? std::nullopt : std::optional{event_ids.size()});
-  json.key("recorded_substitution_event_ids");
-  if (event_ids.empty()) {
-    json.value(std::nullopt);
-    return;
-  }
-  json.array([&] {
-    for (const std::string& id : event_ids) json.value(id);
-  });
+  constexpr std::string_view key = "recorded_substitution_event_ids";
+  event_ids.empty() ? json.field(key, std::nullopt) : write_list(json, key, event_ids);
 }
 
 void write_user_token(json::Writer& json, const SessionRecord& session,
                       const metrics::FirstUserToken& first) {
-  json.key("user_facing_event_ids").array([&] {
-    for (const std::string& id : *session.turns_for_user) json.value(id);
-  });
+  write_list(json, "user_facing_event_ids", *session.turns_for_user);
   json.field("num_structured_output_excluded", session.structured_turns);
   json.field("tfut_sec", first.seconds(session));
   json.field("tfut_none_reason", first.lack() ? std::optional{name_of(*first.lack())} : std::nullopt);
@@ -245,25 +216,6 @@ void write_session(json::Writer& json, const SessionRecord& session, const metri
   });
 }
 
-void convert(const RunInfo& info, const std::filesystem::path& log, OutputFile& file) {
-  std::string text;
-  json::Writer json{text, json::Writer::Layout::indented};
-  metrics::OpenSessions open;
-  const auto add_request = [&](const Record& record) {
-    if (record.turn && record.id.phase == Phase::measure) open.add(record);
-  };
-  const auto add_session = [&](const SessionRecord& session) {
-    if (session.stage.phase != Phase::measure) return;
-    const metrics::SessionTokens tokens = open.close(session);
-    if (is_reported(info, session)) json.object([&] { write_session(json, session, tokens, info.anchor); });
-    if (text.size() < block_bytes) return;
-    file.write(text);
-    text.clear();
-  };
-  json.array([&] { records::read_log(log, add_request, add_session); });
-  file.write(text);
-}
-
 }  // namespace
 
 std::string session_file(const SessionSection& section) {
@@ -279,7 +231,18 @@ std::string session_json(const RunInfo& info, const SessionSection& section) {
 
 void write_per_session_file(const RunInfo& info, const std::filesystem::path& log,
                             const std::filesystem::path& target) {
-  write_in_parts(target, [&](OutputFile& file) { convert(info, log, file); });
+  metrics::OpenSessions open;
+  const auto add_request = [&](const Record& record) {
+    if (record.turn && record.id.phase == Phase::measure) open.add(record);
+  };
+  write_objects_file(target, [&](const AddObject& add) {
+    records::read_log(log, add_request, [&](const SessionRecord& session) {
+      if (session.stage.phase != Phase::measure) return;
+      const metrics::SessionTokens tokens = open.close(session);
+      if (is_reported(info, session))
+        add([&](json::Writer& json) { write_session(json, session, tokens, info.anchor); });
+    });
+  });
 }
 
 }  // namespace inferometer::report
