@@ -9,6 +9,7 @@
 #include "model/plan/accuracy.hpp"
 #include "model/record.hpp"
 #include "model/run_info.hpp"
+#include "scoring/agent_actions.hpp"
 #include "scoring/marks.hpp"
 
 namespace inferometer::metrics {
@@ -58,6 +59,24 @@ class AccuracyTally {
 
  private:
   std::vector<Accuracy> phases_;
+};
+
+// Null unless it is a measured turn of a graded conversation.
+const Rubric* rubric_of(const Record& record);
+
+// Absent if the turn has nothing to be graded by. One without a reply scores 0.
+std::optional<scoring::TurnGrade> grade_of(const Record& record);
+
+// Scores the measured turns of conversations, in any order.
+class TurnAccuracy {
+ public:
+  void add(const Record& record);
+
+  // Absent if there was nothing to grade.
+  std::optional<Accuracy> result() const;
+
+ private:
+  Accuracy sum_;
 };
 
 }  // namespace inferometer::metrics

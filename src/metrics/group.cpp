@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "metrics/bunching.hpp"
+#include "metrics/request_figures.hpp"
 
 namespace inferometer::metrics {
 

@@ -5,7 +5,8 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
-#include <vector>
+
+#include "metrics/samples.hpp"
 
 namespace inferometer::metrics {
 namespace {
@@ -72,12 +73,6 @@ Estimate mean_estimate(Values values, Confidence confidence) {
   const double mean = mean_of(values);
   if (values.size() < fewest_values) return {mean};
   return around(mean, batch_means(values, batches_for(values)), confidence);
-}
-
-double percentile_of(Values sorted, double share) {
-  const double position = (size_of(sorted) - 1) * share;
-  return std::lerp(sorted[static_cast<std::size_t>(position)],
-                   sorted[static_cast<std::size_t>(std::ceil(position))], position - std::floor(position));
 }
 
 std::vector<double> sorted_copy(Values values) {

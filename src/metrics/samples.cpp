@@ -5,6 +5,7 @@
 #include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 #include <iterator>
+#include <utility>
 
 namespace inferometer::metrics {
 namespace {
@@ -20,6 +21,12 @@ std::uint64_t key_of(double value) {
 double value_of(std::uint64_t key) { return std::bit_cast<double>(key << dropped_bits); }
 
 }  // namespace
+
+double percentile_of(std::span<const double> sorted, double share) {
+  const double position = (static_cast<double>(sorted.size()) - 1) * share;
+  return std::lerp(sorted[static_cast<std::size_t>(position)],
+                   sorted[static_cast<std::size_t>(std::ceil(position))], position - std::floor(position));
+}
 
 void Histogram::add(double value, std::uint64_t times) { count_of_key(key_of(value)) += times; }
 
@@ -137,6 +144,15 @@ std::vector<Histogram::Bucket> Samples::sorted() const {
   for (const double value : values) all.push_back({value, 1});
   all.insert(std::ranges::upper_bound(all, 0.0, {}, &Histogram::Bucket::value), {0, zeros_});
   return all;
+}
+
+void LengthBins::add(std::optional<std::int64_t> length) {
+  if (!length || *length < 0) return;
+  ++counts_[*length / width_];
+  while (counts_.rbegin()->first - counts_.begin()->first >= max_bins) {
+    for (const auto& [bin, count] : std::exchange(counts_, {})) counts_[bin / 2] += count;
+    width_ *= 2;
+  }
 }
 
 }  // namespace inferometer::metrics

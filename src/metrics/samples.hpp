@@ -17,6 +17,9 @@ struct Stats {
   double worst(bool higher_is_better) const { return higher_is_better ? min : max; }
 };
 
+// Interpolated. `share` runs from 0 to 1.
+double percentile_of(std::span<const double> sorted, double share);
+
 // Counts positive numbers, each rounded to ten significant bits: within 0.1%, and exact for whole numbers up
 // to 1,024. It takes 4 KiB for each doubling between the smallest and the largest.
 class Histogram {
@@ -65,6 +68,22 @@ class Samples {
   double total_ = 0, min_ = 0, max_ = 0;
   std::vector<double> values_;     // While exact.
   Histogram negative_, positive_;  // After that.
+};
+
+// Counts lengths in bins of one width, which doubles until few bins span them all.
+class LengthBins {
+ public:
+  static constexpr std::int64_t max_bins = 60;
+
+  void add(std::optional<std::int64_t> length);
+
+  std::int64_t width() const { return width_; }
+  // Bin n starts at n times the width. Empty ones are left out.
+  const std::map<std::int64_t, std::uint64_t>& counts() const { return counts_; }
+
+ private:
+  std::int64_t width_ = 1;
+  std::map<std::int64_t, std::uint64_t> counts_;
 };
 
 }  // namespace inferometer::metrics

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "metrics/samples.hpp"
+
 namespace inferometer::metrics {
 
 ServerFigures::ServerFigures(const ServerMetrics& metrics, std::optional<std::uint32_t> stage) {
@@ -75,13 +77,8 @@ ServerStats ServerFigures::gauge(std::string_view name) const {
   if (found == gauges_.end()) return {};
   const std::vector<double>& values = found->second;
   const auto count = static_cast<double>(values.size());
-  const auto quantile = [&](double share) {
-    const double rank = share * (count - 1);
-    return std::lerp(values[static_cast<std::size_t>(rank)],
-                     values[static_cast<std::size_t>(std::ceil(rank))], rank - std::floor(rank));
-  };
-  return {std::accumulate(values.begin(), values.end(), 0.0) / count, quantile(0.5), quantile(0.9),
-          quantile(0.99)};
+  return {std::accumulate(values.begin(), values.end(), 0.0) / count, percentile_of(values, 0.5),
+          percentile_of(values, 0.9), percentile_of(values, 0.99)};
 }
 
 }  // namespace inferometer::metrics

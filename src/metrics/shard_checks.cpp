@@ -1,10 +1,9 @@
-#include "metrics/shard_checks.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "metrics/validity_checks.hpp"
 #include "model/sharding.hpp"
 
 namespace inferometer::metrics {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <functional>
 
-#include "metrics/shard_checks.hpp"
 #include "metrics/validity_checks.hpp"
 
 namespace inferometer::metrics {

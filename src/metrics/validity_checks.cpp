@@ -7,8 +7,6 @@
 
 #include "base/text.hpp"
 #include "metrics/hit_rates.hpp"
-#include "metrics/shard_checks.hpp"
-#include "metrics/structured_checks.hpp"
 #include "metrics/targets.hpp"
 #include "model/dialect.hpp"
 

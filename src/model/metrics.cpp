@@ -36,7 +36,7 @@ Value first_token_from_due(const Record& record, const RequestFigures& /*request
   return record.chunks.empty() ? std::nullopt : Value{(record.chunks.front().at - record.due).count()};
 }
 
-constexpr auto rows = std::to_array<MetricRow>({
+constexpr auto table = std::to_array<MetricRow>({
     {ttft, "ttft time_to_first_token", Unit::time, lower, streaming, time_in<&RequestFigures::ttft>,
      in_charts, "Time to first token", "TTFT"},
     {tpot, "tpot time_per_output_token", Unit::time, lower, streaming, time_in<&RequestFigures::tpot>,
@@ -71,13 +71,13 @@ constexpr auto rows = std::to_array<MetricRow>({
     {cost_per_million_output_tokens, "cost_per_million_output_tokens", Unit::cost, lower, price},
     {cost_per_million_total_tokens, "cost_per_million_total_tokens", Unit::cost, lower, price},
 });
-static_assert(rows.size() == static_cast<std::size_t>(Metric::end));
-static_assert(std::ranges::is_sorted(rows, {}, &MetricRow::metric));
+static_assert(table.size() == static_cast<std::size_t>(Metric::end));
+static_assert(std::ranges::is_sorted(table, {}, &MetricRow::metric));
 
 }  // namespace
 }  // namespace metric_table
 
-std::span<const MetricRow> metric_rows() { return metric_table::rows; }
+std::span<const MetricRow> metric_rows() { return metric_table::table; }
 
 std::string_view MetricRow::key() const {
   const std::vector<std::string_view> all = items_of(names);

@@ -4,7 +4,6 @@
 #include <zstd.h>
 
 #include <new>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -4,19 +4,19 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
+#include "metrics/hit_rates.hpp"
 #include "model/servers.hpp"
+#include "model/sharding.hpp"
 #include "report/accuracy/tables.hpp"
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
-#include "report/layout.hpp"
-#include "report/prefix_cache.hpp"
 #include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
 #include "report/sessions/tables.hpp"
-#include "report/sharding.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -95,6 +95,47 @@ std::string describe_warmup(const WarmupCounts& warmup) {
                      with_commas(warmup.failed),
                      warmup.cancelled > 0 ? fmt::format(", {} cancelled", with_commas(warmup.cancelled)) : "",
                      warmup.salted ? "salted" : "not salted");
+}
+
+// Such as "3 on 2 hosts; clocks agree within 12 ms".
+std::string describe_shards(const Sharding& sharding) {
+  std::set<std::string_view> hosts;
+  std::size_t joined = 0;
+  Duration offset{};
+  Duration error{};
+  for (const ShardInfo& shard : sharding.shards) {
+    if (!shard.joined) continue;
+    ++joined;
+    hosts.insert(shard.host);
+    offset = std::max(offset, std::chrono::abs(shard.clock_offset));
+    error = std::max(error, shard.clock_error);
+  }
+  std::string text = std::to_string(joined);
+  if (joined < sharding.shards.size()) text += fmt::format(" of {}", sharding.shards.size());
+  text += " on " + count_of(hosts.size(), "host");
+  if (joined < 2) return text;
+  if (offset == 0s) return text + "; clocks agree within " + describe_duration(error);
+  return fmt::format("{}; clocks up to {} apart, matched within {}", text, describe_duration(offset),
+                     describe_duration(error));
+}
+
+// Such as "fresh, by cache_salt; 49% hits, where the workload implies 50%".
+std::string describe_prefix_cache(const RunInfo& info, const Section& summary) {
+  const CachePlan& cache = info.load.cache;
+  std::string text = "keep, so earlier runs and stages can warm it";
+  if (cache.mode == CacheMode::fresh)
+    text = cache.place == SaltPlace::cache_salt ? "fresh, by cache_salt"
+                                                : "fresh, by a salt in front of each prompt";
+  const metrics::HitRates rates = metrics::hit_rates(info, summary.stage, false, summary.figures);
+  if (rates.hit_rate)
+    text += fmt::format("; {:.0f}% hits{}", 100 * *rates.hit_rate,
+                        rates.is_ours ? "" : " among all the server's clients");
+  if (rates.implied && (rates.hit_rate || *rates.implied >= 0.005))
+    text += fmt::format("{} the workload implies {:.0f}%", rates.hit_rate ? ", where" : ";",
+                        100 * *rates.implied);
+  if (const auto more = rates.unintended(); more && *more <= 0.01 && *more + rates.excused >= 0.05)
+    text += " beyond what all prompts start with";
+  return text;
 }
 
 void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {

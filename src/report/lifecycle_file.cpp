@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include <span>
 #include <utility>
 
+#include "metrics/hit_rates.hpp"
 #include "report/answers.hpp"
 #include "report/figures_json.hpp"
-#include "report/prefix_cache.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -36,6 +35,24 @@ std::string_view arrival_name(const LoadPlan& load) {
   if (load.type == LoadType::trace_replay) return "trace";
   if (load.type == LoadType::trace_session_replay) return "sessions";
   return name_of(load.arrival);
+}
+
+void write_prefix_cache(json::Writer& json, const RunInfo& info, const Section& section) {
+  const CachePlan& cache = info.load.cache;
+  const bool is_fresh = cache.mode == CacheMode::fresh;
+  const auto when = [](bool holds, std::string_view text) {
+    return holds ? std::optional{text} : std::nullopt;
+  };
+  const metrics::HitRates rates =
+      metrics::hit_rates(info, section.stage, section.part.has_value(), section.figures);
+  json.field("mode", name_of(cache.mode));
+  json.field("salt_in", when(is_fresh, name_of(cache.place)));
+  json.field("namespace", when(is_fresh, fmt::format("{:016x}", cache.name_space)));
+  json.field("hit_rate", rates.hit_rate);
+  const std::string_view of_counters = rates.is_ours ? "metrics" : "metrics_of_all_clients";
+  json.field("hit_rate_source",
+             when(rates.hit_rate.has_value(), rates.from_counters ? of_counters : "usage"));
+  json.field("implied_hit_rate", rates.implied);
 }
 
 class LifecycleWriter {

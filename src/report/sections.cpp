@@ -7,8 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "metrics/request_figures.hpp"
-#include "metrics/shard_checks.hpp"
-#include "metrics/sustained.hpp"
+#include "metrics/validity_checks.hpp"
 #include "report/search_report.hpp"
 
 namespace inferometer::report {

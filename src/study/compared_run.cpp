@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 #include "input/bytes.hpp"
-#include "report/compare/result_files.hpp"
+#include "report/compare/side.hpp"
 #include "report/search_report.hpp"
 
 namespace inferometer::study {

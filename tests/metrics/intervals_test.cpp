@@ -9,7 +9,7 @@
 
 #include "base/random.hpp"
 #include "metrics/group.hpp"
-#include "metrics/steady_state.hpp"
+#include "metrics/sustained.hpp"
 #include "support/records.hpp"
 
 namespace inferometer::metrics {

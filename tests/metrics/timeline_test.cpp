@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/random.hpp"
-#include "metrics/length_bins.hpp"
+#include "metrics/samples.hpp"
 #include "support/records.hpp"
 
 namespace inferometer::metrics {

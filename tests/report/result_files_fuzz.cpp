@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "report/compare/comparison.hpp"
-#include "report/compare/result_files.hpp"
+#include "report/compare/side.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

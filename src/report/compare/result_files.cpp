@@ -1,5 +1,3 @@
-#include "report/compare/result_files.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "base/text.hpp"
 #include "json/mend.hpp"
 #include "json/view.hpp"
+#include "report/compare/side.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -22,10 +21,10 @@ using Json = json::View;
 constexpr double largest_number = 1e15;
 
 // With a parser of its own, which does not keep the buffers of a large file.
-Json parse(simdjson::dom::parser& parser, const std::string& source) {
+Json parse(simdjson::dom::parser& parser, std::string& text) {
   simdjson::dom::element root;
-  if (parser.parse(source).get(root) == simdjson::SUCCESS) return Json{root};
-  const std::string text = json::mended(source, {.infinity_as_text = true});
+  if (parser.parse(text).get(root) == simdjson::SUCCESS) return Json{root};
+  text = json::mended(text, {.infinity_as_text = true});
   const simdjson::error_code error = parser.parse(text).get(root);
   if (error == simdjson::SUCCESS) return Json{root};
   // `--append-result` writes a result on each line.
@@ -264,7 +263,7 @@ Attempt read_request(const Json& request) {
 
 }  // namespace
 
-Side parse_result_file(const std::string& json) {
+Side parse_result_file(std::string json) {
   simdjson::dom::parser parser;
   const Json root = parse(parser, json);
   if (root["successes"]["count"] && root["load_summary"]["count"]) return read_lifecycle(root);
@@ -276,7 +275,7 @@ Side parse_result_file(const std::string& json) {
               "benchmark, aiperf or guidellm"};
 }
 
-std::vector<Attempt> parse_per_request_file(const std::string& json) {
+std::vector<Attempt> parse_per_request_file(std::string json) {
   simdjson::dom::parser parser;
   std::vector<Attempt> attempts;
   for (const Json& request : items(parse(parser, json))) {

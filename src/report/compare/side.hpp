@@ -29,4 +29,11 @@ std::string load_fact(std::optional<double> concurrency, std::optional<double> r
 // From its records. Throws if they cannot be read, or are a search's.
 Side side_of_run(const RunFolder& run);
 
+// These two take a file's text, do no I/O, and throw an Error that names no file.
+// A lifecycle file, inference-perf's or ours, or the result of `vllm bench serve`.
+Side parse_result_file(std::string json);
+
+// inference-perf's per-request file, in order of start.
+std::vector<metrics::Attempt> parse_per_request_file(std::string json);
+
 }  // namespace inferometer::report

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <span>
 #include <string>
 
+#include "metrics/accuracy.hpp"
 #include "report/html/document.hpp"
 #include "report/html/run_charts.hpp"
 
@@ -20,5 +22,10 @@ Headline headline_of(const NamedRun& run);
 const Section& leading_section(const NamedRun& run);
 
 void add_headline_figures(Document& page, const NamedRun& run);
+
+// What the scores come to. Its style is `good` unless a sample was lost or a minimum missed.
+Headline accuracy_headline(std::span<const metrics::Accuracy> phases);
+
+void add_accuracy_section(Document& page, std::span<const metrics::Accuracy> phases);
 
 }  // namespace inferometer::report::html

@@ -10,8 +10,7 @@
 #include "base/text.hpp"
 #include "report/console.hpp"
 #include "report/html/answer.hpp"
-#include "report/html/server_charts.hpp"
-#include "report/html/session_charts.hpp"
+#include "report/html/run_charts.hpp"
 
 namespace inferometer::report::html {
 namespace {

@@ -8,10 +8,8 @@
 #include "report/answers.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
-#include "report/html/accuracy.hpp"
 #include "report/html/answer.hpp"
-#include "report/html/server_charts.hpp"
-#include "report/html/session_charts.hpp"
+#include "report/html/run_charts.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report::html {

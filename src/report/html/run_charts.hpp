@@ -32,4 +32,10 @@ std::string load_of(const RunInfo& info, const Section& stage);
 // A run's stages on the axis of time.
 std::vector<Band> stage_bands(const NamedRun& run);
 
+// Opens a section, with the servers' gauges over time and, for one run, their own figures by stage.
+void add_server_metrics(Document& page, Runs runs);
+
+// Opens the section on sessions, for runs that have any. Several runs get only the charts.
+void add_sessions(Document& page, Runs runs);
+
 }  // namespace inferometer::report::html

@@ -1,9 +1,8 @@
-#include "report/html/server_charts.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "metrics/server_figures.hpp"
+#include "report/html/run_charts.hpp"
 
 namespace inferometer::report::html {
 namespace {

@@ -1,10 +1,9 @@
-#include "report/html/session_charts.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "report/html/run_charts.hpp"
 #include "report/sessions/tables.hpp"
 
 namespace inferometer::report::html {

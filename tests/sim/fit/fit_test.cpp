@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "sim/model/fit/least_squares.hpp"
-#include "sim/model/fit/replay.hpp"
 #include "sim/model/profile.hpp"
 
 namespace inferometer::sim {

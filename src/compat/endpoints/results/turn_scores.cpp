@@ -5,7 +5,7 @@
 
 #include "compat/endpoints/results/events.hpp"
 #include "json/writer.hpp"
-#include "metrics/turn_accuracy.hpp"
+#include "metrics/accuracy.hpp"
 #include "records/log.hpp"
 #include "report/log_export.hpp"
 

@@ -9,6 +9,10 @@
 
 namespace inferometer::sim {
 
+// The latencies that a stage's requests would have, on a virtual clock. Each must fit the KV cache.
+// In a closed loop, only the first requests keep their recorded starts; a later one follows a predicted end.
+std::vector<Latencies> replay(const ObservedStage& stage, SchedulerSettings settings);
+
 // The server's settings, where the user knows them.
 struct KnownLimits {
   std::optional<std::int64_t> slots, token_budget, kv_blocks;
