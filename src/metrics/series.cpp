@@ -6,6 +6,19 @@
 #include "metrics/request_figures.hpp"
 
 namespace inferometer::metrics {
+namespace {
+
+void measure_appended(Attempt& attempt, const Record& record, const RequestFigures& figures) {
+  std::ranges::transform(appended_rows(), attempt.appended.begin(),
+                         [&](const MetricRow& row) { return inferometer::value_of(row, record, figures); });
+}
+
+}  // namespace
+
+void derive_appended(Attempt& attempt) {
+  using Seconds = std::optional<std::chrono::duration<double>>;
+  measure_appended(attempt, {}, {.ttft = Seconds{attempt.ttft}, .tpot = Seconds{attempt.tpot}});
+}
 
 Attempt attempt_of(const Record& record) {
   Attempt attempt{.start = to_seconds(asked_at(record)),
@@ -17,8 +30,7 @@ Attempt attempt_of(const Record& record) {
   attempt.tpot = inferometer::value_of(row_of(Metric::tpot), record, figures);
   attempt.prompt_tokens = static_cast<double>(figures.prompt_tokens.value_or(0));
   attempt.output_tokens = static_cast<double>(figures.output_tokens.value_or(0));
-  std::ranges::transform(appended_rows(), attempt.appended.begin(),
-                         [&](const MetricRow& row) { return inferometer::value_of(row, record, figures); });
+  measure_appended(attempt, record, figures);
   return attempt;
 }
 

@@ -28,6 +28,9 @@ struct Attempt {
 
 Attempt attempt_of(const Record& record);
 
+// For one that was read from a result file: the metrics that follow from its TTFT and TPOT.
+void derive_appended(Attempt& attempt);
+
 // Of those attempts that have one, in their order.
 std::vector<double> times_of(std::span<const Attempt> attempts, Metric metric);
 

@@ -67,7 +67,8 @@ Spread read_spread(const Json& json, std::string_view suffix, double unit) {
   return spread;
 }
 
-void sort_by_start(std::vector<Attempt>& attempts) {
+void complete_and_sort(std::vector<Attempt>& attempts) {
+  std::ranges::for_each(attempts, metrics::derive_appended);
   std::ranges::stable_sort(attempts, {}, &Attempt::start);
 }
 
@@ -142,7 +143,7 @@ std::vector<Attempt> read_vllm_attempts(const Json& root) {
         attempts.emplace_back(read_vllm_attempt(start, ttft, gaps[i], number(lengths[i]).value_or(0)));
     attempt.failed = ttft == 0 || (i < errors.size() && !errors[i].text().empty());
   }
-  sort_by_start(attempts);
+  complete_and_sort(attempts);
   return attempts;
 }
 
@@ -281,7 +282,7 @@ std::vector<Attempt> parse_per_request_file(std::string json) {
   for (const Json& request : items(parse(parser, json))) {
     if (request["outcome"].text() != "cancelled") attempts.push_back(read_request(request));
   }
-  sort_by_start(attempts);
+  complete_and_sort(attempts);
   return attempts;
 }
 
