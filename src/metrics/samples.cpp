@@ -155,4 +155,29 @@ void LengthBins::add(std::optional<std::int64_t> length) {
   }
 }
 
+void Cohort::add(const RequestFigures& request) {
+  ++count_;
+  if (request.ttft) ttft_.add(request.ttft->count());
+  if (request.tpot) tpot_.add(request.tpot->count());
+  if (request.request_latency) request_latency_.add(request.request_latency->count());
+  if (request.output_tokens) output_tokens_.add(static_cast<double>(*request.output_tokens));
+}
+
+void Cohort::merge(const Cohort& other) {
+  count_ += other.count_;
+  for (const auto samples :
+       {&Cohort::ttft_, &Cohort::tpot_, &Cohort::request_latency_, &Cohort::output_tokens_})
+    (this->*samples).merge(other.*samples);
+}
+
+CohortFigures Cohort::figures(std::span<const double> percentiles) const {
+  constexpr double second = 1e9;
+  CohortFigures figures{.count = count_};
+  figures.ttft = ttft_.stats(percentiles, second);
+  figures.tpot = tpot_.stats(percentiles, second);
+  figures.request_latency = request_latency_.stats(percentiles, second);
+  figures.output_tokens = output_tokens_.stats(percentiles);
+  return figures;
+}
+
 }  // namespace inferometer::metrics

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "model/metrics.hpp"
+
 namespace inferometer::metrics {
 
 struct Stats {
@@ -84,6 +86,23 @@ class LengthBins {
  private:
   std::int64_t width_ = 1;
   std::map<std::int64_t, std::uint64_t> counts_;
+};
+
+// Some successful requests, to set beside others. Times are in seconds.
+struct CohortFigures {
+  std::uint64_t count = 0;
+  std::optional<Stats> ttft, tpot, request_latency, output_tokens;
+};
+
+class Cohort {
+ public:
+  void add(const RequestFigures& request);
+  void merge(const Cohort& other);
+  CohortFigures figures(std::span<const double> percentiles) const;
+
+ private:
+  std::uint64_t count_ = 0;
+  Samples ttft_, tpot_, request_latency_, output_tokens_;
 };
 
 }  // namespace inferometer::metrics

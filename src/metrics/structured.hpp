@@ -15,23 +15,6 @@
 // What reports say of constrained requests.
 namespace inferometer::metrics {
 
-// Some successful requests, to set beside others. Times are in seconds.
-struct CohortFigures {
-  std::uint64_t count = 0;
-  std::optional<Stats> ttft, tpot, request_latency, output_tokens;
-};
-
-class Cohort {
- public:
-  void add(const RequestFigures& request);
-  void merge(const Cohort& other);
-  CohortFigures figures(std::span<const double> percentiles) const;
-
- private:
-  std::uint64_t count_ = 0;
-  Samples ttft_, tpot_, request_latency_, output_tokens_;
-};
-
 struct ReplyExample {
   RequestId id;
   ConstraintCheck check;

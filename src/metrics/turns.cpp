@@ -36,41 +36,33 @@ std::optional<double> CacheUse::hit_percent() const {
   return 100 * cached / cacheable;
 }
 
-void TurnTally::Cohort::add(const Record& record) {
+void TurnTally::Turns::add(const Record& record) {
   last_turn = std::max(last_turn, std::uint64_t{record.turn->turn} + 1);
   if (record.outcome != Outcome::success) {
     ++(record.outcome == Outcome::failure ? counts.failures : counts.cancelled);
     return;
   }
-  ++counts.successes;
+  ++counts.count;
   counts.cache.add(record);
   const RequestFigures request = figures_of(record);
-  if (request.ttft) ttft.add(request.ttft->count());
-  if (request.tpot) tpot.add(request.tpot->count());
-  if (request.request_latency) request_latency.add(request.request_latency->count());
+  successes.add(request);
   if (request.prompt_tokens) prompt_tokens.add(static_cast<double>(*request.prompt_tokens));
-  if (request.output_tokens) output_tokens.add(static_cast<double>(*request.output_tokens));
 }
 
-void TurnTally::Cohort::merge(const Cohort& other) {
-  counts.successes += other.counts.successes;
+void TurnTally::Turns::merge(const Turns& other) {
+  counts.count += other.counts.count;
   counts.failures += other.counts.failures;
   counts.cancelled += other.counts.cancelled;
   counts.cache.merge(other.counts.cache);
-  for (const auto samples : {&Cohort::ttft, &Cohort::tpot, &Cohort::request_latency, &Cohort::prompt_tokens,
-                             &Cohort::output_tokens}) {
-    (this->*samples).merge(other.*samples);
-  }
+  successes.merge(other.successes);
+  prompt_tokens.merge(other.prompt_tokens);
   last_turn = std::max(last_turn, other.last_turn);
 }
 
-TurnFigures TurnTally::Cohort::figures(std::span<const double> percentiles) const {
+TurnFigures TurnTally::Turns::figures(std::span<const double> percentiles) const {
   TurnFigures result = counts;
-  result.ttft = ttft.stats(percentiles, nanoseconds_per_second);
-  result.tpot = tpot.stats(percentiles, nanoseconds_per_second);
-  result.request_latency = request_latency.stats(percentiles, nanoseconds_per_second);
+  static_cast<CohortFigures&>(result) = successes.figures(percentiles);
   result.prompt_tokens = prompt_tokens.stats(percentiles);
-  result.output_tokens = output_tokens.stats(percentiles);
   return result;
 }
 
@@ -78,8 +70,8 @@ void TurnTally::add(const Record& record) {
   const TurnInfo& turn = *record.turn;
   turns_[first_of_range(std::uint64_t{turn.turn} + 1, single_turns)].add(record);
   const auto add_label = [&](const std::string& name, const std::string& value) {
-    if (Cohort* cohort = cohort_of(name, value)) {
-      cohort->add(record);
+    if (Turns* turns = turns_of(name, value)) {
+      turns->add(record);
     } else {
       ++labels_left_out_;
     }
@@ -94,10 +86,10 @@ void TurnTally::add(const Record& record) {
 }
 
 void TurnTally::merge(const TurnTally& other) {
-  for (const auto& [first, cohort] : other.turns_) turns_[first].merge(cohort);
+  for (const auto& [first, turns] : other.turns_) turns_[first].merge(turns);
   for (const auto& [name, values] : other.labels_) {
     for (const auto& [value, theirs] : values) {
-      if (Cohort* ours = cohort_of(name, value)) {
+      if (Turns* ours = turns_of(name, value)) {
         ours->merge(theirs);
       } else {
         labels_left_out_ += theirs.counts.requests();
@@ -112,7 +104,7 @@ void TurnTally::merge(const TurnTally& other) {
   history_.cut += other.history_.cut;
 }
 
-TurnTally::Cohort* TurnTally::cohort_of(const std::string& name, const std::string& value) {
+TurnTally::Turns* TurnTally::turns_of(const std::string& name, const std::string& value) {
   auto& values = labels_[name];
   return values.size() < max_values || values.contains(value) ? &values[value] : nullptr;
 }
@@ -121,7 +113,7 @@ std::vector<TurnRange> TurnTally::ranges(std::uint64_t singles, std::span<const 
   std::vector<TurnRange> found;
   for (auto next = turns_.begin(); next != turns_.end();) {
     const std::uint64_t first = first_of_range(next->first, singles);
-    Cohort range;
+    Turns range;
     for (; next != turns_.end() && first_of_range(next->first, singles) == first; ++next)
       range.merge(next->second);
     found.push_back({first, range.last_turn, range.figures(percentiles)});
@@ -135,8 +127,8 @@ TurnBreakdown TurnTally::figures(std::span<const double> percentiles) const {
   breakdown.by_turn = ranges(single_turns, percentiles);
   breakdown.by_few_turns = turns_.size() <= few ? breakdown.by_turn : ranges(4, percentiles);
   for (const auto& [name, values] : labels_) {
-    for (const auto& [value, cohort] : values)
-      breakdown.by_label.push_back({{name, value}, cohort.figures(percentiles)});
+    for (const auto& [value, turns] : values)
+      breakdown.by_label.push_back({{name, value}, turns.figures(percentiles)});
   }
   breakdown.labels_left_out = labels_left_out_;
   breakdown.wait = wait_.stats(percentiles, nanoseconds_per_second);

@@ -23,13 +23,13 @@ struct CacheUse {
   std::optional<double> hit_percent() const;
 };
 
-// Of some turns of many sessions. The Stats are of successes, and times are in seconds.
-struct TurnFigures {
-  std::uint64_t successes = 0, failures = 0, cancelled = 0;
-  std::optional<Stats> ttft, tpot, request_latency, prompt_tokens, output_tokens;
+// Of some turns of many sessions. `count` and the Stats are of successes.
+struct TurnFigures : CohortFigures {
+  std::uint64_t failures = 0, cancelled = 0;
+  std::optional<Stats> prompt_tokens;
   CacheUse cache;
 
-  std::uint64_t requests() const { return successes + failures + cancelled; }
+  std::uint64_t requests() const { return count + failures + cancelled; }
 };
 
 // Turns count from 1.
@@ -70,21 +70,22 @@ class TurnTally {
   TurnBreakdown figures(std::span<const double> percentiles) const;
 
  private:
-  struct Cohort {
+  struct Turns {
     void add(const Record& record);
-    void merge(const Cohort& other);
+    void merge(const Turns& other);
     TurnFigures figures(std::span<const double> percentiles) const;
 
     TurnFigures counts;
-    Samples ttft, tpot, request_latency, prompt_tokens, output_tokens;
+    Cohort successes;
+    Samples prompt_tokens;
     std::uint64_t last_turn = 0;
   };
 
-  Cohort* cohort_of(const std::string& name, const std::string& value);
+  Turns* turns_of(const std::string& name, const std::string& value);
   std::vector<TurnRange> ranges(std::uint64_t singles, std::span<const double> percentiles) const;
 
-  std::map<std::uint64_t, Cohort> turns_;  // By the first turn of the range.
-  std::map<std::string, std::map<std::string, Cohort>> labels_;
+  std::map<std::uint64_t, Turns> turns_;  // By the first turn of the range.
+  std::map<std::string, std::map<std::string, Turns>> labels_;
   std::uint64_t labels_left_out_ = 0;
   Samples wait_;
   HistoryCounts history_;

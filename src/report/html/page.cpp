@@ -28,10 +28,10 @@ Entries take(Entries& from, std::initializer_list<std::string_view> labels) {
 
 void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
   Entries reasons = take(entries, {"Window", "Status", "Requests", "Thresholds", "Precision"});
-  const auto replies = std::ranges::find(entries, "Replies", &Screen::Entry::label);
-  if (replies != entries.end()) reasons.push_back(*replies);
-  const auto sessions = std::ranges::find(entries, "Sessions", &Screen::Entry::label);
-  if (sessions != entries.end()) reasons.push_back(*sessions);
+  for (const char* label : {"Replies", "Sessions"}) {
+    const auto first = std::ranges::find(entries, label, &Screen::Entry::label);
+    if (first != entries.end()) reasons.push_back(*first);
+  }
   const metrics::Validity& validity = run.sections.summary.validity;
   if (run.sections.search) {
     for (const std::string& target : run.info.report.thresholds) reasons.push_back({"Targets", target});

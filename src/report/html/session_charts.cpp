@@ -17,7 +17,7 @@ struct Curve {
 };
 
 // A tail is drawn only as far as its samples reach.
-template <std::optional<metrics::Stats> TurnFigures::* Time, int Percentile>
+template <auto Time, int Percentile>
 std::optional<double> milliseconds(const TurnFigures& turns) {
   const auto& stats = turns.*Time;
   if (!stats || (Percentile > 50 && metrics::is_thin(Percentile, stats->count))) return std::nullopt;
@@ -43,11 +43,7 @@ std::vector<Point> points_of(const SessionSections& sessions, const Curve& curve
 
 // Several runs get only the first curve.
 Chart turn_chart(Runs runs, const char* title, const char* unit, const std::vector<Curve>& curves) {
-  Chart chart;
-  chart.title = title;
-  chart.unit = unit;
-  chart.across = Across::turn;
-  chart.x_label = "Turn";
+  Chart chart{title, unit, Across::turn, "Turn"};
   const bool alone = runs.size() == 1;
   for (std::size_t run = 0; run < runs.size(); ++run) {
     const auto& sessions = runs[run].sections.sessions;
@@ -59,7 +55,7 @@ Chart turn_chart(Runs runs, const char* title, const char* unit, const std::vect
   return chart;
 }
 
-template <std::optional<metrics::Stats> TurnFigures::* Time>
+template <auto Time>
 Chart latency_by_turn(Runs runs, const char* title) {
   return turn_chart(runs, title, "ms", {{"p50", milliseconds<Time, 50>}, {"p90", milliseconds<Time, 90>}});
 }

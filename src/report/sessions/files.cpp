@@ -149,7 +149,7 @@ class SessionWriter {
 
   void turn_figures(const metrics::TurnFigures& turns) {
     json_.field("count", turns.requests());
-    json_.field("successes", turns.successes);
+    json_.field("successes", turns.count);
     json_.field("failures", turns.failures);
     json_.field("cancelled", turns.cancelled);
     stats("time_to_first_token", turns.ttft);

@@ -93,7 +93,7 @@ std::vector<Row> turn_headings(std::string name) {
 Row turn_row(std::string name, const TurnFigures& turns) {
   return {std::move(name),
           with_commas(turns.requests()),
-          share(turns.failures, turns.successes + turns.failures),
+          share(turns.failures, turns.count + turns.failures),
           turns.prompt_tokens ? rounded_count(std::round(turns.prompt_tokens->mean)) : "-",
           hit_rate(turns.cache),
           percentile_cell(turns.ttft, 50),
