@@ -36,6 +36,10 @@ Value first_token_from_due(const Record& record, const RequestFigures& /*request
   return record.chunks.empty() ? std::nullopt : Value{(record.chunks.front().at - record.due).count()};
 }
 
+Value tokens_per_user(const Record& /*record*/, const RequestFigures& request) {
+  return request.tpot > 0s ? Value{1s / *request.tpot} : std::nullopt;
+}
+
 constexpr auto table = std::to_array<MetricRow>({
     {ttft, "ttft time_to_first_token", Unit::time, lower, streaming, time_in<&RequestFigures::ttft>,
      in_charts, "Time to first token", "TTFT"},
@@ -70,6 +74,8 @@ constexpr auto table = std::to_array<MetricRow>({
     {token_goodput, "token_goodput", Unit::rate, higher, goodput_limits},
     {cost_per_million_output_tokens, "cost_per_million_output_tokens", Unit::cost, lower, price},
     {cost_per_million_total_tokens, "cost_per_million_total_tokens", Unit::cost, lower, price},
+    {output_tokens_per_user, "output_tokens_per_user output_tokens_per_user output_token_throughput_per_user",
+     Unit::speed, higher, streaming, tokens_per_user, in_charts, "Output for each user"},
 });
 static_assert(table.size() == static_cast<std::size_t>(Metric::end));
 static_assert(std::ranges::is_sorted(table, {}, &MetricRow::metric));

@@ -14,7 +14,12 @@ from support.runs import run
 
 HOSTILE = "</script></title></pre>'\"><img src=x onerror=alert(1)><script>alert(2)</script><!--&lt;"
 LENGTHS = ("--input-len", 20, "--output-len", 4)
-LOAD_CHARTS = ["Time to first token ms", "Time per output token ms", "Request latency ms"]
+LOAD_CHARTS = [
+    "Time to first token ms",
+    "Time per output token ms",
+    "Request latency ms",
+    "Output for each user tokens/s",
+]
 
 
 @pytest.fixture(scope="module")

@@ -38,6 +38,16 @@ TEST(Latency, TpotEndsAtTheLastChunkAndLatencyAtTheLastByte) {
   EXPECT_EQ(mean(figures, Metric::inter_chunk_latency), 0.040);
 }
 
+TEST(Speed, IsTheInverseOfEachRequestsTpot) {
+  const Figures figures = figures_for({streamed_reply(0s, {{100ms, 1}, {120ms, 1}, {140ms, 1}}, 150ms),
+                                       streamed_reply(0s, {{100ms, 1}, {300ms, 2}}, 310ms),
+                                       streamed_reply(0s, {{100ms, 1}, {100ms, 1}}, 110ms),
+                                       streamed_reply(0s, {{40ms, 1}}, 50ms), streamed_reply(0s, {}, 9ms)});
+  const Stats& speed = figures.stats[Metric::output_tokens_per_user].value();
+  EXPECT_EQ(speed.count, 2);
+  EXPECT_EQ((std::array{speed.min, speed.mean, speed.max}), (std::array{10.0, 30.0, 50.0}));
+}
+
 TEST(Latency, UndefinedValuesAreLeftOut) {
   const Figures figures = figures_for({streamed_reply(0s, {{40ms, 1}}, 50ms), streamed_reply(0s, {}, 9ms)});
   EXPECT_EQ(figures.samples(Metric::request_latency), 2);
