@@ -40,6 +40,13 @@ Value tokens_per_user(const Record& /*record*/, const RequestFigures& request) {
   return request.tpot > 0s ? Value{1s / *request.tpot} : std::nullopt;
 }
 
+// Where tokens went unseen or were held back, the first two chunks do not show when the first two tokens
+// came.
+Value second_token(const Record& record, const RequestFigures& request) {
+  if (record.chunks.size() < 2 || record.paced_from > 0 || request.output_tokens == 1) return std::nullopt;
+  return (record.chunks[1].at - record.chunks[0].at).count();
+}
+
 constexpr auto table = std::to_array<MetricRow>({
     {ttft, "ttft time_to_first_token", Unit::time, lower, streaming, time_in<&RequestFigures::ttft>,
      in_charts, "Time to first token", "TTFT"},
@@ -76,6 +83,8 @@ constexpr auto table = std::to_array<MetricRow>({
     {cost_per_million_total_tokens, "cost_per_million_total_tokens", Unit::cost, lower, price},
     {output_tokens_per_user, "output_tokens_per_user output_tokens_per_user output_token_throughput_per_user",
      Unit::speed, higher, streaming, tokens_per_user, in_charts, "Output for each user"},
+    {ttst, "ttst time_to_second_token", Unit::time, lower, streaming, second_token, on_console,
+     "Time to second token", "TTST"},
 });
 static_assert(table.size() == static_cast<std::size_t>(Metric::end));
 static_assert(std::ranges::is_sorted(table, {}, &MetricRow::metric));

@@ -50,6 +50,7 @@ enum class Metric : std::uint8_t {
   cost_per_million_total_tokens,
   // Files have fixed places for those above, and append the rest. A new metric of a request goes last.
   output_tokens_per_user,
+  ttst,
   end,
 };
 

@@ -48,6 +48,19 @@ TEST(Speed, IsTheInverseOfEachRequestsTpot) {
   EXPECT_EQ((std::array{speed.min, speed.mean, speed.max}), (std::array{10.0, 30.0, 50.0}));
 }
 
+TEST(Latency, TheSecondTokenCountsFromTheFirstWhereBothWereSeen) {
+  Record held = streamed_reply(0s, {{100ms, 1}, {100ms, 1}, {120ms, 1}}, 130ms);
+  held.paced_from = 1;
+  Record split = streamed_reply(0s, {{100ms, 1}, {101ms, 1}}, 130ms);
+  split.usage.completion_tokens = 1;
+  const Figures figures = figures_for({streamed_reply(0s, {{100ms, 1}, {160ms, 2}, {190ms, 1}}, 200ms),
+                                       streamed_reply(1s, {{100ms, 3}, {120ms, 1}}, 200ms), held, split,
+                                       streamed_reply(0s, {{40ms, 1}}, 50ms), streamed_reply(0s, {}, 9ms)});
+  const Stats& ttst = figures.stats[Metric::ttst].value();
+  EXPECT_EQ(ttst.count, 2);
+  EXPECT_EQ((std::array{ttst.min, ttst.mean, ttst.max}), (std::array{0.02, 0.04, 0.06}));
+}
+
 TEST(Latency, UndefinedValuesAreLeftOut) {
   const Figures figures = figures_for({streamed_reply(0s, {{40ms, 1}}, 50ms), streamed_reply(0s, {}, 9ms)});
   EXPECT_EQ(figures.samples(Metric::request_latency), 2);

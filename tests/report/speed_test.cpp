@@ -77,5 +77,20 @@ TEST(SpeedOfUsers, IsInEveryReport) {
   EXPECT_THAT(html::run_page(info, sections), testing::HasSubstr("Output for each user"));
 }
 
+TEST(SecondToken, IsInEveryReportAndTakesTargets) {
+  RunInfo info = run_of({at_rate(1, 100)});
+  info.report.percentiles = {50};
+  const RunSections sections = sections_of(info, {users(10)});
+  EXPECT_THAT(console_text(info, sections, "", false),
+              testing::ContainsRegex(".TTST. +28.0 +20.0 +100.0 +100.0 +100.0 +100\n"));
+  EXPECT_THAT(lifecycle_json(info, sections.summary),
+              testing::ContainsRegex(R"("time_to_second_token": .\s+"mean": 0.028,)"));
+  EXPECT_THAT(stages_csv(info, sections), testing::HasSubstr("ttst_mean_s,ttst_p50_s,ttst_max_s"));
+  EXPECT_THAT(stages_csv(info, sections), testing::HasSubstr(",100,0.028,0.02,0.1"));
+  EXPECT_THAT(html::run_page(info, sections), testing::HasSubstr("Time to second token"));
+  EXPECT_TRUE(speed_target("ttst.p95 < 30ms", users(3)).passed());
+  EXPECT_EQ(speed_target("time_to_second_token.p95 < 30ms", users(3, 3)).value, 0.1);
+}
+
 }  // namespace
 }  // namespace inferometer::report
