@@ -8,6 +8,7 @@
 #include "base/base64.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "model/routes.hpp"
 #include "model/servers.hpp"
 #include "url/url.hpp"
 
@@ -30,17 +31,12 @@ bool remove_suffix(std::string_view& path, std::string_view suffix) {
 
 // Leaves in `path` what comes before any route and its "/v1".
 void take_route(std::string_view& path, BaseUrl& url) {
-  using Route = std::pair<std::string_view, ApiType>;
-  for (const auto& [route, api] :
-       {Route{"/chat/completions", ApiType::chat}, Route{"/completions", ApiType::completion},
-        Route{"/messages", ApiType::anthropic_messages}, Route{"/responses", ApiType::responses},
-        Route{"/embeddings", ApiType::embeddings}}) {
-    if (!url.api && remove_suffix(path, route)) url.api = api;
-  }
-  if (url.api) url.route_prefix = "";
+  url.api = api_at(path);
+  const std::string_view route = url.api ? traits_of(*url.api).route : "";
+  const bool is_versioned = route.starts_with("/v1/");
+  remove_suffix(path, is_versioned ? route.substr(3) : route);
+  if (is_versioned) url.route_prefix = "";
   if (remove_suffix(path, "/v1")) url.route_prefix = "/v1";
-  if (path == "/generate" && !url.route_prefix && remove_suffix(path, path))
-    url.api = ApiType::sglang_generate;
   for (const Server& row : servers()) {
     if (const std::size_t at = path.find(row.model_path); !row.model_path.empty() && at != npos)
       url.deployment = percent_decoded(path.substr(at + row.model_path.size()));

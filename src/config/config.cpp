@@ -43,6 +43,7 @@ Node merge_sources(const Sources& sources, Findings& findings) {
   apply_key_flags(root, sources.flags, schema(), findings);
   imply_api(root);
   apply_shortcuts(root, sources.flags);
+  imply_audio(root);
   return root;
 }
 
@@ -69,7 +70,7 @@ void read_load_and_data(Node& root, WallTime now, Plan& plan, Findings& findings
   } else {
     read_stages(root.at("load").at("stages"), plan, findings);
   }
-  if (data_is_sound() && plan.api.type == ApiType::embeddings) drop_output_lengths(root, plan, findings);
+  if (data_is_sound()) fit_data_to_api(root, plan, findings);
 }
 
 // A section with a refused value is not read, since what follows from that value would only mislead.

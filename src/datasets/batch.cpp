@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "model/routes.hpp"
 #include "wire/as_written.hpp"
 
 namespace inferometer::workload {
@@ -16,10 +17,13 @@ using Kind = json::Value::Kind;
 // Empty for completions and chats, whose prompts any API can take.
 std::string_view api_of(std::string_view url) {
   const std::string_view route = url.substr(0, url.find('?'));
-  if (route.empty() || route.ends_with("/completions")) return {};
-  if (route.ends_with("/embeddings")) return "embeddings";
-  if (route.ends_with("/responses")) return "responses";
-  if (route.ends_with("/messages")) return "anthropic_messages";
+  if (route.empty()) return {};
+  if (const std::optional<ApiType> type = api_at(route); type && traits_of(*type).only_server.empty()) {
+    const ApiTraits& api = traits_of(*type);
+    if (!api.reads_text())
+      throw BadRow{fmt::format("it is a batch request for {}, which is not read", api.products)};
+    return api.is_classic ? "" : api.name;
+  }
   throw BadRow{fmt::format("it is a request to {}, which no api.type calls", excerpt(url, 60))};
 }
 

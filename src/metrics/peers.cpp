@@ -136,7 +136,7 @@ double percentile_place(Peer peer, double percentile, double count) {
 }
 
 std::vector<Duration> vllm_chunk_times(const Record& record, ApiType api) {
-  const bool takes_any_choice = api == ApiType::completion;
+  const bool takes_any_choice = traits_of(api).vllm_backend == "openai";
   std::vector<Duration> times = takes_any_choice ? record.blank_chunks : record.empty_texts;
   for (const Chunk& chunk : record.chunks) {
     if (takes_any_choice || !chunk.textless) times.push_back(chunk.at);

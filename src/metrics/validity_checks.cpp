@@ -344,7 +344,7 @@ Finding chunks_buffered(const StageEvidence& stage) {
                 "{:.0f}% of the tokens came together with the one before, so ITL says little and TTFT may be "
                 "late. Rely on request latency, or turn off buffering in the server and any proxy.{}",
                 100 * part,
-                stage.info.api == ApiType::responses || stage.info.api == ApiType::anthropic_messages
+                traits_of(stage.info.api).skips_textless_tokens
                     ? " This API also sends nothing for a token without text, which chat does."
                     : "");
 }

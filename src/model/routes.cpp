@@ -34,4 +34,13 @@ std::string path_of_route(const ServerPlan& server, std::string_view route) {
   return route.starts_with("/v1/") ? route_prefix_of(server).append(route.substr(3)) : std::string{route};
 }
 
+std::optional<ApiType> api_at(std::string_view path) {
+  const ApiTraits* found = nullptr;
+  for (const ApiTraits& api : api_table) {
+    const bool fits = api.route.starts_with("/v1/") ? path.ends_with(api.route.substr(3)) : path == api.route;
+    if (fits && (!found || api.route.size() > found->route.size())) found = &api;
+  }
+  return found ? from_name<ApiType>(found->name) : std::nullopt;
+}
+
 }  // namespace inferometer

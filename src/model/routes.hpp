@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,10 @@ std::string route_prefix_of(const ServerPlan& server);
 
 // What follows the base URL for a route such as "/v1/models" or "/generate", without the query.
 std::string path_of_route(const ServerPlan& server, std::string_view route);
+
+// The API whose route, less its "/v1", is the longest that ends `path`. One without a "/v1" must be all of
+// it.
+std::optional<ApiType> api_at(std::string_view path);
 
 inline std::string with_query(const ServerPlan& server, const std::string& path) {
   return server.query.empty() ? path : path + '?' + server.query;

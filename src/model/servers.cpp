@@ -16,7 +16,7 @@ using enum ApiType;
 
 constexpr ApiSet classic{completion, chat};
 constexpr ApiSet texts{completion, embeddings};
-constexpr ApiSet every_api{completion, chat, anthropic_messages, responses, embeddings, sglang_generate};
+constexpr ApiSet every_api = ApiSet::all();
 
 constexpr std::string_view router_paths = "/workers /list_workers";
 

@@ -21,6 +21,12 @@ class ApiSet {
     for (const ApiType api : apis) bits_ |= bit(api);
   }
 
+  static constexpr ApiSet all() {
+    ApiSet set;
+    set.bits_ = ~0U;
+    return set;
+  }
+
   constexpr bool has(ApiType api) const { return (bits_ & bit(api)) != 0; }
 
  private:

@@ -8,7 +8,7 @@
 #include "expr/chat_template.hpp"
 #include "model/dialect.hpp"
 #include "prompts/lengths.hpp"
-#include "wire/document.hpp"
+#include "wire/json_fields.hpp"
 #include "wire/openai.hpp"
 
 namespace inferometer::workload {
@@ -25,10 +25,9 @@ constexpr auto template_fields = name_list("tools", "chat_template_kwargs", "rea
 
 std::vector<JsonField> template_fields_of(const std::string& extra_body) {
   std::vector<JsonField> fields;
-  if (extra_body.empty()) return fields;
-  const wire::Document body = wire::Document::parse(extra_body);
+  const json::Value body = wire::parse_extra_body(extra_body);
   for (const std::string_view name : template_fields) {
-    if (const std::string key{name}; body.contains(key)) fields.push_back({key, body[key].dump()});
+    if (const json::Value* value = body.find(name)) fields.push_back({std::string{name}, value->compact()});
   }
   return fields;
 }

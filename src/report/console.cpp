@@ -266,7 +266,7 @@ void add_length_notes(Screen& screen, const Figures& figures, ApiType api) {
     note(counts[Count::prompt_mismatches], counts[Count::prompt_compared],
          "prompts have another length by the server's count");
   }
-  if (api == ApiType::embeddings) return;
+  if (!traits_of(api).generates()) return;
   note(counts[Count::output_shorter], successes, "replies were shorter than asked");
   note(counts[Count::output_longer], successes, "replies were longer than asked");
   note(counts[Count::output_mismatches], counts[Count::output_compared],

@@ -11,7 +11,6 @@
 #include "model/servers.hpp"
 #include "remote/discovery.hpp"
 #include "sessions/replay/models.hpp"
-#include "wire/api.hpp"
 #include "wire/request_head.hpp"
 
 namespace inferometer::run {
@@ -98,7 +97,7 @@ void require_replay_models(const Plan& plan, const std::vector<remote::ServedMod
 void name_adapter(ServerPlan& server, const remote::ServedModel& adapter, ApiType api) {
   const Server row = answering(server);
   if (row.adapter_field != AdapterField::after_colon) return;
-  if (!row.adapters.has(api) || !wire::api_for(api).names_model) {
+  if (!row.adapters.has(api) || !traits_of(api).only_server.empty()) {
     throw Error{
         fmt::format("the model \"{}\" is an adapter, and {} would answer the {} API with the base model",
                     excerpt(adapter.id, 200), row.title, name_of(api)),

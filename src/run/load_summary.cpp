@@ -64,7 +64,7 @@ std::string roughly(double seconds) {
 // Such as "streamed, 20 a second, for about 1 min". The length is left out where only the server decides it.
 std::string summarize_load(const RunInfo& info, const workload::Workload& workload) {
   std::string text = describe_pace(info.load);
-  if (info.api != ApiType::embeddings) text.insert(0, info.streaming ? "streamed, " : "not streamed, ");
+  if (traits_of(info.api).generates()) text.insert(0, info.streaming ? "streamed, " : "not streamed, ");
   const std::optional<double> seconds = expected_seconds(info.load, workload);
   return seconds >= 0.1 ? fmt::format("{}, for about {}", text, roughly(*seconds)) : text;
 }

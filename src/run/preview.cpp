@@ -74,7 +74,7 @@ class Listing {
         R"({{"phase": "{}", "stage": {}, "index": {}, "due_s": {}, {}"route": "{}", "body": {}}})",
         name_of(request.id.phase), request.id.stage, request.id.index,
         request.due ? fmt::format("{}", to_seconds(*request.due)) : "null", more, bodies_.route(),
-        bodies_.body(request));
+        bodies_.as_json(request));
     redact(line, secrets_);
     lines_.take(line + '\n');
     --lines_.left;

@@ -1,1 +1,1 @@
-add_folder(LIBRARIES nlohmann_json::nlohmann_json)
+add_folder()

@@ -1,97 +1,83 @@
-#include "wire/anthropic.hpp"
-
-#include <fmt/core.h>
-
 #include "base/error.hpp"
 #include "json/view.hpp"
+#include "wire/apis.hpp"
 #include "wire/as_written.hpp"
 #include "wire/body_fields.hpp"
-#include "wire/document.hpp"
+#include "wire/json_fields.hpp"
 
 namespace inferometer::wire {
 namespace {
 
-Document text_block(const std::string& text) { return {{"type", "text"}, {"text", text}}; }
+json::Value text_block(const std::string& text) { return object_of({{"type", "text"}, {"text", text}}); }
 
-Document block_of(const ContentPart& part) {
+json::Value block_of(const ContentPart& part) {
   if (!part.media) return text_block(part.data);
-  if (part.media != MediaKind::image) {
-    throw Error{fmt::format("api.type anthropic_messages takes no {}", name_of(*part.media)),
-                "use api.type: chat"};
-  }
-  if (part.mime_type.empty()) return {{"type", "image"}, {"source", {{"type", "url"}, {"url", part.data}}}};
-  return {{"type", "image"},
-          {"source", {{"type", "base64"}, {"media_type", part.mime_type}, {"data", part.data}}}};
-}
-
-Document blocks_of(const Message& message) {
-  if (message.parts.empty()) return message.content;
-  Document blocks = Document::array();
-  for (const ContentPart& part : message.parts) blocks.push_back(block_of(part));
-  return blocks;
+  require_image(part, ApiType::anthropic_messages);
+  const json::Value source =
+      part.mime_type.empty()
+          ? object_of({{"type", "url"}, {"url", part.data}})
+          : object_of({{"type", "base64"}, {"media_type", part.mime_type}, {"data", part.data}});
+  return object_of({{"type", "image"}, {"source", source}});
 }
 
 // A call's input must be an object, but a model's arguments need not even be JSON.
-Document input_of(const Document& arguments) {
-  if (arguments.is_null()) return Document::object();
-  Document input = arguments;
-  if (arguments.is_string()) {
-    const auto& text = arguments.get_ref<const std::string&>();
-    // The first parser also refuses nesting deep enough to exhaust the stack.
-    if (!json::View::parse(text) || !Document::accept(text)) return {{"arguments", arguments}};
-    input = Document::parse(text);
-  }
-  return input.is_object() ? input : Document{{"value", input}};
+json::Value input_of(const json::Value& arguments) {
+  if (!arguments.is_set()) return object_of();
+  const std::optional<json::Value> input = arguments.is_text() ? parse_json(arguments.text) : arguments;
+  if (!input) return object_of({{"arguments", arguments}});
+  return input->is_object() ? *input : object_of({{"value", *input}});
 }
 
-Document message_of(const Message& message) {
-  Document content = blocks_of(message);
+json::Value message_of(const Message& message) {
+  json::Value content = message.parts.empty() ? json::text(message.content) : json::list();
+  for (const ContentPart& part : message.parts) content.add(block_of(part));
   if (message.role == "tool") {
-    const Document result{{"type", "tool_result"},
-                          {"tool_use_id", find_field(message.fields, "tool_call_id")},
-                          {"content", content}};
-    return {{"role", "user"}, {"content", Document::array({result})}};
+    json::Value results;
+    results.add(object_of({{"type", "tool_result"},
+                           {"tool_use_id", find_field(message.fields, "tool_call_id")},
+                           {"content", std::move(content)}}));
+    return object_of({{"role", "user"}, {"content", std::move(results)}});
   }
-  for (const Document& call : find_field(message.fields, "tool_calls")) {
-    if (content.is_string())
-      content = message.content.empty() ? Document::array() : Document::array({text_block(message.content)});
-    const Document& function = function_of(call);
-    content.push_back({{"type", "tool_use"},
-                       {"id", member(call, "id")},
-                       {"name", member(function, "name")},
-                       {"input", input_of(member(function, "arguments"))}});
+  const json::Value calls = find_field(message.fields, "tool_calls");
+  for (const json::Value& call : calls.children) {
+    if (content.is_text() && !content.text.empty()) content.add(text_block(message.content));
+    content.add(object_of({{"type", "tool_use"},
+                           {"id", call["id"]},
+                           {"name", function_of(call)["name"]},
+                           {"input", input_of(function_of(call)["arguments"])}}));
   }
-  return {{"role", message.role == "assistant" ? "assistant" : "user"}, {"content", std::move(content)}};
+  return object_of(
+      {{"role", message.role == "assistant" ? "assistant" : "user"}, {"content", std::move(content)}});
 }
 
-Document anthropic_tool(const Document& tool) {
-  const Document& type = member(tool, "type");
-  const bool is_native = tool.contains("input_schema") || (!type.is_null() && type != "function");
-  if (is_native) return tool;
-  const Document& function = function_of(tool);
-  const Document& parameters = member(function, "parameters");
-  Document result{{"name", member(function, "name")},
-                  {"input_schema", parameters.empty() ? Document{{"type", "object"}} : parameters}};
+json::Value anthropic_tool(const json::Value& tool) {
+  if (tool.find("input_schema") || (tool["type"].is_set() && tool["type"].text != "function")) return tool;
+  const json::Value& function = function_of(tool);
+  const json::Value& parameters = function["parameters"];
+  const bool takes_none = parameters.children.empty() && parameters.text.empty();
+  json::Value result =
+      object_of({{"name", function["name"]},
+                 {"input_schema", takes_none ? object_of({{"type", "object"}}) : parameters}});
   for (const char* key : {"description", "strict"}) {
-    if (!member(function, key).is_null()) result[key] = function[key];
+    if (function[key].is_set()) result.put(key, function[key]);
   }
   return result;
 }
 
-Document tool_choice_of(const Document& choice) {
-  if (choice.is_string()) return {{"type", choice == "required" ? Document("any") : choice}};
-  if (member(choice, "type") != "function") return choice;
-  return {{"type", "tool"}, {"name", member(function_of(choice), "name")}};
+json::Value tool_choice_of(const json::Value& choice) {
+  if (choice.is_text()) return object_of({{"type", choice.text == "required" ? "any" : choice.text}});
+  if (choice["type"].text != "function") return choice;
+  return object_of({{"type", "tool"}, {"name", function_of(choice)["name"]}});
 }
 
-Document output_config_of(const Document& format) {
-  if (member(format, "type") == "text") return Document::object();
-  const Document& schema = member(member(format, "json_schema"), "schema");
-  if (schema.is_null()) {
+json::Value output_config_of(const json::Value& format) {
+  if (format["type"].text == "text") return object_of();
+  const json::Value& schema = format["json_schema"]["schema"];
+  if (!schema.is_set()) {
     throw Error{"api.type anthropic_messages takes a response_format only with a schema",
                 "give it a json_schema"};
   }
-  return {{"format", {{"type", "json_schema"}, {"schema", schema}}}};
+  return object_of({{"format", object_of({{"type", "json_schema"}, {"schema", schema}})}});
 }
 
 // A block of content, or a delta to one.
@@ -132,27 +118,25 @@ void read_ending(std::string_view reason, const json::View& usage, Event& event)
   if (reason == "tool_use") event.finish_reason = "tool_calls";
 }
 
-}  // namespace
-
 void write_anthropic_prompt(const Request& request, BodyFields& body) {
   Message storage;
-  Document messages = Document::array();
+  json::Value messages = json::list();
   std::string system;
-  Document system_blocks = Document::array();
+  json::Value system_blocks = json::list();
   for (const Message& message : conversation_of(request, storage)) {
-    Document written = as_written(message, "text");
+    json::Value written = as_written(message, "text");
     if (message.role != "system" && message.role != "developer") {
-      messages.push_back(written.is_null() ? message_of(message) : std::move(written));
-    } else if (const Document& blocks = member(written, "content"); blocks.is_array()) {
-      system_blocks.insert(system_blocks.end(), blocks.begin(), blocks.end());
+      messages.add(written.is_set() ? std::move(written) : message_of(message));
+    } else if (written["content"].is_list()) {
+      for (const json::Value& block : written["content"].children) system_blocks.add(block);
     } else {
       system += (system.empty() ? "" : "\n\n") + text_of(message);
     }
   }
-  body.add_json("messages", spaced(messages));
-  if (!system_blocks.empty()) {
-    if (!system.empty()) system_blocks.insert(system_blocks.begin(), text_block(system));
-    body.add_json("system", spaced(system_blocks));
+  body.add_json("messages", messages.json());
+  if (std::vector<json::Value>& blocks = system_blocks.children; !blocks.empty()) {
+    if (!system.empty()) blocks.insert(blocks.begin(), text_block(system));
+    body.add_json("system", system_blocks.json());
   } else if (!system.empty()) {
     body.add_text("system", system);
   }
@@ -161,12 +145,9 @@ void write_anthropic_prompt(const Request& request, BodyFields& body) {
 JsonField translate_anthropic_field(const JsonField& field) {
   if (field.key == "stop")
     return {"stop_sequences", field.json.starts_with('"') ? '[' + field.json + ']' : field.json};
-  if (field.key == "tool_choice") return {field.key, spaced(tool_choice_of(parse_field(field)))};
-  if (field.key == "response_format") return {"output_config", spaced(output_config_of(parse_field(field)))};
-  if (field.key != "tools") return field;
-  Document tools = Document::array();
-  for (const Document& tool : parse_field(field)) tools.push_back(anthropic_tool(tool));
-  return {field.key, spaced(tools)};
+  if (field.key == "tool_choice") return {field.key, tool_choice_of(parse_field(field)).json()};
+  if (field.key == "response_format") return {"output_config", output_config_of(parse_field(field)).json()};
+  return field.key == "tools" ? JsonField{field.key, translate_items(field, anthropic_tool)} : field;
 }
 
 void read_anthropic_event(const json::View& json, Event& event) {
@@ -193,5 +174,15 @@ void read_anthropic_event(const json::View& json, Event& event) {
     event.is_last = type == "message_stop";
   }
 }
+
+}  // namespace
+
+const Api anthropic_api{.type = ApiType::anthropic_messages,
+                        .write_prompt = write_anthropic_prompt,
+                        .translate_field = translate_anthropic_field,
+                        .read_event = read_anthropic_event,
+                        .key_header = "x-api-key",
+                        .version_header = "anthropic-version",
+                        .version = "2023-06-01"};
 
 }  // namespace inferometer::wire

@@ -82,16 +82,21 @@ struct Event {
   std::optional<std::int64_t> tokens_so_far;  // If the event says so outside its usage.
 };
 
-// One API's spelling. To add one, write these functions in a file of their own and list them in api.cpp.
+// How one API spells its requests and replies.
 struct Api {
-  std::string_view route;
+  ApiType type;
   // Both throw an Error for what the API cannot express. Fields come in the spelling of OpenAI's chat.
   void (*write_prompt)(const Request& request, BodyFields& body);
-  JsonField (*translate_field)(const JsonField& field);
+  JsonField (*translate_field)(const JsonField& field) = [](const JsonField& field) { return field; };
   void (*read_event)(const json::View& json, Event& event);
-  std::string_view options_key;  // The object that holds the limit and other options; empty for the body.
-  bool names_model = true;
-  bool generates = true;
+  bool ends_with_done = false;  // As OpenAI's streams of choices do. Any other has a last event of its own.
+  bool needs_text = false;      // A reply without any has failed.
+  std::string_view content_type = "application/json";
+  std::string (*encode)(const std::string& json) = nullptr;  // For any other type: a body from its fields.
+  std::string_view key_header;                               // Takes the API key.
+  std::string_view version_header, version;
+
+  const ApiTraits& traits() const { return traits_of(type); }
 };
 
 const Api& api_for(ApiType type);

@@ -3,31 +3,30 @@
 #include <cstddef>
 #include <utility>
 
-#include "wire/document.hpp"
+#include "wire/json_fields.hpp"
 
 namespace inferometer::wire {
 
-Document as_written(const Message& message, std::string_view text_type) {
-  Document written = find_field(message.fields, as_written_key);
-  if (!written.contains("role")) return written;
-  Document& content = written["content"];
-  if (message.parts.empty() || message.parts.size() < content.size()) {
-    content = message.content;
+json::Value as_written(const Message& message, std::string_view text_type) {
+  json::Value written = find_field(message.fields, as_written_key);
+  if (!written.find("role")) return written;
+  json::Value content = written["content"];
+  const std::size_t given = content.children.size();
+  if (message.parts.empty() || message.parts.size() < given || content.is_text()) {
+    written.put("content", json::text(message.content));
     return written;
   }
-  const std::size_t added = message.parts.size() - content.size();
-  Document blocks = Document::array();
+  const std::size_t added = message.parts.size() - given;
+  json::Value& blocks = written.put("content", json::list());
   for (std::size_t i = 0; i < message.parts.size(); ++i) {
     const std::string& text = message.parts[i].data;
     if (i >= added) {
-      Document& block = content[i - added];
-      if (member(block, "text").is_string()) block["text"] = text;
-      blocks.push_back(std::move(block));
+      json::Value& block = blocks.add(std::move(content.children[i - added]));
+      if (block["text"].is_text()) block.put("text", json::text(text));
     } else if (!text.empty()) {
-      blocks.push_back({{"type", text_type}, {"text", text}});
+      blocks.add(object_of({{"type", std::string{text_type}}, {"text", text}}));
     }
   }
-  content = std::move(blocks);
   return written;
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
 #include <string_view>
 
+#include "json/value.hpp"
 #include "model/request.hpp"
 
 namespace inferometer::wire {
@@ -12,6 +12,6 @@ namespace inferometer::wire {
 constexpr std::string_view as_written_key = "as_written";
 
 // That JSON with the message's present texts; null if it has none. A new text gets a block of `text_type`.
-nlohmann::ordered_json as_written(const Message& message, std::string_view text_type);
+json::Value as_written(const Message& message, std::string_view text_type);
 
 }  // namespace inferometer::wire

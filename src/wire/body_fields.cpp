@@ -1,5 +1,7 @@
 #include "wire/body_fields.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -11,6 +13,25 @@ std::string url_of(const ContentPart& part) {
   return part.mime_type.empty() ? part.data : "data:" + part.mime_type + ";base64," + part.data;
 }
 
+void require_image(const ContentPart& part, ApiType api) {
+  if (part.media == MediaKind::image) return;
+  throw Error{fmt::format("api.type {} takes no {}", name_of(api), name_of(*part.media)),
+              "use api.type: chat"};
+}
+
+std::string text_of(const Message& message) {
+  if (message.parts.empty()) return message.content;
+  std::string text;
+  for (const ContentPart& part : message.parts) {
+    if (part.media) {
+      throw Error{fmt::format("this api.type takes only text in a message of the role \"{}\"", message.role),
+                  "use api.type: chat"};
+    }
+    text += part.data;
+  }
+  return text;
+}
+
 std::span<const Message> conversation_of(const Request& request, Message& storage) {
   if (!request.messages.empty()) return request.messages;
   if (!request.prompt_ids.empty()) {
@@ -20,8 +41,9 @@ std::span<const Message> conversation_of(const Request& request, Message& storag
   return {&storage, 1};
 }
 
-BodyFields::BodyFields(std::string& out, std::span<const std::string> overridden, const Dialect& dialect)
-    : out_{out}, overridden_{overridden}, dialect_{dialect} {
+BodyFields::BodyFields(std::string& out, std::span<const std::string> overridden, const ApiPlan& api,
+                       const Dialect& dialect)
+    : out_{out}, overridden_{overridden}, api_{api}, dialect_{dialect} {
   out_ += '{';
 }
 

@@ -25,13 +25,22 @@ void append_list(std::string& out, const auto& items, const auto& append_item) {
 // A media part's link, or its bytes as a data URL.
 std::string url_of(const ContentPart& part);
 
+// Throws an Error for any other medium.
+void require_image(const ContentPart& part, ApiType api);
+
+// A message's text; an Error if it has media.
+std::string text_of(const Message& message);
+
 // The request's messages. A text prompt becomes one, which `storage` then holds.
 std::span<const Message> conversation_of(const Request& request, Message& storage);
 
 // Writes the members of an object, each at most once, leaving out those that the config sets or removes.
 class BodyFields {
  public:
-  BodyFields(std::string& out, std::span<const std::string> overridden, const Dialect& dialect);
+  BodyFields(std::string& out, std::span<const std::string> overridden, const ApiPlan& api,
+             const Dialect& dialect);
+
+  const ApiPlan& api() const { return api_; }
 
   // `write_value` appends the value's JSON to the string it is given.
   void add(std::string_view key, const auto& write_value) {
@@ -49,7 +58,8 @@ class BodyFields {
 
   std::string& out_;
   std::span<const std::string> overridden_;
-  Dialect dialect_;
+  const ApiPlan& api_;
+  const Dialect& dialect_;
   std::vector<std::string> written_;
 };
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "json/value.hpp"
 #include "model/dialect.hpp"
 #include "model/plan.hpp"
 #include "model/request.hpp"
@@ -23,6 +24,8 @@ class BodyWriter {
   const std::string& route() const { return route_; }
   // Throws an Error for a request that the API or the server cannot take.
   std::string body(const Request& request) const;
+  // The same, unless the API has another content type: then the fields that it is made from.
+  std::string as_json(const Request& request) const;
   // The output limit that the body really carries; 0 for none.
   std::int64_t max_tokens(const Request& request) const { return max_tokens_.value_or(request.max_tokens); }
   // What the body holds its reply to: by the request, the config, or a row's `response_format`. Null for
@@ -41,19 +44,20 @@ class BodyWriter {
     Constants top, options;
   };
 
-  Shape shape_for(const Plan& plan, bool is_constrained) const;
+  Shape shape_for(json::Value fields, json::Value extra) const;
   void require_read(std::string_view key) const;
   void write_model(const Request& request, BodyFields& fields) const;
   void write_options(const Request& request, const Shape& shape, BodyFields& fields) const;
 
   const Api& api_;
+  ApiPlan plan_;
   Dialect dialect_;
+  std::string_view options_key_;
   std::string route_, model_;
   AdapterField adapter_field_;
   std::vector<AdapterShare> adapters_;
   Shape free_, constrained_;
   ConstraintStyle style_ = ConstraintStyle::response_format;
-  std::string backend_;
   std::string_view ignorer_of_guided_;  // The server's title, if it is known to be one.
   // Present if the config sets or removes `response_format`, so that a row's is not sent.
   std::optional<std::shared_ptr<const ReplyConstraint>> fixed_constraint_;

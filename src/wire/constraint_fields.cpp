@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/json_text.hpp"
-#include "wire/document.hpp"
+#include "wire/json_fields.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -18,9 +18,10 @@ std::string value_of(const ReplyConstraint& constraint) {
 // For servers that have no field for choices.
 std::string choices_as_regex(const ReplyConstraint& constraint) {
   std::string pattern;
-  for (const Document& item : Document::parse(constraint.text)) {
+  const json::Value choices = parse_field({"choice", constraint.text});
+  for (const json::Value& item : choices.children) {
     pattern += pattern.empty() ? '(' : '|';
-    for (const char c : item.get_ref<const std::string&>()) {
+    for (const char c : item.text) {
       if (std::string_view{R"(\^$.|?*+()[]{})"}.find(c) != std::string_view::npos) pattern += '\\';
       pattern += c;
     }
@@ -30,9 +31,10 @@ std::string choices_as_regex(const ReplyConstraint& constraint) {
 
 std::string choices_as_grammar(const ReplyConstraint& constraint) {
   std::string rule;
-  for (const Document& item : Document::parse(constraint.text)) {
+  const json::Value choices = parse_field({"choice", constraint.text});
+  for (const json::Value& item : choices.children) {
     rule += rule.empty() ? "root ::= \"" : " | \"";
-    for (const char c : item.get_ref<const std::string&>()) {
+    for (const char c : item.text) {
       const bool is_plain = static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\';
       rule += is_plain ? std::string{c} : fmt::format("\\x{:02x}", static_cast<int>(c));
     }
@@ -90,12 +92,12 @@ std::vector<JsonField> constraint_fields(const ReplyConstraint& constraint, Cons
 }
 
 std::shared_ptr<const ReplyConstraint> constraint_of_format(const JsonField& response_format) {
-  const Document format = parse_field(response_format);
-  const Document& type = member(format, "type");
+  const json::Value format = parse_field(response_format);
+  const std::string& type = format["type"].text;
   if (type != "json_schema" && type != "json_object") return nullptr;
-  const Document& body = member(type == "json_schema" ? member(format, "json_schema") : format, "schema");
-  if (body.is_null()) return std::make_shared<ReplyConstraint>(ReplyConstraint{json});
-  return std::make_shared<ReplyConstraint>(ReplyConstraint{schema, spaced(body)});
+  const json::Value& body = (type == "json_schema" ? format["json_schema"] : format)["schema"];
+  return std::make_shared<ReplyConstraint>(body.is_set() ? ReplyConstraint{schema, body.json()}
+                                                         : ReplyConstraint{json});
 }
 
 }  // namespace inferometer::wire

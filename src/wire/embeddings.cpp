@@ -1,11 +1,11 @@
-#include "wire/embeddings.hpp"
-
 #include <algorithm>
 
 #include "json/view.hpp"
+#include "wire/apis.hpp"
 #include "wire/body_fields.hpp"
 
 namespace inferometer::wire {
+namespace {
 
 void write_embeddings_prompt(const Request& request, BodyFields& body) {
   // A batch file's row may have several texts to embed.
@@ -20,5 +20,11 @@ void read_embeddings_reply(const json::View& json, Event& event) {
   event.usage.prompt_tokens = json["usage"]["prompt_tokens"].count();
   event.usage.cached_tokens = json["usage"]["prompt_tokens_details"]["cached_tokens"].count();
 }
+
+}  // namespace
+
+const Api embeddings_api{.type = ApiType::embeddings,
+                         .write_prompt = write_embeddings_prompt,
+                         .read_event = read_embeddings_reply};
 
 }  // namespace inferometer::wire

@@ -7,6 +7,7 @@
 
 #include "base/json_text.hpp"
 #include "json/view.hpp"
+#include "wire/apis.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/endings.hpp"
 #include "wire/usage.hpp"
@@ -159,14 +160,6 @@ void append_message(std::string& out, const Message& message) {
   out += '}';
 }
 
-}  // namespace
-
-std::string messages_json(std::span<const Message> messages) {
-  std::string json;
-  append_list(json, messages, append_message);
-  return json;
-}
-
 void write_completion_prompt(const Request& request, BodyFields& body) {
   body.add_prompt(request, "prompt", "prompt");
 }
@@ -175,6 +168,14 @@ void write_chat_prompt(const Request& request, BodyFields& body) {
   Message storage;
   body.add("messages",
            [&](std::string& out) { append_list(out, conversation_of(request, storage), append_message); });
+}
+
+}  // namespace
+
+std::string messages_json(std::span<const Message> messages) {
+  std::string json;
+  append_list(json, messages, append_message);
+  return json;
 }
 
 void read_openai_event(const json::View& json, Event& event) {
@@ -188,5 +189,14 @@ void read_openai_event(const json::View& json, Event& event) {
     if (!event.usage.cached_tokens) event.usage.cached_tokens = timings["cache_n"].count();
   }
 }
+
+const Api completion_api{.type = ApiType::completion,
+                         .write_prompt = write_completion_prompt,
+                         .read_event = read_openai_event,
+                         .ends_with_done = true};
+const Api chat_api{.type = ApiType::chat,
+                   .write_prompt = write_chat_prompt,
+                   .read_event = read_openai_event,
+                   .ends_with_done = true};
 
 }  // namespace inferometer::wire

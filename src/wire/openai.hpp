@@ -11,8 +11,6 @@ namespace inferometer::wire {
 // The JSON of a chat's `messages`.
 std::string messages_json(std::span<const Message> messages);
 
-void write_completion_prompt(const Request& request, BodyFields& body);
-void write_chat_prompt(const Request& request, BodyFields& body);
 void read_openai_event(const json::View& json, Event& event);
 
 }  // namespace inferometer::wire

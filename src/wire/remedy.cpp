@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "model/dialect.hpp"
 #include "wire/api.hpp"
-#include "wire/document.hpp"
+#include "wire/json_fields.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -22,7 +22,7 @@ bool is_in_name(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 
 
 // A field that stands as a key does not count, since some servers quote the whole body.
 bool mentions(std::string_view message, std::string_view field) {
-  for (std::size_t at = message.find(field); at != std::string_view::npos; at = message.find(field, at + 1)) {
+  for (std::size_t at = message.find(field); at != npos; at = message.find(field, at + 1)) {
     const std::string_view rest = message.substr(at + field.size());
     if ((at > 0 && is_in_name(message[at - 1])) || (!rest.empty() && is_in_name(rest.front()))) continue;
     if (!rest.starts_with("\":") && !rest.starts_with("\\\":") && !rest.starts_with("':")) return true;
@@ -34,7 +34,7 @@ bool says_unknown(std::string_view message) {
   const std::string text = lower_case(message);
   return std::ranges::any_of(name_list("unsupported", "not supported", "unrecognized", "unknown",
                                        "unexpected", "not permitted", "not allowed"),
-                             [&](std::string_view words) { return text.find(words) != std::string::npos; });
+                             [&](std::string_view words) { return text.find(words) != npos; });
 }
 
 std::string removal_of(std::string_view field) {
@@ -49,14 +49,14 @@ std::string limit_advice(const Plan& plan, std::string_view key) {
 
 std::vector<Remedy> remedies(const Plan& plan, bool for_unknown_field) {
   const Dialect dialect = dialect_of(plan.server.type, plan.api.type);
-  const Document extra =
-      plan.api.extra_body.empty() ? Document::object() : Document::parse(plan.api.extra_body);
+  const json::Value extra = parse_extra_body(plan.api.extra_body);
   std::vector<Remedy> list;
-  for (const auto& [key, value] : extra.items()) {
-    if (!value.is_null() && !key.empty()) list.push_back({key, "change or remove it in api.extra_body"});
+  for (const json::Value& field : extra.children) {
+    if (field.is_set() && !field.key.empty())
+      list.push_back({field.key, "change or remove it in api.extra_body"});
   }
   const auto add = [&](bool is_sent, const std::string& field, std::string advice) {
-    if (is_sent && !extra.contains(field)) list.push_back({field, std::move(advice)});
+    if (is_sent && !extra.find(field)) list.push_back({field, std::move(advice)});
   };
   add(dialect.ignore_eos && plan.server.ignore_eos, "ignore_eos",
       "server.ignore_eos: false leaves it out, as does the right server.type");

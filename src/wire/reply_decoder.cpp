@@ -10,7 +10,6 @@
 #include "base/text.hpp"
 #include "json/view.hpp"
 #include "wire/endings.hpp"
-#include "wire/openai.hpp"
 #include "wire/usage.hpp"
 
 namespace inferometer::wire {
@@ -89,7 +88,7 @@ std::string Reply::thoughts() const {
 
 ReplyDecoder::ReplyDecoder(const Api& api, bool keep_bodies, Allowance allowance)
     : api_{api}, allowance_{allowance} {
-  reply_.generated = api.generates;
+  reply_.generated = api.traits().generates();
   if (keep_bodies) reply_.bodies.emplace();
 }
 
@@ -160,7 +159,7 @@ void ReplyDecoder::take_event(const SseEvent& event) {
     fail("ServerError", cause.empty() ? "the server sent an error event, with no cause" : cause);
   } else if (data == "[DONE]") {
     // The other APIs have a last event of their own, which a gateway's [DONE] does not stand for.
-    if (api_.read_event == read_openai_event && !std::exchange(done_, true)) advanced_at_ = at_;
+    if (api_.ends_with_done && !std::exchange(done_, true)) advanced_at_ = at_;
   } else if (!data.empty() && event.name != "ping") {
     take_json(data);
   }
@@ -238,12 +237,13 @@ Reply ReplyDecoder::finish() {
   }
   if (!recognized_) {
     const std::string& body = form_ == Form::stream ? events_.stray_text() : whole_;
-    fail("ContentTypeError", fmt::format("status 200, but no reply of {}{}{}", api_.route,
+    fail("ContentTypeError", fmt::format("status 200, but no reply of {}{}{}", api_.traits().route,
                                          body.empty() ? "" : ": ", excerpt(body, max_error_bytes)));
   }
+  if (api_.needs_text && trim(reply_.text).empty()) fail("ClientPayloadError", "the reply has no text");
   const bool shows_no_work = reply_.text.empty() && reply_.chunks.empty() && earlier_.tool_calls.empty() &&
                              reply_.usage.completion_tokens.value_or(0) == 0;
-  if (api_.generates && shows_no_work && reply_.finish_reason.empty())
+  if (reply_.generated && shows_no_work && reply_.finish_reason.empty())
     fail("ClientPayloadError", "the reply has no output, and neither a finish reason nor a count of tokens");
   return release();
 }
@@ -257,8 +257,8 @@ void ReplyDecoder::finish_stream() {
   if (!recognized_) return;
   const std::string& stray = events_.stray_text();
   if (!done_ && reply_.finish_reason.empty()) {
-    const char* lack = api_.read_event == read_openai_event ? "with neither a finish reason nor [DONE]"
-                                                            : "before its last event";
+    const char* lack =
+        api_.ends_with_done ? "with neither a finish reason nor [DONE]" : "before its last event";
     fail("ClientPayloadError",
          fmt::format("the stream ended {}{}{}", lack, stray.empty() ? "" : ", after this text: ", stray));
   } else if (!stray.empty() &&
@@ -345,7 +345,7 @@ Reply ReplyDecoder::release() {
   reply_.calling = std::move(earlier_.calling);
   reply_.tool_calls = std::move(earlier_.tool_calls);
   reply_.refused = earlier_.refused;
-  if (api_.read_event == read_openai_event) undo_accumulation(reply_);
+  if (api_.ends_with_done) undo_accumulation(reply_);
   return std::move(reply_);
 }
 

@@ -16,7 +16,7 @@ namespace inferometer::wire {
 
 struct Reply {
   std::string text;       // All generated output: reasoning, answer and tool calls.
-  bool generated = true;  // False for embeddings, which have no output to count.
+  bool generated = true;  // False for an API that has no output to count.
   std::vector<Chunk> chunks;
   std::vector<Duration> blank_chunks, empty_texts;
   std::vector<std::uint32_t> chunk_ends;  // For each chunk with output, where its part of `text` ends.

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "model/servers.hpp"
+#include "wire/api.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -23,12 +24,8 @@ void set(std::vector<Header>& headers, const Header& header) {
   headers.push_back(header);
 }
 
-void require_settable(const std::string& name) {
-  if (is_header_name(name) && !equal_ignoring_case(name, "Content-Length") &&
-      !equal_ignoring_case(name, "Transfer-Encoding")) {
-    return;
-  }
-  throw Error{fmt::format("the header \"{}\" cannot be set", name)};
+bool frames_body(std::string_view name) {
+  return equal_ignoring_case(name, "Content-Length") || equal_ignoring_case(name, "Transfer-Encoding");
 }
 
 std::string header_text(std::string_view value) {
@@ -43,22 +40,24 @@ std::string header_text(std::string_view value) {
 }  // namespace
 
 std::vector<Header> request_headers(const Plan& plan) {
+  const Api& api = api_for(plan.api.type);
   // Compression would make a proxy hold tokens back.
   std::vector<Header> headers{{"User-Agent", fmt::format("inferometer/{}", version())},
                               {"Accept", "*/*"},
                               {"Accept-Encoding", "identity"},
-                              {"Content-Type", "application/json"}};
+                              {"Content-Type", std::string{api.content_type}}};
   const std::string& key = plan.server.api_key;
   const Server& server = server_of(plan.server.type);
-  const bool is_messages = plan.api.type == ApiType::anthropic_messages;
-  if (is_messages || server.usual_api == ApiType::anthropic_messages)
-    set(headers, {"anthropic-version", "2023-06-01"});
+  for (const Api* spoken : {&api, &api_for(server.usual_api.value_or(plan.api.type))}) {
+    if (!spoken->version.empty())
+      set(headers, {std::string{spoken->version_header}, std::string{spoken->version}});
+  }
   // A JSON Web Token is no API key, whatever the server.
   const std::string_view own_header = key.starts_with("eyJ") ? "" : server.key_header;
   if (!key.empty() && !own_header.empty()) set(headers, {std::string{own_header}, key});
-  if (!key.empty() && is_messages) set(headers, {"x-api-key", key});
+  if (!key.empty() && !api.key_header.empty()) set(headers, {std::string{api.key_header}, key});
   // vLLM wants a bearer token on every route, Anthropic's too.
-  const bool takes_bearer = own_header.empty() && (!is_messages || !server.usual_api);
+  const bool takes_bearer = own_header.empty() && (api.key_header.empty() || !server.usual_api);
   if (!key.empty() && takes_bearer) set(headers, {"Authorization", "Bearer " + key});
   for (const Header& header : plan.api.headers) set(headers, header);
   return headers;
@@ -72,7 +71,7 @@ RequestFramer::RequestFramer(std::string_view authority, std::string_view target
     if ((header.name + header.value).find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos) {
       throw Error{fmt::format("the header {} holds a line break", header.name), "remove it from the value"};
     }
-    if (named("Content-Length")(header) || named("Transfer-Encoding")(header)) {
+    if (frames_body(header.name)) {
       throw Error{fmt::format("the header {} cannot be set", header.name), "remove it from api.headers"};
     }
     head_ += fmt::format("{}: {}\r\n", header.name, header.value);
@@ -83,7 +82,8 @@ RequestFramer::RequestFramer(std::string_view authority, std::string_view target
 std::string RequestFramer::head_with(std::span<const Header> own) const {
   std::string head = head_;
   for (const Header& header : own) {
-    require_settable(header.name);
+    if (!is_header_name(header.name) || frames_body(header.name))
+      throw Error{fmt::format("the header \"{}\" cannot be set", header.name)};
     if (const std::size_t at = lower_case(head).find("\r\n" + lower_case(header.name) + ':');
         at != std::string::npos)
       head.erase(at, head.find("\r\n", at + 2) - at);

@@ -1,72 +1,67 @@
-#include "wire/responses.hpp"
-
-#include <fmt/core.h>
-
-#include "base/error.hpp"
 #include "json/view.hpp"
+#include "wire/apis.hpp"
 #include "wire/as_written.hpp"
 #include "wire/body_fields.hpp"
-#include "wire/document.hpp"
+#include "wire/json_fields.hpp"
 #include "wire/usage.hpp"
 
 namespace inferometer::wire {
 namespace {
 
-Document part_of(const ContentPart& part) {
-  if (!part.media) return {{"type", "input_text"}, {"text", part.data}};
-  if (part.media != MediaKind::image) {
-    throw Error{fmt::format("api.type responses takes no {}", name_of(*part.media)), "use api.type: chat"};
-  }
-  return {{"type", "input_image"}, {"image_url", url_of(part)}, {"detail", "auto"}};
+json::Value part_of(const ContentPart& part) {
+  if (!part.media) return object_of({{"type", "input_text"}, {"text", part.data}});
+  require_image(part, ApiType::responses);
+  return object_of({{"type", "input_image"}, {"image_url", url_of(part)}, {"detail", "auto"}});
 }
 
-Document content_of(const Message& message) {
-  if (message.parts.empty() || message.role == "assistant") return text_of(message);
-  Document parts = Document::array();
-  for (const ContentPart& part : message.parts) parts.push_back(part_of(part));
+json::Value content_of(const Message& message) {
+  if (message.parts.empty() || message.role == "assistant") return json::text(text_of(message));
+  json::Value parts;
+  for (const ContentPart& part : message.parts) parts.add(part_of(part));
   return parts;
 }
 
-void add_items(const Message& message, Document& input) {
-  if (Document written = as_written(message, "input_text"); !written.is_null()) {
-    input.push_back(std::move(written));
+void add_items(const Message& message, json::Value& input) {
+  if (json::Value written = as_written(message, "input_text"); written.is_set()) {
+    input.add(std::move(written));
     return;
   }
-  Document content = content_of(message);
+  json::Value content = content_of(message);
   if (message.role == "tool") {
-    input.push_back({{"type", "function_call_output"},
-                     {"call_id", find_field(message.fields, "tool_call_id")},
-                     {"output", std::move(content)}});
+    input.add(object_of({{"type", "function_call_output"},
+                         {"call_id", find_field(message.fields, "tool_call_id")},
+                         {"output", std::move(content)}}));
     return;
   }
-  const Document calls = find_field(message.fields, "tool_calls");
-  const bool is_blank = content.is_string() && content.get_ref<const std::string&>().empty();
-  if (calls.empty() || !is_blank) input.push_back({{"role", message.role}, {"content", std::move(content)}});
-  for (const Document& call : calls) {
-    const Document& arguments = member(function_of(call), "arguments");
-    input.push_back({{"type", "function_call"},
-                     {"call_id", member(call, "id")},
-                     {"name", member(function_of(call), "name")},
-                     {"arguments", arguments.is_string() ? arguments : Document(spaced(arguments))}});
+  const json::Value calls = find_field(message.fields, "tool_calls");
+  const bool is_blank = content.is_text() && content.text.empty();
+  if (calls.children.empty() || !is_blank)
+    input.add(object_of({{"role", message.role}, {"content", std::move(content)}}));
+  for (const json::Value& call : calls.children) {
+    const json::Value& arguments = function_of(call)["arguments"];
+    input.add(object_of({{"type", "function_call"},
+                         {"call_id", call["id"]},
+                         {"name", function_of(call)["name"]},
+                         {"arguments", arguments.is_text() ? arguments.text : arguments.json()}}));
   }
 }
 
 // Chat's {"type": T, T: {...}} is {"type": T, ...} here.
-Document flattened(const Document& value) {
-  const Document& type = member(value, "type");
-  if (!type.is_string() || !member(value, type.get<std::string>()).is_object()) return value;
-  Document flat{{"type", type}};
-  flat.update(value[type.get<std::string>()]);
+json::Value flattened(const json::Value& value) {
+  const json::Value& type = value["type"];
+  if (!type.is_text() || !value[type.text].is_object()) return value;
+  json::Value flat = object_of({{"type", type}});
+  for (const json::Value& member : value[type.text].children) flat.put(member.key, member);
   return flat;
 }
 
-Document tool_of(const Document& chat_tool) {
-  Document tool = flattened(chat_tool);
+json::Value tool_of(const json::Value& chat_tool) {
+  json::Value tool = flattened(chat_tool);
   if (!tool.is_object()) return tool;
-  tool.emplace("type", "function");
-  if (tool["type"] != "function") return tool;
-  tool.emplace("parameters", nullptr);
-  tool.emplace("strict", false);  // Chat's default; here it is true.
+  if (!tool.find("type")) tool.put("type", json::text("function"));
+  if (tool["type"].text != "function") return tool;
+  if (!tool.find("parameters")) tool.put("parameters", {});
+  if (!tool.find("strict")) tool.put("strict", json::boolean(false));  // Chat's default; here it is true.
   return tool;
 }
 
@@ -135,23 +130,20 @@ void read_ending(const json::View& response, std::string_view status, Event& eve
   read_usage(response["usage"], event);
 }
 
-}  // namespace
-
 void write_responses_prompt(const Request& request, BodyFields& body) {
   Message storage;
-  Document input = Document::array();
+  json::Value input = json::list();
   for (const Message& message : conversation_of(request, storage)) add_items(message, input);
-  body.add_json("input", spaced(input));
+  body.add_json("input", input.json());
 }
 
 JsonField translate_responses_field(const JsonField& field) {
-  if (field.key == "tool_choice") return {field.key, spaced(flattened(parse_field(field)))};
-  if (field.key == "response_format") return {"text", spaced({{"format", flattened(parse_field(field))}})};
-  if (field.key == "reasoning_effort") return {"reasoning", spaced({{"effort", parse_field(field)}})};
-  if (field.key != "tools") return field;
-  Document tools = Document::array();
-  for (const Document& tool : parse_field(field)) tools.push_back(tool_of(tool));
-  return {field.key, spaced(tools)};
+  if (field.key == "tool_choice") return {field.key, flattened(parse_field(field)).json()};
+  if (field.key == "response_format")
+    return {"text", object_of({{"format", flattened(parse_field(field))}}).json()};
+  if (field.key == "reasoning_effort")
+    return {"reasoning", object_of({{"effort", parse_field(field)}}).json()};
+  return field.key == "tools" ? JsonField{field.key, translate_items(field, tool_of)} : field;
 }
 
 void read_responses_event(const json::View& json, Event& event) {
@@ -169,5 +161,10 @@ void read_responses_event(const json::View& json, Event& event) {
   }
   event.recognized = true;
 }
+
+}  // namespace
+
+const Api responses_api{ApiType::responses, write_responses_prompt, translate_responses_field,
+                        read_responses_event};
 
 }  // namespace inferometer::wire

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "model/dialect.hpp"
-#include "wire/document.hpp"
+#include "wire/json_fields.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -15,10 +15,10 @@ constexpr auto use_chat = "use --api.type chat";
 
 // A written type is no evidence: most configs name one, whatever stands between them and the server.
 bool takes_cache_salt(const Plan& plan, const Server& server) {
+  if (traits_of(plan.api.type).prompt == PromptForm::audio) return true;  // The API puts it in the clip.
   const std::optional<ServerIdentity>& identity = plan.server.identity;
   const bool is_known = identity ? !identity->is_routed : plan.server.type == ServerType::sim;
-  const bool is_users =
-      !plan.api.extra_body.empty() && Document::parse(plan.api.extra_body).contains("cache_salt");
+  const bool is_users = parse_extra_body(plan.api.extra_body).find("cache_salt") != nullptr;
   return is_known && server.cache_salt.has(plan.api.type) && !is_users;
 }
 

@@ -1,5 +1,3 @@
-#include "wire/sglang.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,8 +5,9 @@
 #include "base/error.hpp"
 #include "base/json_text.hpp"
 #include "json/view.hpp"
+#include "wire/apis.hpp"
 #include "wire/body_fields.hpp"
-#include "wire/document.hpp"
+#include "wire/json_fields.hpp"
 
 namespace inferometer::wire {
 namespace {
@@ -28,8 +27,6 @@ std::string_view new_text(const json::View& json, std::int64_t total, Event& eve
   return is_cumulative ? text.substr(std::min(before.size(), text.size())) : text;
 }
 
-}  // namespace
-
 void write_sglang_prompt(const Request& request, BodyFields& body) {
   body.add_prompt(request, "text", "input_ids");
   if (!request.tags.adapter.empty()) body.add_text("lora_path", request.tags.adapter);
@@ -43,10 +40,10 @@ JsonField translate_sglang_field(const JsonField& field) {
   if (field.key == "min_tokens") return {"min_new_tokens", field.json};
   if (field.key == "seed") return {"sampling_seed", field.json};
   if (field.key != "response_format") return field;
-  const Document format = parse_field(field);
-  if (member(format, "type") == "text") return {"json_schema", "null"};
-  const Document& schema = member(member(format, "json_schema"), "schema");
-  return {"json_schema", json_string(schema.is_null() ? R"({"type": "object"})" : spaced(schema))};
+  const json::Value format = parse_field(field);
+  if (format["type"].text == "text") return {"json_schema", "null"};
+  const json::Value& schema = format["json_schema"]["schema"];
+  return {"json_schema", json_string(schema.is_set() ? schema.json() : R"({"type": "object"})")};
 }
 
 void read_sglang_event(const json::View& json, Event& event) {
@@ -68,5 +65,10 @@ void read_sglang_event(const json::View& json, Event& event) {
   event.finish_reason = finish["type"] ? finish["type"].text() : finish.text();
   event.failed = event.finish_reason == "abort" && finish["message"];
 }
+
+}  // namespace
+
+const Api sglang_api{ApiType::sglang_generate, write_sglang_prompt, translate_sglang_field,
+                     read_sglang_event};
 
 }  // namespace inferometer::wire

@@ -20,10 +20,12 @@ Plan with_data(const Plan& plan, const DataPlan& data) {
   return own;
 }
 
-// A prompt that we render starts out as a chat, whichever API it goes to.
+// A prompt that we render, or that is a clip, starts out as a chat, whichever API it goes to.
 DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<const Trace> trace,
                        std::int64_t wrapper_tokens) {
-  if (plan.data.use_chat_template && !takes_messages(plan.api.type)) plan.api.type = ApiType::chat;
+  const PromptForm form = traits_of(plan.api.type).prompt;
+  if (form == PromptForm::audio || (form == PromptForm::text && plan.data.use_chat_template))
+    plan.api.type = ApiType::chat;
   const DataInputs inputs{plan, tokenizer, std::move(trace), wrapper_tokens};
   DataSource source = makers_of(plan.data).make_requests(inputs);
   if (plan.load.search && inputs.trace) source.items = items_of_point(std::move(source.items), inputs);
@@ -66,7 +68,7 @@ std::optional<Item> Part::Reader::next() {
 
 Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
            const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace)
-    : generates_{plan.api.type != ApiType::embeddings},
+    : api_{traits_of(plan.api.type)},
       has_own_times_{trace && plan.load.trace && trace->plan().file == plan.load.trace->file},
       plan_{with_data(plan, data)},
       wrapper_{plan_, tokenizer, chat_template},
@@ -88,7 +90,7 @@ LengthLimits Part::find_limits() const {
       .added_tokens = from_server + (shortest ? 0 : wrapper_tokens()),
       .overflow = plan_.data.overflow,
       .streams = !source_.items.bounds,
-      .generates = generates_,
+      .generates = api_.generates(),
       .has_own_times = has_own_times_,
       .least_reply_room = answering(plan_.server).least_reply_room};
   if (!limits.context && (limits.overflow == Overflow::clip || limits.overflow == Overflow::skip)) {
@@ -98,6 +100,18 @@ LengthLimits Part::find_limits() const {
          .hint = "set server.max_model_len"});
   }
   return limits;
+}
+
+std::string Part::describe() const {
+  const DataPlan& data = plan_.data;
+  if (api_.prompt == PromptForm::audio)
+    return data.type == DataType::random ? "generated audio clips" : "audio clips " + items().description;
+  std::string text =
+      fmt::format("{}{} prompts {}", data.salt ? "salted " : "", name_of(data.type), items().description);
+  if (data.use_chat_template) text += ", in the chat template";
+  if (api_.prompt == PromptForm::documents)
+    text += fmt::format(", each cut into a query and {} documents", plan_.api.documents);
+  return text;
 }
 
 std::shared_ptr<Part::Reader> Part::read_for_warmup() const {
@@ -125,6 +139,8 @@ Request Part::build(const Ticket& ticket) const {
   request.tags.label = plan_.data.label;
   request.skipped_rows = ticket.skipped_rows;
   request.row = ticket.row;
+  if (!api_.reads_text()) request.prompt_tokens.reset();
+  if (api_.prompt == PromptForm::audio) request.may_stop_early = true;  // A transcript ends with its clip.
   return request;
 }
 
@@ -139,8 +155,8 @@ Request Part::build_whole(const Ticket& ticket, const Salt& salt) const {
       limits_.fits(ticket.lengths)) {
     const std::int64_t salt_tokens = salt.is_own ? Salter::max_own_tokens : wrapper_.salter().tokens_of(salt);
     const std::int64_t room = *limits_.context - limits_.added_tokens - ticket.lengths.input - salt_tokens;
-    is_in_place = !salt.is_own && room < (generates_ ? 1 : 0);
-    if (generates_ && !is_in_place)
+    is_in_place = !salt.is_own && room < (api_.generates() ? 1 : 0);
+    if (api_.generates() && !is_in_place)
       request.max_tokens = std::clamp<std::int64_t>(room, 1, request.max_tokens);
   }
   wrapper_.apply(request, salt, is_in_place ? Salter::Fit::in_place : Salter::Fit::on_top);

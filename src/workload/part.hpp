@@ -42,6 +42,7 @@ class Part {
   Part& operator=(const Part&) = delete;
 
   const DataPlan& plan() const { return plan_.data; }
+  std::string describe() const;
   const ItemSource& items() const { return source_.items; }
   bool is_meant_cold() const { return plan_.data.salt || source_.prompts.start_differently; }
   const LengthLimits& limits() const { return limits_; }
@@ -58,7 +59,8 @@ class Part {
   Request build_whole(const Ticket& ticket, const Salt& salt) const;
   Request build_to_length(Ticket ticket, Salt salt) const;
 
-  bool generates_, has_own_times_;
+  const ApiTraits& api_;
+  bool has_own_times_;
   Plan plan_;  // As the data type sees it.
   PromptWrapper wrapper_;
   DataSource source_;

@@ -243,9 +243,7 @@ std::string Workload::describe() const {
     const DataPlan& data = state_->parts[i].plan();
     if (i > 0) text += " + ";
     if (!data.label.empty()) text += fmt::format("{} (weight {:g}): ", data.label, data.weight);
-    text += fmt::format("{}{} prompts {}", data.salt ? "salted " : "", name_of(data.type),
-                        state_->parts[i].items().description);
-    if (data.use_chat_template) text += ", in the chat template";
+    text += state_->parts[i].describe();
     if (!state_->checks[i].summary.empty()) text += "; " + state_->checks[i].summary;
   }
   const Traces& traces = state_->traces;

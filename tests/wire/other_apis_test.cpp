@@ -175,7 +175,7 @@ TEST(Embeddings, CountTheirInputAlone) {
 TEST(EachApi, RefusesAnotherApisReply) {
   for (const ApiType api : {anthropic_messages, responses, embeddings, sglang_generate}) {
     EXPECT_THAT(error_of(decoded(api, text("a") + finish_with("stop") + done)),
-                HasSubstr("no reply of " + std::string{api_for(api).route}));
+                HasSubstr("no reply of " + std::string{traits_of(api).route}));
   }
 }
 

@@ -49,7 +49,8 @@ Setting datasets_setting() {
 }
 
 Node* options_in(Node& body, ApiType api) {
-  return api == ApiType::sglang_generate ? body.find("sampling_params") : &body;
+  const std::string_view key = traits_of(api).options_key;
+  return key.empty() ? &body : body.find(key);
 }
 
 // What forces the length of a measured reply would spoil an answer.
@@ -147,7 +148,8 @@ void read_accuracy(Node& root, Plan& plan, Findings& findings) {
     findings.drop(root.at("accuracy"), "without datasets");
     return;
   }
-  if (plan.api.type == ApiType::embeddings) findings.refuse(section, "cannot score embeddings");
+  if (const ApiTraits& api = traits_of(plan.api.type); !api.answers())
+    findings.refuse(section, fmt::format("cannot score {}", api.products));
   auto accuracy = std::make_shared<AccuracyPlan>();
   accuracy->only = has_only_accuracy(root);
   accuracy->concurrency = section["concurrency"].integer();

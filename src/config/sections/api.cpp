@@ -15,11 +15,15 @@ Setting api_section() {
   const Words session_data{"shared_prefix",     "conversation_replay",   "otel_trace_replay",
                            "weka_trace_replay", "synthetic_agentic",     "file",
                            "shareGPT",          "billsum_conversations", "infinity_instruct"};
+  Words with_documents;
+  for (const ApiTraits& api : api_table) {
+    if (api.prompt == PromptForm::documents) with_documents.push_back(api.name);
+  }
   std::vector<Setting> keys{
       choice("type", "The endpoint to call.", words_of<ApiType>()).defaults_to("completion"),
       boolean("streaming",
-              "Streams replies, which TTFT, TPOT and ITL need. Off for embeddings, and in a file that asks "
-              "for `mock` data.")
+              "Streams replies, which TTFT, TPOT and ITL need. Off for an API that generates nothing, and "
+              "in a file that asks for `mock` data.")
           .defaults_to("true"),
       map_of(text("headers", "Sent with every request.")).secret(Secrecy::headers),
       choice("slo_unit", "The unit of the SLO headers' values. Unset: ms.", {"s", "ms", "us"}),
@@ -43,11 +47,19 @@ Setting api_section() {
       object("extra_body", "Merged into every request body, with types kept. A null removes that field.")
           .secret(Secrecy::body_fields),
       structured_output_block(),
+      integer("documents", "Documents for each query. Unset: 8.")
+          .at_least(1)
+          .at_most(10'000)
+          .needs("type", with_documents),
   };
   return block("api", "What each request looks like.", std::move(keys)).always();
 }
 
 namespace {
+
+bool frames_body(std::string_view header) {
+  return equal_ignoring_case(header, "content-length") || equal_ignoring_case(header, "transfer-encoding");
+}
 
 std::vector<Header> read_headers(Node& map, Findings& findings) {
   // Names ignore case, so a flag's "authorization" replaces a file's "Authorization".
@@ -94,8 +106,7 @@ std::string read_response_format(const Node& format) {
 }  // namespace
 
 std::string read_header_name(const Node& name, Findings& findings) {
-  if (!name.text.empty() && (!is_header_name(name.text) || equal_ignoring_case(name.text, "content-length") ||
-                             equal_ignoring_case(name.text, "transfer-encoding"))) {
+  if (!name.text.empty() && (!is_header_name(name.text) || frames_body(name.text))) {
     findings.refuse(name, "is not the name of a header that can be set", "such as x-session-id");
   }
   return name.text;
@@ -105,7 +116,7 @@ void check_header_name(const Node& node, std::string_view name, Findings& findin
   if (!is_header_name(name)) {
     findings.refuse(node, "is not a header name",
                     "a name has letters, digits and dashes, and no space or colon");
-  } else if (equal_ignoring_case(name, "content-length") || equal_ignoring_case(name, "transfer-encoding")) {
+  } else if (frames_body(name)) {
     findings.refuse(node, "cannot be set, since it depends on each request's body");
   }
 }
@@ -120,21 +131,21 @@ std::string read_header_value(const Node& node, Findings& findings) {
 
 void read_api(Node& api, Plan& plan, Findings& findings) {
   plan.api.type = from_name<ApiType>(api["type"].text).value();
-  if (plan.api.type == ApiType::embeddings && !api["streaming"].written) api.at("streaming").text = "false";
+  const ApiTraits& traits = traits_of(plan.api.type);
+  if (!traits.generates() && !api["streaming"].written) api.at("streaming").text = "false";
   plan.api.streaming = api["streaming"].is_true();
   plan.api.headers = read_headers(api.at("headers"), findings);
   plan.api.session_id_header = read_header_name(api["session_id_header_key"], findings);
   plan.api.session_token_header = read_header_name(api["session_token_header_key"], findings);
   plan.api.response_format = read_response_format(api["response_format"]);
-  if (plan.api.type == ApiType::embeddings) {
-    if (plan.api.streaming)
-      findings.refuse(api["streaming"], "does not apply to embeddings, which come whole");
-    if (api["response_format"].is_set())
-      findings.refuse(api["response_format"], "does not apply to embeddings");
-  } else if (plan.api.type == ApiType::anthropic_messages &&
-             api["response_format.type"].text == "json_object") {
-    findings.refuse(api["response_format.type"], "must be json_schema for api.type anthropic_messages");
-  }
+  plan.api.documents = api["documents"].optional_integer().value_or(plan.api.documents);
+  if (plan.api.streaming && !traits.generates())
+    findings.refuse(api["streaming"], fmt::format("does not apply to {}, which come whole", traits.products));
+  if (api["response_format"].is_set() && !traits.answers())
+    findings.refuse(api["response_format"], fmt::format("does not apply to {}", traits.products));
+  if (traits.needs_schema && api["response_format.type"].text == "json_object")
+    findings.refuse(api["response_format.type"],
+                    fmt::format("must be json_schema for api.type {}", traits.name));
   if (!api["extra_body"].children.empty()) plan.api.extra_body = to_json(api["extra_body"]);
   plan.report.header_ttft = read_slo_header(api, "ttft", findings);
   plan.report.header_tpot = read_slo_header(api, "tpot", findings);

@@ -100,8 +100,9 @@ void choose_traced_lengths(const Node& data, const Node& load, Plan& plan, Findi
     return std::ranges::any_of(load["stages"].children,
                                [&](const Node& stage) { return stage[key].is_set(); });
   };
-  const bool generates = plan.api.type != ApiType::embeddings;
-  const bool draws_inputs = data["input_distribution"].is_set();
+  const bool generates = traits_of(plan.api.type).generates();
+  const bool draws_inputs =
+      data["input_distribution"].is_set() || traits_of(plan.api.type).prompt == PromptForm::audio;
   const bool draws_outputs =
       data["output_distribution"].is_set() || in_a_stage("output_distribution") || !generates;
   const bool draws_both = draws_inputs && draws_outputs;
@@ -120,7 +121,8 @@ std::optional<Distribution> read_lengths(Node& node, const Node& stages, const P
   const auto has_own = [&](const Node& stage) { return stage[node.key].is_set(); };
   const bool stages_have_theirs = !stages.children.empty() && std::ranges::all_of(stages.children, has_own);
   const bool has_trace = plan.data.trace || (plan.load.type == LoadType::trace_replay && !plan.load.trace);
-  const bool is_used = plan.api.type != ApiType::embeddings || is_input;
+  const ApiTraits& api = traits_of(plan.api.type);
+  const bool is_used = is_input ? api.prompt != PromptForm::audio : api.generates();
   if (is_used && makes_up_text(plan.data.type) && !node.is_set() && !stages_have_theirs && !has_trace) {
     if (plan.data.type == DataType::synthetic)
       findings.refuse(node, "is needed for synthetic data",

@@ -86,7 +86,8 @@ void read_conversation_replay(Node& node, SessionsPlan& sessions, Findings& find
 
 void check_session_data(const Node& data, const Plan& plan, Findings& findings) {
   const Node& type = data["type"];
-  if (plan.api.type == ApiType::embeddings) findings.refuse(type, "has turns, which embeddings do not");
+  if (const ApiTraits& api = traits_of(plan.api.type); !api.answers())
+    findings.refuse(type, fmt::format("has turns, which {} do not", api.products));
   if (plan.data.overflow == Overflow::skip) {
     findings.refuse(data["overflow"], "cannot skip a turn, which later ones build on",
                     "remove it to slide the history within the context length, or set it to send");

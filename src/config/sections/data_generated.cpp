@@ -63,7 +63,7 @@ SharedPrefixPlan read_shared_prefix(Node& node, const Plan& plan, Findings& find
   shared.prefix_length = read_number_or_distribution(node.at("system_prompt_len"), findings).value();
   shared.question_length = read_length(node.at("question_len"), node.at("question_distribution"), findings);
   shared.output_length = read_length(node.at("output_len"), node.at("output_distribution"), findings);
-  if (smallest(shared.output_length) == 0 && plan.api.type != ApiType::embeddings)
+  if (smallest(shared.output_length) == 0 && traits_of(plan.api.type).generates())
     findings.refuse(node, "can ask for a reply of 0 tokens", "raise output_len, or its min, to 1");
   if (node["seed"].is_set()) shared.seed = static_cast<Seed>(node["seed"].integer());
   shared.fresh_questions = node["fresh_questions"].is_true();

@@ -22,7 +22,8 @@ void read_server(Node& server, Plan& plan, Findings& findings);  // After the AP
 
 // After both: checks the settings that shape a body against what the API and the server take.
 void fit_body_to_server(Node& root, Plan& plan, Findings& findings);
-void drop_output_lengths(Node& root, Plan& plan, Findings& findings);  // For embeddings, after the stages.
+void imply_audio(Node& root);  // Before the check: the default clip, for an API that takes one.
+void fit_data_to_api(Node& root, Plan& plan, Findings& findings);  // After the stages.
 
 Setting structured_output_block();
 void read_structured_output(Node& root, Plan& plan, Findings& findings);  // After the body is fitted.

@@ -68,8 +68,7 @@ void report_gaps(const Node& node, const ReplyConstraint& constraint, bool refus
 }
 
 bool suits(ConstraintStyle style, ApiType api) {
-  return style == response_format || api == ApiType::chat || api == ApiType::completion ||
-         (style == sglang && api == ApiType::sglang_generate);
+  return style == response_format || traits_of(api).is_classic || style == traits_of(api).style;
 }
 
 void choose_style(const Node& block, const Node& source, Plan& plan, Findings& findings) {
@@ -132,8 +131,8 @@ void read_structured_output(Node& root, Plan& plan, Findings& findings) {
   if (!block.is_set() && !api["response_format"].is_set()) return;
   if (const Node& schema = api["response_format.json_schema"]; schema.is_set())
     report_gaps(schema, {ConstraintKind::schema, to_json(schema)}, false, findings);
-  if (block.is_set() && plan.api.type == ApiType::embeddings) {
-    findings.refuse(block, "does not apply to embeddings");
+  if (block.is_set() && !traits_of(plan.api.type).answers()) {
+    findings.refuse(block, fmt::format("does not apply to {}", traits_of(plan.api.type).products));
   } else if (block.is_set()) {
     refuse_rivals(api, findings);
     read_constraints(block, plan, findings);

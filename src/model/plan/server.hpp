@@ -8,26 +8,10 @@
 #include "base/header.hpp"
 #include "base/names.hpp"
 #include "base/time.hpp"
+#include "model/apis.hpp"
 #include "model/constraint.hpp"
 
 namespace inferometer {
-
-enum class ApiType : std::uint8_t {
-  completion,
-  chat,
-  anthropic_messages,
-  responses,
-  embeddings,
-  sglang_generate
-};
-constexpr auto names_of(ApiType /*tag*/) {
-  return name_list("completion", "chat", "anthropic_messages", "responses", "embeddings", "sglang_generate");
-}
-
-// Whether a prompt is a conversation, and not one text.
-constexpr bool takes_messages(ApiType api) {
-  return api == ApiType::chat || api == ApiType::anthropic_messages || api == ApiType::responses;
-}
 
 // What each request looks like on the wire.
 struct ApiPlan {
@@ -39,9 +23,10 @@ struct ApiPlan {
   std::optional<StructuredOutputPlan> structured_output;
   std::string session_id_header;     // Carries a session's id; empty for none.
   std::string session_token_header;  // A reply's, sent back in the session's later requests.
+  std::int64_t documents = 8;        // For each query, where prompts take that form.
 };
 
-// Each has a row in core/servers.cpp.
+// Each has a row in model/servers.cpp.
 enum class ServerType : std::uint8_t {
   vllm,
   sglang,

@@ -25,9 +25,7 @@ bool within(std::optional<double> ms, std::optional<Duration> limit) {
 }
 
 std::string_view backend_of(ApiType api) {
-  if (api == ApiType::completion) return "openai";
-  if (api == ApiType::chat) return "openai-chat";
-  return api == ApiType::embeddings ? "openai-embeddings" : name_of(api);
+  return traits_of(api).vllm_backend.empty() ? name_of(api) : traits_of(api).vllm_backend;
 }
 
 // The shape of gamma gaps, which only drawn arrivals have.

@@ -23,19 +23,6 @@ using remote::otlp::Span;
 
 constexpr std::size_t max_error_bytes = 2000;
 
-struct Operation {
-  std::string_view span_name, name;
-};
-
-// In the order of ApiType.
-constexpr std::array operations{Operation{"llm.completions", "text_completion"},
-                                Operation{"llm.chat.completions", "chat"},
-                                Operation{"llm.messages", "chat"},
-                                Operation{"llm.responses", "chat"},
-                                Operation{"llm.embeddings", "embeddings"},
-                                Operation{"llm.generate", "text_completion"}};
-static_assert(operations.size() == names_of(ApiType{}).size());
-
 // Leaves out what is absent or empty.
 template <class T>
 void set(Span& span, std::string_view key, const T& value) {
@@ -174,15 +161,15 @@ std::shared_ptr<const SpanContent> with_reply(const SpanContent& asked, const wi
 
 Span request_span(const Plan& plan, WallTime anchor, const Record& record) {
   using namespace std::string_view_literals;
-  const Operation& operation = operations[static_cast<std::size_t>(plan.api.type)];
+  const ApiTraits& api = traits_of(plan.api.type);
   Span span =
-      start_span(*record.span, std::string{operation.span_name}, anchor + record.start, anchor + record.end);
+      start_span(*record.span, std::string{api.span_name}, anchor + record.start, anchor + record.end);
   span.kind = remote::otlp::SpanKind::client;
-  set(span, "gen_ai.operation.name", operation.name);
+  set(span, "gen_ai.operation.name", api.operation);
   set(span, "gen_ai.system", "openai_compatible"sv);
   set(span, "gen_ai.request.model", model_of(plan, record));
   if (record.max_tokens > 0) set(span, "gen_ai.request.max_tokens", record.max_tokens);
-  set(span, "llm.request.type", operation.name);
+  set(span, "llm.request.type", api.operation);
   set(span, "llm.is_streaming", plan.api.streaming);
   if (record.outcome == Outcome::success) set_figures(span, record);
   set_outcome(span, record.outcome, record.error);
