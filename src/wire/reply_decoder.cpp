@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "json/view.hpp"
 #include "wire/endings.hpp"
-#include "wire/usage.hpp"
+#include "wire/openai.hpp"
 
 namespace inferometer::wire {
 namespace {

@@ -3,7 +3,7 @@
 #include "wire/as_written.hpp"
 #include "wire/body_fields.hpp"
 #include "wire/json_fields.hpp"
-#include "wire/usage.hpp"
+#include "wire/openai.hpp"
 
 namespace inferometer::wire {
 namespace {

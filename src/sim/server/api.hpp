@@ -6,4 +6,7 @@ namespace inferometer::sim {
 
 enum class Api : std::uint8_t { completions, chat, messages, responses, sglang, embeddings, token_ids };
 
+// Whether the model only reads the prompts, and generates nothing.
+constexpr bool pools(Api api) { return api == Api::embeddings; }
+
 }  // namespace inferometer::sim

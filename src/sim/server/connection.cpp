@@ -6,6 +6,7 @@
 #include <charconv>
 #include <utility>
 
+#include "base/number.hpp"
 #include "base/text.hpp"
 
 namespace inferometer::sim {
@@ -94,8 +95,7 @@ void Connection::on_request_line(std::string_view method, std::string_view targe
 
 void Connection::on_header(std::string_view name, std::string_view value) {
   if (equal_ignoring_case(name, "content-length")) {
-    std::size_t size = 0;
-    std::from_chars(value.data(), value.data() + value.size(), size);
+    const std::size_t size = parse_number<std::size_t>(trim(value)).value_or(0);
     too_large_ = size > limits_.max_body_bytes;
     if (!too_large_) request_.body.reserve(size);
   } else if (equal_ignoring_case(name, "expect")) {

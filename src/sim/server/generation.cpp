@@ -1,10 +1,9 @@
-#include "sim/server/generation.hpp"
-
 #include <algorithm>
 #include <list>
 #include <utility>
 
 #include "sim/server/replies/composer.hpp"
+#include "sim/server/routes.hpp"
 
 namespace inferometer::sim {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "base/text.hpp"
 #include "sim/server/prompt_ids.hpp"
-#include "sim/server/stop_strings.hpp"
 
 namespace inferometer::sim {
 namespace {
@@ -59,6 +59,40 @@ void refuse_stops_among_words(const GenerationRequest& request) {
       fmt::format("`{}` has \"{}\", which could end the reply. The simulator does not support that.",
                   request.stop_field, excerpt(*stop, 60)),
       std::string{request.stop_field}};
+}
+
+// Ends `script` as vLLM does: the token that completes a stop string is the last, and the text ends before
+// that string. Returns the string, or an empty one if the script holds none.
+std::string cut_at_stop(std::vector<Token>& script, const GenerationRequest& request) {
+  if (request.stops.empty()) return {};
+  std::string text;
+  std::vector<std::size_t> ends;
+  ends.reserve(script.size());
+  for (const Token& token : script) ends.push_back((text += token.text).size());
+  // A string that is whole within the first `min_tokens` does not count.
+  const std::size_t exempt = std::min(static_cast<std::size_t>(request.limits.min_tokens), ends.size());
+  const std::size_t first_end = (exempt == 0 ? 0 : ends[exempt - 1]) + 1;
+
+  std::string_view matched;
+  std::size_t last_token = script.size();
+  std::size_t kept = 0;
+  for (const std::string& stop : request.stops) {
+    const std::size_t at = text.find(stop, first_end - std::min(first_end, stop.size()));
+    if (stop.empty() || at == std::string::npos) continue;
+    const auto token =
+        static_cast<std::size_t>(std::ranges::lower_bound(ends, at + stop.size()) - ends.begin());
+    if (token >= last_token) continue;
+    matched = stop;
+    last_token = token;
+    kept = request.keeps_stop ? at + stop.size() : at;
+  }
+  if (matched.empty()) return {};
+  script.resize(last_token + 1);
+  for (Token& token : script) {
+    token.text.resize(std::min(token.text.size(), kept));
+    kept -= token.text.size();
+  }
+  return std::string{matched};
 }
 
 Choice scripted_choice(const GenerationRequest& request, std::int64_t prompt_tokens,
@@ -151,7 +185,7 @@ Job plan_reply(const Settings& settings, Api api, const GenerationRequest& reque
     const auto ids = is_cached ? std::make_shared<std::vector<TokenId>>(std::move(all_ids)) : nullptr;
     const std::size_t earlier_choices = job.choices.size();
     job.prompt_tokens += tokens;
-    if (api == Api::embeddings) {
+    if (pools(api)) {
       add_embedding(settings, request, tokens, rng_of(settings.seed, request, prompt), job);
     } else if (settings.http.mode == Mode::echo) {
       add_echoes(settings, api, request, prompt, tokens, job);
@@ -179,6 +213,24 @@ std::optional<Verdict> prepare(const Settings& settings, Api api, std::string_vi
   }
 }
 
+std::vector<std::uint64_t> chain(std::span<const TokenId> ids, std::size_t block_size, std::uint64_t parent) {
+  std::vector<std::uint64_t> hashes;
+  hashes.reserve(ids.size() / block_size);
+  for (; ids.size() >= block_size; ids = ids.subspan(block_size)) {
+    parent = XXH3_64bits_withSeed(ids.data(), block_size * sizeof(TokenId), parent);
+    hashes.push_back(parent);
+  }
+  return hashes;
+}
+
+// The same tokens as the reply will have, so that a conversation's next turn finds them.
+void append_reply(std::vector<TokenId>& ids, const Choice& choice, const WordPool& words) {
+  Rng text = choice.text;
+  for (std::size_t i = 0; std::cmp_less(i, choice.output_tokens); ++i) {
+    ids.push_back(choice.script ? (*choice.script)[i].id : words.draw(text).id);
+  }
+}
+
 }  // namespace
 
 Verdict prepare_job(const Settings& settings, Api api, std::string_view body) {
@@ -187,6 +239,28 @@ Verdict prepare_job(const Settings& settings, Api api, std::string_view body) {
 
 std::optional<Verdict> prepare_free_job(const Settings& settings, Api api, std::string_view body) {
   return prepare(settings, api, body, true);
+}
+
+void hash_blocks(Job& job, const SchedulerSettings& settings, const WordPool& words) {
+  const auto block_size = static_cast<std::size_t>(settings.cache.block_size);
+  const std::uint64_t root =
+      Rng{settings.cache.hash_seed}.fork(job.adapter).fork(job.cache.salt.size()).fork(job.cache.salt).next();
+  std::shared_ptr<const std::vector<TokenId>> prompt;
+  std::shared_ptr<const std::vector<std::uint64_t>> hashes;
+  for (Choice& choice : job.choices) {
+    if (!choice.prompt_ids) continue;
+    if (choice.prompt_ids != prompt) {
+      prompt = choice.prompt_ids;
+      hashes = std::make_shared<const std::vector<std::uint64_t>>(chain(*prompt, block_size, root));
+    }
+    choice.prompt_ids.reset();
+    choice.blocks.prompt = hashes;
+    if (!settings.batching) continue;  // With set delays, generated tokens take no blocks.
+    const auto unhashed = std::span{*prompt}.last(prompt->size() % block_size);
+    std::vector<TokenId> rest{unhashed.begin(), unhashed.end()};
+    append_reply(rest, choice, words);
+    choice.blocks.reply = chain(rest, block_size, hashes->empty() ? root : hashes->back());
+  }
 }
 
 }  // namespace inferometer::sim

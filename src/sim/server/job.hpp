@@ -49,4 +49,7 @@ Verdict prepare_job(const Settings& settings, Api api, std::string_view body);
 // The same, but nothing for a reply that needs the enforcer, which may take long.
 std::optional<Verdict> prepare_free_job(const Settings& settings, Api api, std::string_view body);
 
+// Gives each choice that has prompt ids the hashes of its blocks, and drops the ids. Any thread may call it.
+void hash_blocks(Job& job, const SchedulerSettings& settings, const WordPool& words);
+
 }  // namespace inferometer::sim

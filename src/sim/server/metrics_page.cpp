@@ -1,11 +1,11 @@
-#include "sim/server/metrics_page.hpp"
-
 #include <fmt/format.h>
 
 #include <cmath>
 #include <iterator>
 #include <limits>
 #include <numeric>
+
+#include "sim/server/routes.hpp"
 
 namespace inferometer::sim {
 namespace {

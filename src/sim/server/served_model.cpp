@@ -1,7 +1,6 @@
 #include "sim/server/served_model.hpp"
 
 #include "base/log.hpp"
-#include "sim/server/block_hashes.hpp"
 
 namespace inferometer::sim {
 namespace {

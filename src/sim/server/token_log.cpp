@@ -1,12 +1,10 @@
 #include "sim/server/token_log.hpp"
 
-#include <fmt/core.h>
-
 #include <boost/crc.hpp>
 
-#include "base/json_text.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "json/writer.hpp"
 #include "net/platform.hpp"
 
 namespace inferometer::sim {
@@ -16,13 +14,8 @@ constexpr int format_version = 1;
 constexpr Duration write_interval = 100ms;
 constexpr std::size_t max_pending_bytes = std::size_t{512} << 20U;
 
-std::int64_t nanoseconds(Instant time) { return time.time_since_epoch().count(); }
-
-std::string or_null(const std::optional<std::int64_t>& number) {
-  return number ? std::to_string(*number) : "null";
-}
-std::string or_null(const std::optional<Instant>& time) {
-  return time ? or_null(nanoseconds(*time)) : "null";
+std::optional<std::int64_t> nanoseconds(std::optional<Instant> time) {
+  return time ? std::optional{time->time_since_epoch().count()} : std::nullopt;
 }
 
 }  // namespace
@@ -32,22 +25,27 @@ void append_log_line(std::string& out, const LogEntry& entry) {
   checksum.process_bytes(entry.body->data(), entry.body->size());
   std::int64_t output_tokens = 0;
   for (const LogEntry::Write& write : entry.writes) output_tokens += write.tokens;
-  out += fmt::format(
-      R"({{"version":{},"id":"{}","request_id":{},"body_crc32":{},"status":{},"aborted":{},)"
-      R"("fault":{},"ending":"{}","prompt_tokens":{},"output_tokens":{},"arrival_ns":{},"admitted_ns":{},)"
-      R"("first_token_due_ns":{},"token_ns":[)",
-      format_version, entry.id, entry.request_id ? json_string(*entry.request_id) : "null",
-      checksum.checksum(), or_null(entry.status), entry.aborted,
-      entry.fault.empty() ? "null" : json_string(entry.fault), name_of(entry.ending),
-      or_null(entry.prompt_tokens), output_tokens, nanoseconds(entry.arrival), or_null(entry.admitted),
-      or_null(entry.first_token_due));
-  for (const LogEntry::Write& write : entry.writes) {
-    for (std::int64_t token = 0; token < write.tokens; ++token) {
-      if (out.back() != '[') out += ',';
-      append_integer(out, nanoseconds(write.at));
-    }
-  }
-  out += "]}\n";
+  json::Writer json{out, json::Writer::Layout::one_line};
+  json.object([&] {
+    json.field("version", format_version);
+    json.field("id", entry.id);
+    json.field("request_id", entry.request_id);
+    json.field("body_crc32", checksum.checksum());
+    json.field("status", entry.status);
+    json.field("aborted", entry.aborted);
+    json.field("fault", entry.fault.empty() ? std::nullopt : std::optional{entry.fault});
+    json.field("ending", name_of(entry.ending));
+    json.field("prompt_tokens", entry.prompt_tokens);
+    json.field("output_tokens", output_tokens);
+    json.field("arrival_ns", nanoseconds(entry.arrival));
+    json.field("admitted_ns", nanoseconds(entry.admitted));
+    json.field("first_token_due_ns", nanoseconds(entry.first_token_due));
+    json.key("token_ns").array([&] {
+      for (const LogEntry::Write& write : entry.writes) {
+        for (std::int64_t token = 0; token < write.tokens; ++token) json.value(nanoseconds(write.at));
+      }
+    });
+  });
 }
 
 TokenLog::TokenLog(const std::filesystem::path& path) : path_{path}, file_{path} {}

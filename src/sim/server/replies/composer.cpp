@@ -49,7 +49,7 @@ bool Composer::can_show(WireFault fault) const {
     case WireFault::multi_token:
       return job_.options.stream;
     case WireFault::split_utf8:
-      return api_ != Api::embeddings && api_ != Api::token_ids && !job_.choices.front().script;
+      return !pools(api_) && api_ != Api::token_ids && !job_.choices.front().script;
     default:
       return true;
   }

@@ -35,7 +35,7 @@ class Composer {
   // The length to announce for a reply that is not streamed, once its first bytes are composed.
   std::size_t whole_size() const { return whole_size_; }
   // Those whose bytes `compose` has given out entire.
-  std::int64_t tokens() const { return api_ == Api::embeddings ? 0 : given_; }
+  std::int64_t tokens() const { return pools(api_) ? 0 : given_; }
 
  private:
   struct Progress {

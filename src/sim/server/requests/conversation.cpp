@@ -1,5 +1,3 @@
-#include "sim/server/requests/conversation.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,8 @@
 #include "base/json_text.hpp"
 #include "base/text.hpp"
 #include "expr/chat_template.hpp"
+#include "sim/server/requests/fields.hpp"
+#include "sim/server/requests/request.hpp"
 
 namespace inferometer::sim {
 namespace {

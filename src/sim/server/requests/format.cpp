@@ -176,7 +176,7 @@ void read_tool_choice(Json value, ReplyFormat& format) {
 
 ReplyFormat read_format(Api api, const Fields& fields) {
   ReplyFormat format;
-  if (api == Api::embeddings) return format;
+  if (pools(api)) return format;
   check_backend(fields);
   read_spellings(fields, in_body, "", format);
   if (const auto value = fields.find("structured_outputs")) read_structured_outputs(*value, format);

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "sim/server/http_settings.hpp"
-#include "sim/server/requests/conversation.hpp"
 #include "sim/server/requests/fields.hpp"
 
 namespace inferometer::sim {
@@ -78,6 +77,14 @@ void read_sampling(const Fields& fields, const SamplingNames& names, GenerationR
   read_stops(fields, request);
 }
 
+void read_sampling_params(const Fields& fields, const SamplingNames& names, GenerationRequest& request) {
+  const auto value = fields.find("sampling_params");
+  if (!value) return;
+  const Fields sampling{*value, "sampling_params"};
+  refuse_unsupported(sampling);
+  read_sampling(sampling, names, request);
+}
+
 void read_stream_options(const Fields& fields, ReplyOptions& options) {
   const auto value = fields.find("stream_options");
   if (!value) return;
@@ -106,11 +113,7 @@ void read_token_request(const Fields& fields, GenerationRequest& request) {
   request.prompt_field = "token_ids";
   request.prompts.emplace_back().token_ids = read_token_ids(fields, request.prompt_field);
   request.limits.max_tokens = 16;
-  if (const auto value = fields.find("sampling_params")) {
-    const Fields sampling{*value, "sampling_params"};
-    refuse_unsupported(sampling);
-    read_sampling(sampling, {"max_tokens"}, request);
-  }
+  read_sampling_params(fields, {"max_tokens"}, request);
   request.limits.ignore_eos = fields.flag("ignore_eos", request.limits.ignore_eos);
   read_stream_options(fields, request.options);
 }
@@ -121,11 +124,7 @@ void read_sglang(const Fields& fields, GenerationRequest& request) {
     refuse(request.prompt_field, "holds several prompts, which the simulator does not support on this route");
   }
   request.limits.max_tokens = 128;
-  if (const auto value = fields.find("sampling_params")) {
-    const Fields sampling{*value, "sampling_params"};
-    refuse_unsupported(sampling);
-    read_sampling(sampling, {"max_new_tokens", "min_new_tokens", "sampling_seed"}, request);
-  }
+  read_sampling_params(fields, {"max_new_tokens", "min_new_tokens", "sampling_seed"}, request);
 }
 
 void read_embeddings(const Fields& fields, GenerationRequest& request) {
@@ -138,27 +137,21 @@ void read_embeddings(const Fields& fields, GenerationRequest& request) {
   }
 }
 
-CacheOptions read_cache_options(const Fields& fields) {
-  CacheOptions options;
+void read_cache_options(const Fields& fields, CacheOptions& options) {
   options.salt = fields.text("cache_salt", "");
-  if (const auto value = fields.find("kv_transfer_params")) {
-    options.remote_prefill = Fields{*value, "kv_transfer_params"}.flag("do_remote_prefill");
-  }
   if (const auto value = fields.find("cache_hit_threshold")) {
     constexpr std::string_view expected = "a number from 0 to 1";
     options.hit_threshold = as<double>(*value, "cache_hit_threshold", expected);
     if (options.hit_threshold < 0 || options.hit_threshold > 1) refuse_type("cache_hit_threshold", expected);
   }
-  return options;
 }
 
-bool wants_remote_decode(Api api, const Fields& fields) {
-  const auto value = fields.find("kv_transfer_params");
-  if (!value || !Fields{*value, "kv_transfer_params"}.flag("do_remote_decode")) return false;
-  if (fields.flag("stream") || (api != Api::completions && api != Api::chat && api != Api::token_ids)) {
+void read_transfer(Api api, const Fields& transfer, GenerationRequest& request) {
+  request.cache.remote_prefill = transfer.flag("do_remote_prefill");
+  request.options.remote_decode = transfer.flag("do_remote_decode");
+  const bool can_hand_over = api == Api::completions || api == Api::chat || api == Api::token_ids;
+  if (request.options.remote_decode && (request.options.stream || !can_hand_over))
     refuse("do_remote_decode", "needs a completion, a chat or token ids, not streamed");
-  }
-  return true;
 }
 
 GenerationRequest read_request(Api api, const Fields& fields) {
@@ -167,8 +160,9 @@ GenerationRequest read_request(Api api, const Fields& fields) {
   request.options.stream = fields.flag("stream");
   request.format = read_format(api, fields);
   if (fields.find("model")) request.model = fields.text("model");
-  request.cache = read_cache_options(fields);
-  request.options.remote_decode = wants_remote_decode(api, fields);
+  read_cache_options(fields, request.cache);
+  if (const auto value = fields.find("kv_transfer_params"))
+    read_transfer(api, {*value, "kv_transfer_params"}, request);
   switch (api) {
     case Api::completions:
     case Api::chat:

@@ -69,8 +69,10 @@ struct GenerationRequest {
 // Unknown fields are ignored, as vLLM ignores them. Throws Refusal.
 GenerationRequest parse_request(Api api, std::string_view body);
 
+// The conversation of a chat, an Anthropic message or a response, in the form that chat templates take.
+Prompt read_conversation(Api api, const Fields& fields);
+
 // For the routes that generate nothing. These throw Refusal too.
-class Fields;
 GenerationRequest read_prompts_only(Api api, const Fields& fields);
 std::vector<TokenId> read_token_ids(const Fields& fields, std::string_view name);
 
