@@ -18,6 +18,7 @@ enum class ApiType : std::uint8_t {
   responses,
   embeddings,
   sglang_generate,
+  rerank,
 };
 
 enum class PromptForm : std::uint8_t {
@@ -96,6 +97,14 @@ inline constexpr std::array api_table{
               .style = ConstraintStyle::sglang,
               .span_name = "llm.generate",
               .operation = "text_completion"},
+    ApiTraits{.name = "rerank",
+              .route = "/v1/rerank",
+              .products = "rankings",
+              .prompt = PromptForm::documents,
+              .prompt_keys = "query documents",
+              .span_name = "llm.rerank",
+              .operation = "rerank",
+              .vllm_backend = "vllm-rerank"},
 };
 
 constexpr const ApiTraits& traits_of(ApiType api) { return api_table.at(static_cast<std::size_t>(api)); }

@@ -27,7 +27,7 @@ bool gets_a_sound_verdict(Mode mode, Api api, std::string_view body) {
   const auto chat = parse_request(api, body).prompts.front().conversation;
   if (chat && !is_json(chat->messages)) return false;
   return std::ranges::all_of(job.choices, [api](const Choice& choice) {
-    const std::int64_t length = choice.prompt_tokens + (api == Api::embeddings ? 0 : choice.output_tokens);
+    const std::int64_t length = choice.prompt_tokens + (pools(api) ? 0 : choice.output_tokens);
     return choice.prompt_tokens > 0 && choice.output_tokens > 0 && length <= 200;
   });
 }
@@ -56,7 +56,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using inferometer::sim::Mode;
   const Mode mode = size % 2 == 0 ? Mode::random : Mode::echo;
   for (const Api api : {Api::completions, Api::chat, Api::messages, Api::responses, Api::sglang,
-                        Api::embeddings, Api::token_ids}) {
+                        Api::embeddings, Api::token_ids, Api::rerank}) {
     if (!inferometer::sim::gets_a_sound_verdict(mode, api, {reinterpret_cast<const char*>(data), size}))
       std::abort();
   }

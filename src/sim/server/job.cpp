@@ -160,7 +160,7 @@ void add_echoes(const Settings& settings, Api api, const GenerationRequest& requ
 void add_embedding(const Settings& settings, const GenerationRequest& request, std::int64_t prompt_tokens,
                    Rng rng, Job& job) {
   if (prompt_tokens == 0 || prompt_tokens > settings.max_model_len) {
-    check_fit(settings.max_model_len, prompt_tokens, std::nullopt, "input");
+    check_fit(settings.max_model_len, prompt_tokens, std::nullopt, std::string{request.prompt_field});
   }
   job.options.dimensions = request.options.dimensions.value_or(settings.http.embedding_dimensions);
   if (*job.options.dimensions * std::ssize(request.prompts) > max_embedding_numbers) {

@@ -137,6 +137,24 @@ void read_embeddings(const Fields& fields, GenerationRequest& request) {
   }
 }
 
+// Each pair of the query and a document is a prompt.
+void read_rerank(const Fields& fields, GenerationRequest& request) {
+  constexpr std::string_view expected = "a list of strings";
+  request.prompt_field = "documents";
+  request.add_special_tokens = true;
+  request.options = {.top_n = fields.count("top_n", 0).value_or(0)};
+  const std::string query{fields.text("query")};
+  const auto documents = as<Array>(fields.require("documents"), "documents", expected);
+  if (documents.size() == 0 || documents.size() > max_choices)
+    refuse("documents", fmt::format("must hold from 1 to {} texts", max_choices));
+  const bool returns_documents = fields.flag("return_documents", true);
+  for (const Json item : documents) {
+    const std::string document{as<std::string_view>(item, "documents", expected)};
+    request.prompts.push_back({.texts = {query, document}});
+    if (returns_documents) request.options.documents.push_back(document);
+  }
+}
+
 void read_cache_options(const Fields& fields, CacheOptions& options) {
   options.salt = fields.text("cache_salt", "");
   if (const auto value = fields.find("cache_hit_threshold")) {
@@ -155,7 +173,7 @@ void read_transfer(Api api, const Fields& transfer, GenerationRequest& request) 
 }
 
 GenerationRequest read_request(Api api, const Fields& fields) {
-  refuse_unsupported(fields);
+  if (api != Api::rerank) refuse_unsupported(fields);
   GenerationRequest request;
   request.options.stream = fields.flag("stream");
   request.format = read_format(api, fields);
@@ -183,6 +201,9 @@ GenerationRequest read_request(Api api, const Fields& fields) {
       break;
     case Api::token_ids:
       read_token_request(fields, request);
+      break;
+    case Api::rerank:
+      read_rerank(fields, request);
       break;
     case Api::embeddings:
       read_embeddings(fields, request);

@@ -22,6 +22,9 @@ struct ReplyOptions {
 
   std::optional<std::int64_t> dimensions;  // Of an embedding.
   bool base64 = false;
+
+  std::int64_t top_n = 0;              // Of a ranking; 0 for all.
+  std::vector<std::string> documents;  // Empty unless they are to be returned.
 };
 
 struct CacheOptions {
