@@ -19,6 +19,7 @@ enum class ApiType : std::uint8_t {
   embeddings,
   sglang_generate,
   rerank,
+  transcriptions,
 };
 
 enum class PromptForm : std::uint8_t {
@@ -105,6 +106,16 @@ inline constexpr std::array api_table{
               .span_name = "llm.rerank",
               .operation = "rerank",
               .vllm_backend = "vllm-rerank"},
+    ApiTraits{.name = "transcriptions",
+              .route = "/v1/audio/transcriptions",
+              .products = "transcriptions",
+              .prompt = PromptForm::audio,
+              .prompt_keys = "file",
+              .limit_key = "max_completion_tokens",
+              .skips_textless_tokens = true,
+              .span_name = "llm.audio.transcriptions",
+              .operation = "transcription",
+              .vllm_backend = "openai-audio"},
 };
 
 constexpr const ApiTraits& traits_of(ApiType api) { return api_table.at(static_cast<std::size_t>(api)); }

@@ -94,7 +94,7 @@ TEST(Config, RefusesByFileLineAndKey) {
   const Cases cases{
       {"api:\n  stremaing: true",
        "a.yaml:2: error: unknown key \"api.stremaing\"\n  hint: did you mean \"streaming\"?"},
-      {"api: {type: Chat}", "sglang_generate or rerank, not \"Chat\"\n  hint: did you mean \"chat\"?"},
+      {"api: {type: Chat}", "rerank or transcriptions, not \"Chat\"\n  hint: did you mean \"chat\"?"},
       {"api: {streaming: ture}", "api.streaming must be true or false"},
       {"api: {slo_unit: sec}", "api.slo_unit must be s, ms or us"},
       {R"(api: {headers: {a: "b\r\nc: d"}})", "api.headers.a has a line break"},

@@ -56,7 +56,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using inferometer::sim::Mode;
   const Mode mode = size % 2 == 0 ? Mode::random : Mode::echo;
   for (const Api api : {Api::completions, Api::chat, Api::messages, Api::responses, Api::sglang,
-                        Api::embeddings, Api::token_ids, Api::rerank}) {
+                        Api::embeddings, Api::token_ids, Api::rerank, Api::transcriptions}) {
     if (!inferometer::sim::gets_a_sound_verdict(mode, api, {reinterpret_cast<const char*>(data), size}))
       std::abort();
   }

@@ -1,5 +1,6 @@
 """A scriptable LLM server on loopback, written apart from the product so that it can contradict it."""
 
+import email
 import json
 import socket
 import ssl
@@ -28,7 +29,7 @@ def three_tokens(reply):
 
 
 class Reply(BaseHTTPRequestHandler):
-    """What a script answers with. `body` is the request's JSON."""
+    """What a script answers with. `body` is the request's JSON, or the fields of its form."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -46,7 +47,9 @@ class Reply(BaseHTTPRequestHandler):
             self.whole({"detail": "Not Found"}, status=404)
 
     def do_POST(self):
-        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])) or "null")
+        self.content = self.rfile.read(int(self.headers["Content-Length"]))
+        is_form = self.headers.get_content_type() == "multipart/form-data"
+        self.body = self._form() if is_form else json.loads(self.content or "null")
         server = self.server
         with server.lock:
             self.number = len(server.requests)
@@ -59,6 +62,11 @@ class Reply(BaseHTTPRequestHandler):
         except OSError:
             self.close_connection = True
         self._uncount()
+
+    def _form(self):
+        head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
+        parts = email.message_from_bytes(head + self.content).get_payload()
+        return {p.get_param("name", header="Content-Disposition"): p.get_payload(decode=True) for p in parts}
 
     def _seen(self, body):
         headers = {name.lower(): value for name, value in self.headers.items()}

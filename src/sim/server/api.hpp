@@ -12,7 +12,8 @@ enum class Api : std::uint8_t {
   sglang,
   embeddings,
   token_ids,
-  rerank
+  rerank,
+  transcriptions
 };
 
 // Whether the model only reads the prompts, and generates nothing.

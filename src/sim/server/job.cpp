@@ -187,7 +187,7 @@ Job plan_reply(const Settings& settings, Api api, const GenerationRequest& reque
     job.prompt_tokens += tokens;
     if (pools(api)) {
       add_embedding(settings, request, tokens, rng_of(settings.seed, request, prompt), job);
-    } else if (settings.http.mode == Mode::echo) {
+    } else if (settings.http.mode == Mode::echo && api != Api::transcriptions) {
       add_echoes(settings, api, request, prompt, tokens, job);
     } else {
       add_random_choices(settings, request, tokens, rng_of(settings.seed, request, prompt), job);

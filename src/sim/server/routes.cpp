@@ -114,6 +114,7 @@ constexpr std::array routes{
     Route{"POST", "/v1/responses", generate<Api::responses>},
     Route{"POST", "/v1/embeddings", generate<Api::embeddings>},
     Route{"POST", "/v1/rerank", generate<Api::rerank>},
+    Route{"POST", "/v1/audio/transcriptions", generate<Api::transcriptions>},
     Route{"POST", "/generate", generate<Api::sglang>},
     Route{"POST", "/inference/v1/generate", generate<Api::token_ids>},
     Route{"POST", "/tokenize", query<TokenQuery::tokenize>},

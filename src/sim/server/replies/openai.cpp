@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/json_text.hpp"
 #include "sim/server/replies/writer.hpp"
 
@@ -26,7 +28,9 @@ constexpr OpenAiFormat chat{
     .chunk = {"chat.completion.chunk", R"("delta":{"content":)", "}"},
     .opening = R"("delta":{"role":"assistant","content":""},"logprobs":null,"finish_reason":null})"};
 
-class OpenAiWriter final : public ReplyWriter {
+constexpr OpenAiFormat transcription{.chunk = {"transcription.chunk", R"("delta":{"content":)", "}"}};
+
+class OpenAiWriter : public ReplyWriter {
  public:
   OpenAiWriter(const OpenAiFormat& format, ReplyContext about)
       : ReplyWriter{std::move(about)},
@@ -126,6 +130,17 @@ class OpenAiWriter final : public ReplyWriter {
   std::string head_;  // Built once, as every event starts with it.
 };
 
+// vLLM's form: a stream is like a chat's, and a whole reply counts seconds in place of tokens.
+class TranscriptionWriter final : public OpenAiWriter {
+ public:
+  explicit TranscriptionWriter(ReplyContext about) : OpenAiWriter{transcription, std::move(about)} {}
+
+  void append_whole(std::string& out, std::span<const Delta> choices) override {
+    out += fmt::format(R"({{"text":{},"usage":{{"type":"duration","seconds":{:.0f}}}}})",
+                       json_string(choices.front().text), std::ceil(job().options.audio_seconds));
+  }
+};
+
 }  // namespace
 
 std::unique_ptr<ReplyWriter> completions_writer(ReplyContext context) {
@@ -134,6 +149,10 @@ std::unique_ptr<ReplyWriter> completions_writer(ReplyContext context) {
 
 std::unique_ptr<ReplyWriter> chat_writer(ReplyContext context) {
   return std::make_unique<OpenAiWriter>(chat, std::move(context));
+}
+
+std::unique_ptr<ReplyWriter> transcriptions_writer(ReplyContext context) {
+  return std::make_unique<TranscriptionWriter>(std::move(context));
 }
 
 }  // namespace inferometer::sim

@@ -24,6 +24,7 @@ constexpr auto formats = std::to_array<Format>({
     {"embd-", embeddings_writer},
     {"gen-", token_ids_writer},
     {"rerank-", rerank_writer},
+    {"trsc-", transcriptions_writer},
 });
 
 const Format& format_of(Api api) { return formats.at(static_cast<std::size_t>(api)); }

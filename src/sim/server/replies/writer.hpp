@@ -75,5 +75,6 @@ std::unique_ptr<ReplyWriter> sglang_writer(ReplyContext context);
 std::unique_ptr<ReplyWriter> embeddings_writer(ReplyContext context);
 std::unique_ptr<ReplyWriter> token_ids_writer(ReplyContext context);
 std::unique_ptr<ReplyWriter> rerank_writer(ReplyContext context);
+std::unique_ptr<ReplyWriter> transcriptions_writer(ReplyContext context);
 
 }  // namespace inferometer::sim

@@ -205,6 +205,8 @@ GenerationRequest read_request(Api api, const Fields& fields) {
     case Api::rerank:
       read_rerank(fields, request);
       break;
+    case Api::transcriptions:  // Its body is not JSON.
+      break;
     case Api::embeddings:
       read_embeddings(fields, request);
       break;
@@ -216,6 +218,7 @@ GenerationRequest read_request(Api api, const Fields& fields) {
 }  // namespace
 
 GenerationRequest parse_request(Api api, std::string_view body) {
+  if (api == Api::transcriptions) return parse_transcription(body);
   // A parser keeps its buffers, which are many times a body's size, so a large body gets its own.
   thread_local simdjson::dom::parser kept;
   simdjson::dom::parser own;

@@ -23,6 +23,8 @@ struct ReplyOptions {
   std::optional<std::int64_t> dimensions;  // Of an embedding.
   bool base64 = false;
 
+  double audio_seconds = 0;  // Of a transcription.
+
   std::int64_t top_n = 0;              // Of a ranking; 0 for all.
   std::vector<std::string> documents;  // Empty unless they are to be returned.
 };
@@ -71,6 +73,9 @@ struct GenerationRequest {
 
 // Unknown fields are ignored, as vLLM ignores them. Throws Refusal.
 GenerationRequest parse_request(Api api, std::string_view body);
+
+// The body is multipart/form-data.
+GenerationRequest parse_transcription(std::string_view body);
 
 // The conversation of a chat, an Anthropic message or a response, in the form that chat templates take.
 Prompt read_conversation(Api api, const Fields& fields);
