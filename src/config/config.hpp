@@ -20,12 +20,12 @@ struct Document {
 inline constexpr const char* api_key_variable = "INFEROMETER_API_KEY";
 
 struct Sources {
-  std::vector<Document> documents;                // Each overrides those before it.
-  std::string api_key;                            // From that variable. It overrides the documents.
-  std::vector<Flag> flags;                        // These override both.
-  void (*check_document)(const Node&) = nullptr;  // May refuse one as it was written.
+  std::vector<Document> documents;  // Each overrides those before it.
+  std::string api_key;              // From that variable. It overrides the documents.
+  std::vector<Flag> flags;          // These override both.
   bool refuse_unknown_keys = false;
-  WallTime now;  // Gives the default seed and the timestamp in a path.
+  WallTime now;                                   // Gives the default seed and the timestamp in a path.
+  void (*check_document)(const Node&) = nullptr;  // May refuse one as it was written.
 };
 
 struct Config {

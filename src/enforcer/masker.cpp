@@ -1,6 +1,7 @@
 #include "enforcer/masker.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 #include <utility>
 

@@ -27,7 +27,7 @@ struct Reading {
   }
 };
 
-std::int8_t compare(std::size_t a, std::size_t b) {
+std::int8_t order_of_sizes(std::size_t a, std::size_t b) {
   return static_cast<std::int8_t>(a < b ? -1 : int{a > b});
 }
 
@@ -44,10 +44,11 @@ struct Digits {
   }
 
   std::int8_t order_after(const Reading& reading, std::int8_t order, char next) const {
-    if (next == '.') return reading.place == whole.size() ? order : compare(reading.place, whole.size());
+    if (next == '.')
+      return reading.place == whole.size() ? order : order_of_sizes(reading.place, whole.size());
     const std::string& digits = reading.phase >= Phase::point ? fraction : whole;
     const char own = reading.place < digits.size() ? digits[reading.place] : '0';
-    return order != 0 ? order : compare(static_cast<std::size_t>(next), static_cast<std::size_t>(own));
+    return order != 0 ? order : order_of_sizes(static_cast<std::size_t>(next), static_cast<std::size_t>(own));
   }
 
   // Of the whole number, with its sign, against this one.

@@ -129,7 +129,7 @@ void refuse_mixture(const std::string& name, const std::string& root, const File
   refuse_several("formats", data_extension);
 }
 
-Files list_folder(const std::string& name, const HubName& parsed, const Files& all) {
+Files list_hub_folder(const std::string& name, const HubName& parsed, const Files& all) {
   const std::string prefix = parsed.path.empty() ? "" : parsed.path + '/';
   Files files;
   for (const std::string& file : all) {
@@ -159,7 +159,7 @@ std::vector<std::string> list_hub_path(const std::string& name) {
   }
   const Files all = all_files(parsed);
   if (std::ranges::binary_search(all, parsed.path)) return {name};
-  if (!is_glob(parsed.path)) return list_folder(name, parsed, all);
+  if (!is_glob(parsed.path)) return list_hub_folder(name, parsed, all);
   Files files = those(all, [&](const std::string& file) { return is_chosen_by(parsed.path, file); });
   if (files.empty()) fail_to_find(name, "no file matches this pattern", all);
   return under(parsed.root, std::move(files));

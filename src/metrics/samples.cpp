@@ -18,7 +18,7 @@ std::uint64_t key_of(double value) {
   return (std::bit_cast<std::uint64_t>(value) + (std::uint64_t{1} << (dropped_bits - 1))) >> dropped_bits;
 }
 
-double value_of(std::uint64_t key) { return std::bit_cast<double>(key << dropped_bits); }
+double number_of(std::uint64_t key) { return std::bit_cast<double>(key << dropped_bits); }
 
 }  // namespace
 
@@ -38,7 +38,7 @@ void Histogram::merge(const Histogram& other) {
 std::vector<Histogram::Bucket> Histogram::buckets() const {
   std::vector<Bucket> used;
   for (std::size_t i = 0; i < counts_.size(); ++i) {
-    if (counts_[i] > 0) used.push_back({value_of(first_key_ + i), counts_[i]});
+    if (counts_[i] > 0) used.push_back({number_of(first_key_ + i), counts_[i]});
   }
   return used;
 }

@@ -10,6 +10,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include "base/base64.hpp"
 #include "base/json_text.hpp"

@@ -135,7 +135,7 @@ std::string last_code(std::string_view text) {
   return {};
 }
 
-double overlap(std::vector<std::string> a, std::vector<std::string> b) {
+double shared_programs(std::vector<std::string> a, std::vector<std::string> b) {
   std::ranges::sort(a);
   std::ranges::sort(b);
   std::vector<std::string> both;
@@ -179,7 +179,7 @@ std::string intent_in(const Texts& reply) {
 TurnGrade grade_turn(const Rubric& rubric, const Texts& reply) {
   if (rubric.domain == Domain::coding) {
     std::vector<std::string> called = programs_called(reply.tool_calls);
-    const double score = overlap(rubric.expected, called);
+    const double score = shared_programs(rubric.expected, called);
     return {score, std::move(called)};
   }
   const std::string intent = intent_in(reply);

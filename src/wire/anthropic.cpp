@@ -105,7 +105,7 @@ void read_input_usage(const json::View& usage, Event& event) {
       *counts.fresh_input + counts.cache_reads.value_or(0) + counts.cache_writes.value_or(0);
 }
 
-void read_ending(std::string_view reason, const json::View& usage, Event& event) {
+void read_stop_reason(std::string_view reason, const json::View& usage, Event& event) {
   read_input_usage(usage, event);
   for (ToolCall& call : event.earlier.tool_calls) {
     if (call.arguments.empty()) call.arguments = "{}";  // A call without input streams none.
@@ -161,14 +161,14 @@ void read_anthropic_event(const json::View& json, Event& event) {
     read_input_usage(json["message"]["usage"], event);  // Its count of output is a placeholder.
     event.opens = true;
   } else if (type == "message_delta") {
-    read_ending(json["delta"]["stop_reason"].text(), json["usage"], event);
+    read_stop_reason(json["delta"]["stop_reason"].text(), json["usage"], event);
   } else if (type == "message") {
     json["content"].for_each([&](const json::View& block) {
       read_block(block, std::nullopt, event);
       if (const json::View input = block["input"])
         event.add_to_call(event.call({}, {}, {}).arguments, input.dump());
     });
-    read_ending(json["stop_reason"].text(), json["usage"], event);
+    read_stop_reason(json["stop_reason"].text(), json["usage"], event);
   } else {
     event.recognized = false;
     event.is_last = type == "message_stop";

@@ -15,7 +15,7 @@
 namespace inferometer::wire {
 namespace {
 
-void merge(Usage& into, const Usage& newer) {
+void update_usage(Usage& into, const Usage& newer) {
   for (const auto count :
        {&Usage::prompt_tokens, &Usage::completion_tokens, &Usage::cached_tokens, &Usage::reasoning_tokens}) {
     // A gateway may close with usage of its own, all zeros.
@@ -186,7 +186,7 @@ void ReplyDecoder::take_json(std::string_view text) {
   if (form_ == Form::stream && event.has_output) add_chunk(event, text);
   if (form_ == Form::stream && event.has_choice && !event.has_output) add_blank(event);
   if (event.usage != Usage{}) {
-    merge(reply_.usage, event.usage);
+    update_usage(reply_.usage, event.usage);
     if (event.usage.completion_tokens > 0) unexplained_tokens_ = event.unexplained_tokens;
     if (reply_.bodies) reply_.bodies->usage = usage_object(*json).dump();
   }

@@ -55,7 +55,7 @@ void warn_of_unused(const Node& node, Type type, Findings& findings) {
   check("max", 1, 1024);
 }
 
-InsertionPoint fixed_at(const Node& node, Findings& findings) {
+InsertionPoint fixed_point(const Node& node, Findings& findings) {
   const auto millionths = static_cast<double>(read_millionths(node, findings));
   return {{.type = Type::fixed, .mean = millionths}};
 }
@@ -64,11 +64,11 @@ InsertionPoint fixed_at(const Node& node, Findings& findings) {
 
 InsertionPoint read_insertion_point(Node& node, Findings& findings) {
   if (!node.is_set()) return {};
-  if (node.is_scalar()) return fixed_at(node, findings);
+  if (node.is_scalar()) return fixed_point(node, findings);
   Distribution result{.type = from_name<Type>(node["type"].text).value()};
   fold_variance(node, findings);
   warn_of_unused(node, result.type, findings);
-  if (result.type == Type::fixed) return fixed_at(node["mean"], findings);
+  if (result.type == Type::fixed) return fixed_point(node["mean"], findings);
   result.min = read_millionths(node["min"], findings);
   result.max = read_millionths(node["max"], findings);
   if (result.min > result.max) findings.refuse(node, "has min above max");

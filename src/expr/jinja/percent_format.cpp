@@ -25,7 +25,7 @@ struct Field {
   bool has(char flag) const { return flags.find(flag) != npos; }
 };
 
-std::string_view take(std::string_view& rest, std::size_t size) {
+std::string_view take_front(std::string_view& rest, std::size_t size) {
   if (size > rest.size()) throw Fault{"a \"%\" field is not complete"};
   const std::string_view taken = rest.substr(0, size);
   rest.remove_prefix(size);
@@ -34,7 +34,7 @@ std::string_view take(std::string_view& rest, std::size_t size) {
 
 std::size_t take_number(std::string_view& rest) {
   std::size_t number = 0;
-  for (const char digit : take(rest, rest.find_first_not_of("0123456789"))) {
+  for (const char digit : take_front(rest, rest.find_first_not_of("0123456789"))) {
     number = number * 10 + static_cast<std::size_t>(digit - '0');
     if (number > max_width)
       throw Fault{fmt::format("a \"%\" field is wider than the limit of {}", max_width)};
@@ -45,16 +45,16 @@ std::size_t take_number(std::string_view& rest) {
 Field take_field(std::string_view& rest) {
   Field field;
   if (rest.starts_with('(')) {
-    field.key = take(rest, rest.find(')')).substr(1);
-    take(rest, 1);
+    field.key = take_front(rest, rest.find(')')).substr(1);
+    take_front(rest, 1);
   }
-  field.flags = take(rest, rest.find_first_not_of("-+ 0"));
+  field.flags = take_front(rest, rest.find_first_not_of("-+ 0"));
   field.width = take_number(rest);
   if (rest.starts_with('.')) {
-    take(rest, 1);
+    take_front(rest, 1);
     field.precision = take_number(rest);
   }
-  field.conversion = take(rest, 1).front();
+  field.conversion = take_front(rest, 1).front();
   return field;
 }
 
@@ -111,10 +111,10 @@ std::string percent_format(std::string_view pattern, const Value& values) {
   };
   std::string text;
   for (std::size_t at = 0; (at = pattern.find('%')) != npos;) {
-    text += take(pattern, at);
-    take(pattern, 1);
+    text += take_front(pattern, at);
+    take_front(pattern, 1);
     if (pattern.starts_with('%')) {
-      text += take(pattern, 1);
+      text += take_front(pattern, 1);
     } else {
       const Field field = take_field(pattern);
       check_size(text.append(field_text(field, value_for(field))).size());

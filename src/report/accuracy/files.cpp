@@ -16,7 +16,7 @@ using metrics::Accuracy;
 
 constexpr int format_version = 1;
 
-// As mlcommons/endpoints writes them, in the order of `Extractor`.
+// As MLPerf's files have them, in the order of `Extractor`.
 constexpr auto extractor_classes = name_list("IdentityExtractor", "BoxedMathExtractor", "ABCDExtractor",
                                              "PythonCodeExtractor", "FunctionCallExtractor");
 static_assert(extractor_classes.size() == names_of(Extractor{}).size());

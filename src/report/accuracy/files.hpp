@@ -13,7 +13,7 @@ namespace inferometer::report {
 constexpr std::string_view accuracy_file = "accuracy/accuracy_results.json";
 constexpr std::string_view replies_file = "accuracy/replies.jsonl";
 
-// It has the keys of mlcommons/endpoints' file of the same name.
+// It has the keys of MLPerf's file of the same name.
 std::string accuracy_json(std::span<const metrics::Accuracy> phases);
 
 // A line for each sample, also for one that was never sent.
