@@ -28,6 +28,7 @@ DECLARED = re.compile(
 USED = re.compile(r"(?<![\w.])(?<!->)([A-Z]\w+|\w+(?=[(<]))")
 # A name that follows a type is declared right there.
 LOCAL = re.compile(r"(?<!return)(?<!throw)(?<!const)(?<!else)(?<=[\w>&*\].]) (\w+)(?= ?[({=;,):>]| final)")
+FOUND_BY_ARGUMENT = ("names_of", "describe")
 # The names that are easily had by accident, since some standard headers include each other.
 STANDARD = {
     "algorithm": r"ranges::(?!begin|end|size|\w*range\b|\w+_t\b)\w+|clamp|sort|stable_sort|(?:any|all|none)_of",
@@ -95,8 +96,8 @@ def missing_standard(path: Path) -> list[str]:
 def missing_own(path: Path, homes: dict[str, Path]) -> list[str]:
     code = code_of(path)
     seen = set().union(*(words_of(header) for header in includes_of(path) if isinstance(header, Path)))
-    used = set(USED.findall(re.sub(r"\b(?:std|ranges|arrow|[A-Z]\w+)::\w+", "", code)))
-    local = set(LOCAL.findall(code))
+    used = set(USED.findall(re.sub(r"\b(?:std|ranges|arrow|[A-Z]\w+)(?:::\w+)+", "", code)))
+    local = {*LOCAL.findall(code), *re.findall(r"\(\*(\w+)\)", code), *FOUND_BY_ARGUMENT}
     return [
         f'include "{homes[name].relative_to(ROOT).as_posix().partition("/")[2]}" for {name}'
         for name in sorted((used & homes.keys()) - seen - local)

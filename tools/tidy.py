@@ -1,7 +1,6 @@
-"""Runs clang-tidy on the C++ files named on standard input, skipping those that passed unchanged.
+"""Runs clang-tidy on the C++ files named on standard input, skipping what has passed unchanged.
 
-Most of its time goes to headers, so files are first checked joined together. If that finds anything, each
-half is checked, and only what a file gives by itself is reported.
+Most of its time goes to headers, so the files of a directory are checked joined together, as they are compiled.
 """
 
 import argparse
@@ -13,124 +12,77 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ["INFEROMETER_DEV_CACHE"]) / "tidy-passed"
 INCLUDE = re.compile(r'^#include ["<]([^">]+)[">]', re.MULTILINE)
+# Lines that the files of a directory may each have, but that one file should have only once.
+REPEATABLE = re.compile(r"#include |using [\w:]+;")
 INCLUDE_FOLDERS = [ROOT / "src", ROOT / "include", ROOT / "tests"]
-# The name in a definition that starts a line. A wrong guess only costs time.
-DEFINED = re.compile(
-    r"^(?!namespace)[a-zA-Z\[][^(={\n]*?[ &*](\w+)(?: final)?(?:\(| =| ?\{| :)", re.MULTILINE
-)
-USING = re.compile(r"^ *using [\w:]*::(\w+);", re.MULTILINE)
-# Clang cannot read GCC's precompiled headers, and they would hide a missing include.
-PRECOMPILED = re.compile(r' (?:-fpch-preprocess|-Winvalid-pch|-include (?:"[^"]*|\S*)cmake_pch\.hxx"?)')
-MOST_JOINED = 16
 TIDY = "clang-tidy-22"
-TIDY_FLAGS = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
-# GCC's flags are in the compile commands, and Clang does not know them all.
-TIDY_FLAGS += ["--extra-arg=-Wno-unknown-warning-option"]
-# The build reports these two. Clang finds one in GCC 12's std::stable_sort, and the other in joined files.
-TIDY_FLAGS += ["--extra-arg=-Wno-deprecated-declarations", "--extra-arg=-Wno-shadow"]
-# Fuzz targets are not part of the release build, so they have no compile command.
-FUZZ_FLAGS = ("-std=c++20", *(f"-I{folder}" for folder in INCLUDE_FOLDERS))
-
-
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    flags: tuple[str, ...]
-    marker: Path  # Exists once this text has passed.
 
 
 @cache
-def text_of(path: Path) -> str:
-    return path.read_text()
+def flags() -> list[str]:
+    """One set for all files: every folder and macro of the build."""
+    found = {"-std=c++20": None, **{f"-I{folder}": None for folder in INCLUDE_FOLDERS}}
+    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+        found |= {word: None for word in words if word.startswith(("-D", "-isystem"))}
+    # Clang reports what GCC 12's own std::stable_sort uses.
+    return [*found, "-Wno-deprecated-declarations"]
 
 
-def with_own_headers(source: Path) -> list[Path]:
-    found = [source]
+def with_own_headers(sources: list[Path]) -> list[Path]:
+    found = list(sources)
     for path in found:
-        for name in INCLUDE.findall(text_of(path)):
-            candidates = (folder / name for folder in INCLUDE_FOLDERS)
+        for name in INCLUDE.findall(path.read_text()):
+            candidates = (folder / name for folder in (*INCLUDE_FOLDERS, path.parent))
             found += [header for header in candidates if header.is_file() and header not in found]
     return found
 
 
-def flags_of(command: str) -> list[str]:
-    """A command is the compiler, its flags, and `-o OBJECT -c SOURCE`."""
-    return shlex.split(PRECOMPILED.sub("", command))[1:-4]
+def marker_of(group: list[Path]) -> Path:
+    """A file that exists once this text has passed."""
+    digest = hashlib.sha256(subprocess.check_output([TIDY, "--version"]).partition(b"Host CPU")[0])
+    for read in [Path(__file__), ROOT / ".clang-tidy", *with_own_headers(group)]:
+        digest.update(read.read_bytes())
+    return PASSED / digest.hexdigest()
 
 
-def read_sources(paths: list[Path]) -> list[Source]:
-    database = json.loads((ROOT / "build/compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): flags_of(entry["command"]) for entry in database}
-    version = subprocess.check_output([TIDY, "--version"]).partition(b"Host CPU")[0]
-    sources = []
-    for path in paths:
-        flags = tuple(commands.get(path, FUZZ_FLAGS))
-        digest = hashlib.sha256(version + " ".join(flags).replace(str(ROOT), "").encode())
-        for read in [Path(__file__), ROOT / ".clang-tidy", *with_own_headers(path)]:
-            digest.update(text_of(read).encode())
-        sources.append(Source(path, flags, PASSED / digest.hexdigest()))
-    return sources
+def joined(group: list[Path]) -> tuple[str, list[str]]:
+    """The text, and where each of its lines is from."""
+    lines, places, earlier = [], [], set[str]()
+    for path in group:
+        own = path.read_text().splitlines()
+        lines += ["" if line in earlier else line for line in own]
+        places += [f"{path}:{number}" for number in range(1, len(own) + 1)]
+        earlier |= set(filter(REPEATABLE.match, own))
+    return "\n".join(lines) + "\n", places
 
 
-def must_stand_alone(text: str) -> bool:
-    """Joining would hide a repeated include, and a using-declaration that only another file uses."""
-    includes = INCLUDE.findall(text)
-    code = re.sub(r'"(?:\\.|[^"\\\n])*"|//.*', "", USING.sub("", text))
-    unused = (not re.search(rf"(?<![\w:.]){name}\b", code) for name in USING.findall(text))
-    return len(set(includes)) < len(includes) or any(unused)
-
-
-def joinable(sources: list[Source]) -> list[list[Source]]:
-    """Groups of files that have the same flags and define no name twice."""
-    groups: list[tuple[list[Source], set[str]]] = []
-    alone = [source for source in sources if must_stand_alone(text_of(source.path))]
-    for source in (source for source in sources if source not in alone):
-        names = set(DEFINED.findall(text_of(source.path)))
-        for group, taken in groups:
-            if len(group) < MOST_JOINED and group[0].flags == source.flags and not names & taken:
-                group.append(source)
-                taken |= names
-                break
-        else:
-            groups.append(([source], names))
-    return [group for group, _ in groups] + [[source] for source in alone]
-
-
-def joined(group: list[Source]) -> str:
-    lines, included = [], set()
-    for line in "\n".join(text_of(source.path) for source in group).splitlines():
-        if include := INCLUDE.match(line):
-            if include[1] in included:
-                continue
-            included.add(include[1])
-        lines.append(line)
-    return "\n".join(lines) + "\n"
-
-
-def failures(group: list[Source]) -> int:
+def is_clean(group: list[Path]) -> bool:
+    marker = marker_of(group)
+    if marker.exists():
+        return True
+    text, places = joined(group)
     with tempfile.TemporaryDirectory() as folder:
-        path = group[0].path
-        if len(group) > 1:
-            path = Path(folder) / "joined.cpp"
-            path.write_text(joined(group))
-        command = [TIDY, *TIDY_FLAGS, str(path), "--", *group[0].flags]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        path = Path(folder) / "joined.cpp"
+        path.write_text(text)
+        command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(path), "--", *flags()]
+        result = subprocess.run(
+            [*command, f"-iquote{group[0].parent}"], capture_output=True, text=True, check=False
+        )
     if result.returncode == 0:
-        for source in group:
-            source.marker.touch()
-        return 0
-    if len(group) > 1:
-        return failures(group[: len(group) // 2]) + failures(group[len(group) // 2 :])
-    print(result.stdout or result.stderr, flush=True)
-    return 1
+        marker.touch()
+    else:
+        found = re.sub(rf"{path}:(\d+)", lambda place: places[int(place[1]) - 1], result.stdout)
+        print(found or result.stderr, flush=True)
+    return result.returncode == 0
 
 
 def main() -> int:
@@ -138,13 +90,14 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     jobs = parser.parse_args().jobs
     PASSED.mkdir(parents=True, exist_ok=True)
-    sources = read_sources(
-        [Path(name).resolve() for name in sys.stdin.read().split() if name.endswith(".cpp")]
-    )
+    groups = defaultdict(list)
+    for path in (Path(name).resolve() for name in sys.stdin.read().split() if name.endswith(".cpp")):
+        is_program = path.stem.endswith(("_fuzz", "_driver"))
+        groups[path if is_program else path.parent].append(path)
     with ThreadPoolExecutor(jobs) as pool:
-        failed = sum(pool.map(failures, joinable([each for each in sources if not each.marker.exists()])))
-    print(f"clang-tidy: {len(sources) - failed} of {len(sources)} files are clean")
-    return 1 if failed else 0
+        clean = sum(pool.map(is_clean, sorted(groups.values(), key=len, reverse=True)))
+    print(f"clang-tidy: {clean} of {len(groups)} units are clean")
+    return 0 if clean == len(groups) else 1
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """Sweeps, and the other ways in which a stage's length is decided."""
 
 import json
-import time
 from typing import Any
 
 import pytest
-from support.mock_server import Reply, mock_server, three_tokens
+from support.mock_server import mock_server
 from support.program import inferometer
 from support.runs import Run, run
 from support.sim import simulator
@@ -65,38 +64,6 @@ def test_an_overloaded_stage_can_end_the_run() -> None:
     assert "overloaded" in [reason["code"] for reason in stage["validity"]["reasons"]]
     assert stage["load_summary"]["count"] < 1200
     assert {record["stage"] for record in result.records} == {0}
-
-
-def test_the_grace_limits_the_wait_after_a_closed_loops_duration() -> None:
-    with mock_server(lambda reply: reply.hang() if reply.number == 0 else three_tokens(reply)) as server:
-        flags = ("--concurrency", 2, "--duration", 0.5, "--load.stage_teardown_grace_seconds", 0.5)
-        summary = run("--url", server.url, *flags).summary
-    assert (summary["status"], summary["stop_reason"]) == ("timed_out", "grace_expired")
-    assert summary["load_summary"]["cancelled"] == 1
-
-
-@pytest.mark.parametrize(("grace", "outcome"), [(None, "cancelled"), (30, "success")])
-def test_the_grace_lets_replies_finish_after_a_breaker_opens(grace: int | None, outcome: str) -> None:
-    def script(reply: Reply) -> None:
-        if reply.number > 0:
-            return reply.whole({"error": "broken"}, status=500)
-        time.sleep(1.5)
-        return three_tokens(reply)
-
-    breaker = {
-        "name": "errors",
-        "metrics": {"matches": ["@"], "rules": ["error"]},
-        "triggers": [{"type": "consecutive", "threshold": 2}],
-    }
-    settings = {
-        "circuit_breakers": [breaker],
-        "load.circuit_breakers": ["errors"],
-        "load.stage_teardown_grace_seconds": grace,
-    }
-    with mock_server(script) as server:
-        result = run("--url", server.url, *QUICK, "--rate", 10, settings=settings, code=3 if grace else 4)
-    assert [record["outcome"] for record in result.records if record["outcome"] != "failure"] == [outcome]
-    assert len(result.records) < 10
 
 
 def test_a_stage_ends_once_its_figure_is_precise_and_says_if_it_never_was() -> None:

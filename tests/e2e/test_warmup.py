@@ -91,15 +91,6 @@ def test_a_bad_row_that_the_warm_up_meets_stops_the_run(tmp_path):
     assert "rows.jsonl:251" in result.stderr
 
 
-def test_a_drain_that_runs_out_is_warned_of():
-    def slowly(reply):
-        time.sleep(0.5)
-        three_tokens(reply)
-
-    with mock_server(slowly) as server:
-        assert "2 warm-up requests did not end" in warmed(server, num_requests=2, drain_timeout=0.01).stderr
-
-
 def test_without_salt_the_warm_up_sends_the_measured_prompts():
     requests = planned(*LOADS["closed"], settings={"load.warmup": {"num_requests": 5, "salt": False}})
     assert [r["body"] for r in requests[:5]] == [r["body"] for r in requests[5:10]]

@@ -188,6 +188,7 @@ TEST(Control, ABreakerStopsSendingAndLetsRepliesEndWithinTheGrace) {
   ASSERT_EQ(played.stages.size(), 1);
   EXPECT_EQ(played.stages[0].end, 13100ms);
   EXPECT_EQ(played.stages[0].status, Status::breaker_open);
+  EXPECT_EQ(play({.stages = {each_second(60)}, .breakers = {breaker}}, server).count(Outcome::cancelled), 2);
 }
 
 TEST(Control, AClosedLoopRestsOnAServerThatIsDownAndThenGivesUp) {
