@@ -1,6 +1,6 @@
 """Runs clang-tidy on the C++ files named on standard input, skipping what has passed unchanged.
 
-Most of its time goes to headers, so the files of a directory are checked joined together, as they are compiled.
+Most of its time goes to headers, so a directory's files are checked joined, as they are compiled.
 """
 
 import argparse

@@ -105,7 +105,7 @@ std::vector<std::string_view> Options::names() const {
   std::vector<std::string_view> names;
   for (const Flag& flag : flags_) {
     for (const std::string& name : flag.names) {
-      if (name.starts_with("--") && !flag.takes_any && !name.ends_with('.')) names.emplace_back(name);
+      if (name.starts_with("--") && !flag.is_foreign() && !name.ends_with('.')) names.emplace_back(name);
     }
   }
   return names;
@@ -152,7 +152,7 @@ Options::Use Options::resolve(std::string_view word) const {
     return {flag, {flag->names.back(), {std::string{word.substr(2)}}}};
   if (word.starts_with("--no-") && equals == npos) {
     const Flag* flag = find("--" + given.name.substr(5));
-    if (flag && (flag->placeholder.empty() || flag->takes_any)) return {flag, {given.name, {"false"}}};
+    if (flag && (flag->placeholder.empty() || flag->is_foreign())) return {flag, {given.name, {"false"}}};
   }
   std::vector<std::string_view> longer = names();
   std::erase_if(longer, [&](std::string_view own) { return !own.starts_with(given.name); });
@@ -171,9 +171,8 @@ void Options::read_flag(const Arguments& arguments, std::size_t& at) {
              !arguments[at + 1].starts_with("--")) {
     values.push_back(arguments[++at]);
   }
-  if (values.empty() && !flag.placeholder.empty() && !flag.takes_any)
-    throw UsageError{use.given.name + " needs a value"};
-  if (values.empty()) values = {"true"};
+  if (values.empty() && flag.placeholder.empty()) values = {"true"};
+  if (values.empty() && !flag.may_be_bare) throw UsageError{use.given.name + " needs a value"};
   note(std::move(use));
 }
 

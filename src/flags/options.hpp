@@ -26,8 +26,11 @@ struct Given {
 
 struct Flag : FlagUsage {
   std::function<void(const Given&)> set;  // Refuses a value by throwing an Error.
-  bool takes_any = false;                 // It has "true" for no value at all.
+  bool may_be_bare = false;               // A list that may have no value.
   std::string variable;                   // Of the environment, which stands in for it.
+
+  // Another tool's flag that we know only to refuse it. Nothing suggests it.
+  bool is_foreign() const { return may_be_bare && help.empty(); }
 };
 
 // The spellings that another tool's parser allows.

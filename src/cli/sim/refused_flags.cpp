@@ -54,10 +54,10 @@ void add_one(Options& options, std::string_view item, const Refused& reason) {
                   const auto asks = [&](const std::string& value) {
                     return !value.empty() && lower_case(value) != harmless;
                   };
-                  if (std::ranges::any_of(values, asks))
+                  if (values.empty() ? asks("true") : std::ranges::any_of(values, asks))
                     throw Error{std::string{reason.problem}, std::string{reason.hint}};
                 })
-      .takes_any = true;
+      .may_be_bare = true;
 }
 
 }  // namespace
