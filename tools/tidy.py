@@ -75,7 +75,7 @@ def is_clean(group: list[Path]) -> bool:
         path.write_text(text)
         command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(path), "--", *flags()]
         result = subprocess.run(
-            [*command, f"-iquote{group[0].parent}"], capture_output=True, text=True, check=False
+            [*command, f"-I{group[0].parent}"], capture_output=True, text=True, check=False
         )
     if result.returncode == 0:
         marker.touch()

@@ -10,9 +10,8 @@ namespace inferometer {
 template <class Number>
 std::optional<Number> parse_number(std::string_view text, auto... format) {
   Number number{};
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, number, format...);
-  return error == std::errc{} && rest == end ? std::optional{number} : std::nullopt;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number, format...);
+  return error == std::errc{} && rest == text.end() ? std::optional{number} : std::nullopt;
 }
 
 }  // namespace inferometer

@@ -33,8 +33,8 @@ int run_command(const Arguments& arguments) {
   std::optional<std::string> unified;
   std::optional<Shard> shard;
   ConfigOptions options{"run", "Benchmarks an LLM inference server."};
-  options.add("-a,--analyze", "DIR", "Run nothing; draw PNG charts of each folder's stage reports.",
-              analyzed);
+  options.add("-a,--analyze", "DIR", "Run nothing; draw PNG charts of each folder's stage reports.", analyzed)
+      .may_be_bare = true;
   options.add("-u,--unified_analysis_dir", "DIR", "With --analyze, also draw all folders together there.",
               [&](const std::string& folder) { unified = folder; });
   options.add_shard(shard);

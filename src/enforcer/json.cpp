@@ -24,7 +24,7 @@ void add_to_index(json::Value& value, Json* parent, std::deque<Json>& index) {
   if (parent && parent->data.is_list()) {
     value.key = std::to_string(parent->items.size());
     parent->items.push_back(&entry);
-  } else if (parent && !parent->members.emplace(value.key, &entry).second) {
+  } else if (parent != nullptr && !parent->members.emplace(value.key, &entry).second) {
     entry.refuse("is given twice");
   }
   for (json::Value& child : value.children) add_to_index(child, &entry, index);

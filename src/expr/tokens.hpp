@@ -31,7 +31,7 @@ class TokenCursor {
   const Token& behind(std::size_t count) const { return tokens_[next_ - count]; }
   const Token& take() { return tokens_[std::min(next_++, tokens_.size() - 1)]; }
 
-  bool at(typename Token::Kind kind) const { return peek().kind == kind; }
+  bool at(Token::Kind kind) const { return peek().kind == kind; }
   bool at(std::string_view word, std::size_t ahead = 0) const { return peek(ahead).is(word); }
 
   bool skip(std::string_view word) {

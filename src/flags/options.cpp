@@ -199,6 +199,12 @@ void Options::note(Use use) {
   }
 }
 
+void Options::apply(const Use& use) try { use.flag->set(use.given); } catch (const Error& error) {
+  const Diagnostic& cause = error.diagnostics().front();
+  if (!cause.file.empty()) throw;  // The fault is in a file that the flag names.
+  throw UsageError{use.given.name + ": " + cause.problem, cause.hint};
+}
+
 bool Options::parse(const Arguments& arguments) {
   if (asks_for_help(arguments)) {
     const Usage own = usage();
@@ -216,16 +222,7 @@ bool Options::parse(const Arguments& arguments) {
     const std::string value = flag.variable.empty() ? "" : first_variable({flag.variable.c_str()});
     if (!value.empty() && !is_used(flag)) note({&flag, {flag.variable, {value}}});
   }
-  // By number, since a preset adds to them.
-  for (std::size_t next = 0, count = uses_.size(); next < count; ++next) {
-    try {
-      uses_[next].flag->set(uses_[next].given);
-    } catch (const Error& error) {
-      const Diagnostic& cause = error.diagnostics().front();
-      if (!cause.file.empty()) throw;  // The fault is in a file that the flag names.
-      throw UsageError{uses_[next].given.name + ": " + cause.problem, cause.hint};
-    }
-  }
+  for (const Use& use : std::deque{uses_}) apply(use);  // A copy, since a preset adds to them.
   for (const Flag& flag : flags_) {
     if (!flag.is_required || is_used(flag)) continue;
     throw UsageError{(is_flag(flag.names.back()) ? flag.names.back() : flag.placeholder) + " is required",

@@ -80,6 +80,7 @@ class Options {
   void read_flag(const Arguments& arguments, std::size_t& at);
   void read_argument(const std::string& word, std::size_t at);
   void note(Use use);
+  static void apply(const Use& use);
   bool is_used(const Flag& flag) const;
 
   std::string command_, description_;

@@ -18,7 +18,7 @@ class Stream {
 };
 
 // `make` returns a std::optional.
-template <class Make, class T = typename std::invoke_result_t<Make&>::value_type>
+template <class Make, class T = std::invoke_result_t<Make&>::value_type>
 std::unique_ptr<Stream<T>> stream_of(Make make) {
   struct Made final : Stream<T> {
     explicit Made(Make&& given) : function{std::move(given)} {}

@@ -102,7 +102,7 @@ BodyWriter::BodyWriter(const Plan& plan)
   for (const json::Value& field : fields.children) require_read(field.key);
   max_tokens_ = fixed_limit(options_key_.empty() ? extra : extra[options_key_], dialect_);
   ignores_eos_ = (options_key_.empty() ? fields : fields[options_key_])["ignore_eos"].is_true();
-  sends_min_tokens_ = plan.server.ignore_eos && dialect_.min_tokens && !extra.find("min_tokens");
+  sends_min_tokens_ = plan.server.ignore_eos && dialect_.min_tokens && extra.find("min_tokens") == nullptr;
 
   if (plan.api.structured_output) style_ = constraint_style(plan.api, plan.server);
   const bool is_extra = extra.find("response_format") != nullptr;

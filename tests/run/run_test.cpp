@@ -21,7 +21,7 @@ struct Listener final : Observer {
 Plan simulated(StagePlan stage) {
   log::set_level(log::Level::error);
   Plan plan{.server = {.type = ServerType::sim, .sim = {0s, 0s}}, .strict = false};
-  plan.load = {.type = LoadType::concurrent, .stages = {std::move(stage)}};
+  plan.load = {.type = LoadType::concurrent, .stages = {stage}};
   return plan;
 }
 

@@ -18,7 +18,7 @@ namespace inferometer::expr::jmespath {
 class Call;
 using Type = Value::Kind;
 
-constexpr std::string_view type_name(Type type) {
+static constexpr std::string_view type_name(Type type) {
   return name_list("null", "boolean", "number", "string", "array", "object")
       .at(static_cast<std::size_t>(type));
 }

@@ -167,7 +167,9 @@ Rejection rejection_in_json(std::string_view response) {
 }
 
 Rejection rejection_in_protobuf(std::string_view response) try {
-  constexpr pbf_tag_type partial_success = 1, rejected_spans = 1, error_message = 2;
+  constexpr pbf_tag_type partial_success = 1;
+  constexpr pbf_tag_type rejected_spans = 1;
+  constexpr pbf_tag_type error_message = 2;
   const auto partial = bytes_field(response, partial_success);
   return {static_cast<std::uint64_t>(std::max<std::int64_t>(number_field(partial, rejected_spans), 0)),
           std::string{bytes_field(partial, error_message)}};
@@ -176,7 +178,12 @@ Rejection rejection_in_protobuf(std::string_view response) try {
 }
 
 std::optional<Duration> retry_delay_in_status(std::string_view status) try {
-  constexpr pbf_tag_type details = 3, type = 1, value = 2, retry_delay = 1, seconds = 1, nanos = 2;
+  constexpr pbf_tag_type details = 3;
+  constexpr pbf_tag_type type = 1;
+  constexpr pbf_tag_type value = 2;
+  constexpr pbf_tag_type retry_delay = 1;
+  constexpr pbf_tag_type seconds = 1;
+  constexpr pbf_tag_type nanos = 2;
   protozero::pbf_reader reader{status.data(), status.size()};
   while (reader.next(details, protozero::pbf_wire_type::length_delimited)) {
     const std::string detail = reader.get_bytes();

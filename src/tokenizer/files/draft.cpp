@@ -45,7 +45,7 @@ void Draft::add_tokens_of(const ModelConfig& config, std::map<std::string, std::
   for (const char* name :
        {"bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"}) {
     const json::Value* given = config.settings().find(name);
-    if (!given && named.contains(name)) special.push_back(added_token(json::text(named[name])));
+    if (given == nullptr && named.contains(name)) special.push_back(added_token(json::text(named[name])));
     if (given && given->is_set()) special.push_back(added_token(*given));
   }
   for (const char* key : {"additional_special_tokens", "extra_special_tokens"}) {
