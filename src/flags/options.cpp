@@ -166,12 +166,20 @@ void Options::read_flag(const Arguments& arguments, std::size_t& at) {
   Arguments& values = use.given.values;
   const auto has_next = [&] { return at + 1 < arguments.size(); };
   if (flag.takes_several()) {
-    while (has_next() && !is_flag(arguments[at + 1])) values.push_back(arguments[++at]);
+    // The last words are left for the arguments that are still missing.
+    const auto missing = static_cast<std::size_t>(std::ranges::count_if(flags_, [&](const Flag& other) {
+      return other.is_required && !is_flag(other.names.front()) && !is_used(other);
+    }));
+    while (at + (values.empty() ? 1 : 1 + missing) < arguments.size() && !is_flag(arguments[at + 1]))
+      values.push_back(arguments[++at]);
   } else if (values.empty() && !flag.placeholder.empty() && has_next() &&
              !arguments[at + 1].starts_with("--")) {
     values.push_back(arguments[++at]);
   }
   if (values.empty() && flag.placeholder.empty()) values = {"true"};
+  // As from a variable that is not set. A key of a config may well be empty.
+  if (values == Arguments{""} && arguments[at].ends_with('=') && !habits_.prefixes && !habits_.underscores)
+    values.clear();
   if (values.empty() && !flag.may_be_bare) throw UsageError{use.given.name + " needs a value"};
   note(std::move(use));
 }
@@ -225,8 +233,7 @@ bool Options::parse(const Arguments& arguments) {
   for (const Use& use : std::deque{uses_}) apply(use);  // A copy, since a preset adds to them.
   for (const Flag& flag : flags_) {
     if (!flag.is_required || is_used(flag)) continue;
-    throw UsageError{(is_flag(flag.names.back()) ? flag.names.back() : flag.placeholder) + " is required",
-                     fmt::format("see inferometer {} --help", command_)};
+    throw UsageError{flag.names.back() + " is required", fmt::format("see inferometer {} --help", command_)};
   }
   return true;
 }

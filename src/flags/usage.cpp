@@ -25,7 +25,8 @@ std::string help_entries(std::span<const FlagUsage> flags) {
   std::string text;
   for (const auto& [names, placeholder, help, is_required] : flags) {
     const std::string name = names.front().starts_with('-') ? fmt::format("{} ", fmt::join(names, ", ")) : "";
-    text += config::help_entry(name + placeholder, is_required && !name.empty() ? help + " Required." : help);
+    text +=
+        config::help_entry(name + placeholder, is_required && !name.empty() ? help + " (required)" : help);
   }
   return text;
 }

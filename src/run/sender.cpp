@@ -54,10 +54,13 @@ void Sender::take_up(std::unique_ptr<Stages> next) {
   current_->transport.emplace(current_->plan, *io_, current_->workload, text_.own_tokenizer());
 }
 
-void Sender::send_first() {
+void Sender::send_first() try {
   stopped_ = engine::Engine{current_->plan, current_->workload, *current_->transport, *observer_,
                             current_->first_stage}
                  .run();
+} catch (...) {
+  current_->transport.reset();  // Or its load would go on, unrecorded, while the reports are written.
+  throw;
 }
 
 void Sender::send(Plan stages, std::uint32_t first_stage) {

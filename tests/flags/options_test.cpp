@@ -56,6 +56,17 @@ TEST(Options, AListRunsToTheNextFlagAndAddsUp) {
   EXPECT_THAT(read.folders, ElementsAre("a", "b", "--c"));
 }
 
+TEST(Options, AListLeavesTheLastWordToARequiredArgument) {
+  Arguments items;
+  std::string folder;
+  Options options{"test", ""};
+  options.add("folder", "DIR", "", folder).is_required = true;
+  options.add("--list", "ITEM", "", items);
+  ASSERT_TRUE(options.parse({"--list", "1", "2", "here"}));
+  EXPECT_THAT(items, ElementsAre("1", "2"));
+  EXPECT_EQ(folder, "here");
+}
+
 TEST(Options, HabitsAreOnlyForThoseWhoAsk) {
   EXPECT_EQ(Read({"--model-n", "a"}, {.prefixes = true}).name, "a");
   EXPECT_EQ(Read({"--model_name", "a_b"}, {.underscores = true}).name, "a_b");
@@ -64,6 +75,7 @@ TEST(Options, HabitsAreOnlyForThoseWhoAsk) {
 }
 
 TEST(Options, ARefusalNamesTheFlagButNoStrayWord) {
+  EXPECT_THAT(refusal({"--model-name="}), HasSubstr("--model-name needs a value"));
   EXPECT_THAT(refusal({"--model-name", "--on"}), HasSubstr("--model-name needs a value"));
   EXPECT_THAT(refusal({"--model-count", "6"}),
               HasSubstr("--model-count: \"6\" is not a whole number from -5 to 5"));

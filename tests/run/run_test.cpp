@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <filesystem>
+
 #include "base/log.hpp"
 
 namespace inferometer::run {
@@ -41,6 +43,24 @@ TEST(Execute, AStoppedRunStillReportsAndFailsItsTargets) {
   plan.report.thresholds = {"error_rate < 1%"};
   EXPECT_EQ(execute(plan, listener, listener.stop.get_token()), Outcome::gate_failed);
   EXPECT_EQ(listener.summary.status, Status::interrupted);
+}
+
+TEST(Execute, AnExceptionDuringAStageEndsTheLoadBeforeTheReports) {
+  struct Failing final : Observer {
+    static std::ptrdiff_t threads() {
+      return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});
+    }
+
+    void on_progress(const engine::Progress& /*progress*/, const StageGoal& /*goal*/) override {
+      during = threads();
+      throw std::bad_alloc{};
+    }
+    void on_results(const report::SavedRun& /*run*/) override { after = threads(); }
+
+    std::ptrdiff_t during = 0, after = 0;
+  } observer;
+  EXPECT_EQ(execute(simulated({.concurrency = 1, .duration = 1h}), observer, {}), Outcome::error);
+  EXPECT_LT(observer.after, observer.during);
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ std::vector<sim::Settings> read_settings(const Arguments& arguments) {
   Options options{"sim",
                   "Serves a simulated model over vLLM's HTTP API, and prints its URL once it listens."};
   add_config_file(options);
-  flags::Flag& model_flag = options.add("--model", "NAME", "The model's name.", model);
+  flags::Flag& model_flag = options.add("--model", "NAME", "The model's name, or else SIM_MODEL.", model);
   model_flag.is_required = true;
   model_flag.variable = "SIM_MODEL";
   options.add("--served-model-name", "NAME", "Names to answer to instead.", settings.model_names);

@@ -39,7 +39,8 @@ int validate_yaml_command(const Arguments& arguments) {
   bool verbose = false;
   Options options{"validate-yaml", "Checks a config of mlcommons/endpoints, without network or data files."};
   options.add("-c,--config", "FILE", "The config.", file).is_required = true;
-  options.add_switch("-v,--verbose", "Also prints it with its defaults, and without its secrets.", verbose);
+  options.add_switch("-v,-vv,--verbose", "Also prints it with its defaults, and without its secrets.",
+                     verbose);
   return or_exit(exit_bad_input, [&] {
     if (!options.parse(arguments)) return exit_ok;
     const Config config = load_config({"--config=" + file}, std::nullopt);

@@ -108,7 +108,7 @@ int probe_command(const Arguments& arguments) {
   options.add("--requests", "How many to send.", requests, 1, 10'000);
   options.add("--prompt", "TEXT", "What each asks.", prompt);
   options.add_switch("--insecure", "Skips the check of the server's certificate.", insecure);
-  options.add_switch("-v,--verbose", "Logs more.", verbose);
+  options.add_switch("-v,-vv,--verbose", "Logs more.", verbose);
   return or_exit(exit_bad_input, [&] {
     if (!options.parse(arguments)) return exit_ok;
     if (trim(prompt).empty()) throw Error{"--prompt is empty"};
