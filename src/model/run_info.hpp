@@ -32,6 +32,15 @@ struct CacheCounts {
 };
 
 // What only the engine knows about a stage that ran. Times count from the run's anchor.
+// How the client read its sockets. Threads or shards may differ.
+enum class IoBackend : std::uint8_t { epoll, io_uring, mixed };
+constexpr auto names_of(IoBackend /*tag*/) { return name_list("epoll", "io_uring", "mixed"); }
+
+constexpr std::optional<IoBackend> joined(std::optional<IoBackend> one, std::optional<IoBackend> other) {
+  if (!one || !other) return one ? one : other;
+  return one == other ? one : IoBackend::mixed;
+}
+
 struct StageResult {
   std::uint32_t stage = 0;
   Status status = Status::completed;
@@ -43,6 +52,7 @@ struct StageResult {
   std::optional<StopReason> stop_reason;
   std::optional<std::int64_t> peak_sessions;  // The most that were open at once.
   std::optional<CacheCounts> cache;
+  std::optional<IoBackend> io_backend;
 };
 
 struct AccuracyPlan;

@@ -251,6 +251,7 @@ void describe(auto& io, Stored<StageResult> auto& result) {
   io.optional("stop_reason", result.stop_reason);
   io.optional("peak_sessions", result.peak_sessions);
   io.optional("prefix_cache", result.cache);
+  io.optional("io_backend", result.io_backend);
 }
 
 void describe(auto& io, Stored<RunFile> auto& run) {

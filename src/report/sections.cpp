@@ -39,6 +39,7 @@ std::optional<ClientUse> total_use(const std::vector<Section>& stages) {
     if (!stage.client) return std::nullopt;
     total.cpu_seconds += stage.client->cpu_seconds;
     total.elapsed_seconds += stage.client->elapsed_seconds;
+    total.io_backend = joined(total.io_backend, stage.client->io_backend);
     total.threads = std::max(total.threads, stage.client->threads);
     total.busiest_thread_share = std::max(total.busiest_thread_share, stage.client->busiest_thread_share);
   }
@@ -47,6 +48,7 @@ std::optional<ClientUse> total_use(const std::vector<Section>& stages) {
 
 ClientUse use_in(const StageResult& result) {
   ClientUse use{to_seconds(result.cpu), to_seconds(result.end - result.start), result.threads};
+  use.io_backend = result.io_backend;
   if (result.busiest_thread_cpu && use.elapsed_seconds > 0) {
     use.busiest_thread_share = to_seconds(*result.busiest_thread_cpu) / use.elapsed_seconds;
   }

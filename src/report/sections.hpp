@@ -30,6 +30,7 @@ struct ClientUse {
   double cpu_seconds = 0, elapsed_seconds = 0;
   int threads = 0;
   std::optional<double> busiest_thread_share;  // Of a stage's time.
+  std::optional<IoBackend> io_backend;
 
   // How many cores were busy on average.
   std::optional<double> cores() const;

@@ -38,6 +38,7 @@ void add(StageResult& whole, const StageResult& part) {
   whole.cpu += part.cpu;
   whole.threads += part.threads;
   whole.busiest_thread_cpu = std::max(whole.busiest_thread_cpu, part.busiest_thread_cpu);
+  whole.io_backend = joined(whole.io_backend, part.io_backend);
   if (!whole.stop_reason) whole.stop_reason = part.stop_reason;
   if (!whole.cache) whole.cache = part.cache;  // The leader reads them for all.
   add(whole.peak_in_flight, part.peak_in_flight);

@@ -18,10 +18,14 @@ namespace inferometer::expr::jmespath {
 class Call;
 using Type = Value::Kind;
 
-static constexpr std::string_view type_name(Type type) {
+namespace {
+
+constexpr std::string_view type_name(Type type) {
   return name_list("null", "boolean", "number", "string", "array", "object")
       .at(static_cast<std::size_t>(type));
 }
+
+}  // namespace
 
 struct Function {
   std::string_view name;
