@@ -67,6 +67,7 @@ struct MetricRow {
 
   Metric metric;
   std::string_view names;  // With spaces between: ours, then its key in the JSON reports, then other tools'.
+  std::string_view meaning;
   Unit unit;
   Better better;
   Needs needs = Needs::nothing;

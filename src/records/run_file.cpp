@@ -217,6 +217,11 @@ void describe(auto& io, Stored<TokenPrices> auto& prices) {
   io.required("output", prices.output);
 }
 
+void describe(auto& io, Stored<RunLabel> auto& label) {
+  io.required("key", label.key);
+  io.required("value", label.value);
+}
+
 void describe(auto& io, Stored<ReportPlan> auto& report) {
   io.required("summary", report.summary);
   io.required("per_stage", report.per_stage);
@@ -237,6 +242,11 @@ void describe(auto& io, Stored<ReportPlan> auto& report) {
   io.sparse("thresholds", report.thresholds);
   io.optional("hourly_price", report.hourly_price);
   io.optional("token_prices", report.token_prices);
+  io.sparse("csv", report.csv);
+  io.sparse("omits_log_blocks", report.omits_log_blocks);
+  io.optional("title", report.title);
+  io.sparse("run_labels", report.run_labels);
+  io.optional("gpus", report.gpus);
 }
 
 void describe(auto& io, Stored<StageResult> auto& result) {
@@ -316,6 +326,7 @@ void check_ranges(const RunInfo& info) {
   if (std::ranges::any_of(info.report.percentiles, [](double p) { return p < 0 || p > 100; })) {
     throw Error{R"("percentiles" must be from 0 to 100)"};
   }
+  if (info.report.gpus.value_or(1) < 1) throw Error{R"("gpus" must be 1 or more)"};
   for (const StageResult& result : info.results) {
     if (result.stage >= info.load.stages.size()) {
       throw Error{fmt::format(R"("results" names stage {}, which "stages" lacks)", result.stage)};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,6 +54,13 @@ struct ToolPlan {
   bool needs_texts = false;    // Records keep what was said.
 };
 
+// A fact that the user notes about a run, such as its commit.
+struct RunLabel {
+  std::string key, value;
+
+  bool operator==(const RunLabel&) const = default;
+};
+
 struct ReportPlan {
   std::optional<TimeWindow> window;  // Only requests that ended in it count. Set by `report`, never by a run.
   bool summary = true;
@@ -70,6 +78,11 @@ struct ReportPlan {
   std::optional<TokenPrices> token_prices;
   SessionReports sessions;
   std::optional<ToolPlan> tool;
+  bool csv = false;
+  bool omits_log_blocks = false;  // Those that scripts read from inference-perf's log.
+  std::string title;
+  std::vector<RunLabel> run_labels;
+  std::optional<std::int64_t> gpus;  // Of all the servers under test.
 
   // What to tell the user to change: `ours`, unless the tool has other words for it.
   std::string advice(std::string_view topic, std::string_view ours) const {

@@ -84,6 +84,7 @@ struct ServerPlan {
   std::optional<std::int64_t> max_model_len;  // Written by the user, or discovered.
   Duration max_idle = 4s;                     // A connection that has been idle for longer is not reused.
   std::vector<std::string> profiled_urls;     // Servers whose profilers run during each measured stage.
+  std::optional<Duration> wait;               // For a server that is still loading.
   SimPlan sim;
 };
 
