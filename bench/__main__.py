@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from bench import (
@@ -13,6 +14,7 @@ from bench import (
     datasets,
     enforcer,
     fit,
+    gaps,
     memory,
     prompts,
     request_rate,
@@ -21,10 +23,10 @@ from bench import (
     timing,
     tokenizing,
 )
-from bench.clients import CLIENTS, installed_version, version
+from bench.clients import CLIENTS, IN_PYTHON, installed_version, version
 from bench.contest import Options
-from bench.processes import BINARY, CORES, RunFailed
-from bench.table import Table
+from bench.processes import BUILT, CORES, RunFailed
+from bench.table import ON_EPOLL, Table, median_of
 
 Suite = Callable[[Path, Options], Table]
 
@@ -32,6 +34,8 @@ SIDE_BY_SIDE: dict[str, Suite] = {
     "cpu": cpu.measure,
     "requests": request_rate.measure,
     "timing": timing.measure,
+    "gaps": gaps.measure_gaps,
+    "closed-loop": gaps.measure_closed_loop,
     "streams": memory.measure_streams,
     "long-run": memory.measure_long_run,
     "tokenizer": tokenizing.measure,
@@ -45,6 +49,7 @@ SUITES: dict[str, Suite] = {
     "sim": sim.measure,
     "fit": fit.measure,
 }
+REPEATED = {"cpu", "requests", "timing", "gaps", "closed-loop", "tokenizer", "sim"}
 TOOLS = [*CLIENTS, *tokenizing.PEERS]
 
 
@@ -64,11 +69,16 @@ def parse_arguments() -> argparse.Namespace:
         metavar="TOOL,...",
         help=f"in the `peers` suites, run only these of: {', '.join(TOOLS)}",
     )
+    parser.add_argument(
+        "--runs",
+        type=int,
+        help=f"how often to run {', '.join(sorted(REPEATED))} (default: 5, or 1 with --quick)",
+    )
     parser.add_argument("--quick", action="store_true", help="cut the fixed-size runs down, for a trial")
     parser.add_argument(
         "--out",
         type=Path,
-        default=BINARY.parent / "bench-results",
+        default=BUILT.parent / "bench-results",
         metavar="DIR",
         help="where tables.md and chart.svg go (default: build/bench-results)",
     )
@@ -81,8 +91,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"no such tool: {', '.join(sorted(unknown))}; choose from {', '.join(TOOLS)}")
     if arguments.only and (others := set(arguments.suites) - set(SIDE_BY_SIDE)):
         parser.error(f"--only does not apply to {', '.join(sorted(others))}; name other suites, or `peers`")
-    if arguments.seconds < 1:
-        parser.error("--seconds must be 1 or more")
+    if arguments.runs is None:
+        arguments.runs = 1 if arguments.quick else 5
+    if min(arguments.seconds, arguments.runs) < 1:
+        parser.error("--seconds and --runs must be 1 or more")
     if len(CORES) < 2:
         parser.error("the client and the server need a core each")
     return arguments
@@ -102,7 +114,7 @@ def run_suite(name: str, options: Options) -> Table:
 
 
 def versions(tables: list[Table]) -> str:
-    used = [tool for tool in TOOLS if any(tool in table.tools for table in tables)]
+    used = [tool for tool in TOOLS if tool != ON_EPOLL and any(tool in table.tools for table in tables)]
     found = {
         tool: version(tool) if tool in CLIENTS else installed_version("tokenizers", tool) for tool in used
     }
@@ -124,7 +136,8 @@ def main() -> int:
     options = Options(arguments.seconds, arguments.only, arguments.quick)
     tables = []
     for name in arguments.suites:
-        tables.append(run_suite(name, options))
+        repeats = [replace(options, left_out=IN_PYTHON)] * (arguments.runs - 1 if name in REPEATED else 0)
+        tables.append(median_of([run_suite(name, each) for each in (options, *repeats)]))
         print(tables[-1].markdown(), flush=True)
         save(tables, arguments.out)
     print(versions(tables))

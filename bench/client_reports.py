@@ -24,16 +24,22 @@ def inferometer_summary(folder: Path) -> Any:
     return json.loads((folder / "reports/summary_lifecycle_metrics.json").read_text())
 
 
-def inferometer(folder: Path) -> Ttfts:
-    planned = subprocess.check_output([BINARY, "plan", "-c", folder / "config.yaml"]).splitlines()
+def inferometer_records(folder: Path) -> list[tuple[int, Any]]:
+    """Those of the successes, each with the checksum by which the simulator's log knows its request."""
+    plan = [BINARY, "plan", "-c", folder / "reports/config.yaml"]
+    planned = subprocess.check_output(plan, stderr=subprocess.DEVNULL).splitlines()
     checksums = [zlib.crc32(line.partition(b'"body": ')[2][:-1]) for line in planned]
     with (folder / "reports/records.jsonl.zst").open("rb") as file:
         lines = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read().splitlines()
-    found = Ttfts("body_crc32", {})
-    for record in map(json.loads, lines):
-        if record["outcome"] == "success":
-            found.seconds[checksums[record["index"]]] = (record["chunk_ns"][0] - record["start_ns"]) / 1e9
-    return found
+    records = map(json.loads, lines)
+    return [(checksums[record["index"]], record) for record in records if record["outcome"] == "success"]
+
+
+def inferometer(folder: Path) -> Ttfts:
+    records = inferometer_records(folder)
+    return Ttfts(
+        "body_crc32", {name: (each["chunk_ns"][0] - each["start_ns"]) / 1e9 for name, each in records}
+    )
 
 
 def inference_perf(folder: Path) -> Ttfts:

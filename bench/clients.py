@@ -5,6 +5,7 @@ All have one worker, no progress display and no polling of the server, and take 
 
 import json
 import subprocess
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,17 +18,19 @@ from bench.processes import (
     CACHE,
     INFERENCE_PERF,
     MODEL,
+    ROOT,
     Command,
     RunFailed,
     Usage,
     run_client,
     tokenizer_folder,
 )
-from bench.table import OURS
+from bench.table import ON_EPOLL, OURS
 from bench.work import Job
 
 WRK = "wrk"
-VLLM_RS = "vllm-rs"
+VLLM_RS, SGLANG_RS = "vllm-rs", "sglang-rs"
+IN_PYTHON = ("vllm", "aiperf", "inference-perf", "guidellm")
 
 OFFLINE = {
     "HF_HUB_OFFLINE": "1",
@@ -81,8 +84,11 @@ def saved(config: dict[str, Any], job: Job) -> Path:
 
 
 def inferometer(job: Job) -> Command:
-    own = {"server.ca_path": job.certificate, "load.open_connections": job.work.open_ahead}
-    return ["-c", saved(shared_config(job), job), *flags(own)]
+    return ["-c", saved(shared_config(job), job), *job.work.flags]
+
+
+def inferometer_on_epoll(job: Job) -> Command:
+    return ["-IS", ROOT / "tools/without_io_uring.py", BINARY, *inferometer(job)]
 
 
 def inference_perf(job: Job) -> Command:
@@ -127,6 +133,31 @@ def vllm(job: Job) -> Command:
 def vllm_rs(job: Job) -> Command:
     """Sending ids spares it making text of an exact length, which costs it more than the load itself."""
     return [*vllm(job), "--prompt-token-ids", "--no-steady-state"]
+
+
+def sglang_rs(job: Job) -> Command:
+    work = job.work
+    settings = {
+        "backend": "sglang-oai",
+        "base-url": job.url,
+        "model": MODEL,
+        "tokenizer": tokenizer_folder(),
+        "dataset-name": "random-ids",
+        "random-input-len": work.tokens_in,
+        "random-output-len": work.tokens_out,
+        "random-range-ratio": 1,
+        "tokenize-prompt": True,
+        "num-prompts": work.requests,
+        "request-rate": work.rate,
+        "max-concurrency": work.in_flight,
+        "warmup-requests": "0",
+        "worker-threads": 1,
+        "disable-retokenize": True,
+        "disable-tqdm": True,
+        "output-file": "result.jsonl",
+        "output-details": work.keep_times,
+    }
+    return ["-m", "sglang.benchmark.rust_client", *flags(settings)]
 
 
 def guidellm(job: Job) -> Command:
@@ -239,11 +270,13 @@ class Client:
 
 
 CLIENTS = {
-    OURS: Client(BINARY, inferometer, client_reports.inferometer, pace=40_000),
+    OURS: Client(BINARY, inferometer, client_reports.inferometer, pace=60_000),
+    ON_EPOLL: Client(sys.executable, inferometer_on_epoll, client_reports.inferometer, pace=60_000),
     WRK: Client("wrk", wrk, None, pace=80_000),
     VLLM_RS: Client(
         CACHE / "vllm/lib/python3.12/site-packages/vllm/vllm-rs", vllm_rs, client_reports.vllm, 15_000, "vllm"
     ),
+    SGLANG_RS: Client(CACHE / "sglang/bin/python", sglang_rs, None, 15_000, "sglang"),
     "vllm": Client(CACHE / "vllm/bin/vllm", vllm, client_reports.vllm, 3_000, "vllm"),
     "aiperf": Client(
         CACHE / "aiperf/bin/aiperf",

@@ -3,12 +3,12 @@
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.processes import RunFailed
-from bench.table import OURS, Row, Table
+from bench.table import ON_EPOLL, OURS, Row, Table
 
 Figures = dict[str, float]
 
@@ -18,10 +18,11 @@ class Options:
     seconds: int
     only: list[str]  # Empty for each suite's own choice.
     quick: bool
+    left_out: tuple[str, ...] = ()  # Too slow to repeat.
 
     def chosen(self, able: Iterable[str], usual: Iterable[str] | None = None) -> list[str]:
         wanted = self.only or list(able if usual is None else usual)
-        return [name for name in able if name in wanted]
+        return [name for name in able if name in wanted and name not in self.left_out]
 
 
 @dataclass
@@ -31,9 +32,9 @@ class Contest:
     figures: dict[str, Figures] = field(default_factory=dict)  # By figure, then by tool.
     failures: list[str] = field(default_factory=list)
 
-    def run(self, trial: Callable[[str, Path], Figures], label: str = "") -> None:
-        """`label` goes before the name of each figure."""
-        for tool in self.tools:
+    def run(self, trial: Callable[[str, Path], Figures], label: str = "", able: Container[str] = ()) -> None:
+        """`label` goes before the name of each figure. With `able`, only those take part."""
+        for tool in (tool for tool in self.tools if not able or tool in able):
             started = time.monotonic()
             try:
                 found = trial(tool, Path(tempfile.mkdtemp(dir=self.folder)))
@@ -57,7 +58,7 @@ class Contest:
     def against_best(self, figure: str, best: Callable[[list[float]], float], floor: str) -> Figures:
         """Ours over the best peer's. The floor is no peer."""
         values = self.values(figure)
-        peers = [value for tool, value in values.items() if tool not in (OURS, floor)]
+        peers = [value for tool, value in values.items() if tool not in (OURS, ON_EPOLL, floor)]
         return {OURS: values[OURS] / best(peers)} if peers and OURS in values else {}
 
     def table(self, title: str, rows: list[Row], notes: Iterable[str] = ()) -> Table:

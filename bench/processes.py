@@ -15,7 +15,10 @@ from typing import Any
 
 from huggingface_hub import snapshot_download
 
-BINARY = Path(__file__).resolve().parent.parent / "build/inferometer"
+ROOT = Path(__file__).resolve().parent.parent
+BUILT = ROOT / "build/inferometer"
+# Another release can be measured against the same servers.
+BINARY = Path(os.environ.get("INFEROMETER", BUILT))
 CACHE = Path(os.environ["INFEROMETER_DEV_CACHE"])
 INFERENCE_PERF = CACHE / "inference-perf/bin/inference-perf"
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -65,19 +68,34 @@ def cpu_used_s(pid: int) -> float:
     return time.clock_gettime((~pid << 3) | 2)
 
 
+def make_certificate(folder: Path) -> tuple[Path, Path]:
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=bench"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(
+        [*request.split(), *names, "-out", certificate, "-keyout", key], capture_output=True, check=True
+    )
+    return certificate, key
+
+
 @dataclass
 class Simulator:
     url: str
+    certificate: Path | None
     log: list[dict[str, Any]] = field(default_factory=list)  # Filled once it has stopped.
 
 
 @contextmanager
-def simulator(folder: Path, flags: Command) -> Iterator[Simulator]:
+def simulator(folder: Path, flags: Command, tls: bool = False) -> Iterator[Simulator]:
+    certificate = None
+    if tls:
+        certificate, key = make_certificate(folder)
+        flags = [*flags, "--ssl-certfile", certificate, "--ssl-keyfile", key]
     log = folder / "tokens.jsonl"
-    command: Command = [BINARY, "sim", "--port", 0, "--model", MODEL, "--token-log", log, *flags]
+    command: Command = [BUILT, "sim", "--port", 0, "--model", MODEL, "--token-log", log, *flags]
     with background(command, SERVER_CORE) as process:
         assert process.stdout
-        server = Simulator(process.stdout.readline().strip())
+        server = Simulator(process.stdout.readline().strip(), certificate)
         yield server
     server.log = [json.loads(line) for line in log.read_text().splitlines()]
 
@@ -100,7 +118,7 @@ class CannedServer:
 
 @contextmanager
 def canned_server() -> Iterator[CannedServer]:
-    with background([BINARY.with_name("canned-server")], SERVER_CORE) as process:
+    with background([BUILT.with_name("canned-server")], SERVER_CORE) as process:
         assert process.stdout
         server = CannedServer(process.stdout.readline().strip())
         idle_cpu_s = cpu_used_s(process.pid)

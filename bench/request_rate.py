@@ -37,8 +37,8 @@ def measure(folder: Path, options: Options) -> Table:
     def rate_rows(measure: str, figure: str, panel: str = "") -> list[Row]:
         return [
             Row(measure, "", contest.values(figure), panel=panel),
-            Row("... against wrk", "x", contest.relative(figure, WRK), at_least=1 / 3),
-            Row("... against the best peer", "x", contest.against_best(figure, max, WRK), at_least=1.5),
+            Row("... against wrk", "x", contest.relative(figure, WRK), at_least=0.65),
+            Row("... against the best peer", "x", contest.against_best(figure, max, WRK), at_least=4),
         ]
 
     contest = Contest(folder, options.chosen(CLIENTS))

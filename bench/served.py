@@ -69,9 +69,13 @@ def peak_streams(log: Log) -> int:
     return max(itertools.accumulate(step for _, step in changes))
 
 
+def centiles(values: list[float]) -> dict[str, float]:
+    cuts = statistics.quantiles(values, n=100, method="inclusive")
+    return {"p50": cuts[49], "p99": cuts[98]}
+
+
 def ttft_errors_ms(reported: Ttfts, log: Log) -> dict[str, float]:
     true_s = {e[reported.key]: (e["token_ns"][0] - e["arrival_ns"]) / 1e9 for e in log if e["token_ns"]}
     errors = [abs(ttft - true_s[name]) * 1e3 for name, ttft in reported.seconds.items() if name in true_s]
     expect("requests with a TTFT on both sides", len(errors), len(true_s))
-    centiles = statistics.quantiles(errors, n=100, method="inclusive")
-    return {"p50": centiles[49], "p99": centiles[98]}
+    return centiles(errors)

@@ -1,6 +1,5 @@
 """Timing error at 50,000 tokens a second, judged by the simulator's own log."""
 
-import subprocess
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -10,40 +9,25 @@ from bench.clients import CLIENTS, VLLM_RS
 from bench.contest import Contest, Figures, Options
 from bench.cpu import DELAYS
 from bench.noise import sleeper_late_p99_ms
-from bench.processes import CLIENT_CORE, Command, background, simulator, tokenizer_folder
+from bench.processes import CLIENT_CORE, background, simulator, tokenizer_folder
 from bench.served import check_log, steady_rate, ttft_errors_ms
 from bench.table import OURS, Row, Table
 from bench.work import Job, Work
 
 RATE, TOKENS_IN, TOKENS_OUT = 500, 128, 100
-OPEN_AHEAD = 750
 OPENING_S = 5  # In which a client that opens none ahead gets most of its connections.
-PLAIN, TLS, COLD_TLS, BUSY = "Plain: ", "TLS: ", "TLS, none opened ahead: ", "Busy core: "
-
-
-def make_certificate(folder: Path) -> tuple[Path, Path]:
-    certificate, key = folder / "certificate.pem", folder / "key.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=bench"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(
-        [*request.split(), *names, "-out", certificate, "-keyout", key], capture_output=True, check=True
-    )
-    return certificate, key
+PLAIN, TLS, BUSY = "Plain: ", "TLS: ", "Busy core: "
 
 
 def trial(work: Work, condition: str, name: str, folder: Path) -> Figures:
-    client, certificate = CLIENTS[name], None
+    client = CLIENTS[name]
     assert client.read_ttfts
-    flags: Command = ["--tokenizer", tokenizer_folder(), *DELAYS]
-    if condition in (TLS, COLD_TLS):
-        certificate, key = make_certificate(folder)
-        flags = [*flags, "--ssl-certfile", certificate, "--ssl-keyfile", key]
     found = {"noise": sleeper_late_p99_ms(CLIENT_CORE, 1)}
     rival = (
         background(["sh", "-c", "while :; do :; done"], CLIENT_CORE) if condition == BUSY else nullcontext()
     )
-    with simulator(folder, flags) as server, rival:
-        client.run(Job(work, server.url, folder, certificate))
+    with simulator(folder, ["--tokenizer", tokenizer_folder(), *DELAYS], condition == TLS) as server, rival:
+        client.run(Job(work, server.url, folder, server.certificate))
     check_log(server.log, work)
     settled_ns = min(entry["arrival_ns"] for entry in server.log) + OPENING_S * 10**9
     settled = [entry for entry in server.log if entry["arrival_ns"] >= settled_ns]
@@ -64,7 +48,7 @@ def rows_of(contest: Contest, condition: str) -> list[Row]:
         return Row(condition + measure, unit, contest.values(condition + figure), at_most)
 
     tail = row("TTFT error, p99", "ms", "p99", at_most=1)
-    if condition in (COLD_TLS, BUSY) and contest.values(condition + "warned").get(OURS):
+    if condition == BUSY and contest.values(condition + "warned").get(OURS):
         tail.excuse = "over, and the verdict says so"
     return [
         row("TTFT error, p50", "ms", "p50", at_most=0.1 if condition in (PLAIN, TLS) else None),
@@ -81,9 +65,8 @@ def measure(folder: Path, options: Options) -> Table:
     able = [name for name, client in CLIENTS.items() if client.read_ttfts]
     contest = Contest(folder, options.chosen(able, usual=[OURS, VLLM_RS]))
     rows = []
-    for condition in (PLAIN, TLS, COLD_TLS, BUSY):
-        ahead = 0 if condition == COLD_TLS else OPEN_AHEAD
-        work = Work(RATE * seconds, TOKENS_IN, TOKENS_OUT, rate=RATE, open_ahead=ahead)
+    work = Work(RATE * seconds, TOKENS_IN, TOKENS_OUT, rate=RATE)
+    for condition in (PLAIN, TLS, BUSY):
         contest.run(partial(trial, work, condition), label=condition)
         rows += rows_of(contest, condition)
     title = (
@@ -92,8 +75,8 @@ def measure(folder: Path, options: Options) -> Table:
     )
     notes = [
         "The error is the client's TTFT less the server's, so it holds the handshake of a new connection.",
-        f"inferometer opens {OPEN_AHEAD} connections ahead. The peers open theirs as requests need them, "
-        f"mostly in the first {OPENING_S} s.",
+        "No option is set. Over TLS, inferometer opens connections ahead. The peers open theirs as requests "
+        f"need them, mostly in the first {OPENING_S} s.",
         "With a busy core, a process that never sleeps shares the client's.",
     ]
     if not options.only:

@@ -13,7 +13,7 @@ class Work:
     tokens_out: int
     rate: int = 0
     in_flight: int = 0
-    open_ahead: int = 0  # Connections that inferometer opens before the load.
+    flags: tuple[str, ...] = ()  # For inferometer alone.
     keep_times: bool = True  # Whether a peer saves each request's times. inferometer always does.
 
 

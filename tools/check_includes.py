@@ -31,7 +31,8 @@ LOCAL = re.compile(r"(?<!return)(?<!throw)(?<!const)(?<!else)(?<=[\w>&*\].]) (\w
 FOUND_BY_ARGUMENT = ("names_of", "describe")
 # The names that are easily had by accident, since some standard headers include each other.
 STANDARD = {
-    "algorithm": r"ranges::(?!begin|end|size|\w*range\b|\w+_t\b)\w+|clamp|sort|stable_sort|(?:any|all|none)_of",
+    "algorithm": r"ranges::(?!begin|end|size|\w*range\b|\w+_t\b)\w+"
+    r"|clamp|sort|stable_sort|(?:any|all|none)_of",
     "array": "array|to_array",
     "atomic": "atomic",
     "bit": "bit_cast|popcount|countr_zero|countl_zero|bit_width|has_single_bit|endian",

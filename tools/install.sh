@@ -7,7 +7,7 @@ venv=$INFEROMETER_DEV_CACHE/venv
 declare -A packages=(
   [build]="ca-certificates ccache cmake g++ mold ninja-build pkg-config
     libb2-dev libboost1.81-dev libcurl4-openssl-dev libfmt-dev libgmock-dev libgtest-dev
-    libpcre2-dev libpugixml-dev
+    libpcre2-dev libpugixml-dev liburing-dev
     librapidcheck-dev libsimdjson-dev libssl-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
     libjpeg-dev libjs-chart.js libpng-dev libprotozero-dev libvalijson-dev libwebp-dev nlohmann-json3-dev zlib1g-dev"
   [python]="ca-certificates python3-venv"
@@ -139,7 +139,7 @@ need_tokenizers() { sync_venv python3 "$INFEROMETER_DEV_CACHE/tokenizers" tools/
 # A peer that cannot be installed does not stop the others; its tables say that it is missing.
 need_bench_peers() {
   local step
-  for step in need_peers need_guidellm need_aiperf need_vllm need_tokenizers; do
+  for step in need_peers need_guidellm need_aiperf need_vllm need_sglang need_tokenizers; do
     ("$step") || echo "dev: $step failed" >&2
   done
 }

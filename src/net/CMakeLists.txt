@@ -1,1 +1,1 @@
-add_folder(LIBRARIES Boost::headers OpenSSL::SSL)
+add_folder(LIBRARIES Boost::headers OpenSSL::SSL PkgConfig::uring)

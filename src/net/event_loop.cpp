@@ -5,42 +5,71 @@
 
 namespace inferometer::net {
 
+EventLoop::EventLoop() { watch_alarm(); }
+
+bool EventLoop::try_io_uring() {
+  std::unique_ptr<Poller> poller = make_uring_poller();
+  if (!poller) return false;
+  poller_ = std::move(poller);
+  watch_alarm();
+  return true;
+}
+
+void EventLoop::watch_alarm() {
+  for (const int fd : alarm_.descriptors()) {
+    if (!poller_->watch(fd, alarm_watcher_, Interest::readable)) fail_event_loop();
+  }
+}
+
 void EventLoop::run() {
+  // A request that comes due must not wait for hundreds of reads.
+  const std::function<void()> run_timers = [this] { timers_.run_due(now()); };
   polled_at_ = now();
-  while (!stopped_) {
+  for (bool paused = false; !stopped_;) {
     run_posted();
-    timers_.run_due(now());
+    run_timers();
     retired_.clear();
-    std::size_t handled = 0;
-    for (const Readiness& readiness : poll()) {
-      static_cast<Watcher*>(readiness.tag)->on_ready(readiness);
-      // A request that comes due must not wait for hundreds of reads.
-      if (++handled % 8 == 0) timers_.run_due(now());
-    }
+    fetch(!paused);
+    const Poller::Round round = poller_->dispatch(run_timers);
     caught_up_to_ = polled_at_;
+    pace_.on_reads(round.events, polled_at_);
+    paused = round.events > 0 && !round.left_some && pause();
   }
   retired_.clear();
   stopped_ = false;
 }
 
-std::span<Readiness> EventLoop::poll() {
+void EventLoop::fetch(bool may_block) {
   const Instant previous = std::exchange(polled_at_, now());
   // A deadline that moved later costs one idle wake-up, which is cheaper than a call for every change.
   if (armed_ <= polled_at_) armed_ = Instant::max();
   const Instant wanted = std::min(timers_.next_deadline(), polled_at_ + heartbeat);
-  if (wanted < armed_) poller_.set_deadline(armed_ = wanted);
+  may_block = may_block && wanted > polled_at_;
+  if (may_block && wanted < armed_) alarm_.set(armed_ = wanted);
 
-  const std::span<Readiness> ready = poller_.wait(batch_);
+  poller_->fetch(may_block);
   // Time asleep past the deadline is time in which the thread was not allowed to run.
-  const Duration sleep = std::max(std::min(now(), armed_) - polled_at_, Duration::zero());
+  const Duration sleep = may_block ? std::min(now(), armed_) - polled_at_ : Duration::zero();
   awake_since_ = previous + std::exchange(last_sleep_, sleep) + sleep;
-  if (!ready.empty()) sample_wall_offset();
-  return ready;
+  sample_wall_offset();
+}
+
+bool EventLoop::pause() {
+  const Duration length = pace_.pause();
+  if (length == Duration::zero() || has_posted_ || sleeper_.is_crowded()) return false;
+  const Instant until = std::min(polled_at_ + last_sleep_ + length, timers_.next_deadline());
+  awake_since_ = polled_at_ + last_sleep_;
+  // These come before all that gathered during the pause.
+  for (const int fd : sleeper_.sleep(until - now())) {
+    sample_wall_offset();
+    poller_->receive_now(fd);
+  }
+  return true;
 }
 
 void EventLoop::stop() {
   stopped_ = true;
-  poller_.wake();
+  alarm_.ring();
 }
 
 void EventLoop::post(std::function<void()> task) {
@@ -49,7 +78,7 @@ void EventLoop::post(std::function<void()> task) {
     posted_.push_back(std::move(task));
     has_posted_ = true;
   }
-  poller_.wake();
+  alarm_.ring();
 }
 
 void EventLoop::run_posted() {

@@ -33,7 +33,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
   void reuse(HttpExchange& exchange) {
     attach(exchange);
     may_be_stale_ = true;
-    stream_.write(exchange.request_bytes());
+    write_request();
   }
 
   void close() {
@@ -59,6 +59,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
 
   HttpExchange& detach() {
     exchange_->connection_ = nullptr;
+    stream_.read_promptly(false);
     return *std::exchange(exchange_, nullptr);
   }
 
@@ -75,6 +76,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
       stream_.secure(*endpoint().tls, client_.ticket_);
     } else {
       tunnel_ = std::make_unique<TunnelReply>();
+      stream_.read_promptly(true);
       stream_.write(endpoint().tunnel_request);
     }
   }
@@ -101,8 +103,13 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
     if (exchange_->request_bytes().empty()) {
       complete(now(), true);
     } else {
-      stream_.write(exchange_->request_bytes());
+      write_request();
     }
+  }
+
+  void write_request() {
+    stream_.read_promptly(exchange_->is_urgent());
+    stream_.write(exchange_->request_bytes());
   }
 
   void on_sent(Instant at) override {
@@ -136,6 +143,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
         complete(receipt.at, parser_.keep_alive() && bytes.empty() && stream_.unsent_bytes() == 0);
       }
     }
+    if (exchange_ != nullptr) stream_.read_promptly(exchange_->is_urgent());
   }
 
   void on_closed(const Closure& closure) override {

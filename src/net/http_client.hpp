@@ -38,6 +38,9 @@ class HttpExchange {
 
   virtual std::string_view request_bytes() const = 0;
 
+  // Whether the next bytes of its reply must end a pause of the loop. Asked again after each read.
+  virtual bool is_urgent() const { return false; }
+
   virtual void on_connected(const ConnectTimes& /*times*/) {}
   virtual void on_resend() {}  // The pooled connection had been closed, so it goes again on a new one.
   virtual void on_sent(Instant /*at*/) {}

@@ -11,7 +11,8 @@
 namespace inferometer::net {
 
 Listener::Listener(EventLoop& loop, const Address& address, std::function<void(Descriptor)> on_accept)
-    : socket_{open_tcp_socket(address.storage.ss_family)},
+    : loop_{loop},
+      socket_{open_tcp_socket(address.storage.ss_family)},
       on_accept_{std::move(on_accept)},
       retry_{loop.timers(), [this] { accept_waiting(); }} {
   const int on = 1;
@@ -19,7 +20,7 @@ Listener::Listener(EventLoop& loop, const Address& address, std::function<void(D
   if (!socket_ || ::setsockopt(socket_.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
       ::bind(socket_.get(), address.get(), address.size) != 0 || ::listen(socket_.get(), backlog) != 0 ||
       ::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address_.storage), &address_.size) != 0 ||
-      !loop.watch(socket_.get(), *this)) {
+      !loop.poller().watch(socket_.get(), *this, Interest::readable)) {
     const int error = errno;
     throw Error{fmt::format("cannot listen on {}: {}", address.text(), describe_errno(error)),
                 error == EADDRNOTAVAIL ? "choose an address of this machine" : "choose another port"};

@@ -8,17 +8,19 @@
 
 namespace inferometer::net {
 
-class Listener final : private EventLoop::Watcher {
+class Listener final : private Watcher {
  public:
   // Port 0 takes any free port. Throws Error.
   Listener(EventLoop& loop, const Address& address, std::function<void(Descriptor)> on_accept);
+  ~Listener() override { loop_.poller().forget(socket_.get()); }
 
   const Address& address() const { return address_; }
 
  private:
-  void on_ready(const Readiness& /*readiness*/) override { accept_waiting(); }
+  void on_ready() override { accept_waiting(); }
   void accept_waiting();
 
+  EventLoop& loop_;
   Descriptor socket_;
   Address address_;
   std::function<void(Descriptor)> on_accept_;

@@ -4,8 +4,8 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sched.h>
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -13,11 +13,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cmath>
-#include <cstring>
 #include <ctime>
 #include <fstream>
 #include <limits>
@@ -28,15 +26,10 @@
 namespace inferometer::net {
 namespace {
 
-constexpr std::uint32_t socket_events = EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET;
-
 std::atomic<int> descriptor_ceiling = std::numeric_limits<int>::max();
 
-Duration from_timespec(timespec time) { return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec}; }
-
-bool control(int epoll, int operation, int fd, std::uint32_t events, void* tag) {
-  epoll_event event{.events = events, .data = {.ptr = tag}};
-  return ::epoll_ctl(epoll, operation, fd, &event) == 0;
+timespec to_timespec(Duration time) {
+  return {.tv_sec = time.count() / 1'000'000'000, .tv_nsec = time.count() % 1'000'000'000};
 }
 
 // A sandbox may lack either option; reads then fall back to their own time.
@@ -127,47 +120,57 @@ std::optional<double> own_quota(ReadQuota read) {
 
 }  // namespace
 
-Poller::Poller()
-    : epoll_{::epoll_create1(EPOLL_CLOEXEC)},
-      timer_{::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC)},
-      wake_{::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)},
-      // The kernel starts stamping packets a moment after the first socket asks, and stops after the last.
-      timestamp_keeper_{open_tcp_socket(AF_INET)} {
-  // Edge-triggered, so that neither needs a read to be cleared.
-  if (!epoll_ || !timer_ || !wake_ ||
-      !control(epoll_.get(), EPOLL_CTL_ADD, timer_.get(), EPOLLIN | EPOLLET, nullptr) ||
-      !control(epoll_.get(), EPOLL_CTL_ADD, wake_.get(), EPOLLIN | EPOLLET, nullptr)) {
-    throw Error{"cannot create an event loop: " + describe_errno(errno),
-                "raise the limit on open files (ulimit -n), or use fewer threads"};
-  }
+Duration from_timespec(timespec time) { return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec}; }
+
+Descriptor for_event_loop(int fd) {
+  if (fd < 0) fail_event_loop();
+  return Descriptor{fd};
 }
 
-bool Poller::watch(int fd, void* tag) { return control(epoll_.get(), EPOLL_CTL_ADD, fd, socket_events, tag); }
+void fail_event_loop() {
+  throw Error{"cannot create an event loop: " + describe_errno(errno),
+              "raise the limit on open files (ulimit -n), or use fewer threads"};
+}
 
-void Poller::watch_again(int fd, void* tag) { control(epoll_.get(), EPOLL_CTL_MOD, fd, socket_events, tag); }
+Alarm::Alarm()
+    : bell_{for_event_loop(::eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC))},
+      timer_{for_event_loop(::timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC))},
+      // The kernel starts stamping packets a moment after the first socket asks, and stops after the last.
+      timestamp_keeper_{open_tcp_socket(AF_INET)} {}
 
-void Poller::set_deadline(Instant deadline) {
-  const std::int64_t nanoseconds = std::max<std::int64_t>(deadline.time_since_epoch().count(), 1);
-  const itimerspec when{
-      .it_value = {.tv_sec = nanoseconds / 1'000'000'000, .tv_nsec = nanoseconds % 1'000'000'000}};
+void Alarm::set(Instant deadline) {
+  const itimerspec when{.it_value = to_timespec(deadline.time_since_epoch())};
   ::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
 }
 
-void Poller::wake() { ::eventfd_write(wake_.get(), 1); }
+void Alarm::ring() { ::eventfd_write(bell_.get(), 1); }
 
-std::span<Readiness> Poller::wait(std::span<Readiness> into) {
-  std::array<epoll_event, max_batch> events;
-  const int count =
-      ::epoll_wait(epoll_.get(), events.data(), static_cast<int>(std::min(events.size(), into.size())), -1);
-  std::size_t filled = 0;
-  for (const epoll_event& event : std::span{events}.first(static_cast<std::size_t>(std::max(count, 0)))) {
-    if (event.data.ptr == nullptr) continue;
-    into[filled++] = {.tag = event.data.ptr,
-                      .readable = (event.events & EPOLLIN) != 0,
-                      .writable = (event.events & EPOLLOUT) != 0,
-                      .hung_up = (event.events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0};
+void Sleeper::wake_for(int fd, bool readable, bool writable) {
+  const auto events = static_cast<short>((readable ? POLLIN : 0) | (writable ? POLLOUT : 0));
+  if (fd >= std::ssize(places_)) places_.resize(static_cast<std::size_t>(fd) + 1);
+  std::size_t& place = places_[static_cast<std::size_t>(fd)];
+  if (events != 0) {
+    if (place == 0) place = wakers_.size();
+    wakers_.resize(std::max(wakers_.size(), place + 1));
+    wakers_[place] = {.fd = fd, .events = events};
+  } else if (place != 0) {
+    wakers_[place] = wakers_.back();
+    places_[static_cast<std::size_t>(wakers_.back().fd)] = place;
+    wakers_.pop_back();
+    place = 0;
   }
-  return into.first(filled);
+}
+
+std::span<const int> Sleeper::sleep(Duration longest) {
+  readable_.clear();
+  const timespec timeout = to_timespec(longest);
+  if (longest <= 0s || ::ppoll(wakers_.data(), wakers_.size(), &timeout, nullptr) <= 0) return {};
+  eventfd_t rings = 0;
+  if (wakers_.front().revents != 0) ::eventfd_read(wakers_.front().fd, &rings);
+  for (const pollfd& waker : std::span{wakers_}.subspan(1)) {
+    if ((waker.revents & POLLIN) != 0) readable_.push_back(waker.fd);
+  }
+  return readable_;
 }
 
 Descriptor open_tcp_socket(int family) {
@@ -183,23 +186,11 @@ Descriptor accept_tcp_socket(int listener) {
   return tuned(Descriptor{::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)});
 }
 
-Received receive(int socket, std::span<char> into) {
-  iovec data{.iov_base = into.data(), .iov_len = into.size()};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> extra;
-  msghdr message{
-      .msg_iov = &data, .msg_iovlen = 1, .msg_control = extra.data(), .msg_controllen = extra.size()};
-  Received received{.size = ::recvmsg(socket, &message, 0)};
-  const cmsghdr* header = received.size > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
-  if (header != nullptr && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_TIMESTAMPNS) {
-    timespec stamp{};
-    std::memcpy(&stamp, CMSG_DATA(header), sizeof stamp);
-    received.stamp = WallTime{from_timespec(stamp)};
-  }
-  return received;
-}
-
 // From Linux 6.12, a waking thread with a shorter slice preempts one with a longer. It needs no privilege.
-void prefer_low_latency() { set_scheduling(SCHED_OTHER, 100us); }
+void prefer_low_latency() {
+  set_scheduling(SCHED_OTHER, 100us);
+  ::prctl(PR_SET_TIMERSLACK, 1UL);  // Or a pause would end 50 µs late for the request that is due.
+}
 
 // Not SCHED_IDLE, under which any busy process on the machine would starve the thread.
 void prefer_giving_way() { set_scheduling(SCHED_BATCH, 10ms); }

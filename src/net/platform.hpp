@@ -1,54 +1,61 @@
 #pragma once
 
-#include <sys/types.h>
+#include <poll.h>
 
+#include <array>
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "base/file.hpp"
 #include "base/time.hpp"
 
-// All that is specific to Linux.
+// All that is specific to Linux, but for the pollers.
 namespace inferometer::net {
 
-struct Readiness {
-  void* tag;
-  bool readable, writable;
-  bool hung_up;  // The peer closed or the socket failed; bytes may still be unread.
-};
+Duration from_timespec(timespec time);
 
-// Edge-triggered readiness, a deadline with nanosecond precision, and a wake-up from other threads.
-class Poller {
+// Both throw the Error for a system call that an event loop needs; the first only if `fd` is none.
+Descriptor for_event_loop(int fd);
+[[noreturn]] void fail_event_loop();
+
+// Becomes readable at a deadline, with nanosecond precision, or when another thread asks. Throws Error.
+class Alarm {
  public:
-  static constexpr std::size_t max_batch = 4096;
+  Alarm();
 
-  Poller();
-
-  // Closing `fd` ends the watch. False, with errno set, if the system refuses.
-  [[nodiscard]] bool watch(int fd, void* tag);
-  // Reports `fd` once more if it is still ready.
-  void watch_again(int fd, void* tag);
-  void set_deadline(Instant deadline);
-  void wake();  // From any thread, or a signal handler.
-
-  // Blocks until a descriptor is ready, the deadline passes or `wake` is called. Returns what it filled.
-  std::span<Readiness> wait(std::span<Readiness> into);
+  void set(Instant deadline);
+  void ring();  // From any thread, or a signal handler.
+  std::array<int, 2> descriptors() const { return {bell_.get(), timer_.get()}; }
 
  private:
-  Descriptor epoll_, timer_, wake_, timestamp_keeper_;
+  Descriptor bell_, timer_, timestamp_keeper_;
+};
+
+// A sleep that only the alarm's ring, or one of a few sockets, can cut short.
+class Sleeper {
+ public:
+  explicit Sleeper(const Alarm& alarm) : wakers_{{.fd = alarm.descriptors()[0], .events = POLLIN}} {}
+
+  // With neither, the socket wakes it no longer.
+  void wake_for(int fd, bool readable, bool writable);
+  // Each sleep looks at all such sockets, so with many it costs more than it spares.
+  bool is_crowded() const { return wakers_.size() > 64; }
+  // Returns the sockets that can be read, until the next call.
+  std::span<const int> sleep(Duration longest);
+
+ private:
+  std::vector<pollfd> wakers_;       // The first is the alarm.
+  std::vector<std::size_t> places_;  // In those, by descriptor; 0 for none.
+  std::vector<int> readable_;
 };
 
 // Both give non-blocking sockets that stamp what they receive, or none with errno set.
 Descriptor open_tcp_socket(int family);
 Descriptor accept_tcp_socket(int listener);
-
-struct Received {
-  ssize_t size;                   // As recv returns it.
-  std::optional<WallTime> stamp;  // When the kernel got the newest of these bytes.
-};
-Received receive(int socket, std::span<char> into);
 
 // Asks that the calling thread run as soon as it wakes, or that it give way to those that asked so.
 void prefer_low_latency();

@@ -28,6 +28,7 @@ void Stream::connect(const Address& address) {
 void Stream::secure(const TlsContext& tls, TlsTicket& ticket) {
   tls_.emplace(tls, &ticket);
   open_ = false;
+  tell_sleeper();
   const Instant time = now();
   decrypt({time, time, false});  // Starts the handshake.
 }
@@ -39,7 +40,23 @@ void Stream::adopt(Descriptor accepted, const TlsContext* tls) {
 }
 
 void Stream::watch() {
-  if (!loop_.watch(socket_.get(), *this)) fail_later(Cause::connect, errno);
+  if (!loop_.poller().watch(socket_.get(), *this, Interest::writable)) fail_later(Cause::connect, errno);
+  tell_sleeper();
+}
+
+void Stream::read_promptly(bool promptly) {
+  if (std::exchange(is_prompt_, promptly) != promptly) tell_sleeper();
+}
+
+void Stream::tell_sleeper() {
+  if (socket_)
+    loop_.sleeper().wake_for(socket_.get(), is_prompt_ || !open_, is_write_blocked_ || !tcp_ready_);
+}
+
+void Stream::become_open() {
+  open_ = true;
+  tell_sleeper();
+  handler_.on_open();
 }
 
 void Stream::write(std::string_view bytes) {
@@ -57,6 +74,10 @@ void Stream::write(std::string_view bytes) {
 }
 
 void Stream::close() {
+  if (socket_) {
+    loop_.sleeper().wake_for(socket_.get(), false, false);
+    loop_.poller().forget(socket_.get());
+  }
   socket_ = {};
   deferred_timer_.cancel();
 }
@@ -67,12 +88,14 @@ void Stream::reset() {
   close();
 }
 
-void Stream::on_ready(const Readiness& readiness) {
+void Stream::warm_up() const {
   prefetch(*this);
   handler_.warm_up();
-  if (socket_ && !tcp_ready_) finish_connecting();
-  if (socket_ && (readiness.readable || readiness.hung_up)) read(readiness.hung_up);
-  if (socket_ && readiness.writable) flush();
+}
+
+void Stream::on_ready() {
+  if (!tcp_ready_) finish_connecting();
+  if (socket_ && !unsent_.empty()) flush();
 }
 
 void Stream::finish_connecting() {
@@ -85,27 +108,20 @@ void Stream::finish_connecting() {
     return;
   }
   tcp_ready_ = true;
-  if (tls_) return;
-  open_ = true;
-  handler_.on_open();
+  loop_.poller().await(socket_.get(), Interest::bytes);
+  tell_sleeper();
+  if (!tls_) become_open();
 }
 
-// One read for each event, so that a fast stream cannot starve the others.
-void Stream::read(bool hung_up) {
-  const std::span<char> buffer = loop_.socket_buffer();
-  const Received received = receive(socket_.get(), buffer);
-  const int error = errno;
+void Stream::on_received(const Received& received) {
   const Instant read_at = now();
-  if (received.size == 0) {
-    end({Cause::peer, read_at});
+  const std::string_view bytes = received.bytes;
+  if (bytes.empty()) {
+    const int error = received.error;
+    end(error == 0 ? Closure{Cause::peer, read_at}
+                   : Closure{Cause::socket, read_at, error, describe_errno(error)});
     return;
   }
-  if (received.size < 0) {
-    if (error != EAGAIN) end({Cause::socket, read_at, error, describe_errno(error)});
-    return;
-  }
-  const std::string_view bytes{buffer.data(), static_cast<std::size_t>(received.size)};
-  if (hung_up || bytes.size() == buffer.size()) loop_.watch_again(socket_.get(), *this);
   const Instant at = received.stamp ? std::min(loop_.to_monotonic(*received.stamp), read_at) : read_at;
   const Receipt receipt{at, read_at, received.stamp.has_value(), std::max(loop_.lag(read_at), read_at - at)};
   if (tls_) {
@@ -119,10 +135,7 @@ void Stream::read(bool hung_up) {
 void Stream::decrypt(const Receipt& receipt) {
   while (socket_) {
     const std::string_view plaintext = tls_->read(loop_.plaintext_buffer());
-    if (!open_ && tls_->state() == TlsSession::State::open) {
-      open_ = true;
-      handler_.on_open();
-    }
+    if (!open_ && tls_->state() == TlsSession::State::open) become_open();
     if (plaintext.empty() || !socket_) break;
     handler_.on_data(plaintext, receipt);
   }
@@ -139,6 +152,8 @@ void Stream::flush() {
     if (unsent_from_ >= unsent_.size() / 2) unsent_.erase(0, std::exchange(unsent_from_, 0));
     // A large request must not stay with every pooled connection.
     if (unsent_.empty() && unsent_.capacity() > 4096) unsent_.shrink_to_fit();
+    if (!unsent_.empty()) loop_.poller().await(socket_.get(), Interest::writable);
+    if (std::exchange(is_write_blocked_, !unsent_.empty()) == unsent_.empty()) tell_sleeper();
   }
   if (unsent_.empty() && std::exchange(owes_on_sent_, false)) handler_.on_sent(last_send_);
 }

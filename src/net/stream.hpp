@@ -32,15 +32,13 @@ struct Closure {
 
 // A TCP connection, with or without TLS. The handler is called from the loop only, except for `on_sent`.
 // From inside the loop, end a stream with `close` and hand its owner to EventLoop::retire.
-class Stream final : private EventLoop::Watcher {
+class Stream final : private Watcher {
  public:
   class Handler {
    public:
     virtual ~Handler() = default;
-    virtual void on_open() {}  // Writing may begin.
-    // Before the system call of a read. With hundreds of streams, a stream's state has left the CPU's cache
-    // since its last token, and can be fetched again while the kernel works.
-    virtual void warm_up() const {}
+    virtual void on_open() {}        // Writing may begin.
+    virtual void warm_up() const {}  // As for a Watcher.
     virtual void on_data(std::string_view bytes, const Receipt& receipt) = 0;
     // All that was written is with the kernel, by a system call made just after `at`. It can come from
     // inside `write`.
@@ -50,6 +48,7 @@ class Stream final : private EventLoop::Watcher {
   };
 
   Stream(EventLoop& loop, Handler& handler);
+  ~Stream() override { close(); }
 
   void connect(const Address& address);
   // Starts TLS on a connection that is open, and calls `on_open` again when that is. `ticket` must outlive
@@ -62,14 +61,20 @@ class Stream final : private EventLoop::Watcher {
   void write(std::string_view bytes);
   std::size_t unsent_bytes() const { return unsent_.size() - unsent_from_; }
 
+  // Whether bytes that come end a pause of the loop. Opening and writing always do.
+  void read_promptly(bool promptly);
+
   void close();
   void reset();  // Closes so that the peer sees a reset.
 
  private:
-  void on_ready(const Readiness& readiness) override;
+  void warm_up() const override;
+  void on_ready() override;
+  void on_received(const Received& received) override;
   void watch();
   void finish_connecting();
-  void read(bool hung_up);
+  void become_open();
+  void tell_sleeper();
   void decrypt(const Receipt& receipt);
   void flush();
   std::size_t send(std::string_view bytes);
@@ -82,6 +87,7 @@ class Stream final : private EventLoop::Watcher {
   std::optional<TlsSession> tls_;
   bool tcp_ready_ = false;
   bool open_ = false;
+  bool is_prompt_ = false, is_write_blocked_ = false;
 
   std::string unsent_;
   std::size_t unsent_from_ = 0;

@@ -323,6 +323,8 @@ class LifecycleWriter {
     json_.field("cpu_cores", use ? use->cores() : std::nullopt);
     json_.field("threads", use ? std::optional{use->threads} : std::nullopt);
     json_.field("timestamp_source", figures_.timestamp_source());
+    json_.field("io_backend",
+                use && use->io_backend ? std::optional{name_of(*use->io_backend)} : std::nullopt);
     json_.field("connections_opened", figures_.samples(Quantity::connect_time));
     stats("connect_time", Quantity::connect_time);
     stats("tls_time", Quantity::tls_time);

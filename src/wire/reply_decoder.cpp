@@ -153,6 +153,7 @@ void ReplyDecoder::feed_stream(std::string_view& bytes) {
 }
 
 void ReplyDecoder::take_event(const SseEvent& event) {
+  note_gap();
   const std::string_view data = trim(event.data);
   if (names_error(event.name)) {
     const std::string_view cause = data.empty() ? trim(event.comment) : data;
@@ -199,6 +200,19 @@ void ReplyDecoder::take_json(std::string_view text) {
   }
 }
 
+void ReplyDecoder::note_gap() {
+  if (!token_at_) return;
+  const Duration length = at_ - *std::exchange(token_at_, std::nullopt);
+  const bool after_first_token = reply_.chunks.size() == 1;
+  if (!gap_ || length < gap_->length) gap_ = {length, after_first_token};
+}
+
+void ReplyDecoder::note_tokens(std::uint32_t count) {
+  token_at_ = at_;
+  tokens_ += count;
+  largest_chunk_ = std::max<std::int64_t>(largest_chunk_, count);
+}
+
 // By how much the event raises the server's running count.
 std::uint32_t ReplyDecoder::newly_counted(const Event& event) {
   const auto total = event.usage.completion_tokens ? event.usage.completion_tokens : event.tokens_so_far;
@@ -210,6 +224,7 @@ void ReplyDecoder::add_chunk(const Event& event, std::string_view json_text) {
   const std::uint32_t tokens = newly_counted(event);
   counted_chunks_ += tokens > 0 ? 1 : 0;
   reply_.chunks.push_back({at_, std::max(tokens, 1U)});
+  note_tokens(reply_.chunks.back().tokens);
   reply_.chunk_ends.push_back(static_cast<std::uint32_t>(reply_.text.size()));
   advanced_at_ = at_;
   if (event.has_answer && !reply_.first_answer) reply_.first_answer = at_;
@@ -223,7 +238,9 @@ void ReplyDecoder::add_blank(const Event& event) {
   if (tokens > 0 || blanks.empty()) advanced_at_ = at_;
   const bool is_role = event.has_role && blanks.empty() && reply_.chunks.empty();
   reply_.opens_with_role = reply_.opens_with_role || is_role;
-  if (event.has_empty_text && !is_role) reply_.empty_texts.push_back(at_);
+  const bool may_be_token = event.has_empty_text && !is_role;
+  if (may_be_token) reply_.empty_texts.push_back(at_);
+  if (may_be_token || tokens > 0) note_tokens(std::max(tokens, 1U));
   blanks.push_back(at_);
 }
 

@@ -66,6 +66,17 @@ class ReplyDecoder {
   // When the reply last got further. Comments, pings and padding show only that the connection is open.
   Duration advanced_at() const { return advanced_at_; }
 
+  // The shortest time from a token to the next event, among those that `feed` has found since the last call.
+  struct Gap {
+    Duration length;
+    bool after_first_token;
+  };
+  std::optional<Gap> take_gap() { return std::exchange(gap_, std::nullopt); }
+  // Whether one more chunk can reach the request's limit.
+  bool is_near_limit() const {
+    return allowance_.tokens > 0 && allowance_.tokens - tokens_ <= largest_chunk_;
+  }
+
   // One of these ends the decoding: the body ended as HTTP wants it to, or it did not.
   Reply finish();
   Reply cut_short(std::optional<RequestError> cause);
@@ -79,6 +90,8 @@ class ReplyDecoder {
   void add_chunk(const Event& event, std::string_view json_text);
   void add_blank(const Event& event);
   std::uint32_t newly_counted(const Event& event);
+  void note_gap();
+  void note_tokens(std::uint32_t count);
   void check_size();
   void settle_chunk_counts();
   void settle_usage();
@@ -98,6 +111,9 @@ class ReplyDecoder {
   int status_ = 200;
   Form form_ = Form::unknown;
   Duration at_{}, advanced_at_{};
+  std::optional<Duration> token_at_;  // Of the last event, if that may have held a token.
+  std::optional<Gap> gap_;
+  std::int64_t tokens_ = 0, largest_chunk_ = 1;  // By the server's count, or one for each chunk.
   std::size_t received_ = 0;
   std::size_t counted_chunks_ = 0;
   std::int64_t counted_tokens_ = 0, unexplained_tokens_ = 0;

@@ -25,6 +25,8 @@ class Pacer {
   void on_start();
   void on_end(Duration at, bool was_sent);
 
+  bool waits_for_ends() const { return slots_.is_limited(); }
+
   void stop() { is_stopped_ = true; }  // Starts nothing more.
   void let_go();                       // The same, and waits for none that is in flight.
   bool is_stopped() const { return is_stopped_; }

@@ -31,6 +31,7 @@ class Slots {
       : size_{size}, ramp_up_{ramp_up}, stripe_{stripe}, unused_{lane.number}, step_{lane.count} {}
 
   std::optional<Duration> free_since() const;  // Absent while all are taken.
+  bool is_limited() const { return size_.has_value(); }
   void take();
   void give_back(Duration at);
 

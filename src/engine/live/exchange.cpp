@@ -50,6 +50,7 @@ void Exchange::attempt(Instant at) {
   session_token_.clear();
   decoder_.emplace(wire::api_for(context_.plan->api.type), record().bodies.has_value(),
                    wire::Allowance{record().max_tokens, record().request_bytes});
+  was_urgent_ = is_closing_ = decoder_->is_near_limit();
   client_.send(*this);
   timer_.set(next_deadline());
 }
@@ -69,6 +70,7 @@ void Exchange::warm_up() const {
 }
 
 void Exchange::on_receipt(const net::Receipt& receipt) {
+  was_urgent_ = is_closing_;
   latest_ = std::max(latest_, receipt.at);
   const Duration waited = std::min(receipt.waited_at_most, receipt.read_at - attempt_start_);
   read_lag_ = std::max(read_lag_, receipt.read_at - latest_);
@@ -110,6 +112,10 @@ void Exchange::on_body(std::string_view bytes) try {
         latest_);
   } else if (!decoder_->feed(bytes, latest_ - context_.anchor)) {
     end_attempt(decoder_->cut_short(std::nullopt), latest_);
+  } else if (!was_urgent_) {
+    if (const auto gap = decoder_->take_gap())
+      context_.loop.pace().on_gap(gap->length, gap->after_first_token);
+    is_closing_ = decoder_->is_near_limit();
   }
 } catch (const std::bad_alloc&) {
   // The run is about to stop, and what this reply held is room for its reports.
@@ -196,6 +202,7 @@ void Exchange::finish(wire::Reply reply, Instant at, Outcome outcome) {
   client_.abort(*this);
   timer_.cancel();
   if (outcome == Outcome::cancelled) reply.error.reset();
+  if (outcome != Outcome::cancelled) context_.loop.pace().on_end(was_urgent_);
   auto finished =
       std::make_unique<Finished>(std::move(record()), std::move(reply), std::move(request_->constraint),
                                  std::move(request_->session), std::move(session_token_));

@@ -42,6 +42,7 @@ class Exchange final : private net::HttpExchange {
 
  private:
   std::string_view request_bytes() const override { return request_->bytes; }
+  bool is_urgent() const override { return is_closing_; }
   void on_connected(const ConnectTimes& times) override { record().connect = times; }
   void on_resend() override { ++record().resends; }
   void on_sent(Instant at) override;
@@ -79,6 +80,9 @@ class Exchange final : private net::HttpExchange {
   Instant attempt_start_;
   Instant heard_at_;  // The later of that and the reply's status.
   Instant latest_;    // Times never go back, whatever the wall clock under the kernel's stamps does.
+  // Its last token comes close before its other last events, and its end may release a request.
+  bool is_closing_ = false;
+  bool was_urgent_ = false;  // When the latest bytes came.
   int status_ = 0;
   std::optional<Duration> retry_after_;
   std::string content_encoding_, session_token_;

@@ -38,7 +38,9 @@ IoThread::IoThread(std::span<const net::Endpoint> endpoints, Instant anchor, Out
   }
   thread_ = std::jthread{[this] {
     net::prefer_low_latency();
+    backend_ = loop_.try_io_uring() ? IoBackend::io_uring : IoBackend::epoll;
     loop_.run();
+    pools_.clear();
   }};
 }
 
@@ -56,6 +58,7 @@ void IoThread::begin(Stage stage) {
   loop_.post([this, begun = std::move(stage)]() mutable {
     stage_ = std::move(begun);
     context_.plan = stage_.plan;
+    loop_.pace() = net::ReadPace{stage_.queue == nullptr || stage_.pacer.waits_for_ends()};
     cpu_before_ = net::thread_cpu_time();
     starved_ = false;
     advance();

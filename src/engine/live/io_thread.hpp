@@ -48,6 +48,7 @@ class IoThread final : private Exchange::Owner {
   void obey(Order order);
 
   std::uint64_t started() const { return started_.load(std::memory_order_relaxed); }
+  IoBackend backend() const { return backend_; }  // Once it has been through a stage.
   Instant last_received() const { return last_received_.load(std::memory_order_relaxed); }
 
  private:
@@ -75,6 +76,7 @@ class IoThread final : private Exchange::Owner {
   net::Timer due_timer_;
   const std::function<void()> when_built_;
 
+  IoBackend backend_ = IoBackend::epoll;
   Stage stage_;
   Duration cpu_before_{};
   std::unique_ptr<Prepared> next_;                            // Taken from the queue, and waiting to be due.

@@ -108,6 +108,7 @@ Transport::Ending LiveTransport::end(StageResult& result) {
   result.busiest_thread_cpu = tally_->busiest_cpu();
   result.peak_in_flight = tally_->peak_in_flight();
   tally_.reset();
+  for (const IoThread& thread : io_.threads) result.io_backend = joined(result.io_backend, thread.backend());
   if (builders_) {
     builders_->stop();
     result.cpu += builders_->cpu();
