@@ -27,6 +27,12 @@ class ByteTail {
     }
   }
 
+  void warm_up() const {
+    const std::size_t next = ring_.size() < capacity ? ring_.size() : oldest_;
+    for (std::size_t ahead = 0; ahead < 256 && ring_.capacity() >= capacity; ahead += 64)
+      __builtin_prefetch(ring_.data() + (next + ahead) % capacity, 1);
+  }
+
   // Without the rest of a character whose start was lost.
   std::string text() const {
     std::string text = ring_.substr(oldest_) + ring_.substr(0, oldest_);

@@ -50,9 +50,8 @@ void read_part(const json::View& part, Event& event) {
 
 // Whether `text` is all of `before` again, and too long to be a few tokens that happen to match.
 bool repeats(std::string_view text, std::string_view before, const Event& event) {
-  constexpr std::size_t shortest = 16;
   const std::int64_t fewest_pieces = event.finish_reason.empty() ? 8 : 2;
-  return text.size() >= shortest && text == before && event.earlier.pieces >= fewest_pieces;
+  return text.size() >= shortest_repeat && text == before && event.earlier.pieces >= fewest_pieces;
 }
 
 void add_unless_repeated(std::string_view text, Event& event) {

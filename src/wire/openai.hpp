@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 #include <string>
 
@@ -7,6 +8,9 @@
 
 // OpenAI's completions and chat completions, with what other servers add to them, and its usage.
 namespace inferometer::wire {
+
+// From this many bytes on, an event's text may be all the text before it again.
+constexpr std::size_t shortest_repeat = 16;
 
 // The JSON of a chat's `messages`.
 std::string messages_json(std::span<const Message> messages);

@@ -101,6 +101,8 @@ void ReplyDecoder::warm_up() const {
   prefetch_end(reply_.text);
   prefetch_end(reply_.chunks);
   prefetch_end(reply_.chunk_ends);
+  pattern_.warm_up();
+  tail_.warm_up();
 }
 
 bool ReplyDecoder::feed(std::string_view bytes, Duration at) {
@@ -161,9 +163,17 @@ void ReplyDecoder::take_event(const SseEvent& event) {
   } else if (data == "[DONE]") {
     // The other APIs have a last event of their own, which a gateway's [DONE] does not stand for.
     if (api_.ends_with_done && !std::exchange(done_, true)) advanced_at_ = at_;
-  } else if (!data.empty() && event.name != "ping") {
+  } else if (!data.empty() && event.name != "ping" && !take_by_pattern(data)) {
     take_json(data);
   }
+}
+
+bool ReplyDecoder::take_by_pattern(std::string_view text) {
+  Event event{reply_.text, earlier_};
+  if (!pattern_.read(text, event)) return false;
+  misses_ = 0;
+  take_tokens(event, text);
+  return true;
 }
 
 void ReplyDecoder::take_json(std::string_view text) {
@@ -177,20 +187,20 @@ void ReplyDecoder::take_json(std::string_view text) {
     return;
   }
   Event event{reply_.text, earlier_};
+  const std::size_t text_before = reply_.text.size();
+  const std::int64_t pieces_before = earlier_.pieces;
   api_.read_event(*json, event);
+  // Only OpenAI's choices come in pieces. A stream's first is often unlike the rest.
+  if (earlier_.pieces == pieces_before + 1 && ++misses_ % 8 == 2 && !reply_.bodies)
+    pattern_.learn(text, event, std::string_view{reply_.text}.substr(text_before));
   // Before any of the API's own events, it is rather a sign of the wrong route.
   if (event.failed || (recognized_ && !event.recognized && is_foreign_error(*json)))
     fail("ServerError", cause_in(*json, text));
   recognized_ = recognized_ || event.recognized;
   done_ = done_ || event.is_last;
   if (event.opens && !reply_.opened) reply_.opened = advanced_at_ = at_;
-  if (form_ == Form::stream && event.has_output) add_chunk(event, text);
-  if (form_ == Form::stream && event.has_choice && !event.has_output) add_blank(event);
-  if (event.usage != Usage{}) {
-    update_usage(reply_.usage, event.usage);
-    if (event.usage.completion_tokens > 0) unexplained_tokens_ = event.unexplained_tokens;
-    if (reply_.bodies) reply_.bodies->usage = usage_object(*json).dump();
-  }
+  take_tokens(event, text);
+  if (reply_.bodies && event.usage != Usage{}) reply_.bodies->usage = usage_object(*json).dump();
   if (event.finish_reason.empty()) return;
   if (!reply_.finished) reply_.finished = advanced_at_ = at_;
   reply_.finish_reason = excerpt(event.finish_reason, 64);
@@ -198,6 +208,13 @@ void ReplyDecoder::take_json(std::string_view text) {
     fail("ServerError",
          fmt::format("the server ended the reply with finish_reason \"{}\"", reply_.finish_reason));
   }
+}
+
+void ReplyDecoder::take_tokens(const Event& event, std::string_view json_text) {
+  if (form_ == Form::stream && event.has_output) add_chunk(event, json_text);
+  if (form_ == Form::stream && event.has_choice && !event.has_output) add_blank(event);
+  update_usage(reply_.usage, event.usage);
+  if (event.usage.completion_tokens > 0) unexplained_tokens_ = event.unexplained_tokens;
 }
 
 void ReplyDecoder::note_gap() {
@@ -223,6 +240,12 @@ std::uint32_t ReplyDecoder::newly_counted(const Event& event) {
 void ReplyDecoder::add_chunk(const Event& event, std::string_view json_text) {
   const std::uint32_t tokens = newly_counted(event);
   counted_chunks_ += tokens > 0 ? 1 : 0;
+  if (reply_.chunks.empty()) {
+    // Growing would copy them from memory that has long left the cache.
+    const auto expected = static_cast<std::size_t>(std::clamp<std::int64_t>(allowance_.tokens, 1, 128));
+    reply_.chunks.reserve(expected);
+    reply_.chunk_ends.reserve(expected);
+  }
   reply_.chunks.push_back({at_, std::max(tokens, 1U)});
   note_tokens(reply_.chunks.back().tokens);
   reply_.chunk_ends.push_back(static_cast<std::uint32_t>(reply_.text.size()));

@@ -11,6 +11,7 @@
 #include "wire/api.hpp"
 #include "wire/byte_tail.hpp"
 #include "wire/sse_parser.hpp"
+#include "wire/token_pattern.hpp"
 
 namespace inferometer::wire {
 
@@ -87,6 +88,8 @@ class ReplyDecoder {
   void feed_stream(std::string_view& bytes);
   void take_event(const SseEvent& event);
   void take_json(std::string_view text);
+  bool take_by_pattern(std::string_view text);
+  void take_tokens(const Event& event, std::string_view json_text);
   void add_chunk(const Event& event, std::string_view json_text);
   void add_blank(const Event& event);
   std::uint32_t newly_counted(const Event& event);
@@ -106,6 +109,8 @@ class ReplyDecoder {
   SseParser events_{max_event_bytes};
   Reply reply_;
   Earlier earlier_;
+  TokenPattern pattern_;
+  std::uint32_t misses_ = 0;  // Of the pattern, in a row.
   std::string whole_;
   ByteTail tail_;
   int status_ = 200;
