@@ -1,15 +1,12 @@
 """Reads each request's time to first token from what a client left in its folder."""
 
 import json
-import subprocess
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import zstandard
-
-from bench.processes import BINARY
 
 VLLM_ID_PREFIX = "request-"
 
@@ -24,22 +21,17 @@ def inferometer_summary(folder: Path) -> Any:
     return json.loads((folder / "reports/summary_lifecycle_metrics.json").read_text())
 
 
-def inferometer_records(folder: Path) -> list[tuple[int, Any]]:
-    """Those of the successes, each with the checksum by which the simulator's log knows its request."""
-    plan = [BINARY, "plan", "-c", folder / "reports/config.yaml"]
-    planned = subprocess.check_output(plan, stderr=subprocess.DEVNULL).splitlines()
-    checksums = [zlib.crc32(line.partition(b'"body": ')[2][:-1]) for line in planned]
+def inferometer_records(folder: Path) -> list[Any]:
+    """In the order in which they were sent. From one thread over loopback, they arrive in that order."""
     with (folder / "reports/records.jsonl.zst").open("rb") as file:
         lines = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read().splitlines()
-    records = map(json.loads, lines)
-    return [(checksums[record["index"]], record) for record in records if record["outcome"] == "success"]
+    records = (record for record in map(json.loads, lines) if record["outcome"] == "success")
+    return sorted(records, key=lambda record: record["sent_ns"])
 
 
 def inferometer(folder: Path) -> Ttfts:
-    records = inferometer_records(folder)
-    return Ttfts(
-        "body_crc32", {name: (each["chunk_ns"][0] - each["start_ns"]) / 1e9 for name, each in records}
-    )
+    seconds = [(record["chunk_ns"][0] - record["start_ns"]) / 1e9 for record in inferometer_records(folder)]
+    return Ttfts("rank", dict(enumerate(seconds)))
 
 
 def inference_perf(folder: Path) -> Ttfts:

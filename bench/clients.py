@@ -84,7 +84,8 @@ def saved(config: dict[str, Any], job: Job) -> Path:
 
 
 def inferometer(job: Job) -> Command:
-    return ["-c", saved(shared_config(job), job), *job.work.flags]
+    """Its one option changes only the exit code, as some trials are meant to be found invalid."""
+    return ["-c", saved(shared_config(job), job), "--no-strict", *job.work.flags]
 
 
 def inferometer_on_epoll(job: Job) -> Command:

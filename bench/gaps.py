@@ -33,11 +33,10 @@ def gap_errors(work: Work, server_flags: Command, name: str, folder: Path) -> Fi
     with simulator(folder, flags) as server:
         usage = CLIENTS[name].run(Job(work, server.url, folder))
     check_log(server.log, work)
-    written = {entry["body_crc32"]: entry["token_ns"] for entry in server.log}
     true_gaps, errors = [], []
-    for checksum, record in inferometer_records(folder):
+    for entry, record in zip(server.log, inferometer_records(folder), strict=True):
         for (ours, true), (our_next, true_next) in itertools.pairwise(
-            zip(record["chunk_ns"], written[checksum], strict=True)
+            zip(record["chunk_ns"], entry["token_ns"], strict=True)
         ):
             true_gaps.append((true_next - true) / 1e6)
             errors.append(abs((our_next - ours) - (true_next - true)) / 1e6)

@@ -82,7 +82,9 @@ def make_certificate(folder: Path) -> tuple[Path, Path]:
 class Simulator:
     url: str
     certificate: Path | None
-    log: list[dict[str, Any]] = field(default_factory=list)  # Filled once it has stopped.
+    log: list[dict[str, Any]] = field(
+        default_factory=list
+    )  # Filled once it has stopped, in order of arrival.
 
 
 @contextmanager
@@ -97,7 +99,8 @@ def simulator(folder: Path, flags: Command, tls: bool = False) -> Iterator[Simul
         assert process.stdout
         server = Simulator(process.stdout.readline().strip(), certificate)
         yield server
-    server.log = [json.loads(line) for line in log.read_text().splitlines()]
+    entries = sorted(map(json.loads, log.read_text().splitlines()), key=lambda entry: entry["arrival_ns"])
+    server.log = [{**entry, "rank": rank} for rank, entry in enumerate(entries)]
 
 
 @dataclass

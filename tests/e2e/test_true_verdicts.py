@@ -21,7 +21,14 @@ def codes(report: dict) -> list[str]:
 def test_throughput_and_cost_leave_out_the_ramp_and_the_drain() -> None:
     with simulator("--time-to-first-token", "100ms", "--inter-token-latency", "100ms") as sim:
         load = ("--rate", 20, "--duration", 4, "--output-len", 20, "--report.hourly_price", 1.44)
-        result = run("--url", sim.url, *load, settings={"report.thresholds": ["requests_per_sec > 19"]})
+        result = run(
+            "--url",
+            sim.url,
+            *load,
+            "--load.arrival",
+            "even",
+            settings={"report.thresholds": ["requests_per_sec > 19"]},
+        )
     summary = result.summary
     assert summary["throughput"]["basis"] == "sustained"
     assert summary["throughput"]["output_tokens_per_sec"] == pytest.approx(400, rel=0.05)
