@@ -12,10 +12,10 @@ def environment(extra):
     return {**os.environ, **(extra or {})}
 
 
-def inferometer(*arguments, code=0, env=None, timeout=120, **options):
+def inferometer(*arguments, code=0, env=None, timeout=120, prefix=(), **options):
     """Returns the finished process, having checked its exit code unless `code` is None."""
     result = subprocess.run(
-        [BINARY, *map(str, arguments)],
+        [*prefix, BINARY, *map(str, arguments)],
         capture_output=True,
         text=True,
         timeout=timeout,
