@@ -66,6 +66,7 @@ class UringPoller final : public Poller {
     for (std::size_t calls = 2 + watched() / 16; calls > 0; --calls) {
       if (io_uring_cq_ready(&ring_) == 0) return round;
       handle_fetched(round, between);
+      between();
       fetch(false);
     }
     round.left_some = io_uring_cq_ready(&ring_) > 0;

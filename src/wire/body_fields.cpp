@@ -44,6 +44,7 @@ std::span<const Message> conversation_of(const Request& request, Message& storag
 BodyFields::BodyFields(std::string& out, std::span<const std::string> overridden, const ApiPlan& api,
                        const Dialect& dialect)
     : out_{out}, overridden_{overridden}, api_{api}, dialect_{dialect} {
+  written_.reserve(16);
   out_ += '{';
 }
 

@@ -43,11 +43,12 @@ TEST(RequestQueue, AFullQueueIsHeadStartEnough) {
 
 Record recorded(std::uint64_t index, std::optional<std::int64_t> server_count,
                 const std::optional<Tokenizer>& tokenizer = tokenizer::builtin()) {
-  return Recorder{{}, tokenizer}.complete({.record = {.id = {.index = index}},
-                                           .reply = {.text = "one two three four",
-                                                     .chunks = {{1ms}, {2ms}},
-                                                     .chunk_ends = {3, 18},
-                                                     .usage = {.completion_tokens = server_count}}});
+  Finished finished{.request = std::make_unique<Prepared>(Record{.id = {.index = index}}),
+                    .reply = {.text = "one two three four",
+                              .chunks = {{1ms}, {2ms}},
+                              .chunk_ends = {3, 18},
+                              .usage = {.completion_tokens = server_count}}};
+  return Recorder{{}, tokenizer}.complete(finished);
 }
 
 TEST(Recorder, ChunksNeverHoldMoreTokensThanTheServerCounted) {

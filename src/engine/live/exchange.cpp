@@ -203,15 +203,14 @@ void Exchange::finish(wire::Reply reply, Instant at, Outcome outcome) {
   timer_.cancel();
   if (outcome == Outcome::cancelled) reply.error.reset();
   if (outcome != Outcome::cancelled) context_.loop.pace().on_end(was_urgent_);
-  auto finished =
-      std::make_unique<Finished>(std::move(record()), std::move(reply), std::move(request_->constraint),
-                                 std::move(request_->session), std::move(session_token_));
-  finished->record.end = std::max(latest_, at) - context_.anchor;
-  finished->record.outcome = outcome;
-  finished->record.read_lag = read_lag_;
-  finished->record.loop_lag = loop_lag_;
-  finished->record.kernel_timestamps = kernel_timestamps_;
-  context_.owner.on_finished(*this, std::move(finished));
+  record().end = std::max(latest_, at) - context_.anchor;
+  record().outcome = outcome;
+  record().read_lag = read_lag_;
+  record().loop_lag = loop_lag_;
+  record().kernel_timestamps = kernel_timestamps_;
+  std::string{}.swap(request_->bytes);
+  context_.owner.on_finished(
+      *this, std::make_unique<Finished>(std::move(request_), std::move(reply), std::move(session_token_)));
 }
 
 }  // namespace inferometer::engine

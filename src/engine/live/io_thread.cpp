@@ -10,13 +10,9 @@ namespace inferometer::engine {
 namespace {
 
 void withdraw(std::unique_ptr<Prepared> turn, Duration at) {
-  auto finished = std::make_unique<Finished>();
-  finished->record = std::move(turn->record);
-  finished->record.end = at;
-  finished->session = std::move(turn->session);
-  finished->was_withdrawn = true;
-  TurnOwner& owner = finished->session->owner;
-  owner.on_turn_over(std::move(finished));
+  turn->record.end = at;
+  TurnOwner& owner = turn->session->owner;
+  owner.on_turn_over(std::make_unique<Finished>(Finished{.request = std::move(turn), .was_withdrawn = true}));
 }
 
 }  // namespace
@@ -166,18 +162,19 @@ void IoThread::launch(Duration due, Instant start) {
 void IoThread::on_finished(Exchange& exchange, std::unique_ptr<Finished> finished) {
   if (exchange.holds_slot) {
     stage_.tally->on_end();
-    const Record& record = finished->record;
+    const Record& record = finished->request->record;
     stage_.pacer.on_end(context_.anchor + record.end - stage_.start, record.sent.has_value());
   }
   loop_.retire(std::move(*exchange.place));
   exchanges_.erase(exchange.place);
-  if (finished->session) {
-    TurnOwner& owner = finished->session->owner;
+  if (finished->request->session) {
+    TurnOwner& owner = finished->request->session->owner;
     owner.on_turn_over(std::move(finished));
   } else {
     outbox_.put(std::move(finished));
   }
-  advance();
+  // Replies that were read together are followed by requests sent together, which wake the server once.
+  due_timer_.set(Instant{});
 }
 
 int default_threads() { return std::clamp(net::available_cpus() / 2, 1, 8); }

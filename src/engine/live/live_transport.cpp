@@ -122,8 +122,8 @@ Transport::Ending LiveTransport::end(StageResult& result) {
 
 void LiveTransport::collect(const std::function<void(Record&)>& on_record,
                             const std::function<void(SessionRecord&)>& on_session) {
-  const auto complete = [&](Finished finished) {
-    Record record = recorder_.complete(std::move(finished));
+  const auto complete = [&](Finished& finished) {
+    Record& record = recorder_.complete(finished);
     ++collected_;
     on_record(record);
   };

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/prefetch.hpp"
 #include "engine/live/prepared.hpp"
 #include "model/session_record.hpp"
 
@@ -35,9 +36,13 @@ class Outbox {
       batch.swap(waiting_);
       sessions.swap(sessions_);
     }
-    for (std::unique_ptr<Finished>& finished : batch) {
-      backlog_ -= weight(*finished);
-      record(std::move(*std::exchange(finished, nullptr)));
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      if (i + 2 < batch.size()) {
+        prefetch(*batch[i + 1]->request);
+        prefetch(*batch[i + 2]);
+      }
+      backlog_ -= weight(*batch[i]);
+      record(*std::exchange(batch[i], nullptr));
     }
     for (SessionRecord& session : sessions) record_session(session);
   }
@@ -50,7 +55,7 @@ class Outbox {
 
   static std::size_t weight(const Finished& finished) {
     const wire::Reply& reply = finished.reply;
-    return sizeof(Finished) + reply.text.size() + reply.chunks.size() * sizeof(Chunk) +
+    return sizeof(Finished) + sizeof(Prepared) + reply.text.size() + reply.chunks.size() * sizeof(Chunk) +
            (reply.bodies ? 2 * reply.bodies->response.size() : 0);
   }
 

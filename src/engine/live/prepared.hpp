@@ -44,10 +44,8 @@ struct Prepared {
 
 // A request that has ended. The recorder joins the two, which is too slow for an I/O thread.
 struct Finished {
-  Record record;
+  std::unique_ptr<Prepared> request;
   wire::Reply reply;
-  std::shared_ptr<const ReplyConstraint> constraint;
-  std::shared_ptr<TurnSession> session;
   std::string session_token;
   bool was_withdrawn = false;  // A turn that was never started, and so gets no record.
 };

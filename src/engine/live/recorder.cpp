@@ -50,12 +50,13 @@ Recorder::Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer)
       secrets_{plan.secrets},
       body_secrets_{secrets_in(plan.api.extra_body, plan.secrets)} {}
 
-Record Recorder::complete(Finished finished) const {
-  Record record = std::move(finished.record);
+Record& Recorder::complete(Finished& finished) const {
+  Record& record = finished.request->record;
   wire::Reply& reply = finished.reply;
   record.without_text =
       record.outcome == Outcome::success && reply.generated && reply.text.empty() && reply.tool_calls.empty();
-  if (finished.constraint) record.constraint = judge_.check(*finished.constraint, record, reply, secrets_);
+  if (const auto& constraint = finished.request->constraint)
+    record.constraint = judge_.check(*constraint, record, reply, secrets_);
   if (record.content && record.outcome == Outcome::success)
     record.content = with_reply(*record.content, reply);
   if (record.sample && record.outcome == Outcome::success)

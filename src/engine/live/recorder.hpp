@@ -18,7 +18,7 @@ class Recorder {
  public:
   Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer);
 
-  Record complete(Finished finished) const;
+  Record& complete(Finished& finished) const;
 
  private:
   void count_tokens(Record& record, const wire::Reply& reply) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/prefetch.hpp"
+
 namespace inferometer::engine {
 
 std::optional<std::uint64_t> RequestQueue::reserve() {
@@ -43,6 +45,12 @@ RequestQueue::Taken RequestQueue::take(const std::function<void()>& when_ready) 
   ++first_place_;
   --ready_;
   bytes_ -= taken.request->bytes.size();
+  // They were built thousands of requests ago, and have left the CPU's cache.
+  if (ready_ > 1) {
+    const std::string& bytes = slots_[0]->bytes;
+    for (std::size_t at = 0; at < std::min<std::size_t>(bytes.size(), 512); at += 64) prefetch(bytes[at]);
+    prefetch(*slots_[1]);
+  }
   // Waking a builder for every request would cost the I/O thread a system call each time.
   const bool low = slots_.size() <= limits_.count * 7 / 8 && bytes_ <= limits_.bytes * 7 / 8;
   lock.unlock();

@@ -20,7 +20,7 @@ constexpr Duration longest_accounting = 5s;
 
 SessionSchedule::Ending ending_of(const Finished& finished, Duration at) {
   if (finished.was_withdrawn) return {.state = TurnState::skipped, .at = at};
-  const Record& record = finished.record;
+  const Record& record = finished.request->record;
   SessionSchedule::Ending ending{.at = at, .error = finished.reply.error};
   if (record.outcome != Outcome::success)
     ending.state = record.outcome == Outcome::failure ? TurnState::failed : TurnState::cancelled;
@@ -194,9 +194,10 @@ bool SessionRunner::may_build() const {
 }
 
 void SessionRunner::take_in(std::unique_ptr<Finished> finished) {
-  const auto session = std::static_pointer_cast<Session>(std::move(finished->session));
-  const TurnKey key{finished->record.turn->session, finished->record.turn->turn};
-  const SessionSchedule::Ending ending = ending_of(*finished, in_.io.anchor + finished->record.end - *start_);
+  const auto session = std::static_pointer_cast<Session>(std::move(finished->request->session));
+  const Record& record = finished->request->record;
+  const TurnKey key{record.turn->session, record.turn->turn};
+  const SessionSchedule::Ending ending = ending_of(*finished, in_.io.anchor + record.end - *start_);
   if (ending.state == TurnState::completed) {
     const wire::Reply& reply = finished->reply;
     session->transcript.on_reply(
