@@ -1,6 +1,7 @@
 """Measures inferometer beside its peers, in one run. Exits with 1 if a target is missed or a tool fails."""
 
 import argparse
+import os
 import sys
 import tempfile
 import time
@@ -133,6 +134,8 @@ def save(tables: list[Table], folder: Path) -> None:
 
 def main() -> int:
     arguments = parse_arguments()
+    # vllm-rs carries its own OpenSSL, so a system's choice of key exchange would bind only the others.
+    os.environ["OPENSSL_CONF"] = os.devnull
     options = Options(arguments.seconds, arguments.only, arguments.quick)
     tables = []
     for name in arguments.suites:
