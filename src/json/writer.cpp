@@ -1,7 +1,9 @@
 #include "json/writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -26,9 +28,15 @@ void Writer::value(std::string_view text) {
 }
 
 void Writer::value(double number) {
-  std::string text = std::isfinite(number) ? fmt::format("{}", number) : "null";
-  if (text.find_first_of(".en") == std::string::npos) text += ".0";
-  raw(text);
+  if (!std::isfinite(number)) {
+    raw("null");
+    return;
+  }
+  separate();
+  std::array<char, 32> digits{};
+  const std::string_view text{digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number)};
+  out_ += text;
+  if (std::ranges::none_of(text, [](char byte) { return byte == '.' || byte == 'e'; })) out_ += ".0";
 }
 
 void Writer::raw(std::string_view json) {

@@ -26,9 +26,10 @@ namespace inferometer::records {
 template <class Subject, class T>
 concept Stored = std::same_as<std::remove_const_t<Subject>, T>;
 
+template <class Writer>
 class Encoder {
  public:
-  explicit Encoder(json::Writer& json) : json_{json} {}
+  explicit Encoder(Writer& json) : json_{json} {}
 
   void required(std::string_view name, const auto& value) {
     json_.key(name);
@@ -77,7 +78,7 @@ class Encoder {
   }
 
  private:
-  json::Writer& json_;
+  Writer& json_;
 };
 
 // Ignores unknown fields, and takes null as absent. Throws an Error that names the field but not the file.

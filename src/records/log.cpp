@@ -1,6 +1,7 @@
 #include "records/log.hpp"
 
 #include <fmt/core.h>
+#define ZSTD_STATIC_LINKING_ONLY  // For the name of one parameter, which a library may refuse.
 #include <zstd.h>
 
 #include <new>
@@ -24,6 +25,12 @@ LogWriter::LogWriter(const std::filesystem::path& path)
   if (!zstd_) throw std::bad_alloc{};
   ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_checksumFlag, 1);
+  // Times are mostly random digits. A short match among them costs more than it saves, in bytes and in time,
+  // so it looks for few. Skipping places would turn off the coding of single digits unless that is asked for.
+  ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_minMatch, 7);
+  ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_hashLog, 12);
+  if (ZSTD_isError(ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_literalCompressionMode, ZSTD_ps_enable)) == 0)
+    ZSTD_CCtx_setParameter(zstd_.get(), ZSTD_c_targetLength, 2);
   compress(true);  // zstd tools refuse an empty file, but not an empty frame.
 }
 

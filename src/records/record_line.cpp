@@ -7,6 +7,7 @@
 #include "model/texts.hpp"
 #include "model/token_placement.hpp"
 #include "records/codec.hpp"
+#include "records/line_writer.hpp"
 
 namespace inferometer::records {
 
@@ -194,7 +195,7 @@ void describe_request(auto& io, Stored<Record> auto& record) {
 }
 
 // Two flat lists: half the size of a list of objects, and simpler to query.
-void write_chunks(json::Writer& json, const Record& record) {
+void write_chunks(LineWriter& json, const Record& record) {
   const std::vector<Chunk>& chunks = record.chunks;
   if (!chunks.empty() || !record.blank_chunks.empty())
     json.field("paced_from", std::int64_t{record.paced_from});
@@ -243,10 +244,11 @@ void check_error(const auto& record) {
 
 }  // namespace
 
-void append_line(std::string& out, const Record& record) {
-  json::Writer json{out, json::Writer::Layout::one_line};
+// Flattened, so that each key is copied as a constant.
+[[gnu::flatten]] void append_line(std::string& out, const Record& record) {
+  LineWriter json{out};
   Encoder encoder{json};
-  json.object([&] {
+  json.line([&] {
     encoder.required("phase", record.id.phase);
     describe_request(encoder, record);
     if (const auto& span = record.span; span && span->sampled) {
@@ -258,8 +260,8 @@ void append_line(std::string& out, const Record& record) {
 }
 
 void append_line(std::string& out, const SessionRecord& session) {
-  json::Writer json{out, json::Writer::Layout::one_line};
-  json.object([&] {
+  LineWriter json{out};
+  json.line([&] {
     json.field("phase", session_phase);
     Encoder{json}.required("session", session);
   });

@@ -231,7 +231,7 @@ void describe(auto& io, Stored<ReportPlan> auto& report) {
   io.optional("labels", report.labels);
   io.optional("urls", report.urls);
   io.optional("sessions", report.sessions);
-  if constexpr (std::same_as<decltype(io), Encoder&>) {
+  if constexpr (!std::same_as<decltype(io), Decoder&>) {
     if (report.tool) io.raw(report.tool->name, report.tool->settings);
   }
   io.required("percentiles", report.percentiles);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/random.hpp"
+#include "records/line_writer.hpp"
 #include "records/record_line.hpp"
 #include "records/run_file.hpp"
 #include "support/errors.hpp"
@@ -108,6 +109,36 @@ TEST(RecordLine, AToolCallWasFreeToStopEarlyUnlessTheLineSaysOtherwise) {
   EXPECT_FALSE(parse_line(line).request->may_stop_early);
   const std::string_view field = R"(,"may_stop_early":false)";
   EXPECT_TRUE(parse_line(line.erase(line.find(field), field.size())).request->may_stop_early);
+}
+
+TEST(LineWriter, WritesWhatTheJsonWriterDoes) {
+  EXPECT_TRUE(rc::check([](Seed seed, const std::string& text) {
+    const auto write = [&](auto& json) {
+      Rng rng{seed};
+      json.field("text", text);
+      json.key("none").object([] {});
+      json.key("values").array([&] {
+        for (int shift = 0; shift < 64; ++shift) {
+          json.value(rng.next() >> shift);
+          json.value(static_cast<std::int64_t>(rng.next()) >> shift);
+        }
+        for (std::uint64_t power = 1; power < UINT64_MAX / 10; power *= 10) {
+          json.value(power - 1);
+          json.value(power);
+        }
+        json.value(INT64_MIN);
+        json.value(rng.uniform());
+        json.value(seed % 2 == 0);
+      });
+    };
+    std::string ours = "before";
+    std::string expected = ours;
+    LineWriter line{ours};
+    line.line([&] { write(line); });
+    json::Writer json{expected, json::Writer::Layout::one_line};
+    json.object([&] { write(json); });
+    RC_ASSERT(ours == expected);
+  }));
 }
 
 TEST(Log, ReturnsWhatWasWrittenHoweverItIsSplit) {
