@@ -7,13 +7,14 @@
 #include <cerrno>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
 
 namespace inferometer::input {
 
-Spool::Spool() {
+Spool::Spool(std::string content, Packing packing) : content_{std::move(content)}, packing_{packing} {
   folder_ = first_variable({"TMPDIR"});
   if (folder_.empty()) folder_ = "/tmp";
   std::string name = folder_ + "/inferometer-XXXXXX";
@@ -23,16 +24,21 @@ Spool::Spool() {
 }
 
 Spool::Place Spool::add(std::string_view text) {
+  if (packing_ == Packing::none) return append(text, text.size());
   std::string packed(ZSTD_compressBound(text.size()), '\0');
   const std::size_t stored = ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), 1);
   if (ZSTD_isError(stored) != 0) throw std::bad_alloc{};
-  const Place place{end_, stored, text.size()};
-  for (std::string_view rest{packed.data(), stored}; !rest.empty();) {
+  return append({packed.data(), stored}, text.size());
+}
+
+Spool::Place Spool::append(std::string_view bytes, std::uint64_t size) {
+  const Place place{end_, bytes.size(), size};
+  for (std::string_view rest = bytes; !rest.empty();) {
     const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
     if (written < 0 && errno != EINTR) fail();
     if (written > 0) rest.remove_prefix(static_cast<std::size_t>(written));
   }
-  end_ += stored;
+  end_ += bytes.size();
   return place;
 }
 
@@ -44,6 +50,7 @@ std::string Spool::read(const Place& place) const {
     if (got == 0 || (got < 0 && errno != EINTR)) fail();
     if (got > 0) held += static_cast<std::size_t>(got);
   }
+  if (packing_ == Packing::none) return packed;
   std::string text(place.size, '\0');
   if (ZSTD_decompress(text.data(), text.size(), packed.data(), packed.size()) != text.size()) fail();
   return text;
@@ -51,7 +58,7 @@ std::string Spool::read(const Place& place) const {
 
 void Spool::fail() const {
   throw Error{Diagnostic{.file = folder_,
-                         .problem = "cannot keep a working copy of the traces here: " + describe_errno(errno),
+                         .problem = "cannot keep " + content_ + " here: " + describe_errno(errno),
                          .hint = "set TMPDIR to a folder that has room"}};
 }
 

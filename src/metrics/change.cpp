@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 #include <limits>
+#include <memory>
 
 namespace inferometer::metrics {
 namespace {
@@ -47,8 +48,8 @@ class Curve {
 
 std::optional<double> stated(const Figure& figure, const Spread& spread) {
   if (figure.is_mean) return spread.mean;
-  const auto found = spread.percentiles.find(figure.percentile);
-  return found == spread.percentiles.end() ? std::nullopt : std::optional{found->second};
+  const double* found = spread.percentiles.find(figure.percentile);
+  return found != nullptr ? std::optional{*found} : std::nullopt;
 }
 
 std::optional<double> stated(const Figure& figure, const Results& results, bool sustained) {
@@ -136,11 +137,21 @@ bool is_suspect(const Change& change, double tolerance) {
          (higher_is_better(figure.metric) ? -size.value : size.value) > 3 * tolerance;
 }
 
+// One side of a pair, with its attempts at hand.
+struct Loaded {
+  explicit Loaded(const Results& of)
+      : results{of}, attempts{of.attempts ? of.attempts() : std::vector<Attempt>{}} {}
+
+  const Results& results;
+  std::vector<Attempt> attempts;
+};
+
 // From the single requests where they have the figure; otherwise requests are taken as independent.
-std::optional<Estimate> estimate_for(const Change& change, const Results& results, Confidence confidence) {
+std::optional<Estimate> estimate_for(const Change& change, const Loaded& side, Confidence confidence) {
+  const Results& results = side.results;
   const Figure& figure = change.figure;
   const std::optional<double> value = stated(figure, results, change.sustained);
-  if (const auto found = estimate(figure, results.attempts, confidence)) {
+  if (const auto found = estimate(figure, side.attempts, confidence)) {
     // Attempts take an unknown count of tokens as 0.
     if (!value && is_rate(figure.metric)) return std::nullopt;
     return found->moved_to(value.value_or(found->value));
@@ -160,16 +171,23 @@ double least_base(Metric metric) { return metric == Metric::itl ? 1e-4 : 0; }
 
 }  // namespace
 
+AttemptSource source_of(std::vector<Attempt> attempts) {
+  if (attempts.empty()) return nullptr;
+  return [shared = std::make_shared<const std::vector<Attempt>>(std::move(attempts))] { return *shared; };
+}
+
 std::vector<Change> find_changes(std::span<const Results> base, std::span<const Results> next,
                                  double tolerance) {
   std::vector<Change> changes;
   std::vector<double> degrees;
   double tests = 0;  // A figure that lacks the bounds cannot raise a false alarm.
   for (std::size_t pair = 0; pair < base.size(); ++pair) {
+    const Loaded of_base{base[pair]};
+    const Loaded of_next{next[pair]};
     for (const Figure& figure : headline_figures()) {
       Change change{{}, pair, figure, base[pair].sustained && next[pair].sustained};
-      const auto before = estimate_for(change, base[pair], {});
-      const auto after = estimate_for(change, next[pair], {});
+      const auto before = estimate_for(change, of_base, {});
+      const auto after = estimate_for(change, of_next, {});
       if (!before || !after || (before->value <= least_base(figure.metric) && !is_share(figure.metric)))
         continue;
       change.base = before->value;
@@ -179,20 +197,24 @@ std::vector<Change> find_changes(std::span<const Results> base, std::span<const 
       tests += (before->high && after->low) || (before->low && after->high) ? 1 : 0;
     }
   }
+  std::optional<Loaded> before;
+  std::optional<Loaded> after;
   for (std::size_t i = 0; i < changes.size(); ++i) {
     Change& change = changes[i];
-    const Results& before = base[change.pair];
-    const Results& after = next[change.pair];
+    if (i == 0 || changes[i - 1].pair != change.pair) {
+      before.emplace(base[change.pair]);
+      after.emplace(next[change.pair]);
+    }
     const Confidence each{1 - (1 - usual_confidence) / std::max(tests, 1.0), degrees[i]};
-    change.change = change_between(change.figure.metric, *estimate_for(change, before, each),
-                                   *estimate_for(change, after, each));
+    change.change = change_between(change.figure.metric, *estimate_for(change, *before, each),
+                                   *estimate_for(change, *after, each));
     // A server's speed drifts between runs by more than any one run shows, and the tolerance is there for
     // that.
     const double least = is_share(change.figure.metric) ? 0 : tolerance;
     change.verdict = judge(change, higher_is_better(change.figure.metric), tolerance, least);
     if (is_suspect(change, tolerance))
-      change.requests_needed =
-          requests_to_settle(change.change, std::max(before.successes, after.successes), least);
+      change.requests_needed = requests_to_settle(
+          change.change, std::max(before->results.successes, after->results.successes), least);
   }
   return changes;
 }

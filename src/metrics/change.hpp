@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -10,6 +11,7 @@
 #include "base/names.hpp"
 #include "expr/target.hpp"
 #include "metrics/intervals.hpp"
+#include "metrics/percentiles.hpp"
 #include "metrics/series.hpp"
 
 // How the figures of one run differ from another's, whichever tool measured them.
@@ -18,12 +20,16 @@ namespace inferometer::metrics {
 // What a result file says of a distribution of times.
 struct Spread {
   std::optional<double> mean, deviation;
-  std::map<double, double> percentiles;
+  Percentiles percentiles;
 };
 
 struct Rates {
   std::optional<double> requests, output_tokens;
 };
+
+// Gives them by their start. Those of a long run's stages would not fit in memory together.
+using AttemptSource = std::function<std::vector<Attempt>()>;
+AttemptSource source_of(std::vector<Attempt> attempts);  // Null if there are none.
 
 // Of a stage or a whole run.
 struct Results {
@@ -34,7 +40,7 @@ struct Results {
   std::optional<double> mean_prompt_tokens, mean_output_tokens;
   std::map<Metric, Spread> times;
   std::vector<Spread> itl_batches;  // Of equally many requests each, in order. Attempts have no ITL.
-  std::vector<Attempt> attempts;    // By their start. Empty if the single requests are not known.
+  AttemptSource attempts;           // Null if the single requests are not known.
   std::optional<bool> overloaded, cut_short;  // Absent if the source does not say.
 };
 

@@ -37,6 +37,11 @@ bool is_truncated(std::int64_t seen, double sent, bool is_rough) {
 
 }  // namespace
 
+void add_gaps(std::span<const Chunk> chunks, Samples& gaps) {
+  for (std::size_t i = 1; i < chunks.size(); ++i)
+    gaps.add(Nanoseconds{chunks[i].at - chunks[i - 1].at}.count());
+}
+
 void Group::Span::cover(Duration from, Duration to) {
   first = std::min(first, from);
   last = std::max(last, to);
@@ -44,16 +49,15 @@ void Group::Span::cover(Duration from, Duration to) {
 
 Group::Group(ReportPlan plan) : plan_{std::move(plan)}, errors_{plan_.max_error_messages} {}
 
-void Group::add(const Record& record, Sighting prompt) {
-  StageSpans& spans = stages_[record.id.stage];
+void Group::add(const Record& record, const RequestFigures& request, Sighting prompt) {
   add_life(record);
-  spans.starts.cover(record.start, record.start);
-  spans.dues.cover(record.due, record.due);
+  spans_.starts.cover(record.start, record.start);
+  spans_.dues.cover(record.due, record.due);
   add_attempt(record, prompt);
   switch (record.outcome) {
     case Outcome::success:
       ++counts_[Count::successes];
-      add_success(record);
+      add_success(record, request);
       break;
     case Outcome::failure:
       ++counts_[Count::failures];
@@ -78,9 +82,8 @@ void Group::add_life(const Record& record) {
   };
   const Duration from = within(record.start);
   const Duration to = within(record.end);
-  StageSpans& spans = stages_[record.id.stage];
-  spans.all.cover(from, to);
-  if (record.outcome == Outcome::success) spans.successes.cover(from, to);
+  spans_.all.cover(from, to);
+  if (record.outcome == Outcome::success) spans_.successes.cover(from, to);
   busy_ += to - from;
 }
 
@@ -112,19 +115,16 @@ void Group::add_attempt(const Record& record, Sighting prompt) {
   counts_[Count::too_long_rows] += record.skipped_rows.too_long;
 }
 
-void Group::add_success(const Record& record) {
-  const RequestFigures request = figures_of(record);
+void Group::add_success(const Record& record, const RequestFigures& request) {
   for (const MetricRow& row : metric_rows()) {
     if (const auto value = row.of ? row.of(record, request) : std::nullopt) samples_[row.metric].add(*value);
   }
 
   const std::vector<Chunk>& chunks = record.chunks;
-  for (std::size_t i = 1; i < chunks.size(); ++i) {
-    Samples& gaps = i > record.paced_from ? paced_gaps_ : samples_[Metric::inter_chunk_latency];
-    gaps.add(Nanoseconds{chunks[i].at - chunks[i - 1].at}.count());
-  }
-  if (request.paced_tokens > 0)
-    samples_[Metric::itl].add_zeros(request.paced_tokens + 1 - paced_chunks(record).size());
+  add_gaps(std::span{chunks}.first(std::min<std::size_t>(record.paced_from + 1, chunks.size())),
+           samples_[Metric::inter_chunk_latency]);
+  add_gaps(paced_chunks(record), paced_gaps_);
+  samples_[Metric::itl].add_zeros(shared_tokens(record, request));
   count_if(Count::unpaced, !chunks.empty() && paced_chunks(record).empty());
   count_if(Count::without_chunks, chunks.empty() && request.output_tokens != 0);
   count_if(Count::blurred_ttfts, has_blurred_ttft(record));
@@ -264,12 +264,7 @@ void Group::add_size(Quantity quantity, std::optional<std::int64_t> size) {
 void Group::merge(const Group& other) {
   for (std::size_t i = 0; i < counts_.values.size(); ++i) counts_.values[i] += other.counts_.values[i];
   for (std::size_t i = 0; i < samples_.values.size(); ++i) samples_.values[i].merge(other.samples_.values[i]);
-  for (const auto& [stage, theirs] : other.stages_) {
-    for (const auto span :
-         {&StageSpans::all, &StageSpans::successes, &StageSpans::starts, &StageSpans::dues}) {
-      (stages_[stage].*span).cover((theirs.*span).first, (theirs.*span).last);
-    }
-  }
+  merged_.add(other.spans_);
   for (std::size_t i = 0; i < tokens_.values.size(); ++i) {
     add_tokens(static_cast<Tokens>(i), other.tokens_.values[i].part, other.tokens_.values[i].whole);
   }
@@ -278,6 +273,15 @@ void Group::merge(const Group& other) {
   goodput_.merge(other.goodput_);
   errors_.merge(other.errors_);
   structured_.merge(other.structured_);
+}
+
+std::vector<Bulk*> Group::bulk() {
+  std::vector<Bulk*> all;
+  all.reserve(2 * samples_.values.size());
+  for (Samples& samples : samples_.values) all.push_back(&samples);
+  all.push_back(&paced_gaps_);
+  structured_.list_bulk(all);
+  return all;
 }
 
 Figures Group::figures(std::span<const double> percentiles) const {
@@ -294,7 +298,10 @@ Figures Group::figures(std::span<const double> percentiles) const {
     figures.stats.values[i] = samples_.values[i].stats(percentiles, timed ? nanoseconds_per_second : 1);
   }
   figures.structured = structured_.figures(percentiles);
+  const std::optional<Stats> paced = paced_gaps_.stats(percentiles, nanoseconds_per_second);
   for (const Metric gaps : {Metric::itl, Metric::inter_chunk_latency}) {
+    figures.stats[gaps] = paced;
+    if (samples_[gaps].empty()) continue;
     Samples all = paced_gaps_;
     all.merge(samples_[gaps]);
     figures.stats[gaps] = all.stats(percentiles, nanoseconds_per_second);
@@ -302,27 +309,28 @@ Figures Group::figures(std::span<const double> percentiles) const {
   return figures;
 }
 
-Windows Group::windows() const {
-  Windows windows{.busy = std::chrono::duration<double>{busy_}.count()};
-  Span whole;
-  for (const auto& [stage, spans] : stages_) {
-    if (!spans.starts.is_empty()) ++windows.stages;
-    if (spans.starts.is_empty() && spans.all.seconds() == 0) continue;  // It lies outside the window.
-    if (!whole.is_empty() && spans.all.first > whole.last)
-      windows.pauses += to_seconds(spans.all.first - whole.last);
-    whole.cover(spans.all.first, spans.all.last);
-    windows.all += spans.all.seconds();
-    windows.successes += spans.successes.seconds();
-    Span served = spans.starts;
-    served.cover(spans.successes.first, spans.successes.last);
-    windows.served += served.seconds();
-    windows.starts += spans.starts.seconds();
-    windows.dues += spans.dues.seconds();
-  }
-  if (whole.is_empty()) return windows;
+void Group::StageSums::add(const StageSpans& stage) {
+  if (!stage.starts.is_empty()) ++windows.stages;
+  if (stage.starts.is_empty() && stage.all.seconds() == 0) return;  // It lies outside the window.
+  if (!whole.is_empty() && stage.all.first > whole.last)
+    windows.pauses += to_seconds(stage.all.first - whole.last);
+  whole.cover(stage.all.first, stage.all.last);
   windows.first_start = to_seconds(whole.first);
   windows.last_end = to_seconds(whole.last);
-  return windows;
+  windows.all += stage.all.seconds();
+  windows.successes += stage.successes.seconds();
+  Span served = stage.starts;
+  served.cover(stage.successes.first, stage.successes.last);
+  windows.served += served.seconds();
+  windows.starts += stage.starts.seconds();
+  windows.dues += stage.dues.seconds();
+}
+
+Windows Group::windows() const {
+  StageSums sums = merged_;
+  sums.add(spans_);
+  sums.windows.busy = std::chrono::duration<double>{busy_}.count();
+  return sums.windows;
 }
 
 }  // namespace inferometer::metrics

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "metrics/figures.hpp"
 #include "metrics/repeats.hpp"
@@ -12,15 +12,21 @@
 
 namespace inferometer::metrics {
 
-// Gathers any set of records, such as a stage's or a whole run's, one at a time and in bounded memory.
+// The time from each chunk to the next, in nanoseconds.
+void add_gaps(std::span<const Chunk> chunks, Samples& gaps);
+
+// Gathers records of one stage, one at a time and in bounded memory, or the groups of several stages.
 class Group {
  public:
   explicit Group(ReportPlan plan);
 
-  void add(const Record& record, Sighting prompt = {});
+  // `request` holds its figures, if it succeeded.
+  void add(const Record& record, const RequestFigures& request, Sighting prompt = {});
   // For a record that ended outside the plan's window: its stage's time in the window counts all the same.
   void add_outside(const Record& record);
+  // `other` is of one stage, later than any before it.
   void merge(const Group& other);
+  std::vector<Bulk*> bulk();
 
   bool has_requests() const {
     return count(Count::successes) + count(Count::failures) + count(Count::cancelled) > 0;
@@ -41,12 +47,18 @@ class Group {
   struct StageSpans {
     Span all, successes, starts, dues;
   };
+  struct StageSums {
+    Windows windows;
+    Span whole;
+
+    void add(const StageSpans& stage);
+  };
 
   void add_life(const Record& record);
   void add_attempt(const Record& record, Sighting prompt);
   void add_media(const std::vector<MediaInfo>& media);
   void add_token_shares(const Record& record, const RequestFigures& request);
-  void add_success(const Record& record);
+  void add_success(const Record& record, const RequestFigures& request);
   void add_token_counts(const Record& record, const RequestFigures& request);
   void add_missing_tokens(const Record& record, const RequestFigures& request);
   void add_time(Quantity quantity, std::optional<Nanoseconds> time);
@@ -60,7 +72,8 @@ class Group {
   EnumArray<Count, std::uint64_t> counts_;
   MeasuredArray<Samples> samples_;
   Samples paced_gaps_;  // What `itl` and `inter_chunk_latency` share, and neither holds.
-  std::map<std::uint32_t, StageSpans> stages_;
+  StageSpans spans_;
+  StageSums merged_;
   EnumArray<Tokens, TokenShare> tokens_;
   Nanoseconds busy_{};
   Goodput goodput_;

@@ -1,12 +1,13 @@
 #include "metrics/intervals.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
 
-#include "metrics/samples.hpp"
+#include "metrics/percentiles.hpp"
 
 namespace inferometer::metrics {
 namespace {
@@ -75,15 +76,22 @@ Estimate mean_estimate(Values values, Confidence confidence) {
   return around(mean, batch_means(values, batches_for(values)), confidence);
 }
 
-std::vector<double> sorted_copy(Values values) {
-  std::vector<double> sorted{values.begin(), values.end()};
-  std::ranges::sort(sorted);
-  return sorted;
+double value_of_rank(std::span<double> values, double rank) {
+  const auto place = static_cast<std::size_t>(rank);
+  sort_at(values, std::array{place});
+  return values[place];
+}
+
+double percentile_among(std::span<double> values, double share) {
+  const double position = (size_of(values) - 1) * share;
+  sort_at(values,
+          std::array{static_cast<std::size_t>(position), static_cast<std::size_t>(std::ceil(position))});
+  return percentile_of(values, share);
 }
 
 Estimate percentile_estimate(Values values, double share, Confidence confidence) {
-  const std::vector<double> sorted = sorted_copy(values);
-  Estimate result{percentile_of(sorted, share)};
+  std::vector<double> shuffled{values.begin(), values.end()};
+  Estimate result{percentile_among(shuffled, share)};
   if (values.size() < fewest_values) return result;
 
   std::vector<double> is_below(values.size());
@@ -96,14 +104,17 @@ Estimate percentile_estimate(Values values, double share, Confidence confidence)
   result.degrees = static_cast<double>(batches - 1);
   const double margin = student(result.degrees, confidence) * std::sqrt(variance);
   if (const double rank = std::floor(count * (share - margin)) - 1; rank >= 0)
-    result.low = sorted[static_cast<std::size_t>(rank)];
+    result.low = value_of_rank(shuffled, rank);
   if (const double rank = std::ceil(count * (share + margin)); rank < count)
-    result.high = sorted[static_cast<std::size_t>(rank)];
+    result.high = value_of_rank(shuffled, rank);
 
   // Whole batches on one side of it leave no rank for a bound, however close their values are.
   const bool batches_have_own = std::min(share, 1 - share) * count >= 5 * static_cast<double>(batches);
   if ((result.low && result.high) || !batches_have_own) return result;
-  const auto own = [&](Values batch) { return percentile_of(sorted_copy(batch), share); };
+  const auto own = [&](Values batch) {
+    shuffled.assign(batch.begin(), batch.end());
+    return percentile_among(shuffled, share);
+  };
   return around(result.value, of_each_batch(values, batches, own), confidence);
 }
 

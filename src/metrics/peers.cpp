@@ -107,9 +107,9 @@ Stats stats_by_rule(const Samples& values, double count, Peer peer, std::span<co
     asked.push_back(100 * percentile_place(peer, percentile, count) / std::max(count - 1, 1.0));
   const Stats found = *values.stats(asked);
   Stats stats = found;
-  stats.percentiles.clear();
+  stats.percentiles = {};
   for (std::size_t i = 0; i < asked.size(); ++i)
-    stats.percentiles[percentiles[i]] = found.percentiles.at(asked[i]);
+    stats.percentiles.set(percentiles[i], found.percentiles.at(asked[i]));
   return stats;
 }
 

@@ -22,10 +22,10 @@ class Repeats {
   Sighting add(std::uint64_t prompt_hash);
 
  private:
-  bool sampled(std::uint64_t hash) const { return hash % weight_ == 0; }
+  bool sampled(std::uint64_t hash) const { return (hash & (weight_ - 1)) == 0; }
 
   std::unordered_set<std::uint64_t> seen_;
-  std::uint64_t weight_ = 1;  // One hash in so many is in the sample.
+  std::uint64_t weight_ = 1;  // One hash in so many is in the sample. A power of two.
   // Counted one by one: a few frequent prompts would swing the estimate by being in the sample or not.
   std::vector<std::optional<std::uint64_t>> recent_ =
       std::vector<std::optional<std::uint64_t>>(std::size_t{1} << 16U);

@@ -8,6 +8,12 @@ namespace {
 constexpr Duration no_gap = 100us;
 constexpr Duration least_stall = 1ms;
 
+std::uint64_t tokens_in(std::span<const Chunk> chunks) {
+  std::uint64_t tokens = 0;
+  for (const Chunk& chunk : chunks) tokens += chunk.tokens;
+  return tokens;
+}
+
 // A server's count shows tokens that share a chunk even where no tokenizer has split it.
 std::uint64_t shown_tokens(const Record& record, const RequestFigures& request) {
   const auto count = [](std::optional<std::int64_t> tokens) {
@@ -59,10 +65,11 @@ RequestFigures figures_of(const Record& record) {
 
   figures.ttft = record.chunks.front().at - asked;
   if (record.first_answer) figures.time_to_first_answer = *record.first_answer - asked;
-  for (const Chunk& chunk : record.chunks) figures.streamed_tokens += chunk.tokens;
+  figures.streamed_tokens = tokens_in(record.chunks);
   const std::span<const Chunk> paced = paced_chunks(record);
   if (paced.size() < 2) return figures;
-  for (const Chunk& chunk : paced.subspan(1)) figures.paced_tokens += chunk.tokens;
+  figures.paced_tokens =
+      figures.streamed_tokens - tokens_in(std::span{record.chunks}.first(record.paced_from + 1));
   const Nanoseconds generating = paced.back().at - paced.front().at;
   figures.mean_itl = generating / static_cast<double>(figures.paced_tokens);
   // A proxy may split a token over several chunks.

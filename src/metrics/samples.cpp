@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <cmath>
 #include <iterator>
 #include <utility>
@@ -20,13 +19,21 @@ std::uint64_t key_of(double value) {
 
 double number_of(std::uint64_t key) { return std::bit_cast<double>(key << dropped_bits); }
 
-}  // namespace
-
-double percentile_of(std::span<const double> sorted, double share) {
-  const double position = (static_cast<double>(sorted.size()) - 1) * share;
-  return std::lerp(sorted[static_cast<std::size_t>(position)],
-                   sorted[static_cast<std::size_t>(std::ceil(position))], position - std::floor(position));
+// Seven bits to a byte, as most are small.
+void pack_number(std::vector<std::uint8_t>& out, std::uint64_t number) {
+  for (; number >= 0x80; number >>= 7U) out.push_back(static_cast<std::uint8_t>(number | 0x80U));
+  out.push_back(static_cast<std::uint8_t>(number));
 }
+
+std::uint64_t unpack_number(std::vector<std::uint8_t>::const_iterator& next) {
+  std::uint64_t number = 0;
+  for (unsigned shift = 0;; shift += 7) {
+    number |= std::uint64_t{*next & 0x7FU} << shift;
+    if (*next++ < 0x80) return number;
+  }
+}
+
+}  // namespace
 
 void Histogram::add(double value, std::uint64_t times) { count_of_key(key_of(value)) += times; }
 
@@ -43,107 +50,202 @@ std::vector<Histogram::Bucket> Histogram::buckets() const {
   return used;
 }
 
-std::uint64_t& Histogram::count_of_key(std::uint64_t key) {
+void Histogram::pack(std::string& out) const {
+  std::vector<std::uint8_t> numbers;
+  for (std::uint64_t i = 0, before = 0; i < counts_.size(); ++i) {
+    if (counts_[i] == 0) continue;
+    pack_number(numbers, first_key_ + i - before);
+    pack_number(numbers, counts_[i]);
+    before = first_key_ + i;
+  }
+  pack_items(out, numbers);
+}
+
+void Histogram::unpack(std::string_view& in) {
+  std::vector<std::uint8_t> numbers;
+  unpack_items(in, numbers);
+  std::uint64_t key = 0;
+  for (auto next = numbers.cbegin(); next != numbers.cend();) {
+    key += unpack_number(next);
+    count_of_key(key) += unpack_number(next);
+  }
+}
+
+inline std::uint64_t& Histogram::count_of_key(std::uint64_t key) {
+  if (key - first_key_ >= counts_.size()) reach(key);
+  return counts_[key - first_key_];
+}
+
+void Histogram::reach(std::uint64_t key) {
   const std::uint64_t page = key - key % keys_per_doubling;
   if (counts_.empty()) first_key_ = page;
   if (key < first_key_) {
     counts_.insert(counts_.begin(), first_key_ - page, 0);
     first_key_ = page;
+  } else {
+    counts_.resize(page + keys_per_doubling - first_key_);
   }
-  if (key - first_key_ >= counts_.size()) counts_.resize(page + keys_per_doubling - first_key_);
-  return counts_[key - first_key_];
 }
 
 void Samples::add(double value, std::uint64_t times) {
-  if (value == 0 || times == 0) {
-    add_zeros(times);
-    return;
-  }
-  widen(value);
+  if (times == 0) return;
+  min_ = std::min(min_, value);
+  max_ = std::max(max_, value);
   total_ += value * static_cast<double>(times);
-  non_zeros_ += times;
-  if (exact()) {
-    values_.insert(values_.end(), times, value);
-    return;
+  count_ += times;
+  if (value == 0) {
+    zeros_ += times;
+  } else {
+    keep(value, times);
   }
-  if (!values_.empty()) spill();
-  add_to_histograms(value, times);
-}
-
-void Samples::add_zeros(std::uint64_t count) {
-  if (count > 0) widen(0);
-  zeros_ += count;
 }
 
 void Samples::merge(const Samples& other) {
-  if (other.zeros_ + other.non_zeros_ == 0) return;
-  widen(other.min_);
-  zeros_ += other.zeros_;
-  non_zeros_ += other.non_zeros_;
-  widen(other.max_);
+  if (other.empty()) return;
+  min_ = std::min(min_, other.min_);
+  max_ = std::max(max_, other.max_);
   total_ += other.total_;
-  values_.insert(values_.end(), other.values_.begin(), other.values_.end());
-  negative_.merge(other.negative_);
-  positive_.merge(other.positive_);
-  if (!exact()) spill();
+  count_ += other.count_;
+  zeros_ += other.zeros_;
+  if (other.firsts_ > 0) keep(other.first_, other.firsts_);
+  if (exact()) {
+    values_.insert(values_.end(), other.values_.begin(), other.values_.end());
+    return;
+  }
+  round_values();
+  for (const double value : other.values_) count_rounded(value, 1);
+  for (std::size_t i = 0; i < other.rounded_.size(); ++i) rounded_[i].merge(other.rounded_[i]);
+}
+
+// For values that have been counted.
+void Samples::keep(double value, std::uint64_t times) {
+  constexpr std::size_t first_room = 16;
+  constexpr std::size_t batch = 2048;
+  if (firsts_ == 0) first_ = value;
+  if (value == first_) {
+    firsts_ += times;
+  } else if (exact() || values_.size() + times <= batch) {
+    values_.reserve(first_room);
+    values_.insert(values_.end(), times, value);
+  } else {
+    round_values();
+    count_rounded(value, times);
+    if (values_.capacity() > 2 * batch) values_.shrink_to_fit();
+  }
+}
+
+inline void Samples::count_rounded(double value, std::uint64_t times) {
+  rounded_[value < 0 ? 1 : 0].add(std::abs(value), times);
+}
+
+void Samples::round_values() {
+  rounded_.resize(2);
+  for (const double value : values_) count_rounded(value, 1);
+  values_.clear();
 }
 
 std::optional<Stats> Samples::stats(std::span<const double> percentiles, double unit) const {
-  const std::uint64_t count = zeros_ + non_zeros_;
-  if (count == 0) return std::nullopt;
-  std::vector<Histogram::Bucket> running = sorted();
-  for (std::size_t i = 1; i < running.size(); ++i) running[i].count += running[i - 1].count;
-  const auto at_rank = [&](double position) {
-    const auto rank = static_cast<std::uint64_t>(position);
+  if (empty()) return std::nullopt;
+  std::vector<Percentiles::Entry> entries;
+  entries.reserve(percentiles.size());
+  for (const double percentile : percentiles)
+    entries.emplace_back(percentile, static_cast<double>(count_ - 1) * percentile / 100);
+  std::ranges::sort(entries);
+  entries.erase(std::ranges::unique(entries).begin(), entries.end());
+
+  const auto rank_of = [&](double position) { return std::min<std::size_t>(position, count_ - 1); };
+  std::vector<std::size_t> ranks;
+  ranks.reserve(2 * entries.size());
+  for (const auto& [percentile, position] : entries)
+    ranks.insert(ranks.end(), {rank_of(position), rank_of(std::ceil(position))});
+  std::ranges::sort(ranks);
+  const std::vector<double> found = min_ == max_ ? std::vector(ranks.size(), min_)
+                                    : exact()    ? exact_at(ranks)
+                                                 : rounded_at(ranks);
+  const auto value_at = [&](double position) {
+    const std::size_t rank = rank_of(position);
     if (rank == 0) return min_;
-    if (rank >= count - 1) return max_;
-    return std::clamp(std::ranges::upper_bound(running, rank, {}, &Histogram::Bucket::count)->value, min_,
-                      max_);
+    if (rank == count_ - 1) return max_;
+    return std::clamp(found[std::ranges::lower_bound(ranks, rank) - ranks.begin()], min_, max_);
   };
+  for (auto& [percentile, slot] : entries)
+    slot = std::lerp(value_at(slot), value_at(std::ceil(slot)), slot - std::floor(slot)) / unit;
 
-  Stats stats{.count = count,
-              .total = total_ / unit,
-              // Rounding in the sum must not put the mean of equal values outside them.
-              .mean = std::clamp(total_ / static_cast<double>(count), min_, max_) / unit,
-              .min = min_ / unit,
-              .max = max_ / unit,
-              .exact = exact()};
-  for (const double percentile : percentiles) {
-    const double position = static_cast<double>(count - 1) * percentile / 100;
-    const double below = std::floor(position);
-    stats.percentiles[percentile] =
-        std::lerp(at_rank(below), at_rank(std::ceil(position)), position - below) / unit;
+  return Stats{.count = count_,
+               .total = total_ / unit,
+               // Rounding in the sum must not put the mean of equal values outside them.
+               .mean = std::clamp(total_ / static_cast<double>(count_), min_, max_) / unit,
+               .min = min_ / unit,
+               .max = max_ / unit,
+               .percentiles = Percentiles{std::move(entries)},
+               .exact = exact()};
+}
+
+std::vector<double> Samples::exact_at(std::span<const std::size_t> ranks) const {
+  std::vector<double> values(values_.size() + firsts_, first_);
+  std::ranges::copy(values_, values.begin());
+  const auto negatives = min_ < 0 ? static_cast<std::size_t>(std::ranges::count_if(
+                                        values, [](double one) { return one < 0; }))
+                                  : 0;
+  const auto is_zero = [&](std::size_t rank) { return rank >= negatives && rank - negatives < zeros_; };
+  std::vector<std::size_t> places;
+  places.reserve(ranks.size());
+  for (const std::size_t rank : ranks) {
+    if (!is_zero(rank)) places.push_back(rank < negatives ? rank : rank - zeros_);
   }
-  return stats;
+  sort_at(values, places);
+  std::vector<double> found(ranks.size());
+  for (std::size_t i = 0, next = 0; i < ranks.size(); ++i)
+    found[i] = is_zero(ranks[i]) ? 0 : values[places[next++]];
+  return found;
 }
 
-void Samples::widen(double value) {
-  const bool first = zeros_ + non_zeros_ == 0;
-  min_ = first ? value : std::min(min_, value);
-  max_ = first ? value : std::max(max_, value);
-}
-
-void Samples::add_to_histograms(double value, std::uint64_t times) {
-  (value < 0 ? negative_ : positive_).add(std::abs(value), times);
-}
-
-void Samples::spill() {
-  for (const double value : values_) add_to_histograms(value, 1);
-  values_ = std::vector<double>{};
-}
-
-std::vector<Histogram::Bucket> Samples::sorted() const {
-  std::vector<Histogram::Bucket> all = negative_.buckets();
+std::vector<double> Samples::rounded_at(std::span<const std::size_t> ranks) const {
+  Samples whole = *this;
+  whole.round_values();
+  whole.count_rounded(first_, firsts_);
+  std::vector<Histogram::Bucket> all = whole.rounded_[1].buckets();
   std::ranges::reverse(all);
   for (Histogram::Bucket& bucket : all) bucket.value = -bucket.value;
-  std::ranges::copy(positive_.buckets(), std::back_inserter(all));
-  // Either the histograms or these are empty.
-  std::vector<double> values = values_;
-  boost::sort::pdqsort(values.begin(), values.end());
-  all.reserve(all.size() + values.size() + 1);
-  for (const double value : values) all.push_back({value, 1});
-  all.insert(std::ranges::upper_bound(all, 0.0, {}, &Histogram::Bucket::value), {0, zeros_});
-  return all;
+  all.push_back({0, zeros_});
+  std::ranges::copy(whole.rounded_[0].buckets(), std::back_inserter(all));
+  std::vector<double> found;
+  std::uint64_t passed = 0;
+  for (const auto& [value, count] : all) {
+    passed += count;
+    while (found.size() < ranks.size() && ranks[found.size()] < passed) found.push_back(value);
+  }
+  return found;
+}
+
+std::size_t Samples::bytes() const {
+  return values_.capacity() * sizeof(double) +
+         (rounded_.empty() ? 0 : rounded_[0].bytes() + rounded_[1].bytes());
+}
+
+void Samples::pack(std::string& out) const {
+  out += exact() ? 'e' : 'r';
+  if (exact()) {
+    pack_items(out, values_);
+    return;
+  }
+  Samples whole = *this;
+  whole.round_values();
+  for (const Histogram& side : whole.rounded_) side.pack(out);
+}
+
+void Samples::drop() {
+  values_ = std::vector<double>{};
+  rounded_ = std::vector<Histogram>{};
+}
+
+void Samples::unpack(std::string_view& in) {
+  const bool was_exact = in.front() == 'e';
+  in.remove_prefix(1);
+  if (was_exact) unpack_items(in, values_);
+  if (!exact()) round_values();
+  if (was_exact) return;
+  for (Histogram& side : rounded_) side.unpack(in);
 }
 
 void LengthBins::add(std::optional<std::int64_t> length) {
@@ -168,6 +270,10 @@ void Cohort::merge(const Cohort& other) {
   for (const auto samples :
        {&Cohort::ttft_, &Cohort::tpot_, &Cohort::request_latency_, &Cohort::output_tokens_})
     (this->*samples).merge(other.*samples);
+}
+
+void Cohort::list_bulk(std::vector<Bulk*>& all) {
+  all.insert(all.end(), {&ttft_, &tpot_, &request_latency_, &output_tokens_});
 }
 
 CohortFigures Cohort::figures(std::span<const double> percentiles) const {

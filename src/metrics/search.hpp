@@ -45,7 +45,7 @@ struct PointEvidence {
   const Figures& figures;
   const Validity& validity;
   std::span<const TargetResult> targets;
-  std::span<const Attempt> attempts;
+  std::span<const Attempt> attempts;  // Only a long run needs them.
 };
 
 PointResult judge_point(const PointEvidence& point);

@@ -1,6 +1,9 @@
 #include "metrics/series.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <tuple>
 #include <utility>
 
 #include "metrics/request_figures.hpp"
@@ -51,6 +54,7 @@ double Attempt::share_within(double from, double to) const {
 
 std::vector<double> times_of(std::span<const Attempt> attempts, Metric metric) {
   std::vector<double> times;
+  times.reserve(attempts.size());
   for (const Attempt& attempt : attempts) {
     if (const auto time = attempt.time_of(metric)) times.push_back(*time);
   }
@@ -58,20 +62,41 @@ std::vector<double> times_of(std::span<const Attempt> attempts, Metric metric) {
 }
 
 void Series::add(const Record& record) {
-  // Multiples of the golden ratio spread evenly. Every second index would keep only one of two URLs.
-  const std::uint64_t key = (record.id.index + 1) * 0x9E3779B97F4A7C15;
-  if (record.outcome == Outcome::cancelled || key > highest_key_) return;
-  kept_.push_back({key, attempt_of(record)});
-  while (kept_.size() > limit && highest_key_ > 0) {
-    highest_key_ /= 2;
-    std::erase_if(kept_, [&](const Kept& kept) { return kept.key > highest_key_; });
+  const std::uint64_t key = sample_key(record.id.index);
+  const int zeros = std::countl_zero(key);
+  if (record.outcome == Outcome::cancelled || zeros < least_zeros_) return;
+  ++size_by_zeros_[zeros];
+  if (++size_ > limit && least_zeros_ < 64) {
+    while (size_ > limit && least_zeros_ < 64) size_ -= size_by_zeros_[least_zeros_++];
+    thin(0);
   }
+  if (zeros >= least_zeros_) kept_.push_back({key, attempt_of(record)});
+}
+
+void Series::thin(std::size_t from) {
+  const auto is_out = [&](const Kept& kept) { return std::countl_zero(kept.key) < least_zeros_; };
+  kept_.erase(std::remove_if(kept_.begin() + static_cast<std::ptrdiff_t>(from), kept_.end(), is_out),
+              kept_.end());
+}
+
+void Series::unpack(std::string_view& in) {
+  const std::size_t before = kept_.size();
+  unpack_items(in, kept_);
+  thin(before);
 }
 
 std::vector<Attempt> Series::in_order() const {
-  std::vector<Attempt> attempts(kept_.size());
-  std::ranges::transform(kept_, attempts.begin(), &Kept::attempt);
-  std::ranges::sort(attempts, {}, [](const Attempt& one) { return std::pair{one.start, one.end}; });
+  std::vector<std::pair<double, const Kept*>> order;
+  order.reserve(kept_.size());
+  for (const Kept& kept : kept_) order.emplace_back(kept.attempt.start, &kept);
+  boost::sort::pdqsort(order.begin(), order.end(), [](const auto& one, const auto& other) {
+    if (one.first != other.first) return one.first < other.first;
+    return std::tie(one.second->attempt.end, one.second->key) <
+           std::tie(other.second->attempt.end, other.second->key);
+  });
+  std::vector<Attempt> attempts;
+  attempts.reserve(order.size());
+  for (const auto& [start, kept] : order) attempts.push_back(kept->attempt);
   return attempts;
 }
 

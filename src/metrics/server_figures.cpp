@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "metrics/samples.hpp"
+#include "metrics/percentiles.hpp"
 
 namespace inferometer::metrics {
 
@@ -29,10 +29,12 @@ void ServerFigures::add(const StageMetrics& stage, const std::vector<GaugeSeries
   const auto first = std::chrono::ceil<std::chrono::milliseconds>(stage.start).count();
   const auto last = std::chrono::floor<std::chrono::milliseconds>(stage.end).count();
   for (const GaugeSeries& gauge : gauges) {
-    for (std::size_t i = 0; i < gauge.values.size(); ++i) {
-      if (gauge.times_ms[i] >= first && gauge.times_ms[i] < last)
-        gauges_[gauge.name].push_back(gauge.values[i]);
-    }
+    const auto value_at = [&](std::int64_t time) {
+      return gauge.values.begin() + (std::ranges::lower_bound(gauge.times_ms, time) - gauge.times_ms.begin());
+    };
+    if (value_at(first) >= value_at(last)) continue;
+    std::vector<double>& values = gauges_[gauge.name];
+    values.insert(values.end(), value_at(first), value_at(last));
   }
 }
 

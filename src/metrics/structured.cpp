@@ -36,6 +36,11 @@ void StructuredTally::merge(const StructuredTally& other) {
   free_.merge(other.free_);
 }
 
+void StructuredTally::list_bulk(std::vector<Bulk*>& all) {
+  constrained_.list_bulk(all);
+  free_.list_bulk(all);
+}
+
 std::optional<StructuredFigures> StructuredTally::figures(std::span<const double> percentiles) const {
   if (requests_ == 0) return std::nullopt;
   StructuredFigures figures{.requests = requests_, .counts = counts_};
@@ -60,17 +65,26 @@ void SchemaUses::add(const Record& record, bool is_in_window) {
   if (use.measured) later_[use.stage].add(*use.measured);
 }
 
-SchemaUseFigures SchemaUses::figures(std::optional<std::uint32_t> stage,
+CohortFigures SchemaUses::first_uses(std::optional<std::uint32_t> stage,
                                      std::span<const double> percentiles) const {
   Cohort first;
-  Cohort later;
   for (const auto& [key, use] : earliest_) {
     if (use.measured && (!stage || use.stage == stage)) first.add(*use.measured);
   }
-  for (const auto& [number, cohort] : later_) {
-    if (!stage || number == stage) later.merge(cohort);
-  }
-  return {first.figures(percentiles), later.figures(percentiles)};
+  return first.figures(percentiles);
+}
+
+SchemaUseFigures SchemaUses::close(std::uint32_t stage, std::span<const double> percentiles) {
+  const Cohort later = std::move(later_[stage]);
+  later_.erase(stage);
+  later_of_closed_.merge(later);
+  return {first_uses(stage, percentiles), later.figures(percentiles)};
+}
+
+SchemaUseFigures SchemaUses::of_run(std::span<const double> percentiles) const {
+  Cohort later = later_of_closed_;
+  for (const auto& [stage, cohort] : later_) later.merge(cohort);
+  return {first_uses({}, percentiles), later.figures(percentiles)};
 }
 
 Finding constraint_ignored(const StageEvidence& stage) {

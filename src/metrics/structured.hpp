@@ -50,6 +50,7 @@ class StructuredTally {
   void add_attempt(const Record& record) { requests_ += record.constraint ? 1 : 0; }
   void add_success(const Record& record, const RequestFigures& request);
   void merge(const StructuredTally& other);
+  void list_bulk(std::vector<Bulk*>& all);
 
   // Absent if no request was constrained.
   std::optional<StructuredFigures> figures(std::span<const double> percentiles) const;
@@ -74,7 +75,9 @@ class SchemaUses {
   // on neither side.
   void add(const Record& record, bool is_in_window = true);
 
-  SchemaUseFigures figures(std::optional<std::uint32_t> stage, std::span<const double> percentiles) const;
+  // The figures of a stage, whose samples then count only for the run.
+  SchemaUseFigures close(std::uint32_t stage, std::span<const double> percentiles);
+  SchemaUseFigures of_run(std::span<const double> percentiles) const;
 
  private:
   struct Use {
@@ -83,8 +86,11 @@ class SchemaUses {
     std::optional<RequestFigures> measured;
   };
 
+  CohortFigures first_uses(std::optional<std::uint32_t> stage, std::span<const double> percentiles) const;
+
   std::unordered_map<std::uint64_t, Use> earliest_;
   std::map<std::uint32_t, Cohort> later_;
+  Cohort later_of_closed_;
 };
 
 }  // namespace inferometer::metrics

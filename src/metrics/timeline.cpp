@@ -15,11 +15,19 @@ void Timeline::Slice::merge(const Slice& other) {
   ttft_max = std::max(ttft_max, other.ttft_max);
 }
 
-void Timeline::add(const Record& record) {
-  first_ = std::min({first_, record.due, record.start, record.end});
-  last_ = std::max({last_, record.due, record.start, record.end});
-  while (count() > max_slices) widen();
+// Widens first, while the slices in use still fit the ring.
+void Timeline::cover(Duration from, Duration to) {
+  if (from >= first_ && to <= last_) return;
+  from = std::min(from, first_);
+  to = std::max(to, last_);
+  while (number_of(to) - number_of(from) >= max_slices) widen();
+  first_ = from;
+  last_ = to;
+}
 
+void Timeline::add(const Record& record, const RequestFigures& request) {
+  const auto [from, to] = std::minmax({record.due, record.start, record.end});
+  cover(from, to);
   ++requests_;
   ++at(record.due).due;
   Slice& start = at(record.start);
@@ -32,15 +40,14 @@ void Timeline::add(const Record& record) {
   if (record.outcome != Outcome::success) return;
 
   ++end.succeeded;
-  add_tokens(record);
+  add_tokens(record, request);
   if (record.chunks.empty()) return;
   const double ttft = to_seconds(record.chunks.front().at - asked_at(record));
   start.merge({.ttfts = 1, .ttft_sum = ttft, .ttft_max = ttft});
 }
 
 // The reply's count is shared among its chunks, so that the total is the reports'.
-void Timeline::add_tokens(const Record& record) {
-  const RequestFigures request = figures_of(record);
+void Timeline::add_tokens(const Record& record, const RequestFigures& request) {
   if (!request.output_tokens) return;
   has_tokens_ = true;
   const auto total = static_cast<double>(*request.output_tokens);
@@ -49,8 +56,14 @@ void Timeline::add_tokens(const Record& record) {
     return;
   }
   const double scale = total / static_cast<double>(request.streamed_tokens);
-  for (const Chunk& chunk : record.chunks)
-    at(std::clamp(chunk.at, first_, last_)).tokens += scale * chunk.tokens;
+  for (auto chunk = record.chunks.begin(); chunk != record.chunks.end();) {
+    const std::int64_t number = number_of(std::clamp(chunk->at, first_, last_));
+    const Duration from = number * width_;
+    std::uint64_t tokens = chunk->tokens;
+    while (++chunk != record.chunks.end() && chunk->at >= from && chunk->at < from + width_)
+      tokens += chunk->tokens;
+    slice(number).tokens += scale * static_cast<double>(tokens);
+  }
 }
 
 std::int64_t Timeline::number_of(Duration time) const {
@@ -58,7 +71,9 @@ std::int64_t Timeline::number_of(Duration time) const {
 }
 
 void Timeline::widen() {
-  for (const auto& [number, slice] : std::exchange(slices_, {})) slices_[number >> 1].merge(slice);
+  const std::vector<Slice> narrow = std::exchange(ring_, std::vector<Slice>(ring_size));
+  for (std::int64_t number = number_of(first_); requests_ > 0 && number <= number_of(last_); ++number)
+    slice(number >> 1).merge(narrow[static_cast<std::uint64_t>(number) % ring_size]);
   width_ *= 2;
 }
 
@@ -72,7 +87,7 @@ std::vector<Moment> Timeline::moments() const {
   std::vector<Moment> moments;
   double level = 0;
   for (std::int64_t number = wide.number_of(first_); number <= wide.number_of(last_); ++number) {
-    const Slice& slice = wide.slices_[number];
+    const Slice& slice = wide.slice(number);
     const double from = to_seconds(number * wide.width_);
     const double width = to_seconds(wide.width_);
     const double change = slice.started - slice.ended;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <vector>
 
+#include "model/metrics.hpp"
 #include "model/record.hpp"
 
 namespace inferometer::metrics {
@@ -23,12 +23,15 @@ class Timeline {
  public:
   static constexpr std::int64_t max_slices = 240;
 
-  void add(const Record& record);
+  // `request` holds its figures, if it succeeded.
+  void add(const Record& record, const RequestFigures& request);
 
   // Without gaps. Slices are widened until they hold enough requests to show rates rather than chance.
   std::vector<Moment> moments() const;
 
  private:
+  static constexpr std::size_t ring_size = 256;
+
   struct Slice {
     double due = 0, started = 0, succeeded = 0, failed = 0, ended = 0, tokens = 0;
     double ends_less_starts = 0;  // The sum of the end times, less that of the start times.
@@ -38,14 +41,17 @@ class Timeline {
   };
 
   std::int64_t number_of(Duration time) const;
-  Slice& at(Duration time) { return slices_[number_of(time)]; }
+  // Those of the run are never more than the ring holds.
+  Slice& slice(std::int64_t number) { return ring_[static_cast<std::uint64_t>(number) % ring_size]; }
+  Slice& at(Duration time) { return slice(number_of(time)); }
   std::int64_t count() const { return number_of(last_) - number_of(first_) + 1; }
-  void add_tokens(const Record& record);
+  void cover(Duration from, Duration to);
+  void add_tokens(const Record& record, const RequestFigures& request);
   void widen();
 
   Duration width_ = 15625us;  // Doubles to whole seconds.
   Duration first_ = Duration::max(), last_ = Duration::min();
-  std::map<std::int64_t, Slice> slices_;
+  std::vector<Slice> ring_ = std::vector<Slice>(ring_size);
   std::int64_t requests_ = 0;
   bool has_tokens_ = false;
 };

@@ -1,7 +1,7 @@
 #include "metrics/trend.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <iterator>
 
 namespace inferometer::metrics {
 
@@ -12,11 +12,24 @@ void Trend::Waits::merge(const Waits& other) {
 }
 
 void Trend::add(Duration start, Duration wait) {
-  slices_[start / width_].merge({1, to_seconds(wait), to_seconds(wait)});
-  while (slices_.size() > max_slices) {
-    width_ *= 2;
-    for (const auto& [number, waits] : std::exchange(slices_, {})) slices_[number / 2].merge(waits);
+  const std::int64_t number = start / width_;
+  auto place = !slices_.empty() && slices_.back().first == number
+                   ? std::prev(slices_.end())
+                   : std::ranges::lower_bound(slices_, number, {}, &Slice::first);
+  if (place == slices_.end() || place->first != number) place = slices_.emplace(place, number, Waits{});
+  place->second.merge({1, to_seconds(wait), to_seconds(wait)});
+  while (slices_.size() > max_slices) widen();
+  if (slices_.size() == max_slices) slices_.reserve(max_slices + 1);  // Or one more would double its room.
+}
+
+void Trend::widen() {
+  width_ *= 2;
+  std::vector<Slice> wide;
+  for (const auto& [number, waits] : slices_) {
+    if (wide.empty() || wide.back().first != number / 2) wide.emplace_back(number / 2, Waits{});
+    wide.back().second.merge(waits);
   }
+  slices_.assign(wide.begin(), wide.end());
 }
 
 Trend::Quarters Trend::quarters() const {

@@ -3,7 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <limits>
-#include <map>
+#include <utility>
+#include <vector>
 
 #include "base/time.hpp"
 
@@ -30,7 +31,11 @@ class Trend {
  private:
   static constexpr std::size_t max_slices = 256;
 
-  std::map<std::int64_t, Waits> slices_;
+  using Slice = std::pair<std::int64_t, Waits>;
+
+  void widen();
+
+  std::vector<Slice> slices_;  // Those in use, by rising number.
   Duration width_ = 1ms;
 };
 

@@ -14,41 +14,9 @@ void sort_by_gravity(Validity& validity) {
   std::ranges::stable_sort(validity.reasons, std::greater{}, &Reason::verdict);
 }
 
-// Adds nothing if no stage has the code.
-void add_gravest(Validity& run, std::string_view code, std::span<const JudgedStage> stages, bool name_stage) {
-  const Reason* gravest = nullptr;
-  std::uint32_t where = 0;
-  std::size_t others = 0;
-  for (const auto& [stage, validity] : stages) {
-    const auto found = std::ranges::find(validity->reasons, code, &Reason::code);
-    if (found == validity->reasons.end()) continue;
-    if (gravest) ++others;
-    if (gravest && gravest->verdict >= found->verdict) continue;
-    gravest = &*found;
-    where = stage;
-  }
-  if (!gravest) return;
-  Reason& reason = run.reasons.emplace_back(*gravest);
-  if (!name_stage) return;
-  reason.message = fmt::format("Stage {}{}: {}", where,
-                               others > 0 ? fmt::format(" (and {} more)", others) : "", reason.message);
-}
-
 bool is_failing(const Reason& reason) {
   return reason.verdict == Verdict::invalid &&
          (reason.code == many_failures_code || reason.code == few_samples_code);
-}
-
-// A sweep ends in overload on purpose. Failures that began with its lightest stage have another cause.
-void excuse_overload(Validity& run, std::span<const JudgedStage> stages) {
-  const auto fails = [](const JudgedStage& one) {
-    return std::ranges::any_of(one.validity->reasons, is_failing);
-  };
-  const auto first = std::ranges::find_if(stages, fails);
-  if (first == stages.begin() || !std::all_of(first, stages.end(), fails)) return;
-  for (Reason& reason : run.reasons) {
-    if (is_failing(reason)) reason.verdict = Verdict::warning;
-  }
 }
 
 }  // namespace
@@ -94,15 +62,37 @@ void follow_part(Validity& stage, std::string_view name, const Validity& part, s
   sort_by_gravity(stage);
 }
 
-Validity judge_run(const RunInfo& info, Status status, std::span<const JudgedStage> stages) {
-  if (stages.empty()) {
+void RunJudge::add(std::uint32_t stage, const Validity& validity) {
+  ++stages_;
+  const bool fails = std::ranges::any_of(validity.reasons, is_failing);
+  has_recovered_ = has_recovered_ || (failing_ > 0 && !fails);
+  failing_ += fails ? 1 : 0;
+  for (const Reason& reason : validity.reasons) {
+    const auto [found, is_first] = by_code_.try_emplace(reason.code);
+    Gravest& gravest = found->second;
+    if (!is_first) ++gravest.others;
+    if (is_first || reason.verdict > gravest.reason.verdict) gravest = {reason, stage, gravest.others};
+  }
+}
+
+Validity RunJudge::verdict(const RunInfo& info, Status status) const {
+  if (stages_ == 0) {
     return {{{Verdict::invalid, "No request was recorded, so there are no figures. Run again.",
               few_samples_code}}};
   }
   Validity run;
-  for (const Check& check : validity_checks())
-    add_gravest(run, check.code, stages, info.load.stages.size() > 1);
-  if (info.saturation_rate) excuse_overload(run, stages);
+  // A sweep ends in overload on purpose. Failures that began with its lightest stage have another cause.
+  const bool excuses = info.saturation_rate && failing_ < stages_ && !has_recovered_;
+  for (const Check& check : validity_checks()) {
+    const auto found = by_code_.find(check.code);
+    if (found == by_code_.end()) continue;
+    const auto& [gravest, stage, others] = found->second;
+    Reason& reason = run.reasons.emplace_back(gravest);
+    if (excuses && is_failing(reason)) reason.verdict = Verdict::warning;
+    if (info.load.stages.size() <= 1) continue;
+    reason.message = fmt::format("Stage {}{}: {}", stage,
+                                 others > 0 ? fmt::format(" (and {} more)", others) : "", reason.message);
+  }
   const bool explained = std::ranges::any_of(run.reasons, [](const Reason& reason) {
     return reason.code == cut_short_code || reason.code == records_missing_code ||
            reason.code == shard_missing_code;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,12 +47,23 @@ Validity judge_part(const StageEvidence& part, const Validity& stage);
 // Lowers a stage's verdict to that of a part, which `name` opens a sentence about.
 void follow_part(Validity& stage, std::string_view name, const Validity& part, std::uint64_t attempts);
 
-struct JudgedStage {
-  std::uint32_t stage;
-  const Validity* validity;
-};
+// A run's verdict, from those of its stages that have records: each code once, from where it is gravest.
+class RunJudge {
+ public:
+  // In the order of the stages.
+  void add(std::uint32_t stage, const Validity& validity);
+  Validity verdict(const RunInfo& info, Status status) const;
 
-// Each code once, from the stage where it is gravest. `stages` are those with records.
-Validity judge_run(const RunInfo& info, Status status, std::span<const JudgedStage> stages);
+ private:
+  struct Gravest {
+    Reason reason;
+    std::uint32_t stage = 0;
+    std::size_t others = 0;
+  };
+
+  std::map<std::string_view, Gravest> by_code_;
+  std::size_t stages_ = 0, failing_ = 0;
+  bool has_recovered_ = false;  // A stage that did not fail came after one that did.
+};
 
 }  // namespace inferometer::metrics

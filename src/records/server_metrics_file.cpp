@@ -61,6 +61,7 @@ ServerMetrics parse_server_metrics(std::string_view json) {
   for (const GaugeSeries& gauge : metrics.gauges) {
     if (gauge.times_ms.size() != gauge.values.size())
       throw Error{R"("times_ms" and "values" differ in length)"};
+    if (!std::ranges::is_sorted(gauge.times_ms)) throw Error{R"("times_ms" must be in order)"};
   }
   return metrics;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -18,8 +19,10 @@ using Style = Screen::Style;
 // Around the figure as the report gives it, since the attempts may be a sample.
 std::optional<metrics::Estimate> estimate_of(const expr::Figure& figure, const RunInfo& info,
                                              const Section& section) {
-  if (!section.attempts) return std::nullopt;
-  const auto found = metrics::estimate(figure, *section.attempts);
+  if (!section.intervals) return std::nullopt;
+  const auto& all = section.intervals->headline;
+  const auto own = std::ranges::find(all, figure, [](const auto& one) { return one.first; });
+  const metrics::Estimate* found = own == all.end() ? nullptr : &own->second;
   const auto exact = metrics::value_of(figure, section.figures, info.report);
   // The attempts do not show a stall at a window's edge, which the rate counts.
   if (exact && info.report.window && is_rate(figure.metric)) return metrics::Estimate{*exact};
@@ -48,8 +51,7 @@ struct Precision {
 
 Precision precision_of(const RunInfo& info, const Section& stage) {
   const PrecisionPlan& plan = *info.load.until_precise;
-  const auto found = metrics::estimate(expr::parse_figure(plan.figure), *stage.attempts);
-  const auto achieved = found ? found->relative_error() : std::nullopt;
+  const std::optional<double> achieved = stage.intervals->precision;
   return {achieved, achieved && *achieved <= plan.within};
 }
 
@@ -161,8 +163,8 @@ void write_target_results(json::Writer& json, std::string_view key, std::span<co
 void write_answers(json::Writer& json, const RunInfo& info, const Section& section) {
   json.key("throughput").object([&] { write_throughput(json, section.figures); });
   if (section.stop_reason) json.field("stop_reason", name_of(*section.stop_reason));
-  if (section.attempts) json.key("intervals").object([&] { write_intervals(json, info, section); });
-  if (section.attempts && info.load.until_precise)
+  if (section.intervals) json.key("intervals").object([&] { write_intervals(json, info, section); });
+  if (section.intervals && info.load.until_precise)
     json.key("precision").object([&] { write_precision(json, info, section); });
   if (info.saturation_rate && !section.stage)
     json.key("sweep").object([&] { json.field("saturation_rate", info.saturation_rate); });

@@ -81,7 +81,7 @@ class LifecycleWriter {
       json_.key("window").object([&] { window(); });
       json_.key("samples").object([&] { samples(); });
       json_.key("client").object([&] { client(); });
-      if (section_.attempts) steady_state(section_.steady_state);
+      if (section_.intervals) steady_state(section_.steady_state);
       write_answers(json_, info_, section_);
     });
   }

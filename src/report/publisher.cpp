@@ -59,7 +59,8 @@ bool Publisher::attempt(const std::function<void()>& write) {
 void Publisher::save(const Section& section) {
   if (!folder_ || !wanted(section)) return;
   const std::string name = file_of(info_, section);
-  attempt([&] { replace_file(folder_->path(name), lifecycle_json(info_, section)); });
+  const bool is_saved = attempt([&] { replace_file(folder_->path(name), lifecycle_json(info_, section)); });
+  if (is_saved && section.stage && !section.part) saved_stages_.insert(*section.stage);
 }
 
 void Publisher::save(const SessionSection& section) {
@@ -69,9 +70,10 @@ void Publisher::save(const SessionSection& section) {
 
 void Publisher::save_all(const RunSections& sections, const std::optional<std::filesystem::path>& log) {
   save(sections.summary);
-  for (const auto* list : {&sections.stages, &sections.parts, &sections.stage_parts}) {
-    for (const Section& section : *list) save(section);
+  for (const Section& stage : sections.stages) {
+    if (!saved_stages_.contains(*stage.stage)) save(stage);
   }
+  for (const Section& part : sections.parts) save(part);
   if (sections.sessions) {
     save(sections.sessions->summary);
     for (const SessionSection& stage : sections.sessions->stages) save(stage);
@@ -105,9 +107,9 @@ std::string Publisher::save_tool_files(const SavedRun& results, ToolFiles write)
 void Publisher::print_tables(const SavedRun& results, bool terminal, ToolFiles write) {
   const std::string of_tool = save_tool_files(results, write);
   const RunSections& sections = results.sections;
-  const std::string blocks = terminal || sections.search || write ? "" : marked_blocks(sections);
   attempt([&] {
-    print(blocks + console_text(info_, sections, describe_files(), terminal && colour_allowed()) + of_tool);
+    if (!terminal && !sections.search && !write) print_marked_blocks(sections);
+    print(console_text(info_, sections, describe_files(), terminal && colour_allowed()) + of_tool);
   });
 }
 
@@ -123,19 +125,17 @@ bool Publisher::wanted(const SessionSection& section) const {
 }
 
 // Scripts read these from inference-perf's logs.
-std::string Publisher::marked_blocks(const RunSections& sections) const {
-  std::string text;
+void Publisher::print_marked_blocks(const RunSections& sections) const {
   const auto add = [&](const Section& section) {
-    if (wanted(section)) text += marked(section.stage, lifecycle_json(info_, section));
+    if (wanted(section)) print(marked(section.stage, lifecycle_json(info_, section)));
   };
   add(sections.summary);
   for (const Section& stage : sections.stages) add(stage);
   // It has no such blocks for other loads, where a script would take one for the stage's own.
-  if (!sections.sessions || info_.load.type != LoadType::trace_session_replay) return text;
+  if (!sections.sessions || info_.load.type != LoadType::trace_session_replay) return;
   for (const SessionSection& stage : sections.sessions->stages) {
-    if (wanted(stage)) text += marked(stage.stage, session_json(info_, stage));
+    if (wanted(stage)) print(marked(stage.stage, session_json(info_, stage)));
   }
-  return text;
 }
 
 std::string Publisher::describe_files() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -42,7 +43,7 @@ class Publisher {
   // Whether `write` ran without an Error.
   bool attempt(const std::function<void()>& write);
 
-  // If the plan asks for it.
+  // If the plan asks for it. A stage's file is final, so `save_all` passes over one that was saved.
   void save(const Section& section);
   void save(const SessionSection& section);
 
@@ -59,12 +60,13 @@ class Publisher {
  private:
   bool wanted(const Section& section) const;
   bool wanted(const SessionSection& section) const;
-  std::string marked_blocks(const RunSections& sections) const;
+  void print_marked_blocks(const RunSections& sections) const;
   std::string describe_files() const;
 
   const RunInfo& info_;
   std::optional<RunFolder> folder_;
   std::set<std::string> logged_;
+  std::set<std::uint32_t> saved_stages_;
   std::atomic<bool> lost_output_ = false;
 };
 

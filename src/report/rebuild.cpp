@@ -44,6 +44,35 @@ bool mark_short_stages(records::RunFile& run, const std::vector<std::uint64_t>& 
          });
 }
 
+// A stage is closed once it has all its records and the log has gone past its end. The logs of shards are
+// merged by time, so a later stage's record alone does not show that.
+records::LogSummary tally_log(Tally& tally, const RunInfo& info, const std::vector<std::uint64_t>& counts,
+                              const std::filesystem::path& log) {
+  const auto is_over = [&](std::uint32_t stage, const Record& next) {
+    return next.id.phase == Phase::measure && next.id.stage > stage && stage < counts.size() &&
+           stage < info.results.size() && info.results[stage].stage == stage &&
+           next.end > info.results[stage].end && tally.record_counts()[stage] == counts[stage];
+  };
+  const auto add = [&](const Record& record) {
+    while (is_over(tally.stages_closed(), record)) tally.close_through(tally.stages_closed());
+    tally.add(record);
+  };
+  return records::read_log(log, add, [&](const SessionRecord& session) { tally.add(session); });
+}
+
+// There can be too many to keep, so the log is read again for those that the plan wants.
+void each_stage_part(const StoredRun& run, const std::filesystem::path& log, const Tally::Listener& visit) {
+  const auto is_wanted = [&](const Section& part) {
+    return (run.info.report.*groupings[part.part->grouping].switches).per_stage;
+  };
+  if (std::ranges::none_of(run.sections.parts, is_wanted)) return;
+  Tally tally{run.info, [&](const Section& section) {
+                if (section.part) visit(section);
+              }};
+  tally_log(tally, run.info, run.record_counts, log);
+  tally.close_through(UINT32_MAX);
+}
+
 RunFolder prepare_target(const RunFolder& source, const std::string& out) {
   std::error_code missing;
   if (out.empty() || std::filesystem::equivalent(out, source.folder(), missing)) return source;
@@ -85,7 +114,7 @@ void publish_as(metrics::Peer peer, const StoredRun& run, const std::filesystem:
 
 }  // namespace
 
-StoredRun read_run(const RunFolder& source, const ReportChanges& changes) {
+StoredRun read_run(const RunFolder& source, const ReportChanges& changes, const Tally::Listener& listener) {
   records::RunFile run = records::read_run_file(source.path(run_file));
   if (changes) changes(run.info);
   if (run.definitions != records::definitions_version) {
@@ -94,12 +123,12 @@ StoredRun read_run(const RunFolder& source, const ReportChanges& changes) {
                                          run.definitions, records::definitions_version)});
   }
   const std::filesystem::path log_path = source.path(log_file);
-  Tally tally{run.info};
-  const auto add = [&](const auto& record) { tally.add(record); };
-  warn_of_gaps(records::read_log(log_path, add, add), log_path);
+  Tally tally{run.info, listener};
+  warn_of_gaps(tally_log(tally, run.info, run.record_counts, log_path), log_path);
   records::refuse_surplus(run, tally.record_counts(), log_path);
   const bool lost_records = mark_short_stages(run, tally.record_counts(), log_path);
-  StoredRun stored{.sections = tally.sections(), .lost_records = lost_records};
+  StoredRun stored{
+      .sections = tally.sections(), .record_counts = tally.record_counts(), .lost_records = lost_records};
   stored.sections.server_metrics = read_server_metrics(source);
   stored.info = std::move(run.info);
   require_requests_in_window(stored, source);
@@ -119,9 +148,16 @@ bool rebuild(const RunFolder& source, const StoredRun& run, const RebuildOptions
   if (target.folder() != source.folder() || !std::filesystem::exists(target.path(config_file), ignored)) {
     publisher.attempt([&] { target.save_config(run.info.config_yaml); });
   }
+  std::string part_rows;
+  publisher.attempt([&] {
+    each_stage_part(run, log, [&](const Section& part) {
+      publisher.save(part);
+      if (options.csv) append_csv_row(part_rows, run.info, part);
+    });
+  });
   if (options.csv) {
     publisher.attempt(
-        [&] { replace_file(target.path(stages_csv_file), stages_csv(run.info, run.sections)); });
+        [&] { replace_file(target.path(stages_csv_file), stages_csv(run.info, run.sections, part_rows)); });
     publisher.attempt([&] { write_requests_csv(run.info, log, target.path(requests_csv_file)); });
   }
   publisher.save_all(run.sections, log);

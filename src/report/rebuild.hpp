@@ -1,25 +1,30 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "metrics/peers.hpp"
 #include "report/publisher.hpp"
+#include "report/tally.hpp"
 
 namespace inferometer::report {
 
 struct StoredRun {
   RunInfo info;
   RunSections sections;
-  bool lost_records = false;  // The log has fewer than the run wrote.
+  std::vector<std::uint64_t> record_counts;  // In the log, by stage.
+  bool lost_records = false;                 // The log has fewer than the run wrote.
 };
 
 // Alters what the run asked to have reported.
 using ReportChanges = std::function<void(RunInfo&)>;
 
 // From its run.json and record log. Throws if they cannot be read.
-StoredRun read_run(const RunFolder& source, const ReportChanges& changes = {});
+StoredRun read_run(const RunFolder& source, const ReportChanges& changes = {},
+                   const Tally::Listener& listener = {});
 
 struct RebuildOptions {
   std::string out;  // Empty: beside the records.

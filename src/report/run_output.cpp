@@ -7,6 +7,7 @@
 #include "records/log.hpp"
 #include "records/run_file.hpp"
 #include "report/server_metrics.hpp"
+#include "report/tally.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -38,8 +39,8 @@ struct RunOutput::State {
 
   records::RunFile run;
   std::optional<RunFolder> folder;
-  Tally tally{run.info};
   Publisher publisher{run.info, folder};
+  Tally tally{run.info, [this](const Section& section) { publisher.save(section); }};
   metrics::Saturation probe;
   Descriptor claim;
   std::optional<records::LogWriter> log;
@@ -86,7 +87,10 @@ const RunInfo& RunOutput::info() const { return state_->run.info; }
 
 const metrics::Saturation& RunOutput::probe() const { return state_->probe; }
 
-std::optional<Section> RunOutput::stage(std::uint32_t number) const { return state_->tally.stage(number); }
+std::optional<Section> RunOutput::stage(std::uint32_t number) const {
+  const Section* section = state_->tally.stage(number);
+  return section != nullptr ? std::optional{*section} : std::nullopt;
+}
 
 void RunOutput::flush() {
   state_->write_log([&] { state_->log->flush(); });
@@ -96,13 +100,10 @@ void RunOutput::end_stage(const StageResult& result) {
   flush();
   state_->run.info.results.push_back(result);
   state_->run.record_counts = state_->tally.record_counts();
-  if (!state_->folder) return;
-  state_->publisher.attempt([&] { state_->save_run_file(); });
-  if (const auto sessions = state_->tally.sessions_of(result.stage)) state_->publisher.save(*sessions);
-  const auto section = state_->tally.stage(result.stage);
-  if (!section) return;
-  state_->publisher.save(*section);
-  for (const Section& part : state_->tally.parts_of(*section)) state_->publisher.save(part);
+  save_run_file();
+  state_->tally.close_through(result.stage);
+  if (const SessionSection* sessions = state_->tally.sessions_of(result.stage))
+    state_->publisher.save(*sessions);
 }
 
 void RunOutput::set_server_metrics(ServerMetrics metrics) {
@@ -113,7 +114,7 @@ void RunOutput::set_server_metrics(ServerMetrics metrics) {
 RunOutcome RunOutput::finish(const Presenter& present) {
   flush();
   RunSections sections = state_->tally.sections();
-  sections.server_metrics = state_->server_metrics;
+  sections.server_metrics = std::move(state_->server_metrics);
   const auto whole_log = state_->log ? std::optional{state_->folder->path(log_file)} : std::nullopt;
   state_->publisher.save_all(sections, whole_log);
   present({info(), sections, whole_log, state_->publisher});

@@ -48,7 +48,8 @@ class RunOutput {
   // Ends a zstd frame, so that the records so far survive a kill.
   void flush();
 
-  // Follows the stage's last record. Rewrites run.json and writes the stage's file.
+  // Follows the last record of the stage, and of those before it. Rewrites run.json and writes the stage's
+  // file.
   void end_stage(const StageResult& result);
 
   // Replaces any given before, and writes their files.

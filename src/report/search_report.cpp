@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
+#include <span>
 
 #include "base/text.hpp"
 #include "report/answers.hpp"
@@ -152,9 +152,10 @@ void add_point_table(Screen& screen, const RunInfo& info, const std::vector<Sect
 
 Point point_of(const RunInfo& info, const Section& stage) {
   const StagePlan& plan = info.load.stages[*stage.stage];
+  const auto attempts = plan.confirms ? std::span{*stage.attempts} : std::span<const metrics::Attempt>{};
   return {*stage.stage, metrics::load_of(plan),
           metrics::judge_point({info.load, plan, stage.status, stage.stop_reason, stage.figures,
-                                stage.validity, stage.thresholds, *stage.attempts}),
+                                stage.validity, stage.thresholds, attempts}),
           plan.confirms,
           stage.figures.pace.basis == metrics::RateBasis::sustained ? stage.figures.request_rate()
                                                                     : std::nullopt};
@@ -183,8 +184,9 @@ void conclude_search(const RunInfo& info, RunSections& sections) {
     summary.status = by_breaker ? Status::breaker_open : Status::interrupted;
   }
   if (!search.best) return;
-  const metrics::JudgedStage best{search.best->stage, &stage_of(sections, *search.best).validity};
-  summary.validity = metrics::judge_run(info, summary.status, std::array{best});
+  metrics::RunJudge judge;
+  judge.add(search.best->stage, stage_of(sections, *search.best).validity);
+  summary.validity = judge.verdict(info, summary.status);
 }
 
 std::string search_answer(const RunInfo& info, const RunSections& sections) {

@@ -54,15 +54,25 @@ class LogReader {
 
   std::uint64_t scored() const { return scored_; }
 
-  // For after the end: the results of the stages that have lost no record.
-  std::vector<StageResult> whole_results() const {
-    records::refuse_surplus(part_.run, counts_, part_.folder.path(report::log_file));
-    std::vector<StageResult> results = part_.run.info.results;
+  // Whether all of the stage's entries have been taken.
+  bool is_past(std::uint32_t stage) {
+    const Entry* next = peek();
+    const Record* record = std::get_if<Record>(next);
+    return next == nullptr ||
+           (record != nullptr && record->id.phase == Phase::measure && record->id.stage > stage);
+  }
+
+  // For when it is past the stage: its result, unless it has none or has lost a record.
+  std::vector<StageResult> whole_result(std::uint32_t stage) const {
+    const std::vector<StageResult>& results = part_.run.info.results;
     const std::vector<std::uint64_t>& written = part_.run.record_counts;
-    std::erase_if(results, [&](const StageResult& result) {
-      return result.stage < written.size() && counts_[result.stage] < written[result.stage];
-    });
-    return results;
+    const auto found = std::ranges::find(results, stage, &StageResult::stage);
+    if (found == results.end() || (stage < written.size() && counts_[stage] < written[stage])) return {};
+    return {*found};
+  }
+
+  void refuse_surplus() const {
+    records::refuse_surplus(part_.run, counts_, part_.folder.path(report::log_file));
   }
 
  private:
@@ -136,6 +146,7 @@ class Peaks {
     };
     replace(result.peak_in_flight, stages_[result.stage].requests);
     replace(result.peak_sessions, stages_[result.stage].sessions);
+    stages_.erase(result.stage);
   }
 
  private:
@@ -176,12 +187,17 @@ void pass_on_server_metrics(std::span<const Part> parts, report::RunOutput& outp
   }
 }
 
-std::uint32_t stages_in(ShardResults results) {
+std::uint32_t stages_ended_in(std::span<const Part> parts) {
   std::uint32_t count = 0;
-  for (const std::vector<StageResult>& shard : results) {
-    for (const StageResult& result : shard) count = std::max(count, result.stage + 1);
+  for (const Part& part : parts) {
+    for (const StageResult& result : part.run.info.results) count = std::max(count, result.stage + 1);
   }
   return count;
+}
+
+bool lacks_a_shard(const Sharding& sharding) {
+  return std::ranges::any_of(sharding.shards,
+                             [](const ShardInfo& shard) { return shard.lost_in.has_value(); });
 }
 
 // Accuracy phases leave no results. A shard that is short of samples was lost, unless all were stopped.
@@ -213,15 +229,34 @@ Merged merge(std::span<const Part> parts, const report::RunFolder& out, const re
   info.sharding = sharding;
   info.load.shard.reset();
   info.results.clear();
-  std::vector<std::vector<StageResult>> results(sharding->shards.size());
-  for (const Part& part : parts) results[part.rank()] = part.run.info.results;
-  const std::uint32_t stages_ended = stages_in(results);
+  for (ShardInfo& shard : sharding->shards) shard.lost_in = shard.joined ? std::nullopt : std::optional{0U};
+  const std::size_t shards = sharding->shards.size();
 
   report::RunOutput output{std::move(info), {.folder = out.folder(), .file_prefix = out.prefix()}};
   std::deque<LogReader> readers;
   for (const Part& part : parts) readers.emplace_back(part);
   Peaks peaks;
+  std::uint32_t next_stage = 0;
+  std::size_t joined = 0;
+  bool was_stopped = false;
+  const auto end_next_stage = [&] {
+    const std::uint32_t stage = next_stage++;
+    std::vector<std::vector<StageResult>> results(shards);
+    for (std::size_t i = 0; i < parts.size(); ++i) results[parts[i].rank()] = readers[i].whole_result(stage);
+    mark_lost(*sharding, results, stage);
+    std::optional<StageResult> result = join_results(*sharding, results, stage);
+    if (!result) return;
+    ++joined;
+    peaks.correct(*result, !lacks_a_shard(*sharding));
+    output.end_stage(*result);
+    was_stopped =
+        was_stopped || result->status == Status::breaker_open || result->status == Status::interrupted;
+  };
+  const std::uint32_t stages_ended = stages_ended_in(parts);
+  const auto is_past = [&](LogReader& reader) { return reader.is_past(next_stage); };
   interleave(readers, [&](const Entry& entry) {
+    // A stage takes its memory with it when it ends.
+    while (next_stage < stages_ended && std::ranges::all_of(readers, is_past)) end_next_stage();
     std::visit(
         [&](const auto& one) {
           output.add(one);
@@ -230,28 +265,20 @@ Merged merge(std::span<const Part> parts, const report::RunFolder& out, const re
         entry);
   });
 
-  std::vector<std::optional<std::uint64_t>> scored(results.size());
+  std::vector<std::optional<std::uint64_t>> scored(shards);
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    results[parts[i].rank()] = readers[i].whole_results();
+    readers[i].refuse_surplus();
     scored[parts[i].rank()] = readers[i].scored();
   }
-  const std::uint32_t at_least = parts.size() < results.size() && !output.info().load.stages.empty() ? 1 : 0;
-  mark_lost(*sharding, results, std::max({stages_ended, peaks.stages_begun(), at_least}));
+  const std::size_t planned = output.info().load.stages.size();
+  const std::uint32_t at_least = parts.size() < shards && planned > 0 ? 1 : 0;
+  const std::uint32_t begun = std::max({stages_ended, peaks.stages_begun(), at_least});
+  while (next_stage < begun) end_next_stage();
   if (output.info().accuracy) mark_lost_while_scoring(*sharding, output.info(), scored);
   output.save_run_file();
-  const bool lacks_a_shard =
-      std::ranges::any_of(sharding->shards, [](const ShardInfo& shard) { return shard.lost_in.has_value(); });
-  std::vector<StageResult> joined = join_results(*sharding, results);
-  bool was_stopped = joined.size() < output.info().load.stages.size();
-  for (StageResult& result : joined) {
-    peaks.correct(result, !lacks_a_shard);
-    output.end_stage(result);
-    was_stopped =
-        was_stopped || result.status == Status::breaker_open || result.status == Status::interrupted;
-  }
   pass_on_server_metrics(parts, output);
   const report::RunOutcome outcome = output.finish(present);
-  return {.outcome = outcome, .failed_gate = lacks_a_shard || was_stopped};
+  return {.outcome = outcome, .failed_gate = lacks_a_shard(*sharding) || was_stopped || joined < planned};
 }
 
 }  // namespace inferometer::shards

@@ -1,7 +1,6 @@
 #include "shards/results.hpp"
 
 #include <algorithm>
-#include <map>
 
 namespace inferometer::shards {
 namespace {
@@ -47,36 +46,25 @@ void add(StageResult& whole, const StageResult& part) {
 
 }  // namespace
 
-void mark_lost(Sharding& sharding, ShardResults results, std::uint32_t stages_begun) {
+void mark_lost(Sharding& sharding, ShardResults results, std::uint32_t stage) {
   for (std::size_t rank = 0; rank < sharding.shards.size(); ++rank) {
-    ShardInfo& shard = sharding.shards[rank];
-    shard.lost_in = shard.joined ? std::nullopt : std::optional{0U};
-    for (std::uint32_t stage = 0; stage < stages_begun && !shard.lost_in; ++stage) {
-      const StageResult* own = result_of(results[rank], stage);
-      if (!own || stopped_alone(*own, results)) shard.lost_in = stage;
-    }
+    std::optional<std::uint32_t>& lost_in = sharding.shards[rank].lost_in;
+    const StageResult* own = result_of(results[rank], stage);
+    if (!lost_in && (!own || stopped_alone(*own, results))) lost_in = stage;
   }
 }
 
-std::vector<StageResult> join_results(const Sharding& sharding, ShardResults results) {
-  std::map<std::uint32_t, StageResult> stages;
+std::optional<StageResult> join_results(const Sharding& sharding, ShardResults results, std::uint32_t stage) {
+  std::optional<StageResult> whole;
   for (const std::vector<StageResult>& shard : results) {
-    for (const StageResult& part : shard) {
-      if (const auto [whole, is_first] = stages.emplace(part.stage, part); !is_first)
-        add(whole->second, part);
-    }
+    const StageResult* part = result_of(shard, stage);
+    if (part && whole) add(*whole, *part);
+    if (part && !whole) whole = *part;
   }
-  std::vector<StageResult> joined;
-  for (auto& entry : stages) {
-    StageResult& whole = entry.second;
-    const auto is_missing = [&](const ShardInfo& shard) {
-      return shard.lost_in && shard.lost_in <= whole.stage;
-    };
-    if (whole.status == Status::completed && std::ranges::any_of(sharding.shards, is_missing))
-      whole.status = Status::interrupted;
-    joined.push_back(whole);
-  }
-  return joined;
+  const auto is_missing = [&](const ShardInfo& shard) { return shard.lost_in && shard.lost_in <= stage; };
+  if (whole && whole->status == Status::completed && std::ranges::any_of(sharding.shards, is_missing))
+    whole->status = Status::interrupted;
+  return whole;
 }
 
 }  // namespace inferometer::shards

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,10 +12,11 @@ namespace inferometer::shards {
 // By rank: the results of the stages whose records a shard has left in full.
 using ShardResults = std::span<const std::vector<StageResult>>;
 
-// Notes for each shard the first stage that lacks any of its part. `stages_begun` have records or results.
-void mark_lost(Sharding& sharding, ShardResults results, std::uint32_t stages_begun);
+// Notes the stage for each shard that it lacks any of, unless that was lost before.
+void mark_lost(Sharding& sharding, ShardResults results, std::uint32_t stage);
 
-// Of each stage that any shard saw to its end. Peaks are added up, which is the most that they can have been.
-std::vector<StageResult> join_results(const Sharding& sharding, ShardResults results);
+// Absent unless a shard saw the stage to its end. Peaks are added up, which is the most that they can have
+// been.
+std::optional<StageResult> join_results(const Sharding& sharding, ShardResults results, std::uint32_t stage);
 
 }  // namespace inferometer::shards

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <span>
+#include <utility>
 
 #include "base/error.hpp"
 #include "input/bytes.hpp"
@@ -56,8 +57,7 @@ std::vector<std::string> prefixes_of(const fs::path& folder, std::string_view fi
 }
 
 // The per-request file has no stage numbers, but stages do not overlap, so their counts split it.
-void deal_attempts(Side& side) {
-  std::span<const metrics::Attempt> rest = side.whole.attempts;
+void deal_attempts(Side& side, std::span<const metrics::Attempt> rest) {
   const auto count_of = [](const metrics::Results& stage) {
     return stage.successes + stage.failures.value_or(0);
   };
@@ -66,7 +66,7 @@ void deal_attempts(Side& side) {
   if (total != rest.size()) return;
   for (metrics::Results& stage : side.stages) {
     const auto own = rest.first(count_of(stage));
-    stage.attempts.assign(own.begin(), own.end());
+    stage.attempts = metrics::source_of({own.begin(), own.end()});
     rest = rest.subspan(own.size());
   }
 }
@@ -91,8 +91,9 @@ Side read_lifecycle_folder(const fs::path& folder) {
   if (!has_summary && side.stages.size() > 1)
     side.doubts.emplace_back("has no summary, so its whole is its stage 0");
   if (const fs::path requests = run.path(report::per_request_file); is_file(requests)) {
-    side.whole.attempts = parse_file(requests, report::parse_per_request_file);
-    deal_attempts(side);
+    std::vector<metrics::Attempt> attempts = parse_file(requests, report::parse_per_request_file);
+    deal_attempts(side, attempts);
+    side.whole.attempts = metrics::source_of(std::move(attempts));
   }
   return side;
 }

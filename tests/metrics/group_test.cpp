@@ -2,16 +2,19 @@
 
 #include <gtest/gtest.h>
 
+#include <map>
+
 #include "support/records.hpp"
 
 namespace inferometer::metrics {
 namespace {
 
 Figures figures_for(const std::vector<Record>& records, const ReportPlan& plan = {}) {
-  Group group{plan};
-  for (const Record& record : records) group.add(record);
+  std::map<std::uint32_t, Group> stages;
+  for (const Record& record : records)
+    stages.try_emplace(record.id.stage, plan).first->second.add(record, figures_of(record));
   Group merged{plan};
-  merged.merge(group);
+  for (const auto& [number, stage] : stages) merged.merge(stage);
   return merged.figures(std::array{50.0});
 }
 

@@ -104,6 +104,23 @@ TEST(Series, KeepsTheSameEvenSampleInAnyOrder) {
   EXPECT_NEAR(estimate(parse_figure("latency.mean"), kept)->value, 2, 0.001);
 }
 
+TEST(Series, KeepsTheSameSampleIfItIsPutAwayMeanwhile) {
+  Series whole;
+  Series parted;
+  std::string away;
+  for (std::uint64_t index = 0; index < Series::limit + 1000; ++index) {
+    const Record record{.id = {.index = index}, .start = 1ms * index};
+    whole.add(record);
+    parted.add(record);
+    if (index != 50'000) continue;
+    parted.pack(away);
+    parted.drop();
+  }
+  std::string_view bytes = away;
+  parted.unpack(bytes);
+  EXPECT_TRUE(std::ranges::equal(parted.in_order(), whole.in_order(), {}, &Attempt::start, &Attempt::start));
+}
+
 std::optional<SteadyState> steady_state_at_ten_a_second(int count) {
   Group group{{}};
   Series series;
@@ -111,7 +128,7 @@ std::optional<SteadyState> steady_state_at_ten_a_second(int count) {
     // The first and the last five find the server nearly empty.
     const Duration ttft = i < 5 || i >= count - 5 ? 10ms : 500ms;
     const Record record = streamed_reply(100ms * i, {{ttft, 1}, {2s, 3}}, 2s);
-    group.add(record);
+    group.add(record, figures_of(record));
     series.add(record);
   }
   constexpr std::array median{50.0};

@@ -45,7 +45,7 @@ std::vector<Record> replies_taking(int from_ms, int to_ms) {
 
 TEST(OneStream, ByInferencePerf) {
   Group group{{}};
-  group.add(worked_stream());
+  group.add(worked_stream(), figures_of(worked_stream()));
   const Figures figures = group.figures(std::array<double, 1>{50});
   EXPECT_DOUBLE_EQ(figures.stats[Metric::ttft]->mean, 0.1);
   EXPECT_DOUBLE_EQ(figures.stats[Metric::tpot]->mean, 0.02);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <string>
+#include <string_view>
 
 #include "base/random.hpp"
 #include "metrics/repeats.hpp"
@@ -47,6 +49,36 @@ TEST(Samples, ZerosSortBetweenNegativesAndPositives) {
   EXPECT_EQ(stats.percentiles.at(25), -1);
   EXPECT_EQ(stats.percentiles.at(50), 0);
   EXPECT_DOUBLE_EQ(stats.percentiles.at(90), 2.4);
+}
+
+TEST(Percentiles, RanksGetWhatSortingWouldPutThere) {
+  for (const std::size_t count : {1, 49, 500, 30'000}) {
+    std::vector<double> values = wide_values(count);
+    for (std::size_t i = 0; i < count; i += 2) values[i] = 1e7 + static_cast<double>(i % 700);  // A crowd.
+    std::vector<double> sorted = values;
+    std::ranges::sort(sorted);
+    const std::array<std::size_t, 7> ranks{0,         count / 9,     count / 5, count / 2,
+                                           count / 2, count * 3 / 4, count - 1};
+    sort_at(values, ranks);
+    for (const std::size_t rank : ranks) EXPECT_EQ(values[rank], sorted[rank]) << rank << " of " << count;
+  }
+}
+
+TEST(Samples, PuttingThemAwayChangesNothingOnEitherSideOfTheLimit) {
+  for (const std::size_t count : {1000, 200'000}) {
+    const std::vector<double> values = wide_values(count);
+    Samples samples;
+    std::vector<std::string> away;
+    for (std::size_t i = 0; i < count; ++i) {
+      samples.add(values[i]);
+      if (i % (count / 7) != 0) continue;
+      samples.pack(away.emplace_back());
+      samples.drop();
+      ASSERT_EQ(samples.bytes(), 0);
+    }
+    for (std::string_view bytes : away) samples.unpack(bytes);
+    EXPECT_EQ(samples.stats(percentiles)->percentiles, samples_of(values).stats(percentiles)->percentiles);
+  }
 }
 
 TEST(Samples, IsExactUpToTheLimit) {

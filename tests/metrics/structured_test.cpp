@@ -21,11 +21,13 @@ TEST(SchemaUses, TheFirstIsTheOneSentFirstThoughItEndsLast) {
   uses.add(use_of(1, 0s, 5s));
   uses.add(in_stage(1, use_of(1, 9s, 2s)));
   uses.add(in_stage(1, use_of(2, 9s, 7s)));
-  const SchemaUseFigures run = uses.figures({}, median);
+  const SchemaUseFigures run = uses.of_run(median);
   EXPECT_EQ(run.first.ttft->mean, 6);
   EXPECT_EQ(run.later.ttft->mean, 1.5);
-  EXPECT_EQ(uses.figures(1, median).first.ttft->mean, 7);
-  EXPECT_EQ(uses.figures(1, median).later.ttft->mean, 2);
+  const SchemaUseFigures second = uses.close(1, median);
+  EXPECT_EQ(second.first.ttft->mean, 7);
+  EXPECT_EQ(second.later.ttft->mean, 2);
+  EXPECT_EQ(uses.of_run(median).later.count, run.later.count);
 }
 
 TEST(SchemaUses, EachServerHasItsOwnFirstWhichAWarmUpUsesUp) {
@@ -35,11 +37,11 @@ TEST(SchemaUses, EachServerHasItsOwnFirstWhichAWarmUpUsesUp) {
   Record elsewhere = use_of(1, 7s, 3s);
   elsewhere.tags.url = "http://other";
   for (const Record& record : {warm, use_of(1, 6s, 1s), elsewhere}) uses.add(record);
-  const SchemaUseFigures run = uses.figures({}, median);
+  const SchemaUseFigures run = uses.of_run(median);
   EXPECT_EQ(run.first.ttft->total, 3);
   EXPECT_EQ(run.later.ttft->total, 1);
   uses.add(use_of(1, 9s, 1s), false);
-  EXPECT_EQ(uses.figures({}, median).later.count, 1);
+  EXPECT_EQ(uses.of_run(median).later.count, 1);
 }
 
 TEST(StructuredTally, KeepsTheEarliestExamplesWhateverTheOrder) {

@@ -3,18 +3,21 @@
 #include <gmock/gmock.h>
 
 #include "base/random.hpp"
+#include "metrics/request_figures.hpp"
 #include "metrics/samples.hpp"
 #include "support/records.hpp"
 
 namespace inferometer::metrics {
 namespace {
 
+void add_to(Timeline& timeline, const Record& record) { timeline.add(record, figures_of(record)); }
+
 TEST(Timeline, PutsEachEventInItsSlice) {
   Timeline timeline;
   Record late = streamed_reply(1500ms, {{250ms, 1}, {1s, 3}}, 2s);
   late.due = 0s;
-  timeline.add(late);
-  timeline.add(failed_request(19s, 500ms, "Timeout", ""));
+  add_to(timeline, late);
+  add_to(timeline, failed_request(19s, 500ms, "Timeout", ""));
   const std::vector<Moment> moments = timeline.moments();
 
   ASSERT_EQ(moments.size(), 20);  // Of a second each.
@@ -33,7 +36,7 @@ TEST(Timeline, KeepsItsTotalsInBoundedRoomOverAnyLength) {
     Timeline timeline;
     Rng rng{1};
     for (int i = 0; i < 10'000; ++i)
-      timeline.add(streamed_reply(Duration{rng.below(length.count())}, {{100ms, 2}, {200ms, 3}}, 300ms));
+      add_to(timeline, streamed_reply(Duration{rng.below(length.count())}, {{100ms, 2}, {200ms, 3}}, 300ms));
     const std::vector<Moment> moments = timeline.moments();
     EXPECT_THAT(moments.size(), testing::AllOf(testing::Ge(80), testing::Le(Timeline::max_slices)));
     Moment sum{.output_tokens = 0};
@@ -50,7 +53,7 @@ TEST(Timeline, KeepsItsTotalsInBoundedRoomOverAnyLength) {
 
 TEST(Timeline, HasNoTokensWithoutCounts) {
   Timeline timeline;
-  timeline.add({.end = 1s});
+  add_to(timeline, {.end = 1s});
   EXPECT_FALSE(timeline.moments().back().output_tokens);
 }
 

@@ -3,6 +3,7 @@
 #include "report/analysis/plots.hpp"
 #include "report/exports/csv.hpp"
 #include "report/html/page.hpp"
+#include "report/tally.hpp"
 #include "support/records.hpp"
 
 namespace inferometer::report {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "report/search_report.hpp"
+#include "report/tally.hpp"
 #include "support/slot_server.hpp"
 
 namespace inferometer::report {
@@ -105,6 +106,7 @@ double search_rate(const SlotServer& server, const std::string& target, Seed see
     for (const Record& record :
          server.serve(info.load.stages.back(), Arrival::scaled, metrics::seed_of_point(seed, number)))
       tally.add(in_stage(number, record));
+    tally.close_through(number);
     points.push_back(point_of(info, *tally.stage(number)));
     const metrics::SearchState state = metrics::assess_search(info.load, points);
     if (!state.next) return state.best.value().value;

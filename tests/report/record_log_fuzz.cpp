@@ -11,6 +11,7 @@
 #include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 #include "report/sessions/files.hpp"
+#include "report/tally.hpp"
 
 namespace inferometer {
 namespace {

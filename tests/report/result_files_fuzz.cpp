@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     Side side;
     if (json.starts_with('[')) {
-      side.whole.attempts = parse_per_request_file(json);
+      side.whole.attempts = inferometer::metrics::source_of(parse_per_request_file(json));
     } else {
       side = parse_result_file(json);
     }

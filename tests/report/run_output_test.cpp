@@ -10,6 +10,7 @@
 #include "report/console.hpp"
 #include "report/layout.hpp"
 #include "report/rebuild.hpp"
+#include "report/tally.hpp"
 #include "support/errors.hpp"
 #include "support/records.hpp"
 #include "support/temp_folder.hpp"

@@ -52,7 +52,9 @@ TEST(SpeedOfUsers, LimitsASearchByItsLowerBound) {
 TEST(SpeedOfUsers, IsWorseWhenItFalls) {
   const auto results = [](int slow) {
     metrics::Results one{.successes = 100};
-    for (const Record& record : users(slow)) one.attempts.push_back(metrics::attempt_of(record));
+    std::vector<metrics::Attempt> attempts;
+    for (const Record& record : users(slow)) attempts.push_back(metrics::attempt_of(record));
+    one.attempts = metrics::source_of(attempts);
     return std::array{one};
   };
   const auto verdict = [&](int before, int after) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "report/tally.hpp"
 #include "support/slot_server.hpp"
 
 namespace inferometer::report {

@@ -5,6 +5,7 @@
 
 #include "report/console.hpp"
 #include "report/sections.hpp"
+#include "report/tally.hpp"
 #include "support/records.hpp"
 
 namespace inferometer::report {

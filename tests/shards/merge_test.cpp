@@ -29,7 +29,7 @@ StageResult ended(Status status, Duration end) {
 
 Sharding marked(const std::vector<std::vector<StageResult>>& results) {
   Sharding sharding{.shards = std::vector<ShardInfo>(results.size(), {.joined = true})};
-  mark_lost(sharding, results, 1);
+  mark_lost(sharding, results, 0);
   return sharding;
 }
 
@@ -47,7 +47,7 @@ TEST(Results, AShardIsLostOnlyIfOthersWentOnWithoutIt) {
 TEST(Results, AStageThatLacksAShardIsNotCompleted) {
   const std::vector<std::vector<StageResult>> results{
       {ended(Status::completed, 5s)}, {}, {ended(Status::completed, 6s)}};
-  const StageResult whole = join_results(marked(results), results).at(0);
+  const StageResult whole = join_results(marked(results), results, 0).value();
   EXPECT_EQ(whole.status, Status::interrupted);
   EXPECT_EQ(whole.end, 6s);
   EXPECT_EQ(whole.cpu, 2s);

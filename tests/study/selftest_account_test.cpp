@@ -13,7 +13,7 @@ Trial streams_at(std::int64_t tokens, double error_p99, Trial::Outcome outcome =
   trial.outcome = outcome;
   if (outcome != Trial::Outcome::held) trial.reason = "It was too much.";
   trial.asked_tokens_per_second = tokens;
-  trial.ttft_error = metrics::Stats{.percentiles = {{50, 0.00002}, {99, error_p99}}};
+  trial.ttft_error = metrics::Stats{.percentiles = metrics::Percentiles{{{50, 0.00002}, {99, error_p99}}}};
   return trial;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/random.hpp"
-#include "report/sections.hpp"
+#include "report/tally.hpp"
 #include "schedule/arrivals.hpp"
 #include "support/records.hpp"
 

@@ -58,8 +58,7 @@ void warn_of_scores(std::vector<std::string>& warnings, const Side& base, const 
 void warn_of_side(std::vector<std::string>& warnings, std::string_view name, const Side& side,
                   std::span<const Results> compared) {
   for (const std::string& doubt : side.doubts) warnings.push_back(fmt::format("{} {}.", name, doubt));
-  if (std::ranges::any_of(compared,
-                          [](const Results& one) { return one.successes > 0 && one.attempts.empty(); })) {
+  if (std::ranges::any_of(compared, [](const Results& one) { return one.successes > 0 && !one.attempts; })) {
     warnings.push_back(
         fmt::format("{} lacks its single requests, so they are taken as independent, and the intervals may "
                     "be too narrow.",

@@ -60,9 +60,9 @@ Spread read_spread(const Json& json, std::string_view suffix, double unit) {
     const std::string_view name = key.substr(0, key.size() - suffix.size());
     if (name == "mean" || name == "avg") spread.mean = *value * unit;
     if (name == "std" || name == "std_dev") spread.deviation = *value * unit;
-    if (name == "median") spread.percentiles[50] = *value * unit;
+    if (name == "median") spread.percentiles.set(50, *value * unit);
     const double percentile = name.starts_with('p') ? parse_number<double>(name.substr(1)).value_or(0) : 0;
-    if (percentile > 0 && percentile < 100) spread.percentiles[percentile] = *value * unit;
+    if (percentile > 0 && percentile < 100) spread.percentiles.set(percentile, *value * unit);
   });
   return spread;
 }
@@ -174,10 +174,10 @@ Side read_vllm(const Json& root) {
                                        {Metric::itl, "_itl_ms"},
                                        {Metric::request_latency, is_sglang ? "_e2e_latency_ms" : "_e2el_ms"}})
     results.times[metric] = read_spread(root, suffix, 1e-3);
-  results.attempts = read_vllm_attempts(root);
-  if (!results.failures && !results.attempts.empty())
-    results.failures =
-        static_cast<std::uint64_t>(std::ranges::count(results.attempts, true, &Attempt::failed));
+  std::vector<Attempt> attempts = read_vllm_attempts(root);
+  if (!results.failures && !attempts.empty())
+    results.failures = static_cast<std::uint64_t>(std::ranges::count(attempts, true, &Attempt::failed));
+  results.attempts = metrics::source_of(std::move(attempts));
   judge_by_counts(side);
 
   side.facts["tool"] = is_sglang ? "SGLang's bench_serving" : "vllm bench serve";
@@ -236,7 +236,7 @@ Side read_guidellm(const Json& root) {
     // "p001" is its 0.1st percentile, and would be read as the first.
     for (const int percentile : {10, 25, 75, 90, 95, 99}) {
       const auto value = number(all[key]["successful"]["percentiles"][fmt::format("p{}", percentile)]);
-      if (value > 0) spread.percentiles[percentile] = *value * unit;
+      if (value > 0) spread.percentiles.set(percentile, *value * unit);
     }
   }
   judge_by_counts(side);

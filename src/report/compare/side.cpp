@@ -3,10 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
+#include <memory>
+#include <span>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "input/spool.hpp"
+#include "metrics/request_figures.hpp"
 #include "records/log.hpp"
 #include "report/rebuild.hpp"
 
@@ -37,48 +43,120 @@ metrics::Results results_of(const Section& section) {
     if (const auto& stats = figures.stats[row.metric])
       results.times[row.metric] = {.mean = stats->mean, .percentiles = stats->percentiles};
   }
-  if (section.attempts) results.attempts = *section.attempts;
   results.overloaded = section.validity.has("overloaded");
   results.cut_short = section.status != Status::completed;
   return results;
 }
 
+constexpr std::size_t itl_batch_count = 20;
+
+// The attempts of a run's stages, which go to a temporary file once they outgrow their share of the memory.
+class StageAttempts {
+ public:
+  void add(const Section& stage) {
+    const std::vector<metrics::Attempt>& attempts = *stage.attempts;
+    Kept& kept = stages_[*stage.stage];
+    for (std::size_t batch = 1; batch < itl_batch_count && !attempts.empty(); ++batch)
+      kept.batch_ends.push_back(attempts[(batch * attempts.size() - 1) / itl_batch_count].start);
+    count_ += attempts.size();
+    if (count_ <= most_in_memory) {
+      kept.source = metrics::source_of(attempts);
+      return;
+    }
+    if (attempts.empty()) return;
+    if (!spool_) spool_ = std::make_shared<input::Spool>("the runs' requests", input::Spool::Packing::none);
+    std::string bytes;
+    metrics::pack_items(bytes, attempts);
+    kept.source = [spool = spool_, place = spool_->add(bytes)] {
+      const std::string stored = spool->read(place);
+      std::string_view rest = stored;
+      std::vector<metrics::Attempt> read;
+      metrics::unpack_items(rest, read);
+      return read;
+    };
+  }
+
+  const metrics::AttemptSource& of(std::uint32_t stage) const { return stages_.at(stage).source; }
+
+  // Past a limit, an even sample of them.
+  metrics::AttemptSource of_all() const {
+    if (count_ == 0) return nullptr;
+    const std::uint64_t highest_key = UINT64_MAX / ((count_ - 1) / most_in_memory + 1);
+    return [stages = stages_, highest_key] {
+      std::vector<metrics::Attempt> all;
+      std::uint64_t index = 0;
+      const auto is_sampled = [&](const auto& /*one*/) {
+        return metrics::sample_key(index++) <= highest_key;
+      };
+      for (const auto& [number, kept] : stages) {
+        if (kept.source) std::ranges::copy_if(kept.source(), std::back_inserter(all), is_sampled);
+      }
+      return all;
+    };
+  }
+
+  // Batches have equally many attempts.
+  std::size_t batch_of(const Record& record) const {
+    const std::vector<double>& ends = stages_.at(record.id.stage).batch_ends;
+    return std::ranges::lower_bound(ends, to_seconds(metrics::asked_at(record))) - ends.begin();
+  }
+
+ private:
+  static constexpr std::size_t most_in_memory = 2 * metrics::Series::limit;
+
+  struct Kept {
+    metrics::AttemptSource source;
+    std::vector<double> batch_ends;  // The last start in each but the last.
+  };
+
+  std::map<std::uint32_t, Kept> stages_;
+  std::shared_ptr<input::Spool> spool_;
+  std::size_t count_ = 0;
+};
+
 // Only with the percentiles that have two of the server's steps beyond them. Streams that run together share
 // each step, so their gaps count once.
-metrics::Spread itl_of(const metrics::Group& batch, double streams) {
-  const auto stats = batch.figures(curve_percentiles).stats[Metric::itl];
+metrics::Spread itl_of(const metrics::Samples& gaps, double streams) {
+  std::vector<double> percentiles;
+  for (const expr::Figure& figure : metrics::headline_figures()) {
+    if (figure.metric == Metric::itl && !figure.is_mean) percentiles.push_back(figure.percentile);
+  }
+  const auto stats = gaps.stats(percentiles, 1e9);
   if (!stats) return {};
   const auto steps = static_cast<std::uint64_t>(static_cast<double>(stats->count) / std::max(streams, 1.0));
-  metrics::Spread spread{.mean = stats->mean, .percentiles = stats->percentiles};
-  std::erase_if(spread.percentiles, [&](const auto& one) { return metrics::is_thin(one.first, steps / 2); });
+  metrics::Spread spread{.mean = stats->mean};
+  for (const auto& [percentile, value] : stats->percentiles) {
+    if (!metrics::is_thin(percentile, steps / 2)) spread.percentiles.set(percentile, value);
+  }
   return spread;
 }
 
 // By stage. Gaps are too many to keep, and the batches' edges are known only once the log has been read.
 std::map<std::uint32_t, std::vector<metrics::Spread>> read_itl_batches(const RunFolder& run,
-                                                                       const StoredRun& stored) {
-  constexpr std::size_t count = 20;
-  std::map<std::uint32_t, std::vector<metrics::Group>> groups;
-  const auto add = [&](const Record& record) {
-    const auto stage = std::ranges::find(stored.sections.stages, record.id.stage, &Section::stage);
-    if (record.id.phase != Phase::measure || record.outcome != Outcome::success ||
-        stage == stored.sections.stages.end())
-      return;
-    const std::vector<metrics::Attempt>& attempts = *stage->attempts;
-    const auto place =
-        std::ranges::lower_bound(attempts, metrics::attempt_of(record).start, {}, &metrics::Attempt::start);
-    const std::size_t batch = static_cast<std::size_t>(place - attempts.begin()) * count /
-                              std::max<std::size_t>(attempts.size(), 1);
-    groups.try_emplace(record.id.stage, count, metrics::Group{{}})
-        .first->second[std::min(batch, count - 1)]
-        .add(record);
+                                                                       std::span<const Section> stages,
+                                                                       const StageAttempts& attempts) {
+  struct Open {
+    std::array<metrics::Samples, itl_batch_count> gaps;
+    std::uint64_t successes = 0;
   };
-  records::read_log(run.path(log_file), add);
+  std::map<std::uint32_t, Open> open;
   std::map<std::uint32_t, std::vector<metrics::Spread>> spreads;
-  for (const Section& stage : stored.sections.stages) {
-    for (const metrics::Group& batch : groups[*stage.stage])
-      spreads[*stage.stage].push_back(itl_of(batch, stage.figures.mean_in_flight().value_or(1)));
-  }
+  records::read_log(run.path(log_file), [&](const Record& record) {
+    const std::uint32_t number = record.id.stage;
+    const auto stage =
+        std::ranges::lower_bound(stages, number, {}, [](const Section& one) { return *one.stage; });
+    if (record.id.phase != Phase::measure || record.outcome != Outcome::success || stage == stages.end() ||
+        stage->stage != number || spreads.contains(number))
+      return;
+    Open& own = open[number];
+    metrics::Samples& gaps = own.gaps.at(attempts.batch_of(record));
+    metrics::add_gaps(metrics::paced_chunks(record), gaps);
+    gaps.add_zeros(metrics::shared_tokens(record, metrics::figures_of(record)));
+    if (++own.successes < stage->figures.counts[Count::successes]) return;
+    for (const metrics::Samples& batch : own.gaps)
+      spreads[number].push_back(itl_of(batch, stage->figures.mean_in_flight().value_or(1)));
+    open.erase(number);
+  });
   return spreads;
 }
 
@@ -129,20 +207,24 @@ void refuse_search(const RunFolder& run) {
 }
 
 Side side_of_run(const RunFolder& run) {
-  const StoredRun stored = read_run(run);
+  StageAttempts attempts;
+  const StoredRun stored = read_run(run, {}, [&](const Section& section) {
+    if (!section.part) attempts.add(section);
+  });
   const RunInfo& info = stored.info;
   const RunSections& sections = stored.sections;
   if (info.load.search) refuse_search(run);
 
   Side side;
   side.whole = results_of(sections.summary);
+  side.whole.attempts = attempts.of_all();
   side.facts = facts_of(info);
-  auto itl_batches = read_itl_batches(run, stored);
+  auto itl_batches = read_itl_batches(run, sections.stages, attempts);
   for (const Section& stage : sections.stages) {
-    side.stages.emplace_back(results_of(stage)).itl_batches = itl_batches[*stage.stage];
-    std::ranges::copy(itl_batches[*stage.stage], std::back_inserter(side.whole.itl_batches));
-    if (sections.stages.size() > 1)
-      side.whole.attempts.insert(side.whole.attempts.end(), stage.attempts->begin(), stage.attempts->end());
+    metrics::Results& own = side.stages.emplace_back(results_of(stage));
+    own.attempts = attempts.of(*stage.stage);
+    own.itl_batches = std::move(itl_batches[*stage.stage]);
+    std::ranges::copy(own.itl_batches, std::back_inserter(side.whole.itl_batches));
   }
   for (const metrics::Accuracy& phase : sections.accuracy) {
     const AccuracyDataset& dataset = phase.dataset;

@@ -154,15 +154,17 @@ void write_requests_csv(const RunInfo& info, const std::filesystem::path& log,
   });
 }
 
-std::string stages_csv(const RunInfo& info, const RunSections& sections) {
+void append_csv_row(std::string& text, const RunInfo& info, const Section& section) {
+  write_section({text, CsvRow::Kind::values}, info, section);
+}
+
+std::string stages_csv(const RunInfo& info, const RunSections& sections, std::string_view stage_part_rows) {
   std::string text;
-  const auto add = [&](const Section& section) {
-    write_section({text, CsvRow::Kind::values}, info, section);
-  };
+  const auto add = [&](const Section& section) { append_csv_row(text, info, section); };
   write_section({text, CsvRow::Kind::names}, info, sections.summary);
   std::ranges::for_each(sections.stages, add);
   add(sections.summary);
-  std::ranges::for_each(sections.stage_parts, add);
+  text += stage_part_rows;
   std::ranges::for_each(sections.parts, add);
   return text;
 }

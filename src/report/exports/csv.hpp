@@ -19,7 +19,11 @@ std::string csv_text(std::string_view text);
 void write_requests_csv(const RunInfo& info, const std::filesystem::path& log,
                         const std::filesystem::path& target);
 
-// A row for each stage, for the whole run, and for each adapter, label and URL.
-std::string stages_csv(const RunInfo& info, const RunSections& sections);
+void append_csv_row(std::string& text, const RunInfo& info, const Section& section);
+
+// A row for each stage and for the whole run, those of the stages' parts, and one for each adapter, label and
+// URL.
+std::string stages_csv(const RunInfo& info, const RunSections& sections,
+                       std::string_view stage_part_rows = {});
 
 }  // namespace inferometer::report

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "base/error.hpp"
 
 namespace inferometer::report {
@@ -23,28 +26,30 @@ void SessionTally::add(const SessionRecord& session) {
   if (is_reported(info_, session)) group_of(session.stage.stage).add(session, tokens);
 }
 
-std::optional<SessionSection> SessionTally::stage(std::uint32_t number,
-                                                  std::span<const double> percentiles) const {
-  const auto found = stages_.find(number);
-  if (found == stages_.end()) return std::nullopt;
-  return SessionSection{number, found->second.figures(percentiles), open_.count(number)};
+void SessionTally::close(std::uint32_t stage, std::span<const double> percentiles) {
+  stages_closed_ = stage + 1;
+  const auto group = stages_.extract(stage);
+  if (!group) return;
+  closed_.push_back({stage, group.mapped().figures(percentiles), open_.count(stage)});
+  whole_.merge(group.mapped());
 }
 
-std::optional<SessionSections> SessionTally::sections(std::span<const double> percentiles) const {
-  if (stages_.empty()) return std::nullopt;
-  SessionSections sections;
-  metrics::SessionGroup all{info_.report.max_error_messages};
-  for (const auto& [number, group] : stages_) {
-    sections.stages.push_back(*stage(number, percentiles));
-    sections.summary.unrecorded += sections.stages.back().unrecorded;
-    all.merge(group);
-  }
-  sections.summary.figures = all.figures(percentiles);
+const SessionSection* SessionTally::stage(std::uint32_t number) const {
+  const auto found = std::ranges::find(closed_, number, &SessionSection::stage);
+  return found == closed_.end() ? nullptr : &*found;
+}
+
+std::optional<SessionSections> SessionTally::sections(std::span<const double> percentiles) {
+  if (closed_.empty()) return std::nullopt;
+  SessionSections sections{.summary = {.figures = whole_.figures(percentiles)},
+                           .stages = std::exchange(closed_, {})};
+  for (const SessionSection& stage : sections.stages) sections.summary.unrecorded += stage.unrecorded;
   return sections;
 }
 
 metrics::SessionGroup& SessionTally::group_of(std::uint32_t stage) {
   if (stage >= info_.load.stages.size()) throw Error{fmt::format("the run has no stage {}", stage)};
+  if (stage < stages_closed_) return whole_;
   return stages_.try_emplace(stage, info_.report.max_error_messages).first->second;
 }
 

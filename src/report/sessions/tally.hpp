@@ -36,9 +36,12 @@ class SessionTally {
   void add(const Record& record);
   void add(const SessionRecord& session);
 
-  // Both are absent if there was no session.
-  std::optional<SessionSection> stage(std::uint32_t number, std::span<const double> percentiles) const;
-  std::optional<SessionSections> sections(std::span<const double> percentiles) const;
+  // In the order of the stages. What comes of it later counts only for the run.
+  void close(std::uint32_t stage, std::span<const double> percentiles);
+
+  // Of the closed stages. Null or absent if there was no session.
+  const SessionSection* stage(std::uint32_t number) const;
+  std::optional<SessionSections> sections(std::span<const double> percentiles);  // Hands them over.
 
  private:
   metrics::SessionGroup& group_of(std::uint32_t stage);
@@ -46,6 +49,9 @@ class SessionTally {
   const RunInfo& info_;
   metrics::OpenSessions open_;
   std::map<std::uint32_t, metrics::SessionGroup> stages_;
+  std::uint32_t stages_closed_ = 0;
+  std::vector<SessionSection> closed_;
+  metrics::SessionGroup whole_{info_.report.max_error_messages};
 };
 
 }  // namespace inferometer::report

@@ -10,7 +10,7 @@
 #include <unordered_map>
 
 #include "config/config.hpp"
-#include "report/sections.hpp"
+#include "report/tally.hpp"
 #include "run/own_simulator.hpp"
 #include "run/sender.hpp"
 #include "sim/server/token_log.hpp"
@@ -54,7 +54,7 @@ class Collector final : public run::Observer {
   }
   void on_stage_end(const StageResult& result) override { info_.results.push_back(result); }
 
-  report::Section summary() const { return tally_.sections().summary; }
+  report::Section summary() { return tally_.sections().summary; }
   const std::unordered_map<std::uint64_t, Duration>& ttft() const { return ttft_; }  // By index.
   const std::string& failure() const { return failure_; }
 

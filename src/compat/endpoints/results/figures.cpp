@@ -50,7 +50,8 @@ std::optional<Series::Summary> Series::summary() const {
     // That leaves an error far below a nanosecond, which would show in whole numbers.
     for (auto& [percentile, value] : *wanted) value = std::round(stats.percentiles.at(value) * 1e3) / 1e3;
   }
-  stats.percentiles = std::move(plain);
+  stats.percentiles =
+      metrics::Percentiles{std::vector<metrics::Percentiles::Entry>(plain.begin(), plain.end())};
   const double squares = std::max(squares_, 0.0);
   return Summary{std::move(stats), count_ > 1 ? std::sqrt(squares / (count - 1)) : 0,
                  squares + count * mean_ * mean_, std::move(bounds)};
