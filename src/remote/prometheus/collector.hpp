@@ -29,7 +29,7 @@ class MetricsCollector {
 
   // May wait for a scrape, to keep earlier load out of the stage, unless that load `goes_on`.
   virtual void before_stage(bool goes_on) = 0;
-  // Returns the figures so far, if they are known before the run's end.
+  // Returns the figures so far, if they are known before the run's end and are due to be saved.
   virtual std::optional<ServerMetrics> end_stage(const StageResult& result) = 0;
   virtual ServerMetrics finish() = 0;
 };

@@ -45,6 +45,10 @@ class ScrapingCollector final : public MetricsCollector {
     std::this_thread::sleep_until(setup_.anchor + result.end + counting_lag);
     const std::scoped_lock lock{mutex_};
     tally_.close_stage(result, scrape_all({}));
+    // Their file is written whole, so doing that after each of many short stages would cost their square.
+    if (10 * tally_.stages() < 11 * stages_given_ && result.end - given_at_ < 5min) return std::nullopt;
+    stages_given_ = tally_.stages();
+    given_at_ = result.end;
     return tally_.result();
   }
 
@@ -127,6 +131,8 @@ class ScrapingCollector final : public MetricsCollector {
   }
 
   const Setup setup_;
+  std::size_t stages_given_ = 0;
+  Duration given_at_{};
   std::mutex mutex_;  // Over the next two.
   MetricsTally tally_;
   std::vector<Page> pages_;

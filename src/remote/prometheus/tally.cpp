@@ -59,7 +59,11 @@ std::vector<Point> combine_replicas(const Measure& gauge, std::span<const std::v
 MetricsTally::MetricsTally(const ServerMetricsPlan& plan)
     : head_{.source = plan.source, .summary = plan.summary, .per_stage = plan.per_stage} {}
 
-void MetricsTally::open_stage(Duration from) { stages_.emplace_back().from = from; }
+void MetricsTally::open_stage(Duration from) {
+  // One that was opened and never ran gives way.
+  if (!stages_.empty() && !stages_.back().result) stages_.pop_back();
+  stages_.emplace_back().from = from;
+}
 
 void MetricsTally::close_stage(const StageResult& result, Duration until) {
   stages_.back().result = result;
@@ -69,7 +73,9 @@ void MetricsTally::close_stage(const StageResult& result, Duration until) {
 MetricsTally::Stage* MetricsTally::stage_between(Duration earlier, Duration later) {
   Stage* best = nullptr;
   Duration longest{};
-  for (Stage& stage : stages_) {
+  const std::span reached{std::ranges::upper_bound(stages_, earlier, {}, &Stage::until), stages_.end()};
+  for (Stage& stage : reached) {
+    if (stage.from >= later) break;
     const Duration overlap = std::min(later, stage.until) - std::max(earlier, stage.from);
     if (overlap <= longest) continue;
     best = &stage;

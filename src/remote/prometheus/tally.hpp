@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/flat_map.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -47,6 +48,7 @@ class MetricsTally {
   explicit MetricsTally(const ServerMetricsPlan& plan);
 
   // Growth between two samples goes to the stage whose span, from `from` to `until`, they overlap the most.
+  // Stages come in the order of time.
   void open_stage(Duration from);
   void close_stage(const StageResult& result, Duration until);
 
@@ -59,13 +61,15 @@ class MetricsTally {
   // Warns, once, and keeps the problem for the reports.
   void note(const std::string& problem, std::string hint = {});
 
+  std::size_t stages() const { return stages_.size(); }
+
   // Of the closed stages.
   ServerMetrics result() const;
 
  private:
   struct Growth {
     double total = 0, sum = 0;
-    std::map<double, double> buckets;
+    boost::container::flat_map<double, double> buckets;
   };
   struct Stage {
     Duration from{}, until = Duration::max();
