@@ -45,9 +45,8 @@ AddedTokens::AddedTokens(const Json& root, const Vocabulary& model, const Normal
 std::optional<AddedTokens::Found> AddedTokens::find(Stage stage, std::string_view text,
                                                     std::size_t from) const {
   const Trie& trie = stage == Stage::raw ? raw_ : normalized_;
-  if (trie.empty()) return std::nullopt;
-  for (std::size_t at = from; at < text.size(); ++at) {
-    if (!trie.may_start_with(text[at])) continue;
+  for (std::size_t at = trie.next_candidate(text, from); at != std::string_view::npos;
+       at = trie.next_candidate(text, at + 1)) {
     const Token* token = nullptr;
     std::size_t end = 0;
     trie.each_prefix(text.substr(at), [&](std::size_t size, std::uint32_t index) {

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
-#include "tokenizer/hash.hpp"
+#include "tokenizer/byte_level.hpp"
+#include "tokenizer/merges.hpp"
 #include "tokenizer/model.hpp"
+#include "tokenizer/seams.hpp"
 #include "tokenizer/unicode.hpp"
 
 namespace inferometer::tokenizer {
@@ -36,49 +39,95 @@ class Bpe final : public Model {
       append_utf8(symbol, code);
       common_[code] = vocabulary().find(symbol);
     }
+    for (std::size_t byte = 0; byte < by_byte_.size(); ++byte)
+      by_byte_[byte] = common_[letter_for(static_cast<unsigned char>(byte))].value_or(no_id);
+    // A byte without a token would be dropped or replaced, and its neighbours might then merge.
+    const auto has_bytes = [&](std::size_t from, std::size_t count) {
+      return std::ranges::count(std::span{by_byte_}.subspan(from, count), no_id) == 0;
+    };
+    const bool only_drops = !unknown_name_ && !model.flag("byte_fallback", false);
+    if (vocabulary().is_one_to_one() &&
+        (has_bytes(0, 256) || (only_drops && has_bytes(0x80, 0x40) && has_bytes(0xE0, 0x10))))
+      seams_ = std::make_unique<Seams>(vocabulary());
     // Not in a tokenizer.json: `ranks` is how the files of tiktoken and SentencePiece give their merges.
     if (const auto ranks = model.find("ranks")) {
+      merges_.reserve(2 * ranks->likely_size());
       ranks->each_item(
           [&](const Json& item) { add_merges_into(item.pair()[0].integer(), item.pair()[1].integer()); });
-      return;
+    } else {
+      read_merges(model["merges"]);
     }
-    std::uint32_t rank = 0;
-    std::string joined;
-    model["merges"].each_item([&](const Json& merge) { add_merge(merge, rank++, joined); });
   }
 
-  void encode(std::string_view piece, std::vector<TokenId>& ids) const override {
-    if (const auto whole = ignore_merges_ ? vocabulary().find(piece) : std::nullopt) {
-      ids.push_back(*whole);
-      return;
+  void encode(Batch& batch, bool as_bytes) const override {
+    const std::vector<std::optional<TokenId>> wholes = find_wholes(batch, as_bytes);
+    std::string spelling;
+    for (std::size_t i = 0; i < batch.pieces.size(); ++i) {
+      Batch::Piece& piece = batch.pieces[i];
+      piece.start = batch.ids.size();
+      if (ignore_merges_ && wholes[i] && !piece.is_part)
+        batch.ids.push_back(*wholes[i]);
+      else if (!as_bytes || !append_bytes(piece.text, batch.ids))
+        append_ids(as_bytes ? spelled(piece.text, spelling) : piece.text, batch.ids);
+      piece.count = batch.ids.size() - piece.start;
     }
-    const std::size_t before = ids.size();
-    append_characters(piece, ids);
-    ids.resize(before + merge(std::span{ids}.subspan(before)));
+    merges_.apply(batch);
   }
 
-  std::size_t independent_prefix(std::string_view piece) const override {
-    if (!cuts_at_spaces_) return piece.size();
+  void cut_into_parts(std::string_view text, std::span<const Match> pieces, bool as_bytes,
+                      std::vector<Match>& parts) const override {
+    if (as_bytes && seams_) seams_->cut(text, pieces, parts);
+    if (as_bytes || !cuts_at_spaces_) return;
+    for (const Match& piece : pieces) {
+      for (std::size_t at = piece.start; at < piece.end; at = parts.back().end)
+        parts.emplace_back(at, at + first_word_size(text.substr(at, piece.end - at)));
+    }
+  }
+
+ private:
+  static constexpr TokenId no_id = ~TokenId{0};
+
+  std::size_t first_word_size(std::string_view piece) const {
     std::size_t at = piece.find(space_mark, 1);
     while (at != std::string_view::npos && joins_space_[static_cast<unsigned char>(piece[at - 1])])
       at = piece.find(space_mark, at + 1);
     return std::min(at, piece.size());
   }
 
- private:
-  struct Merge {
-    std::uint32_t rank;
-    TokenId result;
-  };
-  struct Link {
-    std::uint32_t previous, next;
-  };
-  struct Candidate {
-    std::uint64_t order;  // Rank, then position.
-    TokenId result;
-    TokenId left, right;
-  };
-  static constexpr std::uint32_t none = ~std::uint32_t{0};
+  // With "ignore_merges", a piece that is a token takes no merges.
+  std::vector<std::optional<TokenId>> find_wholes(const Batch& batch, bool as_bytes) const {
+    if (!ignore_merges_) return {};
+    // A longer text is no token, however it is spelled.
+    const auto needs_spelling = [&](std::string_view text) {
+      return as_bytes && text.size() <= vocabulary().longest();
+    };
+    std::size_t room = 0;
+    for (const Batch::Piece& piece : batch.pieces)
+      room += needs_spelling(piece.text) ? 2 * piece.text.size() : 0;
+    std::string spellings(room, ' ');
+    std::vector<std::string_view> texts(batch.pieces.size());
+    char* end = spellings.data();
+    std::ranges::transform(batch.pieces, texts.begin(), [&](const Batch::Piece& piece) {
+      if (!needs_spelling(piece.text)) return piece.text;
+      const char* start = std::exchange(end, write_spelling(end, piece.text));
+      return std::string_view{start, end};
+    });
+    return vocabulary().find_all(texts);
+  }
+
+  // False, adding nothing, unless every byte has a token.
+  bool append_bytes(std::string_view bytes, std::vector<TokenId>& ids) const {
+    const std::size_t before = ids.size();
+    for (const char byte : bytes) {
+      const TokenId id = by_byte_[static_cast<unsigned char>(byte)];
+      if (id == no_id) {
+        ids.resize(before);
+        return false;
+      }
+      ids.push_back(id);
+    }
+    return true;
+  }
 
   static std::pair<std::string_view, std::string_view> parts_of(const Json& merge) {
     if (!merge.is_text()) {
@@ -87,22 +136,59 @@ class Bpe final : public Model {
     }
     const std::string_view text = merge.text();
     const std::size_t space = text.find(' ');
-    if (space == std::string_view::npos || space != text.rfind(' '))
+    if (space == std::string_view::npos || text.find(' ', space + 1) != std::string_view::npos)
       merge.refuse(fmt::format("has \"{}\", which is not two tokens", excerpt(text, 60)));
     return {text.substr(0, space), text.substr(space + 1)};
   }
 
-  void add_merge(const Json& merge, std::uint32_t rank, std::string& joined) {
-    if (merge.is_text() && merge.text().starts_with("#version")) return;
-    const auto [left, right] = parts_of(merge);
-    const auto id_of = [&](std::string_view token) {
-      const auto id = vocabulary().find(token);
-      if (!id) merge.refuse(fmt::format("needs \"{}\", which is not in the vocabulary", excerpt(token, 60)));
+  void read_merges(const Json& list) {
+    merges_.reserve(list.likely_size());
+    std::vector<std::string_view> parts;  // Two for each merge.
+    std::uint32_t rank = 0;
+    TokenId result = 0;
+    const auto flush = [&] {
+      add_merges(list, parts, rank, result);
+      parts.clear();
+    };
+    list.each_item([&](const Json& merge) {
+      if (merge.is_text() && merge.text().starts_with("#version")) return;
+      const auto [left, right] = parts_of(merge);
+      parts.emplace_back(left.data(), left.size());
+      parts.emplace_back(right.data(), right.size());
+      if (parts.size() == 256) flush();
+    });
+    flush();
+  }
+
+  // Many at once, to wait for their memory together. `rank` and `result` go on from one call to the next.
+  void add_merges(const Json& list, std::span<const std::string_view> parts, std::uint32_t& rank,
+                  TokenId& result) {
+    const auto needed = [&](std::optional<TokenId> id, std::string_view token) {
+      if (!id) list.refuse(fmt::format("needs \"{}\", which is not in the vocabulary", excerpt(token, 60)));
       return *id;
     };
-    joined.assign(left).append(right.substr(std::min(prefix_.size(), right.size())));
-    merges_.at(id_of(left), id_of(right)) = {rank, id_of(joined)};
-    note_joined_space(left, right);
+    const std::vector<std::optional<TokenId>> ids = vocabulary().find_all(parts);
+    for (std::size_t i = 0; i < parts.size(); i += 2)
+      merges_.prefetch(needed(ids[i], parts[i]), needed(ids[i + 1], parts[i + 1]));
+    for (std::size_t i = 0; i < parts.size(); i += 2) {
+      if (rank == Merges::rank_limit) list.refuse(fmt::format("has over {} items", with_commas(rank)));
+      const std::string_view left = parts[i];
+      const std::string_view ending = parts[i + 1].substr(std::min(prefix_.size(), parts[i + 1].size()));
+      const auto is_result = [&](TokenId id) {
+        const auto text = vocabulary().text_of(id);
+        return text && text->size() == left.size() + ending.size() && text->starts_with(left) &&
+               text->ends_with(ending) && vocabulary().is_one_to_one();
+      };
+      // Tokens are mostly numbered in the order of their merges, which saves the search.
+      if (is_result(result + 1)) {
+        ++result;
+      } else if (!is_result(result)) {
+        const std::string joined = std::string{left}.append(ending);
+        result = needed(vocabulary().find(joined), joined);
+      }
+      merges_.add(*ids[i], *ids[i + 1], {rank++, result});
+      note_joined_space(left, parts[i + 1]);
+    }
   }
 
   // Any two tokens that spell `result` merge, and all at one rank, so that the leftmost pair goes first.
@@ -113,7 +199,7 @@ class Bpe final : public Model {
       const auto left = vocabulary().find(text.substr(0, at));
       const auto right = left ? vocabulary().find(text.substr(at)) : std::nullopt;
       if (!right) continue;
-      merges_.at(*left, *right) = {rank, result};
+      merges_.add(*left, *right, {rank, result});
       note_joined_space(text.substr(0, at), text.substr(at));
     }
   }
@@ -126,7 +212,8 @@ class Bpe final : public Model {
       cuts_at_spaces_ = false;
   }
 
-  void append_characters(std::string_view piece, std::vector<TokenId>& ids) const {
+  // The characters, before any merge.
+  void append_ids(std::string_view piece, std::vector<TokenId>& ids) const override {
     thread_local std::string affixed;
     // As in `tokenizers`, an unknown token waits for the next known character, so bytes can overtake it.
     bool unknown_waits = false;
@@ -156,53 +243,15 @@ class Bpe final : public Model {
     return *unknown_;
   }
 
-  // Merges in place, lowest rank first, and returns how many ids are left. A heap keeps long words n log n.
-  std::size_t merge(std::span<TokenId> ids) const {
-    thread_local std::vector<Link> thread_links;
-    thread_local std::vector<Candidate> thread_heap;
-    auto& links = thread_links;
-    auto& heap = thread_heap;
-    const auto size = static_cast<std::uint32_t>(ids.size());
-    const auto consider = [&](std::uint32_t left) {
-      if (left == none || links[left].next == size) return;
-      const TokenId right = ids[links[left].next];
-      if (const Merge* found = merges_.find(ids[left], right)) {
-        heap.push_back({std::uint64_t{found->rank} << 32U | left, found->result, ids[left], right});
-        std::ranges::push_heap(heap, std::greater{}, &Candidate::order);
-      }
-    };
-    for (std::uint32_t i = 1; i < size; ++i) merges_.prefetch(ids[i - 1], ids[i]);
-    links.resize(size);
-    heap.clear();
-    for (std::uint32_t i = 0; i < size; ++i) {
-      links[i] = {i == 0 ? none : i - 1, i + 1};
-      consider(i);
-    }
-    while (!heap.empty()) {
-      std::ranges::pop_heap(heap, std::greater{}, &Candidate::order);
-      const Candidate best = heap.back();
-      heap.pop_back();
-      const auto left = static_cast<std::uint32_t>(best.order);
-      const std::uint32_t right = links[left].next;
-      if (ids[left] != best.left || right == size || ids[right] != best.right) continue;
-      ids[left] = best.result;
-      ids[right] = none;
-      links[left].next = links[right].next;
-      if (links[left].next != size) links[links[left].next].previous = left;
-      if (links[left].next != size) merges_.prefetch(best.result, ids[links[left].next]);
-      consider(links[left].previous);
-      consider(left);
-    }
-    return ids.size() - std::ranges::remove(ids, none).size();
-  }
-
   std::string prefix_, suffix_;
   bool fuse_unknown_, ignore_merges_;
   std::optional<std::string> unknown_name_;
   std::optional<TokenId> unknown_;
   ByteTokens byte_tokens_;
   std::array<std::optional<TokenId>, 0x144> common_;  // By character, up to the last that spells a byte.
-  PairMap<Merge> merges_;
+  std::array<TokenId, 256> by_byte_{};
+  std::unique_ptr<Seams> seams_;
+  Merges merges_;
   bool cuts_at_spaces_ = false;
   std::bitset<256> joins_space_;  // The last bytes of the tokens that merge with a following space.
 };

@@ -157,6 +157,7 @@ Decoder::Step read_decoder_step(std::string_view type, const Json& step) {
 Decoder::Decoder(const Json& root) {
   if (!root.find("decoder")) steps_.emplace_back(join_with_spaces);
   each_step(root, "decoder", "decoders", [&](std::string_view type, const Json& step) {
+    only_unspells_ = steps_.empty() && type == "ByteLevel";
     steps_.push_back(read_decoder_step(type, step));
   });
 }

@@ -21,7 +21,11 @@ class Decoder {
 
   std::string apply(Tokens tokens, Broken broken) const;
 
+  // Whether all that it does is undo each token's byte-level spelling.
+  bool only_unspells() const { return only_unspells_; }
+
  private:
+  bool only_unspells_ = false;
   std::vector<Step> steps_;
 };
 

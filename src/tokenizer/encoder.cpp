@@ -1,11 +1,11 @@
 #include "tokenizer/encoder.hpp"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <utility>
 
-#include "tokenizer/byte_level.hpp"
 #include "tokenizer/growth.hpp"
 #include "tokenizer/piece_cache.hpp"
 #include "tokenizer/unicode.hpp"
@@ -27,15 +27,20 @@ std::uint64_t next_serial() {
 
 // One thread's buffers and cache for one encoder.
 struct Encoder::Workspace {
-  std::uint64_t serial = 0;
+  explicit Workspace(const Encoder& encoder)
+      : serial{encoder.serial_},
+        pieces(encoder.pre_tokenizer_.steps.size()),
+        cache{[model = encoder.model_.get(), as_bytes = encoder.pre_tokenizer_.needs_spelling](Batch& batch) {
+          model->encode(batch, as_bytes);
+        }} {}
+
+  std::uint64_t serial;
   std::size_t text_size = 0;
   std::vector<TokenId> ids;
   Normalizer::Buffers normalized;
   std::vector<Pieces> pieces;  // By step.
-  std::string spelling;
+  std::vector<Match> parts;
   PieceCache cache;
-  std::array<PieceCache::Key, 32> queue;  // Words whose slots in the cache are being loaded.
-  std::size_t queued = 0;
 };
 
 Encoder::Encoder(const Json& root)
@@ -49,11 +54,7 @@ Encoder::Workspace& Encoder::workspace() const {
   thread_local std::array<std::unique_ptr<Workspace>, 4> recent;  // Latest first.
   auto* found = std::find_if(recent.begin(), recent.end() - 1,
                              [&](const auto& work) { return work && work->serial == serial_; });
-  if (!*found || (*found)->serial != serial_) {
-    *found = std::make_unique<Workspace>();
-    (*found)->serial = serial_;
-    (*found)->pieces.resize(pre_tokenizer_.steps.size());
-  }
+  if (!*found || (*found)->serial != serial_) *found = std::make_unique<Workspace>(*this);
   std::rotate(recent.begin(), found, found + 1);
   return *recent.front();
 }
@@ -61,7 +62,7 @@ Encoder::Workspace& Encoder::workspace() const {
 std::span<const TokenId> Encoder::encode(std::string_view text) const {
   if (text.size() > max_text_size) throw Error{"a text of more than 60 MiB is too long to tokenize"};
   std::string repaired;
-  if (!unicode::is_ascii(text) && !is_valid_utf8(text)) text = repaired = unicode::repaired(text);
+  if (!unicode::is_ascii(text) && !simdjson::validate_utf8(text)) text = repaired = unicode::repaired(text);
   Workspace& work = workspace();
   work.text_size = text.size();
   work.ids.clear();
@@ -91,8 +92,7 @@ void Encoder::find_added_tokens(Stage stage, std::string_view text, bool first, 
 
 void Encoder::split(std::size_t step, std::string_view text, bool first, Workspace& work) const {
   if (step == work.pieces.size()) {
-    queue_words(text, work);
-    encode_queued(work);
+    if (!text.empty()) encode_pieces(text, std::array{Match{0, text.size()}}, work);
     return;
   }
   Pieces& pieces = work.pieces[step];
@@ -103,40 +103,19 @@ void Encoder::split(std::size_t step, std::string_view text, bool first, Workspa
   pre_tokenizer_.steps[step](pieces, first);
   limit_growth(pieces.text.size(), work.text_size);
   if (step + 1 == work.pieces.size()) {
-    for (const auto [start, end] : pieces.extents) queue_words(pieces.text.substr(start, end - start), work);
-    encode_queued(work);
+    encode_pieces(pieces.text, pieces.extents, work);
   } else {
-    for (const auto [start, end] : pieces.extents)
-      split(step + 1, pieces.text.substr(start, end - start), first && start == 0, work);
+    for (const Match& piece : pieces.extents)
+      split(step + 1, pieces.text.substr(piece.start, piece.end - piece.start), first && piece.start == 0,
+            work);
   }
   limit_growth(work.ids.size(), work.text_size);
 }
 
-void Encoder::queue_words(std::string_view piece, Workspace& work) const {
-  while (!piece.empty()) {
-    const std::size_t size = pre_tokenizer_.needs_spelling ? piece.size() : model_->independent_prefix(piece);
-    work.queue[work.queued++] = work.cache.key_of(piece.substr(0, size));
-    if (work.queued == work.queue.size()) encode_queued(work);
-    piece.remove_prefix(size);
-  }
-}
-
-void Encoder::encode_queued(Workspace& work) const {
-  for (const PieceCache::Key& word : std::span{work.queue}.first(std::exchange(work.queued, 0))) {
-    const std::span<const TokenId> cached = work.cache.find(word);
-    for (const TokenId id : cached) work.ids.push_back(id);
-    if (cached.empty()) encode_word(word.piece, work);
-  }
-}
-
-void Encoder::encode_word(std::string_view word, Workspace& work) const {
-  const std::size_t before = work.ids.size();
-  if (pre_tokenizer_.needs_spelling) {
-    work.spelling.clear();
-    append_spelling(work.spelling, word);
-  }
-  model_->encode(pre_tokenizer_.needs_spelling ? work.spelling : word, work.ids);
-  work.cache.add(word, std::span{work.ids}.subspan(before));
+void Encoder::encode_pieces(std::string_view text, std::span<const Match> pieces, Workspace& work) const {
+  work.parts.clear();
+  model_->cut_into_parts(text, pieces, pre_tokenizer_.needs_spelling, work.parts);
+  work.cache.append_ids(text, work.parts.empty() ? pieces : work.parts, work.ids);
 }
 
 }  // namespace inferometer::tokenizer

@@ -28,9 +28,7 @@ class Encoder {
   Workspace& workspace() const;
   void find_added_tokens(AddedTokens::Stage stage, std::string_view text, bool first, Workspace& work) const;
   void split(std::size_t step, std::string_view text, bool first, Workspace& work) const;
-  void queue_words(std::string_view piece, Workspace& work) const;
-  void encode_queued(Workspace& work) const;
-  void encode_word(std::string_view word, Workspace& work) const;
+  void encode_pieces(std::string_view text, std::span<const Match> pieces, Workspace& work) const;
 
   std::uint64_t serial_;  // Unlike an address, never reused.
   std::unique_ptr<Model> model_;

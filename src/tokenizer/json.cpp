@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
@@ -89,6 +91,11 @@ std::array<Json, 2> Json::pair() const {
   const Json first{*item, key_};
   ++item;
   return {first, Json{*item, key_}};
+}
+
+std::size_t Json::likely_size() const {
+  const std::size_t size = is_list() ? as<dom::array>("a list").size() : as<dom::object>("an object").size();
+  return std::min<std::size_t>(size, 1'000'000);
 }
 
 void Json::each_item(const std::function<void(const Json&)>& visit) const {

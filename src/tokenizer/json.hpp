@@ -30,6 +30,8 @@ class Json {
   double number() const;
   std::uint32_t integer() const;
   std::array<Json, 2> pair() const;
+  // For reserving room: the items or members, up to as many as real files have.
+  std::size_t likely_size() const;
   void each_item(const std::function<void(const Json&)>& visit) const;
   void each_member(const std::function<void(std::string_view, const Json&)>& visit) const;
 

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "tokenizer/byte_level.hpp"
 
 namespace inferometer::tokenizer {
 namespace {
@@ -14,11 +15,11 @@ class WordLevel final : public Model {
  public:
   explicit WordLevel(const Json& model) : Model{model}, unknown_{required(model["unk_token"])} {}
 
-  void encode(std::string_view piece, std::vector<TokenId>& ids) const override {
+ private:
+  void append_ids(std::string_view piece, std::vector<TokenId>& ids) const override {
     ids.push_back(vocabulary().find(piece).value_or(unknown_));
   }
 
- private:
   TokenId unknown_;
 };
 
@@ -30,7 +31,8 @@ class WordPiece final : public Model {
         prefix_{model["continuing_subword_prefix"].text()},
         max_characters_{model["max_input_chars_per_word"].integer()} {}
 
-  void encode(std::string_view piece, std::vector<TokenId>& ids) const override {
+ private:
+  void append_ids(std::string_view piece, std::vector<TokenId>& ids) const override {
     const std::size_t before = ids.size();
     const auto characters = std::ssize(piece) - std::ranges::count_if(piece, is_utf8_continuation);
     if (characters <= max_characters_ && append_parts(piece, ids)) return;
@@ -38,7 +40,6 @@ class WordPiece final : public Model {
     ids.push_back(unknown_);
   }
 
- private:
   bool append_parts(std::string_view rest, std::vector<TokenId>& ids) const {
     thread_local std::string candidate;
     for (std::string_view prefix; !rest.empty(); prefix = prefix_) {
@@ -73,6 +74,7 @@ std::string_view type_of(const Json& model) {
 
 Model::Model(const Json& model) {
   const Json tokens = model["vocab"];
+  vocabulary_.reserve(tokens.likely_size());
   if (tokens.is_list()) {
     TokenId next = 0;
     tokens.each_item([&](const Json& item) { vocabulary_.add(item.pair()[0].text(), next++); });
@@ -80,6 +82,15 @@ Model::Model(const Json& model) {
     tokens.each_member([&](std::string_view text, const Json& id) { vocabulary_.add(text, id.integer()); });
   }
   if (vocabulary_.size() == 0) tokens.refuse("is empty");
+}
+
+void Model::encode(Batch& batch, bool as_bytes) const {
+  std::string spelling;
+  for (Batch::Piece& piece : batch.pieces) {
+    piece.start = batch.ids.size();
+    append_ids(as_bytes ? spelled(piece.text, spelling) : piece.text, batch.ids);
+    piece.count = batch.ids.size() - piece.start;
+  }
 }
 
 TokenId Model::required(const Json& name) const {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
+#include "tokenizer/batch.hpp"
 #include "tokenizer/json.hpp"
+#include "tokenizer/pattern.hpp"
 #include "tokenizer/vocabulary.hpp"
 
 namespace inferometer::tokenizer {
@@ -17,12 +20,13 @@ class Model {
  public:
   virtual ~Model() = default;
 
-  // Appends to `ids`. `piece` is valid UTF-8 and not empty.
-  virtual void encode(std::string_view piece, std::vector<TokenId>& ids) const = 0;
+  // With `as_bytes`, the pieces are still to get their byte-level spelling.
+  virtual void encode(Batch& batch, bool as_bytes) const;
 
-  // The size of a first part of `piece` that gives the same ids when encoded alone. Cutting there lets a
-  // model without a pre-tokenizer work on words, which can be cached.
-  virtual std::size_t independent_prefix(std::string_view piece) const { return piece.size(); }
+  // Cuts pieces into parts that give the same ids when encoded alone. Parts recur, so they can be cached,
+  // where a pre-tokenizer leaves long pieces or there is none. `parts` stays empty if nothing is cut.
+  virtual void cut_into_parts(std::string_view /*text*/, std::span<const Match> /*pieces*/, bool /*as_bytes*/,
+                              std::vector<Match>& /*parts*/) const {}
 
   const Vocabulary& vocabulary() const { return vocabulary_; }
 
@@ -34,6 +38,9 @@ class Model {
   TokenId required(const Json& name) const;
 
  private:
+  // Appends to `ids`. `piece` is valid UTF-8 and not empty.
+  virtual void append_ids(std::string_view piece, std::vector<TokenId>& ids) const = 0;
+
   Vocabulary vocabulary_;
 };
 

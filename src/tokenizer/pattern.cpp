@@ -112,16 +112,15 @@ class Translator {
 
 // `text`, or a copy of equal layout in which PCRE2 classes every character as Oniguruma does.
 std::string_view with_stand_ins(std::string_view text, std::string& copy) {
-  if (unicode::is_ascii(text)) return text;
   copy.clear();
-  std::size_t at = 0;
-  each_character(text, [&](char32_t code, std::string_view bytes) {
-    if (const unicode::Range* range = code < 0x80 ? nullptr : unicode::stand_ins.find(code)) {
+  for (std::size_t at = unicode::skip_ascii(text, 0); at < text.size();) {
+    const Utf8Character character = unicode::read_valid(&text[at]);
+    if (unicode::traits_of(character.code).has_stand_in) {
       copy += text.substr(copy.size(), at - copy.size());
-      append_utf8(copy, range->value);
+      append_utf8(copy, unicode::stand_ins.find(character.code)->value);
     }
-    at += bytes.size();
-  });
+    at = unicode::skip_ascii(text, at + character.size);
+  }
   return copy.empty() ? text : copy.append(text.substr(copy.size()));
 }
 
@@ -162,7 +161,7 @@ Pattern Pattern::regex(std::string_view source) {
                             describe(error))};
   pcre2_jit_compile(pattern.code_.get(), PCRE2_JIT_COMPLETE);  // If this fails, matching is only slower.
   for (const KnownPattern& known : known_patterns()) {
-    if (known.source == source) pattern.shortcut_ = known.shortcut;
+    if (known.source == source) pattern.scanner_ = known.scanner;
   }
   return pattern;
 }
@@ -172,29 +171,31 @@ Pattern Pattern::read(const Json& pattern) {
   return text ? literal(text->text()) : regex(pattern["Regex"].text());
 }
 
-void Pattern::find_all(std::string_view text, std::vector<Match>& matches) const {
+bool Pattern::find_all(std::string_view text, std::vector<Match>& matches) const {
   if (!code_) {
     for (auto at = text.find(literal_); at != std::string_view::npos;
          at = text.find(literal_, at + literal_.size()))
-      matches.push_back({at, at + literal_.size()});
-    return;
+      matches.emplace_back(at, at + literal_.size());
+    return false;
   }
+  std::size_t at = scanner_ ? scanner_(text, 0, matches) : 0;
+  if (at == text.size()) return true;
   thread_local std::string copy;
   text = with_stand_ins(text, copy);
-  for (std::size_t at = 0; at < text.size();) {
-    if (const std::size_t size = shortcut_ ? shortcut_(text.substr(at)) : 0; size > 0) {
-      matches.push_back({at, at + size});
-      at += size;
-      continue;
-    }
+  bool has_gap = false;
+  while (at < text.size()) {
     const auto match = search(code_.get(), text, at);
+    has_gap = has_gap || !match || match->start != at;
     if (!match) break;
     // An empty match counts unless it touches the one before.
     if (matches.empty() || match->end > matches.back().end) matches.push_back(*match);
     at = match->end > at ? match->end : at + read_utf8(text.substr(at)).size;
+    if (scanner_) at = scanner_(text, at, matches);
   }
-  if (shortcut_ || text.empty() || (!matches.empty() && matches.back().end == text.size())) return;
+  if (scanner_) return !has_gap;  // No known pattern has empty matches.
+  if (!matches.empty() && matches.back().end == text.size()) return false;
   if (const auto at_end = search(code_.get(), text, text.size())) matches.push_back(*at_end);
+  return false;
 }
 
 void Pattern::append_replaced(std::string& out, std::string_view text, std::string_view replacement) const {

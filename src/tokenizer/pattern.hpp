@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -25,20 +26,27 @@ constexpr std::string_view builtin_pattern =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{Latin}+| ?[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]| ?\p{L}{1,3}|)"
     R"( ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
-// The size of a pattern's match at the start of a text, or 0 where only the regex engine can tell.
-using Shortcut = std::size_t (*)(std::string_view text);
+// Within a text of under 4 GiB.
+struct Match {
+  Match() = default;
+  Match(std::size_t from, std::size_t to, bool part = false)
+      : start{static_cast<std::uint32_t>(from)}, end{static_cast<std::uint32_t>(to)}, is_part{part} {}
+
+  std::uint32_t start, end;
+  bool is_part;  // A model has cut it out of a longer piece.
+};
+
+// Appends a pattern's matches from `at` on, and returns where it stopped: at the end of the text, or before a
+// match that only the regex engine can find.
+using Scanner = std::size_t (*)(std::string_view text, std::size_t at, std::vector<Match>& matches);
 
 struct KnownPattern {
   std::string_view source;
-  Shortcut shortcut;
+  Scanner scanner;
 };
 
-// The split patterns of common models, with shortcuts for the words and punctuation of ASCII.
+// The split patterns of common models.
 std::span<const KnownPattern> known_patterns();
-
-struct Match {
-  std::size_t start, end;
-};
 
 // A string or a regular expression to look for.
 class Pattern {
@@ -50,13 +58,14 @@ class Pattern {
   static Pattern read(const Json& pattern);
 
   // Appends the matches, which do not overlap. `text` must be valid UTF-8.
-  void find_all(std::string_view text, std::vector<Match>& matches) const;
+  // True if they are known to cover all of it, and none is empty.
+  bool find_all(std::string_view text, std::vector<Match>& matches) const;
   void append_replaced(std::string& out, std::string_view text, std::string_view replacement) const;
 
  private:
   std::string literal_;
   std::shared_ptr<pcre2_real_code_8> code_;
-  Shortcut shortcut_ = nullptr;
+  Scanner scanner_ = nullptr;
 };
 
 }  // namespace inferometer::tokenizer

@@ -1,64 +1,60 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "inferometer/tokenizer.hpp"
-#include "tokenizer/hash.hpp"
+#include "tokenizer/batch.hpp"
+#include "tokenizer/large_vector.hpp"
+#include "tokenizer/pattern.hpp"
 
 namespace inferometer::tokenizer {
 
-// Remembers the ids of pieces. A short piece that is one token costs one cache line to look up.
+// Remembers the ids of pieces. A short piece of a few tokens costs one cache line to look up.
 // It grows to hold a vocabulary's worth of words, and starts again when full.
 class PieceCache {
  public:
-  struct Key {
-    std::string_view piece;
-    Ends ends;
-    std::uint64_t hash = 0;
-  };
+  // Gives ids to the pieces that are not remembered.
+  using Encode = std::function<void(Batch&)>;
 
-  // Also starts to load the piece's slot, so that making several keys before finding any hides the wait.
-  Key key_of(std::string_view piece) const {
-    const Ends ends = ends_of(piece);
-    const std::uint64_t hash = hash_of(piece, ends);
-    __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
-    return {piece, ends, hash};
-  }
+  explicit PieceCache(Encode encode) : encode_{std::move(encode)} {}
 
-  // Empty if not known. Valid until the next `add`.
-  std::span<const TokenId> find(const Key& key) const {
-    const auto& [piece, ends, hash] = key;
-    const std::size_t mask = slots_.size() - 1;
-    for (std::size_t index = hash & mask; slots_[index].size != 0; index = (index + 1) & mask) {
-      const Slot& slot = slots_[index];
-      if (slot.ends != ends || slot.size != piece.size()) continue;
-      if (slot.size > Ends::whole_up_to && texts_.compare(slot.text_start, slot.size, piece) != 0) continue;
-      return {slot.count == 1 ? &slot.id_or_start : &ids_[slot.id_or_start], slot.count};
-    }
-    return {};
-  }
-
-  // `piece` must be new and not empty. Long ones seldom recur, and are left out.
-  void add(std::string_view piece, std::span<const TokenId> ids);
+  // The pieces lie within `text`, and none is empty.
+  void append_ids(std::string_view text, std::span<const Match> pieces, std::vector<TokenId>& ids);
 
  private:
+  // Up to 15 bytes, or a hash of more, and then the size and whether it is a part.
+  struct Key {
+    std::uint64_t head, tail;
+  };
   struct alignas(32) Slot {
-    Ends ends;
-    std::uint32_t hash = 0;
-    std::uint16_t size = 0, count = 0;
-    std::uint32_t id_or_start = 0;
-    std::uint32_t text_start = 0;
+    Key key{};
+    // With a count of 0, the ids are in the pool, and these are their start and count and the text's start.
+    std::array<std::uint32_t, 3> ids{};
+    std::uint32_t count = 0;
   };
 
-  void place(const Slot& slot);
+  static Key key_of(std::string_view text, Match piece);
+  std::size_t home_of(Key key) const;
+  void make_room(std::size_t pieces);
+  void clear();
+  void find_slots(std::string_view text, std::span<const Match> pieces, Slot** found);
+  Slot& find_or_add(const Key& key, std::string_view piece);
+  void fill_new_slots();
+  void append_ids(std::span<Slot* const> slots, std::vector<TokenId>& ids);
 
-  std::vector<Slot> slots_{256};
+  Encode encode_;
+  unsigned slot_bits_ = 11;
+  LargeVector<Slot> slots_ = LargeVector<Slot>(std::size_t{1} << slot_bits_);
   std::size_t size_ = 0;
-  std::string texts_;         // Of the pieces that their ends do not identify.
-  std::vector<TokenId> ids_;  // Of the pieces of several tokens.
+  std::string texts_;  // Of the pieces that their keys do not identify.
+  std::vector<TokenId> pool_;
+  Batch missed_;
+  std::vector<Slot*> new_slots_;  // For `missed_`.
 };
 
 }  // namespace inferometer::tokenizer

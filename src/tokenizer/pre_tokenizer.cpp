@@ -1,5 +1,6 @@
 #include "tokenizer/pre_tokenizer.hpp"
 
+#include <array>
 #include <utility>
 
 #include "tokenizer/byte_level.hpp"
@@ -39,7 +40,7 @@ void cut(Pieces& pieces, Behavior behavior, bool invert = false) {
       close();
       open.start = open.end;
     }
-    open.end = end;
+    open.end = static_cast<std::uint32_t>(end);
     after_delimiter = delimiter;
   };
   for (const Match& match : pieces.matches) {
@@ -50,12 +51,15 @@ void cut(Pieces& pieces, Behavior behavior, bool invert = false) {
   close();
 }
 
-void keep_whole(Pieces& pieces) { pieces.extents.push_back({0, pieces.text.size()}); }
+void keep_whole(Pieces& pieces) { pieces.extents.emplace_back(0, pieces.text.size()); }
 
 PreTokenizer::Step at_pattern(Pattern pattern, Behavior behavior, bool invert = false) {
-  return [pattern = std::move(pattern), behavior, invert](Pieces& pieces, bool) {
-    pattern.find_all(pieces.text, pieces.matches);
-    cut(pieces, behavior, invert);
+  const bool keeps_matches = behavior == Behavior::isolated || (behavior == Behavior::removed && invert);
+  return [pattern = std::move(pattern), behavior, invert, keeps_matches](Pieces& pieces, bool) {
+    if (pattern.find_all(pieces.text, pieces.matches) && keeps_matches)
+      pieces.extents.swap(pieces.matches);
+    else
+      cut(pieces, behavior, invert);
   };
 }
 
@@ -63,27 +67,40 @@ PreTokenizer::Step at_pattern(Pattern pattern, Behavior behavior, bool invert = 
 class CharacterSet {
  public:
   explicit CharacterSet(bool (*test)(char32_t)) : test_{test} {
-    for (char32_t code = 0; code < ascii_.size(); ++code) ascii_[code] = test(code);
+    for (char32_t code = 0; code < 0x80; ++code) is_outside_[code] = !test(code);
   }
-  bool contains(char32_t code) const { return code < ascii_.size() ? ascii_[code] : test_(code); }
+
+  void find_all(std::string_view text, std::vector<Match>& matches) const {
+    for (std::size_t at = 0; at < text.size();) {
+      if (is_outside_[static_cast<unsigned char>(text[at])]) {
+        ++at;
+        continue;
+      }
+      const Utf8Character character = read_utf8(text.substr(at));
+      if (character.size == 1 || test_(character.code)) matches.emplace_back(at, at + character.size);
+      at += character.size;
+    }
+  }
 
  private:
   bool (*test_)(char32_t);
-  std::array<bool, 128> ascii_{};
+  std::array<bool, 256> is_outside_{};
 };
 
 PreTokenizer::Step at_characters(bool (*is_delimiter)(char32_t), Behavior behavior) {
   return [delimiters = CharacterSet{is_delimiter}, behavior](Pieces& pieces, bool) {
-    std::size_t at = 0;
-    each_character(pieces.text, [&](char32_t code, std::string_view bytes) {
-      if (delimiters.contains(code)) pieces.matches.push_back({at, at + bytes.size()});
-      at += bytes.size();
-    });
+    delimiters.find_all(pieces.text, pieces.matches);
     cut(pieces, behavior);
   };
 }
 
-bool is_number(char32_t code) { return unicode::numbers.contains(code); }
+bool is_number(char32_t code) {
+  // Asking for the kind first saves most of the searches.
+  const unicode::Kind kind = unicode::traits_of(code).kind;
+  return (kind == unicode::Kind::number_or_space || kind == unicode::Kind::control) &&
+         unicode::numbers.contains(code);
+}
+
 bool is_punctuation(char32_t code) { return unicode::punctuation.contains(code); }
 bool is_word_character(char32_t code) { return unicode::word_characters.contains(code); }
 

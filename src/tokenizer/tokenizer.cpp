@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "tokenizer/byte_level.hpp"
 #include "tokenizer/decoder.hpp"
 #include "tokenizer/encoder.hpp"
 
@@ -91,6 +92,11 @@ bool Tokenizer::is_special(TokenId id) const { return pipeline_->encoder.added_t
 std::string Tokenizer::token_bytes(TokenId id) const {
   const auto text = pipeline_->text_of(id);
   if (!text) return {};
+  if (pipeline_->decoder.only_unspells()) {
+    std::string bytes;
+    tokenizer::append_spelled_bytes(bytes, *text);
+    return bytes;
+  }
   // Decoders trim the ends of a text, so the token goes between two others.
   const std::string text_around =
       pipeline_->decoder.apply({"a", std::string{*text}, "a"}, tokenizer::Decoder::Broken::keep);

@@ -2,9 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
-#include "tokenizer/hash.hpp"
+#include "tokenizer/pair_map.hpp"
 
 namespace inferometer::tokenizer {
 
@@ -17,22 +18,28 @@ class Trie {
     for (std::size_t i = 0; i < key.size(); ++i) {
       const auto byte = static_cast<unsigned char>(key[i]);
       Node& node = i == 0 ? first_[byte] : deeper_.at(parent, byte);
+      if (i == 0 && node.number == 0) first_bytes_ += key.front();
       if (node.number == 0) node.number = ++size_;
       if (i + 1 == key.size()) node.value = value;
       parent = node.number;
     }
   }
 
-  bool empty() const { return size_ == 0; }
-  bool may_start_with(char byte) const { return first_[static_cast<unsigned char>(byte)].number != 0; }
+  // The first place from `at` on where a key may start, or npos.
+  std::size_t next_candidate(std::string_view text, std::size_t at) const {
+    if (first_bytes_.empty()) return std::string_view::npos;
+    if (first_bytes_.size() == 1) return text.find(first_bytes_.front(), at);
+    while (at < text.size() && first_[static_cast<unsigned char>(text[at])].number == 0) ++at;
+    return at < text.size() ? at : std::string_view::npos;
+  }
 
   // Calls `visit(size, value)`, shortest key first. `text` must not be empty.
   void each_prefix(std::string_view text, auto&& visit) const {
     const Node* node = &first_[static_cast<unsigned char>(text.front())];
-    for (std::size_t size = 1; node && node->number != 0; ++size) {
+    for (std::size_t size = 1; node->number != 0; ++size) {
       if (node->value != no_value) visit(size, node->value);
       if (size == text.size()) break;
-      node = deeper_.find(node->number, static_cast<unsigned char>(text[size]));
+      node = &deeper_.find(node->number, static_cast<unsigned char>(text[size]));
     }
   }
 
@@ -44,6 +51,7 @@ class Trie {
   };
 
   std::array<Node, 256> first_{};
+  std::string first_bytes_;
   PairMap<Node> deeper_;
   std::uint32_t size_ = 0;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <tuple>
 #include <vector>
 
@@ -58,6 +57,35 @@ void append_normalized_run(std::string& out, std::string_view run, Form form) {
   for (const auto code : codes) append_utf8(out, static_cast<char32_t>(code));
 }
 
+void append_normalized_runs(std::string& out, std::string_view text, Form form) {
+  if (is_ascii(text)) {
+    out += text;
+    return;
+  }
+  // Any other character passes through and ends a run, even if utf8proc knows better.
+  std::size_t run = 0;
+  std::size_t at = 0;
+  each_character(text, [&](char32_t code, std::string_view bytes) {
+    if (code < 0x80 ? code <= ' ' : !normalizing.contains(code)) {
+      append_normalized_run(out, text.substr(run, at - run), form);
+      out += bytes;
+      run = at + bytes.size();
+    }
+    at += bytes.size();
+  });
+  append_normalized_run(out, text.substr(run), form);
+}
+
+Kind kind_of(char32_t code) {
+  const std::string_view category = utf8proc_category_string(static_cast<utf8proc_int32_t>(code));
+  if (category == "Lu" || category == "Lt") return Kind::upper;
+  if (category == "Ll") return Kind::lower;
+  if (category[0] == 'L') return Kind::caseless;
+  if (category[0] == 'M') return Kind::mark;
+  if (category[0] == 'P' || category[0] == 'S') return Kind::symbol;
+  return category[0] == 'C' ? Kind::control : Kind::number_or_space;
+}
+
 // The bytes at the start of `text` that could begin a character; at least one.
 std::size_t broken_size(std::string_view text) {
   for (const std::size_t size : {3U, 2U}) {
@@ -82,15 +110,18 @@ const Range* Table::find(char32_t code) const {
   return range != ranges.end() && range->first <= code ? &*range : nullptr;
 }
 
-bool is_ascii(std::string_view text) {
-  std::uint64_t all = 0;
-  for (; text.size() >= 8; text.remove_prefix(8)) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, text.data(), 8);
-    all |= word;
-  }
-  for (const char byte : text) all |= static_cast<unsigned char>(byte);
-  return (all & 0x8080'8080'8080'8080U) == 0;
+Traits find_traits(char32_t code) {
+  const Range* stand_in = stand_ins.find(code);
+  const Kind kind = is_white_space(code) ? Kind::number_or_space : kind_of(stand_in ? stand_in->value : code);
+  std::string alone;
+  std::string composed;
+  append_utf8(alone, code);
+  append_normalized_runs(composed, alone, Form::nfc);
+  const bool may_join =
+      normalizing.contains(code) && (kind == Kind::mark || (code >= 0x1100 && code <= 0x11FF));
+  Traits traits{.has_stand_in = stand_in != nullptr, .survives_nfc = !may_join && composed == alone};
+  traits.kind = kind;  // GCC 12 refuses it in the braces.
+  return traits;
 }
 
 Utf8Character last_character(std::string_view text) {
@@ -121,22 +152,26 @@ std::string repaired(std::string_view text) {
 }
 
 void append_normalized(std::string& out, std::string_view text, Form form) {
-  if (is_ascii(text)) {
-    out += text;
+  if (form != Form::nfc) {
+    append_normalized_runs(out, text, form);
     return;
   }
-  // Any other character passes through and ends a run, even if utf8proc knows better.
-  std::size_t run = 0;
-  std::size_t at = 0;
-  each_character(text, [&](char32_t code, std::string_view bytes) {
-    if (code < 0x80 ? code <= ' ' : !normalizing.contains(code)) {
-      append_normalized_run(out, text.substr(run, at - run), form);
-      out += bytes;
-      run = at + bytes.size();
+  // Nearly all text is in this form already. Only a character that may not be is worked on, with the one
+  // before it and any more of its like.
+  std::size_t done = 0;
+  for (std::size_t at = skip_ascii(text, 0); at < text.size(); at = skip_ascii(text, at)) {
+    if (const Utf8Character next = read_valid(&text[at]); traits_of(next.code).survives_nfc) {
+      at += next.size;
+      continue;
     }
-    at += bytes.size();
-  });
-  append_normalized_run(out, text.substr(run), form);
+    const std::size_t start = at == 0 ? 0 : at - last_character(text.substr(0, at)).size;
+    while (at < text.size() && !traits_of(read_utf8(text.substr(at)).code).survives_nfc)
+      at += read_utf8(text.substr(at)).size;
+    out += text.substr(done, start - done);
+    append_normalized_runs(out, text.substr(start, at - start), form);
+    done = at;
+  }
+  out += text.substr(done);
 }
 
 void append_lower_case(std::string& out, std::string_view text) {

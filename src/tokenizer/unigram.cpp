@@ -46,7 +46,8 @@ class Unigram final : public Model {
     if (model.flag("byte_fallback", false)) byte_tokens_ = ByteTokens{vocabulary()};
   }
 
-  void encode(std::string_view piece, std::vector<TokenId>& ids) const override {
+ private:
+  void append_ids(std::string_view piece, std::vector<TokenId>& ids) const override {
     thread_local std::vector<Step> steps;
     find_best_steps(piece, steps);
     const std::size_t before = ids.size();
@@ -63,7 +64,6 @@ class Unigram final : public Model {
     std::ranges::reverse(std::span{ids}.subspan(before));
   }
 
- private:
   // The last token of the best split of the text up to some byte.
   struct Step {
     double total = 0;

@@ -3,36 +3,66 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
-#include "tokenizer/hash.hpp"
+#include <array>
+#include <bit>
+#include <utility>
 
 namespace inferometer::tokenizer {
 
 void Vocabulary::add(std::string_view text, TokenId id) {
-  if (size_ * 2 >= slots_.size()) {
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(slots_.size() * 4))) {
-      if (slot.text.size != absent) slots_[place(view(slot.text))] = slot;
-    }
-  }
-  Slot& slot = slots_[place(text)];
-  if (slot.text.size == absent) ++size_;
-  slot = {{static_cast<std::uint32_t>(texts_.size()), static_cast<std::uint32_t>(text.size())}, id};
+  if (entries_.size() * 2 >= slots_.size()) reserve(slots_.size());
+  entries_.push_back(
+      {static_cast<std::uint32_t>(texts_.size()), static_cast<std::uint32_t>(text.size()), id});
   texts_ += text;
-  if (id >= by_id_.size()) by_id_.resize(id + 1);
-  by_id_[id] = slot.text;
+  const auto number = static_cast<std::uint32_t>(entries_.size());
+  if (index(number)) ++size_;
+  while (id >= by_id_.size()) by_id_.push_back(0);
+  has_repeats_ = has_repeats_ || by_id_[id] != 0 || size_ != number;
+  by_id_[id] = number;
   longest_ = std::max(longest_, text.size());
 }
 
-std::optional<std::string_view> Vocabulary::text_of(TokenId id) const {
-  if (id >= by_id_.size() || by_id_[id].size == absent) return std::nullopt;
-  return view(by_id_[id]);
+void Vocabulary::reserve(std::size_t tokens) {
+  if (tokens * 2 <= slots_.size()) return;
+  texts_.reserve(tokens * 16);
+  entries_.reserve(tokens);
+  by_id_.reserve(tokens);
+  slots_.assign(std::bit_ceil(tokens * 2), 0);
+  for (std::uint32_t number = 1; number <= entries_.size(); ++number) index(number);
 }
 
-std::size_t Vocabulary::place(std::string_view text) const {
-  const std::size_t mask = slots_.size() - 1;
-  std::size_t index = hash_of(text, ends_of(text)) & mask;
-  while (slots_[index].text.size != absent && view(slots_[index].text) != text) index = (index + 1) & mask;
-  return index;
+std::vector<std::optional<TokenId>> Vocabulary::find_all(std::span<const std::string_view> texts) const {
+  std::vector<std::optional<TokenId>> ids(texts.size());
+  std::array<std::uint64_t, 64> hashes;
+  std::array<const Entry*, hashes.size()> likely;
+  for (std::size_t done = 0; done < texts.size(); done += hashes.size()) {
+    const std::size_t count = std::min(hashes.size(), texts.size() - done);
+    for (std::size_t i = 0; i < count; ++i) {
+      hashes[i] = hash_of(texts[done + i]);
+      __builtin_prefetch(&slots_[hashes[i] >> 32U & mask()]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::uint32_t number = slots_[candidate(hashes[i] >> 32U, hashes[i])] & mask();
+      likely[i] = &entries_[std::max(number, 1U) - 1];
+      __builtin_prefetch(likely[i]);
+    }
+    for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(&texts_[likely[i]->start]);
+    for (std::size_t i = 0; i < count; ++i) ids[done + i] = find(texts[done + i], hashes[i]);
+  }
+  return ids;
+}
+
+// Returns whether its text is new.
+bool Vocabulary::index(std::uint32_t number) {
+  const std::uint64_t hash = hash_of(view(number));
+  const std::uint32_t slot = (static_cast<std::uint32_t>(hash) & ~mask()) | number;
+  return std::exchange(slots_[place(view(number), hash)], slot) == 0;
+}
+
+std::size_t Vocabulary::place(std::string_view text, std::uint64_t hash) const {
+  std::size_t at = candidate(hash >> 32U, hash);
+  while (slots_[at] != 0 && view(slots_[at] & mask()) != text) at = candidate(at + 1, hash);
+  return at;
 }
 
 ByteTokens::ByteTokens(const Vocabulary& vocabulary) {

@@ -2,11 +2,13 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "inferometer/tokenizer.hpp"
+#include "tokenizer/hash.hpp"
 
 namespace inferometer::tokenizer {
 
@@ -15,33 +17,49 @@ class Vocabulary {
  public:
   // A repeated text takes the later id.
   void add(std::string_view text, TokenId id);
+  void reserve(std::size_t tokens);
 
-  std::optional<TokenId> find(std::string_view text) const {
-    const Slot& slot = slots_[place(text)];
-    return slot.text.size == absent ? std::nullopt : std::optional{slot.id};
+  std::optional<TokenId> find(std::string_view text) const { return find(text, hash_of(text)); }
+  // Together they wait for memory little longer than one alone would. There must be some tokens.
+  std::vector<std::optional<TokenId>> find_all(std::span<const std::string_view> texts) const;
+  std::optional<std::string_view> text_of(TokenId id) const {
+    if (id >= by_id_.size() || by_id_[id] == 0) return std::nullopt;
+    return view(by_id_[id]);
   }
-  std::optional<std::string_view> text_of(TokenId id) const;
 
   std::size_t size() const { return size_; }
+  bool is_one_to_one() const { return !has_repeats_; }
   std::size_t id_limit() const { return by_id_.size(); }
   std::size_t longest() const { return longest_; }
 
  private:
-  static constexpr std::uint32_t absent = ~std::uint32_t{0};
-  struct Extent {
-    std::uint32_t start = 0, size = absent;
-  };
-  struct Slot {
-    Extent text;
-    TokenId id = 0;
+  struct Entry {
+    std::uint32_t start, size;
+    TokenId id;
   };
 
-  std::string_view view(Extent text) const { return std::string_view{texts_}.substr(text.start, text.size); }
-  std::size_t place(std::string_view text) const;
+  std::uint32_t mask() const { return static_cast<std::uint32_t>(slots_.size() - 1); }
+  std::string_view view(std::uint32_t number) const {
+    return {texts_.data() + entries_[number - 1].start, entries_[number - 1].size};
+  }
+  std::optional<TokenId> find(std::string_view text, std::uint64_t hash) const {
+    const std::uint32_t number = slots_[place(text, hash)] & mask();
+    return number == 0 ? std::nullopt : std::optional{entries_[number - 1].id};
+  }
+  // The first slot from `at` on that is empty or has these bits of the hash.
+  std::size_t candidate(std::size_t at, std::uint64_t hash) const {
+    while (slots_[at &= mask()] != 0 && (slots_[at] ^ static_cast<std::uint32_t>(hash)) > mask()) ++at;
+    return at;
+  }
+  std::size_t place(std::string_view text, std::uint64_t hash) const;
+  bool index(std::uint32_t number);
 
   std::string texts_;
-  std::vector<Extent> by_id_;
-  std::vector<Slot> slots_{16};
+  std::vector<Entry> entries_;  // Numbered from 1, so that 0 is none.
+  std::vector<std::uint32_t> by_id_;
+  // An entry's number, and above `mask()` some bits of its hash.
+  std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(16);
+  bool has_repeats_ = false;  // Of a text or an id.
   std::size_t size_ = 0;
   std::size_t longest_ = 0;
 };

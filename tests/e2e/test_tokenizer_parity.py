@@ -79,7 +79,7 @@ def add_byte_tokens(model):
         model["vocab"].update({token: len(model["vocab"]) + i for i, token in enumerate(BYTES[:0xF1])})
 
 
-@pytest.mark.parametrize("model", REAL_MODELS)
+@pytest.mark.parametrize("model", [*REAL_MODELS, "HuggingFaceTB/SmolLM3-3B"])
 def test_real_file(model):
     assert_matches_reference(download(model), corpus)
 

@@ -26,7 +26,7 @@ def prose():
 
 
 def code():
-    return [(ROOT / name).read_text() for name in ["dev", "src/tokenizer/ascii_split.cpp", "tools/tidy.py"]]
+    return [(ROOT / name).read_text() for name in ["dev", "src/tokenizer/scanners.cpp", "tools/tidy.py"]]
 
 
 def generated(seed, count, added_tokens=()):
@@ -53,4 +53,5 @@ def generated(seed, count, added_tokens=()):
 
 def corpus(added_tokens=()):
     long_words = ["a" * 3000, " " * 3000, "ab" * 60, "e" + "\u0301\u0323" * 500]
+    long_words += [("interesting" * 12)[:size] for size in range(1, 132)]
     return [*prose(), *code(), *AWKWARD, *long_words, *generated(1, 1500, added_tokens)]

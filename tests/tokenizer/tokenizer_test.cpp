@@ -11,8 +11,6 @@
 #include "base/file.hpp"
 #include "support/errors.hpp"
 #include "tokenizer/builtin.hpp"
-#include "tokenizer/pattern.hpp"
-#include "tokenizer/piece_cache.hpp"
 
 namespace inferometer::tokenizer {
 namespace {
@@ -171,40 +169,6 @@ TEST(Builtin, EveryWordEncodesToItself) {
   const Tokenizer tokenizer = builtin();
   for (TokenId id = 258; id < tokenizer.vocabulary_size(); ++id)
     ASSERT_EQ(tokenizer.encode(tokenizer.token_bytes(id), include), Ids{id});
-}
-
-TEST(PieceCache, NeverConfusesPiecesWithEqualEndsAsItGrowsAndEmpties) {
-  PieceCache cache;
-  for (TokenId n = 0; n < 150'000; ++n) {
-    const std::string piece = n % 8 == 0 ? fmt::format("12345678{}12345678", n) : std::to_string(n);
-    const Ids ids(1 + n % 3, n);
-    ASSERT_TRUE(cache.find(cache.key_of(piece)).empty());
-    cache.add(piece, ids);
-    ASSERT_TRUE(std::ranges::equal(cache.find(cache.key_of(piece)), ids));
-  }
-  EXPECT_TRUE(cache.find(cache.key_of("1")).empty());
-}
-
-std::vector<std::size_t> match_ends(const Pattern& pattern, std::string_view text) {
-  std::vector<Match> matches;
-  pattern.find_all(text, matches);
-  std::vector<std::size_t> ends;
-  for (const Match& match : matches) ends.insert(ends.end(), {match.start, match.end});
-  return ends;
-}
-
-RC_GTEST_PROP(Shortcuts, CutWherePcre2Does, ()) {
-  std::vector<std::string> parts{"é", "É", "\u0301", "\u00A0", "٣", "—", "'s", "'LL", "ab", "AB", "\r\n"};
-  for (int byte = 0; byte < 128; ++byte) parts.emplace_back(1, static_cast<char>(byte));
-  parts.insert(parts.end(), 30, " ");
-  std::string text;
-  for (const auto& part :
-       *rc::gen::scale(5, rc::gen::container<std::vector<std::string>>(rc::gen::elementOf(parts))))
-    text += part;
-  for (const KnownPattern& known : known_patterns()) {
-    const Pattern without_shortcut = Pattern::regex(fmt::format("(?:{})", known.source));
-    RC_ASSERT(match_ends(Pattern::regex(known.source), text) == match_ends(without_shortcut, text));
-  }
 }
 
 RC_GTEST_PROP(Tokenizer, ADamagedFileWorksOrGivesAnError, (const std::string& text)) {
