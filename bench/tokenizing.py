@@ -1,89 +1,90 @@
-"""Tokenizing prose on one thread. No paragraph comes twice, and each run starts with cold caches."""
+"""Tokenizing on one thread. Each trial is a new process, which sees its text for the first time."""
 
-import json
-import re
-from functools import partial
+import array
+import hashlib
+import subprocess
+import sys
+from functools import cache, partial
 from pathlib import Path
 
 from bench.clients import OFFLINE
 from bench.contest import Contest, Figures, Options
-from bench.processes import BINARY, CACHE, MODEL, RunFailed, run_client, tokenizer_folder
+from bench.processes import BINARY, CACHE, Command, RunFailed, run_client, tokenizer_folder
 from bench.served import reference_tokenizer
 from bench.table import OURS, Row, Table
+from bench.tokenizing_texts import KINDS, texts_of
 
 PEERS = ["tokenizers", "fastokens"]
-MODELS = {"SmolLM2: ": MODEL, "GPT-2: ": "openai-community/gpt2"}
+# SmolLM3 has Llama 3's vocabulary of 128,000 tokens.
+MODELS = {"GPT-2": "openai-community/gpt2", "SmolLM3": "HuggingFaceTB/SmolLM3-3B"}
 ONE_THREAD = {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": "1", **OFFLINE}
-TEXT_CHARACTERS, RUNS = 8_000, 2
+DRIVER = BINARY.parent / "tokenizer_driver"
+LARGE_BYTES = 4_000_000
 
 
-def paragraphs() -> list[str]:
-    """From Debian's fortunes and perl-doc, without code, markup or line wrapping."""
-    sayings = [path for path in Path("/usr/share/games/fortunes").glob("*") if not path.suffix]
-    manuals = {path.resolve() for path in Path("/usr/share/perl").glob("*/pod/*.pod")}
-    found = []
-    for path in sorted(sayings) + sorted(manuals):
-        for block in re.split(r"\n%?\n", path.read_text(errors="ignore")):
-            text = " ".join(re.sub(r"[A-Z]<([^<>]*)>", r"\1", block).split())
-            if block[:1].isalpha() and len(text) >= 80 and text.isprintable():
-                found.append(text)
-    return list(dict.fromkeys(found))
+@cache
+def sample(kind: str, is_large: bool) -> bytes:
+    return b"\0".join(texts_of(kind, LARGE_BYTES)[:: 1 if is_large else 10])
 
 
-def prose() -> list[str]:
-    """Texts of about a prompt's size."""
-    texts = [""]
-    for paragraph in paragraphs():
-        if len(texts[-1]) >= TEXT_CHARACTERS:
-            texts.append("")
-        texts[-1] += paragraph + "\n\n"
-    if len(texts) == 1:
-        raise RunFailed("no prose was found; install fortunes and perl-doc")
-    return texts
+@cache
+def digest_of_right_ids(model: str, texts: bytes) -> bytes:
+    encodings = reference_tokenizer(model).encode_batch_fast(texts.decode().split("\0"))
+    return hashlib.sha256(array.array("I", (n for encoding in encodings for n in encoding.ids))).digest()
 
 
-def encode(name: str, model: str, texts: Path, folder: Path) -> tuple[float, list[str]]:
-    """CPU seconds, and a line of ids for each text."""
-    tokenizer, out = Path(tokenizer_folder(model)) / "tokenizer.json", folder / "ids.jsonl"
-    out.unlink(missing_ok=True)
-    if name == OURS:
-        usage = run_client(
-            [BINARY, "tokenize", "--tokenizer", tokenizer, "--jsonl", texts], folder, stdout=out
-        )
-        return usage.cpu_s, out.read_text().splitlines()
-    command = [CACHE / "tokenizers/bin/python", Path(__file__).with_name("tokenizing_peers.py")]
-    run_client([*command, name, tokenizer, texts], folder, environment=ONE_THREAD, stdout=out)
-    seconds, *lines = out.read_text().splitlines()
-    return float(seconds), lines
-
-
-def trial(model: str, texts: Path, wanted: list[list[int]], name: str, folder: Path) -> Figures:
-    seconds, lines = min(encode(name, model, texts, folder) for _ in range(RUNS))
-    if list(map(json.loads, lines)) != wanted:
+def trial(model: str, texts: bytes, name: str, folder: Path) -> Figures:
+    peer: Command = [CACHE / "tokenizers/bin/python", Path(__file__).with_name("tokenizing_peers.py"), name]
+    files = [Path(tokenizer_folder(model)) / "tokenizer.json", folder / "texts", folder / "ids"]
+    (folder / "texts").write_bytes(texts)
+    command = [*([DRIVER] if name == OURS else peer), *files]
+    run_client(command, folder, environment=ONE_THREAD, stdout=folder / "seconds")
+    loading, encoding = map(float, (folder / "seconds").read_text().split())
+    ids = (folder / "ids").read_bytes()
+    if hashlib.sha256(ids).digest() != digest_of_right_ids(model, texts):
         raise RunFailed("its ids differ from those of Python's tokenizers")
-    if name == OURS:
-        nothing = folder / "nothing.jsonl"
-        nothing.write_text('""\n')
-        seconds -= min(encode(name, model, nothing, folder)[0] for _ in range(RUNS))
-    return {"speed": sum(map(len, wanted)) / seconds / 1e6}
+    return {"speed": len(ids) / 4 / encoding / 1e6, "loading": loading * 1000}
+
+
+def rows_for(label: str, contest: Contest, is_large: bool) -> list[Row]:
+    rows: list[Row] = []
+    for kind in KINDS:
+        texts = sample(kind, is_large)
+        case = f"{label}, {len(texts) / 1e6:.2f} MB of {kind}: "
+        contest.run(partial(trial, MODELS[label], texts), case)
+        speed = case + "speed"
+        if not rows and not is_large:
+            rows.append(Row(f"{label}: loading", "ms", contest.values(case + "loading")))
+        rows += [
+            Row(case.removesuffix(": "), "M tokens/s", contest.values(speed)),
+            Row("... against tokenizers", "x", contest.relative(speed, "tokenizers"), at_least=10),
+            Row(
+                "... against fastokens",
+                "x",
+                contest.relative(speed, "fastokens"),
+                at_least=1 if is_large else None,
+            ),
+        ]
+    return rows
 
 
 def measure(folder: Path, options: Options) -> Table:
-    texts = prose()[:: 10 if options.quick else 1]
-    path = folder / "texts.jsonl"
-    path.write_text("".join(json.dumps(text) + "\n" for text in texts))
     contest = Contest(folder, options.chosen([OURS, *PEERS]))
+    if OURS in contest.tools:
+        subprocess.run(
+            ["cmake", "--build", BINARY.parent, "--target", DRIVER.name], check=True, stdout=sys.stderr
+        )
+    # The slow peer would take minutes over the large samples.
+    fast = Contest(
+        folder, [tool for tool in contest.tools if tool != "tokenizers"], failures=contest.failures
+    )
     rows = []
-    for label, model in MODELS.items() if contest.tools else ():
-        wanted = [encoding.ids for encoding in reference_tokenizer(model).encode_batch_fast(texts)]
-        contest.run(partial(trial, model, path, wanted), label)
-        rows += [
-            Row(f"{label}{sum(map(len, wanted)):,} tokens", "M tokens/s", contest.values(label + "speed")),
-            Row("... against tokenizers", "x", contest.relative(label + "speed", "tokenizers"), at_least=10),
-        ]
+    for label in MODELS:
+        rows += rows_for(label, contest, is_large=False)
+        rows += [] if options.quick else rows_for(label, fast, is_large=True)
     notes = [
-        f"The best of {RUNS} runs, in CPU time, without loading the tokenizer. All give the same ids.",
-        "Ours is the time of `inferometer tokenize`, so it alone includes reading and printing JSON.",
+        "In CPU time, from texts in memory to ids in memory. All give the same ids.",
+        "Each figure is from a new process, and no paragraph comes twice.",
+        "The smaller sample is a tenth of the larger. It shows the start of a run, when most words are new.",
     ]
-    megabytes = sum(len(text.encode()) for text in texts) / 1e6
-    return contest.table(f"Tokenizing on one thread: {megabytes:.1f} MB of prose", rows, notes)
+    return contest.table("Tokenizing on one thread", rows, notes)

@@ -1,32 +1,35 @@
-"""Runs in the peers' own environment: tokenizing_peers.py LIBRARY TOKENIZER_JSON TEXTS_JSONL.
+"""Runs in the peers' own environment: tokenizing_peers.py LIBRARY TOKENIZER_JSON TEXTS IDS.
 
-Prints the CPU seconds that encoding took, then each text's ids.
+TEXTS has a NUL between texts. Prints the CPU seconds of loading and of encoding, and writes all the ids
+to IDS as 32-bit numbers.
 """
 
 import array
+import ctypes
 import importlib
-import itertools
-import json
 import sys
 import time
 from pathlib import Path
 
 
-def main(library: str, tokenizer_file: str, texts_file: str) -> None:
-    tokenizer = importlib.import_module(library).Tokenizer.from_file(tokenizer_file)
-    texts = [json.loads(line) for line in Path(texts_file).read_text().splitlines()]
-    # Each library's fastest call. Neither is charged for turning its ids into Python's lists.
+def main(library: str, tokenizer_file: str, texts_file: str, ids_file: str) -> None:
+    module = importlib.import_module(library)
+    texts = Path(texts_file).read_bytes().decode().split("\0")
+    # Neither is charged for Python: each string keeps this UTF-8 copy, and the ids become lists afterwards.
+    for text in texts:
+        ctypes.pythonapi.PyUnicode_AsUTF8(ctypes.py_object(text))
+
+    started = time.process_time()
+    tokenizer = module.Tokenizer.from_file(tokenizer_file)
+    # Each library's fastest call.
     encode = tokenizer.encode_batch_flat if library == "fastokens" else tokenizer.encode_batch_fast
     encode(["Whatever is set up at first use counts as loading."])
-    started = time.process_time()
+    loaded = time.process_time()
     encoded = encode(texts, add_special_tokens=True)
-    print(time.process_time() - started)
-    if library == "fastokens":
-        ids, offsets = array.array("I", encoded[0]), array.array("Q", encoded[1])
-        lists = [ids[start:end].tolist() for start, end in itertools.pairwise(offsets)]
-    else:
-        lists = [encoding.ids for encoding in encoded]
-    print("\n".join(map(json.dumps, lists)))
+    print(loaded - started, time.process_time() - loaded)
+
+    ids = encoded[0] if library == "fastokens" else [n for encoding in encoded for n in encoding.ids]
+    Path(ids_file).write_bytes(array.array("I", ids))
 
 
 if __name__ == "__main__":

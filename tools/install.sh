@@ -16,7 +16,7 @@ declare -A packages=(
   [chroot]="debootstrap git"
   [lint]="clang-format-22 clang-tidy-22 shellcheck"
   [clang]="clang-22 libclang-rt-22-dev llvm-22"
-  [bench]="fortunes openssl perl-doc time wrk"
+  [bench]="fortunes git openssl perl-doc time wrk"
   [mpi]="iproute2 openmpi-bin"
   [clusters]="bubblewrap iproute2 libdbus-1-3 libhwloc15 libjson-c5 liblua5.1-0 libmunge2 libnuma1"
 )
