@@ -51,8 +51,8 @@ std::string_view advice_for(const RunInfo& info) {
   if (info.report.tool) return "Restart the server, and send no row twice.";
   if (info.load.cache.mode == CacheMode::keep) return "Use --cache fresh to keep earlier requests out.";
   if (info.load.cache.place == SaltPlace::cache_salt)
-    return "Something on the way drops cache_salt; api.extra_body: {cache_salt: null} salts the prompts "
-           "instead.";
+    return "A proxy may drop the cache_salt field. Set api.extra_body: {cache_salt: null} to start each "
+           "prompt with unique text instead.";
   return "Check for a cache of whole replies, or one that does not go by prefixes, and clear it.";
 }
 
@@ -78,11 +78,10 @@ Finding cache_hits(const StageEvidence& stage) {
   // Only a run that chose `keep` has a namespace without using it.
   const bool was_asked_for =
       info.load.cache.mode == CacheMode::keep && info.load.cache.name_space != 0 && !info.report.tool;
-  return Reason{
-      part > 0.5 && !was_asked_for ? Verdict::invalid : Verdict::warning,
-      fmt::format("The server's cache held {:.0f}% of the prompt tokens where the workload implies {:.0f}%, "
-                  "which flatters TTFT and throughput. {}",
-                  100 * *rates.hit_rate, 100 * *rates.implied, advice_for(info))};
+  return Reason{part > 0.5 && !was_asked_for ? Verdict::invalid : Verdict::warning,
+                fmt::format("The server's cache held {:.0f}% of the prompt tokens where the workload implies "
+                            "{:.0f}%, so TTFT and throughput look too good. {}",
+                            100 * *rates.hit_rate, 100 * *rates.implied, advice_for(info))};
 }
 
 }  // namespace inferometer::metrics

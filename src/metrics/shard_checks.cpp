@@ -27,7 +27,7 @@ Finding missing_shards(const RunInfo& info, std::uint32_t stage) {
   }
   if (names.empty()) return std::nullopt;
   return Reason{Verdict::invalid,
-                fmt::format("Of {}, {}. The figures lack that part of the load, and may look too good. Find "
+                fmt::format("Of {}, {}. The results lack that part of the load, and may look too good. Find "
                             "the cause in its log, and run again.",
                             count_of(shards.size(), "shard"), names)};
 }

@@ -105,7 +105,7 @@ Finding replies_truncated(const StageEvidence& stage) {
   return Reason{
       Verdict::warning,
       fmt::format("{} of {} checked replies met the token limit before they were complete, so they "
-                  "may not conform. Raise the output length, or bound the constraint.",
+                  "may not conform. Raise --output-len, or limit the lengths that the schema allows.",
                   with_commas(replies->count(Conformance::truncated)), with_commas(replies->checked()))};
 }
 

@@ -27,7 +27,7 @@ bool Validity::has(std::string_view code) const {
 
 Validity judge_stage(const StageEvidence& stage) {
   Validity validity;
-  for (const auto& [code, check, scope] : validity_checks()) {
+  for (const auto& [code, check, help, scope] : validity_checks()) {
     if (Finding found = check(stage)) validity.reasons.emplace_back(std::move(*found)).code = code;
   }
   sort_by_gravity(validity);
@@ -36,7 +36,7 @@ Validity judge_stage(const StageEvidence& stage) {
 
 Validity judge_part(const StageEvidence& part, const Validity& stage) {
   Validity validity;
-  for (const auto& [code, check, scope] : validity_checks()) {
+  for (const auto& [code, check, help, scope] : validity_checks()) {
     const auto shared = std::ranges::find(stage.reasons, code, &Reason::code);
     if (scope == Scope::stage) {
       if (shared != stage.reasons.end()) validity.reasons.push_back(*shared);
@@ -77,7 +77,7 @@ void RunJudge::add(std::uint32_t stage, const Validity& validity) {
 
 Validity RunJudge::verdict(const RunInfo& info, Status status) const {
   if (stages_ == 0) {
-    return {{{Verdict::invalid, "No request was recorded, so there are no figures. Run again.",
+    return {{{Verdict::invalid, "No request was recorded, so there are no results. Run again.",
               few_samples_code}}};
   }
   Validity run;

@@ -12,7 +12,7 @@
 
 namespace inferometer::metrics {
 
-// Whether figures can be trusted. docs/validity.md lists the codes and their thresholds.
+// Whether figures can be trusted. validity_checks.cpp has the codes and their thresholds.
 enum class Verdict : std::uint8_t { valid, warning, invalid };
 constexpr auto names_of(Verdict /*tag*/) { return name_list("valid", "warning", "invalid"); }
 

@@ -18,9 +18,15 @@ using Finding = std::optional<Reason>;  // Without its code.
 // Whether each adapter, label and URL is checked by itself too.
 enum class Scope : std::uint8_t { each_part, stage };
 
+// For `help` and the manual, as Markdown. The two conditions follow "if", and one of them may be empty.
+struct CheckHelp {
+  std::string_view meaning, warning, invalid, remedy;
+};
+
 struct Check {
   std::string_view code;
   Finding (*run)(const StageEvidence&);
+  CheckHelp help;
   Scope scope = Scope::each_part;
 };
 
