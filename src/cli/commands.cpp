@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "compat/tools.hpp"
+#include "config/reference.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -21,18 +22,21 @@ namespace {
 constexpr std::array commands{
     Command{"run", "Benchmark a server (the default command)", run_command},
     Command{"demo", "Replay a real trace against the built-in simulator, offline", demo_command},
-    Command{"validate", "Check a config, without network or data files", validate_command},
-    Command{"plan", "Print the requests that a run would send", plan_command},
+    Command{"init", "Write a config: chat, rag, agents, trace-replay or ci-gate", init_command},
     Command{"search", "Find the highest load that meets latency and error targets", search_command},
     Command{"compare", "Test whether a run is slower than another", compare_command},
     Command{"report", "Rebuild or export a run's reports, or overlay several runs", report_command},
+    Command{"validate", "Check a config, without network or data files", validate_command},
+    Command{"plan", "Print the requests that a run would send", plan_command},
+    Command{"sim", "Serve a simulated model; `sim fit` fits one to a run", sim_command, "fit"},
+    Command{"help", "Explain a command, a setting, a metric or a verdict code", help_command},
     Command{"merge", "Join the records of a run's shards into one report", merge_command},
     Command{"selftest", "Measure what load this machine can generate, and how exactly", selftest_command},
-    Command{"sim", "Serve a simulated model; `sim fit` fits one to a run", sim_command, "fit"},
     Command{"tokenize", "Print the token ids of each line of a file", tokenize_command},
     Command{"completion", "Print the completion script for bash, fish or zsh", completion_command},
     Command{"man", "Print the manual page", man_command},
 };
+constexpr std::size_t usual_commands = 10;
 
 std::vector<Command> every_command() {
   std::vector<Command> all{commands.begin(), commands.end()};
@@ -53,7 +57,11 @@ int run_named(Arguments arguments) {
     log::set_level(log::Level::debug);
     arguments.erase(arguments.begin());
   }
-  if (arguments.empty() || arguments.front().starts_with('-')) return run_command(arguments);
+  if (arguments.empty()) {
+    run_command({"--help"});
+    return console::exit_usage;
+  }
+  if (arguments.front().starts_with('-')) return run_command(arguments);
   const std::string name = arguments.front();
   arguments.erase(arguments.begin());
   std::vector<std::string_view> names;
@@ -61,6 +69,9 @@ int run_named(Arguments arguments) {
     if (command.name == name) return command.run(arguments);
     if (!command.summary.empty()) names.push_back(command.name);
   }
+  // It is not shown, as it may hold a password.
+  if (name.starts_with("http://") || name.starts_with("https://"))
+    throw UsageError{"a URL is not a command", "write --url in front of it"};
   const auto near = near_miss(name, names);
   throw UsageError{fmt::format("unknown command \"{}\"", name),
                    near ? fmt::format("did you mean \"{}\"?", *near)
@@ -84,6 +95,31 @@ int dispatch(Arguments arguments) {
   } catch (const std::exception& error) {
     return console::fail(Error{error.what()}, exit_error);
   }
+}
+
+void add_form_flags(Options& options, report::Form& form) {
+  const auto choose = [&form](report::Form chosen) {
+    return [&form, chosen](bool is_on) {
+      if (is_on && form != report::Form::screen && form != chosen)
+        throw Error{"give one of --json and --full"};
+      if (is_on || form == chosen) form = is_on ? chosen : report::Form::screen;
+    };
+  };
+  options.add_switch("--json", "Print the results as one JSON object, and no table.",
+                     choose(report::Form::json));
+  options.add_switch("--full", "Print every table, even past one screen.", choose(report::Form::full));
+}
+
+std::string commands_help(bool all) {
+  const std::span<const Command> listed = all_commands();
+  const std::size_t described = all ? listed.size() : usual_commands;
+  std::string text = "Commands:\n";
+  for (const Command& command : listed.first(described))
+    text += fmt::format("  {:<15}{}\n", command.name, config::plain_help(command.summary));
+  std::string others;
+  for (const Command& command : listed.subspan(described))
+    others += fmt::format("{}{}", others.empty() ? "Also: " : ", ", command.name);
+  return others.empty() ? text : text + config::wrapped_help(others, 2);
 }
 
 std::span<const Command> all_commands() {

@@ -16,6 +16,7 @@ int dispatch(Arguments arguments);
 
 int run_command(const Arguments& arguments);
 int demo_command(const Arguments& arguments);
+int init_command(const Arguments& arguments);
 int validate_command(const Arguments& arguments);
 int plan_command(const Arguments& arguments);
 int search_command(const Arguments& arguments);
@@ -28,6 +29,13 @@ int sim_fit_command(const Arguments& arguments);
 int tokenize_command(const Arguments& arguments);
 int completion_command(const Arguments& arguments);
 int man_command(const Arguments& arguments);
+int help_command(const Arguments& arguments);
+
+// Adds --json and --full to a command that prints a run's results.
+void add_form_flags(Options& options, report::Form& form);
+
+// The lines of --help on the commands: one each for the usual ones, or for `all`.
+std::string commands_help(bool all);
 
 // Those that the help lists, ours and then the replaced tools'. The default one comes first.
 std::span<const Command> all_commands();

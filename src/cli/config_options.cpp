@@ -10,12 +10,41 @@
 #include "base/text.hpp"
 #include "compat/tools.hpp"
 #include "config/reference.hpp"
-#include "config/shortcuts.hpp"
 #include "config/yaml_reader.hpp"
 #include "shards/rank.hpp"
 
 namespace inferometer::cli {
 namespace {
+
+constexpr std::string_view run_synopsis = R"(usage: inferometer [COMMAND] [FLAG...]
+
+Measures the latency and throughput of an LLM inference server, and says
+whether the results can be trusted.
+
+Examples:
+  inferometer demo
+  inferometer --url http://localhost:8000 --chat --rate 10 --duration 1m
+  inferometer search --url http://localhost:8000 --slo 'ttft.p99 < 500ms'
+)";
+
+constexpr std::string_view where_more_is = R"(
+More:
+  inferometer --help-all  Every flag, and every key of a config file
+  inferometer help TOPIC  commands, settings, metrics, verdicts, servers, ...
+  inferometer --version
+)";
+
+// Of a command's flags, those that only --help-all has.
+constexpr auto rare_flags =
+    name_list("--analyze", "--unified_analysis_dir", "--shard", "--no-strict", "--strict", "--log-level");
+
+std::vector<flags::FlagUsage> in_brief(std::vector<flags::FlagUsage> all) {
+  std::erase_if(all, [](const flags::FlagUsage& flag) {
+    return std::ranges::count(rare_flags, flag.names.back()) > 0;
+  });
+  for (flags::FlagUsage& flag : all) flag.help = flags::first_sentence(flag.help);
+  return all;
+}
 
 void set_log_level(const std::string& name) {
   constexpr auto names = name_list("debug", "info", "warning", "error", "critical");
@@ -60,7 +89,7 @@ ConfigOptions::ConfigOptions(const std::string& command, const std::string& desc
 
 void ConfigOptions::add_shard(std::optional<Shard>& shard) {
   add("--shard", "K/N",
-      "Be shard K, from 0, of N processes that share the load; `auto` asks MPI, Slurm or Kubernetes.",
+      "Be shard K, from 0, of N processes that share the load. `auto` asks MPI, Slurm or Kubernetes.",
       [&shard](Text value) {
         shard = shards::parse_shard(value, [](const char* name) { return first_variable({name}); });
       });
@@ -69,6 +98,8 @@ void ConfigOptions::add_shard(std::optional<Shard>& shard) {
 void ConfigOptions::add_general_flags() {
   add("-c,--config_file", "FILE", "A config in YAML or JSON; flags override it.",
       [this](Text file) { file_ = file; });
+  const std::vector<config::KeyFlag> keys = config::key_flags(config::schema());
+  for (const config::Shortcut& shortcut : config::shortcuts()) add_everyday_flag(shortcut, keys);
   add_switch("--no-strict", "Only warn of unknown keys, and let an invalid run exit with 0.",
              [this](bool is_lenient) { sources_.refuse_unknown_keys = !is_lenient; });
   add_switch("--strict", "The default, which undoes --no-strict.", sources_.refuse_unknown_keys);
@@ -76,37 +107,48 @@ void ConfigOptions::add_general_flags() {
   const auto note = [this](const flags::Given& given) {
     sources_.flags.push_back({given.name, given.values.front()});
   };
-  for (const config::Shortcut& shortcut : config::shortcuts())
-    add({{{std::string{shortcut.name}}, "VALUE"}, note});
-  for (const config::KeyFlag& key : config::key_flags(config::schema())) add({{{key.name}, "VALUE"}, note});
+  for (const config::KeyFlag& key : keys) {
+    if (key.name != key.setting->flag) add({{{key.name}, "VALUE"}, note});
+  }
 }
 
-void ConfigOptions::show_help(std::size_t own_flags) const {
-  flags::Usage all = usage();
-  const bool is_default = name_ == "run";
-  std::string text = fmt::format("usage: inferometer {} [-c FILE] [FLAG...]\n\n{}\n\n",
-                                 is_default ? "[COMMAND]" : name_, all.description);
-  if (is_default) {
-    text += "Commands:\n";
-    for (const Command& command : all_commands())
-      text += fmt::format("  {:<15}{}\n", command.name, command.summary);
-    text +=
-        "\nA short streaming run: inferometer --url http://localhost:8000\ninferometer --version prints the "
-        "version.\n\n";
+void ConfigOptions::add_everyday_flag(const config::Shortcut& shortcut,
+                                      std::span<const config::KeyFlag> keys) {
+  const std::string name{shortcut.name};
+  std::string help{shortcut.help};
+  if (const auto key = std::ranges::find(keys, name, &config::KeyFlag::name); key != keys.end())
+    help += fmt::format(" Sets `{}`.", key->path);
+  if (shortcut.placeholder.empty()) {
+    add_switch(name, help,
+               [this, name](bool is_on) { sources_.flags.push_back({name, is_on ? "true" : "false"}); });
+    return;
   }
-  text += "Everyday flags:\n" + config::everyday_help(config::schema()) + flags::help_entries(all.flags);
-  // On a screen, the hundreds of keys would push all of the above out of sight.
-  text += console::is_terminal()
-              ? fmt::format(
-                    "\nEvery key of a config file is a flag too. To list them: inferometer {}--help | less\n",
-                    is_default ? "" : name_ + ' ')
-              : "\nEvery key of a config file, as a flag. Lists, maps and blocks take JSON:\n" +
-                    config::keys_help(config::schema());
-  for (const auto& [flag, help] : config::everyday_flags(config::schema()))
-    all.config_flags.push_back({{flag.substr(0, flag.find(' '))}, flag.substr(flag.rfind(' ') + 1), help});
-  all.config_flags.insert(all.config_flags.end(), all.flags.begin() + static_cast<std::ptrdiff_t>(own_flags),
-                          all.flags.end());
+  const auto note = [this, name](const flags::Given& given) {
+    if (given.values.empty()) sources_.flags.push_back({name, ""});
+    for (const std::string& value : given.values) sources_.flags.push_back({name, value});
+  };
+  add({{{name}, std::string{shortcut.placeholder}, help}, note, shortcut.placeholder.starts_with('[')});
+}
+
+void ConfigOptions::show_help(std::size_t own_flags, bool in_full) const {
+  flags::Usage all = usage();
+  all.config_flags.assign(all.flags.begin() + static_cast<std::ptrdiff_t>(own_flags), all.flags.end());
   all.flags.resize(own_flags);
+  const auto entries = [&](const std::vector<flags::FlagUsage>& some) {
+    return flags::help_entries(in_full ? some : in_brief(some));
+  };
+  std::string text;
+  if (name_ == "run") {
+    text = fmt::format("{}\nEveryday flags:\n{}{}\n{}", run_synopsis, entries(all.config_flags),
+                       entries(all.flags), commands_help(in_full));
+  } else {
+    text = fmt::format("usage: inferometer {} [FLAG...]\n\n{}\n{}{}Everyday flags:\n{}", name_,
+                       config::wrapped_help(all.description), flags::help_entries(all.flags),
+                       all.flags.empty() ? "" : "\n", entries(all.config_flags));
+  }
+  text += in_full ? "\nEvery key of a config file, as a flag. Lists, maps and blocks take JSON:\n" +
+                        config::keys_help(config::schema())
+                  : std::string{where_more_is};
   flags::show_help(std::move(all), text);
 }
 
@@ -114,7 +156,7 @@ bool ConfigOptions::read(const Arguments& arguments) {
   const std::size_t own_flags = usage().flags.size();
   add_general_flags();
   if (!flags::asks_for_help(arguments)) return parse(arguments);
-  show_help(own_flags);
+  show_help(own_flags, std::ranges::count(arguments, "--help-all") > 0);
   return false;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "cli/commands.hpp"
 #include "config/config.hpp"
+#include "config/shortcuts.hpp"
 #include "run/shard_run.hpp"
 
 namespace inferometer::cli {
@@ -26,7 +28,8 @@ class ConfigOptions : public Options {
 
  private:
   void add_general_flags();
-  void show_help(std::size_t own_flags) const;
+  void add_everyday_flag(const config::Shortcut& shortcut, std::span<const config::KeyFlag> keys);
+  void show_help(std::size_t own_flags, bool in_full) const;
 
   std::string name_;
   std::optional<std::string> file_;

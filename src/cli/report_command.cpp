@@ -46,22 +46,25 @@ int report_command(const Arguments& arguments) {
       "report",
       "Rebuilds a run's reports from its records, and prints its results. Given several runs, draws "
       "them together in one report.html."};
-  options.add("folder", "DIR", "A run's folder, or its run.json", folders).is_required = true;
-  options.add("--out", "DIR", "Where to write the reports (default: the run's folder)", asked.out);
+  options.add("folder", "DIR", "A run's folder, or its run.json.", folders).is_required = true;
+  options.add("--out", "DIR", "Where to write the reports (default: the run's folder).", asked.out);
   flags.add_to(options);
-  options.add_switch("--csv", "Also write per_request_metrics.csv and per_stage_metrics.csv", asked.csv);
-  options.add("--as", "vllm|guidellm|aiperf|mlperf", "Use that tool's definitions",
+  add_form_flags(options, asked.form);
+  options.add("--as", "vllm|guidellm|aiperf|mlperf", "Use that tool's definitions.",
               [&](const std::string& name) { asked.peer = parse_peer(name); });
   if (!options.parse(arguments)) return exit_ok;
   flags.check();
+  if (asked.peer && asked.form == report::Form::json)
+    throw UsageError{"--json uses inferometer's definitions, so it cannot go with --as",
+                     "read the files that --as saves"};
   if (asked.peer && flags.has_targets())
     throw UsageError{"--slo uses inferometer's definitions, so it cannot go with --as"};
   if (folders.size() == 1) return rebuild_each(folders.front(), flags, asked);
 
   if (asked.out.empty())
     throw UsageError{"several runs make one page, which needs a folder of its own", "add --out DIR"};
-  if (asked.csv || asked.peer || flags.has_targets())
-    throw UsageError{"--csv, --as and --slo take one run at a time"};
+  if (flags.is_for_one_run() || asked.peer || asked.form != report::Form::screen)
+    throw UsageError{"--title, --json, --full, --csv, --as and --slo take one run at a time"};
   report::html::write_overlay(folders, [&](RunInfo& info) { flags.apply(info); }, asked.out);
   return exit_ok;
 }

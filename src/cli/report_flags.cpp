@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/word_list.hpp"
+#include "config/shortcuts.hpp"
 #include "expr/target.hpp"
 
 namespace inferometer::cli {
@@ -28,48 +28,31 @@ std::vector<double> parse_percentiles(const std::string& list) {
   return percentiles;
 }
 
-GoodputLimits parse_limits(std::string_view list) {
-  struct Limit {
-    std::string_view name;
-    std::optional<Duration> GoodputLimits::* value;
-  };
-  constexpr std::array known{Limit{"ttft", &GoodputLimits::ttft}, Limit{"tpot", &GoodputLimits::tpot},
-                             Limit{"itl", &GoodputLimits::itl}, Limit{"ntpot", &GoodputLimits::ntpot},
-                             Limit{"request_latency", &GoodputLimits::request_latency}};
-  GoodputLimits limits;
-  for (const std::string_view item : items_of(list.empty() ? "," : list, ',')) {
-    const std::size_t equals = item.find('=');
-    const auto* limit = std::ranges::find(known, trim(item.substr(0, equals)), &Limit::name);
-    if (limit == known.end() || equals == std::string_view::npos) {
-      throw Error{fmt::format("\"{}\" is not a limit", excerpt(item, 40)),
-                  "write ttft=200ms,tpot=20ms; the names are ttft, tpot, itl, ntpot and request_latency"};
-    }
-    limits.*limit->value = flags::parse_time(trim(item.substr(equals + 1)));
-  }
-  return limits;
-}
-
 }  // namespace
 
 void ReportFlags::add_to(Options& options) {
-  options.add("--percentiles", "LIST", "The percentiles to save, such as 50,90,99.9",
+  options.add("--percentiles", "LIST", "The percentiles to save, such as 50,90,99.9.",
               [this](const std::string& list) { percentiles_ = parse_percentiles(list); });
-  options.add("--slo", "EXPR", "Targets such as 'ttft.p95 < 200ms'; missing one gives exit code 3", targets_);
-  options.add("--goodput", "LIST", "Limits on each request, such as ttft=200ms,tpot=20ms",
-              [this](const std::string& list) { goodput_ = parse_limits(list); });
-  options.add("--from", "TIME", "Leave out requests that ended earlier in the run",
+  options.add("--slo", "EXPR", "Targets such as 'ttft.p95 < 200ms'; missing one gives exit code 3.",
+              targets_);
+  options.add("--goodput", "LIST", "Limits on each request, such as ttft=200ms,tpot=20ms.",
+              [this](const std::string& list) { goodput_ = list; });
+  options.add("--from", "TIME", "Leave out requests that ended earlier in the run.",
               [this](const std::string& time) { from_ = flags::parse_time(time); });
-  options.add("--to", "TIME", "Leave out requests that ended later in the run",
+  options.add("--to", "TIME", "Leave out requests that ended later in the run.",
               [this](const std::string& time) { to_ = flags::parse_time(time); });
+  options.add_switch("--csv", "Also write per_request_metrics.csv and per_stage_metrics.csv.", csv_);
+  options.add("--title", "TEXT", "Name the run.", [this](const std::string& title) { title_ = title; });
+  options.add("--label", "KEY=VALUE", "Note a fact with it. May be repeated.",
+              [this](const std::string& pair) { labels_.push_back(pair); });
+  options.add("--gpus", "N", "Also report throughput per GPU, for N in all.",
+              [this](const std::string& count) { gpus_ = flags::parse_whole_number(count, 1, 10'000'000); });
 }
 
 void ReportFlags::check() const {
-  try {
-    for (const std::string& target : targets_) expr::parse_target(target);
-  } catch (const Error& error) {
-    const Diagnostic& cause = error.diagnostics().front();
-    throw UsageError{"--slo: " + cause.problem, cause.hint};
-  }
+  std::ranges::for_each(targets_, config::check_target);
+  std::ranges::for_each(labels_, config::parse_label);
+  if (goodput_) config::parse_goodput(*goodput_);
   if (to_ && *to_ <= from_.value_or(0s))
     throw UsageError{"--to must be later than --from", "both count from the start of the run"};
 }
@@ -95,11 +78,19 @@ void ReportFlags::apply(RunInfo& info) const {
   if (percentiles_) plan.percentiles = *percentiles_;
   if (has_targets()) plan.thresholds = targets_;
   if (goodput_) {
-    plan.goodput = *goodput_;
+    plan.goodput = config::parse_goodput(*goodput_);
     plan.header_ttft.reset();
     plan.header_tpot.reset();
   }
   if (from_ || to_) plan.window = TimeWindow{from_.value_or(0s), to_};
+  plan.csv = plan.csv || csv_;
+  if (title_) plan.title = *title_;
+  if (gpus_) plan.gpus = gpus_;
+  for (const std::string& pair : labels_) {
+    const RunLabel label = config::parse_label(pair);
+    std::erase_if(plan.run_labels, [&](const RunLabel& own) { return own.key == label.key; });
+    plan.run_labels.push_back(label);
+  }
 }
 
 std::optional<std::string> ReportFlags::window_name() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,13 +16,14 @@ class ReportFlags {
   // This must outlive the parsing.
   void add_to(Options& options);
 
-  // Throws UsageError for a target that cannot be read, and for an empty window.
+  // Throws UsageError for a target, limit or label that cannot be read, and for an empty window.
   void check() const;
 
   // Changes the run's report plan. Throws UsageError for what would judge a search's points anew.
   void apply(RunInfo& info) const;
 
   bool has_targets() const { return !targets_.empty(); }
+  bool is_for_one_run() const { return has_targets() || csv_ || title_; }
 
   // Such as "window-10s-to-end", if a window was given.
   std::optional<std::string> window_name() const;
@@ -31,8 +33,12 @@ class ReportFlags {
 
   std::optional<std::vector<double>> percentiles_;
   std::vector<std::string> targets_;
-  std::optional<GoodputLimits> goodput_;
+  std::optional<std::string> goodput_;
   std::optional<Duration> from_, to_;
+  bool csv_ = false;
+  std::optional<std::string> title_;
+  std::vector<std::string> labels_;
+  std::optional<std::int64_t> gpus_;
 };
 
 }  // namespace inferometer::cli

@@ -32,7 +32,9 @@ int run_command(const Arguments& arguments) {
   Arguments analyzed;
   std::optional<std::string> unified;
   std::optional<Shard> shard;
+  report::Form form{};
   ConfigOptions options{"run", "Benchmarks an LLM inference server."};
+  add_form_flags(options, form);
   options.add("-a,--analyze", "DIR", "Run nothing; draw PNG charts of each folder's stage reports.", analyzed)
       .may_be_bare = true;
   options.add("-u,--unified_analysis_dir", "DIR", "With --analyze, also draw all folders together there.",
@@ -40,13 +42,15 @@ int run_command(const Arguments& arguments) {
   options.add_shard(shard);
   if (!options.read(arguments)) return exit_ok;
   if (!analyzed.empty()) {
+    if (form != report::Form::screen)
+      throw UsageError{"--analyze only draws charts, so it takes no --json or --full"};
     report::analyze(analyzed, unified);
     return exit_ok;
   }
   const run::SharedConfig config = options.load();
   if (unified) log::warning({.problem = "--unified_analysis_dir does nothing without --analyze DIR"});
-  if (!shard) return console::benchmark(config.plan);
-  console::Console console;
+  if (!shard) return console::benchmark(config.plan, form);
+  console::Console console{form};
   return console::exit_code(run::execute_shard(config, *shard, console, console::stop_token()));
 }
 
@@ -55,12 +59,14 @@ int demo_command(const Arguments& arguments) {
                         "Replays 1,000 requests of Microsoft's Azure LLM inference trace (CC BY 4.0) against "
                         "the built-in simulator.",
                         demo_config};
+  report::Form form{};
+  add_form_flags(options, form);
   if (!options.read(arguments)) return exit_ok;
   const Plan plan = options.load().plan;
   log::info(
       "The demo's trace is from Microsoft's Azure LLM inference dataset (CC BY 4.0; Patel et al., ISCA "
       "2024)");
-  return console::benchmark(plan);
+  return console::benchmark(plan, form);
 }
 
 int validate_command(const Arguments& arguments) {
@@ -108,9 +114,9 @@ int plan_command(const Arguments& arguments) {
 int search_command(const Arguments& arguments) {
   study::SearchSettings search;
   ConfigOptions options{
-      "search", "Finds the highest rate or concurrency that meets every target, from the first stage on."};
-  options.add("--slo", "EXPR...", "Targets, such as 'ttft.p95 < 200ms' 'error_rate < 1%'.",
-              [&](const std::string& text) { search.targets.push_back(expr::parse_target(text).text); });
+      "search",
+      "Finds the highest rate or concurrency that meets every target of `--slo`. It starts from `--rate`, "
+      "`--concurrency` or a file's first stage, and each load that it tries runs as long as that does."};
   options.add("--min", "N", "The lowest load to try. Default: concurrency 1, or the first rate / 16.",
               [&](const std::string& text) { search.min = flags::parse_real_number(text, 1e-6, 1e9); });
   options.add("--max", "N", "The highest load to try. Default: 1,024 times the first.",
@@ -122,8 +128,10 @@ int search_command(const Arguments& arguments) {
                 throw Error{"a search steers by the replies, of which a shard sees only its own",
                             "search in one process, or run shards at each load in load.stages"};
               });
+  report::Form form{};
+  add_form_flags(options, form);
   if (!options.read(arguments)) return exit_ok;
-  console::Console console;
+  console::Console console{form};
   return console::exit_code(study::search(options.load().plan, search, console, console::stop_token()));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "config/node.hpp"
@@ -16,6 +17,9 @@ struct Tool {
   report::ToolFiles write_files;
   void (*refuse_config)(
       const config::Node&);  // Throws for one of its own, which was given to a command of ours.
+  // The configs that it adds to `init`, and what writes one and returns the exit code.
+  std::span<const std::string_view> init_kinds;
+  int (*init)(const std::string& kind);
 };
 
 std::span<const Tool> tools();

@@ -21,6 +21,14 @@ bool is_saved_config(const Node& layer) {
   return std::ranges::all_of(paths, [&](std::string_view path) { return layer[path].written; });
 }
 
+// The schema is its own, so any file or command line that it could run may be one whose log a script reads.
+bool could_be_inference_perfs(const Node& files, const Sources& sources) {
+  if (files["server.type"].text == "sim") return false;
+  return !sources.documents.empty() || std::ranges::any_of(sources.flags, [](const Flag& flag) {
+    return flag.name == "--server.base_url" || (flag.name == "--server.type" && flag.value == "mock");
+  });
+}
+
 Node merge_sources(const Sources& sources, Findings& findings) {
   Node root{.kind = Node::Kind::map};
   for (const Document& document : sources.documents) {
@@ -36,6 +44,7 @@ Node merge_sources(const Sources& sources, Findings& findings) {
     if (layer.is_set()) merge(root, std::move(layer));
     root.origin = {.source = document.name};
   }
+  const bool may_be_theirs = could_be_inference_perfs(root, sources);
   if (!sources.api_key.empty()) {
     apply_key_flags(root, {{"--server.api_key", sources.api_key}}, schema(), findings);
     root.at("server").at("api_key").origin = {.source = api_key_variable};
@@ -44,6 +53,8 @@ Node merge_sources(const Sources& sources, Findings& findings) {
   imply_api(root);
   apply_shortcuts(root, sources.flags);
   imply_audio(root);
+  if ((!root["report"].written || root["report"].is_map()) && !root["report.log_blocks"].is_set())
+    root.reach("report.log_blocks", {}).assign(text_node(may_be_theirs ? "true" : "false"));
   return root;
 }
 
@@ -124,12 +135,6 @@ std::string saved_yaml(Node settings, const Plan& resolved) {
   settings.at("load").at("base_seed").assign(integer_node(static_cast<std::int64_t>(resolved.seed)));
   if (!resolved.server.model.empty())
     settings.at("server").at("model_name").assign(text_node(resolved.server.model));
-  if (resolved.load.search) {
-    Node targets{.kind = Node::Kind::list};
-    for (const std::string& target : resolved.report.thresholds)
-      targets.children.push_back(text_node(target));
-    settings.at("report").at("thresholds").assign(std::move(targets));
-  }
   return to_yaml(settings);
 }
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
+#include "base/text.hpp"
 #include "base/word_list.hpp"
-#include "config/flags.hpp"
 #include "config/node.hpp"
-#include "config/shortcuts.hpp"
 
 namespace inferometer::config {
 namespace {
@@ -88,21 +88,6 @@ std::string table(const std::vector<Row>& rows) {
 
 }  // namespace
 
-HelpEntries everyday_flags(const Setting& schema) {
-  HelpEntries flags;
-  for (const KeyFlag& flag : key_flags(schema)) {
-    if (flag.name != flag.setting->flag) continue;
-    flags.emplace_back(flag.name + (flag.setting->type == Type::integer ? " N" : " TEXT"),
-                       fmt::format("{} Sets `{}`.", flag.setting->help, flag.path));
-  }
-  const auto url = std::ranges::find(flags, "--url TEXT", &std::pair<std::string, std::string>::first);
-  std::ranges::rotate(flags, url);
-  for (const Shortcut& shortcut : shortcuts()) {
-    flags.emplace_back(fmt::format("{} {}", shortcut.name, shortcut.placeholder), shortcut.help);
-  }
-  return flags;
-}
-
 std::vector<KeyGroup> key_groups(const Setting& schema) {
   Listing listing;
   listing.add_keys(schema, "");
@@ -127,47 +112,50 @@ std::string plain_help(std::string_view help) {
   return text;
 }
 
-std::string help_entry(std::string_view flag, std::string_view help) {
-  constexpr std::size_t column = 28;
-  constexpr std::size_t width = 100;
+std::string wrapped_help(std::string_view help, std::size_t indent) {
   const std::string plain = plain_help(help);
-  std::string out = fmt::format("  {:<{}}", flag, column - 2);
-  std::size_t used = flag.size() + 3 > column ? width : column;
-  for (const std::string_view word : items_of(plain)) {
-    if (used + word.size() >= width) {
-      out += '\n' + std::string(column, ' ');
-      used = column;
-    }
-    out.append(" ").append(word);
-    used += word.size() + 1;
+  const std::size_t width = help_width - indent;
+  std::string out;
+  for (std::string_view rest = trim(plain); !rest.empty();) {
+    std::size_t end = std::min(rest.find('\n'), rest.size());
+    if (end > width) end = rest.rfind(' ', width);
+    if (end == npos) end = std::min(rest.rfind('|', width - 1), width - 1) + 1;  // A long list of choices.
+    out.append(indent, ' ').append(trim(rest.substr(0, end))) += '\n';
+    rest = trim(rest.substr(end));
   }
-  return out + '\n';
+  return out.empty() ? "\n" : out;
 }
 
-std::string everyday_help(const Setting& schema) {
-  std::string out;
-  for (const auto& [flag, help] : everyday_flags(schema)) out += help_entry(flag, help);
-  return out;
+std::string help_entry(std::string_view flag, std::string_view help) {
+  constexpr std::size_t column = 26;
+  const std::string name = fmt::format("  {}", flag);
+  std::string text = wrapped_help(help, column);
+  if (name.size() + 2 <= column && !help.empty()) return text.replace(0, name.size(), name);
+  return wrapped_help(flag, 2) + (help.empty() ? "" : text);
 }
 
-std::string keys_help(const Setting& schema) {
+std::string keys_help(const Setting& schema, std::string_view path) {
+  const std::vector<KeyGroup> groups = key_groups(schema);
   std::string out;
-  for (const KeyGroup& group : key_groups(schema)) {
-    if (!group.shape.empty()) out += fmt::format("\nThe keys of a {} block:\n", group.shape);
+  for (const auto& [flag, help] : groups.front().entries) {
+    const std::string_view key = std::string_view{flag}.substr(2);
+    const bool is_inside = key.starts_with(path) && key.find_first_of(".[", path.size()) == path.size();
+    if (path.empty() || key == path || is_inside) out += help_entry(flag, help);
+  }
+  for (const KeyGroup& group : std::span{groups}.subspan(1)) {
+    const auto takes_it = [&](const HelpEntries::value_type& entry) {
+      return std::string_view{entry.first}.substr(2).starts_with(path) &&
+             entry.second.find(fmt::format("{} block", group.shape)) != std::string::npos;
+    };
+    if (out.empty() || (!path.empty() && std::ranges::none_of(groups.front().entries, takes_it))) continue;
+    out += fmt::format("\nThe keys of a {} block:\n", group.shape);
     for (const auto& [flag, help] : group.entries) out += help_entry(flag, help);
   }
   return out;
 }
 
 std::string reference_page(const Setting& schema) {
-  std::string out =
-      "# Settings\n\n"
-      "<!-- Generated from src/config/sections by: UPDATE_DOCS=1 build/config_test -->\n\n"
-      "Every key of a config file. Each key outside a list is also a flag, such as `--api.streaming true`. A "
-      "key with no\n"
-      "default is null until written. [Configuration](configuration.md) has the loading rules.\n\n"
-      "## Everyday flags\n\n| Flag | Meaning |\n|---|---|\n";
-  for (const auto& [flag, help] : everyday_flags(schema)) out += fmt::format("| `{}` | {} |\n", flag, help);
+  std::string out;
   Listing listing;
   for (const Setting& section : schema.children) {
     listing.rows.clear();

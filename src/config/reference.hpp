@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,22 +19,23 @@ struct KeyGroup {
   HelpEntries entries;
 };
 
-HelpEntries everyday_flags(const Setting& schema);
 std::vector<KeyGroup> key_groups(const Setting& schema);
 
 // Without its Markdown.
 std::string plain_help(std::string_view help);
 
+constexpr std::size_t help_width = 80;
+
+// The plain words of `help` in lines of `help_width`, each behind `indent` spaces. Line breaks stay.
+std::string wrapped_help(std::string_view help, std::size_t indent = 0);
+
 // One entry of --help: the flag, then its help wrapped in a column.
 std::string help_entry(std::string_view flag, std::string_view help);
 
-// The shortcuts and the aliases, for --help.
-std::string everyday_help(const Setting& schema);
+// Every key; or the one at `path`, and those beneath it. Empty if there is no such key.
+std::string keys_help(const Setting& schema, std::string_view path = {});
 
-// Every key, for --help.
-std::string keys_help(const Setting& schema);
-
-// The text of docs/settings.md.
+// The same as Markdown, without a title.
 std::string reference_page(const Setting& schema);
 
 }  // namespace inferometer::config

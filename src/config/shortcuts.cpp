@@ -1,31 +1,79 @@
 #include "config/shortcuts.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "base/text.hpp"
+#include "base/utf8.hpp"
+#include "base/word_list.hpp"
 #include "config/sections/sections.hpp"
+#include "expr/target.hpp"
 
 namespace inferometer::config {
 namespace {
 
 using Kind = Node::Kind;
 
-constexpr std::array all_shortcuts{
-    Shortcut{"--rate", "N", "Send N requests a second, in one stage."},
-    Shortcut{"--concurrency", "N", "Keep N requests in flight, in one stage."},
-    Shortcut{"--trace", "FILE", "Replay the times and lengths of a trace."},
-    Shortcut{"--dataset", "FILE", "Send the prompts of a file, a folder or hf://datasets/OWNER/NAME/PATH."},
-    Shortcut{"--duration", "TIME", "Length of each stage, or of the trace to replay: 30, 30s, 5m."},
-    Shortcut{"--requests", "N", "Requests in each stage, in place of a duration."},
-    Shortcut{"--input-len", "N", "Tokens in every prompt."},
-    Shortcut{"--output-len", "N", "Tokens in every reply."},
-};
+constexpr auto all_shortcuts = std::to_array<Shortcut>({
+    {"--url", "URL", "The server, such as `http://localhost:8000`."},
+    {"--model", "NAME", "The model to ask for (default: the server's first)."},
+    {"--api-key", "KEY", "The server's key; or set `INFEROMETER_API_KEY`."},
+    {"--header", "'NAME: VALUE'",
+     "Send this header with every request. May be repeated. Adds to `api.headers`."},
+    {"--chat", "", "Use the chat API, and not completions. Sets `api.type`."},
+    {"--wait", "[TIME]", "Wait for a server that is still loading (up to 10m). Sets `server.wait`."},
+    {"--tokenizer", "NAME", "A hub id or a folder (default: the model's)."},
+    {"--rate", "N", "Send N requests a second. Replaces a file's stages with one."},
+    {"--concurrency", "N", "Keep N requests in flight (default: 4). Replaces a file's stages with one."},
+    {"--duration", "TIME",
+     "How long to send: 30s, 5m (default: 10s). It is the length of each stage, or of the trace to replay."},
+    {"--requests", "N", "How many to send, in place of a duration. It counts for each stage."},
+    {"--warmup", "N or TIME",
+     "First send N requests, or for TIME, unmeasured. A time needs a unit, as in 30s, and 0 is no warm-up. "
+     "Sets `load.warmup`."},
+    {"--input-len", "N", "Tokens in every prompt (default: 128)."},
+    {"--output-len", "N", "Tokens in every reply (default: 64)."},
+    {"--dataset", "FILE",
+     "Send the prompts of a file. It may also be a folder, or `hf://datasets/OWNER/NAME/PATH`."},
+    {"--trace", "FILE", "Replay the times and lengths of a request log."},
+    {"--seed", "N", "Send the same requests as another run with this seed."},
+    {"--cache", "fresh|keep", "Start the prefix cache cold (default), or reuse it."},
+    {"--slo", "EXPR...",
+     "Targets, such as `'ttft.p99 < 500ms'`; a miss exits 3. Adds to `report.thresholds`."},
+    {"--goodput", "LIMITS",
+     "Count the requests within `ttft=200ms,tpot=20ms`. The limits are ttft, tpot, itl, ntpot and "
+     "request_latency. Replaces `report.goodput.constraints`."},
+    {"--out", "DIR", "The folder for the reports."},
+    {"--csv", "", "Also write the requests and the stages as CSV. Sets `report.csv`."},
+    {"--title", "TEXT", "Name the run, on the screen and in the reports."},
+    {"--label", "KEY=VALUE",
+     "Note a fact with it, such as a commit. May be repeated. Adds to `report.labels`."},
+    {"--gpus", "N", "Also report throughput per GPU, for N in all."},
+});
 
 constexpr std::string_view quick_concurrency = "4";
 constexpr std::string_view quick_seconds = "10";
+constexpr std::string_view usual_wait = "10m";
+
+struct GoodputKey {
+  std::string_view name;
+  std::optional<Duration> GoodputLimits::* limit;
+};
+constexpr auto goodput_keys =
+    std::to_array<GoodputKey>({{"ttft", &GoodputLimits::ttft},
+                               {"tpot", &GoodputLimits::tpot},
+                               {"itl", &GoodputLimits::itl},
+                               {"ntpot", &GoodputLimits::ntpot},
+                               {"request_latency", &GoodputLimits::request_latency}});
+
+bool is_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == npos;
+}
 
 Node map_node(const Origin& origin) { return {.kind = Kind::map, .origin = origin}; }
 
@@ -60,16 +108,100 @@ class Editor {
     if (const auto requests = given("--requests")) end_stages_by("num_requests", *requests);
     if (const auto tokens = given("--input-len")) fix_length("data.input_distribution", *tokens);
     if (const auto tokens = given("--output-len")) fix_length("data.output_distribution", *tokens);
+    if (const auto length = given("--warmup")) warm_up(*length);
+    edit_requests();
+    edit_reports();
     // A file that asks for inference-perf's mock prompts also gets its default of whole replies.
     if (root_["data.type"].text == "mock" && !root_["data.type"].origin.is_flag && is_block("api"))
       set_if_absent("api.streaming", text_node("false"));
   }
 
  private:
+  std::vector<Node> all_given(std::string_view name) const {
+    std::vector<Node> values;
+    for (const Flag& flag : flags_) {
+      if (flag.name == name) values.push_back(text_node(flag.value, {.source = flag.name, .is_flag = true}));
+    }
+    return values;
+  }
+
   std::optional<Node> given(std::string_view name) const {
-    const auto flag = std::ranges::find(flags_.rbegin(), flags_.rend(), name, &Flag::name);
-    if (flag == flags_.rend()) return std::nullopt;
-    return text_node(flag->value, {.source = flag->name, .is_flag = true});
+    const std::vector<Node> values = all_given(name);
+    return values.empty() ? std::nullopt : std::optional{values.back()};
+  }
+
+  // A map or a list that a flag adds to. A value of another shape is left for the check to refuse.
+  Node& collection(std::string_view path, Kind kind, const Origin& origin) {
+    Node& node = root_.reach(path, origin);
+    if (!node.is_set()) node.kind = kind;
+    return node;
+  }
+
+  void add_entry(std::string_view path, std::string_view key, std::string_view value, const Origin& origin) {
+    collection(path, Kind::map, origin)
+        .put({.kind = Kind::text, .text = std::string{value}, .key = std::string{key}, .origin = origin});
+  }
+
+  void edit_requests() {
+    if (const auto chat = given("--chat"))
+      set("api.type", text_node(chat->is_true() ? "chat" : "completion", chat->origin));
+    for (const Node& header : all_given("--header")) {
+      const std::string_view text = header.text;
+      const std::size_t end = text.find_first_of(":=");
+      // It is not shown, as it may be a secret.
+      if (end == npos)
+        throw UsageError{"--header needs a name and a value", "write --header 'X-Team: search'"};
+      add_entry("api.headers", trim(text.substr(0, end)), text.substr(end + 1), header.origin);
+    }
+    if (const auto wait = given("--wait"))
+      set("server.wait", wait->text.empty() ? text_node(std::string{usual_wait}, wait->origin) : *wait);
+  }
+
+  void warm_up(const Node& length) {
+    const bool is_count = is_digits(length.text);
+    if (!is_count && !parse_duration(length.text)) {
+      throw UsageError{
+          fmt::format(R"(--warmup: "{}" is neither a count nor a time)", excerpt(length.text, 40)),
+          "write 20 for twenty requests, or 30s for half a minute"};
+    }
+    if (parse_duration(length.text) == 0s) {
+      set("load.warmup", {.origin = length.origin});
+      return;
+    }
+    set(is_count ? "load.warmup.num_requests" : "load.warmup.duration", length);
+    Node& warmup = root_.reach("load.warmup", {});
+    const char* const other = is_count ? "duration" : "num_requests";
+    if (const Origin* flag = flag_behind(warmup[other])) throw_conflict("--warmup", flag->source);
+    warmup.erase(other);
+  }
+
+  void edit_reports() {
+    add_targets(all_given("--slo"));
+    if (const auto list = given("--goodput")) {
+      const GoodputLimits limits = parse_goodput(list->text);
+      Node constraints = map_node(list->origin);
+      for (const auto& [name, limit] : goodput_keys) {
+        if (limits.*limit)
+          constraints.reach(name, list->origin).assign(number_node(to_seconds(*(limits.*limit))));
+      }
+      set("report.goodput.constraints", std::move(constraints));
+    }
+    if (const auto csv = given("--csv")) set("report.csv", *csv);
+    for (const Node& pair : all_given("--label")) {
+      const RunLabel label = parse_label(pair.text);
+      add_entry("report.labels", label.key, label.value, pair.origin);
+    }
+  }
+
+  // They go ahead of a file's, which has them already if a run saved it.
+  void add_targets(const std::vector<Node>& targets) {
+    if (targets.empty()) return;
+    std::vector<Node>& all = collection("report.thresholds", Kind::list, targets.front().origin).children;
+    for (const Node& target : targets) {
+      check_target(target.text);
+      std::erase_if(all, [&](const Node& known) { return trim(known.text) == trim(target.text); });
+    }
+    all.insert(all.begin(), targets.begin(), targets.end());
   }
 
   // The flag that set the node, or a key beneath it.
@@ -211,9 +343,7 @@ class Editor {
     const bool replaces_trace = given("--input-len") && given("--output-len");
     if (const Origin* other = flag_behind(root_["data.trace"]); other && replaces_trace)
       throw_conflict(tokens.origin.source, other->source);
-    if (tokens.text.empty() || tokens.text.find_first_not_of("0123456789") != std::string::npos) {
-      throw UsageError{tokens.origin.source + " takes a whole number of tokens"};
-    }
+    if (!is_digits(tokens.text)) throw UsageError{tokens.origin.source + " takes a whole number of tokens"};
     set(path, fixed_length(tokens));
     if (replaces_trace) forget("data", {"trace"});
   }
@@ -239,6 +369,45 @@ class Editor {
 }  // namespace
 
 std::span<const Shortcut> shortcuts() { return all_shortcuts; }
+
+GoodputLimits parse_goodput(std::string_view list) {
+  GoodputLimits limits;
+  for (const std::string_view item : items_of(list.empty() ? "," : list, ',')) {
+    const std::size_t equals = item.find('=');
+    const auto* key = std::ranges::find(goodput_keys, trim(item.substr(0, equals)), &GoodputKey::name);
+    if (key == goodput_keys.end() || equals == npos) {
+      throw UsageError{
+          fmt::format(R"(--goodput: "{}" is not a limit)", excerpt(item, 40)),
+          "write ttft=200ms,tpot=20ms; the names are ttft, tpot, itl, ntpot and request_latency"};
+    }
+    const std::string_view time = trim(item.substr(equals + 1));
+    limits.*key->limit = parse_duration(time);
+    if (!(limits.*key->limit)) {
+      throw UsageError{fmt::format(R"(--goodput: "{}" is not a time)", excerpt(time, 40)),
+                       "give a unit: 200ms, 30s, 1m30s"};
+    }
+  }
+  return limits;
+}
+
+RunLabel parse_label(std::string_view pair) {
+  const std::size_t equals = pair.find('=');
+  const std::string_view key = trim(pair.substr(0, equals));
+  if (equals == npos || key.empty() || !is_valid_utf8(pair)) {
+    throw UsageError{fmt::format(R"(--label: "{}" is not KEY=VALUE)", excerpt(pair, 40)),
+                     "write --label commit=4f2a9c1"};
+  }
+  return {std::string{key}, std::string{pair.substr(equals + 1)}};
+}
+
+void check_target(std::string_view target) {
+  try {
+    expr::parse_target(target);
+  } catch (const Error& error) {
+    const Diagnostic& cause = error.diagnostics().front();
+    throw UsageError{"--slo: " + cause.problem, cause.hint};
+  }
+}
 
 void apply_shortcuts(Node& root, const std::vector<Flag>& flags) { Editor{root, flags}.apply(); }
 

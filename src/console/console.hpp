@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <string_view>
 
 #include "base/error.hpp"
 #include "console/progress_line.hpp"
@@ -22,7 +24,8 @@ bool has_colour();
 // order.
 class Console final : public run::Observer {
  public:
-  explicit Console(report::ToolFiles tool_files = nullptr) : tool_files_{tool_files} {}
+  explicit Console(report::Form form, report::ToolFiles tool_files = nullptr)
+      : form_{form}, tool_files_{tool_files} {}
 
   void on_start() override;
   void on_record(const Record& record) override { display_.add(record); }
@@ -35,6 +38,7 @@ class Console final : public run::Observer {
   bool is_short_of_memory() override;
 
  private:
+  report::Form form_;
   report::ToolFiles tool_files_;
   ProgressDisplay display_;
 };
@@ -42,7 +46,10 @@ class Console final : public run::Observer {
 int exit_code(run::Outcome outcome);
 
 // Runs the plan on this console, and returns the exit code.
-int benchmark(const Plan& plan, report::ToolFiles tool_files = nullptr);
+int benchmark(const Plan& plan, report::Form form, report::ToolFiles tool_files = nullptr);
+
+// For `init`. Throws Error rather than replace a file that differs.
+void write_new_config(const std::string& file, std::string_view yaml);
 
 // Logs it, and returns `exit_code`.
 int fail(const Error& error, int exit_code);

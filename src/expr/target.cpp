@@ -33,7 +33,8 @@ Metric read_metric(std::string_view name) {
   throw Error{fmt::format(R"("{}" is not a metric)", excerpt(name, 40)),
               near ? fmt::format(R"(did you mean "{}"?)", *near)
                    : "the usual ones are ttft, tpot, itl and request_latency, each with a statistic such as "
-                     ".p95, and error_rate, goodput, requests_per_sec and output_tokens_per_sec"};
+                     ".p95, and error_rate, goodput, requests_per_sec and output_tokens_per_sec; inferometer "
+                     "help metrics has all"};
 }
 
 std::optional<double> read_percentile(std::string_view statistic) {
@@ -103,7 +104,7 @@ Target parse_target(std::string_view text) {
   text = trim(text);
   const std::size_t at = text.find_first_of("<>");
   if (at == std::string_view::npos || at == 0)
-    throw Error{"a target needs a figure, one of <, <=, > and >=, and a limit", examples};
+    throw Error{"a target needs a metric, one of <, <=, > and >=, and a limit", examples};
   const std::string_view sign = text.substr(at, text.substr(at + 1).starts_with('=') ? 2 : 1);
   const Figure figure = parse_figure(text.substr(0, at));
   const double limit = read_limit(figure.metric, text.substr(at + sign.size()));

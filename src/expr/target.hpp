@@ -7,7 +7,7 @@
 #include "base/names.hpp"
 #include "model/metrics.hpp"
 
-// Targets such as "ttft.p95 < 200ms" and "error_rate < 1%". docs/compare.md lists the figures.
+// Targets such as "ttft.p95 < 200ms" and "error_rate < 1%".
 namespace inferometer::expr {
 
 using inferometer::Metric;

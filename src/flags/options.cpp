@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/word_list.hpp"
 #include "config/findings.hpp"
+#include "config/reference.hpp"
 #include "config/scalar.hpp"
 #include "config/setting.hpp"
 
@@ -137,9 +138,9 @@ void Options::refuse_unknown(std::string_view name) const {
   std::erase_if(known, [&](std::string_view own) { return name.size() <= 2 || !own.starts_with(name); });
   known.resize(std::min<std::size_t>(known.size(), 4));
   if (near && (known.empty() || !habits_.prefixes)) known = {*near};
-  throw UsageError{
-      "unknown flag " + config::shown_key(name),
-      known.empty() ? "--help lists the flags" : fmt::format("did you mean {}?", config::list_words(known))};
+  throw UsageError{"unknown flag " + config::shown_key(name),
+                   known.empty() ? "--help-all lists the flags"
+                                 : fmt::format("did you mean {}?", config::list_words(known))};
 }
 
 // With any value that is part of the word.
@@ -173,7 +174,7 @@ void Options::read_flag(const Arguments& arguments, std::size_t& at) {
     while (at + (values.empty() ? 1 : 1 + missing) < arguments.size() && !is_flag(arguments[at + 1]))
       values.push_back(arguments[++at]);
   } else if (values.empty() && !flag.placeholder.empty() && has_next() &&
-             !arguments[at + 1].starts_with("--")) {
+             !arguments[at + 1].starts_with("--") && !(flag.may_be_bare && is_flag(arguments[at + 1]))) {
     values.push_back(arguments[++at]);
   }
   if (values.empty() && flag.placeholder.empty()) values = {"true"};
@@ -217,9 +218,12 @@ bool Options::parse(const Arguments& arguments) {
   if (asks_for_help(arguments)) {
     const Usage own = usage();
     std::string synopsis = command_;
-    for (const FlagUsage& argument : own.arguments) synopsis += ' ' + argument.placeholder;
-    show_help(own, fmt::format("usage: inferometer {} [FLAG...]\n\n{}\n\n{}{}", synopsis, description_,
-                               help_entries(own.arguments), help_entries(own.flags)));
+    for (const FlagUsage& argument : own.arguments)
+      synopsis += ' ' + (argument.placeholder.size() > 40 ? argument.names.front() : argument.placeholder);
+    show_help(own, fmt::format("{}\n{}\n{}{}",
+                               config::wrapped_help(fmt::format("usage: inferometer {} [FLAG...]", synopsis)),
+                               config::wrapped_help(description_), help_entries(own.arguments),
+                               help_entries(own.flags)));
     return false;
   }
   std::size_t at = 0;
@@ -233,7 +237,9 @@ bool Options::parse(const Arguments& arguments) {
   for (const Use& use : std::deque{uses_}) apply(use);  // A copy, since a preset adds to them.
   for (const Flag& flag : flags_) {
     if (!flag.is_required || is_used(flag)) continue;
-    throw UsageError{flag.names.back() + " is required", fmt::format("see inferometer {} --help", command_)};
+    const std::string name =
+        is_flag(flag.names.back()) ? flag.names.back() : "the argument " + flag.placeholder;
+    throw UsageError{name + " is required", fmt::format("see inferometer {} --help", command_)};
   }
   return true;
 }

@@ -26,7 +26,7 @@ struct Given {
 
 struct Flag : FlagUsage {
   std::function<void(const Given&)> set;  // Refuses a value by throwing an Error.
-  bool may_be_bare = false;               // A list that may have no value.
+  bool may_be_bare = false;               // It may have no value.
   std::string variable;                   // Of the environment, which stands in for it.
 
   // Another tool's flag that we know only to refuse it. Nothing suggests it.

@@ -37,6 +37,7 @@ struct Usage {
 
 bool asks_for_help(const Arguments& arguments);
 std::string help_entries(std::span<const FlagUsage> flags);
+std::string first_sentence(std::string_view help);  // As plain text, without its full stop.
 
 // Prints `text`, unless `usage_of` was the one that asked.
 void show_help(Usage usage, std::string_view text);

@@ -121,6 +121,17 @@ class Inquiry {
     return result_;
   }
 
+  std::optional<std::string> sign_of_loading() {
+    list_models();
+    const Outcome outcome = result_.outcome;
+    if (outcome == Outcome::listed && result_.models.empty()) return "it lists no model";
+    if (outcome == Outcome::unreachable || outcome == Outcome::no_answer ||
+        (outcome == Outcome::http_error && result_.status >= 500))
+      return result_.problem;
+    // Some list their model before it can answer.
+    return get("/health").status == 503 ? std::optional<std::string>{"GET /health: HTTP 503"} : std::nullopt;
+  }
+
   // Null unless it is JSON.
   const Json& page(std::string_view path) {
     const auto [entry, is_new] = pages_.try_emplace(path);
@@ -220,6 +231,10 @@ class Inquiry {
 
 Discovery discover(const ServerPlan& server, std::span<const Header> headers, Duration timeout) {
   return Inquiry{server, headers, timeout}.run();
+}
+
+std::optional<std::string> sign_of_loading(const ServerPlan& server, std::span<const Header> headers) {
+  return Inquiry{server, headers, 5s}.sign_of_loading();
 }
 
 std::vector<NumberedAdapter> numbered_adapters(const ServerPlan& server, std::span<const Header> headers) {

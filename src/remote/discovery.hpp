@@ -46,6 +46,9 @@ struct Discovery {
 // each request.
 Discovery discover(const ServerPlan& server, std::span<const Header> headers, Duration timeout = 5s);
 
+// What shows that the server is still starting, if anything does.
+std::optional<std::string> sign_of_loading(const ServerPlan& server, std::span<const Header> headers);
+
 // For a server whose requests choose adapters by number.
 std::vector<NumberedAdapter> numbered_adapters(const ServerPlan& server, std::span<const Header> headers);
 

@@ -63,28 +63,22 @@ void write_precision(json::Writer& json, const RunInfo& info, const Section& sta
   json.field("reached", precision.reached);
 }
 
-void add_precision(Screen& screen, const RunInfo& info, const std::vector<Section>& stages) {
-  const PrecisionPlan& plan = *info.load.until_precise;
-  std::string_view label = "Precision";
-  for (const Section& stage : stages) {
-    const auto [achieved, reached] = precision_of(info, stage);
-    screen.entry(
-        std::exchange(label, {}),
-        fmt::format("{}{} {} after {}{}", stages.size() > 1 ? fmt::format("Stage {}: ", *stage.stage) : "",
-                    plan.figure,
-                    achieved ? fmt::format("is within {}%", rounded(*achieved * 100)) : "has no interval",
-                    count_of(stage.figures.attempts(), "request"),
-                    reached ? "" : fmt::format(", short of the {:g}% asked", plan.within * 100)),
-        reached ? Style::good : Style::warning);
-  }
+std::optional<double> split_over(std::int64_t gpus, std::optional<double> rate) {
+  return rate ? std::optional{*rate / static_cast<double>(gpus)} : std::nullopt;
 }
 
-void write_throughput(json::Writer& json, const metrics::Figures& figures) {
+void write_rates(json::Writer& json, const metrics::Figures& figures, std::int64_t gpus = 1) {
+  json.field("requests_per_sec", split_over(gpus, figures.request_rate()));
+  json.field("input_tokens_per_sec", split_over(gpus, figures.rate_of(Metric::prompt_tokens)));
+  json.field("output_tokens_per_sec", split_over(gpus, figures.rate_of(Metric::output_tokens)));
+  json.field("total_tokens_per_sec", split_over(gpus, figures.rate(figures.total_tokens())));
+}
+
+void write_throughput(json::Writer& json, const ReportPlan& plan, const Section& section) {
+  const metrics::Figures& figures = section.figures;
   json.field("basis", name_of(figures.pace.basis));
-  json.field("requests_per_sec", figures.request_rate());
-  json.field("input_tokens_per_sec", figures.rate_of(Metric::prompt_tokens));
-  json.field("output_tokens_per_sec", figures.rate_of(Metric::output_tokens));
-  json.field("total_tokens_per_sec", figures.rate(figures.total_tokens()));
+  write_rates(json, figures);
+  if (plan.gpus && !section.part) json.key("per_gpu").object([&] { write_rates(json, figures, *plan.gpus); });
   if (!figures.goodput.applies()) return;
   json.field("request_goodput", figures.rate(figures.goodput.good_requests));
   json.field("token_goodput", figures.rate(figures.good_tokens()));
@@ -111,15 +105,12 @@ void write_cost(json::Writer& json, const ReportPlan& plan, const metrics::Figur
   cost("per_million_requests", figures.counts[metrics::Count::successes]);
 }
 
-void add_thresholds(Screen& screen, std::span<const TargetResult> results) {
-  std::string_view label = "Thresholds";
-  for (const TargetResult& result : results) {
-    screen.entry(
-        label,
-        fmt::format("{}  {}: {}", result.passed() ? "pass" : "FAIL", result.target.text, result_text(result)),
-        result.passed() ? Style::good : Style::bad);
-    label = {};
-  }
+void write_run_facts(json::Writer& json, const ReportPlan& plan) {
+  json.field("title", plan.title.empty() ? std::nullopt : std::optional{plan.title});
+  json.key("labels").object([&] {
+    for (const RunLabel& label : plan.run_labels) json.field(label.key, label.value);
+  });
+  json.field("gpus", plan.gpus);
 }
 
 }  // namespace
@@ -131,7 +122,7 @@ std::string figure_text(Metric metric, std::optional<double> value) {
 }
 
 std::string_view basis_text(const metrics::Figures& figures) {
-  constexpr auto texts = name_list("over the whole run", "sustained", "sustained, but for short stages");
+  constexpr auto texts = name_list("over the whole run", "sustained", "sustained in the stages long enough");
   return texts.at(static_cast<std::size_t>(figures.pace.basis));
 }
 
@@ -161,7 +152,7 @@ void write_target_results(json::Writer& json, std::string_view key, std::span<co
 }
 
 void write_answers(json::Writer& json, const RunInfo& info, const Section& section) {
-  json.key("throughput").object([&] { write_throughput(json, section.figures); });
+  json.key("throughput").object([&] { write_throughput(json, info.report, section); });
   if (section.stop_reason) json.field("stop_reason", name_of(*section.stop_reason));
   if (section.intervals) json.key("intervals").object([&] { write_intervals(json, info, section); });
   if (section.intervals && info.load.until_precise)
@@ -177,6 +168,8 @@ void write_answers(json::Writer& json, const RunInfo& info, const Section& secti
   // A part of the traffic has no share of the servers' time.
   if (info.report.token_prices || (info.report.hourly_price && !section.part))
     json.key("cost").object([&] { write_cost(json, info.report, section.figures); });
+  if (const ReportPlan& plan = info.report; !plan.title.empty() || !plan.run_labels.empty() || plan.gpus)
+    json.key("run").object([&] { write_run_facts(json, plan); });
 }
 
 void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, const Section& section) {
@@ -208,19 +201,61 @@ void add_intervals(Screen& screen, const RunInfo& info, const Section& section) 
     text += fmt::format("{}{} {}-{}", text.empty() ? "" : ", ", name, rounded(*found->low * 1000),
                         rounded(*found->high * 1000));
   }
-  if (!text.empty()) screen.entry("95% sure", text + " ms");
+  if (!text.empty()) screen.entry("Confidence", "95% intervals, in ms: " + text);
 }
 
-void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections) {
-  if (info.saturation_rate)
-    screen.entry("Sweep", fmt::format("the probe completed {} req/s", rounded(info.saturation_rate)));
-  add_intervals(screen, info, sections.summary);
-  if (info.load.until_precise) add_precision(screen, info, sections.stages);
-  add_cost(screen, "Cost", info.report, sections.summary);
-  if (sections.stages.size() > 1) {
-    for (const Section& stage : sections.stages) add_cost(screen, "", info.report, stage);
+void add_per_user(Screen& screen, const metrics::Figures& figures) {
+  const auto& speeds = figures.stats[Metric::output_tokens_per_user];
+  if (!speeds) return;
+  screen.entry("Per user", fmt::format("{} tok/s at the median; slowest 5%: {}, slowest 1%: {}",
+                                       percentile_cell(speeds, 50, 1), percentile_cell(speeds, 5, 1),
+                                       percentile_cell(speeds, 1, 1)));
+}
+
+void add_per_gpu(Screen& screen, const ReportPlan& plan, const metrics::Figures& figures) {
+  if (!plan.gpus) return;
+  const auto each = [&](std::optional<double> rate) { return rounded(split_over(*plan.gpus, rate)); };
+  screen.entry(
+      "Per GPU",
+      fmt::format("{} req/s, {} output tok/s, {} prompt tok/s, over {}", each(figures.request_rate()),
+                  each(figures.rate_of(Metric::output_tokens)), each(figures.rate_of(Metric::prompt_tokens)),
+                  count_of(static_cast<std::uint64_t>(*plan.gpus), "GPU")));
+}
+
+void add_precision(Screen& screen, const RunInfo& info, const std::vector<Section>& stages) {
+  if (!info.load.until_precise) return;
+  const PrecisionPlan& plan = *info.load.until_precise;
+  std::string_view label = "Precision";
+  for (const Section& stage : stages) {
+    const auto [achieved, reached] = precision_of(info, stage);
+    screen.entry(std::exchange(label, {}),
+                 fmt::format("{}{} {} after {}{}",
+                             stages.size() > 1 ? fmt::format("Stage {}: ", *stage.stage) : "", plan.figure,
+                             achieved ? fmt::format("is within {}%", rounded(*achieved * 100))
+                                      : "has no confidence interval",
+                             count_of(stage.figures.attempts(), "request"),
+                             reached ? "" : fmt::format(", short of the {:g}% asked", plan.within * 100)),
+                 reached ? Style::good : Style::warning);
   }
-  add_thresholds(screen, sections.summary.thresholds);
+}
+
+// Of many, one screen has room for the first few that failed, and then for the first few that passed.
+void add_targets(Screen& screen, std::span<const TargetResult> results) {
+  using Need = Screen::Need;
+  std::string_view label = "Targets";
+  std::size_t passed = 0;
+  std::size_t failed = 0;
+  for (const TargetResult& result : results) {
+    if (result.passed()) {
+      screen.set_need(++passed <= 3 ? Need::usual : Need::extra);
+    } else {
+      screen.set_need(++failed <= 3 ? Need::vital : Need::detail);
+    }
+    screen.entry(
+        std::exchange(label, {}),
+        fmt::format("{}  {}: {}", result.passed() ? "pass" : "FAIL", result.target.text, result_text(result)),
+        result.passed() ? Style::good : Style::bad);
+  }
 }
 
 }  // namespace inferometer::report

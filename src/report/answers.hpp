@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "json/writer.hpp"
 #include "model/run_info.hpp"
@@ -33,6 +34,15 @@ void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, co
 
 void add_intervals(Screen& screen, const RunInfo& info, const Section& section);
 
-void add_answers(Screen& screen, const RunInfo& info, const RunSections& sections);
+// The entry on how fast one user's reply streams, if that was measured.
+void add_per_user(Screen& screen, const metrics::Figures& figures);
+
+// The entry on the rates for each GPU, if the plan says how many there are.
+void add_per_gpu(Screen& screen, const ReportPlan& plan, const metrics::Figures& figures);
+
+// A line for each stage, if the plan has `until_precise`.
+void add_precision(Screen& screen, const RunInfo& info, const std::vector<Section>& stages);
+
+void add_targets(Screen& screen, std::span<const metrics::TargetResult> results);
 
 }  // namespace inferometer::report

@@ -14,6 +14,7 @@
 #include "report/accuracy/tables.hpp"
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
+#include "report/headline.hpp"
 #include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
 #include "report/sessions/tables.hpp"
@@ -25,6 +26,7 @@ namespace {
 using metrics::Count;
 using metrics::Figures;
 using metrics::Quantity;
+using Need = Screen::Need;
 using Style = Screen::Style;
 
 std::string describe_arrivals(const LoadPlan& load) {
@@ -70,7 +72,7 @@ std::string describe_load(const RunInfo& info) {
     text += load.type == LoadType::concurrent ? ", closed loop" : ", " + describe_arrivals(load);
   }
   if (load.ramp_up > 0s) text += ", ramp of " + describe_duration(load.ramp_up);
-  if (load.max_in_flight) text += fmt::format(", cap of {}", *load.max_in_flight);
+  if (load.max_in_flight) text += fmt::format(", at most {} in flight", *load.max_in_flight);
   return fmt::format("{}, seed {}", text, info.seed);
 }
 
@@ -91,10 +93,10 @@ std::string describe_sending(const Section& summary) {
 }
 
 std::string describe_warmup(const WarmupCounts& warmup) {
-  return fmt::format("{} sent, {} failed{}; {}; left out of every figure", with_commas(warmup.sent),
+  return fmt::format("{} sent, {} failed{}; not measured{}", with_commas(warmup.sent),
                      with_commas(warmup.failed),
                      warmup.cancelled > 0 ? fmt::format(", {} cancelled", with_commas(warmup.cancelled)) : "",
-                     warmup.salted ? "salted" : "not salted");
+                     warmup.salted ? "" : ", but it put the measured prompts in the server's cache");
 }
 
 // Such as "3 on 2 hosts; clocks agree within 12 ms".
@@ -119,13 +121,13 @@ std::string describe_shards(const Sharding& sharding) {
                      describe_duration(error));
 }
 
-// Such as "fresh, by cache_salt; 49% hits, where the workload implies 50%".
+// Such as "started cold, by cache_salt; 49% hits, where the workload implies 50%".
 std::string describe_prefix_cache(const RunInfo& info, const Section& summary) {
   const CachePlan& cache = info.load.cache;
-  std::string text = "keep, so earlier runs and stages can warm it";
+  std::string text = "kept, so earlier runs and stages can warm it";
   if (cache.mode == CacheMode::fresh)
-    text = cache.place == SaltPlace::cache_salt ? "fresh, by cache_salt"
-                                                : "fresh, by a salt in front of each prompt";
+    text = cache.place == SaltPlace::cache_salt ? "started cold, by cache_salt"
+                                                : "started cold, by unique text in front of each prompt";
   const metrics::HitRates rates = metrics::hit_rates(info, summary.stage, false, summary.figures);
   if (rates.hit_rate)
     text += fmt::format("; {:.0f}% hits{}", 100 * *rates.hit_rate,
@@ -138,18 +140,25 @@ std::string describe_prefix_cache(const RunInfo& info, const Section& summary) {
   return text;
 }
 
-void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {
-  screen.entry("Model", info.model);
-  screen.entry("Server", fmt::format("{} ({}, {}, {})",
-                                     info.urls.empty() ? info.url : count_of(info.urls.size(), "URL"),
-                                     info.server_identity ? describe(*info.server_identity)
-                                                          : std::string{name_of(info.server_type)},
-                                     name_of(info.api), info.streaming ? "streamed" : "not streamed"));
-  screen.entry("Workload", info.workload);
-  if (has_only_accuracy(info)) return;
+void add_names(Screen& screen, const RunInfo& info) {
+  screen.set_need(Need::usual);
+  screen.cut_entry("Title", info.report.title);
+  std::string labels;
+  for (const RunLabel& label : info.report.run_labels)
+    labels += fmt::format("{}{}={}", labels.empty() ? "" : ", ", label.key, label.value);
+  screen.cut_entry("Labels", labels);
+  screen.set_need(Need::vital);
+  screen.cut_entry("Model", info.model);
+  screen.cut_entry("Server", fmt::format("{} ({}, {}, {})",
+                                         info.urls.empty() ? info.url : count_of(info.urls.size(), "URL"),
+                                         info.server_identity ? describe(*info.server_identity)
+                                                              : std::string{name_of(info.server_type)},
+                                         name_of(info.api), info.streaming ? "streamed" : "not streamed"));
+  screen.cut_entry("Workload", info.workload);
+}
+
+void add_load(Screen& screen, const RunInfo& info, const Section& summary) {
   screen.entry("Load asked", describe_load(info));
-  screen.entry("Cache", describe_prefix_cache(info, summary));
-  if (info.sharding) screen.entry("Shards", describe_shards(*info.sharding));
   if (const auto& window = info.report.window) {
     screen.entry(
         "Window",
@@ -157,21 +166,51 @@ void add_setup(Screen& screen, const RunInfo& info, const Section& summary) {
                     window->to ? describe_duration(*window->to) : "its end"),
         Style::warning);
   }
+  screen.set_need(Need::usual);
   if (summary.figures.requests() > 0 && !info.load.search)
     screen.entry("Load sent", describe_sending(summary));
+  screen.set_need(Need::detail);
+  if (info.saturation_rate)
+    screen.entry("Sweep",
+                 fmt::format("the rates go up to the {} req/s that the server completed in a first burst",
+                             rounded(info.saturation_rate)));
+  if (info.sharding) screen.entry("Shards", describe_shards(*info.sharding));
   if (const auto& warmup = summary.warmup) {
     screen.entry("Warm-up", describe_warmup(*warmup), warmup->failed > 0 ? Style::warning : Style::plain);
   }
 }
 
-void add_validity(Screen& screen, const metrics::Validity& validity) {
-  const auto style = [](metrics::Verdict verdict) {
-    return std::array{Style::good, Style::warning, Style::bad}[static_cast<std::size_t>(verdict)];
-  };
-  screen.entry("Validity", name_of(validity.verdict()), style(validity.verdict()));
-  for (const metrics::Reason& reason : validity.reasons) {
-    screen.entry("", fmt::format("[{}] {}", reason.code, reason.message), style(reason.verdict));
+void add_status(Screen& screen, const RunInfo& info, const RunSections& sections) {
+  const Status status = sections.summary.status;
+  if (status == Status::completed || has_only_accuracy(info)) return;
+  constexpr auto causes = name_list("", "interrupted", "timed out", "stopped by a circuit breaker");
+  const bool marked = info.load.stages.size() > 1 && !sections.stages.empty() &&
+                      sections.stages.back().status != Status::completed;
+  screen.entry(
+      "Status",
+      fmt::format("{}: these results cover only part of the run{}",
+                  causes.at(static_cast<std::size_t>(status)), marked ? " (* marks a stage cut short)" : ""),
+      Style::warning);
+}
+
+// Of many reasons, one screen has the gravest in full, and the start of others.
+void add_verdict(Screen& screen, const RunInfo& info, const RunSections& sections) {
+  screen.set_need(Need::vital);
+  if (sections.search) {
+    const Headline answer = headline_of(info, sections);
+    screen.entry("Answer", answer.text, answer.style);
   }
+  const Headline verdict = verdict_of(info, sections);
+  screen.entry("Verdict", verdict.text, verdict.style);
+  std::size_t count = 0;
+  for (const metrics::Reason& reason : sections.summary.validity.reasons) {
+    screen.entry("", fmt::format("[{}] {}", reason.code, reason.message),
+                 reason.verdict == metrics::Verdict::invalid ? Style::bad : Style::warning);
+    screen.set_need(++count < 6 ? Need::usual : Need::detail);
+  }
+  screen.set_need(Need::vital);
+  add_status(screen, info, sections);
+  add_targets(screen, sections.summary.thresholds);
 }
 
 // "3 bad, 5 filtered", without those that are zero.
@@ -210,6 +249,7 @@ void add_errors(Screen& screen, const std::vector<metrics::ErrorGroup>& errors) 
     std::string text =
         fmt::format("{:>{}} x {}", with_commas(count), with_commas(errors.front().count).size(), label);
     if (!messages.empty() && !messages.front().empty()) text += ": " + messages.front();
+    screen.set_need(i == 0 ? Need::vital : Need::detail);
     screen.cut_entry(i == 0 ? "Failures" : "", text);
   }
   if (errors.size() > shown)
@@ -230,10 +270,9 @@ void add_outcomes(Screen& screen, const Figures& figures) {
   Style style = failures + cancelled == on_purpose ? Style::good : Style::warning;
   if (failures * 20 > figures.attempts()) style = Style::bad;  // Over 5%.
   screen.entry("Requests", text, style);
-  add_errors(screen, figures.errors);
 }
 
-void add_throughput(Screen& screen, const Figures& figures) {
+void add_throughput(Screen& screen, const ReportPlan& plan, const Figures& figures) {
   const auto rate = [&](std::optional<double> amount) { return rounded(figures.rate(amount)); };
   screen.entry("Throughput",
                fmt::format("{} req/s, {} output tok/s, {} prompt tok/s, {}",
@@ -244,6 +283,8 @@ void add_throughput(Screen& screen, const Figures& figures) {
                                     {Quantity::audios, "audio clips"}}) {
     if (figures.total(items) > 0) screen.entry("", fmt::format("{} {}/s", rate(figures.total(items)), name));
   }
+  add_per_user(screen, figures);
+  add_per_gpu(screen, plan, figures);
   if (!figures.goodput.applies()) return;
   const std::uint64_t good = figures.goodput.good_requests;
   screen.entry("Goodput",
@@ -272,7 +313,7 @@ void add_length_notes(Screen& screen, const Figures& figures, ApiType api) {
   note(counts[Count::output_mismatches], counts[Count::output_compared],
        "replies checked have another length by our tokenizer");
   note(successes - figures.samples(Metric::output_tokens), successes,
-       "replies have no token count: no usage came, and no tokenizer is set");
+       "replies have no token count, as the server sent none: give --tokenizer");
 }
 
 void add_client(Screen& screen, const RunInfo& info, const Section& summary) {
@@ -288,82 +329,111 @@ void add_client(Screen& screen, const RunInfo& info, const Section& summary) {
   screen.entry("Client", text);
 }
 
-void add_results(Screen& screen, const RunInfo& info, const RunSections& sections) {
+void add_requests(Screen& screen, const RunSections& sections) {
   const Figures& figures = sections.summary.figures;
-  add_outcomes(screen, figures);
+  screen.set_need(Need::vital);
+  if (sections.stages.empty()) {
+    screen.entry("Requests", "none were recorded", Style::bad);
+  } else if (!sections.search) {
+    add_outcomes(screen, figures);
+  }
+  add_errors(screen, figures.errors);
+  if (sections.search) return;
+  screen.set_need(Need::usual);
   if (sections.sessions) add_session_outcomes(screen, sections.sessions->summary);
   if (figures.structured) add_conformance(screen, *figures.structured);
+}
+
+void add_latency_and_throughput(Screen& screen, const RunInfo& info, const RunSections& sections) {
+  const Figures& figures = sections.summary.figures;
   if (figures.counts[Count::successes] > 0) {
-    add_throughput(screen, figures);
-    screen.blank_line();
-    add_distribution_table(screen, figures);
-    if (figures.structured) add_constraint_table(screen, *figures.structured);
+    screen.set_need(Need::vital);
+    add_latency_table(screen, figures, sections.stages.size() > 1);
+    add_thin_note(screen, sections);
+    screen.set_need(Need::detail);
+    add_intervals(screen, info, sections.summary);
   }
+  add_precision(screen, info, sections.stages);
+  screen.blank_line();
+  screen.set_need(Need::vital);
+  if (figures.counts[Count::successes] > 0) add_throughput(screen, info.report, figures);
+  screen.set_need(Need::usual);
+  add_cost(screen, "Cost", info.report, sections.summary);
+  screen.set_need(Need::extra);
+  if (sections.stages.size() > 1) {
+    for (const Section& stage : sections.stages) add_cost(screen, "", info.report, stage);
+  }
+}
+
+void add_breakdowns(Screen& screen, const RunInfo& info, const RunSections& sections) {
+  const Figures& figures = sections.summary.figures;
+  screen.set_need(Need::usual);
   if (info.load.stages.size() > 1) {
     screen.blank_line();
     add_stage_table(screen, info.load, sections.stages);
   }
+  screen.set_need(Need::detail);
   add_part_tables(screen, info, sections.parts);
+  if (figures.structured) add_constraint_table(screen, *figures.structured);
   if (const auto& sessions = sections.sessions) {
     add_session_tables(screen, *sessions);
     add_turn_table(screen, sessions->summary.figures.turns);
+    screen.set_need(Need::extra);
     add_label_tables(screen, sessions->summary.figures.turns);
   }
-  add_thin_note(screen, sections);
+  screen.set_need(Need::extra);
   screen.blank_line();
-  add_validity(screen, sections.summary.validity);
+  if (figures.counts[Count::successes] > 0) add_length_table(screen, figures);
+}
+
+void add_run_notes(Screen& screen, const RunInfo& info, const RunSections& sections) {
+  const Figures& figures = sections.summary.figures;
+  screen.set_need(Need::usual);
+  screen.entry("Cache", describe_prefix_cache(info, sections.summary));
+  if (sections.search || sections.stages.empty()) return;
   add_length_notes(screen, figures, info.api);
   add_workload_notes(screen, figures);
-  add_client(screen, info, sections.summary);
   if (const auto& server = sections.server_metrics) {
     const std::string text =
         info.report.window ? "over whole stages, not the window: " + describe_server_metrics(*server, nullptr)
                            : describe_server_metrics(*server, &figures);
     screen.entry("Server says", text, server->problems.empty() ? Style::plain : Style::warning);
   }
+  screen.set_need(Need::extra);
+  add_client(screen, info, sections.summary);
 }
 
 }  // namespace
 
 Screen console_screen(const RunInfo& info, const RunSections& sections, bool colour) {
+  const bool has_load = !has_only_accuracy(info);
   Screen screen{colour};
   screen.blank_line();
-  add_setup(screen, info, sections.summary);
+  add_verdict(screen, info, sections);
   screen.blank_line();
-  if (has_only_accuracy(info)) {
-    add_accuracy(screen, sections.accuracy);
-    if (!sections.summary.validity.reasons.empty()) add_validity(screen, sections.summary.validity);
-    return screen;
+  add_names(screen, info);
+  if (has_load) {
+    add_load(screen, info, sections.summary);
+    add_requests(screen, sections);
   }
-  if (const Status status = sections.summary.status; status != Status::completed) {
-    const bool marked = info.load.stages.size() > 1 && !sections.stages.empty() &&
-                        sections.stages.back().status != Status::completed;
-    screen.entry("Status",
-                 fmt::format("{}: these figures cover only part of the run{}", name_of(status),
-                             marked ? " (* marks a stage cut short)" : ""),
-                 Style::warning);
-  }
-  if (sections.stages.empty()) {
-    screen.entry("Requests", "none were recorded", Style::bad);
-    if (sections.sessions) add_session_outcomes(screen, sections.sessions->summary);
-    add_validity(screen, sections.summary.validity);
-  } else if (sections.search) {
-    add_search(screen, info, sections);
-    add_errors(screen, sections.summary.figures.errors);
-    add_validity(screen, sections.summary.validity);
-  } else {
-    add_results(screen, info, sections);
-  }
-  if (!sections.search) add_answers(screen, info, sections);
+  screen.blank_line();
+  if (has_load && !sections.stages.empty())
+    sections.search ? add_search(screen, info, sections) : add_latency_and_throughput(screen, info, sections);
+  screen.set_need(Need::usual);
   add_accuracy(screen, sections.accuracy);
+  if (has_load && !sections.stages.empty() && !sections.search) add_breakdowns(screen, info, sections);
+  screen.blank_line();
+  if (has_load) add_run_notes(screen, info, sections);
   return screen;
 }
 
 std::string console_text(const RunInfo& info, const RunSections& sections, const std::string& files,
-                         bool colour) {
+                         bool colour, std::optional<std::size_t> height) {
   Screen screen = console_screen(info, sections, colour);
+  screen.set_need(Need::vital);
   screen.whole_entry("Reports", files);
-  return screen.text();
+  if (!height) return screen.narrow_text();
+  return screen.one_screen(*height, "the rest is in report.html, and in: inferometer report DIR --full");
 }
 
 }  // namespace inferometer::report

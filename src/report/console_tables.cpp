@@ -83,6 +83,9 @@ std::string good(const Section& section) {
   return share(section.figures.goodput.good_requests, section.figures.attempts());
 }
 
+std::string peak(const Section& section) { return whole_number(section.peak_in_flight); }
+
+// One screen may have no room for the last.
 constexpr std::array columns{Column{"Served", "req/s", served},
                              Column{"Output", "tok/s", output_rate},
                              Column{"", "Failed", failed},
@@ -92,22 +95,18 @@ constexpr std::array columns{Column{"Served", "req/s", served},
                              Column{"TPOT", "p50 ms", percentile_of<Metric::tpot, 50>},
                              Column{"TPOT", "p99 ms", percentile_of<Metric::tpot, 99>},
                              Column{"Request", "p50 ms", percentile_of<Metric::request_latency, 50>},
-                             Column{"Request", "p99 ms", percentile_of<Metric::request_latency, 99>}};
+                             Column{"Request", "p99 ms", percentile_of<Metric::request_latency, 99>},
+                             Column{"Peak in", "flight", peak}};
 
 // `rows` holds two headings and then a row for each section, to which this adds the figures.
-void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Section> sections,
-                       Medium medium) {
+void add_figures_table(Screen& screen, std::vector<Row> rows, std::span<const Section> sections) {
   const bool has_limits =
       std::ranges::any_of(sections, [](const Section& section) { return section.figures.goodput.applies(); });
   for (const Column& column : columns) {
-    if (column.text == good && !has_limits) continue;
+    if ((column.text == good && !has_limits) || (column.text == peak && sections.front().part)) continue;
     rows[0].emplace_back(column.above);
     rows[1].emplace_back(column.below);
     for (std::size_t i = 0; i < sections.size(); ++i) rows[i + 2].push_back(column.text(sections[i]));
-  }
-  // Only waits of many minutes make the figures this wide; the files have every column.
-  while (medium == Medium::terminal && !fits_screen(rows)) {
-    for (Row& row : rows) row.pop_back();
   }
   screen.table(rows, 2);
 }
@@ -123,34 +122,55 @@ std::string short_name(std::string_view name, std::size_t width) {
   return ".." + safe.substr(from);
 }
 
+void append_rows(std::vector<Row>& rows, const std::vector<Row>& more) {
+  rows.insert(rows.end(), more.begin(), more.end());
+}
+
+std::vector<Row> latency_rows(const Figures& figures, std::string heading) {
+  const auto& stats = figures.stats;
+  std::vector<Row> rows{{std::move(heading), "mean", "p50", "p95", "p99", "max", "samples"}};
+  append_rows(rows, rows_in(MetricRow::Unit::time, figures));
+  rows.push_back(distribution_row("Send lateness (client)", stats[Quantity::send_lateness], in_ms));
+  // The rows above leave out a wait in the client, which users would have felt.
+  if (figures.counts[Count::late] > 0 || stats[Quantity::held_delay]) {
+    rows.push_back(distribution_row("TTFT from planned start", stats[Metric::ttft_from_due], in_ms));
+    rows.push_back(
+        distribution_row("Latency from planned start", stats[Metric::request_latency_from_due], in_ms));
+  }
+  return rows;
+}
+
+std::vector<Row> length_rows(const Figures& figures) {
+  const auto& counts = figures.counts;
+  std::vector<Row> rows{{"Length (tokens)", "mean", "p50", "p95", "p99", "max", "samples"},
+                        distribution_row(length_name("Prompt", counts[Count::prompt_from_server],
+                                                     counts[Count::prompt_from_client]),
+                                         figures.stats[Metric::prompt_tokens], 1),
+                        distribution_row(length_name("Output", counts[Count::output_from_server],
+                                                     counts[Count::output_from_client]),
+                                         figures.stats[Metric::output_tokens], 1)};
+  append_rows(rows, rows_in(MetricRow::Unit::length, figures));
+  return rows;
+}
+
 }  // namespace
 
 void add_distribution_table(Screen& screen, const Figures& figures) {
-  const auto& counts = figures.counts;
-  const auto& stats = figures.stats;
-  std::vector<Row> rows{{"Time (ms)", "mean", "p50", "p95", "p99", "max", "samples"}};
-  const auto add = [&](const std::vector<Row>& more) { rows.insert(rows.end(), more.begin(), more.end()); };
-  add(rows_in(MetricRow::Unit::time, figures));
-  add({distribution_row("Send lateness (client)", stats[Quantity::send_lateness], in_ms)});
-  // The rows above leave out a wait in the client, which users would have felt.
-  if (counts[Count::late] > 0 || stats[Quantity::held_delay]) {
-    add({distribution_row("TTFT from due", stats[Metric::ttft_from_due], in_ms),
-         distribution_row("Request latency from due", stats[Metric::request_latency_from_due], in_ms)});
-  }
+  std::vector<Row> rows = latency_rows(figures, "Latency (ms)");
   if (const std::vector<Row> speeds = rows_in(MetricRow::Unit::speed, figures); !speeds.empty()) {
-    add({{}, {"Speed (tokens/s)", "mean", "p50", "p5", "p1", "min", "samples"}});
-    add(speeds);
+    append_rows(rows, {{}, {"Speed (tokens/s)", "mean", "p50", "p5", "p1", "min", "samples"}});
+    append_rows(rows, speeds);
   }
-  add({{}, {"Length (tokens)", "mean", "p50", "p95", "p99", "max", "samples"}});
-  add({distribution_row(
-           length_name("Prompt", counts[Count::prompt_from_server], counts[Count::prompt_from_client]),
-           stats[Metric::prompt_tokens], 1),
-       distribution_row(
-           length_name("Output", counts[Count::output_from_server], counts[Count::output_from_client]),
-           stats[Metric::output_tokens], 1)});
-  add(rows_in(MetricRow::Unit::length, figures));
+  rows.emplace_back();
+  append_rows(rows, length_rows(figures));
   screen.table(rows);
 }
+
+void add_latency_table(Screen& screen, const Figures& figures, bool of_several_stages) {
+  screen.table(latency_rows(figures, of_several_stages ? "Latency (ms), all stages" : "Latency (ms)"));
+}
+
+void add_length_table(Screen& screen, const Figures& figures) { screen.table(length_rows(figures)); }
 
 void add_short_note(Screen& screen, std::string_view noun, std::span<const Section> stages) {
   std::vector<std::uint32_t> numbers;
@@ -159,23 +179,21 @@ void add_short_note(Screen& screen, std::string_view noun, std::span<const Secti
       numbers.push_back(*stage.stage);
   }
   if (numbers.empty() || numbers.size() == stages.size()) return;
-  screen.entry("", fmt::format("Rates are sustained, but over the whole of {}{} {}", noun,
+  screen.entry("", fmt::format("Too short to leave ramp-up and drain out of its rates: {}{} {}", noun,
                                numbers.size() > 1 ? "s" : "", fmt::join(numbers, ", ")));
 }
 
-void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages,
-                     Medium medium) {
+void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Section>& stages) {
   const bool closed = load.type == LoadType::concurrent || load.type == LoadType::trace_session_replay;
-  std::vector<Row> rows{{"", "Asked", "Peak in"}, {"Stage", closed ? "level" : "req/s", "flight"}};
+  std::vector<Row> rows{{"", "Asked"}, {"Stage", closed ? "load" : "req/s"}};
   for (const Section& stage : stages) {
     const auto verdict = stage.validity.verdict();
     rows.push_back(
         {fmt::format("{}{}{}", *stage.stage, stage.status == Status::completed ? "" : "*",
                      verdict == metrics::Verdict::valid ? "" : fmt::format(" {}", name_of(verdict))),
-         closed ? level_of(load.stages[*stage.stage]) : rounded(stage.requested_rate),
-         whole_number(stage.peak_in_flight)});
+         closed ? level_of(load.stages[*stage.stage]) : rounded(stage.requested_rate)});
   }
-  add_figures_table(screen, std::move(rows), stages, medium);
+  add_figures_table(screen, std::move(rows), stages);
   add_short_note(screen, "stage", stages);
 }
 
@@ -198,7 +216,7 @@ void add_part_tables(Screen& screen, const RunInfo& info, const std::vector<Sect
                       with_commas(part.figures.requests())});
     }
     screen.blank_line();
-    add_figures_table(screen, std::move(rows), shown, medium);
+    add_figures_table(screen, std::move(rows), shown);
     if (all.size() > shown.size()) screen.entry("", fmt::format("and {} more", all.size() - shown.size()));
   }
 }
@@ -212,10 +230,10 @@ void add_thin_note(Screen& screen, const RunSections& sections) {
   };
   const auto& replies = sections.summary.figures.structured;
   if (sections.sessions && has_thin_sessions(*sections.sessions)) {
-    screen.entry("", "~ marks a percentile with too few samples: p90 needs 10, p95 20, and p99 100");
+    screen.entry("", "~ marks too few samples: p90 needs 10, p95 20, and p99 100");
   } else if ((replies && has_thin_cohort(*replies)) || std::ranges::any_of(sections.stages, has_thin) ||
              std::ranges::any_of(sections.parts, has_thin)) {
-    screen.entry("", "~ marks a percentile with too few samples: p95 needs 20, and p99 needs 100");
+    screen.entry("", "~ marks too few samples: p95 needs 20, and p99 needs 100");
   }
 }
 

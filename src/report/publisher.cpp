@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
+#include "json/value.hpp"
 #include "report/accuracy/files.hpp"
 #include "report/console.hpp"
+#include "report/exports/csv.hpp"
 #include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 #include "report/per_request_file.hpp"
@@ -41,8 +44,8 @@ bool colour_allowed() {
   return variable("NO_COLOR").empty() && variable("TERM") != "dumb";
 }
 
-Presenter printer(bool terminal, ToolFiles write) {
-  return [=](const SavedRun& results) { results.publisher.print_tables(results, terminal, write); };
+Presenter printer(bool terminal, Form form) {
+  return [=](const SavedRun& results) { results.publisher.print_results(results, terminal, form); };
 }
 
 bool Publisher::attempt(const std::function<void()>& write) {
@@ -57,6 +60,8 @@ bool Publisher::attempt(const std::function<void()>& write) {
 }
 
 void Publisher::save(const Section& section) {
+  if (folder_ && info_.report.csv && section.stage && section.part)
+    append_csv_row(stage_part_rows_, info_, section);
   if (!folder_ || !wanted(section)) return;
   const std::string name = file_of(info_, section);
   const bool is_saved = attempt([&] { replace_file(folder_->path(name), lifecycle_json(info_, section)); });
@@ -88,6 +93,11 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
   if (folder_ && log && info_.report.per_request) {
     attempt([&] { write_per_request_file(info_, *log, folder_->path(per_request_file)); });
   }
+  if (folder_ && info_.report.csv) {
+    attempt(
+        [&] { replace_file(folder_->path(stages_csv_file), stages_csv(info_, sections, stage_part_rows_)); });
+    if (log) attempt([&] { write_requests_csv(info_, *log, folder_->path(requests_csv_file)); });
+  }
   if (folder_ && !sections.accuracy.empty()) {
     attempt(
         [&] { replace_file(folder_->path_in_subfolder(accuracy_file), accuracy_json(sections.accuracy)); });
@@ -104,13 +114,41 @@ std::string Publisher::save_tool_files(const SavedRun& results, ToolFiles write)
   return text;
 }
 
-void Publisher::print_tables(const SavedRun& results, bool terminal, ToolFiles write) {
+void Publisher::print_results(const SavedRun& results, bool terminal, Form form, ToolFiles write) {
   const std::string of_tool = save_tool_files(results, write);
   const RunSections& sections = results.sections;
+  if (form == Form::json) {
+    attempt([&] { print(results_json(sections)); });
+    return;
+  }
+  // The screen breaks a long path over lines, from which nobody could copy it.
+  if (const std::string files = describe_files(); files.size() > entry_width)
+    log::info("The reports are in " + files);
+  const bool has_blocks = !terminal && !sections.search && write == nullptr && !info_.report.omits_log_blocks;
+  const auto tool_lines = static_cast<std::size_t>(std::ranges::count(of_tool, '\n'));
+  const auto height = form == Form::full ? std::nullopt : std::optional{screen_height - tool_lines};
   attempt([&] {
-    if (!terminal && !sections.search && !write) print_marked_blocks(sections);
-    print(console_text(info_, sections, describe_files(), terminal && colour_allowed()) + of_tool);
+    if (has_blocks) print_marked_blocks(sections);
+    print(console_text(info_, sections, describe_files(), terminal && colour_allowed(), height) + of_tool);
   });
+}
+
+// The summary's file, with the others as members.
+std::string Publisher::results_json(const RunSections& sections) const {
+  const auto parsed = [](const std::string& text) { return json::parse(text, {.as_written = true}); };
+  json::Value all = parsed(lifecycle_json(info_, sections.summary));
+  json::Value stages = json::list();
+  for (const Section& stage : sections.stages) {
+    json::Value one = parsed(lifecycle_json(info_, stage));
+    one.put("stage", json::integer(*stage.stage));
+    stages.add(std::move(one));
+  }
+  all.put("stages", std::move(stages));
+  if (sections.sessions) all.put("sessions", parsed(session_json(info_, sections.sessions->summary)));
+  if (!sections.accuracy.empty()) all.put("accuracy", parsed(accuracy_json(sections.accuracy)));
+  if (sections.search) all.put("search", parsed(search_json(info_, sections)));
+  all.put("folder", folder_ ? json::text(folder_->folder()) : json::Value{});
+  return all.json() + '\n';
 }
 
 bool Publisher::wanted(const Section& section) const {

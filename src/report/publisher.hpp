@@ -31,7 +31,10 @@ using Presenter = std::function<void(const SavedRun&)>;
 // Writes a replaced tool's files, and returns its lines for the console. Throws Error.
 using ToolFiles = std::string (*)(const SavedRun& results, const RunFolder& folder);
 
-Presenter printer(bool terminal, ToolFiles write = nullptr);
+// How the results are printed: on one screen, with every table, or for a program.
+enum class Form : std::uint8_t { screen, full, json };
+
+Presenter printer(bool terminal, Form form = Form::screen);
 
 // Writes and prints reports, for a live run and a rebuilt one alike. A failed write is logged and noted,
 // and the rest goes on.
@@ -52,7 +55,7 @@ class Publisher {
 
   // Both follow `save_all`. The first returns the tool's lines for the console; the second does it too.
   std::string save_tool_files(const SavedRun& results, ToolFiles write);
-  void print_tables(const SavedRun& results, bool terminal, ToolFiles write = nullptr);
+  void print_results(const SavedRun& results, bool terminal, Form form, ToolFiles write = nullptr);
 
   // Any thread may ask.
   bool lost_output() const { return lost_output_; }
@@ -61,12 +64,14 @@ class Publisher {
   bool wanted(const Section& section) const;
   bool wanted(const SessionSection& section) const;
   void print_marked_blocks(const RunSections& sections) const;
+  std::string results_json(const RunSections& sections) const;
   std::string describe_files() const;
 
   const RunInfo& info_;
   std::optional<RunFolder> folder_;
   std::set<std::string> logged_;
   std::set<std::uint32_t> saved_stages_;
+  std::string stage_part_rows_;  // Of the CSV file, as those sections are not kept.
   std::atomic<bool> lost_output_ = false;
 };
 

@@ -10,7 +10,6 @@
 #include "records/log.hpp"
 #include "records/run_file.hpp"
 #include "report/accuracy/files.hpp"
-#include "report/exports/csv.hpp"
 #include "report/exports/peer_report.hpp"
 #include "report/server_metrics.hpp"
 
@@ -109,7 +108,7 @@ void publish_as(metrics::Peer peer, const StoredRun& run, const std::filesystem:
   PeerReport report = report_as(peer, run.info, run.sections, log, terminal && colour_allowed());
   for (const auto& [name, json] : report.files) replace_file(target.path(name), json);
   report.screen.whole_entry("Saved as", target.path(report.files.front().first).string());
-  print(report.screen.text());
+  print(report.screen.narrow_text());
 }
 
 }  // namespace
@@ -148,25 +147,14 @@ bool rebuild(const RunFolder& source, const StoredRun& run, const RebuildOptions
   if (target.folder() != source.folder() || !std::filesystem::exists(target.path(config_file), ignored)) {
     publisher.attempt([&] { target.save_config(run.info.config_yaml); });
   }
-  std::string part_rows;
-  publisher.attempt([&] {
-    each_stage_part(run, log, [&](const Section& part) {
-      publisher.save(part);
-      if (options.csv) append_csv_row(part_rows, run.info, part);
-    });
-  });
-  if (options.csv) {
-    publisher.attempt(
-        [&] { replace_file(target.path(stages_csv_file), stages_csv(run.info, run.sections, part_rows)); });
-    publisher.attempt([&] { write_requests_csv(run.info, log, target.path(requests_csv_file)); });
-  }
+  publisher.attempt([&] { each_stage_part(run, log, [&](const Section& part) { publisher.save(part); }); });
   publisher.save_all(run.sections, log);
   const SavedRun results{run.info, run.sections, log, publisher};
   if (options.peer) {
     publisher.save_tool_files(results, options.tool_files);
     publisher.attempt([&] { publish_as(*options.peer, run, log, target, options.terminal); });
   } else {
-    publisher.print_tables(results, options.terminal, options.tool_files);
+    publisher.print_results(results, options.terminal, options.form, options.tool_files);
   }
   return !publisher.lost_output();
 }

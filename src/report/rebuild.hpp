@@ -29,7 +29,7 @@ StoredRun read_run(const RunFolder& source, const ReportChanges& changes = {},
 struct RebuildOptions {
   std::string out;  // Empty: beside the records.
   bool terminal = false;
-  bool csv = false;
+  Form form = Form::screen;
   std::optional<metrics::Peer> peer;  // Its tables are printed in place of ours.
   ToolFiles tool_files = nullptr;
 };

@@ -51,7 +51,8 @@ std::string narrow_target(const Section& stage) {
 }
 
 std::string overload(const Point& point, const Section& stage) {
-  if (stage.stop_reason == StopReason::grace_expired) return "had replies that outlasted the grace";
+  if (stage.stop_reason == StopReason::grace_expired)
+    return "had replies that took longer than load.stage_teardown_grace_seconds";
   if (!stage.figures.pace.fell_behind) return "overloaded the server";
   return fmt::format("overloaded the server, which sustained {} req/s", rounded(point.served));
 }
@@ -113,39 +114,43 @@ void write_point(json::Writer& json, const RunInfo& info, const Section& stage) 
   write_target_results(json, "targets", stage.thresholds);
 }
 
+// One screen may have no room for the last cells.
 Row point_row(const RunInfo& info, const Section& stage) {
   const Point point = point_of(info, stage);
-  Row row{std::to_string(point.stage) + (point.confirms ? " long" : ""), fmt::format("{:g}", point.value),
-          with_commas(stage.figures.attempts()), rounded(value_of(info, stage, Metric::requests_per_sec)),
-          rounded(value_of(info, stage, Metric::output_tokens_per_sec))};
-  for (const metrics::TargetResult& result : stage.thresholds)
-    row.push_back((result.thin ? "~" : "") + figure_text(result.target.figure.metric, result.value));
   std::string result{name_of(point.result)};
   std::ranges::replace(result, '_', ' ');
-  row.push_back(result + (stage.stop_reason && stage.status != Status::completed ? "*" : ""));
+  Row row{std::to_string(point.stage) + (point.confirms ? " long" : ""), fmt::format("{:g}", point.value),
+          result + (stage.stop_reason && stage.status != Status::completed ? "*" : "")};
+  for (const metrics::TargetResult& target : stage.thresholds)
+    row.push_back((target.thin ? "~" : "") + figure_text(target.target.figure.metric, target.value));
+  row.insert(row.end(), {rounded(value_of(info, stage, Metric::requests_per_sec)),
+                         rounded(value_of(info, stage, Metric::output_tokens_per_sec)),
+                         with_commas(stage.figures.attempts())});
   return row;
 }
 
 void add_point_table(Screen& screen, const RunInfo& info, const std::vector<Section>& stages) {
-  std::vector<Row> rows{{"", "Asked", "", "Served", "Output"},
-                        {"Point", is_closed(info) ? "level" : "req/s", "Requests", "req/s", "tok/s"}};
+  std::vector<Row> rows{{"", "Asked", ""}, {"Point", is_closed(info) ? "load" : "req/s", "Result"}};
   for (const expr::Target& target : metrics::targets_of(info.report)) {
     rows[0].push_back(expr::figure_name(target.figure));
     rows[1].push_back(
         fmt::format("{} {}", name_of(target.comparison), figure_text(target.figure.metric, target.limit)));
   }
-  rows[0].emplace_back();
-  rows[1].emplace_back("Result");
+  rows[0].insert(rows[0].end(), {"Served", "Output", ""});
+  rows[1].insert(rows[1].end(), {"req/s", "tok/s", "Requests"});
   bool has_early = false;
   bool has_thin = false;
   for (const Section& stage : stages) {
-    has_early = rows.emplace_back(point_row(info, stage)).back().ends_with('*') || has_early;
+    has_early = rows.emplace_back(point_row(info, stage))[2].ends_with('*') || has_early;
     has_thin = has_thin || std::ranges::any_of(stage.thresholds, &metrics::TargetResult::thin);
   }
   screen.table(rows, 2);
   add_short_note(screen, "point", stages);
+  if (std::ranges::any_of(stages,
+                          [&](const Section& stage) { return info.load.stages[*stage.stage].confirms; }))
+    screen.entry("", "long marks a longer run, to confirm a load that had passed");
   if (has_early) screen.entry("", "* marks a point that was ended early");
-  if (has_thin) screen.entry("", "~ marks a percentile with too few samples: make the first stage longer");
+  if (has_thin) screen.entry("", "~ marks too few samples: give a longer --duration");
 }
 
 }  // namespace
@@ -241,18 +246,19 @@ std::string search_json(const RunInfo& info, const RunSections& sections) {
 }
 
 void add_search(Screen& screen, const RunInfo& info, const RunSections& sections) {
-  using Style = Screen::Style;
   const metrics::SearchState& search = *sections.search;
+  screen.set_need(Screen::Need::usual);
   add_point_table(screen, info, sections.stages);
   screen.blank_line();
-  const Style if_any = search.outcome == SearchOutcome::found ? Style::good : Style::warning;
-  screen.entry("Answer", search_answer(info, sections), search.best ? if_any : Style::bad);
+  screen.set_need(Screen::Need::vital);
   if (!search.best) return;
   const Section& best = stage_of(sections, *search.best);
   screen.entry("Throughput", fmt::format("{} req/s, {} output tok/s at that load, {}",
                                          rounded(value_of(info, best, Metric::requests_per_sec)),
                                          rounded(value_of(info, best, Metric::output_tokens_per_sec)),
                                          basis_text(best.figures)));
+  add_per_user(screen, best.figures);
+  add_per_gpu(screen, info.report, best.figures);
   add_cost(screen, "Cost", info.report, best);
 }
 

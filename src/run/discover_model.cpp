@@ -23,7 +23,8 @@ constexpr auto name_the_model = "name it with --model or server.model_name";
 void handle_no_list(const remote::Discovery& found, const ServerPlan& server) {
   if (found.outcome == Found::unreachable) {
     throw Error{fmt::format("cannot reach the server at {}: {}", server.base_url, found.problem),
-                "check the URL and that the server is up, or try --server.type sim"};
+                "check the URL and that the server is up; --wait waits for one that is loading, and "
+                "--server.type sim needs none"};
   }
   if (found.outcome == Found::tls_failure) {
     throw Error{"cannot agree on TLS with the server: " + found.problem,

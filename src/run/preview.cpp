@@ -152,10 +152,10 @@ class Listing {
 void explain_salt(const Plan& plan) {
   if (plan.load.cache.mode == CacheMode::keep || !measures_performance(plan)) return;
   const bool may_move = plan.server.type != ServerType::sim && plan.server.discover && !plan.server.identity;
-  log::info(
-      fmt::format("A run draws its own salt for {}{}; --cache keep leaves it out",
-                  plan.load.cache.place == SaltPlace::cache_salt ? "cache_salt" : "the first four words",
-                  may_move ? ", or for cache_salt if the server shows that it takes one" : ""));
+  log::info(fmt::format(
+      "To start the server's cache cold, a run draws new text for {}{}; --cache keep leaves it out",
+      plan.load.cache.place == SaltPlace::cache_salt ? "cache_salt" : "the first four words",
+      may_move ? ", or for cache_salt if the server shows that it takes one" : ""));
 }
 
 }  // namespace

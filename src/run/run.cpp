@@ -12,6 +12,7 @@
 #include "engine/live/open_connections.hpp"
 #include "net/platform.hpp"
 #include "run/accuracy_phases.hpp"
+#include "run/await_servers.hpp"
 #include "run/discover_model.hpp"
 #include "run/load_summary.hpp"
 #include "run/own_simulator.hpp"
@@ -140,6 +141,7 @@ Outcome execute(Plan plan, Observer& observer, const std::stop_token& stop, cons
     plan.server.base_url = simulator.url();
     return execute_resolved(plan, engine::endpoints_of(plan), text, observer, stop, variation);
   }
+  await_servers(plan, stop);
   const std::vector<net::Endpoint> endpoints = engine::endpoints_of(plan);
   discover_model(plan);
   wire::fit_to_server(plan);

@@ -32,14 +32,15 @@ void sweep(Sender& sender) {
 
   const std::optional<double> rate = sender.output().probe().rate(sweep.saturation_percentile);
   if (!rate) {
-    log::error({.problem = "the sweep has no stages, as fewer than two requests of its probe succeeded",
+    log::error({.problem = "the sweep has no stages, as fewer than two requests of its first burst succeeded",
                 .hint = "fix any failure shown above, or raise load.sweep.timeout"});
     return;
   }
   log::info(fmt::format("The server completed {} req/s", report::rounded(rate)));
   if (*rate > 0.9 * *probe.rate) {
-    log::warning({.problem = "the server kept up with the probe, so the sweep will not saturate it",
-                  .hint = "raise load.sweep.num_requests"});
+    log::warning(
+        {.problem = "the server kept up with the sweep's first burst, so the sweep will not saturate it",
+         .hint = "raise load.sweep.num_requests"});
   }
   Plan stages = plan;
   stages.load.sweep.reset();

@@ -13,8 +13,8 @@
 namespace inferometer::shards {
 namespace {
 
-constexpr auto own_settings =
-    name_list("storage", "load.num_workers", "load.shard_join_timeout", "load.shard_silence_timeout");
+constexpr auto own_settings = name_list("storage", "load.num_workers", "load.shard_join_timeout",
+                                        "load.shard_silence_timeout", "server.wait", "report.log_blocks");
 
 void flatten(const config::Node& node, const std::string& path, std::vector<records::Fact>& facts) {
   if (!node.is_set() || std::ranges::count(own_settings, path) > 0) return;

@@ -106,11 +106,6 @@ void send_points(run::Sender& sender) {
 
 run::Outcome search(Plan plan, const SearchSettings& settings, run::Observer& observer,
                     const std::stop_token& stop) {
-  // A search's saved config already has its targets.
-  std::erase_if(plan.report.thresholds,
-                [&](const std::string& text) { return std::ranges::count(settings.targets, text) > 0; });
-  plan.report.thresholds.insert(plan.report.thresholds.begin(), settings.targets.begin(),
-                                settings.targets.end());
   if (!run::measures_performance(plan))
     throw UsageError{"a search needs a stage to start from", "give --rate N or --concurrency N"};
   check_load(plan.load);

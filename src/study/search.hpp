@@ -1,15 +1,12 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "run/run.hpp"
 
 namespace inferometer::study {
 
 struct SearchSettings {
-  std::vector<std::string> targets;
   std::optional<double> min, max, resolution;
 };
 

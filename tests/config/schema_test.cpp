@@ -1,24 +1,12 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include <cstdlib>
-
-#include "base/file.hpp"
 #include "config/check.hpp"
 #include "config/loading.hpp"
-#include "config/reference.hpp"
 #include "support/errors.hpp"
 
 namespace inferometer::config {
 namespace {
-
-TEST(Schema, TheReferencePageIsCurrent) {
-  const std::string page = reference_page(schema());
-  if (std::getenv("UPDATE_DOCS") != nullptr) replace_file("docs/settings.md", page);
-  EXPECT_TRUE(read_file("docs/settings.md", 1U << 20U) == page)
-      << "docs/settings.md is stale. To regenerate it: ./dev build config_test && UPDATE_DOCS=1 "
-         "build/config_test";
-}
 
 void expect_sound(const Setting& setting) {
   for (const Setting& child : setting.children) {
@@ -47,7 +35,12 @@ std::string show_plan(const Plan& plan) {
                       plan.api.extra_body, plan.api.response_format, show(plan.report.header_ttft),
                       show(plan.report.goodput.tpot), plan.report.summary, show(plan.storage.folder));
   for (const Header& header : plan.api.headers) text += header.name + header.value;
-  return text;
+  const ReportPlan& report = plan.report;
+  for (const RunLabel& label : report.run_labels) text += label.key + label.value;
+  for (const std::string& target : report.thresholds) text += target;
+  if (load.warmup) text += show(load.warmup->num_requests) + show(load.warmup->duration);
+  return fmt::format("{} {} {} {} {} {} {}", text, report.title, show(report.gpus), report.csv,
+                     report.omits_log_blocks, show(report.goodput.itl), show(server.wait));
 }
 
 // Each flag, with values to choose from.
@@ -62,6 +55,15 @@ const std::vector<std::pair<std::string, std::vector<std::string>>> choices{
     {"--trace", {"t.csv"}},
     {"--duration", {"100", "4500ms"}},
     {"--output-len", {"1", "5000"}},
+    {"--warmup", {"0", "5", "1500ms"}},
+    {"--header", {"Accept: a=b", "user-agent=me"}},
+    {"--wait", {"", "90s"}},
+    {"--slo", {"error_rate < 1%"}},
+    {"--goodput", {"ttft=200ms,itl=1us"}},
+    {"--title", {"null", "a: \"b\""}},
+    {"--label", {"a.b=1", "on==off"}},
+    {"--gpus", {"8"}},
+    {"--csv", {"true", "false"}},
     {"--api.type", {"chat"}},
     {"--api.headers", {R"({"x-slo-ttft-ms": 5, "accept": "on"})"}},
     {"--api.extra_body", {R"({"a": null, "b": [1.0, "1", {}], "5": 1e-9})"}},

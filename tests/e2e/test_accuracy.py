@@ -55,7 +55,7 @@ def test_phases_follow_the_stages_and_stay_out_of_their_figures(echo):
         True,
     )
     assert results(result.folder)["average_accuracy"] == pytest.approx((0.75 + 0.8) / 2)
-    assert "sums: 0.7500 by string_match over 40 samples (20 rows x 2)" in result.stdout
+    assert "sums: 0.7500 by string_match over 40 samples (20 rows x 2)" in result.said
     assert "sums: 0.7500" in (result.folder / "report.html").read_text()
 
     Path("sums.jsonl").unlink()
@@ -74,7 +74,7 @@ def test_a_faster_server_that_drops_requests_scores_lower_and_fails_the_gate(ech
     entry = scores(result.folder)["sums"]
     assert 0 < entry["score"] == pytest.approx(len(right) / 100)
     assert (entry["passed"], entry["complete"]) == (False, False)
-    assert f"{entry['counts']['failed']} got no reply and scored 0" in result.stdout
+    assert f"{entry['counts']['failed']} got no reply and scored 0" in result.said
     assert "Missed the minimum score on 1 dataset" in (result.folder / "report.html").read_text()
 
 
@@ -172,7 +172,7 @@ def test_an_external_scorer_gets_the_replies_and_no_score(echo):
     [line] = replies(result.folder)
     assert (line["answer"], line["ground_truth"], "score" in line) == ("print(1)", "q7", False)
     assert scores(result.folder)["code"]["score"] is results(result.folder)["average_accuracy"] is None
-    assert "not scored here: give accuracy/replies.jsonl" in result.stdout
+    assert "not scored here: give accuracy/replies.jsonl" in result.said
 
 
 def test_a_saved_config_runs_again_and_moves_only_the_runs_own_files_aside(echo):

@@ -173,7 +173,7 @@ def test_a_limit_in_the_extra_body_is_the_one_recorded():
     with mock_server() as server:
         result = run("--url", server.url, *TWO, "--output-len", 50, "--api.extra_body", "{max_tokens: 3}")
     assert server.requests[0].body["max_tokens"] == result.records[0]["max_tokens"] == 3
-    assert "shorter than asked" not in result.stdout
+    assert "shorter than asked" not in result.said
 
 
 def test_a_server_that_looks_like_another_type_is_pointed_out():

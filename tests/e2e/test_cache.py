@@ -219,10 +219,10 @@ def test_an_unsalted_warm_up_primes_the_cache_on_purpose(cached, place):
 def test_a_kept_cache_is_named_and_its_hits_are_a_warning(cached):
     flags = ("--url", cached.url, *plain_rows(20), *ONE_AT_A_TIME, "--requests", 20)
     fresh, _, warm = run(*flags), run(*flags, "--cache", "keep"), run(*flags, "--cache", "keep")
-    assert "fresh, by cache_salt; 0% hits" in fresh.stdout
-    assert "fresh, by cache_salt" in (fresh.folder / "report.html").read_text()
+    assert "started cold, by cache_salt; 0% hits" in fresh.said
+    assert "started cold, by cache_salt" in (fresh.folder / "report.html").read_text()
     assert (warm.summary["validity"]["verdict"], codes(warm)[0]) == ("warning", "cache_hits")
-    assert "keep, so earlier runs" in warm.stdout
+    assert "kept, so earlier runs" in warm.said
     compared = inferometer("compare", fresh.folder, warm.folder, code=None)
     assert "prefix cache differs: fresh in BASE, keep in NEW" in " ".join(
         (compared.stdout + compared.stderr).split()

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -214,6 +215,16 @@ def test_markdown_keeps_a_models_name_as_text(tmp_path: Path) -> None:
     assert {line.count("|") for line in lines if line.startswith("|")} == {7}
     assert lines[-1].startswith("- Warning: `The model differs")
     assert lines[-1].count("`") == 2
+
+
+def test_the_table_fits_80_columns_with_each_verdict_beside_its_metric(tmp_path: Path) -> None:
+    base = save_run(tmp_path / "base", timings(1), timings(2))
+    new = save_run(tmp_path / "new", timings(3), timings(4, 1.5))
+    text = inferometer("compare", base, new, code=3).stdout
+    assert max(map(len, text.splitlines())) <= 80
+    first, second = text.split("\nStage ")[1:]
+    assert re.search(r"^error_rate .* within 5%$", first, re.MULTILINE)
+    assert re.search(r"^tokens_per_user.median .* WORSE$", second, re.MULTILINE)
 
 
 def test_real_runs_show_a_slower_server_and_another_workload() -> None:

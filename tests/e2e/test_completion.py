@@ -44,7 +44,7 @@ def offered(*typed: str) -> list[str]:
 
 
 def commands() -> list[list[str]]:
-    listed = inferometer("--help").stdout.partition("Commands:\n")[2].partition("\n\n")[0]
+    listed = inferometer("--help-all").stdout.partition("Commands:\n")[2].partition("\n\n")[0]
     names = [line.split()[0] for line in listed.splitlines()]
     return [[name] for name in names]
 
@@ -58,7 +58,7 @@ def subcommands() -> list[list[str]]:
 
 
 def flags_in_help(*command: str) -> set[str]:
-    text = inferometer(*command, "--help").stdout
+    text = inferometer(*command, "--help-all").stdout
     return set(re.findall(r"^  (?:-\w, ?)?(--(?!KEY)[\w.-]+)", text, re.MULTILINE))
 
 

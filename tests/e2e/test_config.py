@@ -1,13 +1,10 @@
 import json
-import os
 import re
-import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
-from support.program import BINARY, ROOT, inferometer
+from support.program import ROOT, inferometer
 
 URL = ("--url", "http://127.0.0.1:1")
 
@@ -74,26 +71,6 @@ def test_a_wrong_command_line_is_explained(arguments, code, message):
     errors = inferometer("validate", *URL, *arguments, code=code).stderr
     assert message in errors
     assert "SECRET" not in errors
-
-
-def test_help_has_the_everyday_flags_then_every_key():
-    text = inferometer("validate", "--help").stdout
-    assert (
-        text.index("--url")
-        < text.index("--rate")
-        < text.index("--api.type")
-        < text.index("--tokenizer.token")
-    )
-
-
-def test_help_on_a_terminal_stops_at_the_everyday_flags():
-    command = ["script", "--quiet", "--command", shlex.join([str(BINARY), "validate", "--help"]), os.devnull]
-    text = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True
-    ).stdout
-    assert "--url" in text
-    assert "--tokenizer.token" not in text
-    assert "inferometer validate --help | less" in text
 
 
 def test_the_examples_in_the_manual_are_valid():

@@ -47,7 +47,7 @@ def test_no_request_waits_for_a_connection_that_was_opened_ahead(threads):
         result = run("--url", server.url, *UNASKED, "--concurrency", 30, "--requests", 60, settings=settings)
     assert server.accepted == 40
     assert result.summary["client"]["connections_opened"] == 0
-    assert "0 connections besides those opened ahead" in result.stdout
+    assert "0 connections besides those opened ahead" in result.said
 
 
 def test_a_later_stage_opens_only_what_is_missing():

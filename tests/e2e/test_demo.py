@@ -17,8 +17,8 @@ def test_the_demo_replays_every_row_with_its_lengths_and_prints_the_tables():
     assert [(r["usage"]["prompt_tokens"], len(r["chunk_ns"])) for r in result.records] == rows
     assert "CC BY 4.0" in result.stderr
     assert "Profile: An estimate" in result.stderr
-    assert "=== START_SUMMARY ===" in result.stdout
-    assert "TTFT" in result.stdout.partition("=== END_STAGE_0 ===")[2]
+    assert "TTFT" in result.stdout
+    assert len(result.stdout.splitlines()) <= 50
 
 
 def test_a_terminal_gets_a_progress_bar_and_no_json():

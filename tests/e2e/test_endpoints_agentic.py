@@ -188,7 +188,7 @@ def test_the_example_runs_against_the_simulator() -> None:
     with simulator() as sim:
         done = benchmark("from-config", "-c", "examples/endpoints/agentic.yaml", env={"ENDPOINT": sim.url})
     assert done.summary["successes"]["count"] == 15
-    assert "by agentic_inference_inline over 12 samples" in done.stdout
+    assert "by agentic_inference_inline over 12 samples" in done.said
 
 
 def test_a_format_is_not_silently_ignored():

@@ -57,7 +57,7 @@ def test_the_server_gets_the_key_the_headers_and_the_extra_fields_and_no_file_ge
     for seen in (request, *server.lookups):
         assert (seen.headers["authorization"], seen.headers["x-team"]) == ("Bearer sk-very-secret", "perf")
     saved = [path.read_text() for path in result.folder.iterdir() if path.suffix != ".zst"]
-    assert "bad key Bearer [redacted]" in result.stdout
+    assert "bad key Bearer [redacted]" in result.said
     assert "sk-very-secret" not in "".join([*saved, json.dumps(result.records), result.stdout, result.stderr])
 
 

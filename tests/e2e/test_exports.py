@@ -74,7 +74,7 @@ def test_new_targets_set_the_exit_code(slowing: Run) -> None:
     assert (
         "FAIL  ttft.p80 < 450ms: 460.0 ms" in inferometer("report", slowing.folder, *targets, code=3).stdout
     )
-    assert "Missed 1 of 2 thresholds" in (slowing.folder / "report.html").read_text()
+    assert "Missed 1 of 2 targets" in (slowing.folder / "report.html").read_text()
     inferometer("report", slowing.folder, *targets, "--to", "5s", "--out", "early")
     assert Run(Path("early")).summary["thresholds"]["passed"]
 

@@ -53,7 +53,7 @@ def test_the_asked_and_the_servers_prompt_lengths_are_both_reported(with_bos):
     (record,) = result.records
     assert len(Tokenizer.from_file(str(with_bos)).encode(server.requests[0].body["prompt"])) == 40
     assert (record["client_prompt_tokens"], record["usage"]["prompt_tokens"]) == (40, 46)
-    assert "1 of 1 prompts have another length by the server's count" in result.stdout
+    assert "1 of 1 prompts have another length by the server's count" in result.said
 
 
 def test_a_prompt_that_would_hold_only_bos_is_refused_with_the_minimum(with_bos):
@@ -74,7 +74,7 @@ def test_a_reply_that_stops_early_has_its_own_length_and_not_the_one_asked():
 
     result = measure(stop_at_ten, "--output-len", 100)
     assert result.summary["successes"]["output_tokens"]["total"] == 10
-    assert "1 of 1 replies were shorter than asked" in result.stdout
+    assert "1 of 1 replies were shorter than asked" in result.said
 
 
 def test_extra_fields_keep_their_types_and_the_exact_body_can_be_seen():
@@ -102,7 +102,7 @@ def test_each_count_of_output_says_where_it_came_from(with_bos):
     assert by_client.summary["successes"]["output_tokens"]["total"] == 2
     fallbacks = [r.summary["successes"]["client_fallback_requests"]["output"] for r in (by_server, by_client)]
     assert fallbacks == [0, 1]
-    assert "1 of 1 replies have no token count" in by_nobody.stdout
+    assert "1 of 1 replies have no token count" in by_nobody.said
 
 
 @pytest.mark.parametrize(("discover", "asked"), [("true", ["/v1/models", "/metrics"]), ("false", [])])
@@ -125,7 +125,7 @@ def test_figures_of_a_few_survivors_stand_beside_the_failure_rate_and_their_numb
     result = measure(
         lambda r: r.whole(b"busy", status=503) if r.number % 10 else three_tokens(r), requests=20, code=3
     )
-    assert "2 succeeded, 18 failed (90.0%)" in result.stdout
+    assert "2 succeeded, 18 failed (90.0%)" in result.said
     assert result.summary["samples"]["time_to_first_token"]["count"] == 2
     (row,) = (line for line in result.stdout.splitlines() if line.startswith("Time to first token"))
     assert row.split()[-1] == "2"

@@ -40,7 +40,7 @@ def test_it_finds_exactly_the_simulators_24_slots() -> None:
     for point in found["points"]:
         assert result.report(f"stage_{point['stage']}")["load_summary"]["concurrency"] == point["value"]
         assert re.search(rf"^{point['stage']}( long)? +{point['value']} ", result.stdout, re.MULTILINE)
-    assert "meets every target is concurrency 24" in result.stdout
+    assert "meets every target is concurrency 24" in result.said
     assert result.summary["status"] == "completed"
 
     inferometer("report", result.folder, "--out", "again")
@@ -63,7 +63,7 @@ def test_it_says_so_when_nothing_passes() -> None:
     found = answer(result)
     assert (found["outcome"], found["best"]) == ("none_passed", None)
     assert [point["value"] for point in found["points"]] == [4, 2, 1, 1]
-    assert "No load meets every target" in result.stdout
+    assert "No load meets every target" in result.said
 
 
 def test_it_says_so_when_the_client_is_the_limit() -> None:
@@ -152,7 +152,7 @@ def test_a_point_whose_replies_outlast_the_grace_does_not_pass() -> None:
     flags = ("--concurrency", 1, "--duration", 0.5, "--load.stage_teardown_grace_seconds", 0.1)
     with mock_server(lambda reply: reply.hang() if reply.number % 3 == 2 else three_tokens(reply)) as server:
         result = search(server, *flags, "--max", 1, "--slo", "ttft.p95 < 10s", code=3)
-    assert "outlasted the grace" in answer(result)["message"]
+    assert "took longer than load.stage_teardown_grace_seconds" in answer(result)["message"]
 
 
 def test_a_saved_search_can_be_repeated_but_not_judged_anew() -> None:
@@ -161,7 +161,7 @@ def test_a_saved_search_can_be_repeated_but_not_judged_anew() -> None:
         first = search(server, *flags)
         again = run("search", "-c", first.folder / "config.yaml", "--max", 2)
     assert answer(again)["targets"] == ["error_rate < 1%"]
-    assert "95% sure" in (first.folder / "report.html").read_text()
+    assert "95% intervals" in (first.folder / "report.html").read_text()
 
     for flag, value in (("--slo", "ttft.p95 < 10s"), ("--from", "0s"), ("--to", "1h")):
         refusal = inferometer("report", first.folder, flag, value, code=2).stderr

@@ -91,7 +91,7 @@ def test_the_server_is_named_and_gets_its_rows_fields(name, title, expected, sal
 def test_no_cache_salt_where_it_may_be_dropped(name, api, pages):
     result, (seen,) = exchange(name, "--api.type", api, pages=pages)
     assert "cache_salt" not in seen.body
-    assert "fresh, by a salt in front" in result.stdout
+    assert "started cold, by unique text in front" in result.stdout
 
 
 @pytest.mark.parametrize(

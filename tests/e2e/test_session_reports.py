@@ -35,7 +35,7 @@ def conversations(think_time=0, **more):
 
 def test_cache_hits_by_turn_follow_the_servers_cache_and_are_rebuilt_and_drawn():
     with simulator("--enable-kvcache", "--max-model-len", 8000) as sim:
-        done = run("--url", sim.url, settings=conversations())
+        done = run("--server.base_url", sim.url, settings=conversations())
     turns = done.report("summary_session")["by_turn"]
     assert [(turn["turn"], turn["successes"]) for turn in turns] == [(1, 4), (2, 4), (3, 4)]
     first, second, third = (turn["kv_cache_hit_percent"] for turn in turns)
@@ -48,7 +48,7 @@ def test_cache_hits_by_turn_follow_the_servers_cache_and_are_rebuilt_and_drawn()
     block = done.stdout.split("=== START_STAGE_1 ===")[2].split("=== END")[0]
     assert json.loads(block) == done.report("stage_1_session")
 
-    assert inferometer("report", done.folder, "--out", "again").stdout.count("Cache hits") == 2
+    assert inferometer("report", done.folder, "--out", "again", "--full").stdout.count("Cache hits") == 2
     for file in Path("again").iterdir():
         assert file.read_bytes() == (done.folder / file.name).read_bytes(), file.name
     assert len(list(Path("again").glob("*session*"))) == 4
@@ -78,7 +78,7 @@ def test_waits_count_in_a_sessions_duration_and_not_as_delay():
     )
     assert 3 * spent + 1 <= duration + 0.01
     assert sessions["kv_cache_hit_percent"] is None
-    assert "unknown for each turn: the server's usage has no count of cached tokens" in done.stdout
+    assert "unknown for each turn: the server's usage has no count of cached tokens" in done.said
 
 
 def test_a_turn_that_only_calls_a_tool_is_timed_and_its_reply_kept():

@@ -180,8 +180,8 @@ def test_conforming_replies_raise_no_doubt_though_they_are_short():
     result, _ = measure(lambda reply: answer(reply, GOOD, reasoning_content="Let me think."), "--strict")
     assert counts(result) == [20, 20, 0, 0, 0]
     assert not {"short_outputs", "constraint_ignored"} & set(reasons(result))
-    assert "20 constrained: 20 valid (100%), 0 invalid, 0 truncated" in result.stdout
-    assert "shorter than asked" not in result.stdout
+    assert "20 constrained: 20 valid (100%), 0 invalid, 0 truncated" in result.said
+    assert "shorter than asked" not in result.said
 
 
 @pytest.mark.parametrize(
@@ -232,7 +232,7 @@ def test_each_fate_is_counted_with_examples_that_a_rebuild_repeats():
     verdicts = [record["constraint"].get("verdict") for record in result.records]
     assert verdicts == ["valid", "invalid", "truncated", "unchecked", "unchecked", None, "invalid"]
     assert [example["index"] for example in figures["examples"]] == [1, 6, 2, 3, 4]
-    assert "invalid: at $[age]: Value type" in result.stdout
+    assert "invalid: at $[age]: Value type" in result.said
     assert {"constraint_ignored", "replies_truncated", "replies_unchecked"} <= set(reasons(result))
     assert secret[:8] not in json.dumps([figures, result.records])
     inferometer("report", result.folder, "--out", "again")
@@ -251,7 +251,7 @@ def test_what_cannot_be_checked_is_said_and_never_valid(output, cause):
     assert counts(result) == [0, 0, 0, 0, 20]
     assert "replies_unchecked" in reasons(result)
     assert cause in result.stderr
-    assert cause in result.stdout
+    assert cause in result.said
 
 
 def test_compile_time_shows_in_first_uses_and_the_constraint_against_free_replies():

@@ -76,4 +76,4 @@ def test_a_stage_ends_once_its_figure_is_precise_and_says_if_it_never_was() -> N
 
     result = run(*flags, "--requests", 40, settings={"load.until_precise": {"figure": "ttft.p99"}})
     assert not result.summary["precision"]["reached"]
-    assert "short of the 5% asked" in result.stdout
+    assert "short of the 5% asked" in result.said

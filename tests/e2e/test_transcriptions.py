@@ -36,7 +36,7 @@ def test_the_route_alone_is_enough_and_the_counts_are_the_servers():
     assert [(usage["prompt_tokens"], usage["completion_tokens"]) for usage in usages] == served
     assert [prompt for prompt, _ in served] == [500, 500]
     assert result.summary["successes"]["latency"]["time_to_first_token"]["min"] > 0
-    assert "shorter than asked" not in result.stdout
+    assert "shorter than asked" not in result.said
 
 
 def test_a_whole_reply_has_no_prompt_count_and_a_saved_config_runs_again():

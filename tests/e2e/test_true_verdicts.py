@@ -34,7 +34,7 @@ def test_throughput_and_cost_leave_out_the_ramp_and_the_drain() -> None:
     assert summary["throughput"]["output_tokens_per_sec"] == pytest.approx(400, rel=0.05)
     assert summary["cost"]["per_million_output_tokens"] == pytest.approx(1, rel=0.05)
     assert summary["successes"]["throughput"]["requests_per_sec"] == pytest.approx(13.3, rel=0.1)
-    assert "prompt tok/s, sustained" in result.stdout
+    assert "prompt tok/s, sustained" in result.said
     assert "Served, sustained" in (result.folder / "report.html").read_text()
 
 
@@ -91,7 +91,7 @@ def test_empty_replies_pass_no_gate(streams: bool) -> None:
     with mock_server(empty) as server:
         result = run("--url", server.url, *FEW, "--no-strict", settings=settings, code=3)
     assert codes(result.summary)[0] == "empty_replies"
-    assert "in a run that is invalid" in result.stdout
+    assert "in a run that is invalid" in result.said
 
     with mock_server() as server:
         base = run("--url", server.url, *FEW)

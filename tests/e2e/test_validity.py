@@ -8,7 +8,7 @@ import time
 import pytest
 from support.generated import train_byte_fallback_bpe
 from support.mock_server import mock_server, three_tokens
-from support.program import ROOT, inferometer
+from support.program import inferometer
 from support.runs import OFFLINE, Run, new_folder, run, running
 from support.sim import simulator
 
@@ -29,9 +29,8 @@ def assert_flagged(result, code, words):
     assert words in reasons(result)[code]
     assert result.report("stage_0")["validity"] == result.summary["validity"]
     assert verdict(result) != "valid"
-    assert re.search(rf"^Validity +{verdict(result)}$", result.stdout, re.MULTILINE)
-    assert f"[{code}] {reasons(result)[code]}" in " ".join(result.stdout.split())
-    assert f"`{code}`" in (ROOT / "docs/validity.md").read_text()
+    assert re.search(rf"Verdict {'Invalid' if verdict(result) == 'invalid' else 'Usable'}", result.said)
+    assert f"[{code}] {reasons(result)[code]}" in result.said
 
 
 def paced(tokens=3, **usage):
@@ -51,8 +50,8 @@ def test_a_healthy_run_is_valid(load):
     with simulator("--time-to-first-token", "500ms", "--inter-token-latency", "25ms") as server:
         result = run("--url", server.url, *load, "--output-len", 8, "--strict")
     assert result.summary["validity"] == {"verdict": "valid", "reasons": []}
-    assert re.search(r"^Validity +valid$", result.stdout, re.MULTILINE)
-    assert "from due" not in result.stdout
+    assert re.search(r"^Verdict +Valid:", result.stdout, re.MULTILINE)
+    assert "from planned start" not in result.said
 
 
 def test_a_client_frozen_for_a_second_is_invalid_and_latency_from_due_shows_it():
@@ -63,14 +62,14 @@ def test_a_client_frozen_for_a_second_is_invalid_and_latency_from_due_shows_it()
         time.sleep(1.05)
         process.send_signal(signal.SIGCONT)
     assert (process.returncode, verdict(result)) == (3, "invalid")
-    assert_flagged(result, "client_late", "latency_from_due includes the wait")
+    assert_flagged(result, "client_late", "did not get the load asked for")
     assert "overloaded" not in reasons(result)
     successes = result.summary["successes"]
     assert successes["count"] == 100
     for metric in ("time_to_first_token", "request_latency"):
         assert successes["latency_from_due"][metric]["max"] >= 1
     assert successes["latency"]["time_to_first_token"]["p90"] < 1
-    assert re.search(r"^Request latency from due .* \d,\d{3} +100$", result.stdout, re.MULTILINE)
+    assert re.search(r"^Latency from planned start .* \d,\d{3} +100$", result.stdout, re.MULTILINE)
 
 
 def test_a_cap_that_holds_requests_back_is_blamed():
@@ -80,7 +79,7 @@ def test_a_cap_that_holds_requests_back_is_blamed():
     assert verdict(result) == "invalid"
     assert_flagged(result, "capped", "load.worker_max_concurrency")
     assert result.summary["load_summary"]["held"] >= 20
-    assert "1 at most" in result.stdout
+    assert "1 at most" in result.said
 
 
 def test_a_client_without_descriptors_does_not_blame_the_server():

@@ -40,8 +40,8 @@ TEST(Target, OnlyAnInclusiveSignIsMetAtTheLimit) {
 }
 
 TEST(Target, SaysWhatIsWrong) {
-  const std::vector<std::pair<std::string, std::string>> cases{{"", "needs a figure"},
-                                                               {"ttft.p95 = 1s", "needs a figure"},
+  const std::vector<std::pair<std::string, std::string>> cases{{"", "needs a metric"},
+                                                               {"ttft.p95 = 1s", "needs a metric"},
                                                                {"tfft.p95 < 1s", "is not a metric"},
                                                                {"ttft < 1s", "needs a statistic"},
                                                                {"ttft.p101 < 1s", "is not a statistic"},

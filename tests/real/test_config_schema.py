@@ -20,4 +20,4 @@ def test_every_key_and_choice_is_declared():
     for definition in schema["$defs"].values():
         theirs.update(definition.get("properties", []), definition.get("enum", []))
     assert len(theirs) > 150
-    assert theirs - set(re.findall(r"\w+", (ROOT / "docs/settings.md").read_text())) == set()
+    assert theirs - set(re.findall(r"\w+", (ROOT / "docs/reference/settings.md").read_text())) == set()

@@ -142,7 +142,7 @@ TEST_F(Reports, OfAKilledRunSayInterrupted) {
   output.add(in_stage(1, streamed_reply(10s, {}, 1s)));
   output.flush();
   output.add(in_stage(1, streamed_reply(11s, {}, 1s)));
-  EXPECT_THAT(rebuilt(run, copy), HasSubstr("interrupted: these figures cover only part"));
+  EXPECT_THAT(rebuilt(run, copy), HasSubstr("interrupted: these results cover only part"));
   EXPECT_EQ(text_of(copy / stage_file(0)), text_of(run / stage_file(0)));
   const Json stage = json_of(copy / stage_file(1));
   EXPECT_EQ(stage["status"], "interrupted");
@@ -272,7 +272,8 @@ TEST_F(Reports, LeaveTheWarmUpOutWheneverItArrives) {
   output.add(in_stage(1, streamed_reply(10s, {{300ms, 1}, {400ms, 1}}, 1s)));
   output.end_stage({.stage = 1, .start = 10s, .end = 11s, .cpu = 750ms, .threads = 2});
   output.add(warm);
-  EXPECT_THAT(printed_by([&] { output.finish(printer(false)); }), HasSubstr("3 sent, 3 failed; salted"));
+  EXPECT_THAT(printed_by([&] { output.finish(printer(false)); }),
+              HasSubstr("3 sent, 3 failed; not measured"));
   Json expected = json_of(copy / summary_file);
   expected["warmup"] = {{"sent", 3}, {"failed", 3}, {"cancelled", 0}, {"salted", true}};
   EXPECT_EQ(json_of(run / summary_file), expected);
@@ -284,6 +285,7 @@ TEST_F(Reports, AreWrittenForEachAdapterLabelAndUrl) {
   RunInfo info = two_stages();
   info.urls = {"http://z", "http://y"};
   info.report.adapters.per_stage = true;
+  info.report.csv = true;
   const std::string live =
       play_records(info, run,
                    {tagged({"chat", "a", "http://y"}), tagged({"chat", "b", "http://z"}),
@@ -302,7 +304,8 @@ TEST_F(Reports, AreWrittenForEachAdapterLabelAndUrl) {
   EXPECT_THAT(live, ContainsRegex("\nAdapter +Sent[^\n]*\na +4 "));
   EXPECT_THAT(live, HasSubstr("2.50 in flight on average, 3 at most"));
   rebuilt(run, copy);
-  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 15);
+  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 17);
+  EXPECT_THAT(text_of(run / "per_stage_metrics.csv"), ContainsRegex("\n1,[^\n]*\"a\""));
   for (const auto& file : fs::directory_iterator{copy})
     EXPECT_EQ(text_of(file), text_of(run / file.path().filename())) << file;
 }

@@ -71,7 +71,7 @@ TEST(SpeedOfUsers, IsInEveryReport) {
   info.report.percentiles = {50};
   const RunSections sections = sections_of(info, {users(10)});
   EXPECT_THAT(console_text(info, sections, "", false),
-              testing::ContainsRegex("Output for each user +46 +50 +10 +10 +10 +100\n"));
+              testing::ContainsRegex("Per user +50 tok/s at the median; slowest 5%: 10, slowest 1%: 10\n"));
   EXPECT_THAT(lifecycle_json(info, sections.summary),
               testing::ContainsRegex(R"("output_tokens_per_user": .\s+"mean": 46.0)"));
   EXPECT_THAT(stages_csv(info, sections), testing::HasSubstr("rate_basis,output_tokens_per_user_samples,"));

@@ -342,8 +342,11 @@ TEST(Validity, TheSummaryNamesTheWorstStage) {
   scene.records[199].due -= 1s;
   for (std::size_t i = 100; i < 200; ++i) scene.records[i].id.stage = 1;
   const std::string console = console_text(scene.info, scene.sections(), "", false);
-  EXPECT_THAT(console, testing::HasSubstr("Validity    invalid\n            [client_late] Stage 1 (and 1 "
-                                          "more): The client started requests up to 1 s late"));
+  EXPECT_THAT(
+      console,
+      testing::HasSubstr(
+          "Verdict     Invalid: do not rely on these results\n            [client_late] Stage 1 (and 1 "
+          "more): The client started requests up\n            to 1 s late"));
   EXPECT_THAT(console, testing::ContainsRegex("\n0 warning .*\n1 invalid "));
 }
 

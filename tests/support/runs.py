@@ -21,6 +21,11 @@ class Run:
     stdout: str = ""
     stderr: str = ""
 
+    @property
+    def said(self) -> str:
+        """Its standard output on one line, as the screen wraps sentences."""
+        return " ".join(self.stdout.split())
+
     def report(self, name):
         return json.loads((self.folder / f"{name}_lifecycle_metrics.json").read_text())
 

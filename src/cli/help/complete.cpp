@@ -8,18 +8,11 @@
 #include "base/word_list.hpp"
 #include "cli/commands.hpp"
 #include "config/config.hpp"
-#include "config/reference.hpp"
 
 namespace inferometer::cli {
 namespace {
 
 using Type = config::Setting::Type;
-
-std::string first_sentence(std::string_view help) {
-  const std::string text = config::plain_help(help);
-  const std::string sentence = text.substr(0, text.find(". "));
-  return sentence.ends_with('.') ? sentence.substr(0, sentence.size() - 1) : sentence;
-}
 
 void add_choices(const config::Setting& setting, std::string& choices) {
   if (setting.type == Type::boolean) choices += "true|false|";
@@ -45,7 +38,7 @@ class Completer {
   explicit Completer(std::string start) : start_{std::move(start)} {}
 
   void offer(std::string_view word, std::string_view help = "") {
-    if (word.starts_with(start_)) found_.words.try_emplace(std::string{word}, first_sentence(help));
+    if (word.starts_with(start_)) found_.words.try_emplace(std::string{word}, flags::first_sentence(help));
   }
 
   // There are hundreds of keys, so they come one level at a time.
@@ -93,6 +86,7 @@ std::vector<flags::FlagUsage> all_flags(const flags::Usage& usage) {
   flags.insert(flags.end(), usage.flags.begin(), usage.flags.end());
   flags.insert(flags.end(), usage.config_flags.begin(), usage.config_flags.end());
   flags.push_back({{"-h", "--help"}, "", "Print the help."});
+  if (!usage.config_flags.empty()) flags.push_back({{"--help-all"}, "", "Print every flag and key."});
   return flags;
 }
 

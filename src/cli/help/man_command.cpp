@@ -3,8 +3,8 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "base/word_list.hpp"
 #include "cli/commands.hpp"
+#include "cli/help/topics.hpp"
 #include "config/config.hpp"
 #include "config/reference.hpp"
 
@@ -67,11 +67,13 @@ std::string command_section(const std::string& name, const flags::Usage& usage) 
 
 std::string command_sections() {
   std::string out;
-  for (const Command& command : all_commands()) {
-    out += command_section(std::string{command.name}, flags::usage_of(command));
-    for (const std::string_view name : items_of(command.subcommands))
-      out += command_section(fmt::format("{} {}", command.name, name), flags::usage_of(command, name));
-  }
+  for (const auto& [name, usage] : command_usages()) out += command_section(name, usage);
+  return out;
+}
+
+std::string row_entries(const std::vector<Page::Cells>& rows) {
+  std::string out;
+  for (const Page::Cells& row : rows) out += entry(row[0], "", row[1]);
   return out;
 }
 
@@ -100,7 +102,8 @@ int man_command(const Arguments& arguments) {
       fmt::runtime(embedded::man_page()), fmt::arg("version", version()), fmt::arg("list", command_list()),
       fmt::arg("commands", command_sections()),
       fmt::arg("config_flags", flag_entries(flags::usage_of(all_commands().front()).config_flags)),
-      fmt::arg("keys", key_sections())));
+      fmt::arg("keys", key_sections()), fmt::arg("exit_codes", row_entries(exit_codes())),
+      fmt::arg("environment", row_entries(environment_variables()))));
   return exit_ok;
 }
 

@@ -18,7 +18,8 @@ void show_usage() {
   usage.arguments = {
       {{"kind"}, "offline|online|from-config", "All at once, under a load pattern, or as a file says."}};
   const std::string text =
-      R"(usage: inferometer benchmark offline --endpoints URL --model NAME --dataset PATH [FLAG...]
+      R"(usage: inferometer benchmark offline --endpoints URL --model NAME
+           --dataset PATH [FLAG...]
        inferometer benchmark online --load-pattern PATTERN [the same flags]
        inferometer benchmark from-config -c FILE [FLAG...]
 
@@ -49,7 +50,7 @@ int run_once(Config config) {
                        name_of(config.mode), saved_yaml(config.settings));
   };
   return or_exit(exit_set_up, [&] {
-    const int code = console::benchmark(config.plan, write_files);
+    const int code = console::benchmark(config.plan, report::Form::screen, write_files);
     return code == exit_ok || code > 128 ? code : exit_execution;
   });
 }

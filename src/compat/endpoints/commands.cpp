@@ -49,23 +49,11 @@ int validate_yaml_command(const Arguments& arguments) {
   });
 }
 
-int init_command(const Arguments& arguments) {
-  const std::string kinds = config::list_words(names_of(Template{}));
-  std::string name;
-  Options options{"init", "Writes KIND_template.yaml, a config for `benchmark from-config`."};
-  options.add("kind", "offline|online|concurrency|eval|submission", "The KIND of config.", name);
-  if (!options.parse(arguments)) return exit_ok;
-  const auto kind = from_name<Template>(name);
-  if (!kind) throw UsageError{"init must be followed by " + kinds};
+constexpr auto template_names = names_of(Template{});
+
+int write_template(const std::string& kind) {
   return or_exit(exit_set_up, [&] {
-    const std::string file = name + "_template.yaml";
-    const std::string yaml = template_yaml(*kind);
-    std::error_code ignored;
-    if (std::filesystem::exists(file, ignored) && read_file(file, config::max_config_bytes) != yaml)
-      throw Error{
-          Diagnostic{.file = file, .problem = "this file exists", .hint = "move it away, or remove it"}};
-    replace_file(file, yaml);
-    print(fmt::format("Wrote {}\n", file));
+    console::write_new_config(kind + "_template.yaml", template_yaml(from_name<Template>(kind).value()));
     return exit_ok;
   });
 }
@@ -103,14 +91,13 @@ constexpr auto commands = std::to_array<flags::Command>({
     {"benchmark", "Run mlcommons/endpoints' offline, online or from-config", benchmark_command},
     {"probe", "Send a few requests, to see that a server answers", probe_command},
     {"validate-yaml", "Check a config of mlcommons/endpoints", validate_yaml_command},
-    {"init", "Write a config of mlcommons/endpoints to start from", init_command},
     {"info", "Print the version and this machine's resources", info_command},
     {"eval", "", eval_command},
 });
 
 }  // namespace
 
-Tool tool() { return {tool_name, commands, write_files, refuse_config}; }
+Tool tool() { return {tool_name, commands, write_files, refuse_config, template_names, write_template}; }
 
 int or_exit(int exit_code, const std::function<int()>& step) try {
   return step();

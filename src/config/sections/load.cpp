@@ -45,9 +45,9 @@ std::optional<WarmupPlan> read_warmup(const Node& warmup, Seed run_seed, Finding
 }
 
 Setting until_precise_block() {
-  return block("until_precise", "Ends each stage once a figure's 95% interval is narrow enough.",
+  return block("until_precise", "Ends each stage once a metric's 95% confidence interval is narrow enough.",
                {
-                   text("figure", "Such as `ttft.p95`.").required(),
+                   text("figure", "The metric and its statistic, such as `ttft.p95`.").required(),
                    number("within", "How far its bounds may be from it, as a share of it.")
                        .above(0)
                        .at_most(0.5)
@@ -78,13 +78,14 @@ std::optional<PrecisionPlan> read_until_precise(const Node& block, const Plan& p
 Setting sweep_block() {
   std::vector<Setting> keys{
       choice("type", "How the rates are spaced.", words_of<SweepSpacing>()).required(),
-      integer("num_requests", "Requests in the probe, which sends them over 5 s.")
+      integer("num_requests",
+              "Requests in the first burst, which finds the server's limit. They are sent over 5 s.")
           .within(1, 1e8)
           .defaults_to("2000"),
-      seconds("timeout", "The limit on the probe.").above(0).defaults_to("60"),
+      seconds("timeout", "The time limit on that burst.").above(0).defaults_to("60"),
       integer("num_stages", "Stages to make.").within(1, 1000).defaults_to("5"),
       seconds("stage_duration", "The length of each.").above(0).defaults_to("180"),
-      number("saturation_percentile", "The percentile of the probe's rates that counts as saturation.")
+      number("saturation_percentile", "The percentile of that burst's rates that counts as saturation.")
           .within(0, 100)
           .defaults_to("95"),
   };
@@ -118,8 +119,8 @@ Setting load_section() {
           .needs("type", {"concurrent", "trace_session_replay"}),
       warmup_block(),
       choice("cache",
-             "`fresh` keeps earlier runs, stages and passes out of the server's [prefix cache](cache.md). "
-             "`keep` adds no salt.",
+             "`fresh` keeps earlier runs, stages and passes out of the server's prefix cache. "
+             "`keep` sends the prompts as they are.",
              words_of<CacheMode>())
           .defaults_to("fresh")
           .alias("--cache"),
@@ -132,9 +133,9 @@ Setting load_section() {
           .within(0, 1024),
       integer("worker_max_concurrency",
               "Caps requests in flight at this times `num_workers` (or 1), except in a closed "
-              "loop. Unset: no cap.")
+              "loop. Unset: no limit.")
           .within(0, 1e12),
-      integer("worker_max_tcp_connections", "The same cap, for every type of load. Unset or 0: no cap.")
+      integer("worker_max_tcp_connections", "The same limit, for every type of load. Unset or 0: no limit.")
           .within(0, 1e12),
       integer("open_connections",
               "Connections to open before each stage, so that its first requests wait for no handshake. "
@@ -170,7 +171,7 @@ std::optional<std::int64_t> read_cap(Node& load, const LoadPlan& plan, Findings&
                     "has no effect in a closed loop, where concurrency_level sets the requests in flight");
     slots.clear();
   } else if (slots.text == "0") {
-    findings.refuse(slots, "is 0, so nothing could be sent", "remove it to have no cap");
+    findings.refuse(slots, "is 0, so nothing could be sent", "remove it to have no limit");
   }
   std::optional<std::int64_t> cap = slots.optional_integer();
   if (const auto connections = load["worker_max_tcp_connections"].optional_integer(); connections > 0) {

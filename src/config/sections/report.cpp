@@ -105,6 +105,19 @@ Setting report_section() {
                 price("output", "For output tokens, reasoning included.").required(),
             })
           .closed(),
+      text("title", "Names the run, on the screen and in the reports.").alias("--title"),
+      map_of(text("labels", "Facts to keep with the run, such as a commit or a GPU's model.")),
+      integer("gpus", "How many GPUs the servers have in all, for throughput per GPU.")
+          .within(1, 1e7)
+          .alias("--gpus"),
+      boolean("csv", "Also writes `per_request_metrics.csv` and `per_stage_metrics.csv`.")
+          .defaults_to("false"),
+      boolean(
+          "log_blocks",
+          "Off a terminal, first prints the JSON reports between lines such as `=== START_SUMMARY ===`, as "
+          "inference-perf does. Unset: true for a run that could be inference-perf's, which is one with a "
+          "config "
+          "file whose `server.type` is not `sim`, with `--server.base_url`, or with `--server.type mock`."),
   };
   return block("report", "What is reported.", std::move(keys)).always();
 }
@@ -151,6 +164,16 @@ void read_report(const Node& report, Plan& plan, Findings& findings) {
       findings.refuse(prices, "cannot go with report.hourly_price", "keep one of them");
   }
   read_thresholds(report["thresholds"], plan, findings);
+  if (limits.origin.source == "--goodput" && (plan.report.header_ttft || plan.report.header_tpot))
+    findings.refuse(limits, "would give way to the SLO headers in api.headers",
+                    "give the limits in one place");
+  plan.report.title = report["title"].text;
+  for (const Node& label : report["labels"].children) {
+    if (label.is_set()) plan.report.run_labels.push_back({label.key, label.text});
+  }
+  plan.report.gpus = report["gpus"].optional_integer();
+  plan.report.csv = report["csv"].is_true();
+  plan.report.omits_log_blocks = !report["log_blocks"].is_true();
 }
 
 }  // namespace inferometer::config

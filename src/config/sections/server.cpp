@@ -13,9 +13,8 @@ Setting server_section() {
   types.emplace_back("mock");
   std::vector<Setting> keys{
       choice("type",
-             "The [kind of server](apis.md#servers), which decides what a body holds. `sim` and `mock` both "
-             "start the "
-             "built-in simulator. Unset: detected.",
+             "The [kind of server](servers.md), which decides what a body holds. `sim` and `mock` both start "
+             "the built-in simulator. Unset: detected.",
              std::move(types)),
       text("base_url",
            "The server's address, such as `http://localhost:8000`, or a route's. Several, joined by commas, "
@@ -29,8 +28,7 @@ Setting server_section() {
           .defaults_to("true"),
       text("api_key",
            "Sent as a bearer token, or in the header that the server or the API wants. INFEROMETER_API_KEY "
-           "also "
-           "sets it.")
+           "also sets it.")
           .alias("--api-key")
           .secret(),
       text("cert_path", "A client certificate in PEM. Without `key_path`, this file also holds the key."),
@@ -39,13 +37,16 @@ Setting server_section() {
       boolean("verify_tls", "Checks the server's certificate and name.").defaults_to("true"),
       boolean("discover", "Asks the server what it is, and for the model and its context length.")
           .defaults_to("true"),
+      seconds("wait",
+              "How long to wait for a server that is still loading: one that takes no connection, answers "
+              "with a 5xx status or lists no model. Unset: not at all.")
+          .above(0),
       integer("max_model_len", "The context length in tokens. Unset: what the server reports.").at_least(1),
       block("sim", "The built-in simulator.",
             {
                 seconds("time_to_first_token", "The wait for a reply's first token. Unset: 50 ms."),
                 seconds("inter_token_latency", "The wait for each later token. Unset: 10 ms."),
-                text("profile",
-                     "The name or file of a [batching model](profiles.md), in place of those waits."),
+                text("profile", "The name or file of a batching model, in place of those waits."),
                 integer("max_num_seqs",
                         "Requests served at once; the rest queue. Unset: 1,024, or the profile's.")
                     .within(1, 1e6),
@@ -151,6 +152,7 @@ void read_server(Node& server, Plan& plan, Findings& findings) {
   plan.server.ignore_eos = server["ignore_eos"].is_true();
   plan.server.api_key = read_header_value(server["api_key"], findings);
   plan.server.discover = server["discover"].is_true();
+  plan.server.wait = server["wait"].optional_seconds();
   plan.server.max_model_len = server["max_model_len"].optional_integer();
   if (plan.server.type == ServerType::sim) {
     read_simulator(server, plan.server, findings);

@@ -86,7 +86,11 @@ Setting storage_section() {
 }
 
 void read_storage(Node& storage, WallTime now, Plan& plan, Findings& findings) {
-  if (!storage.is_set()) return;
+  if (!storage.is_set()) {
+    if (plan.report.csv)
+      findings.refuse(storage, "is null, so the CSV files would not be saved", "give --out DIR");
+    return;
+  }
   for (const auto& [key, service] : {std::pair{"google_cloud_storage", BucketPlan::Service::gcs},
                                      std::pair{"simple_storage_service", BucketPlan::Service::s3}}) {
     if (storage[key].is_set()) plan.buckets.push_back(read_bucket(storage.at(key), service, now, findings));

@@ -80,7 +80,7 @@ void draw(std::span<const PlotLine> lines, bool legend, const RunFolder& target)
   constexpr const char* hint = "install gnuplot (Debian: gnuplot-nox), or open a run's report.html";
   const std::vector<Plot> plots = plots_of(lines, legend);
   if (plots.empty())
-    log::warning({.file = target.folder(), .problem = "its stages have no figures to chart"});
+    log::warning({.file = target.folder(), .problem = "its stages have no results to chart"});
   for (const Plot& plot : plots) {
     const MemoryFile script;
     OutputFile{script.path()}.write(plot.script);

@@ -21,7 +21,7 @@ void warn_of_facts(std::vector<std::string>& warnings, const Side& base, const S
     if (other == next.facts.end() || other->second == fact) continue;
     warnings.push_back(fmt::format("The {} differs: {} in BASE, {} in NEW.{}", name, excerpt(fact, 200),
                                    excerpt(other->second, 200),
-                                   name == "tool" ? " Tools define their figures differently." : ""));
+                                   name == "tool" ? " Tools define their metrics differently." : ""));
   }
 }
 
@@ -126,7 +126,7 @@ Comparison compare(const Side& base, const Side& next, double tolerance) {
   result.scores = metrics::find_score_changes(base.scores, next.scores, tolerance);
   result.only_scores = result.changes.empty() && base.stages.empty() && next.stages.empty();
   if (result.changes.empty() && result.scores.empty())
-    throw Error{"the two runs have no figure in common", "check that both of them recorded requests"};
+    throw Error{"the two runs have no metric in common", "check that both of them recorded requests"};
 
   for (std::size_t pair = 0; pair < compared(base).size(); ++pair)
     judge_pair(result, pair, compared(base)[pair], compared(next)[pair]);

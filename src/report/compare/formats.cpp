@@ -63,35 +63,49 @@ std::string change_text(const Line& line, std::optional<double> share) {
   return fmt::format("{:+.1f}{}", *share * 100, line.in_points ? " pt" : "%");
 }
 
-Row heading_row(const Comparison& comparison) {
-  Row row{"Figure", "BASE", "NEW", "Change", "95% interval", "Verdict"};
-  if (comparison.by_stage) row.insert(row.begin() + 1, "Stage");
-  return row;
+std::string interval_text(const Line& line) {
+  const metrics::Estimate& size = line.change;
+  if (!size.low && !size.high) return "too few samples";
+  const std::string low = change_text(line, size.low);
+  return low.substr(0, low.find(' ')) + " to " + change_text(line, size.high);
+}
+
+Row heading_row(std::string first) {
+  return {std::move(first), "BASE", "NEW", "Change", "95% interval", "Verdict"};
 }
 
 Row change_row(const Comparison& comparison, const Line& change) {
-  const metrics::Estimate& size = change.change;
   std::string verdict{change.verdict == ChangeVerdict::worse ? "WORSE" : name_of(change.verdict)};
-  std::ranges::replace(verdict, '_', ' ');
+  if (change.verdict == ChangeVerdict::within_tolerance)
+    verdict = fmt::format("within {:g}%", comparison.tolerance * 100);
   if (change.requests_needed) verdict = "UNSETTLED";
-  Row row{printable(excerpt(change.figure, 60)),
-          change.base_text,
-          change.next_text,
-          change_text(change, size.value),
-          size.low || size.high ? change_text(change, size.low) + " to " + change_text(change, size.high)
-                                : "too few samples",
-          verdict};
-  if (comparison.by_stage) row.insert(row.begin() + 1, change.stage ? std::to_string(*change.stage) : "-");
-  return row;
+  return {printable(excerpt(change.figure, 60)),    change.base_text,      change.next_text,
+          change_text(change, change.change.value), interval_text(change), verdict};
+}
+
+// A screen has no room for a column of stages, nor for the longest name of a metric.
+std::vector<Row> screen_rows(const Comparison& comparison) {
+  std::vector<Row> rows;
+  std::optional<std::size_t> stage;
+  for (const Line& change : lines_of(comparison)) {
+    if (rows.empty() || change.stage != stage) {
+      if (!rows.empty()) rows.emplace_back();
+      stage = change.stage;
+      rows.push_back(heading_row(stage ? fmt::format("Stage {}", *stage) : "Metric"));
+    }
+    std::string& name = rows.emplace_back(change_row(comparison, change)).front();
+    if (name.starts_with("output_tokens_per_user")) name.erase(0, name.find('_') + 1);
+  }
+  return rows;
 }
 
 std::string unsettled_text(const Comparison& comparison, std::uint64_t needed) {
   const auto count = std::ranges::count_if(lines_of(comparison),
                                            [](const Line& one) { return one.requests_needed.has_value(); });
   return fmt::format(
-      "Unsettled: {} came out worse by more than {:g}%, which may be noise but is too much to pass. "
-      "About {} requests on each side{} would settle it.",
-      count_of(static_cast<std::uint64_t>(count), "figure"), 3 * comparison.tolerance * 100,
+      "Unsettled: {} came out worse by more than {:g}%, which may be noise but is too much to pass. About {} "
+      "requests on each side{} would settle it.",
+      count_of(static_cast<std::uint64_t>(count), "metric"), 3 * comparison.tolerance * 100,
       with_commas(needed), comparison.by_stage ? ", in each stage," : "");
 }
 
@@ -99,9 +113,8 @@ std::string conclusion(const Comparison& comparison) {
   if (!comparison.invalid.empty())
     return fmt::format("Invalid: {} Fix the cause, and run again.", fmt::join(comparison.invalid, " "));
   if (comparison.inconclusive()) {
-    return "Nothing could be tested: no time or rate has an interval. Each run needs at least 10 successes, "
-           "and "
-           "hundreds for a small change.";
+    return "Nothing could be tested: no time or rate has a confidence interval. Each run needs at least 10 "
+           "successes, and hundreds for a small change.";
   }
   if (const auto needed = comparison.requests_needed(); needed && !comparison.regressed())
     return unsettled_text(comparison, *needed);
@@ -112,7 +125,7 @@ std::string conclusion(const Comparison& comparison) {
   if (worse == 0 && comparison.regressed()) return text;
   text += fmt::format(
       " {} of {} significantly worse by more than {:g}%.", worse > 0 ? std::to_string(worse) : "none",
-      count_of(comparison.changes.size() + comparison.scores.size(), "figure"), comparison.tolerance * 100);
+      count_of(comparison.changes.size() + comparison.scores.size(), "metric"), comparison.tolerance * 100);
   if (worse == 0 && unclear > 0)
     text += fmt::format(" {} moved further, but that may be noise; longer runs would tell.", unclear);
   return text;
@@ -143,21 +156,20 @@ std::string comparison_text(const Comparison& comparison, bool colour) {
   screen.whole_entry("BASE", with_cache(comparison.base_name, comparison.base_cache));
   screen.whole_entry("NEW", with_cache(comparison.next_name, comparison.next_cache));
   screen.blank_line();
-  std::vector<Row> rows{heading_row(comparison)};
-  for (const Line& change : lines_of(comparison)) rows.push_back(change_row(comparison, change));
-  screen.table(rows);
+  screen.table(screen_rows(comparison));
   screen.entry("", rates_note(comparison));
   screen.blank_line();
   for (const std::string& warning : comparison.warnings) screen.entry("Warning", warning, Style::warning);
   screen.entry("Result", conclusion(comparison), comparison.passed() ? Style::good : Style::bad);
-  return screen.text();
+  return screen.narrow_text();
 }
 
 std::string comparison_markdown(const Comparison& comparison) {
   std::string text = fmt::format("**{}**\n\nBASE is {}, and NEW is {}.\n\n", conclusion(comparison),
                                  with_cache(code_span(comparison.base_name), comparison.base_cache),
                                  with_cache(code_span(comparison.next_name), comparison.next_cache));
-  const Row heading = heading_row(comparison);
+  Row heading = heading_row("Metric");
+  if (comparison.by_stage) heading.insert(heading.begin() + 1, "Stage");
   Row alignment(heading.size(), "---:");
   alignment.front() = alignment.back() = "---";
   text += markdown_row(heading) + markdown_row(alignment);
@@ -165,6 +177,7 @@ std::string comparison_markdown(const Comparison& comparison) {
     Row row = change_row(comparison, change);
     std::ranges::replace(row.front(), '|', '/');  // It would end the cell, even in a code span.
     row.front() = code_span(row.front());
+    if (comparison.by_stage) row.insert(row.begin() + 1, change.stage ? std::to_string(*change.stage) : "-");
     text += markdown_row(row, change.verdict == ChangeVerdict::worse || change.requests_needed ? "**" : "");
   }
   if (const std::string note = rates_note(comparison); !note.empty()) text += '\n' + note + '\n';

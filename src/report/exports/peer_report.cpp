@@ -108,7 +108,7 @@ PeerReport report_as(Peer peer, const RunInfo& info, const RunSections& sections
   }
   add_thin_note(report.screen, sections);
   report.screen.blank_line();
-  report.screen.copy_entries(console, {"Validity"});
+  report.screen.copy_entries(console, {"Verdict"});
   return report;
 }
 

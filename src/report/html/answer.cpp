@@ -8,7 +8,6 @@
 
 #include "base/text.hpp"
 #include "report/accuracy/tables.hpp"
-#include "report/search_report.hpp"
 
 namespace inferometer::report::html {
 namespace {
@@ -42,7 +41,7 @@ std::string caption_of(const NamedRun& run, const Section& section) {
   const char* among = "; every stage was overloaded or invalid";
   if (is_sound(section)) {
     among = !section.thresholds.empty() && metrics::all_passed(section.thresholds)
-                ? " within the thresholds"
+                ? " within the targets"
                 : ", of those not found overloaded or invalid";
   }
   return fmt::format(
@@ -51,36 +50,7 @@ std::string caption_of(const NamedRun& run, const Section& section) {
       among);
 }
 
-Headline trust_in(const Section& summary) {
-  if (summary.figures.counts[Count::successes] == 0) return {"Invalid: no request succeeded", Style::bad};
-  switch (summary.validity.verdict()) {
-    case Verdict::invalid:
-      return {"Invalid: do not rely on these figures", Style::bad};
-    case Verdict::warning:
-      return {"Usable, with " + count_of(summary.validity.reasons.size(), "warning"), Style::warning};
-    case Verdict::valid:
-      break;
-  }
-  return {"Valid: no check found a reason to doubt these figures", Style::good};
-}
-
 }  // namespace
-
-Headline headline_of(const NamedRun& run) {
-  const Section& summary = run.sections.summary;
-  Headline headline = trust_in(summary);
-  if (const auto& search = run.sections.search) {
-    const Style style = search->outcome == metrics::SearchOutcome::found ? Style::good : Style::warning;
-    return {search_answer(run.info, run.sections),
-            search->best ? std::max(style, headline.style) : Style::bad};
-  }
-  if (summary.thresholds.empty()) return headline;
-  const auto missed = std::ranges::count(summary.thresholds, false, &metrics::TargetResult::passed);
-  if (missed == 0) return {"Met every threshold. " + headline.text, headline.style};
-  return {fmt::format("Missed {} of {}. {}", missed, count_of(summary.thresholds.size(), "threshold"),
-                      headline.text),
-          Style::bad};
-}
 
 const Section& leading_section(const NamedRun& run) {
   const std::vector<Section>& stages = run.sections.stages;
@@ -112,20 +82,12 @@ void add_headline_figures(Document& page, const NamedRun& run) {
 
 using metrics::Accuracy;
 
-Headline accuracy_headline(std::span<const Accuracy> phases) {
-  if (const auto missed = std::ranges::count_if(phases, &Accuracy::missed_minimum); missed > 0)
-    return {"Missed the minimum score on " + count_of(missed, "dataset"), Screen::Style::bad};
-  std::uint64_t lost = 0;
-  for (const Accuracy& phase : phases) lost += phase.lost();
-  if (lost > 0) return {count_of(lost, "accuracy sample") + " got no reply", Screen::Style::bad};
-  return {"Every accuracy sample got a reply", Screen::Style::good};
-}
-
 void add_accuracy_section(Document& page, std::span<const Accuracy> phases) {
   if (phases.empty()) return;
-  page.section("Accuracy", phases.front().is_inline
-                               ? "A turn without a reply scores 0."
-                               : "A sample without a reply scores 0. These requests are in no other figure.");
+  page.section("Accuracy",
+               phases.front().is_inline
+                   ? "A turn without a reply scores 0."
+                   : "A sample without a reply scores 0. These requests count in no other result.");
   std::vector<Tile> tiles;
   for (const Accuracy& phase : phases) {
     const Scorer scorer = phase.dataset.scorer;

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "report/console.hpp"
+#include "report/headline.hpp"
 #include "report/html/answer.hpp"
 #include "report/html/run_charts.hpp"
 
@@ -62,7 +63,7 @@ void add_verdicts(Document& page, Runs runs) {
   std::set<std::string> workloads;
   Screen::Style worst = Screen::Style::good;
   for (const NamedRun& run : runs) {
-    Headline headline = headline_of(run);
+    Headline headline = headline_of(run.info, run.sections);
     for (const metrics::Reason& reason : run.sections.summary.validity.reasons)
       headline.text += fmt::format(" [{}]", reason.code);
     lines.push_back({run.name, headline.text, headline.style});
@@ -71,7 +72,7 @@ void add_verdicts(Document& page, Runs runs) {
   }
   if (workloads.size() > 1) {
     lines.push_back({"Workloads",
-                     "The runs had different workloads, which may explain any difference in their figures",
+                     "The runs had different workloads, which may explain any difference in their results",
                      Screen::Style::warning});
     worst = std::max(worst, Screen::Style::warning);
   }
@@ -104,9 +105,9 @@ std::string overlay_page(Runs runs) {
     Screen setup{false};
     setup.entry("Run", run.name + ", " + utc_text(run.info.anchor, "%Y-%m-%d %H:%M UTC"),
                 Screen::Style::bold);
-    setup.copy_entries(
-        console_screen(run.info, run.sections, false),
-        {"Model", "Server", "Workload", "Load asked", "Window", "Status", "Requests", "Validity"});
+    setup.copy_entries(console_screen(run.info, run.sections, false),
+                       {"Title", "Labels", "Model", "Server", "Workload", "Load asked", "Window", "Status",
+                        "Requests", "Per GPU", "Verdict"});
     page.facts(setup.entries());
     page.folded_text("config.yaml of " + run.name, run.info.config_yaml);
   }
@@ -131,9 +132,12 @@ void write_overlay(const std::vector<std::string>& folders, const ReportChanges&
 
   std::vector<StoredRun> stored(sources.size());
   std::vector<NamedRun> runs;
+  for (std::size_t i = 0; i < sources.size(); ++i) stored[i] = read_run(sources[i], changes);
+  const auto title_of = [](const StoredRun& run) { return run.info.report.title; };
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    stored[i] = read_run(sources[i], changes);
-    runs.push_back({names[i], stored[i].info, stored[i].sections});
+    const std::string title = title_of(stored[i]);
+    const bool tells_apart = !title.empty() && std::ranges::count(stored, title, title_of) == 1;
+    runs.push_back({tells_apart ? title : names[i], stored[i].info, stored[i].sections});
   }
   const std::string page = overlay_page(runs);
   target.clear(page_file);

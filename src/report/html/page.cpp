@@ -8,6 +8,7 @@
 #include "report/answers.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
+#include "report/headline.hpp"
 #include "report/html/answer.hpp"
 #include "report/html/run_charts.hpp"
 #include "report/structured_output.hpp"
@@ -27,7 +28,7 @@ Entries take(Entries& from, std::initializer_list<std::string_view> labels) {
 }
 
 void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
-  Entries reasons = take(entries, {"Window", "Status", "Requests", "Thresholds", "Precision"});
+  Entries reasons = take(entries, {"Window", "Status", "Requests", "Targets", "Precision"});
   for (const char* label : {"Replies", "Sessions"}) {
     const auto first = std::ranges::find(entries, label, &Screen::Entry::label);
     if (first != entries.end()) reasons.push_back(*first);
@@ -35,28 +36,23 @@ void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
   const metrics::Validity& validity = run.sections.summary.validity;
   if (run.sections.search) {
     for (const std::string& target : run.info.report.thresholds) reasons.push_back({"Targets", target});
-    reasons.push_back({"Validity", std::string{name_of(validity.verdict())}});
+    reasons.push_back({"Verdict", std::string{name_of(validity.verdict())}});
   }
   for (const metrics::Reason& reason : validity.reasons)
     reasons.push_back({std::string{reason.code}, reason.message});
-  Headline headline = headline_of(run);
-  const Headline scores = accuracy_headline(run.sections.accuracy);
-  if (has_only_accuracy(run.info)) {
-    headline = scores;
-  } else if (scores.style == Screen::Style::bad) {
-    headline = {fmt::format("{}. {}", scores.text, headline.text), scores.style};
-  }
+  const Headline headline = headline_of(run.info, run.sections);
   page.verdict(headline.text, headline.style, reasons);
 }
 
 // The console has intervals only for a run of one stage.
 void add_headline_facts(Document& page, const NamedRun& run, Entries& entries) {
-  take(entries, {"95% sure"});
+  take(entries, {"Confidence"});
   Screen screen{false};
   if (!run.sections.search || run.sections.search->best)
     add_intervals(screen, run.info, leading_section(run));
   Entries facts = screen.entries();
-  for (const Screen::Entry& entry : take(entries, {"Sweep", "Cost"})) facts.push_back(entry);
+  for (const Screen::Entry& entry : take(entries, {"Per GPU", "Sweep", "Cost", "Labels"}))
+    facts.push_back(entry);
   page.facts(facts);
 }
 
@@ -89,8 +85,9 @@ void add_distributions(Document& page, const NamedRun& run) {
 }
 
 std::string subtitle_of(const RunInfo& info) {
-  return fmt::format("{}{} \u00B7 {}", info.server_type == ServerType::sim ? "Simulated server \u00B7 " : "",
-                     info.workload, utc_text(info.anchor, "%Y-%m-%d %H:%M UTC"));
+  return fmt::format("{}{}{} \u00B7 {}", info.report.title.empty() ? "" : info.model + " \u00B7 ",
+                     info.server_type == ServerType::sim ? "Simulated server \u00B7 " : "", info.workload,
+                     utc_text(info.anchor, "%Y-%m-%d %H:%M UTC"));
 }
 
 }  // namespace
@@ -101,9 +98,10 @@ std::string run_page(const RunInfo& info, const RunSections& sections) {
   const metrics::Figures& figures = sections.summary.figures;
   const Screen console = console_screen(info, sections, false);
   Entries entries = console.entries();
-  take(entries, {"", "Answer", "Validity", "Failures"});  // These have a fuller form here.
+  take(entries,
+       {"", "Title", "Answer", "Verdict", "Failures", "Per user"});  // These have a fuller form here.
 
-  Document page{info.model, subtitle_of(info)};
+  Document page{info.report.title.empty() ? info.model : info.report.title, subtitle_of(info)};
   add_verdict(page, run, entries);
   add_headline_figures(page, run);
   add_headline_facts(page, run, entries);
@@ -113,8 +111,7 @@ std::string run_page(const RunInfo& info, const RunSections& sections) {
 
   add_load_charts(page, runs);
   if (sections.stages.size() > 1)
-    add_tables(page,
-               [&](Screen& screen) { add_stage_table(screen, info.load, sections.stages, Medium::page); });
+    add_tables(page, [&](Screen& screen) { add_stage_table(screen, info.load, sections.stages); });
   add_percentile_charts(page, runs);
   add_distributions(page, run);
   add_sessions(page, runs);

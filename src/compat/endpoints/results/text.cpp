@@ -109,7 +109,7 @@ std::string endpoints_text(const RunInfo& info, const Tracked& tracked, const re
     screen.copy_entries(console, {"Failures"});
     screen.entry("Throughput", describe_rates(tracked));
   }
-  screen.copy_entries(console, {"Accuracy", "Validity"});
+  screen.copy_entries(console, {"Accuracy", "Verdict"});
   if (counts.completed > 0)
     add_tables(screen, tracked, tracked.settings.early_stopping && tracked.is_complete);
   return screen.text();

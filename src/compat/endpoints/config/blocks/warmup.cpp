@@ -19,7 +19,7 @@ Setting warmup_block() {
           .alias("--warmup-drain"),
       seed_key("warmup_random_seed", "Fixes their times, order and salts.").alias("--warmup-seed"),
   };
-  return block("warmup", "Requests that enter no figure.", std::move(keys)).always();
+  return block("warmup", "Requests that are not measured.", std::move(keys)).always();
 }
 
 void read_warmup(Node& root, Plan& plan, Findings& findings) {
