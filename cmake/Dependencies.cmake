@@ -61,7 +61,7 @@ if(missing_packages)
   message(FATAL_ERROR "Libraries that the build needs are missing. On Debian 12, run\n"
                       "  sudo apt-get install ${missing_packages}\n"
                       "Elsewhere, install their equivalents, or the wheel, which needs none of them. "
-                      "See docs/install.md.")
+                      "See docs/start/install.md.")
 endif()
 
 # pip installs pyarrow for the build, if it has a release for this Python.

@@ -18,7 +18,7 @@ endif()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS inferometer DESTINATION "${program_dir}")
-install(FILES README.md LICENSE NOTICE DESTINATION "${doc_dir}")
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md LICENSE NOTICE DESTINATION "${doc_dir}")
 install(FILES data/README.md DESTINATION "${doc_dir}/data")
 install(DIRECTORY docs examples DESTINATION "${doc_dir}" PATTERN __pycache__ EXCLUDE)
 install(FILES src/cli/help/completion.bash DESTINATION "${share_dir}/bash-completion/completions" RENAME inferometer)

@@ -11,7 +11,7 @@ declare -A packages=(
     librapidcheck-dev libsimdjson-dev libssl-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
     libjpeg-dev libjs-chart.js libpng-dev libprotozero-dev libvalijson-dev libwebp-dev nlohmann-json3-dev zlib1g-dev"
   [python]="ca-certificates python3-venv"
-  [test]="chromium ffmpeg fish fonts-dejavu-core gnuplot-nox mandoc openssl zsh"
+  [test]="chromium curl ffmpeg fish fonts-dejavu-core gnuplot-nox jq mandoc openssl zsh zstd"
   [package]="dpkg-dev file"
   [chroot]="debootstrap git"
   [lint]="clang-format-22 clang-tidy-22 shellcheck"
@@ -72,6 +72,11 @@ sync_venv() {
 need_venv() {
   need_packages python
   sync_venv python3 "$venv" tools/requirements.txt
+}
+
+need_docs() {
+  need_packages python
+  sync_venv python3 "$INFEROMETER_DEV_CACHE/docs" tools/requirements-docs.txt
 }
 
 # [environment=NAME] need_conda PROGRAM PACKAGE...: conda-forge has the programs that Debian 12 lacks.

@@ -1,4 +1,4 @@
-# docs/clusters.md explains these values.
+# docs/how-to/many-machines.md shows how to use the chart. A value that is not in values.schema.json is refused.
 
 # The run's config: a block of keys, or a file's text (--set-file config=run.yaml).
 config:

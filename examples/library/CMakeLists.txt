@@ -1,4 +1,4 @@
-# A project of its own, which uses an installed inferometer. See docs/install.md.
+# A project of its own, which uses an installed inferometer. See docs/reference/libraries.md.
 cmake_minimum_required(VERSION 3.25)
 project(constrain LANGUAGES CXX)
 

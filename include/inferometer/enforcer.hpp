@@ -11,7 +11,7 @@
 
 #include "inferometer/tokenizer.hpp"
 
-// Keeps a model's output within a JSON Schema, a regex or a list of choices. See docs/enforcer.md.
+// Keeps a model's output within a JSON Schema, a regex or a list of choices: docs/reference/libraries.md.
 // What cannot be compiled or loaded throws std::runtime_error, naming the cause.
 namespace inferometer {
 

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-// docs/enforcer.md states these.
+// docs/reference/libraries.md states the main ones.
 namespace inferometer::enforcer {
 
 constexpr std::size_t max_source_bytes = std::size_t{4} << 20U;

@@ -7,7 +7,7 @@
 #include "expr/target.hpp"
 #include "metrics/series.hpp"
 
-// Confidence intervals that allow for neighbouring requests being alike. docs/compare.md has the methods.
+// Confidence intervals that allow for neighbouring requests being alike: docs/explanation/measurement.md.
 namespace inferometer::metrics {
 
 constexpr double usual_confidence = 0.95;

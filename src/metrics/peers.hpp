@@ -12,7 +12,7 @@
 #include "model/plan/server.hpp"
 #include "model/record.hpp"
 
-// Latencies as other benchmark tools define them. docs/exports.md has the formulas.
+// Latencies as other benchmark tools define them. docs/how-to/other-tools.md works an example.
 namespace inferometer::metrics {
 
 enum class Peer : std::uint8_t { vllm, guidellm, aiperf, mlperf };

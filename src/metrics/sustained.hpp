@@ -7,7 +7,7 @@
 #include "metrics/figures.hpp"
 #include "metrics/series.hpp"
 
-// A stage between its ramp and its drain: its rate and its latencies. docs/capacity.md has the method.
+// A stage between its ramp and its drain: its rate and latencies. See docs/explanation/measurement.md.
 namespace inferometer::metrics {
 
 struct Sending {

@@ -7,8 +7,8 @@
 
 #include "model/record.hpp"
 
-// Works out when a stream's tokens came, where the server gave only their total. docs/timing.md has the
-// rules.
+// Works out when a stream's tokens came, where the server gave only their total. The rules are in
+// docs/explanation/measurement.md.
 namespace inferometer {
 
 // What a reply showed of its tokens, besides what its record keeps.

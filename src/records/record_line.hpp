@@ -7,7 +7,7 @@
 #include "model/record.hpp"
 #include "model/session_record.hpp"
 
-// One line of the record log. docs/records.md lists the fields.
+// One line of the record log. docs/reference/files.md lists the fields.
 namespace inferometer::records {
 
 // Ends with a line feed.

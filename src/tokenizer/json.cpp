@@ -113,7 +113,7 @@ void Json::refuse(std::string_view problem) const {
 
 void refuse_unknown(std::string_view kind, std::string_view name) {
   throw Error{fmt::format("the tokenizer's {} \"{}\" is not supported", kind, excerpt(name, 60)),
-              "docs/tokenizers.md lists what is"};
+              "docs/reference/libraries.md lists what is"};
 }
 
 void each_step(const Json& root, std::string_view section, std::string_view list_key,

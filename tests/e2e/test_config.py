@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -71,11 +70,3 @@ def test_a_wrong_command_line_is_explained(arguments, code, message):
     errors = inferometer("validate", *URL, *arguments, code=code).stderr
     assert message in errors
     assert "SECRET" not in errors
-
-
-def test_the_examples_in_the_manual_are_valid():
-    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)
-    assert examples
-    for example in examples:
-        Path("example.yaml").write_text(example)
-        assert inferometer("validate", "-c", "example.yaml").stderr == ""

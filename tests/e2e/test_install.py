@@ -66,7 +66,7 @@ def test_the_manual_lists_every_package_that_the_build_needs() -> None:
     release, _, _ = (ROOT / "cmake/Dependencies.cmake").read_text().partition("if(INFEROMETER_TESTS)")
     needed = set(re.findall(r"^need\w*\((\S+)", release, re.MULTILINE))
     assert len(needed) > 15
-    assert needed <= set((ROOT / "docs/install.md").read_text().split())
+    assert needed <= set((ROOT / "docs/start/install.md").read_text().split())
 
 
 def test_the_wheel_is_built_with_the_pyarrow_that_its_extra_installs() -> None:

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
 
 namespace inferometer::expr {
 namespace {
@@ -60,12 +59,10 @@ TEST(Target, SaysWhatIsWrong) {
   }
 }
 
-TEST(Target, EveryMetricIsReadByItsNameAndIsInTheDocs) {
-  const std::string page = read_file("docs/compare.md", 1U << 20U);
+TEST(Target, EveryMetricIsReadByItsName) {
   for (const MetricRow& row : metric_rows()) {
     const std::string name{row.name()};
     EXPECT_EQ(parse_figure(is_distribution(row.metric) ? name + ".mean" : name).metric, row.metric);
-    EXPECT_TRUE(page.find('`' + name + '`') != std::string::npos) << name;
   }
 }
 

@@ -1,4 +1,4 @@
-"""Our counts and timings against a real server's own. With -s, prints those in docs/real-servers.md."""
+"""Our counts and timings against a real server's own. With -s, prints both sides."""
 
 import json
 from statistics import median

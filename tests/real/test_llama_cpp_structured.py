@@ -1,4 +1,4 @@
-"""Constrained replies from a real server. With -s, prints the table in docs/structured-output.md."""
+"""Constrained replies from a real server. With -s, prints how many were valid."""
 
 import json
 

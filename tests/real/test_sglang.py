@@ -1,4 +1,4 @@
-"""Our figures against the log of real SGLang's worker. With -s, prints those in docs/real-servers.md."""
+"""Our figures against the log of real SGLang's worker. With -s, prints both sides."""
 
 import pytest
 from support.paced import END, ONE_CHARACTER, SPECIAL, THE

@@ -1,4 +1,4 @@
-"""Our figures against the log of real vLLM's worker. With -s, prints those in docs/real-servers.md."""
+"""Our figures against the log of real vLLM's worker. With -s, prints both sides."""
 
 import pytest
 from support.paced import END, END_THINK, ONE_CHARACTER, SPECIAL, THE

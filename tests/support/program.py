@@ -2,17 +2,26 @@
 
 import os
 import subprocess
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("INFEROMETER", ROOT / "build/inferometer"))
 
 
-def environment(extra):
+def environment(extra: Mapping[str, str] | None) -> dict[str, str]:
     return {**os.environ, **(extra or {})}
 
 
-def inferometer(*arguments, code=0, env=None, timeout=120, prefix=(), **options):
+def inferometer(
+    *arguments: object,
+    code: int | None = 0,
+    env: Mapping[str, str] | None = None,
+    timeout: float = 120,
+    prefix: Sequence[str] = (),
+    **options: Any,
+) -> subprocess.CompletedProcess[str]:
     """Returns the finished process, having checked its exit code unless `code` is None."""
     result = subprocess.run(
         [*prefix, BINARY, *map(str, arguments)],

@@ -66,7 +66,7 @@ Setting time(std::string_view key) {
   return config::number(key, "").at_least(0).at_most(3600).defaults_to("0");
 }
 
-// docs/profiles.md describes the keys.
+// docs/reference/simulator.md describes the keys.
 Setting make_schema() {
   using config::block;
   std::vector<Setting> step;
