@@ -88,12 +88,10 @@ class Linker {
 
   // Leaves out those that a nearer one already waits for.
   std::vector<std::uint32_t> direct_causes(std::uint32_t index) {
-    CallSet named(outline_.calls.size());
-    for (const std::uint32_t cause : outline_.calls[index].causes) named.set(cause);
     CallSet implied(outline_.calls.size());
     std::vector<std::uint32_t> direct;
-    for (std::uint32_t cause = index; cause-- > 0;) {
-      if (!named[cause] || implied[cause] || !had_ended(cause, index)) continue;
+    for (const std::uint32_t cause : std::views::reverse(outline_.calls[index].causes)) {
+      if (implied[cause] || !had_ended(cause, index)) continue;
       direct.push_back(cause);
       (implied |= causal_ancestors_[cause]).set(cause);
     }
