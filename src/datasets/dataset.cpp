@@ -52,7 +52,8 @@ RawRows Dataset::read_files() const {
 Dataset::Dataset(std::string name, std::vector<std::string> files, DataColumnNames columns)
     : name_{std::move(name)}, files_{std::move(files)}, columns_{std::move(columns)} {
   const RawRows pass = read_files();
-  for (RowBudget read; !read.reaches(dataset_head);) {
+  for (RowBudget read;
+       head_.empty() || !read.reaches(head_.back().format == "YAML" ? yaml_head : dataset_head);) {
     std::optional<RawRow> row = pass->next();
     head_is_all_ = !row;
     if (!row) break;

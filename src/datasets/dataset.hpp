@@ -23,6 +23,8 @@ struct RowBudget {
 
 // The rows that are read before the run. If they are all there is, the files are not read again.
 constexpr RowBudget dataset_head{20'000, std::size_t{8} << 20U};
+// YAML is parsed whole, and slowly, each time that it is opened.
+constexpr RowBudget yaml_head{200'000, std::size_t{40} << 20U};
 // The rows that a shuffle draws from.
 constexpr RowBudget shuffle_window{100'000, std::size_t{32} << 20U};
 

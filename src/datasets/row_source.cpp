@@ -224,6 +224,11 @@ class RowItems {
       ++skipped.filtered;
       return std::nullopt;
     }
+    std::size_t bytes = raw.json.size();
+    for (const Message& message : asked->request.messages) {
+      for (const ContentPart& part : message.parts)
+        bytes += part.data.size();  // It may be from another file.
+    }
     auto payload = std::make_shared<RowPayload>();
     payload->request = std::move(asked->request);
     payload->request.prompt_tokens = input;
@@ -231,7 +236,8 @@ class RowItems {
                 .line = raw.line,
                 .payload = std::move(payload),
                 .skipped_rows = skipped,
-                .row = raw.number};
+                .row = raw.number,
+                .bytes = bytes};
   }
 
   [[noreturn]] void fail_without_rows(SkippedRows skipped) const {

@@ -26,6 +26,7 @@ struct Item {
   std::optional<std::uint64_t> row;  // Of a dataset, from 0.
   Pass pass;
   bool is_left_out = false;  // A row with a time of its own that cannot be sent, and whose time goes unused.
+  std::size_t bytes = 0;     // Roughly what its payload holds.
 };
 
 // Only a trace's items end. Throws Error at a bad row.

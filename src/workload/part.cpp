@@ -13,6 +13,9 @@
 namespace inferometer::workload {
 namespace {
 
+// A little more than a stage builds ahead of what it sends.
+constexpr std::size_t most_remembered_items = 8192, most_remembered_bytes = std::size_t{40} << 20U;
+
 Plan with_data(const Plan& plan, const DataPlan& data) {
   Plan own = plan;
   own.data = data;
@@ -45,6 +48,31 @@ std::unique_ptr<ItemReader> Part::Reader::open() const {
 
 std::optional<Item> Part::Reader::next() {
   ++taken_;
+  if (to_give_again_ > 0) return recent_[recent_.size() - to_give_again_--];
+  has_failed_ = true;  // If this throws, the source may have lost a row.
+  std::optional<Item> item = read_new();
+  has_failed_ = false;
+  remember(item);
+  return item;
+}
+
+void Part::Reader::remember(const std::optional<Item>& item) {
+  const bool keeps = remembers_ && item;
+  if (keeps) recent_bytes_ += recent_.emplace_back(*item).bytes;
+  while (recent_.size() > (keeps ? most_remembered_items : 0) || recent_bytes_ > most_remembered_bytes) {
+    recent_bytes_ -= recent_.front().bytes;
+    recent_.pop_front();
+  }
+}
+
+bool Part::Reader::go_to(std::uint64_t position) {
+  while (taken_ < position && !has_failed_) next();
+  if (has_failed_ || to_give_again_ + (taken_ - position) > recent_.size()) return false;
+  to_give_again_ += std::exchange(taken_, position) - position;
+  return true;
+}
+
+std::optional<Item> Part::Reader::read_new() {
   do {
     std::optional<Item> item = items_->next();
     if (!item && repeats_) {
@@ -118,14 +146,13 @@ std::shared_ptr<Part::Reader> Part::read_for_warmup() const {
   return std::make_shared<Reader>(*this, StageId{.phase = Phase::warmup}, true);
 }
 
-std::shared_ptr<Part::Reader> Part::read(std::uint32_t stage, std::uint64_t earlier) const {
+std::shared_ptr<Part::Reader> Part::read(std::uint32_t stage, std::uint64_t earlier, bool is_timed) const {
   if (!limits_.streams || has_own_times_)
     return std::make_shared<Reader>(*this, StageId{.stage = stage}, !has_own_times_);
-  // A timed stage reads ahead of what it comes to send, and those rows must not be lost.
-  if (!stream_ || stream_.use_count() > 1 || stream_->taken() > earlier) {
+  while (!stream_ || stream_.use_count() > 1 || !stream_->go_to(earlier))
     stream_ = std::make_shared<Reader>(*this, StageId{}, true);
-  }
-  while (stream_->taken() < earlier) stream_->next();
+  // A timed stage reads ahead of what it comes to send, and the next one starts with those rows.
+  stream_->remember_items(is_timed);
   return stream_;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <optional>
 
@@ -22,10 +23,14 @@ class Part {
 
     // Absent for an item that is left out, without `repeats`.
     std::optional<Item> next();
-    std::uint64_t taken() const { return taken_; }
+    // Makes the item at `position` the next. False if that lies further back than it remembers.
+    [[nodiscard]] bool go_to(std::uint64_t position);
+    void remember_items(bool remembers) { remembers_ = remembers; }
 
    private:
     std::unique_ptr<ItemReader> open() const;
+    std::optional<Item> read_new();
+    void remember(const std::optional<Item>& item);
 
     const Part& part_;
     StageId stage_;
@@ -33,6 +38,10 @@ class Part {
     std::unique_ptr<ItemReader> items_;
     std::uint64_t taken_ = 0;
     SkippedRows skipped_;  // Since the last item that was given.
+    bool remembers_ = false, has_failed_ = false;
+    std::deque<Item> recent_;
+    std::size_t recent_bytes_ = 0;
+    std::size_t to_give_again_ = 0;  // At the end of `recent_`.
   };
 
   // `data` is `plan.data` or one of its mix, and `trace` is as in DataInputs.
@@ -49,7 +58,7 @@ class Part {
 
   std::shared_ptr<Reader> read_for_warmup() const;
   // `earlier` is how many requests the stages before took from this part. Not for several threads at once.
-  std::shared_ptr<Reader> read(std::uint32_t stage, std::uint64_t earlier) const;
+  std::shared_ptr<Reader> read(std::uint32_t stage, std::uint64_t earlier, bool is_timed) const;
 
   Request build(const Ticket& ticket) const;
 

@@ -25,10 +25,14 @@ class Shares {
     return static_cast<std::size_t>(std::ranges::lower_bound(ends_, point) - ends_.begin());
   }
 
-  // How many of a stage's first `count` requests get each choice.
-  std::vector<std::uint64_t> tally(std::uint32_t stage, std::uint64_t count) const {
-    if (ends_.size() == 1) return {count};
-    std::vector<std::uint64_t> counts(ends_.size());
+  // How many of a stage's first `count` requests get each choice. It is kept, as each later stage asks again;
+  // so this is for one thread at a time, and the result is valid until the next call.
+  const std::vector<std::uint64_t>& tally(std::uint32_t stage, std::uint64_t count) const {
+    if (stage >= tallies_.size()) tallies_.resize(stage + 1);
+    std::vector<std::uint64_t>& counts = tallies_[stage];
+    if (!counts.empty() && std::reduce(counts.begin(), counts.end()) == count) return counts;
+    if (ends_.size() == 1) return counts = {count};
+    counts.assign(ends_.size(), 0);
     for (std::uint64_t index = 0; index < count; ++index) ++counts[choice(stage, index)];
     return counts;
   }
@@ -36,6 +40,7 @@ class Shares {
  private:
   std::vector<double> ends_;
   Rng rng_;
+  mutable std::vector<std::vector<std::uint64_t>> tallies_;  // By stage.
 };
 
 }  // namespace inferometer::workload

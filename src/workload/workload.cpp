@@ -293,7 +293,8 @@ std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std
                          .mix = state.mix};
   for (std::size_t i = 0; i < state.parts.size(); ++i) {
     const Part& part = state.parts[i];
-    inputs.readers.push_back(is_warmup ? part.read_for_warmup() : part.read(id.stage, earlier[i]));
+    inputs.readers.push_back(is_warmup ? part.read_for_warmup()
+                                       : part.read(id.stage, earlier[i], !inputs.stage.count));
   }
   std::unique_ptr<Sequencer> whole = std::make_unique<StageSequencer>(std::move(inputs));
   return scope == Scope::all_shards ? std::move(whole)

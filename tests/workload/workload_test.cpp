@@ -4,14 +4,17 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include <filesystem>
 #include <set>
 
 #include "base/log.hpp"
+#include "datasets/dataset.hpp"
 #include "prompts/text/random_text.hpp"
 #include "support/errors.hpp"
 #include "support/temp_folder.hpp"
 #include "tokenizer/builtin.hpp"
 #include "workload/length_limits.hpp"
+#include "workload/shares.hpp"
 
 namespace inferometer::workload {
 namespace {
@@ -131,6 +134,59 @@ TEST(Workload, PromptsDifferAcrossStagesAndSeedsOnly) {
   EXPECT_EQ(requests_of(make(plan), 3)[5].prompt, requests_of(workload, 3)[5].prompt);
   plan.seed = 1;
   EXPECT_NE(requests_of(make(plan), 3)[5].prompt, requests_of(workload, 3)[5].prompt);
+}
+
+// Too many rows to be kept from the check before the run. `form` makes a line of a row's number.
+Plan timed_stages_on(const TempFolder& folder, const std::string& name, std::string_view form) {
+  log::set_level(log::Level::error);
+  std::string text;
+  for (std::size_t row = 0; row < dataset_head.rows + 10; ++row) text += fmt::format(fmt::runtime(form), row);
+  return {.data = {.type = DataType::file, .dataset = {.path = folder.write(name, text)}},
+          .load = {.type = LoadType::concurrent, .stages = std::vector(4, StagePlan{.duration = 1s})}};
+}
+
+// Reads `count` requests of the stage after those in `sent`, and returns the first one's prompt.
+std::string first_of_next_stage(const Workload& workload, std::vector<std::uint64_t> sent, int count) {
+  const auto sequencer = workload.start_stage({.stage = static_cast<std::uint32_t>(sent.size())}, sent);
+  const Ticket first = sequencer->next().value();
+  for (int index = 1; index < count; ++index)
+    EXPECT_EQ(sequencer->next().value().row, (*first.row + index) % (dataset_head.rows + 10));
+  return workload.build(first).prompt;
+}
+
+TEST(Workload, ATimedStageHandsOnWhatItReadAheadWithoutOpeningTheFileAgain) {
+  const TempFolder folder;
+  const Plan plan = timed_stages_on(folder, "d.txt", "row {}\n");
+  const Workload workload = make(plan);
+  EXPECT_EQ(first_of_next_stage(workload, {}, 4200), "row 0");
+  std::filesystem::remove(plan.data.dataset.path);
+  EXPECT_EQ(first_of_next_stage(workload, {100}, 20), "row 100");
+  EXPECT_EQ(first_of_next_stage(workload, {100, 7}, 9000), "row 107");
+  EXPECT_EQ(first_of_next_stage(workload, {100, 7, 9100}, 1), "row 9207");
+}
+
+TEST(Workload, ATimedStageThatReadFarAheadLosesNoRow) {
+  const TempFolder folder;
+  const Workload workload = make(timed_stages_on(folder, "d.txt", "row {}\n"));
+  EXPECT_EQ(first_of_next_stage(workload, {}, 15'000), "row 0");
+  EXPECT_EQ(first_of_next_stage(workload, {3}, 10), "row 3");
+}
+
+TEST(Workload, ReadsALongFileOfYamlOnce) {
+  const TempFolder folder;
+  const Plan plan = timed_stages_on(folder, "d.yaml", "- row {}\n");
+  const Workload workload = make(plan);
+  std::filesystem::remove(plan.data.dataset.path);
+  EXPECT_EQ(first_of_next_stage(workload, {}, 30'000), "row 0");
+}
+
+TEST(Shares, TallyFollowsTheCountThatIsAskedFor) {
+  const Shares shares{{1, 2, 3}, 7, "mix"};
+  for (const auto& [stage, count] : {std::pair{2U, 50U}, {0U, 50U}, {2U, 50U}, {2U, 9U}, {2U, 0U}}) {
+    std::vector<std::uint64_t> expected(3);
+    for (std::uint64_t index = 0; index < count; ++index) ++expected[shares.choice(stage, index)];
+    EXPECT_EQ(shares.tally(stage, count), expected);
+  }
 }
 
 TEST(Workload, MockIsInferencePerfs) {
