@@ -85,10 +85,15 @@ class Simulator:
     log: list[dict[str, Any]] = field(
         default_factory=list
     )  # Filled once it has stopped, in order of arrival.
+    cpu_s: float = 0  # Likewise; without its start-up.
 
 
 @contextmanager
-def simulator(folder: Path, flags: Command, tls: bool = False) -> Iterator[Simulator]:
+def simulator(
+    folder: Path, flags: Command, tls: bool = False, may_bunch: bool = False
+) -> Iterator[Simulator]:
+    """Tokens that come in bunches spare a client its wakings, so clients are measured without."""
+    flags = flags if may_bunch else [*flags, "--bunch-tokens=false"]
     certificate = None
     if tls:
         certificate, key = make_certificate(folder)
@@ -98,7 +103,9 @@ def simulator(folder: Path, flags: Command, tls: bool = False) -> Iterator[Simul
     with background(command, SERVER_CORE) as process:
         assert process.stdout
         server = Simulator(process.stdout.readline().strip(), certificate)
+        idle_cpu_s = cpu_used_s(process.pid)
         yield server
+        server.cpu_s = cpu_used_s(process.pid) - idle_cpu_s
     entries = sorted(map(json.loads, log.read_text().splitlines()), key=lambda entry: entry["arrival_ns"])
     server.log = [{**entry, "rank": rank} for rank, entry in enumerate(entries)]
 

@@ -128,6 +128,7 @@ def test_it_says_so_when_it_falls_behind(capfd):
         ([*H100, "--max-model-len", 1_000_000], 1, "does not fit the profile's KV cache"),
         (["--profile", "h200"], 1, "the built-in ones are llama-3.1-8b-h100"),
         (["--time-to-first-token", 10, "--time-to-first-token-std-dev", 4], 2, "at most 30%"),
+        (["--profile", "llama-3.2-1b-h100", "--bunch-tokens=false"], 2, "does not apply with --profile"),
         (["--time-factor-under-load", "nan"], 2, "not a number from 1"),
         (["--block-size", 24], 2, "8, 16, 32, 64 or 128"),
         (["--max-loras", 3, "--max-cpu-loras", 2], 2, "below --max-loras"),

@@ -81,6 +81,14 @@ void SimTimingFlags::add_delays(Options& options) {
               });
   add_number(options, "--time-factor-under-load", "The slowdown with every slot taken. Default: 1.",
              factor_under_load_, 1, 1000);
+  options.add_switch(
+      "--bunch-tokens",
+      "From 10,000 tokens a second, save CPU by holding any but a reply's first and last for up "
+      "to 0.5 ms. On, unless --bunch-tokens=false.",
+      [this](bool is_on) {
+        bunches_tokens_ = is_on;
+        delays_given_.emplace_back("--bunch-tokens");
+      });
 }
 
 void SimTimingFlags::add_limits(Options& options) {
@@ -195,6 +203,7 @@ void SimTimingFlags::apply(sim::Settings& settings) const {
     if (draft_tokens_ > 0 || acceptance_)
       throw UsageError{"--draft-tokens and --draft-acceptance need --profile"};
     settings.scheduler.delays = delays();
+    settings.scheduler.bunches_tokens = bunches_tokens_;
     override_limits(settings.scheduler);
     settings.max_model_len = context.value_or(sim::default_max_model_len);
     return;

@@ -44,6 +44,7 @@ class SimTimingFlags {
   std::int64_t slots_ = 0, context_ = 0, blocks_ = 0, block_size_ = 0, token_budget_ = 0, cpu_adapters_ = 0;
   std::int64_t queue_length_ = sim::SchedulerSettings{}.queue_length, adapter_slots_ = 1;
   std::optional<bool> keeps_prefixes_;
+  bool bunches_tokens_ = true;
   std::optional<double> hit_threshold_, acceptance_;
   std::int64_t draft_tokens_ = -1;
   std::string hash_seed_, profile_;

@@ -6,6 +6,10 @@
 namespace inferometer::sim {
 namespace {
 
+// With tokens further apart than this, waking for each takes too little CPU to be worth making any late.
+constexpr Duration busy_spacing = 100us;
+constexpr Duration longest_rest = 500us;
+
 Duration draw(double mean, Duration std_dev, Rng& noise) {
   const double drawn = std_dev == 0s ? mean : mean + to_seconds(std_dev) * noise.normal();
   return from_seconds(std::min(std::clamp(drawn, 0.3 * mean, 1.7 * mean), max_seconds));
@@ -18,12 +22,26 @@ DelayScheduler::DelayScheduler(const SchedulerSettings& settings)
 
 Instant DelayScheduler::next_deadline() const { return std::min(next_token(), next_turn().at); }
 
+// Tokens that come due during a rest share one waking. A reply's first and last never wait, so its TTFT, TPOT
+// and latency stay as they were set.
+Instant DelayScheduler::next_waking() const {
+  const Instant turn = next_turn().at;
+  for (const auto& [at, task] : due_) {
+    if (at >= rested_at_) break;
+    if (task->generated == 0 || task->generated + 1 == task->demand.output_tokens) return std::min(at, turn);
+  }
+  return std::min(std::max(next_token(), rested_at_), turn);
+}
+
 WaitingQueue::Turn DelayScheduler::next_turn() const {
   if (!has_free_slot()) return {};
   return queue().next(unused_slots_ > 0 ? Instant::min() : free_since_.top());
 }
 
 void DelayScheduler::run_until(Instant time) {
+  const Duration gap = settings().delays.inter_token.mean;
+  const bool rests = settings().bunches_tokens && gap <= running() * busy_spacing;
+  rested_at_ = time + (rests ? std::min(longest_rest, gap / 20) : 0s);
   while (true) {
     const WaitingQueue::Turn turn = next_turn();
     if (!due_.empty() && next_token() <= std::min(time, turn.at)) {

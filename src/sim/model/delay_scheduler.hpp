@@ -14,6 +14,7 @@ class DelayScheduler final : public Scheduler {
   explicit DelayScheduler(const SchedulerSettings& settings);
 
   Instant next_deadline() const override;
+  Instant next_waking() const override;
 
  private:
   void run_until(Instant time) override;
@@ -27,6 +28,7 @@ class DelayScheduler final : public Scheduler {
   double load_factor(std::int64_t others) const;
 
   Timetable due_;  // The running, by their next token.
+  Instant rested_at_;
   std::int64_t unused_slots_;
   // A request that is read late must not start before its slot came free.
   std::priority_queue<Instant, std::vector<Instant>, std::greater<>> free_since_;

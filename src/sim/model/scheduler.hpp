@@ -30,6 +30,8 @@ class Scheduler {
 
   void advance(Instant time);
   virtual Instant next_deadline() const = 0;  // Instant::max() when there is nothing to do.
+  // For a real clock, where waking costs more than writing a token: the deadline, or a little later.
+  virtual Instant next_waking() const { return next_deadline(); }
 
   const Statistics& statistics() const { return statistics_; }
   const WaitingQueue& queue() const { return queue_; }

@@ -55,6 +55,7 @@ struct SchedulerSettings {
   std::int64_t adapter_slots = 1;
   CacheSettings cache;
   Delays delays;
+  bool bunches_tokens = false;       // With `delays`: see Scheduler::next_waking.
   std::optional<Batching> batching;  // In place of `delays`.
 };
 

@@ -91,7 +91,7 @@ void Model::note_tokens(std::int64_t tokens, Instant due) {
   }
 }
 
-void Model::set_timer() { timer_.set(scheduler_->next_deadline()); }
+void Model::set_timer() { timer_.set(scheduler_->next_waking()); }
 
 std::int64_t unix_seconds() { return std::chrono::system_clock::now().time_since_epoch() / 1s; }
 

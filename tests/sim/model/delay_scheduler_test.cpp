@@ -38,6 +38,34 @@ TEST(Delays, LatenessBunchesTokensWithoutMovingLaterDeadlines) {
   EXPECT_EQ(bench.scheduler->next_deadline(), Instant::max());
 }
 
+// When a server would wake, in µs, for two replies of three tokens beside others whose tokens come much
+// later.
+std::vector<std::int64_t> wakings(Duration gap, Duration apart, int others, bool bunches = true) {
+  Bench bench{{.delays = {.prefill = {.per_token = 1ms}, .inter_token = {gap}}, .bunches_tokens = bunches}};
+  for (int other = 0; other < others; ++other) bench.submit(0ms, 1, 5000);
+  bench.submit(0ms, 3, 100);
+  bench.submit(apart, 3, 100);
+  bench.scheduler->advance(at(apart));
+  std::vector<std::int64_t> times;
+  while (bench.scheduler->next_waking() < at(1s)) {
+    times.push_back(bench.scheduler->next_waking().time_since_epoch() / 1us);
+    bench.scheduler->advance(bench.scheduler->next_waking());
+  }
+  return times;
+}
+
+TEST(Delays, OnlyATokenInTheMiddleOfAReplyWaitsToShareAWaking) {
+  EXPECT_THAT(wakings(20ms, 10us, 198), ElementsAre(100'000, 100'010, 120'000, 120'500, 140'000, 140'010));
+  EXPECT_THAT(wakings(1ms, 10us, 8), ElementsAre(100'000, 100'010, 101'000, 101'050, 102'000, 102'010));
+}
+
+TEST(Delays, NoTokenWaitsLongAfterAnotherOrUnderLightLoadOrUnasked) {
+  EXPECT_THAT(wakings(20ms, 600us, 198), ElementsAre(100'000, 100'600, 120'000, 120'600, 140'000, 140'600));
+  const auto on_time = ElementsAre(100'000, 100'010, 120'000, 120'010, 140'000, 140'010);
+  EXPECT_THAT(wakings(20ms, 10us, 197), on_time);
+  EXPECT_THAT(wakings(20ms, 10us, 198, false), on_time);
+}
+
 TEST(Delays, WaitersStartInOrderOfArrivalUntilTheQueueIsFull) {
   Bench bench{limits(1, 2)};
   bench.submit(0ms, 3);
