@@ -23,6 +23,7 @@ from bench import (
     sim,
     timing,
     tokenizing,
+    wide,
 )
 from bench.clients import CLIENTS, IN_PYTHON, installed_version, version
 from bench.contest import Options
@@ -49,6 +50,7 @@ SUITES: dict[str, Suite] = {
     "enforcer": enforcer.measure,
     "sim": sim.measure,
     "fit": fit.measure,
+    "wide": wide.measure,
 }
 REPEATED = {"cpu", "requests", "timing", "gaps", "closed-loop", "tokenizer", "sim"}
 TOOLS = [*CLIENTS, *tokenizing.PEERS]

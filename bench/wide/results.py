@@ -1,0 +1,49 @@
+"""Commands that read the folder of a finished run."""
+
+import subprocess
+from pathlib import Path
+
+from bench.clients import OFFLINE
+from bench.processes import BINARY, TIME_LIMIT_S, Command
+from bench.served import expect
+from bench.wide.trial import TOKENS_OUT, Trial, case, require, summary_in
+
+RECORD, USUAL = f"a record of {TOKENS_OUT} tokens", 4000
+
+
+def recorded(trial: Trial) -> Path:
+    """A run of `size` requests in two shards, which is made once for all cases."""
+    folder = trial.shared.folder / f"run-{trial.size}"
+    if not folder.exists():
+        command = [str(BINARY), "-c", trial.live_config({}), "--out", str(folder), "--no-strict", "--shard"]
+        quiet = subprocess.DEVNULL
+        shards = [
+            subprocess.Popen([*command, f"{rank}/2"], stdout=quiet, stderr=quiet, env=OFFLINE)
+            for rank in (0, 1)
+        ]
+        require([shard.wait(TIME_LIMIT_S) for shard in shards] == [0, 0], "two shards that end well")
+    return folder
+
+
+@case("merge", RECORD, USUAL, command=["merge"], makes="records.jsonl.zst")
+@case("report-as-vllm", RECORD, USUAL, command=["report", "--as", "vllm"], makes="*vllm*")
+@case("report-csv", RECORD, USUAL, command=["report", "--csv"], makes="per_request_metrics.csv")
+@case("report", RECORD, USUAL, command=["report"], makes="report.html")
+def rebuild(trial: Trial, command: Command, makes: str) -> None:
+    trial.time(command[0], recorded(trial), *command[1:], "--out", trial.out)
+    expect("successes", summary_in(trial.out)["successes"]["count"], trial.size)
+    require(any(trial.out.glob(makes)), makes)
+
+
+@case("page", f"{RECORD} in each of two runs", USUAL)
+def page(trial: Trial) -> None:
+    run = recorded(trial)
+    (trial.folder / "again").symlink_to(run)
+    trial.time("report", run, trial.folder / "again", "--out", trial.out)
+    require("again" in (trial.out / "report.html").read_text(), "the second run on the page")
+
+
+@case("compare", f"{RECORD} in each of two runs", USUAL)
+def compare(trial: Trial) -> None:
+    run = recorded(trial)
+    require(b"within_tolerance" in trial.time("compare", run, run, "--format", "json"), "verdicts")
