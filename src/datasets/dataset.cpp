@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <utility>
 
 #include "base/error.hpp"
@@ -51,6 +52,7 @@ RawRows Dataset::read_files() const {
 
 Dataset::Dataset(std::string name, std::vector<std::string> files, DataColumnNames columns)
     : name_{std::move(name)}, files_{std::move(files)}, columns_{std::move(columns)} {
+  for (const std::string& file : files_) folders_.push_back(std::filesystem::path{file}.parent_path());
   const RawRows pass = read_files();
   for (RowBudget read;
        head_.empty() || !read.reaches(head_.back().format == "YAML" ? yaml_head : dataset_head);) {

@@ -39,6 +39,7 @@ class Dataset {
 
   const std::string& name() const { return name_; }
   const std::string& file_of(const RawRow& row) const { return files_.at(row.file); }
+  const std::string& folder_of(const RawRow& row) const { return folders_.at(row.file); }
   const std::vector<RawRow>& head() const { return head_; }
   // Such as "CSV, 20 rows".
   std::string describe() const;
@@ -47,7 +48,7 @@ class Dataset {
   RawRows read_files() const;
 
   std::string name_;
-  std::vector<std::string> files_;
+  std::vector<std::string> files_, folders_;
   DataColumnNames columns_;
   std::vector<RawRow> head_;
   bool head_is_all_ = false;

@@ -107,14 +107,14 @@ class RowItems {
 
   Row parse(const RawRow& raw) const {
     if (plan_.read) return plan_.read(raw.parse());
-    const std::filesystem::path file{dataset_.file_of(raw)};
     json::Value value = raw.parse();
     std::shared_ptr<const ReplyConstraint> schema;
-    if (!plan_.schema_column.empty())
-      schema =
-          take_schema(value, plan_.schema_column, fmt::format("{}:{}", file.filename().string(), raw.line));
+    if (!plan_.schema_column.empty()) {
+      const std::string file = std::filesystem::path{dataset_.file_of(raw)}.filename();
+      schema = take_schema(value, plan_.schema_column, fmt::format("{}:{}", file, raw.line));
+    }
     std::shared_ptr<const Sample> sample = data_.scored ? take_sample(value, *data_.scored) : nullptr;
-    Row row = read_row(std::move(value), plan_.columns, file.parent_path());
+    Row row = read_row(std::move(value), plan_.columns, dataset_.folder_of(raw));
     row.sample = std::move(sample);
     row.schema = std::move(schema);
     return row;

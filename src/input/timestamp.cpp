@@ -14,7 +14,8 @@ using std::chrono::seconds;
 
 constexpr std::string_view malformed = "is not a date and time such as 2024-05-01 09:00:02.5";
 
-// Each method takes what it names from the front of the text, or takes nothing.
+// Each method takes what it names from the front of the text, or takes nothing. A trace has millions of
+// times, and the two that are always inlined are slow when their arguments are not constants.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_{text} {}
@@ -22,7 +23,7 @@ class Scanner {
   bool at_end() const { return rest_.empty(); }
   bool at_digit() const { return !rest_.empty() && is_digit(rest_.front()); }
 
-  bool one_of(std::string_view marks) {
+  [[gnu::always_inline]] bool one_of(std::string_view marks) {
     if (rest_.empty() || std::ranges::find(marks, rest_.front()) == marks.end()) return false;
     rest_.remove_prefix(1);
     return true;
@@ -40,7 +41,7 @@ class Scanner {
   }
 
   // -1 if there is no digit.
-  int number(int max_digits) {
+  [[gnu::always_inline]] int number(int max_digits) {
     if (!at_digit()) return -1;
     int value = 0;
     for (; max_digits > 0 && at_digit(); --max_digits) {

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "base/error.hpp"
@@ -104,7 +103,7 @@ class DatasetConversations final : public SessionSource {
     const std::string& file = dataset_.file_of(raw);
     try {
       Conversation conversation =
-          read_conversation(raw.parse(), data_.dataset.columns, std::filesystem::path{file}.parent_path());
+          read_conversation(raw.parse(), data_.dataset.columns, dataset_.folder_of(raw));
       require_sendable(conversation, raw);
       return conversation;
     } catch (const BadRow& bad) {
