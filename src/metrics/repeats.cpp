@@ -16,7 +16,7 @@ Sighting Repeats::add(std::uint64_t prompt_hash) {
   }
   if (seen_.size() > exact_limit) {
     weight_ *= 2;
-    std::erase_if(seen_, [&](std::uint64_t kept) { return !sampled(kept); });
+    boost::unordered::erase_if(seen_, [&](std::uint64_t kept) { return !sampled(kept); });
   }
   return sighting;
 }

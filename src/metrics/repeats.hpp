@@ -1,8 +1,8 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <optional>
-#include <unordered_set>
 #include <vector>
 
 namespace inferometer::metrics {
@@ -24,7 +24,7 @@ class Repeats {
  private:
   bool sampled(std::uint64_t hash) const { return (hash & (weight_ - 1)) == 0; }
 
-  std::unordered_set<std::uint64_t> seen_;
+  boost::unordered_flat_set<std::uint64_t> seen_;
   std::uint64_t weight_ = 1;  // One hash in so many is in the sample. A power of two.
   // Counted one by one: a few frequent prompts would swing the estimate by being in the sample or not.
   std::vector<std::optional<std::uint64_t>> recent_ =
