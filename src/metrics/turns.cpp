@@ -66,9 +66,15 @@ TurnFigures TurnTally::Turns::figures(std::span<const double> percentiles) const
   return result;
 }
 
+std::vector<Bulk*> TurnTally::Turns::bulk() {
+  std::vector<Bulk*> all{&prompt_tokens};
+  successes.list_bulk(all);
+  return all;
+}
+
 void TurnTally::add(const Record& record) {
   const TurnInfo& turn = *record.turn;
-  turns_[first_of_range(std::uint64_t{turn.turn} + 1, single_turns)].add(record);
+  turns_[first_of_range(std::uint64_t{turn.turn} + 1, single_turns)].content.add(record);
   const auto add_label = [&](const std::string& name, const std::string& value) {
     if (Turns* turns = turns_of(name, value)) {
       turns->add(record);
@@ -78,6 +84,7 @@ void TurnTally::add(const Record& record) {
   };
   for (const auto& [name, value] : turn.labels) add_label(name, value);
   if (!record.tags.label.empty()) add_label("label", record.tags.label);
+  grew_by(64 * (turn.labels.size() + 1));
   if (turn.turn > 0) wait_.add(static_cast<double>(turn.wait.count()));
   history_.with_live_replies += turn.history.live_replies > 0 ? 1 : 0;
   history_.with_recorded_replies += turn.history.recorded_replies > 0 ? 1 : 0;
@@ -86,13 +93,18 @@ void TurnTally::add(const Record& record) {
 }
 
 void TurnTally::merge(const TurnTally& other) {
-  for (const auto& [first, turns] : other.turns_) turns_[first].merge(turns);
+  const auto merge_into = [&](Turns& ours, const Shelved<Turns>& theirs) {
+    Turns whole = other.shelf_.whole(theirs);
+    ours.merge(whole);
+    grew_by(Shelf::bytes_of(whole.bulk()));
+  };
+  for (const auto& [first, theirs] : other.turns_) merge_into(turns_[first].content, theirs);
   for (const auto& [name, values] : other.labels_) {
     for (const auto& [value, theirs] : values) {
       if (Turns* ours = turns_of(name, value)) {
-        ours->merge(theirs);
+        merge_into(*ours, theirs);
       } else {
-        labels_left_out_ += theirs.counts.requests();
+        labels_left_out_ += theirs.content.counts.requests();
       }
     }
   }
@@ -106,7 +118,16 @@ void TurnTally::merge(const TurnTally& other) {
 
 TurnTally::Turns* TurnTally::turns_of(const std::string& name, const std::string& value) {
   auto& values = labels_[name];
-  return values.size() < max_values || values.contains(value) ? &values[value] : nullptr;
+  return values.size() < max_values || values.contains(value) ? &values[value].content : nullptr;
+}
+
+void TurnTally::grew_by(std::size_t about_bytes) {
+  shelf_.grew_by(about_bytes, [&](const auto& visit) {
+    for (auto& [first, turns] : turns_) visit(turns);
+    for (auto& [name, values] : labels_) {
+      for (auto& [value, turns] : values) visit(turns);
+    }
+  });
 }
 
 std::vector<TurnRange> TurnTally::ranges(std::uint64_t singles, std::span<const double> percentiles) const {
@@ -115,7 +136,7 @@ std::vector<TurnRange> TurnTally::ranges(std::uint64_t singles, std::span<const 
     const std::uint64_t first = first_of_range(next->first, singles);
     Turns range;
     for (; next != turns_.end() && first_of_range(next->first, singles) == first; ++next)
-      range.merge(next->second);
+      range.merge(shelf_.whole(next->second));
     found.push_back({first, range.last_turn, range.figures(percentiles)});
   }
   return found;
@@ -128,7 +149,7 @@ TurnBreakdown TurnTally::figures(std::span<const double> percentiles) const {
   breakdown.by_few_turns = turns_.size() <= few ? breakdown.by_turn : ranges(4, percentiles);
   for (const auto& [name, values] : labels_) {
     for (const auto& [value, turns] : values)
-      breakdown.by_label.push_back({{name, value}, turns.figures(percentiles)});
+      breakdown.by_label.push_back({{name, value}, shelf_.whole(turns).figures(percentiles)});
   }
   breakdown.labels_left_out = labels_left_out_;
   breakdown.wait = wait_.stats(percentiles, nanoseconds_per_second);

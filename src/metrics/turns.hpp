@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "metrics/samples.hpp"
+#include "metrics/shelf.hpp"
 #include "model/record.hpp"
 
 namespace inferometer::metrics {
@@ -63,6 +65,8 @@ class TurnTally {
   static constexpr std::uint64_t single_turns = 128;  // Later ones share ranges, each twice as long.
   static constexpr std::size_t max_values = 200;      // Of one label.
 
+  explicit TurnTally(std::size_t budget_bytes = Shelf::usual_budget) : shelf_{budget_bytes} {}
+
   // `record` must have a turn.
   void add(const Record& record);
   void merge(const TurnTally& other);
@@ -74,6 +78,7 @@ class TurnTally {
     void add(const Record& record);
     void merge(const Turns& other);
     TurnFigures figures(std::span<const double> percentiles) const;
+    std::vector<Bulk*> bulk();
 
     TurnFigures counts;
     Cohort successes;
@@ -82,10 +87,12 @@ class TurnTally {
   };
 
   Turns* turns_of(const std::string& name, const std::string& value);
+  void grew_by(std::size_t about_bytes);
   std::vector<TurnRange> ranges(std::uint64_t singles, std::span<const double> percentiles) const;
 
-  std::map<std::uint64_t, Turns> turns_;  // By the first turn of the range.
-  std::map<std::string, std::map<std::string, Turns>> labels_;
+  std::map<std::uint64_t, Shelved<Turns>> turns_;  // By the first turn of the range.
+  std::map<std::string, std::map<std::string, Shelved<Turns>>> labels_;
+  Shelf shelf_;
   std::uint64_t labels_left_out_ = 0;
   Samples wait_;
   HistoryCounts history_;

@@ -2,15 +2,11 @@
 
 #include <cstddef>
 #include <map>
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "input/spool.hpp"
-#include "metrics/bulk.hpp"
+#include "metrics/shelf.hpp"
 
 namespace inferometer::report {
 
@@ -20,27 +16,11 @@ struct Part {
   std::string name;
 };
 
-// Keeps the bulk of tallies in a temporary file. If that cannot be written, it warns and leaves them be.
-class Shelf {
- public:
-  using Bulks = std::span<metrics::Bulk* const>;
-  // Where a tally's latest bytes are. They begin with the place of those before.
-  using Place = input::Spool::Place;
-
-  void put(Bulks bulks, Place& latest);
-  void get(Bulks bulks, Place latest) const;  // Throws Error.
-
- private:
-  std::optional<input::Spool> spool_;
-  bool has_failed_ = false;
-};
-
-// A tally for each part, whose `bulk()` goes to a shelf whenever they outgrow a budget together. Exact
-// percentiles need every sample, and a thousand labels have too many for the memory.
+// A tally for each part, within a budget of memory.
 template <class Content>
 class PartTallies {
  public:
-  explicit PartTallies(std::size_t budget_bytes) : budget_{budget_bytes} {}
+  explicit PartTallies(std::size_t budget_bytes) : shelf_{budget_bytes} {}
 
   // Its bulk may be away, so it is only for adding to.
   Content& at(std::size_t grouping, std::string_view name, const auto&... to_make_it) {
@@ -51,16 +31,11 @@ class PartTallies {
     return found->second.content;
   }
 
-  // Follows each addition. The estimate decides only how often the memory is counted.
+  // Follows each addition.
   void grew_by(std::size_t about_bytes) {
-    if ((uncounted_ += about_bytes) < budget_ / 4) return;
-    uncounted_ = 0;
-    std::size_t held = 0;
-    each_entry([&](const Part& /*part*/, Entry& entry) {
-      for (const metrics::Bulk* bulk : entry.content.bulk()) held += bulk->bytes();
+    shelf_.grew_by(about_bytes, [&](const auto& visit) {
+      each_entry([&](const Part& /*part*/, Entry& entry) { visit(entry); });
     });
-    if (held <= budget_) return;
-    each_entry([&](const Part& /*part*/, Entry& entry) { shelf_.put(entry.content.bulk(), entry.shelved); });
   }
 
   // As `at` gives them.
@@ -71,18 +46,14 @@ class PartTallies {
   // By grouping and then by name, with one at a time in memory.
   void each_whole(const auto& visit) {
     each_entry([&](const Part& part, Entry& entry) {
-      if (entry.shelved.size == 0) return visit(part, entry.content);
-      Content whole = entry.content;
-      shelf_.get(whole.bulk(), entry.shelved);
+      if (entry.latest.size == 0) return visit(part, entry.content);
+      Content whole = shelf_.whole(entry);
       return visit(part, whole);
     });
   }
 
  private:
-  struct Entry {
-    Content content;
-    Shelf::Place shelved;
-  };
+  using Entry = metrics::Shelved<Content>;
 
   void each_entry(const auto& visit) {
     for (std::size_t grouping = 0; grouping < entries_.size(); ++grouping) {
@@ -90,9 +61,8 @@ class PartTallies {
     }
   }
 
-  std::size_t budget_, uncounted_ = 0;
   std::vector<std::map<std::string, Entry, std::less<>>> entries_;
-  Shelf shelf_;
+  metrics::Shelf shelf_;
 };
 
 }  // namespace inferometer::report

@@ -311,9 +311,7 @@ void Tally::close_parts(Stage& stage, Section* section) {
   stage.parts.each_whole([&](const Part& part, Gathered& gathered) {
     RunPart& of_run = parts_.at(part.grouping, part.name, info_.report, pace_);
     of_run.group.merge(gathered.group);
-    std::size_t bytes = 0;
-    for (const metrics::Bulk* bulk : gathered.group.bulk()) bytes += bulk->bytes();
-    parts_.grew_by(bytes);
+    parts_.grew_by(metrics::Shelf::bytes_of(gathered.group.bulk()));
     if (section == nullptr || !gathered.group.has_requests()) return;
 
     const Section own = stage_part(*section, part, gathered);

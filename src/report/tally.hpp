@@ -21,11 +21,11 @@ class Tally {
   // As a stage closes, it gets each of its parts that the plan wants a file for, and then the stage with its
   // attempts.
   using Listener = std::function<void(const Section&)>;
-  static constexpr std::size_t usual_part_bytes = std::size_t{16} << 20U;
 
   // `info` must outlive this, and may gain stages and results meanwhile. The samples of a stage's parts may
   // take `part_bytes` of memory, and so may those of the run's.
-  explicit Tally(const RunInfo& info, Listener listener = {}, std::size_t part_bytes = usual_part_bytes);
+  explicit Tally(const RunInfo& info, Listener listener = {},
+                 std::size_t part_bytes = metrics::Shelf::usual_budget);
 
   // A record of a stage that has closed is only counted.
   void add(const Record& record);

@@ -39,9 +39,9 @@ std::vector<std::string> labelled_files(std::size_t part_bytes, bool closes_earl
 }
 
 TEST(Tally, GivesTheSameFilesHoweverLittleItKeepsInMemory) {
-  const std::vector<std::string> kept = labelled_files(Tally::usual_part_bytes, false);
+  const std::vector<std::string> kept = labelled_files(metrics::Shelf::usual_budget, false);
   ASSERT_EQ(kept.size(), (4 + 5 + 5) + 3 + 1 + 5);
-  EXPECT_EQ(labelled_files(Tally::usual_part_bytes, true), kept);
+  EXPECT_EQ(labelled_files(metrics::Shelf::usual_budget, true), kept);
   EXPECT_EQ(labelled_files(4000, true), kept);
   EXPECT_EQ(labelled_files(4000, false), kept);
 }
