@@ -74,6 +74,7 @@ void Publisher::save(const SessionSection& section) {
 }
 
 void Publisher::save_all(const RunSections& sections, const std::optional<std::filesystem::path>& log) {
+  if (!folder_) return;
   save(sections.summary);
   for (const Section& stage : sections.stages) {
     if (!saved_stages_.contains(*stage.stage)) save(stage);
@@ -82,29 +83,29 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
   if (sections.sessions) {
     save(sections.sessions->summary);
     for (const SessionSection& stage : sections.sessions->stages) save(stage);
-    if (folder_ && log && info_.report.sessions.per_session)
+    if (log && info_.report.sessions.per_session)
       attempt([&] { write_per_session_file(info_, *log, folder_->path(per_session_file)); });
   }
-  if (folder_ && sections.server_metrics) {
+  if (sections.server_metrics) {
     attempt([&] { save_server_metrics(*folder_, *sections.server_metrics); });
   }
-  if (folder_ && sections.search)
+  if (sections.search)
     attempt([&] { replace_file(folder_->path(search_file), search_json(info_, sections)); });
-  if (folder_ && log && info_.report.per_request) {
+  if (log && info_.report.per_request) {
     attempt([&] { write_per_request_file(info_, *log, folder_->path(per_request_file)); });
   }
-  if (folder_ && info_.report.csv) {
+  if (info_.report.csv) {
     attempt(
         [&] { replace_file(folder_->path(stages_csv_file), stages_csv(info_, sections, stage_part_rows_)); });
     if (log) attempt([&] { write_requests_csv(info_, *log, folder_->path(requests_csv_file)); });
   }
-  if (folder_ && !sections.accuracy.empty()) {
+  if (!sections.accuracy.empty()) {
     attempt(
         [&] { replace_file(folder_->path_in_subfolder(accuracy_file), accuracy_json(sections.accuracy)); });
     if (log && info_.accuracy)
       attempt([&] { write_replies_file(info_, *log, folder_->path_in_subfolder(replies_file)); });
   }
-  if (folder_) attempt([&] { replace_file(folder_->path(page_file), html::run_page(info_, sections)); });
+  attempt([&] { replace_file(folder_->path(page_file), html::run_page(info_, sections)); });
 }
 
 std::string Publisher::save_tool_files(const SavedRun& results, ToolFiles write) {

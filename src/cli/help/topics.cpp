@@ -22,6 +22,7 @@ std::string codes(std::span<const std::string_view> words) {
 
 void write_flags(Page& page, const flags::Usage& usage, std::span<const flags::FlagUsage> some) {
   std::vector<Cells> rows;
+  rows.reserve(usage.arguments.size() + some.size());
   for (const flags::FlagUsage& argument : usage.arguments)
     rows.push_back({code(argument.placeholder), argument.help});
   for (const auto& [names, placeholder, help, is_required] : some) {
