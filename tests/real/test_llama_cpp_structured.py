@@ -66,7 +66,8 @@ def test_choices_go_as_a_grammar(url):
 
 
 def test_a_low_limit_truncates(url):
-    assert measure(url, "chat", FOLDER, 3, length=4)[1]["truncated"] == 3
+    # Fewer tokens can all go into a code fence, which llama.cpp does not send.
+    assert measure(url, "chat", FOLDER, 3, length=8)[1]["truncated"] == 3
 
 
 def test_another_servers_spelling_is_refused_or_else_makes_the_run_invalid(url):
