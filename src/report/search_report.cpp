@@ -158,12 +158,14 @@ void add_point_table(Screen& screen, const RunInfo& info, const std::vector<Sect
 Point point_of(const RunInfo& info, const Section& stage) {
   const StagePlan& plan = info.load.stages[*stage.stage];
   const auto attempts = plan.confirms ? std::span{*stage.attempts} : std::span<const metrics::Attempt>{};
-  return {*stage.stage, metrics::load_of(plan),
-          metrics::judge_point({info.load, plan, stage.status, stage.stop_reason, stage.figures,
-                                stage.validity, stage.thresholds, attempts}),
-          plan.confirms,
-          stage.figures.pace.basis == metrics::RateBasis::sustained ? stage.figures.request_rate()
-                                                                    : std::nullopt};
+  return {
+      *stage.stage,
+      metrics::load_of(plan),
+      metrics::judge_point({info.load, plan, stage.status, stage.stop_reason, stage.figures, stage.validity,
+                            stage.thresholds, attempts}),
+      plan.confirms,
+      stage.figures.pace.basis == metrics::RateBasis::sustained ? stage.figures.request_rate() : std::nullopt,
+      stage.stop_reason == StopReason::hopeless};
 }
 
 std::string describe_point(const RunInfo& info, const Section& stage) {

@@ -94,6 +94,20 @@ TEST(Search, GoesUpFromALoadThatIsTooLight) {
   EXPECT_EQ(search(LoadType::concurrent, 4, needing(30)).state.outcome, SearchOutcome::none_passed);
 }
 
+TEST(Search, TakesTheServersLimitOnlyFromAPointThatRanItsLength) {
+  LoadPlan load;
+  load.type = LoadType::poisson;
+  load.search = SearchPlan{0.5, 1000, 0.05, 10};
+  const auto long_run_after = [&](bool was_hopeless) {
+    const std::vector<Point> points{{0, 26.3, pass, false, 26.3},
+                                    {1, 27.5, missed_target, false, 22, was_hopeless},
+                                    {2, 27.5, missed_target, false, 22, was_hopeless}};
+    return assess_search(load, points).next;
+  };
+  EXPECT_EQ(long_run_after(true), 26.3);
+  EXPECT_EQ(long_run_after(false), 21.3);
+}
+
 TEST(Search, KeepsEnoughRequestsInEachPoint) {
   const StagePlan open{.rate = 10, .num_requests = 100, .duration = 10s};
   EXPECT_EQ(stage_at(open, 40).num_requests, 400);

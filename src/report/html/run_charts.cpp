@@ -61,7 +61,8 @@ std::vector<Point> load_points(const NamedRun& run, Metric metric, double percen
     const metrics::Figures& figures = stage->figures;
     const auto& stats = figures.stats[metric];
     const auto rate = by_tokens ? figures.rate_of(Metric::output_tokens) : figures.request_rate();
-    if (!stats || !rate) continue;
+    // A point that a search gave up on was cut off with most of its work in flight.
+    if (!stats || !rate || stage->stop_reason == StopReason::hopeless) continue;
     std::string doubts = metrics::is_thin(percentile, stats->count) ? ", too few samples" : "";
     for (const metrics::Reason& reason : stage->validity.reasons) doubts += fmt::format(", {}", reason.code);
     points.push_back({*rate, scale_of(metric) * stats->percentiles.at(percentile),
