@@ -29,7 +29,7 @@ TEST(SelftestAccount, ClaimsOnlyTheHighestLoadThatHeld) {
                                     streams_at(50'000, 0.03, Trial::Outcome::client_behind)});
   EXPECT_THAT(text, HasSubstr("At least 20,000 tokens a second, which is about 200 streams"));
   EXPECT_THAT(text, HasSubstr("At 50,000: It was too much."));
-  EXPECT_THAT(text, HasSubstr("off by 0.020 ms (median) and 0.400 ms (p99)"));
+  EXPECT_THAT(text, HasSubstr("off by 0.020 ms (median) and\n            0.400 ms (p99)"));
   EXPECT_THAT(text, HasSubstr("At least 31,000 one-token requests"));
   EXPECT_THAT(text, Not(HasSubstr("idle CPUs")));
 }
