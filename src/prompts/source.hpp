@@ -72,10 +72,17 @@ struct DataInputs {
       trace;  // `data.trace`, or the replayed trace if it is the dataset too; or null.
   // What a salt and a chat template take out of a prompt that is made to a length.
   std::int64_t wrapper_tokens = 0;
+  // Where the parts of a mix keep the tokenizer's words, once the first has needed them.
+  std::shared_ptr<const WordPool>* words = nullptr;
 
   // A chat's special tokens come from the server's template.
   SpecialTokens special_tokens() const {
     return takes_messages(plan.api.type) ? SpecialTokens::omit : SpecialTokens::include;
+  }
+
+  RandomText random_text(Seed seed) const {
+    if (words != nullptr && !*words) *words = std::make_shared<const WordPool>(find_words(tokenizer));
+    return {tokenizer, special_tokens(), seed, words != nullptr ? *words : nullptr};
   }
 };
 

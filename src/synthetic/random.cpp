@@ -13,7 +13,7 @@ class RandomPrompts {
       : api_{inputs.plan.api.type},
         tokenizer_{inputs.tokenizer},
         special_{inputs.special_tokens()},
-        text_{tokenizer_, special_, inputs.plan.seed},
+        text_{inputs.random_text(inputs.plan.seed)},
         media_{inputs.plan},
         traces_images_{sends_traced_images(inputs)} {
     if (const auto size = inputs.trace ? inputs.trace->block_size() : std::nullopt)

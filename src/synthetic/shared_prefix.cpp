@@ -132,7 +132,7 @@ class SharedPrefixPrompts {
   explicit SharedPrefixPrompts(const DataInputs& inputs)
       : shared_{inputs.plan.data.generated.shared_prefix},
         api_{inputs.plan.api.type},
-        words_{inputs.tokenizer, inputs.special_tokens(), seed_of(inputs.plan)},
+        words_{inputs.random_text(seed_of(inputs.plan))},
         request_media_{inputs.plan, shared_.seed} {
     if (shared_.media) prefix_media_.emplace(inputs.plan, *shared_.media);
     const std::int64_t least = smallest(shared_.prefix_length) + smallest(shared_.question_length);

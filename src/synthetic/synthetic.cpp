@@ -17,7 +17,7 @@ class SyntheticPrompts {
       : api_{inputs.plan.api.type},
         seed_{inputs.plan.seed},
         corpus_{read_corpus(path), inputs.tokenizer, path},
-        words_{inputs.tokenizer, inputs.special_tokens(), seed_},
+        words_{inputs.random_text(seed_)},
         media_{inputs.plan} {}
 
   Request make(const Ticket& ticket) const {

@@ -18,18 +18,19 @@ constexpr std::size_t most_remembered_items = 8192, most_remembered_bytes = std:
 
 Plan with_data(const Plan& plan, const DataPlan& data) {
   Plan own = plan;
-  own.data = data;
+  // A plain copy would keep the room of the whole mix in each of its parts.
+  own.data = DataPlan{data};
   if (!plan.data.mix.empty()) own.seed = Rng{plan.seed}.fork("workload").fork(data.label).next();
   return own;
 }
 
 // A prompt that we render, or that is a clip, starts out as a chat, whichever API it goes to.
 DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<const Trace> trace,
-                       std::int64_t wrapper_tokens) {
+                       std::int64_t wrapper_tokens, std::shared_ptr<const WordPool>& words) {
   const PromptForm form = traits_of(plan.api.type).prompt;
   if (form == PromptForm::audio || (form == PromptForm::text && plan.data.use_chat_template))
     plan.api.type = ApiType::chat;
-  const DataInputs inputs{plan, tokenizer, std::move(trace), wrapper_tokens};
+  const DataInputs inputs{plan, tokenizer, std::move(trace), wrapper_tokens, &words};
   DataSource source = makers_of(plan.data).make_requests(inputs);
   if (plan.load.search && inputs.trace) source.items = items_of_point(std::move(source.items), inputs);
   return source;
@@ -95,12 +96,13 @@ std::optional<Item> Part::Reader::read_new() {
 }
 
 Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
-           const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace)
+           const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace,
+           std::shared_ptr<const WordPool>& words)
     : api_{traits_of(plan.api.type)},
       has_own_times_{trace && plan.load.trace && trace->plan().file == plan.load.trace->file},
       plan_{with_data(plan, data)},
       wrapper_{plan_, tokenizer, chat_template},
-      source_{make_source(plan_, tokenizer, std::move(trace), wrapper_tokens())},
+      source_{make_source(plan_, tokenizer, std::move(trace), wrapper_tokens(), words)},
       limits_{find_limits()} {}
 
 std::int64_t Part::wrapper_tokens() const {

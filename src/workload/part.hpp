@@ -44,9 +44,10 @@ class Part {
     std::size_t to_give_again_ = 0;  // At the end of `recent_`.
   };
 
-  // `data` is `plan.data` or one of its mix, and `trace` is as in DataInputs.
+  // `data` is `plan.data` or one of its mix, and `trace` and `words` are as in DataInputs.
   Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
-       const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace);
+       const std::optional<expr::ChatTemplate>& chat_template, std::shared_ptr<const Trace> trace,
+       std::shared_ptr<const WordPool>& words);
   Part(const Part&) = delete;
   Part& operator=(const Part&) = delete;
 

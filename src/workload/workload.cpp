@@ -159,9 +159,10 @@ struct Workload::State {
       return;
     }
     for (const StagePlan& stage : plan.load.stages) stripes.emplace_back(plan.load, stage);
+    std::shared_ptr<const WordPool> words;
     for (const DataPlan& data : workloads_of(plan))
       parts.emplace_back(plan, data, tokenizer, chat_template,
-                         is_replayed_dataset(plan) ? traces.times : traces.lengths);
+                         is_replayed_dataset(plan) ? traces.times : traces.lengths, words);
     check_parts();
     is_meant_cold = (!warmup || plan.load.warmup->salt) && std::ranges::all_of(parts, &Part::is_meant_cold);
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <span>
 #include <utility>
 
 #include "base/error.hpp"
@@ -11,18 +13,22 @@
 
 namespace inferometer::workload {
 
-RandomText::RandomText(Tokenizer tokenizer, SpecialTokens special, Seed seed)
+RandomText::RandomText(Tokenizer tokenizer, SpecialTokens special, Seed seed,
+                       std::shared_ptr<const WordPool> pool)
     : tokenizer_{std::move(tokenizer)},
       special_{special},
       rng_{rng_for(seed, "prompt", 0)},
-      pool_{find_words(tokenizer_)},
-      shortest_{std::max<std::int64_t>(1, count(pool_.openers.front().bare()))} {
+      pool_{pool ? std::move(pool) : std::make_shared<const WordPool>(find_words(tokenizer_))},
+      opener_order_(pool_->openers.size()),
+      one_token_each_{pool_->one_token_each},
+      shortest_{std::max<std::int64_t>(1, count(pool_->openers.front().bare()))} {
   Rng shuffle = rng_for(seed, "openers", 0);
-  for (std::size_t i = pool_.openers.size(); i > 1; --i) {
-    std::swap(pool_.openers[i - 1], pool_.openers[shuffle.below(i)]);
+  std::iota(opener_order_.begin(), opener_order_.end(), std::uint16_t{0});
+  for (std::size_t i = opener_order_.size(); i > 1; --i) {
+    std::swap(opener_order_[i - 1], opener_order_[shuffle.below(i)]);
   }
-  if (pool_.one_token_each && samples_are_exact()) return;
-  pool_.one_token_each = false;
+  if (one_token_each_ && samples_are_exact()) return;
+  one_token_each_ = false;
   log::debug("words are not one token each for this tokenizer, so each prompt is encoded and adjusted");
   if (!samples_are_exact()) {
     throw Error{"cannot make prompts of an exact length with this tokenizer",
@@ -32,7 +38,7 @@ RandomText::RandomText(Tokenizer tokenizer, SpecialTokens special, Seed seed)
 
 CountedText RandomText::make(std::uint64_t number, std::int64_t tokens) const {
   std::string text = compose(number, tokens - shortest_ + 1);
-  if (pool_.one_token_each) return {std::move(text), tokens};
+  if (one_token_each_) return {std::move(text), tokens};
   return fit(std::move(text), number, tokens);
 }
 
@@ -45,7 +51,7 @@ CountedText RandomText::make_words(std::uint64_t number, std::int64_t words) con
 CountedText RandomText::extend(const CountedText& start, std::uint64_t number, std::int64_t more) const {
   if (more == 0) return start;
   const std::int64_t tokens = start.tokens + more;
-  if (pool_.one_token_each) return {start.text + ' ' + compose(number, more), tokens};
+  if (one_token_each_) return {start.text + ' ' + compose(number, more), tokens};
   // A token that spans words may swallow the start's last one, and then other words are tried.
   constexpr int max_attempts = 16;
   for (int attempt = 1;; ++attempt) {
@@ -69,13 +75,14 @@ bool RandomText::starts_with_tokens_of(std::string_view text, std::string_view s
 // The first words are the digits of `number`, lowest first, each shifted by a draw that depends only on the
 // digits before it. So two numbers part at their first unequal digit, yet every word looks random.
 std::string RandomText::compose(std::uint64_t number, std::int64_t words) const {
-  const std::uint64_t first = number % pool_.openers.size();
-  number /= pool_.openers.size();
+  const std::uint64_t first = number % pool_->openers.size();
+  number /= pool_->openers.size();
   Rng rng = rng_.fork(first);
 
   std::string text(static_cast<std::size_t>(words) * sizeof(Word), '\0');
-  char* end = text.data() + pool_.openers[first].bare().copy(text.data(), sizeof(Word));
-  const std::uint64_t base = pool_.words.size();
+  char* end = text.data() + pool_->openers[opener_order_[first]].bare().copy(text.data(), sizeof(Word));
+  const std::span<const Word> all{pool_->words};
+  const std::uint64_t base = all.size();
   for (std::int64_t i = 1; i < words; ++i) {
     std::uint64_t choice = rng.below(base);
     if (number > 0) {
@@ -84,7 +91,7 @@ std::string RandomText::compose(std::uint64_t number, std::int64_t words) const 
       choice = (choice + digit) % base;
       if (digit > 0) rng = rng.fork(digit);
     }
-    const Word& word = pool_.words[choice];
+    const Word& word = all[choice];
     std::memcpy(end, &word, sizeof(Word));
     end += word.size;
   }
@@ -108,7 +115,7 @@ CountedText RandomText::adjust(std::string text, std::size_t kept, std::uint64_t
       while (is_utf8_continuation(text.back())) text.pop_back();
       if (last <= ' ' || last >= 0x80 || round > 8) text.back() = static_cast<char>('a' + rng.below(26));
     } else {
-      for (; counted < tokens; ++counted) text += pool_.words[rng.below(pool_.words.size())].spaced();
+      for (; counted < tokens; ++counted) text += pool_->words[rng.below(pool_->words.size())].spaced();
     }
     counted = count(text);
   }

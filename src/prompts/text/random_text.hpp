@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "base/random.hpp"
 #include "inferometer/tokenizer.hpp"
@@ -18,7 +20,9 @@ struct CountedText {
 class RandomText {
  public:
   // Lengths count the special tokens, or not, as `special` says. Throws Error if they cannot be made exact.
-  RandomText(Tokenizer tokenizer, SpecialTokens special, Seed seed);
+  // `pool` is that of the tokenizer, if it has been found before.
+  RandomText(Tokenizer tokenizer, SpecialTokens special, Seed seed,
+             std::shared_ptr<const WordPool> pool = {});
 
   // Texts for different numbers differ in their first few words. `tokens` is at least `shortest()`.
   CountedText make(std::uint64_t number, std::int64_t tokens) const;
@@ -44,7 +48,9 @@ class RandomText {
   Tokenizer tokenizer_;
   SpecialTokens special_;
   Rng rng_;
-  WordPool pool_;
+  std::shared_ptr<const WordPool> pool_;
+  std::vector<std::uint16_t> opener_order_;
+  bool one_token_each_;
   std::int64_t shortest_ = 1;
 };
 

@@ -18,7 +18,7 @@ struct Word {
   std::string_view bare() const { return spaced().substr(1); }
 };
 
-// Neither list is empty.
+// Neither list is empty, and 16 bits hold a place in either.
 struct WordPool {
   std::vector<Word> words;
   std::vector<Word> openers;  // For a text's start, where no space comes first.
