@@ -110,6 +110,18 @@ Parsed<Billionths> scaled(std::string_view digits, std::ptrdiff_t point) {
   return {value + (digit(point + decimals) >= 5 ? 1 : 0)};
 }
 
+// Nearly all of a trace's times: digits, and perhaps a fraction after a point that cannot be for thousands.
+std::optional<Billionths> plain_decimal(std::string_view text, char decimal_mark) {
+  const std::size_t point = text.find('.');
+  const std::string_view digits = point == npos ? "0" : text.substr(point + 1);
+  if (std::ssize(digits) > decimals || (digits.size() == 3 && decimal_mark != '.')) return std::nullopt;
+  const std::optional<std::int64_t> whole = plain_digits(text.substr(0, point));
+  std::optional<std::int64_t> fraction = plain_digits(digits);
+  if (!whole || !fraction) return std::nullopt;
+  for (auto place = std::ssize(digits); place < decimals; ++place) *fraction *= 10;
+  return Billionths{*whole} * 1'000'000'000 + *fraction;
+}
+
 }  // namespace
 
 Parsed<std::int64_t> parse_count(std::string_view text, char separator) {
@@ -136,6 +148,7 @@ char decimal_mark_in(std::string_view text) {
 }
 
 Parsed<Billionths> parse_decimal(std::string_view text, char decimal_mark) {
+  if (const auto value = plain_decimal(text, decimal_mark)) return {*value};
   if (text.empty()) return {.problem = "is empty"};
   const char shown = decimal_mark_in(text);
   const char mark = shown != 0 ? shown : decimal_mark;

@@ -30,6 +30,7 @@ class Scanner {
   }
 
   bool word(std::string_view word) {
+    if (rest_.empty() || rest_.front() < 'A') return false;  // As before an offset, and far cheaper.
     if (!equal_ignoring_case(rest_.substr(0, word.size()), word)) return false;
     rest_.remove_prefix(word.size());
     return true;
