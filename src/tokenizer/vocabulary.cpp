@@ -34,20 +34,27 @@ void Vocabulary::reserve(std::size_t tokens) {
 std::vector<std::optional<TokenId>> Vocabulary::find_all(std::span<const std::string_view> texts) const {
   std::vector<std::optional<TokenId>> ids(texts.size());
   std::array<std::uint64_t, 64> hashes;
-  std::array<const Entry*, hashes.size()> likely;
+  std::array<std::uint32_t, hashes.size()> numbers;
+  std::array<std::uint32_t, hashes.size()> likely;
   for (std::size_t done = 0; done < texts.size(); done += hashes.size()) {
     const std::size_t count = std::min(hashes.size(), texts.size() - done);
     for (std::size_t i = 0; i < count; ++i) {
       hashes[i] = hash_of(texts[done + i]);
       __builtin_prefetch(&slots_[hashes[i] >> 32U & mask()]);
     }
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint32_t number = slots_[candidate(hashes[i] >> 32U, hashes[i])] & mask();
-      likely[i] = &entries_[std::max(number, 1U) - 1];
-      __builtin_prefetch(likely[i]);
+    std::size_t likely_count = 0;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      numbers[i] = slots_[candidate(hashes[i] >> 32U, hashes[i])] & mask();
+      __builtin_prefetch(&entries_[std::max(numbers[i], 1U) - 1]);
+      likely[likely_count] = i;
+      likely_count += numbers[i] != 0 ? 1U : 0U;
     }
-    for (std::size_t i = 0; i < count; ++i) __builtin_prefetch(&texts_[likely[i]->start]);
-    for (std::size_t i = 0; i < count; ++i) ids[done + i] = find(texts[done + i], hashes[i]);
+    for (const std::uint32_t i : std::span{likely}.first(likely_count))
+      __builtin_prefetch(view(numbers[i]).data());
+    for (const std::uint32_t i : std::span{likely}.first(likely_count)) {
+      const std::string_view text = texts[done + i];
+      ids[done + i] = view(numbers[i]) == text ? entries_[numbers[i] - 1].id : find(text, hashes[i]);
+    }
   }
   return ids;
 }
