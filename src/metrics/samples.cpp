@@ -153,15 +153,16 @@ std::optional<Stats> Samples::stats(std::span<const double> percentiles, double 
   std::ranges::sort(entries);
   entries.erase(std::ranges::unique(entries).begin(), entries.end());
 
-  const auto rank_of = [&](double position) { return std::min<std::size_t>(position, count_ - 1); };
+  const auto rank_of = [&](double position) {
+    return std::min<std::size_t>(static_cast<std::size_t>(position), count_ - 1);
+  };
   std::vector<std::size_t> ranks;
   ranks.reserve(2 * entries.size());
   for (const auto& [percentile, position] : entries)
     ranks.insert(ranks.end(), {rank_of(position), rank_of(std::ceil(position))});
   std::ranges::sort(ranks);
-  const std::vector<double> found = min_ == max_ ? std::vector(ranks.size(), min_)
-                                    : exact()    ? exact_at(ranks)
-                                                 : rounded_at(ranks);
+  std::vector<double> found(ranks.size(), min_);
+  if (min_ != max_) found = exact() ? exact_at(ranks) : rounded_at(ranks);
   const auto value_at = [&](double position) {
     const std::size_t rank = rank_of(position);
     if (rank == 0) return min_;

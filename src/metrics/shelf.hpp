@@ -28,7 +28,8 @@ class Shelf {
   // Follows each addition. The estimate decides only how often the memory is counted. `for_each` calls its
   // argument with every tally.
   void grew_by(std::size_t about_bytes, const auto& for_each) {
-    if ((uncounted_ += about_bytes) < budget_ / 4) return;
+    uncounted_ += about_bytes;
+    if (uncounted_ < budget_ / 4) return;
     uncounted_ = 0;
     std::size_t held = 0;
     for_each([&](auto& tally) { held += bytes_of(tally.content.bulk()); });

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "json/writer.hpp"
 
@@ -129,7 +130,7 @@ class LineWriter {
   std::size_t size() const { return static_cast<std::size_t>(at_ - out_.data()); }
 
   char* room(std::size_t bytes) {
-    if (static_cast<std::size_t>(end_ - at_) < bytes) grow(bytes);
+    if (std::cmp_less(end_ - at_, bytes)) grow(bytes);
     return at_;
   }
 
