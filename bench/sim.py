@@ -33,7 +33,7 @@ def serve(folder: Path, timing: Command, seconds: int, may_bunch: bool = True) -
         flags: Command = ["--url", server.url, "--model", MODEL, "--tokenizer", tokenizer, "--seed", 1]
         load: Command = ["--rate", RATE, "--duration", seconds, "--load.arrival", "even"]
         lengths: Command = ["--input-len", TOKENS_IN, "--output-len", TOKENS_OUT]
-        run_client([BINARY, *flags, *load, *lengths, "--out", folder / "reports"], folder)
+        run_client([BINARY, *flags, *load, *lengths, "--out", folder / "reports", "--no-strict"], folder)
         without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with without_proxy.open(server.url + "/metrics", timeout=30) as reply:
             page = reply.read().decode()
