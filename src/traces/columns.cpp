@@ -16,16 +16,19 @@ namespace {
 const std::vector<std::string_view>& usual_names(Role role) {
   static const ByRole<std::vector<std::string_view>> names{{{
       {"timestamp", "arrivaltime", "arrival", "arrivedat", "relativetimestamp", "datetime", "starttime",
-       "time", "ts"},
+       "time", "ts", "created", "createdat", "responsecreated", "responsecreatedat"},
       {"contexttokens", "requesttokens", "inputlength", "inputtokens", "prompttokens", "inputlen",
-       "promptlen", "promptlength", "numprefilltokens", "isl"},
+       "promptlen", "promptlength", "numprefilltokens", "isl", "usageprompttokens", "usageinputtokens",
+       "responseusageprompttokens", "responseusageinputtokens"},
       {"generatedtokens", "responsetokens", "outputlength", "outputtokens", "completiontokens", "outputlen",
-       "numdecodetokens", "osl"},
+       "numdecodetokens", "osl", "usagecompletiontokens", "usageoutputtokens",
+       "responseusagecompletiontokens", "responseusageoutputtokens"},
       {"hashids"},
       {"numimages"},
       {"textinput"},
       {"sessionid"},
       {"delay"},
+      {"date"},
   }}};
   return names[role];
 }
@@ -81,7 +84,28 @@ std::string listed(Names names) {
   return excerpt(text, 200);
 }
 
+Diagnostic describe_missing(std::span<const Role> roles, Names names, const TracePlan& plan,
+                            std::uint64_t line) {
+  std::string missing;
+  for (const Role role : roles) {
+    if (!missing.empty()) missing += role == roles.back() ? " or " : ", ";
+    const std::string_view mapped = mapped_name(role, plan.columns);
+    missing += mapped.empty() ? name_of(role) : mapped;
+  }
+  std::string hint = columns_hint(plan, roles);
+  if (roles.front() == Role::output && plan.columns.output_length.empty()) hint += "; or give --output-len N";
+  return {plan.file, line, fmt::format("there is no {} column among: {}", missing, listed(names)), hint};
+}
+
 }  // namespace
+
+std::string columns_hint(const TracePlan& plan, std::span<const Role> roles) {
+  std::string members;
+  for (const Role role : roles)
+    members += fmt::format(R"({}"{}": "NAME")", members.empty() ? "" : ", ", name_of(role));
+  return fmt::format("name the columns with --{}.trace.columns '{{{}}}'", plan.uses_times ? "load" : "data",
+                     members);
+}
 
 std::vector<std::size_t> columns_named(Role role, Names names, const TraceColumns& map) {
   std::vector<std::size_t> found;
@@ -124,16 +148,13 @@ Header read_header(Names names, Names first_row, const TracePlan& plan, std::uin
     header.columns[role] = found.front();
     header.names[role] = trim(names[found.front()]);
     if (found.size() > 1)
-      refuse(fmt::format("there is more than one {} column", header.names[role]), columns_hint);
+      refuse(fmt::format("there is more than one {} column", header.names[role]), columns_hint(plan));
   }
+  std::vector<Role> missing;
   for (const Role role : all_roles) {
-    if (header.columns[role] || !is_needed(role, first_row, header, plan)) continue;
-    const std::string_view mapped = mapped_name(role, plan.columns);
-    refuse(fmt::format("there is no {} column among: {}", mapped.empty() ? name_of(role) : mapped,
-                       listed(names)),
-           role == Role::output && mapped.empty() ? fmt::format("{}; or give --output-len N", columns_hint)
-                                                  : std::string{columns_hint});
+    if (!header.columns[role] && is_needed(role, first_row, header, plan)) missing.push_back(role);
   }
+  if (!missing.empty()) throw Error{describe_missing(missing, names, plan, line)};
   header.format = detect_format(header);
   const TraceFormat asked = from_name<TraceFormat>(plan.format).value_or(header.format);
   if (asked != header.format && asked != TraceFormat::generic && header.format != TraceFormat::generic) {

@@ -20,13 +20,13 @@ constexpr auto names_of(TraceFormat /*tag*/) {
 }
 
 // Spelled as under `trace.columns`, for those that are there.
-enum class Role : std::uint8_t { time, input, output, hash_ids, images, text, session, delay };
+enum class Role : std::uint8_t { time, input, output, hash_ids, images, text, session, delay, date };
 constexpr auto names_of(Role /*tag*/) {
   return name_list("timestamp", "input_length", "output_length", "hash_ids", "images", "text_input",
-                   "session_id", "delay");
+                   "session_id", "delay", "date");
 }
-constexpr std::array all_roles{Role::time,   Role::input, Role::output,  Role::hash_ids,
-                               Role::images, Role::text,  Role::session, Role::delay};
+constexpr std::array all_roles{Role::time, Role::input,   Role::output, Role::hash_ids, Role::images,
+                               Role::text, Role::session, Role::delay,  Role::date};
 
 template <class T>
 struct ByRole {
@@ -54,9 +54,10 @@ bool has_stray_number(Names row, const ByRole<std::optional<std::size_t>>& colum
 // Throws an Error that names `line` if a column is missing or there twice, or the format is not the plan's.
 Header read_header(Names names, Names first_row, const TracePlan& plan, std::uint64_t line);
 
-constexpr std::string_view columns_hint =
-    "name the columns timestamp, input_length and output_length, or give their names in the trace's "
-    "`columns`";
+constexpr std::array main_roles{Role::time, Role::input, Role::output};
+
+// How to give the names of these columns.
+std::string columns_hint(const TracePlan& plan, std::span<const Role> roles = main_roles);
 
 // Of "ms", "(seconds)" and the like.
 std::optional<Duration> unit_named(std::string_view word);

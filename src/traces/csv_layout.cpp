@@ -14,7 +14,6 @@ namespace inferometer::workload {
 namespace {
 
 constexpr std::uint64_t max_title_lines = 100;
-constexpr std::array main_roles{Role::time, Role::input, Role::output};
 
 std::ptrdiff_t known_names(const input::CsvRow& row, const TraceColumns& map) {
   return std::ranges::count_if(main_roles,
@@ -103,11 +102,11 @@ void check_unknown_header(const Line& header, const CsvLayout& layout, const Tra
       input::column_key(row.cell(layout.header.columns[Role::input].value_or(0))).starts_with("out")) {
     throw Error{Diagnostic{plan.file, header.number,
                            fmt::format("cannot tell which of \"{}\" is the prompt's length", names),
-                           std::string{columns_hint}}};
+                           columns_hint(plan)}};
   }
   findings.add_warning({plan.file, header.number,
                         fmt::format("reading \"{}\" as time, prompt tokens and output tokens", names),
-                        std::string{columns_hint}});
+                        columns_hint(plan)});
 }
 
 CsvLayout layout_by_position(const Line& first, const TracePlan& plan) {
@@ -118,7 +117,7 @@ CsvLayout layout_by_position(const Line& first, const TracePlan& plan) {
   if (input::parse_count(row.cell(time + 3), first.separator).problem.empty()) {
     throw Error{Diagnostic{plan.file, first.number,
                            "cannot tell which two of the numbers after the time are the token counts",
-                           fmt::format("add a header, and {}", columns_hint)}};
+                           "add a header that names the columns timestamp, input_length and output_length"}};
   }
   const TraceFormat format = from_name<TraceFormat>(plan.format).value_or(TraceFormat::generic);
   return {.header = {{{time, time + 1, time + 2}}, {{"timestamp", "input_length", "output_length"}}, format},
@@ -146,7 +145,7 @@ CsvLayout layout_without_names(std::string_view head, const TracePlan& plan, Fin
         Diagnostic{.file = plan.file,
                    .problem = fmt::format("this is not a trace in a known format; it starts with \"{}\"",
                                           excerpt(input::take_line(text), 60)),
-                   .hint = fmt::format("a trace is CSV or JSON; {}", columns_hint)}};
+                   .hint = fmt::format("a trace is CSV or JSON; {}", columns_hint(plan))}};
   }
   const std::optional<Line> header = header_above(*first, head);
   const TraceColumns& map = plan.columns;

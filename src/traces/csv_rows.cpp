@@ -27,7 +27,7 @@ bool has_summary_label(const input::CsvRow& row) {
 bool is_units(const Cells& cells) {
   if (cells[Role::input].empty() && cells[Role::output].empty())
     return unit_named(cells[Role::time]).has_value();
-  return std::ranges::none_of(std::array{Role::time, Role::input, Role::output}, [&](Role role) {
+  return std::ranges::none_of(main_roles, [&](Role role) {
     const std::string_view cell = cells[role];
     return (!cell.empty() && input::is_digit(cell.front())) ||
            input::parse_decimal(cell, '.').problem.empty() ||

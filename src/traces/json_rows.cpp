@@ -59,8 +59,14 @@ class JsonRows final : public TraceRows {
 
   std::optional<TraceRow> next() override {
     while (std::string* object = objects_.next()) {
-      if (!parse(*object)) continue;
-      if (!reader_ || members_.names != placed_names_) place_columns();
+      place_ = std::exchange(last_line_, objects_.line()) == objects_.line() ? place_ + 1 : 0;
+      if (!parse(*object) || (!reader_ && !take_as_header())) continue;
+      if (members_.names != placed_names_) place_columns();
+      if (!repeated_name_.empty()) {
+        findings_.add_bad_row(
+            {plan_.file, objects_.line(), fmt::format("this row has {} twice", repeated_name_)});
+        continue;
+      }
       Cells cells;
       for (const Role role : all_roles) {
         if (const auto column = columns_[role]) {
@@ -71,9 +77,11 @@ class JsonRows final : public TraceRows {
       if (Diagnostic* fault = std::get_if<Diagnostic>(&read)) {
         findings_.add_bad_row(std::move(*fault));
       } else if (reader_->admit(std::get<TraceRow>(read), cells)) {
+        std::get<TraceRow>(read).place = place_;
         return std::get<TraceRow>(std::move(read));
       }
     }
+    if (!before_header_.empty()) throw Error{before_header_[fullest_]};
     return std::nullopt;
   }
 
@@ -90,24 +98,44 @@ class JsonRows final : public TraceRows {
     }
   }
 
-  // The first row is the header. Others may have other members, but not a time in another unit.
+  // The first row that has every column is the header, as a log may start with failed requests.
+  bool take_as_header() {
+    constexpr std::size_t max_rows_before = 10'000;
+    const std::vector<std::string_view> names{members_.names.begin(), members_.names.end()};
+    Header header;
+    try {
+      header = read_header(names, members_.values, plan_, objects_.line());
+    } catch (const Error& error) {
+      if (names.size() > most_members_) {
+        most_members_ = names.size();
+        fullest_ = before_header_.size();
+      }
+      before_header_.push_back(error.diagnostics().front());
+      if (before_header_.size() > max_rows_before) throw Error{before_header_[fullest_]};
+      return false;
+    }
+    for (Diagnostic& fault : std::exchange(before_header_, {})) {
+      fault.hint.clear();
+      findings_.add_bad_row(std::move(fault));
+    }
+    // In aiperf's rows it is optional. Elsewhere, a row without what the first one had is a mistake.
+    may_lack_output_ = header.format == TraceFormat::mooncake || !header.columns[Role::output];
+    map_ = plan_.columns;
+    map_.timestamp = header.names[Role::time];
+    reader_.emplace(plan_, std::move(header), Notation{"JSON"}, findings_);
+    place_columns();
+    return true;
+  }
+
+  // Rows may have other members than the header, but not a time in another unit.
   void place_columns() {
     placed_names_ = members_.names;
     const std::vector<std::string_view> names{placed_names_.begin(), placed_names_.end()};
-    if (!reader_) {
-      Header header = read_header(names, members_.values, plan_, objects_.line());
-      // In aiperf's rows it is optional. Elsewhere, a row without what the first one had is a mistake.
-      may_lack_output_ = header.format == TraceFormat::mooncake || !header.columns[Role::output];
-      map_ = plan_.columns;
-      map_.timestamp = header.names[Role::time];
-      reader_.emplace(plan_, std::move(header), Notation{"JSON"}, findings_);
-    }
+    repeated_name_.clear();
     for (const Role role : all_roles) {
       const std::vector<std::size_t> found = columns_named(role, names, map_);
       columns_[role] = found.empty() ? std::nullopt : std::optional{found.front()};
-      if (found.size() < 2) continue;
-      findings_.add_bad_row(
-          {plan_.file, objects_.line(), fmt::format("this row has {} twice", names[found.front()])});
+      if (found.size() > 1) repeated_name_ = names[found.front()];
     }
     lacks_output_ =
         may_lack_output_ && !columns_[Role::output] && !has_stray_number(members_.values, columns_);
@@ -121,6 +149,11 @@ class JsonRows final : public TraceRows {
   std::vector<std::string> placed_names_;
   ByRole<std::optional<std::size_t>> columns_;
   std::optional<RowReader> reader_;
+  std::string repeated_name_;
+  std::vector<Diagnostic> before_header_;
+  std::size_t fullest_ = 0, most_members_ = 0;  // Of those rows. Its message lists the most names.
+  std::uint64_t last_line_ = 0;
+  std::uint32_t place_ = 0;
   bool may_lack_output_ = false, lacks_output_ = false;
 };
 

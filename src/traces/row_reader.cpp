@@ -45,6 +45,12 @@ input::Parsed<std::vector<std::uint64_t>> parse_ids(std::string_view text) {
 // A cell that the run does not use is still checked, unless it is empty.
 bool is_wanted(std::string_view cell, bool is_used) { return is_used || !cell.empty(); }
 
+// "9:00:05", with no date before it.
+bool is_time_of_day(std::string_view cell) {
+  const std::size_t colon = cell.substr(0, 3).find(':');
+  return colon != npos && input::is_digit(cell.front()) && cell.find(':', colon + 1) == colon + 3;
+}
+
 }  // namespace
 
 RowReader::RowReader(const TracePlan& plan, Header header, Notation notation, Findings& findings)
@@ -54,14 +60,15 @@ RowReader::RowReader(const TracePlan& plan, Header header, Notation notation, Fi
       findings_{findings},
       times_{plan, header_, notation.decimal_mark} {}
 
-std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint64_t line,
+std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& written, std::uint64_t line,
                                                    bool lacks_output) {
+  Cells cells = written;
+  cells[Role::time] = time_in(written, line);
   std::optional<Diagnostic> fault;
   const auto take = [&](Role role, auto parsed) {
     if (!parsed.problem.empty() && !fault) {
       const std::string_view name = header_.names[role].empty() ? name_of(role) : header_.names[role];
-      fault = {plan_.file, line, fmt::format("{} \"{}\" {}", name, excerpt(cells[role], 60), parsed.problem),
-               "correct the row, or remove it if it is not a request"};
+      fault = {plan_.file, line, fmt::format("{} \"{}\" {}", name, excerpt(cells[role], 60), parsed.problem)};
     }
     return std::move(parsed.value);
   };
@@ -72,8 +79,7 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint
     return is_wanted(cells[role], is_used) ? count(role) : 0;
   };
 
-  place_ = std::exchange(last_line_, line) == line ? place_ + 1 : 0;
-  TraceRow row{.time = last_time_, .line = line, .place = place_};
+  TraceRow row{.time = last_time_, .line = line};
   if (cells[Role::time].empty() && plan_.uses_times && !cells[Role::delay].empty()) {
     row.time = take(Role::delay, after_last_turn(cells));
   } else if (is_wanted(cells[Role::time], plan_.uses_times)) {
@@ -99,6 +105,7 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& cells, std::uint
 bool RowReader::admit(const TraceRow& row, const Cells& cells) {
   if (findings_.detected.empty()) note_layout(row);
   last_time_ = row.time;
+  if (row.time % 1s != 0s) findings_.in_whole_seconds = false;
   if (plan_.uses_outputs && cells[Role::output].empty() && !std::exchange(warned_of_default_, true)) {
     findings_.add_warning(
         {plan_.file, row.line,
@@ -111,6 +118,18 @@ bool RowReader::admit(const TraceRow& row, const Cells& cells) {
   }
   if (!cells[Role::session].empty()) note_turn(row, cells[Role::session]);
   return true;
+}
+
+std::string_view RowReader::time_in(const Cells& cells, std::uint64_t line) {
+  const std::string_view time = cells[Role::time];
+  if (!is_time_of_day(time)) return time;
+  if (!cells[Role::date].empty()) return joined_time_ = fmt::format("{} {}", cells[Role::date], time);
+  // After a good row, this is the fault of one row and not of the table.
+  if (header_.columns[Role::date] || !findings_.detected.empty()) return time;
+  throw Error{Diagnostic{
+      plan_.file, line,
+      fmt::format("{} \"{}\" is a time of day without a date", header_.names[Role::time], excerpt(time, 60)),
+      "name the column of dates Date, or write times as 2024-05-01 09:00:02"}};
 }
 
 input::Parsed<Duration> RowReader::after_last_turn(const Cells& cells) const {
@@ -135,7 +154,8 @@ void RowReader::note_turn(const TraceRow& row, std::string_view session) {
 }
 
 void RowReader::note_layout(const TraceRow& row) {
-  std::string columns;
+  findings_.is_generic = header_.format == TraceFormat::generic;
+  std::string columns = joined_time_.empty() ? "" : header_.names[Role::date];
   for (const Role role : {Role::time, Role::input, Role::output, Role::hash_ids, Role::images, Role::text}) {
     if (header_.columns[role]) columns += (columns.empty() ? "" : ", ") + header_.names[role];
   }

@@ -27,13 +27,14 @@ class RowReader {
   RowReader(const TracePlan& plan, Header header, Notation notation, Findings& findings);
 
   // The request, or what is wrong with the row. One that `lacks_output` gets a default length.
-  std::variant<TraceRow, Diagnostic> read(const Cells& cells, std::uint64_t line, bool lacks_output);
+  std::variant<TraceRow, Diagnostic> read(const Cells& written, std::uint64_t line, bool lacks_output);
   // For a row that `read` gave and that is indeed a request. False if it is not to be replayed.
   bool admit(const TraceRow& row, const Cells& cells);
 
   TimeReader& times() { return times_; }
 
  private:
+  std::string_view time_in(const Cells& cells, std::uint64_t line);
   input::Parsed<Duration> after_last_turn(const Cells& cells) const;
   void note_turn(const TraceRow& row, std::string_view session);
   void note_layout(const TraceRow& row);
@@ -45,8 +46,7 @@ class RowReader {
   TimeReader times_;
   Duration last_time_{};
   std::unordered_map<std::string, Duration> last_turns_;  // By session.
-  std::uint64_t last_line_ = 0;
-  std::uint32_t place_ = 0;
+  std::string joined_time_;  // Empty until a date and a time of day have come in two cells.
   bool warned_of_turns_ = false, warned_of_default_ = false;
 };
 

@@ -79,7 +79,15 @@ class OrderedRows final : public TraceRows {
 }  // namespace
 
 void Findings::add_bad_row(Diagnostic diagnostic) {
+  if (rule_ == BadRows::skip) {
+    if (skipped_++ == 0) bad_rows_.push_back(std::move(diagnostic));
+    return;
+  }
   constexpr std::size_t max_shown = 5;
+  if (bad_rows_.empty()) {
+    if (diagnostic.hint.empty()) diagnostic.hint = "correct the row";
+    diagnostic.hint += "; or leave such rows out with --data.bad_rows skip";
+  }
   if (bad_rows_.size() == max_shown) {
     diagnostic.problem = "this row is bad too, and the rest were not checked";
     diagnostic.hint.clear();
@@ -89,7 +97,15 @@ void Findings::add_bad_row(Diagnostic diagnostic) {
 }
 
 void Findings::throw_if_bad_rows() const {
-  if (!bad_rows_.empty()) throw Error{bad_rows_};
+  if (rule_ == BadRows::error && !bad_rows_.empty()) throw Error{bad_rows_};
+}
+
+std::optional<Diagnostic> Findings::describe_skipped() const {
+  if (skipped_ == 0) return std::nullopt;
+  const Diagnostic& first = bad_rows_.front();
+  return Diagnostic{.file = first.file,
+                    .problem = fmt::format("left out {}, the first on line {}: {}",
+                                           count_of(skipped_, "bad row"), first.line, first.problem)};
 }
 
 std::unique_ptr<TraceRows> read_trace(std::unique_ptr<input::ByteSource> bytes, const TracePlan& plan,

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/time.hpp"
 #include "input/bytes.hpp"
+#include "model/plan/dataset.hpp"
 #include "model/plan/trace.hpp"
 #include "prompts/ticket.hpp"
 
@@ -40,18 +42,26 @@ using TraceRows = Stream<TraceRow>;
 // What reading a file turned up. Reading goes on past a bad row, so that one message can list several.
 class Findings {
  public:
-  void add_bad_row(Diagnostic diagnostic);  // Throws once there are enough to show.
+  explicit Findings(BadRows rule = BadRows::error) : rule_{rule} {}
+
+  void add_bad_row(Diagnostic diagnostic);  // Unless they are skipped, throws once there are enough to show.
   void throw_if_bad_rows() const;
+  // How many bad rows were left out, and what is wrong with the first.
+  std::optional<Diagnostic> describe_skipped() const;
 
   void add_warning(Diagnostic diagnostic) { warnings_.push_back(std::move(diagnostic)); }
   const std::vector<Diagnostic>& warnings() const { return warnings_; }
 
   std::string detected;           // Such as "Mooncake JSON, times in ms".
   std::uint64_t failed_rows = 0;  // Left out, as the trace marks them as failed.
+  bool is_generic = true;         // Not in a public format.
+  bool in_whole_seconds = true;
   bool in_order = true;
   bool read_to_end = false;
 
  private:
+  BadRows rule_;
+  std::uint64_t skipped_ = 0;
   std::vector<Diagnostic> bad_rows_, warnings_;
 };
 

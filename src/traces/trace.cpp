@@ -17,10 +17,11 @@ namespace {
 class WindowRows final : public TraceRows {
  public:
   // Finds the window now, so that the first request does not wait for that.
-  WindowRows(const TracePlan& plan, std::size_t reach)
+  WindowRows(const TracePlan& plan, const TraceRules& rules)
       : plan_{plan},
-        rows_{in_time_order(read_trace(input::open_bytes(plan.file), plan, findings_), reach, plan.file,
-                            findings_)} {
+        findings_{rules.bad_rows},
+        rows_{in_time_order(read_trace(input::open_bytes(plan.file), plan, findings_), rules.rows_held,
+                            plan.file, findings_)} {
     advance();
     while (row_ && row_->time < plan_.start) advance();
   }
@@ -83,6 +84,10 @@ std::string describe_window(const TracePlan& plan) {
 [[noreturn]] void refuse_empty_window(const TracePlan& plan, WindowRows& window) {
   const std::optional<Duration> span = window.read_rest();
   if (!span) {
+    if (std::optional<Diagnostic> skipped = window.findings().describe_skipped()) {
+      skipped->problem = "no request remains: " + skipped->problem;
+      throw Error{*skipped};
+    }
     throw Error{Diagnostic{.file = plan.file,
                            .problem = window.findings().failed_rows > 0
                                           ? "the trace has only failed requests"
@@ -102,6 +107,7 @@ void log_findings(const TracePlan& plan, const Findings& findings, std::optional
   if (!findings.read_to_end) text += "; it is sorted to well past the window, so the rest was not read";
   log::info(text);
   for (const Diagnostic& warning : findings.warnings()) log::warning(warning);
+  if (const std::optional<Diagnostic> skipped = findings.describe_skipped()) log::warning(*skipped);
   if (findings.failed_rows > 0) {
     log::warning(
         {.file = plan.file,
@@ -122,21 +128,23 @@ bool is_pipe(const std::string& file) {
 
 }  // namespace
 
-Trace::Trace(TracePlan plan, std::size_t rows_held) : plan_{std::move(plan)}, rows_held_{rows_held} {
-  WindowRows window{plan_, rows_held_};
+Trace::Trace(TracePlan plan, TraceRules rules) : plan_{std::move(plan)}, rules_{rules} {
+  WindowRows window{plan_, rules_};
   BlockSize blocks{plan_};
   while (const std::optional<TraceRow> row = window.next()) {
     add(*row);
     blocks.include(*row);
+    if (rules_.arrival_seed && window.findings().in_whole_seconds) seconds_.include(row->time);
   }
   if (size_ == 0) refuse_empty_window(plan_, window);
   window.check_rest();
   block_size_ = blocks.result();
   log_findings(plan_, window.findings(), block_size_);
+  if (window.findings().in_whole_seconds) meet_whole_seconds(window.findings().is_generic);
   if (rows_.empty() && is_pipe(plan_.file)) {
     throw Error{Diagnostic{
         .file = plan_.file,
-        .problem = fmt::format("a pipe can give at most {} to replay", count_of(rows_held_, "request")),
+        .problem = fmt::format("a pipe can give at most {} to replay", count_of(rules_.rows_held, "request")),
         .hint = "save the trace to a file, or choose a shorter window"}};
   }
 }
@@ -152,16 +160,42 @@ void Trace::add(const TraceRow& row) {
   }
   ++size_;
   weight_ += row.weight();
-  if (weight_ <= rows_held_) {
+  if (weight_ <= rules_.rows_held) {
     rows_.push_back(row);
   } else if (!rows_.empty()) {
     rows_ = std::vector<TraceRow>{};
   }
 }
 
+// A public trace keeps its times, so that its results can be compared with those of other tools.
+void Trace::meet_whole_seconds(bool is_generic) {
+  const std::uint64_t sharing = seconds_.rows_sharing();
+  if (sharing == 0 || !rules_.arrival_seed) return;
+  log::info(fmt::format(
+      "{}: times are whole seconds, so the {} that share one are {}", plan_.file,
+      count_of(sharing, "request"),
+      is_generic ? "spread over it at random" : "sent in bursts, as this format's times are kept"));
+  if (!is_generic) return;
+  spread_seed_ = rules_.arrival_seed;
+  Spreader spreader{seconds_, *rules_.arrival_seed, plan_.speed};
+  for (std::uint64_t row = 1; row < size_; ++row) spreader.next_delay();
+  last_time_ += spreader.next_delay();
+}
+
 std::unique_ptr<TraceRows> Trace::replay() const {
-  if (rows_.empty()) return std::make_unique<WindowRows>(plan_, rows_held_);
-  return stream_over<TraceRow>(rows_);
+  std::unique_ptr<TraceRows> rows;
+  if (rows_.empty()) {
+    rows = std::make_unique<WindowRows>(plan_, rules_);
+  } else {
+    rows = stream_over<TraceRow>(rows_);
+  }
+  if (!spread_seed_) return rows;
+  return stream_of(
+      [rows = std::move(rows), spreader = Spreader{seconds_, *spread_seed_, plan_.speed}]() mutable {
+        std::optional<TraceRow> row = rows->next();
+        if (row) row->time += spreader.next_delay();
+        return row;
+      });
 }
 
 Duration Trace::time_of(std::uint64_t count) const {

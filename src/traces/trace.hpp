@@ -10,15 +10,22 @@
 #include "model/plan/load.hpp"
 #include "prompts/lengths.hpp"
 #include "traces/rows.hpp"
+#include "traces/shared_seconds.hpp"
 
 namespace inferometer::workload {
+
+struct TraceRules {
+  BadRows bad_rows = BadRows::error;
+  std::optional<Seed> arrival_seed;  // Absent unless requests are sent at the trace's times.
+  // A window of up to so many rows is kept; a longer one is read again for each replay. That is also how
+  // far a row may be out of order, and how far past the window a sorted file is checked.
+  std::size_t rows_held = 250'000;
+};
 
 // The window of a trace file that a run replays.
 class Trace {
  public:
-  // A window of up to `rows_held` rows is kept; a longer one is read again for each replay. That is also how
-  // far a row may be out of order, and how far past the window a sorted file is checked.
-  explicit Trace(TracePlan plan, std::size_t rows_held = 250'000);
+  explicit Trace(TracePlan plan, TraceRules rules = {});
 
   // In time order, with times from the window's start and divided by the speed. It must not outlive this.
   std::unique_ptr<TraceRows> replay() const;
@@ -44,10 +51,13 @@ class Trace {
   };
 
   void add(const TraceRow& row);
+  void meet_whole_seconds(bool is_generic);
 
   TracePlan plan_;
-  std::size_t rows_held_;
-  std::vector<TraceRow> rows_;  // Empty if there are too many.
+  TraceRules rules_;
+  SharedSeconds seconds_;
+  std::optional<Seed> spread_seed_;  // Absent if the times are kept.
+  std::vector<TraceRow> rows_;       // Empty if there are too many.
   std::uint64_t size_ = 0;
   std::size_t weight_ = 0;
   std::optional<std::int64_t> block_size_;

@@ -31,11 +31,12 @@ bool same_rows(const TracePlan& a, const TracePlan& b) {
 
 Traces open_traces(const Plan& plan) {
   Traces traces;
+  const BadRows bad_rows = plan.data.dataset.bad_rows;
   if (plan.load.type == LoadType::trace_replay)
-    traces.times = std::make_shared<Trace>(plan.load.trace.value());
+    traces.times = std::make_shared<Trace>(plan.load.trace.value(), TraceRules{bad_rows, plan.seed});
   if (!plan.data.trace) return traces;
   const bool shared = traces.times && same_rows(traces.times->plan(), *plan.data.trace);
-  traces.lengths = shared ? traces.times : std::make_shared<Trace>(*plan.data.trace);
+  traces.lengths = shared ? traces.times : std::make_shared<Trace>(*plan.data.trace, TraceRules{bad_rows});
   return traces;
 }
 

@@ -49,3 +49,16 @@ def test_a_rows_own_text_is_sent(tmp_path):
     trace.write_text(json.dumps({"timestamp": 0, "text_input": "Name a moon.\n", "output_length": 3}))
     bodies, _ = plan(trace)
     assert [(body["prompt"], body["max_tokens"]) for body in bodies] == [("Name a moon.\n", 3)]
+
+
+def test_a_gateways_log_with_failures_and_whole_seconds(tmp_path):
+    usages = [None, {"prompt_tokens": 9, "completion_tokens": 3}] * 4
+    trace = tmp_path / "log.jsonl"
+    trace.write_text("\n".join(json.dumps({"created": 1715590800, "usage": usage}) for usage in usages))
+    result = inferometer("plan", "--server.type", "sim", "--trace", trace, "--data.bad_rows", "skip")
+    due = [json.loads(line)["due_s"] for line in result.stdout.splitlines()]
+    assert len(set(due)) == 4
+    assert due == sorted(due)
+    assert due[-1] <= 1
+    assert "the 4 requests that share one are spread" in result.stderr
+    assert "left out 4 bad rows, the first on line 1" in result.stderr

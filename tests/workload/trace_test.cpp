@@ -216,7 +216,7 @@ TEST(Trace, WindowIsTheSameHeldOrStreamed) {
   const TempFolder folder;
   const TracePlan plan{folder.write("t.csv", file_at({11, 10, 13, 12, 15, 16, 20})), "", 4, 2s, 4s};
   for (const std::size_t rows_held : {1, 100}) {
-    const Trace trace{plan, rows_held};
+    const Trace trace{plan, {.rows_held = rows_held}};
     std::vector<TraceRow> rows;
     for (const auto replay = trace.replay(); const auto row = replay->next();) rows.push_back(*row);
     EXPECT_THAT(
@@ -231,7 +231,7 @@ TEST(Trace, StopsReadingWellPastTheWindowOnlyIfSorted) {
   const TempFolder folder;
   const auto open = [&](const std::vector<int>& seconds) {
     const TracePlan plan{.file = folder.write("t.csv", file_at(seconds) + "bad\n"), .duration = 2s};
-    return error_from([&] { const Trace trace{plan, 2}; });
+    return error_from([&] { const Trace trace{plan, {.rows_held = 2}}; });
   };
   EXPECT_THAT(open({0, 1, 2, 3, 4, 5, 6, 7}), testing::Not(HasSubstr("bad")));
   EXPECT_THAT(open({1, 0, 2, 3, 4, 5, 6, 7}), HasSubstr("bad"));
@@ -298,7 +298,22 @@ TEST(Formats, UnitsColumnsAndFaults) {
       {"time" + rest + "2,5,6", "time_unit"},
       {"time" + rest + "2,5,6", "2000 5+6;", {.time_unit = 1us}},
       {"isl,osl\n5,6", "0 5+6;", {.uses_times = false}},
-      {"a,b,c\n2,5,6", "there is no timestamp column among: a, b, c"},
+      {"a,b,c\n2,5,6", "there is no timestamp, input_length or output_length column among: a, b, c"},
+      {"{\"ts_s\": 1, \"use\": null}\n"
+       R"({"ts_s": 2, "use": {"in": 5, "out": 6}})",
+       "among: ts_s, use.in, use.out"},
+      {R"({"ts_s": 2, "in": 5, "out": 6})",
+       R"(--load.trace.columns '{"input_length": "NAME", "output_length": "NAME"}')"},
+      {R"({"created": 1715590800, "usage": {"prompt_tokens": 5, "completion_tokens": 6, "total_tokens": 11}})",
+       "1715590800000000000 5+6;"},
+      {R"({"response": {"created_at": 1715590800, "usage": {"output_tokens": 6, "input_tokens": 5}}})",
+       "1715590800000000000 5+6;"},
+      {R"({"created": 1, "ts_s": 2, "isl": 5, "osl": 6, "usage": {"input_tokens": 7}})", "2000000000 5+6;"},
+      {"Date;Time;isl;osl\n2024-05-13;9:00:05;1,818;6\n14.05.2024;09:00:00,5;5;6",
+       "1715590805000000000 1818+6;1715677200500000000 5+6;"},
+      {"Date,Time,isl,osl\nMonday,2024-05-13 09:00:00,5,6", "1715590800000000000 5+6;"},
+      {"Date,Time,isl,osl\n05/06/2024,09:00:00,5,6", "Time \"05/06/2024 09:00:00\" is ambiguous"},
+      {"Tag,Time,isl,osl\n2024-05-13,09:00:00,5,6", "name the column of dates Date"},
       {"a,b,c\n2,5,6", "5000000000 6+2;", {.columns = {"B", "c", "a"}, .time_unit = 1s}},
       {"time" + rest + "2,5,6", "there is no at column", {.columns = {"at"}}},
       {R"({"at_s": 2, "use": {"in": 5, "out": 6}})",
@@ -361,6 +376,56 @@ TEST(Trace, FindsTheBlockSize) {
   EXPECT_THAT(size_of("600,1,7 8 9\n250,1,7 8"), HasSubstr("from 200 to 249"));
   EXPECT_THAT(size_of("40,1,7 8 9\n600,1,7"), HasSubstr("no block size fits"));
   EXPECT_THAT(size_of("1024,1,7 8 9", 512), HasSubstr("too many for blocks of 512"));
+}
+
+std::vector<TraceRow> replayed(const Trace& trace) {
+  std::vector<TraceRow> rows;
+  for (const auto replay = trace.replay(); const auto row = replay->next();) rows.push_back(*row);
+  return rows;
+}
+
+TEST(Trace, LeavesOutBadRowsOnlyIfAsked) {
+  const TempFolder folder;
+  const std::string failed = "{\"ts_s\": 1, \"usage\": null}\n";
+  const TracePlan plan{folder.write(
+      "t.jsonl",
+      failed +
+          R"({"ts_s": 2, "usage": {"input_tokens": 5, "output_tokens": 6}})"
+          "\n" +
+          failed +
+          R"({"ts_s" 3} {"ts_s": 3, "isl": 1, "isl": 2, "osl": 1} {"ts_s": 4, "isl": 7, "osl": 8})")};
+  EXPECT_THAT(error_from([&] { const Trace trace{plan}; }), HasSubstr("--data.bad_rows skip"));
+  for (const std::size_t rows_held : {1, 100}) {
+    EXPECT_THAT(replayed(Trace{plan, {.bad_rows = BadRows::skip, .rows_held = rows_held}}),
+                ElementsAre(TraceRow{0s, {5, 6}, 2}, TraceRow{2s, {7, 8}, 4, nullptr, 2}));
+  }
+  const TracePlan all_bad{folder.write("t.csv", header + first + ",,\n" + second + ",,\n")};
+  EXPECT_THAT(error_from([&] { const Trace trace(all_bad, {BadRows::skip}); }),
+              HasSubstr("no request remains: left out 2 bad rows, the first on line 2"));
+}
+
+TEST(Trace, SpreadsTheRowsThatShareAWholeSecond) {
+  const TempFolder folder;
+  std::string file = "time_s,isl,osl\n0,1,1\n";
+  for (int row = 0; row < 2000; ++row) file += fmt::format("{},1,1\n", 2 + row / 1000);
+  TracePlan plan{.file = folder.write("t.csv", file), .speed = 2};
+  const Trace trace{plan, {.arrival_seed = 1}};
+  const std::vector<TraceRow> rows = replayed(trace);
+  ASSERT_EQ(rows.size(), 2001);
+  EXPECT_EQ(rows[0].time, 0s);
+  EXPECT_TRUE(std::ranges::is_sorted(rows, {}, &TraceRow::time));
+  for (std::size_t row = 1; row < rows.size(); ++row) {
+    EXPECT_EQ(rows[row].time / 500ms, row <= 1000 ? 2 : 3);
+    EXPECT_NEAR(to_seconds(rows[row].time), 1 + static_cast<double>(row) / 2000, 0.03);
+  }
+  EXPECT_EQ(trace.time_of(2001), rows.back().time);
+  EXPECT_EQ(replayed(Trace{plan, {.arrival_seed = 1, .rows_held = 10}}), rows);
+  EXPECT_NE(replayed(Trace{plan, {.arrival_seed = 2}}), rows);
+
+  plan.format = "AzurePublicDataset";
+  EXPECT_EQ((Trace{plan, {.arrival_seed = 1}}.time_of(500)), 1s);
+  plan = {folder.write("t.csv", file + "4.5,1,1\n")};
+  EXPECT_EQ((Trace{plan, {.arrival_seed = 1}}.time_of(500)), 2s);
 }
 
 TEST(Trace, RefusesToReplayNothing) {

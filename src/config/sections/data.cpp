@@ -134,6 +134,16 @@ std::optional<Distribution> read_lengths(Node& node, const Node& stages, const P
   return read_length_distribution(node, plan.data, findings);
 }
 
+void read_bad_rows(Node& data, bool has_rows, Plan& plan, Findings& findings) {
+  if (data["bad_rows"].text != name_of(BadRows::skip)) return;
+  if (has_rows) {
+    plan.data.dataset.bad_rows = BadRows::skip;
+  } else {
+    findings.drop(data.at("bad_rows"), "without a dataset or a trace");
+    data.at("bad_rows").assign(text_node(std::string{name_of(BadRows::error)}));
+  }
+}
+
 void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findings& findings) {
   const Node& stages = load["stages"];
   plan.data.type = from_name<DataType>(data["type"].text).value();
@@ -149,6 +159,8 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
   plan.data.output_length = read_lengths(data.at("output_distribution"), stages, plan, findings);
   read_generated(data, plan, findings);
   read_dataset(data, plan, findings);
+  const bool has_trace = !in_mix && (plan.load.trace || plan.data.trace);
+  read_bad_rows(data, has_trace || traits_of(plan.data.type).is_dataset, plan, findings);
   read_conversations(data, plan, findings);
   read_recorded_sessions(data, plan, findings);
   if (in_mix && plan.data.sessions)
@@ -156,11 +168,12 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
 }
 
 // Beside a mix, only the keys that suit any data type apply, as defaults for its workloads.
-void share_with_mix(Node& data, Findings& findings) {
+void share_with_mix(Node& data, bool has_trace, Findings& findings) {
   for (const Setting& setting : workload_keys()) {
     const Node& value = data[setting.key];
     const bool is_filler = setting.key == "type" && value.text == "mock";  // As saved configs have it.
     if (!value.written || is_filler || same_value(value, default_of(setting))) continue;
+    if (setting.key == "bad_rows" && has_trace) continue;
     if (setting.key != "overflow" && setting.key != "salt" && setting.key != "use_chat_template") {
       findings.refuse(value, "cannot stand beside data.mix", "move it into a workload of the mix");
       continue;
@@ -172,7 +185,7 @@ void share_with_mix(Node& data, Findings& findings) {
 }
 
 void read_mix(Node& data, Plan& plan, Findings& findings) {
-  share_with_mix(data, findings);
+  share_with_mix(data, plan.load.trace.has_value(), findings);
   std::vector<DataPlan> mix;
   for (Node& workload : data.at("mix").children) {
     plan.data = {};
@@ -186,6 +199,7 @@ void read_mix(Node& data, Plan& plan, Findings& findings) {
   }
   plan.data = {};
   plan.data.mix = std::move(mix);
+  if (plan.load.trace) read_bad_rows(data, true, plan, findings);
 }
 
 }  // namespace

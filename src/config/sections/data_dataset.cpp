@@ -71,10 +71,11 @@ std::vector<Setting> dataset_keys() {
       boolean("shuffle", "Shuffles a dataset's rows, anew in each pass.")
           .defaults_to("false")
           .used_with("type", datasets),
-      choice("bad_rows", "For a row that cannot be read: stop the run, or leave it out and count it.",
-             words_of<BadRows>())
-          .defaults_to("error")
-          .used_with("type", datasets),
+      choice(
+          "bad_rows",
+          "For a dataset's or trace's row that cannot be read: stop the run, or leave it out and count it.",
+          words_of<BadRows>())
+          .defaults_to("error"),
       visionarena_block().used_with("type", {"visionarena"}),
   };
 }
@@ -92,7 +93,6 @@ void read_dataset(Node& data, Plan& plan, Findings& findings) {
   for (std::size_t i = 0; i < dataset.columns.size(); ++i)
     dataset.columns[i] = data["columns"][name_of(static_cast<DataColumn>(i))].text;
   dataset.shuffle = data["shuffle"].is_true();
-  dataset.bad_rows = from_name<BadRows>(data["bad_rows"].text).value_or(BadRows::error);
   refuse_fixed_input(data.at("input_distribution"), plan.data, findings);
 
   if (type != DataType::visionarena) return;
