@@ -133,6 +133,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
       return;
     }
     may_be_stale_ = false;
+    received_at_ = receipt.at;
     exchange_->on_receipt(receipt);
     while (!bytes.empty() && exchange_ != nullptr) {
       const HttpParser::Progress progress = parser_.feed(bytes);
@@ -164,7 +165,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
       fail_to_connect({"ClientConnectorError", fmt::format("cannot connect to {}: {}", peer(), how)},
                       closure.at);
     } else if (orderly && parser_.finish()) {
-      complete(closure.at, false);
+      complete(received_at_, false);  // The kernel does not stamp a close.
     } else if (is_final()) {
       fail({"ClientPayloadError", "the reply was cut short: " + how}, closure.at);
     } else {
@@ -263,7 +264,7 @@ class HttpConnection final : private Stream::Handler, private HttpParser::Handle
   Stream stream_;
   HttpParser parser_;
   Timer connect_timer_;
-  Instant connect_started_;
+  Instant connect_started_, received_at_;
   std::optional<Instant> tcp_ready_, sent_at_;
   std::unique_ptr<TunnelReply> tunnel_;  // Until the proxy has opened it.
   bool opened_ = false;

@@ -6,6 +6,8 @@
 namespace inferometer::net {
 
 void ReadPace::Smallest::add(Duration gap) {
+  // One that a pause could have hidden is rarer than the window was long.
+  if (gap < std::min(longest_pause, value() / 4)) window_ = std::min(4 * window_, longest_window);
   current_ = std::min(current_, gap);
   if (++count_ < window_) return;
   previous_ = std::exchange(current_, Duration::max());

@@ -13,6 +13,7 @@ namespace inferometer::net {
 class ReadPace {
  public:
   static constexpr Duration longest_pause = 1ms;
+  static constexpr std::uint32_t longest_window = 2000;
 
   // With `ends_release`, a request waits for each reply's end.
   explicit ReadPace(bool ends_release = false) : ends_to_foresee_{ends_release ? 8U : 0U} {}
@@ -41,7 +42,7 @@ class ReadPace {
 
   // Windows count gaps, not time, so that whatever the load only one gap in thousands can come as a surprise.
   // A first token is TTFT, and too rare among the others to be left to their window.
-  Smallest gaps_{2000}, first_gaps_{32};
+  Smallest gaps_{longest_window}, first_gaps_{32};
   std::uint64_t ends_to_foresee_, foreseen_ends_ = 0;
   Instant last_reads_;
   Duration spacing_ = longest_pause;  // Between reads, lately.

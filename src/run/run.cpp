@@ -29,6 +29,9 @@ namespace {
 // An open loop's need is not known ahead; running short then shows in the verdict.
 void require_sockets(const Plan& plan, std::int64_t available) {
   const std::int64_t ends = plan.server.type == ServerType::sim ? 2 : 1;
+  if (available < ends) {
+    throw Error{"this process may have too few open files to connect", "raise the hard limit (ulimit -Hn)"};
+  }
   if (ends * engine::connections_ahead(plan.load) > available) {
     throw Error{fmt::format("opening {} connections ahead needs more open files than this process may have",
                             with_commas(*plan.load.open_connections)),

@@ -149,13 +149,14 @@ void ReplyDecoder::check_size() {
 
 void ReplyDecoder::feed_stream(std::string_view& bytes) {
   while (!bytes.empty() && !reply_.error) {
+    // Whatever follows a token, even a comment, would give it its own time if they were read together.
+    if (token_at_ && bytes.find_first_not_of("\r\n") != std::string_view::npos) note_gap();
     if (const auto event = events_.next(bytes)) take_event(*event);
   }
   if (events_.event_too_large()) fail("ReplyTooLarge", "an event is over the limit of 64 MiB");
 }
 
 void ReplyDecoder::take_event(const SseEvent& event) {
-  note_gap();
   const std::string_view data = trim(event.data);
   if (names_error(event.name)) {
     const std::string_view cause = data.empty() ? trim(event.comment) : data;
@@ -218,7 +219,6 @@ void ReplyDecoder::take_tokens(const Event& event, std::string_view json_text) {
 }
 
 void ReplyDecoder::note_gap() {
-  if (!token_at_) return;
   const Duration length = at_ - *std::exchange(token_at_, std::nullopt);
   const bool after_first_token = reply_.chunks.size() == 1;
   if (!gap_ || length < gap_->length) gap_ = {length, after_first_token};

@@ -232,6 +232,15 @@ def test_the_same_share_is_cancelled_on_each_run_and_counts_as_neither_outcome()
     assert cancelled(2) == indices
 
 
+def test_too_few_descriptors_to_connect_are_named():
+    def allow_few_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (14, 14))
+
+    with simulator() as sim:
+        result = inferometer("--url", sim.url, "--rate", 10, env=OFFLINE, preexec_fn=allow_few_files, code=1)
+    assert "too few open files to connect" in result.stderr
+
+
 def test_running_out_of_descriptors_loses_no_request_and_blames_the_client():
     def allow_few_files():
         resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))

@@ -49,6 +49,17 @@ TEST(ReadPace, RemembersAMergedFirstTokenHoweverLongTheRepliesAre) {
   EXPECT_EQ(traffic.pace.pause(), 0s);
 }
 
+TEST(ReadPace, LearnsOfCloseFirstTokensThatComeOnceInHundredsOfReplies) {
+  Traffic traffic;
+  int surprises = 0;
+  for (int round = 0; round < 20; ++round) {
+    traffic.stream(200, 10ms);
+    surprises += traffic.pace.pause() > 300us ? 1 : 0;
+    traffic.pace.on_gap(300us, true);
+  }
+  EXPECT_LE(surprises, 2);
+}
+
 TEST(ReadPace, DoesNotPauseUnderALoadTooLightToGain) {
   Traffic traffic;
   traffic.stream(40, 10ms, 500us);

@@ -8,6 +8,7 @@
 
 #include "base/random.hpp"
 #include "json/view.hpp"
+#include "wire/apis.hpp"
 #include "wire/decoding.hpp"
 #include "wire/openai.hpp"
 
@@ -24,6 +25,15 @@ constexpr auto patterned_shapes = std::to_array<std::string_view>({
 
 std::string patterned_event(std::string_view shape, std::string_view token, auto count, auto total) {
   return fmt::format(fmt::runtime(shape), token, count, total, total);
+}
+
+TEST(GapAfterAToken, EndsAtACommentButNotAtALineEnding) {
+  ReplyDecoder decoder{completion_api, false};
+  decoder.set_status(200);
+  ASSERT_TRUE(decoder.feed("data: {\"choices\": [{\"text\": \"a\"}]}\r\n\r\n", 10ms));
+  EXPECT_FALSE(decoder.take_gap());
+  ASSERT_TRUE(decoder.feed(": keep-alive\n\n", 11ms));
+  EXPECT_EQ(decoder.take_gap().value().length, 1ms);
 }
 
 TEST(TokenPattern, ReadsTheUsualEventsOfAStream) {
