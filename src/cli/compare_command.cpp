@@ -12,6 +12,7 @@ int compare_command(const Arguments& arguments) {
   std::string next;
   std::string format = "text";
   bool markdown = false;
+  bool json = false;
   double tolerance = 0.05;
   Options options{"compare", "Gives each change between two runs, and exits with 3 unless NEW passes."};
   options.add("base", "BASE", "A run's folder, or a result file of another benchmark.", base).is_required =
@@ -21,16 +22,19 @@ int compare_command(const Arguments& arguments) {
               [&](const std::string& value) { tolerance = expr::parse_share(value); });
   options.add("--format", "text|markdown|json", "How to print the changes.", format);
   options.add_switch("--markdown", "Short for --format markdown.", markdown);
+  options.add_switch("--json", "Short for --format json.", json);
   if (!options.parse(arguments)) return exit_ok;
   if (format != "text" && format != "markdown" && format != "json")
     throw UsageError{"--format must be text, markdown or json"};
-  if (markdown && format == "json") throw UsageError{"--markdown cannot go with --format json"};
+  json = json || format == "json";
+  markdown = markdown || format == "markdown";
+  if (markdown && json) throw UsageError{"compare prints Markdown or JSON, not both"};
 
   const report::Side before = study::read_compared_run(base);
   const report::Comparison comparison = report::compare(before, study::read_compared_run(next), tolerance);
-  if (markdown || format == "markdown") {
+  if (markdown) {
     print(report::comparison_markdown(comparison));
-  } else if (format == "json") {
+  } else if (json) {
     print(report::comparison_json(comparison));
   } else {
     print(report::comparison_text(comparison, console::has_colour()));

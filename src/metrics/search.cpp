@@ -138,17 +138,22 @@ SearchOutcome outcome_of(const SearchState& state) {
 
 }  // namespace
 
-bool has_margin(const TargetResult& result, std::span<const Attempt> attempts) {
+std::optional<double> unluckiest_value(const TargetResult& result, std::span<const Attempt> attempts) {
   const expr::Target& target = result.target;
   if (target.figure.metric == Metric::goodput && !target.is_ceiling() && result.value < 1) {
     const auto trials = static_cast<double>(attempts.size());
-    return target.is_met_by(share_estimate(result.value.value_or(0), trials, margin_confidence).low.value());
+    return share_estimate(result.value.value_or(0), trials, margin_confidence).low;
   }
   const auto found =
       limits_latency(target) ? estimate(target.figure, attempts, {.level = margin_confidence}) : std::nullopt;
-  if (!found) return true;
+  if (!found) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(times_of(attempts, target.figure.metric));
-  return target.is_met_by(target.is_ceiling() ? found->high.value_or(most) : found->low.value_or(least));
+  return target.is_ceiling() ? found->high.value_or(most) : found->low.value_or(least);
+}
+
+bool has_margin(const TargetResult& result, std::span<const Attempt> attempts) {
+  const std::optional<double> value = unluckiest_value(result, attempts);
+  return !value || result.target.is_met_by(*value);
 }
 
 bool ended_in_ramp(const LoadPlan& load, const StagePlan& plan, const Figures& figures) {

@@ -31,7 +31,8 @@ constexpr auto names_of(PointResult /*tag*/) {
 // The run that confirms an answer is this many times as long as a point.
 constexpr std::uint32_t confirmation_stretch = 10;
 
-// Whether the target is met at the far end of its figure's interval too.
+// The far end of the interval of a target's figure, if it has one, and whether the target is met there too.
+std::optional<double> unluckiest_value(const TargetResult& result, std::span<const Attempt> attempts);
 bool has_margin(const TargetResult& result, std::span<const Attempt> attempts);
 
 // Whether a closed loop stopped sending before its last slot had opened.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 #include "base/text.hpp"
@@ -192,6 +193,17 @@ void add_stage_table(Screen& screen, const LoadPlan& load, const std::vector<Sec
         {fmt::format("{}{}{}", *stage.stage, stage.status == Status::completed ? "" : "*",
                      verdict == metrics::Verdict::valid ? "" : fmt::format(" {}", name_of(verdict))),
          closed ? level_of(load.stages[*stage.stage]) : rounded(stage.requested_rate)});
+  }
+  // Random arrivals over a short stage can miss the rate by far, which would look like the server's doing.
+  const auto strays = [](const Section& stage) {
+    const auto sent = stage.figures.achieved_rate();
+    return sent && stage.requested_rate && std::abs(*sent / *stage.requested_rate - 1) > 0.1;
+  };
+  if (!closed && std::ranges::any_of(stages, strays)) {
+    rows[0].emplace_back("Sent");
+    rows[1].emplace_back("req/s");
+    for (std::size_t i = 0; i < stages.size(); ++i)
+      rows[i + 2].push_back(rounded(stages[i].figures.achieved_rate()));
   }
   add_figures_table(screen, std::move(rows), stages);
   add_short_note(screen, "stage", stages);

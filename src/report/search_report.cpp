@@ -46,8 +46,9 @@ std::string missed_targets(const Section& stage) {
 std::string narrow_target(const Section& stage) {
   const auto found = std::ranges::find_if_not(
       stage.thresholds, [&](const metrics::TargetResult& one) { return has_margin(one, *stage.attempts); });
-  return fmt::format("met {} too narrowly ({}) to do so in every run", found->target.text,
-                     result_text(*found));
+  return fmt::format("met {} ({}), but another run may reach {}; a longer --duration narrows that",
+                     found->target.text, result_text(*found),
+                     figure_text(found->target.figure.metric, unluckiest_value(*found, *stage.attempts)));
 }
 
 std::string overload(const Point& point, const Section& stage) {

@@ -48,8 +48,9 @@ class Slots {
   }
 
   std::string describe() const {
-    return fmt::format("in {} of {}: {} tokens of prefix, {} of {}question, {} out",
-                       count_of(shared_.groups, "group"), with_commas(shared_.prompts_per_group),
+    return fmt::format("in {}{}: {} tokens of prefix, {} of {}question, {} out",
+                       count_of(shared_.groups, "group"),
+                       shared_.fresh_questions ? "" : " of " + with_commas(shared_.prompts_per_group),
                        describe_range(shared_.prefix_length), describe_range(shared_.question_length),
                        shared_.fresh_questions ? "fresh " : "", describe_range(output_lengths_.front()));
   }

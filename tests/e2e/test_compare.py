@@ -14,7 +14,7 @@ INFERENCE_PERF = ROOT / "tests/fixtures/inference-perf-0.7.0"
 
 
 def compare(base: Path | str, new: Path | str, *flags: str, code: int | None) -> Any:
-    return json.loads(inferometer("compare", base, new, "--format", "json", *flags, code=code).stdout)
+    return json.loads(inferometer("compare", base, new, "--json", *flags, code=code).stdout)
 
 
 def change(found: Any, figure: str, stage: int | None = None) -> Any:

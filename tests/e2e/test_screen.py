@@ -37,6 +37,12 @@ def test_the_result_leads_with_the_verdict_and_is_the_same_on_a_terminal() -> No
     assert re.sub(r"\r|\x1b\[\d+m", "", shown.decode()) == result.stdout
 
 
+def test_stages_show_the_rate_sent_when_chance_moves_it_far_from_the_one_asked() -> None:
+    settings = {"load.type": "poisson", "load.stages": [{"rate": 4, "duration": 1}] * 2, "load.interval": 0}
+    result = run("--server.type", "sim", "--output-len", 3, "--seed", 1, settings=settings)
+    assert re.search(r"Asked +Sent +Served", result.stdout)
+
+
 def test_what_one_screen_leaves_out_of_a_large_run_is_in_full(tmp_path: Path) -> None:
     folder = save_run(tmp_path / "run", *(timings(stage, count=30, failures=0.2) for stage in range(60)))
     flags = ["report", folder, "--gpus", 8, "--slo", *(f"ttft.p{p} < 1ms" for p in range(50, 70))]

@@ -15,7 +15,7 @@ data:
     think_time: {mean: 3s, max: 15s}  # From a reply's end to the next turn.
 load:
   type: trace_session_replay
-  stages:  # Users at once. Add a stage for each number that you want to try.
+  stages:  # Users at once, set here: --concurrency would count requests.
     - {concurrent_sessions: 32, duration: 1m}
 report:
   title: Chat

@@ -65,8 +65,9 @@ void add_headline_figures(Document& page, const NamedRun& run) {
   const std::uint64_t failures = figures.counts[Count::failures];
   const std::string good =
       fmt::format("goodput {} req/s", rounded(figures.rate(figures.goodput.good_requests)));
+  const char* whole = section.stage ? "Served, whole stage" : "Served, whole run";
   const std::vector<Tile> tiles{
-      {figures.pace.basis == metrics::RateBasis::sustained ? "Served, sustained" : "Served, whole run",
+      {figures.pace.basis == metrics::RateBasis::sustained ? "Served, sustained" : whole,
        rounded(figures.rate(figures.counts[Count::successes])), "req/s",
        figures.goodput.applies() ? good : count_of(figures.counts[Count::successes], "request")},
       {"Output", rounded(figures.rate(figures.total(Metric::output_tokens))), "tok/s",
