@@ -48,7 +48,7 @@ class EpollPoller final : public Poller {
 
   // One read for each event, so that a fast stream cannot starve the others.
   void handle(Key key, std::uint32_t events) {
-    const int fd = key.fd;
+    const auto fd = static_cast<int>(key.fd);
     const bool hung_up = (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
     if (watcher_of(key) != nullptr && !watch_of(fd).receives) watcher_of(key)->on_ready();
     if (watcher_of(key) == nullptr || !watch_of(fd).receives) return;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -8,8 +10,6 @@
 #include <vector>
 
 #include "base/time.hpp"
-
-struct msghdr;
 
 namespace inferometer::net {
 

@@ -29,6 +29,8 @@ const std::vector<std::string_view>& usual_names(Role role) {
       {"sessionid"},
       {"delay"},
       {"date"},
+      {"cachereadinputtokens", "usagecachereadinputtokens", "responseusagecachereadinputtokens"},
+      {"cachecreationinputtokens", "usagecachecreationinputtokens", "responseusagecachecreationinputtokens"},
   }}};
   return names[role];
 }

@@ -20,13 +20,26 @@ constexpr auto names_of(TraceFormat /*tag*/) {
 }
 
 // Spelled as under `trace.columns`, for those that are there.
-enum class Role : std::uint8_t { time, input, output, hash_ids, images, text, session, delay, date };
+enum class Role : std::uint8_t {
+  time,
+  input,
+  output,
+  hash_ids,
+  images,
+  text,
+  session,
+  delay,
+  date,
+  cache_read,
+  cache_write
+};
 constexpr auto names_of(Role /*tag*/) {
   return name_list("timestamp", "input_length", "output_length", "hash_ids", "images", "text_input",
-                   "session_id", "delay", "date");
+                   "session_id", "delay", "date", "cache_read", "cache_write");
 }
-constexpr std::array all_roles{Role::time, Role::input,   Role::output, Role::hash_ids, Role::images,
-                               Role::text, Role::session, Role::delay,  Role::date};
+constexpr std::array all_roles{Role::time,   Role::input,      Role::output,     Role::hash_ids,
+                               Role::images, Role::text,       Role::session,    Role::delay,
+                               Role::date,   Role::cache_read, Role::cache_write};
 
 template <class T>
 struct ByRole {

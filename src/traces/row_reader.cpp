@@ -58,7 +58,8 @@ RowReader::RowReader(const TracePlan& plan, Header header, Notation notation, Fi
       header_{std::move(header)},
       notation_{notation},
       findings_{findings},
-      times_{plan, header_, notation.decimal_mark} {}
+      times_{plan, header_, notation.decimal_mark},
+      leaves_out_cached_{input::column_key(header_.names[Role::input]).ends_with("inputtokens")} {}
 
 std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& written, std::uint64_t line,
                                                    bool lacks_output) {
@@ -89,7 +90,9 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& written, std::ui
   const bool is_text = cells[Role::input].empty() && !cells[Role::text].empty();
   row.lengths = {is_text ? 0 : length(Role::input, plan_.uses_inputs),
                  lacks_output ? default_output_tokens : length(Role::output, plan_.uses_outputs)};
-  const std::int64_t images = cells[Role::images].empty() ? 0 : count(Role::images);
+  if (leaves_out_cached_)
+    row.lengths.input += length(Role::cache_read, false) + length(Role::cache_write, false);
+  const std::int64_t images = length(Role::images, false);
   if (images > max_images) take(Role::images, input::Parsed<int>{.problem = "is over the limit of 10,000"});
   if (plan_.uses_inputs && (is_text || images > 0 || !cells[Role::hash_ids].empty())) {
     auto content = std::make_shared<TraceContent>();

@@ -44,6 +44,7 @@ class RowReader {
   Notation notation_;
   Findings& findings_;
   TimeReader times_;
+  bool leaves_out_cached_;  // Anthropic's `input_tokens` does, where a gateway's `prompt_tokens` does not.
   Duration last_time_{};
   std::unordered_map<std::string, Duration> last_turns_;  // By session.
   std::string joined_time_;  // Empty until a date and a time of day have come in two cells.

@@ -110,7 +110,8 @@ bool TokenPattern::match(std::string_view json, Filling& filling) const {
     } else {
       const std::int64_t number = take_positive(json, hole.kind == Kind::time ? 18 : 9);
       if (number == 0) return false;
-      if (hole.kind != Kind::time) (hole.kind == Kind::count ? filling.count : filling.total) = number;
+      if (hole.kind == Kind::count) filling.count = number;
+      if (hole.kind == Kind::total) filling.total = number;
     }
   }
   return json == fixed;

@@ -56,7 +56,7 @@ TEST(TokenPattern, ReadsTheUsualEventsOfAStream) {
 TEST(TokenPattern, GivesWhatTheParserGivesForAnyStream) {
   constexpr auto odd_tokens =
       std::to_array<std::string_view>({"", "c", "\\n", "\\\"", "\\u00e9", "é", "\xFF", "\t", "\"",
-                                       "a\",\"x\":\"b", "a long piece of the text"});
+                                       R"(a","x":"b)", "a long piece of the text"});
   constexpr auto odd_numbers =
       std::to_array<std::string_view>({"0", "03", "-1", "2.5", "1e2", "null", "", "12345678901"});
   for (Seed seed = 0; seed < 1500; ++seed) {

@@ -309,6 +309,10 @@ TEST(Formats, UnitsColumnsAndFaults) {
       {R"({"response": {"created_at": 1715590800, "usage": {"output_tokens": 6, "input_tokens": 5}}})",
        "1715590800000000000 5+6;"},
       {R"({"created": 1, "ts_s": 2, "isl": 5, "osl": 6, "usage": {"input_tokens": 7}})", "2000000000 5+6;"},
+      {R"({"ts_s": 2, "usage": {"input_tokens": 5, "cache_read_input_tokens": 90, )"
+       R"("cache_creation_input_tokens": 10, "output_tokens": 6}})",
+       "2000000000 105+6;"},
+      {"ts_s,prompt_tokens,cache_read_input_tokens,osl\n2,95,90,6", "2000000000 95+6;"},
       {"Date;Time;isl;osl\n2024-05-13;9:00:05;1,818;6\n14.05.2024;09:00:00,5;5;6",
        "1715590805000000000 1818+6;1715677200500000000 5+6;"},
       {"Date,Time,isl,osl\nMonday,2024-05-13 09:00:00,5,6", "1715590800000000000 5+6;"},
