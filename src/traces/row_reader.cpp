@@ -8,6 +8,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "input/csv.hpp"
 #include "prompts/lengths.hpp"
 
 namespace inferometer::workload {
