@@ -66,11 +66,12 @@ def requests_at(sim):
 
 
 def test_three_shards_send_and_count_what_one_process_does(net):
-    with serve(net) as sim, mpirun(net, benchmark(sim, 2)) as launcher:
+    same_bodies = ("--cache", "keep")
+    with serve(net) as sim, mpirun(net, [*benchmark(sim, 2), *same_bodies]) as launcher:
         assert launcher.wait(timeout=90) == 0
         sharded = requests_at(sim)
     with serve(net) as sim:
-        net.nodes[0].run(*benchmark(sim, 2), "--out", "single", env=environment(OFFLINE))
+        net.nodes[0].run(*benchmark(sim, 2), *same_bodies, "--out", "single", env=environment(OFFLINE))
         assert sharded == requests_at(sim)
     assert sharded.total() == 230
     merged, single = Run(OUT), Run(Path("single"))
