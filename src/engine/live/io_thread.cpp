@@ -160,9 +160,10 @@ void IoThread::launch(Duration due, Instant start) {
 }
 
 void IoThread::on_finished(Exchange& exchange, std::unique_ptr<Finished> finished) {
+  const Record& record = finished->request->record;
+  const bool is_behind = last_received() - (context_.anchor + record.end) > 200us;
   if (exchange.holds_slot) {
     stage_.tally->on_end();
-    const Record& record = finished->request->record;
     stage_.pacer.on_end(context_.anchor + record.end - stage_.start, record.sent.has_value());
   }
   loop_.retire(std::move(*exchange.place));
@@ -173,8 +174,12 @@ void IoThread::on_finished(Exchange& exchange, std::unique_ptr<Finished> finishe
   } else {
     outbox_.put(std::move(finished));
   }
-  // Replies that were read together are followed by requests sent together, which wake the server once.
-  due_timer_.set(Instant{});
+  // A thread that is behind catches up by sending several requests together, which wake the server once.
+  if (is_behind) {
+    due_timer_.set(Instant{});
+  } else {
+    advance();
+  }
 }
 
 int default_threads() { return std::clamp(net::available_cpus() / 2, 1, 8); }
