@@ -152,6 +152,7 @@ def sglang_rs(job: Job) -> Command:
         "request-rate": work.rate,
         "max-concurrency": work.in_flight,
         "warmup-requests": "0",
+        "ready-check-timeout-sec": "0",
         "worker-threads": 1,
         "disable-retokenize": True,
         "disable-tqdm": True,
