@@ -104,7 +104,7 @@ std::optional<double> capacity_in(std::span<const Point> points) {
     if (has_held(point) || !point.served) continue;
     most = std::max(most, *point.served);
     // While a batch is still filling, replies end more slowly than the server can end them.
-    if (point.was_hopeless && !point.confirms) continue;
+    if (point.was_stopped) continue;
     saturated = saturated || (point.result <= PointResult::overloaded && *point.served < 0.9 * point.value);
   }
   return saturated ? std::optional{most} : std::nullopt;

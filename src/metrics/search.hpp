@@ -57,7 +57,7 @@ struct Point {
   PointResult result = PointResult::pass;
   bool confirms = false;
   std::optional<double> served;  // Requests a second, if it was long enough to sustain a rate.
-  bool was_hopeless = false;     // It was stopped as soon as a target was out of reach.
+  bool was_stopped = false;      // As soon as it was clear that it would fail.
 };
 
 enum class SearchOutcome : std::uint8_t { found, none_passed, client_limited, at_max, incomplete };

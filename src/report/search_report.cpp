@@ -166,7 +166,7 @@ Point point_of(const RunInfo& info, const Section& stage) {
                             stage.thresholds, attempts}),
       plan.confirms,
       stage.figures.pace.basis == metrics::RateBasis::sustained ? stage.figures.request_rate() : std::nullopt,
-      stage.stop_reason == StopReason::hopeless};
+      stage.stop_reason == StopReason::hopeless || stage.stop_reason == StopReason::overloaded};
 }
 
 std::string describe_point(const RunInfo& info, const Section& stage) {

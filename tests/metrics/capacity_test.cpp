@@ -98,14 +98,17 @@ TEST(Search, TakesTheServersLimitOnlyFromAPointThatRanItsLength) {
   LoadPlan load;
   load.type = LoadType::poisson;
   load.search = SearchPlan{0.5, 1000, 0.05, 10};
-  const auto long_run_after = [&](bool was_hopeless) {
+  const auto long_run_after = [&](bool was_stopped) {
     const std::vector<Point> points{{0, 26.3, pass, false, 26.3},
-                                    {1, 27.5, missed_target, false, 22, was_hopeless},
-                                    {2, 27.5, missed_target, false, 22, was_hopeless}};
+                                    {1, 27.5, missed_target, false, 22, was_stopped},
+                                    {2, 27.5, missed_target, false, 22, was_stopped}};
     return assess_search(load, points).next;
   };
   EXPECT_EQ(long_run_after(true), 26.3);
   EXPECT_EQ(long_run_after(false), 21.3);
+  const std::vector<Point> refuted{
+      {0, 30, pass, false, 30}, {1, 31.3, pass, false, 31.3}, {2, 31.3, missed_target, true, 22, true}};
+  EXPECT_EQ(assess_search(load, refuted).next, 29.8);
 }
 
 TEST(Search, KeepsEnoughRequestsInEachPoint) {
