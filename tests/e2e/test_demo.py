@@ -1,10 +1,6 @@
-import contextlib
 import csv
-import os
-import pty
-import subprocess
 
-from support.program import BINARY, ROOT
+from support.program import ROOT, shown_on_terminal
 from support.runs import run
 
 FAST = {"load.trace.speed": 200}
@@ -22,15 +18,8 @@ def test_the_demo_replays_every_row_with_its_lengths_and_prints_the_tables():
 
 
 def test_a_terminal_gets_a_progress_bar_and_no_json():
-    screen, terminal = pty.openpty()
-    command = [BINARY, "--server.type", "sim", "--concurrency", "1", "--requests", "1"]
-    with subprocess.Popen(command, stdout=terminal, stderr=terminal):
-        os.close(terminal)
-        shown = b""
-        with contextlib.suppress(OSError):
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-    os.close(screen)
+    flags = ("--server.type", "sim", "--concurrency", 1, "--requests", 1)
+    shown = shown_on_terminal(*flags, with_stderr=True)
     assert b"] 0 s: 0 of 1 done, 1 in flight" in shown
     assert b"TTFT" in shown
     assert b"START_SUMMARY" not in shown

@@ -1,16 +1,12 @@
 """What a run prints: one screen, every table, or JSON."""
 
-import contextlib
 import json
-import os
-import pty
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 from support.made_up_runs import save_run, timings
-from support.program import BINARY, inferometer
+from support.program import inferometer, shown_on_terminal
 from support.runs import run
 from support.sim import simulator
 
@@ -26,14 +22,7 @@ def test_the_result_leads_with_the_verdict_and_is_the_same_on_a_terminal() -> No
     assert places == sorted(places)
     assert places[0] == 0
 
-    screen, terminal = pty.openpty()
-    with subprocess.Popen([BINARY, "report", result.folder], stdout=terminal):
-        os.close(terminal)
-        shown = b""
-        with contextlib.suppress(OSError):
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-    os.close(screen)
+    shown = shown_on_terminal("report", result.folder)
     assert re.sub(r"\r|\x1b\[\d+m", "", shown.decode()) == result.stdout
 
 

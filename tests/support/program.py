@@ -1,6 +1,8 @@
 """Runs the built binary as a user would."""
 
+import contextlib
 import os
+import pty
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -34,3 +36,17 @@ def inferometer(
     )
     assert code in (None, result.returncode), f"exit code {result.returncode}\n{result.stderr}"
     return result
+
+
+def shown_on_terminal(*arguments: object, with_stderr: bool = False) -> bytes:
+    """What the program writes when its standard output is a terminal."""
+    screen, terminal = pty.openpty()
+    command = [str(word) for word in (BINARY, *arguments)]
+    with subprocess.Popen(command, stdout=terminal, stderr=terminal if with_stderr else None):
+        os.close(terminal)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    return shown
