@@ -118,6 +118,9 @@ struct Record {
   std::optional<std::int64_t> client_output_tokens;
   Usage usage;
   std::string finish_reason;
+  // For finding it in logs: from a header, which is often a gateway's, and from the body, which is the
+  // engine's.
+  std::string request_id, reply_id;
   bool without_text = false;  // A success that was to generate, and held no text, reasoning or tool call.
   std::optional<ConstraintCheck> constraint;
   std::shared_ptr<const Sample> sample;  // Only in an accuracy phase.

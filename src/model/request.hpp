@@ -53,9 +53,10 @@ struct Message {
 
 // What reports can group requests by. Empty: none.
 struct Tags {
-  std::string label;    // Of the workload, in a mix.
-  std::string adapter;  // Sent in place of the model's name.
-  std::string url;      // Only in a run with several.
+  std::string label;     // Of the workload, in a mix.
+  std::string adapter;   // Sent in place of the model's name.
+  std::string url;       // Only in a run with several.
+  std::string upstream;  // The replica or pod that the reply's headers name.
 
   bool operator==(const Tags&) const = default;
 };

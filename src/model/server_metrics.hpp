@@ -23,13 +23,22 @@ struct HistogramGrowth {
   std::vector<double> counts;  // Of the observations up to each bound.
 };
 
+// One of several replicas. Its histograms have no buckets.
+struct ReplicaMetrics {
+  std::string name;
+  std::vector<CounterGrowth> counters;
+  std::vector<HistogramGrowth> histograms;
+};
+
 struct StageMetrics {
   std::uint32_t stage = 0;
   Duration start{}, end{};
   std::vector<CounterGrowth> counters;
   std::vector<HistogramGrowth> histograms;
+  std::vector<ReplicaMetrics> replicas;
 };
 
+// "new_preemptions" counts those since the reading before. "gpu_watts" is the sum over "gpu_count" GPUs.
 // "queue_len" and "num_requests_running" are sums; "kv_cache_usage_percentage" is a mean, from 0 to 1.
 struct GaugeSeries {
   std::string name;

@@ -67,7 +67,7 @@ struct ReportPlan {
   bool per_stage = true;
   bool per_request = false;
   PerRequestFields per_request_fields;
-  GroupReports adapters, labels, urls;
+  GroupReports adapters, labels, urls, upstreams;
   std::vector<double> percentiles{0.1, 1, 5, 10, 25, 50, 75, 90, 95, 99, 99.9};
   std::size_t max_error_messages = 100;
   GoodputLimits goodput;

@@ -24,6 +24,9 @@ struct ApiPlan {
   std::string session_id_header;     // Carries a session's id; empty for none.
   std::string session_token_header;  // A reply's, sent back in the session's later requests.
   std::int64_t documents = 8;        // For each query, where prompts take that form.
+  // Reply headers to record. Empty: the usual ones.
+  std::string request_id_header;
+  std::vector<std::string> upstream_headers;
 };
 
 // Each has a row in model/servers.cpp.

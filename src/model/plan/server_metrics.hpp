@@ -23,7 +23,9 @@ struct ServerMetricsPlan {
   MetricsSource source = MetricsSource::scrape;
   // The pages to scrape, or the one Prometheus. None: each server's /metrics, or Google's address.
   std::vector<MetricsAddress> addresses;
-  std::vector<Header> headers;  // For Prometheus: a token, a tenant.
+  std::vector<MetricsAddress> dcgm_addresses;  // Pages with the power of GPUs.
+  std::vector<std::string> dcgm_gpus;          // The numbers, UUIDs or pods of those that count. None: all.
+  std::vector<Header> headers;                 // For Prometheus: a token, a tenant.
   Duration interval = 1s;
   std::vector<std::string> filters;  // Each is one well-formed label matcher, with no space before its value.
   bool summary = true, per_stage = false;  // The reports to write.
