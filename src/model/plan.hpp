@@ -18,6 +18,7 @@
 namespace inferometer {
 
 struct AccuracyPlan;
+struct FleetPlan;
 
 // Everything that decides what a run does: checked, with defaults filled in, and free of config syntax.
 struct Plan {
@@ -28,6 +29,7 @@ struct Plan {
   DataPlan data;
   LoadPlan load;
   std::shared_ptr<const AccuracyPlan> accuracy;  // Null if no reply is scored.
+  std::shared_ptr<const FleetPlan> fleet;        // Null unless the run is predicted.
   ReportPlan report;
   StoragePlan storage;
   std::vector<BucketPlan> buckets;

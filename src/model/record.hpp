@@ -78,6 +78,8 @@ struct Record {
   std::optional<Duration> first_answer;  // The first chunk that was not reasoning.
   Duration end{};                        // The reply's last byte, or the failure.
   std::vector<Chunk> chunks;             // Empty unless the reply was streamed.
+  // Each chunk after the first stands for `tokens` chunks of one token, evenly spaced since the one before.
+  bool even_chunks = false;
   // The tokens of the chunks after this one are all that were made in their time. TPOT and ITL rest on those.
   std::uint32_t paced_from = 0;
   // Events with a choice but no token, such as a role or a finish reason alone.

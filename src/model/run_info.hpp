@@ -56,6 +56,7 @@ struct StageResult {
 };
 
 struct AccuracyPlan;
+struct Prediction;
 struct Sharding;
 
 // Besides the records, all that reports are made from. It holds no secret.
@@ -81,6 +82,8 @@ struct RunInfo {
   std::string config_yaml;
   std::shared_ptr<const Sharding> sharding;  // Null unless shards made the run.
   std::optional<double> saturation_rate;     // Requests a second, as a sweep's probe found it.
+  // Null unless a model stood in for the server.
+  std::shared_ptr<const Prediction> prediction;
 
   // A stage that has records but no result here was cut short by a kill.
   std::vector<StageResult> results;

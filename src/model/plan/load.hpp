@@ -41,6 +41,7 @@ struct StagePlan {
   std::optional<Distribution> input_length, output_length;  // In place of the data's, for this stage.
   std::optional<SessionStagePlan> sessions;  // For `trace_session_replay`, which may also have a `duration`.
   bool confirms = false;                     // The long run with which a search tests its answer.
+  std::optional<double> speed;               // Of the trace, at a point of a search.
 };
 
 // The first stage's requests under its load, sent ahead of it and kept out of every figure.
