@@ -31,6 +31,12 @@ struct CacheCounts {
   std::int64_t queries = 0, hits = 0;
 };
 
+// The same for speculative decoding.
+struct SpeculationCounts {
+  std::int64_t drafts = 0, draft_tokens = 0, accepted_tokens = 0, verified_tokens = 0;
+  std::vector<std::int64_t> accepted_by_position;
+};
+
 // What only the engine knows about a stage that ran. Times count from the run's anchor.
 // How the client read its sockets. Threads or shards may differ.
 enum class IoBackend : std::uint8_t { epoll, io_uring, mixed };
@@ -53,6 +59,7 @@ struct StageResult {
   std::optional<std::int64_t> peak_sessions;  // The most that were open at once.
   std::optional<CacheCounts> cache;
   std::optional<IoBackend> io_backend;
+  std::optional<SpeculationCounts> speculation;
 };
 
 struct AccuracyPlan;

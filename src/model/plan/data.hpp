@@ -46,6 +46,7 @@ struct DataPlan {
   std::optional<SessionsPlan> sessions;           // Present if requests are the turns of sessions.
   std::shared_ptr<const AccuracyDataset> scored;  // Only in the plan of one accuracy phase.
   std::shared_ptr<const FrontEndData> front_end;  // In place of `dataset` and the lengths.
+  bool send_token_ids = false;                    // In place of a prompt's text.
 
   // A mix has only its workloads, and each of those a label and a weight.
   std::vector<DataPlan> mix;

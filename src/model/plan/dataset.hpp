@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/names.hpp"
@@ -45,6 +46,11 @@ struct DatasetPlan {
   bool shuffle = false;
   BadRows bad_rows = BadRows::error;
   VisionArenaPlan visionarena;
+  std::string subset, split;  // Of a dataset on the hub.
+  std::string transform;      // JMESPath that makes a row of each of the file's, or leaves it out.
+  bool preload = false;       // All rows are held, and their first shuffle is Python's.
+  bool resize = false;        // Prompts are repeated or cut to drawn lengths, and replies have drawn ones.
+  std::optional<std::int64_t> max_total_tokens;  // A row whose prompt and reply have more is left out.
 };
 
 }  // namespace inferometer

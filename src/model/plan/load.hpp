@@ -30,6 +30,19 @@ struct SessionStagePlan {
   std::optional<Duration> timeout;     // Cuts the stage off.
 };
 
+enum class RampShape : std::uint8_t { linear, exponential };
+constexpr auto names_of(RampShape /*tag*/) { return name_list("linear", "exponential"); }
+
+// An open loop's rate moves, request by request, from its own to this one.
+struct RateRamp {
+  double to = 1;
+  RampShape shape = RampShape::linear;
+};
+
+// Whose random numbers give the lengths and the gaps. NumPy has a generator, and an older global one.
+enum class Generator : std::uint8_t { own, numpy, numpy_legacy };
+constexpr auto names_of(Generator /*tag*/) { return name_list("own", "numpy", "numpy_legacy"); }
+
 // An open loop has `rate`, a closed loop has `concurrency`, and a trace replay needs neither.
 struct StagePlan {
   std::optional<double> rate;
@@ -41,7 +54,8 @@ struct StagePlan {
   std::optional<Distribution> input_length, output_length;  // In place of the data's, for this stage.
   std::optional<SessionStagePlan> sessions;  // For `trace_session_replay`, which may also have a `duration`.
   bool confirms = false;                     // The long run with which a search tests its answer.
-  std::optional<double> speed;               // Of the trace, at a point of a search.
+  std::optional<RateRamp> ramp;
+  std::optional<double> speed;  // Of the trace, at a point of a search.
 };
 
 // The first stage's requests under its load, sent ahead of it and kept out of every figure.
@@ -51,6 +65,8 @@ struct WarmupPlan {
   bool salt = true;
   Duration drain_timeout = 240s;  // How long measuring waits for the last replies; zero for not at all.
   Seed seed = 0;                  // Of its arrival times and salts.
+  bool at_once = false;           // An open loop's are all due at its start.
+  std::optional<std::int64_t> max_tokens;
 };
 
 struct AdapterShare {
@@ -153,6 +169,9 @@ struct LoadPlan {
   std::optional<PrecisionPlan> until_precise;
   OnOverload on_overload = OnOverload::go_on;
   std::optional<Duration> teardown_grace;  // How long replies may take once a stage has stopped sending.
+  Generator generator = Generator::own;
+  bool single_pass = false;       // The stage ends early, rather than send a row twice.
+  bool adapters_in_turn = false;  // In their order, whatever their shares.
 
   // Only replaced tools set these.
   bool python_arrivals = false;  // `exponential` gaps are those that CPython's generator draws from the seed.

@@ -24,6 +24,7 @@ struct ApiPlan {
   std::string session_id_header;     // Carries a session's id; empty for none.
   std::string session_token_header;  // A reply's, sent back in the session's later requests.
   std::int64_t documents = 8;        // For each query, where prompts take that form.
+  std::string request_id_prefix;     // Of each `x-request-id`; empty to send none.
   // Reply headers to record. Empty: the usual ones.
   std::string request_id_header;
   std::vector<std::string> upstream_headers;
@@ -89,6 +90,10 @@ struct ServerPlan {
   std::vector<std::string> profiled_urls;     // Servers whose profilers run during each measured stage.
   std::optional<Duration> wait;               // For a server that is still loading.
   SimPlan sim;
+  std::string profile_body;    // The JSON that starts a profiler; empty for none.
+  bool stops_profiler = true;  // False if that body makes it stop by itself.
+  std::string flush_path;      // Posted to before each measured stage, to empty the cache; empty for none.
+  std::string flush_key;       // For that, in place of `api_key`.
 };
 
 inline std::vector<std::string> all_urls(const ServerPlan& server) {
@@ -101,6 +106,7 @@ struct TokenizerPlan {
   std::string name;  // A hub id, folder or file. Empty: the model's, if that can be found.
   std::string hub_token;
   std::optional<Duration> load_timeout;  // For all that the hub is asked.
+  std::string chat_template;             // Jinja, in place of the model's own; empty for that.
 };
 
 }  // namespace inferometer
