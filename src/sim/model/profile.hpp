@@ -17,11 +17,24 @@ constexpr std::int64_t max_kv_blocks = 1'000'000'000;
 constexpr std::int64_t max_draft_tokens = 64;
 constexpr std::int64_t ample_kv_blocks = std::int64_t{1} << 20U;  // For a profile that knows of no limit.
 
+// The load on one replica, in means.
+struct Load {
+  double prompt_tokens = 1, output_tokens = 1;
+  double in_flight = 1;
+};
+
+// What a profile was fitted to, and how far it missed each load when that was left out.
+struct Evidence {
+  std::vector<Load> loads;
+  double ttft_error = 0, tpot_error = 0;  // Typical, as the logarithm of a ratio.
+};
+
 // A model on some hardware, as the batching scheduler needs it.
 struct Profile {
   std::string source;           // Where its figures come from.
   SchedulerSettings scheduler;  // With `batching`.
   std::int64_t max_model_len = 131'072;
+  std::optional<Evidence> evidence;  // Absent if nothing checks it.
 };
 
 std::vector<std::string_view> shipped_profiles();

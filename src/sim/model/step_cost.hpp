@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "base/time.hpp"
 
@@ -29,8 +30,11 @@ struct StepCost {
   double overhead = 0;
   double prefill_overhead = 0;  // Of a step with any prompt tokens.
   double per_prefill_token = 0, per_prefill_pair = 0, per_decode_token = 0, per_context_token = 0;
+  // At 1, 2, 4, 8 ... decode tokens, and straight between them. The last holds beyond.
+  std::vector<double> by_batch;
 
   Duration of(const StepLoad& load) const;
+  void scale(double factor);
 };
 
 }  // namespace inferometer::sim
