@@ -1,10 +1,14 @@
 #include "sim/model/batch_scheduler.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace inferometer::sim {
 namespace {
+
+// A step's time is only piecewise linear in the contexts, and a record gives a run's steps equal gaps.
+constexpr std::int64_t most_steps_at_once = 256;
 
 std::int64_t known_tokens(const Task& task) { return task.demand.prompt_tokens + task.generated; }
 
@@ -12,8 +16,17 @@ bool is_decoding(const Task& task) { return task.generated > 0 && task.computed 
 
 }  // namespace
 
-BatchScheduler::BatchScheduler(const SchedulerSettings& settings)
-    : Scheduler{settings, WaitingQueue::Order::arrival}, batching_{*settings.batching} {}
+BatchScheduler::BatchScheduler(const SchedulerSettings& settings, Detail detail)
+    : Scheduler{settings, WaitingQueue::Order::arrival, detail}, batching_{*settings.batching} {}
+
+Instant BatchScheduler::Run::end_of(std::int64_t count) const {
+  const auto n = static_cast<double>(count);
+  return start + Duration{static_cast<std::int64_t>(n * (first + growth * (n - 1) / 2))};
+}
+
+std::int64_t BatchScheduler::cached_blocks(const Demand& demand) const {
+  return cache().match(demand.blocks, demand.prompt_tokens / settings().cache.block_size);
+}
 
 Instant BatchScheduler::next_deadline() const {
   return in_step_ || !batch_.empty() ? clock_ : queue().next(clock_).at;
@@ -41,19 +54,72 @@ void BatchScheduler::begin_step() {
     if (task->coming == 0 && step.budget > 0) prefill(*task, step);
   }
   // What a preemption has just freed is for the sequences that are growing.
-  while (statistics().preemptions == preemptions && step.budget > 0 && has_free_slot()) {
-    const WaitingQueue::Turn turn = queue().next(clock_);
-    if (turn.at > clock_ || !admit(*turn.task, step)) break;
-  }
+  const bool has_preempted = statistics().preemptions != preemptions;
+  const std::size_t running_before = batch_.size();
+  is_full_ = !has_preempted && !admit_waiting(step);
   in_step_ = !batch_.empty();
-  if (in_step_) clock_ += batching_.cost.of(step.load);
+  if (!in_step_) return;
+  run_ = {clock_, step.load, static_cast<double>(batching_.cost.of(step.load).count())};
+  clock_ = run_.end_of(1);
+  const bool is_steady = !has_preempted && batch_.size() == running_before && step.load.prefill_tokens == 0 &&
+                         step.load.decode_tokens == static_cast<double>(running_before);
+  if (is_steady && detail() != Detail::each_token && batching_.draft_tokens == 0) lengthen_run();
+}
+
+// False if it ran out of slots, tokens or memory.
+bool BatchScheduler::admit_waiting(Step& step) {
+  const Instant planned = batching_.lookahead && !batch_.empty() ? last_step_start_ : clock_;
+  while (step.budget > 0 && has_free_slot()) {
+    const WaitingQueue::Turn turn = queue().next(planned);
+    if (turn.at > planned) return true;
+    if (!admit(*turn.task, step)) break;
+  }
+  return false;
+}
+
+// Up to the first step after which anything else may happen.
+void BatchScheduler::lengthen_run() {
+  const std::int64_t blocks_each = cache().free_blocks() / std::ssize(batch_);
+  std::int64_t steps = std::min(most_steps_at_once, 1 + blocks_each * settings().cache.block_size);
+  for (const Task* task : batch_) steps = std::min(steps, task->demand.output_tokens - task->generated);
+  if (steps == 1) return;
+  const auto more = static_cast<double>(steps - 1);
+  StepLoad last = run_.load;
+  last.context_tokens += more * last.decode_tokens;
+  last.decode_pairs += more * last.decode_tokens;
+  run_.growth = (static_cast<double>(batching_.cost.of(last).count()) - run_.first) / more;
+  run_.steps = steps;
+  clock_ = run_.end_of(steps);
+  on_submitted(queue().next(run_.start).at);
+}
+
+void BatchScheduler::on_submitted(Instant ready) {
+  if (!is_full_) end_run_by(ready, batching_.lookahead ? 1 : 0);
+}
+
+// Counts from the step that is under way at `time`.
+void BatchScheduler::end_run_by(Instant time, std::int64_t steps_after) {
+  if (!in_step_ || run_.steps == 1 || time >= clock_) return;
+  const auto counts = std::views::iota(std::int64_t{0}, run_.steps);
+  const auto ends_sooner = [&](std::int64_t count) { return run_.end_of(count) < time; };
+  const std::int64_t begun = std::ranges::partition_point(counts, ends_sooner) - counts.begin();
+  run_.steps = std::clamp<std::int64_t>(begun + steps_after, 1, run_.steps);
+  clock_ = run_.end_of(run_.steps);
 }
 
 void BatchScheduler::end_step() {
   in_step_ = false;
+  const std::int64_t more = run_.steps - 1;
+  last_step_start_ = run_.end_of(more);
+  if (on_steps) on_steps(run_.load, run_.steps);
+  if (more > 0) {
+    for (Task* task : batch_) make_room(*task, task->computed += more);  // The run is short enough for that.
+  }
   ending_ = batch_;
   for (Task* task : ending_) {
-    if (task->coming > 0) emit(*task, std::exchange(task->coming, 0), clock_);
+    if (task->coming == 0) continue;
+    const std::int64_t tokens = std::exchange(task->coming, 0) + more;
+    detail() == Detail::each_token ? emit(*task, tokens, clock_) : note_tokens(*task, tokens, clock_);
   }
 }
 
@@ -66,7 +132,7 @@ void BatchScheduler::decode(Task& task, Step& step) {
   std::int64_t accepted = 0;
   while (accepted < drafts && task.demand.noise.uniform() < batching_.acceptance) ++accepted;
   task.coming = 1 + accepted;
-  compute(task, task.coming);
+  task.computed += task.coming;
   if (drafts == 0) return;
   ++tally().drafts;
   tally().draft_tokens += drafts;
@@ -75,19 +141,22 @@ void BatchScheduler::decode(Task& task, Step& step) {
 
 void BatchScheduler::prefill(Task& task, Step& step) {
   const std::int64_t tokens = std::min(known_tokens(task) - task.computed, step.budget);
-  step.load.add_prefill(task.computed, tokens);
+  // After a prompt that was read elsewhere, this is a step like any later one.
+  const bool was_received = task.demand.received_tokens > 0 && tokens == 1;
+  was_received ? step.load.add_decode(task.computed, 1) : step.load.add_prefill(task.computed, tokens);
   step.budget -= tokens;
-  compute(task, tokens);
+  task.computed += tokens;
+  publish(task);
   if (task.computed == known_tokens(task)) task.coming = 1;
 }
 
-void BatchScheduler::compute(Task& task, std::int64_t tokens) {
-  task.computed += tokens;
+void BatchScheduler::publish(Task& task) {
   cache().publish(task.lease, task.demand.blocks, task.computed / settings().cache.block_size);
 }
 
 // False if the task was itself the newest, and had to go.
 bool BatchScheduler::make_room(Task& task, std::int64_t tokens) {
+  if (tokens <= task.lease.blocks() * settings().cache.block_size) return true;
   while (!cache().grow(task.lease, settings().cache.blocks_for(tokens))) {
     Task& newest = *batch_.back();
     preempt(newest, clock_);
@@ -121,6 +190,11 @@ bool BatchScheduler::admit(Task& task, Step& step) {
   return true;
 }
 
-void BatchScheduler::forget(Task& task, Instant /*at*/) { std::erase(batch_, &task); }
+// No other sequence can know a reply before its end, so its blocks are published only now.
+void BatchScheduler::forget(Task& task, Instant at) {
+  publish(task);
+  std::erase(batch_, &task);
+  end_run_by(at, 0);
+}
 
 }  // namespace inferometer::sim

@@ -7,20 +7,29 @@
 
 namespace inferometer::sim {
 
-Scheduler::Scheduler(const SchedulerSettings& settings, WaitingQueue::Order order)
-    : settings_{settings}, queue_{settings.adapter_slots, order}, cache_{settings.cache.blocks} {}
+Scheduler::Scheduler(const SchedulerSettings& settings, WaitingQueue::Order order, Detail detail)
+    : settings_{settings},
+      detail_{detail},
+      queue_{settings.adapter_slots, order},
+      cache_{settings.cache.blocks} {}
 
 bool Scheduler::submit(Sequence& sequence, Demand demand) {
   if (queue_.size() + running_ >= settings_.slots + settings_.queue_length) return false;
-  sequence.task_.listener = &sequence;
-  sequence.task_.demand = std::move(demand);
-  enqueue(sequence.task_);
+  Task& task = sequence.task_;
+  task.listener = &sequence;
+  task.demand = std::move(demand);
+  task.admission.reset();
+  task.generated = task.coming = 0;
+  task.chunks.clear();
+  task.ready = task.demand.arrival + (settings_.batching ? settings_.batching->request_overhead : 0s);
+  enqueue(task);
+  on_submitted(task.ready);
   return true;
 }
 
 void Scheduler::enqueue(Task& task) {
   task.state = Task::State::waiting;
-  queue_.add(task, task.demand.arrival + (settings_.batching ? settings_.batching->request_overhead : 0s));
+  queue_.add(task, task.ready);
 }
 
 void Scheduler::cancel(Sequence& sequence, Instant at) {
@@ -96,6 +105,22 @@ void Scheduler::emit(Task& task, std::int64_t tokens, Instant at, std::int64_t r
   task.generated += tokens * (1 + repeats);
   statistics_.generated_tokens += tokens * (1 + repeats);
   if (task.generated == task.demand.output_tokens) finish(task);
+}
+
+void Scheduler::note_tokens(Task& task, std::int64_t tokens, Instant at) {
+  if (task.generated == 0) task.first_token = at;
+  task.last_token = at;
+  task.generated += tokens;
+  const bool is_done = task.generated == task.demand.output_tokens;
+  if (detail_ == Detail::gaps || task.chunks.empty()) {
+    task.chunks.push_back({at.time_since_epoch(), static_cast<std::uint32_t>(tokens)});
+  } else if (is_done) {
+    task.chunks.push_back({at.time_since_epoch(), static_cast<std::uint32_t>(task.generated - 1)});
+  }
+  if (!is_done) return;
+  note_news(task);
+  task.new_tokens_since = task.first_token;
+  stop(task, at);
 }
 
 void Scheduler::preempt(Task& task, Instant at) {

@@ -17,6 +17,11 @@ class Scheduler {
  public:
   // It must be finished or cancelled before it is destroyed, and outlive the `advance` that last calls it.
   class Sequence : public Listener {
+   public:
+    const Task& task() const { return task_; }
+    std::vector<Chunk>& chunks() { return task_.chunks; }
+
+   private:
     friend class Scheduler;
     Task task_;
   };
@@ -39,10 +44,12 @@ class Scheduler {
   double cache_usage() const { return cache_.usage(); }
 
  protected:
-  Scheduler(const SchedulerSettings& settings, WaitingQueue::Order order);
+  Scheduler(const SchedulerSettings& settings, WaitingQueue::Order order, Detail detail = Detail::each_token);
 
+  Detail detail() const { return detail_; }
   const SchedulerSettings& settings() const { return settings_; }
   KvCache& cache() { return cache_; }
+  const KvCache& cache() const { return cache_; }
   Statistics& tally() { return statistics_; }
   bool has_free_slot() const { return running_ < settings_.slots; }
 
@@ -53,11 +60,14 @@ class Scheduler {
   // Gives it `tokens` at `at`, and at each of `repeats` further gaps of the same length. The last finishes
   // it.
   void emit(Task& task, std::int64_t tokens, Instant at, std::int64_t repeats = 0);
+  // In its place, without `each_token`: the last of the tokens comes at `at`.
+  void note_tokens(Task& task, std::int64_t tokens, Instant at);
   void preempt(Task& task, Instant at);
 
  private:
   virtual void run_until(Instant time) = 0;
   virtual void forget(Task& task, Instant at) = 0;  // A running task is leaving.
+  virtual void on_submitted(Instant /*ready*/) {}
 
   void enqueue(Task& task);
   void stop(Task& task, Instant at);
@@ -65,6 +75,7 @@ class Scheduler {
   void note_news(Task& task);
 
   SchedulerSettings settings_;
+  Detail detail_;
   WaitingQueue queue_;
   KvCache cache_;
   Statistics statistics_;

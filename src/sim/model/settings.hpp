@@ -38,7 +38,8 @@ struct Batching {
   Duration request_overhead{};       // From a request's arrival until a step can take it.
   std::int64_t token_budget = 2048;  // Of a step.
   std::int64_t draft_tokens = 0;
-  double acceptance = 0;  // Of a draft token whose predecessors were accepted.
+  double acceptance = 0;   // Of a draft token whose predecessors were accepted.
+  bool lookahead = false;  // Each step is planned when the one before it starts, as by vLLM on a GPU.
 };
 
 struct CacheSettings {

@@ -4,9 +4,11 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/random.hpp"
 #include "base/time.hpp"
+#include "model/record.hpp"
 #include "sim/model/kv_cache.hpp"
 
 namespace inferometer::sim {
@@ -33,6 +35,14 @@ struct Admission {
   std::optional<Instant> first_token_due;  // Absent while it depends on the steps to come.
 };
 
+// How much a scheduler tells of a reply. With either of the last two, its listener hears of tokens only once
+// all have come, runs of steps in which nothing changes are taken at once, and no histogram is kept.
+enum class Detail : std::uint8_t {
+  each_token,
+  gaps,  // A chunk for each step, or each run of steps.
+  ends   // A chunk for the first token, and one for the rest.
+};
+
 // The scheduler calls it from `advance` only.
 class Listener {
  public:
@@ -52,6 +62,7 @@ struct Task {
   Listener* listener = nullptr;
   Demand demand;
   State state = State::outside;
+  Instant ready;              // When a step could first take it.
   Timetable::iterator place;  // In the queue; or, with fixed delays, among the running.
   std::optional<Admission> admission;
   KvCache::Lease lease;
@@ -60,6 +71,8 @@ struct Task {
   Instant first_token, last_token;
   std::int64_t computed = 0;  // Tokens whose keys and values it has, once the current step ends.
   std::int64_t coming = 0;    // Tokens that the current step gives it.
+
+  std::vector<Chunk> chunks;  // As `Detail` says, with times from the clock's epoch.
 
   // What its listener has yet to hear.
   bool admission_is_news = false;
