@@ -7,6 +7,7 @@
 #include "compat/tools.hpp"
 #include "report/html/overlay.hpp"
 #include "report/rebuild.hpp"
+#include "report/results/result_report.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -36,6 +37,19 @@ int rebuild_each(const std::string& folder, const ReportFlags& flags, const repo
   return passed || !flags.has_targets() ? exit_ok : exit_gate_failed;
 }
 
+int report_foreign(const std::string& path, const ReportFlags& flags, const report::RebuildOptions& asked) {
+  const std::vector<report::FileResult> results = report::read_results(path);
+  if (flags.needs_records() || asked.peer || asked.form == report::Form::json) {
+    throw UsageError{
+        "--json, --csv, --as, --slo, --goodput, --percentiles, --from and --to need the records of "
+        "an inferometer run, which another tool's results lack"};
+  }
+  RunInfo described;
+  flags.apply(described);
+  report::report_results(path, results, described.report, asked);
+  return exit_ok;
+}
+
 }  // namespace
 
 int report_command(const Arguments& arguments) {
@@ -46,7 +60,8 @@ int report_command(const Arguments& arguments) {
       "report",
       "Rebuilds a run's reports from its records, and prints its results. Given several runs, draws "
       "them together in one report.html."};
-  options.add("folder", "DIR", "A run's folder, or its run.json.", folders).is_required = true;
+  options.add("folder", "DIR", "A run's folder or run.json, or another benchmark's results.", folders)
+      .is_required = true;
   options.add("--out", "DIR", "Where to write the reports (default: the run's folder).", asked.out);
   flags.add_to(options);
   add_form_flags(options, asked.form);
@@ -59,6 +74,8 @@ int report_command(const Arguments& arguments) {
                      "read the files that --as saves"};
   if (asked.peer && flags.has_targets())
     throw UsageError{"--slo uses inferometer's definitions, so it cannot go with --as"};
+  if (folders.size() == 1 && report::is_foreign(folders.front()))
+    return report_foreign(folders.front(), flags, asked);
   if (folders.size() == 1) return rebuild_each(folders.front(), flags, asked);
 
   if (asked.out.empty())

@@ -1,14 +1,17 @@
+#include "report/compare/result_files.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
+#include "input/json_cursor.hpp"
 #include "json/mend.hpp"
 #include "json/view.hpp"
-#include "report/compare/side.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -21,15 +24,13 @@ using Json = json::View;
 constexpr double largest_number = 1e15;
 
 // With a parser of its own, which does not keep the buffers of a large file.
-Json parse(simdjson::dom::parser& parser, std::string& text) {
+Json parse(simdjson::dom::parser& parser, std::string_view text) {
   simdjson::dom::element root;
-  if (parser.parse(text).get(root) == simdjson::SUCCESS) return Json{root};
-  text = json::mended(text, {.infinity_as_text = true});
-  const simdjson::error_code error = parser.parse(text).get(root);
+  if (parser.parse(text.data(), text.size()).get(root) == simdjson::SUCCESS) return Json{root};
+  const std::string mended =
+      json::mended(text, {.infinity_as_text = true, .broken_utf8 = true, .trailing_commas = true});
+  const simdjson::error_code error = parser.parse(mended.data(), mended.size()).get(root);
   if (error == simdjson::SUCCESS) return Json{root};
-  // `--append-result` writes a result on each line.
-  const std::size_t last = text.rfind(text.find("}\n{") != npos ? "}\n{" : "}\r\n{");
-  if (last != npos && parser.parse(text.substr(last + 1)).get(root) == simdjson::SUCCESS) return Json{root};
   throw Error{fmt::format("not valid JSON: {}", simdjson::error_message(error))};
 }
 
@@ -80,13 +81,26 @@ void judge_by_counts(Side& side) {
   if (failures + results.successes == 0) side.invalid_by.emplace_back("few_samples");
 }
 
+// "inf" is no number, and some scripts write 0 for no limit.
+void set_load(FileResult& result, const Json& concurrency, const Json& rate) {
+  if (number(concurrency) > 0) result.concurrency = number(concurrency);
+  if (number(rate) > 0) result.rate = number(rate);
+  if (result.concurrency && result.rate) {
+    result.side.facts["load"] =
+        load_fact({}, result.rate) + " with at most " + load_fact(result.concurrency, {});
+  } else if (result.concurrency || rate) {
+    result.side.facts["load"] = load_fact(result.concurrency, result.rate);
+  }
+}
+
 metrics::Rates read_rates(const Json& throughput) {
   return {number(throughput["requests_per_sec"]), number(throughput["output_tokens_per_sec"])};
 }
 
-Side read_lifecycle(const Json& root) {
+FileResult read_lifecycle(const Json& root) {
   const Json successes = root["successes"];
-  Side side;
+  FileResult result{.seconds = number(root["benchmark_time_seconds"])};
+  Side& side = result.side;
   Results& results = side.whole;
   results.successes = count(successes["count"]).value_or(0);
   results.failures = count(root["failures"]["count"]);
@@ -101,9 +115,9 @@ Side read_lifecycle(const Json& root) {
         read_spread((is_time(row.metric) ? successes["latency"] : successes)[row.key()], "", 1);
 
   side.facts["tool"] = root["validity"] ? "inferometer" : "inference-perf";
-  const auto concurrency = number(root["load_summary"]["concurrency"]);
-  const auto rate = number(root["load_summary"]["requested_rate"]);
-  if (concurrency || rate) side.facts["load"] = load_fact(concurrency, rate);
+  // A closed loop's rate is only how inference-perf queues its requests.
+  const Json load = root["load_summary"];
+  set_load(result, load["concurrency"], load["concurrency"] ? Json{} : load["requested_rate"]);
   if (root["validity"]["verdict"].text() == "invalid") {
     // It ends up in Markdown, and the file may be anyone's.
     std::string code{first_of(root["validity"]["reasons"])["code"].text().substr(0, 40)};
@@ -113,7 +127,7 @@ Side read_lifecycle(const Json& root) {
     judge_by_counts(side);
   }
   if (root["status"] && root["status"].text() != "completed") side.doubts.emplace_back("was cut short");
-  return side;
+  return result;
 }
 
 Attempt read_vllm_attempt(double start, double ttft, const Json& gaps, double output_tokens) {
@@ -131,6 +145,7 @@ std::vector<Attempt> read_vllm_attempts(const Json& root) {
   const std::vector<Json> gaps = items(root["itls"]);
   const std::vector<Json> lengths = items(root["output_lens"]);
   const std::vector<Json> starts = items(root["start_times"]);
+  const std::vector<Json> prompts = items(root["input_lens"]);
   const std::vector<Json> errors = items(root["errors"]);
   std::vector<Attempt> attempts;
   if (gaps.size() != ttfts.size() || lengths.size() != ttfts.size()) return attempts;
@@ -141,27 +156,85 @@ std::vector<Attempt> read_vllm_attempts(const Json& root) {
     const double ttft = number(ttfts[i]).value_or(0);
     Attempt& attempt =
         attempts.emplace_back(read_vllm_attempt(start, ttft, gaps[i], number(lengths[i]).value_or(0)));
+    if (i < prompts.size()) attempt.prompt_tokens = number(prompts[i]).value_or(0);
     attempt.failed = ttft == 0 || (i < errors.size() && !errors[i].text().empty());
   }
   complete_and_sort(attempts);
   return attempts;
 }
 
-// SGLang's benchmark began as a copy of vLLM's.
-Side read_vllm(const Json& root) {
-  bool is_sglang = false;  // By the keys, as without a success their values are NaN.
-  root.for_each_member([&](std::string_view key, const Json& /*value*/) {
-    is_sglang = is_sglang || key == "mean_e2e_latency_ms" || key == "median_e2e_latency_ms";
+bool has_key(const Json& object, std::string_view wanted) {
+  bool found = false;
+  object.for_each_member(
+      [&](std::string_view key, const Json& /*value*/) { found = found || key == wanted; });
+  return found;
+}
+
+// Metadata and a sweep's overrides lie among the figures, under any name. Those that may hold a secret are
+// left out too.
+bool is_vllm_setting(std::string_view written) {
+  static constexpr auto whole = std::to_array<std::string_view>({"date",
+                                                                 "endpoint_type",
+                                                                 "label",
+                                                                 "tag",
+                                                                 "_benchmark_name",
+                                                                 "run_number",
+                                                                 "model_id",
+                                                                 "tokenizer_id",
+                                                                 "num_prompts",
+                                                                 "request_rate",
+                                                                 "max_concurrency",
+                                                                 "duration",
+                                                                 "completed",
+                                                                 "failed",
+                                                                 "concurrency",
+                                                                 "accept_length",
+                                                                 "rtfx",
+                                                                 "max_output_tokens_per_s",
+                                                                 "max_concurrent_requests",
+                                                                 "best_of"});
+  static constexpr auto parts =
+      std::to_array<std::string_view>({"throughput", "goodput", "total_input", "total_output", "spec_decode_",
+                                       "diffusion_", "probe_", "_time_unix", "slo_attainment", "api_key",
+                                       "hf_token", "secret", "password", "header", "authorization"});
+  std::string key = lower_case(written);
+  std::ranges::replace(key, '-', '_');
+  return !key.ends_with("_ms") && std::ranges::count(whole, key) == 0 &&
+         std::ranges::none_of(parts, [&](std::string_view part) { return key.find(part) != npos; });
+}
+
+std::map<std::string, std::string> read_vllm_settings(const Json& root) {
+  std::map<std::string, std::string> settings;
+  const auto keep = [&](std::string_view key, const Json& value) {
+    if (!value || value.is_array()) return;
+    const std::string text = value.is_text() ? std::string{value.text()} : value.dump();
+    if (value.is_text() || !text.starts_with('{')) settings[excerpt(key, 100)] = excerpt(text, 200);
+  };
+  for (const char* key : {"tp_size", "dp_size", "pp_size", "max_running_requests", "chunked_prefill_size"})
+    keep(key, root["server_info"][key]);
+  root.for_each_member([&](std::string_view key, const Json& value) {
+    if (is_vllm_setting(key) && !(key == "burstiness" && number(value) == 1)) keep(key, value);
   });
-  Side side;
+  return settings;
+}
+
+// SGLang's benchmark and InferenceX's began as copies of vLLM's.
+FileResult read_vllm(const Json& root) {
+  // By the keys, as without a success their values are NaN.
+  const bool is_sglang = has_key(root, "mean_e2e_latency_ms") || has_key(root, "median_e2e_latency_ms");
+  const Json label = either(root["_benchmark_name"], either(root["label"], root["tag"]));
+  FileResult result{.label = excerpt(label.text(), 200),
+                    .seconds = number(root["duration"]),
+                    .settings = read_vllm_settings(root)};
+  Side& side = result.side;
   Results& results = side.whole;
   results.successes = count(root["completed"]).value_or(0);
   results.failures = count(root["failed"]);
   if (const auto asked = count(root["num_prompts"]); !results.failures && asked >= results.successes)
     results.failures = *asked - results.successes;
   results.whole_run = {number(root["request_throughput"]), number(root["output_throughput"])};
-  if (const auto duration = number(root["duration"]); duration > 0 && !results.whole_run.requests)
-    results.whole_run.requests = static_cast<double>(results.successes) / *duration;
+  if (result.seconds > 0 && !results.whole_run.requests)
+    results.whole_run.requests = static_cast<double>(results.successes) / *result.seconds;
   const auto mean = [&](const char* key) {
     const auto total = number(root[key]);
     return total && results.successes > 0 ? std::optional{*total / static_cast<double>(results.successes)}
@@ -180,21 +253,21 @@ Side read_vllm(const Json& root) {
   results.attempts = metrics::source_of(std::move(attempts));
   judge_by_counts(side);
 
-  side.facts["tool"] = is_sglang ? "SGLang's bench_serving" : "vllm bench serve";
-  if (const Json model = either(root["model_id"], root["server_info"]["served_model_name"]); model)
+  side.facts["tool"] = is_sglang                           ? "SGLang's bench_serving"
+                       : root["benchmark_start_time_unix"] ? "InferenceX's benchmark_serving"
+                                                           : "vllm bench serve";
+  const Json server = root["server_info"];
+  if (const Json model = either(root["model_id"], either(server["served_model_name"], server["model_path"])))
     side.facts["model"] = model.text();
-  const auto concurrency = number(root["max_concurrency"]);
-  const auto rate = number(root["request_rate"]);
-  side.facts["load"] = concurrency && rate
-                           ? load_fact({}, rate) + " with at most " + load_fact(concurrency, {})
-                           : load_fact(concurrency, rate);
-  return side;
+  set_load(result, root["max_concurrency"], root["request_rate"]);
+  return result;
 }
 
 // GenAI-Perf's file has the same shape. Both call a request's TPOT its inter-token latency.
-Side read_aiperf(const Json& root) {
+FileResult read_aiperf(const Json& root) {
   const auto mean = [&](const char* key) { return number(root[key]["avg"]); };
-  Side side;
+  FileResult result{.seconds = mean("benchmark_duration")};
+  Side& side = result.side;
   Results& results = side.whole;
   results.successes = count(root["request_count"]["avg"]).value_or(0);
   results.failures = count(root["error_request_count"]["avg"]).value_or(0);
@@ -212,16 +285,20 @@ Side read_aiperf(const Json& root) {
   }
   judge_by_counts(side);
   side.facts["tool"] = "aiperf";
-  return side;
+  // Each release has another place for the load. The last phase is the measured one.
+  const Json config = root["input_config"];
+  Json load = either(config["loadgen"], config["perf_analyzer"]["stimulus"]);
+  config["phases"].for_each([&](const Json& phase) { load = phase; });
+  set_load(result, load["concurrency"], either(load["rate"], load["request_rate"]));
+  return result;
 }
 
 // Its ITL, like our TPOT, is a request's time after the first token over its other tokens.
-Side read_guidellm(const Json& root) {
-  if (const std::size_t loads = items(root["benchmarks"]).size(); loads > 1)
-    throw Error{fmt::format("holds {} benchmarks", loads), "run guidellm at one rate or concurrency"};
-  const Json all = first_of(root["benchmarks"])["metrics"];
+FileResult read_guidellm(const Json& benchmark) {
+  const Json all = benchmark["metrics"];
   const auto mean = [&](const char* key) { return number(all[key]["successful"]["mean"]); };
-  Side side;
+  FileResult result{.seconds = number(benchmark["duration"])};
+  Side& side = result.side;
   Results& results = side.whole;
   results.successes = count(all["request_totals"]["successful"]).value_or(0);
   results.failures = count(all["request_totals"]["errored"]);
@@ -241,7 +318,25 @@ Side read_guidellm(const Json& root) {
   }
   judge_by_counts(side);
   side.facts["tool"] = "guidellm";
-  return side;
+  const Json strategy = either(benchmark["config"]["strategy"], benchmark["args"]["strategy"]);
+  const std::string_view kind = strategy["type_"].text();
+  if (!kind.empty()) result.settings["strategy"] = excerpt(kind, 40);
+  set_load(result, strategy["streams"], strategy["rate"]);
+  if (kind == "synchronous") side.facts["load"] = load_fact(result.concurrency = 1, {});
+  return result;
+}
+
+void add_results(const Json& root, std::vector<FileResult>& results) {
+  if (root["successes"]["count"] && root["load_summary"]["count"]) {
+    results.push_back(read_lifecycle(root));
+  } else if (root["completed"] && (root["request_throughput"] || root["output_throughput"])) {
+    results.push_back(read_vllm(root));
+  } else if (root["request_count"]["avg"] || root["error_request_count"]["avg"]) {
+    results.push_back(read_aiperf(root));
+  }
+  root["benchmarks"].for_each([&](const Json& benchmark) {
+    if (benchmark["metrics"]["request_totals"]) results.push_back(read_guidellm(benchmark));
+  });
 }
 
 Attempt read_request(const Json& request) {
@@ -264,16 +359,52 @@ Attempt read_request(const Json& request) {
 
 }  // namespace
 
-Side parse_result_file(std::string json) {
+std::string FileResult::point() const {
+  std::string text = label;
+  for (const auto* map : {&side.facts, &settings}) {
+    for (const auto& [key, value] : *map) text += fmt::format("\n{}={}", key, value);
+  }
+  return text;
+}
+
+std::vector<FileResult> parse_any_results(std::string_view text) {
   simdjson::dom::parser parser;
-  const Json root = parse(parser, json);
-  if (root["successes"]["count"] && root["load_summary"]["count"]) return read_lifecycle(root);
-  if (root["completed"] && (root["request_throughput"] || root["output_throughput"])) return read_vllm(root);
-  if (root["request_count"]["avg"] || root["error_request_count"]["avg"]) return read_aiperf(root);
-  if (first_of(root["benchmarks"])["metrics"]) return read_guidellm(root);
-  throw Error{"holds no results that can be compared",
-              "name a run's folder, a summary or stage lifecycle file, or a result of vLLM's or SGLang's "
-              "benchmark, aiperf or guidellm"};
+  std::vector<FileResult> results;
+  // Appending puts a result on each line, and `cat` puts one after another.
+  for (std::string_view rest = input::without_space(text); !rest.empty();) {
+    const std::string_view value = rest.substr(0, input::json_extent(rest).size);
+    try {
+      const Json root = parse(parser, value);
+      add_results(root, results);
+      root.for_each([&](const Json& item) { add_results(item, results); });
+    } catch (const Error& error) {
+      Diagnostic diagnostic = error.diagnostics().front();
+      if (!results.empty()) {
+        diagnostic.line = 1 + std::count(text.data(), value.data(), '\n');
+        diagnostic.hint = "if a benchmark was stopped as it wrote this result, remove it";
+      }
+      throw Error{diagnostic};
+    }
+    rest = input::without_space(rest.substr(value.size()));
+  }
+  return results;
+}
+
+std::vector<FileResult> parse_results(std::string_view text) {
+  std::vector<FileResult> results = parse_any_results(text);
+  if (!results.empty()) return results;
+  throw Error{"holds no results of a benchmark",
+              "name a run's folder, a summary or stage lifecycle file, or a result of vLLM's, SGLang's or "
+              "InferenceX's benchmark, aiperf or guidellm"};
+}
+
+Side parse_result_file(std::string json) {
+  std::vector<FileResult> results = parse_results(json);
+  const std::string last = results.back().point();
+  if (std::ranges::any_of(results, [&](const FileResult& one) { return one.point() != last; }))
+    results.back().side.doubts.push_back(
+        fmt::format("has {} results, and its last is taken", results.size()));
+  return std::move(results.back().side);
 }
 
 std::vector<Attempt> parse_per_request_file(std::string json) {
