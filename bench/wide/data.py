@@ -165,6 +165,34 @@ def trace_replayed(trial: Trial) -> None:
     expect("the last row's output", trial.plan(real_tokenizer() | load)["body"]["max_tokens"], 17)
 
 
+def gateway_log(trial: Trial) -> str:
+    """As LiteLLM writes it: some 100 members, and a prompt of 200 words."""
+    noise = {
+        "metadata": {f"key_{n}": None for n in range(60)},
+        "hidden_params": {f"key_{n}": n for n in range(30)},
+    }
+
+    def row(n: int) -> str:
+        text = files.mark(n) + files.prose(200, n % 20)
+        asked = {"call_type": "acompletion", "messages": [{"role": "user", "content": text}]}
+        lengths = {"prompt_tokens": 250, "completion_tokens": 16, "end_user": f"user{n % 500}"}
+        return json.dumps({"startTime": 1772442000 + n / 100} | asked | lengths | noise)
+
+    return trial.write("gateway.jsonl", map(row, range(trial.size)))
+
+
+@case("replay-gateway-log", "a row", 500)
+def replayed_log(trial: Trial) -> None:
+    load = {"load.type": "trace_replay", "load.trace.file": gateway_log(trial)}
+    require_last_row(trial, trial.plan(real_tokenizer() | load | {"data.type": "request_log"}))
+
+
+@case("describe-gateway-log", "a row", 500, log=gateway_log)
+@case("describe-trace", "a row", 20_000, log=partial(files.trace_as, "azure"))
+def described(trial: Trial, log: Callable[[Trial], str]) -> None:
+    expect("requests", json.loads(trial.time("describe", log(trial), "--json"))["requests"], trial.size)
+
+
 def in_template(trial: Trial, path: str, requests: int) -> Any:
     model = Path(shutil.copytree(tokenizer_folder(), trial.folder / "model"))
     shutil.copy(TEMPLATE, model / "chat_template.jinja")

@@ -28,6 +28,7 @@ constexpr std::array commands{
     Command{"report", "Rebuild or export a run's reports, or overlay several runs", report_command},
     Command{"validate", "Check a config, without network or data files", validate_command},
     Command{"plan", "Print the requests that a run would send", plan_command},
+    Command{"describe", "Print a trace's or dataset's rate, lengths and prefixes", describe_command},
     Command{"sim", "Serve a simulated model; `sim fit` fits one to a run", sim_command, "fit"},
     Command{"help", "Explain a command, a setting, a metric or a verdict code", help_command},
     Command{"merge", "Join the records of a run's shards into one report", merge_command},

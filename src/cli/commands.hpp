@@ -19,6 +19,7 @@ int demo_command(const Arguments& arguments);
 int init_command(const Arguments& arguments);
 int validate_command(const Arguments& arguments);
 int plan_command(const Arguments& arguments);
+int describe_command(const Arguments& arguments);
 int search_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);

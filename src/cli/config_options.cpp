@@ -160,6 +160,11 @@ bool ConfigOptions::read(const Arguments& arguments) {
   return false;
 }
 
+bool ConfigOptions::sets(std::string_view prefix) const {
+  return std::ranges::any_of(sources_.flags,
+                             [&](const config::Flag& flag) { return flag.name.starts_with(prefix); });
+}
+
 run::SharedConfig ConfigOptions::load() {
   sources_.api_key = first_variable({config::api_key_variable});
   sources_.now = std::chrono::system_clock::now();

@@ -23,6 +23,9 @@ class ConfigOptions : public Options {
 
   // Applies --log-level. False if it only printed the help. Throws UsageError.
   [[nodiscard]] bool read(const Arguments& arguments);
+  // Between the two: whether a config's flag that starts with `prefix` was given, and one to take as given.
+  bool sets(std::string_view prefix) const;
+  void imply(const std::string& flag, const std::string& value) { sources_.flags.push_back({flag, value}); }
   // Logs its warnings. Throws Error.
   run::SharedConfig load();
 

@@ -41,6 +41,8 @@ constexpr auto all_shortcuts = std::to_array<Shortcut>({
     {"--dataset", "FILE",
      "Send the prompts of a file. It may also be a folder, or `hf://datasets/OWNER/NAME/PATH`."},
     {"--trace", "FILE", "Replay the times and lengths of a request log."},
+    {"--replay", "FILE",
+     "Replay a gateway's log, with its bodies and models. Rows keep their routes and tenants."},
     {"--seed", "N", "Send the same requests as another run with this seed."},
     {"--cache", "fresh|keep", "Start the prefix cache cold (default), or reuse it."},
     {"--slo", "EXPR...",
@@ -94,6 +96,7 @@ class Editor {
     if (const Node& type = root_["server.type"]; type.text == "sim" && type.origin.is_flag)
       forget("server", {"base_url", "cert_path", "key_path"});
     if (const auto trace = given("--trace")) replay(*trace);
+    if (const auto log = given("--replay")) replay_requests(*log);
     if (const auto dataset = given("--dataset")) use_dataset(*dataset);
     if (const auto rate = given("--rate")) {
       use_one_stage(root_["load.type"].text == "poisson" ? "poisson" : "constant", "rate", *rate);
@@ -236,11 +239,16 @@ class Editor {
   }
 
   void refuse_conflicts() const {
-    constexpr std::array<std::array<std::string_view, 2>, 5> pairs{{{"--rate", "--concurrency"},
-                                                                    {"--rate", "--trace"},
-                                                                    {"--concurrency", "--trace"},
-                                                                    {"--duration", "--requests"},
-                                                                    {"--trace", "--requests"}}};
+    constexpr auto pairs = std::to_array<std::array<std::string_view, 2>>({{"--rate", "--concurrency"},
+                                                                           {"--duration", "--requests"},
+                                                                           {"--rate", "--trace"},
+                                                                           {"--concurrency", "--trace"},
+                                                                           {"--trace", "--requests"},
+                                                                           {"--rate", "--replay"},
+                                                                           {"--concurrency", "--replay"},
+                                                                           {"--replay", "--requests"},
+                                                                           {"--replay", "--trace"},
+                                                                           {"--replay", "--dataset"}});
     for (const auto& [flag, other] : pairs) {
       if (given(flag) && given(other)) throw_conflict(flag, other);
     }
@@ -272,6 +280,13 @@ class Editor {
     forget("data", {"trace"});
     if (!given("--input-len") && !given("--output-len"))
       forget("data", {"input_distribution", "output_distribution"});
+  }
+
+  void replay_requests(const Node& file) {
+    replay(file);
+    forget("data", {"path", "shared_prefix", "multimodal", "corpus_file_path", "mix"});
+    set("data.type", text_node("request_log", file.origin));
+    set_if_absent("api.type", text_node("chat"));
   }
 
   // A config's own type of dataset stays. Any other data gives way, with the lengths that were meant for it.
@@ -310,7 +325,9 @@ class Editor {
   void keep_trace_lengths() {
     set_if_absent("data.type", text_node("random"));
     const bool has_lengths = root_["data.trace"].is_set() || root_["data.input_distribution"].is_set();
-    if (has_lengths || root_["data.type"].text != "random" || !root_["load.trace"].is_map()) return;
+    const bool follows_trace =
+        root_["data.type"].text == "random" || root_["data.type"].text == "request_log";
+    if (has_lengths || !follows_trace || !root_["load.trace"].is_map()) return;
     Node trace = root_["load.trace"];
     trace.erase("speed");
     root_.reach("data.trace", {}).assign(std::move(trace));

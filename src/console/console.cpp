@@ -46,7 +46,6 @@ void write_new_config(const std::string& file, std::string_view yaml) {
     throw Error{
         Diagnostic{.file = file, .problem = "this file exists", .hint = "move it away, or remove it"}};
   replace_file(file, yaml);
-  print("Wrote " + file + '\n');
 }
 
 int fail(const Error& error, int exit_code) {

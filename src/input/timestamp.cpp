@@ -145,7 +145,7 @@ Parsed<WallTime> parse_timestamp(std::string_view text) {
   Scanner in{text};
   const Parsed<WallTime> date = read_date(in);
   if (!date.problem.empty()) return date;
-  if (!in.one_of(" Tt,")) return {.problem = malformed};
+  if (!in.one_of(" Tt,:")) return {.problem = malformed};
   in.spaces();
   const Parsed<Duration> time = read_time(in);
   return {date.value + time.value, time.problem};

@@ -49,6 +49,8 @@ struct ApiTraits {
   constexpr bool answers() const { return products.empty(); }
   // Whether the server reads a prompt once and as it is, so that our count of its tokens holds.
   constexpr bool reads_text() const { return prompt == PromptForm::text || prompt == PromptForm::messages; }
+  // Whether a request log's row for it can be sent again.
+  constexpr bool is_replayable() const { return reads_text() && only_server.empty(); }
 };
 
 // In the order of ApiType.

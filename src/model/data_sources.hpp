@@ -26,7 +26,8 @@ enum class DataType : std::uint8_t {
   conversation_replay,
   otel_trace_replay,
   weka_trace_replay,
-  synthetic_agentic
+  synthetic_agentic,
+  request_log
 };
 
 struct DataTraits {
@@ -51,7 +52,7 @@ using RequestMaker = DataSource(const DataInputs&);
 using SessionMaker = std::unique_ptr<const SessionSource>(const DataInputs&);
 
 RequestMaker make_mock_data, make_random_data, make_synthetic_data, make_shared_prefix_data,
-    make_dataset_data, make_visionarena_data;
+    make_dataset_data, make_visionarena_data, make_request_log_data;
 SessionMaker make_prefix_conversations, make_dataset_conversations, make_conversation_replay,
     make_otel_sessions, make_weka_sessions, make_agent_sessions;
 
@@ -102,6 +103,7 @@ inline constexpr auto data_sources = std::to_array<SourceRow>({
      {.follows_seed = true, .only_sessions = true, .sizes_its_turns = true},
      nullptr,
      make_agent_sessions},
+    {"request_log", {}, make_request_log_data},
 });
 
 template <class T>

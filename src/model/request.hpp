@@ -9,6 +9,7 @@
 #include "base/header.hpp"
 #include "base/names.hpp"
 #include "base/time.hpp"
+#include "model/apis.hpp"
 #include "model/constraint.hpp"
 #include "model/media.hpp"
 #include "model/session.hpp"
@@ -53,10 +54,11 @@ struct Message {
 
 // What reports can group requests by. Empty: none.
 struct Tags {
-  std::string label;     // Of the workload, in a mix.
-  std::string adapter;   // Sent in place of the model's name.
-  std::string url;       // Only in a run with several.
-  std::string upstream;  // The replica or pod that the reply's headers name.
+  std::string label;                 // Of the workload, in a mix.
+  std::string adapter;               // Sent in place of the model's name.
+  std::string url;                   // Only in a run with several.
+  std::string upstream;              // The replica or pod that the reply's headers name.
+  std::string tenant, model, route;  // Of a request log's row. The last two only if its rows differ in them.
 
   bool operator==(const Tags&) const = default;
 };
@@ -104,6 +106,7 @@ struct Request {
   std::optional<TurnInfo> turn;  // Absent outside a session.
   std::vector<Header> headers;   // Its own, which replace the config's of the same name.
   std::string model;             // Empty: the server's. An adapter wins over it.
+  std::optional<ApiType> api;    // Absent: the plan's.
   bool may_stop_early = false;   // `ignore_eos` is not sent.
 
   Sharing sharing;

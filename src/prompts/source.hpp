@@ -74,6 +74,7 @@ struct DataInputs {
   std::int64_t wrapper_tokens = 0;
   // Where the parts of a mix keep the tokenizer's words, once the first has needed them.
   std::shared_ptr<const WordPool>* words = nullptr;
+  std::int64_t template_tokens = 0;  // What a chat template adds to one user message. 0 if not known.
 
   // A chat's special tokens come from the server's template.
   SpecialTokens special_tokens() const {

@@ -58,6 +58,9 @@ void describe(auto& io, Stored<Tags> auto& tags) {
   io.optional("label", tags.label);
   io.optional("adapter", tags.adapter);
   io.optional("url", tags.url);
+  io.optional("tenant", tags.tenant);
+  io.optional("model", tags.model);
+  io.optional("route", tags.route);
 }
 
 void describe(auto& io, Stored<MediaInfo> auto& item) {

@@ -26,6 +26,9 @@ std::string url_number(const RunInfo& info, const std::string& url);
 inline constexpr std::array groupings{
     Grouping{"label", "Workload", &Tags::label, &ReportPlan::labels, escaped_name},
     Grouping{"adapter", "Adapter", &Tags::adapter, &ReportPlan::adapters, escaped_name},
-    Grouping{"url", "URL", &Tags::url, &ReportPlan::urls, url_number}};
+    Grouping{"url", "URL", &Tags::url, &ReportPlan::urls, url_number},
+    Grouping{"tenant", "Tenant", &Tags::tenant, &ReportPlan::labels, escaped_name},
+    Grouping{"model", "Model", &Tags::model, &ReportPlan::labels, escaped_name},
+    Grouping{"route", "Route", &Tags::route, &ReportPlan::labels, escaped_name}};
 
 }  // namespace inferometer::report

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "model/servers.hpp"
 #include "remote/discovery.hpp"
+#include "replay/models.hpp"
 #include "sessions/replay/models.hpp"
 #include "wire/request_head.hpp"
 
@@ -117,6 +118,9 @@ std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
     return std::nullopt;
   }
   const Server row = answering(server);
+  server.listed_models.resize(found.models.size());
+  std::ranges::transform(found.models, server.listed_models.begin(), &remote::ServedModel::id);
+  if (server.model.empty()) server.model = workload::usual_logged_model(plan.data, server);
   if (server.model.empty()) {
     if (hosted_at(server.base_url) && found.models.size() > 1)
       throw Error{
@@ -127,10 +131,8 @@ std::optional<std::int64_t> ask_server(ServerPlan& server, const Plan& plan) {
   }
   if (row.lists_adapters) require_adapters(plan.load.adapters, found.models);
   require_replay_models(plan, found.models);
-  // Gemini lists "models/NAME", and Ollama "NAME:latest".
   const auto listed = std::ranges::find_if(found.models, [&](const remote::ServedModel& model) {
-    return model.id == server.model || model.id == "models/" + server.model ||
-           model.id == server.model + ":latest" || model.parent + ':' + model.id == server.model;
+    return is_listed_as(server.model, model.id) || model.parent + ':' + model.id == server.model;
   });
   if (listed != found.models.end()) {
     if (!listed->parent.empty()) name_adapter(server, *listed, plan.api.type);
@@ -166,6 +168,7 @@ void ask_servers(Plan& plan) {
   }
   plan.server.model = server.model;
   plan.server.model_root = server.model_root;
+  plan.server.listed_models = server.listed_models;
   plan.server.route_prefix = server.route_prefix;
   if (!plan.server.max_model_len) plan.server.max_model_len = shortest;
 }
@@ -187,6 +190,7 @@ void take_type(Plan& plan) {
 }  // namespace
 
 void discover_model(Plan& plan) {
+  plan.server.names_model = !plan.server.model.empty();
   if (plan.server.discover) ask_servers(plan);
   take_type(plan);
   if (plan.load.adapters.empty() || answering(plan.server).adapter_field != AdapterField::lora_ids) return;

@@ -70,11 +70,12 @@ class Listing {
  private:
   void add(Request request, std::string_view more = {}) {
     if (accuracy_phase_) request.id = {Phase::accuracy, *accuracy_phase_, request.id.index};
+    const wire::BodyWriter& bodies = bodies_.of(request.api);
     std::string line = fmt::format(
         R"({{"phase": "{}", "stage": {}, "index": {}, "due_s": {}, {}"route": "{}", "body": {}}})",
         name_of(request.id.phase), request.id.stage, request.id.index,
-        request.due ? fmt::format("{}", to_seconds(*request.due)) : "null", more, bodies_.route(),
-        bodies_.as_json(request));
+        request.due ? fmt::format("{}", to_seconds(*request.due)) : "null", more, bodies.route(),
+        bodies.as_json(request));
     redact(line, secrets_);
     lines_.take(line + '\n');
     --lines_.left;

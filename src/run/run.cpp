@@ -139,6 +139,7 @@ Outcome execute(Plan plan, Observer& observer, const std::stop_token& stop, cons
   if (plan.server.type == ServerType::sim) {
     assume_simulator(plan.server);
     wire::fit_to_server(plan);
+    plan.data.request_log.own_models = false;  // The simulator has one.
     const ModelText text = choose_model_text(plan);
     const OwnSimulator simulator{plan, text};
     plan.server.base_url = simulator.url();

@@ -56,6 +56,7 @@ class TracedLengths {
       text +=
           fmt::format(", {} its {}", sends_images_ ? "with" : "without", count_of(trace_->images(), "image"));
     }
+    if (!trace_->left_out().empty()) text += fmt::format(" (left out: {})", trace_->left_out());
     return raised_ == 0 ? text : fmt::format("{} ({} raised to the minimum)", text, with_commas(raised_));
   }
 

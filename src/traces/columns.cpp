@@ -16,13 +16,33 @@ namespace {
 const std::vector<std::string_view>& usual_names(Role role) {
   static const ByRole<std::vector<std::string_view>> names{{{
       {"timestamp", "arrivaltime", "arrival", "arrivedat", "relativetimestamp", "datetime", "starttime",
-       "time", "ts", "created", "createdat", "responsecreated", "responsecreatedat"},
-      {"contexttokens", "requesttokens", "inputlength", "inputtokens", "prompttokens", "inputlen",
-       "promptlen", "promptlength", "numprefilltokens", "isl", "usageprompttokens", "usageinputtokens",
-       "responseusageprompttokens", "responseusageinputtokens"},
+       "time", "ts", "created", "createdat", "responsecreated", "responsecreatedat", "requesttimestamp",
+       "startedat", "msec", "timeiso8601", "timelocal"},
+      {"contexttokens",
+       "requesttokens",
+       "inputlength",
+       "inputtokens",
+       "prompttokens",
+       "inputlen",
+       "promptlen",
+       "promptlength",
+       "numprefilltokens",
+       "isl",
+       "usageprompttokens",
+       "usageinputtokens",
+       "responseusageprompttokens",
+       "responseusageinputtokens",
+       "responsebodyusageprompttokens",
+       "responsebodyusageinputtokens",
+       "genaiusageinputtokens",
+       "genaitokensinput",
+       "llminputtoken",
+       "llmprompttokens"},
       {"generatedtokens", "responsetokens", "outputlength", "outputtokens", "completiontokens", "outputlen",
        "numdecodetokens", "osl", "usagecompletiontokens", "usageoutputtokens",
-       "responseusagecompletiontokens", "responseusageoutputtokens"},
+       "responseusagecompletiontokens", "responseusageoutputtokens", "responsebodyusagecompletiontokens",
+       "responsebodyusageoutputtokens", "genaiusageoutputtokens", "genaitokensoutput", "llmoutputtoken",
+       "llmcompletiontokens"},
       {"hashids"},
       {"numimages"},
       {"textinput"},
@@ -49,10 +69,9 @@ std::string key_with_unit(std::string_view name) {
   return input::column_key(text);
 }
 
-bool has_name(Role role, std::string_view name, std::string_view usual) {
-  const std::string key = key_with_unit(name);
+bool has_name(Role role, std::string_view name, std::string_view key, std::string_view usual) {
   if (!key.starts_with(usual)) return false;
-  const std::string_view rest = std::string_view{key}.substr(usual.size());
+  const std::string_view rest = key.substr(usual.size());
   if (role == Role::time)
     return rest.empty() || rest == "utc" || unit_in_name(name) == unit_named(rest).value_or(0s);
   return rest.empty() || ((role == Role::input || role == Role::output) && rest == "tokens");
@@ -75,9 +94,19 @@ TraceFormat detect_format(const Header& header) {
 bool is_needed(Role role, Names first_row, const Header& header, const TracePlan& plan) {
   if (!mapped_name(role, plan.columns).empty()) return true;
   if (role == Role::time) return plan.uses_times;
+  if (plan.is_request_log && detect_format(header) == TraceFormat::generic) return false;  // A body will do.
   if (role == Role::input) return plan.uses_inputs && !header.columns[Role::text];
   if (role != Role::output || !plan.uses_outputs) return false;
   return detect_format(header) == TraceFormat::azure || has_stray_number(first_row, header.columns);
+}
+
+// A gateway's "timestamp" is often when it wrote the line, after the reply.
+std::string_view arrival_column(Names names) {
+  for (const std::string_view key : name_list("starttime", "startedat", "requesttimestamp", "msec")) {
+    const auto found = std::ranges::find(names, key, input::column_key);
+    if (found != names.end()) return trim(*found);
+  }
+  return {};
 }
 
 std::string listed(Names names) {
@@ -124,8 +153,13 @@ std::vector<std::size_t> columns_named(Role role, Names names, const TraceColumn
     }
     return found;
   }
+  std::vector<std::string> keys(names.size());
+  std::ranges::transform(names, keys.begin(), key_with_unit);
   for (const std::string_view usual : usual_names(role)) {
-    if (find([&](std::string_view name) { return has_name(role, name, usual); })) break;
+    for (std::size_t column = 0; column < names.size(); ++column) {
+      if (has_name(role, trim(names[column]), keys[column], usual)) found.push_back(column);
+    }
+    if (!found.empty()) break;
   }
   return found;
 }
@@ -144,8 +178,10 @@ Header read_header(Names names, Names first_row, const TracePlan& plan, std::uin
     throw Error{Diagnostic{plan.file, line, std::move(problem), std::string{hint}}};
   };
   Header header;
+  TraceColumns map = plan.columns;
+  if (plan.is_request_log && map.timestamp.empty()) map.timestamp = arrival_column(names);
   for (const Role role : all_roles) {
-    const std::vector<std::size_t> found = columns_named(role, names, plan.columns);
+    const std::vector<std::size_t> found = columns_named(role, names, map);
     if (found.empty()) continue;
     header.columns[role] = found.front();
     header.names[role] = trim(names[found.front()]);

@@ -68,7 +68,7 @@ std::optional<Line> find_header(std::string_view head, const TracePlan& plan) {
   });
   const std::uint64_t before = first_request ? first_request->number : max_title_lines;
   // A log that only gives the times need not have lengths.
-  const std::ptrdiff_t fewest = plan.uses_inputs || plan.uses_outputs ? 2 : 1;
+  const std::ptrdiff_t fewest = (plan.uses_inputs || plan.uses_outputs) && !plan.is_request_log ? 2 : 1;
   for (std::ptrdiff_t known = 3; known >= fewest; --known) {
     const auto has_names = [&](const input::CsvRow& row) { return known_names(row, plan.columns) == known; };
     const auto header = find_line(head, before, has_names);
@@ -85,6 +85,7 @@ CsvLayout layout_by_name(const Line& header, std::string_view head, const TraceP
   input::CsvRow first;
   while (!head.empty() && !has_two_numbers(first)) first.start(input::take_line(head), header.separator);
   layout.header = read_header(row.cells(), first.cells(), plan, header.number);
+  layout.names.assign(row.cells().begin(), row.cells().end());
   return layout;
 }
 

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "input/csv.hpp"
 #include "traces/columns.hpp"
@@ -12,6 +14,7 @@ namespace inferometer::workload {
 
 struct CsvLayout {
   Header header;
+  std::vector<std::string> names;  // Of all columns. Empty if they are known by their places.
   char separator = ',';
   char decimal_mark = '.';          // Of the times; 0 if they do not show it.
   std::size_t width = 0;            // No row may have more cells.

@@ -41,13 +41,19 @@ class CsvRows final : public TraceRows {
       : layout_{std::move(layout)},
         csv_{{std::move(text), max_line_bytes}, layout_.separator, layout_.lines_to_skip},
         reader_{plan, layout_.header, {"CSV", layout_.separator, layout_.decimal_mark}, findings},
-        findings_{findings} {}
+        findings_{findings} {
+    if (reader_.reads_requests()) log_columns_.emplace(layout_.names, plan.columns);
+  }
 
   std::optional<TraceRow> next() override {
     while (const input::CsvRow* row = csv_.next()) {
       if (is_comment(*row)) continue;
       const Cells cells = cells_of(*row);
-      auto read = reader_.read(cells, csv_.line(), !layout_.header.columns[Role::output]);
+      std::optional<LogRow> logged;
+      if (log_columns_ && is_header(cells)) continue;
+      if (log_columns_ && reader_.leaves_out(logged.emplace(*log_columns_, row->cells()))) continue;
+      auto read = logged ? reader_.read_request(cells, *logged, csv_.line())
+                         : reader_.read(cells, csv_.line(), !layout_.header.columns[Role::output]);
       TraceRow* request = row->width() <= layout_.width ? std::get_if<TraceRow>(&read) : nullptr;
       if (request == nullptr && is_header(cells)) continue;
       if (std::exchange(is_first_, false) && request == nullptr && is_units(cells)) {
@@ -128,6 +134,7 @@ class CsvRows final : public TraceRows {
   CsvLayout layout_;
   input::CsvReader csv_;
   RowReader reader_;
+  std::optional<LogColumns> log_columns_;
   Findings& findings_;
   bool is_first_ = true;
   std::uint64_t requests_ = 0, input_sum_ = 0, output_sum_ = 0, totals_line_ = 0;

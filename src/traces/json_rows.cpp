@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <map>
 #include <utility>
 
 #include "base/text.hpp"
@@ -49,6 +50,12 @@ class Members {
   ondemand::parser parser_;
 };
 
+struct Places {
+  ByRole<std::optional<std::size_t>> columns;
+  std::optional<LogColumns> log;
+  std::string repeated_name;
+};
+
 class JsonRows final : public TraceRows {
  public:
   JsonRows(input::OpenText text, const TracePlan& plan, Findings& findings)
@@ -61,19 +68,23 @@ class JsonRows final : public TraceRows {
     while (std::string* object = objects_.next()) {
       place_ = std::exchange(last_line_, objects_.line()) == objects_.line() ? place_ + 1 : 0;
       if (!parse(*object) || (!reader_ && !take_as_header())) continue;
-      if (members_.names != placed_names_) place_columns();
-      if (!repeated_name_.empty()) {
+      if (members_.names != placed_->first) place_columns();
+      const Places& places = placed_->second;
+      if (!places.repeated_name.empty()) {
         findings_.add_bad_row(
-            {plan_.file, objects_.line(), fmt::format("this row has {} twice", repeated_name_)});
+            {plan_.file, objects_.line(), fmt::format("this row has {} twice", places.repeated_name)});
         continue;
       }
       Cells cells;
       for (const Role role : all_roles) {
-        if (const auto column = columns_[role]) {
+        if (const auto column = places.columns[role]) {
           cells[role] = role == Role::text ? members_.values[*column] : trim(members_.values[*column]);
         }
       }
-      auto read = reader_->read(cells, objects_.line(), lacks_output_);
+      std::optional<LogRow> logged;
+      if (places.log && reader_->leaves_out(logged.emplace(*places.log, members_.values, *object))) continue;
+      auto read = logged ? reader_->read_request(cells, *logged, objects_.line())
+                         : reader_->read(cells, objects_.line(), lacks_output_);
       if (Diagnostic* fault = std::get_if<Diagnostic>(&read)) {
         findings_.add_bad_row(std::move(*fault));
       } else if (reader_->admit(std::get<TraceRow>(read), cells)) {
@@ -129,16 +140,29 @@ class JsonRows final : public TraceRows {
 
   // Rows may have other members than the header, but not a time in another unit.
   void place_columns() {
-    placed_names_ = members_.names;
-    const std::vector<std::string_view> names{placed_names_.begin(), placed_names_.end()};
-    repeated_name_.clear();
+    constexpr std::size_t most_kept = 1000;
+    if (places_.size() == most_kept) places_.clear();
+    const auto [placed, is_new] = places_.try_emplace(members_.names);
+    placed_ = &*placed;
+    Places& places = placed->second;
+    if (is_new) places = find_places();
+    for (const Role role : {Role::input, Role::output}) {
+      if (const auto column = places.columns[role]) reader_->rename(role, members_.names[*column]);
+    }
+    lacks_output_ = may_lack_output_ && !places.columns[Role::output] &&
+                    !has_stray_number(members_.values, places.columns);
+  }
+
+  Places find_places() const {
+    const std::vector<std::string_view> names{members_.names.begin(), members_.names.end()};
+    Places places;
     for (const Role role : all_roles) {
       const std::vector<std::size_t> found = columns_named(role, names, map_);
-      columns_[role] = found.empty() ? std::nullopt : std::optional{found.front()};
-      if (found.size() > 1) repeated_name_ = names[found.front()];
+      if (!found.empty()) places.columns[role] = found.front();
+      if (found.size() > 1) places.repeated_name = names[found.front()];
     }
-    lacks_output_ =
-        may_lack_output_ && !columns_[Role::output] && !has_stray_number(members_.values, columns_);
+    if (reader_->reads_requests()) places.log.emplace(members_.names, map_);
+    return places;
   }
 
   input::JsonReader objects_;
@@ -146,10 +170,10 @@ class JsonRows final : public TraceRows {
   Findings& findings_;
   Members members_;
   TraceColumns map_;
-  std::vector<std::string> placed_names_;
-  ByRole<std::optional<std::size_t>> columns_;
+  // By a row's names. A gateway's rows come in many shapes, each with hundreds of them.
+  std::map<std::vector<std::string>, Places> places_;
+  const decltype(places_)::value_type* placed_ = nullptr;
   std::optional<RowReader> reader_;
-  std::string repeated_name_;
   std::vector<Diagnostic> before_header_;
   std::size_t fullest_ = 0, most_members_ = 0;  // Of those rows. Its message lists the most names.
   std::uint64_t last_line_ = 0;

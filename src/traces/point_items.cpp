@@ -11,7 +11,9 @@ namespace inferometer::workload {
 namespace {
 
 // What its rows share in a cache depends on their order, so it is sent whole.
-bool keeps_order(const Trace& trace) { return trace.block_size() || trace.has_text(); }
+bool keeps_order(const Trace& trace) {
+  return trace.block_size() || trace.has_text() || trace.has_requests();
+}
 
 std::unique_ptr<ItemReader> in_laps(const ItemSource& rows) {
   return stream_of([&rows, lap = rows.read(0), laps = std::uint64_t{0}]() mutable {

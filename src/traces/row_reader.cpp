@@ -59,18 +59,76 @@ RowReader::RowReader(const TracePlan& plan, Header header, Notation notation, Fi
       header_{std::move(header)},
       notation_{notation},
       findings_{findings},
-      times_{plan, header_, notation.decimal_mark},
-      leaves_out_cached_{input::column_key(header_.names[Role::input]).ends_with("inputtokens")} {}
+      times_{plan, header_, notation.decimal_mark} {
+  rename(Role::input, std::string{header_.names[Role::input]});
+  findings_.has_times = header_.columns[Role::time].has_value();
+}
+
+void RowReader::rename(Role role, std::string_view name) {
+  header_.names[role] = name;
+  if (role == Role::input) leaves_out_cached_ = input::column_key(name).ends_with("inputtokens");
+}
+
+bool RowReader::leaves_out(const LogRow& row) {
+  if (row.is_for_other_route()) {
+    if (findings_.other_rows++ == 0) findings_.other_route = printable(excerpt(row.route(), 60));
+  } else if (row.has_failed()) {
+    ++findings_.failed_rows;
+  } else if (row.was_cached()) {
+    ++findings_.cached_rows;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::variant<TraceRow, Diagnostic> RowReader::read_request(Cells cells, const LogRow& logged,
+                                                           std::uint64_t line) {
+  for (const Role role : {Role::input, Role::output}) {
+    if (cells[role] == "-") cells[role] = {};
+  }
+  auto read_row = read(cells, line, false, {.inputs = false, .outputs = false});
+  TraceRow* row = std::get_if<TraceRow>(&read_row);
+  if (row == nullptr) return read_row;
+  const LogRow::Asked asked = logged.asked();
+  if (asked.request.body.empty() && cells[Role::input].empty()) {
+    return Diagnostic{plan_.file, line,
+                      asked.problem.empty()
+                          ? "this row has neither a request's body nor its prompt's length"
+                          : "this row has no prompt's length, and its body " + asked.problem,
+                      fmt::format("name its column with --{}.trace.columns.input_length or .body",
+                                  plan_.uses_times ? "load" : "data")};
+  }
+  auto content = std::make_shared<TraceContent>();
+  content->logged = asked.request;
+  content->logged->has_output = !cells[Role::output].empty();
+  if (!content->logged->has_output) row->lengths.output = asked.output_limit;
+  row->content = std::move(content);
+  if (const std::optional<Duration> took = logged.time_since_arrival(header_.names[Role::time])) {
+    // Or the requests that ended in one second would all start together.
+    const bool is_whole = row->time % 1s == 0s && cells[Role::time].find('.') == npos;
+    row->time += (is_whole ? from_seconds(Rng{line}.fork("second").uniform()) : 0s) - *took;
+  }
+  return read_row;
+}
 
 std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& written, std::uint64_t line,
                                                    bool lacks_output) {
+  return read(written, line, lacks_output, {plan_.uses_inputs, plan_.uses_outputs});
+}
+
+std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& written, std::uint64_t line,
+                                                   bool lacks_output, Uses uses) {
   Cells cells = written;
   cells[Role::time] = time_in(written, line);
   std::optional<Diagnostic> fault;
   const auto take = [&](Role role, auto parsed) {
     if (!parsed.problem.empty() && !fault) {
       const std::string_view name = header_.names[role].empty() ? name_of(role) : header_.names[role];
-      fault = {plan_.file, line, fmt::format("{} \"{}\" {}", name, excerpt(cells[role], 60), parsed.problem)};
+      fault = {plan_.file, line,
+               cells[role].empty() && notation_.container == "JSON"
+                   ? fmt::format("this row has no {}", name)
+                   : fmt::format("{} \"{}\" {}", name, excerpt(cells[role], 60), parsed.problem)};
     }
     return std::move(parsed.value);
   };
@@ -89,13 +147,13 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& written, std::ui
   }
   // Where a row has both, its length is what was measured, and the text may be a stand-in.
   const bool is_text = cells[Role::input].empty() && !cells[Role::text].empty();
-  row.lengths = {is_text ? 0 : length(Role::input, plan_.uses_inputs),
-                 lacks_output ? default_output_tokens : length(Role::output, plan_.uses_outputs)};
+  row.lengths = {is_text ? 0 : length(Role::input, uses.inputs),
+                 lacks_output ? default_output_tokens : length(Role::output, uses.outputs)};
   if (leaves_out_cached_)
     row.lengths.input += length(Role::cache_read, false) + length(Role::cache_write, false);
   const std::int64_t images = length(Role::images, false);
   if (images > max_images) take(Role::images, input::Parsed<int>{.problem = "is over the limit of 10,000"});
-  if (plan_.uses_inputs && (is_text || images > 0 || !cells[Role::hash_ids].empty())) {
+  if (uses.inputs && (is_text || images > 0 || !cells[Role::hash_ids].empty())) {
     auto content = std::make_shared<TraceContent>();
     content->images = images;
     if (is_text) content->text = cells[Role::text];
@@ -110,6 +168,15 @@ bool RowReader::admit(const TraceRow& row, const Cells& cells) {
   if (findings_.detected.empty()) note_layout(row);
   last_time_ = row.time;
   if (row.time % 1s != 0s) findings_.in_whole_seconds = false;
+  const bool is_logged = row.content && row.content->logged;
+  // Gateways write zeros for a request that they refused.
+  const bool is_zeros =
+      row.lengths == Lengths{} && !cells[Role::input].empty() && !cells[Role::output].empty();
+  if (is_zeros && header_.format == TraceFormat::generic) {
+    ++findings_.failed_rows;
+    return false;
+  }
+  if (is_logged) return true;
   if (plan_.uses_outputs && cells[Role::output].empty() && !std::exchange(warned_of_default_, true)) {
     findings_.add_warning(
         {plan_.file, row.line,
@@ -164,7 +231,8 @@ void RowReader::note_layout(const TraceRow& row) {
     if (header_.columns[role]) columns += (columns.empty() ? "" : ", ") + header_.names[role];
   }
   findings_.detected =
-      fmt::format("{} {} ({}), {}", name_of(header_.format), notation_.container, columns, times_.describe());
+      fmt::format("{} {} ({}), {}", reads_requests() ? "request log in" : name_of(header_.format),
+                  notation_.container, columns, times_.describe());
   if (plan_.time_unit && times_.reads_dates()) {
     findings_.add_warning({plan_.file, row.line, "time_unit has no effect, as the times are dates"});
   }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <variant>
 
+#include "traces/log_row.hpp"
 #include "traces/rows.hpp"
 #include "traces/time_reader.hpp"
 
@@ -28,12 +29,27 @@ class RowReader {
 
   // The request, or what is wrong with the row. One that `lacks_output` gets a default length.
   std::variant<TraceRow, Diagnostic> read(const Cells& written, std::uint64_t line, bool lacks_output);
+
+  // Whether rows are a gateway's, and go through the next two in place of `read`.
+  bool reads_requests() const { return plan_.is_request_log && header_.format == TraceFormat::generic; }
+  // Counts a row that never reached a model.
+  bool leaves_out(const LogRow& row);
+  std::variant<TraceRow, Diagnostic> read_request(Cells cells, const LogRow& logged, std::uint64_t line);
+
+  // For rows of JSON, which need not have the first one's members.
+  void rename(Role role, std::string_view name);
   // For a row that `read` gave and that is indeed a request. False if it is not to be replayed.
   bool admit(const TraceRow& row, const Cells& cells);
 
   TimeReader& times() { return times_; }
 
  private:
+  struct Uses {
+    bool inputs, outputs;
+  };
+
+  std::variant<TraceRow, Diagnostic> read(const Cells& written, std::uint64_t line, bool lacks_output,
+                                          Uses uses);
   std::string_view time_in(const Cells& cells, std::uint64_t line);
   input::Parsed<Duration> after_last_turn(const Cells& cells) const;
   void note_turn(const TraceRow& row, std::string_view session);
@@ -44,7 +60,8 @@ class RowReader {
   Notation notation_;
   Findings& findings_;
   TimeReader times_;
-  bool leaves_out_cached_;  // Anthropic's `input_tokens` does, where a gateway's `prompt_tokens` does not.
+  bool leaves_out_cached_ =
+      false;  // Anthropic's `input_tokens` does, where a gateway's `prompt_tokens` does not.
   Duration last_time_{};
   std::unordered_map<std::string, Duration> last_turns_;  // By session.
   std::string joined_time_;  // Empty until a date and a time of day have come in two cells.

@@ -1,6 +1,6 @@
 #include "traces/rows.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <queue>
@@ -106,6 +106,17 @@ std::optional<Diagnostic> Findings::describe_skipped() const {
   return Diagnostic{.file = first.file,
                     .problem = fmt::format("left out {}, the first on line {}: {}",
                                            count_of(skipped_, "bad row"), first.line, first.problem)};
+}
+
+std::string Findings::describe_left_out() const {
+  std::vector<std::string> parts;
+  if (failed_rows > 0) parts.push_back(count_of(failed_rows, "failed request"));
+  if (cached_rows > 0)
+    parts.push_back(fmt::format("{} that the gateway's cache answered", with_commas(cached_rows)));
+  if (other_rows > 0)
+    parts.push_back(fmt::format("{} to other routes, such as {}", with_commas(other_rows), other_route));
+  if (skipped_ > 0) parts.push_back(count_of(skipped_, "bad row"));
+  return fmt::to_string(fmt::join(parts, "; "));
 }
 
 std::unique_ptr<TraceRows> read_trace(std::unique_ptr<input::ByteSource> bytes, const TracePlan& plan,

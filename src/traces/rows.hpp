@@ -9,17 +9,28 @@
 #include "base/error.hpp"
 #include "base/time.hpp"
 #include "input/bytes.hpp"
+#include "model/apis.hpp"
 #include "model/plan/dataset.hpp"
 #include "model/plan/trace.hpp"
 #include "prompts/ticket.hpp"
 
 namespace inferometer::workload {
 
+// What a request log's row asks, besides its lengths.
+struct LoggedRequest {
+  std::optional<ApiType> api;  // Absent if neither a route nor a body shows it.
+  std::string model, tenant;
+  std::string tenant_header;  // The one that the tenant's column is named for; or empty.
+  std::string body;           // JSON. Empty if the log has only lengths.
+  bool has_output = false;    // False: the row's output length is only the body's limit, or 0.
+};
+
 // What a row says of its prompt besides the length.
 struct TraceContent final : Payload {
   std::vector<std::uint64_t> hash_ids;
   std::string text;  // The prompt itself. The row's input length is then 0 until a tokenizer counts it.
   std::int64_t images = 0;
+  std::optional<LoggedRequest> logged;
 };
 
 struct TraceRow {
@@ -31,7 +42,9 @@ struct TraceRow {
 
   // How many plain rows it counts as in a limit on memory.
   std::size_t weight() const {
-    return content ? 1 + (content->hash_ids.size() * sizeof(std::uint64_t) + content->text.size()) / 512 : 1;
+    if (!content) return 1;
+    const std::size_t body = content->logged ? content->logged->body.size() : 0;
+    return 1 + (content->hash_ids.size() * sizeof(std::uint64_t) + content->text.size() + body) / 512;
   }
 
   bool operator==(const TraceRow&) const = default;
@@ -48,13 +61,19 @@ class Findings {
   void throw_if_bad_rows() const;
   // How many bad rows were left out, and what is wrong with the first.
   std::optional<Diagnostic> describe_skipped() const;
+  // Such as "2 failed requests; 1 bad row". Empty if every row is sent.
+  std::string describe_left_out() const;
 
   void add_warning(Diagnostic diagnostic) { warnings_.push_back(std::move(diagnostic)); }
   const std::vector<Diagnostic>& warnings() const { return warnings_; }
 
   std::string detected;           // Such as "Mooncake JSON, times in ms".
   std::uint64_t failed_rows = 0;  // Left out, as the trace marks them as failed.
-  bool is_generic = true;         // Not in a public format.
+  std::uint64_t cached_rows = 0;  // Left out, as a gateway answered them itself.
+  std::uint64_t other_rows = 0;   // Left out, as they went to other routes, such as this one.
+  std::string other_route;
+  bool has_times = false;  // As a column.
+  bool is_generic = true;  // Not in a public format.
   bool in_whole_seconds = true;
   bool in_order = true;
   bool read_to_end = false;

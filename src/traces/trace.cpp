@@ -88,6 +88,11 @@ std::string describe_window(const TracePlan& plan) {
       skipped->problem = "no request remains: " + skipped->problem;
       throw Error{*skipped};
     }
+    if (window.findings().cached_rows + window.findings().other_rows > 0) {
+      throw Error{Diagnostic{plan.file, 0,
+                             "no request remains: left out " + window.findings().describe_left_out(),
+                             "completions, chats, messages, responses and embeddings are replayed"}};
+    }
     throw Error{Diagnostic{.file = plan.file,
                            .problem = window.findings().failed_rows > 0
                                           ? "the trace has only failed requests"
@@ -108,13 +113,15 @@ void log_findings(const TracePlan& plan, const Findings& findings, std::optional
   log::info(text);
   for (const Diagnostic& warning : findings.warnings()) log::warning(warning);
   if (const std::optional<Diagnostic> skipped = findings.describe_skipped()) log::warning(*skipped);
-  if (findings.failed_rows > 0) {
+  if (findings.failed_rows > 0 && !findings.is_generic) {
     log::warning(
         {.file = plan.file,
          .problem =
              fmt::format("left out {} (0 response tokens)", count_of(findings.failed_rows, "failed request")),
          .hint =
              "to send them for one token each, set the trace's format to generic and its time_unit to s"});
+  } else if (findings.failed_rows + findings.cached_rows + findings.other_rows > 0) {
+    log::warning({.file = plan.file, .problem = "left out " + findings.describe_left_out()});
   }
   if (plan.block_size && !block_size) {
     log::warning({.file = plan.file, .problem = "block_size has no effect, as no row has hash ids"});
@@ -139,6 +146,7 @@ Trace::Trace(TracePlan plan, TraceRules rules) : plan_{std::move(plan)}, rules_{
   if (size_ == 0) refuse_empty_window(plan_, window);
   window.check_rest();
   block_size_ = blocks.result();
+  left_out_ = window.findings().describe_left_out();
   log_findings(plan_, window.findings(), block_size_);
   if (window.findings().in_whole_seconds) meet_whole_seconds(window.findings().is_generic);
   if (rows_.empty() && is_pipe(plan_.file)) {
@@ -157,6 +165,7 @@ void Trace::add(const TraceRow& row) {
   if (row.content) {
     images_ += static_cast<std::uint64_t>(row.content->images);
     has_text_ = has_text_ || !row.content->text.empty();
+    has_requests_ = has_requests_ || row.content->logged;
   }
   ++size_;
   weight_ += row.weight();

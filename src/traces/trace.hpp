@@ -37,6 +37,8 @@ class Trace {
   std::optional<std::int64_t> block_size() const { return block_size_; }
   std::uint64_t images() const { return images_; }
   bool has_text() const { return has_text_; }
+  bool has_requests() const { return has_requests_; }        // Each row's content then has a `logged` one.
+  const std::string& left_out() const { return left_out_; }  // As Findings describes it.
   // When the last of the first `count` rows is due.
   Duration time_of(std::uint64_t count) const;
   // Throws Error if a replay of the first `count` rows would wait for more than a day between two of them.
@@ -62,7 +64,8 @@ class Trace {
   std::size_t weight_ = 0;
   std::optional<std::int64_t> block_size_;
   std::uint64_t images_ = 0;
-  bool has_text_ = false;
+  bool has_text_ = false, has_requests_ = false;
+  std::string left_out_;
   Duration last_time_{};
   std::optional<Gap> long_gap_;  // The first.
   LengthBounds bounds_;

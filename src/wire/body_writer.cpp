@@ -93,6 +93,8 @@ BodyWriter::BodyWriter(const Plan& plan)
       model_{plan.server.model},
       adapter_field_{answering(plan.server).adapter_field},
       adapters_{plan.load.adapters} {
+  for (const Plan& other : plans_by_api(plan))
+    others_.at(static_cast<std::size_t>(other.api.type)) = std::make_shared<const BodyWriter>(other);
   const json::Value extra = parse_extra_body(plan.api.extra_body);
   const json::Value fields = fixed_fields(plan, dialect_, extra, false);
   free_ = shape_for(fields, extra);
@@ -211,6 +213,19 @@ void BodyWriter::write_options(const Request& request, const Shape& shape, BodyF
     const JsonField translated = api_.translate_field(field);
     fields.add_json(translated.key, translated.json);
   }
+}
+
+std::vector<Plan> plans_by_api(const Plan& plan) {
+  std::vector<Plan> plans;
+  if (plan.data.type != DataType::request_log) return plans;
+  for (std::size_t i = 0; i < api_table.size(); ++i) {
+    if (!api_table[i].is_replayable()) continue;
+    Plan& other = plans.emplace_back(plan);
+    other.data = {};
+    other.api.type = static_cast<ApiType>(i);
+    other.api.streaming = plan.api.streaming && api_table[i].generates();
+  }
+  return plans;
 }
 
 bool asks_full_length(const Plan& plan) { return BodyWriter{plan}.asks_full_length(); }

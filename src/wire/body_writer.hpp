@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -19,6 +20,11 @@ namespace inferometer::wire {
 class BodyWriter {
  public:
   explicit BodyWriter(const Plan& plan);
+
+  // The writer for a request that has an API of its own, as a request log's rows do; or else this one.
+  const BodyWriter& of(std::optional<ApiType> api) const {
+    return api ? *others_.at(static_cast<std::size_t>(*api)) : *this;
+  }
 
   // After the base URL, and without the query.
   const std::string& route() const { return route_; }
@@ -63,7 +69,11 @@ class BodyWriter {
   std::optional<std::shared_ptr<const ReplyConstraint>> fixed_constraint_;
   std::optional<std::int64_t> max_tokens_;
   bool ignores_eos_ = false, sends_min_tokens_ = false;
+  std::array<std::shared_ptr<const BodyWriter>, api_table.size()> others_;
 };
+
+// For each API that a request may name as its own: the plan, as if every request went there.
+std::vector<Plan> plans_by_api(const Plan& plan);
 
 // Whether bodies ask the server to go on to the output limit, so that a shorter reply is a fault.
 bool asks_full_length(const Plan& plan);

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "model/dialect.hpp"
+#include "wire/body_writer.hpp"
 #include "wire/json_fields.hpp"
 
 namespace inferometer::wire {
@@ -19,7 +20,11 @@ bool takes_cache_salt(const Plan& plan, const Server& server) {
   const std::optional<ServerIdentity>& identity = plan.server.identity;
   const bool is_known = identity ? !identity->is_routed : plan.server.type == ServerType::sim;
   const bool is_users = parse_extra_body(plan.api.extra_body).find("cache_salt") != nullptr;
-  return is_known && server.cache_salt.has(plan.api.type) && !is_users;
+  const auto heeds_it = [&](const Plan& one) {
+    return server.cache_salt.has(one.api.type) || !traits_of(one.api.type).generates();
+  };
+  return is_known && server.cache_salt.has(plan.api.type) && !is_users &&
+         std::ranges::all_of(plans_by_api(plan), heeds_it);
 }
 
 void require_adapters(const Plan& plan, const Server& server) {

@@ -26,11 +26,12 @@ Plan with_data(const Plan& plan, const DataPlan& data) {
 
 // A prompt that we render, or that is a clip, starts out as a chat, whichever API it goes to.
 DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<const Trace> trace,
-                       std::int64_t wrapper_tokens, std::shared_ptr<const WordPool>& words) {
+                       std::int64_t wrapper_tokens, std::int64_t template_tokens,
+                       std::shared_ptr<const WordPool>& words) {
   const PromptForm form = traits_of(plan.api.type).prompt;
   if (form == PromptForm::audio || (form == PromptForm::text && plan.data.use_chat_template))
     plan.api.type = ApiType::chat;
-  const DataInputs inputs{plan, tokenizer, std::move(trace), wrapper_tokens, &words};
+  const DataInputs inputs{plan, tokenizer, std::move(trace), wrapper_tokens, &words, template_tokens};
   DataSource source = makers_of(plan.data).make_requests(inputs);
   if (plan.load.search && inputs.trace) source.items = items_of_point(std::move(source.items), inputs);
   return source;
@@ -102,7 +103,8 @@ Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
       has_own_times_{trace && plan.load.trace && trace->plan().file == plan.load.trace->file},
       plan_{with_data(plan, data)},
       wrapper_{plan_, tokenizer, chat_template},
-      source_{make_source(plan_, tokenizer, std::move(trace), wrapper_tokens(), words)},
+      source_{make_source(plan_, tokenizer, std::move(trace), wrapper_tokens(), wrapper_.template_tokens(),
+                          words)},
       limits_{find_limits()} {}
 
 std::int64_t Part::wrapper_tokens() const {

@@ -27,8 +27,11 @@ def vllm_router(*workers):
 
 
 @contextmanager
-def litellm(engine, **models):
-    """Wants KEY. Serves `engine` under each name of `models`, whose value is that model's own settings."""
+def litellm(engine, callback="", **models):
+    """Wants KEY. Serves `engine` under each name of `models`, whose value is that model's own settings.
+
+    `callback` is the source of a module whose `logger` is told of each request.
+    """
     port = free_port()
     target = {"model": f"hosted_vllm/{MODEL}", "api_base": f"{engine}/v1"}
     config = {
@@ -37,6 +40,9 @@ def litellm(engine, **models):
         "general_settings": {"master_key": KEY},
     }
     with scratch_folder() as folder:
+        if callback:
+            (folder / "callback.py").write_text(callback)
+            config["litellm_settings"] = {"callbacks": "callback.logger"}
         (folder / "config.yaml").write_text(json.dumps(config))
         command = [installed("gateways/bin/litellm"), "--config", folder / "config.yaml"]
         command += ["--host", "127.0.0.1", "--port", port]
@@ -46,7 +52,7 @@ def litellm(engine, **models):
 
 
 @contextmanager
-def nginx(engine, directives="", tls=None):
+def nginx(engine, directives="", tls=None, in_http=""):
     """`directives` say how requests are passed on. `tls` is the paths of a certificate and its key."""
     port, health_port = free_port(), free_port()
     listen = f"listen 127.0.0.1:{port}"
@@ -56,7 +62,7 @@ def nginx(engine, directives="", tls=None):
         (folder / "nginx.conf").write_text(f"""
             daemon off; master_process off; pid nginx.pid; events {{}}
             http {{
-              access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+              access_log off; {in_http} {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
               server {{ listen 127.0.0.1:{health_port}; return 200; }}
               server {{ {listen} location / {{ proxy_pass {engine}; {directives} }} }}
             }}""")

@@ -10,6 +10,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using inferometer::workload::TraceRow;
   inferometer::TracePlan plan{.file = "t"};
   if (size % 2 == 1) plan.time_unit = std::chrono::milliseconds{1};  // Gets past an ambiguous unit.
+  plan.is_request_log = size % 4 > 1;
   try {
     const auto rows = inferometer::workload::rows_in({reinterpret_cast<const char*>(data), size}, 3, plan);
     inferometer::workload::BlockSize blocks{plan};

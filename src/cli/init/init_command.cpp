@@ -58,6 +58,7 @@ int init_command(const Arguments& arguments) {
     throw UsageError{"init must be followed by " + config::list_words(kinds),
                      "inferometer init --help describes them"};
   console::write_new_config(kind + ".yaml", job->yaml());
+  print(fmt::format("Wrote {}.yaml\n", kind));
   print(
       fmt::format("Run it on your server:   inferometer -c {0}.yaml --url URL\n"
                   "Or on the simulator:     inferometer -c {0}.yaml --server.type sim\n",

@@ -54,6 +54,7 @@ constexpr auto template_names = names_of(Template{});
 int write_template(const std::string& kind) {
   return or_exit(exit_set_up, [&] {
     console::write_new_config(kind + "_template.yaml", template_yaml(from_name<Template>(kind).value()));
+    print("Wrote " + kind + "_template.yaml\n");
     return exit_ok;
   });
 }

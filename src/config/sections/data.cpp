@@ -29,9 +29,10 @@ std::vector<Setting> workload_keys() {
       distribution("output_distribution",
                    "Reply lengths in tokens. Unset, for `random` data: a trace's, or 64."),
       trace_block(
-          "A trace whose rows give the lengths that no distribution gives. In a replay of `random` data, "
+          "A trace whose rows give the lengths that no distribution gives, or a request log. In a replay, "
           "it is `load.trace`.")
-          .used_with("type", {"random"}),
+          .used_with("type", {"random", "request_log"}),
+      for_own_type(request_log_block()),
       for_own_type(otel_trace_replay_block()),
       for_own_type(weka_trace_replay_block()),
       for_own_type(conversation_replay_block()),
@@ -76,7 +77,8 @@ std::optional<TracePlan> read_length_trace(const Node& data, const Node& replaye
                                            Findings& findings) {
   const auto& replayed = plan.load.trace;
   auto own = read_trace(data["trace"], findings);
-  if (!own) return plan.data.type == DataType::random ? replayed : std::nullopt;
+  const bool follows_trace = plan.data.type == DataType::random || plan.data.type == DataType::request_log;
+  if (!own) return follows_trace ? replayed : std::nullopt;
   if (!replayed || !same_file(*own, *replayed)) return own;
   if ((own->start != Duration{} && own->start != replayed->start) ||
       (own->duration && own->duration != replayed->duration)) {
@@ -157,6 +159,7 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
   }
   plan.data.input_length = read_lengths(data.at("input_distribution"), stages, plan, findings);
   plan.data.output_length = read_lengths(data.at("output_distribution"), stages, plan, findings);
+  read_request_log(data, plan, findings);
   read_generated(data, plan, findings);
   read_dataset(data, plan, findings);
   const bool has_trace = !in_mix && (plan.load.trace || plan.data.trace);
@@ -245,6 +248,7 @@ void read_data(Node& data, const Node& load, Plan& plan, Findings& findings) {
     const bool gives_lengths = plan.data.trace && same_file(*plan.data.trace, *times);
     times->uses_inputs = gives_lengths && plan.data.trace->uses_inputs;
     times->uses_outputs = gives_lengths && plan.data.trace->uses_outputs;
+    times->is_request_log = gives_lengths && plan.data.trace->is_request_log;
   }
 }
 

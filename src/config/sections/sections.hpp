@@ -105,6 +105,8 @@ Setting conversation_replay_block();
 Setting otel_trace_replay_block();
 Setting weka_trace_replay_block();
 Setting synthetic_agentic_block();
+Setting request_log_block();
+void read_request_log(Node& data, Plan& plan, Findings& findings);        // For every data type.
 void read_recorded_sessions(Node& data, Plan& plan, Findings& findings);  // For every data type.
 void read_agents(Node& block, SessionsPlan& sessions, Findings& findings);
 

@@ -12,6 +12,10 @@ Setting trace_columns_block() {
       text("output_length", "The column of reply lengths in tokens."),
       text("hash_ids", "The column that lists each prompt's blocks."),
       text("images", "The column that counts each request's images."),
+      text("route", "In a request log, the column of paths."),
+      text("model", "In a request log, the column of models."),
+      text("tenant", "In a request log, the column of tenants."),
+      text("body", "In a request log, the column of request bodies."),
   };
   return block("columns", "The file's own column names. Unset ones are found by their usual names.",
                std::move(keys))
@@ -52,7 +56,8 @@ std::optional<TracePlan> read_trace(const Node& trace, Findings& findings) {
   plan.duration = trace["duration"].optional_seconds();
   const Node& columns = trace["columns"];
   plan.columns = {columns["timestamp"].text, columns["input_length"].text, columns["output_length"].text,
-                  columns["hash_ids"].text, columns["images"].text};
+                  columns["hash_ids"].text,  columns["images"].text,       columns["route"].text,
+                  columns["model"].text,     columns["tenant"].text,       columns["body"].text};
   if (trace["time_unit"].is_set()) plan.time_unit = parse_duration("1" + trace["time_unit"].text);
   plan.block_size = trace["block_size"].optional_integer();
   const bool is_replayed = trace["speed"].is_set();

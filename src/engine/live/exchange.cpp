@@ -48,7 +48,7 @@ void Exchange::attempt(Instant at) {
   retry_after_.reset();
   content_encoding_.clear();
   session_token_.clear();
-  decoder_.emplace(wire::api_for(context_.plan->api.type), record().bodies.has_value(),
+  decoder_.emplace(wire::api_for(request_->api), record().bodies.has_value(),
                    wire::Allowance{record().max_tokens, record().request_bytes});
   was_urgent_ = is_closing_ = decoder_->is_near_limit();
   client_.send(*this);
@@ -119,7 +119,7 @@ void Exchange::on_body(std::string_view bytes) try {
   }
 } catch (const std::bad_alloc&) {
   // The run is about to stop, and what this reply held is room for its reports.
-  decoder_.emplace(wire::api_for(context_.plan->api.type), false);
+  decoder_.emplace(wire::api_for(request_->api), false);
   cancel();
 }
 
@@ -193,7 +193,7 @@ void Exchange::end_attempt(wire::Reply reply, Instant at) {
     return;
   }
   client_.abort(*this);
-  decoder_.emplace(wire::api_for(context_.plan->api.type), false);
+  decoder_.emplace(wire::api_for(request_->api), false);
   retry_at_ = at + *wait;
   timer_.set(next_deadline());
 }

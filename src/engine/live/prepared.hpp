@@ -35,6 +35,7 @@ struct Prepared {
   Record record;                // With what is known before sending.
   std::optional<Duration> due;  // From the stage's start; absent in a closed loop.
   Route route;
+  ApiType api = ApiType::completion;
   std::optional<Duration> cancel_after;
   std::string bytes;  // Head and body.
   std::shared_ptr<const ReplyConstraint> constraint;

@@ -86,20 +86,28 @@ std::vector<net::Endpoint> endpoints_of(const Plan& plan) {
 
 Preparer::Preparer(const Plan& plan, bool lengths_known)
     : plan_{plan}, urls_{all_urls(plan.server)}, bodies_{plan}, lengths_known_{lengths_known} {
-  for (const std::string& text : urls_) {
-    const net::Url url = net::parse_url(text);
-    framers_.emplace_back(url.authority, with_query(plan.server, url.path + bodies_.route()),
-                          wire::request_headers(plan));
-  }
+  const auto add_framers = [&](const Plan& spoken, const wire::BodyWriter& bodies) {
+    auto& framers = framers_.at(static_cast<std::size_t>(spoken.api.type)) = {};
+    for (const std::string& text : urls_) {
+      const net::Url url = net::parse_url(text);
+      framers.emplace_back(url.authority, with_query(plan.server, url.path + bodies.route()),
+                           wire::request_headers(spoken));
+    }
+  };
+  add_framers(plan, bodies_);
+  for (const Plan& other : wire::plans_by_api(plan)) add_framers(other, bodies_.of(other.api.type));
 }
 
 std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
-  std::string body = bodies_.body(request);
+  const wire::BodyWriter& bodies = bodies_.of(request.api);
+  std::string body = bodies.body(request);
   auto prepared = std::make_unique<Prepared>();
-  prepared->constraint = bodies_.constraint(request);
+  prepared->api = request.api.value_or(plan_.api.type);
+  prepared->constraint = bodies.constraint(request);
   prepared->due = request.due;
   prepared->route = route_of(request, urls_.size());
-  prepared->bytes = framers_[prepared->route.server].frame(body, own_headers(request, prepared->record));
+  prepared->bytes = framers_[static_cast<std::size_t>(prepared->api)][prepared->route.server].frame(
+      body, own_headers(request, prepared->record));
   const CancellationPlan& cancellation = plan_.load.cancellation;
   if (cancellation.share > 0 && request.id.phase == Phase::measure &&
       rng_for(plan_.seed, "cancellation", request.id.stage).fork(request.id.index).uniform() <
@@ -119,7 +127,7 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   record.prompt_hash = hash_prompt(request);
   record.reusable = reuse_.add(request, prepared->route.server);
   record.request_bytes = static_cast<std::int64_t>(body.size());
-  record.max_tokens = bodies_.max_tokens(request);
+  record.max_tokens = bodies.max_tokens(request);
   record.may_stop_early = request.may_stop_early;
   if (lengths_known_) record.client_prompt_tokens = request.prompt_tokens;
   if (!lengths_known_ && request.prompt_tokens)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -38,7 +39,7 @@ class Preparer {
   const Plan& plan_;
   std::vector<std::string> urls_;
   wire::BodyWriter bodies_;
-  std::vector<wire::RequestFramer> framers_;
+  std::array<std::vector<wire::RequestFramer>, api_table.size()> framers_;  // By API, and then by URL.
   bool lengths_known_, keep_bodies_ = false;
   StageId reported_;
   mutable ReuseEstimator reuse_;

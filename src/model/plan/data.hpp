@@ -40,6 +40,7 @@ struct DataPlan {
   Overflow overflow = Overflow::error;
   DatasetPlan dataset;
   GeneratedPlan generated;
+  RequestLogPlan request_log;
   std::optional<MediaPlan> media;  // In each request.
   bool use_chat_template = false;  // Lengths include the template, and a completion's prompt is rendered.
   bool salt = false;               // Measured prompts start with a salt, as those of the warm-up do.

@@ -76,9 +76,11 @@ struct ServerPlan {
   std::vector<std::string> other_urls;     // More servers of the same model, which take turns with the first.
   // What stands for the "/v1" of a route. Absent: the URL leaves it open.
   std::optional<std::string> route_prefix;
-  std::string query;       // Of every route, without its "?". It may hold a key.
-  std::string model;       // Empty until discovered.
-  std::string model_root;  // The hub id or path behind that name, if the server tells.
+  std::string query;                       // Of every route, without its "?". It may hold a key.
+  std::string model;                       // Empty until discovered.
+  std::string model_root;                  // The hub id or path behind that name, if the server tells.
+  bool names_model = false;                // The user wrote it.
+  std::vector<std::string> listed_models;  // Empty if the server was not asked, or lists none.
   bool ignore_eos = true;
   std::string api_key;
   std::string cert_path, key_path;  // A client certificate; empty for none.
@@ -100,6 +102,11 @@ inline std::vector<std::string> all_urls(const ServerPlan& server) {
   std::vector<std::string> urls = server.other_urls;
   urls.insert(urls.begin(), server.base_url);
   return urls;
+}
+
+// Gemini lists "models/NAME", and Ollama "NAME:latest".
+inline bool is_listed_as(const std::string& model, const std::string& id) {
+  return id == model || id == "models/" + model || id == model + ":latest";
 }
 
 struct TokenizerPlan {

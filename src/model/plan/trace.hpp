@@ -11,6 +11,7 @@ namespace inferometer {
 // A file's own names for its columns. Empty: found by the usual names.
 struct TraceColumns {
   std::string timestamp, input_length, output_length, hash_ids, images;
+  std::string route, model, tenant, body;  // Of a request log.
 };
 
 struct TracePlan {
@@ -24,6 +25,13 @@ struct TracePlan {
   std::optional<std::int64_t> block_size;        // The tokens that a hash id stands for. Absent: detected.
   bool uses_times = true;                        // False if only the lengths are taken, from every row.
   bool uses_inputs = true, uses_outputs = true;  // False for lengths that come from elsewhere.
+  bool is_request_log = false;  // A gateway's, whose rows may have a route, a model, a tenant and a body.
+};
+
+// How the rows of a request log are sent.
+struct RequestLogPlan {
+  bool own_models = true;     // False: every row goes to the server's model.
+  std::string tenant_header;  // Empty: the header that the log took the tenant from, if any.
 };
 
 }  // namespace inferometer

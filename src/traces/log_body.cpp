@@ -1,0 +1,146 @@
+#include "traces/log_body.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/names.hpp"
+#include "base/text.hpp"
+
+namespace inferometer::workload {
+namespace {
+
+constexpr auto prompt_keys = name_list("messages", "prompt", "input");
+constexpr auto body_holders = name_list("request_body", "body", "request", "proxy_server_request", "payload");
+constexpr auto output_limit_keys = name_list("max_completion_tokens", "max_tokens", "max_output_tokens");
+
+// What is taken of a row that has the request's members beside its own, or of LiteLLM's `model_parameters`.
+constexpr auto members_of_flat_row =
+    name_list("messages", "prompt", "input", "system", "instructions", "tools", "tool_choice",
+              "response_format", "temperature", "top_p", "stop", "reasoning_effort", "chat_template_kwargs",
+              "max_completion_tokens", "max_tokens", "max_output_tokens");
+
+// These hold keys or the gateway's own state. The last three would put several replies, or the prompt, in
+// one.
+constexpr auto unsent_members =
+    name_list("api_key", "api_base", "headers", "extra_headers", "secret_fields", "metadata",
+              "proxy_server_request", "provider_specific_header", "n", "best_of", "echo");
+
+bool is_among(const auto& names, std::string_view key) { return std::ranges::count(names, key) > 0; }
+
+// A table, and nginx, hold JSON as text.
+void open_text(json::Value& value, LogBody& found) {
+  const std::string_view text = trim(value.text);
+  if (!value.is_text() || (!text.starts_with('{') && !text.starts_with('['))) return;
+  if (std::optional<json::Value> inner = json::try_parse(text, {.mending = json::Mending{}})) {
+    inner->key = std::move(value.key);
+    value = std::move(*inner);
+  } else {
+    found.problem = "is not JSON, or was cut short";
+  }
+}
+
+json::Value* member_named(json::Value& object, std::string_view key) {
+  const auto member = std::ranges::find(object.children, key, &json::Value::key);
+  return object.is_object() && member != object.children.end() ? &*member : nullptr;
+}
+
+json::Value* prompt_in(json::Value& body) {
+  for (const std::string_view key : prompt_keys) {
+    json::Value* prompt = member_named(body, key);
+    if (prompt &&
+        (prompt->is_list() ? !prompt->children.empty() : prompt->is_text() && !prompt->text.empty()))
+      return prompt;
+  }
+  return nullptr;
+}
+
+json::Value* whole_body_in(json::Value& row, LogBody& found, int depth = 0) {
+  for (const std::string_view key : body_holders) {
+    json::Value* held = member_named(row, key);
+    if (!held) continue;
+    open_text(*held, found);
+    if (prompt_in(*held)) return held;
+    if (json::Value* inner = depth == 0 ? whole_body_in(*held, found, 1) : nullptr) return inner;
+  }
+  return nullptr;
+}
+
+json::Value* body_at(json::Value& row, std::string_view path, LogBody& found) {
+  json::Value* body = member_named(row, path);
+  if (const std::size_t dot = path.find('.'); !body && dot != npos) {
+    json::Value* outer = member_named(row, path.substr(0, dot));
+    return outer ? body_at(*outer, path.substr(dot + 1), found) : nullptr;
+  }
+  if (body) open_text(*body, found);
+  return body;
+}
+
+json::Value flat_body(json::Value& row, LogBody& found) {
+  json::Value body = json::object();
+  for (json::Value* holder : {member_named(row, "model_parameters"), &row}) {
+    if (!holder) continue;
+    open_text(*holder, found);
+    for (json::Value& member : holder->children) {
+      if (!member.is_set() || !is_among(members_of_flat_row, member.key)) continue;
+      const bool is_prose = member.key == "prompt" || member.key == "input" || member.key == "system" ||
+                            member.key == "instructions" || member.key == "stop";
+      if (!is_prose && member.is_text()) {
+        if (auto inner = json::try_parse(member.text))
+          member = {inner->kind, member.key, inner->text, inner->children};
+      }
+      const std::string key = member.key;
+      body.put(key, std::move(member));
+    }
+  }
+  return body;
+}
+
+ApiType api_of_body(const json::Value& body, const json::Value& row) {
+  if (body["messages"].is_set()) return body["system"].is_set() ? ApiType::anthropic_messages : ApiType::chat;
+  if (body["prompt"].is_set()) return ApiType::completion;
+  const bool embeds = body.find("encoding_format") || body.find("dimensions") ||
+                      row["response"]["object"].text == "list" ||
+                      lower_case(body["model"].text + row["model"].text).find("embed") != npos;
+  return embeds ? ApiType::embeddings : ApiType::responses;
+}
+
+// LiteLLM files every API's prompt under "messages", and a text as one user's message.
+void rename_messages(json::Value& prompt, ApiType api) {
+  if (prompt.key != "messages" || api == ApiType::chat || api == ApiType::anthropic_messages) return;
+  if (!takes_messages(api) && prompt.is_list() && prompt.children.front().is_object())
+    prompt = json::Value{prompt.children.front()["content"]};
+  prompt.key = api == ApiType::completion ? "prompt" : "input";
+}
+
+}  // namespace
+
+bool is_prompt_key(std::string_view key) { return is_among(prompt_keys, key); }
+
+LogBody find_body(json::Value row, std::string_view column, std::optional<ApiType> api) {
+  LogBody found{.api = api};
+  json::Value* whole = column.empty() ? whole_body_in(row, found) : body_at(row, column, found);
+  json::Value body = whole ? std::move(*whole) : column.empty() ? flat_body(row, found) : json::Value{};
+  json::Value* prompt = prompt_in(body);
+  if (!prompt) return found;
+  // A bare "prompt" beside a row's time is no sign of the API.
+  if (!api && (whole || prompt->key != "prompt")) found.api = api_of_body(body, row);
+  if (found.api) rename_messages(*prompt, *found.api);
+  found.model = body["model"].text;
+  found.user = body["user"].text;
+  for (const std::string_view key : output_limit_keys) {
+    if (found.output_limit == 0)
+      found.output_limit = std::max<std::int64_t>(body[key].integer().value_or(0), 0);
+  }
+  std::erase_if(body.children, [](const json::Value& member) {
+    return is_among(unsent_members, member.key) || member.key.starts_with("litellm_") ||
+           is_among(output_limit_keys, member.key);
+  });
+  found.json = body.compact();
+  if (found.json.find("\"redacted-by-litellm\"") != npos || found.json.find("litellm_truncated") != npos) {
+    found.json.clear();
+    found.problem = "was redacted or cut short";
+  }
+  return found;
+}
+
+}  // namespace inferometer::workload
