@@ -126,8 +126,7 @@ void Group::add_success(const Record& record, const RequestFigures& request) {
   add_gaps(paced_chunks(record), paced_gaps_);
   samples_[Metric::itl].add_zeros(shared_tokens(record, request));
   count_if(Count::unpaced, !chunks.empty() && paced_chunks(record).empty());
-  const bool is_embedding = !request.output_tokens && record.max_tokens == 0;  // Among a request log's rows.
-  count_if(Count::without_chunks, chunks.empty() && request.output_tokens != 0 && !is_embedding);
+  count_if(Count::without_chunks, chunks.empty() && request.output_tokens != 0);
   count_if(Count::blurred_ttfts, has_blurred_ttft(record));
   const Bunching bunching = bunching_of(record, request);
   counts_[Count::token_gaps] += bunching.gaps;

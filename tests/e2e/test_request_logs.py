@@ -72,7 +72,7 @@ def test_each_row_keeps_its_time_route_model_and_tenant():
     assert result.summary["successes"]["count"] == 4
     counts = {"tenant_search": 3, "tenant_ads": 1, "model_big": 2, "route_embeddings": 1}
     assert {part: result.report(part)["successes"]["count"] for part in counts} == counts
-    assert "not_streamed" not in json.dumps(result.summary)
+    assert not [code for code in ("not_streamed", "usage_missing") if code in result.stdout]
     assert "1 failed request; 1 that the gateway's cache answered; 1 to other routes" in result.stderr
     assert json.loads((result.folder / "run.json").read_text())["model"] == "big"
     sent = json.dumps([seen.body for seen in server.requests])

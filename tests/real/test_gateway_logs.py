@@ -68,8 +68,10 @@ def test_litellms_standard_log():
         simulator(model=MODEL) as engine,
         litellm(engine.url, CALLBACK.format(path=str(log)), open={}) as url,
     ):
-        expected, gaps = send_each_api(url, "open")
-        replayed = assert_replays(log, expected, gaps, 0.25)
+        expected, _ = send_each_api(url, "open")
+        # Its own clock, as it takes its first requests up late.
+        starts = sorted(json.loads(line)["startTime"] for line in log.read_text().splitlines())
+        replayed = assert_replays(log, expected, [start - starts[0] for start in starts[:6]], 1e-5)
     assert {request["body"]["max_tokens"] for request in replayed[:12]} == {5}
 
 

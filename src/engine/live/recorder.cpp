@@ -48,7 +48,8 @@ std::shared_ptr<const Sample> answered(const Sample& asked, const wire::Reply& r
 Recorder::Recorder(const Plan& plan, std::optional<Tokenizer> tokenizer)
     : tokenizer_{std::move(tokenizer)},
       secrets_{plan.secrets},
-      body_secrets_{secrets_in(plan.api.extra_body, plan.secrets)} {}
+      body_secrets_{secrets_in(plan.api.extra_body, plan.secrets)},
+      generates_{traits_of(plan.api.type).generates()} {}
 
 Record& Recorder::complete(Finished& finished) const {
   Record& record = finished.request->record;
@@ -68,6 +69,8 @@ Record& Recorder::complete(Finished& finished) const {
   record.empty_texts = std::move(reply.empty_texts);
   record.first_answer = reply.first_answer;
   record.usage = reply.usage;
+  // Or an embedding among a log's chats would pass for a reply of unknown length.
+  if (generates_ && !traits_of(finished.request->api).generates()) record.usage.completion_tokens = 0;
   record.finish_reason = std::move(reply.finish_reason);
   const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
   if (is_measured && reply.generated) {

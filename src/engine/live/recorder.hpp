@@ -26,6 +26,7 @@ class Recorder {
 
   std::optional<Tokenizer> tokenizer_;
   std::vector<std::string> secrets_, body_secrets_;
+  bool generates_;
   mutable ReplyJudge judge_;  // Its only state is a cache.
 };
 
