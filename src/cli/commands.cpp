@@ -24,6 +24,8 @@ constexpr std::array commands{
     Command{"demo", "Replay a real trace against the built-in simulator, offline", demo_command},
     Command{"init", "Write a config: chat, rag, agents, trace-replay or ci-gate", init_command},
     Command{"search", "Find the highest load that meets latency and error targets", search_command},
+    Command{"predict", "Work out a run on a fleet in virtual time, from a profile", predict_command},
+    Command{"size", "Predict the fewest replicas that meet the targets", size_command},
     Command{"compare", "Test whether a run is slower than another", compare_command},
     Command{"report", "Rebuild or export a run's reports, or overlay several runs", report_command},
     Command{"validate", "Check a config, without network or data files", validate_command},

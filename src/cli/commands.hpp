@@ -21,6 +21,8 @@ int validate_command(const Arguments& arguments);
 int plan_command(const Arguments& arguments);
 int describe_command(const Arguments& arguments);
 int search_command(const Arguments& arguments);
+int predict_command(const Arguments& arguments);
+int size_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);

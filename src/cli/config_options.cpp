@@ -12,6 +12,7 @@
 #include "config/reference.hpp"
 #include "config/yaml_reader.hpp"
 #include "shards/rank.hpp"
+#include "sim/model/profile.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -95,6 +96,25 @@ void ConfigOptions::add_shard(std::optional<Shard>& shard) {
       });
 }
 
+void ConfigOptions::add_short_form(Text name, Text placeholder, Text key, Text help) {
+  add(name, placeholder, fmt::format("{} Sets `{}`.", help, key),
+      [this, key](Text value) { set_key(key, value); });
+}
+
+void ConfigOptions::add_fleet_flags() {
+  add_short_form("--profile", "NAME|FILE", "predict.profile",
+                 "Predict with this batching model for each replica.");
+  add_short_form("--replicas", "N", "predict.replicas", "How many replicas to predict (default: 1).");
+  add_routing_flags();
+  add_short_form("--hourly-price", "PRICE", "predict.hourly_price", "What one of them costs an hour.");
+}
+
+void ConfigOptions::add_routing_flags() {
+  add_short_form("--router", "NAME", "predict.router",
+                 "round_robin (default), least_loaded or prefix_aware.");
+  add_short_form("--prefill-replicas", "N", "predict.prefill_replicas", "Add N that only read prompts.");
+}
+
 void ConfigOptions::add_general_flags() {
   add("-c,--config_file", "FILE", "A config in YAML or JSON; flags override it.",
       [this](Text file) { file_ = file; });
@@ -163,6 +183,17 @@ bool ConfigOptions::read(const Arguments& arguments) {
 bool ConfigOptions::sets(std::string_view prefix) const {
   return std::ranges::any_of(sources_.flags,
                              [&](const config::Flag& flag) { return flag.name.starts_with(prefix); });
+}
+
+Plan ConfigOptions::load_predicted() {
+  const auto refuse = [&] {
+    throw UsageError{name_ + " needs a profile",
+                     "give --profile FILE, or one of " + config::list_words(sim::shipped_profiles())};
+  };
+  if (!file_ && std::ranges::count(sources_.flags, "--predict.profile", &config::Flag::name) == 0) refuse();
+  Plan plan = load().plan;
+  if (!plan.fleet) refuse();
+  return plan;
 }
 
 run::SharedConfig ConfigOptions::load() {

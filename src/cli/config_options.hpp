@@ -20,6 +20,9 @@ class ConfigOptions : public Options {
                 const std::string& base_yaml = {});
 
   void add_shard(std::optional<Shard>& shard);
+  void add_fleet_flags();
+  void add_routing_flags();  // Those of them that `size` does not choose.
+  void set_key(Text key, Text value) { sources_.flags.push_back({"--" + key, value}); }
 
   // Applies --log-level. False if it only printed the help. Throws UsageError.
   [[nodiscard]] bool read(const Arguments& arguments);
@@ -28,8 +31,10 @@ class ConfigOptions : public Options {
   void imply(const std::string& flag, const std::string& value) { sources_.flags.push_back({flag, value}); }
   // Logs its warnings. Throws Error.
   run::SharedConfig load();
+  Plan load_predicted();  // The same, for a command that needs a profile.
 
  private:
+  void add_short_form(Text name, Text placeholder, Text key, Text help);
   void add_general_flags();
   void add_everyday_flag(const config::Shortcut& shortcut, std::span<const config::KeyFlag> keys);
   void show_help(std::size_t own_flags, bool in_full) const;

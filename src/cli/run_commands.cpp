@@ -113,10 +113,11 @@ int plan_command(const Arguments& arguments) {
 
 int search_command(const Arguments& arguments) {
   study::SearchSettings search;
-  ConfigOptions options{
-      "search",
-      "Finds the highest rate or concurrency that meets every target of `--slo`. It starts from `--rate`, "
-      "`--concurrency` or a file's first stage, and each load that it tries runs as long as that does."};
+  ConfigOptions options{"search",
+                        "Finds the highest rate, concurrency or speed of a trace that meets every target of "
+                        "`--slo`. It starts from `--rate`, "
+                        "`--concurrency`, `--trace` or a file's first stage, and each load that it tries "
+                        "runs as long as that does."};
   options.add("--min", "N", "The lowest load to try. Default: concurrency 1, or the first rate / 16.",
               [&](const std::string& text) { search.min = flags::parse_real_number(text, 1e-6, 1e9); });
   options.add("--max", "N", "The highest load to try. Default: 1,024 times the first.",
@@ -128,6 +129,7 @@ int search_command(const Arguments& arguments) {
                 throw Error{"a search steers by the replies, of which a shard sees only its own",
                             "search in one process, or run shards at each load in load.stages"};
               });
+  options.add_fleet_flags();
   report::Form form{};
   add_form_flags(options, form);
   if (!options.read(arguments)) return exit_ok;

@@ -10,6 +10,7 @@
 #include "config/shortcuts.hpp"
 #include "config/writer.hpp"
 #include "config/yaml_reader.hpp"
+#include "model/plan/fleet.hpp"
 
 namespace inferometer::config {
 namespace {
@@ -51,6 +52,7 @@ Node merge_sources(const Sources& sources, Findings& findings) {
   }
   apply_key_flags(root, sources.flags, schema(), findings);
   imply_api(root);
+  imply_predicted_server(root);
   apply_shortcuts(root, sources.flags);
   imply_audio(root);
   if ((!root["report"].written || root["report"].is_map()) && !root["report.log_blocks"].is_set())
@@ -94,6 +96,7 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
     fit_body_to_server(root, plan, findings);
     read_structured_output(root, plan, findings);
   }
+  if (is_sound("predict")) read_predict(root["predict"], plan, findings);
   if (is_sound("tokenizer")) read_tokenizer(root["tokenizer"], plan, findings);
   if (is_sound("load")) read_load_and_data(root, now, plan, findings);
   if (is_sound("load") && is_sound("circuit_breakers")) {
@@ -109,10 +112,11 @@ Plan read_plan(Node& root, WallTime now, Findings& findings) {
 }  // namespace
 
 const Setting& schema() {
-  static const Setting root = block(
-      "", "",
-      {api_section(), data_section(), load_section(), metrics_section(), report_section(), storage_section(),
-       server_section(), tokenizer_section(), circuit_breakers_section(), accuracy_section()});
+  static const Setting root =
+      block("", "",
+            {api_section(), data_section(), load_section(), metrics_section(), report_section(),
+             storage_section(), server_section(), tokenizer_section(), circuit_breakers_section(),
+             accuracy_section(), predict_section()});
   return root;
 }
 
@@ -135,6 +139,12 @@ std::string saved_yaml(Node settings, const Plan& resolved) {
   settings.at("load").at("base_seed").assign(integer_node(static_cast<std::int64_t>(resolved.seed)));
   if (!resolved.server.model.empty())
     settings.at("server").at("model_name").assign(text_node(resolved.server.model));
+  if (const auto& fleet = resolved.fleet) {
+    Node& predict = settings.at("predict");
+    predict.at("profile").assign(text_node(fleet->profile));
+    predict.at("replicas").assign(integer_node(fleet->replicas));
+    if (fleet->hourly_price) predict.at("hourly_price").assign(number_node(*fleet->hourly_price));
+  }
   return to_yaml(settings);
 }
 

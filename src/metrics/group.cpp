@@ -35,6 +35,11 @@ bool is_truncated(std::int64_t seen, double sent, bool is_rough) {
   return static_cast<double>(seen) < (at_limit ? share + 0.17 : share) * sent - 32;
 }
 
+void add_even_gaps(std::span<const Chunk> runs, Samples& gaps) {
+  for (std::size_t i = 1; i < runs.size(); ++i)
+    gaps.add(Nanoseconds{runs[i].at - runs[i - 1].at}.count() / runs[i].tokens, runs[i].tokens);
+}
+
 }  // namespace
 
 void add_gaps(std::span<const Chunk> chunks, Samples& gaps) {
@@ -123,7 +128,7 @@ void Group::add_success(const Record& record, const RequestFigures& request) {
   const std::vector<Chunk>& chunks = record.chunks;
   add_gaps(std::span{chunks}.first(std::min<std::size_t>(record.paced_from + 1, chunks.size())),
            samples_[Metric::inter_chunk_latency]);
-  add_gaps(paced_chunks(record), paced_gaps_);
+  record.even_chunks ? add_even_gaps(chunks, paced_gaps_) : add_gaps(paced_chunks(record), paced_gaps_);
   samples_[Metric::itl].add_zeros(shared_tokens(record, request));
   count_if(Count::unpaced, !chunks.empty() && paced_chunks(record).empty());
   count_if(Count::without_chunks, chunks.empty() && request.output_tokens != 0);

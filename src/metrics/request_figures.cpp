@@ -103,6 +103,7 @@ std::optional<double> aspect_ratio_of(const MediaInfo& item) {
 Bunching bunching_of(const Record& record, const RequestFigures& request) {
   const std::vector<Chunk>& chunks = record.chunks;
   if (chunks.empty()) return {};
+  if (record.even_chunks) return {.gaps = request.streamed_tokens - 1};
   const std::uint64_t tokens = shown_tokens(record, request);
   Bunching bunching{.gaps = tokens - 1, .buffered = tokens - chunks.size()};
   std::size_t together = 0;

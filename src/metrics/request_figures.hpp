@@ -27,7 +27,9 @@ inline std::span<const Chunk> paced_chunks(const Record& record) {
 
 // Those of the paced tokens that came in another's chunk, so that their ITL is zero.
 inline std::uint64_t shared_tokens(const Record& record, const RequestFigures& request) {
-  return request.paced_tokens > 0 ? request.paced_tokens + 1 - paced_chunks(record).size() : 0;
+  return request.paced_tokens > 0 && !record.even_chunks
+             ? request.paced_tokens + 1 - paced_chunks(record).size()
+             : 0;
 }
 
 // The chunks that other tools time.

@@ -214,11 +214,16 @@ SearchState assess_search(const LoadPlan& load, std::span<const Point> points) {
 }
 
 double load_of(const StagePlan& stage) {
+  if (stage.speed) return *stage.speed;
   return stage.concurrency ? static_cast<double>(*stage.concurrency) : stage.rate.value_or(0);
 }
 
 StagePlan stage_at(const StagePlan& first, double value) {
   StagePlan stage = first;
+  if (first.speed) {
+    stage.speed = value;
+    return stage;
+  }
   if (first.concurrency) {
     constexpr std::uint64_t rounds = 5;
     stage.concurrency = static_cast<std::int64_t>(value);

@@ -53,7 +53,7 @@ PointResult judge_point(const PointEvidence& point);
 
 struct Point {
   std::uint32_t stage = 0;
-  double value = 0;  // A rate or a concurrency.
+  double value = 0;  // A rate, a concurrency or a trace's speed.
   PointResult result = PointResult::pass;
   bool confirms = false;
   std::optional<double> served;  // Requests a second, if it was long enough to sustain a rate.

@@ -55,6 +55,7 @@ void Timeline::add_tokens(const Record& record, const RequestFigures& request) {
     at(record.end).tokens += total;
     return;
   }
+  if (record.even_chunks) return add_even_tokens(record.chunks);
   const double scale = total / static_cast<double>(request.streamed_tokens);
   for (auto chunk = record.chunks.begin(); chunk != record.chunks.end();) {
     const std::int64_t number = number_of(std::clamp(chunk->at, first_, last_));
@@ -63,6 +64,23 @@ void Timeline::add_tokens(const Record& record, const RequestFigures& request) {
     while (++chunk != record.chunks.end() && chunk->at >= from && chunk->at < from + width_)
       tokens += chunk->tokens;
     slice(number).tokens += scale * static_cast<double>(tokens);
+  }
+}
+
+void Timeline::add_even_tokens(std::span<const Chunk> runs) {
+  Duration from = std::clamp(runs.front().at, first_, last_);
+  std::int64_t number = number_of(from);
+  for (const Chunk& run : runs) {
+    const Duration to = std::clamp(run.at, from, last_);
+    double left = run.tokens;
+    for (Duration edge = (number + 1) * width_; edge <= to; edge += width_) {
+      const double part = left * to_seconds(edge - from) / to_seconds(to - from);
+      slice(number++).tokens += part;
+      left -= part;
+      from = edge;
+    }
+    slice(number).tokens += left;
+    from = to;
   }
 }
 

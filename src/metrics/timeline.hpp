@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "model/metrics.hpp"
@@ -46,6 +47,7 @@ class Timeline {
   Slice& at(Duration time) { return slice(number_of(time)); }
   std::int64_t count() const { return number_of(last_) - number_of(first_) + 1; }
   void cover(Duration from, Duration to);
+  void add_even_tokens(std::span<const Chunk> runs);
   void add_tokens(const Record& record, const RequestFigures& request);
   void widen();
 

@@ -44,7 +44,8 @@ Value tokens_per_user(const Record& /*record*/, const RequestFigures& request) {
 // came.
 Value second_token(const Record& record, const RequestFigures& request) {
   if (record.chunks.size() < 2 || record.paced_from > 0 || request.output_tokens == 1) return std::nullopt;
-  return (record.chunks[1].at - record.chunks[0].at).count();
+  return ((record.chunks[1].at - record.chunks[0].at) / (record.even_chunks ? record.chunks[1].tokens : 1))
+      .count();
 }
 
 constexpr auto table = std::to_array<MetricRow>({

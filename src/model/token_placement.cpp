@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace inferometer {
@@ -318,6 +319,18 @@ void place_stored_tokens(Record& record) {
   for (const Chunk& chunk : record.chunks) {
     if (chunk.textless) empty.push_back(chunk.at);
   }
+}
+
+Record with_every_chunk(Record record) {
+  constexpr std::size_t most = std::size_t{1} << 24U;
+  if (!std::exchange(record.even_chunks, false) || record.chunks.empty()) return record;
+  const std::vector<Chunk> runs = std::exchange(record.chunks, {record.chunks.front()});
+  for (std::size_t i = 1; i < runs.size(); ++i) {
+    if (record.chunks.size() + runs[i].tokens > most) throw Error{"a reply has too many chunks"};
+    const Duration gap = (runs[i].at - runs[i - 1].at) / runs[i].tokens;
+    for (std::uint32_t left = runs[i].tokens; left-- > 0;) record.chunks.push_back({runs[i].at - left * gap});
+  }
+  return record;
 }
 
 }  // namespace inferometer

@@ -35,4 +35,7 @@ void skip_held_chunks(Record& record);
 // Both, for a stored record that has no `paced_from`, whose chunks are only those with text.
 void place_stored_tokens(Record& record);
 
+// Gives a record with `even_chunks` the chunks that those stand for. Throws Error if they are too many.
+Record with_every_chunk(Record record);
+
 }  // namespace inferometer

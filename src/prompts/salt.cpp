@@ -10,6 +10,7 @@
 #include "base/word_list.hpp"
 #include "model/roles.hpp"
 #include "prompts/lengths.hpp"
+#include "prompts/outline.hpp"
 #include "tokenizer/builtin_words.hpp"
 
 namespace inferometer::workload {
@@ -29,6 +30,8 @@ std::string words_of(Rng rng) {
 std::string hex_of(Rng rng) { return fmt::format("{:016x}", rng.next()); }
 
 }  // namespace
+
+std::uint64_t Salt::key() const { return Rng{value.value_or(0)}.fork(key_of(front)).next(); }
 
 Salter::Salter(const Plan& plan, Tokenizer tokenizer)
     : tokenizer_{std::move(tokenizer)},

@@ -23,6 +23,7 @@ struct Salt {
   std::uint64_t scope = 0, pass = 0;  // As in Sharing.
 
   bool changes_prompt() const { return !front.empty() || !after_system.empty(); }
+  std::uint64_t key() const;  // Equal for prompts that may start alike.
 };
 
 class Salter {

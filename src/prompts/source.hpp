@@ -10,6 +10,7 @@
 #include "inferometer/tokenizer.hpp"
 #include "model/plan.hpp"
 #include "prompts/lengths.hpp"
+#include "prompts/outline.hpp"
 #include "prompts/text/random_text.hpp"
 #include "prompts/ticket.hpp"
 
@@ -58,6 +59,8 @@ struct PromptSource {
   std::optional<std::int64_t> shortest;
   bool start_at_random = false;    // Their first words are made up, so a salt can take the place of those.
   bool start_differently = false;  // Every prompt differs from the others in its first tokens.
+  // For a prediction, in place of `make`. Empty if only the text shows what prompts share.
+  std::function<Pieces(const Ticket&)> pieces;
 };
 
 struct DataSource {

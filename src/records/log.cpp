@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/token_placement.hpp"
 #include "records/record_line.hpp"
 
 namespace inferometer::records {
@@ -137,6 +138,14 @@ void LogParser::fail(std::string problem) const {
 
 LogSummary read_log(const std::filesystem::path& path, const RecordHandler& handle,
                     const SessionHandler& handle_session) {
+  const auto expand = [&](const Record& record) {
+    record.even_chunks ? handle(with_every_chunk(record)) : handle(record);
+  };
+  return read_log_as_stored(path, expand, handle_session);
+}
+
+LogSummary read_log_as_stored(const std::filesystem::path& path, const RecordHandler& handle,
+                              const SessionHandler& handle_session) {
   InputFile file{path};
   LogParser parser{path.string(), handle};
   parser.on_session(handle_session);

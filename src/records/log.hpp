@@ -84,5 +84,8 @@ class LogParser {
 
 LogSummary read_log(const std::filesystem::path& path, const RecordHandler& handle,
                     const SessionHandler& handle_session = {});
+// The same, for a handler that knows of `Record::even_chunks`.
+LogSummary read_log_as_stored(const std::filesystem::path& path, const RecordHandler& handle,
+                              const SessionHandler& handle_session);
 
 }  // namespace inferometer::records

@@ -155,6 +155,7 @@ void describe_request(auto& io, Stored<Record> auto& record) {
   io.optional("sent_ns", record.sent);
   io.optional("first_answer_ns", record.first_answer);
   io.required("end_ns", record.end);
+  io.sparse("even_chunks", record.even_chunks);
   io.sparse("blank_chunk_ns", record.blank_chunks);
   io.sparse("empty_text_ns", record.empty_texts);
   io.required("read_lag_ns", record.read_lag);

@@ -5,6 +5,7 @@
 #include "base/encodings.hpp"
 #include "json/value.hpp"
 #include "model/plan/accuracy.hpp"
+#include "model/prediction.hpp"
 #include "records/sharding_codec.hpp"
 
 namespace inferometer::records {
@@ -37,6 +38,7 @@ void describe(auto& io, Stored<StagePlan> auto& stage) {
   io.optional("output_length", stage.output_length);
   io.optional("sessions", stage.sessions);
   io.sparse("confirms", stage.confirms);
+  io.optional("speed", stage.speed);
 }
 
 void describe(auto& io, Stored<TraceColumns> auto& columns) {
@@ -264,6 +266,18 @@ void describe(auto& io, Stored<StageResult> auto& result) {
   io.optional("io_backend", result.io_backend);
 }
 
+void describe(auto& io, Stored<Prediction> auto& prediction) {
+  auto& fleet = prediction.fleet;
+  io.required("profile", fleet.profile);
+  io.required("replicas", fleet.replicas);
+  io.required("router", fleet.router);
+  io.sparse("prefill_replicas", fleet.prefill_replicas);
+  io.optional("transfer_latency_ns", fleet.transfer_latency);
+  io.optional("transfer_per_token_ns", fleet.transfer_per_token);
+  io.optional("hourly_price", fleet.hourly_price);
+  io.required("profile_yaml", prediction.profile_text);
+}
+
 void describe(auto& io, Stored<RunFile> auto& run) {
   auto& info = run.info;
   io.required("definitions_version", run.definitions);
@@ -286,6 +300,7 @@ void describe(auto& io, Stored<RunFile> auto& run) {
   io.optional("accuracy", info.accuracy);
   io.required("report", info.report);
   io.optional("sharding", info.sharding);
+  io.optional("prediction", info.prediction);
   io.optional("saturation_rate", info.saturation_rate);
   io.optional("results", info.results);
   io.optional("record_counts", run.record_counts);

@@ -188,6 +188,7 @@ void add_cost(Screen& screen, std::string_view label, const ReportPlan& plan, co
 }
 
 void add_intervals(Screen& screen, const RunInfo& info, const Section& section) {
+  if (info.prediction) return;  // They would hide the profile's error, which is wider.
   using enum Metric;
   constexpr std::array<std::pair<std::string_view, expr::Figure>, 4> shown{
       {{"TTFT p50", {.metric = ttft, .percentile = 50}},

@@ -15,6 +15,7 @@
 #include "report/answers.hpp"
 #include "report/console_tables.hpp"
 #include "report/headline.hpp"
+#include "report/prediction.hpp"
 #include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
 #include "report/sessions/tables.hpp"
@@ -58,7 +59,7 @@ std::string describe_load(const RunInfo& info) {
   std::string text = count_of(load.stages.size(), "stage");
   if (load.type == LoadType::trace_replay) {
     text = one_stage ? "trace replay" : text + " of trace replay";
-    if (load.trace) text += fmt::format(" at {:g}x", load.trace->speed);
+    if (load.trace && !load.search) text += fmt::format(" at {:g}x", load.trace->speed);
   } else if (load.type == LoadType::trace_session_replay) {
     text = one_stage && load.stages.front().sessions ? describe_session_stage(load.stages.front())
                                                      : text + " of sessions";
@@ -149,11 +150,15 @@ void add_names(Screen& screen, const RunInfo& info) {
   screen.cut_entry("Labels", labels);
   screen.set_need(Need::vital);
   screen.cut_entry("Model", info.model);
-  screen.cut_entry("Server", fmt::format("{} ({}, {}, {})",
-                                         info.urls.empty() ? info.url : count_of(info.urls.size(), "URL"),
-                                         info.server_identity ? describe(*info.server_identity)
-                                                              : std::string{name_of(info.server_type)},
-                                         name_of(info.api), info.streaming ? "streamed" : "not streamed"));
+  std::string where = info.urls.empty() ? info.url : count_of(info.urls.size(), "URL");
+  std::string kind =
+      info.server_identity ? describe(*info.server_identity) : std::string{name_of(info.server_type)};
+  if (info.prediction) {
+    where = describe_fleet(info.prediction->fleet);
+    kind = "predicted";
+  }
+  screen.cut_entry("Server", fmt::format("{} ({}, {}, {})", where, kind, name_of(info.api),
+                                         info.streaming ? "streamed" : "not streamed"));
   screen.cut_entry("Workload", info.workload);
 }
 
@@ -211,6 +216,9 @@ void add_verdict(Screen& screen, const RunInfo& info, const RunSections& section
   screen.set_need(Need::vital);
   add_status(screen, info, sections);
   add_targets(screen, sections.summary.thresholds);
+  const auto& best = sections.search ? sections.search->best : std::nullopt;
+  add_prediction(screen, info,
+                 best ? *std::ranges::find(sections.stages, best->stage, &Section::stage) : sections.summary);
 }
 
 // "3 bad, 5 filtered", without those that are zero.
@@ -400,7 +408,7 @@ void add_run_notes(Screen& screen, const RunInfo& info, const RunSections& secti
     screen.entry("Server says", text, server->problems.empty() ? Style::plain : Style::warning);
   }
   screen.set_need(Need::extra);
-  add_client(screen, info, sections.summary);
+  if (!info.prediction) add_client(screen, info, sections.summary);
 }
 
 }  // namespace

@@ -54,15 +54,18 @@ Headline with_scores(const Headline& rest, std::span<const metrics::Accuracy> ph
 
 Headline verdict_of(const RunInfo& info, const RunSections& sections) {
   if (has_only_accuracy(info)) return scores_of(sections.accuracy);
-  return with_scores(with_targets(trust_in(sections.summary), sections.summary.thresholds),
-                     sections.accuracy);
+  Headline trust = trust_in(sections.summary);
+  if (info.prediction)
+    trust.text =
+        trust.style == Style::good ? "Predicted, not measured" : "Predicted, not measured. " + trust.text;
+  return with_scores(with_targets(trust, sections.summary.thresholds), sections.accuracy);
 }
 
 Headline headline_of(const RunInfo& info, const RunSections& sections) {
   const auto& search = sections.search;
   if (!search) return verdict_of(info, sections);
   const Style style = search->outcome == metrics::SearchOutcome::found ? Style::good : Style::warning;
-  return with_scores({search_answer(info, sections),
+  return with_scores({(info.prediction ? "Predicted: " : "") + search_answer(info, sections),
                       search->best ? std::max(style, trust_in(sections.summary).style) : Style::bad},
                      sections.accuracy);
 }

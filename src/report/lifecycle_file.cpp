@@ -10,6 +10,7 @@
 #include "metrics/hit_rates.hpp"
 #include "report/answers.hpp"
 #include "report/figures_json.hpp"
+#include "report/prediction.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report {
@@ -83,6 +84,7 @@ class LifecycleWriter {
       json_.key("client").object([&] { client(); });
       if (section_.intervals) steady_state(section_.steady_state);
       write_answers(json_, info_, section_);
+      write_prediction(json_, info_, section_);
     });
   }
 

@@ -58,6 +58,7 @@ class Publisher {
   void print_results(const SavedRun& results, bool terminal, Form form, ToolFiles write = nullptr);
 
   // Any thread may ask.
+  const std::optional<RunFolder>& folder() const { return folder_; }
   bool lost_output() const { return lost_output_; }
 
  private:

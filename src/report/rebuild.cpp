@@ -56,7 +56,7 @@ records::LogSummary tally_log(Tally& tally, const RunInfo& info, const std::vect
     while (is_over(tally.stages_closed(), record)) tally.close_through(tally.stages_closed());
     tally.add(record);
   };
-  return records::read_log(log, add, [&](const SessionRecord& session) { tally.add(session); });
+  return records::read_log_as_stored(log, add, [&](const SessionRecord& session) { tally.add(session); });
 }
 
 // There can be too many to keep, so the log is read again for those that the plan wants.

@@ -21,7 +21,10 @@ constexpr int search_format_version = 1;
 
 bool is_closed(const RunInfo& info) { return info.load.type == LoadType::concurrent; }
 
+bool is_replay(const RunInfo& info) { return info.load.type == LoadType::trace_replay; }
+
 std::string load_text(const RunInfo& info, double value) {
+  if (is_replay(info)) return fmt::format("the trace at {:g}x", value);
   return is_closed(info) ? fmt::format("concurrency {:.0f}", value) : fmt::format("{:g} req/s", value);
 }
 
@@ -131,7 +134,8 @@ Row point_row(const RunInfo& info, const Section& stage) {
 }
 
 void add_point_table(Screen& screen, const RunInfo& info, const std::vector<Section>& stages) {
-  std::vector<Row> rows{{"", "Asked", ""}, {"Point", is_closed(info) ? "load" : "req/s", "Result"}};
+  const char* const unit = is_replay(info) ? "speed" : "req/s";
+  std::vector<Row> rows{{"", "Asked", ""}, {"Point", is_closed(info) ? "load" : unit, "Result"}};
   for (const expr::Target& target : metrics::targets_of(info.report)) {
     rows[0].push_back(expr::figure_name(target.figure));
     rows[1].push_back(
@@ -233,7 +237,9 @@ std::string search_json(const RunInfo& info, const RunSections& sections) {
   const metrics::SearchState& search = *sections.search;
   return json_object([&](json::Writer& json) {
     json.field("format_version", search_format_version);
-    json.field("varies", is_closed(info) ? "concurrency" : "rate");
+    const char* const of_open_loop = is_replay(info) ? "speed" : "rate";
+    json.field("varies", is_closed(info) ? "concurrency" : of_open_loop);
+    if (info.prediction) json.field("predicted", true);
     write_list(json, "targets", info.report.thresholds);
     json.field("outcome", name_of(search.outcome));
     json.field("message", search_answer(info, sections));

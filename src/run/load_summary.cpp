@@ -6,6 +6,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "report/prediction.hpp"
 
 namespace inferometer::run {
 namespace {
@@ -77,6 +78,11 @@ void announce(const RunInfo& info, const workload::Workload& workload) {
   for (std::uint32_t stage = 0; stage < info.load.stages.size() && requests; ++stage) {
     const auto count = workload.request_count({.stage = stage});
     requests = count ? std::optional{*requests + *count} : std::nullopt;
+  }
+  if (info.prediction) {
+    log::info(fmt::format("Predicting {} on {}: {}", requests ? count_of(*requests, "request") : "requests",
+                          report::describe_fleet(info.prediction->fleet), info.workload));
+    return;
   }
   const std::string servers = info.urls.empty() ? info.url : count_of(info.urls.size(), "server");
   log::info(fmt::format("Sending {} to {}: {}; {}", requests ? count_of(*requests, "request") : "requests",

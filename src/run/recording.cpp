@@ -33,6 +33,8 @@ void Recording::on_progress(const engine::Progress& progress) {
   if (const Instant time = now(); time - flushed_at_ >= 1s) {
     to_.output.flush();
     flushed_at_ = time;
+  } else if (plan_.fleet) {
+    return;  // Its seconds pass too quickly to show each.
   }
   to_.observer.on_progress(progress, to_.sender.goal(progress.stage));
 }

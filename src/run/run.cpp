@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 
 #include "base/entropy.hpp"
@@ -10,12 +11,14 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "engine/live/open_connections.hpp"
+#include "model/prediction.hpp"
 #include "net/platform.hpp"
 #include "run/accuracy_phases.hpp"
 #include "run/await_servers.hpp"
 #include "run/discover_model.hpp"
 #include "run/load_summary.hpp"
 #include "run/own_simulator.hpp"
+#include "run/prediction.hpp"
 #include "run/recording.hpp"
 #include "run/sweep.hpp"
 #include "run/uploads.hpp"
@@ -89,13 +92,20 @@ std::optional<Error> send_load(Sender& sender, const Variation& variation, Obser
 }
 
 Outcome execute_resolved(const Plan& plan, std::span<const net::Endpoint> endpoints, const ModelText& text,
-                         Observer& observer, const std::stop_token& stop, const Variation& variation) {
+                         Observer& observer, const std::stop_token& stop, const Variation& variation,
+                         const sim::Profile* profile = nullptr) {
   ShardRun* shard = variation.shard;
   const bool leads = shard == nullptr || shard->leads();
   Sender sender{plan, variation.first ? variation.first(plan) : plan, text};
   const Instant anchor = shard ? shard->anchor() : now();
   RunInfo info = describe_run(sender, text);
-  sender.connect(endpoints, anchor);
+  if (profile != nullptr) {
+    info.prediction = std::make_shared<const Prediction>(Prediction{*plan.fleet, profile->text});
+    if (info.model.empty()) info.model = plan.fleet->profile;
+    sender.connect(*profile);
+  } else {
+    sender.connect(endpoints, anchor);
+  }
   ServerWatch watch{plan, anchor, leads, stop};
   Uploads uploads{plan, info.config_yaml};
   if (shard) shard->describe(info, sender.workload());
@@ -132,6 +142,12 @@ Outcome execute(Plan plan, Observer& observer, const std::stop_token& stop, cons
   if (shard && plan.tracing) plan.tracing->id_seed = shard->run_id();
   plan.load.cache.name_space = shard ? shard->run_id() : unrepeatable_seed();
   log::hide(plan.secrets);
+  if (plan.fleet) {
+    const sim::Profile profile = sim::load_profile(plan.fleet->profile);
+    assume_fleet(plan, profile);
+    sim::announce(profile);
+    return execute_resolved(plan, {}, choose_model_text(plan), observer, stop, variation, &profile);
+  }
   count_accuracy_rows(plan);
   const std::int64_t sockets = net::allow_many_descriptors();
   require_sockets(plan, sockets);

@@ -1,7 +1,6 @@
 #include "run/sender.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/log.hpp"
 #include "run/accuracy_phases.hpp"
@@ -44,6 +43,11 @@ void Sender::connect(std::span<const net::Endpoint> endpoints, Instant anchor) {
   take_up(std::move(current_));
 }
 
+void Sender::connect(const sim::Profile& profile) {
+  servers_.emplace(profile, *plan_.fleet);
+  take_up(std::move(current_));
+}
+
 void Sender::report_to(engine::Observer& observer, report::RunOutput& output) {
   observer_ = &observer;
   output_ = &output;
@@ -51,7 +55,13 @@ void Sender::report_to(engine::Observer& observer, report::RunOutput& output) {
 
 void Sender::take_up(std::unique_ptr<Stages> next) {
   current_ = std::move(next);
-  current_->transport.emplace(current_->plan, *io_, current_->workload, text_.own_tokenizer());
+  Stages& stages = *current_;
+  if (servers_) {
+    stages.transport = std::make_unique<engine::VirtualTransport>(stages.plan, *servers_, stages.workload);
+  } else {
+    stages.transport =
+        std::make_unique<engine::LiveTransport>(stages.plan, *io_, stages.workload, text_.own_tokenizer());
+  }
 }
 
 void Sender::send_first() try {
@@ -69,8 +79,9 @@ void Sender::send(Plan stages, std::uint32_t first_stage) {
 }
 
 bool Sender::pause() {
-  const Instant end = now() + plan_.load.interval;
-  while (now() < end && !observer_->wants_stop()) std::this_thread::sleep_until(std::min(end, now() + 50ms));
+  engine::Transport& clock = *current_->transport;
+  const Duration end = clock.now() + plan_.load.interval;
+  while (clock.now() < end && !observer_->wants_stop()) clock.sleep_until(std::min(end, clock.now() + 50ms));
   return !observer_->wants_stop();
 }
 

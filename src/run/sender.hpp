@@ -9,6 +9,7 @@
 
 #include "engine/control/engine.hpp"
 #include "engine/live/live_transport.hpp"
+#include "engine/virtual/virtual_transport.hpp"
 #include "report/run_output.hpp"
 #include "run/model_text.hpp"
 #include "run/observer.hpp"
@@ -21,8 +22,9 @@ class Sender {
   // Makes the checks of the `first` stages and of the accuracy phases. `plan` and `text` must outlive this.
   Sender(const Plan& plan, Plan first, const ModelText& text);
 
-  // Both come before any sending.
+  // One of the first two, and then the third, come before any sending.
   void connect(std::span<const net::Endpoint> endpoints, Instant anchor);
+  void connect(const sim::Profile& profile);
   void report_to(engine::Observer& observer, report::RunOutput& output);
 
   void send_first();
@@ -47,7 +49,7 @@ class Sender {
     const Plan plan;
     const std::uint32_t first_stage;
     const workload::Workload workload;
-    std::optional<engine::LiveTransport> transport;
+    std::unique_ptr<engine::Transport> transport;
   };
 
   void take_up(std::unique_ptr<Stages> next);
@@ -55,6 +57,7 @@ class Sender {
   const Plan& plan_;
   const ModelText& text_;
   std::optional<engine::IoThreads> io_;
+  std::optional<engine::VirtualServers> servers_;  // In their place, for a prediction.
   std::unique_ptr<Stages> current_;
   std::vector<std::unique_ptr<Stages>> accuracy_;  // Null for the one that is `current_`.
   engine::Observer* observer_ = nullptr;

@@ -52,7 +52,11 @@ class GeneratedConversations : public SessionSource {
   Rng rng(std::string_view purpose, std::uint64_t index) const { return rng_for(seed_, purpose, index); }
 
   CountedText text(Rng number, std::int64_t tokens) const {
-    return tokens == 0 ? CountedText{} : words_.make(number.next(), std::max(tokens, words_.shortest()));
+    if (tokens == 0) return {};
+    tokens = std::max(tokens, words_.shortest());
+    // A prediction needs only to tell it from others.
+    return plan_.fleet ? CountedText{std::to_string(number.next()), tokens}
+                       : words_.make(number.next(), tokens);
   }
 
   std::string describe_turns() const {

@@ -40,6 +40,17 @@ Said counted(Message message, const TurnStyle& style) {
   return {.message = std::move(message), .tokens = tokens, .doubtful_tokens = fields - arguments};
 }
 
+Pieces pieces_of(const Said& said, const Tokenizer& tokenizer) {
+  Pieces pieces;
+  if (said.opening) {
+    add_pieces(pieces, said.opening->text, tokenizer);
+    fit_pieces(pieces, said.opening->tokens);
+  }
+  add_pieces(pieces, said.message, tokenizer);
+  fit_pieces(pieces, said.tokens - said.doubtful_tokens);
+  return pieces;
+}
+
 Message message_of(const LiveReply& reply, const TurnStyle& style) {
   Message message{"assistant", style.is_chat ? reply.text : std::string{trim(reply.text)}};
   if (!reply.calls.empty()) message.fields.push_back({"tool_calls", tool_calls_json(reply.calls)});
@@ -74,13 +85,56 @@ Transcript::Transcript(const TurnStyle& style, PlannedSession session)
   }
 }
 
+Salt Transcript::salt() const {
+  const StageId stage = session_.stage;
+  return style_.wrapper.salter().salt_for({stage.phase, stage.stage, session_.number}, session_.graph->pass);
+}
+
+std::uint64_t Transcript::reply_key(std::uint32_t turn) const {
+  return Rng{session_.number}
+      .fork(name_of(session_.stage.phase))
+      .fork(session_.stage.stage)
+      .fork(turn)
+      .next();
+}
+
 Request Transcript::compose(std::uint32_t turn) {
+  const Salt own_salt = salt();
+  Lines lines;
+  Request request = begin(turn, own_salt, lines);
+  write_prompt(lines, request);
+  style_.wrapper.apply(request, own_salt, style_.salt_fit);
+  return request;
+}
+
+Outline Transcript::outline(std::uint32_t turn) {
+  const Salt own_salt = salt();
+  const bool salt_adds = own_salt.is_own || style_.salt_fit == Salter::Fit::on_top;
+  Lines lines;
+  Outline outline{begin(turn, own_salt, lines), {}, reply_key(turn)};
+  Pieces& pieces = outline.pieces;
+  pieces.push_back({own_salt.key(), style_.special_tokens + style_.wrapper.template_tokens() +
+                                        (salt_adds ? style_.wrapper.salter().tokens_of(own_salt) : 0)});
+  for (const JsonField& field : outline.request.fields) {
+    if (field.key == "tools") pieces.push_back({key_of(field.json), style_.count(field.json)});
+  }
+  bool is_leading = true;
+  for (const auto& line : lines) {
+    if (!line) continue;
+    if (!is_system(line->message) && std::exchange(is_leading, false))
+      pieces.push_back({key_of(own_salt.after_system)});
+    pieces.insert(pieces.end(), line->pieces.begin(), line->pieces.end());
+  }
+  outline.request.prompt_tokens = tokens_in(pieces);
+  return outline;
+}
+
+// All of the request but its prompt, whose messages it leaves in `lines`.
+Request Transcript::begin(std::uint32_t turn, const Salt& salt, Lines& lines) {
   const SessionGraph& graph = *session_.graph;
   const ApiPlan& api = style_.plan.api;
   TurnContent content = graph.content(turn);
   const Salter& salter = style_.wrapper.salter();
-  const Salt salt =
-      salter.salt_for({session_.stage.phase, session_.stage.stage, session_.number}, graph.pass);
 
   Request request;
   Kept made;
@@ -91,7 +145,6 @@ Request Transcript::compose(std::uint32_t turn) {
   }
   const std::int64_t of_stage = style_.salt_fit == Salter::Fit::on_top ? salter.tokens_of(salt) : 0;
   fit(made, content, salt.is_own ? Salter::max_own_tokens : of_stage);
-  write_prompt(made.sent, request);
   request.id = session_.id_of(turn);
   request.max_tokens = content.max_tokens;
   request.fields = std::move(content.fields);
@@ -111,11 +164,11 @@ Request Transcript::compose(std::uint32_t turn) {
   request.turn->rubric = std::move(content.rubric);
   request.row = content.row;
   request.sharing.reply_tokens = made.reply_tokens;
-  style_.wrapper.apply(request, salt, style_.salt_fit);
+  lines = std::move(made.sent);
 
   const std::scoped_lock lock{mutex_};
   Kept& kept = kept_[turn];
-  if (kept.sharers > 0) kept.sent = std::move(made.sent);
+  if (kept.sharers > 0) kept.sent = lines;
   kept.first_own = made.first_own;
   kept.use = made.use;
   return request;
@@ -161,6 +214,7 @@ std::shared_ptr<const Said> Transcript::own_line(TurnContent& content, std::size
     said->message.content.insert(0, mark);
     said->tokens += style_.count(mark);
   }
+  if (style_.plan.fleet) said->pieces = pieces_of(*said, style_.tokenizer);
   return said;
 }
 
@@ -173,6 +227,11 @@ std::shared_ptr<const Said> Transcript::reply_line(const Segment& segment, TurnC
   if (!reply) return own_line(content, index, false);
 
   const Message& recorded = content.messages.at(index);
+  if (const auto tokens = reply->predicted_tokens) {
+    ++use.live_replies;
+    return std::make_shared<Said>(
+        Said{.message = {recorded.role}, .tokens = *tokens, .pieces = {{reply_key(segment.from), *tokens}}});
+  }
   if (segment.is_relayed) {
     ++(reply->text.empty() ? use.recorded_replies : use.live_replies);
     if (reply->text.empty()) return own_line(content, index, false);

@@ -38,6 +38,7 @@ struct LiveReply {
   std::string text, reasoning;
   std::vector<wire::ToolCall> calls;
   std::string session_token;
+  std::optional<std::int64_t> predicted_tokens;  // In place of all the rest.
 };
 
 // What one session has said and heard, for as long as a later turn needs it. Thread-safe.
@@ -47,6 +48,7 @@ class Transcript {
 
   // Once the turns before it have ended. Throws Error for a turn that cannot be made.
   Request compose(std::uint32_t turn);
+  Outline outline(std::uint32_t turn);  // In its place, for a prediction.
   void on_reply(std::uint32_t turn, LiveReply reply);
   // Leaves the turn out of later ones.
   void on_failure(std::uint32_t turn);
@@ -64,6 +66,9 @@ class Transcript {
     bool failed = false, was_substituted = false;
   };
 
+  Salt salt() const;
+  std::uint64_t reply_key(std::uint32_t turn) const;
+  Request begin(std::uint32_t turn, const Salt& salt, Lines& lines);
   Kept gather(std::uint32_t turn, TurnContent& content);
   std::shared_ptr<const Said> own_line(TurnContent& content, std::size_t index, bool takes_mark) const;
   std::shared_ptr<const Said> reply_line(const Segment& segment, TurnContent& content, std::size_t index,

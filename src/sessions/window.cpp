@@ -28,6 +28,15 @@ std::ranges::subrange<Lines::iterator> oldest_exchange(Lines& lines) {
 
 // Returns the tokens saved.
 std::int64_t cut(std::shared_ptr<const Said>& line, std::int64_t excess, const Tokenizer& tokenizer) {
+  if (!line->pieces.empty()) {
+    Said shorter = *line;
+    const std::int64_t saved =
+        std::min(excess, std::max<std::int64_t>(line->tokens - line->doubtful_tokens - 1, 0));
+    shorter.tokens -= saved;
+    fit_pieces(shorter.pieces, shorter.tokens - shorter.doubtful_tokens);
+    line = std::make_shared<Said>(std::move(shorter));
+    return saved;
+  }
   if (line->message.content.empty() && !line->opening) return 0;
   Said shorter{line->whole()};
   const auto own = count_tokens(tokenizer, shorter.message.content);

@@ -6,6 +6,7 @@
 
 #include "inferometer/tokenizer.hpp"
 #include "model/request.hpp"
+#include "prompts/outline.hpp"
 #include "prompts/text/random_text.hpp"
 
 namespace inferometer::workload {
@@ -18,6 +19,7 @@ struct Said {
   // Those of `tokens` that a server may never put in the prompt, such as ids and earlier reasoning. They need
   // room, but are not reported.
   std::int64_t doubtful_tokens = 0;
+  Pieces pieces;  // Only for a prediction, where the text may be a stand-in.
 
   Message whole() const;
 };

@@ -16,10 +16,11 @@
 namespace inferometer::study {
 namespace {
 
+constexpr std::int64_t most_predicted_in_flight = 1'000'000;
+
 void check_load(const LoadPlan& load) {
-  if (load.type == LoadType::trace_replay || load.sweep) {
-    throw Error{fmt::format("search chooses the load itself, so it cannot run {}",
-                            load.sweep ? "load.sweep" : "a trace's times"),
+  if (load.sweep) {
+    throw Error{"search chooses the load itself, so it cannot run load.sweep",
                 "give the first point with --rate N or --concurrency N"};
   }
   if (load.type == LoadType::trace_session_replay) {
@@ -54,13 +55,14 @@ SearchPlan plan_search(const Plan& plan, const SearchSettings& settings) {
   SearchPlan search{.min = settings.min.value_or(closed ? 1 : first / 16),
                     .max = settings.max.value_or(first * 1024),
                     .resolution = settings.resolution.value_or(closed ? 0 : 0.05),
-                    .stretch = metrics::confirmation_stretch};
+                    .stretch = plan.load.stages.front().speed ? 1 : metrics::confirmation_stretch};
   if (first < search.min || first > search.max) {
     throw UsageError{fmt::format("the first stage's load of {:g} is not between --min and --max", first),
-                     "start the search between them, with --rate or --concurrency"};
+                     "start the search between them, with --rate, --concurrency or --load.trace.speed"};
   }
   if (!closed) return search;
-  const std::int64_t sockets = net::allow_many_descriptors() / (plan.server.type == ServerType::sim ? 2 : 1);
+  const std::int64_t ends = plan.server.type == ServerType::sim ? 2 : 1;
+  const std::int64_t sockets = plan.fleet ? most_predicted_in_flight : net::allow_many_descriptors() / ends;
   search.min = std::ceil(search.min);
   search.max = std::floor(std::min(search.max, std::max(first, static_cast<double>(sockets))));
   return search;
@@ -70,6 +72,10 @@ Plan plan_of_point(const Plan& plan, std::uint32_t number, double value, bool co
   Plan point = run::with_fresh_prompts(plan, metrics::seed_of_point(plan.seed, number));
   point.load.stages = {metrics::stage_at(plan.load.stages.front(), value)};
   if (number > 0) point.load.warmup.reset();
+  if (plan.load.type == LoadType::trace_replay) {
+    point.load.trace->speed = value;
+    return point;
+  }
   // In a file's own order, a short point would have other lengths than a long one.
   point.data.dataset.shuffle = true;
   for (DataPlan& part : point.data.mix) part.dataset.shuffle = true;
@@ -111,7 +117,11 @@ run::Outcome search(Plan plan, const SearchSettings& settings, run::Observer& ob
   check_load(plan.load);
   check_targets(plan);
   plan.load.stages.resize(1);
-  plan.load.on_overload = OnOverload::stop_stage;
+  if (plan.load.type == LoadType::trace_replay) {
+    plan.load.stages.front().speed = plan.load.trace->speed;
+  } else {
+    plan.load.on_overload = OnOverload::stop_stage;  // A trace's bursts would look the same.
+  }
   plan.load.search = plan_search(plan, settings);
   return run::execute(std::move(plan), observer, stop, {.first = first_point, .measure = send_points});
 }

@@ -53,10 +53,20 @@ DataSource make_random_data(const DataInputs& inputs) {
   const auto prompts = std::make_shared<const RandomPrompts>(inputs);
   // Then prompts share what the trace says they share.
   const bool traces_content = inputs.trace && (inputs.trace->block_size() || inputs.trace->has_text());
+  const bool needs_text = inputs.trace && (inputs.trace->has_text() || sends_traced_images(inputs));
+  const auto pieces = [size =
+                           inputs.trace ? inputs.trace->block_size() : std::nullopt](const Ticket& ticket) {
+    const auto* content = dynamic_cast<const TraceContent*>(ticket.payload.get());
+    if (!size || !content || content->hash_ids.empty()) return own_pieces(ticket);
+    Pieces blocks{{ticket.id.stage}};
+    for (const std::uint64_t id : content->hash_ids) blocks.push_back({id, *size});
+    return blocks;
+  };
   return {inputs.trace ? traced_lengths(inputs, prompts->shortest()) : drawn_lengths(inputs.plan),
           {.make = std::bind_front(&RandomPrompts::make, prompts),
            .shortest = prompts->shortest(),
-           .start_differently = !traces_content}};
+           .start_differently = !traces_content,
+           .pieces = needs_text ? nullptr : std::function{pieces}}};
 }
 
 }  // namespace inferometer::workload

@@ -146,7 +146,7 @@ class SharedPrefixPrompts {
 
   Request make(const Ticket& ticket) const {
     const auto& slot = dynamic_cast<const Slot&>(*ticket.payload);
-    const std::uint64_t question = shared_.groups + (shared_.fresh_questions ? ticket.number : slot.question);
+    const std::uint64_t question = question_of(ticket, slot);
     const std::int64_t tokens = ticket.lengths.input;
     // A shorter prefix is the special tokens alone, or nothing.
     const CountedText prefix =
@@ -173,7 +173,17 @@ class SharedPrefixPrompts {
     return request;
   }
 
+  Pieces pieces(const Ticket& ticket) const {
+    const auto& slot = dynamic_cast<const Slot&>(*ticket.payload);
+    return {{slot.group, slot.prefix_tokens},
+            {question_of(ticket, slot), ticket.lengths.input - slot.prefix_tokens}};
+  }
+
  private:
+  std::uint64_t question_of(const Ticket& ticket, const Slot& slot) const {
+    return shared_.groups + (shared_.fresh_questions ? ticket.number : slot.question);
+  }
+
   const SharedPrefixPlan& shared_;
   ApiType api_;
   RandomText words_;
@@ -192,7 +202,9 @@ DataSource make_shared_prefix_data(const DataInputs& inputs) {
   // There is no `shortest`: cutting a prompt, or fitting a template into it, would change its share of
   // prefix.
   return {{read, slots->bounds(), slots->describe()},
-          {.make = std::bind_front(&SharedPrefixPrompts::make, prompts), .start_at_random = true}};
+          {.make = std::bind_front(&SharedPrefixPrompts::make, prompts),
+           .start_at_random = true,
+           .pieces = std::bind_front(&SharedPrefixPrompts::pieces, prompts)}};
 }
 
 }  // namespace inferometer::workload

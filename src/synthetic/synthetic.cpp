@@ -57,7 +57,8 @@ DataSource make_synthetic_data(const DataInputs& inputs) {
   return {drawn_lengths(inputs.plan),
           {.make = std::bind_front(&SyntheticPrompts::make, prompts),
            .shortest = prompts->shortest(),
-           .start_differently = true}};
+           .start_differently = true,
+           .pieces = own_pieces}};
 }
 
 }  // namespace inferometer::workload

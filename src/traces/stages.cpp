@@ -75,7 +75,7 @@ void number_requests(std::vector<Stage>& stages) {
 std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, const Trace* lengths) {
   std::vector<Stage> stages;
   for (std::size_t i = 0; i < load.stages.size(); ++i) {
-    const std::optional<std::uint64_t> count = load.search && lengths
+    const std::optional<std::uint64_t> count = draws_points(load) && lengths
                                                    ? requests_of_point(load.stages[i], *lengths)
                                                    : count_requests(load.stages[i], i, lengths);
     if (times) {

@@ -33,7 +33,7 @@ DataSource make_source(Plan& plan, const Tokenizer& tokenizer, std::shared_ptr<c
     plan.api.type = ApiType::chat;
   const DataInputs inputs{plan, tokenizer, std::move(trace), wrapper_tokens, &words, template_tokens};
   DataSource source = makers_of(plan.data).make_requests(inputs);
-  if (plan.load.search && inputs.trace) source.items = items_of_point(std::move(source.items), inputs);
+  if (draws_points(plan.load) && inputs.trace) source.items = items_of_point(std::move(source.items), inputs);
   return source;
 }
 
@@ -102,6 +102,7 @@ Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
     : api_{traits_of(plan.api.type)},
       has_own_times_{trace && plan.load.trace && trace->plan().file == plan.load.trace->file},
       plan_{with_data(plan, data)},
+      tokenizer_{tokenizer},
       wrapper_{plan_, tokenizer, chat_template},
       source_{make_source(plan_, tokenizer, std::move(trace), wrapper_tokens(), wrapper_.template_tokens(),
                           words)},
@@ -160,16 +161,38 @@ std::shared_ptr<Part::Reader> Part::read(std::uint32_t stage, std::uint64_t earl
   return stream_;
 }
 
-Request Part::build(const Ticket& ticket) const {
-  const Salt salt = wrapper_.salter().salt_for(ticket.id, ticket.pass);
-  const bool is_wrapped = salt.changes_prompt() || wrapper_.applies_template();
-  Request request =
-      is_wrapped && source_.prompts.shortest ? build_to_length(ticket, salt) : build_whole(ticket, salt);
+void Part::name(Request& request, const Ticket& ticket) const {
   request.id = ticket.id;
   request.due = ticket.due;
   request.tags.label = plan_.data.label;
   request.skipped_rows = ticket.skipped_rows;
   request.row = ticket.row;
+}
+
+Outline Part::outline(const Ticket& ticket, bool shares) const {
+  if (!source_.prompts.pieces) {
+    Outline outline = outline_of(build(ticket), tokenizer_);
+    if (!wrapper_.applies_template()) *outline.request.prompt_tokens += wrapper_.template_tokens();
+    return outline;
+  }
+  Outline outline;
+  name(outline.request, ticket);
+  outline.request.prompt_tokens = ticket.lengths.input + limits_.added_tokens;
+  outline.request.max_tokens = ticket.lengths.output;
+  if (!shares) return outline;
+  const std::uint64_t start =
+      Rng{plan_.seed}.fork(wrapper_.salter().salt_for(ticket.id, ticket.pass).key()).next();
+  outline.pieces = source_.prompts.pieces(ticket);
+  outline.pieces.insert(outline.pieces.begin(), {start, limits_.added_tokens});
+  return outline;
+}
+
+Request Part::build(const Ticket& ticket) const {
+  const Salt salt = wrapper_.salter().salt_for(ticket.id, ticket.pass);
+  const bool is_wrapped = salt.changes_prompt() || wrapper_.applies_template();
+  Request request =
+      is_wrapped && source_.prompts.shortest ? build_to_length(ticket, salt) : build_whole(ticket, salt);
+  name(request, ticket);
   if (!api_.reads_text()) request.prompt_tokens.reset();
   if (api_.prompt == PromptForm::audio) request.may_stop_early = true;  // A transcript ends with its clip.
   return request;

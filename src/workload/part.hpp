@@ -62,16 +62,20 @@ class Part {
   std::shared_ptr<Reader> read(std::uint32_t stage, std::uint64_t earlier, bool is_timed) const;
 
   Request build(const Ticket& ticket) const;
+  // Without `shares`, it is known to have nothing in common with another.
+  Outline outline(const Ticket& ticket, bool shares) const;
 
  private:
   std::int64_t wrapper_tokens() const;
   LengthLimits find_limits() const;
+  void name(Request& request, const Ticket& ticket) const;
   Request build_whole(const Ticket& ticket, const Salt& salt) const;
   Request build_to_length(Ticket ticket, Salt salt) const;
 
   const ApiTraits& api_;
   bool has_own_times_;
   Plan plan_;  // As the data type sees it.
+  Tokenizer tokenizer_;
   PromptWrapper wrapper_;
   DataSource source_;
   LengthLimits limits_;

@@ -201,11 +201,15 @@ struct Workload::State {
 
   Request finish(Request request) const {
     constraints.apply(request);
+    place(request);
+    return request;
+  }
+
+  void place(Request& request) const {
     if (all_at_once) request.due = 0s;
     if (is_meant_cold) request.sharing = {};
     if (!adapters.empty())
       request.tags.adapter = adapters[adapter_shares.choice(request.id.stage, request.id.index)].name;
-    return request;
   }
 
   const Stage& stage_of(StageId id) const {
@@ -307,6 +311,12 @@ Request Workload::build(const Ticket& ticket) const {
   return state_->finish(state_->parts[ticket.part].build(ticket));
 }
 
+Outline Workload::outline(const Ticket& ticket) const {
+  Outline outline = state_->parts[ticket.part].outline(ticket, !state_->is_meant_cold);
+  state_->place(outline.request);
+  return outline;
+}
+
 const Sessions* Workload::sessions() const { return state_->sessions ? &*state_->sessions : nullptr; }
 
 SessionLimits Workload::session_limits(StageId id) const {
@@ -321,6 +331,12 @@ std::unique_ptr<SessionSequencer> Workload::start_sessions(StageId id, std::span
 
 Request Workload::build(Transcript& transcript, std::uint32_t turn) const {
   return state_->finish(transcript.compose(turn));
+}
+
+Outline Workload::outline(Transcript& transcript, std::uint32_t turn) const {
+  Outline outline = transcript.outline(turn);
+  state_->place(outline.request);
+  return outline;
 }
 
 }  // namespace inferometer::workload

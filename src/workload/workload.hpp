@@ -11,6 +11,7 @@
 #include "inferometer/tokenizer.hpp"
 #include "model/plan.hpp"
 #include "model/request.hpp"
+#include "prompts/outline.hpp"
 #include "prompts/ticket.hpp"
 #include "sessions/planned.hpp"
 
@@ -53,14 +54,16 @@ class Workload {
 
   // Pure; any number of threads may call it at once.
   Request build(const Ticket& ticket) const;
+  Outline outline(const Ticket& ticket) const;  // In its place, for a prediction.
 
-  // Null unless requests are the turns of sessions. Then the methods below take the place of the two above,
+  // Null unless requests are the turns of sessions. Then the methods below take the place of those above,
   // and `used` counts sessions.
   const Sessions* sessions() const;
   SessionLimits session_limits(StageId id) const;
   std::unique_ptr<SessionSequencer> start_sessions(StageId id, std::span<const std::uint64_t> used,
                                                    Scope scope = Scope::own_shard) const;
   Request build(Transcript& transcript, std::uint32_t turn) const;
+  Outline outline(Transcript& transcript, std::uint32_t turn) const;
 
  private:
   struct State;

@@ -29,6 +29,10 @@ Setting structured_output_block();
 void read_structured_output(Node& root, Plan& plan, Findings& findings);  // After the body is fitted.
 void check_schema_column(const Node& root, const Plan& plan, Findings& findings);  // After the data.
 
+Setting predict_section();
+void imply_predicted_server(Node& root);  // Before the everyday flags.
+void read_predict(const Node& predict, Plan& plan, Findings& findings);
+
 Setting tokenizer_section();
 void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings);
 

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "engine/control/request_view.hpp"
+#include "model/token_placement.hpp"
 
 namespace inferometer::engine {
 namespace {
@@ -118,7 +119,8 @@ std::optional<std::string> Breakers::observe(const Record& record) {
     return std::nullopt;
   }
   state_->time = std::max(state_->time, record.end);
-  const Value request = state_->view.of(record);
+  const Value request =
+      record.even_chunks ? state_->view.of(with_every_chunk(record)) : state_->view.of(record);
   for (Breaker& breaker : state_->closed) {
     if (!any_holds(breaker.matches, request)) continue;
     const bool hit = breaker.rules.empty() || any_holds(breaker.rules, request);

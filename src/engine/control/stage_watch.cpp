@@ -45,8 +45,7 @@ StageWatch::StageWatch(const Plan& plan, const StagePlan& stage, std::optional<s
     : plan_{plan},
       stage_{stage},
       requests_{requests},
-      watches_overload_{!stage.concurrency &&
-                        (plan.load.search || plan.load.on_overload != OnOverload::go_on)} {
+      watches_overload_{!stage.concurrency && plan.load.on_overload != OnOverload::go_on} {
   if (plan.load.until_precise) figure_ = expr::parse_figure(plan.load.until_precise->figure);
   if (!plan.load.search) return;
   const std::vector<expr::Target> targets = metrics::targets_of(plan.report);

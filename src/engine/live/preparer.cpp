@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "engine/control/cancellation.hpp"
 #include "engine/live/texts.hpp"
 #include "engine/live/tracing/context.hpp"
 #include "model/routes.hpp"
@@ -108,12 +109,7 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
   prepared->route = route_of(request, urls_.size());
   prepared->bytes = framers_[static_cast<std::size_t>(prepared->api)][prepared->route.server].frame(
       body, own_headers(request, prepared->record));
-  const CancellationPlan& cancellation = plan_.load.cancellation;
-  if (cancellation.share > 0 && request.id.phase == Phase::measure &&
-      rng_for(plan_.seed, "cancellation", request.id.stage).fork(request.id.index).uniform() <
-          cancellation.share) {
-    prepared->cancel_after = cancellation.after;
-  }
+  prepared->cancel_after = cancel_after(plan_, request.id);
   Record& record = prepared->record;
   record.id = request.id;
   record.tags = request.tags;

@@ -25,4 +25,9 @@ struct FleetPlan {
   std::optional<double> hourly_price;  // Of one replica.
 };
 
+inline std::optional<double> hourly_cost_of(const FleetPlan& fleet) {
+  if (!fleet.hourly_price) return std::nullopt;
+  return *fleet.hourly_price * static_cast<double>(fleet.replicas + fleet.prefill_replicas);
+}
+
 }  // namespace inferometer

@@ -28,7 +28,7 @@ Entries take(Entries& from, std::initializer_list<std::string_view> labels) {
 }
 
 void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
-  Entries reasons = take(entries, {"Window", "Status", "Requests", "Targets", "Precision"});
+  Entries reasons = take(entries, {"Window", "Status", "Requests", "Targets", "Predicted", "Precision"});
   for (const char* label : {"Replies", "Sessions"}) {
     const auto first = std::ranges::find(entries, label, &Screen::Entry::label);
     if (first != entries.end()) reasons.push_back(*first);
@@ -85,8 +85,9 @@ void add_distributions(Document& page, const NamedRun& run) {
 }
 
 std::string subtitle_of(const RunInfo& info) {
+  const char* const stand_in = info.prediction ? "Predicted \u00B7 " : "Simulated server \u00B7 ";
   return fmt::format("{}{}{} \u00B7 {}", info.report.title.empty() ? "" : info.model + " \u00B7 ",
-                     info.server_type == ServerType::sim ? "Simulated server \u00B7 " : "", info.workload,
+                     info.server_type == ServerType::sim ? stand_in : "", info.workload,
                      utc_text(info.anchor, "%Y-%m-%d %H:%M UTC"));
 }
 

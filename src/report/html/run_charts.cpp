@@ -231,6 +231,7 @@ void add_length_charts(Document& page, Runs runs) {
 
 std::string load_of(const RunInfo& info, const Section& stage) {
   const StagePlan& plan = info.load.stages[*stage.stage];
+  if (plan.speed) return fmt::format("{:g}x", *plan.speed);
   if (plan.concurrency) return fmt::format("{} in flight", *plan.concurrency);
   if (plan.sessions && plan.sessions->rate) return fmt::format("{:g} sessions/s", *plan.sessions->rate);
   if (plan.sessions)

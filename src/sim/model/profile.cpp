@@ -196,6 +196,7 @@ Profile parse_profile(std::string_view bytes, const std::string& file) {
   findings.raise();
 
   Profile profile;
+  profile.text = bytes;
   profile.source = root["source"].text;
   profile.max_model_len = root["engine.max_model_len"].integer();
   SchedulerSettings& settings = profile.scheduler;

@@ -31,6 +31,7 @@ struct Evidence {
 
 // A model on some hardware, as the batching scheduler needs it.
 struct Profile {
+  std::string text;             // That it was parsed from, if it was.
   std::string source;           // Where its figures come from.
   SchedulerSettings scheduler;  // With `batching`.
   std::int64_t max_model_len = 131'072;

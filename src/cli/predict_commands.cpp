@@ -1,0 +1,48 @@
+#include "base/file.hpp"
+#include "cli/config_options.hpp"
+#include "model/plan/fleet.hpp"
+#include "study/size/size.hpp"
+
+// The commands that work out what a fleet would do.
+namespace inferometer::cli {
+
+int predict_command(const Arguments& arguments) {
+  ConfigOptions options{"predict",
+                        "Works out a run in virtual time, with a profile's batching model in place of each "
+                        "replica. It sends nothing, and its reports are marked as predicted."};
+  options.add_fleet_flags();
+  report::Form form{};
+  add_form_flags(options, form);
+  if (!options.read(arguments)) return exit_ok;
+  return console::benchmark(options.load_predicted(), form);
+}
+
+int size_command(const Arguments& arguments) {
+  study::SizeSettings settings;
+  ConfigOptions options{
+      "size",
+      "Predicts the fewest replicas that meet every target of `--slo` under a load, such as "
+      "that of `--trace`."};
+  options.add("--profile", "NAME|FILE", "One replica's batching model; of several, the cheapest is chosen.",
+              [&](const std::string& profile) {
+                options.set_key("predict.profile", settings.profiles.emplace_back(profile));
+              });
+  options.add(
+      "--hourly-price", "PRICE", "Of one replica; once, or once for each profile in their order.",
+      [&](const std::string& text) { settings.prices.push_back(flags::parse_real_number(text, 0, 1e9)); });
+  options.add("--max-replicas", "The most to try.", settings.max_replicas, 1, max_replicas);
+  options.add_routing_flags();
+  report::Form form{};
+  add_form_flags(options, form);
+  if (!options.read(arguments)) return exit_ok;
+  const Plan plan = options.load_predicted();
+  const auto present = [form](const report::Sizing& sizing) {
+    print(form == report::Form::json
+              ? report::size_json(sizing) + '\n'
+              : report::size_text(sizing, console::has_colour(), form == report::Form::full));
+  };
+  console::catch_stop_signals();
+  return console::exit_code(study::size_fleet(plan, settings, present, console::stop_token()));
+}
+
+}  // namespace inferometer::cli

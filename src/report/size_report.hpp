@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/plan/fleet.hpp"
+#include "report/run_folder.hpp"
+#include "report/sections.hpp"
+#include "sim/model/uncertainty.hpp"
+
+namespace inferometer::report {
+
+constexpr std::string_view size_file = "size.json";
+constexpr double most_headroom = 15;
+
+struct SizedFleet {
+  FleetPlan fleet;  // With the fewest replicas that meet the targets, or else the most that were allowed.
+  bool meets_targets = false;
+};
+
+struct SizedHour {
+  std::uint64_t requests = 0;
+  std::optional<std::int64_t> replicas;  // Absent if none were enough.
+};
+
+struct Sizing {
+  std::vector<SizedFleet> fleets;  // One for each profile, the best first.
+
+  // The rest is of the best.
+  RunInfo info;
+  Section summary;
+  std::optional<std::string> shortfall;
+  std::optional<RunFolder> folder;
+  std::optional<std::int64_t> replicas_if_slower;  // With steps at the slow end of the profile's error.
+  std::optional<double> headroom;  // The share by which the rate of requests may grow. Absent without a rate.
+  std::vector<SizedHour> hours;    // Of a trace.
+
+  const SizedFleet& best() const { return fleets.front(); }
+  sim::Uncertainty uncertainty() const;
+};
+
+// Why a fleet is too small for the load of a run, if it is.
+std::optional<std::string> shortfall_of(const RunInfo& info, const RunSections& sections);
+
+std::string size_json(const Sizing& sizing);
+std::string size_text(const Sizing& sizing, bool colour, bool in_full);
+
+}  // namespace inferometer::report
