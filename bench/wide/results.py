@@ -43,6 +43,11 @@ def page(trial: Trial) -> None:
     require("again" in (trial.out / "report.html").read_text(), "the second run on the page")
 
 
+@case("explain", RECORD, USUAL)
+def explain(trial: Trial) -> None:
+    require(b"slowest_by_ttft" in trial.time("explain", recorded(trial), "--json"), "the slowest requests")
+
+
 @case("compare", f"{RECORD} in each of two runs", USUAL)
 def compare(trial: Trial) -> None:
     run = recorded(trial)

@@ -27,6 +27,7 @@ constexpr std::array commands{
     Command{"predict", "Work out a run on a fleet in virtual time, from a profile", predict_command},
     Command{"size", "Predict the fewest replicas that meet the targets", size_command},
     Command{"compare", "Test whether a run is slower than another", compare_command},
+    Command{"explain", "Say why a run's slowest requests were slow", explain_command},
     Command{"report", "Rebuild or export a run's reports, or overlay several runs", report_command},
     Command{"validate", "Check a config, without network or data files", validate_command},
     Command{"plan", "Print the requests that a run would send", plan_command},

@@ -24,6 +24,7 @@ int search_command(const Arguments& arguments);
 int predict_command(const Arguments& arguments);
 int size_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
+int explain_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);
 int merge_command(const Arguments& arguments);
 int selftest_command(const Arguments& arguments);

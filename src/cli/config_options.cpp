@@ -36,8 +36,8 @@ More:
 )";
 
 // Of a command's flags, those that only --help-all has.
-constexpr auto rare_flags =
-    name_list("--analyze", "--unified_analysis_dir", "--shard", "--no-strict", "--strict", "--log-level");
+constexpr auto rare_flags = name_list("--analyze", "--unified_analysis_dir", "--shard", "--no-strict",
+                                      "--strict", "--log-level", "--split-by", "--scrape", "--dcgm");
 
 std::vector<flags::FlagUsage> in_brief(std::vector<flags::FlagUsage> all) {
   std::erase_if(all, [](const flags::FlagUsage& flag) {

@@ -37,16 +37,20 @@ void ReportFlags::add_to(Options& options) {
               targets_);
   options.add("--goodput", "LIST", "Limits on each request, such as ttft=200ms,tpot=20ms.",
               [this](const std::string& list) { goodput_ = list; });
-  options.add("--from", "TIME", "Leave out requests that ended earlier in the run.",
-              [this](const std::string& time) { from_ = flags::parse_time(time); });
-  options.add("--to", "TIME", "Leave out requests that ended later in the run.",
-              [this](const std::string& time) { to_ = flags::parse_time(time); });
+  add_window_to(options);
   options.add_switch("--csv", "Also write per_request_metrics.csv and per_stage_metrics.csv.", csv_);
   options.add("--title", "TEXT", "Name the run.", [this](const std::string& title) { title_ = title; });
   options.add("--label", "KEY=VALUE", "Note a fact with it. May be repeated.",
               [this](const std::string& pair) { labels_.push_back(pair); });
   options.add("--gpus", "N", "Also report throughput per GPU, for N in all.",
               [this](const std::string& count) { gpus_ = flags::parse_whole_number(count, 1, 10'000'000); });
+}
+
+void ReportFlags::add_window_to(Options& options) {
+  options.add("--from", "TIME", "Leave out requests that ended earlier in the run.",
+              [this](const std::string& time) { from_ = flags::parse_time(time); });
+  options.add("--to", "TIME", "Leave out requests that ended later in the run.",
+              [this](const std::string& time) { to_ = flags::parse_time(time); });
 }
 
 void ReportFlags::check() const {

@@ -15,6 +15,7 @@ class ReportFlags {
  public:
   // This must outlive the parsing.
   void add_to(Options& options);
+  void add_window_to(Options& options);  // Only --from and --to.
 
   // Throws UsageError for a target, limit or label that cannot be read, and for an empty window.
   void check() const;

@@ -170,6 +170,8 @@ class Redactor {
 
 }  // namespace
 
+bool is_credential_header(std::string_view name) { return names_credential(name, Secrecy::headers); }
+
 std::vector<std::string> take_secrets(Node& root, const Setting& schema, Findings& findings) {
   Redactor redactor{root, findings};
   redactor.walk(root, schema);

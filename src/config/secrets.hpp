@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/findings.hpp"
@@ -8,6 +9,9 @@
 #include "config/setting.hpp"
 
 namespace inferometer::config {
+
+// By its name, such as a cookie's or a token's.
+bool is_credential_header(std::string_view name);
 
 // Replaces each secret in a checked tree with a placeholder, and returns the secrets. Refuses a
 // placeholder that is there already, which would otherwise be sent.

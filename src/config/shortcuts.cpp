@@ -56,6 +56,12 @@ constexpr auto all_shortcuts = std::to_array<Shortcut>({
     {"--label", "KEY=VALUE",
      "Note a fact with it, such as a commit. May be repeated. Adds to `report.labels`."},
     {"--gpus", "N", "Also report throughput per GPU, for N in all."},
+    {"--split-by", "HEADER",
+     "Split the reports by this reply header. May be repeated. Adds to `api.upstream_headers`."},
+    {"--scrape", "URL", "Read this replica's `/metrics`. May be repeated. Adds to `metrics.scrape.urls`."},
+    {"--dcgm", "URL",
+     "Read GPU power from this DCGM exporter, for joules a token. May be repeated. Adds to "
+     "`metrics.scrape.dcgm_urls`."},
 });
 
 constexpr std::string_view quick_concurrency = "4";
@@ -145,6 +151,14 @@ class Editor {
         .put({.kind = Kind::text, .text = std::string{value}, .key = std::string{key}, .origin = origin});
   }
 
+  // A saved config has them already.
+  void add_items(std::string_view path, const std::vector<Node>& items) {
+    for (const Node& item : items) {
+      std::vector<Node>& all = collection(path, Kind::list, item.origin).children;
+      if (std::ranges::count(all, item.text, &Node::text) == 0) all.push_back(item);
+    }
+  }
+
   void edit_requests() {
     if (const auto chat = given("--chat"))
       set("api.type", text_node(chat->is_true() ? "chat" : "completion", chat->origin));
@@ -180,6 +194,16 @@ class Editor {
 
   void edit_reports() {
     add_targets(all_given("--slo"));
+    add_items("api.upstream_headers", all_given("--split-by"));
+    for (const auto& [flag, key] :
+         {std::pair{"--scrape", "metrics.scrape.urls"}, {"--dcgm", "metrics.scrape.dcgm_urls"}}) {
+      const std::vector<Node> urls = all_given(flag);
+      if (urls.empty() || !is_block("metrics")) continue;
+      // Beside a Prometheus, the check refuses them.
+      if (root_["metrics.type"].text != "prometheus")
+        set("metrics.type", text_node("scrape", urls.front().origin));
+      add_items(key, urls);
+    }
     if (const auto list = given("--goodput")) {
       const GoodputLimits limits = parse_goodput(list->text);
       Node constraints = map_node(list->origin);

@@ -39,6 +39,8 @@ bool lag_explains(const Record& record, Nanoseconds gathering) {
   return record.loop_lag >= least_stall && 2 * record.loop_lag >= gathering;
 }
 
+}  // namespace
+
 // Only a first attempt that fits a socket's buffer has nothing but the handshake to wait for.
 Duration late_write(const Record& record) {
   constexpr std::int64_t smallest_buffer = 16 << 10;
@@ -48,8 +50,6 @@ Duration late_write(const Record& record) {
   const Duration handshake = record.connect ? record.connect->tcp + record.connect->tls.value_or(0s) : 0s;
   return *record.sent - record.start - handshake;
 }
-
-}  // namespace
 
 RequestFigures figures_of(const Record& record) {
   const Usage& usage = record.usage;

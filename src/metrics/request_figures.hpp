@@ -15,6 +15,9 @@ RequestFigures figures_of(const Record& record);
 // How long its last attempt waited for a connection over TLS.
 Duration handshake_of(const Record& record);
 
+// How long the client took to write it, where that can be known.
+Duration late_write(const Record& record);
+
 // When the server was asked, from which latencies count: our retries and handshakes are not its time.
 inline Duration asked_at(const Record& record) {
   return record.start + record.retry_wait + handshake_of(record);

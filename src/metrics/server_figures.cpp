@@ -28,6 +28,7 @@ void ServerFigures::add(const StageMetrics& stage, const std::vector<GaugeSeries
   // Times are cut to milliseconds, so a sample in the stage's last one may be from after its end.
   const auto first = std::chrono::ceil<std::chrono::milliseconds>(stage.start).count();
   const auto last = std::chrono::floor<std::chrono::milliseconds>(stage.end).count();
+  std::optional<double> watts;
   for (const GaugeSeries& gauge : gauges) {
     const auto value_at = [&](std::int64_t time) {
       return gauge.values.begin() + (std::ranges::lower_bound(gauge.times_ms, time) - gauge.times_ms.begin());
@@ -35,7 +36,12 @@ void ServerFigures::add(const StageMetrics& stage, const std::vector<GaugeSeries
     if (value_at(first) >= value_at(last)) continue;
     std::vector<double>& values = gauges_[gauge.name];
     values.insert(values.end(), value_at(first), value_at(last));
+    if (gauge.name == "gpu_watts")
+      watts = std::accumulate(value_at(first), value_at(last), 0.0) /
+              static_cast<double>(value_at(last) - value_at(first));
   }
+  joules_ = joules_ && watts ? std::optional{*joules_ + *watts * to_seconds(stage.end - stage.start)}
+                             : std::nullopt;
 }
 
 std::optional<double> ServerFigures::total(std::string_view counter) const {

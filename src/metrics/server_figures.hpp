@@ -31,6 +31,9 @@ class ServerFigures {
   ServerStats histogram(std::string_view name) const;
   ServerStats gauge(std::string_view name) const;
 
+  // What the GPUs used. Absent unless their power is known for every stage.
+  std::optional<double> joules() const { return seconds_ > 0 ? joules_ : std::nullopt; }
+
  private:
   struct Histogram {
     double count = 0, sum = 0;
@@ -42,6 +45,7 @@ class ServerFigures {
   void add(const StageMetrics& stage, const std::vector<GaugeSeries>& gauges);
 
   double seconds_ = 0;
+  std::optional<double> joules_ = 0;
   std::map<std::string, double, std::less<>> counters_;
   std::map<std::string, Histogram, std::less<>> histograms_;
   std::map<std::string, std::vector<double>, std::less<>> gauges_;  // Sorted.

@@ -58,6 +58,7 @@ void describe(auto& io, Stored<Tags> auto& tags) {
   io.optional("label", tags.label);
   io.optional("adapter", tags.adapter);
   io.optional("url", tags.url);
+  io.optional("upstream", tags.upstream);
   io.optional("tenant", tags.tenant);
   io.optional("model", tags.model);
   io.optional("route", tags.route);
@@ -184,6 +185,8 @@ void describe_request(auto& io, Stored<Record> auto& record) {
   io.optional("client_output_tokens", record.client_output_tokens);
   io.sparse("usage", record.usage);
   io.optional("finish_reason", record.finish_reason);
+  io.optional("request_id", record.request_id);
+  io.optional("reply_id", record.reply_id);
   io.sparse("without_text", record.without_text);
   // Where the log does not say, a reply that ended in a tool call was free to.
   const bool is_implied = record.finish_reason == "tool_calls";

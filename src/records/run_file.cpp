@@ -232,6 +232,7 @@ void describe(auto& io, Stored<ReportPlan> auto& report) {
   io.optional("adapters", report.adapters);
   io.optional("labels", report.labels);
   io.optional("urls", report.urls);
+  io.optional("upstreams", report.upstreams);
   io.optional("sessions", report.sessions);
   if constexpr (!std::same_as<decltype(io), Decoder&>) {
     if (report.tool) io.raw(report.tool->name, report.tool->settings);

@@ -22,12 +22,20 @@ void describe(auto& io, Stored<HistogramGrowth> auto& histogram) {
   io.required("counts", histogram.counts);
 }
 
+void describe(auto& io, Stored<ReplicaMetrics> auto& replica) {
+  io.required("name", replica.name);
+  io.required("counters", replica.counters);
+  io.required("histograms", replica.histograms);
+}
+
 void describe(auto& io, Stored<StageMetrics> auto& stage) {
   io.required("stage", stage.stage);
   io.required("start_ns", stage.start);
   io.required("end_ns", stage.end);
   io.required("counters", stage.counters);
   io.required("histograms", stage.histograms);
+  if (std::same_as<decltype(io), Decoder&> || !stage.replicas.empty())
+    io.optional("replicas", stage.replicas);
 }
 
 void describe(auto& io, Stored<GaugeSeries> auto& gauge) {
@@ -55,7 +63,8 @@ ServerMetrics parse_server_metrics(std::string_view json) {
       parse_versioned<ServerMetrics>(without_byte_order_mark(json), file_version, "use a newer inferometer");
   const auto is_uneven = [](const HistogramGrowth& h) { return h.bounds.size() != h.counts.size(); };
   for (const StageMetrics& stage : metrics.stages) {
-    if (std::ranges::any_of(stage.histograms, is_uneven))
+    const auto has_uneven = [&](const auto& part) { return std::ranges::any_of(part.histograms, is_uneven); };
+    if (has_uneven(stage) || std::ranges::any_of(stage.replicas, has_uneven))
       throw Error{R"("bounds" and "counts" differ in length)"};
   }
   for (const GaugeSeries& gauge : metrics.gauges) {

@@ -406,6 +406,9 @@ void add_run_notes(Screen& screen, const RunInfo& info, const RunSections& secti
         info.report.window ? "over whole stages, not the window: " + describe_server_metrics(*server, nullptr)
                            : describe_server_metrics(*server, &figures);
     screen.entry("Server says", text, server->problems.empty() ? Style::plain : Style::warning);
+    if (const std::string energy = describe_energy(*server, figures, info.report.gpus);
+        !energy.empty() && !info.report.window)
+      screen.entry("Energy", energy);
   }
   screen.set_need(Need::extra);
   if (!info.prediction) add_client(screen, info, sections.summary);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,14 @@ struct Grouping {
   std::string Tags::* tag;
   GroupReports ReportPlan::* switches;
   std::string (*file_name)(const RunInfo& info, const std::string& name);
+  // The replies name its parts. They come and go as a router pleases, so they have no say in the run's
+  // verdict.
+  bool is_from_replies = false;
 };
+
+// Of a grouping from replies, whose header may turn out to differ for every request.
+constexpr std::size_t max_named_parts = 256;
+constexpr std::string_view other_parts = "(others)";
 
 // Distinct for distinct names, and holds no "/".
 std::string escaped_name(const RunInfo& info, const std::string& name);
@@ -29,6 +37,7 @@ inline constexpr std::array groupings{
     Grouping{"url", "URL", &Tags::url, &ReportPlan::urls, url_number},
     Grouping{"tenant", "Tenant", &Tags::tenant, &ReportPlan::labels, escaped_name},
     Grouping{"model", "Model", &Tags::model, &ReportPlan::labels, escaped_name},
-    Grouping{"route", "Route", &Tags::route, &ReportPlan::labels, escaped_name}};
+    Grouping{"route", "Route", &Tags::route, &ReportPlan::labels, escaped_name},
+    Grouping{"upstream", "Upstream", &Tags::upstream, &ReportPlan::upstreams, escaped_name, true}};
 
 }  // namespace inferometer::report

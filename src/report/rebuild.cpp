@@ -16,20 +16,6 @@
 namespace inferometer::report {
 namespace {
 
-void warn_of_gaps(const records::LogSummary& summary, const std::string& file) {
-  if (summary.torn) {
-    log::warning({.file = file,
-                  .problem = "ends in the middle of a write; every whole record before that is used",
-                  .hint = "a kill or a full disk leaves it so"});
-  }
-  if (summary.skipped > 0) {
-    log::warning(
-        {.file = file,
-         .problem = fmt::format("left out {} of an unknown phase", count_of(summary.skipped, "record")),
-         .hint = "a newer inferometer can report them"});
-  }
-}
-
 // A stage whose records are not all there is treated like one that a kill cut short.
 bool mark_short_stages(records::RunFile& run, const std::vector<std::uint64_t>& found,
                        const std::string& file) {
@@ -112,6 +98,20 @@ void publish_as(metrics::Peer peer, const StoredRun& run, const std::filesystem:
 }
 
 }  // namespace
+
+void warn_of_gaps(const records::LogSummary& summary, const std::string& file) {
+  if (summary.torn) {
+    log::warning({.file = file,
+                  .problem = "ends in the middle of a write; every whole record before that is used",
+                  .hint = "a kill or a full disk leaves it so"});
+  }
+  if (summary.skipped > 0) {
+    log::warning(
+        {.file = file,
+         .problem = fmt::format("left out {} of an unknown phase", count_of(summary.skipped, "record")),
+         .hint = "a newer inferometer can report them"});
+  }
+}
 
 StoredRun read_run(const RunFolder& source, const ReportChanges& changes, const Tally::Listener& listener) {
   records::RunFile run = records::read_run_file(source.path(run_file));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "metrics/peers.hpp"
+#include "records/log.hpp"
 #include "report/publisher.hpp"
 #include "report/tally.hpp"
 
@@ -18,6 +19,8 @@ struct StoredRun {
   std::vector<std::uint64_t> record_counts;  // In the log, by stage.
   bool lost_records = false;                 // The log has fewer than the run wrote.
 };
+
+void warn_of_gaps(const records::LogSummary& summary, const std::string& file);
 
 // Alters what the run asked to have reported.
 using ReportChanges = std::function<void(RunInfo&)>;

@@ -21,6 +21,7 @@
 #include "report/groupings.hpp"
 #include "report/parts.hpp"
 #include "report/sessions/tally.hpp"
+#include "report/tail/tails.hpp"
 
 namespace inferometer::report {
 
@@ -84,7 +85,11 @@ struct RunSections {
   std::optional<metrics::SearchState> search;
   std::optional<SessionSections> sessions;
   std::vector<metrics::Accuracy> accuracy;
+  RunTails tails;
 };
+
+// Null if it has no records.
+const metrics::Figures* figures_of_stage(const RunSections& sections, std::uint32_t stage);
 
 // Whether a threshold failed, a score is under its minimum, or a search has no answer.
 bool missed_target(const RunSections& sections);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -70,6 +71,19 @@ void write_successes(json::Writer& json, const ServerFigures& figures) {
   for (const char* key : {"prompt_tokens_cached", "corrupted_requests"}) number(key, figures.total(key));
 }
 
+std::optional<double> joules_per(const ServerFigures& figures, std::optional<double> amount) {
+  return amount > 0 ? times(figures.joules(), 1 / *amount) : std::nullopt;
+}
+
+void write_energy(json::Writer& json, const ServerFigures& figures, const metrics::Figures* client) {
+  json.field("gpus", figures.gauge("gpu_count").mean);
+  json.field("mean_watts", joules_per(figures, figures.seconds()));
+  json.field("joules", figures.joules());
+  json.field("joules_per_output_token",
+             client ? joules_per(figures, client->total(Metric::output_tokens)) : std::nullopt);
+  json.field("joules_per_total_token", client ? joules_per(figures, client->total_tokens()) : std::nullopt);
+}
+
 // More suggests other clients, and fewer a replica that was not scraped.
 std::string disagreement(std::uint64_t counted, const metrics::Figures& client) {
   using metrics::Count;
@@ -88,19 +102,22 @@ std::optional<ServerMetrics> read_server_metrics(const RunFolder& run) {
   return records::read_server_metrics_file(run.path(server_metrics_file));
 }
 
-void save_server_metrics(const RunFolder& run, const ServerMetrics& metrics) {
+void save_server_metrics(const RunFolder& run, const ServerMetrics& metrics, const RunSections* sections) {
   replace_file(run.path(server_metrics_file), records::to_json(metrics));
   if (metrics.summary && !metrics.stages.empty()) {
-    replace_file(run.path("summary_prometheus_metrics.json"), prometheus_json(metrics, std::nullopt));
+    replace_file(run.path("summary_prometheus_metrics.json"),
+                 prometheus_json(metrics, std::nullopt, sections ? &sections->summary.figures : nullptr));
   }
   if (!metrics.per_stage) return;
   for (const StageMetrics& stage : metrics.stages) {
-    replace_file(run.path(fmt::format("stage_{}_prometheus_metrics.json", stage.stage)),
-                 prometheus_json(metrics, stage.stage));
+    replace_file(
+        run.path(fmt::format("stage_{}_prometheus_metrics.json", stage.stage)),
+        prometheus_json(metrics, stage.stage, sections ? figures_of_stage(*sections, stage.stage) : nullptr));
   }
 }
 
-std::string prometheus_json(const ServerMetrics& metrics, std::optional<std::uint32_t> stage) {
+std::string prometheus_json(const ServerMetrics& metrics, std::optional<std::uint32_t> stage,
+                            const metrics::Figures* client) {
   const ServerFigures figures{metrics, stage};
   return json_object([&](json::Writer& json) {
     json.field("benchmark_time_seconds", figures.seconds());
@@ -109,7 +126,23 @@ std::string prometheus_json(const ServerMetrics& metrics, std::optional<std::uin
     json.key("failures").object([] {});
     json.field("source", name_of(metrics.source));
     write_list(json, "problems", metrics.problems);
+    if (figures.joules()) json.key("energy").object([&] { write_energy(json, figures, client); });
   });
+}
+
+std::string describe_energy(const ServerMetrics& metrics, const metrics::Figures& client,
+                            std::optional<std::int64_t> gpus) {
+  const ServerFigures figures{metrics, std::nullopt};
+  if (!figures.joules()) return {};
+  const double read = std::clamp(figures.gauge("gpu_count").median.value_or(0), 0.0, 1e9);
+  const std::optional<double> per_output = joules_per(figures, client.total(Metric::output_tokens));
+  std::string text = per_output ? rounded(per_output) + " J per output token"
+                                : rounded(joules_per(figures, client.total_tokens())) + " J per token";
+  text += fmt::format(", at a mean of {} W over {}", rounded(joules_per(figures, figures.seconds())),
+                      count_of(static_cast<std::uint64_t>(read), "GPU"));
+  if (gpus && *gpus != std::llround(read))
+    text += fmt::format(", and not the {} of --gpus: choose them with metrics.scrape.dcgm_gpus", *gpus);
+  return text;
 }
 
 std::string describe_server_metrics(const ServerMetrics& metrics, const metrics::Figures* client) {

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "metrics/request_figures.hpp"
+#include "metrics/tail/causes.hpp"
 #include "metrics/validity_checks.hpp"
 #include "report/search_report.hpp"
 
@@ -225,12 +226,21 @@ void Tally::add(const Record& record) {
   for (std::size_t i = 0; i < groupings.size(); ++i) {
     const std::string& name = record.tags.*groupings[i].tag;
     if (name.empty()) continue;
-    add_to(stage.parts.at(i, name, info_.report));
+    add_to(stage.parts.at(i, groupings[i].is_from_replies ? bounded_name(name) : std::string_view{name},
+                          info_.report));
     stage.parts.grew_by(256 + sizeof(double) * record.chunks.size());
   }
-  if (!counts || !succeeded) return;
+  if (!counts) return;
+  stage.sampler.add(record, request);
+  tails_.slowest.add(record, request);
+  if (!succeeded) return;
   shapes_.prompts.add(request.prompt_tokens);
   shapes_.outputs.add(request.output_tokens);
+}
+
+std::string_view Tally::bounded_name(const std::string& name) {
+  if (names_from_replies_.size() < max_named_parts) names_from_replies_.insert(name);
+  return names_from_replies_.contains(name) ? std::string_view{name} : other_parts;
 }
 
 void Tally::Gathered::add(const Record& record, const RequestFigures& request, metrics::Sighting prompt) {
@@ -268,6 +278,7 @@ void Tally::close(std::uint32_t number, Stage& stage) {
     close_parts(stage, nullptr);
     return;
   }
+  tails_.stages.push_back(metrics::tail::find_causes(number, stage.sampler.finish()));
   Section section = stage_section(number, stage.all);
   stage.all = Gathered{info_.report};  // The parts need the room.
   close_parts(stage, &section);
@@ -315,10 +326,12 @@ void Tally::close_parts(Stage& stage, Section* section) {
     if (section == nullptr || !gathered.group.has_requests()) return;
 
     const Section own = stage_part(*section, part, gathered);
-    metrics::follow_part(section->validity,
-                         fmt::format("{} {}", groupings[part.grouping].heading, excerpt(part.name, 100)),
-                         own.validity, own.figures.attempts());
-    rates.at(part.grouping).add(own.figures);
+    if (!groupings[part.grouping].is_from_replies) {
+      metrics::follow_part(section->validity,
+                           fmt::format("{} {}", groupings[part.grouping].heading, excerpt(part.name, 100)),
+                           own.validity, own.figures.attempts());
+      rates.at(part.grouping).add(own.figures);
+    }
     of_run.closing_pace = own.figures.pace;
     of_run.judge.add(*own.stage, own.validity);
     if (info_.load.search) of_run.points[*own.stage] = own.validity;
@@ -362,6 +375,7 @@ bool Tally::wants_file(const Part& stage_part) const {
 RunSections Tally::sections() {
   close_through(UINT32_MAX);
   RunSections sections{.shapes = shapes_, .summary = summary(), .stages = std::exchange(closed_, {})};
+  sections.tails = std::move(tails_);
   sections.accuracy = accuracy_.phases();
   if (const auto turns = turn_accuracy_.result()) sections.accuracy.insert(sections.accuracy.begin(), *turns);
   sections.sessions = sessions_.sections(percentiles_);

@@ -5,9 +5,13 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "metrics/group.hpp"
+#include "metrics/tail/sampler.hpp"
 #include "model/record.hpp"
 #include "report/parts.hpp"
 #include "report/sections.hpp"
@@ -62,6 +66,7 @@ class Tally {
 
     Gathered all;
     PartTallies<Gathered> parts;
+    metrics::tail::Sampler sampler;
   };
   // Over the closed stages.
   struct RunPart {
@@ -76,6 +81,7 @@ class Tally {
     std::map<std::uint32_t, metrics::Validity> points;  // Of a search, which is judged by its best.
   };
 
+  std::string_view bounded_name(const std::string& name);
   void close(std::uint32_t number, Stage& stage);
   Section stage_section(std::uint32_t number, const Gathered& all);
   void close_parts(Stage& stage, Section* section);
@@ -97,10 +103,12 @@ class Tally {
   metrics::Group whole_{info_.report};
   metrics::Pace pace_;
   PartTallies<RunPart> parts_{part_bytes_};
+  std::set<std::string> names_from_replies_;
   metrics::Repeats repeats_;
   metrics::SchemaUses schema_uses_;
   WarmupCounts warmup_;
   Shapes shapes_;
+  RunTails tails_;
   SessionTally sessions_{info_};
   metrics::AccuracyTally accuracy_{info_};
   metrics::TurnAccuracy turn_accuracy_;

@@ -30,6 +30,14 @@ json::View usage_object(const json::View& json) {
   return json["meta_info"];
 }
 
+std::string_view id_in(const json::View& json) {
+  if (const json::View id = json["id"]) return id.text();
+  for (const std::string_view holder : {"message", "response", "meta_info"}) {
+    if (const json::View id = json[holder]["id"]) return id.text();
+  }
+  return {};
+}
+
 // The cause may stand after a long copy of the request and the output.
 std::string cause_in(const json::View& json, std::string_view text) {
   for (const json::View& cause : {json["response"]["error"], json["meta_info"]["finish_reason"]}) {
@@ -191,6 +199,7 @@ void ReplyDecoder::take_json(std::string_view text) {
   const std::size_t text_before = reply_.text.size();
   const std::int64_t pieces_before = earlier_.pieces;
   api_.read_event(*json, event);
+  if (reply_.id.empty()) reply_.id = excerpt(id_in(*json), 200);
   // Only OpenAI's choices come in pieces. A stream's first is often unlike the rest.
   if (earlier_.pieces == pieces_before + 1 && ++misses_ % 8 == 2 && !reply_.bodies)
     pattern_.learn(text, event, std::string_view{reply_.text}.substr(text_before));

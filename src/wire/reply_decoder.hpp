@@ -28,6 +28,7 @@ struct Reply {
   std::optional<Duration> first_answer;
   Usage usage;
   std::string finish_reason;
+  std::string id;  // The server's own name for it.
   std::optional<RequestError> error;
   std::string received;          // With an error: the last 2 KiB of the body, up to the fault.
   std::optional<Bodies> bodies;  // Without the request.

@@ -53,7 +53,14 @@ def two_stages(*flags: Any) -> Any:
 def test_the_page_opens_offline_and_agrees_with_the_json(page: Browser) -> None:
     result = two_stages(*LENGTHS)
     show(page, result.folder)
-    assert page.texts("h2") == ["Latency against throughput", "Percentiles", "Timeline", "Lengths", "Setup"]
+    assert page.texts("h2") == [
+        "Latency against throughput",
+        "Percentiles",
+        "Why is the tail slow?",
+        "Timeline",
+        "Lengths",
+        "Setup",
+    ]
     assert page.texts("#latency-against-throughput figcaption") == LOAD_CHARTS
     assert page.texts("section > :first-child")[0] == page.texts(".verdict")[0]
     assert "48 succeeded, 0 failed" in page.texts(".verdict")[0]

@@ -64,7 +64,9 @@ Record random_record(Rng rng) {
   record.cancelled_on_purpose = rng.below(2) == 0;
   record.retries = static_cast<std::uint32_t>(rng.below(3));
   record.resends = static_cast<std::uint32_t>(rng.below(3));
-  record.tags = {text(), text(), text()};
+  record.tags = {text(), text(), text(), text()};
+  record.request_id = text();
+  record.reply_id = text();
   for (auto n = rng.below(3); n > 0; --n) {
     record.media.push_back({static_cast<MediaKind>(rng.below(3)), maybe(number()), maybe(number()),
                             maybe(number()), maybe(number()), maybe(rng.uniform())});

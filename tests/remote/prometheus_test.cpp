@@ -74,7 +74,7 @@ TEST(MetricsTally, AFirstSampleCountsOnlyIfTheSeriesWasKnownToBeAbsent) {
 
 TEST(MetricsTally, ThinsALongGaugeEvenly) {
   MetricsTally tally{{}};
-  for (int i = 0; i < 50'000; ++i) tally.add_gauge(measure_named("queue_len"), {i * 1ms, 0});
+  for (int i = 0; i < 50'000; ++i) tally.add_gauge("queue_len", {i * 1ms, 0});
   const std::vector<std::int64_t> times = tally.result().gauges.at(0).times_ms;
   ASSERT_EQ(times.size(), 12'500);
   for (std::size_t i = 0; i < times.size(); ++i) ASSERT_EQ(times[i], 4 * i);

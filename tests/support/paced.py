@@ -68,5 +68,10 @@ def paced_server(command, entry_point, env):
         server = PacedServer(f"http://127.0.0.1:{port}", folder)
         paths = f"{Path(__file__).parent / 'paced_workers'}:{folder}"
         env = env | {"PACED_FOLDER": folder, "PYTHONPATH": paths, "GLOO_SOCKET_IFNAME": "lo"}
-        with serving([*command, "--host", "127.0.0.1", "--port", port], server.url + "/health", env):
+        with serving(
+            [*command, "--host", "127.0.0.1", "--port", port],
+            server.url + "/health",
+            env,
+            folder / "server.log",
+        ):
             yield server

@@ -6,6 +6,7 @@
 #include "base/header_name.hpp"
 #include "base/json_text.hpp"
 #include "base/text.hpp"
+#include "config/secrets.hpp"
 #include "config/sections/sections.hpp"
 #include "config/writer.hpp"
 
@@ -44,6 +45,15 @@ Setting api_section() {
           .used_with("data.type", session_data),
       text("session_token_header_key", "A reply header to send back in the session's later requests.")
           .used_with("data.type", session_data),
+      text("request_id_header",
+           "The reply header to record as a request's id. Unset: `x-request-id`, `request-id`, "
+           "`x-litellm-call-id`, `x-amzn-requestid`, `apim-request-id` or `x-correlation-id`."),
+      list_of(text("upstream_headers",
+                   "The reply headers that say who served a request, to record and split the reports by. "
+                   "Unset: `x-inference-pod`, `target-pod`, `x-pod-name`, `x-pod`, `x-replica`, "
+                   "`x-replica-id`, `x-gateway-destination-endpoint`, `x-upstream`, `x-upstream-addr`, "
+                   "`x-upstream-host`, `x-upstream-server`, `x-backend`, `x-backend-server`, "
+                   "`x-litellm-model-api-base` or `x-served-by`.")),
       object("extra_body", "Merged into every request body, with types kept. A null removes that field.")
           .secret(Secrecy::body_fields),
       structured_output_block(),
@@ -96,6 +106,16 @@ std::optional<Duration> read_slo_header(Node& api, std::string_view metric, Find
   return std::nullopt;
 }
 
+std::string read_recorded_header(const Node& name, const ApiPlan& api, Findings& findings) {
+  if (!is_header_name(name.text)) {
+    findings.refuse(name, "is not a header name", "give only the name, such as x-upstream-addr");
+  } else if (is_credential_header(name.text) || equal_ignoring_case(name.text, api.session_token_header)) {
+    findings.refuse(name, "names a header that may hold a credential, which is never recorded",
+                    "have the gateway send the value under another name");
+  }
+  return name.text;
+}
+
 std::string read_response_format(const Node& format) {
   if (!format.is_set()) return {};
   if (format["type"].text == "json_object") return R"({"type":"json_object"})";
@@ -137,6 +157,10 @@ void read_api(Node& api, Plan& plan, Findings& findings) {
   plan.api.headers = read_headers(api.at("headers"), findings);
   plan.api.session_id_header = read_header_name(api["session_id_header_key"], findings);
   plan.api.session_token_header = read_header_name(api["session_token_header_key"], findings);
+  if (const Node& name = api["request_id_header"]; name.is_set())
+    plan.api.request_id_header = read_recorded_header(name, plan.api, findings);
+  for (const Node& name : api["upstream_headers"].children)
+    plan.api.upstream_headers.push_back(read_recorded_header(name, plan.api, findings));
   plan.api.response_format = read_response_format(api["response_format"]);
   plan.api.documents = api["documents"].optional_integer().value_or(plan.api.documents);
   if (plan.api.streaming && !traits.generates())

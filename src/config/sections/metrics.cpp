@@ -53,18 +53,26 @@ std::optional<MetricsAddress> read_metrics_address(const Node& node, Plan& plan,
   return MetricsAddress{url->address, "Basic " + url->basic_credentials};
 }
 
-ServerMetricsPlan read_scrape(const Node& scrape, Plan& plan, Findings& findings) {
-  ServerMetricsPlan metrics;
-  metrics.interval = scrape["interval"].optional_seconds().value_or(metrics.interval);
-  for (const Node& node : scrape["urls"].children) {
+std::vector<MetricsAddress> read_pages(const Node& urls, Plan& plan, Findings& findings) {
+  std::vector<MetricsAddress> pages;
+  for (const Node& node : urls.children) {
     std::optional<MetricsAddress> address = read_metrics_address(node, plan, findings);
     if (!address) continue;
     if (std::ranges::count(address->url, '/') == 2) address->url += "/metrics";
-    if (std::ranges::count(metrics.addresses, address->url, &MetricsAddress::url) > 0) {
+    if (std::ranges::count(pages, address->url, &MetricsAddress::url) > 0) {
       findings.refuse(node, "is listed twice, which would count its requests twice");
     }
-    metrics.addresses.push_back(*address);
+    pages.push_back(*address);
   }
+  return pages;
+}
+
+ServerMetricsPlan read_scrape(const Node& scrape, Plan& plan, Findings& findings) {
+  ServerMetricsPlan metrics;
+  metrics.interval = scrape["interval"].optional_seconds().value_or(metrics.interval);
+  metrics.addresses = read_pages(scrape["urls"], plan, findings);
+  metrics.dcgm_addresses = read_pages(scrape["dcgm_urls"], plan, findings);
+  for (const Node& gpu : scrape["dcgm_gpus"].children) metrics.dcgm_gpus.push_back(gpu.text);
   return metrics;
 }
 
@@ -153,6 +161,10 @@ Setting metrics_section() {
                 list_of(text("urls", "The pages to read. None: the server's own at each of the run's URLs.")
                             .secret(Secrecy::url))
                     .defaults_to("[]"),
+                list_of(text("dcgm_urls", "DCGM exporters, whose GPUs' power gives joules a token.")
+                            .secret(Secrecy::url)),
+                list_of(text("dcgm_gpus",
+                             "The GPUs that count, each by its number, its UUID or its pod. Unset: all.")),
             })
           .needs("type", {"scrape"}),
   };

@@ -35,6 +35,8 @@ Setting request_lifecycle_block() {
       report_switch("per_label_stage", "The same for each stage.", false),
       report_switch("per_url", "Writes a report on each URL, if the run has several.", true),
       report_switch("per_url_stage", "The same for each stage.", false),
+      report_switch("per_upstream", "Writes a report on each upstream that the replies' headers name.", true),
+      report_switch("per_upstream_stage", "The same for each stage.", false),
       list_of(number("percentiles", "The percentiles to report.").at_least(0).at_most(100))
           .defaults_to("[0.1, 1, 5, 10, 25, 50, 75, 90, 95, 99, 99.9]"),
       boolean("use_server_output_tokens",
@@ -138,6 +140,7 @@ void read_report(const Node& report, Plan& plan, Findings& findings) {
   plan.report.adapters = {requests["per_adapter"].is_true(), requests["per_adapter_stage"].is_true()};
   plan.report.labels = {requests["per_label"].is_true(), requests["per_label_stage"].is_true()};
   plan.report.urls = {requests["per_url"].is_true(), requests["per_url_stage"].is_true()};
+  plan.report.upstreams = {requests["per_upstream"].is_true(), requests["per_upstream_stage"].is_true()};
   const Node& sessions = report["session_lifecycle"];
   plan.report.sessions = {sessions["summary"].is_true(), sessions["per_stage"].is_true(),
                           sessions["per_session"].is_true()};

@@ -48,6 +48,7 @@ void Exchange::attempt(Instant at) {
   retry_after_.reset();
   content_encoding_.clear();
   session_token_.clear();
+  headers_ = {};
   decoder_.emplace(wire::api_for(request_->api), record().bodies.has_value(),
                    wire::Allowance{record().max_tokens, record().request_bytes});
   was_urgent_ = is_closing_ = decoder_->is_near_limit();
@@ -98,8 +99,11 @@ void Exchange::on_header(std::string_view name, std::string_view value) {
     if (delay && (!retry_after_ || equal_ignoring_case(name, "retry-after-ms"))) retry_after_ = delay;
   }
   if (status_ / 100 == 3 && equal_ignoring_case(name, "Location")) decoder_->set_location(value);
-  if (request_->session && equal_ignoring_case(name, context_.plan->api.session_token_header))
+  if (request_->session && equal_ignoring_case(name, context_.plan->api.session_token_header)) {
     session_token_ = value;
+  } else {
+    headers_.add(context_.plan->api, name, value);
+  }
   if (equal_ignoring_case(name, "Content-Encoding") && !equal_ignoring_case(value, "identity")) {
     content_encoding_ = excerpt(value, 40);
   }
@@ -208,6 +212,8 @@ void Exchange::finish(wire::Reply reply, Instant at, Outcome outcome) {
   record().read_lag = read_lag_;
   record().loop_lag = loop_lag_;
   record().kernel_timestamps = kernel_timestamps_;
+  record().request_id = headers_.take_request_id();
+  record().tags.upstream = headers_.take_upstream();
   std::string{}.swap(request_->bytes);
   context_.owner.on_finished(
       *this, std::make_unique<Finished>(std::move(request_), std::move(reply), std::move(session_token_)));

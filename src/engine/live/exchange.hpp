@@ -8,6 +8,7 @@
 #include "model/plan.hpp"
 #include "net/http_client.hpp"
 #include "wire/reply_decoder.hpp"
+#include "wire/reply_headers.hpp"
 
 namespace inferometer::engine {
 
@@ -86,6 +87,7 @@ class Exchange final : private net::HttpExchange {
   int status_ = 0;
   std::optional<Duration> retry_after_;
   std::string content_encoding_, session_token_;
+  wire::ReplyHeaders headers_;
 };
 
 }  // namespace inferometer::engine

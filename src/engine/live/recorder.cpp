@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "engine/live/texts.hpp"
 #include "engine/live/tracing/spans.hpp"
 #include "model/sample.hpp"
@@ -72,6 +73,7 @@ Record& Recorder::complete(Finished& finished) const {
   // Or an embedding among a log's chats would pass for a reply of unknown length.
   if (generates_ && !traits_of(finished.request->api).generates()) record.usage.completion_tokens = 0;
   record.finish_reason = std::move(reply.finish_reason);
+  record.reply_id = std::move(reply.id);
   const bool is_measured = record.outcome == Outcome::success && record.id.phase == Phase::measure;
   if (is_measured && reply.generated) {
     count_tokens(record, reply);
@@ -100,6 +102,10 @@ void Recorder::redact_all(Record& record) const {
   if (record.error) redact(record.error->message, secrets_);
   redact(record.received, secrets_);
   redact(record.finish_reason, secrets_);
+  for (std::string* name : {&record.request_id, &record.reply_id, &record.tags.upstream})
+    redact(*name, secrets_);
+  // A part must have the same name in a live run as in one that is read back.
+  if (!record.tags.upstream.empty()) record.tags.upstream = printable(record.tags.upstream);
   if (!record.bodies) return;
   // A live reply may quote a secret, and is then part of the next request.
   redact(record.bodies->request, record.turn ? secrets_ : body_secrets_);

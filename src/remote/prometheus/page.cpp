@@ -11,21 +11,6 @@
 namespace inferometer::remote {
 namespace {
 
-Page page_at(const MetricsAddress& address, const MetricsCollector::Setup& setup) {
-  const ServerPlan& server = setup.server;
-  Page page;
-  page.url = page.request.url = address.url;
-  page.request.tls = {server.cert_path, server.key_path, server.ca_path, server.verify_tls};
-  page.request.as_the_load = true;
-  page.request.timeout = 5s;
-  if (!address.authorization.empty()) {
-    page.request.headers = {{"Authorization", address.authorization}};
-  } else if (std::ranges::count(all_urls(server), origin_of(address.url), origin_of) > 0) {
-    page.request.headers = setup.server_headers;  // The server's key goes to no other host.
-  }
-  return page;
-}
-
 std::string_view model_of(const Exposition::Sample& sample) {
   for (const Server& server : servers()) {
     if (server.metrics == nullptr) continue;
@@ -85,6 +70,21 @@ std::string Page::only_model() {
   for (const Exposition::Sample& sample : page.samples) models.insert(model_of(sample));
   models.erase("");
   return models.size() == 1 ? std::string{*models.begin()} : "";
+}
+
+Page page_at(const MetricsAddress& address, const MetricsCollector::Setup& setup) {
+  const ServerPlan& server = setup.server;
+  Page page;
+  page.url = page.request.url = address.url;
+  page.request.tls = {server.cert_path, server.key_path, server.ca_path, server.verify_tls};
+  page.request.as_the_load = true;
+  page.request.timeout = 5s;
+  if (!address.authorization.empty()) {
+    page.request.headers = {{"Authorization", address.authorization}};
+  } else if (std::ranges::count(all_urls(server), origin_of(address.url), origin_of) > 0) {
+    page.request.headers = setup.server_headers;  // The server's key goes to no other host.
+  }
+  return page;
 }
 
 std::vector<Page> pages_of(const MetricsCollector::Setup& setup) {

@@ -24,6 +24,7 @@ struct Page {
   std::string url;
   HttpClient client;
   std::optional<Duration> read_at;
+  bool has_gpus = false;
   // Kept once chosen: a server that has two spellings must not be counted under both.
   std::map<std::string_view, const Spelling*> spellings;
 
@@ -35,6 +36,8 @@ struct Page {
   // just one.
   std::string only_model();
 };
+
+Page page_at(const MetricsAddress& address, const MetricsCollector::Setup& setup);
 
 // Those that are to be scraped, or else each server's own.
 std::vector<Page> pages_of(const MetricsCollector::Setup& setup);

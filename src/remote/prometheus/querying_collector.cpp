@@ -185,7 +185,7 @@ class QueryingCollector final : public MetricsCollector {
     for (StoredSeries& series : with_other_terms(find(gauge, from), from))
       replicas.push_back(std::move(series.points));
     for (const Point& point : combine_replicas(gauge, replicas, setup_.plan.interval)) {
-      if (point.time >= 0s) tally_.add_gauge(gauge, point);
+      if (point.time >= 0s) tally_.add_gauge(gauge.name, point);
     }
   }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/names.hpp"
 
 namespace inferometer::remote {
 namespace {
@@ -15,6 +16,20 @@ namespace {
 constexpr std::size_t max_gauge_points = 20'000;
 constexpr std::size_t max_problems = 20;
 constexpr std::size_t max_series = 1'000'000;
+constexpr std::size_t max_replicas = 256;
+
+// What is also kept for each replica.
+constexpr auto replica_measures =
+    name_list("requests", "output_tokens", "num_preemptions", "request_queue_time", "time_to_first_token",
+              "inter_token_latency", "request_latency");
+
+std::string_view replica_of(const MetricsTally::Series& series) {
+  for (const std::string_view name :
+       {series.server, label_of(series.labels, "pod"), label_of(series.labels, "instance")}) {
+    if (!name.empty()) return name;
+  }
+  return {};
+}
 
 // Absent outside the replica's life.
 std::optional<double> value_near(const std::vector<Point>& points, Duration time, Duration reach) {
@@ -95,22 +110,41 @@ void MetricsTally::add_count(const Series& series, Point sample, std::optional<D
   Point& latest = latest_.try_emplace(key, Point{absent_at.value_or(sample.time), 0}).first->second;
   const Point before = std::exchange(latest, sample);
   Stage* stage = stage_between(before.time, sample.time);
+  const bool was_reset = sample.value < before.value;
+  const double growth = was_reset ? sample.value : sample.value - before.value;
+  if (series.measure.name == "num_preemptions") {
+    add_preemptions({before.time, 0});
+    add_preemptions({sample.time, growth});
+  }
   if (stage == nullptr) return;
 
-  const bool was_reset = sample.value < before.value;
   if (was_reset) note("a server's counters were reset, and what it counted just before that is lost");
-  const double growth = was_reset ? sample.value : sample.value - before.value;
   Growth& total = stage->growth[series.measure.name];
   if (series.part == "_bucket") {
     const std::optional<double> bound = sample_value(label_of(series.labels, "le"));
     if (bound && std::isfinite(*bound)) total.buckets[*bound] += growth;
-  } else {
-    (series.part == "_sum" ? total.sum : total.total) += growth;
+    return;
+  }
+  const auto field = series.part == "_sum" ? &Growth::sum : &Growth::total;
+  total.*field += growth;
+  const std::string_view replica = replica_of(series);
+  if (std::ranges::count(replica_measures, series.measure.name) > 0 &&
+      (stage->by_replica.size() < max_replicas || stage->by_replica.contains(replica)))
+    stage->by_replica[std::string{replica}][series.measure.name].*field += growth;
+}
+
+void MetricsTally::add_preemptions(Point growth) {
+  preemptions_[growth.time] += growth.value;
+  if (preemptions_.size() < max_gauge_points) return;
+  for (auto at = preemptions_.begin(); at != preemptions_.end() && std::next(at) != preemptions_.end();
+       ++at) {
+    std::next(at)->second += at->second;
+    at = preemptions_.erase(at);
   }
 }
 
-void MetricsTally::add_gauge(const Measure& gauge, Point point) {
-  Gauge& kept = gauges_[gauge.name];
+void MetricsTally::add_gauge(std::string_view name, Point point) {
+  Gauge& kept = gauges_[name];
   if (kept.seen++ % kept.stride != 0) return;
   kept.points.push_back(
       {point.time, std::max(point.value, 0.0)});  // A difference's sides can be out of step.
@@ -126,31 +160,44 @@ void MetricsTally::note(const std::string& problem, std::string hint) {
   log::warning({.problem = "server metrics: " + problem, .hint = std::move(hint)});
 }
 
+void MetricsTally::write_growths(const Growths& growths, auto& into) {
+  for (const auto& [name, growth] : growths) {
+    if (measure_named(name).kind == Measure::Kind::counter) {
+      into.counters.push_back({std::string{name}, growth.total});
+      continue;
+    }
+    HistogramGrowth histogram{std::string{name}, growth.total, growth.sum};
+    for (const auto& [bound, count] : growth.buckets) {
+      histogram.bounds.push_back(bound);
+      histogram.counts.push_back(count);
+    }
+    into.histograms.push_back(std::move(histogram));
+  }
+}
+
 ServerMetrics MetricsTally::result() const {
   ServerMetrics metrics = head_;
   for (const Stage& stage : stages_) {
     if (!stage.result) continue;
-    metrics.stages.push_back({stage.result->stage, stage.result->start, stage.result->end});
-    for (const auto& [name, growth] : stage.growth) {
-      if (measure_named(name).kind == Measure::Kind::counter) {
-        metrics.stages.back().counters.push_back({std::string{name}, growth.total});
-        continue;
-      }
-      HistogramGrowth histogram{std::string{name}, growth.total, growth.sum};
-      for (const auto& [bound, count] : growth.buckets) {
-        histogram.bounds.push_back(bound);
-        histogram.counts.push_back(count);
-      }
-      metrics.stages.back().histograms.push_back(std::move(histogram));
-    }
+    StageMetrics& whole = metrics.stages.emplace_back(
+        StageMetrics{stage.result->stage, stage.result->start, stage.result->end});
+    write_growths(stage.growth, whole);
+    if (stage.by_replica.size() < 2) continue;
+    for (const auto& [name, growths] : stage.by_replica)
+      write_growths(growths, whole.replicas.emplace_back(ReplicaMetrics{name}));
   }
+  const auto add_point = [&](Point point) {
+    GaugeSeries& series = metrics.gauges.back();
+    series.times_ms.push_back(std::chrono::floor<std::chrono::milliseconds>(point.time).count());
+    series.values.push_back(std::round(point.value * 1e6) / 1e6);
+  };
   for (const auto& [name, gauge] : gauges_) {
-    GaugeSeries& series = metrics.gauges.emplace_back();
-    series.name = name;
-    for (const Point& point : gauge.points) {
-      series.times_ms.push_back(std::chrono::floor<std::chrono::milliseconds>(point.time).count());
-      series.values.push_back(std::round(point.value * 1e6) / 1e6);
-    }
+    metrics.gauges.push_back({std::string{name}});
+    std::ranges::for_each(gauge.points, add_point);
+  }
+  if (std::ranges::any_of(preemptions_, [](const auto& growth) { return growth.second > 0; })) {
+    metrics.gauges.push_back({"new_preemptions"});
+    for (const auto& [time, count] : preemptions_) add_point({time, count});
   }
   return metrics;
 }

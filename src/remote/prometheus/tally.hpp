@@ -56,7 +56,7 @@ class MetricsTally {
   // lacked the series at `absent_at`: many appear with their first request.
   void add_count(const Series& series, Point sample, std::optional<Duration> absent_at);
 
-  void add_gauge(const Measure& gauge, Point point);
+  void add_gauge(std::string_view name, Point point);  // `name` must outlive this.
 
   // Warns, once, and keeps the problem for the reports.
   void note(const std::string& problem, std::string hint = {});
@@ -71,10 +71,12 @@ class MetricsTally {
     double total = 0, sum = 0;
     boost::container::flat_map<double, double> buckets;
   };
+  using Growths = std::map<std::string_view, Growth>;
   struct Stage {
     Duration from{}, until = Duration::max();
     std::optional<StageResult> result;
-    std::map<std::string_view, Growth> growth;
+    Growths growth;
+    std::map<std::string, Growths, std::less<>> by_replica;
   };
   struct Gauge {
     std::vector<Point> points;
@@ -82,11 +84,14 @@ class MetricsTally {
   };
 
   Stage* stage_between(Duration earlier, Duration later);
+  void add_preemptions(Point growth);
+  static void write_growths(const Growths& growths, auto& into);
 
   ServerMetrics head_;
   std::vector<Stage> stages_;
   std::unordered_map<std::string, Point> latest_;
   std::map<std::string_view, Gauge> gauges_;
+  std::map<Duration, double> preemptions_;  // Up to each time, since the one before.
 };
 
 }  // namespace inferometer::remote

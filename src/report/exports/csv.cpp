@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "base/text.hpp"
@@ -71,7 +72,12 @@ void write_request(CsvRow row, const Record& record) {
   row.number("asked_output_tokens", record.max_tokens > 0 ? std::optional{record.max_tokens} : std::nullopt);
   row.number("retries", record.retries);
   row.text("finish_reason", record.finish_reason);
-  for (const Grouping& grouping : groupings) row.text(grouping.key, record.tags.*grouping.tag);
+  // Later columns go last, so that none moves.
+  constexpr std::size_t first_groupings = 3;
+  const auto write_tags = [&](std::span<const Grouping> some) {
+    for (const Grouping& grouping : some) row.text(grouping.key, record.tags.*grouping.tag);
+  };
+  write_tags(std::span{groupings}.first(first_groupings));
   row.text("conformance",
            record.constraint && record.constraint->verdict ? name_of(*record.constraint->verdict) : "");
   row.text("error_type", record.error ? record.error->type : "");
@@ -82,6 +88,9 @@ void write_request(CsvRow row, const Record& record) {
         ? row.seconds(fmt::format("{}_s", metric.name()), std::optional<Nanoseconds>{value})
         : row.number(metric.name(), value);
   }
+  write_tags(std::span{groupings}.subspan(first_groupings));
+  row.text("request_id", record.request_id);
+  row.text("reply_id", record.reply_id);
   row.end();
 }
 

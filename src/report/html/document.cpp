@@ -71,6 +71,7 @@ Document::Document(std::string_view title, std::string_view subtitle)
 void Document::section(std::string_view heading, std::string_view explanation) {
   std::string id = escaped(lower_case(heading));
   std::ranges::replace(id, ' ', '-');
+  std::erase(id, '?');
   waiting_link_ = fmt::format("<a href='#{}'>{}</a>\n", id, shown(heading));
   waiting_heading_ = fmt::format("</section>\n<section id='{}'>\n<h2>{}</h2>\n", id, shown(heading));
   if (!explanation.empty()) waiting_heading_ += fmt::format("<p class='note'>{}</p>\n", shown(explanation));

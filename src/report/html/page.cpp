@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/date_text.hpp"
 #include "report/answers.hpp"
@@ -51,7 +52,7 @@ void add_headline_facts(Document& page, const NamedRun& run, Entries& entries) {
   if (!run.sections.search || run.sections.search->best)
     add_intervals(screen, run.info, leading_section(run));
   Entries facts = screen.entries();
-  for (const Screen::Entry& entry : take(entries, {"Per GPU", "Sweep", "Cost", "Labels"}))
+  for (const Screen::Entry& entry : take(entries, {"Per GPU", "Energy", "Sweep", "Cost", "Labels"}))
     facts.push_back(entry);
   page.facts(facts);
 }
@@ -82,6 +83,20 @@ void add_distributions(Document& page, const NamedRun& run) {
     if (!sections.search) add_part_tables(screen, run.info, sections.parts, Medium::page);
     add_thin_note(screen, sections);
   });
+}
+
+void add_tails(Document& page, const NamedRun& run) {
+  constexpr std::size_t max_stages = 8;
+  const RunTails& tails = run.sections.tails;
+  if (run.sections.summary.figures.counts[metrics::Count::successes] == 0) return;
+  page.section("Why is the tail slow?", "What the slowest requests have in common.");
+  page.facts(describe_tails(run.info, tails, run.sections.server_metrics, max_stages, false).entries());
+  for (const auto& [caption, requests] : {std::pair{"Slowest to the first token:", &tails.slowest.by_ttft()},
+                                          {"Slowest to the end:", &tails.slowest.by_latency()}}) {
+    if (requests->empty()) continue;
+    page.note(caption);
+    page.table({slowest_table(run.info, *requests, true)});
+  }
 }
 
 std::string subtitle_of(const RunInfo& info) {
@@ -115,6 +130,7 @@ std::string run_page(const RunInfo& info, const RunSections& sections) {
     add_tables(page, [&](Screen& screen) { add_stage_table(screen, info.load, sections.stages); });
   add_percentile_charts(page, runs);
   add_distributions(page, run);
+  add_tails(page, run);
   add_sessions(page, runs);
   take(entries, {"Sessions", "Turns", "Cache hits", "History"});
   add_timeline_charts(page, runs);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "metrics/server_figures.hpp"
 #include "report/html/run_charts.hpp"
@@ -16,7 +17,9 @@ struct Gauge {
 
 constexpr std::array gauges{Gauge{"num_requests_running", "Running", "requests", 1},
                             Gauge{"queue_len", "Queued", "requests", 1},
-                            Gauge{"kv_cache_usage_percentage", "KV cache in use", "%", 100}};
+                            Gauge{"kv_cache_usage_percentage", "KV cache in use", "%", 100},
+                            Gauge{"new_preemptions", "Preemptions", "since the last reading", 1},
+                            Gauge{"gpu_watts", "GPU power", "W", 1}};
 
 // Of each run of readings the highest is kept, since a peak is what explains a slow request.
 std::vector<Point> peaks_of(const GaugeSeries& series, double scale) {
@@ -62,6 +65,45 @@ Row stage_row(const ServerMetrics& server, std::uint32_t stage) {
   return row;
 }
 
+void add_energy_column(Screen::Table& table, const NamedRun& run, const ServerMetrics& server) {
+  if (run.info.report.window || std::ranges::count(server.gauges, "gpu_watts", &GaugeSeries::name) == 0)
+    return;
+  table.rows.front().emplace_back("J per output token");
+  for (std::size_t i = 0; i < server.stages.size(); ++i) {
+    const std::uint32_t stage = server.stages[i].stage;
+    const metrics::Figures* client = figures_of_stage(run.sections, stage);
+    const std::optional<double> tokens = client ? client->total(Metric::output_tokens) : std::nullopt;
+    const std::optional<double> joules = metrics::ServerFigures{server, stage}.joules();
+    table.rows[i + 1].push_back(joules && tokens > 0 ? rounded(*joules / *tokens) : "-");
+  }
+}
+
+void add_replica_table(Document& page, const ServerMetrics& server) {
+  std::map<std::string, ServerMetrics> replicas;
+  for (const StageMetrics& stage : server.stages) {
+    for (const ReplicaMetrics& replica : stage.replicas)
+      replicas[replica.name].stages.push_back(
+          {stage.stage, stage.start, stage.end, replica.counters, replica.histograms});
+  }
+  if (replicas.empty()) return;
+  Screen::Table table{{{"Replica", "Served", "Output tok/s", "Mean queue ms", "Mean TTFT ms", "Mean ITL ms",
+                        "Mean request ms", "Preemptions"}}};
+  for (const auto& [name, own] : replicas) {
+    const metrics::ServerFigures figures{own, std::nullopt};
+    const auto count = [&](const char* counter) {
+      return figures.total(counter) ? rounded_count(*figures.total(counter)) : "-";
+    };
+    Row& row = table.rows.emplace_back(Row{name, count("requests"), rounded(figures.rate("output_tokens"))});
+    for (const char* time :
+         {"request_queue_time", "time_to_first_token", "inter_token_latency", "request_latency"}) {
+      const std::optional<double> mean = figures.histogram(time).mean;
+      row.push_back(mean ? rounded(*mean * in_ms) : "-");
+    }
+    row.push_back(count("num_preemptions"));
+  }
+  page.table(table);
+}
+
 }  // namespace
 
 void add_server_metrics(Document& page, Runs runs) {
@@ -77,7 +119,9 @@ void add_server_metrics(Document& page, Runs runs) {
   Screen::Table table{{{"Stage", "Served req/s", "Output tok/s", "Mean queue ms", "Mean prefill ms",
                         "Mean TTFT ms", "Mean request ms", "Cache hits %", "Preemptions"}}};
   for (const StageMetrics& stage : server->stages) table.rows.push_back(stage_row(*server, stage.stage));
+  add_energy_column(table, runs.front(), *server);
   page.table(table);
+  add_replica_table(page, *server);
 }
 
 }  // namespace inferometer::report::html
