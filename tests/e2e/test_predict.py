@@ -180,7 +180,9 @@ def test_size_gives_the_fewest_replicas_that_pass_and_those_of_each_hour():
 
 
 def test_the_confirming_command_is_a_real_run_of_the_same_load():
-    answer = sized(run("size", *PROFILE, "--rate", 20, "--duration", 30, "--slo", "ttft.p99 < 30s"))
+    answer = sized(
+        run("size", *PROFILE, "--rate", 22, "--duration", 60, "--seed", 1, "--slo", "ttft.p99 < 30s")
+    )
     # One serves 6 a second. Three would meet the target, but with a growing queue.
     assert answer["best"]["replicas"] == 4
     command = shlex.split(answer["confirm"].replace("http://ROUTER:PORT", "http://127.0.0.1:1"))

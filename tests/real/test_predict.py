@@ -38,7 +38,7 @@ def write_trace(count, rate, prompts, replies, groups=0):
             if groups:
                 row["hash_ids"] = [rng.randrange(groups), groups + number]
             print(json.dumps(row), file=file)
-    return ["--trace", "trace.jsonl"]
+    return ["--trace", "trace.jsonl", "--load.trace.time_unit", "ms"]
 
 
 def preemptions(server):
