@@ -16,6 +16,7 @@ from bench import (
     enforcer,
     fit,
     gaps,
+    gate,
     memory,
     prompts,
     request_rate,
@@ -52,6 +53,7 @@ SUITES: dict[str, Suite] = {
     "enforcer": enforcer.measure,
     "sim": sim.measure,
     "fit": fit.measure,
+    "gate": gate.measure,
     "wide": wide.measure,
 }
 REPEATED = {"cpu", "requests", "timing", "gaps", "closed-loop", "tokenizer", "sim"}

@@ -13,7 +13,7 @@ def _own_working_directory(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True, scope="session")
 def _no_real_cloud(tmp_path_factory):
     """Nothing that a test starts finds the developer's credentials, metadata service or collector."""
-    others = (*CLOUD_VARIABLES, "OTEL_", "INFEROMETER_API_KEY")
+    others = (*CLOUD_VARIABLES, "OTEL_", "INFEROMETER_API_KEY", "GITHUB_STEP_SUMMARY")
     with service() as nothing, pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(others)]:
             patch.delenv(name)

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from bench.clients import OFFLINE
-from bench.processes import BINARY, TIME_LIMIT_S, Command
+from bench.processes import BINARY, TIME_LIMIT_S, Command, tokenizer_folder
 from bench.served import expect
 from bench.wide.trial import TOKENS_OUT, Trial, case, require, summary_in
 
@@ -52,3 +52,20 @@ def explain(trial: Trial) -> None:
 def compare(trial: Trial) -> None:
     run = recorded(trial)
     require(b"within_tolerance" in trial.time("compare", run, run, "--format", "json"), "verdicts")
+
+
+@case("study", "a point of one request", 200)
+def study(trial: Trial) -> None:
+    server = (
+        "--url",
+        trial.shared.url,
+        "--tokenizer",
+        tokenizer_folder(),
+        "--concurrency",
+        1,
+        "--requests",
+        1,
+    )
+    lengths = ",".join(str(16 + point) for point in range(trial.size))
+    trial.time("study", *server, "--vary", f"input-len={lengths}", "--no-strict", "--out", trial.out)
+    expect("rows", len((trial.out / "study.csv").read_text().splitlines()), trial.size + 1)

@@ -15,6 +15,7 @@
 #include "base/version.hpp"
 #include "compat/tools.hpp"
 #include "config/reference.hpp"
+#include "study/grid/server_keeper.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -24,11 +25,12 @@ constexpr std::array commands{
     Command{"demo", "Replay a real trace against the built-in simulator, offline", demo_command},
     Command{"init", "Write a config: chat, rag, agents, trace-replay or ci-gate", init_command},
     Command{"search", "Find the highest load that meets latency and error targets", search_command},
+    Command{"study", "Run a grid of loads, settings or servers, and name the best", study_command},
     Command{"predict", "Work out a run on a fleet in virtual time, from a profile", predict_command},
     Command{"size", "Predict the fewest replicas that meet the targets", size_command},
-    Command{"compare", "Test whether a run is slower than another", compare_command},
+    Command{"compare", "Test whether runs or a study are slower than a baseline", compare_command},
     Command{"explain", "Say why a run's slowest requests were slow", explain_command},
-    Command{"report", "Rebuild or export a run's reports, or overlay several runs", report_command},
+    Command{"report", "Rebuild or export a run's reports, or chart several runs", report_command},
     Command{"validate", "Check a config, without network or data files", validate_command},
     Command{"plan", "Print the requests that a run would send", plan_command},
     Command{"describe", "Print a trace's or dataset's rate, lengths and prefixes", describe_command},
@@ -39,8 +41,9 @@ constexpr std::array commands{
     Command{"tokenize", "Print the token ids of each line of a file", tokenize_command},
     Command{"completion", "Print the completion script for bash, fish or zsh", completion_command},
     Command{"man", "Print the manual page", man_command},
+    Command{study::keeper_command, "", keep_server_command},
 };
-constexpr std::size_t usual_commands = 10;
+constexpr std::size_t usual_commands = 11;
 
 std::vector<Command> every_command() {
   std::vector<Command> all{commands.begin(), commands.end()};

@@ -23,6 +23,8 @@ int describe_command(const Arguments& arguments);
 int search_command(const Arguments& arguments);
 int predict_command(const Arguments& arguments);
 int size_command(const Arguments& arguments);
+int study_command(const Arguments& arguments);
+int keep_server_command(const Arguments& arguments);
 int compare_command(const Arguments& arguments);
 int explain_command(const Arguments& arguments);
 int report_command(const Arguments& arguments);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/environment.hpp"
 #include "base/file.hpp"
@@ -70,14 +71,6 @@ config::Config load_and_log(const config::Sources& sources) {
     log_findings(findings);
     throw;
   }
-}
-
-Plan plan_of(config::Config loaded, bool strict) {
-  loaded.plan.strict = strict;
-  // Shared, since a plan is often copied.
-  loaded.plan.saved_config = [settings = std::make_shared<config::Node>(std::move(loaded.settings))](
-                                 const Plan& resolved) { return config::saved_yaml(*settings, resolved); };
-  return std::move(loaded.plan);
 }
 
 }  // namespace
@@ -196,14 +189,19 @@ Plan ConfigOptions::load_predicted() {
   return plan;
 }
 
-run::SharedConfig ConfigOptions::load() {
+const config::Sources& ConfigOptions::sources() {
+  if (std::exchange(is_read_, true)) return sources_;
   sources_.api_key = first_variable({config::api_key_variable});
   sources_.now = std::chrono::system_clock::now();
   sources_.check_document = [](const config::Node& document) {
     for (const compat::Tool& tool : compat::tools()) tool.refuse_config(document);
   };
   if (file_) sources_.documents.push_back({*file_, read_file(*file_, config::max_config_bytes)});
-  config::Config loaded = load_and_log(sources_);
+  return sources_;
+}
+
+run::SharedConfig ConfigOptions::load() {
+  config::Config loaded = load_and_log(sources());
   const bool has_seed = loaded.settings["load.base_seed"].is_set();
   const auto with_seed = [sources = sources_, has_seed](Seed seed) {
     config::Sources seeded = sources;

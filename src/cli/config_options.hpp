@@ -29,6 +29,8 @@ class ConfigOptions : public Options {
   // Between the two: whether a config's flag that starts with `prefix` was given, and one to take as given.
   bool sets(std::string_view prefix) const;
   void imply(const std::string& flag, const std::string& value) { sources_.flags.push_back({flag, value}); }
+  // With the file read. Throws Error.
+  const config::Sources& sources();
   // Logs its warnings. Throws Error.
   run::SharedConfig load();
   Plan load_predicted();  // The same, for a command that needs a profile.
@@ -41,6 +43,7 @@ class ConfigOptions : public Options {
 
   std::string name_;
   std::optional<std::string> file_;
+  bool is_read_ = false;
   config::Sources sources_{.refuse_unknown_keys = true};
 };
 

@@ -1,13 +1,15 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/report_flags.hpp"
+#include "cli/study_command.hpp"
 #include "compat/tools.hpp"
-#include "report/html/overlay.hpp"
 #include "report/rebuild.hpp"
 #include "report/results/result_report.hpp"
+#include "study/gather.hpp"
 
 namespace inferometer::cli {
 namespace {
@@ -37,8 +39,25 @@ int rebuild_each(const std::string& folder, const ReportFlags& flags, const repo
   return passed || !flags.has_targets() ? exit_ok : exit_gate_failed;
 }
 
+int report_as_study(const std::vector<std::string>& paths, const ReportFlags& flags,
+                    const report::RebuildOptions& asked) {
+  if (flags.is_for_one_run() || asked.peer) throw UsageError{"--csv and --as take one run at a time"};
+  const report::StudyTable table =
+      study::report_together(paths, [&](RunInfo& info) { flags.apply(info); }, asked.out);
+  const std::filesystem::path folder = asked.out.empty() ? paths.front() : asked.out;
+  // A script that draws several runs together reads the page's path.
+  if (paths.size() > 1 && !asked.terminal && !flags.has_targets() && asked.form == report::Form::screen) {
+    print(printable((folder / report::page_file).string()) + '\n');
+  } else {
+    print_study(table, folder, asked.form);
+  }
+  return flags.has_targets() && !(table.best && table.best->row) ? exit_gate_failed : exit_ok;
+}
+
 int report_foreign(const std::string& path, const ReportFlags& flags, const report::RebuildOptions& asked) {
   const std::vector<report::FileResult> results = report::read_results(path);
+  if (results.size() > 1 && (!asked.out.empty() || flags.has_targets()))
+    return report_as_study({path}, flags, asked);
   if (flags.needs_records() || asked.peer || asked.form == report::Form::json) {
     throw UsageError{
         "--json, --csv, --as, --slo, --goodput, --percentiles, --from and --to need the records of "
@@ -46,7 +65,9 @@ int report_foreign(const std::string& path, const ReportFlags& flags, const repo
   }
   RunInfo described;
   flags.apply(described);
-  report::report_results(path, results, described.report, asked);
+  report::report_results(
+      path, results, described.report, asked,
+      results.size() > 1 ? study::page_of_results(path, [&](RunInfo& info) { flags.apply(info); }) : "");
   return exit_ok;
 }
 
@@ -56,11 +77,13 @@ int report_command(const Arguments& arguments) {
   std::vector<std::string> folders;
   report::RebuildOptions asked{.terminal = console::is_terminal()};
   ReportFlags flags;
-  Options options{
-      "report",
-      "Rebuilds a run's reports from its records, and prints its results. Given several runs, draws "
-      "them together in one report.html."};
-  options.add("folder", "DIR", "A run's folder or run.json, or another benchmark's results.", folders)
+  Options options{"report",
+                  "Rebuilds a run's reports from its records, and prints its results. Given a study, or "
+                  "several runs or result files, "
+                  "makes a study's page and tables of them."};
+  options
+      .add("folder", "DIR",
+           "A run's folder or run.json, a study, a folder of runs, or another benchmark's results.", folders)
       .is_required = true;
   options.add("--out", "DIR", "Where to write the reports (default: the run's folder).", asked.out);
   flags.add_to(options);
@@ -74,16 +97,11 @@ int report_command(const Arguments& arguments) {
                      "read the files that --as saves"};
   if (asked.peer && flags.has_targets())
     throw UsageError{"--slo uses inferometer's definitions, so it cannot go with --as"};
-  if (folders.size() == 1 && report::is_foreign(folders.front()))
-    return report_foreign(folders.front(), flags, asked);
-  if (folders.size() == 1) return rebuild_each(folders.front(), flags, asked);
-
-  if (asked.out.empty())
-    throw UsageError{"several runs make one page, which needs a folder of its own", "add --out DIR"};
-  if (flags.is_for_one_run() || asked.peer || asked.form != report::Form::screen)
-    throw UsageError{"--title, --json, --full, --csv, --as and --slo take one run at a time"};
-  report::html::write_overlay(folders, [&](RunInfo& info) { flags.apply(info); }, asked.out);
-  return exit_ok;
+  const std::string& first = folders.front();
+  if (folders.size() > 1 || report::is_study(first)) return report_as_study(folders, flags, asked);
+  if (report::is_foreign(first)) return report_foreign(first, flags, asked);
+  return study::runs_within(first).empty() ? rebuild_each(first, flags, asked)
+                                           : report_as_study(folders, flags, asked);
 }
 
 }  // namespace inferometer::cli

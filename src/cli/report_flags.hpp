@@ -24,7 +24,7 @@ class ReportFlags {
   void apply(RunInfo& info) const;
 
   bool has_targets() const { return !targets_.empty(); }
-  bool is_for_one_run() const { return has_targets() || csv_ || title_; }
+  bool is_for_one_run() const { return csv_; }
   bool needs_records() const { return has_targets() || csv_ || percentiles_ || goodput_ || from_ || to_; }
 
   // Such as "window-10s-to-end", if a window was given.

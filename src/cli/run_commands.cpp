@@ -11,6 +11,7 @@
 #include "report/analysis/analyze.hpp"
 #include "run/accuracy_phases.hpp"
 #include "run/preview.hpp"
+#include "study/grid/design.hpp"
 #include "study/search.hpp"
 #include "study/selftest/account.hpp"
 
@@ -74,6 +75,12 @@ int validate_command(const Arguments& arguments) {
   ConfigOptions options{"validate", "Checks a config, without network or data files."};
   options.add_switch("--print", "Print the config as a run would save it.", show);
   if (!options.read(arguments)) return exit_ok;
+  if (const auto written = config::read_study(options.sources())) {
+    if (show) throw UsageError{"--print shows one run's config, and this is a study", "use study --dry-run"};
+    const std::size_t points = study::design_study(options.sources(), *written).recipes.size();
+    print(fmt::format("The config is valid: a study of {}.\n", count_of(points, "point")));
+    return exit_ok;
+  }
   const Plan plan = options.load().plan;
   std::string parts;
   if (run::measures_performance(plan)) {

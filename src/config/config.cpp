@@ -1,6 +1,7 @@
 #include "config/config.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "config/base_url.hpp"
@@ -54,6 +55,12 @@ Node merge_sources(const Sources& sources, Findings& findings) {
   imply_api(root);
   imply_predicted_server(root);
   apply_shortcuts(root, sources.flags);
+  for (const Flag& key : sources.inner_keys) apply_inner_key(root, key, findings);
+  if (root["study"].is_set() && !sources.is_of_study) {
+    throw Error{root["study"].origin.diagnostic("this config is a study, of several runs",
+                                                "run it with inferometer study")};
+  }
+  root.erase("study");
   imply_audio(root);
   if ((!root["report"].written || root["report"].is_map()) && !root["report.log_blocks"].is_set())
     root.reach("report.log_blocks", {}).assign(text_node(may_be_theirs ? "true" : "false"));
@@ -116,7 +123,7 @@ const Setting& schema() {
       block("", "",
             {api_section(), data_section(), load_section(), metrics_section(), report_section(),
              storage_section(), server_section(), tokenizer_section(), circuit_breakers_section(),
-             accuracy_section(), predict_section()});
+             accuracy_section(), predict_section(), study_section()});
   return root;
 }
 
@@ -132,6 +139,7 @@ Config load(const Sources& sources, Findings& findings) {
     config.plan.secrets.push_back(std::move(secret));
   }
   findings.raise();
+  config.settings.erase("study");
   return config;
 }
 
@@ -146,6 +154,14 @@ std::string saved_yaml(Node settings, const Plan& resolved) {
     if (fleet->hourly_price) predict.at("hourly_price").assign(number_node(*fleet->hourly_price));
   }
   return to_yaml(settings);
+}
+
+Plan plan_of(Config loaded, bool strict) {
+  loaded.plan.strict = strict;
+  // Shared, since a plan is often copied.
+  loaded.plan.saved_config = [settings = std::make_shared<Node>(std::move(loaded.settings))](
+                                 const Plan& resolved) { return saved_yaml(*settings, resolved); };
+  return std::move(loaded.plan);
 }
 
 }  // namespace inferometer::config

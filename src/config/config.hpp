@@ -26,6 +26,8 @@ struct Sources {
   bool refuse_unknown_keys = false;
   WallTime now;                                   // Gives the default seed and the timestamp in a path.
   void (*check_document)(const Node&) = nullptr;  // May refuse one as it was written.
+  std::vector<Flag> inner_keys;                   // Such as --load.stages[0].rate, which a study may vary.
+  bool is_of_study = false;                       // Otherwise a section `study` is refused.
 };
 
 struct Config {
@@ -41,5 +43,8 @@ Config load(const Sources& sources, Findings& findings);
 
 // A config that repeats the run, with the seed and the model of `resolved`.
 std::string saved_yaml(Node settings, const Plan& resolved);
+
+// Its plan, which can save such a config.
+Plan plan_of(Config loaded, bool strict);
 
 }  // namespace inferometer::config

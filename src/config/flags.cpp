@@ -6,7 +6,10 @@
 #include <map>
 #include <utility>
 
+#include "base/number.hpp"
+#include "base/word_list.hpp"
 #include "config/check.hpp"
+#include "config/scalar.hpp"
 #include "config/source_text.hpp"
 #include "config/yaml_reader.hpp"
 
@@ -66,6 +69,23 @@ void apply_key_flags(Node& root, const std::vector<Flag>& flags, const Setting& 
     Node& target = root.reach(key->path, value.origin);
     merge(target, std::move(value));
   }
+}
+
+void apply_inner_key(Node& root, const Flag& key, Findings& findings) {
+  const Origin origin{.source = key.name, .is_flag = true};
+  Node* node = &root;
+  for (const std::string_view part : items_of(std::string_view{key.name}.substr(2), '.')) {
+    const std::size_t bracket = part.find('[');
+    node = &node->reach(part.substr(0, bracket), origin);
+    if (bracket == std::string_view::npos) continue;
+    const auto index = parse_number<std::size_t>(part.substr(bracket + 1, part.size() - bracket - 2));
+    if (node->kind != Node::Kind::list || !index || *index >= node->children.size())
+      throw UsageError{key.name + " names an item that the list does not have", "the first is [0]"};
+    node = &node->children[*index];
+  }
+  node->assign(looks_like_json(key.value)
+                   ? read_yaml(key.value, origin, findings)
+                   : Node{.kind = kind_of_plain(key.value), .text = key.value, .origin = origin});
 }
 
 void throw_conflict(std::string_view flag, std::string_view other, std::string hint) {

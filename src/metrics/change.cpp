@@ -5,6 +5,10 @@
 #include <iterator>
 #include <limits>
 #include <memory>
+#include <numeric>
+
+#include "metrics/between_runs.hpp"
+#include "metrics/figures.hpp"
 
 namespace inferometer::metrics {
 namespace {
@@ -146,6 +150,29 @@ struct Loaded {
   std::vector<Attempt> attempts;
 };
 
+// A tail of a few samples has no rank far enough out for the high confidence of many tests at once. The
+// spread of the batches' own percentiles then gives the bound, which is never within the samples' range.
+Estimate with_outer_bound(Estimate estimate, const Figure& figure, const Loaded& side,
+                          Confidence confidence) {
+  if (!is_distribution(figure.metric) || figure.is_mean || (estimate.low && estimate.high)) return estimate;
+  constexpr std::size_t batches = 10;
+  const double share = figure.percentile / 100;
+  std::vector<double> times = times_of(side.attempts, figure.metric);
+  if (std::min(share, 1 - share) * static_cast<double>(times.size()) < 4.99) return estimate;
+  std::vector<double> own;
+  for (std::size_t batch = 0; batch < batches; ++batch) {
+    const std::size_t from = times.size() * batch / batches;
+    const std::span<double> part =
+        std::span{times}.subspan(from, times.size() * (batch + 1) / batches - from);
+    std::ranges::sort(part);
+    own.push_back(percentile_of(part, share));
+  }
+  const Estimate of_batches = batch_estimate(estimate.value, own, confidence);
+  if (!estimate.low) estimate.low = std::min(*of_batches.low, std::ranges::min(times));
+  if (!estimate.high) estimate.high = std::max(*of_batches.high, std::ranges::max(times));
+  return estimate;
+}
+
 // From the single requests where they have the figure; otherwise requests are taken as independent.
 std::optional<Estimate> estimate_for(const Change& change, const Loaded& side, Confidence confidence) {
   const Results& results = side.results;
@@ -154,7 +181,7 @@ std::optional<Estimate> estimate_for(const Change& change, const Loaded& side, C
   if (const auto found = estimate(figure, side.attempts, confidence)) {
     // Attempts take an unknown count of tokens as 0.
     if (!value && is_rate(figure.metric)) return std::nullopt;
-    return found->moved_to(value.value_or(found->value));
+    return with_outer_bound(*found, figure, side, confidence).moved_to(value.value_or(found->value));
   }
   if (!value) return std::nullopt;
   if (figure.metric != Metric::itl || results.itl_batches.empty())
@@ -169,7 +196,46 @@ std::optional<Estimate> estimate_for(const Change& change, const Loaded& side, C
 // Tokens that came together have gaps that tell nothing of the server.
 double least_base(Metric metric) { return metric == Metric::itl ? 1e-4 : 0; }
 
+// On a log scale, but for a share. Absent unless every run has the figure.
+std::optional<TwoSamples> samples_of(const Change& change, const RepeatedPair& pair) {
+  const Metric metric = change.figure.metric;
+  TwoSamples samples;
+  double failures = 1;
+  double attempts = 2;
+  for (const auto& [runs, values] : {std::pair{&pair.base, &samples.base}, {&pair.next, &samples.next}}) {
+    for (const Results& run : *runs) {
+      const std::optional<double> value = stated(change.figure, run, change.sustained);
+      if (!value || (!is_share(metric) && runs == &pair.base && *value <= least_base(metric)))
+        return std::nullopt;
+      values->push_back(is_share(metric) ? *value : std::log(std::max(*value, 1e-9)));
+      failures += static_cast<double>(run.failures.value_or(0));
+      attempts += static_cast<double>(run.failures.value_or(0) + run.successes);
+    }
+  }
+  // Counts of failures may well agree by chance.
+  const auto runs = static_cast<double>(pair.base.size() + pair.next.size());
+  if (is_share(metric))
+    samples.least_variance = failures / attempts * (1 - failures / attempts) * runs / attempts;
+  return samples;
+}
+
+// Every run of one side is far worse than every run of the other.
+bool lie_apart(const Change& change, const TwoSamples& samples) {
+  const auto& [lower, higher] = higher_is_better(change.figure.metric)
+                                    ? std::pair{samples.next, samples.base}
+                                    : std::pair{samples.base, samples.next};
+  return !is_share(change.figure.metric) && std::ranges::min(higher) - std::ranges::max(lower) >
+                                                std::log1p(3 * std::max(change.tolerance, 0.05));
+}
+
 }  // namespace
+
+double Tolerances::of(std::string_view figure) const {
+  for (const std::string_view name : {figure, figure.substr(0, figure.find('.'))}) {
+    if (const auto own = named.find(name); own != named.end()) return own->second;
+  }
+  return usual;
+}
 
 AttemptSource source_of(std::vector<Attempt> attempts) {
   if (attempts.empty()) return nullptr;
@@ -177,7 +243,7 @@ AttemptSource source_of(std::vector<Attempt> attempts) {
 }
 
 std::vector<Change> find_changes(std::span<const Results> base, std::span<const Results> next,
-                                 double tolerance) {
+                                 const Tolerances& tolerances) {
   std::vector<Change> changes;
   std::vector<double> degrees;
   double tests = 0;  // A figure that lacks the bounds cannot raise a false alarm.
@@ -208,6 +274,7 @@ std::vector<Change> find_changes(std::span<const Results> base, std::span<const 
     const Confidence each{1 - (1 - usual_confidence) / std::max(tests, 1.0), degrees[i]};
     change.change = change_between(change.figure.metric, *estimate_for(change, *before, each),
                                    *estimate_for(change, *after, each));
+    const double tolerance = change.tolerance = tolerances.of(expr::figure_name(change.figure));
     // A server's speed drifts between runs by more than any one run shows, and the tolerance is there for
     // that.
     const double least = is_share(change.figure.metric) ? 0 : tolerance;
@@ -219,7 +286,84 @@ std::vector<Change> find_changes(std::span<const Results> base, std::span<const 
   return changes;
 }
 
-std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& next, double tolerance) {
+std::vector<Change> find_changes_between_runs(std::span<const RepeatedPair> pairs,
+                                              const Tolerances& tolerances) {
+  std::vector<Change> changes;
+  std::vector<TwoSamples> tested;
+  std::vector<std::size_t> places;
+  for (std::size_t number = 0; number < pairs.size(); ++number) {
+    const RepeatedPair& pair = pairs[number];
+    const auto holds_for_all = [&](const auto& test) {
+      return std::ranges::all_of(pair.base, test) && std::ranges::all_of(pair.next, test);
+    };
+    for (const Figure& figure : headline_figures()) {
+      Change change{
+          {}, number, figure, holds_for_all([](const Results& run) { return run.sustained.has_value(); })};
+      const std::optional<TwoSamples> samples = samples_of(change, pair);
+      if (!samples) continue;
+      const auto centre = [&](const std::vector<double>& values) {
+        const double mean =
+            std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+        return is_share(figure.metric) ? mean : std::exp(mean);
+      };
+      change.base = centre(samples->base);
+      change.next = centre(samples->next);
+      change.change = {is_share(figure.metric) ? change.next - change.base : change.next / change.base - 1};
+      change.tolerance = tolerances.of(expr::figure_name(figure));
+      const bool is_percentile = is_distribution(figure.metric) && !figure.is_mean;
+      if (holds_for_all([&](const Results& run) {
+            return !is_percentile || !is_thin(figure.percentile, run.successes);
+          })) {
+        tested.push_back(*samples);
+        places.push_back(changes.size());
+      }
+      changes.push_back(change);
+    }
+  }
+  const std::vector<Estimate> differences = differences_between_runs(tested);
+  for (std::size_t i = 0; i < tested.size(); ++i) {
+    Change& change = changes[places[i]];
+    const auto unscaled = [&](double size) {
+      return is_share(change.figure.metric) ? size : std::expm1(size);
+    };
+    change.change.low = if_finite(unscaled(*differences[i].low));
+    change.change.high = if_finite(unscaled(*differences[i].high));
+    if (lie_apart(change, tested[i]))
+      change.runs_needed = std::max<std::size_t>(5, tested[i].base.size() + tested[i].next.size());
+  }
+  // Drift is in these intervals, so they need only leave out 0.
+  for (Change& change : changes) {
+    change.verdict = judge(change, higher_is_better(change.figure.metric), change.tolerance);
+    if (change.verdict != ChangeVerdict::unclear) change.runs_needed.reset();
+  }
+  return changes;
+}
+
+std::vector<std::optional<Estimate>> estimates_of(std::span<const Figure> figures, const Results& results) {
+  const Loaded side{results};
+  const std::vector<Figure> with_intervals = headline_figures();
+  std::vector<std::optional<Estimate>> estimates;
+  for (const Figure& figure : figures) {
+    const Change change{{}, 0, figure, results.sustained.has_value()};
+    std::optional<double> value = stated(figure, results, change.sustained);
+    if (figure.is_mean && figure.metric == Metric::prompt_tokens) value = results.mean_prompt_tokens;
+    if (figure.is_mean && figure.metric == Metric::output_tokens) value = results.mean_output_tokens;
+    if (!value && figure.metric == Metric::output_tokens_per_user && !figure.is_mean) {
+      const auto tpot =
+          stated({.metric = Metric::tpot, .percentile = 100 - figure.percentile}, results, false);
+      if (tpot > 0) value = 1 / *tpot;
+    }
+    const bool has_requests = results.attempts && (has_one_a_request(figure.metric) ||
+                                                   std::ranges::count(with_intervals, figure) > 0);
+    std::optional<Estimate>& own = estimates.emplace_back(
+        has_requests && figure.metric != Metric::itl ? estimate_for(change, side, {}) : std::nullopt);
+    if (!own && value) own = Estimate{*value};
+  }
+  return estimates;
+}
+
+std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& next,
+                                            const Tolerances& tolerances) {
   std::vector<ScoreChange> changes;
   for (const auto& [dataset, score] : base) {
     const auto other = next.find(dataset);
@@ -234,6 +378,7 @@ std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& ne
   for (ScoreChange& change : changes) {
     change.change = difference(bounded(base.at(change.dataset)), bounded(next.at(change.dataset)),
                                [](double share) { return share; });
+    const double tolerance = change.tolerance = tolerances.of("accuracy." + change.dataset);
     change.verdict = judge(change, /*more_is_better=*/true, tolerance);
     if (change.verdict == ChangeVerdict::unclear && change.next < (1 - 3 * tolerance) * change.base)
       change.requests_needed = requests_to_settle(change.change, base.at(change.dataset).samples);

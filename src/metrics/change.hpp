@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/names.hpp"
@@ -49,12 +50,24 @@ constexpr auto names_of(ChangeVerdict /*tag*/) {
   return name_list("within_tolerance", "unclear", "better", "worse");
 }
 
+// The changes that are too small to matter, as shares.
+struct Tolerances {
+  double usual = 0.05;
+  std::map<std::string, double, std::less<>> named;  // Such as "ttft.p99", "ttft" or "accuracy".
+
+  double of(std::string_view figure) const;
+};
+
 struct Difference {
   double base = 0, next = 0;
   Estimate change;  // As a share of `base`; for the error rate and for scores, of the most that they can be.
   ChangeVerdict verdict = ChangeVerdict::unclear;
   // For an unclear change that is too bad to let pass: how many requests on each side should settle it.
   std::optional<std::uint64_t> requests_needed;
+  std::optional<std::uint64_t> runs_needed;  // The same, where the spread between runs decides.
+  double tolerance = 0;
+
+  bool is_unsettled() const { return requests_needed || runs_needed; }
 };
 
 struct Change : Difference {
@@ -68,7 +81,20 @@ struct Change : Difference {
 
 // For each pair of results, the headline figures that both have. The intervals hold together.
 std::vector<Change> find_changes(std::span<const Results> base, std::span<const Results> next,
-                                 double tolerance);
+                                 const Tolerances& tolerances);
+
+// Repeats of one benchmark: at least one on each side, and three in all.
+struct RepeatedPair {
+  std::vector<Results> base, next;
+};
+
+// The same from the spread between runs. A figure is the geometric mean of its runs, and a share their mean.
+std::vector<Change> find_changes_between_runs(std::span<const RepeatedPair> pairs,
+                                              const Tolerances& tolerances);
+
+// For each figure, what the results say of it.
+std::vector<std::optional<Estimate>> estimates_of(std::span<const expr::Figure> figures,
+                                                  const Results& results);
 
 // An accuracy dataset's.
 struct Score {
@@ -83,6 +109,7 @@ struct ScoreChange : Difference {
 };
 
 // For the datasets that both have, by the same method. The intervals hold together.
-std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& next, double tolerance);
+std::vector<ScoreChange> find_score_changes(const Scores& base, const Scores& next,
+                                            const Tolerances& tolerances);
 
 }  // namespace inferometer::metrics

@@ -1,4 +1,4 @@
-add_folder()
+add_folder(LIBRARIES pugixml::pugixml)
 
 file(READ "${INFEROMETER_CHART_JS}" chart_js)
 if(chart_js MATCHES "</script|<!--")

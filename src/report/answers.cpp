@@ -16,19 +16,6 @@ namespace {
 using metrics::TargetResult;
 using Style = Screen::Style;
 
-// Around the figure as the report gives it, since the attempts may be a sample.
-std::optional<metrics::Estimate> estimate_of(const expr::Figure& figure, const RunInfo& info,
-                                             const Section& section) {
-  if (!section.intervals) return std::nullopt;
-  const auto& all = section.intervals->headline;
-  const auto own = std::ranges::find(all, figure, [](const auto& one) { return one.first; });
-  const metrics::Estimate* found = own == all.end() ? nullptr : &own->second;
-  const auto exact = metrics::value_of(figure, section.figures, info.report);
-  // The attempts do not show a stall at a window's edge, which the rate counts.
-  if (exact && info.report.window && is_rate(figure.metric)) return metrics::Estimate{*exact};
-  return found && exact ? std::optional{found->moved_to(*exact)} : std::nullopt;
-}
-
 void write_intervals(json::Writer& json, const RunInfo& info, const Section& section) {
   json.field("confidence", metrics::usual_confidence);
   json.key("figures").object([&] {
@@ -114,6 +101,18 @@ void write_run_facts(json::Writer& json, const ReportPlan& plan) {
 }
 
 }  // namespace
+
+std::optional<metrics::Estimate> estimate_of(const expr::Figure& figure, const RunInfo& info,
+                                             const Section& section) {
+  if (!section.intervals) return std::nullopt;
+  const auto& all = section.intervals->headline;
+  const auto own = std::ranges::find(all, figure, [](const auto& one) { return one.first; });
+  const metrics::Estimate* found = own == all.end() ? nullptr : &own->second;
+  const auto exact = metrics::value_of(figure, section.figures, info.report);
+  // The attempts do not show a stall at a window's edge, which the rate counts.
+  if (exact && info.report.window && is_rate(figure.metric)) return metrics::Estimate{*exact};
+  return found && exact ? std::optional{found->moved_to(*exact)} : std::nullopt;
+}
 
 std::string figure_text(Metric metric, std::optional<double> value) {
   if (!value) return "no data";

@@ -13,6 +13,10 @@
 // What a section's figures come to: whether they meet their targets, how sure they are, and what they cost.
 namespace inferometer::report {
 
+// Around the figure as the report gives it, since the attempts may be a sample. Absent without intervals.
+std::optional<metrics::Estimate> estimate_of(const expr::Figure& figure, const RunInfo& info,
+                                             const Section& section);
+
 // For people: "212 ms", "1.25%", "1,250", or "no data".
 std::string figure_text(Metric metric, std::optional<double> value);
 

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
+#include <type_traits>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/log.hpp"
@@ -14,12 +17,15 @@
 namespace inferometer::run {
 namespace {
 
+bool needs_template(const Plan& plan) {
+  return plan.data.use_chat_template || std::ranges::any_of(plan.data.mix, &DataPlan::use_chat_template) ||
+         (plan.accuracy &&
+          std::ranges::any_of(plan.accuracy->datasets, &DataPlan::use_chat_template, &AccuracyDataset::data));
+}
+
 ModelText load(const TokenizerPlan& source, const Plan& plan) {
   ModelText text{.tokenizer = load_tokenizer(source), .name = source.name};
-  const bool is_needed =
-      plan.data.use_chat_template || std::ranges::any_of(plan.data.mix, &DataPlan::use_chat_template) ||
-      (plan.accuracy &&
-       std::ranges::any_of(plan.accuracy->datasets, &DataPlan::use_chat_template, &AccuracyDataset::data));
+  const bool is_needed = needs_template(plan);
   if (!is_needed && !takes_messages(plan.api.type)) return text;
   try {
     text.chat_template = load_chat_template(source);
@@ -37,9 +43,7 @@ ModelText stand_in(const std::string& reason) {
   return {.tokenizer = tokenizer::builtin()};
 }
 
-}  // namespace
-
-ModelText choose_model_text(const Plan& plan) {
+ModelText find_model_text(const Plan& plan) {
   if (!plan.tokenizer.name.empty()) return load(plan.tokenizer, plan);
   if (plan.server.type == ServerType::sim) return {.tokenizer = tokenizer::builtin(), .name = "built-in"};
   if (plan.server.model.empty()) return stand_in("no tokenizer or model is named");
@@ -57,6 +61,18 @@ ModelText choose_model_text(const Plan& plan) {
   }
   return stand_in(
       fmt::format("found no tokenizer for the model \"{}\" ({})", excerpt(names.front(), 200), problem));
+}
+
+}  // namespace
+
+// The last one is kept, so that the runs of a study neither load it again nor depend on the hub.
+ModelText choose_model_text(const Plan& plan) {
+  const std::tuple asked{plan.tokenizer.name,    plan.server.model,
+                         plan.server.model_root, plan.server.type == ServerType::sim,
+                         needs_template(plan),   takes_messages(plan.api.type)};
+  thread_local std::optional<std::pair<std::remove_const_t<decltype(asked)>, ModelText>> last;
+  if (!last || last->first != asked) last.emplace(asked, find_model_text(plan));
+  return last->second;
 }
 
 }  // namespace inferometer::run

@@ -33,7 +33,6 @@ void check_load(const LoadPlan& load) {
         "it names",
         "make the first stage at least twice as long as the ramp"};
   }
-  if (load.stages.size() > 1) log::info("The search starts from the first stage, and leaves out the others");
 }
 
 void check_targets(const Plan& plan) {
@@ -110,8 +109,7 @@ void send_points(run::Sender& sender) {
 
 }  // namespace
 
-run::Outcome search(Plan plan, const SearchSettings& settings, run::Observer& observer,
-                    const std::stop_token& stop) {
+Plan plan_of_search(Plan plan, const SearchSettings& settings) {
   if (!run::measures_performance(plan))
     throw UsageError{"a search needs a stage to start from", "give --rate N or --concurrency N"};
   check_load(plan.load);
@@ -123,7 +121,15 @@ run::Outcome search(Plan plan, const SearchSettings& settings, run::Observer& ob
     plan.load.on_overload = OnOverload::stop_stage;  // A trace's bursts would look the same.
   }
   plan.load.search = plan_search(plan, settings);
-  return run::execute(std::move(plan), observer, stop, {.first = first_point, .measure = send_points});
+  return plan;
+}
+
+run::Outcome search(Plan plan, const SearchSettings& settings, run::Observer& observer,
+                    const std::stop_token& stop) {
+  if (plan.load.stages.size() > 1)
+    log::info("The search starts from the first stage, and leaves out the others");
+  return run::execute(plan_of_search(std::move(plan), settings), observer, stop,
+                      {.first = first_point, .measure = send_points});
 }
 
 }  // namespace inferometer::study

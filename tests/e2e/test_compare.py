@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import pytest
 from support.made_up_runs import end_early, save_run, timings, vllm_result
@@ -240,3 +241,45 @@ def test_real_runs_show_a_slower_server_and_another_workload() -> None:
 def test_a_file_that_is_no_result_is_named(content: str, words: str, tmp_path: Path) -> None:
     (tmp_path / "odd.json").write_text(content)
     assert f"odd.json: error: {words}" in inferometer("compare", INFERENCE_PERF, "odd.json", code=1).stderr
+
+
+def repeats(name: str, slower: float, drifts: tuple[float, ...] = (0.97, 0.99, 1, 1.01, 1.03)) -> Path:
+    Path(name).mkdir()
+    for number, drift in enumerate(drifts):
+        save_run(Path(name, str(number)), timings(f"{name} {number}", slower * drift, 200, 0, 0.02))
+    return Path(name)
+
+
+def test_several_runs_a_side_go_by_the_spread_between_them() -> None:
+    base, new = repeats("base", 1), repeats("new", 1.1)
+    found = compare(base, new, code=3)
+    assert (found["base_runs"], change(found, "ttft.mean")["verdict"]) == (5, "worse")
+    assert 0.03 < change(found, "ttft.mean")["low"] < 0.08
+    listed = ("--base", *sorted(base.iterdir()), "--new", *sorted(new.iterdir()))
+    assert json.loads(inferometer("compare", *listed, "--json", code=3).stdout) == found
+
+    drifting = repeats("drifting", 1, (0.8, 0.9, 1.1, 1.25, 1.4))
+    assert change(compare(base, drifting, code=0), "ttft.mean")["verdict"] == "unclear"
+    assert "named twice" in inferometer("compare", "--base", base, base / "0", "--new", new, code=2).stderr
+    save_run(new / "5", timings(1), model="other")
+    assert "are not repeats" in inferometer("compare", base, new, code=1).stderr
+
+
+def test_each_metric_has_its_tolerance_and_its_test_in_junit() -> None:
+    base, new = repeats("base", 1), repeats("new", 1.1)
+    Path("summary.md").write_text("Earlier step\n")
+    flags = (
+        "--tolerance",
+        "20%,time_to_first_token=2%",
+        "--tolerance",
+        "ttft.p50=30%",
+        "--junit",
+        "out/gate.xml",
+    )
+    inferometer("compare", base, new, *flags, code=3, env={"GITHUB_STEP_SUMMARY": "summary.md"})
+    suite = ElementTree.parse("out/gate.xml").getroot()[0]
+    failed = [test.get("name") for test in suite if test.find("failure") is not None]
+    assert failed == ["comparison", "ttft.mean", "ttft.p95", "ttft.p99"]
+    assert (suite.get("failures"), suite.get("tests")) == ("4", str(len(suite)))
+    assert Path("summary.md").read_text().startswith("Earlier step\n\n**Regression: 3 of")
+    assert "is not compared" in inferometer("compare", base, new, "--tolerance", "ttft.p90=1%", code=2).stderr

@@ -144,7 +144,6 @@ def test_several_runs_are_overlaid(page: Browser) -> None:
         (["b", "--out", "a"], 1, "whose own report.html would be replaced"),
         (["./a/", "--out", "both"], 2, "named twice"),
         (["b", "--csv", "--out", "both"], 2, "one run at a time"),
-        ([*["b"] * 10, "--out", "both"], 2, "at most 10 runs"),
     ],
 )
 def test_a_wrong_overlay_is_refused(flags: list[str], code: int, message: str) -> None:

@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     } else {
       side = parse_result_file(json);
     }
-    comparison_markdown(compare(side, side, 0.05));
+    comparison_markdown(compare({.points = {{.runs = {side}}}}, {.points = {{.runs = {side}}}}, {}));
   } catch (const inferometer::Error&) {
     return 0;
   }

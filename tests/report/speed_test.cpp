@@ -58,7 +58,7 @@ TEST(SpeedOfUsers, IsWorseWhenItFalls) {
     return std::array{one};
   };
   const auto verdict = [&](int before, int after) {
-    const auto changes = metrics::find_changes(results(before), results(after), 0.05);
+    const auto changes = metrics::find_changes(results(before), results(after), {});
     const expr::Figure median = expr::parse_figure("output_tokens_per_user.median");
     return std::ranges::find(changes, median, &metrics::Change::figure)->verdict;
   };

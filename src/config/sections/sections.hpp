@@ -66,6 +66,8 @@ void read_stages(Node& stages, Plan& plan, Findings& findings);  // After the da
 Setting report_section();
 void read_report(const Node& report, Plan& plan, Findings& findings);
 
+Setting study_section();  // config/study.hpp reads it.
+
 Setting storage_section();
 void read_storage(Node& storage, WallTime now, Plan& plan, Findings& findings);
 

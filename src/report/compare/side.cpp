@@ -219,6 +219,7 @@ Side side_of_run(const RunFolder& run) {
   side.whole = results_of(sections.summary);
   side.whole.attempts = attempts.of_all();
   side.facts = facts_of(info);
+  side.seed = info.seed;
   auto itl_batches = read_itl_batches(run, sections.stages, attempts);
   for (const Section& stage : sections.stages) {
     metrics::Results& own = side.stages.emplace_back(results_of(stage));

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/random.hpp"
 #include "metrics/change.hpp"
 #include "report/run_folder.hpp"
 
@@ -19,6 +21,7 @@ struct Side {
   std::map<std::string, std::string> facts;
   std::vector<std::string> doubts;      // Each continues a sentence about the run.
   std::vector<std::string> invalid_by;  // The codes of its verdict, if that is invalid.
+  std::optional<Seed> seed;
 };
 
 // "8 in flight" or "2.5 req/s", in the same words for every tool.

@@ -31,6 +31,11 @@ void write_series(json::Writer& json, const Series& series) {
         if (point.note.empty()) return;
         json.value(printable(point.note));
         json.value(point.doubtful);
+        if (!point.invalid && !point.x_range && !point.y_range && point.tag.empty()) return;
+        json.value(point.invalid);
+        for (const std::optional<Range>& range : {point.x_range, point.y_range})
+          json.raw(range ? fmt::format("[{:.5g},{:.5g}]", range->low, range->high) : "null");
+        json.value(point.tag);
       });
     }
   });
@@ -58,10 +63,15 @@ std::string to_json(const Chart& chart) {
       json.field("to", band.to);
       json.field("label", band.label);
     });
-    write_objects(json, "levels", chart.levels, [&](const Level& level) {
+    const auto write_level = [&](const Level& level) {
       json.field("y", level.y);
       json.field("label", level.label);
-    });
+    };
+    write_objects(json, "levels", chart.levels, write_level);
+    write_objects(json, "marks", chart.marks, write_level);
+    json.field("leads", chart.leads);
+    json.field("yLabel", chart.y_label);
+    json.field("spansRatios", chart.spans_ratios);
   };
   return json_object(write, json::Writer::Layout::one_line);
 }

@@ -10,15 +10,22 @@
 // What page.js draws.
 namespace inferometer::report::html {
 
+struct Range {
+  double low = 0, high = 0;
+};
+
 struct Point {
   double x = 0;
   std::optional<double> y;  // Absent: a gap in the line.
   std::string note;         // For its tooltip.
   bool doubtful = false;    // Drawn hollow.
+  bool invalid = false;     // Drawn as a cross.
+  std::optional<Range> x_range, y_range;
+  std::string tag;  // Beside it, in a chart that leads.
 };
 
-enum class Stroke : std::uint8_t { line, dashed, area, bars };
-constexpr auto names_of(Stroke /*tag*/) { return name_list("line", "dashed", "area", "bars"); }
+enum class Stroke : std::uint8_t { line, dashed, area, bars, front };
+constexpr auto names_of(Stroke /*tag*/) { return name_list("line", "dashed", "area", "bars", "front"); }
 
 struct Series {
   std::string name;
@@ -50,7 +57,11 @@ struct Chart {
   std::vector<Series> series;
   std::vector<Band> bands;
   std::vector<Level> levels;
-  double bar_width = 0;  // In units of x.
+  double bar_width = 0;      // In units of x.
+  std::vector<Level> marks;  // Levels of x.
+  std::string y_label;
+  bool leads = false;         // It is taller.
+  bool spans_ratios = false;  // Then x is logarithmic, if it ranges widely.
 
   bool empty() const;
 };

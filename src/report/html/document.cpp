@@ -102,8 +102,8 @@ void Document::charts(const std::vector<Chart>& charts) {
     ++count;
     markup += fmt::format(
         "<figure class='card'><figcaption>{0} <span>{1}</span></figcaption>\n"
-        "<div><canvas role='img' aria-label='{0}' data-chart='{2}'></canvas></div></figure>\n",
-        shown(chart.title), shown(chart.unit), escaped(to_json(chart)));
+        "<div{3}><canvas role='img' aria-label='{0}' data-chart='{2}'></canvas></div></figure>\n",
+        shown(chart.title), shown(chart.unit), escaped(to_json(chart)), chart.leads ? " class='tall'" : "");
   }
   if (count > 0)
     add(fmt::format("<div class='charts {}'>\n{}</div>\n", count % 3 == 0 ? "thirds" : "halves", markup));

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "report/rebuild.hpp"
+#include "report/html/run_charts.hpp"
 
 namespace inferometer::report::html {
 
-// Draws the runs in `folders` together, in a report.html in `out`, and prints its path. Throws an Error.
-void write_overlay(const std::vector<std::string>& folders, const ReportChanges& changes,
-                   const std::string& out);
+// The sections of a run's page, with a colour for each run.
+void add_overlay(Document& page, Runs runs);
 
 }  // namespace inferometer::report::html

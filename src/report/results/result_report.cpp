@@ -193,7 +193,7 @@ std::string results_page(FileResults results, const ReportPlan& plan, const std:
 }  // namespace
 
 void report_results(const std::filesystem::path& source, FileResults results, const ReportPlan& plan,
-                    const RebuildOptions& options) {
+                    const RebuildOptions& options, std::string page) {
   std::error_code ignored;
   const RunFolder target =
       !options.out.empty() ? RunFolder{options.out, ""}
@@ -208,7 +208,7 @@ void report_results(const std::filesystem::path& source, FileResults results, co
                            .hint = "choose another folder with --out"}};
   }
   const std::filesystem::path whole = std::filesystem::weakly_canonical(source, ignored);
-  const std::string page = results_page(results, plan, whole.filename());
+  if (page.empty()) page = results_page(results, plan, whole.filename());
   target.clear(page_file);
   replace_file(target.path(page_file), page);
   Screen saved{false};

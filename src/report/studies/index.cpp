@@ -38,6 +38,14 @@ StudyPoint read_point(const json::Value& json) {
   return point;
 }
 
+StudyIndex stored_index(const std::filesystem::path& folder) try {
+  return parse_study_index(read_file(folder / study_file, std::size_t{1} << 29U));
+} catch (const Error& error) {
+  Diagnostic diagnostic = error.diagnostics().front();
+  diagnostic.file = folder / study_file;
+  throw Error{diagnostic};
+}
+
 }  // namespace
 
 std::filesystem::path StudyPoint::run_folder(std::size_t repeat) const {
@@ -64,6 +72,7 @@ void write_labels(json::Writer& json, std::string_view key, std::span<const RunL
 
 void write_study_index(json::Writer& json, const StudyIndex& index) {
   json.field("format_version", study_format_version);
+  json.field("title", index.title);
   json.field("seed", index.seed);
   write_objects(json, "plan", index.points, [&](const StudyPoint& point) {
     write_labels(json, "values", point.values);
@@ -83,17 +92,23 @@ StudyIndex parse_study_index(std::string_view text) try {
   if (version > study_format_version)
     throw Error{fmt::format("has format version {}", *version), "a newer inferometer can read it"};
   if (!version || !root["plan"].is_list()) refuse_index("it lacks its version or its plan");
-  if (root["plan"].children.empty())
-    throw Error{"sums up runs that are elsewhere", "name those runs, or use another folder"};
-  StudyIndex index{.seed = static_cast<Seed>(root["seed"].integer().value_or(0))};
+  StudyIndex index{.seed = static_cast<Seed>(root["seed"].integer().value_or(0)),
+                   .title = root["title"].text};
   for (const json::Value& point : root["plan"].children) index.points.push_back(read_point(point));
   return index;
 } catch (const json::Malformed& error) {
   refuse_index(error.what());
 }
 
-StudyIndex read_study_index(const std::filesystem::path& folder) try {
-  StudyIndex index = parse_study_index(read_file(folder / study_file, std::size_t{1} << 29U));
+bool is_study_with_runs(const std::filesystem::path& folder) {
+  return is_study(folder) && !stored_index(folder).points.empty();
+}
+
+StudyIndex read_study_index(const std::filesystem::path& folder) {
+  StudyIndex index = stored_index(folder);
+  if (index.points.empty())
+    throw Error{
+        Diagnostic{folder / study_file, 0, "only sums up runs that are elsewhere", "name those runs"}};
   for (StudyPoint& point : index.points) {
     for (std::size_t repeat = 0; repeat < point.runs.size(); ++repeat) {
       std::error_code ignored;
@@ -103,10 +118,6 @@ StudyIndex read_study_index(const std::filesystem::path& folder) try {
     }
   }
   return index;
-} catch (const Error& error) {
-  Diagnostic diagnostic = error.diagnostics().front();
-  diagnostic.file = folder / study_file;
-  throw Error{diagnostic};
 }
 
 std::vector<std::filesystem::path> finished_runs(const std::filesystem::path& folder) {

@@ -39,18 +39,20 @@ struct StudyPoint {
 
 struct StudyIndex {
   Seed seed = 0;  // Of the first repeat, where the config has none.
-  std::vector<StudyPoint> points;
+  std::string title;
+  std::vector<StudyPoint> points;  // None where `report` summed up runs that are elsewhere.
 };
 
 // "tuned, concurrency=4": a case goes by its name alone.
 std::string describe_values(std::span<const RunLabel> values);
 
 bool is_study(const std::filesystem::path& folder);
+bool is_study_with_runs(const std::filesystem::path& folder);  // Throws Error.
 
 // The members of study.json that the other two read. The first throws an Error that names no file.
 void write_study_index(json::Writer& json, const StudyIndex& index);
 StudyIndex parse_study_index(std::string_view text);
-// A run whose folder has been removed is pending again.
+// A run whose folder has been removed is pending again. Never without points.
 StudyIndex read_study_index(const std::filesystem::path& folder);
 
 // Point by point, and invalid ones too.
