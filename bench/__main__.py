@@ -18,6 +18,7 @@ from bench import (
     gaps,
     gate,
     memory,
+    predict,
     prompts,
     request_rate,
     sessions,
@@ -54,6 +55,7 @@ SUITES: dict[str, Suite] = {
     "sim": sim.measure,
     "fit": fit.measure,
     "gate": gate.measure,
+    "predict": predict.measure,
     "wide": wide.measure,
 }
 REPEATED = {"cpu", "requests", "timing", "gaps", "closed-loop", "tokenizer", "sim"}

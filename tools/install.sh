@@ -141,10 +141,14 @@ need_gateways() {
 
 need_tokenizers() { sync_venv python3 "$INFEROMETER_DEV_CACHE/tokenizers" tools/requirements-tokenizers.txt; }
 
+need_aisimulate() {
+  PIP_NO_DEPS=1 sync_venv python3 "$INFEROMETER_DEV_CACHE/aisimulate" tools/requirements-aisimulate.txt
+}
+
 # A peer that cannot be installed does not stop the others; its tables say that it is missing.
 need_bench_peers() {
   local step
-  for step in need_peers need_guidellm need_aiperf need_vllm need_sglang need_tokenizers; do
+  for step in need_peers need_guidellm need_aiperf need_vllm need_sglang need_tokenizers need_aisimulate; do
     ("$step") || echo "dev: $step failed" >&2
   done
 }

@@ -16,7 +16,7 @@ from PIL import Image
 from bench.processes import ROOT, tokenizer_folder
 from bench.served import expect
 from bench.wide import files
-from bench.wide.trial import Settings, Trial, case, fixed, real_tokenizer, require, session_load
+from bench.wide.trial import Settings, Trial, case, fixed, real_tokenizer, require, session_load, summary_in
 
 SIDE = 512
 ANY_LENGTH = {"server.max_model_len": 10_000_000}
@@ -296,3 +296,19 @@ def tokenize(trial: Trial) -> None:
         trial.time("tokenize", "--tokenizer", tokenizer_folder(), "--jsonl", path).count(b"\n"),
         trial.size,
     )
+
+
+@case("size-trace", "a request", 20_000, command=("size", "--slo", "ttft.p99 < 500ms"))
+@case("predict-trace", "a request", 20_000, command=("predict", "--replicas", "4"))
+def trace_predicted(trial: Trial, command: tuple[str, ...]) -> None:
+    flags = ("--profile", "llama-3.1-8b-h100", "--trace", files.trace_as("azure", trial), "--out", trial.out)
+    trial.time(*command, *flags)
+    expect("predicted requests", summary_in(trial.out)["successes"]["count"], trial.size)
+
+
+@case("predict-sessions", "a conversation", 500)
+def sessions_predicted(trial: Trial) -> None:
+    fleet = {"predict": {"profile": "llama-3.1-8b-h100", "replicas": 4, "router": "prefix_aware"}}
+    data = {"data.type": "conversation_replay", "data.conversation_replay.num_conversations": trial.size}
+    trial.time("predict", "-c", trial.config(fleet | data | session_load(trial.size)), "--out", trial.out)
+    require(summary_in(trial.out)["successes"]["count"] >= trial.size, "a turn of each conversation")

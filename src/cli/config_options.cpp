@@ -91,7 +91,7 @@ void ConfigOptions::add_shard(std::optional<Shard>& shard) {
 
 void ConfigOptions::add_short_form(Text name, Text placeholder, Text key, Text help) {
   add(name, placeholder, fmt::format("{} Sets `{}`.", help, key),
-      [this, key](Text value) { set_key(key, value); });
+      [this, key](Text value) { imply("--" + key, value); });
 }
 
 void ConfigOptions::add_fleet_flags() {
@@ -176,6 +176,14 @@ bool ConfigOptions::read(const Arguments& arguments) {
 bool ConfigOptions::sets(std::string_view prefix) const {
   return std::ranges::any_of(sources_.flags,
                              [&](const config::Flag& flag) { return flag.name.starts_with(prefix); });
+}
+
+void ConfigOptions::default_duration(Text time) {
+  constexpr auto lengths = name_list("--duration", "--requests", "--trace", "--load.stages", "--load.trace",
+                                     "--load.sweep", "--data.trace");
+  const bool has_load = file_ || std::ranges::count(sources_.flags, "--load", &config::Flag::name) > 0;
+  if (!has_load && std::ranges::none_of(lengths, [&](std::string_view flag) { return sets(flag); }))
+    imply("--duration", time);
 }
 
 Plan ConfigOptions::load_predicted() {

@@ -22,7 +22,6 @@ class ConfigOptions : public Options {
   void add_shard(std::optional<Shard>& shard);
   void add_fleet_flags();
   void add_routing_flags();  // Those of them that `size` does not choose.
-  void set_key(Text key, Text value) { sources_.flags.push_back({"--" + key, value}); }
 
   // Applies --log-level. False if it only printed the help. Throws UsageError.
   [[nodiscard]] bool read(const Arguments& arguments);
@@ -31,6 +30,8 @@ class ConfigOptions : public Options {
   void imply(const std::string& flag, const std::string& value) { sources_.flags.push_back({flag, value}); }
   // With the file read. Throws Error.
   const config::Sources& sources();
+  // After `read`: in place of the usual --duration, for a load that nothing else gives a length.
+  void default_duration(Text time);
   // Logs its warnings. Throws Error.
   run::SharedConfig load();
   Plan load_predicted();  // The same, for a command that needs a profile.

@@ -22,10 +22,10 @@ int size_command(const Arguments& arguments) {
   ConfigOptions options{
       "size",
       "Predicts the fewest replicas that meet every target of `--slo` under a load, such as "
-      "that of `--trace`."};
+      "that of `--trace`. Without a length, a load lasts 10 minutes."};
   options.add("--profile", "NAME|FILE", "One replica's batching model; of several, the cheapest is chosen.",
               [&](const std::string& profile) {
-                options.set_key("predict.profile", settings.profiles.emplace_back(profile));
+                options.imply("--predict.profile", settings.profiles.emplace_back(profile));
               });
   options.add(
       "--hourly-price", "PRICE", "Of one replica; once, or once for each profile in their order.",
@@ -35,6 +35,7 @@ int size_command(const Arguments& arguments) {
   report::Form form{};
   add_form_flags(options, form);
   if (!options.read(arguments)) return exit_ok;
+  options.default_duration("10m");  // In the usual 10 s, a queue has no time to grow.
   const Plan plan = options.load_predicted();
   const auto present = [form](const report::Sizing& sizing) {
     print(form == report::Form::json

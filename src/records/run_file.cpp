@@ -301,7 +301,7 @@ void describe(auto& io, Stored<RunFile> auto& run) {
   io.optional("accuracy", info.accuracy);
   io.required("report", info.report);
   io.optional("sharding", info.sharding);
-  io.optional("prediction", info.prediction);
+  io.optional("predicted", info.prediction);
   io.optional("saturation_rate", info.saturation_rate);
   io.optional("results", info.results);
   io.optional("record_counts", run.record_counts);

@@ -103,6 +103,7 @@ void write_prediction(json::Writer& json, const RunInfo& info, const Section& se
   const FleetPlan& fleet = info.prediction->fleet;
   const sim::Profile profile = profile_of(*info.prediction);
   const sim::Uncertainty uncertainty = uncertainty_of(profile, info, section);
+  json.field("predicted", true);
   json.key("prediction").object([&] {
     json.field("profile", fleet.profile);
     json.field("source", profile.source);

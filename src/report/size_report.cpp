@@ -126,7 +126,7 @@ void add_sized_targets(Screen& screen, const Sizing& sizing) {
     doubt(fmt::format(
         "steps may be {:.0f}% slower than the profile's, and then {}", 100 * (uncertainty.step - 1),
         sizing.replicas_if_slower ? "it takes " + count_of(*sizing.replicas_if_slower, "replica")
-                                  : "no fleet is enough"));
+                                  : fmt::format("even {} would not do", sizing.most_if_slower)));
   }
   if (!uncertainty.outside.empty())
     doubt(fmt::format("outside what was measured: {}", fmt::join(uncertainty.outside, ", ")));
@@ -199,7 +199,9 @@ std::optional<std::string> shortfall_of(const RunInfo& info, const RunSections& 
     const auto allowed = metrics::usual_failures * static_cast<double>(stage.figures.attempts());
     if (!limits_failures && static_cast<double>(failures) > allowed)
       return fmt::format("had {} of its requests fail", share(failures, stage.figures.attempts()));
-    if (stage.validity.has("overloaded")) return "had a queue that kept growing";
+    // A rate is meant to go on, but a trace has been seen to its end.
+    if (info.load.type != LoadType::trace_replay && stage.validity.has("overloaded"))
+      return "had a queue that kept growing";
   }
   return std::nullopt;
 }

@@ -35,6 +35,7 @@ struct Sizing {
   std::optional<std::string> shortfall;
   std::optional<RunFolder> folder;
   std::optional<std::int64_t> replicas_if_slower;  // With steps at the slow end of the profile's error.
+  std::int64_t most_if_slower = 0;                 // That were tried for it.
   std::optional<double> headroom;  // The share by which the rate of requests may grow. Absent without a rate.
   std::vector<SizedHour> hours;    // Of a trace.
 

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "run/accuracy_phases.hpp"
 
 namespace inferometer::run {
@@ -25,6 +26,12 @@ void refuse_unpredictable(const Plan& plan) {
   if (!traits_of(plan.api.type).reads_text())
     throw Error{fmt::format("cannot predict the {} API", name_of(plan.api.type)),
                 "a profile knows only of tokens"};
+  const auto is_too_wide = [](const StagePlan& stage) {
+    return stage.concurrency > max_predicted_concurrency;
+  };
+  if (std::ranges::any_of(plan.load.stages, is_too_wide))
+    throw Error{"a prediction's concurrency can be at most " + with_commas(max_predicted_concurrency),
+                "lower it"};
   if (has_media(plan.data))
     throw Error{"cannot predict prompts with media", "a profile knows only of tokens"};
 }

@@ -167,6 +167,7 @@ void preview(Plan plan, std::optional<std::uint64_t> limit,
     throw Error{"a sweep's stages depend on the server, so they cannot be planned",
                 "give --rate N to see the requests of one stage"};
   }
+  plan.fleet.reset();  // Or conversations would have no text.
   if (plan.server.type == ServerType::sim) assume_simulator(plan.server);
   wire::fit_to_server(plan);
   explain_salt(plan);

@@ -52,8 +52,17 @@ void Recording::on_stage_end(const StageResult& ended) {
 
 // Once the records cannot be saved, more load would only be wasted.
 bool Recording::wants_stop() {
-  return to_.stop.stop_requested() || to_.output.lost_output() || to_.observer.is_short_of_memory() ||
+  return to_.stop.stop_requested() || to_.output.lost_output() || is_short_of_memory() ||
          (to_.shard != nullptr && to_.shard->must_stop());
+}
+
+// A look takes microseconds, and a prediction would ask far more often than a clock lets a real run.
+bool Recording::is_short_of_memory() {
+  if (const Instant time = now(); time - memory_checked_at_ >= 10ms) {
+    memory_checked_at_ = time;
+    is_short_of_memory_ = to_.observer.is_short_of_memory();
+  }
+  return is_short_of_memory_;
 }
 
 void Recording::on_stop_rule(const Diagnostic& reason, bool is_breaker) {

@@ -47,13 +47,15 @@ class Recording final : public engine::Observer {
   void finish();
 
  private:
+  bool is_short_of_memory();
   void explain(const RequestError& error);
 
   Parts to_;
   const Plan& plan_ = to_.sender.plan();
   engine::Tracer tracer_{plan_, to_.output.info().anchor};
   Profiler profiler_{plan_.server};
-  Instant flushed_at_ = now();
+  Instant flushed_at_ = now(), memory_checked_at_;
+  bool is_short_of_memory_ = false;
   std::uint64_t failures_ = 0;
   std::set<std::string> remedies_;
 };

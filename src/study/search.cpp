@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "config/targets.hpp"
 #include "metrics/search.hpp"
+#include "model/plan/fleet.hpp"
 #include "net/platform.hpp"
 #include "report/search_report.hpp"
 #include "run/accuracy_phases.hpp"
@@ -15,8 +16,6 @@
 
 namespace inferometer::study {
 namespace {
-
-constexpr std::int64_t most_predicted_in_flight = 1'000'000;
 
 void check_load(const LoadPlan& load) {
   if (load.sweep) {
@@ -61,7 +60,7 @@ SearchPlan plan_search(const Plan& plan, const SearchSettings& settings) {
   }
   if (!closed) return search;
   const std::int64_t ends = plan.server.type == ServerType::sim ? 2 : 1;
-  const std::int64_t sockets = plan.fleet ? most_predicted_in_flight : net::allow_many_descriptors() / ends;
+  const std::int64_t sockets = plan.fleet ? max_predicted_concurrency : net::allow_many_descriptors() / ends;
   search.min = std::ceil(search.min);
   search.max = std::floor(std::min(search.max, std::max(first, static_cast<double>(sockets))));
   return search;

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from support.program import inferometer
+from support.program import ROOT, inferometer
 from support.runs import OFFLINE, run
 
 PROFILE = ("--profile", "replica.yaml")
@@ -48,7 +48,7 @@ def sized(result):
 
 
 def test_an_hour_takes_no_time_and_every_output_says_that_it_was_predicted():
-    result = predict("--rate", 1, "--load.arrival", "even", "--duration", "1h", *LENGTHS)
+    result = predict("--rate", 1, "--load.arrival", "even", "--duration", "1h", *LENGTHS, "--csv")
     summary = result.summary
     assert summary["successes"]["count"] == 3600
     assert mean_ms(summary, "time_to_first_token") == pytest.approx(20, abs=1e-3)
@@ -60,6 +60,21 @@ def test_an_hour_takes_no_time_and_every_output_says_that_it_was_predicted():
     assert summary["prediction"]["caveat"] in result.said
     assert "Predicted, not measured" in result.said
     assert "Predicted, not measured" in (result.folder / "report.html").read_text()
+    assert summary["predicted"]
+    assert ",predicted\n" in (result.folder / "per_stage_metrics.csv").read_text()
+    comparison = inferometer("compare", result.folder, predict("--rate", 1, *LENGTHS).folder, code=None)
+    assert "was predicted, not measured" in " ".join((comparison.stdout + comparison.stderr).split())
+
+
+def test_a_stored_prediction_opens_whole():
+    stored = ROOT / "tests/fixtures/run-v1-predicted"
+    inferometer("report", stored, "--out", "again")
+    summary = json.loads(Path("again/summary_lifecycle_metrics.json").read_text())
+    assert (
+        summary["prediction"]["replicas"]
+        == json.loads((stored / "size.json").read_text())["best"]["replicas"]
+    )
+    assert mean_ms(summary, "inter_token_latency") == pytest.approx(11)
 
 
 def test_reports_are_rebuilt_from_the_records_and_exports_have_every_token():
@@ -154,6 +169,18 @@ def test_timeouts_happen_in_virtual_time():
     assert predict(*flags, "--load.stall_timeout", "50ms").summary["failures"]["count"] == 0
 
 
+def test_some_users_hang_up_and_a_warm_up_may_outlast_its_stage():
+    settings = {
+        "load.cancellation": {"share": 0.5, "after": 0.05},
+        "load.warmup": {"num_requests": 4, "drain_timeout": 0},
+    }
+    records = predict("--concurrency", 4, "--requests", 40, *LENGTHS, settings=settings).records
+    hung_up = [record for record in records if record["outcome"] == "cancelled"]
+    assert 10 < len(hung_up) < 30
+    assert {record["end_ns"] - record["start_ns"] for record in hung_up} == {50_000_000}
+    assert len(records) == 44
+
+
 def test_size_gives_the_fewest_replicas_that_pass_and_those_of_each_hour():
     load = (*write_trace(5, 0, 30), *SLO)
     result = run("size", *PROFILE, *load, "--hourly-price", 2.5)
@@ -180,15 +207,13 @@ def test_size_gives_the_fewest_replicas_that_pass_and_those_of_each_hour():
 
 
 def test_the_confirming_command_is_a_real_run_of_the_same_load():
-    answer = sized(
-        run("size", *PROFILE, "--rate", 22, "--duration", 60, "--seed", 1, "--slo", "ttft.p99 < 30s")
-    )
+    answer = sized(run("size", *PROFILE, "--rate", 20, "--seed", 1, "--slo", "ttft.p99 < 5m"))
     # One serves 6 a second. Three would meet the target, but with a growing queue.
     assert answer["best"]["replicas"] == 4
     command = shlex.split(answer["confirm"].replace("http://ROUTER:PORT", "http://127.0.0.1:1"))
     config = inferometer("validate", *command[1:], "--print").stdout
     assert "predict: null" in config
-    assert "ttft.p99 < 30s" in config
+    assert "ttft.p99 < 5m" in config
 
 
 def test_a_wide_margin_is_not_uncertain():
@@ -244,6 +269,7 @@ def test_search_speeds_a_trace_up_on_a_server():
         (("predict", *PROFILE, "--predict.transfer_latency", 1), 1, "only with prefill replicas"),
         (("predict", *PROFILE, "--api.type", "rerank"), 1, "cannot predict"),
         (("predict", *PROFILE, "--input-len", 200_000), 1, "cannot fit"),
+        (("predict", *PROFILE, "--concurrency", 2_000_000), 1, "at most 1,000,000"),
         (("size", *PROFILE), 2, "needs a target"),
         (
             ("size", *PROFILE, *SLO, "--hourly-price", 1, "--hourly-price", 2),

@@ -71,7 +71,7 @@ def cramped_vllm():
 
 
 LOADS = {
-    "chunked prompts": ({"count": 60, "rate": 1.2, "prompts": (300, 1200), "replies": (5, 20)}, False),
+    "chunked prompts": ({"count": 100, "rate": 1.6, "prompts": (300, 1200), "replies": (5, 20)}, False),
     "full batch": ({"count": 100, "rate": 10, "prompts": (50, 150), "replies": (10, 50)}, False),
     "preemption": ({"count": 50, "rate": 4, "prompts": (200, 400), "replies": (60, 140)}, True),
     "prefix hits": ({"count": 80, "rate": 8, "prompts": (540, 700), "replies": (10, 50), "groups": 8}, True),
@@ -117,7 +117,9 @@ def test_a_real_fleet_confirms_the_size_and_one_replica_fewer_fails():
             return server.url
 
         urls = [replica()]
-        inferometer("calibrate", "--url", urls[0], *same_text(), "-o", "paced.yaml", env=OFFLINE, timeout=900)
+        inferometer(
+            "calibrate", "--url", urls[0], *same_text(), "--out", "paced.yaml", env=OFFLINE, timeout=900
+        )
         load = [*write_trace(500, 16, (100, 700), (10, 60)), *same_text(), "--slo", "ttft.p99 < 1s"]
         sized = run("size", "--profile", "paced.yaml", *load)
         print(sized.stdout)

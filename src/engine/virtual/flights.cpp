@@ -85,7 +85,7 @@ void Flights::start(workload::Outline outline, const Launch& launch) {
   flight.is_at_server = fits && servers_.fleet.submit(flight, std::move(demand));
   if (!flight.is_at_server) {
     flight.chunks().clear();
-    set_timer(flight, fits ? queue_full : too_long, time_to_refuse);
+    set_timer(flight, too_long, time_to_refuse);
     return;
   }
   const LoadPlan& load = plan_.load;
@@ -124,9 +124,6 @@ void Flights::ring(const Timer& timer) {
   switch (timer.kind) {
     case Timer::Kind::too_long:
       fail("HTTP Error 400", "the prompt and the reply do not fit the context length");
-      break;
-    case Timer::Kind::queue_full:
-      fail("HTTP Error 503", "the replica's queue is full");
       break;
     case Timer::Kind::hang_up:
       flight.record.cancelled_on_purpose = true;

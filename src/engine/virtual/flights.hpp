@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -18,7 +19,7 @@ namespace inferometer::engine {
 // A run's servers and its clock, which outlive its stages.
 struct VirtualServers {
   VirtualServers(const sim::Profile& profile, const FleetPlan& plan, sim::Detail detail = sim::Detail::gaps)
-      : settings{profile.scheduler},
+      : settings{with_endless_queue(profile.scheduler)},
         has_even_chunks{detail == sim::Detail::ends || settings.batching->draft_tokens == 0},
         fleet{settings, plan, detail} {}
 
@@ -26,6 +27,12 @@ struct VirtualServers {
   const bool has_even_chunks;
   sim::Fleet fleet;
   Duration now{};
+
+ private:
+  static sim::SchedulerSettings with_endless_queue(sim::SchedulerSettings settings) {
+    settings.queue_length = std::numeric_limits<std::int32_t>::max();
+    return settings;
+  }
 };
 
 // Takes requests to virtual servers, and makes their records. Times count from the run's anchor.
@@ -61,7 +68,7 @@ class Flights {
   };
 
   struct Timer {
-    enum class Kind : std::uint8_t { too_long, queue_full, hang_up, timeout, stall };
+    enum class Kind : std::uint8_t { too_long, hang_up, timeout, stall };
 
     Duration at;
     std::uint64_t serial;

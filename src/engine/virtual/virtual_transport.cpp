@@ -66,11 +66,20 @@ void VirtualTransport::begin(Duration start) {
   is_running_ = true;
 }
 
+// Whether control has a rule for which it matters how soon it hears.
+bool VirtualTransport::is_watched_closely() const {
+  const LoadPlan& load = plan_.load;
+  return stage_.own.phase == Phase::warmup || workload_.sessions() != nullptr || load.time_limit ||
+         load.sweep || load.drain_timeout || load.until_precise || !load.breakers.empty() ||
+         load.on_overload != OnOverload::go_on;
+}
+
 bool VirtualTransport::wait_for_end(Duration patience) {
-  // With nothing in flight and no deadline, control has nothing to decide before the next request.
-  const bool has_deadline = plan_.load.time_limit || plan_.load.sweep || workload_.sessions();
-  const bool is_idle = is_running_ && !has_deadline && !feed_->is_done() && started() == ended_;
-  const Duration limit = std::max(now() + patience, is_idle ? feed_->next_wake() : now());
+  Duration limit = now() + patience;
+  if (is_running_ && !is_watched_closely()) {
+    const bool is_idle = !feed_->is_done() && started() == ended_;
+    limit = std::max(limit + 1s, is_idle ? feed_->next_wake() : limit);
+  }
   while (is_running_ && !feed_->is_done()) {
     if (run_next_event(limit)) continue;
     servers_.now = limit;

@@ -37,6 +37,7 @@ class VirtualTransport final : public Transport {
 
  private:
   bool run_next_event(Duration limit);
+  bool is_watched_closely() const;
   void on_end(const Record& record);
   std::uint64_t started() const;
 

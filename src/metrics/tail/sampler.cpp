@@ -81,9 +81,11 @@ void time_tokens(Row& row, const Record& record, const RequestFigures& request) 
   Duration longest{};
   Duration from{};
   for (std::size_t i = 1; i < paced.size(); ++i) {
-    if (paced[i].at - paced[i - 1].at <= longest) continue;
+    const Duration time = paced[i].at - paced[i - 1].at;
+    const std::uint32_t gaps = record.even_chunks ? paced[i].tokens : 1;
+    if (time <= gaps * longest) continue;
     from = paced[i - 1].at;
-    longest = paced[i].at - from;
+    longest = time / gaps;
   }
   row.pause_from = in_seconds(from - record.start);
   row.pause = in_seconds(longest);

@@ -13,6 +13,7 @@ enum class Router : std::uint8_t { round_robin, least_loaded, prefix_aware };
 constexpr auto names_of(Router /*tag*/) { return name_list("round_robin", "least_loaded", "prefix_aware"); }
 
 constexpr std::int64_t max_replicas = 4096;
+constexpr std::int64_t max_predicted_concurrency = 1'000'000;
 
 // The servers that a prediction has in place of real ones.
 struct FleetPlan {

@@ -133,6 +133,7 @@ void write_section(CsvRow row, const RunInfo& info, const Section& section) {
   row.text("rate_basis", name_of(figures.pace.basis));
   for (const MetricRow& metric : appended_rows())
     write_distribution(row, metric.metric, info.report, figures);
+  if (info.prediction) row.text("predicted", "true");
   row.end();
 }
 

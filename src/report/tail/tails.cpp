@@ -163,7 +163,7 @@ Screen describe_tails(const RunInfo& info, const RunTails& tails, const std::opt
                                      "explain --stage N shows any other.",
                                      shown.size(), tails.stages.size()));
   }
-  if (is_unexplained && !server)
+  if (is_unexplained && !server && !info.prediction)
     screen.entry("Hint",
                  "Run with --metrics.type scrape, to see the server's own queue and preemptions too.");
   screen.entry(

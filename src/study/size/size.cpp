@@ -140,7 +140,10 @@ void add_margins(report::Sizing& sizing, const Trials& trials, std::int64_t most
   const std::int64_t replicas = sizing.best().fleet.replicas;
   const double slowness = sizing.uncertainty().step;
   log::info("Finding the headroom, and what slower steps or each hour would need");
-  sizing.replicas_if_slower = fewest_passing(replicas, most, [&](std::int64_t count) {
+  // Slower steps can put a target out of any fleet's reach, and each further count would take a whole run.
+  sizing.most_if_slower =
+      std::min<std::int64_t>(most, std::llround(2 * slowness * static_cast<double>(replicas)));
+  sizing.replicas_if_slower = fewest_passing(replicas, sizing.most_if_slower, [&](std::int64_t count) {
     return count >= replicas && trials.passes({.replicas = count, .slowness = slowness});
   });
   if (load.type == LoadType::concurrent || trials.plan().data.sessions) return;
