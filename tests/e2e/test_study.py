@@ -198,6 +198,15 @@ def test_a_study_grows_but_does_not_mix_settings() -> None:
     assert Path("study/study.json").read_text() == before
 
 
+def test_it_says_so_if_the_server_changed_its_model_before_a_resume() -> None:
+    with mock_server() as server:
+        flags = ("--api-key", "t", "--vary", f"url={server.url}", "--vary")
+        study(*flags, "concurrency=1")
+        server.models = [{"id": "other"}]
+        assert "had mock-model at one load, and other at" in study(*flags, "concurrency=1,2").stdout
+    assert rows()[0]["url"] == server.url
+
+
 def test_predicted_points_are_marked() -> None:
     done = study("--predict.profile", "llama-3.1-8b-h100", "--vary", "predict.replicas=1,2")
     assert "Every point came from a model" in done.stdout

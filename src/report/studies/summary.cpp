@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 
@@ -59,6 +60,22 @@ void add_faults(std::vector<Screen::Entry>& entries, const StudyTable& table, St
                        fmt::format("{}{}: {}", excerpt(row.name().empty() ? row.folder : row.name(), 120),
                                    others > 0 ? fmt::format(" and {} more", others) : "", row.remark),
                        standing == Standing::warning ? Style::warning : Style::bad});
+  }
+}
+
+// As when a study is resumed against a server that has since loaded another.
+void add_changed_model(std::vector<Screen::Entry>& entries, const StudyTable& table) {
+  std::map<std::string, std::string> models;
+  for (const StudyRow& row : table.rows) {
+    if (row.readings.empty()) continue;
+    const std::string& own = row.readings.front().model;
+    const std::string& first = models.try_emplace(row.curve, own).first->second;
+    if (own == first) continue;
+    entries.push_back({"Models",
+                       fmt::format("The server had {} at one load, and {} at another.", excerpt(first, 100),
+                                   excerpt(own, 100)),
+                       Style::bad});
+    return;
   }
 }
 
@@ -133,6 +150,7 @@ std::vector<Screen::Entry> study_findings(const StudyTable& table) {
                      predicted == std::ssize(table.rows) ? "Every point" : count_of(predicted, "point")),
          Style::warning});
   }
+  add_changed_model(entries, table);
   add_faults(entries, table, Standing::failed, "Failed");
   add_faults(entries, table, Standing::invalid, "Invalid");
   add_faults(entries, table, Standing::warning, "Warning");

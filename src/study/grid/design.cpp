@@ -126,11 +126,17 @@ config::Sources sources_of(config::Sources sources, const Recipe& recipe) {
 
 std::string without_secrets(std::string text, std::span<const std::string> secrets) {
   constexpr char mark = '\0';  // No short secret is found again in what replaces another.
+  const auto is_in_word = [&](std::size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
   for (const std::string& secret : secrets) {
     const std::string quoted = json_string(secret);
     for (const std::string& spelling : {secret, quoted.substr(1, quoted.size() - 2)}) {
-      for (std::size_t at = 0; !secret.empty() && (at = text.find(spelling, at)) != npos; ++at)
-        text.replace(at, spelling.size(), 1, mark);
+      for (std::size_t at = 0; !secret.empty() && (at = text.find(spelling, at)) != npos; ++at) {
+        // A stand-in such as "x" is no secret within a word.
+        if (secret.size() >= 6 || !(is_in_word(at - 1) || is_in_word(at + spelling.size())))
+          text.replace(at, spelling.size(), 1, mark);
+      }
     }
   }
   for (std::size_t at = 0; (at = text.find(mark, at)) != npos;) text.replace(at, 1, "[redacted]");
