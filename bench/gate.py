@@ -19,7 +19,7 @@ from bench.table import OURS, Row, Table
 
 REPEATS, A_SIDE, TRIALS = 12, 5, 200
 SLICE_S = 0.02
-PAUSED = 0.06  # A pause costs more than its length; the table gives the slowdown that results.
+PAUSED = 0.1  # On a busy machine a pause costs more; the table gives the slowdown that results.
 
 
 def run_slower(share: float, command: list[str]) -> None:

@@ -219,6 +219,18 @@ std::optional<TwoSamples> samples_of(const Change& change, const RepeatedPair& p
   return samples;
 }
 
+void set_centres(Change& change, const TwoSamples& samples) {
+  const auto centre = [&](const std::vector<double>& values) {
+    const double mean =
+        std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+    return is_share(change.figure.metric) ? mean : std::exp(mean);
+  };
+  change.base = centre(samples.base);
+  change.next = centre(samples.next);
+  change.change = {is_share(change.figure.metric) ? change.next - change.base
+                                                  : change.next / change.base - 1};
+}
+
 // Every run of one side is far worse than every run of the other.
 bool lie_apart(const Change& change, const TwoSamples& samples) {
   const auto& [lower, higher] = higher_is_better(change.figure.metric)
@@ -301,14 +313,7 @@ std::vector<Change> find_changes_between_runs(std::span<const RepeatedPair> pair
           {}, number, figure, holds_for_all([](const Results& run) { return run.sustained.has_value(); })};
       const std::optional<TwoSamples> samples = samples_of(change, pair);
       if (!samples) continue;
-      const auto centre = [&](const std::vector<double>& values) {
-        const double mean =
-            std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-        return is_share(figure.metric) ? mean : std::exp(mean);
-      };
-      change.base = centre(samples->base);
-      change.next = centre(samples->next);
-      change.change = {is_share(figure.metric) ? change.next - change.base : change.next / change.base - 1};
+      set_centres(change, *samples);
       change.tolerance = tolerances.of(expr::figure_name(figure));
       const bool is_percentile = is_distribution(figure.metric) && !figure.is_mean;
       if (holds_for_all([&](const Results& run) {

@@ -70,6 +70,7 @@ TEST(ParetoFront, IsOfSoundPointsOfOneWorkloadForEachGpu) {
   rows[3].readings.back().invalid_by = {"client_limited"};
   const report::StudyTable table = report::conclude(rows);
   std::vector<bool> on_front;
+  on_front.reserve(rows.size());
   for (const report::StudyRow& row : table.rows) on_front.push_back(row.on_front);
   EXPECT_EQ(on_front, (std::vector{true, true, false, false, true, true}));
   EXPECT_EQ(table.best->row, 1);

@@ -159,6 +159,7 @@ void add_pareto_section(html::Document& page, const StudyTable& table) {
       count < 2 || count > most_workloads || count == curves.size())
     return;
   std::vector<Chart> charts;
+  charts.reserve(table.winners.size());
   for (const Winner& one : table.winners)
     charts.push_back(pareto_chart(table, excerpt(one.workload, 80), &one));
   page.charts(charts);

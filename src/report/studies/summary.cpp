@@ -160,8 +160,14 @@ std::vector<Screen::Entry> study_findings(const StudyTable& table) {
         {"GPUs", "Only some points say how many they had, so throughput is in all.", Style::warning});
   if (table.winners.size() < 2) return entries;
   entries.push_back({"Workloads", "The points have different workloads, and each has its own front."});
+  constexpr std::size_t most = 8;
+  if (!table.best || !table.best->row) return entries;
   for (const Winner& winner : table.winners) {
-    if (!table.best || !table.best->row) break;
+    if (&winner == table.winners.data() + std::min(most, table.winners.size())) {
+      entries.push_back({"Best", fmt::format("For the other {}, see meets_targets in study.csv.",
+                                             table.winners.size() - most)});
+      break;
+    }
     entries.push_back(
         {"Best",
          fmt::format("For {}: {}", winner.workload.empty() ? "the rest" : excerpt(winner.workload, 120),

@@ -218,6 +218,17 @@ void check_point(const Plan& plan, const Recipe& recipe, const std::optional<Sea
   if (search) plan_of_search(plan, *search);
 }
 
+void add_secrets(std::set<std::string>& secrets, const Plan& plan, const Recipe& recipe,
+                 const report::StudyPoint& point) {
+  secrets.insert(plan.secrets.begin(), plan.secrets.end());
+  for (std::string& secret : secrets_of_command(recipe.command)) secrets.insert(std::move(secret));
+  for (const auto& labels : {point.values, point.settings}) {
+    for (const auto& [key, value] : labels) {
+      if (config::is_credential_header(key) && !config::find_varied_key(key)) secrets.insert(value);
+    }
+  }
+}
+
 // Its secrets are not known, so what may hold one is left out.
 [[noreturn]] void refuse_point(const Error& error, report::StudyPoint point) {
   for (RunLabel& label : point.values) {
@@ -273,13 +284,7 @@ Design design_study(config::Sources sources, const config::Study& study) {
       if (!design.search && !plan.fleet) recipe.length = planned_length(plan.load);
       point.fingerprint = fingerprint_of(loaded, recipe, study, files);
       point.runs.resize(study.repeat);
-      secrets.insert(plan.secrets.begin(), plan.secrets.end());
-      for (std::string& secret : secrets_of_command(recipe.command)) secrets.insert(std::move(secret));
-      for (const auto& labels : {point.values, point.settings}) {
-        for (const auto& [key, value] : labels) {
-          if (config::is_credential_header(key) && !config::find_varied_key(key)) secrets.insert(value);
-        }
-      }
+      add_secrets(secrets, plan, recipe, point);
       // Not a name with the time in it, or the same command would not find it again.
       design.folder = loaded.settings["storage.local_storage.path"].written ? *plan.storage.folder : "study";
       design.index.title =
@@ -311,7 +316,7 @@ std::string folder_name(std::size_t number, std::span<const RunLabel> values) {
   std::string name = fmt::format("{:03}", number);
   for (const auto& [key, value] : values) {
     name += &key == &values.front().key ? '-' : '_';
-    for (const char c : key == report::case_key ? value : key + '=' + value) {
+    for (const char c : key == report::case_key ? value : fmt::format("{}={}", key, value)) {
       const bool is_plain =
           std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '.' || c == '=' || c == '_';
       if (is_plain || name.back() != '-') name += is_plain ? c : '-';

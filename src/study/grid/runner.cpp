@@ -120,8 +120,8 @@ class PointObserver final : public run::Observer {
 
 class Runner {
  public:
-  Runner(Design& design, run::Observer& observer, const std::stop_token& stop)
-      : design_{design}, observer_{observer}, stop_{stop}, forecast_{design} {
+  Runner(Design& design, run::Observer& observer, std::stop_token stop)
+      : design_{design}, observer_{observer}, stop_{std::move(stop)}, forecast_{design} {
     for (const report::StudyPoint& point : design.index.points)
       readings_.push_back(read_point(design.folder, point));
   }
