@@ -54,7 +54,8 @@ def template(rng: random.Random, soak: Soak, number: int) -> bytes:
             f'"kernel_timestamps":true,{tags}"request_bytes":{rng.randrange(500, 5000)},'
             f'"max_tokens":{tokens},'
             f'"usage":{{"prompt_tokens":{rng.randrange(100, 1000)},"completion_tokens":{tokens}}},'
-            f'"paced_from":0,"chunk_ns":[{",".join(map(time, chunks))}],"chunk_tokens":{[1] * tokens}}}\n'
+            f'"paced_from":0,"chunk_ns":[{",".join(map(time, chunks))}],'
+            f'"chunk_tokens":[{",".join("1" * tokens)}]}}\n'
         )
         if index + 1 == first + turns:
             lines.append(

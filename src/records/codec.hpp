@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <bitset>
 #include <concepts>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -92,6 +94,7 @@ class Decoder {
       throw Error{fmt::format("not valid JSON: {}", simdjson::error_message(error))};
     }
     if (root.get(object_) != simdjson::SUCCESS) throw Error{"not a JSON object"};
+    note_names();
   }
 
   void required(std::string_view name, auto& value) {
@@ -99,6 +102,7 @@ class Decoder {
   }
 
   bool optional(std::string_view name, auto& value) {
+    if (!has_mark_[mark_of(name)]) return false;
     Element element;
     if (object_[name].get(element) != simdjson::SUCCESS || element.is_null()) return false;
     read(name, element, value);
@@ -108,7 +112,19 @@ class Decoder {
   void sparse(std::string_view name, auto& value) { optional(name, value); }
 
  private:
-  explicit Decoder(simdjson::dom::object object) : object_{object} {}
+  explicit Decoder(simdjson::dom::object object) : object_{object} { note_names(); }
+
+  // Most fields are absent, which a search would show only after every member.
+  static std::uint8_t mark_of(std::string_view name) {
+    return static_cast<std::uint8_t>(name.empty()
+                                         ? 0
+                                         : 37 * name.size() + 11 * static_cast<unsigned char>(name.front()) +
+                                               static_cast<unsigned char>(name.back()));
+  }
+  void note_names() {
+    for (auto member = object_.begin(); member != object_.end(); ++member)
+      has_mark_[mark_of(member.key())] = true;
+  }
 
   [[noreturn]] static void refuse(std::string_view name, std::string_view expected) {
     throw Error{fmt::format(R"("{}" must be {})", name, expected)};
@@ -174,6 +190,7 @@ class Decoder {
   }
 
   simdjson::dom::object object_;
+  std::bitset<256> has_mark_;
 };
 
 // A stored file: its "format_version", then the fields of `content`.

@@ -1,11 +1,13 @@
 #include "records/record_line.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/rubric.hpp"
 #include "model/sample.hpp"
 #include "model/texts.hpp"
 #include "model/token_placement.hpp"
+#include "records/chunk_lists.hpp"
 #include "records/codec.hpp"
 #include "records/line_writer.hpp"
 
@@ -221,20 +223,24 @@ void write_chunks(LineWriter& json, const Record& record) {
   });
 }
 
-void read_chunks(Decoder& decoder, Record& record) {
+std::vector<Chunk> decode_chunks(Decoder& decoder) {
   std::vector<Duration> times;
   std::vector<std::uint32_t> tokens;
-  std::vector<std::uint32_t> textless;
   decoder.optional("chunk_ns", times);
   decoder.optional("chunk_tokens", tokens);
-  decoder.optional("textless_chunks", textless);
   if (times.size() != tokens.size()) throw Error{R"("chunk_ns" and "chunk_tokens" differ in length)"};
-  std::vector<Chunk>& chunks = record.chunks;
-  chunks.resize(times.size());
+  std::vector<Chunk> chunks(times.size());
   for (std::size_t i = 0; i < chunks.size(); ++i) {
     if (tokens[i] == 0) throw Error{R"("chunk_tokens" must each be at least 1)"};
     chunks[i] = {times[i], tokens[i]};
   }
+  return chunks;
+}
+
+void place_chunks(Decoder& decoder, Record& record) {
+  std::vector<Chunk>& chunks = record.chunks;
+  std::vector<std::uint32_t> textless;
+  decoder.optional("textless_chunks", textless);
   for (const std::uint32_t place : textless) {
     if (place >= chunks.size()) throw Error{R"("textless_chunks" must each be a place in "chunk_ns")"};
     chunks[place].textless = true;
@@ -276,7 +282,10 @@ void append_line(std::string& out, const SessionRecord& session) {
 
 Line parse_line(std::string_view line) {
   thread_local simdjson::dom::parser parser;  // Keeps its buffers between lines.
-  Decoder decoder{parser, line};
+  thread_local std::string rest;
+  std::vector<Chunk> chunks;
+  const bool is_split = split_off_chunks(line, chunks, rest);
+  Decoder decoder{parser, is_split ? rest : line};
   std::string phase_name;
   decoder.required("phase", phase_name);
   Line parsed;
@@ -290,7 +299,8 @@ Line parse_line(std::string_view line) {
   Record& record = parsed.request.emplace();
   record.id.phase = *phase;
   describe_request(decoder, record);
-  read_chunks(decoder, record);
+  record.chunks = is_split ? std::move(chunks) : decode_chunks(decoder);
+  place_chunks(decoder, record);
   check_error(record);
   return parsed;
 }

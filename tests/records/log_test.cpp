@@ -103,6 +103,35 @@ Parsed parse(std::string_view bytes, std::size_t step = 1000, std::size_t max_li
   return parsed;
 }
 
+// A space at its end sends a line to the JSON parser, lists and all.
+TEST(RecordLine, TheFastReaderOfChunksAgreesWithTheParserOnWholeAndDamagedLines) {
+  const auto reading = [](const std::string& line) {
+    std::string again;
+    try {
+      if (const Line parsed = parse_line(line); parsed.request) append_line(again, *parsed.request);
+    } catch (const Error&) {
+      again = "refused";
+    }
+    return again;
+  };
+  Rng rng{1};
+  for (int i = 0; i < 5000; ++i) {
+    Record record;
+    for (auto n = 1 + rng.below(4); n > 0; --n) {
+      record.chunks.push_back({Duration{rng.next() >> (7 + rng.below(57))},
+                               static_cast<std::uint32_t>(1 + (rng.next() >> (33 + rng.below(31)))),
+                               rng.below(8) == 0});
+    }
+    std::string whole;
+    append_line(whole, record);
+    std::string line = whole.substr(0, whole.size() - 1);
+    ASSERT_EQ(reading(line), whole);
+    const std::size_t lists = line.find("chunk_ns");
+    line[lists + rng.below(line.size() - lists)] = std::string_view{"019,]}-.:/ \xB5"}[rng.below(12)];
+    ASSERT_EQ(reading(line), reading(line + ' ')) << line;
+  }
+}
+
 TEST(RecordLine, AToolCallWasFreeToStopEarlyUnlessTheLineSaysOtherwise) {
   Record record;
   record.finish_reason = "tool_calls";

@@ -107,7 +107,8 @@ void weigh_queue(Tail& tail, const Readings& queue, const Readings& preemptions,
 
 // For a router that does not say who served a request.
 void weigh_replicas(Tail& tail, const StageMetrics& stage) {
-  constexpr auto histograms = name_list("time_to_first_token", "inter_token_latency", "", "request_latency");
+  constexpr auto histograms =
+      name_list("time_to_first_token", "inter_token_latency", "inter_token_latency", "request_latency");
   const ReplicaMetrics* slowest = nullptr;
   HistogramGrowth own;
   HistogramGrowth all;

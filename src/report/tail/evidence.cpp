@@ -95,9 +95,13 @@ std::string observation(const Finding& finding, metrics::tail::Timing timing) {
                        time_text(*finding.with), time_text(*finding.without));
   }
   if (finding.cause == Cause::replica) {
+    using metrics::tail::Timing;
+    const bool is_of_tokens = timing == Timing::tpot || timing == Timing::pause;
     return fmt::format("By the replicas' own metrics, its mean {} was {}, and that of the others {}.",
-                       timing_name(timing), time_text(finding.with.value_or(0)),
-                       time_text(finding.without.value_or(0)));
+                       is_of_tokens             ? "ITL"
+                       : timing == Timing::ttft ? "TTFT"
+                                                : "latency",
+                       time_text(finding.with.value_or(0)), time_text(finding.without.value_or(0)));
   }
   return fmt::format("It held {} requests while the slow ones waited, and {} in quiet times.",
                      rounded_count(finding.with.value_or(0)), rounded_count(finding.without.value_or(0)));
