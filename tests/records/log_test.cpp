@@ -5,6 +5,7 @@
 
 #include <tuple>
 
+#include "base/error.hpp"
 #include "base/random.hpp"
 #include "records/line_writer.hpp"
 #include "records/record_line.hpp"

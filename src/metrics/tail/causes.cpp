@@ -144,7 +144,9 @@ class Inquiry {
   bool try_traits(std::vector<Finding>& findings) {
     const std::vector<Suspect> suspects = suspects_of(timing_, rows_, sample_.has_cached_counts);
     std::vector<Candidate> candidates;
+    const bool stopped = slow_ones_stopped();
     for (const Suspect& suspect : suspects) {
+      if (stopped && follows_delay(suspect.cause)) continue;
       Candidate candidate{&suspect, fit(suspect.trait, timings_)};
       if (mark_affected(candidate) && is_beyond_chance(candidate)) candidates.push_back(std::move(candidate));
     }
@@ -169,6 +171,15 @@ class Inquiry {
       findings.push_back(std::move(finding));
     set_aside(root->has);
     return true;
+  }
+
+  // A reply that stops once is not slow from a queue or a large batch, though a full KV cache brings all
+  // three.
+  bool slow_ones_stopped() const {
+    const auto stopped = [&](std::size_t i) {
+      return 2 * rows_[i]->pause >= excess(i) * repeats_of(timing_, *rows_[i]);
+    };
+    return timing_ != Timing::ttft && excess_where(stopped) > excess_where(std::not_fn(stopped));
   }
 
   // False if the trait accounts for too little of the slow requests' time.

@@ -257,6 +257,17 @@ TEST(TailCauses, AnotherRequestsPrefillAndNotItsTimeOrItsQueue) {
   expect_cause("long_prefill", plant, Timing::pause);
 }
 
+TEST(TailCauses, RepliesThatStopOnceAreNotLaidToTheLoadThatGoesWithIt) {
+  const Plant plant = [](Jobs& jobs, Rng&) {
+    for (std::size_t i = 14; i < jobs.size(); ++i)
+      jobs[i].pause = jobs[i].at - jobs[i - 14].at < 0.25 ? 0.3 : 0;
+  };
+  for (Seed seed = 0; seed < 5; ++seed) {
+    EXPECT_THAT(causes_of(planted(plant, seed), Timing::tpot), testing::AnyOf("", "time_window"));
+    EXPECT_THAT(causes_of(planted(plant, seed), Timing::request_latency), testing::AnyOf("", "time_window"));
+  }
+}
+
 TEST(TailCauses, TheClientsOwnDelays) {
   const auto late = [](bool held) {
     return for_each_job([=](Job& job, Rng&) {
