@@ -17,6 +17,7 @@ from bench import (
     fit,
     gaps,
     gate,
+    measured,
     memory,
     predict,
     prompts,
@@ -56,6 +57,7 @@ SUITES: dict[str, Suite] = {
     "fit": fit.measure,
     "gate": gate.measure,
     "predict": predict.measure,
+    "measured": measured.measure,
     "wide": wide.measure,
 }
 REPEATED = {"cpu", "requests", "timing", "gaps", "closed-loop", "tokenizer", "sim"}
@@ -83,6 +85,9 @@ def parse_arguments() -> argparse.Namespace:
         type=int,
         help=f"how often to run {', '.join(sorted(REPEATED))} (default: 5, or 1 with --quick)",
     )
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="measurements of GPU servers, for `measured`"
+    )
     parser.add_argument("--quick", action="store_true", help="cut the fixed-size runs down, for a trial")
     parser.add_argument(
         "--out",
@@ -92,7 +97,9 @@ def parse_arguments() -> argparse.Namespace:
         help="where tables.md and chart.svg go (default: build/bench-results)",
     )
     arguments = parser.parse_args()
-    named = arguments.suites or SUITES
+    if "measured" in arguments.suites and not arguments.data:
+        parser.error("`measured` needs --data")
+    named = arguments.suites or [name for name in SUITES if name != "measured" or arguments.data]
     arguments.suites = [suite for name in named for suite in (SIDE_BY_SIDE if name == "peers" else [name])]
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
@@ -138,13 +145,16 @@ def save(tables: list[Table], folder: Path) -> None:
     (folder / "chart.svg").unlink(missing_ok=True)
     if charted := [row for table in tables for row in table.rows if row.panel and row.values]:
         (folder / "chart.svg").write_text(chart.draw(charted))
+    for table in tables:
+        for name, svg in table.charts.items():
+            (folder / name).write_text(svg)
 
 
 def main() -> int:
     arguments = parse_arguments()
     # vllm-rs carries its own OpenSSL, so a system's choice of key exchange would bind only the others.
     os.environ["OPENSSL_CONF"] = os.devnull
-    options = Options(arguments.seconds, arguments.only, arguments.quick)
+    options = Options(arguments.seconds, arguments.only, arguments.quick, data=arguments.data)
     tables = []
     for name in arguments.suites:
         repeats = [replace(options, left_out=IN_PYTHON)] * (arguments.runs - 1 if name in REPEATED else 0)

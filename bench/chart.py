@@ -1,6 +1,7 @@
-"""Rows as panels of dots in one SVG. Its colours are mid-tones, so that it reads on light and dark pages."""
+"""Panels of dots in SVG. Their colours are mid-tones, so that they read on light and dark pages."""
 
 import math
+from collections.abc import Mapping, Sequence
 from html import escape
 
 from bench.table import OURS, Row
@@ -12,6 +13,14 @@ PANEL_WIDTH, NAME_WIDTH, AXIS_WIDTH, LINE, HEADING, COLUMNS = 440, 112, 230, 22,
 def text(x: float, y: float, words: str, ours: bool = False, attributes: str = "") -> str:
     style = f'fill="{ACCENT}" font-weight="600"' if ours else f'fill="{INK}"'
     return f'<text x="{x:.0f}" y="{y:.0f}" {style} {attributes}>{escape(words)}</text>'
+
+
+def svg(width: int, height: int, title: str, parts: list[str]) -> str:
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
+        f'height="{height}" role="img" font-family="system-ui, sans-serif" font-size="13">'
+    )
+    return "\n".join([opening, f"<title>{title}</title>", *parts, "</svg>\n"])
 
 
 def panel(row: Row) -> list[str]:
@@ -42,12 +51,49 @@ def panel(row: Row) -> list[str]:
 def draw(rows: list[Row]) -> str:
     panel_height = HEADING + 12 + LINE * max(len(row.values) for row in rows)
     width, height = PANEL_WIDTH * min(COLUMNS, len(rows)), panel_height * math.ceil(len(rows) / COLUMNS)
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
-        f'height="{height}" role="img" font-family="system-ui, sans-serif" font-size="13">',
-        "<title>inferometer beside other load generators, on one core and on logarithmic axes</title>",
-    ]
+    parts = []
     for index, row in enumerate(rows):
         x, y = index % COLUMNS * PANEL_WIDTH, index // COLUMNS * panel_height
         parts += [f'<g transform="translate({x} {y})">', *panel(row), "</g>"]
-    return "\n".join([*parts, "</svg>\n"])
+    return svg(
+        width, height, "inferometer beside other load generators, on one core and on logarithmic axes", parts
+    )
+
+
+def scatter(heading: str, pairs: Sequence[tuple[float, float]]) -> list[str]:
+    """Pairs of measured and predicted milliseconds, on logarithmic axes."""
+    left, top, side = 62, 30, 340
+    logs = [math.log10(value) for pair in pairs for value in pair]
+    least, most = min(logs) - 0.1, max(logs) + 0.1
+
+    def along(value: float) -> float:
+        return side * (math.log10(value) - least) / (most - least)
+
+    parts = [text(left, 16, heading, attributes='font-size="14" font-weight="600"')]
+    steps = (1, 3) if most - least < 3 else (1,)
+    for tick in (step * 10**power for power in range(math.ceil(most)) for step in steps):
+        if 0 <= (at := along(tick)) <= side:
+            x, y = left + at, top + side - at
+            lines = f"M{x:.0f} {top}v{side}M{left} {y:.0f}h{side}"
+            parts += [
+                f'<path d="{lines}" stroke="{MUTED}" stroke-opacity="0.3"/>',
+                text(x, top + side + 15, f"{tick:,}", attributes='font-size="11" text-anchor="middle"'),
+                text(left - 5, y + 4, f"{tick:,}", attributes='font-size="11" text-anchor="end"'),
+            ]
+    dots = "".join(f"M{left + along(x):.1f} {top + side - along(y):.1f}h0" for x, y in pairs)
+    return [
+        *parts,
+        f'<path d="M{left} {top + side}l{side} -{side}" stroke="{INK}"/>',
+        f'<path d="{dots}" stroke="{ACCENT}" stroke-width="4" stroke-linecap="round" stroke-opacity="0.7"/>',
+        text(left + side / 2, top + side + 34, "Measured, ms", attributes='text-anchor="middle"'),
+        text(-top - side / 2, 12, "Predicted, ms", attributes='text-anchor="middle" transform="rotate(-90)"'),
+    ]
+
+
+def draw_predictions(panels: Mapping[str, Sequence[tuple[float, float]]]) -> str:
+    parts = []
+    for index, (heading, pairs) in enumerate(panels.items()):
+        parts += [f'<g transform="translate({index * PANEL_WIDTH} 0)">', *scatter(heading, pairs), "</g>"]
+    return svg(
+        PANEL_WIDTH * len(panels), 412, "Predicted against measured latency, for points held out", parts
+    )

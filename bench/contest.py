@@ -19,6 +19,7 @@ class Options:
     only: list[str]  # Empty for each suite's own choice.
     quick: bool
     left_out: tuple[str, ...] = ()  # Too slow to repeat.
+    data: Path | None = None  # The folder of measurements on GPUs.
 
     def chosen(self, able: Iterable[str], usual: Iterable[str] | None = None) -> list[str]:
         wanted = self.only or list(able if usual is None else usual)

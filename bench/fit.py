@@ -1,4 +1,4 @@
-"""Fits a profile to llama.cpp at some concurrency levels, and predicts its medians at others."""
+"""Fits a profile to llama.cpp at some concurrency levels, and predicts its means at others."""
 
 import importlib
 import json
@@ -11,9 +11,9 @@ from bench.contest import Options
 from bench.processes import BINARY, MODEL, run_client, tokenizer_folder
 from bench.table import OURS, Row, Table
 
-# Seconds at each level. `sim fit` holds out the second and the fourth.
+# Seconds at each level. The second and the fourth are held out.
 STAGES = {1: 14, 2: 22, 4: 24, 6: 34, 8: 30}
-HELD_OUT = re.compile(r"(\d+) at once +held out +(\S+) +(\S+) +(\S+)% +(\S+) +(\S+) +(\S+)%")
+HELD_OUT = re.compile(r"(\d+) at once +\S+ +(\S+) +(\S+) +(\S+)% +(\S+) +(\S+) +(\S+)%")
 
 
 def write_config(folder: Path, url: str) -> Path:
@@ -49,9 +49,11 @@ def measure(folder: Path, _options: Options) -> Table:
     # One cache for all slots lets it run them as one batch. Saving idle slots would make it pause.
     with llama_server("--kv-unified", "--cache-ram", 0, slots=max(STAGES)) as url:
         run_client([BINARY, "-c", write_config(folder, url)], folder)
-    printed = subprocess.check_output([BINARY, "sim", "fit", folder / "reports"], text=True)
+    printed = subprocess.check_output(
+        [BINARY, "sim", "fit", folder / "reports", "--hold-out", "1", "3"], text=True
+    )
     print(printed, file=sys.stderr)
-    held_out = HELD_OUT.findall(printed)
+    held_out = HELD_OUT.findall(printed.partition("Held out")[2])
     if len(held_out) != 2:
         sys.exit("bench: llama.cpp answered too few requests to fit on")
     rows = []
@@ -59,5 +61,5 @@ def measure(folder: Path, _options: Options) -> Table:
         for name, (measured, predicted, error) in (("TTFT", cells[:3]), ("TPOT", cells[3:])):
             label = f"{name} at {level}: {measured} ms, predicted {predicted}"
             rows.append(Row(label, "% off", {OURS: abs(float(error))}, at_most=15))
-    title = "Medians of llama.cpp (SmolLM2-135M, one thread), predicted from 1, 4 and 8 requests at once"
+    title = "Means of llama.cpp (SmolLM2-135M, one thread), predicted from 1, 4 and 8 requests at once"
     return Table(title, [OURS], rows)

@@ -49,6 +49,8 @@ class Row:
         bound = (
             f"≥ {self.amount(self.at_least)}" if self.at_most is None else f"≤ {self.amount(self.at_most)}"
         )
+        if self.at_least is not None and self.at_most is not None:
+            bound = f"{number(self.at_least)} to {self.amount(self.at_most)}"
         return f"{bound}: {'met' if self.is_within_bounds() else self.excuse or 'MISSED'}"
 
 
@@ -59,6 +61,7 @@ class Table:
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)  # Each leaves the comparison incomplete.
+    charts: dict[str, str] = field(default_factory=dict)  # SVG, by file name.
 
     def all_met(self) -> bool:
         return not self.failures and all(row.is_met() for row in self.rows)

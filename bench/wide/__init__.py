@@ -13,7 +13,7 @@ from pathlib import Path
 from bench.contest import Options
 from bench.processes import RunFailed
 from bench.table import OURS, Row, Table
-from bench.wide import data, live, results, start_up  # noqa: F401  (they declare the cases)
+from bench.wide import data, fitting, live, results, start_up  # noqa: F401  (they declare the cases)
 from bench.wide.trial import CASES, Case, Shared, Trial
 
 SIZES = ["small, ms", "usual, ms", "ten times, ms"]

@@ -1,23 +1,65 @@
-version: 1
-source: An estimate from data sheets, not a measurement, of Llama 3.1 8B in BF16 on one H100 SXM
-model:
-  parameters: 8_030_000_000
-  layers: 32
-  hidden_size: 4096
-  kv_heads: 8
-  head_size: 128
-gpu:
-  count: 1
-  teraflops: 989
-  bandwidth_gb_s: 3350
-  memory_gb: 80
-  compute_efficiency: 0.6
-  bandwidth_efficiency: 0.8
+version: 2
+source: "Llama 3.1 8B on vLLM, at the pace of one H100 (its GPU is not stated), fitted to 64 loads; mean error 9.3% for TTFT and 5.2% for TPOT, with each load held out in turn"
+credit: "llm-inferno/model-trainer, by Asser Tantawi, Vishakha Ramani and the llm-inferno project (Apache-2.0)"
 step:
-  overhead: 0.001
+  overhead: 5.7828e-03
+  prefill_overhead: 0.0000e+00
+  per_prefill_token: 2.0202e-05
+  per_prefill_pair: 1.4381e-09
+  per_decode_token: 3.0636e-05
+  per_context_token: 4.5916e-08
+  by_batch: [8.970e-04, 8.767e-04, 9.253e-04, 9.804e-04, 8.607e-04, 5.829e-04, 1.874e-04, 0.000e+00, 8.809e-05, 2.317e-04, 2.630e-04]
+  by_prefill: [4.905e-04, 4.715e-04, 4.337e-04, 3.590e-04, 2.244e-04, 8.293e-05, 3.864e-05, 3.231e-05, 3.151e-05, 3.141e-05, 3.140e-05, 3.140e-05, 3.140e-05, 3.140e-05, 3.140e-05]
 engine:
-  request_overhead: 0.003
   max_model_len: 131072
   max_num_seqs: 1024
   max_num_batched_tokens: 8192
+  kv_blocks: 27601
+  block_size: 16
   prefix_cache: true
+  async_scheduling: true
+  reserve_output: false
+  request_overhead: 4.3361e-03
+  request_overhead_per_token: 1.2153e-06
+  request_overhead_by_load:
+    - {input_tokens: 64.5, output_tokens: 63.2, in_flight: 1.000, weight: 1.8757}
+    - {input_tokens: 64.5, output_tokens: 64.4, in_flight: 512.000, weight: -0.9738}
+    - {input_tokens: 64.8, output_tokens: 1029.9, in_flight: 123.749, weight: -1.0601}
+    - {input_tokens: 51.5, output_tokens: 4410.3, in_flight: 1.000, weight: 1.6267}
+    - {input_tokens: 257.3, output_tokens: 64.4, in_flight: 22.910, weight: -1.9240}
+    - {input_tokens: 270.4, output_tokens: 4143.7, in_flight: 15.649, weight: -0.6454}
+    - {input_tokens: 960.6, output_tokens: 973.9, in_flight: 1.000, weight: 2.4136}
+    - {input_tokens: 1034.5, output_tokens: 1022.8, in_flight: 512.000, weight: -1.9028}
+    - {input_tokens: 4125.2, output_tokens: 64.4, in_flight: 512.000, weight: 0.5208}
+    - {input_tokens: 4159.9, output_tokens: 64.7, in_flight: 2.625, weight: 0.1770}
+    - {input_tokens: 4104.1, output_tokens: 256.3, in_flight: 33.755, weight: -1.4847}
+    - {input_tokens: 4346.9, output_tokens: 3997.6, in_flight: 6.961, weight: 0.1759}
+client: {length_spread: 0.500, requests_per_slot: 10}
+measured:
+  ttft_error: 0.0649
+  tpot_error: 0.0227
+  loads:
+    - {input_tokens: 64.5, output_tokens: 63.2, in_flight: 1.000}
+    - {input_tokens: 64.5, output_tokens: 64.4, in_flight: 512.000}
+    - {input_tokens: 64.5, output_tokens: 64.4, in_flight: 86.678}
+    - {input_tokens: 64.6, output_tokens: 257.9, in_flight: 31.328}
+    - {input_tokens: 65.4, output_tokens: 1018.1, in_flight: 13.143}
+    - {input_tokens: 64.8, output_tokens: 1029.9, in_flight: 123.749}
+    - {input_tokens: 51.5, output_tokens: 4410.3, in_flight: 1.000}
+    - {input_tokens: 64.5, output_tokens: 4110.2, in_flight: 42.182}
+    - {input_tokens: 257.3, output_tokens: 64.4, in_flight: 22.910}
+    - {input_tokens: 250.7, output_tokens: 252.2, in_flight: 1.000}
+    - {input_tokens: 257.2, output_tokens: 257.5, in_flight: 177.613}
+    - {input_tokens: 270.4, output_tokens: 4143.7, in_flight: 15.649}
+    - {input_tokens: 1027.3, output_tokens: 63.4, in_flight: 1.000}
+    - {input_tokens: 1026.9, output_tokens: 64.3, in_flight: 144.755}
+    - {input_tokens: 1026.3, output_tokens: 255.3, in_flight: 5.802}
+    - {input_tokens: 960.6, output_tokens: 973.9, in_flight: 1.000}
+    - {input_tokens: 1034.5, output_tokens: 1022.8, in_flight: 512.000}
+    - {input_tokens: 1019.0, output_tokens: 1025.2, in_flight: 60.377}
+    - {input_tokens: 4125.2, output_tokens: 64.4, in_flight: 512.000}
+    - {input_tokens: 4159.9, output_tokens: 64.7, in_flight: 2.625}
+    - {input_tokens: 4001.3, output_tokens: 251.6, in_flight: 1.000}
+    - {input_tokens: 4104.1, output_tokens: 256.3, in_flight: 33.755}
+    - {input_tokens: 3308.5, output_tokens: 4410.3, in_flight: 1.000}
+    - {input_tokens: 4346.9, output_tokens: 3997.6, in_flight: 6.961}

@@ -32,6 +32,8 @@ int merge_command(const Arguments& arguments);
 int selftest_command(const Arguments& arguments);
 int sim_command(const Arguments& arguments);
 int sim_fit_command(const Arguments& arguments);
+int calibrate_command(const Arguments& arguments);
+int predict_points_command(const Arguments& arguments);
 int tokenize_command(const Arguments& arguments);
 int completion_command(const Arguments& arguments);
 int man_command(const Arguments& arguments);

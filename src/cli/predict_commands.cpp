@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/file.hpp"
 #include "cli/config_options.hpp"
 #include "model/plan/fleet.hpp"
@@ -7,10 +9,17 @@
 namespace inferometer::cli {
 
 int predict_command(const Arguments& arguments) {
+  const auto is_points = [](const std::string& word) {
+    return word == "--points" || word.starts_with("--points=");
+  };
+  if (std::ranges::any_of(arguments, is_points) && !flags::asks_for_help(arguments))
+    return predict_points_command(arguments);
   ConfigOptions options{"predict",
                         "Works out a run in virtual time, with a profile's batching model in place of each "
                         "replica. It sends nothing, and its reports are marked as predicted."};
   options.add_fleet_flags();
+  options.add("--points", "FILE", "In place of a run, print this CSV of loads with their results predicted.",
+              [](const std::string& /*file*/) { throw Error{"must be spelled in full"}; });
   report::Form form{};
   add_form_flags(options, form);
   if (!options.read(arguments)) return exit_ok;

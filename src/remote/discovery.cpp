@@ -13,6 +13,7 @@
 #include "model/servers.hpp"
 #include "remote/documents.hpp"
 #include "remote/http.hpp"
+#include "remote/prometheus/exposition.hpp"
 #include "url/url.hpp"
 
 namespace inferometer::remote {
@@ -99,6 +100,22 @@ std::optional<std::int64_t> limit_in(const Json& page, const ServedModel& model)
   return length_of(page["default_generation_settings"]["n_ctx"]);
 }
 
+void add_cache_config(const Exposition& metrics, EngineLimits& limits) {
+  std::int64_t engines = 0;
+  for (const Exposition::Sample& sample : metrics.samples) {
+    if (sample.name != "vllm:cache_config_info") continue;
+    const auto count = [&](std::string_view label) {
+      const double value = sample_value(label_of(sample.labels, label)).value_or(0);
+      return value >= 1 && value < 2e9 ? static_cast<std::int64_t>(value) : 0;
+    };
+    limits.engines = std::max(limits.engines, ++engines);
+    limits.caches_prefixes = label_of(sample.labels, "enable_prefix_caching") == "True";
+    if (count("num_gpu_blocks") < 2 || count("block_size") == 0) continue;
+    limits.block_size = count("block_size");
+    limits.kv_tokens = (count("num_gpu_blocks") - 1) * *limits.block_size;  // It keeps one for padding.
+  }
+}
+
 class Inquiry {
  public:
   Inquiry(const ServerPlan& server, std::span<const Header> headers, Duration timeout)
@@ -130,6 +147,29 @@ class Inquiry {
       return result_.problem;
     // Some list their model before it can answer.
     return get("/health").status == 503 ? std::optional<std::string>{"GET /health: HTTP 503"} : std::nullopt;
+  }
+
+  // Each server's page has only its own of these keys. vLLM has no such page, but labels a metric.
+  EngineLimits engine_limits() {
+    EngineLimits limits;
+    if (const std::string_view path = answering(server_).limits_path; !path.empty()) {
+      const Json& shown = page(path);
+      const auto first_of = [&](std::initializer_list<const char*> keys) -> std::optional<std::int64_t> {
+        for (const char* key : keys) {
+          if (const auto value = length_of(shown[key])) return value;
+        }
+        return std::nullopt;
+      };
+      limits.kv_tokens = first_of({"max_total_num_tokens", "max_batch_total_tokens"});
+      limits.slots = first_of({"max_running_requests", "total_slots", "max_batch_size"});
+      limits.token_budget = first_of({"chunked_prefill_size", "max_batch_prefill_tokens"});
+      limits.engines = first_of({"dp_size"}).value_or(1);
+      if (const Json& off = shown["disable_radix_cache"]; off.is_set())
+        limits.caches_prefixes = !off.is_true();
+    }
+    const HttpResponse metrics = get("/metrics");
+    if (metrics.ok()) add_cache_config(parse_exposition(metrics.body), limits);
+    return limits;
   }
 
   // Null unless it is JSON.
@@ -235,6 +275,10 @@ Discovery discover(const ServerPlan& server, std::span<const Header> headers, Du
 
 std::optional<std::string> sign_of_loading(const ServerPlan& server, std::span<const Header> headers) {
   return Inquiry{server, headers, 5s}.sign_of_loading();
+}
+
+EngineLimits engine_limits(const ServerPlan& server, std::span<const Header> headers) {
+  return Inquiry{server, headers, 5s}.engine_limits();
 }
 
 std::vector<NumberedAdapter> numbered_adapters(const ServerPlan& server, std::span<const Header> headers) {

@@ -49,6 +49,15 @@ Discovery discover(const ServerPlan& server, std::span<const Header> headers, Du
 // What shows that the server is still starting, if anything does.
 std::optional<std::string> sign_of_loading(const ServerPlan& server, std::span<const Header> headers);
 
+// What an engine shows of its own settings.
+struct EngineLimits {
+  std::optional<std::int64_t> kv_tokens, block_size, slots, token_budget;
+  std::optional<bool> caches_prefixes;
+  std::int64_t engines = 1;  // Behind its address.
+};
+
+EngineLimits engine_limits(const ServerPlan& server, std::span<const Header> headers);
+
 // For a server whose requests choose adapters by number.
 std::vector<NumberedAdapter> numbered_adapters(const ServerPlan& server, std::span<const Header> headers);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <stop_token>
 
 #include "base/error.hpp"
@@ -23,7 +24,7 @@ class ShardRun;
 // For what builds on a run.
 struct Variation {
   Plan (*first)(const Plan&) = nullptr;  // The stages to check and send first, if not the plan's own.
-  void (*measure)(Sender&) = nullptr;    // Sends those, and any that it chooses from their results.
+  std::function<void(Sender&)> measure;  // Sends those, and any that it chooses from their results.
   ShardRun* shard = nullptr;
 };
 

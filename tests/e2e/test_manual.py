@@ -41,6 +41,7 @@ BENCHMARK = r"inferometer (?!--analyze|--version|--help)-"
 SHORTENED = {
     r"inferometer demo": "--load.trace.speed 200 --duration 20",
     r"inferometer study": "--duration 0.15 --repeat 1 --no-strict",
+    r"inferometer calibrate": "--duration 2 --concurrency 8 --input-len 64 --output-len 8 --load.interval 0",
     r"inferometer search": "--rate 200 --max 200 --duration 0.15 --load.interval 0",
     r"--load\.sweep": "--duration 0.2 --load.sweep.timeout 0.5 --load.interval 0",
     r"-c users\.yaml": "--duration 0.2 --load.ramp_up 0 --data.multi_turn.think_time.mean 0.01",

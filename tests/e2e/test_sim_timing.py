@@ -6,7 +6,7 @@ import time
 from statistics import median
 
 import pytest
-from support.program import ROOT, inferometer
+from support.program import inferometer
 from support.runs import run
 from support.sim import simulator
 from support.sim_metrics import begin, eventually, metrics, post
@@ -137,33 +137,3 @@ def test_it_says_so_when_it_falls_behind(capfd):
 )
 def test_flags_that_cannot_hold_are_refused(flags, code, message):
     assert message in inferometer("sim", "--model", "m", "--port", 0, *flags, code=code, timeout=20).stderr
-
-
-def test_a_run_can_be_fitted_and_the_profile_served():
-    folder = run("-c", ROOT / "examples/profile.yaml").folder
-    printed = inferometer("sim", "fit", folder).stdout
-    assert [line.split()[:5] for line in printed.splitlines()[1:4]] == [
-        ["0", "1", "at", "once", "fitted"],
-        ["1", "4", "at", "once", "held"],
-        ["2", "16", "at", "once", "fitted"],
-    ]
-    with simulator("--profile", folder / "profile.yaml") as sim:
-        post(sim, prompt=PROMPT, max_tokens=5)
-        assert metrics(sim)["request_decode_time_seconds_sum"] / 4 == pytest.approx(0.007, rel=0.7)
-    assert "no stage to fit on" in inferometer("sim", "fit", folder, "--hold-out", 0, 1, 2, code=2).stderr
-
-
-def test_a_run_without_token_times_cannot_be_fitted():
-    folder = run(
-        "--server.type",
-        "sim",
-        "--concurrency",
-        5,
-        "--requests",
-        5,
-        "--output-len",
-        2,
-        "--api.streaming",
-        "false",
-    ).folder
-    assert "api.streaming: true" in inferometer("sim", "fit", folder, code=1).stderr

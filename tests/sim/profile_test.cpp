@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "base/error.hpp"
+#include "base/file.hpp"
 
 namespace inferometer::sim {
 namespace {
@@ -32,19 +35,32 @@ TEST(Profile, TheVersion1FixtureGivesTheRooflinesBounds) {
   EXPECT_NEAR(step_ms(0, 0, 2048), 34.37, 0.01);
   EXPECT_EQ(profile.scheduler.cache.blocks, 25'720);  // 53.94 GB, in blocks of 2 MiB.
   EXPECT_EQ(profile.scheduler.slots, 256);
-  EXPECT_EQ(batching.request_overhead, 2ms);
+  EXPECT_EQ(batching.entry.fixed, 2ms);
   EXPECT_EQ(batching.token_budget, 4096);
   EXPECT_EQ(batching.draft_tokens, 2);
   EXPECT_EQ(context_length(profile, std::nullopt), 8192);
   EXPECT_THROW(context_length(profile, 500'000), Error);
 }
 
-TEST(Profile, EachShippedOneSaysThatItIsAnEstimate) {
+TEST(Profile, TheVersion2FixtureIsReadWholeAndWrittenBack) {
+  const Profile profile = load_profile("tests/fixtures/sim/profile-v2.yaml");
+  const Batching& batching = *profile.scheduler.batching;
+  StepLoad load;
+  for (int i = 0; i < 3; ++i) load.add_decode(10, 1);
+  load.add_prefill(0, 100);
+  EXPECT_EQ(batching.cost.of(load), 5ms + 3ms + 10ms + 7ms);
+  EXPECT_NEAR(to_seconds(batching.entry.of({1000, 100, 8})), 0.003 * std::exp(3 * std::tanh(0.2)), 1e-8);
+  EXPECT_NEAR(to_seconds(batching.entry.of({1, 100, 8})), 0.002, 1e-5);
+  EXPECT_EQ(to_yaml(profile), read_file("tests/fixtures/sim/profile-v2.yaml", 1 << 16));
+}
+
+TEST(Profile, EachShippedOneIsCreditedAndCheckedOrSaysThatItIsAnEstimate) {
   for (const std::string_view name : shipped_profiles()) {
     const Profile profile = load_profile(std::string{name});
-    EXPECT_THAT(profile.source, HasSubstr("estimate"));
-    EXPECT_EQ(context_length(profile, std::nullopt), 131'072) << name;
+    EXPECT_THAT(profile.source, HasSubstr(profile.evidence ? "held out" : "estimate")) << name;
+    EXPECT_NE(profile.credit.empty(), profile.evidence.has_value()) << name;
   }
+  EXPECT_EQ(context_length(load_profile("llama-3.1-8b-h100"), std::nullopt), 131'072);
 }
 
 TEST(Profile, AWrittenOneReadsBack) {
@@ -61,7 +77,7 @@ TEST(Profile, AFaultIsNamed) {
   const std::string model =
       "model: {parameters: 7e10, layers: 80, hidden_size: 8192, kv_heads: 8, head_size: 128}\n";
   EXPECT_THAT(fault_of(""), HasSubstr("has no version"));
-  EXPECT_THAT(fault_of("version: 2\nnew: 1"),
+  EXPECT_THAT(fault_of("version: 3\nnew: 1"),
               HasSubstr("p.yaml:1: error: this release reads profiles of version 1"));
   EXPECT_THAT(fault_of("version: 1"), HasSubstr("step takes no time"));
   EXPECT_THAT(fault_of("version: 1\nstep: {overhed: 1}"), HasSubstr("overhead"));

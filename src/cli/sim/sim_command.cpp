@@ -9,16 +9,13 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "base/log.hpp"
 #include "cli/commands.hpp"
 #include "cli/sim/config_file.hpp"
 #include "cli/sim/http_flags.hpp"
 #include "cli/sim/refused_flags.hpp"
 #include "cli/sim/timing_flags.hpp"
 #include "run/model_files.hpp"
-#include "sim/model/profile.hpp"
 #include "sim/server/server.hpp"
-#include "study/fit.hpp"
 #include "tokenizer/builtin.hpp"
 
 namespace inferometer::cli {
@@ -116,37 +113,6 @@ sigset_t block_stop_signals() {
 }
 
 }  // namespace
-
-int sim_fit_command(const Arguments& arguments) {
-  study::FitSettings given;
-  Options options{"sim fit",
-                  "Fits a profile to a run's records, and prints its error on the stages held out."};
-  const auto add_limit = [&](const std::string& name, const std::string& help,
-                             std::optional<std::int64_t>& limit, std::int64_t max) {
-    options.add(name, "N", help, [&limit, max](const std::string& value) {
-      limit = flags::parse_whole_number(value, 1, max);
-    });
-  };
-  options.add("folder", "RUN_DIR", "A streaming run with stages at several loads.", given.folder)
-      .is_required = true;
-  options.add("--out", "FILE", "Where to write the profile. Default: profile.yaml in the run's folder.",
-              given.out);
-  options.add("--hold-out", "STAGE",
-              "Stages to test on, from 0. Default: every second one, but not the last.", given.held_out);
-  add_limit("--max-num-seqs", "The server's slots. Default: fitted.", given.known.slots, sim::max_slots);
-  add_limit("--max-num-batched-tokens", "Its tokens a step. Default: fitted.", given.known.token_budget,
-            sim::max_context);
-  add_limit("--kv-cache-size", "Its KV cache, in blocks of 16 tokens. Default: ample.", given.known.kv_blocks,
-            sim::max_kv_blocks);
-  if (!options.parse(arguments)) return exit_ok;
-  const study::Fitted fitted = study::fit_profile(given, console::has_colour());
-  print(fitted.account);
-  if (fitted.worst_error > 0.3) {
-    log::warning({.problem = "this profile does not describe the server",
-                  .hint = "check the limits given by flags, and fit on longer stages with varied lengths"});
-  }
-  return exit_ok;
-}
 
 int sim_command(const Arguments& arguments) {
   if (!arguments.empty() && arguments.front() == "fit")

@@ -69,7 +69,8 @@ void BatchScheduler::begin_step() {
 // False if it ran out of slots, tokens or memory.
 bool BatchScheduler::admit_waiting(Step& step) {
   const Instant planned = batching_.lookahead && !batch_.empty() ? last_step_start_ : clock_;
-  while (step.budget > 0 && has_free_slot()) {
+  const std::int64_t most = running() + batching_.prompts_a_step.value_or(settings().slots);
+  while (step.budget > 0 && has_free_slot() && running() < most) {
     const WaitingQueue::Turn turn = queue().next(planned);
     if (turn.at > planned) return true;
     if (!admit(*turn.task, step)) break;
@@ -80,7 +81,8 @@ bool BatchScheduler::admit_waiting(Step& step) {
 // Up to the first step after which anything else may happen.
 void BatchScheduler::lengthen_run() {
   const std::int64_t blocks_each = cache().free_blocks() / std::ssize(batch_);
-  std::int64_t steps = std::min(most_steps_at_once, 1 + blocks_each * settings().cache.block_size);
+  std::int64_t steps = most_steps_at_once;
+  if (!batching_.reserves_output) steps = std::min(steps, 1 + blocks_each * settings().cache.block_size);
   for (const Task* task : batch_) steps = std::min(steps, task->demand.output_tokens - task->generated);
   if (steps == 1) return;
   const auto more = static_cast<double>(steps - 1);
@@ -174,14 +176,14 @@ bool BatchScheduler::admit(Task& task, Step& step) {
   const std::int64_t hits = cache().match(demand.blocks, skippable / memory.block_size);
   Admission admission{.at = clock_, .cached_tokens = hits * memory.block_size};
   if (has_too_few_hits(task, admission.cached_tokens)) admission.answer = Answer::too_few_hits;
-  if (memory.blocks_for(demand.prompt_tokens + demand.output_tokens - 1) > memory.blocks) {
-    admission.answer = Answer::no_room;
-  }
+  const std::int64_t at_end = memory.blocks_for(demand.prompt_tokens + demand.output_tokens - 1);
+  if (at_end > memory.blocks) admission.answer = Answer::no_room;
   if (admission.answer != Answer::admitted) {
     turn_away(task, admission);
     return true;
   }
-  if (!cache().acquire(task.lease, demand.blocks, hits, memory.blocks_for(known_tokens(task)))) return false;
+  const std::int64_t blocks = batching_.reserves_output ? at_end : memory.blocks_for(known_tokens(task));
+  if (!cache().acquire(task.lease, demand.blocks, hits, blocks)) return false;
   const std::int64_t received = task.admission ? 0 : std::min(demand.received_tokens, skippable);
   task.computed = std::max(admission.cached_tokens, received);
   start(task, admission);

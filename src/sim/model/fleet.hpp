@@ -49,6 +49,7 @@ class Fleet {
   std::span<Job* const> advance();
 
   std::int64_t preemptions() const;
+  BatchScheduler& replica(std::size_t index) { return *replicas_[index]; }
 
  private:
   // A range of `replicas_`.

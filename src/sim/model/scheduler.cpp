@@ -21,7 +21,12 @@ bool Scheduler::submit(Sequence& sequence, Demand demand) {
   task.admission.reset();
   task.generated = task.coming = 0;
   task.chunks.clear();
-  task.ready = task.demand.arrival + (settings_.batching ? settings_.batching->request_overhead : 0s);
+  task.ready = task.demand.arrival;
+  if (settings_.batching) {
+    task.ready += settings_.batching->entry.of({static_cast<double>(task.demand.prompt_tokens),
+                                                static_cast<double>(task.demand.output_tokens),
+                                                static_cast<double>(queue_.size() + running_ + 1)});
+  }
   enqueue(task);
   on_submitted(task.ready);
   return true;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/time.hpp"
+#include "sim/model/entry_delay.hpp"
 #include "sim/model/step_cost.hpp"
 
 namespace inferometer::sim {
@@ -35,11 +36,14 @@ struct Delays {
 // The model in which all requests share one loop of steps.
 struct Batching {
   StepCost cost;
-  Duration request_overhead{};       // From a request's arrival until a step can take it.
+  EntryDelay entry;
   std::int64_t token_budget = 2048;  // Of a step.
   std::int64_t draft_tokens = 0;
   double acceptance = 0;   // Of a draft token whose predecessors were accepted.
   bool lookahead = false;  // Each step is planned when the one before it starts, as by vLLM on a GPU.
+  std::optional<std::int64_t> prompts_a_step;  // The most sequences that one step starts.
+  bool reserves_output =
+      false;  // A sequence starts only with memory for all its reply, and is never preempted.
 };
 
 struct CacheSettings {

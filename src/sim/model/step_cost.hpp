@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -17,6 +18,14 @@ struct StepLoad {
   void add_decode(std::int64_t old_tokens, std::int64_t new_tokens);
 };
 
+// Where a count of tokens lies on a curve with `knots` values: `share` of the way from one to the next.
+struct CurvePlace {
+  CurvePlace(double tokens, std::size_t knots);
+
+  std::size_t from = 0, to = 0;
+  double share = 0;
+};
+
 // All in seconds.
 struct StepCost {
   // A step is bound by arithmetic or by memory traffic, whichever takes longer.
@@ -30,8 +39,9 @@ struct StepCost {
   double overhead = 0;
   double prefill_overhead = 0;  // Of a step with any prompt tokens.
   double per_prefill_token = 0, per_prefill_pair = 0, per_decode_token = 0, per_context_token = 0;
-  // At 1, 2, 4, 8 ... decode tokens, and straight between them. The last holds beyond.
-  std::vector<double> by_batch;
+  // At 1, 2, 4, 8 ... tokens, and straight between them. The last holds beyond.
+  std::vector<double> by_batch;    // By decode tokens.
+  std::vector<double> by_prefill;  // By prompt tokens, of a step with any.
 
   Duration of(const StepLoad& load) const;
   void scale(double factor);

@@ -31,6 +31,17 @@ struct Interval {
   double low = 0, high = 0;
 };
 
+// How many times an error in the steps' times shows in a latency.
+struct Gains {
+  double ttft = 1, tpot = 1;
+};
+
+Gains gains_at(const Profile& profile, const OperatingPoint& point);
+
+// What the KV cache holds, and what a step reads, on average.
+double tokens_held(const Load& load);
+double prompt_tokens_a_step(const Load& load);
+
 Uncertainty uncertainty_at(const Profile& profile, const OperatingPoint& point);
 
 inline Interval interval(double predicted, double factor) { return {predicted / factor, predicted * factor}; }

@@ -4,88 +4,178 @@
 
 #include <cmath>
 
+#include "base/error.hpp"
+#include "base/random.hpp"
 #include "sim/model/fit/least_squares.hpp"
-#include "sim/model/profile.hpp"
+#include "sim/model/fit/replay.hpp"
 
 namespace inferometer::sim {
 namespace {
 
-// What `truth` would have measured. In an open loop, a request comes every `gap` on average.
-ObservedStage measure(const SchedulerSettings& truth, std::optional<std::int64_t> concurrency,
-                      double gap = 0) {
-  ObservedStage stage{.concurrency = concurrency};
-  Rng rng{7};
-  Duration time{};
-  for (int i = 0; i < 100; ++i) {
-    stage.requests.push_back({.start = time += from_seconds(gap * rng.exponential()),
-                              .prompt_tokens = 200 + static_cast<std::int64_t>(rng.below(1000)),
-                              .output_tokens = 10 + static_cast<std::int64_t>(rng.below(40))});
-  }
-  const std::vector<Latencies> latencies = replay(stage, truth);
-  for (std::size_t i = 0; i < latencies.size(); ++i) {
-    Observation& request = stage.requests[i];
-    request.latencies = latencies[i];
-    request.first_token = request.start + from_seconds(latencies[i].ttft);
-    request.end = request.first_token +
-                  from_seconds(*latencies[i].tpot * static_cast<double>(request.output_tokens - 1));
-  }
-  return stage;
+Point closed_point(double level, double prompt, double output) {
+  return {.level = level,
+          .prompt_tokens = prompt,
+          .output_tokens = output,
+          .length_spread = 0.2,
+          .requests_per_slot = 5};
+}
+
+std::vector<Point> measured_on(const Profile& truth, std::vector<Point> points) {
+  for (Point& point : points) point.measured = replay(point, truth).mean;
+  return points;
+}
+
+std::vector<Point> eight_points() {
+  return {closed_point(1, 200, 50),  closed_point(8, 200, 50),   closed_point(48, 200, 50),
+          closed_point(2, 200, 400), closed_point(24, 200, 400), closed_point(1, 2000, 50),
+          closed_point(6, 2000, 50), closed_point(32, 2000, 100)};
+}
+
+Profile round_figures() {
+  return parse_profile(
+      "{version: 1, step: {overhead: 0.01, per_prefill_token: 0.001}, engine: {request_overhead: 0.002}}",
+      "p");
 }
 
 TEST(Fit, PredictsARooflineAtLoadsThatItHasNotSeen) {
-  const SchedulerSettings truth = load_profile("llama-3.1-8b-a100").scheduler;
-  const SchedulerSettings fitted =
-      fit({measure(truth, 1), measure(truth, 6), measure(truth, 24)}, {.slots = 256});
-  for (const ObservedStage& unseen :
-       {measure(truth, 3), measure(truth, 12), measure(truth, std::nullopt, 0.2)}) {
-    const Comparison medians = compare(unseen, fitted);
-    EXPECT_LT(std::abs(medians.ttft.error()), 0.1);
-    EXPECT_LT(std::abs(medians.tpot->error()), 0.1);
+  const Profile truth = load_profile("llama-3.1-8b-a100");
+  const std::vector<Point> unseen = measured_on(
+      truth, {closed_point(3, 700, 100), closed_point(16, 1000, 200), {Pacing::poisson, 3, 800, 100, 0.2}});
+  const Fit found = fit(measured_on(truth, eight_points()), unseen,
+                        {.token_budget = truth.scheduler.batching->token_budget});
+  const Profile stored = parse_profile(to_yaml(found.profile), "p");
+  for (std::size_t i = 0; i < unseen.size(); ++i) {
+    const Latencies predicted = replay(unseen[i], stored).mean;
+    EXPECT_NEAR(*predicted.ttft / *unseen[i].measured.ttft, 1, 0.15) << i;
+    EXPECT_NEAR(*predicted.tpot / *unseen[i].measured.tpot, 1, 0.1) << i;
+    EXPECT_NEAR(*predicted.tpot / *found.checks.at(8 + i).tpot, 1, 0.01) << i;
   }
 }
 
-TEST(Fit, FindsTheSlotsOfAServerThatQueued) {
-  SchedulerSettings truth = load_profile("llama-3.1-8b-a100").scheduler;
-  truth.slots = 4;
-  EXPECT_EQ(fit({measure(truth, std::nullopt, 1), measure(truth, std::nullopt, 0.1)}, {}).slots, 4);
+TEST(Fit, OneWildMeasurementMovesLittleAndShowsInItsCheck) {
+  std::vector<Point> points = measured_on(load_profile("llama-3.1-8b-a100"), eight_points());
+  const double true_tpot = *points[1].measured.tpot;
+  *points[1].measured.tpot *= 2;
+  const Fit found = fit(points, {}, {.token_budget = 2048});
+  EXPECT_NEAR(*replay(points[1], found.profile).mean.tpot / true_tpot, 1, 0.08);
+  EXPECT_LT(*found.checks[1].tpot, 0.6 * *points[1].measured.tpot);
 }
 
-TEST(Fit, AClosedLoopSendsWhenAPredictedReplyEndsAndCachedTokensAreFree) {
-  const ObservedStage stage{
-      .concurrency = 1,
-      .requests = {{.prompt_tokens = 100, .output_tokens = 3},
-                   {.start = 1ms, .prompt_tokens = 100, .cached_tokens = 80, .output_tokens = 1}}};
-  const Batching batching{.cost = {.overhead = 0.01, .per_prefill_token = 0.001}, .request_overhead = 2ms};
-  const std::vector<Latencies> latencies = replay(stage, {.batching = batching});
-  EXPECT_NEAR(latencies[0].ttft, 0.112, 1e-9);
-  EXPECT_NEAR(*latencies[0].tpot, 0.01, 1e-9);
-  EXPECT_NEAR(latencies[1].ttft, 0.032, 1e-9);
-  EXPECT_EQ(latencies[1].tpot, std::nullopt);
+TEST(Fit, FindsTheSlotsOrTheMemoryOfAServerThatQueued) {
+  Profile few_slots = load_profile("llama-3.1-8b-a100");
+  Profile little_memory = few_slots;
+  few_slots.scheduler.slots = 16;
+  little_memory.scheduler.cache.blocks = 2000;
+  const auto fitted_to = [](const Profile& truth) {
+    return fit(measured_on(truth, eight_points()), {}, {.token_budget = 2048}).profile.scheduler;
+  };
+  EXPECT_EQ(fitted_to(few_slots).slots, 16);
+  const SchedulerSettings cramped = fitted_to(little_memory);
+  EXPECT_NEAR(static_cast<double>(cramped.cache.blocks), 2000, 250);
+  EXPECT_EQ(cramped.slots, 1024);
 }
 
-TEST(Fit, ALongStageIsCutAndOnlyMeasuredSuccessesCount) {
-  Observations observations;
-  for (int i = 0; i < 3000; ++i) {
-    Record record{.start = i * 1s, .end = i * 1s + 1500ms, .chunks = {{i * 1s + 1s}}, .usage = {10, 1}};
-    if (i == 0) record.id.phase = Phase::warmup;
-    if (i == 1) record.outcome = Outcome::failure;
-    observations.add(record);
+TEST(Fit, TwoPointsCheckNothing) {
+  const Fit found =
+      fit(measured_on(round_figures(), {closed_point(1, 20, 5), closed_point(4, 20, 5)}), {}, {});
+  EXPECT_TRUE(caveat(found.profile));
+  EXPECT_FALSE(found.checks.at(0).ttft);
+}
+
+TEST(Replay, AClosedLoopSendsWhenAPredictedReplyEndsAndCachedTokensAreFree) {
+  const Point point = recorded_point({{.end = 1s, .prompt_tokens = 100, .output_tokens = 3},
+                                      {.start = 1s, .end = 2s, .prompt_tokens = 100, .cached_tokens = 80}},
+                                     1);
+  const Replayed found = replay(point, round_figures());
+  EXPECT_NEAR(*found.requests[0].ttft, 0.112, 1e-9);
+  EXPECT_NEAR(*found.requests[0].tpot, 0.01, 1e-9);
+  EXPECT_NEAR(*found.requests[1].ttft, 0.032, 1e-9);
+  EXPECT_EQ(found.requests[1].tpot, std::nullopt);
+  EXPECT_NEAR(found.throughput, 2 / 0.164, 1e-6);
+}
+
+TEST(Replay, ReplicasShareALoad) {
+  const Point one{Pacing::rate, 4, 100, 20};
+  Point three = one;
+  three.level = 12;
+  three.replicas = 3;
+  const Replayed alone = replay(one, round_figures());
+  const Replayed shared = replay(three, round_figures());
+  EXPECT_NEAR(*shared.mean.tpot, *alone.mean.tpot, 1e-4);
+  EXPECT_NEAR(shared.in_flight, alone.in_flight, 0.02);
+}
+
+TEST(Replay, RefusesWhatCannotRun) {
+  Profile small = round_figures();
+  small.scheduler.cache.blocks = 10;
+  EXPECT_THROW(replay(closed_point(1, 200, 5), small), Error);
+  EXPECT_THROW(replay(closed_point(100'000, 20, 5), small), Error);
+}
+
+TEST(Replay, ExposuresAddUpToTheLatencies) {
+  for (Seed seed = 0; seed < 20; ++seed) {
+    Rng rng{seed};
+    Profile profile = round_figures();
+    Batching& batching = *profile.scheduler.batching;
+    batching.cost = {
+        .overhead = 0.005, .per_prefill_token = 1e-5, .per_prefill_pair = 1e-9, .per_context_token = 1e-7};
+    while (batching.cost.by_batch.size() < batch_knots)
+      batching.cost.by_batch.push_back(0.01 * rng.uniform());
+    while (batching.cost.by_prefill.size() < prefill_knots)
+      batching.cost.by_prefill.push_back(0.01 * rng.uniform());
+    batching.lookahead = rng.below(2) == 0;
+    const Point point{static_cast<Pacing>(rng.below(3)), 1.0 + static_cast<double>(rng.below(20)),
+                      3000 * rng.uniform() + 1, 40, 0.5};
+    const Replayed::OfCohort all = replay(point, profile, true).cohorts.at(0);
+    EXPECT_NEAR((all.ttft.seconds(batching.cost) + 0.002) / *all.mean.ttft, 1, 1e-3) << seed;
+    EXPECT_NEAR(all.tpot.seconds(batching.cost) / *all.mean.tpot, 1, 1e-3) << seed;
   }
-  LoadPlan load;
-  load.stages.resize(1);
-  const ObservedStage stage = observations.stages(load).at(0);
-  EXPECT_EQ(stage.unusable, 1);
-  ASSERT_EQ(stage.requests.size(), 2000);
-  EXPECT_EQ(stage.requests.front().start, 2s);
-  EXPECT_TRUE(stage.requests[1998].is_compared);
-  EXPECT_FALSE(stage.requests[1999].is_compared);
+}
+
+TEST(Replay, AnEngineMayStartOnePromptAStepOrReserveWholeReplies) {
+  const Point pair{.level = 2, .prompt_tokens = 16, .output_tokens = 17, .requests = 2};
+  Profile one_by_one = round_figures();
+  one_by_one.scheduler.batching->prompts_a_step = 1;
+  EXPECT_NEAR(*replay(pair, round_figures()).requests[0].ttft, 0.044, 1e-9);
+  EXPECT_NEAR(*replay(pair, one_by_one).requests[0].ttft, 0.028, 1e-9);
+  EXPECT_NEAR(*replay(pair, one_by_one).requests[1].ttft, 0.054, 1e-9);
+  Profile reserving = round_figures();
+  reserving.scheduler.cache.blocks = 3;
+  reserving.scheduler.batching->reserves_output = true;
+  EXPECT_NEAR(*replay(pair, reserving).requests[1].ttft, 0.028 + 0.16 + 0.026, 1e-9);
+}
+
+TEST(Point, ALongStageIsCutToItsBeginning) {
+  std::vector<Observation> requests;
+  for (int i = 3000; i > 0; --i)
+    requests.push_back({.start = i * 1s, .end = i * 1s + 1500ms, .latencies = {1.0}});
+  const Point point = recorded_point(requests, std::nullopt);
+  ASSERT_EQ(point.recorded.size(), 2000);
+  EXPECT_EQ(point.recorded.front().start, 1s);
+  EXPECT_TRUE(point.recorded[1998].cohort);
+  EXPECT_FALSE(point.recorded[1999].cohort);
+}
+
+TEST(Uncertainty, GrowsAwayFromWhatWasMeasuredAndSaysWhere) {
+  Profile profile = round_figures();
+  profile.evidence = Evidence{{{100, 100, 1}, {1000, 100, 4}, {100, 100, 32}}, 0.05, 0.02};
+  const Uncertainty inside = uncertainty_at(profile, {500, 100, 4, 0.6, 0.02});
+  const Uncertainty longer = uncertainty_at(profile, {4000, 100, 1, 4, 0.01});
+  EXPECT_TRUE(inside.outside.empty());
+  EXPECT_EQ(longer.outside, std::vector<std::string>{"4,000 prompt tokens (measured: 100 to 1,000)"});
+  EXPECT_GT(longer.tpot, inside.tpot);
+  EXPECT_EQ(uncertainty_at(profile, {1000, 100, 32, 2, 0.1}).outside.front(),
+            "33,600 tokens in the KV cache (measured: 150 to 4,800)");
+  EXPECT_GT(uncertainty_at(profile, {500, 100, 4, 0.6, 0.02, true}).tpot, inside.tpot);
 }
 
 TEST(LeastSquares, SolvesACoupledPair) {
-  const auto residuals = [](const Vector& x) { return Vector{x[0] + x[1] - 3, x[0] * x[1] - 2, x[0] - 1}; };
-  const Solution solution = least_squares(residuals, {0, 0});
-  EXPECT_NEAR(solution.point[0], 1, 1e-3);
-  EXPECT_NEAR(solution.point[1], 2, 1e-3);
+  const auto residuals = [](const Vector& x) {
+    return Vector{100 * (x[0] + x[1] - 3), 100 * (x[0] * x[1] - 2), 100 * (x[0] - 1)};
+  };
+  const Vector solution = least_surprising(residuals, {0.9, 1.9});
+  EXPECT_NEAR(solution[0], 1, 1e-2);
+  EXPECT_NEAR(solution[1], 2, 1e-2);
 }
 
 }  // namespace

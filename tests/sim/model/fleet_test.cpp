@@ -54,7 +54,7 @@ RC_GTEST_PROP(Fleet, GivesTheTimesOfSingleStepsAndSingleBlocks, (Seed seed, bool
   SchedulerSettings settings = replica(40 + below(200));
   settings.slots = 1 + below(12);
   settings.batching->token_budget = 50 + below(500);
-  settings.batching->request_overhead = below(30) * 1ms;
+  settings.batching->entry.fixed = below(30) * 1ms;
   settings.batching->cost.per_context_token = 1e-6;
   settings.batching->lookahead = lookahead;
   Bench bench{settings};

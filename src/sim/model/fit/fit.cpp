@@ -2,241 +2,307 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
-#include <limits>
+#include <functional>
+#include <set>
+#include <tuple>
+#include <utility>
 
-#include "sim/model/fit/least_squares.hpp"
-#include "sim/model/profile.hpp"
-#include "sim/model/scheduler.hpp"
+#include "sim/model/fit/ceiling.hpp"
+#include "sim/model/fit/replay.hpp"
+#include "sim/model/fit/trial.hpp"
 
 namespace inferometer::sim {
 namespace {
 
-class Replay {
- public:
-  Replay(const ObservedStage& stage, const SchedulerSettings& settings)
-      : stage_{stage}, scheduler_{make_scheduler(settings)} {}
+// In the units of Replayed::work. Counting work and not time makes a fit the same on any machine.
+constexpr double work_for_search = 2.2e9;
+constexpr double work_for_polish = 0.8e9;
 
-  std::vector<Latencies> run() {
-    const std::int64_t total = std::ssize(stage_.requests);
-    while (std::ssize(sent_) < std::min(total, stage_.concurrency.value_or(total))) {
-      send_next(Instant{stage_.requests[sent_.size()].start});
+constexpr std::size_t points_in_search = 10;
+constexpr std::size_t most_folds = 8;
+constexpr std::size_t most_loads_listed = 24;
+constexpr std::int64_t usual_token_budget = 8192;
+
+using Change = std::function<void(Profile&)>;
+
+std::vector<Load> loads_of(std::span<const Point> points) {
+  std::vector<Load> loads(points.size());
+  std::ranges::transform(points, loads.begin(), &Point::load);
+  return loads;
+}
+
+// Some tables come from engines that were started anew for each load, with just enough slots.
+Profile usual_form(std::span<const Point> points, const KnownLimits& known) {
+  Profile form;
+  SchedulerSettings& settings = form.scheduler;
+  const Point& roomiest = *std::ranges::max_element(points, {}, &Point::slots);
+  const bool is_fixed =
+      std::ranges::all_of(points, [&](const Point& point) { return point.slots == roomiest.slots; });
+  for (const Load& load : loads_of(points))
+    settings.slots = std::clamp<std::int64_t>(std::llround(load.in_flight), settings.slots, max_slots);
+  if (roomiest.slots && (is_fixed || *roomiest.slots > settings.slots)) settings.slots = *roomiest.slots;
+  settings.slots = known.slots.value_or(settings.slots);
+  settings.cache = {.blocks = known.kv_blocks.value_or(ample_kv_blocks),
+                    .block_size = known.block_size,
+                    .keeps_prefixes = known.keeps_prefixes.value_or(false)};
+  const auto budget = std::ranges::max_element(points, {}, &Point::token_budget)->token_budget;
+  settings.batching =
+      Batching{.token_budget = known.token_budget.value_or(budget.value_or(usual_token_budget)),
+               .lookahead = true,
+               .reserves_output = known.reserves_output};
+  if (const auto said =
+          std::ranges::find_if(points, [](const Point& point) { return point.length_spread.has_value(); });
+      said != points.end())
+    form.habits.length_spread = *said->length_spread;
+  if (const auto said = std::ranges::find_if(
+          points, [](const Point& point) { return point.requests_per_slot.has_value(); });
+      said != points.end())
+    form.habits.requests_per_slot = *said->requests_per_slot;
+  return form;
+}
+
+auto key_of(const Profile& form) {
+  const Batching& batching = *form.scheduler.batching;
+  return std::tuple{form.scheduler.slots,         form.scheduler.cache.blocks, batching.token_budget,
+                    batching.lookahead,           batching.prompts_a_step,     form.habits.length_spread,
+                    form.habits.requests_per_slot};
+}
+
+// Tries other values for each setting that nobody gave, one at a time, and keeps those that explain more.
+class FormSearch {
+ public:
+  FormSearch(const TimesPrior& prior, std::span<const Point> points, const KnownLimits& known, Profile usual)
+      : prior_{prior},
+        points_{points},
+        known_{known},
+        usual_{std::move(usual)},
+        best_{prior, points, usual_} {
+    best_.improve(4);
+    work_ = best_.work();
+  }
+
+  Trial run(const std::optional<Ceiling>& ceiling) {
+    const auto any = [&](auto lacks) { return std::ranges::any_of(points_, lacks); };
+    const bool lacks_budget =
+        !known_.token_budget && any([](const Point& point) { return !point.token_budget; });
+    const bool lacks_spread =
+        any([](const Point& point) { return point.recorded.empty() && !point.length_spread; });
+    const bool lacks_length = any([](const Point& point) {
+      return point.recorded.empty() && !point.is_open_loop() && !point.requests && !point.requests_per_slot &&
+             !point.duration;
+    });
+    for (double before = 0; before != score(best_);) {
+      before = score(best_);
+      if (lacks_length) {
+        for (const double count : {1, 3, 5, 10, 20})
+          attempt([&](Profile& form) { form.habits.requests_per_slot = count; }, true);
+      }
+      if (ceiling) try_memory(*ceiling);
+      if (ceiling) try_slots(*ceiling);
+      if (lacks_budget) try_prompt_limits();
+      if (lacks_budget) try_budgets();
+      if (lacks_spread) {
+        for (const double spread : {0.0, 0.1, 0.5})
+          attempt([&](Profile& form) { form.habits.length_spread = spread; });
+      }
+      attempt(
+          [](Profile& form) { form.scheduler.batching->lookahead = !form.scheduler.batching->lookahead; });
     }
-    for (Instant at = scheduler_->next_deadline(); at != Instant::max(); at = scheduler_->next_deadline()) {
-      scheduler_->advance(at);
-    }
-    std::vector<Latencies> latencies(sent_.size());
-    std::ranges::transform(sent_, latencies.begin(), &Request::latencies);
-    return latencies;
+    return best_;
   }
 
  private:
-  struct Request final : Scheduler::Sequence {
-    Request(Replay& replay, Instant sent_at, std::int64_t length)
-        : owner{replay}, start{sent_at}, tokens{length} {}
+  // An unusual setting has to explain enough to be believed.
+  double score(const Trial& trial) const {
+    const Profile form = trial.profile();
+    const SchedulerSettings& settings = form.scheduler;
+    const Batching& batching = *settings.batching;
+    const auto if_so = [](bool is_unusual, double cost) { return is_unusual ? cost : 0; };
+    return trial.misfit() + if_so(settings.slots != usual_.scheduler.slots, 4) +
+           if_so(settings.cache.blocks != usual_.scheduler.cache.blocks, 3) +
+           if_so(batching.token_budget != usual_.scheduler.batching->token_budget, 2) +
+           if_so(batching.prompts_a_step.has_value(), 1) + if_so(!batching.lookahead, 1) +
+           if_so(form.habits.length_spread != usual_.habits.length_spread, 2) +
+           if_so(form.habits.requests_per_slot != usual_.habits.requests_per_slot, 2);
+  }
 
-    void on_admission(const Admission& /*admission*/) override {}
+  // Times that made up for a very wrong setting are no place to start from, so some attempts start afresh.
+  void attempt(const Change& change, bool afresh = false) {
+    Profile form = best_.profile();
+    tried_.insert(key_of(form));
+    change(form);
+    const CacheSettings& cache = form.scheduler.cache;
+    const auto fits = [&](const Point& point) {
+      return cache.blocks_for(most_tokens_of(point, form.habits)) <= cache.blocks;
+    };
+    if (work_ > work_for_search || !tried_.insert(key_of(form)).second || !std::ranges::all_of(points_, fits))
+      return;
+    Trial trial{prior_, points_, std::move(form), afresh ? Vector{} : best_.unknowns()};
+    trial.improve(afresh ? 2 : 1);
+    if (trial.misfit() < 1.5 * best_.misfit() + 10) trial.improve(2);
+    work_ += trial.work();
+    if (score(trial) < score(best_)) best_ = std::move(trial);
+  }
 
-    void on_tokens_due(std::int64_t total, Instant since) override {
-      if (last_token) {
-        gaps.push_back(to_seconds(since - *last_token));
-      } else {
-        latencies.ttft = to_seconds(since - start);
-        gaps.reserve(static_cast<std::size_t>(tokens));
+  // Other settings may have been chosen only to explain the queue, so these two put them back.
+  void try_memory(const Ceiling& ceiling) {
+    if (known_.kv_blocks) return;
+    const auto try_blocks = [&](double blocks, bool afresh) {
+      attempt(
+          [&](Profile& form) {
+            if (afresh) form = usual_;
+            form.scheduler.cache.blocks = std::clamp<std::int64_t>(std::llround(blocks), 1, max_kv_blocks);
+          },
+          afresh);
+    };
+    const double tokens = known_.reserves_output ? ceiling.reserved_tokens : ceiling.tokens;
+    for (const double share : {1.0, 1.1})
+      try_blocks(share * tokens / static_cast<double>(known_.block_size), true);
+    if (best_.profile().scheduler.cache.blocks == ample_kv_blocks) return;
+    for (const double step : {1.06, 1.03}) {
+      const auto blocks = static_cast<double>(best_.profile().scheduler.cache.blocks);
+      try_blocks(blocks * step, false);
+      try_blocks(blocks / step, false);
+    }
+  }
+
+  void try_slots(const Ceiling& ceiling) {
+    if (known_.slots ||
+        std::ranges::any_of(points_, [](const Point& point) { return point.slots.has_value(); }))
+      return;
+    const double seen = std::max(ceiling.sequences, 1.0);
+    for (const double slots : {std::exp2(std::round(std::log2(seen))), seen}) {
+      if (slots < 0.9 * seen) continue;
+      attempt(
+          [&](Profile& form) {
+            form = usual_;
+            form.scheduler.slots = std::min<std::int64_t>(std::llround(slots), max_slots);
+          },
+          true);
+    }
+  }
+
+  // Benchmarks often set the budget to about one prompt, whatever its length.
+  void try_prompt_limits() {
+    for (const std::int64_t prompts : {1, 2}) {
+      for (const bool lookahead : {true, false}) {
+        attempt(
+            [&](Profile& form) {
+              Batching& batching = *form.scheduler.batching;
+              batching.prompts_a_step = prompts;
+              batching.token_budget = usual_token_budget;
+              batching.lookahead = lookahead;
+            },
+            true);
       }
-      last_token = since;
-      if (total < tokens) return;
-      if (!gaps.empty()) {
-        latencies.tpot = (to_seconds(since - start) - latencies.ttft) / static_cast<double>(tokens - 1);
-        latencies.usual_gap = median_of(gaps);
-      }
-      gaps = std::vector<double>{};
-      owner.send_next(since);
-    }
-
-    Replay& owner;
-    Instant start;
-    std::int64_t tokens;
-    std::optional<Instant> last_token;
-    std::vector<double> gaps;
-    Latencies latencies;
-  };
-
-  void send_next(Instant at) {
-    if (sent_.size() == stage_.requests.size()) return;
-    const Observation& observed = stage_.requests[sent_.size()];
-    // The queue has room for all. The records hold no text, so the server's own count stands in for its
-    // cache.
-    static_cast<void>(scheduler_->submit(sent_.emplace_back(*this, at, observed.output_tokens),
-                                         {.arrival = at,
-                                          .prompt_tokens = observed.prompt_tokens,
-                                          .output_tokens = observed.output_tokens,
-                                          .received_tokens = observed.cached_tokens}));
-  }
-
-  const ObservedStage& stage_;
-  std::unique_ptr<Scheduler> scheduler_;
-  std::deque<Request> sent_;
-};
-
-constexpr double shortest = 1e-6;  // Keeps the logarithm of a time finite.
-
-// Pulls a term that the run says nothing about to its first guess, and hardly moves any other.
-constexpr double pull = 0.003;
-
-// One latency of the requests that have it, both measured and predicted.
-struct Series {
-  Vector measured, predicted;
-
-  void add(std::optional<double> real, std::optional<double> model) {
-    if (!real || !model) return;
-    measured.push_back(std::max(*real, shortest));
-    predicted.push_back(std::max(*model, shortest));
-  }
-};
-
-struct StageSeries {
-  Series ttft, tpot, usual_gap;
-};
-
-StageSeries series_of(const ObservedStage& stage, const SchedulerSettings& settings) {
-  const std::vector<Latencies> predicted = replay(stage, settings);
-  StageSeries series;
-  for (std::size_t i = 0; i < predicted.size(); ++i) {
-    if (!stage.requests[i].is_compared) continue;
-    const Latencies& measured = stage.requests[i].latencies;
-    series.ttft.add(measured.ttft, predicted[i].ttft);
-    series.tpot.add(measured.tpot, predicted[i].tpot);
-    series.usual_gap.add(measured.usual_gap, predicted[i].usual_gap);
-  }
-  return series;
-}
-
-// Compares distributions and not requests, since which request meets which is chance. Each residual is the
-// mean log ratio over a band of quantiles. Beyond a tenth it grows as a square root, so no one band takes
-// over.
-void add_residuals(Series& series, double weight, Vector& residuals) {
-  struct Band {
-    double from, to, weight;
-  };
-  if (series.measured.empty()) return;
-  std::ranges::sort(series.measured);
-  std::ranges::sort(series.predicted);
-  const auto count = static_cast<double>(series.measured.size());
-  for (const Band band : {Band{0.05, 0.35, 0.7}, Band{0.35, 0.65, 1}, Band{0.65, 0.95, 0.7}}) {
-    const auto first = static_cast<std::size_t>(band.from * count);
-    const auto end = static_cast<std::size_t>(std::ceil(band.to * count));
-    double sum = 0;
-    for (std::size_t i = first; i < end; ++i) sum += std::log(series.predicted[i] / series.measured[i]);
-    const double ratio = sum / static_cast<double>(end - first);
-    residuals.push_back(weight * band.weight * ratio / std::pow(1 + 100 * ratio * ratio, 0.25));
-  }
-}
-
-// The unknowns are logarithms, which keeps each time positive and all of one scale.
-SchedulerSettings with_times(SchedulerSettings settings, const Vector& logs) {
-  const auto time = [&](std::size_t i) { return std::min(std::exp(logs[i]), 3600.0); };
-  settings.batching->cost = {.overhead = time(0),
-                             .prefill_overhead = time(1),
-                             .per_prefill_token = time(2),
-                             .per_prefill_pair = time(3),
-                             .per_decode_token = time(4),
-                             .per_context_token = time(5)};
-  settings.batching->request_overhead = from_seconds(std::max(time(6), shortest));
-  return settings;
-}
-
-// From the quickest requests, which met the least load.
-Vector first_guess(const std::vector<ObservedStage>& stages) {
-  Vector ttfts;
-  Vector tpots;
-  Vector prompts;
-  for (const ObservedStage& stage : stages) {
-    for (const Observation& request : stage.requests) {
-      ttfts.push_back(request.latencies.ttft);
-      if (request.latencies.tpot) tpots.push_back(*request.latencies.tpot);
-      prompts.push_back(static_cast<double>(request.prompt_tokens));
     }
   }
-  const auto quick = [](Vector& times) {
-    std::ranges::sort(times);
-    return std::max(times[times.size() / 20], shortest);
-  };
-  const double ttft = quick(ttfts);
-  const double step = tpots.empty() ? ttft / 10 : quick(tpots);
-  const double prompt = median_of(prompts);
-  Vector guess{0.8 * step,  0.05 * ttft,          0.6 * ttft / prompt, 0.05 * ttft / (prompt * prompt),
-               0.05 * step, 0.05 * step / prompt, 0.05 * ttft};
-  for (double& time : guess) time = std::log(time);
-  return guess;
-}
 
-// A server with fewer slots than it had requests shows them: no more streams than that ever ran at once.
-std::vector<std::int64_t> slots_to_try(const std::vector<ObservedStage>& stages) {
-  std::int64_t in_flight = 1;
-  std::int64_t streaming = 1;
-  for (const ObservedStage& stage : stages) {
-    in_flight = std::max(in_flight, peak_overlap(stage.requests, &Observation::start));
-    streaming = std::max(streaming, peak_overlap(stage.requests, &Observation::first_token));
-  }
-  std::vector choices{std::clamp(in_flight, SchedulerSettings{}.slots, max_slots)};
-  if (streaming < in_flight) choices.push_back(streaming);
-  return choices;
-}
-
-Solution fit_times(const std::vector<ObservedStage>& stages, const SchedulerSettings& limits,
-                   const Vector& guess) {
-  const auto residuals_at = [&](const Vector& logs) {
-    Vector residuals;
-    for (const ObservedStage& stage : stages) {
-      StageSeries series = series_of(stage, with_times(limits, logs));
-      add_residuals(series.ttft, 1, residuals);
-      add_residuals(series.tpot, 1, residuals);
-      add_residuals(series.usual_gap, 0.5, residuals);
+  void try_budgets() {
+    for (const std::int64_t budget : {2048, 8192, 4096, 16'384, 1024, 512}) {
+      attempt([&](Profile& form) {
+        form.scheduler.batching->token_budget = budget;
+        form.scheduler.batching->prompts_a_step.reset();
+      });
     }
-    for (std::size_t i = 0; i < logs.size(); ++i) residuals.push_back(pull * (logs[i] - guess[i]));
-    return residuals;
+  }
+
+  const TimesPrior& prior_;
+  std::span<const Point> points_;
+  const KnownLimits& known_;
+  Profile usual_;
+  Trial best_;
+  double work_ = 0;
+  std::set<decltype(key_of(Profile{}))> tried_;
+};
+
+// The deviation to expect. A few checks say little, so they are pooled with what fits usually come to.
+class ErrorPool {
+ public:
+  explicit ErrorPool(double usual) : usual_{usual} {}
+
+  void add(std::optional<double> predicted, std::optional<double> measured, double gain) {
+    if (predicted && measured) misses_.push_back(std::abs(std::log(*predicted / *measured)) / gain);
+  }
+
+  double deviation() {
+    constexpr double weight_of_usual = 10;
+    if (misses_.empty()) return 5 * usual_;
+    // Leaving out the only point at some corner misses by more than anything between the points will.
+    std::ranges::sort(misses_);
+    const double most = 3 * std::max(misses_[misses_.size() / 2], usual_);
+    double sum = weight_of_usual * usual_;
+    for (const double miss : misses_) sum += std::min(miss, most);
+    return sum / (weight_of_usual + static_cast<double>(misses_.size()));
+  }
+
+ private:
+  double usual_;
+  Vector misses_;
+};
+
+// Those at the ends of each range, and others spread between them.
+std::vector<Load> loads_to_list(std::span<const Point> points) {
+  const std::vector<Load> all = loads_of(points);
+  const std::vector<std::size_t> spread = spread_over(all, most_loads_listed);
+  std::set<std::size_t> chosen{spread.begin(), spread.end()};
+  const auto add_ends = [&](auto projection) {
+    const auto [least, most] = std::ranges::minmax_element(all, {}, projection);
+    chosen.insert(
+        {static_cast<std::size_t>(least - all.begin()), static_cast<std::size_t>(most - all.begin())});
   };
-  return least_squares(residuals_at, guess);
+  for (const auto member : {&Load::prompt_tokens, &Load::output_tokens, &Load::in_flight}) add_ends(member);
+  add_ends(tokens_held);
+  add_ends(prompt_tokens_a_step);
+  std::vector<Load> loads;
+  for (const std::size_t index : chosen) loads.push_back(all[index]);
+  return loads;
+}
+
+Fit check(const Trial& trial, std::span<const Point> points, std::span<const Point> held_out) {
+  Fit result{trial.profile()};
+  ErrorPool ttft{0.09};
+  ErrorPool tpot{0.023};
+  const auto add_check = [&](const Point& point, const Profile& profile) {
+    const Latencies mean = replay(point, profile).mean;
+    const Gains gains = gains_at(profile, operating_point(point, point.load().in_flight, point.measured));
+    ttft.add(mean.ttft, point.measured.ttft, gains.ttft);
+    tpot.add(mean.tpot, point.measured.tpot, gains.tpot);
+    result.checks.push_back(mean);
+  };
+  if (points.size() >= 3) {
+    std::vector<Profile> folds;
+    const std::size_t count = std::min(points.size(), most_folds);
+    for (std::size_t fold = 0; fold < count; ++fold) folds.push_back(trial.without(fold, count));
+    for (std::size_t i = 0; i < points.size(); ++i) add_check(points[i], folds[i % count]);
+  } else {
+    result.checks.resize(points.size());
+    if (held_out.empty()) return result;
+  }
+  for (const Point& point : held_out) add_check(point, result.profile);
+  result.profile.evidence = Evidence{loads_to_list(points), ttft.deviation(), tpot.deviation()};
+  return result;
 }
 
 }  // namespace
 
-std::vector<Latencies> replay(const ObservedStage& stage, SchedulerSettings settings) {
-  settings.queue_length = std::ssize(stage.requests);
-  return Replay{stage, settings}.run();
+OperatingPoint operating_point(const Point& point, double in_flight, const Latencies& mean) {
+  return {point.prompt_tokens,   point.output_tokens,   in_flight,
+          mean.ttft.value_or(0), mean.tpot.value_or(0), point.is_open_loop()};
 }
 
-SchedulerSettings fit(const std::vector<ObservedStage>& stages, const KnownLimits& known) {
-  const Vector guess = first_guess(stages);
-  const auto budgets =
-      known.token_budget ? std::vector{*known.token_budget} : std::vector<std::int64_t>{2048, 8192, 512};
-  SchedulerSettings best;
-  double least = std::numeric_limits<double>::infinity();
-  for (const std::int64_t slots : known.slots ? std::vector{*known.slots} : slots_to_try(stages)) {
-    for (const std::int64_t budget : budgets) {
-      SchedulerSettings limits;
-      limits.slots = slots;
-      limits.cache.blocks = known.kv_blocks.value_or(ample_kv_blocks);
-      limits.batching = Batching{.token_budget = budget};
-      const Solution solution = fit_times(stages, limits, guess);
-      // The likelier limits come first, and give way only to clearly better ones.
-      if (solution.squares >= 0.8 * least) continue;
-      least = solution.squares;
-      best = with_times(limits, solution.point);
-    }
-  }
-  return best;
-}
+Fit fit(std::span<const Point> points, std::span<const Point> held_out, const KnownLimits& known) {
+  const TimesPrior prior{points};
+  const std::optional<Ceiling> ceiling = find_ceiling(points);
+  std::vector<std::size_t> chosen = spread_over(loads_of(points), points_in_search);
+  if (ceiling && std::ranges::count(chosen, ceiling->point) == 0) chosen.push_back(ceiling->point);
+  std::vector<Point> few;
+  for (const std::size_t index : chosen) few.push_back(points[index]);
+  const Trial found = FormSearch{prior, few, known, usual_form(points, known)}.run(ceiling);
 
-Comparison compare(const ObservedStage& stage, const SchedulerSettings& settings) {
-  StageSeries series = series_of(stage, settings);
-  const auto medians = [](Series& one) {
-    return Comparison::Pair{median_of(one.measured), median_of(one.predicted)};
-  };
-  Comparison comparison{.ttft = medians(series.ttft)};
-  if (!series.tpot.measured.empty()) comparison.tpot = medians(series.tpot);
-  return comparison;
+  Trial trial{prior, points, found.profile(), found.unknowns()};
+  trial.improve(static_cast<int>(std::clamp(work_for_polish / trial.work(), 1.0, 5.0)));
+  return check(trial, points, held_out);
 }
 
 }  // namespace inferometer::sim

@@ -2,37 +2,34 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "sim/model/fit/observations.hpp"
-#include "sim/model/settings.hpp"
+#include "sim/model/fit/point.hpp"
+#include "sim/model/profile.hpp"
+#include "sim/model/uncertainty.hpp"
 
 namespace inferometer::sim {
 
-// The latencies that a stage's requests would have, on a virtual clock. Each must fit the KV cache.
-// In a closed loop, only the first requests keep their recorded starts; a later one follows a predicted end.
-std::vector<Latencies> replay(const ObservedStage& stage, SchedulerSettings settings);
-
-// The server's settings, where the user knows them.
+// The server's settings, where they are known.
 struct KnownLimits {
   std::optional<std::int64_t> slots, token_budget, kv_blocks;
+  std::int64_t block_size = 16;
+  std::optional<bool> keeps_prefixes;
+  bool reserves_output = false;
 };
 
-// The batching model whose replay of `stages` is closest to what was measured.
-SchedulerSettings fit(const std::vector<ObservedStage>& stages, const KnownLimits& known);
-
-// Medians, in seconds.
-struct Comparison {
-  struct Pair {
-    double measured = 0, predicted = 0;
-
-    double error() const { return predicted / measured - 1; }
-  };
-
-  Pair ttft;
-  std::optional<Pair> tpot;  // Absent if no reply had two tokens.
+struct Fit {
+  Profile profile;  // Without a source.
+  // The means of each point and then of each one held out, as predicted by times that were not fitted to it.
+  // With fewer than three points, those are not checked, and have none.
+  std::vector<Latencies> checks;
 };
 
-Comparison compare(const ObservedStage& stage, const SchedulerSettings& settings);
+OperatingPoint operating_point(const Point& point, double in_flight, const Latencies& mean);
+
+// The batching model whose replay of `points` is closest to what was measured. They must not be empty.
+// Throws Error if a request does not fit a known KV cache.
+Fit fit(std::span<const Point> points, std::span<const Point> held_out, const KnownLimits& known);
 
 }  // namespace inferometer::sim
