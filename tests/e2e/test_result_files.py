@@ -68,7 +68,7 @@ def rows(path):
     return [(int(load), float(ttft)) for load, ttft in found]
 
 
-@pytest.mark.parametrize("between", ["\n", "\r\n\r\n", ""])
+@pytest.mark.parametrize("between", ["\n", "\r\n\r\n", "", "\n# later\n"])
 def test_every_appended_result_is_read(between):
     save("all.json", between.join(json.dumps(result(load, load * 10)) for load in (1, 8)))
     assert rows("all.json") == [(1, 10), (8, 80)]

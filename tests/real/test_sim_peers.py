@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import snapshot_download
+from support.program import inferometer
 from support.sim import simulator
 
 CACHE = Path(os.environ["INFEROMETER_DEV_CACHE"])
@@ -55,6 +56,7 @@ def test_guidellm(sim, tmp_path, route):
     assert totals == served(sim)
     assert totals[1] == REQUESTS * OUTPUT
     assert metrics["time_to_first_token_ms"]["successful"]["min"] >= 100
+    assert "Load asked  2 in flight" in inferometer("report", tmp_path / "report.json").stdout
 
 
 @pytest.mark.parametrize(("api", "streaming"), [("completion", False), ("chat", True)])

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/encodings.hpp"
 #include "base/error.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
@@ -326,6 +327,19 @@ FileResult read_guidellm(const Json& benchmark) {
   return result;
 }
 
+// At its front: space, comments, code fences, and the mark that joining files leaves.
+std::string_view without_remarks(std::string_view text) {
+  for (text = input::without_space(text);; text = input::without_space(text)) {
+    if (text.starts_with(byte_order_mark)) {
+      text.remove_prefix(byte_order_mark.size());
+    } else if (text.starts_with('#') || text.starts_with("//") || text.starts_with("```")) {
+      text.remove_prefix(std::min(text.find('\n'), text.size()));
+    } else {
+      return text;
+    }
+  }
+}
+
 void add_results(const Json& root, std::vector<FileResult>& results) {
   if (root["successes"]["count"] && root["load_summary"]["count"]) {
     results.push_back(read_lifecycle(root));
@@ -371,7 +385,7 @@ std::vector<FileResult> parse_any_results(std::string_view text) {
   simdjson::dom::parser parser;
   std::vector<FileResult> results;
   // Appending puts a result on each line, and `cat` puts one after another.
-  for (std::string_view rest = input::without_space(text); !rest.empty();) {
+  for (std::string_view rest = without_remarks(text); !rest.empty();) {
     const std::string_view value = rest.substr(0, input::json_extent(rest).size);
     try {
       const Json root = parse(parser, value);
@@ -385,7 +399,7 @@ std::vector<FileResult> parse_any_results(std::string_view text) {
       }
       throw Error{diagnostic};
     }
-    rest = input::without_space(rest.substr(value.size()));
+    rest = without_remarks(rest.substr(value.size()));
   }
   return results;
 }

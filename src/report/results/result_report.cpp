@@ -15,6 +15,8 @@ namespace {
 using metrics::Spread;
 using FileResults = std::span<const FileResult>;
 
+constexpr std::string_view thin_note = "~ marks too few samples";
+
 std::string fact_of(const FileResult& result, const char* name) {
   return result.side.facts.contains(name) ? result.side.facts.at(name) : "-";
 }
@@ -108,7 +110,8 @@ Screen::Entry verdict_of(FileResults results) {
   }
   if (!invalid.empty())
     return {"Verdict", fmt::format("Invalid: {}", fmt::join(invalid, ", ")), Screen::Style::bad};
-  return {"Verdict", "None: a result file does not show whether its client kept up", Screen::Style::warning};
+  return {"Verdict", "Not judged: a result file does not show whether its client kept up",
+          Screen::Style::warning};
 }
 
 Screen results_screen(FileResults results, const ReportPlan& plan, bool colour) {
@@ -135,7 +138,7 @@ Screen results_screen(FileResults results, const ReportPlan& plan, bool colour) 
   const auto has_mark = [](const Row& row) {
     return std::ranges::any_of(row, [](const std::string& cell) { return cell.starts_with('~'); });
   };
-  if (std::ranges::any_of(rows, has_mark)) screen.entry("", "~ marks too few samples");
+  if (std::ranges::any_of(rows, has_mark)) screen.entry("", thin_note);
   screen.blank_line();
   const Screen::Entry verdict = verdict_of(results);
   screen.entry(verdict.label, verdict.text, verdict.style);
@@ -165,9 +168,14 @@ std::string results_page(FileResults results, const ReportPlan& plan, const std:
   html::Document page{plan.title.empty() ? file : plan.title,
                       screen.entries()[plan.title.empty() ? 0 : 1].text};
   const Screen::Entry verdict = verdict_of(results);
-  page.verdict("Verdict: " + verdict.text, verdict.style, {});
+  page.verdict(verdict.text, verdict.style, {});
   page.section("Results");
-  page.tables(screen);
+  std::vector<Screen::Entry> facts = screen.entries();
+  std::erase_if(
+      facts, [](const Screen::Entry& entry) { return entry.label == "Verdict" || entry.text == thin_note; });
+  page.facts(facts);
+  page.table(screen.tables().front());
+  page.note(thin_note);
   if (results.size() == 1) {
     std::vector<html::Chart> charts;
     for (const Metric metric : times_in(results.front())) {
@@ -181,12 +189,6 @@ std::string results_page(FileResults results, const ReportPlan& plan, const std:
     page.section("Percentiles", "Of successful requests.");
     page.charts(charts);
   }
-  page.section("Setup");
-  std::vector<Screen::Entry> facts = screen.entries();
-  std::erase_if(facts, [](const Screen::Entry& entry) {
-    return entry.label == "Verdict" || entry.text.starts_with('~');
-  });
-  page.facts(facts);
   return page.finish();
 }
 
