@@ -73,9 +73,10 @@ bool has_better_reports(const RunFolder& folder, const StoredRun& run) {
     return std::filesystem::exists(folder.path(file), ignored);
   };
   if (run.lost_records) return has(summary_file) || has(stage_file(0)) || has(page_file);
-  const auto lacks_replies = [](const metrics::Accuracy& phase) { return phase.replies < phase.expected; };
-  return has(accuracy_file) && std::ranges::any_of(run.sections.accuracy, lacks_replies) &&
-         read_file(folder.path(accuracy_file), std::size_t{1} << 30U) != accuracy_json(run.sections.accuracy);
+  std::uint64_t replies = 0;
+  for (const metrics::Accuracy& phase : run.sections.accuracy) replies += phase.replies;
+  return has(accuracy_file) &&
+         replies_in(read_file(folder.path(accuracy_file), std::size_t{1} << 30U)) > replies;
 }
 
 void require_requests_in_window(const StoredRun& run, const RunFolder& source) {

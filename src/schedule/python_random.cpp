@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 namespace inferometer::schedule {
@@ -61,13 +62,32 @@ std::uint8_t PythonRandom::byte() {
   return static_cast<std::uint8_t>(std::exchange(spare_, spare_ >> 8U));
 }
 
+std::uint32_t PythonRandom::below(std::uint32_t bound) {
+  const auto unused_bits = static_cast<std::uint32_t>(std::countl_zero(bound));
+  std::uint32_t chosen = word() >> unused_bits;
+  while (chosen >= bound) chosen = word() >> unused_bits;
+  return chosen;
+}
+
 void PythonRandom::shuffle(std::span<std::uint32_t> items) {
-  for (auto left = static_cast<std::uint32_t>(items.size()); left > 1; --left) {
-    const auto unused_bits = static_cast<std::uint32_t>(std::countl_zero(left));
-    std::uint32_t chosen = word() >> unused_bits;
-    while (chosen >= left) chosen = word() >> unused_bits;
-    std::swap(items[left - 1], items[chosen]);
+  for (auto left = static_cast<std::uint32_t>(items.size()); left > 1; --left)
+    std::swap(items[left - 1], items[below(left)]);
+}
+
+// Python draws from a shrinking pool, unless a set of those chosen would be the smaller.
+std::vector<std::uint32_t> PythonRandom::sample(std::uint32_t size, std::uint32_t count) {
+  std::uint64_t table = count > 5 ? 1 : 0;
+  while (table > 0 && table < std::uint64_t{3} * count) table *= 4;
+  const bool uses_pool = size <= 21 + table;
+  std::vector<std::uint32_t> pool(size);
+  std::iota(pool.begin(), pool.end(), 0);
+  std::vector<std::uint32_t> chosen;
+  while (chosen.size() < count) {
+    const std::uint32_t left = uses_pool ? size - static_cast<std::uint32_t>(chosen.size()) : size;
+    std::uint32_t& drawn = pool[below(left)];
+    if (drawn != size) chosen.push_back(std::exchange(drawn, uses_pool ? pool[left - 1] : size));
   }
+  return chosen;
 }
 
 }  // namespace inferometer::schedule

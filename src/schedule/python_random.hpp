@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <random>
 #include <span>
+#include <vector>
 
 #include "base/random.hpp"
 
@@ -16,8 +17,10 @@ class PythonRandom {
   double uniform();     // `random()`: in [0, 1).
   std::uint8_t byte();  // Each eight in turn are one `randbytes(8)`.
   void shuffle(std::span<std::uint32_t> items);
+  std::vector<std::uint32_t> sample(std::uint32_t size, std::uint32_t count);  // Of `range(size)`.
 
  private:
+  std::uint32_t below(std::uint32_t bound);
   std::uint32_t word() { return static_cast<std::uint32_t>(twister_()); }
 
   std::mt19937 twister_;

@@ -153,8 +153,9 @@ TEST(EndpointsConfig, IsSavedAsOneThatLoadsTheSame) {
 TEST(EndpointsConfig, RefusesByName) {
   const std::vector<std::pair<Flags, std::string>> cases{
       {{"--api-type", "videogen"}, "api_type is videogen"},
-      {{"--dataset", "open_orca"}, ".parquet file"},
-      {{"--dataset", "a.jsonl,name=gpqa::gptoss"}, "a preset"},
+      {{"--dataset", "gpqa::llama3_8b"}, "no preset"},
+      {{"--dataset", "gpqa::gptoss,generate_params.range_ratio=1"}, "does not apply to gpqa"},
+      {{"--dataset", "random,generate_params.max_samples=1"}, "does not apply to random"},
       {{"--dataset", "a.jsonl", "--dataset", "b.jsonl"}, "second performance dataset"},
       {{"--dataset", "a.jsonl,sample=3"}, R"(did you mean "samples")"},
       {{"--dataset", "a.jsonl,format:.csv"}, "is not key=value"},

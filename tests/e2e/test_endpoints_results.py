@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import signal
 import statistics
@@ -12,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from support.endpoints import against, benchmark, events_of, numbered_rows, result_summary
+import yaml
+from support.endpoints import against, benchmark, events_of, numbered_rows, result_summary, write_rows
 from support.mock_server import Reply, mock_server, three_tokens
 from support.program import BINARY, ROOT, environment, inferometer
 from support.runs import OFFLINE, Run
@@ -252,3 +254,61 @@ def test_an_audits_runs_move_aside_with_the_earlier_run(only: bool) -> None:
     assert files_in("out/earlier-1/audit") == before
     assert Path("out/audit").exists() == only
     assert Path("out/config.yaml").read_text() == "mine"
+
+
+def test_requests_that_are_due_together_are_issued_in_order_however_they_end():
+    with simulator("--time-to-first-token", "20ms", "--inter-token-latency", "1ms") as sim:
+        done = benchmark("offline", *against(sim, numbered_rows(40)), "--duration", 0)
+    issued = [event["sample_uuid"] for event in events_of(done) if event["event_type"] == "sample.issued"]
+    assert [int(uuid[-12:], 16) for uuid in issued] == list(range(40))
+
+
+def test_an_accuracy_phase_has_endpoints_counts_and_lengths_and_a_config_that_its_checker_reads():
+    def answer(reply):
+        text = reply.body["messages"][-1]["content"].strip("-")
+        choice = {"message": {"content": text}, "finish_reason": "stop"}
+        reply.whole({"choices": [choice], "usage": {"prompt_tokens": 1, "completion_tokens": len(text)}})
+
+    rows = write_rows({"prompt": prompt, "ground_truth": "a"} for prompt in ("a", "bbb", "-"))
+    load = ["--load-pattern", "concurrency", "--concurrency", 8, "--streaming", "off", "--no-early-stopping"]
+    with mock_server(answer) as server:
+        done = benchmark(
+            "online", *against(server, f"acc:{rows},eval_method=exact_match"), *load, "--accuracy-only"
+        )
+    path = done.folder / "accuracy/accuracy_results.json"
+    (entry,) = json.loads(saved := path.read_text())["accuracy_scores"]
+    assert entry["score"] == pytest.approx(1 / 3)
+    assert entry["response_counts"] == {"issued": 3, "scored": 2, "empty": 1, "missing": 0}
+    lengths = entry["output_sequence_lengths"]
+    assert (lengths["total"], lengths["avg"], sum(lengths["histogram"]["counts"])) == (4, 2, 2)
+    inferometer("report", done.folder)
+    assert path.read_text() == saved
+
+    settings = yaml.safe_load((done.folder / "config.yaml").read_text())["settings"]
+    client = settings["client"]
+    assert (client["transport"], settings["drain"]["metrics_tokenizer_workers"]) == ({"type": "zmq"}, 4)
+    assert (
+        client["num_workers"]
+        == client["max_connections"]
+        == settings["load_pattern"]["target_concurrency"]
+        == 1
+    )
+    assert settings["early_stopping"] == {"enabled": False}
+
+
+def test_a_tpot_that_differs_by_its_definition_is_given_both_ways_in_both_places():
+    def lingers(reply):
+        reply.start_stream()
+        for word in (" one", " two"):
+            reply.token(word)
+        time.sleep(0.2)
+        reply.conclude(completion_tokens=2)
+
+    with mock_server(lingers) as server:
+        flags = ["--duration", 0, "--streaming", "on", "--no-accuracy-only"]
+        done = benchmark("offline", *against(server, numbered_rows(2)), *flags)
+    pattern = r"mean TPOT is (\S+) ms for MLPerf and (\S+) ms for inferometer: MLPerf runs to the reply's end"
+    texts = (done.stdout, (done.folder / "report.txt").read_text())
+    console, file = (re.search(pattern, " ".join(text.split())).groups() for text in texts)
+    assert console == file
+    assert float(file[0]) == pytest.approx(result_summary(done)["tpot"]["avg"] / 1e6, abs=0.1)

@@ -22,6 +22,13 @@ TEST(PythonRandom, ShufflesTheSameArrayAgainForEachPass) {
   EXPECT_THAT(order, ElementsAre(7, 1, 6, 3, 2, 0, 5, 4));
 }
 
+TEST(PythonRandom, SamplesOnEitherSideOfWherePythonChangesItsMethod) {
+  EXPECT_THAT(PythonRandom{2}.sample(21, 3), ElementsAre(1, 2, 19));
+  EXPECT_THAT(PythonRandom{2}.sample(22, 3), ElementsAre(1, 2, 11));
+  EXPECT_THAT(PythonRandom{5}.sample(85, 6), ElementsAre(79, 32, 45, 67, 3, 59));
+  EXPECT_THAT(PythonRandom{2}.sample(86, 6), ElementsAre(7, 11, 10, 46, 21, 85));
+}
+
 TEST(PythonRandom, GivesTheBytesOfTheSalts) {
   PythonRandom random{42 + 2};
   const auto salt = [&] {

@@ -34,7 +34,7 @@ void write_flags(Page& page, const flags::Usage& usage, std::span<const flags::F
 }
 
 void write_exit_codes(Page& page) {
-  page.paragraph("The first that applies. The commands taken from mlcommons/endpoints keep its codes.");
+  page.paragraph("The first that applies. Commands taken from another tool keep its codes.");
   page.table({"Code", "When"}, exit_codes());
 }
 
@@ -232,8 +232,8 @@ std::vector<Cells> exit_codes() {
 
 std::vector<Cells> environment_variables() {
   return {{"`INFEROMETER_API_KEY`",
-           "The server's key. It replaces a config file's, and a flag replaces it. The commands of "
-           "mlcommons/endpoints do not read it."},
+           "The server's key. It replaces a config file's, and a flag replaces it. Commands taken from "
+           "another tool take the key as that tool does."},
           {"`HF_TOKEN`, `HF_HOME`, `HF_ENDPOINT`, `HF_HUB_OFFLINE`",
            "The token, cache and address of the Hugging Face hub, and whether to use the cache alone."},
           {"`HTTPS_PROXY`, `NO_PROXY`",

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "json/value.hpp"
 #include "records/log.hpp"
 #include "report/figures_json.hpp"
 #include "report/log_export.hpp"
@@ -104,12 +105,24 @@ void write_reply(json::Writer& json, const AccuracyDataset& dataset, const Recor
 
 }  // namespace
 
-std::string accuracy_json(std::span<const Accuracy> phases) {
+std::string accuracy_json(std::span<const Accuracy> phases,
+                          const std::function<void(json::Writer&, const Accuracy&)>& write_more) {
   return json_object([&](json::Writer& json) {
     json.field("format_version", format_version);
     json.field("average_accuracy", average_of(phases));
-    write_objects(json, "accuracy_scores", phases, [&](const Accuracy& phase) { write_phase(json, phase); });
+    write_objects(json, "accuracy_scores", phases, [&](const Accuracy& phase) {
+      write_phase(json, phase);
+      if (write_more) write_more(json, phase);
+    });
   });
+}
+
+std::uint64_t replies_in(std::string_view accuracy_json) {
+  const json::Value file = json::try_parse(accuracy_json).value_or(json::Value{});
+  std::uint64_t replies = 0;
+  for (const json::Value& phase : file["accuracy_scores"].children)
+    replies += static_cast<std::uint64_t>(phase["counts"]["replies"].integer().value_or(0));
+  return replies;
 }
 
 void write_replies_file(const RunInfo& info, const std::filesystem::path& log,

@@ -112,6 +112,7 @@ flags::Options options_for(Invocation& invocation, Findings& findings) {
     if (!invocation.mode) throw Error{"must be perf, acc or both"};
   });
   options.add_switch("--accuracy-only", "The same as --mode acc.", invocation.accuracy_only);
+  options.add_switch("--no-accuracy-only", "", [&](bool is_off) { invocation.accuracy_only = !is_off; });
   options.add_switch("-v,-vv", "", invocation.verbose);
   std::vector<Key> keys;
   collect(schema(), "", keys);

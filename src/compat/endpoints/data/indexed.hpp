@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/random.hpp"
+#include "compat/endpoints/presets/presets.hpp"
 #include "model/plan/data.hpp"
 #include "model/plan/server.hpp"
 #include "model/request.hpp"
@@ -28,6 +29,7 @@ struct IndexedDataPlan final : FrontEndData {
   std::string format;                                // Such as "csv". Empty: by the file's name and content.
   std::map<std::string, std::string> parser;         // For a column's role, its name in the file.
   std::optional<RandomRowsPlan> random;              // In place of the file.
+  std::optional<PresetPlan> preset;                  // The same.
   std::shared_ptr<const std::vector<Request>> rows;  // Null until the file has been read.
 
   std::int64_t max_tokens = 0;

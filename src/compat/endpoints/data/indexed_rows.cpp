@@ -102,17 +102,16 @@ class RowTable {
         throw Error{Diagnostic{file, raw->line, "this command holds at most 10,000,000 rows or 32 GiB",
                                "take a part of the dataset, or stream it with inferometer run --dataset"}};
       }
-      try {
-        json::Value value = raw->parse();
-        std::shared_ptr<const Sample> sample = scored_ ? workload::take_sample(value, *scored_) : nullptr;
-        rows_.push_back(request_of(std::move(value), std::filesystem::path{file}.parent_path()));
-        rows_.back().sample = std::move(sample);
-      } catch (const workload::BadRow& bad) {
-        throw Error{
-            Diagnostic{.file = file,
-                       .line = raw->line,
-                       .problem = fmt::format("row {} cannot be sent: {}", rows_.size(), bad.what())}};
-      }
+      add(file, raw->line, [&] { return raw->parse(); });
+    }
+  }
+
+  void read(const PresetPlan& preset) {
+    for (json::Value& row : read_preset_rows(preset)) {
+      add(plan_.path, 0, [&] {
+        word_row(preset, row);
+        return std::move(row);
+      });
     }
   }
 
@@ -129,6 +128,17 @@ class RowTable {
   }
 
  private:
+  void add(const std::string& file, std::uint64_t line, const auto& make_row) {
+    try {
+      json::Value value = make_row();
+      std::shared_ptr<const Sample> sample = scored_ ? workload::take_sample(value, *scored_) : nullptr;
+      rows_.push_back(request_of(std::move(value), std::filesystem::path{file}.parent_path()));
+      rows_.back().sample = std::move(sample);
+    } catch (const workload::BadRow& bad) {
+      throw Error{Diagnostic{file, line, fmt::format("row {} cannot be sent: {}", rows_.size(), bad.what())}};
+    }
+  }
+
   workload::RawRows open(const std::string& file) const {
     try {
       return workload::read_raw_rows(input::open_bytes(file), file, header_names_,
@@ -211,6 +221,8 @@ class RowTable {
       require_prompt(value);
     }
     const json::Value user = value["user"];
+    // It changes what a chat template writes.
+    const bool has_empty_system = plan_.preset && value["system"].is_text() && value["system"].text.empty();
     std::erase_if(value.children, [&](const json::Value& column) {
       const bool is_field = is_chat_ && std::ranges::count(chat_fields, column.key) > 0;
       return value.is_object() && !is_field && std::ranges::count(prompt_roles, column.key) == 0;
@@ -229,6 +241,7 @@ class RowTable {
     if (replies != row.fields.end() && replies->json != "1" && replies->json != "1.0")
       throw workload::BadRow{R"(its "n" is not 1, and several replies in one would make TPOT read too low)"};
     request.messages = std::move(row.messages);
+    if (has_empty_system) request.messages.insert(request.messages.begin(), {"system", ""});
     request.media = std::move(row.media);
     request.fields = std::move(row.fields);
     if (user.is_set()) request.fields.push_back({"user", user.json()});
@@ -250,7 +263,11 @@ class RowTable {
 std::vector<Request> read_indexed_rows(const IndexedDataPlan& plan, ApiType api,
                                        const AccuracyDataset* scored) {
   RowTable table{plan, api, scored};
-  for (const std::string& file : files_of(plan)) table.read(file);
+  if (plan.preset) {
+    table.read(*plan.preset);
+  } else {
+    for (const std::string& file : files_of(plan)) table.read(file);
+  }
   return std::move(table).finish();
 }
 

@@ -21,6 +21,13 @@ namespace {
 constexpr std::int64_t warmup_key = -2;
 constexpr std::int64_t performance_key = -1;
 
+// The order within one instant. A reply that frees a place comes before the request that takes it, and
+// requests that are due together come by their index.
+constexpr std::uint64_t opening_rank = 0;
+constexpr std::uint64_t reply_rank = 1;
+constexpr std::uint64_t first_issue_rank = 2;
+constexpr std::uint64_t closing_rank = UINT64_MAX;
+
 std::string uuid_of(const RunInfo& info, const RequestId& id) {
   return fmt::format("{:016x}{:01x}{:03x}{:012x}",
                      static_cast<std::uint64_t>(info.anchor.time_since_epoch().count()),
@@ -113,14 +120,14 @@ std::uint64_t turn_number(const TurnInfo& turn) {
 
 EventFiles::EventFiles(const RunInfo& info, const Tracked& tracked, const std::filesystem::path& folder)
     : info_{info}, tracked_{tracked}, events_{folder}, rows_{folder} {
-  add_session_event("session.started", tracked.run_start);
+  add_session_event("session.started", tracked.run_start, opening_rank);
   if (!report::has_only_accuracy(info))
-    add_session_event("session.start_performance_tracking", tracked.start);
+    add_session_event("session.start_performance_tracking", tracked.start, opening_rank);
 }
 
-void EventFiles::add_session_event(std::string_view type, Duration at) {
+void EventFiles::add_session_event(std::string_view type, Duration at, std::uint64_t rank) {
   write_event(line_, type, at, {});
-  events_.add(at.count(), line_);
+  events_.add(at.count(), line_, rank);
 }
 
 void EventFiles::add(const Record& record) {
@@ -128,7 +135,7 @@ void EventFiles::add(const Record& record) {
                         record.turn ? std::optional{turn_number(*record.turn)} : std::nullopt};
   const auto add_event = [&](std::string_view type, Duration at, const auto&... more) {
     write_event(line_, type, at, subject, more...);
-    events_.add(at.count(), line_);
+    events_.add(at.count(), line_, at == record.due ? first_issue_rank + record.id.index : reply_rank);
   };
   static const Texts none;
   const Texts& texts = record.texts ? *record.texts : none;
@@ -148,14 +155,14 @@ void EventFiles::add(const Record& record) {
   if (!record.row) return;
   std::int64_t key = record.id.phase == Phase::warmup ? warmup_key : performance_key;
   if (record.id.phase == Phase::accuracy) key = record.id.stage;
-  rows_.add(key, fmt::format(R"("{}":{})", subject.uuid, *record.row));
+  rows_.add(key, fmt::format(R"("{}":{})", subject.uuid, *record.row), record.id.index);
 }
 
 void EventFiles::write_events(const std::filesystem::path& target) {
   if (!report::has_only_accuracy(info_))
-    add_session_event("session.stop_performance_tracking", tracked_.stop);
-  add_session_event("session.stop_loadgen", tracked_.run_end);
-  add_session_event("session.ended", tracked_.run_end);
+    add_session_event("session.stop_performance_tracking", tracked_.stop, closing_rank);
+  add_session_event("session.stop_loadgen", tracked_.run_end, closing_rank);
+  add_session_event("session.ended", tracked_.run_end, closing_rank);
   report::write_in_parts(target, [&](OutputFile& file) {
     std::string block;
     events_.drain(

@@ -24,7 +24,7 @@ class EventFiles {
   void write_rows(const std::filesystem::path& target);
 
  private:
-  void add_session_event(std::string_view type, Duration at);
+  void add_session_event(std::string_view type, Duration at, std::uint64_t rank);
   std::string phase_name(std::int64_t key) const;
 
   const RunInfo& info_;

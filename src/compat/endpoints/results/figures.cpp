@@ -6,8 +6,22 @@
 #include "compat/endpoints/results/early_stopping.hpp"
 #include "metrics/peers.hpp"
 #include "metrics/request_figures.hpp"
+#include "model/texts.hpp"
 
 namespace inferometer::compat::endpoints {
+namespace {
+
+bool has_output(const Record& record) {
+  if (record.outcome != Outcome::success || !record.texts) return false;
+  return !record.texts->output.empty() || !record.texts->reasoning.empty() ||
+         !record.texts->tool_calls.empty();
+}
+
+std::optional<double> scored_length(const Record& record) {
+  return has_output(record) ? metrics::figures_of(record).output_len : std::nullopt;
+}
+
+}  // namespace
 
 void Series::add(double value) {
   values_.add(value);
@@ -61,6 +75,15 @@ void SampleCounts::add(Outcome outcome) {
   completed += outcome == Outcome::success ? 1 : 0;
   failed += outcome == Outcome::failure ? 1 : 0;
   cancelled += outcome == Outcome::cancelled ? 1 : 0;
+}
+
+void Responses::add(const Record& record) {
+  ++(record.outcome == Outcome::cancelled ? missing : has_output(record) ? scored : empty);
+  if (const auto length = scored_length(record)) lengths.add(*length);
+}
+
+void Responses::add_to_buckets(const Record& record) {
+  if (const auto length = scored_length(record)) lengths.add_to_bucket(*length);
 }
 
 void Figures::add(const Record& record) {

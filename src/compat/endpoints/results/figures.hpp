@@ -53,6 +53,16 @@ struct SampleCounts {
   std::uint64_t issued() const { return completed + failed + cancelled; }
 };
 
+// Of one accuracy phase. A request that failed counts as empty, and one that was cut off as missing.
+struct Responses {
+  std::uint64_t scored = 0, empty = 0, missing = 0;
+  Series lengths;  // Of the scored.
+
+  void add(const Record& record);
+  void add_to_buckets(const Record& record);  // Once all have been added, each again.
+  std::uint64_t issued() const { return scored + empty + missing; }
+};
+
 struct Rates {
   std::optional<Duration> loadgen_window;  // Present if the rates are over it.
   std::optional<double> queries, tokens;   // A second.

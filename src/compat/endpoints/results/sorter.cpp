@@ -11,6 +11,7 @@
 #include <cstring>
 #include <optional>
 #include <queue>
+#include <tuple>
 #include <utility>
 
 #include "base/error.hpp"
@@ -23,7 +24,7 @@ constexpr std::size_t transfer_bytes = std::size_t{32} << 10U;
 // Goes before each text in the file.
 struct Head {
   std::int64_t key;
-  std::uint64_t size;
+  std::uint64_t rank, size;
 };
 
 }  // namespace
@@ -32,11 +33,11 @@ class Sorter::Run {
  public:
   Run(const Sorter& sorter, std::uint64_t from, std::uint64_t to) : sorter_{&sorter}, at_{from}, end_{to} {}
 
-  // Absent at the end. The text must be taken before the next key.
-  std::optional<std::int64_t> next_key() {
+  // Absent at the end. The text must be taken before the next head.
+  std::optional<Head> next_head() {
     if (at_ == end_ && taken_ == buffer_.size()) return std::nullopt;
     std::memcpy(&head_, take(sizeof head_).data(), sizeof head_);
-    return head_.key;
+    return head_;
   }
 
   std::string_view text() { return take(head_.size); }
@@ -66,40 +67,39 @@ class Sorter::Run {
   Head head_{};
 };
 
-void Sorter::add(std::int64_t key, std::string_view text) {
-  entries_.push_back({key, texts_.size(), text.size()});
+void Sorter::add(std::int64_t key, std::string_view text, std::uint64_t rank) {
+  entries_.push_back({key, rank, texts_.size(), text.size()});
   texts_ += text;
   if (texts_.size() + entries_.size() * sizeof(Entry) >= memory_) spill();
 }
 
 void Sorter::drain(const Visitor& visit) {
   if (run_ends_.empty()) {
-    drain_memory(visit);
+    drain_memory([&](const Entry& entry, std::string_view text) { visit(entry.key, text); });
     return;
   }
   spill();
-  using Next = std::pair<std::int64_t, std::size_t>;  // A key, and its run.
+  using Next = std::tuple<std::int64_t, std::uint64_t, std::size_t>;  // A key, its rank and its run.
   std::priority_queue<Next, std::vector<Next>, std::greater<>> heads;
   std::vector<Run> runs;
   const auto advance = [&](std::size_t run) {
-    if (const auto key = runs[run].next_key()) heads.emplace(*key, run);
+    if (const auto head = runs[run].next_head()) heads.emplace(head->key, head->rank, run);
   };
   for (std::size_t run = 0; run < run_ends_.size(); ++run) {
     runs.emplace_back(*this, run == 0 ? 0 : run_ends_[run - 1], run_ends_[run]);
     advance(run);
   }
   while (!heads.empty()) {
-    const auto [key, run] = heads.top();
+    const auto [key, rank, run] = heads.top();
     heads.pop();
     visit(key, runs[run].text());
     advance(run);
   }
 }
 
-void Sorter::drain_memory(const Visitor& visit) {
-  std::ranges::stable_sort(entries_, {}, &Entry::key);
-  for (const Entry& entry : entries_)
-    visit(entry.key, std::string_view{texts_}.substr(entry.offset, entry.size));
+void Sorter::drain_memory(const std::function<void(const Entry&, std::string_view text)>& visit) {
+  std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return std::pair{entry.key, entry.rank}; });
+  for (const Entry& entry : entries_) visit(entry, std::string_view{texts_}.substr(entry.offset, entry.size));
   entries_.clear();
   texts_.clear();
 }
@@ -112,8 +112,8 @@ void Sorter::spill() {
     ::unlink(name.c_str());
   }
   std::string block;
-  drain_memory([&](std::int64_t key, std::string_view text) {
-    const auto head = std::bit_cast<std::array<char, sizeof(Head)>>(Head{key, text.size()});
+  drain_memory([&](const Entry& entry, std::string_view text) {
+    const auto head = std::bit_cast<std::array<char, sizeof(Head)>>(Head{entry.key, entry.rank, text.size()});
     block.append(head.data(), head.size()).append(text);
     if (block.size() < transfer_bytes) return;
     append(block);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "json/writer.hpp"
+#include "report/accuracy/files.hpp"
 
 namespace inferometer::compat::endpoints {
 namespace {
@@ -27,6 +28,9 @@ class SeriesWriter {
         is_whole_{metric != Metric::tpot},
         // What an incomplete run had finished leans to the fast side, so it bounds nothing.
         has_bounds_{tracked.settings.early_stopping && tracked.is_complete && metric <= Metric::latency} {}
+
+  SeriesWriter(json::Writer& json, const Series& lengths)
+      : series{lengths}, summary{series.summary()}, json_{json}, is_whole_{true}, has_bounds_{false} {}
 
   void extent() const {
     amount("total", summary->stats.total);
@@ -181,6 +185,23 @@ std::string result_summary_json(const RunInfo& info, const Tracked& tracked, con
       json.key(keys[i]).object([&] { write_rollup(json, {json, tracked, static_cast<Metric>(i)}); });
   });
   return text;
+}
+
+std::string accuracy_results_json(const Tracked& tracked, const report::RunSections& sections) {
+  std::uint32_t number = 0;
+  return report::accuracy_json(sections.accuracy, [&](json::Writer& json, const metrics::Accuracy& phase) {
+    if (phase.is_inline) return;
+    const auto found = tracked.responses.find(number++);
+    const Responses responses = found == tracked.responses.end() ? Responses{} : found->second;
+    json.key("response_counts").object([&] {
+      json.field("issued", responses.issued());
+      json.field("scored", responses.scored);
+      json.field("empty", responses.empty);
+      json.field("missing", responses.missing);
+    });
+    if (const SeriesWriter lengths{json, responses.lengths}; lengths.summary)
+      json.key("output_sequence_lengths").object([&] { write_rollup(json, lengths); });
+  });
 }
 
 std::string final_snapshot_json(const Tracked& tracked) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <functional>
 
 #include "base/date_text.hpp"
@@ -89,6 +90,25 @@ std::string describe_rates(const Tracked& tracked) {
   return text;
 }
 
+std::optional<std::string> describe_other_tpot(const Tracked& tracked, const metrics::Figures& own) {
+  const auto theirs = tracked.figures[Metric::tpot].summary();
+  const auto lengths = tracked.figures[Metric::output_length].summary();
+  const auto& ours = own.stats[inferometer::Metric::tpot];
+  const auto& served = own.stats[inferometer::Metric::output_tokens];
+  const auto differ = [](double one, double other) { return std::abs(one - other) > 0.01 * other; };
+  if (!theirs || !lengths || !ours || !served || !differ(theirs->stats.mean / 1e9, ours->mean))
+    return std::nullopt;
+  std::string cause = "runs to the reply's end, not its last token";
+  if (tracked.last_issue) {
+    cause = "covers only the tracked turns";
+  } else if (differ(lengths->stats.mean, served->mean)) {
+    cause = fmt::format("counts {} tokens a reply with the client's tokenizer, and the server {}",
+                        report::rounded(lengths->stats.mean), report::rounded(served->mean));
+  }
+  return fmt::format("mean TPOT is {} ms for MLPerf and {} ms for inferometer: MLPerf {}",
+                     report::rounded(theirs->stats.mean / 1e6), report::rounded(ours->mean * 1e3), cause);
+}
+
 std::string endpoints_text(const RunInfo& info, const Tracked& tracked, const report::RunSections& sections) {
   const report::Screen console = console_screen(info, sections, false);
   const SampleCounts& counts = tracked.figures.counts();
@@ -108,6 +128,7 @@ std::string endpoints_text(const RunInfo& info, const Tracked& tracked, const re
     if (tracked.last_issue) add_untracked(screen, counts, sections.summary.figures);
     screen.copy_entries(console, {"Failures"});
     screen.entry("Throughput", describe_rates(tracked));
+    if (const auto tpot = describe_other_tpot(tracked, sections.summary.figures)) screen.entry("TPOT", *tpot);
   }
   screen.copy_entries(console, {"Accuracy", "Verdict"});
   if (counts.completed > 0)

@@ -37,6 +37,7 @@ Tracked::Tracked(const RunInfo& info, Status run_status, const std::filesystem::
     run_start = std::min(run_start, record.due);
     run_end = std::max(run_end, record.end);
     if (holds(record)) figures.add(record);
+    if (record.id.phase == Phase::accuracy) responses[record.id.stage].add(record);
   };
   const auto add_session = [&](const SessionRecord& session) {
     if (session.stage.phase == Phase::measure && session.error &&

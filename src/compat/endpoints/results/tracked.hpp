@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 
 #include "compat/endpoints/results/figures.hpp"
@@ -26,7 +27,8 @@ struct Tracked {
   Rates rates;
   std::uint64_t lost_turns = 0;  // Never sent, as an earlier turn of their conversation failed.
 
-  SampleCounts all;  // Of every phase.
+  std::map<std::uint32_t, Responses> responses;  // By accuracy phase.
+  SampleCounts all;                              // Of every phase.
   Duration run_start{}, run_end{};
 };
 

@@ -34,13 +34,15 @@ void write_turn(json::Writer& json, const Record& record, const scoring::TurnGra
   json.field("score", grade.score);
 }
 
-void write_totals(json::Writer& json, const metrics::Accuracy& all,
+void write_totals(json::Writer& json, const metrics::Accuracy& all, std::uint64_t issued,
                   const std::map<Domain, metrics::TurnAccuracy>& domains) {
   json.field("score", all.score());
   json.key("turns").object([&] {
+    json.field("issued", issued);
     json.field("expected", all.expected);
     json.field("observed", all.replies);
     json.field("missing", all.lost());
+    json.field("scored", all.expected);
   });
   json.key("domains").object([&] {
     for (const auto& [domain, turns] : domains) {
@@ -62,7 +64,9 @@ void write_turn_scores(const std::filesystem::path& log, const std::filesystem::
     json::Writer json{text, json::Writer::Layout::indented};
     metrics::TurnAccuracy all;
     std::map<Domain, metrics::TurnAccuracy> domains;
+    std::uint64_t issued = 0;
     const auto add = [&](const Record& record) {
+      if (record.id.phase == Phase::measure) ++issued;
       const Rubric* rubric = metrics::rubric_of(record);
       if (!rubric) return;
       all.add(record);
@@ -73,7 +77,7 @@ void write_turn_scores(const std::filesystem::path& log, const std::filesystem::
     };
     json.object([&] {
       json.key("per_turn").array([&] { records::read_log(log, add); });
-      write_totals(json, all.result().value_or(metrics::Accuracy{}), domains);
+      write_totals(json, all.result().value_or(metrics::Accuracy{}), issued, domains);
     });
     file.write(text);
   });

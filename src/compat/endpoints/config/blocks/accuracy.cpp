@@ -84,6 +84,9 @@ AccuracyDataset read_scored(const Node& root, Node& node, ApiType api, Findings&
     findings.refuse(node["name"], "is what the result files call another phase", "give it another name");
   if (node["accuracy_config"].is_set()) {
     read_scoring(node["accuracy_config"], dataset, findings);
+  } else if (node["eval_method"].text == "exact_match") {
+    dataset.scorer = Scorer::string_match;
+    dataset.ground_truth = "ground_truth";
   } else {
     findings.refuse(node["accuracy_config"], "is needed for an accuracy dataset",
                     "as in acc:quiz.jsonl,accuracy_config.eval_method=string_match");
@@ -119,7 +122,10 @@ void read_accuracy(Node& root, Mode mode, Plan& plan, Findings& findings) {
   auto accuracy = std::make_shared<AccuracyPlan>();
   for (Node& dataset : root.at("datasets").children) {
     const Node& method = dataset["accuracy_config.eval_method"];
-    if (dataset["type"].text == "accuracy") {
+    if (method.text == "swe_bench_scorer" && mode == Mode::perf && dataset["type"].text == "accuracy") {
+      findings.notes.push_back(
+          fmt::format("mode perf leaves out {}, as a service of its own would run it", dataset.path));
+    } else if (dataset["type"].text == "accuracy") {
       accuracy->datasets.push_back(read_scored(root, dataset, plan.api.type, findings));
     } else if (method.is_set() && method.text != methods.back().name) {
       findings.refuse(dataset["accuracy_config"], "cannot score a performance dataset",
@@ -140,6 +146,12 @@ void read_accuracy(Node& root, Mode mode, Plan& plan, Findings& findings) {
   accuracy->only = mode == Mode::acc;
   if (accuracy->only) {
     accuracy->concurrency = plan.load.stages.front().concurrency = 1;
+    // endpoints' compliance checker reads these from the saved config.
+    Node& settings = root.at("settings");
+    settings.at("client").at("num_workers").assign(integer_node(1));
+    settings.at("client").at("max_connections").assign(integer_node(1));
+    if (Node& places = settings.at("load_pattern").at("target_concurrency"); places.is_set())
+      places.assign(integer_node(1));
     findings.notes.emplace_back(
         "mode acc sends only the accuracy datasets, one request at a time and with no warm-up");
   }

@@ -23,7 +23,7 @@ void check_setting(Node& root, Node& dataset, const Plan& plan, Findings& findin
   if (plan.api.type != ApiType::chat)
     findings.refuse(root["endpoint_config.api_type"],
                     "must be openai for agentic_inference, which sends messages");
-  if (indexed_of(plan.data)->random)
+  if (indexed_of(plan.data)->random || indexed_of(plan.data)->preset)
     findings.refuse(dataset["name"], "has no conversations", "give a file as path");
   if (dataset["parser"].is_set()) findings.refuse(dataset["parser"], "does not apply to conversations");
   findings.drop(dataset.at("format"), "on conversations, whose file is known by its name and content");

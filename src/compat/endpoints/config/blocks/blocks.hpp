@@ -58,6 +58,9 @@ Setting datasets_list();
 void read_datasets(Node& root, Mode mode, Plan& plan, Findings& findings);
 // Where one dataset's rows come from. It has no order and no output limit yet.
 IndexedDataPlan read_row_source(Node& dataset, Findings& findings);
+std::vector<Setting> preset_keys();
+// False unless it is one that endpoints knows by its name.
+bool read_preset(Node& dataset, IndexedDataPlan& rows, Findings& findings);
 
 constexpr std::string_view inline_scorer = "agentic_inference_inline";
 Setting agentic_block();

@@ -21,7 +21,12 @@ Setting client_block() {
       boolean("stream_all_chunks", "Puts every chunk in the event log.").defaults_to("false"),
       integer("num_workers", tunes_python).at_least(-1).defaults_to("-1").alias("--workers"),
       text("log_level", tunes_python).defaults_to("INFO"),
-      object("transport", tunes_python),
+      object("transport", tunes_python).defaults_to("{type: zmq}").or_null(),
+      number("auto_warmup_budget_fraction", tunes_python).above(0).at_most(1).defaults_to("0.25"),
+      integer("max_concurrent_warmup_connects", tunes_python)
+          .at_least(1)
+          .defaults_to("128")
+          .alias("--max-concurrent-warmup-connects"),
       seconds("worker_initialization_timeout", tunes_python).defaults_to("60"),
       seconds("worker_graceful_shutdown_wait", tunes_python).defaults_to("0.5"),
       seconds("worker_force_kill_timeout", tunes_python).defaults_to("0.5"),

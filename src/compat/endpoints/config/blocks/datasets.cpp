@@ -5,18 +5,12 @@
 #include <set>
 #include <utility>
 
-#include "base/text.hpp"
 #include "compat/endpoints/config/blocks/accuracy.hpp"
 #include "compat/endpoints/config/blocks/blocks.hpp"
 #include "config/check.hpp"
 
 namespace inferometer::compat::endpoints {
 namespace {
-
-// mlcommons/endpoints downloads these and words their prompts in its own code.
-constexpr auto presets =
-    name_list("cnn_dailymail", "open_orca", "aime25", "gpqa", "livecodebench", "shopify_product_catalogue",
-              "shopify_product_catalogue_8k", "bfcl_v4", "swe_bench", "legacy_mlperf_deepseek_r1");
 
 Setting random_block() {
   std::vector<Setting> keys{
@@ -27,11 +21,22 @@ Setting random_block() {
       text("tokenizer", "Gives the vocabulary. Unset: the model's."),
       boolean("save_tokenized_data", "Changes nothing: an API that takes ids always gets them."),
   };
-  return block("generate_params", "For the dataset named `random`.", std::move(keys));
+  return block("generate_params", "For `random`, or another dataset that is known by its name.",
+               std::move(keys));
+}
+
+Setting generate_block() {
+  Setting all = random_block();
+  for (Setting& key : preset_keys()) all.children.push_back(std::move(key));
+  return all;
 }
 
 RandomRowsPlan read_random(Node& params, Findings& findings) {
   if (!params.is_set()) params.assign(default_of(random_block().always()));
+  for (const Setting& key : preset_keys()) {
+    if (params[key.key].is_set()) findings.refuse(params[key.key], "does not apply to random");
+    params.erase(key.key);
+  }
   RandomRowsPlan random;
   random.count = static_cast<std::uint64_t>(params["num_sequences"].integer());
   random.longest = params["input_seq_length"].integer();
@@ -67,7 +72,8 @@ void check_entry(Node& dataset, std::set<std::string>& seen, Findings& findings)
   if (!seen.insert(dataset["type"].text + ':' + name.text).second)
     findings.refuse(name, "is that of another dataset", "give each a name of its own");
   warn_unread(dataset["samples"], "settings.runtime.n_samples_to_issue sets the count", findings);
-  warn_unread(dataset["eval_method"], "accuracy_config.eval_method chooses the scorer", findings);
+  if (dataset["accuracy_config"].is_set() || dataset["type"].text != "accuracy")
+    warn_unread(dataset["eval_method"], "accuracy_config.eval_method chooses the scorer", findings);
   // An override that is saved with all its keys would unset the others when it is read again.
   std::erase_if(dataset.at("generation_config_override").children,
                 [](const Node& key) { return !key.written; });
@@ -77,16 +83,18 @@ void check_entry(Node& dataset, std::set<std::string>& seen, Findings& findings)
 
 Setting datasets_list() {
   std::vector<Setting> keys{
-      text("name", "Its name in reports, or `random`. Unset: the file's."),
+      text("name",
+           "Its name in reports, or `random`, or a preset such as `gpqa::gptoss`. Unset: the file's."),
       choice("type", "What it is for.", {"performance", "accuracy"}).defaults_to("performance"),
       text("path", "A file or a folder."),
       choice("format", "Unset: by the name and the content.",
              {".jsonl", ".json", ".csv", ".parquet", "huggingface"}),
       map_of(text("parser", "For `prompt`, `system` or another role, the column that holds it.").required()),
-      random_block(),
+      generate_block(),
       generation_override_block(),
       integer("samples", "Has no effect.").at_least(1),
-      choice("eval_method", "Has no effect.", {"exact_match", "contains", "judge"}),
+      choice("eval_method", "Without `accuracy_config`, `exact_match` is `string_match`.",
+             {"exact_match", "contains", "judge"}),
       accuracy_block(),
       agentic_block(),
   };
@@ -100,7 +108,6 @@ IndexedDataPlan read_row_source(Node& dataset, Findings& findings) {
   IndexedDataPlan rows;
   rows.name = dataset["name"].text;
   rows.path = dataset["path"].text;
-  const std::string base = rows.name.substr(0, rows.name.find("::"));
   // As an argument, a built-in has its name in the place of a path. A file is read whatever it is called.
   const bool is_built_in = rows.path.empty() || rows.path == rows.name;
   if (is_built_in && rows.name == "random") {
@@ -110,21 +117,15 @@ IndexedDataPlan read_row_source(Node& dataset, Findings& findings) {
     findings.drop(dataset.at("format"), "on random rows");
     return rows;
   }
-  if (base != rows.name || (is_built_in && std::ranges::count(presets, base) > 0)) {
-    findings.refuse(
-        dataset["name"],
-        fmt::format("is \"{}\", a preset of mlcommons/endpoints, which is not built in",
-                    excerpt(rows.name, 60)),
-        "save its rows with their finished prompts in a .jsonl or .parquet file; give that as path, "
-        "and a name without ::");
-  } else if (rows.path.empty()) {
-    findings.refuse(dataset["path"], "is missing", "name a file; only the dataset named random needs none");
+  for (const Node& column : dataset["parser"].children) rows.parser[column.key] = column.text;
+  if (read_preset(dataset, rows, findings)) return rows;
+  if (rows.path.empty()) {
+    findings.refuse(dataset["path"], "is missing", "name a file; only random and the presets need none");
   } else if (dataset["generate_params"].is_set()) {
-    findings.refuse(dataset["generate_params"], "applies only to the dataset named random");
+    findings.refuse(dataset["generate_params"], "applies only to the dataset named random, and to presets");
   }
   rows.format = dataset["format"].text;
   if (rows.format.starts_with('.')) rows.format.erase(0, 1);
-  for (const Node& column : dataset["parser"].children) rows.parser[column.key] = column.text;
   return rows;
 }
 

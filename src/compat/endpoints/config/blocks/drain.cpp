@@ -18,7 +18,11 @@ Setting drain_block() {
           .above(0)
           .alias("--accuracy-drain-timeout"),
       seconds("metrics_drain_timeout_s", tunes_python).defaults_to("0").alias("--metrics-drain-timeout"),
-      integer("metrics_tokenizer_workers", tunes_python).at_least(0).alias("--metrics-tokenizer-workers"),
+      integer("metrics_tokenizer_workers", tunes_python)
+          .at_least(0)
+          .defaults_to("4")
+          .or_null()
+          .alias("--metrics-tokenizer-workers"),
   };
   return block("drain", "How long a phase waits once its last request is sent.", std::move(keys)).always();
 }

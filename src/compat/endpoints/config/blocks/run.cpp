@@ -26,7 +26,7 @@ Setting service_timeout_key() {
 
 Setting early_stopping_block() {
   return block("early_stopping", "Upper bounds on the percentiles.",
-               {boolean("enabled", "Reports them.").defaults_to("true")})
+               {boolean("enabled", "Reports them.").defaults_to("true").alias("--early-stopping")})
       .always();
 }
 
