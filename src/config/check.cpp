@@ -96,6 +96,7 @@ class Checker {
 
   void check(Node& node, const Setting& declared) {
     if (!node.is_set() && declared.is_nullable) return;
+    if (!expand_formula(node, declared)) return;
     const Setting& setting = form_of(declared, node);
     if (!has_shape_of(node, setting)) {
       refuse_value(node, declared);
@@ -122,6 +123,23 @@ class Checker {
   }
 
  private:
+  // False if it is refused.
+  bool expand_formula(Node& node, const Setting& declared) {
+    const Setting& last_form = declared.type == Type::either ? declared.children.back() : declared;
+    if (!last_form.from_formula || node.kind != Kind::text || node.text.find('(') == npos) return true;
+    try {
+      node.assign(last_form.from_formula(node));
+      return true;
+    } catch (const Error& error) {
+      const Diagnostic& fault = error.diagnostics().front();
+      findings_.refuse(node, "is a formula that " + fault.problem, fault.hint);
+      findings_.bad_flag_value |= node.origin.is_flag;
+      node.clear();
+      node.faulty = true;
+      return false;
+    }
+  }
+
   void refuse_value(Node& node, const Setting& setting) {
     std::string found;
     std::string hint;

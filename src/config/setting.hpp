@@ -11,6 +11,8 @@
 
 namespace inferometer::config {
 
+struct Node;
+
 using Words = std::vector<std::string_view>;
 
 enum class Secrecy : std::uint8_t {
@@ -60,6 +62,8 @@ struct Setting {
   Secrecy secrecy = Secrecy::none;
   std::string_view other_key, flag, shape;
   std::optional<Condition> condition;
+  // Of a block that may be written as a formula. Throws an Error whose problem continues "the formula".
+  Node (*from_formula)(const Node& formula) = nullptr;
 
   Setting defaults_to(std::string_view yaml) && { return set(fallback, yaml).set(is_nullable, false); }
   Setting or_null() && { return set(is_nullable, true); }  // After `defaults_to` or `always`.
@@ -77,6 +81,7 @@ struct Setting {
   Setting alias(std::string_view everyday_flag) && { return set(flag, everyday_flag); }
   // A block that many keys share, which the reference describes once under this name.
   Setting shaped(std::string_view name) && { return set(shape, name); }
+  Setting or_formula(Node (*read)(const Node&)) && { return set(from_formula, read); }
   // Unless `other` has one of `values`, setting this key is an error.
   Setting needs(std::string_view other, Words values) && {
     return set(condition, Condition{other, std::move(values), true});

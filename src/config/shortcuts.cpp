@@ -384,8 +384,11 @@ class Editor {
     const bool replaces_trace = given("--input-len") && given("--output-len");
     if (const Origin* other = flag_behind(root_["data.trace"]); other && replaces_trace)
       throw_conflict(tokens.origin.source, other->source);
-    if (!is_digits(tokens.text)) throw UsageError{tokens.origin.source + " takes a whole number of tokens"};
-    set(path, fixed_length(tokens));
+    const bool is_formula = tokens.text.find('(') != npos;
+    if (!is_formula && !is_digits(tokens.text))
+      throw UsageError{tokens.origin.source + " takes a whole number of tokens",
+                       "or a formula such as 'Normal(512, 128)'"};
+    set(path, is_formula ? tokens : fixed_length(tokens));
     if (replaces_trace) forget("data", {"trace"});
   }
 

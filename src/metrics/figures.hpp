@@ -74,6 +74,7 @@ enum class Count : std::uint8_t {
   late,           // Started over `late_after` behind schedule, with no cap to blame.
   retries,
   retried_requests,
+  recovered_requests,  // Those of them that succeeded.
   throttled_requests,  // Retried since the server refused them as too much.
   resends,
   hashed_prompts,

@@ -109,6 +109,7 @@ void Group::add_attempt(const Record& record, Sighting prompt) {
   structured_.add_attempt(record);
   counts_[Count::retries] += record.retries;
   count_if(Count::retried_requests, record.retries > 0);
+  count_if(Count::recovered_requests, record.retries > 0 && record.outcome == Outcome::success);
   count_if(Count::throttled_requests, record.throttled);
   if (record.retries > 0 && record.retry_wait > 0s) add_time(Quantity::retry_wait, record.retry_wait);
   counts_[Count::resends] += record.resends;

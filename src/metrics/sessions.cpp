@@ -23,7 +23,9 @@ std::optional<double> FirstUserToken::seconds(const SessionRecord& session) cons
 void OpenSessions::add(const Record& record) {
   SessionTokens& tokens = open_[{record.id.stage, record.turn->session}];
   tokens.first_for_user.add(record);
+  tokens.retries += record.retries;
   if (record.outcome != Outcome::success) return;
+  if (record.retries > 0) ++tokens.recovered;
   const auto add_to = [](std::optional<double>& sum, std::optional<std::int64_t> count) {
     sum = sum && count ? std::optional{*sum + static_cast<double>(*count)} : std::nullopt;
   };
@@ -60,6 +62,11 @@ void SessionGroup::add(const SessionRecord& session, const SessionTokens& tokens
   counts_[events_failed] += count_turns(session, TurnState::failed);
   counts_[events_cancelled] += cancelled_events(session);
   counts_[events_skipped] += count_turns(session, TurnState::skipped);
+  if (session.started && session.outcome == Outcome::cancelled)
+    counts_[events_dropped] += count_turns(session, TurnState::skipped);
+  if (tokens.retries > 0) ++counts_[with_retries];
+  counts_[retries] += tokens.retries;
+  counts_[recovered_requests] += tokens.recovered;
   if (session.error) errors_.add(*session.error, session.id, ErrorTally::Under::type);
   if (!session.recorded_substitutions.empty()) {
     ++counts_[with_substitution];

@@ -38,7 +38,8 @@ class FirstUserToken {
 struct SessionTokens {
   std::optional<double> input = 0, output = 0;
   CacheUse cache;
-  FirstUserToken first_for_user;  // Of any of its requests.
+  FirstUserToken first_for_user;             // Of any of its requests.
+  std::uint64_t retries = 0, recovered = 0;  // Further attempts, and the requests that they saved.
 };
 
 // Keeps the sums of each session from its first request to its own record.
@@ -69,6 +70,10 @@ enum class SessionCount : std::uint8_t {
   events_failed,
   events_cancelled,
   events_skipped,  // Among the cancelled.
+  events_dropped,  // Those of them that the stage's end left unsent in an open session.
+  with_retries,
+  retries,
+  recovered_requests,
   with_substitution,
   substitutions,
   end,

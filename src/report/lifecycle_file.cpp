@@ -70,6 +70,7 @@ class LifecycleWriter {
       json_.key("load_summary").object([&] { load_summary(); });
       json_.key("successes").object([&] { successes(); });
       json_.key("failures").object([&] { failures(); });
+      if (figures_.counts[Count::retried_requests] > 0) json_.key("retries").object([&] { retries(); });
       json_.field("status", name_of(section_.status));
       json_.key("validity").object([&] { validity(); });
       if (const auto& part = section_.part) {
@@ -115,6 +116,17 @@ class LifecycleWriter {
     count("retried_requests", Count::retried_requests);
     count("throttled_requests", Count::throttled_requests);
     count("resends", Count::resends);
+  }
+
+  void retries() {
+    count("requests_retried", Count::retried_requests);
+    count("attempts", Count::retries);
+    count("recovered", Count::recovered_requests);
+    json_.field("failed_after_retry",
+                figures_.counts[Count::retried_requests] - figures_.counts[Count::recovered_requests]);
+    const std::optional<Stats>& waits = figures_.stats[Quantity::retry_wait];
+    json_.field("wasted_sec_total", waits ? std::optional{waits->total} : std::nullopt);
+    stats("wasted_sec", waits);
   }
 
   void validity() {

@@ -147,6 +147,11 @@ void write_info(json::Writer& json, const Record& record, const Bodies& bodies, 
   });
   write_tags(json, record.tags, record.turn);
   if (success && record.turn && info.report.per_request_fields.response) write_output(json, bodies, info.api);
+  if (record.retries > 0) {
+    json.field("retries_attempted", record.retries);
+    json.field("retries_recovered", success);
+    if (record.retry_wait > 0s) json.field("retry_wasted_sec", to_seconds(record.retry_wait));
+  }
   json.field("input_tokens", figures.prompt_tokens);
 }
 

@@ -15,6 +15,7 @@
 #include "report/html/page.hpp"
 #include "report/lifecycle_file.hpp"
 #include "report/per_request_file.hpp"
+#include "report/pipeline_files/pipeline_files.hpp"
 #include "report/search_report.hpp"
 #include "report/server_metrics.hpp"
 #include "report/sessions/files.hpp"
@@ -108,7 +109,31 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
     if (log && info_.accuracy)
       attempt([&] { write_replies_file(info_, *log, folder_->path_in_subfolder(replies_file)); });
   }
+  if (serves_pipelines(sections)) attempt([&] { save_pipeline_files(sections); });
   attempt([&] { replace_file(folder_->path(page_file), html::run_page(info_, sections)); });
+}
+
+bool Publisher::serves_pipelines(const RunSections& sections) const {
+  return !sections.search && !info_.report.tool && !info_.report.omits_log_blocks;
+}
+
+void Publisher::save_pipeline_files(const RunSections& sections) {
+  const auto content = [&](const Section& section) {
+    return json::parse(lifecycle_json(info_, section), {.as_written = true});
+  };
+  Validation validation;
+  if (wanted(sections.summary)) validation.add_summary(std::string{summary_file}, content(sections.summary));
+  for (const Section& stage : sections.stages) {
+    replace_file(folder_->path(partial_report_file(*stage.stage)), partial_report_yaml(info_, stage));
+    if (wanted(stage)) validation.add_stage(stage_file(*stage.stage), content(stage));
+  }
+  const std::filesystem::path target = folder_->path(validation_file);
+  if (std::error_code ignored; std::filesystem::exists(target, ignored) && !holds_findings(target)) {
+    log::warning({.file = target, .problem = "is not a run's, so it is left as it is"});
+    return;
+  }
+  const bool has_every_stage = info_.report.per_stage && !info_.report.window && !has_only_accuracy(info_);
+  replace_file(target, validation.json(has_every_stage ? info_.load.stages.size() : 0));
 }
 
 std::string Publisher::save_tool_files(const SavedRun& results, ToolFiles write) {
@@ -128,7 +153,7 @@ void Publisher::print_results(const SavedRun& results, bool terminal, Form form,
   // The screen breaks a long path over lines, from which nobody could copy it.
   if (const std::string files = describe_files(); files.size() > entry_width)
     log::info("The reports are in " + files);
-  const bool has_blocks = !terminal && !sections.search && write == nullptr && !info_.report.omits_log_blocks;
+  const bool has_blocks = !terminal && write == nullptr && serves_pipelines(sections);
   const auto tool_lines = static_cast<std::size_t>(std::ranges::count(of_tool, '\n'));
   const auto height = form == Form::full ? std::nullopt : std::optional{screen_height - tool_lines};
   attempt([&] {
@@ -173,6 +198,10 @@ void Publisher::print_marked_blocks(const RunSections& sections) const {
   };
   add(sections.summary);
   for (const Section& stage : sections.stages) add(stage);
+  for (const Section& stage : sections.stages) {
+    print(fmt::format("=== START_PARTIAL_BR_V0_2_STAGE_{0} ===\n{1}=== END_PARTIAL_BR_V0_2_STAGE_{0} ===\n",
+                      *stage.stage, partial_report_yaml(info_, stage)));
+  }
   // It has no such blocks for other loads, where a script would take one for the stage's own.
   if (!sections.sessions || info_.load.type != LoadType::trace_session_replay) return;
   for (const SessionSection& stage : sections.sessions->stages) {

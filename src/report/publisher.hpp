@@ -64,6 +64,8 @@ class Publisher {
  private:
   bool wanted(const Section& section) const;
   bool wanted(const SessionSection& section) const;
+  bool serves_pipelines(const RunSections& sections) const;
+  void save_pipeline_files(const RunSections& sections);
   void print_marked_blocks(const RunSections& sections) const;
   std::string results_json(const RunSections& sections) const;
   std::string describe_files() const;

@@ -124,6 +124,16 @@ bool is_run_file(const std::string& name) {
   });
 }
 
+bool holds_findings(const fs::path& validation) try {
+  if (std::error_code ignored; !fs::is_regular_file(validation, ignored)) return false;
+  std::string start(64, ' ');
+  InputFile{validation}.read(start.data(), start.size());
+  std::erase_if(start, [](char letter) { return letter == ' ' || letter == '\n'; });
+  return start.starts_with(R"({"global":{"warnings":)");
+} catch (const Error&) {
+  return false;
+}
+
 bool is_run_subfolder(std::string_view name) {
   const std::string start = std::string{name} + '/';
   return std::ranges::any_of(run_file_patterns,
@@ -201,6 +211,7 @@ std::vector<std::string> RunFolder::earlier_files() const {
     const std::string own = name.substr(prefix_.size());
     std::error_code ignored;
     if (std::ranges::count(audit_runs, name) > 0) return !fs::exists(folder_ / name / log_file, ignored);
+    if (own == validation_file) return !holds_findings(folder_ / name);
     return !is_run_file(own) && (!has_sample_map || std::ranges::count(common_names, own) == 0);
   });
   // An audit alone saves no config here.

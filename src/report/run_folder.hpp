@@ -18,11 +18,13 @@ constexpr std::string_view page_file = "report.html";
 constexpr std::string_view summary_file = "summary_lifecycle_metrics.json";
 constexpr std::string_view per_request_file = "per_request_lifecycle_metrics.json";
 constexpr std::string_view sample_map_file = "sample_idx_map.json";
+constexpr std::string_view validation_file = "validation.json";
 std::string stage_file(std::uint32_t stage);
 
 // Whether a run of ours or of inference-perf writes a file of this name, config.yaml apart.
 bool is_run_file(const std::string& name);
 bool is_run_subfolder(std::string_view name);  // Whether it writes some in a folder of this name.
+bool holds_findings(const std::filesystem::path& validation);  // A dataset may have that name too.
 
 // Where one run's files are: a folder, and a prefix to each name.
 class RunFolder {

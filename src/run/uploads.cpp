@@ -19,6 +19,10 @@ constexpr std::string_view earlier = "earlier-";
 
 bool is_known(const std::string& name) { return name == report::config_file || report::is_run_file(name); }
 
+bool is_known_in(const report::RunFolder& run, const std::string& name) {
+  return name == report::validation_file ? report::holds_findings(run.path(name)) : is_known(name);
+}
+
 // What follows the run's prefix in the path of each file, without those of earlier runs.
 std::vector<std::string> names_in(const report::RunFolder& run, bool with_subfolders) {
   std::vector<std::string> names;
@@ -63,9 +67,10 @@ std::vector<std::string> visible_keys(remote::Bucket& bucket, const std::string&
 // Returns the keys that are still in their old place too.
 std::vector<std::string> move_earlier_run(remote::Bucket& bucket, const BucketPlan& plan) {
   const std::string prefix = plan.folder + plan.file_prefix;
+  const std::string findings = prefix + std::string{report::validation_file};
   std::vector<std::string> keys = visible_keys(bucket, prefix);
   std::erase_if(keys, [&](const std::string& key) {
-    return !key.starts_with(prefix) || !is_known(key.substr(prefix.size()));
+    return !key.starts_with(prefix) || (!is_known(key.substr(prefix.size())) && key != findings);
   });
   if (keys.empty()) return keys;
   const std::vector<std::string> kept = visible_keys(bucket, plan.folder + std::string{earlier});
@@ -93,7 +98,8 @@ std::vector<std::string> move_earlier_run(remote::Bucket& bucket, const BucketPl
 Uploads::Uploads(const Plan& plan, std::string_view config_yaml) {
   if (plan.buckets.empty()) return;
   const report::RunFolder local{plan.storage.folder.value(), plan.storage.file_prefix};
-  owns_folder_ = std::ranges::all_of(names_in(local, /*with_subfolders=*/false), is_known);
+  owns_folder_ = std::ranges::all_of(names_in(local, /*with_subfolders=*/false),
+                                     [&](const std::string& name) { return is_known_in(local, name); });
   for (const BucketPlan& bucket : plan.buckets) {
     Target& target = targets_.emplace_back();
     target.bucket = remote::open_bucket(bucket);
@@ -111,7 +117,7 @@ void Uploads::upload(Target& target, const report::RunFolder& run) const {
     // The config is there already, and the right to create an object is not always the right to replace it.
     if (name == report::config_file || name == report::spare_config_file) continue;
     std::error_code ignored;
-    if (!(owns_folder_ || is_known(name)) || !fs::is_regular_file(run.path(name), ignored)) continue;
+    if (!(owns_folder_ || is_known_in(run, name)) || !fs::is_regular_file(run.path(name), ignored)) continue;
     target.bucket->put_file(target.prefix + name, run.path(name));
     std::erase(target.stale, target.prefix + name);
     ++count;

@@ -204,6 +204,9 @@ def test_a_timeout_cuts_its_stage_off_and_the_next_runs():
     assert result.report("stage_1")["successes"]["count"] == 12
     cut_off = [session["turns"] for session in result.sessions if session["stage"] == 0]
     assert cut_off == [["cancelled", "skipped", "skipped"]] * 2 + [["skipped"] * 3] * 7
+    first, second = (result.report(f"stage_{stage}_session")["stage_metadata"] for stage in range(2))
+    assert (first["dropped_requests"], second["dropped_requests"], second["teardown_duration"]) == (4, 0, 0)
+    assert first["teardown_duration"] == pytest.approx(first["actual_duration"] - 0.5, abs=1e-6)
 
 
 def test_a_signal_ends_sessions_that_are_thinking():

@@ -129,7 +129,7 @@ TEST_F(Reports, AreRebuiltByteForByteUnderTheirPrefix) {
   const std::string live = play(two_stages(), {run, "a-"});
   const std::string again = rebuilt(run, copy);
   EXPECT_EQ(live.substr(0, live.rfind("Reports")), again.substr(0, again.rfind("Reports")));
-  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 6);
+  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 9);
   for (const auto& file : fs::directory_iterator{copy}) {
     EXPECT_THAT(file.path().filename().string(), testing::StartsWith("a-"));
     EXPECT_EQ(text_of(file), text_of(run / file.path().filename())) << file;
@@ -185,7 +185,7 @@ TEST_F(Reports, OfAnEarlierRunAreMovedAside) {
   temp.write("run/notes.txt", "mine");
   const RunOutput second{two_stages(), {run}};
   EXPECT_EQ(text_of(run / "earlier-1" / stage_file(1)), first);
-  EXPECT_EQ(std::distance(fs::directory_iterator{run / "earlier-1"}, {}), 8);
+  EXPECT_EQ(std::distance(fs::directory_iterator{run / "earlier-1"}, {}), 11);
   EXPECT_FALSE(fs::exists(run / stage_file(1)));
   EXPECT_TRUE(fs::exists(run / "notes.txt"));
   EXPECT_EQ(find_runs(run).size(), 2);
@@ -304,7 +304,7 @@ TEST_F(Reports, AreWrittenForEachAdapterLabelAndUrl) {
   EXPECT_THAT(live, ContainsRegex("\nAdapter +Sent[^\n]*\na +4 "));
   EXPECT_THAT(live, HasSubstr("2.50 in flight on average, 3 at most"));
   rebuilt(run, copy);
-  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 17);
+  EXPECT_EQ(std::distance(fs::directory_iterator{copy}, {}), 20);
   EXPECT_THAT(text_of(run / "per_stage_metrics.csv"), ContainsRegex("\n1,[^\n]*\"a\""));
   for (const auto& file : fs::directory_iterator{copy})
     EXPECT_EQ(text_of(file), text_of(run / file.path().filename())) << file;
@@ -320,7 +320,7 @@ TEST_F(Reports, OfAnyNameStayApartAndInTheFolder) {
     records.push_back(tagged({.adapter = name}));
   }
   EXPECT_THAT(play_records(info, run, records), Not(HasSubstr("\x1b")));
-  EXPECT_EQ(std::distance(fs::directory_iterator{run}, {}), 4 + 2 * 8);
+  EXPECT_EQ(std::distance(fs::directory_iterator{run}, {}), 6 + 2 * 8);
   expect_values(run / "adapter_a%2Fb_lifecycle_metrics.json", {{"/group/adapter", "a/b"}});
 }
 

@@ -31,7 +31,10 @@ Setting distribution(std::string_view key, std::string_view help) {
                      .within(0, most)
                      .defaults_to("200"),
                  integer("total_count", "Changes nothing: lengths are drawn as they are needed."),
-                 choice("type", "`uniform` uses only `min` and `max`, and `fixed` only `mean`.",
+                 choice("type",
+                        "`uniform` uses only `min` and `max`, and `fixed` only `mean`. The whole block may "
+                        "be a formula: `Normal(512, 128)`, `Uniform(64, 256)`, `Poisson(64)`, "
+                        "`Min(LogNormal(6, 0.5), 4096)`.",
                         words_of<Distribution::Type>())
                      .defaults_to("normal"),
                  number("variance", "In place of `std_dev`.").within(0, most * most),
@@ -39,7 +42,8 @@ Setting distribution(std::string_view key, std::string_view help) {
                      .defaults_to("0")
                      .used_with("type", {"skew_normal"}),
              })
-      .shaped("distribution");
+      .shaped("distribution")
+      .or_formula(distribution_from);
 }
 
 namespace {

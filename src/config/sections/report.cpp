@@ -117,8 +117,8 @@ Setting report_section() {
       boolean(
           "log_blocks",
           "Off a terminal, first prints the JSON reports between lines such as `=== START_SUMMARY ===`, as "
-          "inference-perf does. Unset: true for a run that could be inference-perf's, which is one with a "
-          "config "
+          "inference-perf does, and writes its `validation.json` and partial reports. Unset: true for a run "
+          "that could be inference-perf's, which is one with a config "
           "file whose `server.type` is not `sim`, with `--server.base_url`, or with `--server.type mock`."),
   };
   return block("report", "What is reported.", std::move(keys)).always();

@@ -90,6 +90,7 @@ void check_extra_body(const Node& extra, const Plan& plan, Findings& findings);
 // Blocks that several sections hold.
 
 Setting distribution(std::string_view key, std::string_view help);
+Node distribution_from(const Node& formula);
 std::optional<Distribution> read_distribution(Node& node, Findings& findings);
 std::optional<Distribution> read_wait(Node& node, Findings& findings);  // Seconds, as microseconds.
 Distribution fixed_at(std::int64_t value);

@@ -62,6 +62,12 @@ class SessionWriter {
                 plan && plan->timeout ? std::optional{to_seconds(*plan->timeout)} : std::nullopt);
     json_.field("actual_duration",
                 ended ? std::optional{to_seconds(result->end - result->start)} : std::nullopt);
+    // The wait for open turns once the time was up. A stage that ran to its end has none.
+    const Duration length = ended ? result->end - result->start : Duration{};
+    const Duration teardown =
+        plan && plan->timeout ? std::max(length - *plan->timeout, Duration{}) : Duration{};
+    json_.field("teardown_duration", ended ? std::optional{to_seconds(teardown)} : std::nullopt);
+    count("dropped_requests", SessionCount::events_dropped);
     json_.field("concurrent_sessions", plan ? std::optional{plan->concurrent} : std::nullopt);
     json_.field("session_rate", plan ? plan->rate : std::nullopt);
     json_.field("peak_sessions", ended ? result->peak_sessions : std::nullopt);
@@ -80,6 +86,11 @@ class SessionWriter {
     count("total_events_cancelled", SessionCount::events_cancelled);
     count("sessions_with_recorded_substitution", SessionCount::with_substitution);
     json_.key("total_recorded_substitutions").object([&] { substitutions(); });
+    if (figures_.counts[SessionCount::retries] > 0) {
+      count("sessions_with_retries", SessionCount::with_retries);
+      count("total_retry_attempts", SessionCount::retries);
+      count("total_retries_recovered", SessionCount::recovered_requests);
+    }
     json_.field("sessions_per_second", figures_.sessions_per_second());
     stats("session_duration_sec", SessionQuantity::duration);
     stats("num_events", SessionQuantity::events);
@@ -204,6 +215,10 @@ void write_session(json::Writer& json, const SessionRecord& session, const metri
   json.field("num_events_completed", metrics::count_turns(session, TurnState::completed));
   json.field("num_events_cancelled", metrics::cancelled_events(session));
   write_substitutions(json, session.recorded_substitutions);
+  if (tokens.retries > 0) {
+    json.field("retries_attempted", tokens.retries);
+    json.field("retries_recovered", tokens.recovered);
+  }
   json.field("success", session.outcome == Outcome::success);
   write_error(json, session.error);
   write_tokens(json, "total_input_tokens", tokens.input);
