@@ -180,7 +180,7 @@ bool ConfigOptions::sets(std::string_view prefix) const {
 
 void ConfigOptions::default_duration(Text time) {
   constexpr auto lengths = name_list("--duration", "--requests", "--trace", "--load.stages", "--load.trace",
-                                     "--load.sweep", "--data.trace");
+                                     "--load.sweep", "--data.trace", "--replay");
   const bool has_load = file_ || std::ranges::count(sources_.flags, "--load", &config::Flag::name) > 0;
   if (!has_load && std::ranges::none_of(lengths, [&](std::string_view flag) { return sets(flag); }))
     imply("--duration", time);

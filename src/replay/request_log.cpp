@@ -71,7 +71,11 @@ class RequestLog {
     const auto& payload = dynamic_cast<const LoggedPayload&>(*ticket.payload);
     Request request = payload.request;
     if (!payload.needs_text) return request;
-    Request made = text_request(*request.api, text_.make(ticket.number, ticket.lengths.input));
+    // A prediction needs only to tell it from others.
+    const bool is_stand_in = plan_.fleet && !plan_.data.use_chat_template;
+    Request made = text_request(*request.api,
+                                is_stand_in ? CountedText{std::to_string(ticket.number), ticket.lengths.input}
+                                            : text_.make(ticket.number, ticket.lengths.input));
     request.prompt = std::move(made.prompt);
     request.messages = std::move(made.messages);
     request.prompt_tokens = made.prompt_tokens;

@@ -59,6 +59,9 @@ void assume_fleet(Plan& plan, const sim::Profile& profile) {
   modelled.discover = false;
   modelled.max_model_len = sim::context_length(profile, server.max_model_len);
   server = modelled;
+  plan.load.cache.place = SaltPlace::cache_salt;  // Which adds no tokens, as with vLLM.
+  // A predicted reply runs to its limit, so that must be the recorded length.
+  if (plan.data.sessions) plan.data.sessions->recorded.widen_tool_calls = false;
   set_fleet(plan, *plan.fleet);
 }
 

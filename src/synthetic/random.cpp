@@ -1,4 +1,5 @@
 
+#include "base/error.hpp"
 #include "prompts/media/media.hpp"
 #include "prompts/text/block_text.hpp"
 #include "synthetic/lengths.hpp"
@@ -53,7 +54,10 @@ DataSource make_random_data(const DataInputs& inputs) {
   const auto prompts = std::make_shared<const RandomPrompts>(inputs);
   // Then prompts share what the trace says they share.
   const bool traces_content = inputs.trace && (inputs.trace->block_size() || inputs.trace->has_text());
-  const bool needs_text = inputs.trace && (inputs.trace->has_text() || sends_traced_images(inputs));
+  if (inputs.plan.fleet && sends_traced_images(inputs))
+    throw Error{"cannot predict the trace's images",
+                "a profile knows only of tokens; without --chat, they are left out"};
+  const bool needs_text = inputs.trace && inputs.trace->has_text();
   const auto pieces = [size =
                            inputs.trace ? inputs.trace->block_size() : std::nullopt](const Ticket& ticket) {
     const auto* content = dynamic_cast<const TraceContent*>(ticket.payload.get());

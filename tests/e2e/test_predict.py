@@ -281,3 +281,21 @@ def test_search_speeds_a_trace_up_on_a_server():
 def test_what_cannot_be_predicted_is_refused(flags, code, words):
     assert words in inferometer(*flags, "--out", "reports", code=code, env=OFFLINE).stderr
     assert not Path("reports").exists()
+
+
+def test_a_tool_call_is_as_long_as_the_recorded_one_and_not_as_its_allowance():
+    agents = ("-c", ROOT / "examples/synthetic_agentic.yaml")
+    widened = {"data.synthetic_agentic.override_tool_call_max_tokens": True}
+    lengths = predict(*agents, settings=widened).summary["successes"]["output_tokens"]
+    assert lengths == predict(*agents).summary["successes"]["output_tokens"]
+    assert lengths["max"] < 4096
+
+
+def test_a_gateways_log_is_predicted_with_the_lengths_and_tenants_of_its_rows():
+    row = {"call_type": "acompletion", "prompt_tokens": 250, "completion_tokens": 16}
+    rows = (row | {"startTime": 1772442000 + n / 4, "end_user": f"user{n % 2}"} for n in range(40))
+    Path("log.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    records = predict("--replay", "log.jsonl").records
+    usage = {"prompt_tokens": 250, "completion_tokens": 16, "cached_tokens": 0}
+    assert [record["usage"] for record in records] == [usage] * 40
+    assert {record["tags"]["tenant"] for record in records} == {"user0", "user1"}

@@ -117,9 +117,9 @@ def test_a_real_fleet_confirms_the_size_and_one_replica_fewer_fails():
             return server.url
 
         urls = [replica()]
-        inferometer(
-            "calibrate", "--url", urls[0], *same_text(), "--out", "paced.yaml", env=OFFLINE, timeout=900
-        )
+        like_the_trace = ["--input-len", 400, "--output-len", 35, "--concurrency", 32, "--duration", "2m"]
+        calibrate = ["calibrate", "--url", urls[0], *same_text(), *like_the_trace, "--out", "paced.yaml"]
+        print(inferometer(*calibrate, env=OFFLINE, timeout=900).stdout)
         load = [*write_trace(500, 16, (100, 700), (10, 60)), *same_text(), "--slo", "ttft.p99 < 1s"]
         sized = run("size", "--profile", "paced.yaml", *load)
         print(sized.stdout)

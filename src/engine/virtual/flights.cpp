@@ -67,6 +67,7 @@ void Flights::start(workload::Outline outline, const Launch& launch) {
   sim::Demand demand = demand_of(outline);
   Request& request = outline.request;
   Record& record = flight.record;
+  flight.generates = traits_of(request.api.value_or(plan_.api.type)).generates();
   record.id = request.id;
   record.due = launch.due;
   record.sent = record.start = now();
@@ -151,7 +152,7 @@ void Flights::on_answer(Flight& flight) {
     return end(flight, Outcome::failure, RequestError{"HTTP Error 503", "the replica has no room for it"});
   Record& record = flight.record;
   record.usage = {.prompt_tokens = record.client_prompt_tokens, .cached_tokens = flight.cached_tokens()};
-  if (traits_of(plan_.api.type).generates()) {
+  if (flight.generates) {
     record.usage.completion_tokens = flight.task().generated;
     record.finish_reason = "length";
   }
@@ -165,7 +166,7 @@ void Flights::end(Flight& flight, Outcome outcome, std::optional<RequestError> e
   record.outcome = outcome;
   record.error = std::move(error);
   record.end = now();
-  if (plan_.api.streaming && !flight.chunks().empty()) {
+  if (plan_.api.streaming && flight.generates && !flight.chunks().empty()) {
     record.chunks.swap(flight.chunks());
     record.even_chunks = servers_.has_even_chunks;
     record.first_answer = record.chunks.front().at;

@@ -64,7 +64,7 @@ class Flights {
   struct Flight final : sim::Fleet::Job {
     Record record;
     std::uint64_t serial = 0;  // 0 unless it is in flight.
-    bool is_at_server = false;
+    bool generates = true, is_at_server = false;
   };
 
   struct Timer {

@@ -41,6 +41,8 @@ class AgentSessions final : public SessionSource {
       : plan_{*sessions.agents},
         replay_{sessions.recorded},
         seed_{sessions.conversation.seed},
+        // A predicted reply runs to its limit.
+        call_margin_{inputs.plan.fleet ? 0 : call_margin},
         tokenizer_{inputs.tokenizer},
         words_{inputs.tokenizer, SpecialTokens::omit, seed_},
         root_system_{system_prompt("root")},
@@ -152,7 +154,7 @@ class AgentSessions final : public SessionSource {
     content.max_tokens =
         call.tools.empty()
             ? call.text_tokens
-            : count_tokens(tokenizer_, reply_of(session, turn).fields.front().json) + call_margin;
+            : count_tokens(tokenizer_, reply_of(session, turn).fields.front().json) + call_margin_;
     content.model = served_model(replay_, "");
     content.labels = {{"agent", call.is_root ? "root" : "sub-agent"},
                       {"theme", std::string{name_of(session.shape.theme)}}};
@@ -171,6 +173,7 @@ class AgentSessions final : public SessionSource {
   const AgentsPlan& plan_;
   const RecordedSessionsPlan& replay_;
   Seed seed_;
+  std::int64_t call_margin_;
   Tokenizer tokenizer_;
   RandomText words_;
   std::shared_ptr<const CountedText> root_system_, helper_system_;
