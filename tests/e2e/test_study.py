@@ -207,6 +207,12 @@ def test_it_says_so_if_the_server_changed_its_model_before_a_resume() -> None:
     assert rows()[0]["url"] == server.url
 
 
+def test_one_price_for_different_numbers_of_gpus_is_pointed_out() -> None:
+    done = study(*SIM, "--vary", "gpus=1,4", "--report.hourly_price", 2, "--slo", "ttft.p99 < 9s")
+    assert "different numbers of GPUs" in done.stdout
+    assert done.stdout.count("~") == 2
+
+
 def test_predicted_points_are_marked() -> None:
     done = study("--predict.profile", "llama-3.1-8b-h100", "--vary", "predict.replicas=1,2")
     assert "Every point came from a model" in done.stdout

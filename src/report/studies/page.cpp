@@ -237,11 +237,13 @@ void add_points_section(html::Document& page, const StudyTable& table) {
     cells.insert(cells.end(), {standing_text(row), row.load_text(), std::to_string(row.readings.size()),
                                value_text(table.throughput(row)), margin_text(table.throughput(row)),
                                value_text(row.figure(user_speed))});
-    for (const expr::Figure& figure : times) cells.push_back(value_text(row.figure(figure), in_ms));
+    for (const expr::Figure& figure : times) cells.push_back(time_text(row, figure));
     cells.insert(cells.end(),
                  {value_text(row.figure({.metric = Metric::error_rate}), 100), excerpt(row.remark, 100)});
   }
-  page.section("Points", "Each is the mean of its repeats. study.csv has every figure, with its interval.");
+  page.section("Points",
+               "Each is the mean of its repeats, and ~ marks too few samples. study.csv has every figure, "
+               "with its interval.");
   page.table(points, keys.size() + 1);
   std::vector<Screen::Entry> cases;
   for (const StudyRow& row : table.rows) {

@@ -48,7 +48,8 @@ Reading reading_of_stage(const RunInfo& info, const Section& stage, const Sectio
                   .is_predicted = info.prediction != nullptr,
                   .model = info.model,
                   .gpus = info.report.gpus,
-                  .is_priced_by_hour = info.report.hourly_price.has_value(),
+                  .hourly_price = info.report.hourly_price,
+                  .successes = stage.figures.counts[metrics::Count::successes],
                   .targets = judged.thresholds};
   read_load(reading, info.load.stages[*stage.stage], stage);
   for (const expr::Figure& figure : figures_to_read(info.report)) {
@@ -56,7 +57,7 @@ Reading reading_of_stage(const RunInfo& info, const Section& stage, const Sectio
       reading.figures.emplace_back(figure,
                                    estimate_of(figure, info, stage).value_or(metrics::Estimate{*value}));
   }
-  if (reading.is_priced_by_hour) bound_cost(reading.figures);
+  if (reading.hourly_price) bound_cost(reading.figures);
   for (const metrics::Reason& reason : judged.validity.reasons)
     (reason.verdict == metrics::Verdict::invalid ? reading.invalid_by : reading.warnings)
         .emplace_back(reason.code);
@@ -101,6 +102,7 @@ Reading reading_of(const FileResult& result, const ReportPlan& asked) {
   Reading reading{.load = result.rate ? result.rate : result.concurrency,
                   .load_unit = result.rate ? "req/s" : "in flight",
                   .gpus = asked.gpus,
+                  .successes = side.whole.successes,
                   .invalid_by = side.invalid_by};
   const std::vector<expr::Figure> figures = figures_to_read(asked);
   const auto estimates = metrics::estimates_of(figures, side.whole);

@@ -26,7 +26,8 @@ struct Reading {
   bool is_predicted = false;
   std::string model;
   std::optional<std::int64_t> gpus;
-  bool is_priced_by_hour = false;
+  std::optional<double> hourly_price;
+  std::uint64_t successes = 0;
   Estimates figures;
   std::vector<metrics::TargetResult> targets;
   std::vector<std::string> invalid_by, warnings;  // Codes of its verdict.

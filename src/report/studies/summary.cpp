@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "base/text.hpp"
@@ -79,6 +80,28 @@ void add_changed_model(std::vector<Screen::Entry>& entries, const StudyTable& ta
   }
 }
 
+void add_unequal_terms(std::vector<Screen::Entry>& entries, const StudyTable& table) {
+  std::set<std::optional<std::int64_t>> counts;
+  std::set<std::optional<double>> prices;
+  bool lacks_target = false;
+  for (const StudyRow& row : table.rows) {
+    if (row.readings.empty()) continue;
+    counts.insert(row.gpus());
+    prices.insert(row.readings.front().hourly_price);
+    lacks_target = lacks_target || row.readings.front().targets.size() < table.targets.size();
+  }
+  const auto warn = [&](const char* label, const char* text) {
+    entries.push_back({label, text, Style::warning});
+  };
+  if (counts.size() > 1 && !table.is_per_gpu)
+    warn("GPUs", "Only some points say how many they had, so throughput is in all.");
+  if (counts.size() > 1 && prices.size() == 1 && *prices.begin())
+    warn("Cost",
+         "The points have different numbers of GPUs, but one report.hourly_price, which is for all of them "
+         "together.");
+  if (lacks_target) warn("Targets", "The points were judged by different ones.");
+}
+
 // The ends of URLs, paths and models tell them apart.
 std::string end_of(const std::string& text, std::size_t width) {
   if (text.size() <= width) return text;
@@ -124,7 +147,7 @@ std::vector<Row> console_rows(const StudyTable& table) {
   for (const StudyRow& row : table.rows) {
     rows.push_back({names[rows.size() - 1], row.load_text(), value_text(table.throughput(row)),
                     margin_text(table.throughput(row)), value_text(row.figure(user_speed)),
-                    value_text(row.figure(ttft), in_ms), standing_text(row)});
+                    time_text(row, ttft), standing_text(row)});
   }
   for (Row& row : rows) {
     if (!shows_load) row.erase(row.begin() + 1);
@@ -154,10 +177,7 @@ std::vector<Screen::Entry> study_findings(const StudyTable& table) {
   add_faults(entries, table, Standing::failed, "Failed");
   add_faults(entries, table, Standing::invalid, "Invalid");
   add_faults(entries, table, Standing::warning, "Warning");
-  if (!table.is_per_gpu &&
-      std::ranges::any_of(table.rows, [](const StudyRow& row) { return row.gpus().has_value(); }))
-    entries.push_back(
-        {"GPUs", "Only some points say how many they had, so throughput is in all.", Style::warning});
+  add_unequal_terms(entries, table);
   if (table.winners.size() < 2) return entries;
   entries.push_back({"Workloads", "The points have different workloads, and each has its own front."});
   constexpr std::size_t most = 8;
@@ -226,6 +246,12 @@ std::string margin_text(const std::optional<metrics::Estimate>& estimate) {
 
 std::string value_text(const std::optional<metrics::Estimate>& estimate, double scale) {
   return estimate ? rounded(estimate->value * scale) : "-";
+}
+
+std::string time_text(const StudyRow& row, const expr::Figure& figure) {
+  const auto is_thin = [&](const Reading& one) { return metrics::is_thin(figure.percentile, one.successes); };
+  const bool is_marked = row.figure(figure) && !figure.is_mean && std::ranges::any_of(row.readings, is_thin);
+  return (is_marked ? "~" : "") + value_text(row.figure(figure), in_ms);
 }
 
 std::string study_text(const StudyTable& table, const std::string& folder, bool colour, bool in_full) {

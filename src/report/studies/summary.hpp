@@ -31,6 +31,9 @@ std::string standing_text(const StudyRow& row);
 std::string margin_text(const std::optional<metrics::Estimate>& estimate);
 std::string value_text(const std::optional<metrics::Estimate>& estimate, double scale = 1);
 
+// In milliseconds. "~" marks too few samples.
+std::string time_text(const StudyRow& row, const expr::Figure& figure);
+
 std::string study_text(const StudyTable& table, const std::string& folder, bool colour, bool in_full);
 
 }  // namespace inferometer::report

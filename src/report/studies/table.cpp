@@ -134,7 +134,7 @@ void choose_measures(StudyTable& table) {
                           : Metric::requests_per_sec;
   table.is_per_gpu = has_readings && all_measured([](const StudyRow& row) { return row.gpus().has_value(); });
   table.ranks_by_cost = all_measured([](const StudyRow& row) {
-    return !row.competes || (row.readings.front().is_priced_by_hour && row.figure(token_cost));
+    return !row.competes || (row.readings.front().hourly_price && row.figure(token_cost));
   });
 }
 
