@@ -13,12 +13,12 @@ constexpr std::string_view times_key = R"(,"chunk_ns":[)";
 constexpr std::string_view tokens_key = R"(,"chunk_tokens":[)";
 constexpr std::string_view textless_key = R"(,"textless_chunks":[)";
 
-// Adds up to eight digits to `number`, all at once, and returns how many there were.
-inline unsigned take_digits(const char* at, std::uint64_t& number) {
+// Adds the digits that `text` starts with to `number`, and returns their count. It reads just eight bytes.
+inline unsigned take_digits(std::string_view text, std::uint64_t& number) {
   static constexpr std::array<std::uint64_t, 9> powers{1,       10,        100,        1'000,      10'000,
                                                        100'000, 1'000'000, 10'000'000, 100'000'000};
   std::uint64_t bytes = 0;
-  std::memcpy(&bytes, at, sizeof bytes);
+  std::memcpy(&bytes, text.data(), sizeof bytes);
   if constexpr (std::endian::native == std::endian::big) bytes = __builtin_bswap64(bytes);
   bytes ^= 0x3030303030303030;
   const std::uint64_t others = ((bytes + 0x7676767676767676) | bytes) & 0x8080808080808080;
@@ -35,8 +35,8 @@ inline unsigned take_digits(const char* at, std::uint64_t& number) {
 bool read_times(std::string_view& text, std::vector<Chunk>& chunks) {
   while (text.size() > 16 && text.front() != '0') {
     std::uint64_t time = 0;
-    unsigned digits = take_digits(text.data(), time);
-    if (digits == 8) digits += take_digits(text.data() + 8, time);
+    unsigned digits = take_digits(text, time);
+    if (digits == 8) digits += take_digits({text.data() + 8, 8}, time);
     const char after = text[digits];
     if (digits == 0 || (after != ',' && after != ']')) return false;
     chunks.emplace_back().at = Duration{time};
@@ -71,10 +71,9 @@ bool closes_line(std::string_view text) {
 }  // namespace
 
 bool split_off_chunks(std::string_view line, std::vector<Chunk>& chunks, std::string& rest) {
-  const auto* key =
-      static_cast<const char*>(memmem(line.data(), line.size(), times_key.data(), times_key.size()));
+  const void* key = memmem(line.data(), line.size(), times_key.data(), times_key.size());
   if (key == nullptr) return false;
-  const std::string_view head{line.data(), key};
+  const std::string_view head{line.begin(), static_cast<const char*>(key)};
   std::string_view text = line.substr(head.size() + times_key.size());
   chunks.reserve(text.size() / 12);
   if (read_times(text, chunks) && text.starts_with(tokens_key)) {

@@ -116,10 +116,10 @@ class Decoder {
 
   // Most fields are absent, which a search would show only after every member.
   static std::uint8_t mark_of(std::string_view name) {
-    return static_cast<std::uint8_t>(name.empty()
-                                         ? 0
-                                         : 37 * name.size() + 11 * static_cast<unsigned char>(name.front()) +
-                                               static_cast<unsigned char>(name.back()));
+    return static_cast<std::uint8_t>(name.empty() ? 0
+                                                  : 37 * name.size() +
+                                                        11UL * static_cast<unsigned char>(name.front()) +
+                                                        static_cast<unsigned char>(name.back()));
   }
   void note_names() {
     for (auto member = object_.begin(); member != object_.end(); ++member)

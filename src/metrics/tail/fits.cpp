@@ -56,6 +56,7 @@ Block highest_range(std::span<const double> excess, double level) {
 
 std::vector<Block> slow_windows(const Trait& trait, std::span<const double> timings, double usual) {
   std::vector<double> excess;
+  excess.reserve(timings.size());
   for (const std::uint32_t row : trait.order) excess.push_back(timings[row] - usual);
   const auto gain_of = [](const Block& block) {
     return block.size() < fewest_in_group ? 0 : block.sum * block.mean();

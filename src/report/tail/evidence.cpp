@@ -95,13 +95,10 @@ std::string observation(const Finding& finding, metrics::tail::Timing timing) {
                        time_text(*finding.with), time_text(*finding.without));
   }
   if (finding.cause == Cause::replica) {
-    using metrics::tail::Timing;
-    const bool is_of_tokens = timing == Timing::tpot || timing == Timing::pause;
+    constexpr auto histograms = name_list("TTFT", "ITL", "ITL", "latency");
     return fmt::format("By the replicas' own metrics, its mean {} was {}, and that of the others {}.",
-                       is_of_tokens             ? "ITL"
-                       : timing == Timing::ttft ? "TTFT"
-                                                : "latency",
-                       time_text(finding.with.value_or(0)), time_text(finding.without.value_or(0)));
+                       histograms.at(static_cast<std::size_t>(timing)), time_text(finding.with.value_or(0)),
+                       time_text(finding.without.value_or(0)));
   }
   return fmt::format("It held {} requests while the slow ones waited, and {} in quiet times.",
                      rounded_count(finding.with.value_or(0)), rounded_count(finding.without.value_or(0)));

@@ -140,6 +140,7 @@ std::string slowest_text(const RunInfo& info, std::string_view heading,
 Screen describe_tails(const RunInfo& info, const RunTails& tails, const std::optional<ServerMetrics>& server,
                       std::size_t max_stages, bool colour) {
   std::vector<const StageTails*> shown;
+  shown.reserve(tails.stages.size());
   for (const StageTails& stage : tails.stages) shown.push_back(&stage);
   std::ranges::stable_sort(shown, std::greater{}, spread_of);
   shown.resize(std::min(shown.size(), max_stages));
