@@ -254,9 +254,8 @@ FileResult read_vllm(const Json& root) {
   results.attempts = metrics::source_of(std::move(attempts));
   judge_by_counts(side);
 
-  side.facts["tool"] = is_sglang                           ? "SGLang's bench_serving"
-                       : root["benchmark_start_time_unix"] ? "InferenceX's benchmark_serving"
-                                                           : "vllm bench serve";
+  side.facts["tool"] = is_sglang ? "SGLang's bench_serving" : "vllm bench serve";
+  if (root["benchmark_start_time_unix"]) side.facts["tool"] = "InferenceX's benchmark_serving";
   const Json server = root["server_info"];
   if (const Json model = either(root["model_id"], either(server["served_model_name"], server["model_path"])))
     side.facts["model"] = model.text();

@@ -17,6 +17,19 @@ bool exceeds(double one, double other) {
 
 double or_none(const json::Value& count) { return count.number().value_or(0); }
 
+void write_group(json::Writer& out, const auto& findings, std::optional<std::string_view> file) {
+  for (const std::string_view severity : {"warning", "error"}) {
+    auto own = findings;
+    std::erase_if(own, [&](const auto& finding) { return finding.is_error != (severity == "error"); });
+    write_objects(out, fmt::format("{}s", severity), own, [&](const auto& finding) {
+      out.field("check", finding.check);
+      out.field("severity", severity);
+      out.field("message", finding.message);
+      out.field("report", file);
+    });
+  }
+}
+
 }  // namespace
 
 void Validation::check_spreads(const json::Value& block, const std::string& path, const std::string& check,
@@ -94,25 +107,10 @@ std::string Validation::json(std::size_t planned_stages) const {
                        fmt::format("only {} of {} stages have a file", stages_, planned_stages), false});
   }
   return json_object([&](json::Writer& out) {
-    const auto write_group = [&](const std::vector<Finding>& findings, std::optional<std::string_view> file) {
-      for (const bool errors : {false, true}) {
-        out.key(errors ? "errors" : "warnings").array([&] {
-          for (const Finding& finding : findings) {
-            if (finding.is_error != errors) continue;
-            out.object([&] {
-              out.field("check", finding.check);
-              out.field("severity", std::string_view{errors ? "error" : "warning"});
-              out.field("message", finding.message);
-              out.field("report", file);
-            });
-          }
-        });
-      }
-    };
-    out.key("global").object([&] { write_group(between, std::nullopt); });
+    out.key("global").object([&] { write_group(out, between, std::nullopt); });
     out.key("reports").object([&] {
       for (const auto& file : files_)
-        out.key(file.first).object([&] { write_group(file.second, file.first); });
+        out.key(file.first).object([&] { write_group(out, file.second, file.first); });
     });
   });
 }

@@ -85,6 +85,7 @@ void add_result_facts(Screen& screen, const FileResult& result, const ReportPlan
   screen.cut_entry("Model", fact_of(result, "model"));
   screen.entry("Load asked", fact_of(result, "load"));
   std::vector<std::string> settings;
+  settings.reserve(result.settings.size());
   for (const auto& [key, value] : result.settings) settings.push_back(fmt::format("{}={}", key, value));
   if (!settings.empty()) screen.cut_entry("Settings", fmt::to_string(fmt::join(settings, ", ")));
   screen.entry("Requests",
@@ -192,16 +193,18 @@ std::string results_page(FileResults results, const ReportPlan& plan, const std:
   return page.finish();
 }
 
+// A file's page is named after it, as its folder may hold others.
+RunFolder beside(const std::filesystem::path& source) {
+  if (std::error_code ignored; std::filesystem::is_directory(source, ignored)) return {source, ""};
+  return {source.parent_path(), source.stem().string() + "."};
+}
+
 }  // namespace
 
 void report_results(const std::filesystem::path& source, FileResults results, const ReportPlan& plan,
                     const RebuildOptions& options, std::string page) {
   std::error_code ignored;
-  const RunFolder target =
-      !options.out.empty() ? RunFolder{options.out, ""}
-      : std::filesystem::is_directory(source, ignored)
-          ? RunFolder{source, ""}
-          : RunFolder{source.has_parent_path() ? source.parent_path() : ".", source.stem().string() + "."};
+  const RunFolder target = options.out.empty() ? beside(source) : RunFolder{options.out, ""};
   Screen screen = results_screen(results, plan, options.terminal && colour_allowed());
   print(screen.narrow_text());
   if (std::filesystem::exists(target.path(log_file), ignored)) {

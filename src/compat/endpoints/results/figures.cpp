@@ -78,7 +78,8 @@ void SampleCounts::add(Outcome outcome) {
 }
 
 void Responses::add(const Record& record) {
-  ++(record.outcome == Outcome::cancelled ? missing : has_output(record) ? scored : empty);
+  std::uint64_t& unscored = record.outcome == Outcome::cancelled ? missing : empty;
+  ++(has_output(record) ? scored : unscored);
   if (const auto length = scored_length(record)) lengths.add(*length);
 }
 
