@@ -26,11 +26,11 @@ bool is_file(const fs::path& path) {
 }
 
 template <class Result>
-Result parse_file(const fs::path& path, Result (*parse)(std::string)) {
+Result parse_file(const fs::path& path, Result (*parse)(std::string_view)) {
   try {
     std::optional<std::string> text = input::read_text(path, max_file_bytes);
     if (!text) throw Error{"is larger than 1 GiB", "name the summary file instead"};
-    return parse(std::move(*text));
+    return parse(*text);
   } catch (const Error& error) {
     Diagnostic diagnostic = error.diagnostics().front();
     diagnostic.file = path.string();

@@ -393,7 +393,7 @@ std::vector<FileResult> parse_any_results(std::string_view text) {
     } catch (const Error& error) {
       Diagnostic diagnostic = error.diagnostics().front();
       if (!results.empty()) {
-        diagnostic.line = 1 + std::count(text.data(), value.data(), '\n');
+        diagnostic.line = 1 + std::ranges::count(text.substr(0, text.size() - rest.size()), '\n');
         diagnostic.hint = "if a benchmark was stopped as it wrote this result, remove it";
       }
       throw Error{diagnostic};
@@ -411,7 +411,7 @@ std::vector<FileResult> parse_results(std::string_view text) {
               "InferenceX's benchmark, aiperf or guidellm"};
 }
 
-Side parse_result_file(std::string json) {
+Side parse_result_file(std::string_view json) {
   std::vector<FileResult> results = parse_results(json);
   const std::string last = results.back().point();
   if (std::ranges::any_of(results, [&](const FileResult& one) { return one.point() != last; }))
@@ -420,7 +420,7 @@ Side parse_result_file(std::string json) {
   return std::move(results.back().side);
 }
 
-std::vector<Attempt> parse_per_request_file(std::string json) {
+std::vector<Attempt> parse_per_request_file(std::string_view json) {
   simdjson::dom::parser parser;
   std::vector<Attempt> attempts;
   for (const Json& request : items(parse(parser, json))) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/random.hpp"
@@ -34,9 +35,9 @@ Side side_of_run(const RunFolder& run);
 
 // These two take a file's text, do no I/O, and throw an Error that names no file.
 // A lifecycle file, inference-perf's or ours, or the result of `vllm bench serve`.
-Side parse_result_file(std::string json);
+Side parse_result_file(std::string_view json);
 
 // inference-perf's per-request file, in order of start.
-std::vector<metrics::Attempt> parse_per_request_file(std::string json);
+std::vector<metrics::Attempt> parse_per_request_file(std::string_view json);
 
 }  // namespace inferometer::report
