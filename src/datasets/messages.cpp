@@ -80,6 +80,51 @@ void read_member(const json::Value& member, Message& message, Row& row) {
   }
 }
 
+std::string read_media_file(MediaKind kind, const std::string& name, const std::string& folder) {
+  std::error_code ignored;
+  for (const auto& path : {std::filesystem::path{folder} / name, std::filesystem::path{name}}) {
+    if (!std::filesystem::is_regular_file(path, ignored)) continue;
+    try {
+      return read_file(path, max_row_bytes);
+    } catch (const Error& error) {
+      throw BadRow{fmt::format("the {} {}: {}", name_of(kind), name, error.diagnostics().front().problem)};
+    }
+  }
+  throw BadRow{
+      fmt::format("the {} \"{}\" is not a link, a data URL or a file", name_of(kind), excerpt(name, 80))};
+}
+
+void read_image(const json::Value& image, const std::string& folder, Message& message, Row& row) {
+  for (const json::Value& inner : (image.is_list() ? image : image["contents"]).children)
+    read_image(inner, folder, message, row);
+  if (image.is_list() || image["contents"].is_list()) return;
+  const std::string& name =
+      image.is_object() ? image[image["url"].is_set() ? "url" : "path"].text : image.text;
+  if (name.starts_with("http://") || name.starts_with("https://") || name.starts_with("data:")) {
+    add_media(MediaKind::image, name, message, row);
+    return;
+  }
+  const json::Value& inline_bytes = image["bytes"];
+  std::optional<MediaItem> item =
+      image_item(inline_bytes.is_text() ? decode_base64(inline_bytes.text).value_or("")
+                                        : read_media_file(MediaKind::image, name, folder));
+  if (!item) throw BadRow{"an image is not a whole JPEG, PNG or WebP file"};
+  message.parts.push_back(std::move(item->parts.front()));
+  row.media.push_back(item->info);
+}
+
+// A path, or {"bytes": base64}.
+void read_audio(const json::Value& audio, Message& message, Row& row) {
+  const std::string bytes =
+      audio["bytes"].is_text()
+          ? decode_base64(audio["bytes"].text).value_or("")
+          : read_media_file(MediaKind::audio, audio.is_object() ? audio["path"].text : audio.text, "");
+  const std::optional<AudioFacts> facts = inspect_audio(bytes);
+  if (!facts) throw BadRow{"an audio clip is not a WAV, FLAC, Ogg or MP3 file"};
+  message.parts.push_back({MediaKind::audio, base64(bytes), std::string{facts->mime_type}});
+  row.media.push_back({.kind = MediaKind::audio, .bytes = std::ssize(bytes), .seconds = facts->seconds});
+}
+
 void read_part(const json::Value& part, Message& message, Row& row) {
   const std::string& type = part["type"].text;
   const json::Value& body = part[type];
@@ -90,6 +135,8 @@ void read_part(const json::Value& part, Message& message, Row& row) {
     add_reasoning(reasoning_in(part), message);
     return;
   }
+  if (type == "image" && body.is_set()) return read_image(body, "", message, row);
+  if (type == "audio" && body.is_set()) return read_audio(body, message, row);
   if (type == "text" && body.is_text()) {
     message.parts.push_back({.data = body.text});
   } else if (kind && url.is_text()) {
@@ -132,37 +179,6 @@ Message read_message(json::Value turn, Row& row) {
   if (!has_content && (message.role != "assistant" || generated_text(message).empty()))
     throw BadRow{fmt::format("a message has no \"{}\", or a null there", content_key)};
   return message;
-}
-
-std::string read_image_file(const std::string& name, const std::string& folder) {
-  std::error_code ignored;
-  for (const auto& path : {std::filesystem::path{folder} / name, std::filesystem::path{name}}) {
-    if (!std::filesystem::is_regular_file(path, ignored)) continue;
-    try {
-      return read_file(path, max_row_bytes);
-    } catch (const Error& error) {
-      throw BadRow{fmt::format("the image {}: {}", name, error.diagnostics().front().problem)};
-    }
-  }
-  throw BadRow{fmt::format("the image \"{}\" is not a link, a data URL or a file", excerpt(name, 80))};
-}
-
-void read_image(const json::Value& image, const std::string& folder, Message& message, Row& row) {
-  for (const json::Value& inner : (image.is_list() ? image : image["contents"]).children)
-    read_image(inner, folder, message, row);
-  if (image.is_list() || image["contents"].is_list()) return;
-  const std::string& name =
-      image.is_object() ? image[image["url"].is_set() ? "url" : "path"].text : image.text;
-  if (name.starts_with("http://") || name.starts_with("https://") || name.starts_with("data:")) {
-    add_media(MediaKind::image, name, message, row);
-    return;
-  }
-  const json::Value& inline_bytes = image["bytes"];
-  std::optional<MediaItem> item = image_item(
-      inline_bytes.is_text() ? decode_base64(inline_bytes.text).value_or("") : read_image_file(name, folder));
-  if (!item) throw BadRow{"an image is not a whole JPEG, PNG or WebP file"};
-  message.parts.push_back(std::move(item->parts.front()));
-  row.media.push_back(item->info);
 }
 
 }  // namespace

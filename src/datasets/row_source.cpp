@@ -15,6 +15,7 @@
 #include "base/text.hpp"
 #include "datasets/constraints.hpp"
 #include "datasets/dataset.hpp"
+#include "datasets/resized.hpp"
 #include "datasets/samples.hpp"
 #include "traces/columns.hpp"
 #include "traces/trace.hpp"
@@ -39,8 +40,10 @@ class RowItems {
         seed_{inputs.plan.seed},
         tokenizer_{inputs.tokenizer},
         special_{inputs.special_tokens()},
+        reply_special_{inputs.plan.load.generator == Generator::own ? SpecialTokens::omit
+                                                                    : SpecialTokens::include},
         plan_{std::move(plan)},
-        dataset_{plan_.name, plan_.files, plan_.columns} {
+        dataset_{plan_.name, plan_.files, plan_.columns, data_.dataset} {
     if (inputs.trace && data_.dataset.shuffle) {
       throw Error{"data.shuffle would send this log's requests at other rows' times", "remove it"};
     }
@@ -93,8 +96,13 @@ class RowItems {
     void start_pass() {
       pass_.reset();
       const Rng rng = rng_for(items_.seed_, "shuffle", passes_++);
-      pass_ = items_.timed_ ? items_.timed_()
-                            : items_.dataset_.start_pass(shuffles_ ? std::optional{rng} : std::nullopt);
+      if (items_.timed_) {
+        pass_ = items_.timed_();
+      } else if (shuffles_ && passes_ == 1 && items_.data_.dataset.preload) {
+        pass_ = items_.dataset_.start_python_pass(items_.seed_);
+      } else {
+        pass_ = items_.dataset_.start_pass(shuffles_ ? std::optional{rng} : std::nullopt);
+      }
       used_ = 0;
     }
 
@@ -157,7 +165,9 @@ class RowItems {
     std::set<std::string> unused;
     std::string long_unused;
     bool lacks_length = false;
-    const std::size_t checked = data_.scored ? data_.scored->rows : dataset_.head().size();
+    const std::size_t checked = data_.scored            ? data_.scored->rows
+                                : data_.dataset.preload ? dataset_head.rows
+                                                        : dataset_.head().size();
     for (const RawRow& raw : std::span{dataset_.head()}.first(std::min(checked, dataset_.head().size()))) {
       try {
         Row row = parse(raw);
@@ -200,10 +210,11 @@ class RowItems {
   // Absent if the row's own length is filtered out.
   std::optional<std::int64_t> output_length(const RowRequest& asked, std::uint64_t index) const {
     const std::optional<Distribution>& lengths = data_.output_length;
+    if (data_.dataset.resize) return default_output_tokens;  // A drawn one takes its place.
     if (is_fixed(lengths) || (!asked.output_tokens && !asked.reply))
       return lengths ? sample(*lengths, rng_for(seed_, "output length", index)) : default_output_tokens;
     const std::int64_t own =
-        asked.output_tokens ? *asked.output_tokens : count_tokens(tokenizer_, *asked.reply);
+        asked.output_tokens ? *asked.output_tokens : count_tokens(tokenizer_, *asked.reply, reply_special_);
     return own > 0 && passes(lengths, own) ? std::optional{own} : std::nullopt;
   }
 
@@ -220,7 +231,9 @@ class RowItems {
     }
     const std::optional<std::int64_t> output = asked ? output_length(*asked, index) : std::nullopt;
     const std::int64_t input = output ? prompt_length(asked->request, tokenizer_, special_) : 0;
-    if (!output || !passes(data_.input_length, input)) {
+    const std::optional<std::int64_t> most = data_.dataset.max_total_tokens;
+    const bool fits = data_.dataset.resize || passes(data_.input_length, input);
+    if (!output || !fits || (most && input + *output > *most)) {
       ++skipped.filtered;
       return std::nullopt;
     }
@@ -249,6 +262,8 @@ class RowItems {
       needs.push_back(fmt::format("{} to {} tokens of {} (the min and max of data.{}_distribution)",
                                   filter->min, filter->max, side, side));
     }
+    if (const auto most = data_.dataset.max_total_tokens)
+      needs.push_back(fmt::format("at most {} in all", *most));
     throw Error{Diagnostic{.file = dataset_.name(),
                            .problem = fmt::format("no usable row among {}: {} filtered out, {} bad",
                                                   count_of(skipped.bad + skipped.filtered, "row"),
@@ -261,6 +276,7 @@ class RowItems {
   Seed seed_;
   Tokenizer tokenizer_;
   SpecialTokens special_;
+  SpecialTokens reply_special_;  // Tools in Python count a reply as they do a prompt.
   RowSourcePlan plan_;
   Dataset dataset_;
   TraceColumns time_column_;
@@ -315,7 +331,7 @@ DataSource make_row_source(const DataInputs& inputs, RowSourcePlan plan) {
                   is_fixed(data.output_length) ? fmt::format(", {} out", largest(*data.output_length)) : "");
   source.items.read =
       std::bind_front(&RowItems::read, std::make_shared<const RowItems>(inputs, std::move(plan)));
-  return source;
+  return data.dataset.resize ? resized(std::move(source), inputs) : source;
 }
 
 }  // namespace inferometer::workload

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "datasets/dataset.hpp"
 #include "datasets/row_source.hpp"
 #include "input/files.hpp"
 #include "model/plan/accuracy.hpp"
@@ -149,7 +150,7 @@ DataSource make_dataset_data(const DataInputs& inputs) {
     source.files =
         input::list_hub_files({.name = "abisee/cnn_dailymail", .config = "3.0.0", .split = "train"});
   } else {
-    source.files = input::list_data_files(source.name);
+    source.files = list_dataset_files(data.dataset, source.name);
   }
   source.columns = data.dataset.columns;
   if (const auto& output = inputs.plan.api.structured_output; output && data.type == DataType::file)

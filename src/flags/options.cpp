@@ -91,11 +91,15 @@ Flag& Options::add_switch(Text names, Text help, bool& target) {
   return add_switch(names, help, [&target](bool is_on) { target = is_on; });
 }
 
+std::string Options::spelled(std::string_view name) const {
+  std::string text{name};
+  if (habits_.underscores) std::ranges::replace(text, '_', '-');
+  return text;
+}
+
 const Flag* Options::find(std::string_view name) const {
-  std::string spelled{name};
-  if (habits_.underscores) std::ranges::replace(spelled, '_', '-');
-  const auto matches = [&](Text own) {
-    return own.ends_with('.') ? spelled.starts_with(own) : spelled == own;
+  const auto matches = [wanted = spelled(name)](Text own) {
+    return own.ends_with('.') ? wanted.starts_with(own) : wanted == own;
   };
   const auto flag =
       std::ranges::find_if(flags_, [&](const Flag& f) { return std::ranges::any_of(f.names, matches); });
@@ -156,7 +160,9 @@ Options::Use Options::resolve(std::string_view word) const {
     if (flag && (flag->placeholder.empty() || flag->is_foreign())) return {flag, {given.name, {"false"}}};
   }
   std::vector<std::string_view> longer = names();
-  std::erase_if(longer, [&](std::string_view own) { return !own.starts_with(given.name); });
+  std::erase_if(longer, [&](std::string_view own) {
+    return !own.starts_with(spelled(given.name)) || find(own)->is_exact;
+  });
   if (!habits_.prefixes || longer.size() != 1) refuse_unknown(given.name);
   return {find(longer.front()), {std::string{longer.front()}, given.values}};
 }
@@ -201,7 +207,7 @@ void Options::read_argument(const std::string& word, std::size_t at) {
 // A list that is given several times is one list.
 void Options::note(Use use) {
   const auto earlier = std::ranges::find(uses_, use.flag, &Use::flag);
-  if (earlier == uses_.end() || !use.flag->takes_several()) {
+  if (earlier == uses_.end() || !use.flag->takes_several() || habits_.last_list_wins) {
     uses_.push_back(std::move(use));
   } else {
     std::ranges::move(use.given.values, std::back_inserter(earlier->given.values));

@@ -28,6 +28,7 @@ struct Flag : FlagUsage {
   std::function<void(const Given&)> set;  // Refuses a value by throwing an Error.
   bool may_be_bare = false;               // It may have no value.
   std::string variable;                   // Of the environment, which stands in for it.
+  bool is_exact = false;                  // No prefix stands for it, so it takes none from another flag.
 
   // Another tool's flag that we know only to refuse it. Nothing suggests it.
   bool is_foreign() const { return may_be_bare && help.empty(); }
@@ -35,8 +36,9 @@ struct Flag : FlagUsage {
 
 // The spellings that another tool's parser allows.
 struct Habits {
-  bool prefixes = false;     // The start of a flag will do, if only one flag starts that way.
-  bool underscores = false;  // In place of dashes.
+  bool prefixes = false;        // The start of a flag will do, if only one flag starts that way.
+  bool underscores = false;     // In place of dashes.
+  bool last_list_wins = false;  // A list that is given again replaces the first, and is not added to it.
 };
 
 // Reads the command line of any command. A flag's names are joined by commas, and one that ends in a dot
@@ -75,6 +77,7 @@ class Options {
     Given given;
   };
 
+  std::string spelled(std::string_view name) const;
   Use resolve(std::string_view word) const;
   [[noreturn]] void refuse_unknown(std::string_view name) const;
   void read_flag(const Arguments& arguments, std::size_t& at);

@@ -63,6 +63,14 @@ void PromptWrapper::apply(Request& request, const Salt& salt, Salter::Fit fit) c
   if (applies_template_ && !request.messages.empty()) add_template(request);
 }
 
+void PromptWrapper::encode(Request& request) const {
+  if (request.prompt.empty()) return;
+  const bool has_all = request.has_special_tokens && servers_start_.empty();
+  request.prompt_ids = tokenizer_.encode(std::exchange(request.prompt, {}),
+                                         has_all ? SpecialTokens::omit : SpecialTokens::include);
+  request.sharing.system_bytes = 0;
+}
+
 std::string PromptWrapper::render(const Request& request) const {
   const auto sent = [&](std::string_view key) -> std::string_view {
     for (const std::vector<JsonField>* fields : {&fixed_fields_, &request.fields}) {

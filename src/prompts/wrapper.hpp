@@ -26,6 +26,7 @@ class PromptWrapper {
 
   // Also brings `prompt_tokens` up to date.
   void apply(Request& request, const Salt& salt, Salter::Fit fit = Salter::Fit::on_top) const;
+  void encode(Request& request) const;  // Puts token ids in place of its text.
 
  private:
   std::string render(const Request& request) const;

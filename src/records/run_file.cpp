@@ -29,6 +29,11 @@ void describe(auto& io, Stored<SessionStagePlan> auto& sessions) {
   io.optional("timeout_ns", sessions.timeout);
 }
 
+void describe(auto& io, Stored<RateRamp> auto& ramp) {
+  io.required("to", ramp.to);
+  io.required("shape", ramp.shape);
+}
+
 void describe(auto& io, Stored<StagePlan> auto& stage) {
   io.optional("rate", stage.rate);
   io.optional("concurrency", stage.concurrency);
@@ -39,6 +44,7 @@ void describe(auto& io, Stored<StagePlan> auto& stage) {
   io.optional("sessions", stage.sessions);
   io.sparse("confirms", stage.confirms);
   io.optional("speed", stage.speed);
+  io.optional("ramp", stage.ramp);
 }
 
 void describe(auto& io, Stored<TraceColumns> auto& columns) {
@@ -78,6 +84,14 @@ void describe(auto& io, Stored<CachePlan> auto& cache) {
 void describe(auto& io, Stored<CacheCounts> auto& counts) {
   io.required("queries", counts.queries);
   io.required("hits", counts.hits);
+}
+
+void describe(auto& io, Stored<SpeculationCounts> auto& counts) {
+  io.required("drafts", counts.drafts);
+  io.required("draft_tokens", counts.draft_tokens);
+  io.required("accepted_tokens", counts.accepted_tokens);
+  io.optional("verified_tokens", counts.verified_tokens);
+  io.optional("accepted_by_position", counts.accepted_by_position);
 }
 
 void describe(auto& io, Stored<ServerIdentity> auto& identity) {
@@ -264,6 +278,7 @@ void describe(auto& io, Stored<StageResult> auto& result) {
   io.optional("stop_reason", result.stop_reason);
   io.optional("peak_sessions", result.peak_sessions);
   io.optional("prefix_cache", result.cache);
+  io.optional("speculation", result.speculation);
   io.optional("io_backend", result.io_backend);
 }
 

@@ -31,7 +31,8 @@ using Need = Screen::Need;
 using Style = Screen::Style;
 
 std::string describe_arrivals(const LoadPlan& load) {
-  if (load.arrival == Arrival::gamma) return fmt::format("gamma gaps of shape {:g}", load.burstiness);
+  if (load.arrival == Arrival::gamma || load.burstiness != 1)
+    return fmt::format("gamma gaps of shape {:g}", load.burstiness);
   constexpr std::array names{"random gaps", "even gaps", "Poisson arrivals"};
   return names[static_cast<std::size_t>(load.arrival)];
 }
@@ -49,6 +50,7 @@ std::string describe_session_stage(const StagePlan& stage) {
 std::string describe_stage(const StagePlan& stage) {
   std::string text = stage.concurrency ? fmt::format("{} in flight", *stage.concurrency)
                                        : fmt::format("{:g} req/s", stage.rate.value_or(0));
+  if (stage.ramp) text += fmt::format(", ramped to {:g}", stage.ramp->to);
   if (stage.duration) return text + " for " + describe_duration(*stage.duration);
   return stage.num_requests ? text + " for " + count_of(*stage.num_requests, "request") : text;
 }

@@ -63,7 +63,7 @@ ClientUse use_in(const StageResult& result) {
 
 std::optional<double> requested_rate(const LoadPlan& load, const Section& stage) {
   if (load.type == LoadType::concurrent) return std::nullopt;
-  if (load.type == LoadType::trace_replay) return stage.figures.due_rate();
+  if (load.type == LoadType::trace_replay || load.stages[*stage.stage].ramp) return stage.figures.due_rate();
   return load.stages[*stage.stage].rate;
 }
 

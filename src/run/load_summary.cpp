@@ -29,6 +29,8 @@ std::string describe_pace(const LoadPlan& load) {
   if (load.all_at_once) return "all at once";
   const std::string stages = load.stages.size() > 1 ? " in " + count_of(load.stages.size(), "stage") : "";
   if (load.type == LoadType::trace_replay) return "at the trace's times" + stages;
+  if (const StagePlan& first = load.stages.front(); first.ramp && stages.empty())
+    return fmt::format("{:.8g} a second, ramped to {:.8g}", *first.rate, first.ramp->to);
   const auto [low, high] = std::ranges::minmax_element(
       load.stages, {}, [](const StagePlan& stage) { return level_of(stage).value; });
   const Level lowest = level_of(*low);

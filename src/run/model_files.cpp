@@ -191,6 +191,8 @@ Tokenizer load_tokenizer(const TokenizerPlan& plan) {
 }
 
 std::optional<expr::ChatTemplate> load_chat_template(const TokenizerPlan& plan) {
+  if (!plan.chat_template.empty())
+    return expr::ChatTemplate{{.text = plan.chat_template, .origin = "tokenizer.chat_template"}};
   const std::optional<expr::ChatTemplateSource> source = with_files(plan, find_chat_template);
   if (!source) return std::nullopt;
   return expr::ChatTemplate{*source};

@@ -37,7 +37,9 @@ ModelText load(const TokenizerPlan& source, const Plan& plan) {
   return text;
 }
 
-ModelText stand_in(const std::string& reason) {
+ModelText stand_in(const std::string& reason, const Plan& plan) {
+  if (plan.data.send_token_ids)
+    throw Error{reason + ", so prompts cannot be sent as token ids", "name one with --tokenizer"};
   log::warning({.problem = reason + "; prompt lengths are approximate and only the server counts tokens",
                 .hint = "pass the model's hub id or folder with --tokenizer"});
   return {.tokenizer = tokenizer::builtin()};
@@ -46,7 +48,7 @@ ModelText stand_in(const std::string& reason) {
 ModelText find_model_text(const Plan& plan) {
   if (!plan.tokenizer.name.empty()) return load(plan.tokenizer, plan);
   if (plan.server.type == ServerType::sim) return {.tokenizer = tokenizer::builtin(), .name = "built-in"};
-  if (plan.server.model.empty()) return stand_in("no tokenizer or model is named");
+  if (plan.server.model.empty()) return stand_in("no tokenizer or model is named", plan);
   // A served name is often an alias, and may even be another model's.
   std::vector<std::string> names{plan.server.model};
   if (const std::string& root = plan.server.model_root; !root.empty() && root != plan.server.model)
@@ -54,13 +56,15 @@ ModelText find_model_text(const Plan& plan) {
   std::string problem;
   for (const std::string& name : names) {
     try {
-      return load({name, plan.tokenizer.hub_token, plan.tokenizer.load_timeout}, plan);
+      return load({name, plan.tokenizer.hub_token, plan.tokenizer.load_timeout, plan.tokenizer.chat_template},
+                  plan);
     } catch (const Error& error) {
       if (problem.empty()) problem = error.diagnostics().front().problem;
     }
   }
   return stand_in(
-      fmt::format("found no tokenizer for the model \"{}\" ({})", excerpt(names.front(), 200), problem));
+      fmt::format("found no tokenizer for the model \"{}\" ({})", excerpt(names.front(), 200), problem),
+      plan);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace inferometer::run {
 
 void Recording::before_stage() {
   if (to_.shard) to_.shard->await_end_of_warmup();
+  if (!to_.shard || to_.shard->leads()) flush_caches(plan_);
   to_.watch.before_stage();
   profiler_.start();
 }
@@ -43,7 +44,7 @@ void Recording::on_stage_end(const StageResult& ended) {
   to_.observer.on_stage_end(ended);
   profiler_.stop();
   StageResult result = ended;
-  result.cache = to_.watch.cache_counts();
+  to_.watch.add_counts(result);
   to_.output.end_stage(result);
   const StageResult of_all = to_.shard ? to_.shard->await_end(result) : result;
   if (!to_.shard || to_.shard->leads()) tracer_.add(to_.output.info().load.stages[result.stage], of_all);

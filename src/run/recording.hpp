@@ -8,8 +8,8 @@
 #include "engine/control/engine.hpp"
 #include "engine/live/tracing/tracer.hpp"
 #include "run/observer.hpp"
-#include "run/profiler.hpp"
 #include "run/sender.hpp"
+#include "run/server_hooks.hpp"
 #include "run/server_watch.hpp"
 #include "run/shard_run.hpp"
 
@@ -53,7 +53,7 @@ class Recording final : public engine::Observer {
   Parts to_;
   const Plan& plan_ = to_.sender.plan();
   engine::Tracer tracer_{plan_, to_.output.info().anchor};
-  Profiler profiler_{plan_.server};
+  Profiler profiler_{plan_};
   Instant flushed_at_ = now(), memory_checked_at_;
   bool is_short_of_memory_ = false;
   std::uint64_t failures_ = 0;

@@ -106,6 +106,11 @@ StageGoal Sender::goal(StageId stage) const {
 LoadPlan Sender::known_load() const {
   LoadPlan load = current_->plan.load;
   load.cache = plan_.load.cache;
+  if (load.single_pass && measures_performance(plan_)) {
+    StagePlan& stage = load.stages.front();
+    stage.num_requests = workload().request_count({});
+    if (stage.rate) stage.duration = workload().length({});
+  }
   if (load.sweep || !measures_performance(plan_)) load.stages.clear();
   return load;
 }

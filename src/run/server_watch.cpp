@@ -42,11 +42,13 @@ void ServerWatch::before_stage() {
   if (cache_ && !counts_warmup_) cache_->before_stage();
 }
 
-std::optional<CacheCounts> ServerWatch::cache_counts() {
-  std::optional<CacheCounts> counts = cache_ ? cache_->end_stage() : std::nullopt;
-  if (!std::exchange(counts_warmup_, false) || !counts) return counts;
-  const std::int64_t queries = std::max<std::int64_t>(counts->queries - of_warmup_.queries, 0);
-  return CacheCounts{queries, std::clamp<std::int64_t>(counts->hits - of_warmup_.hits, 0, queries)};
+void ServerWatch::add_counts(StageResult& result) {
+  const remote::StageCounts counts = cache_ ? cache_->end_stage() : remote::StageCounts{};
+  result.cache = counts.cache;
+  result.speculation = counts.speculation;
+  if (!std::exchange(counts_warmup_, false) || !counts.cache) return;
+  const std::int64_t queries = std::max<std::int64_t>(counts.cache->queries - of_warmup_.queries, 0);
+  result.cache = {queries, std::clamp<std::int64_t>(counts.cache->hits - of_warmup_.hits, 0, queries)};
 }
 
 void ServerWatch::end_stage(const StageResult& result, report::RunOutput& output) {

@@ -25,7 +25,7 @@ class ServerWatch {
 
   void add(const Record& record);
   void before_stage();
-  std::optional<CacheCounts> cache_counts();  // Since then.
+  void add_counts(StageResult& result);  // Since then.
   void end_stage(const StageResult& result, report::RunOutput& output);
   void finish(report::RunOutput& output);
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "base/random.hpp"
 #include "base/time.hpp"
@@ -9,16 +10,22 @@
 
 namespace inferometer::schedule {
 
+class NumpyLegacy;
 class PythonRandom;
 
 struct OpenLoop {
   Arrival arrival = Arrival::scaled;
   double rate = 1;        // Requests a second.
-  double burstiness = 1;  // The shape of `gamma` gaps.
+  double burstiness = 1;  // The shape of `gamma` and `scaled` gaps.
   std::uint64_t count = 0;
   Duration length{};       // What `scaled` gaps add up to.
   bool as_python = false;  // As `LoadPlan::python_arrivals`.
+  std::optional<RateRamp> ramp;
+  Generator generator = Generator::own;
 };
+
+// Of the gap before request `index`, in requests a second.
+double rate_at(const OpenLoop& loop, std::uint64_t index);
 
 // The due times of an open loop, from the stage's start. It sees no clock and no reply, so a slow server
 // cannot slow it.
@@ -32,6 +39,7 @@ class Arrivals {
  private:
   double next_seconds();
   double next_scaled();
+  double next_gap();
   Duration next_as_python();
 
   OpenLoop loop_;
@@ -40,6 +48,8 @@ class Arrivals {
   double sum_ = 0;  // Of the draws so far. Rounding each gap to nanoseconds first would drift.
   std::shared_ptr<PythonRandom> python_;  // In place of `rng_`.
   Duration python_time_{};
+  std::shared_ptr<NumpyLegacy> numpy_;  // The same.
+  double numpy_total_ = 0;              // Of all its gaps, if they are to be scaled.
 };
 
 }  // namespace inferometer::schedule

@@ -31,7 +31,8 @@ class DatasetConversations final : public SessionSource {
       : plan_{inputs.plan},
         data_{inputs.plan.data},
         tokenizer_{inputs.tokenizer},
-        dataset_{path_of(data_), input::list_data_files(path_of(data_)), data_.dataset.columns} {
+        dataset_{path_of(data_), list_dataset_files(data_.dataset, path_of(data_)), data_.dataset.columns,
+                 data_.dataset} {
     std::size_t longest = 0;
     std::string long_unused;
     for (const RawRow& raw : dataset_.head()) {

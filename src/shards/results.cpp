@@ -40,6 +40,7 @@ void add(StageResult& whole, const StageResult& part) {
   whole.io_backend = joined(whole.io_backend, part.io_backend);
   if (!whole.stop_reason) whole.stop_reason = part.stop_reason;
   if (!whole.cache) whole.cache = part.cache;  // The leader reads them for all.
+  if (!whole.speculation) whole.speculation = part.speculation;
   add(whole.peak_in_flight, part.peak_in_flight);
   add(whole.peak_sessions, part.peak_sessions);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "prompts/length_draws.hpp"
 #include "prompts/lengths.hpp"
 #include "synthetic/lengths.hpp"
 
@@ -50,11 +51,9 @@ ItemSource drawn_lengths(const Plan& plan) {
     bounds.include({smallest(input), smallest(output)});
     bounds.include({largest(input), largest(output)});
   }
-  const auto read = [stages, seed = plan.seed](std::uint32_t stage) {
-    return numbered_items([lengths = stages.at(stage), inputs = rng_for(seed, "input length", stage),
-                           outputs = rng_for(seed, "output length", stage)](std::uint64_t index) {
-      return Item{{sample(lengths.input, inputs.fork(index)), sample(lengths.output, outputs.fork(index))}};
-    });
+  const auto read = [stages, &plan](std::uint32_t stage) {
+    return numbered_items([draw = draw_lengths(plan, stage, stages.at(stage).input, stages.at(stage).output)](
+                              std::uint64_t /*index*/) { return Item{draw()}; });
   };
   return {read, bounds, describe_lengths(stages)};
 }

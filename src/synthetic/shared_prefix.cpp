@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -36,6 +38,8 @@ class Slots {
       }
       output_lengths_.push_back(stage.output_length.value_or(shared_.output_length));
     }
+    for (double rank = 1, sum = 0; shared_.zipf_alpha && weights_up_to_.size() < shared_.groups; ++rank)
+      weights_up_to_.push_back(sum += std::pow(rank, -*shared_.zipf_alpha));
   }
 
   LengthBounds bounds() const {
@@ -58,9 +62,11 @@ class Slots {
   Item item(std::uint32_t stage, std::uint64_t index) const {
     const std::uint64_t count = shared_.groups * shared_.prompts_per_group;
     auto slot = std::make_shared<Slot>();
-    slot->prompt = shuffled(index % count, count, rng_for(seed_, "prompt order", stage).fork(index / count));
+    slot->prompt = shared_.in_order ? index % count
+                                    : shuffled(index % count, count,
+                                               rng_for(seed_, "prompt order", stage).fork(index / count));
     slot->question = slot->prompt + (keeps_cache_ ? 0 : index / count * count);
-    slot->group = slot->prompt / shared_.prompts_per_group;
+    slot->group = group_of(slot->prompt);
     slot->prefix_tokens = sample(shared_.prefix_length, rng_for(seed_, "prefix length", slot->group));
     const Rng rng = shared_.fresh_questions ? rng_for(seed_, "fresh lengths", stage).fork(index)
                                             : rng_for(seed_, "lengths", slot->prompt);
@@ -70,9 +76,17 @@ class Slots {
   }
 
  private:
+  std::uint64_t group_of(std::uint64_t prompt) const {
+    if (weights_up_to_.empty()) return prompt / shared_.prompts_per_group;
+    const double place = rng_for(seed_, "group", prompt).uniform() * weights_up_to_.back();
+    return static_cast<std::uint64_t>(std::ranges::lower_bound(weights_up_to_, place) -
+                                      weights_up_to_.begin());
+  }
+
   const SharedPrefixPlan& shared_;
   Seed seed_;
   bool keeps_cache_;
+  std::vector<double> weights_up_to_;         // Each group, if they are drawn.
   std::vector<Distribution> output_lengths_;  // By stage.
 };
 
@@ -151,8 +165,8 @@ class SharedPrefixPrompts {
     // A shorter prefix is the special tokens alone, or nothing.
     const CountedText prefix =
         slot.prefix_tokens < words_.shortest() ? CountedText{} : words_.make(slot.group, slot.prefix_tokens);
-    const bool is_own_message =
-        takes_messages(api_) && !prefix_media_ && prefix.tokens > 0 && tokens > slot.prefix_tokens;
+    const bool is_own_message = takes_messages(api_) && !shared_.one_message && !prefix_media_ &&
+                                prefix.tokens > 0 && tokens > slot.prefix_tokens;
 
     Request request = text_request(api_, is_own_message || prefix.text.empty()
                                              ? words_.make(question, tokens - prefix.tokens)

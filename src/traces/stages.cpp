@@ -13,8 +13,11 @@
 namespace inferometer::workload {
 namespace {
 
-std::optional<std::uint64_t> count_requests(const StagePlan& plan, std::size_t stage, const Trace* lengths) {
+std::optional<std::uint64_t> count_requests(const LoadPlan& load, std::size_t stage, const Trace* lengths) {
+  const StagePlan& plan = load.stages[stage];
   if (!lengths) return plan.num_requests;
+  if (load.single_pass && plan.num_requests)
+    return std::min<std::uint64_t>(*plan.num_requests, lengths->size());
   if (plan.num_requests && *plan.num_requests != lengths->size()) {
     log::warning(
         {.problem = fmt::format("stage {} sends the {} of data.trace, not {}", stage,
@@ -50,8 +53,8 @@ Stage open_stage(const LoadPlan& load, std::size_t stage, std::uint64_t count, b
   const Duration length = plan.duration && !counted_by_data ? *plan.duration : from_seconds(seconds);
   return {.count = count,
           .length = length,
-          .open_loop =
-              schedule::OpenLoop{load.arrival, rate, load.burstiness, count, length, load.python_arrivals}};
+          .open_loop = schedule::OpenLoop{load.arrival, rate, load.burstiness, count, length,
+                                          load.python_arrivals, plan.ramp, load.generator}};
 }
 
 // Numbers stay small and dense, as the first words of a prompt spell them. The endless stages take turns at
@@ -77,7 +80,7 @@ std::vector<Stage> lay_out_stages(const LoadPlan& load, const Trace* times, cons
   for (std::size_t i = 0; i < load.stages.size(); ++i) {
     const std::optional<std::uint64_t> count = draws_points(load) && lengths
                                                    ? requests_of_point(load.stages[i], *lengths)
-                                                   : count_requests(load.stages[i], i, lengths);
+                                                   : count_requests(load, i, lengths);
     if (times) {
       stages.push_back(replay_stage(count.value_or(times->size()), i, *times, lengths != nullptr));
     } else if (load.type == LoadType::concurrent || load.type == LoadType::trace_session_replay) {
@@ -104,6 +107,8 @@ Stage lay_out_warmup(const WarmupPlan& warmup, const Stage& first) {
   stage.length = warmup.duration;
   if (!stage.open_loop) return stage;
   schedule::OpenLoop& loop = *stage.open_loop;
+  loop.ramp.reset();
+  loop.generator = Generator::own;
   const double asked =
       warmup.duration ? loop.rate * to_seconds(*warmup.duration) : static_cast<double>(*warmup.num_requests);
   if (asked / loop.rate > max_seconds)

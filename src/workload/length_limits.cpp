@@ -94,7 +94,10 @@ class Checker {
                        count_of(sent.input, "token"), with_commas(max_prompt_tokens)),
            "ask for shorter prompts");
     }
-    if (sent.input < possible.input) {
+    // Other tools draw from 1 up, whatever the tokenizer adds.
+    const bool is_raised =
+        limits_.overflow == Overflow::send && (!items_.bounds || items_.bounds->most.input >= possible.input);
+    if (sent.input < possible.input && !is_raised) {
       fail(fmt::format("{} asks for a prompt of length {}, but the minimum is {}{}", place.name(), sent.input,
                        possible.input,
                        possible.input > 1 ? ", counting special tokens and any template or salt" : ""),

@@ -192,6 +192,7 @@ Request Part::build(const Ticket& ticket) const {
   const bool is_wrapped = salt.changes_prompt() || wrapper_.applies_template();
   Request request =
       is_wrapped && source_.prompts.shortest ? build_to_length(ticket, salt) : build_whole(ticket, salt);
+  if (plan_.data.send_token_ids) wrapper_.encode(request);
   name(request, ticket);
   if (!api_.reads_text()) request.prompt_tokens.reset();
   if (api_.prompt == PromptForm::audio) request.may_stop_early = true;  // A transcript ends with its clip.

@@ -149,11 +149,10 @@ struct Workload::State {
         adapters{plan.load.adapters},
         adapter_shares{weights_of(adapters, &AdapterShare::share), seed, "adapter"},
         constraints{plan},
-        all_at_once{plan.load.all_at_once} {
-    if (plan.load.warmup) {
-      warmup = lay_out_warmup(*plan.load.warmup, stages.front());
-      warmup_seed = plan.load.warmup->seed;
-    }
+        all_at_once{plan.load.all_at_once},
+        adapters_in_turn{plan.load.adapters_in_turn},
+        warmup_plan{plan.load.warmup.value_or(WarmupPlan{})} {
+    if (plan.load.warmup) warmup = lay_out_warmup(warmup_plan, stages.front());
     if (plan.data.sessions) {
       sessions.emplace(plan, tokenizer, chat_template);
       if (is_shard && warmup && warmup->count) count_own_warmup_turns();
@@ -164,6 +163,7 @@ struct Workload::State {
     for (const DataPlan& data : workloads_of(plan))
       parts.emplace_back(plan, data, tokenizer, chat_template,
                          is_replayed_dataset(plan) ? traces.times : traces.lengths, words);
+    if (plan.load.single_pass) end_with_rows(stages.front(), parts.front());
     check_parts();
     is_meant_cold = (!warmup || plan.load.warmup->salt) && std::ranges::all_of(parts, &Part::is_meant_cold);
   }
@@ -175,6 +175,14 @@ struct Workload::State {
   void count_own_warmup_turns() {
     const auto sequencer = start_sessions({Phase::warmup, 0}, {});
     while (const auto session = sequencer->next()) own_warmup_turns += session->graph->turns.size();
+  }
+
+  void end_with_rows(Stage& stage, const Part& part) const {
+    if (part.items().bounds || traces.times || !stage.count) return;
+    const auto items = part.items().read(0);
+    std::uint64_t count = 0;
+    while (count < stage.count && items->next().value().pass.number == 0) ++count;
+    if (count < stage.count) shorten(stage, count, nullptr);
   }
 
   void check_parts() {
@@ -208,8 +216,16 @@ struct Workload::State {
   void place(Request& request) const {
     if (all_at_once) request.due = 0s;
     if (is_meant_cold) request.sharing = {};
-    if (!adapters.empty())
-      request.tags.adapter = adapters[adapter_shares.choice(request.id.stage, request.id.index)].name;
+    const RequestId& id = request.id;
+    if (id.phase == Phase::warmup) {
+      if (warmup_plan.at_once && request.due) request.due = 0s;
+      request.max_tokens = std::min(request.max_tokens, warmup_plan.max_tokens.value_or(request.max_tokens));
+    }
+    if (!adapters.empty()) {
+      request.tags.adapter =
+          adapters[adapters_in_turn ? id.index % adapters.size() : adapter_shares.choice(id.stage, id.index)]
+              .name;
+    }
   }
 
   const Stage& stage_of(StageId id) const {
@@ -220,7 +236,6 @@ struct Workload::State {
   bool is_shard;
   std::vector<schedule::Stripe> stripes;  // Of each stage of plain requests.
   std::uint64_t own_warmup_turns = 0;
-  Seed warmup_seed = 0;
   bool is_meant_cold = false;
   Traces traces;
   std::vector<Stage> stages;
@@ -229,7 +244,8 @@ struct Workload::State {
   std::vector<AdapterShare> adapters;
   Shares adapter_shares;
   Constraints constraints;
-  bool all_at_once;
+  bool all_at_once, adapters_in_turn;
+  WarmupPlan warmup_plan;
   std::deque<Part> parts;
   std::vector<LengthCheck> checks;
   std::optional<Sessions> sessions;  // In place of the parts.
@@ -294,7 +310,7 @@ std::unique_ptr<Sequencer> Workload::start_stage(StageId id, std::span<const std
   const bool is_warmup = id.phase == Phase::warmup;
   SequencerInputs inputs{.first = {id.phase, id.stage},
                          .stage = state.stage_of(id),
-                         .arrival_seed = is_warmup ? state.warmup_seed : state.seed,
+                         .arrival_seed = is_warmup ? state.warmup_plan.seed : state.seed,
                          .times = state.traces.times.get(),
                          .mix = state.mix};
   for (std::size_t i = 0; i < state.parts.size(); ++i) {

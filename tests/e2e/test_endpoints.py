@@ -139,7 +139,7 @@ def test_the_profiler_runs_around_the_measured_phase_alone():
         benchmark("online", *against(server, numbered_rows(1)), *flags)
     chat = "/v1/chat/completions"
     assert [request.path for request in server.requests] == [chat, "/start_profile", chat, "/stop_profile"]
-    assert ["authorization" in request.headers for request in server.requests] == [True, False, True, False]
+    assert all("authorization" in request.headers for request in server.requests)
 
 
 def test_a_profiler_that_does_not_start_is_not_stopped():

@@ -61,6 +61,8 @@ Setting api_section() {
           .at_least(1)
           .at_most(10'000)
           .needs("type", with_documents),
+      text("request_id_prefix",
+           "Sends this and each request's number as `x-request-id`. `{run}` becomes a code for the run."),
   };
   return block("api", "What each request looks like.", std::move(keys)).always();
 }
@@ -162,6 +164,7 @@ void read_api(Node& api, Plan& plan, Findings& findings) {
   for (const Node& name : api["upstream_headers"].children)
     plan.api.upstream_headers.push_back(read_recorded_header(name, plan.api, findings));
   plan.api.response_format = read_response_format(api["response_format"]);
+  plan.api.request_id_prefix = read_header_value(api["request_id_prefix"], findings);
   plan.api.documents = api["documents"].optional_integer().value_or(plan.api.documents);
   if (plan.api.streaming && !traits.generates())
     findings.refuse(api["streaming"], fmt::format("does not apply to {}, which come whole", traits.products));

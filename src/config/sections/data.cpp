@@ -46,9 +46,12 @@ std::vector<Setting> workload_keys() {
           .defaults_to("false"),
       choice("overflow",
              "For requests that cannot fit the context length: stop before the run, shorten them, "
-             "leave them out, or send them anyway.",
+             "leave them out, or send them anyway. `send` also lengthens a drawn prompt that is too short to "
+             "make.",
              words_of<Overflow>())
           .defaults_to("error"),
+      boolean("send_token_ids", "Sends each prompt as token ids, and not as text.")
+          .needs("api.type", {"completion", "sglang_generate", "embeddings"}),
       multi_turn_setting(),
   };
   for (const auto& more : {generated_keys(), dataset_keys()})
@@ -152,6 +155,8 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
   plan.data.overflow = from_name<Overflow>(data["overflow"].text).value();
   plan.data.use_chat_template = data["use_chat_template"].is_true();
   plan.data.salt = data["salt"].is_true();
+  plan.data.send_token_ids = data["send_token_ids"].is_true();
+  plan.data.dataset.resize = data["resize"].is_true();
   if (in_mix && data["trace"].is_set()) {
     findings.refuse(data["trace"], "cannot be part of a mix, as its rows set the number of requests");
   } else if (!in_mix) {
@@ -166,6 +171,14 @@ void read_workload(Node& data, const Node& load, bool in_mix, Plan& plan, Findin
   read_bad_rows(data, has_trace || traits_of(plan.data.type).is_dataset, plan, findings);
   read_conversations(data, plan, findings);
   read_recorded_sessions(data, plan, findings);
+  // Sessions make their turns in a way of their own.
+  for (const char* key : {"send_token_ids", "resize", "max_total_tokens", "shared_prefix.one_message",
+                          "shared_prefix.in_order", "shared_prefix.zipf_alpha"}) {
+    if (plan.data.sessions && data[key].is_set()) findings.refuse(data[key], "does not apply to sessions");
+  }
+  if (plan.load.single_pass && (in_mix || plan.data.sessions))
+    findings.refuse(load.is_set() ? load["single_pass"] : data,
+                    "cannot go with sessions or a mix in a single pass");
   if (in_mix && plan.data.sessions)
     findings.refuse(data["type"], "has sessions, which cannot be part of a mix");
 }
@@ -226,15 +239,14 @@ std::optional<Distribution> read_length_distribution(Node& node, const DataPlan&
   if (!node.is_set()) return std::nullopt;
   // A filter may have a min alone, above the default mean and max.
   Node& mean = node.at("mean");
-  if (traits_of(data.type).is_dataset && !mean.written && !node["max"].written &&
-      node["min"].number() > mean.number()) {
+  const bool filters = traits_of(data.type).is_dataset && !data.dataset.resize;
+  if (filters && !mean.written && !node["max"].written && node["min"].number() > mean.number()) {
     mean.assign(number_node(node["min"].number()));
     mean.written = true;
   }
   auto lengths = read_distribution(node, findings);
   lengths->lognormal_from_min = makes_up_text(data.type);
-  if (traits_of(data.type).is_dataset && lengths->type != Distribution::Type::fixed)
-    open_filter(node, *lengths);
+  if (filters && lengths->type != Distribution::Type::fixed) open_filter(node, *lengths);
   return lengths;
 }
 

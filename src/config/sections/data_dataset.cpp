@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "config/sections/sections.hpp"
+#include "expr/jmespath/expression.hpp"
 
 namespace inferometer::config {
 namespace {
@@ -60,14 +61,54 @@ void refuse_fixed_input(Node& lengths, DataPlan& data, Findings& findings) {
   }
 }
 
+void read_reshaping(const Node& data, DataPlan& plan, Findings& findings) {
+  DatasetPlan& dataset = plan.dataset;
+  dataset.subset = data["subset"].text;
+  dataset.split = data["split"].text;
+  for (const char* key : {"subset", "split"}) {
+    if (data[key].is_set() && !dataset.path.starts_with("hf://datasets/"))
+      findings.refuse(data[key], "needs a data.path of the form hf://datasets/OWNER/NAME");
+  }
+  dataset.transform = data["transform"].text;
+  try {
+    if (!dataset.transform.empty()) static_cast<void>(expr::jmespath::Expression{dataset.transform});
+  } catch (const Error& error) {
+    findings.refuse(data["transform"], "cannot be read: " + error.diagnostics().front().problem);
+  }
+  dataset.preload = data["preload"].is_true();
+  dataset.max_total_tokens = data["max_total_tokens"].optional_integer();
+  if (dataset.resize && (!plan.input_length || !plan.output_length))
+    findings.refuse(data["resize"], "needs input_distribution and output_distribution");
+}
+
 }  // namespace
 
 std::vector<Setting> dataset_keys() {
   const Words datasets = data_types_with(&DataTraits::is_dataset);
+  const Words with_columns = data_types_with(&DataTraits::has_columns);
   return {
       text("path", "A dataset: a file, a folder, a glob or `hf://datasets/OWNER/NAME/PATH`.")
           .used_with("type", datasets),
-      columns_block().needs("type", data_types_with(&DataTraits::has_columns)),
+      text("subset", "Of the dataset that `path` names as `hf://datasets/OWNER/NAME`.")
+          .needs("type", with_columns),
+      text("split", "Of that dataset, such as `test`.").needs("type", with_columns),
+      text("transform",
+           "A JMESPath expression that makes a row of each of the file's, or leaves it out with null.")
+          .needs("type", with_columns),
+      columns_block().needs("type", with_columns),
+      boolean(
+          "preload",
+          "Holds all rows in memory, up to 4 GiB, so that `shuffle` mixes them all. The first order is then "
+          "the one that Python's `random.shuffle` gives for the seed.")
+          .needs("type", datasets),
+      boolean(
+          "resize",
+          "Repeats or cuts each row's prompt to a length from `input_distribution`, and draws the reply's "
+          "from `output_distribution`.")
+          .needs("type", with_columns),
+      integer("max_total_tokens", "Leaves out the rows whose prompt and reply together are longer.")
+          .at_least(1)
+          .needs("type", datasets),
       boolean("shuffle", "Shuffles a dataset's rows, anew in each pass.")
           .defaults_to("false")
           .used_with("type", datasets),
@@ -93,7 +134,8 @@ void read_dataset(Node& data, Plan& plan, Findings& findings) {
   for (std::size_t i = 0; i < dataset.columns.size(); ++i)
     dataset.columns[i] = data["columns"][name_of(static_cast<DataColumn>(i))].text;
   dataset.shuffle = data["shuffle"].is_true();
-  refuse_fixed_input(data.at("input_distribution"), plan.data, findings);
+  read_reshaping(data, plan.data, findings);
+  if (!dataset.resize) refuse_fixed_input(data.at("input_distribution"), plan.data, findings);
 
   if (type != DataType::visionarena) return;
   read_visionarena(data.at("visionarena"), dataset.visionarena, findings);

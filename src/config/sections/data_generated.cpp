@@ -25,6 +25,10 @@ Setting shared_prefix_block() {
       distribution("output_distribution", "The older form of `output_len`."),
       boolean("fresh_questions", "Gives each request a new question, so that only the prefix is shared.")
           .defaults_to("false"),
+      boolean("one_message", "On chat, puts the prefix in the user's message, and not in a system message."),
+      boolean("in_order", "Sends group after group, and not shuffled."),
+      number("zipf_alpha", "Draws each prompt's group, the k-th with a weight of 1 / k to this power.")
+          .above(0),
       boolean("enable_multi_turn_chat", "Continues each prompt as a conversation.").defaults_to("false"),
       media_block("Media in the prefix."),
   };
@@ -67,6 +71,11 @@ SharedPrefixPlan read_shared_prefix(Node& node, const Plan& plan, Findings& find
     findings.refuse(node, "can ask for a reply of 0 tokens", "raise output_len, or its min, to 1");
   if (node["seed"].is_set()) shared.seed = static_cast<Seed>(node["seed"].integer());
   shared.fresh_questions = node["fresh_questions"].is_true();
+  shared.one_message = node["one_message"].is_true();
+  shared.in_order = node["in_order"].is_true();
+  shared.zipf_alpha = node["zipf_alpha"].optional_number();
+  if (shared.zipf_alpha && shared.groups > 10'000'000)
+    findings.refuse(node["zipf_alpha"], "takes at most 10,000,000 groups");
   shared.media = read_media(node.at("multimodal"), plan, findings);
   return shared;
 }

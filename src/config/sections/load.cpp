@@ -20,6 +20,8 @@ Setting warmup_block() {
       boolean("drain", "Waits for their replies before measuring.").defaults_to("true"),
       seconds("drain_timeout", "The limit on that wait.").defaults_to("240").used_with("drain", {"true"}),
       integer("seed", "Fixes their times and salts. Unset: follows from `base_seed`."),
+      boolean("at_once", "Sends an open loop's all at its start, and not at its rate."),
+      integer("max_tokens", "Shortens their replies to this.").at_least(1),
   };
   return block("warmup", "The first stage's requests and load, sent ahead of it and not measured.",
                std::move(keys));
@@ -41,7 +43,9 @@ std::optional<WarmupPlan> read_warmup(const Node& warmup, Seed run_seed, Finding
                     .duration = warmup["duration"].optional_seconds(),
                     .salt = warmup["salt"].is_true(),
                     .drain_timeout = warmup["drain"].is_true() ? warmup["drain_timeout"].seconds() : 0s,
-                    .seed = rng_for(seed ? static_cast<Seed>(*seed) : run_seed, "warm-up", 0).next()};
+                    .seed = rng_for(seed ? static_cast<Seed>(*seed) : run_seed, "warm-up", 0).next(),
+                    .at_once = warmup["at_once"].is_true(),
+                    .max_tokens = warmup["max_tokens"].optional_integer()};
 }
 
 Setting until_precise_block() {
@@ -113,7 +117,7 @@ Setting load_section() {
              "The shape of the gaps: below 1 is burstier than Poisson, above 1 is steadier. "
              "Unset: 1.")
           .within(0.001, 1e6)
-          .needs("arrival", {"gamma"}),
+          .needs("arrival", {"gamma", "scaled"}),
       seconds("ramp_up", "Spreads each stage's first requests, or sessions, over this time.")
           .defaults_to("0")
           .needs("type", {"concurrent", "trace_session_replay"}),
@@ -151,6 +155,13 @@ Setting load_section() {
                         text("name", "The adapter.").required(),
                         number("split", "Its share. They add up to 1.").within(0, 1).required(),
                     })),
+      boolean("lora_in_turn", "The adapters take turns, whatever their splits."),
+      boolean("single_pass",
+              "Ends the stage early if a dataset or trace runs out of rows. For a run of one stage."),
+      choice("generator",
+             "Whose random numbers give uniform lengths and gaps. `numpy` gives those of `vllm bench serve` "
+             "for the seed, and `numpy_legacy` the lengths of SGLang's benchmark. Unset: `own`.",
+             words_of<Generator>()),
       integer("base_seed", "Fixes the requests and their times. Unset: taken from the clock.")
           .alias("--seed"),
   };
@@ -227,6 +238,12 @@ void read_load(Node& load, WallTime now, Plan& plan, Findings& findings) {
   result.warmup = read_warmup(load["warmup"], plan.seed, findings);
   result.cache.mode = from_name<CacheMode>(load["cache"].text).value();
   result.adapters = read_adapters(load["lora_traffic_split"], findings);
+  result.adapters_in_turn = load["lora_in_turn"].is_true();
+  result.generator = from_name<Generator>(load["generator"].text).value_or(Generator::own);
+  result.single_pass = load["single_pass"].is_true();
+  if (result.single_pass &&
+      (load["stages"].children.size() != 1 || !load["stages"].children[0]["num_requests"].is_set()))
+    findings.refuse(load["single_pass"], "needs one stage, with num_requests");
   read_faults(load, result);
   result.until_precise = read_until_precise(load["until_precise"], plan, findings);
   result.on_overload = from_name<OnOverload>(load["on_overload"].text).value();

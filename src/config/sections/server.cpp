@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "config/base_url.hpp"
 #include "config/sections/sections.hpp"
+#include "config/writer.hpp"
 #include "model/servers.hpp"
 
 namespace inferometer::config {
@@ -42,6 +43,19 @@ Setting server_section() {
               "with a 5xx status or lists no model. Unset: not at all.")
           .above(0),
       integer("max_model_len", "The context length in tokens. Unset: what the server reports.").at_least(1),
+      block("profile", "Runs the server's profiler during each stage, by `/start_profile`.",
+            {
+                list_of(text("urls", "The servers to profile. Unset: the run's.")),
+                object("body", "Sent to start it."),
+                boolean("stop", "False leaves it to stop by itself.").defaults_to("true"),
+            })
+          .closed(),
+      block("flush_cache", "Empties the server's prefix cache before each stage.",
+            {
+                text("path", "What to post to, such as `/reset_prefix_cache` or `/flush_cache`.").required(),
+                text("api_key", "Sent there in place of the server's.").secret(),
+            })
+          .closed(),
       block("sim", "The built-in simulator.",
             {
                 seconds("time_to_first_token", "The wait for a reply's first token. Unset: 50 ms."),
@@ -66,6 +80,7 @@ Setting tokenizer_section() {
           .above(0)
           .defaults_to("300")
           .or_null(),
+      text("chat_template", "A Jinja template, in place of the model's own."),
   };
   return block("tokenizer", "The tokenizer that builds prompts of an exact length.", std::move(keys));
 }
@@ -75,6 +90,8 @@ namespace {
 void read_simulator(Node& server, ServerPlan& plan, Findings& findings) {
   // inference-perf makes `mock` carry a URL that it never calls.
   if (server["type"].text == "mock") server.at("base_url").clear();
+  for (const char* key : {"profile", "flush_cache"})
+    findings.drop(server.at(key), "with the built-in simulator");
   findings.drop(server.at("base_url"), "with the built-in simulator");
   const Node& sim = server["sim"];
   plan.sim.profile = sim["profile"].text;
@@ -117,6 +134,22 @@ void read_address(const Node& node, Plan& plan, Findings& findings) {
   plan.api.headers.push_back({"Authorization", "Basic " + url->basic_credentials});
   plan.secrets.push_back(url->basic_credentials);
   if (!url->password.empty()) plan.secrets.push_back(url->password);
+}
+
+void read_hooks(const Node& server, ServerPlan& plan, Findings& findings) {
+  if (const Node& profile = server["profile"]; profile.is_set()) {
+    for (const Node& node : profile["urls"].children) {
+      if (const auto url = read_service_url(node, findings)) plan.profiled_urls.push_back(url->address);
+    }
+    if (profile["urls"].children.empty()) plan.profiled_urls = all_urls(plan);
+    if (profile["body"].is_set()) plan.profile_body = to_json(profile["body"]);
+    plan.stops_profiler = profile["stop"].is_true();
+  }
+  const Node& flush = server["flush_cache"];
+  plan.flush_path = flush["path"].text;
+  plan.flush_key = read_header_value(flush["api_key"], findings);
+  if (flush.is_set() && !plan.flush_path.starts_with('/'))
+    findings.refuse(flush["path"], "must start with /");
 }
 
 void read_tls(Node& server, ServerPlan& plan, Findings& findings) {
@@ -163,13 +196,15 @@ void read_server(Node& server, Plan& plan, Findings& findings) {
                       "give it with --model");
     }
   }
+  read_hooks(server, plan.server, findings);
   read_tls(server, plan.server, findings);
 }
 
 void read_tokenizer(const Node& tokenizer, Plan& plan, Findings& findings) {
   plan.tokenizer = {.name = tokenizer["pretrained_model_name_or_path"].text,
                     .hub_token = read_header_value(tokenizer["token"], findings),
-                    .load_timeout = tokenizer["load_timeout"].optional_seconds()};
+                    .load_timeout = tokenizer["load_timeout"].optional_seconds(),
+                    .chat_template = tokenizer["chat_template"].text};
 }
 
 }  // namespace inferometer::config

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -19,6 +20,11 @@ Setting session_key(Setting setting) {
 Setting stages_setting() {
   std::vector<Setting> keys{
       number("rate", "Requests a second, in an open loop.").above(0).at_most(1e9),
+      number("end_rate", "Moves the rate to this, request by request. It needs `num_requests`.")
+          .above(0)
+          .at_most(1e9)
+          .needs("load.arrival", {"exponential", "gamma", "even"}),
+      choice("ramp", "How it moves. Unset: `linear`.", words_of<RampShape>()),
       seconds("duration",
               "An open loop sends `rate` times this many requests. A closed loop starts "
               "none after it, and a stage of sessions starts no session.")
@@ -70,6 +76,19 @@ StagePlan read_open_loop(const Node& stage, Findings& findings) {
         .rate = rate, .num_requests = static_cast<std::uint64_t>(count), .duration = from_seconds(length)};
   }
   return {};
+}
+
+void read_ramp(Node& stage, StagePlan& plan, Findings& findings) {
+  const std::optional<double> to = stage["end_rate"].optional_number();
+  if (!to) return findings.drop(stage.at("ramp"), "without end_rate");
+  if (!plan.rate || stage["duration"].is_set())
+    return findings.refuse(stage["end_rate"], "needs rate and num_requests, and no duration");
+  plan.ramp = {*to, from_name<RampShape>(stage["ramp"].text).value_or(RampShape::linear)};
+  const double from = *plan.rate;
+  if (*to == from) return;
+  const double mean_gap = plan.ramp->shape == RampShape::linear ? std::log(*to / from) / (*to - from)
+                                                                : (1 / from - 1 / *to) / std::log(*to / from);
+  plan.duration = from_seconds(std::min(mean_gap * static_cast<double>(*plan.num_requests), max_seconds));
 }
 
 StagePlan read_closed_loop(Node& stage, Findings& findings) {
@@ -146,13 +165,16 @@ void read_stages(Node& stages, Plan& plan, Findings& findings) {
   LoadPlan& load = plan.load;
   for (Node& stage : stages.children) {
     if (load.type == LoadType::trace_replay) {
-      load.stages.push_back(read_replay(stage, plan.data.trace.has_value(), findings));
+      load.stages.push_back(read_replay(stage, plan.data.trace && !load.single_pass, findings));
     } else if (load.type == LoadType::trace_session_replay) {
       load.stages.push_back(read_session_stage(stage, findings));
     } else {
       load.stages.push_back(load.type == LoadType::concurrent ? read_closed_loop(stage, findings)
                                                               : read_open_loop(stage, findings));
     }
+    read_ramp(stage, load.stages.back(), findings);
+    if (load.generator != Generator::own && load.stages.back().num_requests > 100'000'000U)
+      findings.refuse(stage, "has over 100,000,000 requests, too many for load.generator", "remove that key");
     load.stages.back().input_length = read_own_lengths(stage.at("input_distribution"), plan.data, findings);
     load.stages.back().output_length = read_own_lengths(stage.at("output_distribution"), plan.data, findings);
   }

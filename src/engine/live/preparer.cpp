@@ -97,6 +97,10 @@ Preparer::Preparer(const Plan& plan, bool lengths_known)
   };
   add_framers(plan, bodies_);
   for (const Plan& other : wire::plans_by_api(plan)) add_framers(other, bodies_.of(other.api.type));
+  constexpr std::string_view of_run = "{run}";
+  id_prefix_ = plan.api.request_id_prefix;
+  if (const std::size_t at = id_prefix_.find(of_run); at != std::string::npos)
+    id_prefix_.replace(at, of_run.size(), fmt::format("{:08x}", plan.load.cache.name_space >> 32U));
 }
 
 std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
@@ -135,6 +139,13 @@ std::unique_ptr<Prepared> Preparer::prepare(const Request& request) const {
 
 std::vector<Header> Preparer::own_headers(const Request& request, Record& record) const {
   std::vector<Header> headers = request.headers;
+  if (!id_prefix_.empty()) {
+    // Servers refuse an id that is still in use.
+    const RequestId& id = request.id;
+    const std::string stage =
+        id.phase == Phase::measure && id.stage == 0 ? "" : fmt::format("{}{}-", name_of(id.phase), id.stage);
+    headers.push_back({"x-request-id", fmt::format("{}{}{}", id_prefix_, stage, id.index)});
+  }
   const auto& tracing = plan_.tracing;
   if (!tracing) return headers;
   record.span = request_context(*tracing, reported_, request);

@@ -38,6 +38,7 @@ class Preparer {
 
   const Plan& plan_;
   std::vector<std::string> urls_;
+  std::string id_prefix_;
   wire::BodyWriter bodies_;
   std::array<std::vector<wire::RequestFramer>, api_table.size()> framers_;  // By API, and then by URL.
   bool lengths_known_, keep_bodies_ = false;

@@ -15,6 +15,30 @@ std::size_t big_endian(std::string_view bytes) {
   return value;
 }
 
+std::size_t lowest_first(std::string_view bytes) {
+  return big_endian(std::string{bytes.rbegin(), bytes.rend()});
+}
+
+// A chunk is its name, its size and its data, padded to an even size.
+std::optional<double> seconds_of_wav(std::string_view chunks) {
+  std::size_t bytes_a_second = 0;
+  for (std::size_t at = 0; at + 8 <= chunks.size();) {
+    const std::string_view data = chunks.substr(at + 8, lowest_first(chunks.substr(at + 4, 4)));
+    if (chunks.substr(at, 4) == "fmt " && data.size() >= 12) bytes_a_second = lowest_first(data.substr(8, 4));
+    if (chunks.substr(at, 4) == "data" && bytes_a_second > 0)
+      return static_cast<double>(data.size()) / static_cast<double>(bytes_a_second);
+    at += 8 + data.size() + data.size() % 2;
+  }
+  return std::nullopt;
+}
+
+// Eight bytes of its first block hold the rate in 20 bits, and last the number of samples in 36.
+std::optional<double> seconds_of_flac(std::string_view bytes) {
+  const std::size_t fields = bytes.size() >= 26 ? big_endian(bytes.substr(18, 8)) : 0;
+  if (fields >> 44U == 0) return std::nullopt;
+  return static_cast<double>(fields & 0xFFFFFFFFFU) / static_cast<double>(fields >> 44U);
+}
+
 std::optional<ImageFacts> facts(std::string_view mime_type, std::size_t width, std::size_t height) {
   if (width == 0 || height == 0) return std::nullopt;
   return ImageFacts{mime_type, static_cast<std::int64_t>(width), static_cast<std::int64_t>(height)};
@@ -73,6 +97,16 @@ std::optional<ImageFacts> inspect_image(std::string_view bytes) {
   if (bytes.starts_with("\x89PNG\r\n\x1A\n")) return inspect_png(bytes.substr(8));
   if (bytes.starts_with("\xFF\xD8\xFF")) return inspect_jpeg(bytes.substr(2));
   if (bytes.size() > 12 && bytes.starts_with("RIFF")) return inspect_webp(bytes);
+  return std::nullopt;
+}
+
+std::optional<AudioFacts> inspect_audio(std::string_view bytes) {
+  if (bytes.size() < 12) return std::nullopt;
+  if (bytes.starts_with("RIFF") && bytes.substr(8, 4) == "WAVE")
+    return AudioFacts{"audio/wav", seconds_of_wav(bytes.substr(12))};
+  if (bytes.starts_with("fLaC")) return AudioFacts{"audio/flac", seconds_of_flac(bytes)};
+  if (bytes.starts_with("OggS")) return AudioFacts{"audio/ogg"};
+  if (bytes.starts_with("ID3") || big_endian(bytes.substr(0, 2)) >= 0xFFE0) return AudioFacts{"audio/mpeg"};
   return std::nullopt;
 }
 

@@ -68,6 +68,14 @@ struct ImageFacts {
 // From the headers of a JPEG, PNG or WebP file. Absent for anything else, and for a file that is cut short.
 std::optional<ImageFacts> inspect_image(std::string_view bytes);
 
+struct AudioFacts {
+  std::string_view mime_type;
+  std::optional<double> seconds;  // Of WAV and FLAC.
+};
+
+// From the headers of a WAV, FLAC, Ogg or MP3 file. Absent for anything else.
+std::optional<AudioFacts> inspect_audio(std::string_view bytes);
+
 // An image file as an item at position 0. Absent where `inspect_image` is.
 std::optional<MediaItem> image_item(std::string_view bytes);
 
