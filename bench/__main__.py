@@ -13,6 +13,7 @@ from bench import (
     chart,
     cpu,
     datasets,
+    drop_in,
     enforcer,
     fit,
     gaps,
@@ -46,6 +47,7 @@ SIDE_BY_SIDE: dict[str, Suite] = {
     "long-run": memory.measure_long_run,
     "tokenizer": tokenizing.measure,
     "prompts": prompts.measure,
+    "drop-in": drop_in.measure,
 }
 SUITES: dict[str, Suite] = {
     **SIDE_BY_SIDE,

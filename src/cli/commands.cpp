@@ -70,6 +70,7 @@ int run_named(Arguments arguments) {
     return console::exit_usage;
   }
   if (arguments.front().starts_with('-')) return run_command(arguments);
+  compat::drop_interpreter(arguments);
   const std::string name = arguments.front();
   arguments.erase(arguments.begin());
   std::vector<std::string_view> names;
@@ -123,7 +124,7 @@ std::string commands_help(bool all) {
   const std::size_t described = all ? listed.size() : usual_commands;
   std::string text = "Commands:\n";
   for (const Command& command : listed.first(described))
-    text += fmt::format("  {:<15}{}\n", command.name, config::plain_help(command.summary));
+    text += fmt::format("  {:<13}  {}\n", command.name, config::plain_help(command.summary));
   std::string others;
   for (const Command& command : listed.subspan(described))
     others += fmt::format("{}{}", others.empty() ? "Also: " : ", ", command.name);

@@ -202,7 +202,9 @@ const config::Sources& ConfigOptions::sources() {
   sources_.api_key = first_variable({config::api_key_variable});
   sources_.now = std::chrono::system_clock::now();
   sources_.check_document = [](const config::Node& document) {
-    for (const compat::Tool& tool : compat::tools()) tool.refuse_config(document);
+    for (const compat::Tool& tool : compat::tools()) {
+      if (tool.refuse_config) tool.refuse_config(document);
+    }
   };
   if (file_) sources_.documents.push_back({*file_, read_file(*file_, config::max_config_bytes)});
   return sources_;

@@ -16,7 +16,8 @@ namespace {
 
 metrics::Peer parse_peer(const std::string& name) {
   if (const auto peer = from_name<metrics::Peer>(lower_case(name))) return *peer;
-  throw Error{fmt::format("\"{}\" is not vllm, guidellm, aiperf or mlperf", excerpt(name, 40))};
+  throw Error{
+      fmt::format("\"{}\" is not vllm, sglang, inferencex, guidellm, aiperf or mlperf", excerpt(name, 40))};
 }
 
 int rebuild_each(const std::string& folder, const ReportFlags& flags, const report::RebuildOptions& asked) {
@@ -88,7 +89,7 @@ int report_command(const Arguments& arguments) {
   options.add("--out", "DIR", "Where to write the reports (default: the run's folder).", asked.out);
   flags.add_to(options);
   add_form_flags(options, asked.form);
-  options.add("--as", "vllm|guidellm|aiperf|mlperf", "Use that tool's definitions.",
+  options.add("--as", "vllm|sglang|inferencex|guidellm|aiperf|mlperf", "Use that tool's definitions.",
               [&](const std::string& name) { asked.peer = parse_peer(name); });
   if (!options.parse(arguments)) return exit_ok;
   flags.check();

@@ -1,14 +1,28 @@
 #include "compat/tools.hpp"
 
+#include <filesystem>
 #include <vector>
 
 #include "compat/endpoints/commands.hpp"
+#include "compat/inferencex/inferencex.hpp"
+#include "compat/sglang/sglang.hpp"
+#include "compat/vllm/vllm.hpp"
 
 namespace inferometer::compat {
 
 std::span<const Tool> tools() {
-  static const std::vector<Tool> rows{endpoints::tool()};
+  static const std::vector<Tool> rows{vllm::tool(), sglang::tool(), inferencex::tool(), endpoints::tool()};
   return rows;
+}
+
+void drop_interpreter(flags::Arguments& arguments) {
+  if (arguments.size() > 1 && std::filesystem::path{arguments[0]}.filename().string().starts_with("python")) {
+    arguments.erase(arguments.begin());
+    while (arguments.size() > 1 && (arguments[0] == "-m" || arguments[0] == "-u"))
+      arguments.erase(arguments.begin());
+  }
+  if (!arguments.empty() && arguments[0].ends_with(".py"))
+    arguments[0] = std::filesystem::path{arguments[0]}.stem();
 }
 
 report::ToolFiles files_of(const ReportPlan& plan) {

@@ -47,8 +47,11 @@ HitRates rates_of(const RunInfo& info, const Figures& figures, std::optional<Cac
   return rates;
 }
 
+// A replaced tool may have no `--cache`.
+bool chooses_cache(const ReportPlan& report) { return !report.tool || !report.advice("cache", "").empty(); }
+
 std::string_view advice_for(const RunInfo& info) {
-  if (info.report.tool) return "Restart the server, and send no row twice.";
+  if (!chooses_cache(info.report)) return "Restart the server, and send no row twice.";
   if (info.load.cache.mode == CacheMode::keep) return "Use --cache fresh to keep earlier requests out.";
   if (info.load.cache.place == SaltPlace::cache_salt)
     return "A proxy may drop the cache_salt field. Set api.extra_body: {cache_salt: null} to start each "
@@ -76,8 +79,8 @@ Finding cache_hits(const StageEvidence& stage) {
   const double part = rates.unintended().value_or(0);
   if (part <= 0.1) return std::nullopt;
   // Only a run that chose `keep` has a namespace without using it.
-  const bool was_asked_for =
-      info.load.cache.mode == CacheMode::keep && info.load.cache.name_space != 0 && !info.report.tool;
+  const bool was_asked_for = info.load.cache.mode == CacheMode::keep && info.load.cache.name_space != 0 &&
+                             chooses_cache(info.report);
   return Reason{part > 0.5 && !was_asked_for ? Verdict::invalid : Verdict::warning,
                 fmt::format("The server's cache held {:.0f}% of the prompt tokens where the workload implies "
                             "{:.0f}%, so TTFT and throughput look too good. {}",

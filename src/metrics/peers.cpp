@@ -27,13 +27,28 @@ std::int64_t or_zero(std::optional<std::int64_t> tokens) {
   return std::max<std::int64_t>(tokens.value_or(0), 0);
 }
 
-PeerSamples as_vllm(const Record& record, ApiType api) {
-  const std::vector<Duration> times = vllm_chunk_times(record, api);
+PeerSamples by_chunks(const Record& record, bool takes_any_choice) {
+  std::vector<Duration> times = takes_any_choice ? record.blank_chunks : record.empty_texts;
+  for (const Chunk& chunk : record.chunks) {
+    if (takes_any_choice || !chunk.textless) times.push_back(chunk.at);
+  }
+  std::ranges::sort(times);
   if (times.empty()) return {{"e2el", ms(record.end - record.start)}};
   PeerSamples samples{{"ttft", ms(times.front() - record.start)}, {"e2el", ms(times.back() - record.start)}};
   add_per_token(samples, "tpot", times.back() - times.front(), or_zero(figures_of(record).output_tokens) - 1);
   for (std::size_t i = 1; i < times.size(); ++i) samples.push_back({"itl", ms(times[i] - times[i - 1])});
   return samples;
+}
+
+// On chat it skips a role or a finish reason alone.
+PeerSamples as_vllm(const Record& record, ApiType api) {
+  return by_chunks(record, traits_of(api).vllm_backend == "openai");
+}
+
+PeerSamples as_inferencex(const Record& record, ApiType /*api*/) { return by_chunks(record, true); }
+
+PeerSamples as_sglang(const Record& record, ApiType api) {
+  return sglang_samples(record, traits_of(api).only_server == "sglang");
 }
 
 PeerSamples as_guidellm(const Record& record, ApiType /*api*/) {
@@ -86,7 +101,7 @@ struct Definitions {
 };
 
 const Definitions& definitions_of(Peer peer) {
-  static const std::array<Definitions, 4> all{
+  static const std::array<Definitions, names_of(Peer{}).size()> all{
       {{as_vllm, interpolated, {"ttft", "tpot", "itl", "e2el"}},
        {as_guidellm,
         first_to_reach,
@@ -96,7 +111,9 @@ const Definitions& definitions_of(Peer peer) {
         interpolated,
         {"time_to_first_token", "time_to_second_token", "time_to_first_output_token", "inter_token_latency",
          "inter_chunk_latency", "request_latency"}},
-       {as_mlperf, lower_rank, {"ttft", "tpot", "latency"}}}};
+       {as_mlperf, lower_rank, {"ttft", "tpot", "latency"}},
+       {as_sglang, interpolated, {"ttft", "tpot", "itl", "e2el"}},
+       {as_inferencex, interpolated, {"ttft", "tpot", "itl", "e2el"}}}};
   return all[static_cast<std::size_t>(peer)];
 }
 
@@ -135,14 +152,16 @@ double percentile_place(Peer peer, double percentile, double count) {
   return definitions_of(peer).place(percentile, count);
 }
 
-std::vector<Duration> vllm_chunk_times(const Record& record, ApiType api) {
-  const bool takes_any_choice = traits_of(api).vllm_backend == "openai";
-  std::vector<Duration> times = takes_any_choice ? record.blank_chunks : record.empty_texts;
-  for (const Chunk& chunk : record.chunks) {
-    if (takes_any_choice || !chunk.textless) times.push_back(chunk.at);
-  }
-  std::ranges::sort(times);
-  return times;
+// Only chunks with text count, but a request lasts until its stream ends.
+std::vector<PeerSample> sglang_samples(const Record& record, bool by_token) {
+  const std::vector<Chunk> chunks = chunks_with_text(record);
+  const Duration first = chunks.empty() ? record.end : chunks.front().at;
+  PeerSamples samples{{"ttft", ms(first - record.start)}, {"e2el", ms(record.end - record.start)}};
+  if (!chunks.empty())
+    add_per_token(samples, "tpot", record.end - first, or_zero(figures_of(record).output_tokens) - 1);
+  for (std::size_t i = 1; i < chunks.size(); ++i)
+    add_per_token(samples, "itl", chunks[i].at - chunks[i - 1].at, by_token ? chunks[i].tokens : 1, true);
+  return samples;
 }
 
 void PeerFigures::add(std::span<const PeerSample> samples) {
@@ -160,17 +179,17 @@ void PeerFigures::add(std::span<const PeerSample> samples) {
 
 std::vector<PeerMetric> PeerFigures::metrics(std::span<const double> percentiles) const {
   std::vector<PeerMetric> all;
-  for (const std::string_view name : definitions_of(peer_).metrics) {
-    PeerMetric& metric = all.emplace_back(PeerMetric{.name = name});
-    const auto found = series_.find(name);
-    if (found == series_.end()) continue;
-    const Series& series = found->second;
-    const auto weight = static_cast<double>(series.weight);
-    metric.samples = series.samples;
-    metric.stats = stats_by_rule(series.values, weight, peer_, percentiles);
-    metric.deviation = std::sqrt(std::max(series.squares, 0.0) / weight);
-  }
+  for (const std::string_view name : definitions_of(peer_).metrics) all.push_back(metric(name, percentiles));
   return all;
+}
+
+PeerMetric PeerFigures::metric(std::string_view name, std::span<const double> percentiles) const {
+  const auto found = series_.find(name);
+  if (found == series_.end()) return {.name = name};
+  const Series& series = found->second;
+  const auto weight = static_cast<double>(series.weight);
+  return {name, series.samples, stats_by_rule(series.values, weight, peer_, percentiles),
+          std::sqrt(std::max(series.squares, 0.0) / weight)};
 }
 
 }  // namespace inferometer::metrics

@@ -15,8 +15,10 @@
 // Latencies as other benchmark tools define them. docs/how-to/other-tools.md works an example.
 namespace inferometer::metrics {
 
-enum class Peer : std::uint8_t { vllm, guidellm, aiperf, mlperf };
-constexpr auto names_of(Peer /*tag*/) { return name_list("vllm", "guidellm", "aiperf", "mlperf"); }
+enum class Peer : std::uint8_t { vllm, guidellm, aiperf, mlperf, sglang, inferencex };
+constexpr auto names_of(Peer /*tag*/) {
+  return name_list("vllm", "guidellm", "aiperf", "mlperf", "sglang", "inferencex");
+}
 
 // One value that a request gives to one of a tool's metrics.
 struct PeerSample {
@@ -28,9 +30,8 @@ struct PeerSample {
 // Of a successful request.
 std::vector<PeerSample> peer_samples(Peer peer, const Record& record, ApiType api);
 std::vector<PeerSample> mlperf_samples(const Record& record);
-
-// The times of the chunks that `vllm bench serve` counts. On chat it skips a role or a finish reason alone.
-std::vector<Duration> vllm_chunk_times(const Record& record, ApiType api);
+// With `by_token`, the gap before a chunk is shared among its tokens.
+std::vector<PeerSample> sglang_samples(const Record& record, bool by_token);
 
 // The place, from 0, of a percentile among `count` sorted values.
 double percentile_place(Peer peer, double percentile, double count);
@@ -51,6 +52,7 @@ class PeerFigures {
 
   // All of the tool's, in its order.
   std::vector<PeerMetric> metrics(std::span<const double> percentiles) const;
+  PeerMetric metric(std::string_view name, std::span<const double> percentiles) const;
 
  private:
   struct Series {

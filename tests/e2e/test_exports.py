@@ -102,7 +102,7 @@ def test_a_window_gets_a_folder_of_its_own(slowing: Run) -> None:
         (["--from", "1h"], 1, "no request ended in that window"),
         (["--slo", "ttft < soon"], 2, "--slo: "),
         (["--slo", "error_rate < 1%", "--as", "vllm"], 2, "cannot go with --as"),
-        (["--as", "wrk"], 2, "is not vllm, guidellm, aiperf or mlperf"),
+        (["--as", "wrk"], 2, "is not vllm, sglang, inferencex, guidellm"),
     ],
 )
 def test_a_wrong_flag_changes_nothing(slowing: Run, flags: list[str], code: int, message: str) -> None:

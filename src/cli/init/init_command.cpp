@@ -41,6 +41,7 @@ int init_command(const Arguments& arguments) {
     help += fmt::format("`{}`: {}.\n", job.name, job.summary);
   }
   for (const compat::Tool& tool : compat::tools()) {
+    if (tool.init_kinds.empty()) continue;
     kinds.insert(kinds.end(), tool.init_kinds.begin(), tool.init_kinds.end());
     help += fmt::format("`{}`: KIND_template.yaml, for the command `{}`.", fmt::join(tool.init_kinds, "`, `"),
                         tool.commands.front().name);

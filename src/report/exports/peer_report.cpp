@@ -20,19 +20,33 @@ using metrics::Peer;
 using metrics::PeerMetric;
 
 constexpr std::array differences{
-    "vllm bench serve: every chunk with a choice is timed, even a role or a finish reason alone, and ITL is "
-    "the gap between chunks",
+    "vllm bench serve: chunks are timed even if their text is empty, but not a chat's role, and ITL is the "
+    "gap "
+    "between chunks",
     "guidellm: time per output token includes the wait for the first; it and ITL are weighted by tokens",
     "aiperf: a request ends at its last token, and ITL is one mean for each request",
     "MLPerf (mlcommons/endpoints): times count from when a request was due, TPOT runs to the end of the "
-    "reply, and percentiles take the lower rank"};
+    "reply, and percentiles take the lower rank",
+    "SGLang's bench_serving: chunks with text are timed, and a request and its TPOT run to the end of the "
+    "reply",
+    "InferenceX: every chunk with a choice is timed, even a role or a finish reason alone"};
 
 struct Gathered {
-  Gathered(Peer peer, const RunInfo& info, const Section& whole) : figures{peer}, vllm{info, whole} {}
+  Gathered(Peer peer, const RunInfo& info, const Section& whole)
+      : section{whole}, figures{peer}, vllm{info, whole, {}} {}
 
+  const Section& section;
   metrics::PeerFigures figures;
-  VllmResult vllm;
+  ServingFigures vllm;  // In place of `figures`.
 };
+
+std::string vllm_json(const RunInfo& info, Gathered& gathered, const std::vector<double>& percentiles) {
+  gathered.vllm.finish();
+  json::Value result = vllm_setup(info, gathered.section);
+  put_vllm_load(result, info, gathered.section);
+  put_vllm_figures(result, info, gathered.section, gathered.vllm, {.percentiles = percentiles});
+  return result.json() + '\n';
+}
 
 void write_peer_stats(json::Writer& json, const PeerMetric& metric) {
   json.field("samples", metric.samples);
@@ -75,13 +89,14 @@ PeerReport report_as(Peer peer, const RunInfo& info, const RunSections& sections
     for (const Section& stage : sections.stages) gathered.try_emplace(*stage.stage, peer, info, stage);
   }
   read_reported(info, log, [&](const Record& record) {
-    if (record.outcome != Outcome::success) return;
-    const std::vector<metrics::PeerSample> samples = metrics::peer_samples(peer, record, info.api);
     for (const std::int64_t key : {whole_run, std::int64_t{record.id.stage}}) {
       const auto found = gathered.find(key);
       if (found == gathered.end()) continue;
-      found->second.figures.add(samples);
-      if (peer == Peer::vllm) found->second.vllm.add(record, samples);
+      if (peer == Peer::vllm) {
+        found->second.vllm.add(record);
+      } else if (record.outcome == Outcome::success) {
+        found->second.figures.add(metrics::peer_samples(peer, record, info.api));
+      }
     }
   });
 
@@ -94,12 +109,13 @@ PeerReport report_as(Peer peer, const RunInfo& info, const RunSections& sections
   report.screen.blank_line();
   report.screen.entry("Defined as", differences[static_cast<std::size_t>(peer)]);
   report.screen.copy_entries(console, {"Model", "Window", "Status", "Requests", "Throughput"});
-  for (const auto& [key, each] : gathered) {
-    const std::vector<PeerMetric> latencies = each.figures.metrics(percentiles);
+  for (auto& [key, each] : gathered) {
+    const std::vector<PeerMetric> latencies =
+        (peer == Peer::vllm ? each.vllm.latencies() : each.figures).metrics(percentiles);
     const std::string name = key == whole_run ? "summary" : fmt::format("stage_{}", key);
     report.files.emplace_back(
         fmt::format("{}_as_{}.json", name, name_of(peer)),
-        peer == Peer::vllm ? each.vllm.json(latencies, percentiles) : peer_json(peer, latencies));
+        peer == Peer::vllm ? vllm_json(info, each, percentiles) : peer_json(peer, latencies));
     const std::string heading = key == whole_run ? "Whole run (ms)" : fmt::format("Stage {} (ms)", key);
     std::vector<Row> rows{{heading, "mean", "p50", "p95", "p99", "max", "samples"}};
     for (const PeerMetric& metric : latencies) rows.push_back(table_row(metric));

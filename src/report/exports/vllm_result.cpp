@@ -1,134 +1,107 @@
 #include "report/exports/vllm_result.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
 
 #include "base/date_text.hpp"
-#include "report/figures_json.hpp"
-#include "report/layout.hpp"
 
 namespace inferometer::report {
 namespace {
-
-using metrics::Count;
-using metrics::PeerSample;
-
-std::optional<double> value_of(std::span<const PeerSample> samples, std::string_view metric) {
-  const auto found = std::ranges::find(samples, metric, &PeerSample::metric);
-  return found == samples.end() ? std::nullopt : std::optional{found->ms};
-}
-
-bool within(std::optional<double> ms, std::optional<Duration> limit) {
-  return !limit || (ms && *ms <= std::chrono::duration<double, std::milli>{*limit}.count());
-}
-
-std::string_view backend_of(ApiType api) {
-  return traits_of(api).vllm_backend.empty() ? name_of(api) : traits_of(api).vllm_backend;
-}
 
 // The shape of gamma gaps, which only drawn arrivals have.
 std::optional<double> burstiness_of(const LoadPlan& load) {
   if (load.type == LoadType::concurrent) return 1;  // vLLM's default, unused at an infinite rate.
   if (load.type == LoadType::trace_replay || load.arrival == Arrival::even) return std::nullopt;
-  return load.arrival == Arrival::gamma ? load.burstiness : 1;
+  return load.burstiness;
 }
 
-void write_setup(json::Writer& json, const RunInfo& info, const Section& section) {
-  json.field("date", utc_text(info.anchor, "%Y%m%d-%H%M%S"));
-  json.field("endpoint_type", backend_of(info.api));
-  json.field("backend", backend_of(info.api));
-  json.field("label", std::nullopt);
-  json.field("model_id", info.model);
-  json.field("tokenizer_id", info.tokenizer.empty() ? std::nullopt : std::optional{info.tokenizer});
-  json.field("num_prompts", section.figures.requests());
-
-  const LoadPlan& load = info.load;
-  const bool one_load = section.stage || load.stages.size() == 1;
-  const StagePlan stage = one_load ? load.stages[section.stage.value_or(0)] : StagePlan{};
-  if (load.type == LoadType::concurrent) {
-    json.field("request_rate", std::string_view{"inf"});
-  } else {
-    json.field("request_rate", stage.rate ? stage.rate : section.figures.due_rate());
-  }
-  json.field("burstiness", burstiness_of(load));
-  json.field("max_concurrency", stage.concurrency ? stage.concurrency : load.max_in_flight);
+void put_generation(json::Value& result, const ServingFigures& figures, bool is_detailed) {
+  const ServingFigures::Totals& totals = figures.totals();
+  result.put("failed", json::integer(totals.failed));
+  result.put("total_input_tokens", integer_or_null(totals.input));
+  result.put("total_output_tokens", integer_or_null(totals.output));
+  result.put("request_throughput", figures.per_second(totals.completed));
+  result.put("request_goodput", figures.goodput());
+  result.put("output_throughput", figures.per_second(totals.output));
+  result.put("total_token_throughput", figures.per_second(figures.all_tokens()));
+  figures.put_lists(result, is_detailed
+                                ? "input_lens output_lens ttfts itls latencies start_times queue_times "
+                                  "generated_texts errors"
+                                : "latencies queue_times");
+  result.put("max_output_tokens_per_s", figures.peak_output());
+  result.put("max_concurrent_requests", json::integer(figures.peak_in_flight()));
+  result.put("rtfx", figures.per_second(totals.audio_seconds));
 }
 
-std::optional<std::int64_t> whole(std::optional<double> total) {
-  return total && std::abs(*total) < 1e18 ? std::optional<std::int64_t>{std::llround(*total)} : std::nullopt;
+void put_pooling(json::Value& result, const ServingFigures& figures, std::int64_t inputs, bool is_detailed) {
+  const ServingFigures::Totals& totals = figures.totals();
+  result.put("total_input_tokens", integer_or_null(totals.input));
+  result.put("total_input_sequences", json::integer(totals.completed * inputs));
+  result.put("request_throughput", figures.per_second(totals.completed));
+  result.put("input_sequence_throughput", figures.per_second(totals.completed * inputs));
+  result.put("total_token_throughput", figures.per_second(totals.input));
+  figures.put_lists(result,
+                    is_detailed ? "input_lens latencies queue_times errors" : "latencies queue_times");
 }
 
-void write_latency(json::Writer& json, const metrics::PeerMetric& metric,
-                   std::span<const double> percentiles) {
-  const auto write = [&](const std::string& statistic, const auto& value) {
-    json.key(fmt::format("{}_{}_ms", statistic, metric.name));
-    metric.stats ? json.value(value()) : json.value(std::nullopt);
+void put_speculation(json::Value& result, const RunInfo& info, const Section& section) {
+  const auto stage = std::ranges::find(info.results, section.stage.value_or(0), &StageResult::stage);
+  const bool is_one_stage = section.stage || info.results.size() == 1;
+  if (!is_one_stage || info.report.window || stage == info.results.end() || !stage->speculation) return;
+  const SpeculationCounts& counts = *stage->speculation;
+  const auto over = [](std::int64_t part, std::int64_t whole) {
+    return static_cast<double>(part) / static_cast<double>(whole);
   };
-  write("mean", [&] { return metric.stats->mean; });
-  write("median", [&] { return metric.stats->percentiles.at(50); });
-  write("std", [&] { return metric.deviation; });
-  for (const double p : percentiles)
-    write(fmt::format("p{}", p), [&] { return metric.stats->percentiles.at(p); });
+  result.put("spec_decode_acceptance_rate",
+             real_or_null(100 * over(counts.accepted_tokens, counts.draft_tokens)));
+  result.put("spec_decode_acceptance_length", real_or_null(1 + over(counts.accepted_tokens, counts.drafts)));
+  result.put("spec_decode_num_drafts", json::integer(counts.drafts));
+  result.put("spec_decode_draft_tokens", json::integer(counts.draft_tokens));
+  result.put("spec_decode_accepted_tokens", json::integer(counts.accepted_tokens));
+  result.put("spec_decode_verified_tokens", json::integer(counts.verified_tokens));
+  json::Value& rates = result.put("spec_decode_per_position_acceptance_rates", json::list());
+  for (const std::int64_t accepted : counts.accepted_by_position)
+    rates.add(real_or_null(over(accepted, counts.drafts)));
 }
 
 }  // namespace
 
-void VllmResult::add(const Record& record, std::span<const PeerSample> samples) {
-  const auto second = [&](double time) -> Second& {
-    return seconds_[static_cast<std::int64_t>(std::floor(time - section_.figures.windows.first_start))];
-  };
-  const double latency_ms = value_of(samples, "e2el").value();
-  latencies_.push_back(latency_ms / 1000);
-  queue_times_.push_back(record.held ? to_seconds(record.start - record.due) : 0);
-  ++second(to_seconds(record.start)).started;
-  ++second(to_seconds(record.start) + latencies_.back()).ended;
-  for (const Duration time : metrics::vllm_chunk_times(record, info_.api)) ++second(to_seconds(time)).chunks;
-
-  const GoodputLimits& limits = info_.report.goodput;
-  const auto ttft = value_of(samples, "ttft");
-  // For vLLM, a stream of one token meets any limit on TPOT.
-  const auto tpot = ttft ? std::optional{value_of(samples, "tpot").value_or(0)} : std::nullopt;
-  if (within(ttft, limits.ttft) && within(tpot, limits.tpot) && within(latency_ms, limits.request_latency))
-    ++good_;
+json::Value vllm_setup(const RunInfo& info, const Section& section) {
+  const ApiTraits& api = traits_of(info.api);
+  const json::Value backend = json::text(std::string{api.vllm_backend.empty() ? api.name : api.vllm_backend});
+  return json::object(
+      {{"date", json::text(utc_text(info.anchor, "%Y%m%d-%H%M%S"))},
+       {"endpoint_type", backend},
+       {"backend", backend},
+       {"label", {}},
+       {"model_id", json::text(info.model)},
+       {"tokenizer_id", info.tokenizer.empty() ? json::Value{} : json::text(info.tokenizer)},
+       {"num_prompts", json::integer(static_cast<std::int64_t>(section.figures.requests()))}});
 }
 
-std::string VllmResult::json(std::span<const metrics::PeerMetric> latencies,
-                             std::span<const double> percentiles) const {
-  std::int64_t most_chunks = 0;
-  std::int64_t most_active = 0;
-  for (std::int64_t active = 0; const auto& [number, second] : seconds_) {
-    most_chunks = std::max(most_chunks, second.chunks);
-    most_active = std::max(most_active, active + second.started);
-    active += second.started - second.ended;
-  }
-  const metrics::Figures& figures = section_.figures;
-  const auto rate = [&](std::optional<double> amount) {
-    return metrics::per_second(amount, figures.windows.all);
-  };
-  const GoodputLimits& limits = info_.report.goodput;
+void put_vllm_load(json::Value& result, const RunInfo& info, const Section& section) {
+  const LoadPlan& load = info.load;
+  const bool one_load = section.stage || load.stages.size() == 1;
+  const StagePlan stage = one_load ? load.stages[section.stage.value_or(0)] : StagePlan{};
+  result.put("request_rate",
+             load.type == LoadType::concurrent
+                 ? json::text("inf")
+                 : real_or_null(stage.rate && !stage.ramp ? stage.rate : section.figures.due_rate()));
+  result.put("burstiness", real_or_null(burstiness_of(load)));
+  result.put("max_concurrency", integer_or_null(stage.concurrency ? stage.concurrency : load.max_in_flight));
+}
 
-  const auto write = [&](json::Writer& json) {
-    write_setup(json, info_, section_);
-    json.field("duration", figures.windows.all);
-    json.field("completed", figures.counts[Count::successes]);
-    json.field("failed", figures.counts[Count::failures]);
-    json.field("total_input_tokens", whole(figures.total(Metric::prompt_tokens)));
-    json.field("total_output_tokens", whole(figures.total(Metric::output_tokens)));
-    json.field("request_throughput", rate(figures.counts[Count::successes]));
-    json.field("request_goodput",
-               limits.ttft || limits.tpot || limits.request_latency ? rate(good_) : std::nullopt);
-    json.field("output_throughput", rate(figures.total(Metric::output_tokens)));
-    json.field("total_token_throughput", rate(figures.total_tokens()));
-    json.field("max_output_tokens_per_s",
-               most_chunks > 0 ? std::optional{static_cast<double>(most_chunks)} : std::nullopt);
-    json.field("max_concurrent_requests", most_active);
-    for (const metrics::PeerMetric& metric : latencies) write_latency(json, metric, percentiles);
-    write_list(json, "latencies", latencies_);
-    write_list(json, "queue_times", queue_times_);
-  };
-  return json_object(write, json::Writer::Layout::one_line);
+void put_vllm_figures(json::Value& result, const RunInfo& info, const Section& section,
+                      const ServingFigures& figures, const VllmChoices& choices) {
+  result.put("duration", json::real(figures.duration()));
+  result.put("completed", json::integer(figures.totals().completed));
+  if (traits_of(info.api).generates()) {
+    put_generation(result, figures, choices.is_detailed);
+  } else {
+    put_pooling(result, figures, choices.inputs_a_request, choices.is_detailed);
+  }
+  put_speculation(result, info, section);
+  for (const std::string& metric : choices.metrics)
+    figures.put_latency(result, metric, metric, choices.percentiles);
 }
 
 }  // namespace inferometer::report

@@ -1,39 +1,27 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "metrics/peers.hpp"
-#include "model/run_info.hpp"
-#include "report/sections.hpp"
+#include "json/value.hpp"
+#include "report/exports/serving_figures.hpp"
 
+// The file of `vllm bench serve --save-result`.
 namespace inferometer::report {
 
-// What `vllm bench serve --save-result` would have written of a stage, or of the whole run.
-class VllmResult {
- public:
-  // Both must outlive this.
-  VllmResult(const RunInfo& info, const Section& section) : info_{info}, section_{section} {}
-
-  // A successful request, with its samples as vLLM defines them.
-  void add(const Record& record, std::span<const metrics::PeerSample> samples);
-
-  // `latencies` must hold the median and the `percentiles`.
-  std::string json(std::span<const metrics::PeerMetric> latencies, std::span<const double> percentiles) const;
-
- private:
-  struct Second {
-    std::int64_t chunks = 0, started = 0, ended = 0;
-  };
-
-  const RunInfo& info_;
-  const Section& section_;
-  std::map<std::int64_t, Second> seconds_;  // From the first start.
-  std::vector<double> latencies_, queue_times_;
-  std::uint64_t good_ = 0;
+struct VllmChoices {
+  std::vector<std::string> metrics{"ttft", "tpot", "itl", "e2el"};
+  std::vector<double> percentiles;
+  bool is_detailed = false;
+  std::int64_t inputs_a_request = 1;  // On an API that generates nothing.
 };
+
+// Its members from "date" to "num_prompts", and then those about the load, as a run's own plan gives them.
+json::Value vllm_setup(const RunInfo& info, const Section& section);
+void put_vllm_load(json::Value& result, const RunInfo& info, const Section& section);
+
+// The rest.
+void put_vllm_figures(json::Value& result, const RunInfo& info, const Section& section,
+                      const ServingFigures& figures, const VllmChoices& choices);
 
 }  // namespace inferometer::report
