@@ -1,6 +1,7 @@
 #include "expr/chat_preparation.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <span>
 
 namespace inferometer::expr {
@@ -90,6 +91,11 @@ Value content_of(const Value& message, const Value& role, ContentForm form) {
   if (form == ContentForm::text) drop_empty(parts);
   if (form == ContentForm::text || is(role, "tool")) return joined(parts, "\n");
   Items list;
+  // Only a prompt that is rendered for the server has these, for the template's placeholders.
+  if (content.is(Type::list)) {
+    std::ranges::copy_if(content.items(), std::back_inserter(list),
+                         [](const Value& part) { return is(member(part, "type"), "image"); });
+  }
   for (const TextPart& part : parts) {
     Entries entries;
     put(entries, "type", Value::string("text"));

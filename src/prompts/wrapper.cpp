@@ -8,6 +8,7 @@
 #include "expr/chat_template.hpp"
 #include "model/dialect.hpp"
 #include "prompts/lengths.hpp"
+#include "wire/body_fields.hpp"
 #include "wire/json_fields.hpp"
 #include "wire/openai.hpp"
 
@@ -19,6 +20,25 @@ std::vector<Message> without_media(std::vector<Message> messages) {
   for (Message& message : messages)
     std::erase_if(message.parts, [](const ContentPart& part) { return part.media.has_value(); });
   return messages;
+}
+
+// For /generate, which takes a rendered prompt with a placeholder for each image, and the images beside it.
+// Returns the messages as JSON.
+std::string move_images_to_field(Request& request) {
+  json::Value messages = json::parse(wire::messages_json(without_media(request.messages)));
+  json::Value images = json::list();
+  for (std::size_t i = 0; i < request.messages.size(); ++i) {
+    for (const ContentPart& part : request.messages[i].parts) {
+      if (!part.media) continue;
+      wire::require_image(part, ApiType::sglang_generate);
+      images.add(json::text(wire::url_of(part)));
+      json::Value content = messages.children[i]["content"];
+      content.add(json::object({{"type", json::text("image")}}));
+      messages.children[i].put("content", std::move(content));
+    }
+  }
+  request.fields.push_back({"image_data", images.json()});
+  return messages.json();
 }
 
 constexpr auto template_fields = name_list("tools", "chat_template_kwargs", "reasoning_effort");
@@ -71,7 +91,7 @@ void PromptWrapper::encode(Request& request) const {
   request.sharing.system_bytes = 0;
 }
 
-std::string PromptWrapper::render(const Request& request) const {
+std::string PromptWrapper::render(const Request& request, std::string messages) const {
   const auto sent = [&](std::string_view key) -> std::string_view {
     for (const std::vector<JsonField>* fields : {&fixed_fields_, &request.fields}) {
       if (const auto field = std::ranges::find(*fields, key, &JsonField::key); field != fields->end())
@@ -79,7 +99,7 @@ std::string PromptWrapper::render(const Request& request) const {
     }
     return {};
   };
-  const std::string messages = wire::messages_json(without_media(request.messages));
+  if (messages.empty()) messages = wire::messages_json(without_media(request.messages));
   const std::string variables =
       expr::template_variables(sent("chat_template_kwargs"), sent("reasoning_effort"));
   return template_->render_json({messages, sent("tools"), variables}, true);
@@ -89,6 +109,11 @@ void PromptWrapper::add_template(Request& request) const {
   std::string rendered = render(request);
   request.prompt_tokens = count_tokens(tokenizer_, rendered);
   if (takes_messages(api_)) return;
+  if (api_ == ApiType::sglang_generate && !request.media.empty()) {
+    const std::string of_text = std::exchange(rendered, render(request, move_images_to_field(request)));
+    if (rendered == of_text)
+      throw Error{"the model's chat template has no placeholder for an image", "use the chat API"};
+  }
   if (!servers_start_.empty()) {
     if (rendered.starts_with(servers_start_)) rendered.erase(0, servers_start_.size());
     request.prompt_tokens = count_tokens(tokenizer_, rendered, SpecialTokens::include);

@@ -29,7 +29,8 @@ class PromptWrapper {
   void encode(Request& request) const;  // Puts token ids in place of its text.
 
  private:
-  std::string render(const Request& request) const;
+  // `messages` is JSON, or empty for the request's own without their media.
+  std::string render(const Request& request, std::string messages = {}) const;
   void add_template(Request& request) const;
   std::int64_t measure_template() const;
 

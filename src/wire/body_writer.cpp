@@ -204,6 +204,7 @@ void BodyWriter::write_options(const Request& request, const Shape& shape, BodyF
   }
   for (const JsonField& field : request.fields) {
     if (request.constraint && field.key == "response_format") continue;
+    if (!options_key_.empty() && field.key == "image_data") continue;  // It goes with the prompt.
     if (!request.cache_salt.empty() && field.key == "cache_salt") continue;
     const bool overridden =
         std::ranges::count(shape.top.keys, field.key) + std::ranges::count(shape.options.keys, field.key) > 0;

@@ -29,6 +29,9 @@ std::string_view new_text(const json::View& json, std::int64_t total, Event& eve
 
 void write_sglang_prompt(const Request& request, BodyFields& body) {
   body.add_prompt(request, "text", "input_ids");
+  if (const auto images = std::ranges::find(request.fields, "image_data", &JsonField::key);
+      images != request.fields.end())
+    body.add_json(images->key, images->json);
   if (!request.tags.adapter.empty()) body.add_text("lora_path", request.tags.adapter);
 }
 

@@ -402,6 +402,23 @@ def test_sglangs_native_api_with_its_datasets():
     assert block_lines(console)[1:4] == ["Backend:", "Traffic request rate:", "Max request concurrency:"]
 
 
+def test_images_go_beside_a_rendered_prompt_on_the_native_api():
+    template = (
+        "{% for m in messages %}{% for part in m.content %}"
+        "{{ '<img>' if part.type == 'image' else part.text }}{% endfor %}{% endfor %}<go>"
+    )
+    flags = (
+        "--dataset-name image --image-count 2 --image-resolution 32x48 --num-prompts 1 --warmup-requests 0"
+    )
+    with serving(lambda reply: reply.whole({}, status=500)) as server:
+        assert "no placeholder" in bench(SGLANG, server, flags, code=1).stderr
+        bench(SGLANG, server, f"{flags} --tokenizer.chat_template {shlex.quote(template)}", code=4)
+    (body,) = (seen.body for seen in server.requests)
+    assert re.fullmatch("<img><img>[^<]+<go>", body["text"])
+    assert [url[:23] for url in body["image_data"]] == ["data:image/jpeg;base64,"] * 2
+    assert "image_data" not in body["sampling_params"]
+
+
 def test_sglangs_shortest_prompts_can_be_made():
     with serving() as server:
         flags = "--backend vllm --random-input-len 5 --num-prompts 12 --output-file /dev/null"

@@ -28,6 +28,27 @@ TEST(Arrivals, ScaledEndsExactlyAtTheStagesEnd) {
   EXPECT_EQ(times_of({.count = 28, .length = 100s}).back(), 100s);
 }
 
+// Scaled gamma gaps of shape k are a Dirichlet draw: each share has the variance (N - 1) / (N^2 (N k + 1)).
+TEST(Arrivals, ScaledGapsAreAsBurstyAsAsked) {
+  for (const double shape : {0.25, 4.0}) {
+    std::vector<double> variance(4);
+    for (Seed seed = 0; seed < 8000; ++seed) {
+      const std::vector<Duration> times = times_of({.burstiness = shape, .count = 4, .length = 4s}, seed);
+      for (std::size_t i = 0; i < 4; ++i)
+        variance[i] += std::pow(to_seconds(times[i] - (i > 0 ? times[i - 1] : 0s)) - 1, 2) / 8000;
+    }
+    const double expected = 3 / (4 * shape + 1);
+    EXPECT_THAT(variance, testing::Each(testing::DoubleNear(expected, 0.08 * expected)));
+  }
+}
+
+TEST(Arrivals, ARampMovesByRequestAndNotByTime) {
+  OpenLoop loop{.arrival = Arrival::even, .rate = 1, .count = 4, .ramp = RateRamp{8, RampShape::exponential}};
+  EXPECT_THAT(times_of(loop), testing::ElementsAre(0s, 500ms, 750ms, 875ms));
+  loop.ramp = RateRamp{10, RampShape::linear};
+  EXPECT_EQ(rate_at(loop, 1), 4);
+}
+
 // Each of N scaled gaps has the mean length / N, the first and the last too.
 TEST(Arrivals, ScaledFavoursNoPartOfTheStage) {
   std::vector<double> mean(4);

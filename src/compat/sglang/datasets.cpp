@@ -40,9 +40,14 @@ void set_conversations(const CommandLine& line, const std::string& path, Draft& 
 }
 
 void set_random_prompts(const CommandLine& line, const std::string& name, Draft& draft) {
+  const json::Value input = serving::lengths_up_to(line, "--random-input-len", "--random-range-ratio");
   const json::Value output = serving::lengths_up_to(line, "--random-output-len", "--random-range-ratio");
-  serving::set_random(serving::lengths_up_to(line, "--random-input-len", "--random-range-ratio"), output, 0,
-                      draft);
+  if (name == "image" && !draft.is_chat()) {
+    // Random data would count the template within its length.
+    serving::set_shared_prefix(1, 1, json::integer(0), input, output, draft);
+    return draft.set_on("data.shared_prefix.fresh_questions");
+  }
+  serving::set_random(input, output, 0, draft);
   if (name != "random" || !draft.generates()) return;
   // These prompts are real text. Without a file it is our own, and not a download of 670 MB.
   if (line.text("--dataset-path").empty()) return draft.set("data.type", "synthetic");
@@ -63,9 +68,11 @@ json::Value resolution_of(const std::string& text) {
 
 void set_images(const CommandLine& line, Draft& draft) {
   line.take_as_read("--apply-chat-template");
-  if (!draft.is_chat())
-    serving::refuse("--dataset-name image with --backend " + line.text("--backend"),
-                    "use --backend sglang-oai-chat");
+  if (draft.api() == ApiType::sglang_generate) {
+    draft.set_on("data.use_chat_template");
+  } else if (!draft.is_chat()) {
+    throw Error{"--dataset-name image needs --backend sglang, or a chat backend"};
+  }
   const std::int64_t count = line.whole("--image-count", 0);
   draft.set("data.multimodal.image.count",
             serving::counts(line.is_on("--random-image-count") ? 1 : count, count));

@@ -177,7 +177,10 @@ std::optional<MediaPlan> read_media(Node& media, const Plan& plan, Findings& fin
                                    "add a count, such as count: 1");
   }
   const bool has_items = result.image.count || result.video.count || result.audio.count;
-  if (has_items && !takes_messages(plan.api.type) && traits_of(plan.api.type).prompt != PromptForm::audio)
+  const bool renders_images = plan.api.type == ApiType::sglang_generate && plan.data.use_chat_template &&
+                              !result.video.count && !result.audio.count;
+  if (has_items && !renders_images && !takes_messages(plan.api.type) &&
+      traits_of(plan.api.type).prompt != PromptForm::audio)
     findings.refuse(media, "needs the chat API, as a completion is only text", "set api.type to chat");
   return has_items || plan.data.trace ? std::optional{result} : std::nullopt;
 }
