@@ -322,6 +322,21 @@ def test_audio_files_are_transcribed():
     assert result()["rtfx"] * result()["duration"] == pytest.approx(3)
 
 
+@pytest.mark.parametrize(
+    ("flags", "requests"),
+    [
+        ("--backend openai-embeddings --endpoint /v1/embeddings", 10),
+        ("--backend vllm-rerank --endpoint /v1/rerank --dataset-name random-rerank --random-batch-size 5", 2),
+    ],
+)
+def test_pooling_has_figures_of_its_own(flags, requests):
+    flags += " --random-input-len 40 --num-prompts 10 --save-result --result-filename result.json"
+    with simulator(model="org/mock-model") as server:
+        bench(VLLM, server, flags)
+    assert (result()["completed"], result()["total_input_sequences"]) == (requests, 10)
+    assert [key for key in result() if key.startswith("mean_")] == ["mean_e2el_ms"]
+
+
 def test_speculation_is_what_the_counters_gained_during_the_measured_requests():
     def page(requests):
         counts = {"drafts_total": 10, "draft_tokens_total": 20, "accepted_tokens_total": 12}

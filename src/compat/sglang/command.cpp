@@ -55,7 +55,9 @@ void set_body(const serving::CommandLine& line, serving::Draft& draft) {
   json::Value body = json::object();
   json::Value extra = line.object("--extra-request-body");
   if (draft.generates()) {
-    body.put("temperature", json::real(line.real("--temperature")));
+    // Here it would replace each row's own.
+    if (line.text("--dataset-name") != "openai" || line.real("--temperature") != 0)
+      body.put("temperature", json::real(line.real("--temperature")));
     if (line.real("--top-p") != 1) body.put("top_p", json::real(line.real("--top-p")));
     if (line.is_on("--disable-stream")) draft.set_on("api.streaming", false);
   }

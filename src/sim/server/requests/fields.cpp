@@ -59,7 +59,7 @@ constexpr auto unsupported = std::to_array<Unsupported>({
     {"suffix"},
     {"thinking", is_disabled},
     {"top_logprobs", equals<0>},
-    {"truncate_prompt_tokens"},
+    {"truncate_prompt_tokens", equals<-1>},  // It would cut only a prompt that is refused here.
     {"use_beam_search"},
 });
 
