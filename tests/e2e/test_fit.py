@@ -184,3 +184,15 @@ def test_calibrate_reads_the_cache_and_recovers_the_step():
     assert (engine["kv_blocks"], engine["prefix_cache"]) == (500, True)
     [row] = predicted("mine.yaml", write("p.csv", HEADER, "concurrency,1,64,8"))
     assert float(row["tpot_mean_ms"]) == pytest.approx(8, rel=0.3)
+
+
+def test_a_study_is_fitted_one_server_at_a_time():
+    server = ["--server.type", "sim", "--server.sim.time_to_first_token", "10ms"]
+    grid = ["--vary", "concurrency=2,4", "--vary", "server.sim.inter_token_latency=2ms,20ms"]
+    load = ["--requests", 8, "--output-len", 5, "--repeat", 1, "--no-strict"]
+    inferometer("study", *server, *grid, *load, "--out", "study", env=OFFLINE)
+    refusal = inferometer("sim", "fit", "study", code=1).stderr
+    series = next(name for name in refusal.split("'") if "20" in name and "latency" in name)
+    assert "Fitting to 2 loads" in inferometer("sim", "fit", "study", "--series", series).stderr
+    [row] = predicted("study/profile.yaml", write("p.csv", HEADER, "concurrency,2,128,5"))
+    assert float(row["tpot_mean_ms"]) == pytest.approx(20, rel=0.3)

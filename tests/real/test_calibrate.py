@@ -32,6 +32,7 @@ def test_a_profile_of_vllm_has_its_limits_and_predicts_an_open_loop():
         load += ["--model", MODEL, "--tokenizer", tokenizer_folder(), "--no-strict"]
         real = run("--url", server.url, *load).summary["successes"]["latency"]
     assert (engine["kv_blocks"], engine["max_num_seqs"], engine["max_model_len"]) == (2999, 16, 2048)
+    assert engine["max_num_batched_tokens"] == 512
     ours = run("predict", "--profile", "p.yaml", *load).summary["successes"]["latency"]
     for metric, within in (("time_to_first_token", 0.1), ("time_per_output_token", 0.05)):
         print(metric, real[metric]["mean"], ours[metric]["mean"])

@@ -1,3 +1,4 @@
+#include "base/error.hpp"
 #include "base/file.hpp"
 #include "cli/commands.hpp"
 #include "cli/config_options.hpp"
@@ -82,6 +83,11 @@ int calibrate_command(const Arguments& arguments) {
 }
 
 int predict_points_command(const Arguments& arguments) {
+  for (const std::string& word : arguments) {
+    if (!word.starts_with('-') || word.starts_with("--profile") || word.starts_with("--points")) continue;
+    throw UsageError{"--points takes only --profile, and not " + word.substr(0, word.find('=')),
+                     "the table's columns give the load and the replicas, and the result goes to standard output"};
+  }
   std::string name;
   std::string file;
   Options options{"predict --points", "Prints a CSV of loads with their results predicted."};

@@ -19,6 +19,7 @@ constexpr double unchecked_tpot_error = 0.25;
 constexpr double errors_in_interval = 2.25;
 constexpr double growth_with_gap = 0.5;
 constexpr double growth_with_excess = 1;
+constexpr double error_of_tail = 1.4;  // As a multiple of the mean's.
 
 constexpr double margin = 1.25;  // Means of the same load differ by less.
 constexpr double most_error = 1.5;
@@ -99,7 +100,7 @@ Gains gains_at(const Profile& profile, const OperatingPoint& point) {
   const double tpot = std::clamp(point.tpot / to_seconds(batching.cost.of(decode)), 1.0, 6.0);
   const Duration entry = batching.entry.of({point.prompt_tokens, point.output_tokens, point.in_flight});
   const double unqueued = to_seconds(entry + batching.cost.of(prefill)) + 2 * point.tpot;
-  return {tpot * std::clamp(point.ttft / unqueued, 1.0, 4.0), std::pow(tpot, 1.3)};
+  return {std::sqrt(tpot) * std::clamp(point.ttft / unqueued, 1.0, 4.0), tpot};
 }
 
 double tokens_held(const Load& load) {
@@ -137,7 +138,7 @@ Uncertainty uncertainty_at(const Profile& profile, const OperatingPoint& point) 
   const double waiting = whole > 0 ? point.ttft / whole : 0;
   result.ttft = factor(ttft);
   result.tpot = factor(tpot);
-  result.tail = factor(2 * ttft);
+  result.tail = factor(error_of_tail * ttft);
   result.latency = factor(waiting * ttft + (1 - waiting) * tpot);
   result.throughput = point.is_open_loop ? result.step : result.latency;
   return result;

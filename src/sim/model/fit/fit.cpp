@@ -91,16 +91,14 @@ class FormSearch {
       return point.recorded.empty() && !point.is_open_loop() && !point.requests && !point.requests_per_slot &&
              !point.duration;
     });
+    const bool is_table = any([](const Point& point) { return point.recorded.empty(); });
     for (double before = 0; before != score(best_);) {
       before = score(best_);
-      if (lacks_length) {
-        for (const double count : {1, 3, 5, 10, 20})
-          attempt([&](Profile& form) { form.habits.requests_per_slot = count; }, true);
-      }
       if (ceiling) try_memory(*ceiling);
       if (ceiling) try_slots(*ceiling);
-      if (lacks_budget) try_prompt_limits();
-      if (lacks_budget) try_budgets();
+      if (lacks_length) try_run_lengths();
+      if (lacks_budget && is_table) try_prompt_limits();
+      if (lacks_budget) try_budgets(!is_table);
       if (lacks_spread) {
         for (const double spread : {0.0, 0.1, 0.5})
           attempt([&](Profile& form) { form.habits.length_spread = spread; });
@@ -182,6 +180,20 @@ class FormSearch {
     }
   }
 
+  // The first wave of a short run queues too, so a run's length may explain what was laid to a limit.
+  void try_run_lengths() {
+    for (const bool keeps_limits : {false, true}) {
+      for (const double count : {1, 3, 5, 10, 20}) {
+        attempt([&](Profile& form) {
+          form.habits.requests_per_slot = count;
+          if (keeps_limits) return;
+          form.scheduler.slots = usual_.scheduler.slots;
+          form.scheduler.cache = usual_.scheduler.cache;
+        }, true);
+      }
+    }
+  }
+
   // Benchmarks often set the budget to about one prompt, whatever its length.
   void try_prompt_limits() {
     for (const std::int64_t prompts : {1, 2}) {
@@ -198,12 +210,14 @@ class FormSearch {
     }
   }
 
-  void try_budgets() {
+  void try_budgets(bool afresh) {
     for (const std::int64_t budget : {2048, 8192, 4096, 16'384, 1024, 512}) {
-      attempt([&](Profile& form) {
-        form.scheduler.batching->token_budget = budget;
-        form.scheduler.batching->prompts_a_step.reset();
-      });
+      attempt(
+          [&](Profile& form) {
+            form.scheduler.batching->token_budget = budget;
+            form.scheduler.batching->prompts_a_step.reset();
+          },
+          afresh);
     }
   }
 
