@@ -36,8 +36,8 @@ engine:
     - {input_tokens: 4346.9, output_tokens: 3997.6, in_flight: 6.961, weight: 0.1759}
 client: {length_spread: 0.500, requests_per_slot: 10}
 measured:
-  ttft_error: 0.0649
-  tpot_error: 0.0227
+  ttft_error: 0.0732
+  tpot_error: 0.0245
   loads:
     - {input_tokens: 64.5, output_tokens: 63.2, in_flight: 1.000}
     - {input_tokens: 64.5, output_tokens: 64.4, in_flight: 512.000}

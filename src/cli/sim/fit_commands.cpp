@@ -85,8 +85,9 @@ int calibrate_command(const Arguments& arguments) {
 int predict_points_command(const Arguments& arguments) {
   for (const std::string& word : arguments) {
     if (!word.starts_with('-') || word.starts_with("--profile") || word.starts_with("--points")) continue;
-    throw UsageError{"--points takes only --profile, and not " + word.substr(0, word.find('=')),
-                     "the table's columns give the load and the replicas, and the result goes to standard output"};
+    throw UsageError{
+        "--points takes only --profile, and not " + word.substr(0, word.find('=')),
+        "the table's columns give the load and the replicas, and the result goes to standard output"};
   }
   std::string name;
   std::string file;

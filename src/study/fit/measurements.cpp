@@ -147,7 +147,8 @@ Measurements read_foreign(const std::string& path) {
 bool is_table(const std::string& path) {
   std::error_code failure;
   if (std::filesystem::is_directory(path, failure)) return false;
-  if (!std::filesystem::is_regular_file(path, failure)) return true;  // Such as a pipe, which reads only once.
+  if (!std::filesystem::is_regular_file(path, failure))
+    return true;  // Such as a pipe, which reads only once.
   return !input::looks_like_json(input::open_text(input::open_bytes(path), path).head, true);
 }
 

@@ -96,8 +96,8 @@ class FormSearch {
       before = score(best_);
       if (ceiling) try_memory(*ceiling);
       if (ceiling) try_slots(*ceiling);
-      if (lacks_length) try_run_lengths();
       if (lacks_budget && is_table) try_prompt_limits();
+      if (lacks_length) try_run_lengths();
       if (lacks_budget) try_budgets(!is_table);
       if (lacks_spread) {
         for (const double spread : {0.0, 0.1, 0.5})
@@ -118,7 +118,7 @@ class FormSearch {
     const auto if_so = [](bool is_unusual, double cost) { return is_unusual ? cost : 0; };
     return trial.misfit() + if_so(settings.slots != usual_.scheduler.slots, 4) +
            if_so(settings.cache.blocks != usual_.scheduler.cache.blocks, 3) +
-           if_so(batching.token_budget != usual_.scheduler.batching->token_budget, 2) +
+           if_so(batching.token_budget != usual_.scheduler.batching->token_budget, 4) +
            if_so(batching.prompts_a_step.has_value(), 1) + if_so(!batching.lookahead, 1) +
            if_so(form.habits.length_spread != usual_.habits.length_spread, 2) +
            if_so(form.habits.requests_per_slot != usual_.habits.requests_per_slot, 2);
@@ -183,13 +183,15 @@ class FormSearch {
   // The first wave of a short run queues too, so a run's length may explain what was laid to a limit.
   void try_run_lengths() {
     for (const bool keeps_limits : {false, true}) {
-      for (const double count : {1, 3, 5, 10, 20}) {
-        attempt([&](Profile& form) {
-          form.habits.requests_per_slot = count;
-          if (keeps_limits) return;
-          form.scheduler.slots = usual_.scheduler.slots;
-          form.scheduler.cache = usual_.scheduler.cache;
-        }, true);
+      for (const double count : {1, 10, 3, 5}) {
+        attempt(
+            [&](Profile& form) {
+              form.habits.requests_per_slot = count;
+              if (keeps_limits) return;
+              form.scheduler.slots = usual_.scheduler.slots;
+              form.scheduler.cache = usual_.scheduler.cache;
+            },
+            true);
       }
     }
   }
