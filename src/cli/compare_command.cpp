@@ -42,6 +42,22 @@ void add_tolerances(metrics::Tolerances& tolerances, const std::string& list) {
   }
 }
 
+// A slip of the hand must not cost a result.
+void check_junit_file(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored) || std::filesystem::is_empty(path, ignored)) return;
+  std::string start(4096, ' ');
+  InputFile{path}.read(start.data(), start.size());
+  std::string_view rest = trim(start);
+  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+  while ((rest.starts_with("<?") || rest.starts_with("<!--")) && rest.find('>') != npos)
+    rest = trim(rest.substr(rest.find('>') + 1));
+  if (rest.starts_with("<testsuite")) return;
+  throw UsageError{Diagnostic{.file = path,
+                              .problem = "is no JUnit file, so --junit does not replace it",
+                              .hint = "name a new file, such as gate.xml"}};
+}
+
 void add_to_job_summary(const report::Comparison& comparison) {
   const std::string path = first_variable({"GITHUB_STEP_SUMMARY"});
   if (path.empty()) return;
@@ -101,6 +117,7 @@ int compare_command(const Arguments& arguments) {
   if (markdown && json) throw UsageError{"compare prints Markdown or JSON, not both"};
   if ((markdown || json) && format == "junit")
     throw UsageError{"compare prints one format", "add --junit FILE to another"};
+  check_junit_file(junit_file);
 
   const report::Contender before = study::read_contender(base);
   const report::Comparison comparison = report::compare(before, study::read_contender(next), tolerances);

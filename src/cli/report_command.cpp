@@ -52,7 +52,7 @@ int report_as_study(const std::vector<std::string>& paths, const ReportFlags& fl
   } else {
     print_study(table, folder, asked.form);
   }
-  return flags.has_targets() && !(table.best && table.best->row) ? exit_gate_failed : exit_ok;
+  return flags.has_targets() && !table.meets_targets() ? exit_gate_failed : exit_ok;
 }
 
 int report_foreign(const std::string& path, const ReportFlags& flags, const report::RebuildOptions& asked) {

@@ -48,7 +48,8 @@ struct StudyFlags {
 };
 
 int exit_code_of(const report::StudyTable& table, bool strict) {
-  const bool failed = table.count(report::Standing::failed) > 0 || (table.best && !table.best->row) ||
+  const bool failed = table.count(report::Standing::failed) > 0 ||
+                      (!table.targets.empty() && !table.meets_targets()) ||
                       (strict && table.count(report::Standing::invalid) > 0);
   return console::exit_code(failed ? run::Outcome::gate_failed : run::Outcome::passed);
 }

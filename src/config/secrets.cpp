@@ -172,6 +172,8 @@ class Redactor {
 
 bool is_credential_header(std::string_view name) { return names_credential(name, Secrecy::headers); }
 
+bool is_credential_field(std::string_view name) { return names_credential(name, Secrecy::body_fields); }
+
 std::vector<std::string> take_secrets(Node& root, const Setting& schema, Findings& findings) {
   Redactor redactor{root, findings};
   redactor.walk(root, schema);

@@ -14,6 +14,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "records/run_file.hpp"
+#include "report/studies/index.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -163,8 +164,15 @@ void RunFolder::clear() const {
 
 void RunFolder::clear(std::string_view file) const {
   const Descriptor turn = create_and_lock(folder_);
-  if (std::error_code ignored; fs::exists(fs::symlink_status(path(file), ignored)))
-    move_aside({path(file).filename()});
+  std::vector<std::string> names{path(file).filename()};
+  // A study's table and page stay with its index.
+  if (file == study_file)
+    names.insert(names.end(), {path(study_csv_file).filename(), path(page_file).filename()});
+  std::erase_if(names, [&](const std::string& name) {
+    std::error_code ignored;
+    return !fs::exists(fs::symlink_status(folder_ / name, ignored));
+  });
+  move_aside(names);
 }
 
 Descriptor RunFolder::claim() const {

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "report/columns.hpp"
 #include "report/layout.hpp"
 
 namespace inferometer::report {
@@ -41,7 +42,7 @@ Lines entry_lines(std::string_view safe_text) {
 std::vector<std::size_t> column_widths(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
   for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], columns_of(row[i]));
   }
   return widths;
 }
@@ -71,7 +72,7 @@ std::size_t end_of_fitting(std::span<const std::size_t> widths, std::size_t from
 }
 
 std::string cut_to(const std::string& line, std::size_t width) {
-  return line.size() <= width ? line : excerpt(line, width - std::string_view{"..."}.size());
+  return columns_of(line) <= width ? line : excerpt(line, width - std::string_view{"..."}.size());
 }
 
 }  // namespace

@@ -315,6 +315,7 @@ report::StudyTable report_together(const std::vector<std::string>& paths,
   const fs::path folder = is_in_place ? fs::path{paths.front()} : out;
   Descriptor claim = is_in_place ? claim_study_folder(folder) : Descriptor{};
   const Gatherer gathered{paths, changes};
+  report::StudyTable table = gathered.table();
   if (!is_in_place) {
     claim = claim_study_folder(folder);
     if (report::is_study_with_runs(folder)) {
@@ -322,10 +323,10 @@ report::StudyTable report_together(const std::vector<std::string>& paths,
                              .problem = "holds a study, whose own files would be replaced",
                              .hint = "choose another folder with --out"}};
     }
-    report::clear_study_files(folder);
+    report::save_summary(folder, table, gathered.title(), gathered.overlaid());
+    return table;
   }
-  report::StudyTable table = gathered.table();
-  report::StudyIndex index = is_in_place ? report::read_study_index(folder) : report::StudyIndex{};
+  report::StudyIndex index = report::read_study_index(folder);
   index.title = gathered.title();
   report::save_study(folder, table, index, gathered.overlaid());
   return table;

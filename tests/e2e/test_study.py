@@ -177,6 +177,77 @@ def test_values_stay_text_and_secrets_reach_no_file() -> None:
         assert page.evaluate("[document.images.length, document.scripts.length]") == [0, 2]
 
 
+def test_a_servers_log_lacks_every_secret_that_it_was_given(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("HF_TOKEN", "hf_inherited")
+    monkeypatch.setenv("VLLM_API_KEY", "also-inherited")
+    given = '--api-key first second --config {"api_key":"in-json"} --redis redis://u:in-url@localhost/0'
+    script = 'echo "$@" $HF_TOKEN $VLLM_API_KEY'
+    study("--url", f"http://127.0.0.1:{free_port()}", "--", "sh", "-c", script, "sh", *given.split(), code=3)
+    assert Path("study/servers/001_repeat-1.log").read_text().replace("[redacted]", "*") == (
+        '--api-key * * --config {"api_key":"*"} --redis redis://u:*@localhost/0 * *\n'
+    )
+
+
+def test_a_resume_takes_a_renewed_key_but_no_other_setting_of_the_server() -> None:
+    port = free_port()
+
+    def flags(key: str, wait: str) -> list[object]:
+        words = ("--hf-token", key, "--time-to-first-token", wait, "--per-token", "{per-token}")
+        return ["--vary", "per-token=1ms,2ms", *launched(port, *words)]
+
+    study(*flags("hf_first", "10ms"))
+    assert [row["per-token"] for row in rows()] == ["1ms", "2ms"]
+    assert "nothing is run" in study(*flags("hf_second", "10ms")).stderr
+    assert "another server's command" in study(*flags("hf_first", "300ms"), code=1).stderr
+
+
+def test_a_run_that_lost_a_file_is_run_again_and_the_rest_of_it_kept() -> None:
+    flags = (*SIM, "--vary", "concurrency=1,2,3,4")
+    study(*flags)
+    lost, garbled, emptied, whole = sorted(Path("study").glob("0*/repeat-1"))
+    records = (lost / "records.jsonl.zst").read_bytes()
+    (lost / "run.json").unlink()
+    (garbled / "run.json").write_text("{")
+    (emptied / "records.jsonl.zst").unlink()
+    assert "1 run finished earlier" in study(*flags).stderr
+    assert [row["repeats"] for row in rows()] == ["1"] * 4
+    assert (lost / "earlier-1/records.jsonl.zst").read_bytes() == records
+    assert not (whole / "earlier-1").exists()
+
+
+def test_wide_letters_keep_the_table_whole() -> None:
+    lines = study(*SIM, "--vary", "title=日本語,abcdef").stdout.splitlines()
+    wide, narrow = (next(line for line in lines if line.startswith(name)) for name in ("日本語", "abcdef"))
+    assert wide.split()[-1] in ("front", "-")
+    assert len(wide) + 3 == len(narrow)
+
+
+def test_a_gate_fails_if_new_lacks_a_point_and_junit_replaces_only_its_own() -> None:
+    for name in ("all", "some"):
+        shutil.copytree(ROOT / "tests/fixtures/study-v1", name)
+    index = json.loads(Path("some/study.json").read_text())
+    del index["plan"][0]
+    Path("some/study.json").write_text(json.dumps(index))
+    found = json.loads(inferometer("compare", "all", "some", "--json", "--junit", "gate.xml", code=3).stdout)
+    assert found["invalid"] == ["NEW lacks fast, concurrency=1, which BASE has."]
+    inferometer("compare", "some", "all", "--junit", "gate.xml")
+    assert "<failure" not in Path("gate.xml").read_text()
+    assert (
+        "no JUnit file" in inferometer("compare", "some", "all", "--junit", "some/study.json", code=2).stderr
+    )
+    assert json.loads(Path("some/study.json").read_text()) == index
+
+
+def test_a_repeated_report_moves_aside_only_what_differs_and_to_one_folder() -> None:
+    runs = sorted((ROOT / "tests/fixtures/study-v1").glob("0*"))
+    for _ in range(2):
+        inferometer("report", *runs[:2], "--out", "both")
+    assert list(Path("both").glob("earlier*")) == []
+    inferometer("report", *runs[:3], "--out", "both")
+    assert len(list(Path("both").glob("earlier*"))) == 1
+    assert (len(rows("both/earlier-1")), len(rows("both"))) == (2, 3)
+
+
 def test_a_server_that_is_there_already_is_not_measured_in_the_commands_place() -> None:
     with mock_server() as server:
         assert "another server already answers" in study(*launched(server.server_port), code=3).stderr

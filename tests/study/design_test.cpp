@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "report/studies/summary.hpp"
 #include "report/studies/table.hpp"
 #include "study/grid/server_command.hpp"
+#include "study/grid/server_secrets.hpp"
 
 namespace inferometer::study {
 namespace {
@@ -38,6 +40,39 @@ TEST(ServerCommand, KnowsItsSecrets) {
       secrets_of_command(Strings{"env", "HF_TOKEN=one", "serve", "--api-key", "t wo", "--hf-token=three",
                                  "--max-num-batched-tokens", "512", "serve --api-key 'four'"}),
       (Strings{"one", "t wo", "three", "four"}));
+}
+
+TEST(ServerCommand, KnowsSecretsInListsJsonHeadersUrlsAndScripts) {
+  EXPECT_EQ(
+      secrets_of_command(Strings{"serve", "--api-key", "one", "two", "--admin-token", "three", "model"}),
+      (Strings{"one", "two", "three"}));
+  EXPECT_EQ(secrets_of_command(Strings{R"({"n": 1, "api_key": "one", "a": {"api_keys": ["two", "three"]}})",
+                                       "redis://u:fo%40ur@host/0", "Authorization: Bearer five",
+                                       "http://auth:80/?api_key=six&n=1"}),
+            (Strings{"one", "two", "three", "fo%40ur", "fo@ur", "five", "six"}));
+  EXPECT_EQ(secrets_of_command(
+                Strings{"sh", "-c", R"(HF_TOKEN=c serve --api-key a 'b b' && run "{\"password\":\"d\"}")"}),
+            (Strings{"a", "b b", "c", "d"}));
+}
+
+TEST(ServerCommand, KeepsSettingsThatAreNamedLikeSecrets) {
+  const Strings command{"serve",
+                        "--time-to-first-token",
+                        "10ms",
+                        "--max-num-batched-tokens",
+                        "512",
+                        "--tokenizer",
+                        "org/model",
+                        "--seed-token=7",
+                        "--image-token",
+                        "<image>",
+                        "--allow-credentials",
+                        "model",
+                        R"({"eos_token": "END"})"};
+  EXPECT_EQ(secrets_of_command(command), Strings{});
+  EXPECT_EQ(without_credentials(command), command);
+  EXPECT_EQ(without_credentials(Strings{"serve", "--hf-token", "512", "--n=512", "--sort-key", "length"}),
+            (Strings{"serve", "--hf-token", "[redacted]", "--n=512", "--sort-key", "length"}));
 }
 
 TEST(Rounds, KeepAServersPointsTogetherAndAlternate) {
@@ -73,8 +108,41 @@ TEST(ParetoFront, IsOfSoundPointsOfOneWorkloadForEachGpu) {
   on_front.reserve(rows.size());
   for (const report::StudyRow& row : table.rows) on_front.push_back(row.on_front);
   EXPECT_EQ(on_front, (std::vector{true, true, false, false, true, true}));
-  EXPECT_EQ(table.best->row, 1);
+  EXPECT_EQ(table.winners.front().row, 1);
   EXPECT_EQ(table.winners.back().row, 5);
+}
+
+report::StudyRow case_at(const std::string& name, const std::string& length, metrics::Estimate tokens) {
+  report::StudyRow row = row_at("input-len=" + length, 10, 0, 1, tokens.value > 0);
+  row.readings.front().figures.back().second = tokens;
+  row.values = {{"case", name}, {"input-len", length}};
+  row.curve = name + length;
+  return row;
+}
+
+std::string headline_of(std::vector<report::StudyRow> rows) {
+  return report::study_headline(report::conclude(std::move(rows))).text;
+}
+
+TEST(StudyHeadline, CallsOnlyASmallLeadClose) {
+  const auto ending = [](metrics::Estimate other) {
+    const std::string text = headline_of({case_at("a", "8", {844}), case_at("b", "8", other)});
+    return text.substr(text.find("each user"));
+  };
+  EXPECT_EQ(ending({177}), "each user.");
+  EXPECT_EQ(ending({830}), "each user; b, input-len=8 is too close to tell apart.");
+  EXPECT_EQ(ending({500, 100, 900}), "each user; b, input-len=8 is behind, but within the noise.");
+}
+
+TEST(StudyHeadline, NamesTheBestCaseOfEachWorkload) {
+  std::vector rows{case_at("a", "8", {900}), case_at("b", "8", {500}), case_at("a", "64", {90}),
+                   case_at("b", "64", {50})};
+  EXPECT_EQ(headline_of(rows), "The best within the targets is a for each of the 2 workloads.");
+  rows.back() = case_at("b", "64", {200});
+  rows.push_back(case_at("a", "512", {0}));
+  EXPECT_EQ(headline_of(rows),
+            "The best within the targets is a for input-len=8; b for input-len=64; no point meets them for "
+            "input-len=512.");
 }
 
 }  // namespace

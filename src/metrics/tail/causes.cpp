@@ -20,8 +20,9 @@ namespace {
 constexpr std::size_t fewest_slow = 3;
 constexpr std::size_t max_findings = 3;
 constexpr std::size_t max_samples = 24;
-constexpr double least_share = 0.2;   // Of the slow requests' excess time.
-constexpr double false_alarm = 2e-4;  // For each trait and timing.
+constexpr double least_share = 0.2;     // Of the slow requests' excess time.
+constexpr double least_slowing = 0.25;  // Of the median request that has a trait.
+constexpr double false_alarm = 2e-4;    // For each trait and timing.
 
 // What a slow request exceeds a usual one by, for each Timing. Any machine's scheduler causes less.
 struct Margin {
@@ -167,10 +168,17 @@ class Inquiry {
           other.fit.gain > 0.9 * root->fit.gain && is_screened(*root, other))
         finding.twins.push_back(other.cause());
     }
-    if (std::ranges::count(findings, finding.cause, &Finding::cause) == 0)
+    if (is_large(finding) && std::ranges::count(findings, finding.cause, &Finding::cause) == 0)
       findings.push_back(std::move(finding));
     set_aside(root->has);
     return true;
+  }
+
+  // A trait can be beyond chance and yet cost its requests next to nothing, as on any healthy server.
+  bool is_large(const Finding& finding) const {
+    const double without = finding.without.value_or(usual_);
+    const double least = margins.at(static_cast<std::size_t>(timing_)).seconds;
+    return *finding.with - without >= std::max(least, least_slowing * without);
   }
 
   // A reply that stops once is not slow from a queue or a large batch, though a full KV cache brings all

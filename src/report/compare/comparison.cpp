@@ -113,8 +113,12 @@ void judge_pair(Comparison& result, std::size_t number, const metrics::RepeatedP
                                             place.stage ? fmt::format(" in stage {}", *place.stage) : ""));
   }
   const auto is_own_test = [&](const metrics::Change& one) { return one.pair == number && tests_speed(one); };
-  if (result.pairs.size() > 1 && std::ranges::none_of(result.changes, is_own_test))
-    result.warnings.push_back(place.name() + " has too few successes to test its speed.");
+  if (result.pairs.size() == 1 || std::ranges::any_of(result.changes, is_own_test)) return;
+  // One point's pass says nothing of another. If none was tested, the comparison is inconclusive.
+  const bool bars_pass =
+      !place.point.empty() && !result.regressed() && std::ranges::any_of(result.changes, tests_speed);
+  (bars_pass ? result.invalid : result.warnings)
+      .push_back(place.name() + " has too few successes to test its speed.");
 }
 
 // Its figures would only be missing from the table.
@@ -198,6 +202,8 @@ void pair_runs(Comparison& result, Pairing& pairing, const std::string& place, s
     result.breakdowns.push_back(fmt::format("NEW's replies came whole{}, and BASE's streamed.", suffix));
   warn_of_facts(result.warnings, before, after);
   warn_of_lengths(result.warnings, before.whole, after.whole);
+  if (!place.empty() && after.stages.size() < stages)
+    result.invalid.push_back(fmt::format("NEW has fewer stages than BASE{}.", suffix));
   if (!by_stage && std::max(stages, after.stages.size()) > 1)
     result.warnings.emplace_back("The stages do not pair up, so the runs are compared as wholes.");
   warn_of_scores(result.warnings, before, after);
@@ -219,7 +225,7 @@ Pairing pair_points(Comparison& result, const Contender& base, const Contender& 
   for (const ComparedPoint& point : base.points) {
     const auto partner = partner_of(point, next);
     if (partner == next.points.end()) {
-      result.warnings.push_back(fmt::format("Only BASE has {}.", place_of(point)));
+      result.invalid.push_back(fmt::format("NEW lacks {}, which BASE has.", place_of(point)));
       continue;
     }
     has_partners = true;
@@ -229,8 +235,9 @@ Pairing pair_points(Comparison& result, const Contender& base, const Contender& 
       pair_runs(result, pairing, place_of(point), point.runs, partner->runs);
   }
   for (const ComparedPoint& point : next.points) {
-    if (partner_of(point, base) == base.points.end())
-      result.warnings.push_back(fmt::format("Only NEW has {}.", place_of(point)));
+    if (partner_of(point, base) != base.points.end()) continue;
+    result.warnings.push_back(fmt::format("Only NEW has {}.", place_of(point)));
+    note_faults(result, "NEW", point, place_of(point));
   }
   if (!has_partners) {
     throw Error{

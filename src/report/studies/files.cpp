@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
+#include <utility>
 
 #include "base/number.hpp"
 #include "report/exports/csv.hpp"
@@ -97,7 +99,11 @@ std::string study_json(const StudyTable& table, const StudyIndex& index) {
   return json_object([&](json::Writer& json) {
     write_study_index(json, index);
     json.field("result", study_headline(table).text);
-    json.field("best", table.best ? table.best->row : std::nullopt);
+    json.field("best", table.winners.size() == 1 ? table.winners.front().row : std::nullopt);
+    write_objects(json, "best_by_workload", table.winners, [&](const Winner& winner) {
+      json.field("workload", winner.workload);
+      json.field("point", winner.row);
+    });
     write_objects(json, "points", table.rows, [&](const StudyRow& row) { write_row(json, row, columns); });
   });
 }
@@ -137,9 +143,21 @@ void save_study(const std::filesystem::path& folder, const StudyTable& table, co
   replace_file(folder / page_file, study_page(table, index.title, overlaid));
 }
 
-void clear_study_files(const std::filesystem::path& folder) {
-  for (const std::string_view file : {study_file, study_csv_file, page_file})
-    RunFolder{folder, ""}.clear(file);
+void save_summary(const std::filesystem::path& folder, const StudyTable& table, const std::string& title,
+                  html::Runs overlaid) {
+  const std::array files{std::pair{study_file, study_json(table, {.title = title})},
+                         std::pair{study_csv_file, study_csv(table)},
+                         std::pair{page_file, study_page(table, title, overlaid)}};
+  const auto is_saved = [&](const auto& file) {
+    std::error_code ignored;
+    return std::filesystem::file_size(folder / file.first, ignored) == file.second.size() &&
+           read_file(folder / file.first, file.second.size()) == file.second;
+  };
+  if (std::ranges::all_of(files, is_saved)) return;
+  clear_study_files(folder);
+  for (const auto& [name, text] : files) replace_file(folder / name, text);
 }
+
+void clear_study_files(const std::filesystem::path& folder) { RunFolder{folder, ""}.clear(study_file); }
 
 }  // namespace inferometer::report

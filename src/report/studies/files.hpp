@@ -9,8 +9,6 @@
 
 namespace inferometer::report {
 
-constexpr std::string_view study_csv_file = "study.csv";
-
 // The index has no points if the runs are in another folder.
 std::string study_json(const StudyTable& table, const StudyIndex& index);
 std::string study_csv(const StudyTable& table);
@@ -23,5 +21,9 @@ void save_study(const std::filesystem::path& folder, const StudyTable& table, co
 
 // Moves aside any files of those names.
 void clear_study_files(const std::filesystem::path& folder);
+
+// Of runs that are elsewhere. Earlier files move aside, unless they say the same.
+void save_summary(const std::filesystem::path& folder, const StudyTable& table, const std::string& title,
+                  html::Runs overlaid);
 
 }  // namespace inferometer::report

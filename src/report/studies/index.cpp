@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "json/value.hpp"
 #include "report/figures_json.hpp"
+#include "report/run_folder.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -44,6 +45,12 @@ StudyIndex stored_index(const std::filesystem::path& folder) try {
   Diagnostic diagnostic = error.diagnostics().front();
   diagnostic.file = folder / study_file;
   throw Error{diagnostic};
+}
+
+bool holds_run(const std::filesystem::path& folder) try {
+  return !find_runs(folder).empty();
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace
@@ -111,9 +118,7 @@ StudyIndex read_study_index(const std::filesystem::path& folder) {
         Diagnostic{folder / study_file, 0, "only sums up runs that are elsewhere", "name those runs"}};
   for (StudyPoint& point : index.points) {
     for (std::size_t repeat = 0; repeat < point.runs.size(); ++repeat) {
-      std::error_code ignored;
-      if (point.runs[repeat].state == RunState::finished &&
-          !std::filesystem::exists(folder / point.run_folder(repeat), ignored))
+      if (point.runs[repeat].state == RunState::finished && !holds_run(folder / point.run_folder(repeat)))
         point.runs[repeat] = {};
     }
   }

@@ -16,6 +16,7 @@
 namespace inferometer::report {
 
 constexpr std::string_view study_file = "study.json";
+constexpr std::string_view study_csv_file = "study.csv";
 constexpr std::string_view case_key = "case";
 
 enum class RunState : std::uint8_t { pending, finished, failed };
@@ -52,7 +53,7 @@ bool is_study_with_runs(const std::filesystem::path& folder);  // Throws Error.
 // The members of study.json that the other two read. The first throws an Error that names no file.
 void write_study_index(json::Writer& json, const StudyIndex& index);
 StudyIndex parse_study_index(std::string_view text);
-// A run whose folder has been removed is pending again. Never without points.
+// A run whose folder or run.json has been removed is pending again. Never without points.
 StudyIndex read_study_index(const std::filesystem::path& folder);
 
 // Point by point, and invalid ones too.

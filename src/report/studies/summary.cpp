@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "base/utf8.hpp"
+#include "report/columns.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -26,9 +28,61 @@ std::string describe_winner(const StudyTable& table, const Winner& winner) {
     text += fmt::format(", at the lowest cost: {} a million output tokens",
                         value_text(row.figure({.metric = Metric::cost_per_million_output_tokens})));
   }
-  if (winner.rival)
-    text += fmt::format("; {} is too close to tell apart", excerpt(table.rows[*winner.rival].name(), 200));
+  if (winner.rival) {
+    text += fmt::format("; {} {}", excerpt(table.rows[*winner.rival].name(), 200),
+                        winner.is_close ? "is too close to tell apart" : "is behind, but within the noise");
+  }
   return text + '.';
+}
+
+std::string workload_name(const Winner& winner) {
+  return winner.workload.empty() ? "the rest" : excerpt(winner.workload, 120);
+}
+
+// What won: a case where several competed, and otherwise a load.
+std::string choice_of(const StudyTable& table, const Winner& winner) {
+  StudyRow row = table.rows[*winner.row];
+  std::erase_if(row.values, sets_workload);
+  std::vector<RunLabel> own_case = row.values;
+  std::erase_if(own_case, [](const RunLabel& label) { return sets_load(label.key); });
+  const bool had_rivals = std::ranges::any_of(table.rows, [&](const StudyRow& other) {
+    return other.workload == row.workload && other.curve != row.curve;
+  });
+  const std::string name = had_rivals && !own_case.empty() ? describe_values(own_case) : row.name();
+  return name.empty() ? "its only point" : excerpt(name, 120);
+}
+
+// Workloads do not compete, or the lightest would always win.
+Headline headline_of_workloads(const StudyTable& table) {
+  std::vector<std::string> choices;
+  std::map<std::string, std::vector<std::string>> won;
+  std::vector<std::string> unmet;
+  for (const Winner& winner : table.winners) {
+    if (!winner.row) {
+      unmet.push_back(workload_name(winner));
+      continue;
+    }
+    const std::string choice = choice_of(table, winner);
+    if (!won.contains(choice)) choices.push_back(choice);
+    won[choice].push_back(workload_name(winner));
+  }
+  constexpr std::size_t most = 4;
+  const auto listed = [&](const std::vector<std::string>& names) {
+    if (names.size() == table.winners.size()) return fmt::format("each of the {} workloads", names.size());
+    return names.size() < most ? fmt::format("{}", fmt::join(names, " and "))
+                               : count_of(names.size(), "workload");
+  };
+  std::vector<std::string> parts;
+  parts.reserve(choices.size());
+  for (const std::string& choice : choices)
+    parts.push_back(fmt::format("{} for {}", choice, listed(won[choice])));
+  std::string text = "The best within the targets ";
+  text += parts.size() > most ? "depends on the workload" : fmt::format("is {}", fmt::join(parts, "; "));
+  const auto doubts =
+      std::ranges::count_if(table.winners, [](const Winner& one) { return one.rival.has_value(); });
+  if (doubts > 0) text += fmt::format("; for {}, another may be as good", count_of(doubts, "workload"));
+  if (!unmet.empty()) text += "; no point meets them for " + listed(unmet);
+  return {text + '.', unmet.empty() ? Style::good : Style::warning};
 }
 
 std::string describe_standings(const StudyTable& table) {
@@ -104,9 +158,11 @@ void add_unequal_terms(std::vector<Screen::Entry>& entries, const StudyTable& ta
 
 // The ends of URLs, paths and models tell them apart.
 std::string end_of(const std::string& text, std::size_t width) {
-  if (text.size() <= width) return text;
-  std::size_t from = text.size() - width + 2;
-  while (from < text.size() && (static_cast<unsigned char>(text[from]) & 0xC0U) == 0x80U) ++from;
+  if (columns_of(text) <= width) return text;
+  std::size_t from = text.size() - std::min(text.size(), 4 * width);
+  while (from < text.size() &&
+         (is_utf8_continuation(text[from]) || columns_of(text.substr(from)) + 2 > width))
+    ++from;
   return ".." + text.substr(from);
 }
 
@@ -118,7 +174,7 @@ std::vector<std::string> key_cells(const StudyTable& table, const std::vector<st
   for (const std::string& key : keys) {
     Row& column = columns.emplace_back(Row{printable(key)});
     for (const StudyRow& row : table.rows) column.push_back(printable(value_at(row, key)));
-    widths.push_back(std::min(std::ranges::max(column, {}, &std::string::size).size(), room));
+    widths.push_back(std::min(columns_of(std::ranges::max(column, {}, columns_of)), room));
   }
   while (std::accumulate(widths.begin(), widths.end(), keys.size()) > room + 1 &&
          std::ranges::max(widths) > 4)
@@ -158,14 +214,16 @@ std::vector<Row> console_rows(const StudyTable& table) {
 }  // namespace
 
 Headline study_headline(const StudyTable& table) {
-  if (!table.best) return {describe_standings(table), style_of_standings(table)};
-  if (!table.best->row) return {"No point meets every target.", Style::bad};
-  return {"The best within the targets is " + describe_winner(table, *table.best), Style::good};
+  if (table.targets.empty()) return {describe_standings(table), style_of_standings(table)};
+  if (!table.meets_targets()) return {"No point meets every target.", Style::bad};
+  if (table.winners.size() > 1) return headline_of_workloads(table);
+  return {"The best within the targets is " + describe_winner(table, table.winners.front()), Style::good};
 }
 
 std::vector<Screen::Entry> study_findings(const StudyTable& table) {
   std::vector<Screen::Entry> entries;
-  if (table.best) entries.push_back({"Points", describe_standings(table), style_of_standings(table)});
+  if (!table.targets.empty())
+    entries.push_back({"Points", describe_standings(table), style_of_standings(table)});
   if (const auto predicted = std::ranges::count_if(table.rows, &StudyRow::is_predicted); predicted > 0) {
     entries.push_back(
         {"Predicted",
@@ -181,17 +239,16 @@ std::vector<Screen::Entry> study_findings(const StudyTable& table) {
   if (table.winners.size() < 2) return entries;
   entries.push_back({"Workloads", "The points have different workloads, and each has its own front."});
   constexpr std::size_t most = 8;
-  if (!table.best || !table.best->row) return entries;
+  if (!table.meets_targets()) return entries;
   for (const Winner& winner : table.winners) {
     if (&winner == table.winners.data() + std::min(most, table.winners.size())) {
-      entries.push_back({"Best", fmt::format("For the other {}, see meets_targets in study.csv.",
-                                             table.winners.size() - most)});
+      entries.push_back(
+          {"Best", fmt::format("For the other {}, see study.json.", table.winners.size() - most)});
       break;
     }
     entries.push_back(
-        {"Best",
-         fmt::format("For {}: {}", winner.workload.empty() ? "the rest" : excerpt(winner.workload, 120),
-                     winner.row ? describe_winner(table, winner) : "none meets every target.")});
+        {"Best", fmt::format("For {}: {}", workload_name(winner),
+                             winner.row ? describe_winner(table, winner) : "none meets every target.")});
   }
   return entries;
 }

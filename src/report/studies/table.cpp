@@ -17,17 +17,12 @@ namespace {
 using metrics::Estimate;
 
 constexpr expr::Figure token_cost{.metric = Metric::cost_per_million_output_tokens};
+constexpr double assumed_margin = 0.05;  // Of a figure whose run was too short for an interval.
 
 std::string plain_key(std::string_view key) {
   std::string plain{key.substr(std::min(key.find_first_not_of('-'), key.size()))};
   std::ranges::replace(plain, '_', '-');
   return plain;
-}
-
-bool sets_workload(const RunLabel& label) {
-  const std::string key = plain_key(label.key);
-  return key == "input-len" || key == "output-len" || key == "dataset" || key == "trace" || key == "replay" ||
-         key == "load.trace.file" || key == "data" || key.starts_with("data.");
 }
 
 void average_figures(StudyRow& row) {
@@ -112,10 +107,14 @@ Winner winner_among(const StudyTable& table, std::vector<std::size_t> rivals) {
   if (second == rivals.end()) return winner;
   const Estimate first = *merit(*winner.row);
   const Estimate other = *merit(*second);
-  const bool is_clear =
-      first.low && other.high &&
-      first.value - other.value > std::hypot(first.value - *first.low, *other.high - other.value);
-  if (!is_clear) winner.rival = *second;
+  const auto margin = [](double value, std::optional<double> bound) {
+    return bound ? std::abs(*bound - value) : assumed_margin * std::abs(value);
+  };
+  const double lead = first.value - other.value;
+  if (lead <= std::hypot(margin(first.value, first.low), margin(other.value, other.high))) {
+    winner.rival = *second;
+    winner.is_close = lead <= 2 * assumed_margin * std::abs(first.value);
+  }
   return winner;
 }
 
@@ -164,6 +163,12 @@ bool sets_load(std::string_view key) {
          plain.starts_with("load.stages");
 }
 
+bool sets_workload(const RunLabel& label) {
+  const std::string key = plain_key(label.key);
+  return key == "input-len" || key == "output-len" || key == "dataset" || key == "trace" || key == "replay" ||
+         key == "load.trace.file" || key == "data" || key.starts_with("data.");
+}
+
 void add_rows(std::vector<StudyRow>& rows, StudyRow point, const std::vector<Reading>& readings) {
   std::map<std::optional<std::uint32_t>, std::vector<Reading>> by_stage;
   for (const Reading& reading : readings) {
@@ -203,6 +208,10 @@ std::size_t StudyTable::count(Standing standing) const {
   return static_cast<std::size_t>(std::ranges::count(rows, standing, &StudyRow::standing));
 }
 
+bool StudyTable::meets_targets() const {
+  return std::ranges::any_of(winners, [](const Winner& winner) { return winner.row.has_value(); });
+}
+
 StudyTable conclude(std::vector<StudyRow> rows) {
   StudyTable table{std::move(rows)};
   std::vector<std::vector<std::size_t>> by_workload;
@@ -223,11 +232,7 @@ StudyTable conclude(std::vector<StudyRow> rows) {
   choose_measures(table);
   for (const std::vector<std::size_t>& rivals : by_workload) {
     mark_front(table, rivals);
-    const Winner& winner = table.winners.emplace_back(winner_among(table, rivals));
-    const auto merit = [&](const Winner& one) {
-      return one.row ? std::optional{merit_of(table, table.rows[*one.row])->value} : std::nullopt;
-    };
-    if (!table.targets.empty() && (!table.best || merit(winner) > merit(*table.best))) table.best = winner;
+    table.winners.push_back(winner_among(table, rivals));
   }
   return table;
 }

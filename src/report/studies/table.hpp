@@ -57,18 +57,19 @@ void add_rows(std::vector<StudyRow>& rows, StudyRow point, const std::vector<Rea
 void add_rows(std::vector<StudyRow>& rows, const StudyPoint& point, const std::vector<Reading>& readings);
 
 bool sets_load(std::string_view key);
+bool sets_workload(const RunLabel& label);
 
 struct Winner {
   std::string workload;
   std::optional<std::size_t> row;    // Absent if none meets the targets.
-  std::optional<std::size_t> rival;  // Of another curve, and too close to call.
+  std::optional<std::size_t> rival;  // Of another curve, and behind by no more than the noise.
+  bool is_close = false;             // Otherwise it is the noise that is large.
 };
 
 struct StudyTable {
   std::vector<StudyRow> rows;
   std::vector<expr::Target> targets;
   std::vector<Winner> winners;  // One for each workload.
-  std::optional<Winner> best;   // Absent without targets.
   expr::Figure rate;            // Output tokens a second, or requests where there are none.
   bool is_per_gpu = false;      // Every row says how many it had.
   bool ranks_by_cost = false;
@@ -76,6 +77,7 @@ struct StudyTable {
   std::optional<metrics::Estimate> throughput(const StudyRow& row) const;
   std::string throughput_unit() const;
   std::size_t count(Standing standing) const;
+  bool meets_targets() const;  // At some point.
 };
 
 StudyTable conclude(std::vector<StudyRow> rows);

@@ -7,13 +7,14 @@
 #include <map>
 #include <set>
 
-#include "base/json_text.hpp"
 #include "base/log.hpp"
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "config/secrets.hpp"
 #include "config/writer.hpp"
 #include "run/accuracy_phases.hpp"
 #include "study/grid/server_command.hpp"
+#include "study/grid/server_secrets.hpp"
 
 namespace inferometer::study {
 namespace {
@@ -124,33 +125,20 @@ config::Sources sources_of(config::Sources sources, const Recipe& recipe) {
   return sources;
 }
 
-std::string without_secrets(std::string text, std::span<const std::string> secrets) {
-  constexpr char mark = '\0';  // No short secret is found again in what replaces another.
-  const auto is_in_word = [&](std::size_t at) {
-    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
-  };
-  for (const std::string& secret : secrets) {
-    const std::string quoted = json_string(secret);
-    for (const std::string& spelling : {secret, quoted.substr(1, quoted.size() - 2)}) {
-      for (std::size_t at = 0; !secret.empty() && (at = text.find(spelling, at)) != npos; ++at) {
-        // A stand-in such as "x" is no secret within a word.
-        if (secret.size() >= 6 || !(is_in_word(at - 1) || is_in_word(at + spelling.size())))
-          text.replace(at, spelling.size(), 1, mark);
-      }
-    }
-  }
-  for (std::size_t at = 0; (at = text.find(mark, at)) != npos;) text.replace(at, 1, "[redacted]");
-  return text;
+// A variable of the command, or a setting, that is named like a credential or holds one.
+std::vector<std::string> secrets_of_label(const RunLabel& label) {
+  return secrets_of_command(std::vector{label.key + '=' + label.value});
 }
 
 // Values that differ only in a secret get a number, to stay apart.
-void hide_secrets(std::vector<report::StudyPoint>& points, std::vector<std::string> secrets) {
-  std::ranges::sort(secrets, std::greater{}, &std::string::size);
+void hide_secrets(std::vector<report::StudyPoint>& points, std::span<const std::string> secrets) {
   std::map<std::string, std::vector<std::string>> hidden;
   const auto hide = [&](RunLabel& label) {
     const auto key = config::find_varied_key(label.key);
     if (label.key == report::case_key || (key && !key->may_hold_secrets)) return;
-    const std::string shown = without_secrets(label.value, secrets);
+    std::string shown =
+        std::ranges::count(secrets_of_label(label), label.value) > 0 ? "[redacted]" : label.value;
+    if (shown == label.value) redact(shown, secrets);
     if (shown == label.value) return;
     std::vector<std::string>& alike = hidden[label.key + '=' + shown];
     const auto place = std::ranges::find(alike, label.value) - alike.begin();
@@ -191,8 +179,7 @@ std::string fingerprint_of(config::Config loaded, const Recipe& recipe, const co
   for (const Header& header : loaded.plan.api.headers) {
     if (!config::is_credential_header(header.name)) text += header.value;
   }
-  text +=
-      without_secrets(fmt::format("{}", fmt::join(recipe.command, "\n")), secrets_of_command(recipe.command));
+  text += fmt::format("{}", fmt::join(without_credentials(recipe.command), "\n"));
   if (study.searches)
     text +=
         fmt::format("{} {} {}", study.min.value_or(0), study.max.value_or(0), study.resolution.value_or(0));
@@ -223,8 +210,9 @@ void add_secrets(std::set<std::string>& secrets, const Plan& plan, const Recipe&
   secrets.insert(plan.secrets.begin(), plan.secrets.end());
   for (std::string& secret : secrets_of_command(recipe.command)) secrets.insert(std::move(secret));
   for (const auto& labels : {point.values, point.settings}) {
-    for (const auto& [key, value] : labels) {
-      if (config::is_credential_header(key) && !config::find_varied_key(key)) secrets.insert(value);
+    for (const RunLabel& label : labels) {
+      if (config::find_varied_key(label.key)) continue;
+      for (std::string& secret : secrets_of_label(label)) secrets.insert(std::move(secret));
     }
   }
 }
@@ -294,6 +282,8 @@ Design design_study(config::Sources sources, const config::Study& study) {
       refuse_point(error, point);
     }
   design.secrets.assign(secrets.begin(), secrets.end());
+  // The longest first, as one may hold another.
+  std::ranges::stable_sort(design.secrets, std::greater{}, &std::string::size);
   log::hide(design.secrets);
   hide_secrets(design.index.points, design.secrets);
   return design;

@@ -9,6 +9,7 @@
 
 #include "config/study.hpp"
 #include "report/studies/index.hpp"
+#include "report/studies/reading.hpp"
 #include "study/search.hpp"
 
 // A study's points, checked and ready to run. Nothing here writes a file or asks a server.
@@ -28,6 +29,7 @@ struct Design {
   report::StudyIndex index;     // All its runs are pending.
   std::vector<Recipe> recipes;  // One for each point of the index.
   std::vector<std::string> secrets;
+  std::vector<std::vector<report::Reading>> earlier;  // For each point, of the runs that `resume` takes over.
 
   std::size_t repeats() const { return index.points.front().runs.size(); }
   Plan plan_of(std::size_t point, std::size_t repeat) const;

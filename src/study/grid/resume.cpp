@@ -6,13 +6,16 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <iterator>
 #include <map>
 
+#include "base/log.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
 #include "config/yaml_reader.hpp"
 #include "records/run_file.hpp"
 #include "report/run_folder.hpp"
+#include "study/gather.hpp"
 
 namespace inferometer::study {
 namespace {
@@ -67,6 +70,19 @@ std::string what_changed(const Design& design, std::size_t point, std::size_t re
       .hint = "give a new study its own folder with --out, or repeat the earlier command to resume"}};
 }
 
+// A run that cannot be read is run again, which moves what is left of it aside.
+void take_over(Design& design, std::size_t place, std::size_t repeat) try {
+  StudyPoint& point = design.index.points[place];
+  StudyPoint alone{.folder = point.folder, .runs = std::vector<report::StudyRun>(repeat + 1)};
+  alone.runs.back().state = RunState::finished;
+  std::ranges::move(read_point(design.folder, alone), std::back_inserter(design.earlier[place]));
+  point.runs[repeat] = alone.runs.back();
+} catch (const Error& error) {
+  Diagnostic damage = error.diagnostics().front();
+  damage.hint = "that run counts as not yet run";
+  log::warning(damage);
+}
+
 }  // namespace
 
 Descriptor claim_study_folder(const std::filesystem::path& folder) {
@@ -90,6 +106,7 @@ void resume(Design& design) {
   report::StudyIndex stored{.seed = design.index.seed};
   if (report::is_study_with_runs(design.folder)) stored = report::read_study_index(design.folder);
   design.index.seed = stored.seed;
+  design.earlier.resize(points.size());
   std::map<std::map<std::string, std::string>, std::size_t> places;
   for (std::size_t place = 0; place < points.size(); ++place) places[identity_of(points[place])] = place;
 
@@ -109,7 +126,7 @@ void resume(Design& design) {
     if (*finished >= point.runs.size())
       refuse_resume(design, earlier, fmt::format("{} times", *finished + 1));
     for (std::size_t repeat = 0; repeat <= *finished; ++repeat) {
-      if (earlier.runs[repeat].state == RunState::finished) point.runs[repeat] = earlier.runs[repeat];
+      if (earlier.runs[repeat].state == RunState::finished) take_over(design, place->second, repeat);
     }
   }
   for (StudyPoint& point : points) {

@@ -13,7 +13,6 @@
 #include "report/figures_json.hpp"
 #include "report/studies/files.hpp"
 #include "run/await_servers.hpp"
-#include "study/gather.hpp"
 #include "study/grid/server_keeper.hpp"
 
 namespace inferometer::study {
@@ -121,10 +120,11 @@ class PointObserver final : public run::Observer {
 class Runner {
  public:
   Runner(Design& design, run::Observer& observer, std::stop_token stop)
-      : design_{design}, observer_{observer}, stop_{std::move(stop)}, forecast_{design} {
-    for (const report::StudyPoint& point : design.index.points)
-      readings_.push_back(read_point(design.folder, point));
-  }
+      : design_{design},
+        observer_{observer},
+        stop_{std::move(stop)},
+        forecast_{design},
+        readings_{std::move(design.earlier)} {}
 
   report::StudyTable run() {
     const std::vector<Turn> turns = turns_left(design_);

@@ -8,8 +8,6 @@
 #include "base/error.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
-#include "base/word_list.hpp"
-#include "config/secrets.hpp"
 
 namespace inferometer::study {
 namespace {
@@ -41,7 +39,15 @@ std::string word_with_values(std::string_view word, std::span<const RunLabel> va
   return filled;
 }
 
-// The words that a shell reads as code: the script after `sh -c`, and all that ssh is to run.
+// No shell gives any of these characters a meaning.
+bool is_plain_word(const RunLabel& label) {
+  return std::ranges::all_of(label.value, [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view{"_-./:"}.find(static_cast<char>(c)) != npos;
+  });
+}
+
+}  // namespace
+
 bool is_shell_code(std::span<const std::string> command, std::size_t at) {
   constexpr auto shells = name_list("sh", "bash", "dash", "ash", "ksh", "zsh", "fish", "csh", "tcsh", "su");
   const auto program = [](std::string_view word) { return word.substr(word.rfind('/') + 1); };
@@ -54,15 +60,6 @@ bool is_shell_code(std::span<const std::string> command, std::size_t at) {
   return option != earlier.end() &&
          std::all_of(option, earlier.end(), [](const std::string& word) { return word.starts_with('-'); });
 }
-
-// No shell gives any of these characters a meaning.
-bool is_plain_word(const RunLabel& label) {
-  return std::ranges::all_of(label.value, [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view{"_-./:"}.find(static_cast<char>(c)) != npos;
-  });
-}
-
-}  // namespace
 
 bool mentions(std::span<const std::string> command, std::string_view key) {
   return std::ranges::any_of(
@@ -81,28 +78,6 @@ std::vector<std::string> with_values(std::span<const std::string> command, std::
     }
   }
   return filled;
-}
-
-std::vector<std::string> secrets_of_command(std::span<const std::string> command) {
-  std::vector<std::string> parts;
-  for (const std::string& word : command) {
-    // A script has flags of its own.
-    const bool is_value = !parts.empty() && config::is_credential_header(parts.back());
-    for (const std::string_view part : items_of(word, is_value ? '\0' : ' ')) parts.emplace_back(part);
-  }
-  std::vector<std::string> secrets;
-  for (std::size_t at = 0; at < parts.size(); ++at) {
-    const std::size_t equals = parts[at].find('=');
-    if (!config::is_credential_header(parts[at].substr(0, equals))) continue;
-    std::string secret = equals == npos ? "" : parts[at].substr(equals + 1);
-    if (equals == npos && parts[at].starts_with('-') && at + 1 < parts.size() &&
-        !parts[at + 1].starts_with("--"))
-      secret = parts[++at];
-    if (secret.size() > 2 && (secret.front() == '"' || secret.front() == '\''))
-      secret = secret.substr(1, secret.size() - 2);
-    if (!secret.empty()) secrets.push_back(secret);
-  }
-  return secrets;
 }
 
 }  // namespace inferometer::study

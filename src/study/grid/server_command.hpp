@@ -15,7 +15,7 @@ bool mentions(std::span<const std::string> command, std::string_view key);
 // Throws Error for a {KEY} that has no value, and for one that a shell would read.
 std::vector<std::string> with_values(std::span<const std::string> command, std::span<const RunLabel> values);
 
-// What it gives to a flag or a variable that is named like a credential.
-std::vector<std::string> secrets_of_command(std::span<const std::string> command);
+// Whether a shell reads that word as code: the script after `sh -c`, and all that ssh is to run.
+bool is_shell_code(std::span<const std::string> command, std::size_t at);
 
 }  // namespace inferometer::study

@@ -23,6 +23,7 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "base/word_list.hpp"
+#include "study/grid/server_secrets.hpp"
 
 namespace inferometer::study {
 namespace {
@@ -62,9 +63,10 @@ std::string telling_line_of(const std::filesystem::path& log) {
 // Copies whole lines, so that no secret is split between two reads.
 class LogCopier {
  public:
-  LogCopier() {
+  LogCopier() : secrets_{secrets_of_environment()} {
     const std::string all = read_file(secrets_path, std::size_t{1} << 24U);
     for (const std::string_view secret : items_of(all, '\0')) secrets_.emplace_back(secret);
+    std::ranges::stable_sort(secrets_, std::greater{}, &std::string::size);
   }
 
   bool copy_from(int pipe) {

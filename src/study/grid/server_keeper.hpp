@@ -25,7 +25,7 @@ class KeptServer {
   KeptServer& operator=(const KeptServer&) = delete;
   ~KeptServer();  // Returns once it has stopped.
 
-  // What it prints goes to the log, without the `secrets`. Throws Error.
+  // What it prints goes to the log, without the `secrets` and those that it inherits. Throws Error.
   void start(std::vector<std::string> command, std::span<const std::string> secrets);
 
   // Throws an Error with the end of the log, if it has exited.

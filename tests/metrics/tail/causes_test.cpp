@@ -151,6 +151,21 @@ TEST(TailCauses, ADifferenceOfAFewMillisecondsIsNoTail) {
   EXPECT_EQ(planted(plant, 0).tails[0].slow, 0);
 }
 
+TEST(TailCauses, ATraitThatSlowsItsRequestsLittleIsNoCause) {
+  const auto slowed_by = [](double usually) {
+    return for_each_job([=](Job& job, Rng& rng) {
+      job.traits.tags.upstream = rng.below(2) == 0 ? "a" : "b";
+      if (job.traits.tags.upstream == "b") job.ttft += rng.below(6) == 0 ? 0.035 : usually;
+    });
+  };
+  for (Seed seed = 0; seed < 5; ++seed) {
+    const StageTails stage = planted(slowed_by(0.007), seed, 400, 0.05);
+    EXPECT_GT(stage.tails[0].slow, 0);
+    EXPECT_EQ(causes_of(stage), "");
+    EXPECT_EQ(causes_of(planted(slowed_by(0.03), seed, 400, 0.05)), "replica");
+  }
+}
+
 TEST(TailCauses, TooFewRequestsAreNotJudged) {
   EXPECT_THAT(planted([](Jobs&, Rng&) {}, 0, 19).tails, IsEmpty());
 }
