@@ -107,8 +107,9 @@ void put_goodput(json::Value& result, const json::Value& limits, const ServingFi
 }
 
 json::Value cache_report_of(const ServingFigures::Totals& totals) {
-  const double share = static_cast<double>(totals.cached) / static_cast<double>(totals.input.value_or(0));
-  return json::object({{"total_prompt_tokens", integer_or_null(totals.input)},
+  const double share =
+      static_cast<double>(totals.cached) / static_cast<double>(totals.servers_input.value_or(0));
+  return json::object({{"total_prompt_tokens", integer_or_null(totals.servers_input)},
                        {"total_cached_tokens", json::integer(totals.cached)},
                        {"cache_hit_rate_pct", real_or_null(std::round(10'000 * share) / 100)},
                        {"device_cached_tokens", {}},

@@ -84,12 +84,14 @@ void ServingFigures::add(const Record& record) {
   const std::optional<std::int64_t> input = rules_.peer != metrics::Peer::vllm && record.client_prompt_tokens
                                                 ? record.client_prompt_tokens
                                                 : counted;
+  // SGLang sums its own counts, but lists the server's where it gets them unasked.
+  const bool lists_counted = info_.api == ApiType::sglang_generate;
   Request& request =
       requests_.emplace_back(Request{.id = record.id,
                                      .due = to_seconds(record.due),
                                      .start = to_seconds(record.start),
                                      .queue_time = std::max(to_seconds(record.start - arrival), 0.0),
-                                     .input = input.value_or(0)});
+                                     .input = (lists_counted ? counted : input).value_or(0)});
   if (record.outcome == Outcome::success) {
     add_tokens(totals_.input, input);
     add_tokens(totals_.servers_input, counted);
