@@ -80,7 +80,10 @@ class MeanError {
   void add(std::optional<double> measured, std::optional<double> predicted, report::Row& row) {
     row.push_back(measured ? report::rounded(*measured * 1e3) : "-");
     row.push_back(predicted ? report::rounded(*predicted * 1e3) : "-");
-    if (!measured || !predicted) return row.push_back("-");
+    if (!measured || !predicted) {
+      row.emplace_back("-");
+      return;
+    }
     const double error = *predicted / *measured - 1;
     row.push_back(fmt::format("{:+.1f}%", error * 100));
     sum_ += std::abs(error);

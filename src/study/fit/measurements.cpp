@@ -144,6 +144,11 @@ Measurements read_foreign(const std::string& path) {
   return all;
 }
 
+Measurements read_results_or_runs(const std::string& path) {
+  if (report::is_study(path)) return read_study(path);
+  return report::is_foreign(path) ? read_foreign(path) : read_run(path);
+}
+
 bool is_table(const std::string& path) {
   std::error_code failure;
   if (std::filesystem::is_directory(path, failure)) return false;
@@ -189,9 +194,7 @@ Measurements RunMeasurements::take(const RunInfo& info, std::size_t fewest) {
 
 Measurements read_measurements(const std::string& path) {
   if (is_table(path)) return parse_measured_file(input::open_text(input::open_bytes(path), path));
-  Measurements found = report::is_study(path)     ? read_study(path)
-                       : report::is_foreign(path) ? read_foreign(path)
-                                                  : read_run(path);
+  Measurements found = read_results_or_runs(path);
   if (!found.empty()) return found;
   throw Error{Diagnostic{path, 0,
                          fmt::format("has no load with {} successful streamed replies and their token counts",

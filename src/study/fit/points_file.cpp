@@ -138,6 +138,7 @@ std::vector<std::string> predict_cells(const sim::Profile& profile, const sim::P
   const sim::Uncertainty doubt =
       sim::uncertainty_at(profile, sim::operating_point(point, found.in_flight, found.mean));
   std::vector<double> ttfts;
+  ttfts.reserve(found.requests.size());
   for (const sim::Latencies& request : found.requests) ttfts.push_back(*request.ttft);
   std::ranges::sort(ttfts);
   std::vector<std::string> cells;

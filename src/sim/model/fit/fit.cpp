@@ -271,6 +271,7 @@ std::vector<Load> loads_to_list(std::span<const Point> points) {
   add_ends(tokens_held);
   add_ends(prompt_tokens_a_step);
   std::vector<Load> loads;
+  loads.reserve(chosen.size());
   for (const std::size_t index : chosen) loads.push_back(all[index]);
   return loads;
 }
@@ -289,6 +290,7 @@ Fit check(const Trial& trial, std::span<const Point> points, std::span<const Poi
   if (points.size() >= 3) {
     std::vector<Profile> folds;
     const std::size_t count = std::min(points.size(), most_folds);
+    folds.reserve(count);
     for (std::size_t fold = 0; fold < count; ++fold) folds.push_back(trial.without(fold, count));
     for (std::size_t i = 0; i < points.size(); ++i) add_check(points[i], folds[i % count]);
   } else {
@@ -313,6 +315,7 @@ Fit fit(std::span<const Point> points, std::span<const Point> held_out, const Kn
   std::vector<std::size_t> chosen = spread_over(loads_of(points), points_in_search);
   if (ceiling && std::ranges::count(chosen, ceiling->point) == 0) chosen.push_back(ceiling->point);
   std::vector<Point> few;
+  few.reserve(chosen.size());
   for (const std::size_t index : chosen) few.push_back(points[index]);
   const Trial found = FormSearch{prior, few, known, usual_form(points, known)}.run(ceiling);
 

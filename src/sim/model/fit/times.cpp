@@ -20,10 +20,10 @@ enum Unknown : std::uint8_t {
   batch_slope,
   entry_fixed,
   entry_token,
-  first_batch_wiggle,
-  first_bump = first_batch_wiggle + batch_knots - 1
+  first_batch_wiggle
 };
 
+constexpr std::size_t first_bump = first_batch_wiggle + batch_knots - 1;
 constexpr std::size_t most_bumps = 12;
 
 // Lognormal around `usual`, with tails long enough for servers that are not on a GPU.
