@@ -1,4 +1,4 @@
-"""How fast `predict` and `size` are. TRACE names the whole Azure conversation trace, of which a part ships."""
+"""How fast `predict` and `size` are. TRACE may name the whole Azure conversation trace."""
 
 import csv
 import itertools
@@ -26,10 +26,11 @@ Request = tuple[float, int, int]  # Its second, and the tokens of its prompt and
 
 def azure_hour() -> list[Request]:
     with Path(os.environ.get("TRACE", ROOT / "data/azure_conv_1000.csv")).open() as file:
-        rows = [(datetime.fromisoformat(row[0][:26]), *row[1:]) for row in list(csv.reader(file))[1:]]
-    part = [((at - rows[0][0]).total_seconds(), int(prompt), int(reply)) for at, prompt, reply in rows]
-    laps = ((lap * (part[-1][0] + 1) + at, *lengths) for lap in itertools.count() for at, *lengths in part)
-    return [(at, prompt, reply) for at, prompt, reply in itertools.islice(laps, AZURE_REQUESTS)]
+        rows = [(datetime.fromisoformat(at[:26]), int(i), int(o)) for at, i, o in list(csv.reader(file))[1:]]
+    part = [((at - rows[0][0]).total_seconds(), prompt, reply) for at, prompt, reply in rows]
+    lap_s = part[-1][0] + 1
+    laps = ((lap * lap_s + at, prompt, reply) for lap in itertools.count() for at, prompt, reply in part)
+    return list(itertools.islice(laps, AZURE_REQUESTS))
 
 
 def day_of(hour: list[Request], count: int) -> Iterator[Request]:
