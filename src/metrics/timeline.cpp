@@ -55,7 +55,10 @@ void Timeline::add_tokens(const Record& record, const RequestFigures& request) {
     at(record.end).tokens += total;
     return;
   }
-  if (record.even_chunks) return add_even_tokens(record.chunks);
+  if (record.even_chunks) {
+    add_even_tokens(record.chunks);
+    return;
+  }
   const double scale = total / static_cast<double>(request.streamed_tokens);
   for (auto chunk = record.chunks.begin(); chunk != record.chunks.end();) {
     const std::int64_t number = number_of(std::clamp(chunk->at, first_, last_));

@@ -139,7 +139,10 @@ void Flights::ring(const Timer& timer) {
       Duration silence = now() - flight.record.start;
       if (plan_.api.streaming && task.generated > 0)
         silence = task.state == sim::Task::State::running ? 0s : Instant{now()} - task.last_token;
-      if (silence < limit) return set_timer(flight, timer.kind, limit - silence);
+      if (silence < limit) {
+        set_timer(flight, timer.kind, limit - silence);
+        break;
+      }
       fail("TimeoutError",
            "the reply stalled, and timed out after " + describe_duration(limit) + " without any output");
     }
@@ -148,8 +151,10 @@ void Flights::ring(const Timer& timer) {
 
 void Flights::on_answer(Flight& flight) {
   flight.is_at_server = false;
-  if (flight.answer() != sim::Answer::admitted)
-    return end(flight, Outcome::failure, RequestError{"HTTP Error 503", "the replica has no room for it"});
+  if (flight.answer() != sim::Answer::admitted) {
+    end(flight, Outcome::failure, RequestError{"HTTP Error 503", "the replica has no room for it"});
+    return;
+  }
   Record& record = flight.record;
   record.usage = {.prompt_tokens = record.client_prompt_tokens, .cached_tokens = flight.cached_tokens()};
   if (flight.generates) {

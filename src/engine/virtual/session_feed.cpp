@@ -87,8 +87,10 @@ class SessionFeed final : public Feed {
   void read_ahead() {
     if (!sessions_ || schedule_.upcoming() > 0) return;
     try {
-      if (std::optional<workload::PlannedSession> session = sessions_->next())
-        return schedule_.offer(std::move(*session));
+      if (std::optional<workload::PlannedSession> session = sessions_->next()) {
+        schedule_.offer(std::move(*session));
+        return;
+      }
     } catch (const Error&) {
       failure_ = std::current_exception();
     }

@@ -18,15 +18,15 @@ class Fleet {
   // One request. It stays where it is until it has ended or been cancelled, and may then be submitted again.
   class Job : public Scheduler::Sequence {
    public:
+    void on_admission(const Admission& admission) override;
+    void on_tokens_due(std::int64_t total, Instant since) override;
+
     // These are for one that has ended.
     Answer answer() const { return is_refused_ ? Answer::no_room : task().admission->answer; }
     std::int64_t cached_tokens() const { return cached_tokens_; }
 
    private:
     friend class Fleet;
-
-    void on_admission(const Admission& admission) override;
-    void on_tokens_due(std::int64_t total, Instant since) override;
 
     Fleet* fleet_ = nullptr;
     std::size_t replica_ = 0;

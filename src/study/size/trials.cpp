@@ -65,8 +65,8 @@ engine::VirtualTransport::Retimer retimer_for(const Trials::Setup& setup) {
 
 }  // namespace
 
-Trials::Trials(const Plan& plan, sim::Profile profile, const run::ModelText& text, std::stop_token stop)
-    : plan_{plan},
+Trials::Trials(Plan plan, sim::Profile profile, const run::ModelText& text, std::stop_token stop)
+    : plan_{std::move(plan)},
       profile_{std::move(profile)},
       workload_{plan_, text.tokenizer, text.chat_template},
       stop_{std::move(stop)} {}

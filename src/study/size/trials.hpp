@@ -28,7 +28,7 @@ class Trials {
   struct Stopped {};  // Thrown once `stop` is asked for.
 
   // `plan` has assumed its fleet.
-  Trials(const Plan& plan, sim::Profile profile, const run::ModelText& text, std::stop_token stop);
+  Trials(Plan plan, sim::Profile profile, const run::ModelText& text, std::stop_token stop);
 
   // It ends as soon as it cannot pass.
   bool passes(const Setup& setup) const;
