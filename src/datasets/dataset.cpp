@@ -35,6 +35,11 @@ RawRows in_random_order(RawRows rows, Rng rng) {
   });
 }
 
+RowBudget head_budget(const DatasetPlan& reading, const RawRow& last) {
+  if (reading.preload) return preloaded_head;
+  return last.format == "YAML" ? yaml_head : dataset_head;
+}
+
 // False if the row is left out.
 bool transform_row(RawRow& row, const expr::jmespath::Expression& transform) try {
   const json::Value result = transform.search(row.parse());
@@ -79,9 +84,7 @@ Dataset::Dataset(std::string name, std::vector<std::string> files, DataColumnNam
   for (const std::string& file : files_) folders_.push_back(std::filesystem::path{file}.parent_path());
   if (!reading.transform.empty()) transform_.emplace(reading.transform);
   const RawRows pass = read_files();
-  for (RowBudget read; head_.empty() || !read.reaches(reading.preload                 ? preloaded_head
-                                                      : head_.back().format == "YAML" ? yaml_head
-                                                                                      : dataset_head);) {
+  for (RowBudget read; head_.empty() || !read.reaches(head_budget(reading, head_.back()));) {
     std::optional<RawRow> row = pass->next();
     head_is_all_ = !row;
     if (!row) break;

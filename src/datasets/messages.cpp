@@ -135,8 +135,14 @@ void read_part(const json::Value& part, Message& message, Row& row) {
     add_reasoning(reasoning_in(part), message);
     return;
   }
-  if (type == "image" && body.is_set()) return read_image(body, "", message, row);
-  if (type == "audio" && body.is_set()) return read_audio(body, message, row);
+  if (type == "image" && body.is_set()) {
+    read_image(body, "", message, row);
+    return;
+  }
+  if (type == "audio" && body.is_set()) {
+    read_audio(body, message, row);
+    return;
+  }
   if (type == "text" && body.is_text()) {
     message.parts.push_back({.data = body.text});
   } else if (kind && url.is_text()) {

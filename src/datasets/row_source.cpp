@@ -165,9 +165,8 @@ class RowItems {
     std::set<std::string> unused;
     std::string long_unused;
     bool lacks_length = false;
-    const std::size_t checked = data_.scored            ? data_.scored->rows
-                                : data_.dataset.preload ? dataset_head.rows
-                                                        : dataset_.head().size();
+    const std::size_t usual = data_.dataset.preload ? dataset_head.rows : dataset_.head().size();
+    const std::size_t checked = data_.scored ? data_.scored->rows : usual;
     for (const RawRow& raw : std::span{dataset_.head()}.first(std::min(checked, dataset_.head().size()))) {
       try {
         Row row = parse(raw);

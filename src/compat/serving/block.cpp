@@ -26,7 +26,7 @@ void Block::section(std::string_view title) { line(fmt::format("{:-^50}", title)
 
 void Block::latency(std::string_view title, std::string_view name, std::string_view key,
                     std::span<const double> percentiles) {
-  if (!result_.find(fmt::format("mean_{}_ms", key))) return;
+  if (result_.find(fmt::format("mean_{}_ms", key)) == nullptr) return;
   section(title);
   row(fmt::format("Mean {} (ms):", name), fmt::format("mean_{}_ms", key));
   row(fmt::format("Median {} (ms):", name), fmt::format("median_{}_ms", key));

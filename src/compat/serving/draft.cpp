@@ -13,9 +13,11 @@
 
 namespace inferometer::compat::serving {
 
+constexpr std::int64_t longest_wait_s = 21'600;
+
 // As the tools do, it waits six hours for a reply and lets the server refuse what is too long.
 Draft::Draft() {
-  set("load.request_timeout", 6 * 3600);
+  set("load.request_timeout", longest_wait_s);
   set("data.overflow", "send");
   set_on("report.log_blocks", false);
 }
@@ -66,9 +68,8 @@ void set_model(const CommandLine& line, Draft& draft) {
   const std::string served = line.text("--served-model-name");
   if (!model.empty() || !served.empty()) draft.set("server.model_name", served.empty() ? model : served);
   // Unset, it is that of the model that is asked for.
-  const std::string tokenizer = line.has("--tokenizer")             ? line.text("--tokenizer")
-                                : served.empty() || served == model ? ""
-                                                                    : model;
+  std::string tokenizer = line.text("--tokenizer");
+  if (tokenizer.empty() && !served.empty() && served != model) tokenizer = model;
   if (!tokenizer.empty()) draft.set("tokenizer.pretrained_model_name_or_path", tokenizer);
 }
 
@@ -93,7 +94,8 @@ json::Value set_goodput(const CommandLine& line, Draft& draft) {
     const std::string metric = limit.substr(0, limit.find(':'));
     const double ms =
         parse_number<double>(limit.substr(std::min(metric.size() + 1, limit.size()))).value_or(-1);
-    if ((metric != "ttft" && metric != "tpot" && metric != "e2el") || !(ms >= 0 && ms < 1e11)) {
+    if ((metric != "ttft" && metric != "tpot" && metric != "e2el") || std::isnan(ms) || ms < 0 ||
+        ms >= 1e11) {
       throw Error{fmt::format("--goodput cannot take \"{}\"", excerpt(limit, 40)),
                   "write ttft, tpot or e2el, a colon, and milliseconds, as in ttft:200"};
     }
@@ -118,21 +120,25 @@ void set_adapters(const flags::Arguments& names, double falling_by, Draft& draft
 void set_warmup(std::int64_t requests, Draft& draft) {
   if (requests <= 0) return;
   draft.set("load.warmup.num_requests", requests);
-  draft.set("load.warmup.drain_timeout", 6 * 3600);
+  draft.set("load.warmup.drain_timeout", longest_wait_s);
   draft.set_on("load.warmup.at_once");
 }
 
 json::Value open_stage(const Load& load, Draft& draft) {
   draft.set("load.type", "poisson");
   const bool is_even = std::isinf(load.burstiness);
-  draft.set("load.arrival", is_even ? "even" : load.is_scaled ? "scaled" : "gamma");
+  const std::string_view drawn = load.is_scaled ? "scaled" : "gamma";
+  draft.set("load.arrival", is_even ? "even" : drawn);
   if (!is_even) draft.set("load.burstiness", json::real(load.burstiness));
   if (load.concurrency) draft.set("load.worker_max_concurrency", *load.concurrency);
   return json::object({{"rate", json::real(load.rate)}, {"num_requests", json::integer(load.requests)}});
 }
 
 void set_load(const Load& load, Draft& draft) {
-  if (!std::isinf(load.rate)) return draft.set("load.stages", json::list({open_stage(load, draft)}));
+  if (!std::isinf(load.rate)) {
+    draft.set("load.stages", json::list({open_stage(load, draft)}));
+    return;
+  }
   const std::int64_t level = std::min(load.concurrency.value_or(load.requests), load.requests);
   draft.set("load.type", "concurrent");
   draft.set("load.stages", json::list({json::object({{"concurrency_level", json::integer(level)},
@@ -144,7 +150,8 @@ void set_trace(json::Value trace, std::optional<double> speed, const Load& load,
   draft.set_on("load.single_pass");
   if (!speed) {
     draft.set("data.trace", std::move(trace));
-    return set_load(load, draft);
+    set_load(load, draft);
+    return;
   }
   trace.put("speed", json::real(*speed));
   draft.set("load.type", "trace_replay");
@@ -175,7 +182,8 @@ json::Value lengths_up_to(const CommandLine& line, std::string_view length_flag,
 void set_random(json::Value input, json::Value output, std::int64_t prefix, Draft& draft) {
   if (prefix > 0) {
     set_shared_prefix(1, 1, lengths(prefix), std::move(input), std::move(output), draft);
-    return draft.set_on("data.shared_prefix.fresh_questions");
+    draft.set_on("data.shared_prefix.fresh_questions");
+    return;
   }
   draft.set("data.type", "random");
   draft.set("data.input_distribution", std::move(input));

@@ -137,7 +137,10 @@ class ToolConsole final : public run::Observer {
   bool is_short_of_memory() override { return console_.is_short_of_memory(); }
 
   void on_results(const report::SavedRun& results) override {
-    if (!results.log || results.sections.stages.empty()) return console_.on_results(results);
+    if (!results.log || results.sections.stages.empty()) {
+      console_.on_results(results);
+      return;
+    }
     Result result;
     results.publisher.attempt([&] { result = job_.result(results, plan_); });
     // A script would take part of a run for the whole.

@@ -45,12 +45,16 @@ void set_random_prompts(const CommandLine& line, const std::string& name, Draft&
   if (name == "image" && !draft.is_chat()) {
     // Random data would count the template within its length.
     serving::set_shared_prefix(1, 1, json::integer(0), input, output, draft);
-    return draft.set_on("data.shared_prefix.fresh_questions");
+    draft.set_on("data.shared_prefix.fresh_questions");
+    return;
   }
   serving::set_random(input, output, 0, draft);
   if (name != "random" || !draft.generates()) return;
   // These prompts are real text. Without a file it is our own, and not a download of 670 MB.
-  if (line.text("--dataset-path").empty()) return draft.set("data.type", "synthetic");
+  if (line.text("--dataset-path").empty()) {
+    draft.set("data.type", "synthetic");
+    return;
+  }
   serving::set_rows("file", line.text("--dataset-path"), first_turn(""), draft);
   draft.set("data.bad_rows", "skip");
   draft.set_on("data.resize");
@@ -99,7 +103,10 @@ void set_shared_prefixes(const CommandLine& line, serving::Load load, Draft& dra
   if (line.has("--gsp-zipf-alpha"))
     draft.set("data.shared_prefix.zipf_alpha", json::real(line.real("--gsp-zipf-alpha")));
   const std::int64_t turns = line.whole("--gsp-num-turns");
-  if (turns == 1) return serving::set_load(load, draft);
+  if (turns == 1) {
+    serving::set_load(load, draft);
+    return;
+  }
 
   if (!draft.is_chat())
     throw Error{"--gsp-num-turns above 1 needs a chat backend", "use --backend sglang-oai-chat"};
@@ -159,10 +166,10 @@ bool set_rows_of(const CommandLine& line, const std::string& name, Draft& draft)
     if (!draft.is_chat()) draft.set_on("data.use_chat_template");
     return true;
   } else {
-    serving::refuse("--dataset-name " + excerpt(name, 40),
-                    name == "mmmu"            ? "use image, or inferometer --dataset hf://datasets/OWNER/NAME"
-                    : name == "agentic-trace" ? "inferometer replays agents with data.type otel_trace_replay"
-                                              : "--help lists the datasets");
+    std::string instead = "--help lists the datasets";
+    if (name == "mmmu") instead = "use image, or inferometer --dataset hf://datasets/OWNER/NAME";
+    if (name == "agentic-trace") instead = "inferometer replays agents with data.type otel_trace_replay";
+    serving::refuse("--dataset-name " + excerpt(name, 40), instead);
   }
   return false;
 }
@@ -176,9 +183,15 @@ void set_dataset(const CommandLine& line, Draft& draft) {
   serving::Load load{.rate = line.positive("--request-rate"),
                      .concurrency = cap > 0 ? std::optional{cap} : std::nullopt};
   if (line.is_on("--tokenize-prompt")) draft.set_on("data.send_token_ids");
-  if (name == "generated-shared-prefix") return set_shared_prefixes(line, load, draft);
+  if (name == "generated-shared-prefix") {
+    set_shared_prefixes(line, load, draft);
+    return;
+  }
   load.requests = line.whole("--num-prompts", 1, 100'000'000);
-  if (name == "mooncake") return set_mooncake(line, load, draft);
+  if (name == "mooncake") {
+    set_mooncake(line, load, draft);
+    return;
+  }
   if (name == "random" || name == "random-ids" || name == "image") {
     set_random_prompts(line, name, draft);
     if (name == "image") set_images(line, draft);

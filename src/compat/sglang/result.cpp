@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -129,7 +130,8 @@ void show_goodput(const json::Value& result, serving::Block& block) {
   block.row("Request goodput (req/s):", "request_goodput");
   block.show("SLO attainment (%):", percent(result["slo_attainment"]));
   for (const json::Value& share : result["slo_attainment_by_metric"].children) {
-    const std::string_view name = share.key == "ttft" ? "TTFT" : share.key == "tpot" ? "TPOT" : "E2EL";
+    std::string name = share.key;
+    for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
     block.show(fmt::format("{} SLO attainment (%):", name), percent(share));
   }
 }
@@ -203,13 +205,12 @@ json::Value setup_of(const serving::CommandLine& line, const std::string& datase
   const double rate = line.positive("--request-rate");
   const bool is_traced = dataset == "mooncake" && line.is_on("--use-trace-timestamps");
   // The tool writes Infinity, which is not JSON.
+  const json::Value asked_rate = std::isinf(rate) ? json::text("inf") : json::real(rate);
   json::Value setup =
       json::object({{"tag", line.has("--tag") ? json::text(line.text("--tag")) : json::Value{}},
                     {"backend", json::text(line.text("--backend"))},
                     {"dataset_name", json::text(dataset)},
-                    {"request_rate", is_traced          ? json::text("trace")
-                                     : std::isinf(rate) ? json::text("inf")
-                                                        : json::real(rate)},
+                    {"request_rate", is_traced ? json::text("trace") : asked_rate},
                     {"max_concurrency", integer_or_null(line.optional_whole("--max-concurrency", 0))}});
   std::string_view keys = dataset == "mooncake" || dataset == "speed-bench" ? "" : "sharegpt_output_len";
   if (dataset.starts_with("random") || dataset == "image")
@@ -222,13 +223,14 @@ json::Value setup_of(const serving::CommandLine& line, const std::string& datase
   for (const std::string_view key : items_of(keys)) {
     std::string flag = "--" + std::string{key};
     std::ranges::replace(flag, '_', '-');
-    json::Value& value = setup.put(key, {});
-    if (!line.has(flag)) continue;
-    const bool is_real = key.ends_with("ratio") || key.ends_with("alpha");
-    value = key.ends_with("distribution") ? json::text(line.text(flag))
-            : is_real                     ? json::real(line.real(flag))
-                                          : json::integer(line.whole(flag, 0));
-    value.key = key;
+    if (!line.has(flag)) {
+      setup.put(key, {});
+    } else if (key.ends_with("distribution")) {
+      setup.put(key, json::text(line.text(flag)));
+    } else {
+      const bool is_real = key.ends_with("ratio") || key.ends_with("alpha");
+      setup.put(key, is_real ? json::real(line.real(flag)) : json::integer(line.whole(flag, 0)));
+    }
   }
   return setup;
 }

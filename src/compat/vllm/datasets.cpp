@@ -21,7 +21,8 @@ constexpr std::int64_t every_row = 10'000'000, most_at_once = 10'000;
 void set_requests(const CommandLine& line, serving::Load load, Draft& draft) {
   if (!line.has("--ramp-up-strategy")) {
     load.is_scaled = true;
-    return serving::set_load(load, draft);
+    serving::set_load(load, draft);
+    return;
   }
   if (!std::isinf(load.rate))
     throw Error{"--ramp-up-strategy and --request-rate conflict", "give one of them"};
@@ -158,10 +159,10 @@ void set_file_dataset(const CommandLine& line, const std::string& name, Draft& d
              name == "speed_bench") {
     set_prompt_rows(line, name, draft);
   } else {
-    serving::refuse("--dataset-name " + excerpt(name, 40),
-                    name == "sonnet"     ? "vLLM has dropped it too; use random, with --random-prefix-len 200"
-                    : name == "burstgpt" ? "inferometer --trace FILE replays it, with its times"
-                                         : "--help lists the datasets");
+    std::string instead = "--help lists the datasets";
+    if (name == "sonnet") instead = "vLLM has dropped it too; use random, with --random-prefix-len 200";
+    if (name == "burstgpt") instead = "inferometer --trace FILE replays it, with its times";
+    serving::refuse("--dataset-name " + excerpt(name, 40), instead);
   }
   if (line.is_on("--disable-shuffle")) {
     draft.set_on("data.shuffle", false);

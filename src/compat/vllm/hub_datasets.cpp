@@ -78,7 +78,7 @@ void set_hub_dataset(const serving::CommandLine& line, serving::Draft& draft) {
         "inferometer --dataset hf://datasets/OWNER/NAME reads most datasets; a local copy needs --hf-name");
   }
   const bool takes_audio = draft.api() == ApiType::transcriptions;
-  if (dataset->form >= Form::image && !draft.is_chat() && !(takes_audio && dataset->form == Form::audio))
+  if (dataset->form >= Form::image && !draft.is_chat() && (!takes_audio || dataset->form != Form::audio))
     throw Error{"--dataset-path has media, which this backend does not take",
                 "use --backend openai-chat, or openai-audio"};
 

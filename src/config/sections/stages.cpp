@@ -80,9 +80,14 @@ StagePlan read_open_loop(const Node& stage, Findings& findings) {
 
 void read_ramp(Node& stage, StagePlan& plan, Findings& findings) {
   const std::optional<double> to = stage["end_rate"].optional_number();
-  if (!to) return findings.drop(stage.at("ramp"), "without end_rate");
-  if (!plan.rate || stage["duration"].is_set())
-    return findings.refuse(stage["end_rate"], "needs rate and num_requests, and no duration");
+  if (!to) {
+    findings.drop(stage.at("ramp"), "without end_rate");
+    return;
+  }
+  if (!plan.rate || stage["duration"].is_set()) {
+    findings.refuse(stage["end_rate"], "needs rate and num_requests, and no duration");
+    return;
+  }
   plan.ramp = {*to, from_name<RampShape>(stage["ramp"].text).value_or(RampShape::linear)};
   const double from = *plan.rate;
   if (*to == from) return;
