@@ -18,6 +18,7 @@ namespace inferometer::study {
 namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
+constexpr std::string_view field_ends = " \t\r\n\"',]}";
 
 std::string_view until_any(std::string_view text, std::string_view ends) {
   return text.substr(0, text.find_first_of(ends));
@@ -25,6 +26,13 @@ std::string_view until_any(std::string_view text, std::string_view ends) {
 
 std::string_view past_any(std::string_view text, std::string_view skipped) {
   return text.substr(std::min(text.find_first_not_of(skipped), text.size()));
+}
+
+std::string_view past_scheme(std::string_view value) {
+  for (const std::string_view scheme : {"Bearer ", "Basic "}) {
+    if (equal_ignoring_case(value.substr(0, scheme.size()), scheme)) return value.substr(scheme.size());
+  }
+  return value;
 }
 
 // A switch, a place where a credential is kept, or a token of the model's.
@@ -94,9 +102,7 @@ class SecretFinder {
 
  private:
   void add(std::string_view name, std::string_view value, bool is_certain) {
-    for (const std::string_view scheme : {"Bearer ", "Basic "}) {
-      if (equal_ignoring_case(value.substr(0, scheme.size()), scheme)) value.remove_prefix(scheme.size());
-    }
+    value = past_scheme(value);
     const std::string lower = lower_case(value);
     std::error_code ignored;
     if (value.empty() || lower == "true" || lower == "false" || lower == "null" ||
@@ -145,19 +151,22 @@ class SecretFinder {
       const std::string_view name = word.substr(start, end - start);
       // "//auth:8000" is a host.
       if (!names_secret(name) || word.substr(0, start).ends_with('/')) continue;
-      std::string_view rest = word.substr(at + 1);
-      if (word[at] == ':') rest = past_any(rest, blanks);
-      for (const std::string_view scheme : {"Bearer ", "Basic "}) {
-        if (rest.starts_with(scheme)) rest.remove_prefix(scheme.size());
-      }
-      if (rest.starts_with('{')) continue;
-      const bool is_list = rest.starts_with('[');
-      std::string_view ends = word[at] == ':' || is_list ? " \t\r\n\"',]}" : " \t\r\n\"';&";
-      if (start == 0 && !is_script && !is_list) ends = "";
-      do {
-        if (is_list) rest = past_any(rest.substr(1), blanks);
-        add(name, take_value(rest, ends), true);
-      } while (is_list && (rest = past_any(rest, blanks)).starts_with(','));
+      const bool is_field = word[at] == ':';
+      const std::string_view rest = past_scheme(past_any(word.substr(at + 1), is_field ? blanks : ""));
+      const std::string_view ends = is_field ? field_ends : " \t\r\n\"';&";
+      read_values(name, rest, start == 0 && !is_script ? "" : ends);
+    }
+  }
+
+  void read_values(std::string_view name, std::string_view rest, std::string_view ends) {
+    if (!rest.starts_with('[')) {
+      if (!rest.starts_with('{')) add(name, take_value(rest, ends), true);
+      return;
+    }
+    while (rest.starts_with('[') || rest.starts_with(',')) {
+      rest = past_any(rest.substr(1), blanks);
+      add(name, take_value(rest, field_ends), true);
+      rest = past_any(rest, blanks);
     }
   }
 
