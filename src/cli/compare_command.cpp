@@ -119,8 +119,8 @@ int compare_command(const Arguments& arguments) {
     throw UsageError{"compare prints one format", "add --junit FILE to another"};
   check_junit_file(junit_file);
 
-  const report::Contender before = study::read_contender(base);
-  const report::Comparison comparison = report::compare(before, study::read_contender(next), tolerances);
+  const auto [before, after] = study::read_contenders(base, next);
+  const report::Comparison comparison = report::compare(before, after, tolerances);
   if (markdown) {
     print(report::comparison_markdown(comparison));
   } else if (json) {

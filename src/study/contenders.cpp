@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <span>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -19,10 +19,36 @@
 namespace inferometer::study {
 namespace {
 
+std::map<std::string, std::string> facts_of(const report::FileResult& one) {
+  std::map<std::string, std::string> facts = one.settings;
+  if (!one.label.empty()) facts["label"] = one.label;
+  if (one.concurrency) facts["concurrency"] = fmt::format("{:g}", *one.concurrency);
+  if (one.rate) facts["rate"] = fmt::format("{:g}", *one.rate);
+  return facts;
+}
+
 class ContenderReader {
  public:
-  report::Contender contender;
+  // `varied` gathers the facts in which the results of one file or folder differ, on either side.
+  ContenderReader(const std::vector<std::string>& paths, std::set<std::string>& varied) : varied_{varied} {
+    for (const std::string& path : paths) add(path);
+    contender_.name = paths.size() <= 3 ? fmt::format("{}", fmt::join(paths, ", "))
+                                        : fmt::format("{} and {} more", paths.front(), paths.size() - 1);
+  }
 
+  // Once both sides are read.
+  report::Contender finish() {
+    for (const report::FileResult& result : results_) {
+      std::vector<RunLabel> values;
+      for (const auto& [key, value] : facts_of(result)) {
+        if (varied_.contains(key)) values.push_back({key, value});
+      }
+      point_at(values).runs.push_back(result.side);
+    }
+    return std::move(contender_);
+  }
+
+ private:
   void add(const std::string& path) {
     std::error_code ignored;
     const bool exists = std::filesystem::exists(path, ignored);
@@ -33,17 +59,17 @@ class ContenderReader {
     }
     if (report::is_study(path)) {
       add_study(path, std::nullopt);
-    } else if (const std::vector<std::string> runs = runs_within(path); !runs.empty()) {
-      // A point's folder may also hold a run that failed or was stopped, which is then invalid.
-      for (const std::string& run : runs) add_run({}, run);
-    } else if (!add_several_results(path)) {
-      add_run({}, path);
+      return;
     }
+    // These come first, as a stand-in for another tool leaves a run's folder beside each result.
+    if (add_several_results(path)) return;
+    // A point's folder may also hold a run that failed or was stopped, which is then invalid.
+    const std::vector<std::string> runs = runs_within(path);
+    for (const std::string& run : runs.empty() ? std::vector{path} : runs) add_run({}, run);
   }
 
- private:
   report::ComparedPoint& point_at(const std::vector<RunLabel>& values) {
-    std::vector<report::ComparedPoint>& points = contender.points;
+    std::vector<report::ComparedPoint>& points = contender_.points;
     const auto known = std::ranges::find_if(points, [&](const report::ComparedPoint& one) {
       return std::ranges::is_permutation(one.values, values);
     });
@@ -108,43 +134,34 @@ class ContenderReader {
     // Of the results that were appended to one file, the earlier ones may be of another version.
     const bool has_repeats = std::filesystem::is_directory(path, ignored);
     for (std::size_t i = 0; i < results.size(); ++i) {
-      if (has_repeats || last_of_point[results[i].point()] == i)
-        point_at(values_of(results[i], results)).runs.push_back(results[i].side);
+      if (has_repeats || last_of_point[results[i].point()] == i) results_.push_back(results[i]);
+      note_differences(results.front(), results[i]);
+      note_differences(results[i], results.front());
     }
     return true;
   }
 
-  // Those in which it differs from another of its file or folder.
-  static std::vector<RunLabel> values_of(const report::FileResult& result,
-                                         std::span<const report::FileResult> all) {
-    const auto facts_of = [](const report::FileResult& one) {
-      std::map<std::string, std::string> facts = one.settings;
-      if (!one.label.empty()) facts["label"] = one.label;
-      if (one.concurrency) facts["concurrency"] = fmt::format("{:g}", *one.concurrency);
-      if (one.rate) facts["rate"] = fmt::format("{:g}", *one.rate);
-      return facts;
-    };
-    std::vector<RunLabel> values;
-    for (const auto& fact : facts_of(result)) {
-      const auto differs = [&](const report::FileResult& other) {
-        return facts_of(other)[fact.first] != fact.second;
-      };
-      if (std::ranges::any_of(all, differs)) values.push_back({fact.first, fact.second});
+  void note_differences(const report::FileResult& one, const report::FileResult& other) {
+    std::map<std::string, std::string> others = facts_of(other);
+    for (const auto& [key, value] : facts_of(one)) {
+      if (others[key] != value) varied_.insert(key);
     }
-    return values;
   }
 
+  std::set<std::string>& varied_;
+  report::Contender contender_;
+  std::vector<report::FileResult> results_;
   std::set<std::filesystem::path> seen_;
 };
 
 }  // namespace
 
-report::Contender read_contender(const std::vector<std::string>& paths) {
-  ContenderReader reader;
-  for (const std::string& path : paths) reader.add(path);
-  reader.contender.name = paths.size() <= 3 ? fmt::format("{}", fmt::join(paths, ", "))
-                                            : fmt::format("{} and {} more", paths.front(), paths.size() - 1);
-  return std::move(reader.contender);
+std::pair<report::Contender, report::Contender> read_contenders(const std::vector<std::string>& base,
+                                                                const std::vector<std::string>& next) {
+  std::set<std::string> varied;
+  ContenderReader before{base, varied};
+  ContenderReader after{next, varied};
+  return {before.finish(), after.finish()};
 }
 
 }  // namespace inferometer::study

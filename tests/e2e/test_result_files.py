@@ -74,6 +74,15 @@ def test_every_appended_result_is_read(between):
     assert rows("all.json") == [(1, 10), (8, 80)]
 
 
+def test_a_single_result_is_compared_with_the_one_at_its_load():
+    save("both.jsonl", "\n".join(json.dumps(result(load, load * 10)) for load in (2, 16)))
+    save("one.jsonl", result(16, 160))
+    found = json.loads(inferometer("compare", "one.jsonl", "both.jsonl", "--json").stdout)
+    assert {change["point"] for change in found["changes"]} == {"concurrency=16"}
+    assert all(change["base"] == change["new"] for change in found["changes"])
+    assert "NEW lacks concurrency=2" in inferometer("compare", "both.jsonl", "one.jsonl", code=3).stdout
+
+
 def test_a_sweep_counts_each_run_once_and_not_its_warm_up():
     for load in (16, 4):
         runs = [result(load, load + number, run_number=number) for number in range(2)]
