@@ -95,7 +95,7 @@ class PrefixMedia {
  public:
   PrefixMedia(const Plan& plan, const MediaPlan& media)
       : seed_{seed_of(plan)},
-        generator_{media, Rng{seed_}.fork("prefix").next()},
+        generator_{media, Rng{seed_}.fork("prefix").next(), plan.load.cache},
         warmup_differs_{warms_up_with_other_media(plan)} {}
 
   std::vector<MediaItem> of(std::uint64_t group, Phase phase) const {

@@ -64,7 +64,8 @@ MediaItem make_mp4(VideoProfile profile, MediaContent content, Rng rng) {
 
 }  // namespace
 
-MediaGenerator::MediaGenerator(MediaPlan plan, Seed seed) : plan_{std::move(plan)} {
+MediaGenerator::MediaGenerator(MediaPlan plan, Seed seed, const CachePlan& cache)
+    : plan_{std::move(plan)}, name_space_{cache.mode == CacheMode::fresh ? cache.name_space : 0} {
   if (plan_.video_format != VideoFormat::mp4 || !plan_.video.count || largest(*plan_.video.count) == 0)
     return;
   if (plan_.content == MediaContent::noise) {
@@ -73,7 +74,8 @@ MediaGenerator::MediaGenerator(MediaPlan plan, Seed seed) : plan_{std::move(plan
   }
   for (const auto& choice : plan_.video.shapes) {
     for (std::size_t i = 0; i < plain_clips_per_profile; ++i)
-      clips_.push_back(make_mp4(choice.shape, plan_.content, rng_for(seed, "clip", clips_.size())));
+      clips_.push_back(
+          make_mp4(choice.shape, plan_.content, of_this_run(rng_for(seed, "clip", clips_.size()))));
   }
 }
 
@@ -89,12 +91,13 @@ std::vector<MediaItem> MediaGenerator::make(Rng rng, std::optional<std::int64_t>
 MediaItem MediaGenerator::make_image(std::size_t shape, Rng rng) const {
   const Resolution size = plan_.image.shapes[shape].shape;
   MediaItem item{{.kind = MediaKind::image, .width = size.width, .height = size.height}};
-  attach_image(item, plan_.image_format, size, plan_.content, rng);
+  attach_image(item, plan_.image_format, size, plan_.content, of_this_run(rng));
   return item;
 }
 
 MediaItem MediaGenerator::make_video(std::size_t shape, Rng rng) const {
   if (!clips_.empty()) return clips_[shape * plain_clips_per_profile + rng.below(plain_clips_per_profile)];
+  rng = of_this_run(rng);
   const VideoProfile& profile = plan_.video.shapes[shape].shape;
   if (plan_.video_format == VideoFormat::mp4) return make_mp4(profile, plan_.content, rng);
   const ImageFormat format =
@@ -109,14 +112,14 @@ MediaItem MediaGenerator::make_audio(std::size_t shape, Rng rng) const {
   const double seconds = plan_.audio.shapes[shape].shape.seconds;
   const std::int64_t samples = std::max<std::int64_t>(1, std::llround(seconds * samples_per_second));
   MediaItem item{{.kind = MediaKind::audio, .seconds = static_cast<double>(samples) / samples_per_second}};
-  attach(item, MediaKind::audio, "audio/wav", encode_wav(samples, plan_.content, rng));
+  attach(item, MediaKind::audio, "audio/wav", encode_wav(samples, plan_.content, of_this_run(rng)));
   return item;
 }
 
 bool warms_up_with_other_media(const Plan& plan) { return plan.load.warmup && plan.load.warmup->salt; }
 
 RequestMedia::RequestMedia(const Plan& plan, std::optional<Seed> seed)
-    : generator_{plan.data.media.value_or(MediaPlan{}), seed.value_or(plan.seed)},
+    : generator_{plan.data.media.value_or(MediaPlan{}), seed.value_or(plan.seed), plan.load.cache},
       measured_{Rng{seed.value_or(plan.seed)}.fork("media")},
       warmup_{warms_up_with_other_media(plan) ? measured_.fork("warm-up") : measured_} {}
 

@@ -27,8 +27,9 @@ void place_media(std::vector<MediaItem> items, Message& message, Request& reques
 // Its items depend on the plan, the seed and the Rng alone. Any number of threads may call it at once.
 class MediaGenerator {
  public:
-  // Throws Error if the plan has mp4 video and ffmpeg cannot make it.
-  explicit MediaGenerator(MediaPlan plan, Seed seed = 0);
+  // Throws Error if the plan has mp4 video and ffmpeg cannot make it. Under a fresh cache the items' content
+  // is the run's own, while their number, shapes and places still follow the seed.
+  explicit MediaGenerator(MediaPlan plan, Seed seed = 0, const CachePlan& cache = {});
 
   // Images, then videos, then sounds. `images` stands in for the plan's count of images.
   std::vector<MediaItem> make(Rng rng, std::optional<std::int64_t> images = {}) const;
@@ -37,8 +38,10 @@ class MediaGenerator {
   MediaItem make_image(std::size_t shape, Rng rng) const;
   MediaItem make_video(std::size_t shape, Rng rng) const;
   MediaItem make_audio(std::size_t shape, Rng rng) const;
+  Rng of_this_run(Rng rng) const { return name_space_ == 0 ? rng : rng.fork(name_space_); }
 
   MediaPlan plan_;
+  Seed name_space_;
   std::vector<MediaItem> clips_;  // Plain mp4 videos, a few for each profile in turn.
 };
 
