@@ -21,8 +21,10 @@ void drop_interpreter(flags::Arguments& arguments) {
     while (arguments.size() > 1 && (arguments[0] == "-m" || arguments[0] == "-u"))
       arguments.erase(arguments.begin());
   }
-  if (!arguments.empty() && arguments[0].ends_with(".py"))
-    arguments[0] = std::filesystem::path{arguments[0]}.stem();
+  if (arguments.empty()) return;
+  std::string& name = arguments[0];
+  if (name.ends_with(".py") || name.ends_with("/vllm")) name = std::filesystem::path{name}.stem();
+  if (name.ends_with(".benchmark_serving")) name = "benchmark_serving";  // Engines ship copies as modules.
 }
 
 report::ToolFiles files_of(const ReportPlan& plan) {

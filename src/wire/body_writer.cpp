@@ -95,7 +95,11 @@ BodyWriter::BodyWriter(const Plan& plan)
       adapters_{plan.load.adapters} {
   for (const Plan& other : plans_by_api(plan))
     others_.at(static_cast<std::size_t>(other.api.type)) = std::make_shared<const BodyWriter>(other);
-  const json::Value extra = parse_extra_body(plan.api.extra_body);
+  json::Value extra = parse_extra_body(plan.api.extra_body);
+  for (const json::Value& field : extra.children) {
+    if (field.text == "{adapter}") adapter_keys_.push_back(field.key);
+  }
+  for (const std::string& key : adapter_keys_) merge(extra, object_of({{key, json::Value{}}}));
   const json::Value fields = fixed_fields(plan, dialect_, extra, false);
   free_ = shape_for(fields, extra);
   constrained_ = shape_for(fixed_fields(plan, dialect_, extra, true), extra);
@@ -180,6 +184,7 @@ void BodyWriter::write_model(const Request& request, BodyFields& fields) const {
     fields.add_text("model", model);
   }
   if (adapter.empty()) return;
+  for (const std::string& key : adapter_keys_) fields.add_text(key, adapter);
   if (adapter_field_ == AdapterField::lora_request) {
     // The server keeps an adapter under its number, so that must mean the same one in every run.
     fields.add_json("lora_request",

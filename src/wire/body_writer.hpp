@@ -62,6 +62,7 @@ class BodyWriter {
   std::string route_, model_;
   AdapterField adapter_field_;
   std::vector<AdapterShare> adapters_;
+  std::vector<std::string> adapter_keys_;  // The fields of `extra_body` that name each request's adapter.
   Shape free_, constrained_;
   ConstraintStyle style_ = ConstraintStyle::response_format;
   std::string_view ignorer_of_guided_;  // The server's title, if it is known to be one.

@@ -207,6 +207,11 @@ void read_openai_event(const json::View& json, Event& event) {
     read_usage(usage, event);
     if (!event.usage.cached_tokens) event.usage.cached_tokens = timings["cache_n"].count();
   }
+  // SGLang's, if it is asked for them.
+  if (const json::View tiers = json["sglext"]["cached_tokens_details"]; tiers && !event.usage.cached_tokens) {
+    event.usage.cached_tokens = tiers["device"].count().value_or(0) + tiers["host"].count().value_or(0) +
+                                tiers["storage"].count().value_or(0);
+  }
 }
 
 const Api completion_api{.type = ApiType::completion,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/json_text.hpp"
 #include "base/log.hpp"
 #include "model/servers.hpp"
 #include "traces/point_items.hpp"
@@ -12,6 +13,10 @@
 
 namespace inferometer::workload {
 namespace {
+
+std::uint64_t inputs_a_request(const Plan& plan) {
+  return plan.api.type == ApiType::embeddings ? static_cast<std::uint64_t>(plan.api.documents) : 1;
+}
 
 // A little more than a stage builds ahead of what it sends.
 constexpr std::size_t most_remembered_items = 8192, most_remembered_bytes = std::size_t{40} << 20U;
@@ -106,7 +111,12 @@ Part::Part(const Plan& plan, const DataPlan& data, const Tokenizer& tokenizer,
       wrapper_{plan_, tokenizer, chat_template},
       source_{make_source(plan_, tokenizer, std::move(trace), wrapper_tokens(), wrapper_.template_tokens(),
                           words)},
-      limits_{find_limits()} {}
+      limits_{find_limits()} {
+  const DataPlan& own = plan_.data;
+  if (inputs_a_request(plan_) > 1 && (own.type != DataType::random || own.trace || own.send_token_ids))
+    throw Error{"api.documents above 1 needs random data, as text and without a trace",
+                "a batch file's rows may each have a list as their \"input\""};
+}
 
 std::int64_t Part::wrapper_tokens() const {
   return (wrapper_.applies_template() ? wrapper_.template_tokens() : 0) +
@@ -142,6 +152,7 @@ std::string Part::describe() const {
   std::string text =
       fmt::format("{}{} prompts {}", data.salt ? "salted " : "", name_of(data.type), items().description);
   if (data.use_chat_template) text += ", in the chat template";
+  if (inputs_a_request(plan_) > 1) text += fmt::format(", {} in a request", plan_.api.documents);
   if (api_.prompt == PromptForm::documents)
     text += fmt::format(", each cut into a query and {} documents", plan_.api.documents);
   return text;
@@ -177,7 +188,8 @@ Outline Part::outline(const Ticket& ticket, bool shares) const {
   }
   Outline outline;
   name(outline.request, ticket);
-  outline.request.prompt_tokens = ticket.lengths.input + limits_.added_tokens;
+  outline.request.prompt_tokens =
+      (ticket.lengths.input + limits_.added_tokens) * static_cast<std::int64_t>(inputs_a_request(plan_));
   outline.request.max_tokens = ticket.lengths.output;
   if (!shares) return outline;
   const std::uint64_t start =
@@ -188,6 +200,25 @@ Outline Part::outline(const Ticket& ticket, bool shares) const {
 }
 
 Request Part::build(const Ticket& ticket) const {
+  const std::uint64_t inputs = inputs_a_request(plan_);
+  if (inputs == 1) return build_one(ticket);
+  Request request;
+  std::string list;
+  std::int64_t tokens = 0;
+  Ticket own = ticket;
+  for (std::uint64_t i = 0; i < inputs; ++i) {
+    own.number = ticket.number * inputs + i;
+    request = build_one(own);
+    list += i == 0 ? "[" : ", ";
+    append_json_string(list, request.prompt);
+    tokens += request.prompt_tokens.value_or(0);
+  }
+  request.fields.push_back({"input", list + ']'});
+  if (request.prompt_tokens) request.prompt_tokens = tokens;
+  return request;
+}
+
+Request Part::build_one(const Ticket& ticket) const {
   const Salt salt = wrapper_.salter().salt_for(ticket.id, ticket.pass);
   const bool is_wrapped = salt.changes_prompt() || wrapper_.applies_template();
   Request request =

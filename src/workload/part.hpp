@@ -69,6 +69,7 @@ class Part {
   std::int64_t wrapper_tokens() const;
   LengthLimits find_limits() const;
   void name(Request& request, const Ticket& ticket) const;
+  Request build_one(const Ticket& ticket) const;
   Request build_whole(const Ticket& ticket, const Salt& salt) const;
   Request build_to_length(Ticket ticket, Salt salt) const;
 

@@ -142,6 +142,10 @@ def test_argparses_habits():
     "tool",
     [
         ["sglang.benchmark.serving"],
+        ["python3", "python/sglang/bench_serving.py"],
+        ["python3", "-m", "vllm.entrypoints.cli.main", "bench", "serve"],
+        ["/opt/venv/bin/vllm", "bench", "serve"],
+        ["python", "-m", "atom.benchmarks.benchmark_serving"],
         ["python3", "-m", "sglang.benchmark.server_traffic"],
         ["/usr/bin/python", "utils/bench_serving/benchmark_serving.py"],
     ],
@@ -151,14 +155,96 @@ def test_a_command_can_be_pasted_whole(tool):
 
 
 @pytest.mark.parametrize(
+    ("tool", "old", "new"),
+    [
+        (VLLM, "--backend openai-chat --plot-timeline --plot-dataset-stats", CHAT),
+        (
+            VLLM,
+            "--dataset custom --dataset-path d.jsonl --custom_skip_chat_template",
+            "--dataset-name custom --dataset-path d.jsonl --skip-chat-template",
+        ),
+        (
+            SGLANG,
+            "--dataset-name random-image --random-image-num-images 3 --random-image-resolution=720p",
+            "--dataset-name image --image-count 3 --image-resolution 720p",
+        ),
+        (
+            SGLANG,
+            "--dataset-name generated-shared-prefix --gen-num-groups 8 --gsp-ordered True --profile false",
+            "--dataset-name generated-shared-prefix --gsp-num-groups 8 --gsp-ordered",
+        ),
+    ],
+)
+def test_older_spellings_mean_the_same(tool, old, new):
+    assert config(tool, old) == config(tool, new)
+
+
+@pytest.mark.parametrize(
+    ("script", "serve"),
+    [
+        ("--dataset s.json --best-of 1", "--dataset-name sharegpt --dataset-path s.json"),
+        ("--dataset_name=hf --dataset-path openai/gsm8k", "--dataset-name hf --dataset-path openai/gsm8k"),
+        ("--dataset-name random --random-range-ratio 0 --dataset-path s.json", ""),
+        ("--dataset-name random --random-range-ratio 1.0 --top-p 0.5 --backend sglang", "--top-p 0.5"),
+    ],
+)
+def test_vllms_old_script_runs_as_its_command(script, serve):
+    assert config(INFERENCEX, script) == config(VLLM, serve)
+
+
+def test_a_range_of_rates_is_a_run_at_each():
+    flags = f"--backend vllm --dataset-name random-ids {SMALL} --num-prompts 2 --output-file all.jsonl"
+    with serving() as server:
+        bench(SGLANG, server, f"{flags} --multi --request-rate-range 100,300,100")
+    saved = [json.loads(line) for line in Path("all.jsonl").read_text().splitlines()]
+    assert [(one["request_rate"], one["completed"]) for one in saved] == [(100, 2), (200, 2)]
+
+
+def test_a_missed_target_of_ours_sets_the_exit_code():
+    with serving() as server:
+        bench(VLLM, server, f"{SMALL} --num-prompts 2 --slo 'ttft.mean < 60s'")
+        console = bench(VLLM, server, f"{SMALL} --num-prompts 2 --slo 'ttft.mean > 60s'", code=3).stdout
+    assert "Targets" in console
+
+
+def test_sonnet_prompts_have_their_length_and_prefix():
+    flags = "--dataset-name sonnet --dataset-path absent.txt --sonnet-input-len 60 --sonnet-prefix-len 40"
+    with serving() as server:
+        done = bench(VLLM, server, f"{flags} --sonnet-output-len 3 --num-prompts 2 --cache keep")
+    assert "random words" in done.stderr
+    tokenizer = Tokenizer.from_file(str(tokenizer_folder() / "tokenizer.json"))
+    first, second = (tokenizer.encode(body["prompt"]).ids for body in bodies(server))
+    assert (len(first), len(second), bodies(server)[0]["max_tokens"]) == (60, 60, 3)
+    assert first[:40] == second[:40]
+    assert first[40:] != second[40:]
+
+
+def test_a_batch_to_embed_has_distinct_inputs_of_the_full_length():
+    flags = "--backend openai-embeddings --random-input-len 30 --random-batch-size 3 --num-prompts 6"
+    with serving(lambda reply: reply.whole({"data": [{"embedding": [0]}] * 3})) as server:
+        console = bench(VLLM, server, flags).stdout
+        refused = bench(VLLM, server, f"{flags} --data.send_token_ids true", code=1).stderr
+    assert "needs random data, as text" in refused
+    tokenizer = Tokenizer.from_file(str(tokenizer_folder() / "tokenizer.json"))
+    batches = [body["input"] for body in bodies(server)]
+    assert [[len(tokenizer.encode(text).ids) for text in batch] for batch in batches] == [[30] * 3] * 2
+    assert len({*batches[0], *batches[1]}) == 6
+    assert block_values(console)["Total input tokens:"] == "180"
+
+
+@pytest.mark.parametrize(
     ("tool", "flags", "code", "words"),
     [
         (VLLM, "--random-mm 3", 2, "did you mean --random-mm-"),
         (VLLM, "--num-prompts many", 2, '--num-prompts: "many" is not a whole number'),
-        (VLLM, "--plot-timeline", 2, "report.html has a timeline"),
-        (VLLM, "--dataset-name sonnet --dataset-path x", 2, "--dataset-name sonnet is not supported"),
+        (VLLM, "--probe-request-rate 1", 2, "run a second inferometer"),
+        (VLLM, "--dataset-name burstgpt --dataset-path x", 2, "--dataset-name burstgpt is not supported"),
+        (VLLM, "--dataset-name sonnet --sonnet-input-len 200", 1, "must be from 201"),
+        (VLLM, "--random-batch-size 2", 2, "except to embed or rerank"),
+        (SGLANG, "--multi --request-rate-range 4,2,1", 1, "--request-rate-range must give"),
+        (INFERENCEX, "--dataset-name sonnet --dsv4", 2, "leave out its own flags"),
         (VLLM, "--random-range-ratio 1", 1, "0 gives fixed lengths"),
-        (VLLM, "--backend openai-chat", 1, "give --endpoint /v1/chat/completions"),
+        (VLLM, "--backend openai-chat --endpoint /v1/completions", 1, "give --endpoint /v1/chat/completions"),
         (VLLM, "--metadata secret", 1, "--metadata has no ="),
         (VLLM, "--max-concurrency 0", 1, "--max-concurrency is 0"),
         (VLLM, "--dataset-path x.json", 1, "reads no --dataset-path"),
@@ -201,6 +287,7 @@ def test_a_flag_without_effect_is_named():
             SGLANG,
             "--dataset-name generated-shared-prefix --backend vllm-chat --gsp-num-turns 3 --request-rate 2",
         ),
+        (SGLANG, "--dataset-name mmmu --num-prompts 100"),
         (SGLANG, "--dataset-name longbench_v2 --sharegpt-context-len 9000"),
         (INFERENCEX, "--random-range-ratio 0.8 --use-chat-template --dsv4 --max-concurrency 4"),
     ],
@@ -222,6 +309,30 @@ def test_a_fixed_seed_meets_no_earlier_runs_cache_unless_asked():
 
     assert first_words("") != first_words("")
     assert first_words("--cache keep") == first_words("--cache keep")
+
+
+def test_nor_do_its_images_though_their_sizes_follow_the_seed():
+    def images(flags):
+        sizes = "--random-mm-bucket-config '{(16, 16, 1): 1, (64, 64, 1): 1}'"
+        with serving() as server:
+            bench(VLLM, server, f"{CHAT} {SMALL} --dataset-name random-mm {sizes} --num-prompts 6 {flags}")
+        return [body["messages"][0]["content"][-1]["image_url"]["url"] for body in bodies(server)]
+
+    first, second = images(""), images("")
+    assert not set(first) & set(second)
+    assert [len(url) > 2000 for url in first] == [len(url) > 2000 for url in second]
+    assert {len(url) > 2000 for url in first} == {True, False}
+    assert images("--cache keep") == images("--cache keep")
+
+
+def test_a_folder_of_results_is_compared_load_by_load_whatever_their_label():
+    with serving() as server:
+        for level in 1, 2:
+            flags = f"{SMALL} --num-prompts 40 --max-concurrency {level}"
+            bench(VLLM, server, f"{flags} --save-result --result-dir res --label a/b")
+    assert [result(file)["label"] for file in Path("res").glob("a_b-*.json")] == ["a/b"] * 2
+    changes = json.loads(inferometer("compare", "res", "res", "--json").stdout)["changes"]
+    assert {change["point"] for change in changes} == {"concurrency=1", "concurrency=2"}
 
 
 def test_a_broken_stream_fails_and_a_run_without_success_exits_with_an_error():
@@ -367,6 +478,7 @@ def test_sglangs_order_of_calls_and_its_keys_stay_out_of_files():
     with serving(answer) as server:
         states = [{"avg_spec_accept_length": 2}, {"avg_spec_accept_length": 3}]
         server.pages["/server_info"] = {"tp_size": 2, "api_key": "sk-server", "internal_states": states}
+        server.pages["/server_info"] |= {"hf_token": "sk-server-hub", "max_total_tokens": 9}
         flags = "--backend sglang-oai --dataset-name random --random-input-len 30 --random-output-len 50"
         flags += " --random-range-ratio 1 --num-prompts 1 --flush-cache --admin-api-key sk-admin --profile"
         console = bench(SGLANG, server, flags, env={"OPENAI_API_KEY": "sk-user"}).stdout
@@ -381,11 +493,37 @@ def test_sglangs_order_of_calls_and_its_keys_stay_out_of_files():
         ("/stop_profile", "sk-user", None),
     ]
     (file,) = Path().glob("sglang-oai_????_1_30_50.jsonl")
-    assert result(file)["server_info"]["tp_size"] == 2
+    assert result(file)["server_info"].items() >= {"tp_size": 2, "max_total_tokens": 9}.items()
     assert block_values(console)["Accept length:"] == "2.50"
     assert not [
         path for path in Path().rglob("*.*") if re.search(b"sk-(server|admin|user)", path.read_bytes())
     ]
+
+
+@pytest.mark.parametrize(
+    ("tiers", "hits", "shown"), [({"device": 6, "host": 4}, 20, "25.0%"), (None, None, "n/a")]
+)
+def test_sglangs_cache_report_and_adapters(tiers, hits, shown):
+    def answer(reply):
+        reply.start_stream()
+        reply.token(" one")
+        if tiers and reply.body["return_cached_tokens_details"]:
+            reply.event({"choices": [], "sglext": {"cached_tokens_details": tiers}})
+        reply.conclude(prompt_tokens=40, completion_tokens=1)
+
+    flags = "--backend sglang-oai-chat --dataset-name random-ids --random-input-len 40 --random-range-ratio 1"
+    flags += " --num-prompts 2 --warmup-requests 0 --cache-report --output-file result.json"
+    with mock_server(answer, models=[{"id": name} for name in ("org/mock-model", "a", "b")]) as server:
+        console = bench(
+            SGLANG, server, f"{flags} --lora-name a b --lora-request-distribution distinct"
+        ).stdout
+    assert result()["cache_report"]["total_cached_tokens"] == hits
+    assert result()["cache_report"]["cache_hit_rate_pct"] == (hits and 25)
+    assert block_values(console)["Cache hit rate:"] == shown
+    assert {(seen.body["model"], seen.body["lora_path"]) for seen in server.requests} == {
+        ("a", "a"),
+        ("b", "b"),
+    }
 
 
 def test_a_flush_that_fails_stops_the_run():

@@ -2,32 +2,35 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
 
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "compat/serving/vllm_family.hpp"
+#include "compat/vllm/vllm.hpp"
 
 namespace inferometer::compat::inferencex {
 namespace {
 
 constexpr auto own_flags = std::to_array<serving::FlagRow>({
     {"--backend", "NAME", "vllm",
-     "vllm, sglang, openai, lmdeploy or scalellm for completions, or openai-chat."},
+     "vllm, sglang, openai, lmdeploy, scalellm or dynamo for completions, or openai-chat."},
     {"--dataset-name", "NAME", "random", "Only random."},
     {"--random-range-ratio", "X", "1", "Lengths are from this share of theirs up to all of it."},
     {"--random-num-workers", "N", "0", "Changes nothing: prompts are made as they are needed."},
     {"--use-chat-template", "", "", "Renders the chat template, within the prompt's length."},
     {"--dsv4", "", "", "That template is DeepSeek-V4's."},
-    {"--best-of", "N", "1", "Only 1."},
+
     {"--percentile-metrics", "NAMES", "ttft,tpot,itl,e2el", "The metrics to report."},
     {"--metric-percentiles", "LIST", "90,99,99.9", "Their percentiles."},
 });
 
 ApiType api_of(const std::string& backend) {
   if (backend == "openai-chat") return ApiType::chat;
-  for (const char* name : {"vllm", "sglang", "openai", "lmdeploy", "scalellm"}) {
+  for (const char* name : {"vllm", "sglang", "openai", "lmdeploy", "scalellm", "dynamo"}) {
     if (backend == name) return ApiType::completion;
   }
   serving::refuse("--backend " + excerpt(backend, 40),
@@ -99,9 +102,8 @@ serving::Job translate(const serving::CommandLine& line) {
   if (line.text("--model").empty()) throw UsageError{"--model is required"};
   if (line.text("--dataset-name") != "random")
     serving::refuse("--dataset-name " + excerpt(line.text("--dataset-name"), 40),
-                    "the script has only random");
-  if (line.whole("--best-of") > 1)
-    serving::refuse("--best-of above 1", "several replies in one would make TPOT read too low");
+                    "InferenceX's script has only random; leave out its own flags to run vLLM's");
+
   line.take_as_read("--random-num-workers");
   serving::Job job;
   serving::Draft& draft = job.draft;
@@ -128,11 +130,38 @@ serving::Job translate(const serving::CommandLine& line) {
   return job;
 }
 
+// vLLM had a script of the same name. A line is for that one if it asks for what InferenceX's lacks.
+bool is_for_vllms_script(const flags::Arguments& arguments) {
+  std::string dataset;
+  bool has_path = false;
+  bool is_vllms = false;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::size_t equals = arguments[i].find('=');
+    std::string name = arguments[i].substr(0, equals);
+    std::ranges::replace(name, '_', '-');
+    const std::string next = i + 1 < arguments.size() ? arguments[i + 1] : "";
+    const std::string value = equals == npos ? next : arguments[i].substr(equals + 1);
+    const auto is_in = [&](std::span<const serving::FlagRow> rows) {
+      return std::ranges::count(rows, name, &serving::FlagRow::name) > 0;
+    };
+    if (is_in(own_flags) && !is_in(vllm::own_flags())) return false;
+    if (name == "--dataset-name") dataset = value;
+    has_path = has_path || name == "--dataset-path" || name == "--dataset";
+    // To InferenceX, a ratio of 0 would mean lengths from nothing up.
+    is_vllms = is_vllms || (is_in(vllm::own_flags()) && !is_in(own_flags)) || name == "--endpoint-type" ||
+               (name == "--random-range-ratio" && parse_number<double>(value) == 0);
+  }
+  return is_vllms || (dataset.empty() ? has_path : dataset != "random");
+}
+
 int command(const flags::Arguments& arguments) {
+  if (is_for_vllms_script(arguments)) return vllm::run_script(arguments);
   return serving::run_front_end(
       {.name = "inferencex",
        .command = "benchmark_serving",
-       .description = "Runs a benchmark as InferenceX's `benchmark_serving.py` does.",
+       .description =
+           "Runs a benchmark as InferenceX's `benchmark_serving.py` does. A line with a dataset or a flag "
+           "that only vLLM's script of that name has is run as `vllm bench serve`.",
        .has_vllms_parser = true,
        .flags = {serving::common_flags(), serving::vllm_family_flags(), own_flags},
        .translate = translate},

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/log.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
 #include "base/word_list.hpp"
@@ -64,6 +65,7 @@ void add_dotted_form(flags::Options& options, std::string_view name, flags::Argu
 
 std::string help_of(const FlagRow& row) {
   if (row.is_refused) return fmt::format("Refused: {}.", row.help);
+  if (row.is_left_out) return fmt::format("Left out: {}.", row.help);
   return row.fallback.empty() ? std::string{row.help}
                               : fmt::format("{} Default: {}.", row.help, row.fallback);
 }
@@ -72,15 +74,16 @@ std::string help_of(const FlagRow& row) {
 
 void CommandLine::declare(flags::Options& options, std::span<const FlagRow> rows, bool has_dotted_json) {
   for (const FlagRow& row : rows) {
-    Entry& entry = entries_[row.name] = {.row = &row};
+    Entry& entry = entries_[row.name] = {.row = &row, .is_read = row.is_left_out};
     if (!row.fallback.empty()) entry.values = {std::string{row.fallback}};
     const auto set = [&row, &entry](const flags::Given& given) {
       if (row.takes.empty() && given.values.front() != "true" && given.values.front() != "false")
         throw Error{"takes no value"};
       for (const std::string& value : given.values) check_value(row.takes, value);
       entry.values = given.values;
-      if (row.is_refused && !(row.takes.empty() && given.values.front() == "false"))
-        throw Error{"this is not supported", std::string{row.help}};
+      if (row.takes.empty() && given.values.front() == "false") return;
+      if (row.is_refused) throw Error{"this is not supported", std::string{row.help}};
+      if (row.is_left_out) log::warning({.problem = fmt::format("{} is left out: {}", row.name, row.help)});
     };
     options.add(
         {{{std::string{row.name}}, std::string{row.takes}, help_of(row)}, set, row.takes.ends_with("...")});

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "flags/options.hpp"
@@ -22,11 +23,16 @@ struct FlagRow {
   std::string_view takes;
   std::string_view fallback;
   std::string_view help;
-  bool is_refused = false;  // Its help then says what to use.
+  bool is_refused = false;   // Its help then says what to use.
+  bool is_left_out = false;  // The same, but it changes no request and no figure, so the run goes on.
 };
 
 constexpr FlagRow refused(std::string_view name, std::string_view takes, std::string_view instead) {
   return {name, takes, "", instead, true};
+}
+
+constexpr FlagRow left_out(std::string_view name, std::string_view takes, std::string_view instead) {
+  return {name, takes, "", instead, false, true};
 }
 
 // The values of a tool's flags. Each name must be a row's. A value out of range is an Error that names its
@@ -47,6 +53,8 @@ class CommandLine {
   const flags::Arguments& list(std::string_view name) const;
   json::Value pairs(std::string_view name) const;  // An object of texts, from KEY=VALUE.
 
+  void assign(std::string_view name, std::string value) { entries_.at(name).values = {std::move(value)}; }
+  void drop(std::string_view name) { entries_.at(name).values.clear(); }
   void take_as_read(std::string_view names) const;  // With spaces between them.
   // Those that were given another value than their default, and that nothing asked for.
   std::vector<std::string_view> unread() const;

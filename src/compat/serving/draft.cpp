@@ -53,7 +53,8 @@ std::string base_url_of(const CommandLine& line, std::int64_t port) {
 }
 
 void set_endpoint(const CommandLine& line, Draft& draft) {
-  const std::string endpoint = line.text("--endpoint");
+  const std::string endpoint =
+      line.has("--endpoint") ? line.text("--endpoint") : std::string{traits_of(draft.api()).route};
   const std::string url = base_url_of(line, line.whole("--port", 1, 65535)) + endpoint;
   if (api_at(url.substr(0, url.find('?'))) != draft.api()) {
     throw Error{fmt::format("--endpoint is \"{}\", which does not take the requests of --backend {}",

@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <fstream>
 #include <utility>
 
 #include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "config/config.hpp"
 #include "config/writer.hpp"
 #include "console/console.hpp"
@@ -51,6 +53,12 @@ void add_our_flags(flags::Options& options, bool& is_dry_run, std::vector<config
            set_key})
       .is_exact = true;
   options.add({{{"--out"}, "DIR", "The folder for inferometer's own reports."}, set_key}).is_exact = true;
+  options
+      .add_list("--slo", "EXPR", "Targets, such as `'ttft.p99 < 500ms'`; a miss exits 3.",
+                [&keys](const flags::Arguments& targets) {
+                  for (const std::string& target : targets) keys.push_back({"--slo", target});
+                })
+      .is_exact = true;
   for (const config::Setting& section : config::schema().children)
     options.add({{{fmt::format("--{}.", section.key)}, "VALUE"}, set_key});
 }
@@ -175,29 +183,34 @@ ToolPlan tool_plan(std::string_view name, bool keeps_texts) {
   return tool;
 }
 
-}  // namespace
+// With today's names, and with a "true" or "false" that follows a switch joined to it.
+flags::Arguments respelled(const flags::Arguments& arguments, const FrontEnd& front_end,
+                           const flags::Options& options) {
+  flags::Arguments words;
+  for (std::string word : arguments) {
+    std::string name = word.substr(0, word.find('='));
+    if (front_end.has_vllms_parser) std::ranges::replace(name, '_', '-');
+    const auto renamed = std::ranges::find(front_end.old_names, name, &OldName::old);
+    if (renamed != front_end.old_names.end()) word.replace(0, name.size(), renamed->now);
+    const flags::Flag* before = words.empty() ? nullptr : options.find(words.back());
+    const std::string truth = lower_case(word);
+    if (before && before->placeholder.empty() && (truth == "true" || truth == "false")) {
+      words.back() += '=' + truth;
+    } else {
+      words.push_back(std::move(word));
+    }
+  }
+  return words;
+}
 
-std::span<const FlagRow> common_flags() { return rows_in_common; }
-
-int run_front_end(const FrontEnd& front_end, const flags::Arguments& arguments) {
-  flags::Options options{
-      std::string{front_end.command},
-      std::string{front_end.description},
-      {.prefixes = true, .underscores = front_end.has_vllms_parser, .last_list_wins = true}};
-  bool is_dry_run = false;
-  std::vector<config::Flag> keys;
-  add_our_flags(options, is_dry_run, keys);
-  CommandLine line;
-  for (const std::span<const FlagRow> rows : front_end.flags)
-    line.declare(options, rows, front_end.has_vllms_parser);
-  if (!options.parse(arguments)) return console::exit_ok;
-
+int run_line(const FrontEnd& front_end, const CommandLine& line, const std::vector<config::Flag>& keys,
+             bool is_dry_run) {
   Job job = front_end.translate(line);
   const bool shows_progress = !line.is_on("--disable-tqdm");
   job.draft.set("load.base_seed", line.whole("--seed", 0, (std::int64_t{1} << 32U) - 1));
   const std::string folder = report_folder(job.file);
   job.draft.set("storage.local_storage.path", folder);
-  config::Config loaded = load_draft(job.draft, std::move(keys));
+  config::Config loaded = load_draft(job.draft, keys);
   if (const auto unread = line.unread(); !unread.empty()) {
     log::warning({.problem = fmt::format("with the other flags as they are, these change nothing: {}",
                                          fmt::join(unread, ", "))});
@@ -219,6 +232,37 @@ int run_front_end(const FrontEnd& front_end, const flags::Arguments& arguments) 
   ToolConsole screen{job, plan, shows_progress};
   const int code = console::exit_code(run::execute(plan, screen, console::stop_token()));
   return screen.failure && code < 128 ? console::fail(Error{*screen.failure}, console::exit_error) : code;
+}
+
+}  // namespace
+
+std::span<const FlagRow> common_flags() { return rows_in_common; }
+
+int run_front_end(const FrontEnd& front_end, const flags::Arguments& arguments) {
+  flags::Options options{
+      std::string{front_end.command},
+      std::string{front_end.description},
+      {.prefixes = true, .underscores = front_end.has_vllms_parser, .last_list_wins = true}};
+  bool is_dry_run = false;
+  std::vector<config::Flag> keys;
+  add_our_flags(options, is_dry_run, keys);
+  CommandLine line;
+  for (const std::span<const FlagRow> rows : front_end.flags)
+    line.declare(options, rows, front_end.has_vllms_parser);
+  if (!options.parse(respelled(arguments, front_end, options))) return console::exit_ok;
+
+  const std::vector<CommandLine> runs = front_end.runs_of ? front_end.runs_of(line) : std::vector{line};
+  int code = console::exit_ok;
+  for (const CommandLine& run : runs) {
+    if (is_dry_run && &run != &runs.front()) print("---\n");
+    code = std::max(code, run_line(front_end, run, keys, is_dry_run));
+    if (console::stop_signal() != 0) break;
+  }
+  return code;
+}
+
+json::Value number_or_inf(double number) {
+  return std::isinf(number) ? json::text("inf") : json::real(number);
 }
 
 report::ServingFigures gather(const report::SavedRun& results, report::ServingFigures::Rules rules) {

@@ -38,12 +38,20 @@ struct Job {
   std::function<Result(const report::SavedRun&, const Plan&)> result;
 };
 
+// A flag that guides still spell as an earlier release did.
+struct OldName {
+  std::string_view old, now;
+};
+
 struct FrontEnd {
   std::string_view name;     // As in `ToolPlan`.
   std::string_view command;  // What follows "inferometer".
   std::string_view description;
   bool has_vllms_parser = false;  // It takes _ for -, and a JSON flag's members as dotted flags.
   std::vector<std::span<const FlagRow>> flags;
+  std::vector<OldName> old_names;
+  // The runs that a line asks for, in today's terms. Null if it is one run, as it stands.
+  std::vector<CommandLine> (*runs_of)(CommandLine) = nullptr;
   Job (*translate)(const CommandLine&) = nullptr;  // Reads no file and no network. Throws Error.
 };
 
@@ -52,6 +60,9 @@ std::span<const FlagRow> common_flags();
 
 // Returns the exit code, or throws Error.
 int run_front_end(const FrontEnd& front_end, const flags::Arguments& arguments);
+
+// The tools write Infinity, which is not JSON.
+json::Value number_or_inf(double number);
 
 // Of the whole run. `results` must outlive them.
 report::ServingFigures gather(const report::SavedRun& results, report::ServingFigures::Rules rules);

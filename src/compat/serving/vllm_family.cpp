@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/date_text.hpp"
 #include "base/text.hpp"
@@ -16,7 +15,7 @@ namespace {
 constexpr auto rows_of_family = std::to_array<FlagRow>({
     {"--host", "HOST", "127.0.0.1", "The server's host."},
     {"--port", "N", "8000", "Its port."},
-    {"--endpoint", "PATH", "/v1/completions", "The route, which must suit the backend."},
+    {"--endpoint", "PATH", "", "The route, which must suit the backend. Default: the backend's."},
     {"--seed", "N", "0", "Fixes the lengths and the times."},
     {"--burstiness", "X", "1", "The shape of the gaps: below 1 is burstier."},
     {"--num-warmups", "N", "0", "Requests to send first, unmeasured."},
@@ -26,9 +25,10 @@ constexpr auto rows_of_family = std::to_array<FlagRow>({
     {"--hf-subset", "NAME", "", "Of a dataset on the hub."},
     {"--hf-split", "NAME", "", "Of that dataset."},
     {"--hf-output-len", "N", "", "In place of its usual reply length."},
-    {"--sonnet-input-len", "N", "550", "For the sonnet dataset, which is refused."},
-    {"--sonnet-output-len", "N", "150", "The same."},
-    {"--sonnet-prefix-len", "N", "200", "The same."},
+    {"--sonnet-input-len", "N", "550", "Tokens in a sonnet prompt, with its prefix."},
+    {"--sonnet-output-len", "N", "150", "Tokens in its reply."},
+    {"--sonnet-prefix-len", "N", "200", "Tokens that all share."},
+    {"--best-of", "N", "1", "Only 1."},
     {"--ignore-eos", "", "", "Asks for replies of the full length."},
     {"--logprobs", "N", "", "Sent with completions."},
     {"--lora-modules", "NAME...", "", "Adapters that share the requests."},
@@ -55,16 +55,13 @@ constexpr auto metric_names = std::to_array<MetricNames>({
     {"e2el_including_client_queue", "E2EL incl. Client Queue", "Queue-inclusive End-to-end Latency"},
 });
 
-// JSON has no infinity.
-json::Value number_or_inf(double number) {
-  return std::isinf(number) ? json::text("inf") : json::real(number);
-}
-
 }  // namespace
 
 std::span<const FlagRow> vllm_family_flags() { return rows_of_family; }
 
 void set_vllm_family(const CommandLine& line, Draft& draft) {
+  if (line.whole("--best-of") > 1)
+    refuse("--best-of above 1", "several replies in one would make TPOT read too low");
   set_endpoint(line, draft);
   set_model(line, draft);
   line.take_as_read("--trust-remote-code");
@@ -124,10 +121,12 @@ void Echo::show_latencies(Block& block) const {
 }
 
 ResultFile vllm_family_file(const CommandLine& line, const std::string& label, const std::string& load) {
-  const auto name_for = [label, load](const json::Value& result) {
+  std::string start = label;
+  std::ranges::replace(start, '/', '_');  // Or it would name a folder that is not there.
+  const auto name_for = [start, load](const json::Value& result) {
     const std::string& model = result["model_id"].text;
     const json::Value& cap = result["max_concurrency"];
-    return fmt::format("{}-{}{}-{}-{}.json", label, load.empty() ? result["request_rate"].text + "qps" : load,
+    return fmt::format("{}-{}{}-{}-{}.json", start, load.empty() ? result["request_rate"].text + "qps" : load,
                        cap.is_set() ? "-concurrency" + cap.text : "", model.substr(model.rfind('/') + 1),
                        result["date"].text);
   };

@@ -5,9 +5,12 @@
 #include <filesystem>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/environment.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
+#include "base/word_list.hpp"
 #include "compat/sglang/sglang.hpp"
 
 namespace inferometer::compat::sglang {
@@ -65,6 +68,12 @@ void set_body(const serving::CommandLine& line, serving::Draft& draft) {
     if (!extra.find("sampling_params")) extra.put("sampling_params", std::move(body));
     body = json::object();
     put_logprob_options(line, body);
+  }
+  if (draft.api() == ApiType::completion || draft.is_chat()) {
+    // SGLang would take an adapter's name in `model` for the base model.
+    if (line.has("--lora-name")) body.put("lora_path", json::text("{adapter}"));
+    if (line.is_on("--cache-report") && line.text("--backend").starts_with("sglang"))
+      body.put("return_cached_tokens_details", json::boolean(true));
   }
   if (line.is_on("--fake-prefill")) {
     extra.put("bootstrap_host", json::text("2.2.2.2"));  // SGLang's sign for it, and no address that is used.
@@ -142,7 +151,7 @@ serving::Job translate(const serving::CommandLine& line) {
                           sharing == "skewed" ? std::max(line.real("--lora-zipf-alpha"), 1.0) : 1, draft);
     if (sharing == "distinct") draft.set_on("load.lora_in_turn");
   }
-  line.take_as_read("--rust-client");
+  line.take_as_read("--rust-client --trust-remote-code");
   if (const auto threads = line.optional_whole("--rust-worker-threads")) {
     // That key's cap is for each thread.
     if (draft.config()["load"].find("worker_max_concurrency"))
@@ -154,6 +163,34 @@ serving::Job translate(const serving::CommandLine& line) {
   return job;
 }
 
+std::vector<std::int64_t> rates_in(const std::string& range) {
+  constexpr std::size_t most_runs = 1000;
+  const Error malformed{"--request-rate-range must give from 1 to 1,000 whole rates above 0",
+                        "write START,STOP,STEP, or a list of any other length"};
+  std::vector<std::int64_t> numbers;
+  for (const std::string_view item : items_of(range, ',')) {
+    numbers.push_back(parse_number<std::int32_t>(trim(item)).value_or(0));
+    if (numbers.back() < 1) throw Error{malformed};
+  }
+  std::vector<std::int64_t> rates = numbers;
+  if (numbers.size() == 3) {
+    rates.clear();
+    for (std::int64_t rate = numbers[0]; rate < numbers[1] && rates.size() <= most_runs; rate += numbers[2])
+      rates.push_back(rate);
+  }
+  if (rates.empty() || rates.size() > most_runs) throw Error{malformed};
+  return rates;
+}
+
+std::vector<serving::CommandLine> runs_of(serving::CommandLine line) {
+  if (line.text("--dataset-name") == "random-image") line.assign("--dataset-name", "image");
+  if (!line.is_on("--multi")) return {line};
+  std::vector<serving::CommandLine> runs;
+  for (const std::int64_t rate : rates_in(line.text("--request-rate-range")))
+    runs.emplace_back(line).assign("--request-rate", std::to_string(rate));
+  return runs;
+}
+
 int command(const flags::Arguments& arguments) {
   return serving::run_front_end(
       {.name = "sglang",
@@ -161,6 +198,16 @@ int command(const flags::Arguments& arguments) {
        .description = "Runs a benchmark as SGLang's `bench_serving` does. Its later names, "
                       "`sglang.benchmark.serving` and `sglang.benchmark.server_traffic`, work too.",
        .flags = {serving::common_flags(), own_flags()},
+       .old_names = {{"--random-image-num-images", "--image-count"},
+                     {"--random-image-resolution", "--image-resolution"},
+                     {"--gen-num-groups", "--gsp-num-groups"},
+                     {"--gen-prompts-per-group", "--gsp-prompts-per-group"},
+                     {"--gen-system-prompt-len", "--gsp-system-prompt-len"},
+                     {"--gen-question-len", "--gsp-question-len"},
+                     {"--gen-output-len", "--gsp-output-len"},
+                     {"--model-path", "--model"},
+                     {"--dataset", "--dataset-name"}},
+       .runs_of = runs_of,
        .translate = translate},
       arguments);
 }
@@ -170,7 +217,7 @@ int command(const flags::Arguments& arguments) {
 Tool tool() {
   static constexpr std::array commands{
       flags::Command{"sglang.bench_serving", "Stand in for SGLang's `bench_serving`", command},
-      flags::Command{"sglang.benchmark.serving", "", command},
+      flags::Command{"sglang.benchmark.serving", "", command}, flags::Command{"bench_serving", "", command},
       flags::Command{"sglang.benchmark.server_traffic", "", command}};
   return {.name = "sglang", .commands = commands};
 }

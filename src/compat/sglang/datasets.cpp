@@ -70,13 +70,18 @@ json::Value resolution_of(const std::string& text) {
   return json::object({{"height", json::integer(*height)}, {"width", json::integer(*width)}});
 }
 
-void set_images(const CommandLine& line, Draft& draft) {
+void allow_images(const CommandLine& line, Draft& draft) {
   line.take_as_read("--apply-chat-template");
   if (draft.api() == ApiType::sglang_generate) {
     draft.set_on("data.use_chat_template");
   } else if (!draft.is_chat()) {
-    throw Error{"--dataset-name image needs --backend sglang, or a chat backend"};
+    throw Error{fmt::format("--dataset-name {} needs --backend sglang, or a chat backend",
+                            line.text("--dataset-name"))};
   }
+}
+
+void set_images(const CommandLine& line, Draft& draft) {
+  allow_images(line, draft);
   const std::int64_t count = line.whole("--image-count", 0);
   draft.set("data.multimodal.image.count",
             serving::counts(line.is_on("--random-image-count") ? 1 : count, count));
@@ -145,6 +150,16 @@ void set_long_bench(const CommandLine& line, Draft& draft) {
   set_row_lengths(line, draft);
 }
 
+void set_mmmu(const CommandLine& line, Draft& draft) {
+  allow_images(line, draft);
+  serving::set_rows(
+      "file", "hf://datasets/MMMU/MMMU",
+      R"(image_1 && {prompt: join('', ['Question: ', question, `"\n\nAnswer: "`]), image: image_1})", draft);
+  draft.set("data.subset", "Math");
+  draft.set("data.split", "test");
+  draft.set("data.output_distribution", lengths(line.whole("--random-output-len")));
+}
+
 // Returns whether a row may be sent twice.
 bool set_rows_of(const CommandLine& line, const std::string& name, Draft& draft) {
   if (name == "sharegpt" || name == "custom") {
@@ -152,6 +167,8 @@ bool set_rows_of(const CommandLine& line, const std::string& name, Draft& draft)
                       draft);
   } else if (name == "longbench_v2") {
     set_long_bench(line, draft);
+  } else if (name == "mmmu") {
+    set_mmmu(line, draft);
   } else if (name == "openai") {
     draft.set("data.type", "file");
     draft.set("data.path", serving::dataset_path(line));
@@ -167,7 +184,7 @@ bool set_rows_of(const CommandLine& line, const std::string& name, Draft& draft)
     return true;
   } else {
     std::string instead = "--help lists the datasets";
-    if (name == "mmmu") instead = "use image, or inferometer --dataset hf://datasets/OWNER/NAME";
+
     if (name == "agentic-trace") instead = "inferometer replays agents with data.type otel_trace_replay";
     serving::refuse("--dataset-name " + excerpt(name, 40), instead);
   }

@@ -5,7 +5,7 @@
 namespace inferometer::compat::sglang {
 namespace {
 
-using serving::refused;
+using serving::left_out, serving::refused;
 
 constexpr auto rows = std::to_array<serving::FlagRow>({
     {"--backend", "NAME", "sglang",
@@ -15,9 +15,8 @@ constexpr auto rows = std::to_array<serving::FlagRow>({
     {"--port", "N", "", "Its port. Default: the backend's usual one."},
     {"--ready-check-timeout-sec", "N", "60", "Waits so long for the server."},
     {"--dataset-name", "NAME", "sharegpt",
-     "sharegpt, custom, openai, random, random-ids, generated-shared-prefix, image, mooncake, longbench_v2 "
-     "or "
-     "speed-bench."},
+     "sharegpt, custom, openai, random, random-ids, generated-shared-prefix, image, mmmu, mooncake, "
+     "longbench_v2 or speed-bench."},
     {"--seed", "N", "42", "Fixes the lengths and the times."},
     {"--random-output-len", "N", "1024", "Tokens in a random prompt's reply."},
     {"--random-range-ratio", "X", "0", "Lengths are from this share of theirs up to all of it."},
@@ -87,8 +86,12 @@ constexpr auto rows = std::to_array<serving::FlagRow>({
     {"--tag", "TEXT", "", "Kept in the result."},
     {"--cache-report", "", "", "Also reports the cached tokens."},
     refused("--steady-state-concurrency-ratio", "X", "every run's report.html has its sustained throughput"),
-    refused("--plot-throughput", "", "every run's report.html has a timeline"),
-    refused("--print-requests", "", "--report.request_lifecycle.per_request true saves them"),
+    left_out("--plot-throughput", "", "every run's report.html has a timeline"),
+    left_out("--print-requests", "", "--report.request_lifecycle.per_request true saves them"),
+    {"--trust-remote-code", "", "", "Changes nothing: a model's code is never run."},
+    {"--multi", "", "", "Makes a run at each rate of the range."},
+    {"--request-rate-range", "LIST", "2,34,2",
+     "START,STOP,STEP without STOP, or a list of any other length."},
     {"--rust-client", "", "", "Changes nothing."},
     {"--rust-worker-threads", "N", "", "I/O threads."},
 });

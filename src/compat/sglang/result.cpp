@@ -13,6 +13,7 @@
 #include "base/word_list.hpp"
 #include "compat/serving/block.hpp"
 #include "compat/sglang/sglang.hpp"
+#include "config/secrets.hpp"
 #include "remote/http.hpp"
 #include "wire/request_head.hpp"
 
@@ -32,7 +33,7 @@ struct Asked {
 // The server's own keys are among its settings.
 void drop_keys(json::Value& value) {
   for (json::Value& member : value.children) {
-    if (member.key.ends_with("api_key") || member.key.ends_with("password")) member = {.key = member.key};
+    if (config::is_credential_field(member.key)) member = {.key = member.key};
     drop_keys(member);
   }
 }
@@ -71,11 +72,14 @@ json::Value accept_length_of(const json::Value& info) {
   return count > 0 ? real_or_null(sum / count) : json::Value{};
 }
 
+bool has_images(const json::Value& result) {
+  return result["dataset_name"].text == "image" || result["dataset_name"].text == "mmmu";
+}
+
 void put_totals(json::Value& result, const ServingFigures& figures) {
   const ServingFigures::Totals& totals = figures.totals();
   // Only the server knows what an image takes.
-  const std::optional<std::int64_t> input =
-      result["dataset_name"].text == "image" ? totals.servers_input : totals.input;
+  const std::optional<std::int64_t> input = has_images(result) ? totals.servers_input : totals.input;
   const auto plus = [&](std::optional<std::int64_t> more, int sign) {
     return input && more ? std::optional{*input + sign * *more} : std::nullopt;
   };
@@ -107,16 +111,17 @@ void put_goodput(json::Value& result, const json::Value& limits, const ServingFi
     each.put(limit.key, share(figures.totals().within_limit.at(limit.key)));
 }
 
-json::Value cache_report_of(const ServingFigures::Totals& totals) {
+json::Value cache_report_of(const ServingFigures::Totals& totals, bool has_counts) {
   const double share =
       static_cast<double>(totals.cached) / static_cast<double>(totals.servers_input.value_or(0));
-  return json::object({{"total_prompt_tokens", integer_or_null(totals.servers_input)},
-                       {"total_cached_tokens", json::integer(totals.cached)},
-                       {"cache_hit_rate_pct", real_or_null(std::round(10'000 * share) / 100)},
-                       {"device_cached_tokens", {}},
-                       {"host_cached_tokens", {}},
-                       {"storage_cached_tokens", {}},
-                       {"storage_backend", {}}});
+  return json::object(
+      {{"total_prompt_tokens", integer_or_null(totals.servers_input)},
+       {"total_cached_tokens", has_counts ? json::integer(totals.cached) : json::Value{}},
+       {"cache_hit_rate_pct", has_counts ? real_or_null(std::round(10'000 * share) / 100) : json::Value{}},
+       {"device_cached_tokens", {}},
+       {"host_cached_tokens", {}},
+       {"storage_cached_tokens", {}},
+       {"storage_backend", {}}});
 }
 
 void show_goodput(const json::Value& result, serving::Block& block) {
@@ -149,8 +154,7 @@ std::string block_of(const json::Value& result, const ServingFigures& figures, b
   block.row("Benchmark duration (s):", "duration");
   block.row("Total input tokens:", "total_input_tokens");
   block.row("Total input text tokens:", "total_input_text_tokens");
-  if (result["dataset_name"].text == "image")
-    block.row("Total input vision tokens:", "total_input_vision_tokens");
+  if (has_images(result)) block.row("Total input vision tokens:", "total_input_vision_tokens");
   of_output("Total generated tokens:", "total_output_tokens");
   of_output("Total generated tokens (retokenized):", "total_output_tokens_retokenized");
   block.row("Request throughput (req/s):", "request_throughput");
@@ -174,8 +178,8 @@ std::string block_of(const json::Value& result, const ServingFigures& figures, b
     block.section("Cache Hit Details");
     block.show("Total prompt tokens:", (*cache)["total_prompt_tokens"]);
     block.show("Total cached tokens:", (*cache)["total_cached_tokens"]);
-    block.line(fmt::format("{:<40} {:.1f}%",
-                           "Cache hit rate:", (*cache)["cache_hit_rate_pct"].number().value_or(0)));
+    const std::optional<double> rate = (*cache)["cache_hit_rate_pct"].number();
+    block.line(fmt::format("{:<40} {}", "Cache hit rate:", rate ? fmt::format("{:.1f}%", *rate) : "n/a"));
   }
   return '\n' + block.text();
 }
@@ -193,7 +197,8 @@ serving::Result result_of(const Asked& asked, const report::SavedRun& run, const
   result.put("max_output_tokens_per_s", figures.peak_output());
   result.put("max_concurrent_requests", json::integer(figures.peak_in_flight()));
   if (!asked.limits.children.empty()) put_goodput(result, asked.limits, figures);
-  if (asked.reports_cache) result.put("cache_report", cache_report_of(figures.totals()));
+  const bool counts_hits = run.sections.summary.figures.samples(metrics::Quantity::cached_tokens) > 0;
+  if (asked.reports_cache) result.put("cache_report", cache_report_of(figures.totals(), counts_hits));
   if (asked.is_detailed)
     figures.put_lists(result, "input_lens output_lens ttfts itls generated_texts errors");
   if (asked.is_detailed && asked.reports_cache) figures.put_lists(result, "cached_tokens");
@@ -204,13 +209,12 @@ serving::Result result_of(const Asked& asked, const report::SavedRun& run, const
 json::Value setup_of(const serving::CommandLine& line, const std::string& dataset) {
   const double rate = line.positive("--request-rate");
   const bool is_traced = dataset == "mooncake" && line.is_on("--use-trace-timestamps");
-  // The tool writes Infinity, which is not JSON.
-  const json::Value asked_rate = std::isinf(rate) ? json::text("inf") : json::real(rate);
+
   json::Value setup =
       json::object({{"tag", line.has("--tag") ? json::text(line.text("--tag")) : json::Value{}},
                     {"backend", json::text(line.text("--backend"))},
                     {"dataset_name", json::text(dataset)},
-                    {"request_rate", is_traced ? json::text("trace") : asked_rate},
+                    {"request_rate", is_traced ? json::text("trace") : serving::number_or_inf(rate)},
                     {"max_concurrency", integer_or_null(line.optional_whole("--max-concurrency", 0))}});
   std::string_view keys = dataset == "mooncake" || dataset == "speed-bench" ? "" : "sharegpt_output_len";
   if (dataset.starts_with("random") || dataset == "image")

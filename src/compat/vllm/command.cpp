@@ -4,7 +4,10 @@
 #include <array>
 #include <string>
 #include <utility>
+#include <vector>
 
+#include "base/log.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
 #include "compat/serving/vllm_family.hpp"
 #include "compat/vllm/vllm.hpp"
@@ -13,7 +16,9 @@ namespace inferometer::compat::vllm {
 namespace {
 
 ApiType api_of_backend(const std::string& backend) {
-  if (backend == "vllm") return ApiType::completion;
+  for (const char* name : {"vllm", "sglang", "lmdeploy", "scalellm", "llama.cpp"}) {
+    if (backend == name) return ApiType::completion;
+  }
   if (backend == "openai-responses") return ApiType::responses;
   if (backend == "infinity-embeddings") return ApiType::embeddings;
   for (const ApiTraits& api : api_table) {
@@ -64,32 +69,57 @@ serving::Job translate(const serving::CommandLine& line) {
   return job;
 }
 
+serving::FrontEnd front_end() {
+  return {.name = "vllm",
+          .command = "vllm bench serve",
+          .description = "Runs a benchmark as `vllm bench serve` does.",
+          .has_vllms_parser = true,
+          .flags = {serving::common_flags(), serving::vllm_family_flags(), own_flags()},
+          .old_names = {{"--endpoint-type", "--backend"},
+                        {"--custom-skip-chat-template", "--skip-chat-template"}},
+          .translate = translate};
+}
+
+std::vector<serving::CommandLine> runs_of_script(serving::CommandLine line) {
+  const std::string dataset = line.text("--dataset-name");
+  if (!dataset.starts_with("random")) return {line};
+  line.drop("--dataset-path");  // The script passed over it.
+  // Until vLLM 0.8 the ratio was the share of the length to start from, and since then 1 is refused.
+  const auto ratio = parse_number<double>(line.text("--random-range-ratio"));
+  if (ratio == 1) line.assign("--random-range-ratio", "0");
+  if (ratio > 0 && ratio < 1) {
+    log::warning(
+        {.problem = "this is read as vLLM's script, so --random-range-ratio varies lengths up and down",
+         .hint = "in InferenceX's, and in vLLM's early releases, it is the least share of a length"});
+  }
+  return {line};
+}
+
 int command(const flags::Arguments& arguments) {
   const bool is_serve = arguments.size() >= 2 && arguments[0] == "bench" && arguments[1] == "serve";
   if (!is_serve && !flags::asks_for_help(arguments)) {
     throw UsageError{"of vLLM's commands, only `vllm bench serve` is replaced",
                      "for a sweep, run vLLM's own with --bench-cmd 'inferometer vllm bench serve ...'"};
   }
-  flags::Arguments rest{arguments.begin() + (is_serve ? 2 : 0), arguments.end()};
-  // Guides still have the old name of --backend.
-  for (std::string& word : rest) {
-    const std::string name = word.substr(0, word.find('='));
-    if (name == "--endpoint-type" || name == "--endpoint_type") word.replace(0, name.size(), "--backend");
-  }
-  return serving::run_front_end(
-      {.name = "vllm",
-       .command = "vllm bench serve",
-       .description = "Runs a benchmark as `vllm bench serve` does.",
-       .has_vllms_parser = true,
-       .flags = {serving::common_flags(), serving::vllm_family_flags(), own_flags()},
-       .translate = translate},
-      rest);
+  serving::FrontEnd serve = front_end();
+  serve.old_names.push_back({"--dataset", "--dataset-name"});
+  return serving::run_front_end(serve, {arguments.begin() + (is_serve ? 2 : 0), arguments.end()});
 }
 
 }  // namespace
 
+int run_script(const flags::Arguments& arguments) {
+  serving::FrontEnd script = front_end();
+  script.old_names.push_back({"--dataset", "--dataset-path"});
+  script.runs_of = runs_of_script;
+  flags::Arguments with_defaults{"--backend=vllm", "--dataset-name=sharegpt"};
+  with_defaults.insert(with_defaults.end(), arguments.begin(), arguments.end());
+  return serving::run_front_end(script, with_defaults);
+}
+
 Tool tool() {
-  static constexpr std::array commands{flags::Command{"vllm", "Stand in for `vllm bench serve`", command}};
+  static constexpr std::array commands{flags::Command{"vllm", "Stand in for `vllm bench serve`", command},
+                                       flags::Command{"vllm.entrypoints.cli.main", "", command}};
   return {.name = "vllm", .commands = commands};
 }
 

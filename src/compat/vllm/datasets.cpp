@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "compat/serving/vllm_family.hpp"
 #include "compat/vllm/vllm.hpp"
@@ -57,9 +58,11 @@ std::int64_t set_random_prompts(const CommandLine& line, const std::string& name
     throw Error{"--dataset-name random-rerank and --backend vllm-rerank go together",
                 "give both, or neither"};
   const std::int64_t batch = line.whole("--random-batch-size", 1, 10'000);
-  if (batch > 1 && !is_rerank)
-    serving::refuse("--random-batch-size above 1, except to rerank,", "raise --max-concurrency");
-  if (is_rerank) draft.set("api.documents", batch);
+  if (batch > 1 && draft.generates())
+    serving::refuse("--random-batch-size above 1, except to embed or rerank,", "raise --max-concurrency");
+  if (batch > 1 && !is_rerank && line.whole("--random-prefix-len", 0) > 0)
+    serving::refuse("--random-batch-size above 1 with --random-prefix-len", "leave one of them out");
+  if (is_rerank || batch > 1) draft.set("api.documents", batch);
   serving::set_random(
       lengths_around(line, line.has("--input-len") ? "--input-len" : "--random-input-len", "input"),
       lengths_around(line, output_flag(line, "--random-output-len"), "output"),
@@ -75,6 +78,19 @@ void set_prefix_repetition(const CommandLine& line, std::int64_t requests, Draft
                              json::integer(line.whole("--prefix-repetition-suffix-len", 0)),
                              lengths(line.whole(output_flag(line, "--prefix-repetition-output-len"))), draft);
   if (line.is_on("--disable-shuffle")) draft.set_on("data.shared_prefix.in_order");
+}
+
+void set_sonnet(const CommandLine& line, Draft& draft) {
+  const std::int64_t prefix = line.whole("--sonnet-prefix-len", 0);
+  const std::int64_t input =
+      line.whole(line.has("--input-len") ? "--input-len" : "--sonnet-input-len", prefix + 1);
+  serving::set_random(lengths(input - prefix), lengths(line.whole(output_flag(line, "--sonnet-output-len"))),
+                      prefix, draft);
+  line.take_as_read("--dataset-path");
+  log::warning(
+      {.problem =
+           "sonnet prompts have their lengths and shared prefix, but random words for the poem's lines",
+       .hint = "to measure speculative decoding, use a dataset of real text"});
 }
 
 void set_timed_trace(const CommandLine& line, serving::Load load, Draft& draft) {
@@ -160,7 +176,7 @@ void set_file_dataset(const CommandLine& line, const std::string& name, Draft& d
     set_prompt_rows(line, name, draft);
   } else {
     std::string instead = "--help lists the datasets";
-    if (name == "sonnet") instead = "vLLM has dropped it too; use random, with --random-prefix-len 200";
+
     if (name == "burstgpt") instead = "inferometer --trace FILE replays it, with its times";
     serving::refuse("--dataset-name " + excerpt(name, 40), instead);
   }
@@ -208,6 +224,8 @@ std::int64_t set_dataset(const CommandLine& line, Draft& draft) {
   if (is_random) {
     batch = set_random_prompts(line, name, draft);
     load.requests = (load.requests + batch - 1) / batch;
+  } else if (name == "sonnet") {
+    set_sonnet(line, draft);
   } else if (is_made_up) {
     set_prefix_repetition(line, load.requests, draft);
   } else {

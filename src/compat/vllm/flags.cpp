@@ -5,7 +5,7 @@
 namespace inferometer::compat::vllm {
 namespace {
 
-using serving::refused;
+using serving::left_out, serving::refused;
 
 constexpr auto rows = std::to_array<serving::FlagRow>({
     {"--backend", "NAME", "openai",
@@ -13,12 +13,12 @@ constexpr auto rows = std::to_array<serving::FlagRow>({
      "vllm-rerank."},
     {"--dataset-name", "NAME", "random",
      "random, random-mm, random-rerank, prefix_repetition, sharegpt, custom, custom_image, custom_audio, hf, "
-     "spec_bench, speed_bench or timed_trace."},
+     "sonnet, spec_bench, speed_bench or timed_trace."},
     {"--input-len", "N", "", "In place of `--random-input-len`."},
     {"--output-len", "N", "", "In place of the dataset's own flag for the reply's length."},
     {"--random-range-ratio", "RATIO", "0",
      "Lengths vary by this share, up and down. JSON sets `input` and `output` apart."},
-    {"--random-batch-size", "N", "1", "Documents in a rerank request."},
+    {"--random-batch-size", "N", "1", "Inputs in an embeddings request, or documents in a rerank request."},
     refused("--no-reranker", "", "use --backend openai-embeddings with --dataset-name random"),
     {"--random-mm-base-items-per-request", "N", "1", "Images or videos in a request."},
     {"--random-mm-num-mm-items-range-ratio", "X", "0", "Their number varies by this share."},
@@ -83,9 +83,9 @@ constexpr auto rows = std::to_array<serving::FlagRow>({
     {"--metric-percentiles", "LIST", "99", "The percentiles to report."},
     {"--append-result", "", "", "Adds the result to its file."},
     {"--label", "TEXT", "", "Starts the file's name."},
-    refused("--plot-timeline", "", "every run's report.html has a timeline"),
-    refused("--timeline-itl-thresholds", "LIST", "every run's report.html has a timeline"),
-    refused("--plot-dataset-stats", "", "every run's report.html charts its lengths"),
+    left_out("--plot-timeline", "", "every run's report.html has a timeline"),
+    left_out("--timeline-itl-thresholds", "LIST", "every run's report.html has a timeline"),
+    left_out("--plot-dataset-stats", "", "every run's report.html charts its lengths"),
 });
 
 }  // namespace

@@ -11,6 +11,9 @@ namespace inferometer::compat::vllm {
 
 Tool tool();
 
+// Runs a line of benchmarks/benchmark_serving.py, which that command grew out of.
+int run_script(const flags::Arguments& arguments);
+
 std::span<const serving::FlagRow> own_flags();
 
 // Sets the data, and the load that suits it. Returns how many inputs a request holds.

@@ -16,7 +16,7 @@ Setting api_section() {
   const Words session_data{"shared_prefix",     "conversation_replay",   "otel_trace_replay",
                            "weka_trace_replay", "synthetic_agentic",     "file",
                            "shareGPT",          "billsum_conversations", "infinity_instruct"};
-  Words with_documents;
+  Words with_documents{name_of(ApiType::embeddings)};
   for (const ApiTraits& api : api_table) {
     if (api.prompt == PromptForm::documents) with_documents.push_back(api.name);
   }
@@ -54,10 +54,13 @@ Setting api_section() {
                    "`x-replica-id`, `x-gateway-destination-endpoint`, `x-upstream`, `x-upstream-addr`, "
                    "`x-upstream-host`, `x-upstream-server`, `x-backend`, `x-backend-server`, "
                    "`x-litellm-model-api-base` or `x-served-by`.")),
-      object("extra_body", "Merged into every request body, with types kept. A null removes that field.")
+      object("extra_body",
+             "Merged into every request body, with types kept. A null removes that field, and "
+             "the text `{adapter}` becomes the request's LoRA adapter.")
           .secret(Secrecy::body_fields),
       structured_output_block(),
-      integer("documents", "Documents for each query. Unset: 8.")
+      integer("documents",
+              "Documents for each query, or random inputs in each embeddings request. Unset: 8, or 1 input.")
           .at_least(1)
           .at_most(10'000)
           .needs("type", with_documents),
@@ -165,6 +168,7 @@ void read_api(Node& api, Plan& plan, Findings& findings) {
     plan.api.upstream_headers.push_back(read_recorded_header(name, plan.api, findings));
   plan.api.response_format = read_response_format(api["response_format"]);
   plan.api.request_id_prefix = read_header_value(api["request_id_prefix"], findings);
+  if (plan.api.type == ApiType::embeddings) plan.api.documents = 1;
   plan.api.documents = api["documents"].optional_integer().value_or(plan.api.documents);
   if (plan.api.streaming && !traits.generates())
     findings.refuse(api["streaming"], fmt::format("does not apply to {}, which come whole", traits.products));
