@@ -77,7 +77,9 @@ def refit(name: str, shipped: Shipped, data: Path, folder: Path) -> None:
     if cache:
         source += "; the KV cache's size is from data sheets"
     head = f"source: {json.dumps(source)}\ncredit: {json.dumps(shipped.credit)}"
-    (ROOT / f"data/profiles/{name}.yaml").write_text(fitted.read_text().replace(found[0], head))
+    # The habits of the client that measured it are not those of a user's.
+    text = re.sub(r"^client: .*\n", "", fitted.read_text(), flags=re.M)
+    (ROOT / f"data/profiles/{name}.yaml").write_text(text.replace(found[0], head))
 
 
 if __name__ == "__main__":

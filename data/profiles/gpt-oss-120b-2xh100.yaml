@@ -34,7 +34,6 @@ engine:
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 8.000, weight: -0.4133}
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 16.000, weight: -0.3663}
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 64.000, weight: 0.2864}
-client: {length_spread: 0.111, requests_per_slot: 10}
 measured:
   ttft_error: 0.0566
   tpot_error: 0.0176

@@ -28,7 +28,6 @@ engine:
     - {input_tokens: 1147.7, output_tokens: 216.7, in_flight: 25.632, weight: 0.0968}
     - {input_tokens: 1147.7, output_tokens: 216.7, in_flight: 31.860, weight: -0.0156}
     - {input_tokens: 1147.7, output_tokens: 218.0, in_flight: 19.052, weight: 0.3680}
-client: {length_spread: 0.000, requests_per_slot: 10}
 measured:
   ttft_error: 0.0649
   tpot_error: 0.0186

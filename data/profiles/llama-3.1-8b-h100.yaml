@@ -34,7 +34,6 @@ engine:
     - {input_tokens: 4159.9, output_tokens: 64.7, in_flight: 2.625, weight: 0.1770}
     - {input_tokens: 4104.1, output_tokens: 256.3, in_flight: 33.755, weight: -1.4847}
     - {input_tokens: 4346.9, output_tokens: 3997.6, in_flight: 6.961, weight: 0.1759}
-client: {length_spread: 0.500, requests_per_slot: 10}
 measured:
   ttft_error: 0.0732
   tpot_error: 0.0245

@@ -34,7 +34,6 @@ engine:
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 8.000, weight: -0.0497}
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 16.000, weight: -0.1313}
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 64.000, weight: 0.0223}
-client: {length_spread: 0.111, requests_per_slot: 10}
 measured:
   ttft_error: 0.0657
   tpot_error: 0.0150

@@ -34,7 +34,6 @@ engine:
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 8.000, weight: 0.0400}
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 16.000, weight: 0.2789}
     - {input_tokens: 7372.5, output_tokens: 921.5, in_flight: 64.000, weight: 0.1028}
-client: {length_spread: 0.111, requests_per_slot: 10}
 measured:
   ttft_error: 0.0575
   tpot_error: 0.0279

@@ -34,7 +34,6 @@ engine:
     - {input_tokens: 4096.0, output_tokens: 1024.0, in_flight: 8.000, weight: 0.6203}
     - {input_tokens: 4096.0, output_tokens: 1024.0, in_flight: 32.000, weight: -0.4335}
     - {input_tokens: 4096.0, output_tokens: 1024.0, in_flight: 128.000, weight: 0.9901}
-client: {length_spread: 0.500, requests_per_slot: 10}
 measured:
   ttft_error: 0.0546
   tpot_error: 0.0142

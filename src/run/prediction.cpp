@@ -40,6 +40,11 @@ void refuse_unpredictable(const Plan& plan) {
 
 void assume_fleet(Plan& plan, const sim::Profile& profile) {
   refuse_unpredictable(plan);
+  if (plan.fleet->router == Router::prefix_aware && !profile.scheduler.cache.keeps_prefixes) {
+    throw UsageError{fmt::format("--router prefix_aware needs a prefix cache, and the profile {} has none",
+                                 plan.fleet->profile),
+                     "if the server has one, set engine.prefix_cache: true in the profile"};
+  }
   std::vector<std::string_view> left_out;
   const auto leave_out = [&](auto& part, bool is_set, std::string_view name) {
     if (is_set) left_out.push_back(name);

@@ -118,6 +118,86 @@ def test_only_a_profile_is_overwritten_and_one_load_checks_nothing():
     )
 
 
+def test_a_profile_in_the_way_is_kept():
+    table = write("p.csv", RESULTS, "concurrency,1,9,9,5,2")
+    for _ in range(2):
+        inferometer("sim", "fit", table, "--out", "keep.yaml")
+    assert not Path("earlier-1").exists()
+    fitted = Path("keep.yaml").read_text()
+    for folder in ("earlier-1", "earlier-2"):
+        edited = f"{fitted}# For {folder}\n"
+        Path("keep.yaml").write_text(edited)
+        assert folder in inferometer("sim", "fit", table, "--out", "keep.yaml").stderr
+        assert (Path("keep.yaml").read_text(), Path(folder, "keep.yaml").read_text()) == (fitted, edited)
+
+
+def test_only_a_profile_of_ones_own_fills_blank_cells_and_says_so():
+    assert not any("client" in yaml.safe_load(path.read_text()) for path in ROOT.glob("data/profiles/*.yaml"))
+    table = write(
+        "p.csv", HEADER + ",length_spread", *(f"concurrency,32,1024,128,{cell}" for cell in ("", 0, 0.2))
+    )
+    load = ["--concurrency", 32, "--requests", 320, "--input-len", 1024, "--output-len", 128, "--no-strict"]
+    latency = run("predict", "--profile", "llama-3.1-8b-h100", *load).summary["successes"]["latency"]
+    blank = predicted("llama-3.1-8b-h100", table)[0]
+    assert float(blank["ttft_mean_ms"]) == pytest.approx(
+        1000 * latency["time_to_first_token"]["mean"], rel=0.01
+    )
+    own = inferometer("predict", "--profile", ROOT / "tests/fixtures/sim/profile-v2.yaml", "--points", table)
+    blank, fixed, varied = (row["ttft_mean_ms"] for row in csv.DictReader(own.stdout.splitlines()))
+    assert blank == varied != fixed
+    assert "length_spread 0.2 for 1 row" in own.stderr
+    assert "requests_per_slot 5 for 3 rows" in own.stderr
+
+
+def test_points_and_a_predicted_run_agree_under_preemption():
+    step = "step: {overhead: 0.01, per_prefill_token: 0.001}"
+    profile = write("small.yaml", f"{{version: 1, {step}, engine: {{kv_blocks: 150, prefix_cache: true}}}}")
+    [row] = predicted(profile, write("p.csv", HEADER, "concurrency,6,400,200"))
+    load = ["--concurrency", 6, "--requests", 60, "--input-len", 400, "--output-len", 200, "--no-strict"]
+    latency = run("predict", "--profile", profile, *load).summary["successes"]["latency"]
+    assert float(row["e2e_mean_ms"]) == pytest.approx(1000 * latency["request_latency"]["mean"], rel=1e-3)
+
+
+def test_replicas_come_from_the_flag_or_the_column():
+    table = write("p.csv", HEADER + ",replicas", "rate,12,500,20,", "rate,12,500,20,3")
+    one, three = (row["ttft_mean_ms"] for row in predicted(TRUTH, table))
+    command = ["predict", "--profile", TRUTH, "--points", table, "--replicas"]
+    rows = csv.DictReader(inferometer(*command, 3).stdout.splitlines())
+    assert [row["ttft_mean_ms"] for row in rows] == [three, three] != [one, one]
+    assert "p.csv:3: error: replicas is 3, but --replicas is 2" in inferometer(*command, 2, code=1).stderr
+
+
+def test_a_table_is_taken_to_be_of_a_server_with_a_prefix_cache():
+    table = write("p.csv", RESULTS, "concurrency,1,9,9,5,2")
+    assert "Assuming a prefix cache" in inferometer("sim", "fit", table).stderr
+    routed = ["predict", "--profile", "p.profile.yaml", "--replicas", 2, "--router", "prefix_aware"]
+    run(*routed, "--requests", 4, "--no-strict")
+    inferometer("sim", "fit", table, "--no-enable-prefix-caching")
+    assert "prefix_aware needs a prefix cache" in inferometer(*routed, code=2).stderr
+
+
+def test_the_limits_in_a_result_file_are_used():
+    server = {"max_total_num_tokens": 64000, "max_running_requests": 48, "chunked_prefill_size": 3072}
+    result = {"completed": 10, "duration": 2, "request_throughput": 5, "max_concurrency": 1}
+    result |= {"total_input_tokens": 1000, "total_output_tokens": 100, "mean_ttft_ms": 20, "mean_tpot_ms": 20}
+    write("r.json", json.dumps(result | {"server_info": server | {"disable_radix_cache": True}}))
+    inferometer("sim", "fit", "r.json")
+    engine = yaml.safe_load(Path("r.profile.yaml").read_text())["engine"]
+    keys = ("kv_blocks", "max_num_seqs", "max_num_batched_tokens", "prefix_cache")
+    assert [engine[key] for key in keys] == [4000, 48, 3072, False]
+
+
+def test_scraped_metrics_give_the_size_of_a_cache_that_never_filled():
+    truth = write("truth.yaml", "{version: 1, step: {overhead: 0.01}, engine: {kv_blocks: 5000}}")
+    load = ["--concurrency", 2, "--requests", 8, "--input-len", 1000, "--output-len", 50, "--no-strict"]
+    with simulator("--profile", truth) as sim:
+        scrape = ["--scrape", f"{sim.url}/metrics", "--metrics.scrape.interval", "100ms"]
+        folder = run("--url", sim.url, *load, *scrape).folder
+    inferometer("sim", "fit", folder)
+    engine = yaml.safe_load((folder / "profile.yaml").read_text())["engine"]
+    assert engine["kv_blocks"] == pytest.approx(5000, rel=0.05)
+
+
 def test_other_tools_results_are_fitted():
     Path("sweep").mkdir()
     truth = measurements()
@@ -173,12 +253,14 @@ def test_a_run_without_token_times_or_a_predicted_one_cannot_be_fitted():
 def test_calibrate_reads_the_cache_and_recovers_the_step():
     truth = write("truth.yaml", "{version: 1, step: {overhead: 0.008, per_prefill_token: 0.0001}}")
     small = ["--duration", 5, "--concurrency", 16, "--input-len", 64, "--output-len", 8, "--load.interval", 0]
+    earlier = Path(write("mine.yaml", "{version: 1, step: {overhead: 1}} # By hand")).read_text()
     with simulator("--profile", truth, "--kv-cache-size", 501, "--enable-kvcache") as sim:
         done = inferometer(
             "calibrate", "--url", sim.url, *small, "--out", "mine.yaml", "--no-strict", env=OFFLINE
         )
         refused = inferometer("calibrate", "--url", sim.url, "--rate", 5, code=2, env=OFFLINE)
     assert "on 2 loads held out" in " ".join(done.stdout.split())
+    assert Path("earlier-1/mine.yaml").read_text() == earlier
     assert "chooses the loads itself" in refused.stderr
     engine = yaml.safe_load(Path("mine.yaml").read_text())["engine"]
     assert (engine["kv_blocks"], engine["prefix_cache"]) == (500, True)

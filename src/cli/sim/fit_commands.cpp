@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/config_options.hpp"
 #include "input/bytes.hpp"
+#include "model/plan/fleet.hpp"
 #include "sim/model/profile.hpp"
 #include "study/fit/calibrate.hpp"
 #include "study/fit/fit.hpp"
@@ -36,7 +37,7 @@ void add_limit_flags(Options& options, sim::KnownLimits& known) {
   add("--max-num-batched-tokens", "Its tokens a step, if known.", known.token_budget, sim::max_context);
   add("--kv-cache-size", "Its KV cache in blocks of 16 tokens, if known.", known.kv_blocks,
       sim::max_kv_blocks);
-  options.add_switch("--enable-prefix-caching", "It has a prefix cache.",
+  options.add_switch("--enable-prefix-caching", "It has a prefix cache. Default: as measured, or else yes.",
                      [&known](bool is_on) { known.keeps_prefixes = is_on; });
 }
 
@@ -84,10 +85,12 @@ int calibrate_command(const Arguments& arguments) {
 
 int predict_points_command(const Arguments& arguments) {
   for (const std::string& word : arguments) {
-    if (!word.starts_with('-') || word.starts_with("--profile") || word.starts_with("--points")) continue;
+    if (!word.starts_with('-') || word.starts_with("--profile") || word.starts_with("--points") ||
+        word.starts_with("--replicas"))
+      continue;
     throw UsageError{
-        "--points takes only --profile, and not " + word.substr(0, word.find('=')),
-        "the table's columns give the load and the replicas, and the result goes to standard output"};
+        "--points takes only --profile and --replicas, and not " + word.substr(0, word.find('=')),
+        "the table's columns give the load, and the result goes to standard output"};
   }
   std::string name;
   std::string file;
@@ -95,10 +98,14 @@ int predict_points_command(const Arguments& arguments) {
   options.add("--profile", "NAME|FILE", "One replica's batching model.", name).is_required = true;
   options.add("--points", "FILE", "A CSV with load, level, input_tokens and output_tokens.", file)
       .is_required = true;
+  std::optional<std::int64_t> replicas;
+  options.add("--replicas", "N", "That share each load.", [&](const std::string& value) {
+    replicas = flags::parse_whole_number(value, 1, max_replicas);
+  });
   if (!options.parse(arguments)) return exit_ok;
   const sim::Profile profile = sim::load_profile(name);
   sim::announce(profile);
-  print(study::predict_points(profile, input::open_text(input::open_bytes(file), file)));
+  print(study::predict_points(profile, input::open_text(input::open_bytes(file), file), replicas));
   return exit_ok;
 }
 

@@ -259,6 +259,8 @@ FileResult read_vllm(const Json& root) {
   const Json server = root["server_info"];
   if (const Json model = either(root["model_id"], either(server["served_model_name"], server["model_path"])))
     side.facts["model"] = model.text();
+  result.kv_tokens = number(server["max_total_num_tokens"]);
+  if (const Json off = server["disable_radix_cache"]) result.caches_prefixes = off.dump() != "true";
   set_load(result, root["max_concurrency"], root["request_rate"]);
   return result;
 }

@@ -20,6 +20,8 @@ struct FileResult {
   std::optional<double> seconds;
   // Whatever else the file says of how it was run: metadata, a sweep's overrides, the lengths asked for.
   std::map<std::string, std::string> settings;
+  std::optional<double> kv_tokens;  // The size of the server's cache.
+  std::optional<bool> caches_prefixes;
 
   // Equal for repeats of one benchmark.
   std::string point() const;

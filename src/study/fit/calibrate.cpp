@@ -125,7 +125,6 @@ void check_calibration(const Plan& plan) {
   if (!plan.storage.folder) throw UsageError{"calibrate needs a folder for the profile", "give --out"};
 }
 
-// What the user gave comes first.
 void add_shown_limits(const Plan& plan, sim::KnownLimits& known) {
   if (!plan.server.discover) return;
   const remote::EngineLimits shown = remote::engine_limits(plan.server, wire::request_headers(plan));
@@ -136,14 +135,7 @@ void add_shown_limits(const Plan& plan, sim::KnownLimits& known) {
          .hint = "calibrate on one replica's own address"});
     return;
   }
-  if (!known.kv_blocks && shown.kv_tokens) {
-    if (shown.block_size >= 8 && shown.block_size <= 1024) known.block_size = *shown.block_size;
-    known.kv_blocks = std::clamp<std::int64_t>(*shown.kv_tokens / known.block_size, 1, sim::max_kv_blocks);
-  }
-  if (!known.slots && shown.slots) known.slots = std::min(*shown.slots, sim::max_slots);
-  if (!known.token_budget && shown.token_budget)
-    known.token_budget = std::min(*shown.token_budget, sim::max_context);
-  if (!known.keeps_prefixes) known.keeps_prefixes = shown.caches_prefixes;
+  fill_in_limits(shown, known);
 }
 
 // Passes on all but the results, in whose place comes the fit's account.

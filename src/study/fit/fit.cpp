@@ -156,7 +156,29 @@ std::string describe_limits(const sim::SchedulerSettings& settings) {
                      sim::describe_cache(settings.cache));
 }
 
+// The profile that is there may have been edited, or fitted to measurements that are gone.
+void save(const std::filesystem::path& out, const std::string& yaml) {
+  std::error_code failure;
+  if (std::filesystem::is_regular_file(out, failure)) {
+    const std::uintmax_t size = std::filesystem::file_size(out, failure);
+    if (size == yaml.size() && read_file(out, yaml.size()) == yaml) return;
+    if (size > 0) report::RunFolder{out.parent_path(), ""}.clear(out.filename().string());
+  }
+  replace_file(out, yaml);
+}
+
 }  // namespace
+
+void fill_in_limits(const remote::EngineLimits& shown, sim::KnownLimits& known) {
+  if (!known.kv_blocks && shown.kv_tokens) {
+    if (shown.block_size >= 8 && shown.block_size <= 1024) known.block_size = *shown.block_size;
+    known.kv_blocks = std::clamp<std::int64_t>(*shown.kv_tokens / known.block_size, 1, sim::max_kv_blocks);
+  }
+  if (!known.slots && shown.slots) known.slots = std::min(*shown.slots, sim::max_slots);
+  if (!known.token_budget && shown.token_budget)
+    known.token_budget = std::min(*shown.token_budget, sim::max_context);
+  if (!known.keeps_prefixes) known.keeps_prefixes = shown.caches_prefixes;
+}
 
 void refuse_to_overwrite(const std::string& out) {
   std::error_code failure;
@@ -172,14 +194,21 @@ std::string fit_profile(std::vector<Measurement> measured, const FitSettings& gi
   keep_one_series(measured, given.series);
   const std::size_t fitted = thin_out(measured, hold_out(measured, given.held_out));
   sim::KnownLimits known = given.known;
+  std::optional<bool> has_cache;
   std::vector<sim::Point> points;
   for (const Measurement& one : measured) {
     sim::Point& point = points.emplace_back(one.point);
     if (known.slots) point.slots.reset();
     if (known.token_budget) point.token_budget.reset();
-    if (!known.keeps_prefixes && one.keeps_prefixes) known.keeps_prefixes = true;
+    fill_in_limits({.kv_tokens = one.shown.kv_tokens}, known);
+    if (one.shown.caches_prefixes) has_cache = has_cache.value_or(false) || *one.shown.caches_prefixes;
     known.reserves_output = known.reserves_output || one.reserves_output;
   }
+  if (!known.keeps_prefixes && !has_cache) {
+    log::info(
+        "Assuming a prefix cache, as most engines have; if yours has none, give --no-enable-prefix-caching");
+  }
+  known.keeps_prefixes = known.keeps_prefixes.value_or(has_cache.value_or(true));
   log::info(fmt::format("Fitting to {}", count_of(fitted, "load")));
   sim::Fit fit = sim::fit(std::span{points}.first(fitted), std::span{points}.subspan(fitted), known);
 
@@ -191,9 +220,19 @@ std::string fit_profile(std::vector<Measurement> measured, const FitSettings& gi
                                model.empty() ? "" : " of " + printable(excerpt(model, 200)), verdict);
   profile.max_model_len =
       std::clamp<std::int64_t>(given.max_model_len.value_or(profile.max_model_len), 2, sim::max_context);
-  replace_file(given.out, sim::to_yaml(profile));
+  save(given.out, sim::to_yaml(profile));
   screen.entry("Accuracy", verdict);
   screen.entry("Limits", describe_limits(profile.scheduler));
+  if (const sim::ClientHabits& habits = profile.habits;
+      habits.length_spread > 0 || habits.requests_per_slot != sim::ClientHabits{}.requests_per_slot) {
+    screen.entry("Client",
+                 fmt::format("length_spread {:g} and requests_per_slot {:g}, which `predict --points` "
+                             "takes for blank cells",
+                             habits.length_spread, habits.requests_per_slot));
+  }
+  if (!known.kv_blocks && profile.scheduler.cache.blocks != sim::ample_kv_blocks) {
+    log::info("The KV cache's size is inferred from queues; give --kv-cache-size if you know it");
+  }
   screen.whole_entry("Profile", given.out);
   return screen.text();
 }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
+#include <iterator>
 #include <utility>
 
 #include "base/error.hpp"
@@ -12,10 +14,12 @@
 #include "base/text.hpp"
 #include "input/bytes.hpp"
 #include "input/table.hpp"
+#include "metrics/percentiles.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
 #include "report/compare/result_files.hpp"
 #include "report/run_folder.hpp"
+#include "report/server_metrics.hpp"
 #include "report/studies/index.hpp"
 #include "sim/model/profile.hpp"
 #include "study/fit/points_file.hpp"
@@ -26,6 +30,47 @@ namespace {
 using Measurements = std::vector<Measurement>;
 
 constexpr std::size_t most_kept_of_a_stage = 200'000;
+constexpr double fewest_tokens_to_gauge = 200;  // Below that, rounding to blocks matters.
+
+// What the streaming requests held, over the share of the cache that the server said was in use. A reading
+// during a wait for a first token tells nothing, as that prompt may or may not be in memory.
+std::vector<double> cache_sizes_by(const GaugeSeries& usage, const sim::Point& point) {
+  std::vector<double> sizes;
+  for (std::size_t i = 0; i < usage.values.size(); ++i) {
+    const Duration at =
+        from_seconds(std::clamp(static_cast<double>(usage.times_ms[i]) / 1e3, 0.0, max_seconds));
+    if (!(usage.values[i] > 1e-6) || at < point.recorded.front().start || at > point.recorded.back().start)
+      continue;
+    double held = 0;
+    bool is_clear = true;
+    for (const sim::Observation& request : point.recorded) {
+      if (at < request.start || at >= request.end) continue;
+      const Duration first = request.start + from_seconds(*request.latencies.ttft);
+      is_clear = at >= first && request.cached_tokens == 0;
+      if (!is_clear) break;
+      held += static_cast<double>(request.prompt_tokens) + static_cast<double>(request.output_tokens) *
+                                                               to_seconds(at - first) /
+                                                               to_seconds(request.end - first);
+    }
+    if (is_clear && held >= fewest_tokens_to_gauge) sizes.push_back(held / usage.values[i]);
+  }
+  return sizes;
+}
+
+// Absent unless several readings agree.
+std::optional<std::int64_t> scraped_cache_size(const report::RunFolder& run, const Measurements& stages) {
+  const std::optional<ServerMetrics> scraped = report::read_server_metrics(run);
+  if (!scraped || scraped->source != MetricsSource::scrape) return std::nullopt;
+  const auto usage = std::ranges::find(scraped->gauges, "kv_cache_usage_percentage", &GaugeSeries::name);
+  if (usage == scraped->gauges.end()) return std::nullopt;
+  std::vector<double> sizes;
+  for (const Measurement& stage : stages)
+    std::ranges::copy(cache_sizes_by(*usage, stage.point), std::back_inserter(sizes));
+  std::ranges::sort(sizes);
+  if (sizes.size() < 3 || metrics::percentile_of(sizes, 0.75) > 1.1 * metrics::percentile_of(sizes, 0.25))
+    return std::nullopt;
+  return std::llround(metrics::percentile_of(sizes, 0.5));
+}
 
 Measurements read_run(const std::string& folder) {
   const std::vector<report::RunFolder> runs = report::find_runs(folder);
@@ -38,7 +83,10 @@ Measurements read_run(const std::string& folder) {
   }
   RunMeasurements stages;
   records::read_log(runs.front().path(report::log_file), [&](const Record& record) { stages.add(record); });
-  return stages.take(info);
+  Measurements found = stages.take(info);
+  const std::optional<std::int64_t> kv_tokens = scraped_cache_size(runs.front(), found);
+  for (Measurement& stage : found) stage.shown.kv_tokens = kv_tokens;
+  return found;
 }
 
 bool describes_load(const RunLabel& label) {
@@ -122,6 +170,25 @@ std::optional<sim::Point> point_of(const report::FileResult& result) {
   return point;
 }
 
+// Those of several engines behind one address are not one replica's.
+void add_recorded_limits(const report::FileResult& result, Measurement& one) {
+  const auto count = [&](std::initializer_list<const char*> keys, std::int64_t most) {
+    std::optional<std::int64_t> found;
+    for (const char* key : keys) {
+      const auto setting = result.settings.find(key);
+      if (setting == result.settings.end()) continue;
+      const std::int64_t value = std::strtoll(setting->second.c_str(), nullptr, 10);
+      if (value > 0) found = std::min(value, most);
+    }
+    return found;
+  };
+  one.shown.caches_prefixes = result.caches_prefixes;
+  if (count({"dp_size", "data_parallel_size"}, 2) > 1) return;
+  one.point.slots = count({"max_num_seqs", "max_running_requests"}, sim::max_slots);
+  one.point.token_budget = count({"max_num_batched_tokens", "chunked_prefill_size"}, sim::max_context);
+  if (result.kv_tokens >= 1 && result.kv_tokens < 1e12) one.shown.kv_tokens = std::llround(*result.kv_tokens);
+}
+
 Measurements read_foreign(const std::string& path) {
   Measurements all;
   for (const report::FileResult& result : report::read_results(path)) {
@@ -134,6 +201,7 @@ Measurements read_foreign(const std::string& path) {
     Measurement& one = all.emplace_back(Measurement{std::move(*point), all.size()});
     if (const auto model = result.side.facts.find("model"); model != result.side.facts.end())
       one.model = model->second;
+    add_recorded_limits(result, one);
     one.series = one.model;
     constexpr auto of_server =
         name_list("tensor_parallel_size", "tp_size", "tp", "max_num_seqs", "max_num_batched_tokens");
@@ -173,6 +241,10 @@ void RunMeasurements::add(const Record& record) {
 
 Measurements RunMeasurements::take(const RunInfo& info, std::size_t fewest) {
   const LoadPlan& load = info.load;
+  const bool has_cache =
+      reports_cached_tokens_ || std::ranges::any_of(info.results, [](const StageResult& result) {
+        return result.cache && result.cache->queries > 0;
+      });
   Measurements usable;
   for (auto& [number, stage] : stages_) {
     if (stage.requests.size() < fewest || number >= load.stages.size()) continue;
@@ -183,8 +255,12 @@ Measurements RunMeasurements::take(const RunInfo& info, std::size_t fewest) {
     }
     std::optional<std::int64_t> level = load.stages[number].concurrency;
     if (level) level = std::max<std::int64_t>(std::min(*level, load.max_in_flight.value_or(*level)), 1);
-    usable.push_back({sim::recorded_point(std::move(stage.requests), level), number, info.model, info.model,
-                      reports_cached_tokens_, info.server_type == ServerType::trtllm});
+    usable.push_back({sim::recorded_point(std::move(stage.requests), level),
+                      number,
+                      info.model,
+                      info.model,
+                      {.caches_prefixes = has_cache},
+                      info.server_type == ServerType::trtllm});
   }
   if (const std::size_t missing = load.stages.size() - usable.size(); missing > 0 && !usable.empty())
     log::warning(

@@ -7,6 +7,7 @@
 
 #include "model/record.hpp"
 #include "model/run_info.hpp"
+#include "remote/discovery.hpp"
 #include "sim/model/fit/point.hpp"
 
 namespace inferometer::study {
@@ -17,7 +18,8 @@ struct Measurement {
   std::uint64_t number = 0;  // For --hold-out.
   std::string series;        // Tells its deployment from others.
   std::string model;
-  bool keeps_prefixes = false, reserves_output = false;  // As far as its source shows.
+  remote::EngineLimits shown;  // As far as its source records them.
+  bool reserves_output = false;
 };
 
 // Keeps what a fit needs of a run's records.

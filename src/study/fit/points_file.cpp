@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <functional>
 #include <utility>
 
 #include "base/error.hpp"
@@ -43,7 +44,7 @@ void require_loads(const Sheet& sheet) {
     sheet.refuse(0, fmt::format("has over {} points", with_commas(most_points_in_a_file)), "split it");
 }
 
-sim::Point read_load(const Sheet& sheet, const Sheet::Row& row) {
+sim::Point read_load(const Sheet& sheet, const Sheet::Row& row, std::int64_t replicas = 1) {
   constexpr auto pacings = names_of(sim::Pacing{});
   const std::string_view word = sheet.text(row, "load");
   const auto* pacing = std::ranges::find(pacings, lower_case(word));
@@ -56,7 +57,7 @@ sim::Point read_load(const Sheet& sheet, const Sheet::Row& row) {
                    .length_spread = sheet.number(row, "length_spread", 0, 1),
                    .requests_per_slot = sheet.number(row, "requests_per_slot", 1, 1000),
                    .requests = sheet.count(row, "requests", 1'000'000'000),
-                   .replicas = sheet.count(row, "replicas", max_replicas).value_or(1),
+                   .replicas = sheet.count(row, "replicas", max_replicas).value_or(replicas),
                    .slots = sheet.count(row, "max_num_seqs", sim::max_slots),
                    .token_budget = sheet.count(row, "max_num_batched_tokens", sim::max_context)};
   if (!point.is_open_loop()) point.level = static_cast<double>(*sheet.count(row, "level", most_in_flight));
@@ -157,6 +158,23 @@ std::vector<std::string> predict_cells(const sim::Profile& profile, const sim::P
   return cells;
 }
 
+// They can change TTFT severalfold.
+void announce_habits(const sim::ClientHabits& habits, const std::vector<sim::Point>& points) {
+  const auto announce = [&](std::string_view column, double value, double usual, auto takes_it) {
+    const auto rows = static_cast<std::uint64_t>(std::ranges::count_if(points, takes_it));
+    if (rows == 0 || value == usual) return;
+    log::info(
+        fmt::format("Taking {} {:g} for {}, as in the table that the profile was fitted to; fill in that "
+                    "column to change it",
+                    column, value, count_of(rows, "row")));
+  };
+  const sim::ClientHabits usual;
+  announce("length_spread", habits.length_spread, usual.length_spread,
+           [](const sim::Point& point) { return !point.length_spread; });
+  announce("requests_per_slot", habits.requests_per_slot, usual.requests_per_slot,
+           std::mem_fn(&sim::Point::lacks_run_length));
+}
+
 std::vector<std::string> added_columns() {
   std::vector<std::string> names;
   for (const std::string_view name : result_columns) {
@@ -180,12 +198,20 @@ std::vector<Measurement> parse_measured_file(input::OpenText text) {
   return sheet.column("arrival_s") ? std::vector{read_requests(sheet, file)} : read_points(sheet, file);
 }
 
-std::string predict_points(const sim::Profile& profile, input::OpenText text) {
+std::string predict_points(const sim::Profile& profile, input::OpenText text,
+                           std::optional<std::int64_t> replicas) {
   const Sheet sheet = open_sheet(std::move(text));
   if (sheet.column("arrival_s")) sheet.refuse(0, "has a row for each request", "predict it with --trace");
   require_loads(sheet);
   std::vector<sim::Point> points;
-  for (const Sheet::Row& row : sheet.rows()) points.push_back(read_load(sheet, row));
+  for (const Sheet::Row& row : sheet.rows()) {
+    const sim::Point& point = points.emplace_back(read_load(sheet, row, replicas.value_or(1)));
+    if (replicas && point.replicas != *replicas) {
+      sheet.refuse(row.line, fmt::format("replicas is {}, but --replicas is {}", point.replicas, *replicas),
+                   "leave out the flag, or blank the column");
+    }
+  }
+  announce_habits(profile.habits, points);
 
   std::vector<std::string> names(sheet.names().size());
   std::ranges::transform(sheet.names(), names.begin(), plain_or_quoted);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,7 @@ constexpr double max_point_seconds = 1e6;
 std::vector<Measurement> parse_measured_file(input::OpenText text);
 
 // The table of loads as CSV, with its results predicted. It reads none of those that the table has.
-std::string predict_points(const sim::Profile& profile, input::OpenText text);
+std::string predict_points(const sim::Profile& profile, input::OpenText text,
+                           std::optional<std::int64_t> replicas);
 
 }  // namespace inferometer::study

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/random.hpp"
@@ -73,6 +74,50 @@ TEST(Fit, FindsTheSlotsOrTheMemoryOfAServerThatQueued) {
   const SchedulerSettings cramped = fitted_to(little_memory);
   EXPECT_NEAR(static_cast<double>(cramped.cache.blocks), 2000, 250);
   EXPECT_EQ(cramped.slots, 1024);
+}
+
+// Three waves of equal requests, whose first ones start 20 microseconds apart.
+Point recorded_waves(const Profile& truth, std::int64_t level, std::int64_t prompt) {
+  std::vector<Observation> requests;
+  for (std::int64_t i = 0; i < 3 * level + 5; ++i) {
+    const Duration start = i * 20us + i / level * 1s;
+    requests.push_back({.start = start,
+                        .end = start + 900ms,
+                        .prompt_tokens = prompt,
+                        .output_tokens = 64,
+                        .latencies = {0.1, 0.01}});
+  }
+  const std::vector<Latencies> found = replay(recorded_point(requests, level), truth).requests;
+  std::multiset<Duration> ends;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    Observation& request = requests[i];
+    if (std::ssize(ends) == level) request.start = ends.extract(ends.begin()).value();
+    request.latencies = found[i];
+    request.end = request.start + from_seconds(*found[i].ttft + 63 * *found[i].tpot);
+    ends.insert(request.end);
+  }
+  return recorded_point(requests, level);
+}
+
+std::int64_t blocks_fitted_to_waves(const Profile& truth, std::int64_t crowd, std::int64_t prompt) {
+  std::vector<Point> points;
+  for (const std::int64_t level : {std::int64_t{1}, crowd / 4, crowd}) {
+    for (const std::int64_t tokens : {prompt / 8, prompt})
+      points.push_back(recorded_waves(truth, level, tokens));
+  }
+  const SchedulerSettings found = fit(points, {}, {}).profile.scheduler;
+  EXPECT_EQ(found.slots, 1024);
+  return found.cache.blocks;
+}
+
+TEST(Fit, TheWavesOfAClosedLoopShowALimitOnlyIfThereIsOne) {
+  for (const char* name : {"llama-3.1-8b-h100", "llama-3.1-8b-a100", "qwen3-32b-4xh100"}) {
+    Profile truth = load_profile(name);
+    EXPECT_EQ(blocks_fitted_to_waves(truth, 32, 2048), ample_kv_blocks) << name;
+    EXPECT_EQ(blocks_fitted_to_waves(truth, 48, 4096), ample_kv_blocks) << name;
+    truth.scheduler.cache.blocks = 2000;
+    EXPECT_NEAR(static_cast<double>(blocks_fitted_to_waves(truth, 32, 2048)), 2000, 200) << name;
+  }
 }
 
 TEST(Fit, TwoPointsCheckNothing) {

@@ -24,7 +24,8 @@ Ceiling by_means(const Point& point) {
   return ceiling;
 }
 
-// Memory is full when a request that waited long starts. The peak would count shared prefixes twice.
+// Memory is full when a request that waited long starts. The peak would count shared prefixes twice,
+// but a closed loop's waves wait for arithmetic while memory fills, so there only the peak can be the limit.
 Ceiling by_requests(const Point& point) {
   const auto first_token = [](const Observation& request) {
     return request.start + from_seconds(request.latencies.ttft.value_or(0));
@@ -47,9 +48,9 @@ Ceiling by_requests(const Point& point) {
       reserved.back() += static_cast<double>(request.prompt_tokens + request.output_tokens);
     }
   }
-  const auto usual = [](std::vector<double>& tokens) {
+  const auto usual = [&](std::vector<double>& tokens) {
     std::ranges::sort(tokens);
-    return metrics::percentile_of(tokens, 0.6);
+    return metrics::percentile_of(tokens, point.is_open_loop() ? 0.6 : 1);
   };
   return {.sequences = static_cast<double>(times_of_new_peaks(point.recorded, true).size()),
           .tokens = usual(held),

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/random.hpp"
 #include "sim/model/fit/ceiling.hpp"
 #include "sim/model/fit/replay.hpp"
 #include "sim/model/fit/trial.hpp"
@@ -17,6 +18,9 @@ namespace {
 // In the units of Replayed::work. Counting work and not time makes a fit the same on any machine.
 constexpr double work_for_search = 2.2e9;
 constexpr double work_for_polish = 0.8e9;
+
+constexpr double proof_of_limit = 10;  // In the units of Trial::misfit: odds of about 150 to 1.
+constexpr int most_starts = 12;
 
 constexpr std::size_t points_in_search = 10;
 constexpr std::size_t most_folds = 8;
@@ -87,11 +91,10 @@ class FormSearch {
         !known_.token_budget && any([](const Point& point) { return !point.token_budget; });
     const bool lacks_spread =
         any([](const Point& point) { return point.recorded.empty() && !point.length_spread; });
-    const bool lacks_length = any([](const Point& point) {
-      return point.recorded.empty() && !point.is_open_loop() && !point.requests && !point.requests_per_slot &&
-             !point.duration;
-    });
+    const bool lacks_length = any(&Point::lacks_run_length);
     const bool is_table = any([](const Point& point) { return point.recorded.empty(); });
+    if (any([](const Point& point) { return !point.recorded.empty() && !point.is_open_loop(); }))
+      try_other_starts();
     for (double before = 0; before != score(best_);) {
       before = score(best_);
       if (ceiling) try_memory(*ceiling);
@@ -106,6 +109,7 @@ class FormSearch {
       attempt(
           [](Profile& form) { form.scheduler.batching->lookahead = !form.scheduler.batching->lookahead; });
     }
+    drop_needless_limits();
     return best_;
   }
 
@@ -140,6 +144,34 @@ class FormSearch {
     if (trial.misfit() < 1.5 * best_.misfit() + 10) trial.improve(2);
     work_ += trial.work();
     if (score(trial) < score(best_)) best_ = std::move(trial);
+  }
+
+  // In a closed loop, a millisecond decides which requests share a step, so the first answer may be a poor
+  // one, on which any change of a setting would seem to improve.
+  void try_other_starts() {
+    Rng rng{1};
+    for (int i = 0; i < most_starts && work_ < work_for_search / 3; ++i) {
+      Vector start(prior_.size());
+      for (double& unknown : start) unknown = 2 * rng.uniform() - 1;
+      Trial trial{prior_, points_, usual_, std::move(start)};
+      trial.improve(5);
+      work_ += trial.work();
+      if (trial.misfit() < best_.misfit()) best_ = std::move(trial);
+    }
+  }
+
+  // A limit may have won only by leading to better times. It stays if those times clearly need it.
+  void drop_needless_limits() {
+    const auto drop = [&](const Change& change) {
+      Profile form = best_.profile();
+      change(form);
+      if (key_of(form) == key_of(best_.profile())) return;
+      Trial trial{prior_, points_, std::move(form), best_.unknowns()};
+      trial.improve(3);
+      if (trial.misfit() < best_.misfit() + proof_of_limit) best_ = std::move(trial);
+    };
+    drop([&](Profile& form) { form.scheduler.cache = usual_.scheduler.cache; });
+    drop([&](Profile& form) { form.scheduler.slots = usual_.scheduler.slots; });
   }
 
   // Other settings may have been chosen only to explain the queue, so these two put them back.

@@ -57,6 +57,9 @@ struct Point {
   std::vector<Cohort> recorded_cohorts;
 
   bool is_open_loop() const { return pacing != Pacing::concurrency; }
+  bool lacks_run_length() const {
+    return recorded.empty() && !is_open_loop() && !requests && !requests_per_slot && !duration;
+  }
   Load load() const;  // Of one replica, as measured.
   std::vector<Cohort> cohorts() const;
 };

@@ -178,6 +178,15 @@ class Replay {
     return starts;
   }
 
+  // No other request shares them, but after a preemption it finds those that are still cached.
+  BlockHashes own_blocks(const Observation& request, std::size_t index) const {
+    const CacheSettings& cache = settings_.cache;
+    const std::int64_t count = (request.prompt_tokens + request.output_tokens) / cache.block_size;
+    BlockHashes blocks;
+    if (cache.keeps_prefixes && count > 0) blocks.runs.push_back({Rng{index}.next(), count});
+    return blocks;
+  }
+
   std::vector<Timeline> send(std::span<const Observation> requests, StepLog& steps) {
     Fleet fleet{settings_, {.replicas = point_.replicas}};
     Instant clock;
@@ -193,6 +202,7 @@ class Replay {
       static_cast<void>(fleet.submit(job, {.arrival = at,
                                            .prompt_tokens = request.prompt_tokens,
                                            .output_tokens = request.output_tokens,
+                                           .blocks = own_blocks(request, job.index),
                                            .received_tokens = request.cached_tokens,
                                            .noise = Rng{job.index}}));
       timelines.push_back({.sent = at, .ready = job.task().ready});
