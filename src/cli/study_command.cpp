@@ -71,6 +71,7 @@ int study_command(const Arguments& arguments) {
   StudyFlags flags;
   if (separator != arguments.end()) flags.command.assign(separator + 1, arguments.end());
   flags.add_to(options);
+  options.add_fleet_flags();
   bool dry_run = false;
   options.add_switch("--dry-run", "Show the plan and its length, and run nothing.", dry_run);
   report::Form form{};

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.hpp"
+#include "report/prediction.hpp"
 #include "report/search_report.hpp"
 
 namespace inferometer::report {
@@ -27,9 +28,12 @@ Headline trust_in(const Section& summary) {
   return {"Valid: no check found a reason to doubt these results", Style::good};
 }
 
-Headline with_targets(const Headline& trust, std::span<const metrics::TargetResult> targets) {
+Headline with_targets(const Headline& trust, const RunInfo& info, const Section& summary) {
+  const std::vector<metrics::TargetResult>& targets = summary.thresholds;
   if (targets.empty()) return trust;
   const auto missed = std::ranges::count(targets, false, &metrics::TargetResult::passed);
+  if (missed == 0 && has_uncertain_target(info, summary))
+    return {"Met every target, but uncertain. " + trust.text, std::max(trust.style, Style::warning)};
   if (missed == 0) return {"Met every target. " + trust.text, trust.style};
   return {fmt::format("Missed {} of {}. {}", missed, count_of(targets.size(), "target"), trust.text),
           Style::bad};
@@ -58,13 +62,17 @@ Headline verdict_of(const RunInfo& info, const RunSections& sections) {
   if (info.prediction)
     trust.text =
         trust.style == Style::good ? "Predicted, not measured" : "Predicted, not measured. " + trust.text;
-  return with_scores(with_targets(trust, sections.summary.thresholds), sections.accuracy);
+  return with_scores(with_targets(trust, info, sections.summary), sections.accuracy);
 }
 
 Headline headline_of(const RunInfo& info, const RunSections& sections) {
   const auto& search = sections.search;
   if (!search) return verdict_of(info, sections);
-  const Style style = search->outcome == metrics::SearchOutcome::found ? Style::good : Style::warning;
+  const bool is_uncertain =
+      search->best &&
+      has_uncertain_target(info, *std::ranges::find(sections.stages, search->best->stage, &Section::stage));
+  const Style style =
+      search->outcome == metrics::SearchOutcome::found && !is_uncertain ? Style::good : Style::warning;
   return with_scores({(info.prediction ? "Predicted: " : "") + search_answer(info, sections),
                       search->best ? std::max(style, trust_in(sections.summary).style) : Style::bad},
                      sections.accuracy);

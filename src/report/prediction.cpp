@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "base/text.hpp"
@@ -30,6 +33,27 @@ std::vector<std::string> uncertain_targets(const sim::Uncertainty& uncertainty, 
   return texts;
 }
 
+double mean_of(std::span<const double> values) {
+  return values.empty() ? 0 : std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
+
+// How many are in flight at a time between each start and the next. At its own start, a request of a thin
+// sample would see only itself.
+std::vector<double> company_of(std::span<const metrics::Attempt> attempts) {
+  std::vector<double> ends(attempts.size());
+  std::ranges::transform(attempts, ends.begin(), &metrics::Attempt::end);
+  std::ranges::sort(ends);
+  std::vector<double> counts;
+  for (std::size_t i = 1; i < attempts.size(); ++i) {
+    const double place = std::fmod(static_cast<double>(i) * std::numbers::sqrt2, 1);
+    const double time = std::lerp(attempts[i - 1].start, attempts[i].start, place);
+    const auto started =
+        std::ranges::upper_bound(attempts, time, {}, &metrics::Attempt::start) - attempts.begin();
+    counts.push_back(static_cast<double>(started - (std::ranges::upper_bound(ends, time) - ends.begin())));
+  }
+  return counts;
+}
+
 }  // namespace
 
 sim::Profile profile_of(const Prediction& prediction) {
@@ -47,17 +71,40 @@ std::string describe_fleet(const FleetPlan& fleet) {
   return std::max(fleet.replicas, fleet.prefill_replicas) > 1 ? text + ", " + router : text;
 }
 
+std::optional<Stretch> busiest_stretch(std::span<const metrics::Attempt> attempts, std::uint64_t requests) {
+  if (attempts.size() < 2) return std::nullopt;
+  const std::vector<double> met = company_of(attempts);
+  // A hundredth of them can set p99, but a stretch must be long enough to even out a steady load's noise.
+  const double least_length = std::max(500.0, 50 * mean_of(met));
+  const std::size_t stretches = std::clamp<std::size_t>(
+      static_cast<std::size_t>(static_cast<double>(met.size()) / least_length), 1, 100);
+  Stretch busiest;
+  for (std::size_t i = 0; i < stretches; ++i) {
+    const std::size_t from = i * met.size() / stretches;
+    const std::size_t count = (i + 1) * met.size() / stretches - from;
+    const double in_flight = mean_of(std::span{met}.subspan(from, count));
+    if (in_flight < busiest.in_flight) continue;
+    const auto own = attempts.subspan(from, count + 1);
+    busiest = {in_flight, mean_of(metrics::times_of(own, Metric::ttft)),
+               mean_of(metrics::times_of(own, Metric::tpot))};
+  }
+  busiest.in_flight *= static_cast<double>(requests) / static_cast<double>(attempts.size());
+  return busiest;
+}
+
 sim::Uncertainty uncertainty_of(const sim::Profile& profile, const RunInfo& info, const Section& section) {
   const auto mean = [&](Metric metric) {
     const auto& stats = section.figures.stats[metric];
     return stats ? stats->mean : 0;
   };
   const auto replicas = static_cast<double>(info.prediction->fleet.replicas);
+  const Stretch load = section.busiest.value_or(
+      Stretch{section.figures.mean_in_flight().value_or(0), mean(Metric::ttft), mean(Metric::tpot)});
   return sim::uncertainty_at(profile, {.prompt_tokens = mean(Metric::prompt_tokens),
                                        .output_tokens = mean(Metric::output_tokens),
-                                       .in_flight = section.figures.mean_in_flight().value_or(0) / replicas,
-                                       .ttft = mean(Metric::ttft),
-                                       .tpot = mean(Metric::tpot),
+                                       .in_flight = load.in_flight / replicas,
+                                       .ttft = load.ttft,
+                                       .tpot = load.tpot,
                                        .is_open_loop = info.load.type != LoadType::concurrent});
 }
 
@@ -73,6 +120,11 @@ bool is_uncertain(const sim::Uncertainty& uncertainty, const metrics::TargetResu
   if (!result.passed()) return false;
   const auto [low, high] = likely_range(uncertainty, result.target.figure, *result.value);
   return !result.target.is_met_by(low) || !result.target.is_met_by(high);
+}
+
+bool has_uncertain_target(const RunInfo& info, const Section& section) {
+  return info.prediction &&
+         !uncertain_targets(uncertainty_of(profile_of(*info.prediction), info, section), section).empty();
 }
 
 void add_prediction(Screen& screen, const RunInfo& info, const Section& section) {

@@ -11,7 +11,9 @@
 #include "records/run_file.hpp"
 #include "report/accuracy/files.hpp"
 #include "report/exports/peer_report.hpp"
+#include "report/html/page.hpp"
 #include "report/server_metrics.hpp"
+#include "report/size_report.hpp"
 
 namespace inferometer::report {
 namespace {
@@ -150,6 +152,10 @@ bool rebuild(const RunFolder& source, const StoredRun& run, const RebuildOptions
   }
   publisher.attempt([&] { each_stage_part(run, log, [&](const Section& part) { publisher.save(part); }); });
   publisher.save_all(run.sections, log);
+  publisher.attempt([&] {
+    if (const auto sizing = read_sizing(source, run.info, run.sections))
+      replace_file(target.path(page_file), html::run_page(run.info, run.sections, &*sizing));
+  });
   const SavedRun results{run.info, run.sections, log, publisher};
   if (options.peer) {
     publisher.save_tool_files(results, options.tool_files);

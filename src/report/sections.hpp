@@ -46,6 +46,12 @@ struct Intervals {
   std::optional<double> precision;  // The relative error of the figure in `load.until_precise`.
 };
 
+// Means over some requests that came one after another.
+struct Stretch {
+  double in_flight = 0;  // As they came, so that idle time counts for nothing.
+  double ttft = 0, tpot = 0;
+};
+
 // What one lifecycle file is about: a stage or the whole run, or one part of either.
 struct Section {
   std::optional<std::uint32_t> stage;
@@ -55,6 +61,7 @@ struct Section {
   // Requests a second. Absent for a closed loop; a trace asks for the rate of its due times.
   std::optional<double> requested_rate;
   std::optional<std::int64_t> peak_in_flight;
+  std::optional<Stretch> busiest;   // Only of a prediction.
   std::optional<ClientUse> client;  // Absent if a kill lost it. A part has its whole's.
   metrics::Validity validity;
   std::optional<WarmupCounts> warmup;             // Only in the summary.

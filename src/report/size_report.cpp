@@ -9,7 +9,10 @@
 #include <span>
 #include <utility>
 
+#include "base/file.hpp"
+#include "base/number.hpp"
 #include "base/text.hpp"
+#include "json/view.hpp"
 #include "model/prediction.hpp"
 #include "report/answers.hpp"
 #include "report/figures_json.hpp"
@@ -41,27 +44,41 @@ std::optional<std::string> confirming_command(const Sizing& sizing) {
                      for_shell(folder.folder() / "confirmed"));
 }
 
-bool is_in_doubt(const Sizing& sizing) {
+std::string sized_replicas(const Sizing& sizing, std::int64_t count) {
+  return count_of(count, sizing.best().fleet.prefill_replicas > 0 ? "decode replica" : "replica");
+}
+
+bool is_within_error(const Sizing& sizing) {
   const sim::Uncertainty uncertainty = sizing.uncertainty();
   return sizing.replicas_if_slower != sizing.best().fleet.replicas ||
-         std::ranges::any_of(sizing.summary.thresholds, [&](const metrics::TargetResult& result) {
+         std::ranges::any_of(sizing.sections.summary.thresholds, [&](const metrics::TargetResult& result) {
            return is_uncertain(uncertainty, result);
          });
 }
 
+bool is_in_doubt(const Sizing& sizing) { return sizing.is_overloaded() || is_within_error(sizing); }
+
 std::string sizing_answer(const Sizing& sizing) {
   const std::string fleet = describe_fleet(sizing.best().fleet);
   if (!sizing.best().meets_targets) {
-    return fmt::format("No fleet is enough. Even with {}, it {}.", fleet,
-                       sizing.shortfall.value_or("missed a target"));
+    const std::string shortfall = shortfall_of(sizing.info, sizing.sections).value_or("missed a target");
+    const auto& pools = sizing.enough_pools;
+    if (!pools) return fmt::format("No fleet is enough. Even with {}, it {}.", fleet, shortfall);
+    return fmt::format(
+        "The prefill pool of {} is too small: even with {}, it {}. With --prefill-replicas {}, {} would meet "
+        "every target.",
+        sizing.best().fleet.prefill_replicas, sized_replicas(sizing, sizing.best().fleet.replicas), shortfall,
+        pools->prefill, sized_replicas(sizing, pools->decode));
   }
+  if (sizing.is_overloaded())
+    return fleet + ": the fewest predicted to meet every target, but overloaded, so this is uncertain.";
   return fmt::format(
       "{}: the fewest predicted to meet every target{}", fleet,
       is_in_doubt(sizing) ? ", but only within the profile's error, so this is uncertain." : ".");
 }
 
 std::optional<double> cost_of(const Sizing& sizing, Metric metric) {
-  return metrics::value_of({.metric = metric}, sizing.summary.figures, sizing.info.report);
+  return metrics::value_of({.metric = metric}, sizing.sections.summary.figures, sizing.info.report);
 }
 
 std::optional<std::int64_t> replica_hours(const Sizing& sizing) {
@@ -90,23 +107,27 @@ void write_best(json::Writer& json, const Sizing& sizing) {
   json.field("slower_by", uncertainty.step - 1);
   json.field("replicas_if_slower", sizing.replicas_if_slower);
   write_list(json, "outside", uncertainty.outside);
+  json.field("most_if_slower", sizing.most_if_slower);
+  json.field("overloaded", sizing.is_overloaded());
+  json.field("replicas_to_keep_up", sizing.replicas_to_keep_up);
   json.field("headroom", sizing.headroom);
   for (const Metric metric : {Metric::cost_per_million_output_tokens, Metric::cost_per_million_total_tokens})
     json.field(name_of(metric), cost_of(sizing, metric));
-  write_objects(json, "targets", sizing.summary.thresholds, [&](const metrics::TargetResult& result) {
-    const auto [low, high] = likely_range(uncertainty, result.target.figure, result.value.value_or(0));
-    json.field("target", result.target.text);
-    json.field("value", result.value);
-    json.field("low", low);
-    json.field("high", high);
-    json.field("uncertain", is_uncertain(uncertainty, result));
-  });
+  write_objects(
+      json, "targets", sizing.sections.summary.thresholds, [&](const metrics::TargetResult& result) {
+        const auto [low, high] = likely_range(uncertainty, result.target.figure, result.value.value_or(0));
+        json.field("target", result.target.text);
+        json.field("value", result.value);
+        json.field("low", low);
+        json.field("high", high);
+        json.field("uncertain", is_uncertain(uncertainty, result));
+      });
 }
 
 void add_sized_targets(Screen& screen, const Sizing& sizing) {
   const sim::Uncertainty uncertainty = sizing.uncertainty();
   std::string_view label = "Targets";
-  for (const metrics::TargetResult& result : sizing.summary.thresholds) {
+  for (const metrics::TargetResult& result : sizing.sections.summary.thresholds) {
     const expr::Figure& figure = result.target.figure;
     const auto [low, high] = likely_range(uncertainty, figure, result.value.value_or(0));
     const bool is_sure = result.passed() && !is_uncertain(uncertainty, result);
@@ -122,11 +143,21 @@ void add_sized_targets(Screen& screen, const Sizing& sizing) {
   const auto doubt = [&](const std::string& text) {
     screen.entry(std::exchange(label, {}), text, Screen::Style::warning);
   };
+  if (sizing.best().meets_targets && sizing.is_overloaded()) {
+    doubt("its queue keeps growing, so it meets the targets only because the trace ends" +
+          (sizing.replicas_to_keep_up
+               ? "; to keep up takes " + sized_replicas(sizing, *sizing.replicas_to_keep_up)
+               : ""));
+  }
+  for (const metrics::Reason& reason : sizing.sections.summary.validity.reasons)
+    doubt(fmt::format("[{}] {}", reason.code, reason.message));
   if (sizing.best().meets_targets && sizing.replicas_if_slower != sizing.best().fleet.replicas) {
     doubt(fmt::format(
         "steps may be {:.0f}% slower than the profile's, and then {}", 100 * (uncertainty.step - 1),
-        sizing.replicas_if_slower ? "it takes " + count_of(*sizing.replicas_if_slower, "replica")
-                                  : fmt::format("even {} would not do", sizing.most_if_slower)));
+        sizing.replicas_if_slower
+            ? "it takes " + sized_replicas(sizing, *sizing.replicas_if_slower)
+            : fmt::format("even {} would not do{}", sized_replicas(sizing, sizing.most_if_slower),
+                          sizing.best().fleet.prefill_replicas > 0 ? " with this prefill pool" : "")));
   }
   if (!uncertainty.outside.empty())
     doubt(fmt::format("outside what was measured: {}", fmt::join(uncertainty.outside, ", ")));
@@ -134,6 +165,7 @@ void add_sized_targets(Screen& screen, const Sizing& sizing) {
 }
 
 void add_sized_costs(Screen& screen, const Sizing& sizing) {
+  if (sizing.is_overloaded()) screen.entry("Headroom", "none", Screen::Style::warning);
   if (const auto& headroom = sizing.headroom) {
     screen.entry("Headroom", *headroom == 0 ? "under 5% more requests a second"
                                             : fmt::format("{}{:.0f}% more requests a second",
@@ -153,7 +185,7 @@ void add_profile_table(Screen& screen, const Sizing& sizing) {
   std::vector<Row> rows{{"Profile", "Replicas", "Cost an hour"}};
   for (const SizedFleet& sized : sizing.fleets) {
     rows.push_back({excerpt(sized.fleet.profile, 44),
-                    fmt::format("{}{}", sized.meets_targets ? "" : "over ", sized.fleet.replicas),
+                    sized.meets_targets ? std::to_string(sized.fleet.replicas) : "none enough",
                     rounded(sized.meets_targets ? hourly_cost_of(sized.fleet) : std::nullopt)});
   }
   screen.blank_line();
@@ -166,11 +198,13 @@ void add_hour_tables(Screen& screen, const Sizing& sizing) {
   if (hours.size() < 2) return;
   screen.blank_line();
   const auto sum = replica_hours(sizing);
-  screen.entry("By hour",
-               sum ? fmt::format("to meet the targets within each hour takes {}, where that fleet has {}",
-                                 count_of(*sum, "replica-hour"),
-                                 with_commas(sizing.best().fleet.replicas * hours.size()))
-                   : "in an hour marked -, no fleet meets the targets");
+  screen.entry(
+      "By hour",
+      sum ? fmt::format("to meet the targets within each hour takes {}, where that fleet has {}",
+                        count_of(*sum, sizing.best().fleet.prefill_replicas > 0 ? "decode replica-hour"
+                                                                                : "replica-hour"),
+                        with_commas(sizing.best().fleet.replicas * hours.size()))
+          : "in an hour marked -, no fleet meets the targets");
   screen.set_need(Screen::Need::usual);
   for (std::size_t first = 0; first < hours.size(); first += columns) {
     std::vector<Row> rows{{"Hour"}, {"Replicas"}};
@@ -183,10 +217,28 @@ void add_hour_tables(Screen& screen, const Sizing& sizing) {
   screen.set_need(Screen::Need::vital);
 }
 
+void add_confirmation(Screen& screen, const Sizing& sizing) {
+  const FleetPlan& fleet = sizing.best().fleet;
+  const std::string pools = fleet.prefill_replicas > 0 ? fmt::format(" ({} prefill, {} decode)",
+                                                                     fleet.prefill_replicas, fleet.replicas)
+                                                       : "";
+  const Duration length = from_seconds(std::ceil(sizing.sections.summary.figures.windows.all));
+  screen.entry("Confirm", fmt::format("with {}{} behind a router, this takes {}:",
+                                      count_of(fleet.replicas + fleet.prefill_replicas, "real replica"),
+                                      pools, describe_duration(length)));
+}
+
+std::optional<double> stored_number(const json::View& json) { return parse_number<double>(json.dump()); }
+
 }  // namespace
 
+bool has_growing_queue(const RunSections& sections) {
+  return std::ranges::any_of(sections.stages,
+                             [](const Section& stage) { return stage.validity.has("overloaded"); });
+}
+
 sim::Uncertainty Sizing::uncertainty() const {
-  return uncertainty_of(profile_of(*info.prediction), info, summary);
+  return uncertainty_of(profile_of(*info.prediction), info, sections.summary);
 }
 
 std::optional<std::string> shortfall_of(const RunInfo& info, const RunSections& sections) {
@@ -206,6 +258,51 @@ std::optional<std::string> shortfall_of(const RunInfo& info, const RunSections& 
   return std::nullopt;
 }
 
+std::optional<Sizing> read_sizing(const RunFolder& folder, const RunInfo& info, const RunSections& sections) {
+  std::error_code ignored;
+  if (!info.prediction || info.report.window || !std::filesystem::exists(folder.path(size_file), ignored))
+    return std::nullopt;
+  const std::string text = read_file(folder.path(size_file), std::size_t{1} << 26U);
+  const json::View root = json::View::parse(text).value_or(json::View{});
+  std::vector<std::string> targets;
+  root["targets"].for_each([&](const json::View& target) { targets.emplace_back(target.text()); });
+  if (root["format_version"].count() != size_format_version || targets != info.report.thresholds)
+    return std::nullopt;
+
+  const json::View best = root["best"];
+  Sizing sizing{.fleets = {{info.prediction->fleet, best["replicas"].count().has_value()}},
+                .info = info,
+                .sections = sections,
+                .replicas_if_slower = best["replicas_if_slower"].count(),
+                .most_if_slower = best["most_if_slower"].count().value_or(info.prediction->fleet.replicas),
+                .replicas_to_keep_up = best["replicas_to_keep_up"].count()};
+  if (!sizing.is_overloaded()) sizing.headroom = stored_number(best["headroom"]);
+  if (const auto prefill = root["enough_pools"]["prefill_replicas"].count())
+    sizing.enough_pools = Pools{*prefill, root["enough_pools"]["replicas"].count().value_or(0)};
+  bool is_first = true;
+  root["profiles"].for_each([&](const json::View& other) {
+    if (std::exchange(is_first, false)) return;
+    SizedFleet sized{info.prediction->fleet, other["replicas"].count().has_value()};
+    sized.fleet.profile = other["profile"].text();
+    sized.fleet.replicas = other["replicas"].count().value_or(0);
+    sized.fleet.hourly_price = stored_number(other["hourly_price"]);
+    sizing.fleets.push_back(std::move(sized));
+  });
+  root["hours"].for_each([&](const json::View& hour) {
+    sizing.hours.push_back(
+        {static_cast<std::uint64_t>(hour["requests"].count().value_or(0)), hour["replicas"].count()});
+  });
+  return sizing;
+}
+
+Headline headline_of(const Sizing& sizing) {
+  using Style = Screen::Style;
+  const bool is_sure = !is_in_doubt(sizing) && sizing.uncertainty().outside.empty() &&
+                       sizing.sections.summary.validity.reasons.empty();
+  const Style if_met = is_sure ? Style::good : Style::warning;
+  return {sizing_answer(sizing), sizing.best().meets_targets ? if_met : Style::bad};
+}
+
 std::string size_json(const Sizing& sizing) {
   return json_object([&](json::Writer& json) {
     json.field("format_version", size_format_version);
@@ -213,6 +310,10 @@ std::string size_json(const Sizing& sizing) {
     write_list(json, "targets", sizing.info.report.thresholds);
     json.field("message", sizing_answer(sizing));
     write_object_if(sizing.best().meets_targets, json.key("best"), [&] { write_best(json, sizing); });
+    write_object_if(sizing.enough_pools.has_value(), json.key("enough_pools"), [&] {
+      json.field("prefill_replicas", sizing.enough_pools->prefill);
+      json.field("replicas", sizing.enough_pools->decode);
+    });
     write_objects(json, "profiles", sizing.fleets,
                   [&](const SizedFleet& sized) { write_fleet(json, sized); });
     write_objects(json, "hours", sizing.hours, [&](const SizedHour& hour) {
@@ -225,29 +326,27 @@ std::string size_json(const Sizing& sizing) {
   });
 }
 
-std::string size_text(const Sizing& sizing, bool colour, bool in_full) {
-  using Style = Screen::Style;
-  const bool is_met = sizing.best().meets_targets;
+Screen size_screen(const Sizing& sizing, bool colour) {
   Screen screen{colour};
   screen.set_need(Screen::Need::vital);
   screen.blank_line();
-  const Style if_met = is_met && is_in_doubt(sizing) ? Style::warning : Style::good;
-  screen.entry("Answer", sizing_answer(sizing), is_met ? if_met : Style::bad);
+  const Headline answer = headline_of(sizing);
+  screen.entry("Answer", answer.text, answer.style);
   add_sized_targets(screen, sizing);
   screen.blank_line();
   screen.cut_entry("Workload", sizing.info.workload);
-  if (is_met) add_sized_costs(screen, sizing);
+  if (sizing.best().meets_targets) add_sized_costs(screen, sizing);
   add_profile_table(screen, sizing);
   add_hour_tables(screen, sizing);
+  return screen;
+}
+
+std::string size_text(const Sizing& sizing, bool colour, bool in_full) {
+  Screen screen = size_screen(sizing, colour);
   screen.blank_line();
   screen.whole_entry("Reports", sizing.folder ? sizing.folder->folder().string() : "not saved");
   const std::optional<std::string> command = confirming_command(sizing);
-  if (command) {
-    const Duration length = from_seconds(std::ceil(sizing.summary.figures.windows.all));
-    screen.entry("Confirm", fmt::format("with {} behind a router, this takes {}:",
-                                        count_of(sizing.best().fleet.replicas, "real replica"),
-                                        describe_duration(length)));
-  }
+  if (command) add_confirmation(screen, sizing);
   // The screen would break the command over lines, from which nobody could copy it.
   return (in_full ? screen.text() : screen.one_screen(screen_height - 1, "the rest is in size.json")) +
          (command ? printable(*command) + '\n' : "");

@@ -13,6 +13,7 @@
 #include "metrics/request_figures.hpp"
 #include "metrics/tail/causes.hpp"
 #include "metrics/validity_checks.hpp"
+#include "report/prediction.hpp"
 #include "report/search_report.hpp"
 
 namespace inferometer::report {
@@ -302,6 +303,7 @@ Section Tally::stage_section(std::uint32_t number, const Gathered& all) {
   Section section{
       .stage = number, .status = status_of(info_, number), .figures = all.group.figures(percentiles)};
   section.attempts = std::make_shared<const std::vector<metrics::Attempt>>(all.series.in_order());
+  if (info_.prediction) section.busiest = busiest_stretch(*section.attempts, section.figures.requests());
   find_pace(info_, section, *section.attempts, sessions_);
   if (auto& replies = section.figures.structured) replies->uses = schema_uses_.close(number, percentiles_);
   section.requested_rate = requested_rate(info_.load, section);
@@ -410,6 +412,8 @@ Section Tally::summary() const {
   metrics::RunJudge judge;
   for (const Section& stage : stages) {
     judge.add(*stage.stage, stage.validity);
+    if (stage.busiest && stage.busiest->in_flight >= section.busiest.value_or(Stretch{}).in_flight)
+      section.busiest = stage.busiest;
     if (section.client) section.peak_in_flight = std::max(section.peak_in_flight, stage.peak_in_flight);
   }
   if (has_only_accuracy(info_)) {

@@ -51,6 +51,7 @@ void assume_fleet(Plan& plan, const sim::Profile& profile) {
     part = {};
   };
   ServerPlan& server = plan.server;
+  leave_out(server.base_url, !server.base_url.empty(), "server.base_url");
   leave_out(plan.accuracy, plan.accuracy != nullptr, "accuracy");
   leave_out(plan.server_metrics, plan.server_metrics.has_value(), "metrics");
   leave_out(plan.tracing, plan.tracing.has_value(), "tracing");

@@ -79,6 +79,7 @@ void add_file_results(std::vector<Loose>& all, const fs::path& path, const std::
       if (result.rate && result.concurrency) loose.setup["cap"] = fmt::format("{:g}", *result.concurrency);
       for (const char* fact : {"tool", "model"})
         loose.setup[fact] = result.side.facts.contains(fact) ? result.side.facts.at(fact) : "";
+      if (result.side.is_predicted) loose.setup["tool"] = "predicted";
     }
     all[place->second].readings.push_back(report::reading_of(result, asked));
   }

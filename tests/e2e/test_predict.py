@@ -1,7 +1,9 @@
 """`predict`, `size` and `search` in virtual time, with a profile whose times can be worked out by hand."""
 
+import html
 import json
 import random
+import re
 import shlex
 from pathlib import Path
 
@@ -66,6 +68,44 @@ def test_an_hour_takes_no_time_and_every_output_says_that_it_was_predicted():
     assert "was predicted, not measured" in " ".join((comparison.stdout + comparison.stderr).split())
 
 
+def test_a_predictions_files_never_pass_as_measured():
+    folder = predict("--rate", 2, "--duration", "1m", *LENGTHS).folder
+    for peer in ("vllm", "aiperf"):
+        inferometer("report", folder, "--as", peer, "--out", peer)
+        assert json.loads(Path(f"{peer}/summary_as_{peer}.json").read_text())["predicted"]
+    for file in (folder / "summary_lifecycle_metrics.json", "vllm/summary_as_vllm.json"):
+        compared = inferometer("compare", file, folder, code=None)
+        assert " ".join((compared.stdout + compared.stderr).split()).count("predicted, not measured") == 2
+        assert "is a prediction" in inferometer("sim", "fit", file, code=1).stderr
+        assert "Predicted, not measured" in inferometer("report", file, "--out", "alone").stdout
+        inferometer("report", folder, file, "--out", "both")
+        points = json.loads(Path("both/study.json").read_text())["points"]
+        assert [point["predicted"] for point in points] == [True, True]
+    assert inferometer("explain", folder).stdout.startswith("Predicted")
+    assert json.loads(inferometer("explain", folder, "--json").stdout)["predicted"]
+
+
+@pytest.mark.parametrize("seconds", [60, 2000])  # The second has more requests than a stage keeps.
+def test_idle_and_quiet_hours_do_not_thin_the_load_that_requests_met(seconds):
+    quiet = range(0, 36_000, 10)
+    rows = (f"{time},100,11\n" for time in (*quiet, *(72_000 + i / 40 for i in range(40 * seconds))))
+    Path("trace.csv").write_text("timestamp_s,input_length,output_length\n" + "".join(rows))
+    profile = json.loads(Path("replica.yaml").read_text())
+    profile["engine"]["max_num_seqs"] = 64
+    loads = [{"input_tokens": 100, "output_tokens": 11, "in_flight": 2}]
+    profile["measured"] = {"ttft_error": 0.05, "tpot_error": 0.05, "loads": loads}
+    Path("replica.yaml").write_text(json.dumps(profile))
+    summary = predict("--trace", "trace.csv").summary
+    in_flight = round(40 * summary["successes"]["latency"]["request_latency"]["p90"])
+    assert f"{in_flight} requests in flight (measured: 2 to 2)" in summary["prediction"]["outside"]
+
+
+def test_a_study_takes_a_profile():
+    flags = ("--vary", "predict.replicas=1,2", "--rate", 2, *LENGTHS)
+    points = json.loads((run("study", *PROFILE, *flags).folder / "study.json").read_text())["points"]
+    assert [point["predicted"] for point in points] == [True, True]
+
+
 def test_a_stored_prediction_opens_whole():
     stored = ROOT / "tests/fixtures/run-v1-predicted"
     inferometer("report", stored, "--out", "again")
@@ -102,7 +142,9 @@ def test_the_requests_are_those_of_a_real_run_and_its_server_is_left_alone():
         keys = ("phase", "stage", "index", "client_prompt_tokens", "max_tokens")
         return sorted([record[key] for key in keys] for record in result.records)
 
-    assert requests(predict("-c", "run.yaml")) == requests(real)
+    predicted = predict("-c", "run.yaml")
+    assert requests(predicted) == requests(real)
+    assert "leaves out server.base_url" in predicted.stderr
 
 
 def test_a_closed_loop_is_shared_among_the_replicas():
@@ -205,6 +247,42 @@ def test_size_gives_the_fewest_replicas_that_pass_and_those_of_each_hour():
     assert max(map(len, screen)) <= 80
     assert command == answer["confirm"]
 
+    page = (result.folder / "report.html").read_text()
+    assert f"<div class='verdict warning'><p>{answer['message']}" in html.unescape(page)
+    assert f"{int(100 * best['headroom'])}% more requests" in page
+    hours = json.loads(html.unescape(re.search("data-chart='([^']*)'", page)[1]))["series"][0]["points"]
+    assert [point[1] for point in hours] == [1, 0, best["replicas"]]
+    inferometer("report", result.folder)
+    assert (result.folder / "report.html").read_text() == page
+    inferometer("report", result.folder, "--slo", "ttft.p99 < 1h", "--out", "other")
+    assert "the fewest" not in Path("other/report.html").read_text()
+
+
+def test_an_overloaded_fleet_is_a_doubt_and_has_no_headroom():
+    load = (*write_trace(12, seconds=30), "--slo", "request_latency.p99 < 1h")
+    result = run("size", *PROFILE, *load)
+    best = sized(result)["best"]
+    assert (best["replicas"], best["overloaded"], best["uncertain"], best["headroom"]) == (
+        1,
+        True,
+        True,
+        None,
+    )
+    assert "[overloaded]" in result.said
+    assert "Headroom none" in result.said
+    assert "[overloaded]" not in predict(*load, "--replicas", best["replicas_to_keep_up"]).said
+    assert "[overloaded]" in predict(*load, "--replicas", best["replicas_to_keep_up"] - 1).said
+
+
+def test_size_blames_a_small_prefill_pool_and_counts_both_pools():
+    # A prefill replica reads under 10 of these prompts a second.
+    load = ("--rate", 25, "--load.arrival", "even", "--input-len", 1000, "--output-len", 2, "--duration", 20)
+    flags = ("size", *PROFILE, *load, *SLO, "--prefill-replicas")
+    result = run(*flags, 1, code=3)
+    assert "The prefill pool of 1 is too small" in result.said
+    assert sized(result)["enough_pools"] == {"prefill_replicas": 3, "replicas": 1}
+    assert "with 4 real replicas (3 prefill, 1 decode)" in run(*flags, 3).said
+
 
 def test_the_confirming_command_is_a_real_run_of_the_same_load():
     answer = sized(run("size", *PROFILE, "--rate", 20, "--seed", 1, "--slo", "ttft.p99 < 5m"))
@@ -270,6 +348,7 @@ def test_search_speeds_a_trace_up_on_a_server():
         (("predict", *PROFILE, "--api.type", "rerank"), 1, "cannot predict"),
         (("predict", *PROFILE, "--input-len", 200_000), 1, "cannot fit"),
         (("predict", *PROFILE, "--concurrency", 2_000_000), 1, "at most 1,000,000"),
+        (("predict", *PROFILE, "--url", "http://127.0.0.1:1"), 2, "--url does not go with --profile"),
         (("size", *PROFILE), 2, "needs a target"),
         (
             ("size", *PROFILE, *SLO, "--hourly-price", 1, "--hourly-price", 2),

@@ -1,6 +1,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/error.hpp"
 #include "config/sections/sections.hpp"
 #include "model/plan/fleet.hpp"
 
@@ -39,6 +40,10 @@ Setting predict_section() {
 
 void imply_predicted_server(Node& root) {
   const Node& url = root["server.base_url"];
+  if (url.origin.is_flag && url.is_set() && root["predict.profile"].origin.is_flag) {
+    throw UsageError{"--url does not go with --profile, as a prediction sends nothing",
+                     "leave one out; inferometer calibrate --url makes a profile of that server"};
+  }
   if (url.origin.is_flag && !root["predict.profile"].origin.is_flag) root.erase("predict");
   if (root["predict"].is_set() && !url.is_set() && (!root["server"].is_set() || root["server"].is_map()))
     root.reach("server.type", {}).assign(text_node("sim"));

@@ -193,7 +193,8 @@ bool is_vllm_setting(std::string_view written) {
                                                                  "rtfx",
                                                                  "max_output_tokens_per_s",
                                                                  "max_concurrent_requests",
-                                                                 "best_of"});
+                                                                 "best_of",
+                                                                 "predicted"});
   static constexpr auto parts =
       std::to_array<std::string_view>({"throughput", "goodput", "total_input", "total_output", "spec_decode_",
                                        "diffusion_", "probe_", "_time_unix", "slo_attainment", "api_key",
@@ -342,6 +343,7 @@ std::string_view without_remarks(std::string_view text) {
 }
 
 void add_results(const Json& root, std::vector<FileResult>& results) {
+  const std::size_t before = results.size();
   if (root["successes"]["count"] && root["load_summary"]["count"]) {
     results.push_back(read_lifecycle(root));
   } else if (root["completed"] && (root["request_throughput"] || root["output_throughput"])) {
@@ -349,6 +351,7 @@ void add_results(const Json& root, std::vector<FileResult>& results) {
   } else if (root["request_count"]["avg"] || root["error_request_count"]["avg"]) {
     results.push_back(read_aiperf(root));
   }
+  if (results.size() > before && root["predicted"].dump() == "true") results.back().side.mark_predicted();
   root["benchmarks"].for_each([&](const Json& benchmark) {
     if (benchmark["metrics"]["request_totals"]) results.push_back(read_guidellm(benchmark));
   });
@@ -375,7 +378,7 @@ Attempt read_request(const Json& request) {
 }  // namespace
 
 std::string FileResult::point() const {
-  std::string text = label;
+  std::string text = side.is_predicted ? label + "\npredicted" : label;
   for (const auto* map : {&side.facts, &settings}) {
     for (const auto& [key, value] : *map) text += fmt::format("\n{}={}", key, value);
   }

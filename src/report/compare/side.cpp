@@ -235,7 +235,7 @@ Side side_of_run(const RunFolder& run) {
                                  *score, best_score(dataset.scorer), phase.expected};
     side.facts["size of " + excerpt(dataset.name, 60)] = count_of(dataset.rows, "row");
   }
-  if (info.prediction) side.doubts.emplace_back("was predicted, not measured");
+  if (info.prediction) side.mark_predicted();
   if (sections.summary.status != Status::completed) side.doubts.emplace_back("was cut short");
   for (const metrics::Reason& reason : sections.summary.validity.reasons) {
     if (reason.verdict == metrics::Verdict::invalid) side.invalid_by.emplace_back(reason.code);

@@ -23,6 +23,12 @@ struct Side {
   std::vector<std::string> doubts;      // Each continues a sentence about the run.
   std::vector<std::string> invalid_by;  // The codes of its verdict, if that is invalid.
   std::optional<Seed> seed;
+  bool is_predicted = false;
+
+  void mark_predicted() {
+    is_predicted = true;
+    doubts.emplace_back("was predicted, not measured");
+  }
 };
 
 // "8 in flight" or "2.5 req/s", in the same words for every tool.

@@ -43,6 +43,7 @@ struct Gathered {
 std::string vllm_json(const RunInfo& info, Gathered& gathered, const std::vector<double>& percentiles) {
   gathered.vllm.finish();
   json::Value result = vllm_setup(info, gathered.section);
+  if (info.prediction) result.put("predicted", json::boolean(true));
   put_vllm_load(result, info, gathered.section);
   put_vllm_figures(result, info, gathered.section, gathered.vllm, {.percentiles = percentiles});
   return result.json() + '\n';
@@ -54,9 +55,10 @@ void write_peer_stats(json::Writer& json, const PeerMetric& metric) {
   for (const auto& [p, value] : metric.stats->percentiles) json.field(fmt::format("p{}", p), value);
 }
 
-std::string peer_json(Peer peer, std::span<const PeerMetric> latencies) {
+std::string peer_json(Peer peer, const RunInfo& info, std::span<const PeerMetric> latencies) {
   return json_object([&](json::Writer& json) {
     json.field("format_version", 1);
+    if (info.prediction) json.field("predicted", true);
     json.field("definitions", name_of(peer));
     json.key("latency_ms").object([&] {
       for (const PeerMetric& metric : latencies)
@@ -115,7 +117,7 @@ PeerReport report_as(Peer peer, const RunInfo& info, const RunSections& sections
     const std::string name = key == whole_run ? "summary" : fmt::format("stage_{}", key);
     report.files.emplace_back(
         fmt::format("{}_as_{}.json", name, name_of(peer)),
-        peer == Peer::vllm ? vllm_json(info, each, percentiles) : peer_json(peer, latencies));
+        peer == Peer::vllm ? vllm_json(info, each, percentiles) : peer_json(peer, info, latencies));
     const std::string heading = key == whole_run ? "Whole run (ms)" : fmt::format("Stage {} (ms)", key);
     std::vector<Row> rows{{heading, "mean", "p50", "p95", "p99", "max", "samples"}};
     for (const PeerMetric& metric : latencies) rows.push_back(table_row(metric));

@@ -6,12 +6,15 @@
 #include <utility>
 
 #include "base/date_text.hpp"
+#include "base/text.hpp"
 #include "report/answers.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
 #include "report/headline.hpp"
 #include "report/html/answer.hpp"
 #include "report/html/run_charts.hpp"
+#include "report/prediction.hpp"
+#include "report/size_report.hpp"
 #include "report/structured_output.hpp"
 
 namespace inferometer::report::html {
@@ -43,6 +46,44 @@ void add_verdict(Document& page, const NamedRun& run, Entries& entries) {
     reasons.push_back({std::string{reason.code}, reason.message});
   const Headline headline = headline_of(run.info, run.sections);
   page.verdict(headline.text, headline.style, reasons);
+}
+
+Chart hours_chart(const Sizing& sizing) {
+  Series needed{"Needed", nth_colour(0), Stroke::bars};
+  for (std::size_t i = 0; i < sizing.hours.size(); ++i) {
+    const SizedHour& hour = sizing.hours[i];
+    needed.points.push_back({static_cast<double>(i) + 0.5, hour.replicas,
+                             fmt::format("Hour {}: {}", i, count_of(hour.requests, "request"))});
+  }
+  const FleetPlan& fleet = sizing.best().fleet;
+  return {.title = fleet.prefill_replicas > 0 ? "Decoders needed in each hour" : "Needed in each hour",
+          .unit = "replicas",
+          .across = Across::length,
+          .x_label = "Hours into the trace",
+          .series = {std::move(needed)},
+          .levels = {{static_cast<double>(fleet.replicas), fmt::format("the answer: {}", fleet.replicas)}},
+          .bar_width = 1};
+}
+
+void add_sizing(Document& page, const Sizing& sizing, Entries& of_run) {
+  const Screen screen = size_screen(sizing, false);
+  Entries entries = screen.entries();
+  const Headline answer = headline_of(sizing);
+  page.verdict(answer.text, answer.style, take(entries, {"Targets", "Doubts", "Headroom", "Cost"}));
+  if (sizing.fleets.size() > 1) page.table(screen.tables().front());
+  if (sizing.hours.size() > 1) {
+    page.section("Hour by hour", "Each hour by itself, starting with empty queues and caches.");
+    page.charts({hours_chart(sizing)});
+    page.facts(take(entries, {"By hour"}));
+  }
+  page.section("The predicted run");
+  take(of_run, {"Targets", "Cost"});
+  Entries facts = take(of_run, {"Status", "Requests", "Predicted"});
+  // Those are among the doubts.
+  std::erase_if(facts, [](const Screen::Entry& fact) {
+    return fact.label == "Predicted" && fact.style == Screen::Style::warning;
+  });
+  page.facts(facts);
 }
 
 // The console has intervals only for a run of one stage.
@@ -100,7 +141,9 @@ void add_tails(Document& page, const NamedRun& run) {
 }
 
 std::string subtitle_of(const RunInfo& info) {
-  const char* const stand_in = info.prediction ? "Predicted \u00B7 " : "Simulated server \u00B7 ";
+  const std::string stand_in =
+      info.prediction ? fmt::format("Predicted \u00B7 {} \u00B7 ", describe_fleet(info.prediction->fleet))
+                      : "Simulated server \u00B7 ";
   return fmt::format("{}{}{} \u00B7 {}", info.report.title.empty() ? "" : info.model + " \u00B7 ",
                      info.server_type == ServerType::sim ? stand_in : "", info.workload,
                      utc_text(info.anchor, "%Y-%m-%d %H:%M UTC"));
@@ -108,7 +151,7 @@ std::string subtitle_of(const RunInfo& info) {
 
 }  // namespace
 
-std::string run_page(const RunInfo& info, const RunSections& sections) {
+std::string run_page(const RunInfo& info, const RunSections& sections, const Sizing* sizing) {
   const NamedRun run{"", info, sections};
   const Runs runs{&run, 1};
   const metrics::Figures& figures = sections.summary.figures;
@@ -118,7 +161,11 @@ std::string run_page(const RunInfo& info, const RunSections& sections) {
        {"", "Title", "Answer", "Verdict", "Failures", "Per user"});  // These have a fuller form here.
 
   Document page{info.report.title.empty() ? info.model : info.report.title, subtitle_of(info)};
-  add_verdict(page, run, entries);
+  if (sizing != nullptr) {
+    add_sizing(page, *sizing, entries);
+  } else {
+    add_verdict(page, run, entries);
+  }
   add_headline_figures(page, run);
   add_headline_facts(page, run, entries);
   take(entries, {"Accuracy"});

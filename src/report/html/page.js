@@ -58,7 +58,12 @@ function xScale(spec, points) {
   const ticks = { maxRotation: 0, maxTicksLimit: 8, includeBounds: false, callback: number };
   if (spec.across === "percentile") {
     const values = [0, 50, 90, 99, 99.9, 99.99].map(nines).filter((x) => x <= max + 1e-9);
-    const afterBuildTicks = (axis) => { axis.ticks = values.map((value) => ({ value: Math.abs(value) })); };
+    // A label that would run into the next one is left out.
+    const afterBuildTicks = (axis) => {
+      const pixels = (axis.chart.width - 100) / max;
+      const fits = (value, i) => i + 1 === values.length || (values[i + 1] - value) * pixels >= 26;
+      axis.ticks = values.filter(fits).map((value) => ({ value: Math.abs(value) }));
+    };
     return { ...base, min: 0, max, afterBuildTicks, ticks: { ...ticks, autoSkip: false, callback: percentileAt } };
   }
   if (spec.across === "time") {
@@ -94,6 +99,7 @@ function yScale(spec, points) {
   const [min, max] = [Math.min(...values), Math.max(...values)];
   const base = { grid: { drawBorder: false, drawTicks: false }, title: { display: spec.yLabel !== "", text: spec.yLabel } };
   const ticks = { padding: 8, maxTicksLimit: 6, callback: number };
+  if (spec.unit === "replicas") return { ...base, min: 0, suggestedMax: max + 1, ticks: { ...ticks, precision: 0 } };
   if (spec.unit !== "ms" || min <= 0 || max / min < 20) return { ...base, min: 0, suggestedMax: Math.max(max, reach(points, "y")) || 1, ticks };
 
   const marks = [];

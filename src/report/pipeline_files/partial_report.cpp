@@ -83,7 +83,8 @@ std::string partial_report_yaml(const RunInfo& info, const Section& stage) {
         config::text_node(fmt::format("PT{:.3f}S", to_seconds(result->end - result->start))));
   }
   put_aggregate(root.reach("results.request_performance.aggregate", {}), stage.figures);
-  return config::to_yaml(root);
+  // As a comment, since the format is another project's.
+  return (info.prediction ? "# Predicted, not measured.\n" : "") + config::to_yaml(root);
 }
 
 }  // namespace inferometer::report

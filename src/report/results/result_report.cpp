@@ -109,8 +109,16 @@ Screen::Entry verdict_of(FileResults results) {
     invalid.push_back(fmt::format("{}[{}]", results.size() > 1 ? fmt::format("result {} ", i + 1) : "",
                                   fmt::join(results[i].side.invalid_by, ", ")));
   }
+  const auto predicted =
+      std::ranges::count_if(results, [](const FileResult& one) { return one.side.is_predicted; });
+  const std::string origin = predicted == std::ssize(results)
+                                 ? "Predicted, not measured"
+                                 : fmt::format("{} of {} predicted, not measured", predicted, results.size());
   if (!invalid.empty())
-    return {"Verdict", fmt::format("Invalid: {}", fmt::join(invalid, ", ")), Screen::Style::bad};
+    return {"Verdict",
+            fmt::format("{}Invalid: {}", predicted > 0 ? origin + ". " : "", fmt::join(invalid, ", ")),
+            Screen::Style::bad};
+  if (predicted > 0) return {"Verdict", origin, Screen::Style::warning};
   return {"Verdict", "Not judged: a result file does not show whether its client kept up",
           Screen::Style::warning};
 }
@@ -118,9 +126,14 @@ Screen::Entry verdict_of(FileResults results) {
 Screen results_screen(FileResults results, const ReportPlan& plan, bool colour) {
   Screen screen{colour};
   std::set<std::string> tools;
-  for (const FileResult& result : results) tools.insert(fact_of(result, "tool"));
+  for (const FileResult& result : results)
+    tools.insert(result.side.is_predicted ? "inferometer's prediction" : fact_of(result, "tool"));
   if (!plan.title.empty()) screen.cut_entry("Title", plan.title, Screen::Style::bold);
-  screen.entry("Measured by", fmt::format("{}, with its own definitions", fmt::join(tools, " and ")));
+  const bool has_prediction =
+      std::ranges::any_of(results, [](const FileResult& one) { return one.side.is_predicted; });
+  screen.entry(
+      has_prediction ? "Source" : "Measured by",
+      fmt::format("{}{}", fmt::join(tools, " and "), has_prediction ? "" : ", with its own definitions"));
   for (const RunLabel& label : plan.run_labels) screen.cut_entry("Labels", label.key + "=" + label.value);
   if (results.size() == 1) {
     add_result_facts(screen, results.front(), plan);

@@ -45,6 +45,7 @@ class SessionWriter {
       if (section_.stage) json_.key("stage_metadata").object([&] { stage_metadata(*section_.stage); });
       shared_keys();
       own_keys();
+      if (info_.prediction) json_.field("predicted", true);
     });
   }
 

@@ -104,6 +104,7 @@ Reading reading_of(const FileResult& result, const ReportPlan& asked) {
                   .gpus = asked.gpus,
                   .successes = side.whole.successes,
                   .invalid_by = side.invalid_by};
+  reading.is_predicted = side.is_predicted;
   const std::vector<expr::Figure> figures = figures_to_read(asked);
   const auto estimates = metrics::estimates_of(figures, side.whole);
   for (std::size_t i = 0; i < figures.size(); ++i) {

@@ -148,6 +148,7 @@ void write_perfetto_trace(const RunInfo& info, const std::filesystem::path& log,
     json::Writer json{text, json::Writer::Layout::one_line};
     TraceWriter trace{json};
     json.object([&] {
+      if (info.prediction) json.key("metadata").object([&] { json.field("predicted", true); });
       json.key("traceEvents").array([&] {
         read_reported(info, log, [&](const Record& record) {
           if (record.id.stage == only_stage.value_or(record.id.stage)) trace.add(record);

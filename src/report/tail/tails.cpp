@@ -209,7 +209,11 @@ std::vector<Row> slowest_table(const RunInfo& info, const std::vector<SlowReques
 std::string tails_text(const RunInfo& info, const RunTails& tails, const std::optional<ServerMetrics>& server,
                        bool colour) {
   constexpr std::size_t max_stages = 20;
-  return describe_tails(info, tails, server, max_stages, colour).narrow_text() +
+  Screen origin{colour};
+  if (info.prediction)
+    origin.entry("Predicted", "by a model, and not measured: a real server may have other causes",
+                 Screen::Style::warning);
+  return origin.narrow_text() + describe_tails(info, tails, server, max_stages, colour).narrow_text() +
          slowest_text(info, "Slowest to the first token, each with its ids:", tails.slowest.by_ttft(),
                       colour) +
          slowest_text(info, "Slowest to the end:", tails.slowest.by_latency(), colour);
@@ -219,6 +223,7 @@ std::string tails_json(const RunInfo& info, const RunTails& tails,
                        const std::optional<ServerMetrics>& server) {
   return json_object([&](json::Writer& json) {
     json.field("format_version", 1);
+    if (info.prediction) json.field("predicted", true);
     write_objects(json, "stages", tails.stages, [&](const StageTails& stage) {
       json.field("stage", stage.stage);
       write_objects(json, "tails", weighed(stage, server).tails,

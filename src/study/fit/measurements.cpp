@@ -72,11 +72,15 @@ std::optional<std::int64_t> scraped_cache_size(const report::RunFolder& run, con
   return std::llround(metrics::percentile_of(sizes, 0.5));
 }
 
+[[noreturn]] void refuse_prediction(const std::string& source) {
+  throw Error{Diagnostic{source, 0, "is a prediction", "fit to a run of a server"}};
+}
+
 Measurements read_run(const std::string& folder) {
   const std::vector<report::RunFolder> runs = report::find_runs(folder);
   if (runs.size() > 1) throw Error{Diagnostic{folder, 0, "holds several runs", "name the run.json of one"}};
   const RunInfo info = records::read_run_file(runs.front().path(report::run_file)).info;
-  if (info.prediction) throw Error{Diagnostic{folder, 0, "is a prediction", "fit to a run of a server"}};
+  if (info.prediction) refuse_prediction(folder);
   if (info.urls.size() > 1) {
     throw Error{
         Diagnostic{folder, 0, "measured several servers, and a profile is of one", "run against one URL"}};
@@ -192,6 +196,7 @@ void add_recorded_limits(const report::FileResult& result, Measurement& one) {
 Measurements read_foreign(const std::string& path) {
   Measurements all;
   for (const report::FileResult& result : report::read_results(path)) {
+    if (result.side.is_predicted) refuse_prediction(result.side.name);
     std::optional<sim::Point> point = point_of(result);
     if (!point) {
       log::warning({.file = result.side.name,

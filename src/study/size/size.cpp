@@ -12,6 +12,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "config/targets.hpp"
+#include "report/html/page.hpp"
 #include "report/prediction.hpp"
 #include "run/prediction.hpp"
 #include "study/size/trials.hpp"
@@ -65,14 +66,14 @@ bool is_better(const report::SizedFleet& one, const report::SizedFleet& other) {
   return rank(one) < rank(other);
 }
 
-// Within 5% of the traffic at which the targets are last met.
+// Within 5% of the traffic at which the targets are last met, without a growing queue.
 double headroom_of(const Trials& trials, std::int64_t replicas) {
   double passing = 1;
   std::optional<double> failing;
   while (failing ? *failing > 1.05 * passing : passing < 1 + report::most_headroom) {
     const double speed = failing ? std::sqrt(passing * *failing)
                                  : std::min(passing * std::max(passing, 1.4), 1 + report::most_headroom);
-    if (trials.passes({.replicas = replicas, .speed = speed})) {
+    if (trials.passes({.replicas = replicas, .speed = speed, .must_keep_up = true})) {
       passing = speed;
     } else {
       failing = speed;
@@ -110,8 +111,7 @@ class Saving final : public run::Observer {
 
   void on_results(const report::SavedRun& results) override {
     sizing_.info = results.info;
-    sizing_.summary = results.sections.summary;
-    sizing_.shortfall = report::shortfall_of(results.info, results.sections);
+    sizing_.sections = results.sections;
     sizing_.folder = results.publisher.folder();
   }
 
@@ -147,9 +147,41 @@ void add_margins(report::Sizing& sizing, const Trials& trials, std::int64_t most
     return count >= replicas && trials.passes({.replicas = count, .slowness = slowness});
   });
   if (load.type == LoadType::concurrent || trials.plan().data.sessions) return;
-  sizing.headroom = headroom_of(trials, replicas);
+  if (sizing.is_overloaded()) {
+    sizing.replicas_to_keep_up = fewest_passing(replicas + 1, most, [&](std::int64_t count) {
+      return count > replicas && trials.passes({.replicas = count, .must_keep_up = true});
+    });
+  } else {
+    sizing.headroom = headroom_of(trials, replicas);
+  }
   if (load.type == LoadType::trace_replay && load.stages.size() == 1)
     sizing.hours = size_hours(trials, replicas, most);
+}
+
+std::optional<std::int64_t> fewest_replicas(const Trials& trials, FleetPlan fleet, std::int64_t most) {
+  // No number of decoders makes up for a small prefill pool, which one trial shows.
+  if (fleet.prefill_replicas > 0 && !trials.passes({.replicas = most})) return std::nullopt;
+  return fewest_passing(fleet.replicas, most, [&](std::int64_t count) {
+    fleet.replicas = count;
+    const bool passes = trials.passes({.replicas = count});
+    log::info(fmt::format("{}: {}", report::describe_fleet(fleet), passes ? "enough" : "too few"));
+    return passes;
+  });
+}
+
+// The smallest prefill pool with which `most` decoders pass, and the fewest decoders that it needs.
+std::optional<report::Pools> enough_pools(const Trials& trials, std::int64_t most) {
+  const std::int64_t given = trials.plan().fleet->prefill_replicas;
+  if (given == 0) return std::nullopt;
+  const auto prefill =
+      fewest_passing(given + 1, std::max(most, SizeSettings{}.max_replicas), [&](std::int64_t count) {
+        return count > given && trials.passes({.replicas = most, .prefill_replicas = count});
+      });
+  if (!prefill) return std::nullopt;
+  const auto decode = fewest_passing(1, most, [&](std::int64_t count) {
+    return trials.passes({.replicas = count, .prefill_replicas = prefill});
+  });
+  return report::Pools{*prefill, decode.value_or(most)};
 }
 
 }  // namespace
@@ -162,12 +194,7 @@ run::Outcome size_fleet(const Plan& plan, const SizeSettings& settings,
   std::unique_ptr<Trials> best_trials;
   for (FleetPlan& fleet : fleets_of(plan, settings)) {
     std::unique_ptr<Trials> trials = trials_of(plan, fleet, stop);
-    const auto fewest = fewest_passing(fleet.replicas, settings.max_replicas, [&](std::int64_t count) {
-      fleet.replicas = count;
-      const bool passes = trials->passes({.replicas = count});
-      log::info(fmt::format("{}: {}", report::describe_fleet(fleet), passes ? "enough" : "too few"));
-      return passes;
-    });
+    const auto fewest = fewest_replicas(*trials, fleet, settings.max_replicas);
     fleet.replicas = fewest.value_or(settings.max_replicas);
     const report::SizedFleet sized{fleet, fewest.has_value()};
     const auto place = std::ranges::upper_bound(sizing.fleets, sized, is_better);
@@ -183,8 +210,16 @@ run::Outcome size_fleet(const Plan& plan, const SizeSettings& settings,
     return run::execute(std::move(chosen), saving, stop);
   }();
   if (stop.stop_requested()) return run::Outcome::error;
-  if (sizing.best().meets_targets) add_margins(sizing, *best_trials, settings.max_replicas);
-  if (sizing.folder) replace_file(sizing.folder->path(report::size_file), report::size_json(sizing));
+  if (sizing.best().meets_targets) {
+    add_margins(sizing, *best_trials, settings.max_replicas);
+  } else {
+    sizing.enough_pools = enough_pools(*best_trials, settings.max_replicas);
+  }
+  if (const auto& folder = sizing.folder) {
+    replace_file(folder->path(report::size_file), report::size_json(sizing));
+    replace_file(folder->path(report::page_file),
+                 report::html::run_page(sizing.info, sizing.sections, &sizing));
+  }
   present(sizing);
   return outcome == run::Outcome::passed && !sizing.best().meets_targets ? run::Outcome::gate_failed
                                                                          : outcome;

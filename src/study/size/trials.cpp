@@ -24,7 +24,10 @@ class Tallying final : public engine::Observer {
   }
   bool wants_stop() override { return stop_.stop_requested(); }
 
-  bool has_passed() { return !report::shortfall_of(info_, tally_.sections()); }
+  bool has_passed(bool must_keep_up) {
+    const report::RunSections sections = tally_.sections();
+    return !report::shortfall_of(info_, sections) && !(must_keep_up && report::has_growing_queue(sections));
+  }
 
  private:
   static RunInfo info_of(const Plan& plan) {
@@ -74,6 +77,7 @@ Trials::Trials(Plan plan, sim::Profile profile, const run::ModelText& text, std:
 bool Trials::passes(const Setup& setup) const {
   FleetPlan fleet = *plan_.fleet;
   fleet.replicas = setup.replicas;
+  fleet.prefill_replicas = setup.prefill_replicas.value_or(fleet.prefill_replicas);
   engine::VirtualServers servers{sim::scaled(profile_, setup.slowness), fleet,
                                  needs_gaps(plan_.report) ? sim::Detail::gaps : sim::Detail::ends};
   Plan watched = plan_;
@@ -82,7 +86,7 @@ bool Trials::passes(const Setup& setup) const {
   Tallying tallying{plan_, stop_};
   engine::Engine{watched, workload_, transport, tallying}.run();
   if (stop_.stop_requested()) throw Stopped{};
-  return tallying.has_passed();
+  return tallying.has_passed(setup.must_keep_up);
 }
 
 std::optional<std::int64_t> fewest_passing(std::int64_t guess, std::int64_t most,

@@ -23,6 +23,8 @@ class Trials {
     double slowness = 1;                                       // Of the steps.
     double speed = 1;                                          // Of the arrivals.
     std::optional<std::span<const workload::Ticket>> tickets;  // In place of the workload's.
+    std::optional<std::int64_t> prefill_replicas;              // In place of the plan's.
+    bool must_keep_up = false;  // Even a trace then fails if its queue keeps growing.
   };
 
   struct Stopped {};  // Thrown once `stop` is asked for.
