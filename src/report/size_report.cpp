@@ -24,8 +24,8 @@ namespace {
 constexpr int size_format_version = 1;
 
 std::string for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view{"/._-"}.find(c) != npos;
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || std::string_view{"/._-"}.find(c) != npos;
   };
   if (std::ranges::all_of(word, is_plain)) return word;
   std::string quoted = "'";
