@@ -29,6 +29,11 @@ struct LoggedPayload final : Payload {
   bool needs_text = false;
 };
 
+// Reports are passed around, and an e-mail address is a person's.
+std::string reported_name(const std::string& tenant) {
+  return tenant.find('@') == npos ? tenant : fmt::format("user-{:08x}", Rng{0}.fork(tenant).next() >> 32U);
+}
+
 Request request_of_body(const std::string& body, ApiType api) {
   const std::string route{traits_of(api).route};
   Row row = read_row(json::object({{"url", json::text(route)}, {"body", parse_json(body)}}), {}, "");
@@ -87,7 +92,11 @@ class RequestLog {
 
   std::string describe() const {
     std::string text = fmt::format("from {} of {}", count_of(trace_->size(), "row"), trace_->describe());
-    if (bodies_ == 0) text += ", made to its lengths";
+    if (const auto& lengths = plan_.data.input_length) {
+      text += fmt::format(", made to {} tokens", describe_range(*lengths));
+    } else if (bodies_ == 0) {
+      text += ", made to its lengths";
+    }
     if (bodies_ > 0 && bodies_ < trace_->size())
       text += fmt::format(", {} made to their lengths", with_commas(trace_->size() - bodies_));
     if (!trace_->left_out().empty()) text += fmt::format(" (left out: {})", trace_->left_out());
@@ -165,8 +174,8 @@ class RequestLog {
     Request& request = payload->request = std::move(*asked);
     address(request, logged);
     const SpecialTokens special = takes_messages(api) ? SpecialTokens::omit : SpecialTokens::include;
-    const std::int64_t input = payload->needs_text ? text_length(row.lengths.input, api)
-                                                   : prompt_length(request, tokenizer_, special);
+    const std::int64_t input =
+        payload->needs_text ? text_length(row, api, index) : prompt_length(request, tokenizer_, special);
     request.prompt_tokens = input;
     request.may_stop_early = !logged.has_output && !plan_.data.output_length;
     const std::int64_t output = traits_of(api).generates() ? output_length(row, input, index) : 1;
@@ -184,16 +193,18 @@ class RequestLog {
     if (models_.size() > 1) request.tags.model = logged.model;
     if (has_several_routes_) request.tags.route = name_of(*request.api);
     if (logged.tenant.empty()) return;
-    request.tags.tenant = named_tenants_.contains(logged.tenant) ? logged.tenant : "(others)";
+    request.tags.tenant = named_tenants_.contains(logged.tenant) ? reported_name(logged.tenant) : "(others)";
     const std::string& chosen = plan_.data.request_log.tenant_header;
     if (const std::string& header = chosen.empty() ? logged.tenant_header : chosen; !header.empty())
       request.headers.push_back({header, logged.tenant});
   }
 
   // A logged length is the server's count, which has its chat template and special tokens.
-  std::int64_t text_length(std::int64_t logged, ApiType api) const {
+  std::int64_t text_length(const TraceRow& row, ApiType api, std::uint64_t index) const {
+    if (const auto& lengths = plan_.data.input_length)
+      return std::max(sample(*lengths, rng_for(plan_.seed, "input length", index)), shortest_);
     const std::int64_t added = takes_messages(api) ? template_tokens_ : text_has_specials_ ? 0 : specials_;
-    return std::max(logged - added, shortest_);
+    return std::max(row.lengths.input - added, shortest_);
   }
 
   std::int64_t output_length(const TraceRow& row, std::int64_t input, std::uint64_t index) const {

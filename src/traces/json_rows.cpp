@@ -104,7 +104,9 @@ class JsonRows final : public TraceRows {
     } catch (const simdjson::simdjson_error& error) {
       findings_.add_bad_row({plan_.file, objects_.line(),
                              fmt::format("this row is not valid JSON: {}", error.what()),
-                             "names and text need double quotes, and NaN and Infinity are not JSON"});
+                             object.find(R"(\x22)") != npos
+                                 ? "add escape=json to nginx's log_format"
+                                 : "names and text need double quotes, and NaN and Infinity are not JSON"});
       return false;
     }
   }

@@ -1,6 +1,7 @@
 #include "traces/log_body.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/names.hpp"
@@ -19,13 +20,23 @@ constexpr auto members_of_flat_row =
               "response_format", "temperature", "top_p", "stop", "reasoning_effort", "chat_template_kwargs",
               "max_completion_tokens", "max_tokens", "max_output_tokens");
 
-// These hold keys or the gateway's own state. The last three would put several replies, or the prompt, in
-// one.
-constexpr auto unsent_members =
-    name_list("api_key", "api_base", "headers", "extra_headers", "secret_fields", "metadata",
-              "proxy_server_request", "provider_specific_header", "n", "best_of", "echo");
+// A body may hold credentials under any name, so only these texts, lists and objects are sent.
+constexpr auto sent_members = name_list(
+    "model", "user", "suffix", "functions", "function_call", "text", "reasoning", "thinking", "output_config",
+    "verbosity", "prediction", "stop_sequences", "stop_token_ids", "bad_words", "logit_bias",
+    "structured_outputs", "cache_salt", "prompt_cache_key", "encoding_format", "truncation");
+// They would put several replies, or the prompt, in one.
+constexpr auto multiplying_members = name_list("n", "best_of", "echo");
 
 bool is_among(const auto& names, std::string_view key) { return std::ranges::count(names, key) > 0; }
+
+bool is_sent(const json::Value& member) {
+  const std::string& key = member.key;
+  if (is_among(multiplying_members, key) || is_among(output_limit_keys, key) || key.starts_with("litellm_"))
+    return false;
+  return member.is_number() || member.kind == json::Value::Kind::boolean ||
+         is_among(members_of_flat_row, key) || is_among(sent_members, key) || key.starts_with("guided_");
+}
 
 // A table, and nginx, hold JSON as text.
 void open_text(json::Value& value, LogBody& found) {
@@ -131,10 +142,11 @@ LogBody find_body(json::Value row, std::string_view column, std::optional<ApiTyp
     if (found.output_limit == 0)
       found.output_limit = std::max<std::int64_t>(body[key].integer().value_or(0), 0);
   }
-  std::erase_if(body.children, [](const json::Value& member) {
-    return is_among(unsent_members, member.key) || member.key.starts_with("litellm_") ||
-           is_among(output_limit_keys, member.key);
-  });
+  // OpenAI's client sends these members beside the others.
+  for (json::Value extra = body["extra_body"]; json::Value& member : extra.children) {
+    if (extra.is_object() && !body.find(member.key)) body.children.push_back(std::move(member));
+  }
+  std::erase_if(body.children, std::not_fn(is_sent));
   found.json = body.compact();
   if (found.json.find("\"redacted-by-litellm\"") != npos || found.json.find("litellm_truncated") != npos) {
     found.json.clear();

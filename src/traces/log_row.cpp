@@ -67,6 +67,9 @@ LogColumns::LogColumns(std::span<const std::string> all_names, const TraceColumn
       if (key != keys.end()) found.at(field).push_back(static_cast<std::size_t>(key - keys.begin()));
     }
   }
+  constexpr auto of_nginx = name_list("msec", "timelocal", "timeiso8601", "requesturi", "remoteaddr",
+                                      "bodybytessent", "upstreamaddr", "upstreamresponsetime");
+  is_nginx = std::ranges::find_first_of(keys, of_nginx) != keys.end();
   may_hold_body = !of(LogField::body).empty() || std::ranges::any_of(names, [](std::string_view name) {
     return is_prompt_key(name.substr(name.rfind('.') + 1));
   });
@@ -120,6 +123,7 @@ bool LogRow::has_failed() const {
 bool LogRow::was_cached() const { return equal_ignoring_case(value(LogField::cache_hit), "true"); }
 
 std::optional<Duration> LogRow::time_since_arrival(std::string_view time_column) const {
+  if (!columns_.is_nginx) return std::nullopt;
   const std::string key = input::column_key(time_column);
   if (key.starts_with("start") || key.starts_with("arriv") || key.starts_with("request")) return std::nullopt;
   const input::Parsed<input::Billionths> took = input::parse_decimal(value(LogField::took), '.');

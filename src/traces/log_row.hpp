@@ -29,6 +29,7 @@ struct LogColumns {
   std::array<std::vector<std::size_t>, static_cast<std::size_t>(LogField::body) + 1> found;
   std::string body_name;  // As the user gave it.
   bool may_hold_body = false;
+  bool is_nginx = false;  // Another's "request_time" may be in any unit.
 };
 
 class LogRow {

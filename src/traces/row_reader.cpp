@@ -90,17 +90,18 @@ std::variant<TraceRow, Diagnostic> RowReader::read_request(Cells cells, const Lo
   auto read_row = read(cells, line, false, {.inputs = false, .outputs = false});
   TraceRow* row = std::get_if<TraceRow>(&read_row);
   if (row == nullptr) return read_row;
-  const LogRow::Asked asked = logged.asked();
-  if (asked.request.body.empty() && cells[Role::input].empty()) {
-    return Diagnostic{plan_.file, line,
-                      asked.problem.empty()
-                          ? "this row has neither a request's body nor its prompt's length"
-                          : "this row has no prompt's length, and its body " + asked.problem,
-                      fmt::format("name its column with --{}.trace.columns.input_length or .body",
-                                  plan_.uses_times ? "load" : "data")};
+  LogRow::Asked asked = logged.asked();
+  if (!plan_.uses_inputs) asked.request.body.clear();
+  if (plan_.uses_inputs && asked.request.body.empty() && cells[Role::input].empty()) {
+    return Diagnostic{
+        plan_.file, line,
+        asked.problem.empty() ? "this row has neither a request's body nor its prompt's length"
+                              : "this row has no prompt's length, and its body " + asked.problem,
+        fmt::format("name its column with --{}.trace.columns.input_length or .body; or give --input-len N",
+                    plan_.uses_times ? "load" : "data")};
   }
   auto content = std::make_shared<TraceContent>();
-  content->logged = asked.request;
+  content->logged = std::move(asked.request);
   content->logged->has_output = !cells[Role::output].empty();
   if (!content->logged->has_output) row->lengths.output = asked.output_limit;
   row->content = std::move(content);
@@ -176,7 +177,12 @@ bool RowReader::admit(const TraceRow& row, const Cells& cells) {
     ++findings_.failed_rows;
     return false;
   }
-  if (is_logged) return true;
+  if (is_logged) {
+    const std::string_view api = name_of(row.content->logged->api.value_or(ApiType::chat));
+    if (plan_.apis.empty() || std::ranges::count(plan_.apis, api) > 0) return true;
+    if (findings_.other_rows++ == 0) findings_.other_route = api;
+    return false;
+  }
   if (plan_.uses_outputs && cells[Role::output].empty() && !std::exchange(warned_of_default_, true)) {
     findings_.add_warning(
         {plan_.file, row.line,

@@ -192,6 +192,36 @@ def test_an_applications_own_log(row, route):
     assert '"Hi"' in json.dumps(body)
 
 
+def test_only_the_apis_own_members_are_sent_and_no_address_is_reported():
+    extra = {"api_key": SECRET, "top_k": 5}
+    body = {
+        "messages": asks("Hi"),
+        "user": "a@example.com",
+        "aws_secret_access_key": SECRET,
+        "extra_body": extra,
+    }
+    log = saved([{"timestamp": 1772442000, "request": body, "output_tokens": 2}])
+    (request,) = planned("--replay", log)
+    assert request["body"]["top_k"] == 5
+    assert SECRET not in json.dumps(request)
+    result = run("--server.type", "sim", "--replay", log, "--no-strict")
+    assert result.records[0]["tags"]["tenant"].startswith("user-")
+    assert "example.com" not in result.stdout + (result.folder / "report.html").read_text()
+
+
+def test_routes_can_be_chosen_and_a_log_without_lengths_given_them():
+    chosen = planned("--replay", saved(LITELLM), settings={"data.request_log.routes": ["completion"]})
+    assert [request["route"] for request in chosen] == ["/v1/completions"]
+    stock = [
+        {"start_time": f"2026-03-02T09:00:0{n}.5Z", "path": CHAT, "request_time": 900 * n} for n in range(3)
+    ]
+    given = planned("--replay", saved(stock), "--input-len", 20, "--output-len", 4, *KEEP)
+    assert [(r["due_s"], r["route"], r["body"]["max_tokens"]) for r in given] == [
+        (n, CHAT, 4) for n in range(3)
+    ]
+    assert len(given[0]["body"]["messages"][0]["content"].split()) == 20
+
+
 def test_columns_can_be_named():
     row = {
         "when": 1772442000,

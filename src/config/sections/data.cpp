@@ -110,7 +110,8 @@ void choose_traced_lengths(const Node& data, const Node& load, Plan& plan, Findi
       data["input_distribution"].is_set() || traits_of(plan.api.type).prompt == PromptForm::audio;
   const bool draws_outputs =
       data["output_distribution"].is_set() || in_a_stage("output_distribution") || !generates;
-  const bool draws_both = draws_inputs && draws_outputs;
+  // A request log still gives the routes and models.
+  const bool draws_both = draws_inputs && draws_outputs && plan.data.type != DataType::request_log;
   if (!data["trace"].is_set() && (draws_both || in_a_stage("input_distribution"))) return;
   std::optional<TracePlan>& trace = plan.data.trace = read_length_trace(data, load["trace"], plan, findings);
   if (!trace) return;
@@ -261,6 +262,7 @@ void read_data(Node& data, const Node& load, Plan& plan, Findings& findings) {
     times->uses_inputs = gives_lengths && plan.data.trace->uses_inputs;
     times->uses_outputs = gives_lengths && plan.data.trace->uses_outputs;
     times->is_request_log = gives_lengths && plan.data.trace->is_request_log;
+    if (gives_lengths) times->apis = plan.data.trace->apis;
   }
 }
 

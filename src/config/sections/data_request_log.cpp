@@ -2,6 +2,17 @@
 #include "config/sections/sections.hpp"
 
 namespace inferometer::config {
+namespace {
+
+Words replayable_apis() {
+  Words names;
+  for (const ApiTraits& api : api_table) {
+    if (api.is_replayable()) names.push_back(api.name);
+  }
+  return names;
+}
+
+}  // namespace
 
 Setting request_log_block() {
   return block(
@@ -9,6 +20,7 @@ Setting request_log_block() {
       {boolean("own_models",
                "Asks for each row's model where the server lists it. False: all go to `server.model_name`.")
            .defaults_to("true"),
+       list_of(choice("routes", "Sends only the rows for these APIs. Unset: all.", replayable_apis())),
        text("tenant_header",
             "The header that carries a row's tenant. Unset: the one that its column is named for, if any.")});
 }
@@ -21,10 +33,7 @@ void read_request_log(Node& data, Plan& plan, Findings& findings) {
     }
     return;
   }
-  if (data["input_distribution"].is_set()) {
-    findings.refuse(data["input_distribution"], "cannot change a request log's prompts",
-                    "--trace FILE takes only a log's times and lengths");
-  } else if (!plan.data.trace) {
+  if (!plan.data.trace) {
     findings.refuse(data["type"], "request_log needs the log, and no mix", "give it as --replay FILE");
   }
   if (plan.data.use_chat_template)
@@ -34,7 +43,10 @@ void read_request_log(Node& data, Plan& plan, Findings& findings) {
     findings.refuse(data["type"], "request_log cannot be sent with this api.type",
                     "leave api.type unset: each row keeps its own route");
   }
-  if (plan.data.trace) plan.data.trace->is_request_log = true;
+  if (std::optional<TracePlan>& log = plan.data.trace) {
+    log->is_request_log = true;
+    for (const Node& route : data["request_log.routes"].children) log->apis.push_back(route.text);
+  }
   const Node& header = data["request_log.tenant_header"];
   if (header.is_set() && !is_header_name(header.text)) findings.refuse(header, "is not a header's name");
   plan.data.request_log = {data["request_log.own_models"].text != "false", header.text};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/time.hpp"
 
@@ -25,7 +26,8 @@ struct TracePlan {
   std::optional<std::int64_t> block_size;        // The tokens that a hash id stands for. Absent: detected.
   bool uses_times = true;                        // False if only the lengths are taken, from every row.
   bool uses_inputs = true, uses_outputs = true;  // False for lengths that come from elsewhere.
-  bool is_request_log = false;  // A gateway's, whose rows may have a route, a model, a tenant and a body.
+  bool is_request_log = false;    // A gateway's, whose rows may have a route, a model, a tenant and a body.
+  std::vector<std::string> apis;  // Of those rows, the ones to send. Empty: all.
 };
 
 // How the rows of a request log are sent.

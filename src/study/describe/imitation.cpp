@@ -6,6 +6,9 @@
 #include <limits>
 
 #include "base/distribution.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
 #include "metrics/percentiles.hpp"
 #include "study/describe/account.hpp"
 
@@ -126,10 +129,19 @@ std::string load_yaml(const Traffic& traffic) {
 
 }  // namespace
 
-std::string imitating_config(const Traffic& traffic) {
+std::string imitating_config(Traffic traffic) {
+  const std::size_t all = traffic.rows.size();
+  const std::size_t embeddings =
+      std::erase_if(traffic.rows, [](const Traffic::Row& row) { return row.output == 0; });
+  if (embeddings == all)
+    throw Error{"the log has only embeddings, which are not imitated", "send it with --replay"};
+  if (embeddings > 0)
+    log::warning({.problem = "the imitation leaves out " + count_of(embeddings, "embeddings request")});
+  if (traffic.arrivals)
+    traffic.arrivals->rate *= static_cast<double>(all - embeddings) / static_cast<double>(all);
   std::string yaml = fmt::format(
       "# Imitates {} requests without their text. Run it with: inferometer -c FILE --url URL\n"
-      "api:\n  type: {}\nload:\n{}data:\n"
+      "api:\n  type: {}\nreport:\n  log_blocks: false\nload:\n{}data:\n"
       "  mix:  # By prompt and reply length: the lower half, up to p90, and the top tenth.\n",
       traffic.rows.size(), traffic.is_chat ? "chat" : "completion", load_yaml(traffic));
   const auto by_input = bands_of(traffic.rows, &Traffic::Row::input, traffic.rows);
