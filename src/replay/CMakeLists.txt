@@ -1,1 +1,1 @@
-add_folder()
+add_folder(LIBRARIES inferometer_synthetic)

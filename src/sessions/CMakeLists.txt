@@ -1,1 +1,2 @@
-add_folder()
+# The table of data sources names every maker.
+add_folder(LIBRARIES inferometer_replay)
