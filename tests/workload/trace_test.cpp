@@ -336,7 +336,7 @@ TEST(Formats, UnitsColumnsAndFaults) {
       {R"({"timestamp": 2, "text_input": " Hi\n", "output_length": 6})", "2000000 0+6 Hi\n;"},
       {json + R"("timestamp": 2, "session_id": "a"})" + json + R"("delay": 3, "session_id": "a"})",
        "2000000 5+6;5000000 5+6;"},
-      {json + "\"ts_s\": 2}\n" + json + R"("ts_ms": 3})", "t.csv:2: error: ts_s \"\" is empty"},
+      {json + "\"ts_s\": 2}\n" + json + R"("ts_ms": 3})", "t.csv:2: error: this row has no ts_s"},
       {json + "\"ts_s\": 2}\n" + json, "t.csv:2: error: this row is cut short"},
       {"[" + json + "\"ts_s\": 2},", "closing bracket"},
       {json + "\"ts_s\": 2, }", "2000000000 5+6;"},

@@ -62,7 +62,7 @@ Plan trace_plan(const TempFolder& folder) {
   const TracePlan trace{folder.write("t.csv",
                                      "2024-05-01 09:00:00,10,5\n"
                                      "2024-05-01 09:00:01.000000001,90,20\n"
-                                     "2024-05-01 09:00:03,0,0\n")};
+                                     "2024-05-01 09:00:03,1,0\n")};
   return {.data = {.type = DataType::random, .trace = trace},
           .load = {.type = LoadType::trace_replay, .stages = {StagePlan{}}, .trace = trace}};
 }
