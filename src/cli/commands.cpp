@@ -44,7 +44,7 @@ constexpr std::array commands{
     Command{"man", "Print the manual page", man_command},
     Command{study::keeper_command, "", keep_server_command},
 };
-constexpr std::size_t usual_commands = 11;
+constexpr std::size_t usual_commands = 10;
 
 std::vector<Command> every_command() {
   std::vector<Command> all{commands.begin(), commands.end()};

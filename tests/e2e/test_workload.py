@@ -95,7 +95,7 @@ def test_bundled_trace_is_replayed_to_the_nanosecond():
 
 
 def test_requests_that_cannot_fit_are_named_or_skipped(tmp_path):
-    trace = write_trace(tmp_path / "trace.csv", [(10, 5), (90, 20), (0, 0)])
+    trace = write_trace(tmp_path / "trace.csv", [(10, 5), (90, 20), (1, 0)])
     flags = ["--trace", trace, "--server.max_model_len", 100]
     refused = run_plan(*flags, code=1)
     assert refused.stdout == ""

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/steering.hpp"
 #include "base/text.hpp"
 #include "report/console.hpp"
 #include "report/console_tables.hpp"
@@ -46,7 +47,9 @@ std::string vllm_json(const RunInfo& info, Gathered& gathered, const std::vector
   if (info.prediction) result.put("predicted", json::boolean(true));
   put_vllm_load(result, info, gathered.section);
   put_vllm_figures(result, info, gathered.section, gathered.vllm, {.percentiles = percentiles});
-  return result.json() + '\n';
+  std::string text = result.json();
+  escape_steering(text);
+  return text + '\n';
 }
 
 void write_peer_stats(json::Writer& json, const PeerMetric& metric) {
