@@ -58,8 +58,9 @@ class RequestLog {
         trace_{inputs.trace},
         tokenizer_{inputs.tokenizer},
         text_{inputs.random_text(inputs.plan.seed)},
-        text_has_specials_{inputs.special_tokens() == SpecialTokens::include},
-        specials_{count_tokens(tokenizer_, "", SpecialTokens::include)},
+        specials_{inputs.special_tokens() == SpecialTokens::omit
+                      ? count_tokens(tokenizer_, "", SpecialTokens::include)
+                      : 0},
         template_tokens_{inputs.template_tokens},
         shortest_{text_.shortest() + inputs.wrapper_tokens} {
     survey();
@@ -137,7 +138,7 @@ class RequestLog {
     try {
       const std::string& asked = models_[logged] = model_to_ask(plan_, logged);
       if (asked.empty() && !logged.empty() && models_.size() <= 10) {
-        log::info(fmt::format("{}: rows for \"{}\" go to \"{}\"", file(), excerpt(logged, 200),
+        log::info(fmt::format(R"({}: rows for "{}" go to "{}")", file(), excerpt(logged, 200),
                               excerpt(plan_.server.model, 200)));
       }
     } catch (const Error& error) {
@@ -203,7 +204,7 @@ class RequestLog {
   std::int64_t text_length(const TraceRow& row, ApiType api, std::uint64_t index) const {
     if (const auto& lengths = plan_.data.input_length)
       return std::max(sample(*lengths, rng_for(plan_.seed, "input length", index)), shortest_);
-    const std::int64_t added = takes_messages(api) ? template_tokens_ : text_has_specials_ ? 0 : specials_;
+    const std::int64_t added = takes_messages(api) ? template_tokens_ : specials_;
     return std::max(row.lengths.input - added, shortest_);
   }
 
@@ -225,8 +226,8 @@ class RequestLog {
   std::shared_ptr<const Trace> trace_;
   Tokenizer tokenizer_;
   RandomText text_;
-  bool text_has_specials_;
-  std::int64_t specials_, template_tokens_, shortest_;
+  std::int64_t specials_;  // Those that `text_` does not count.
+  std::int64_t template_tokens_, shortest_;
   std::map<std::string, std::string> models_;  // What is asked for, by what was logged.
   std::set<std::string> named_tenants_;
   std::uint64_t bodies_ = 0;

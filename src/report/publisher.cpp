@@ -87,12 +87,10 @@ void Publisher::save_all(const RunSections& sections, const std::optional<std::f
     if (log && info_.report.sessions.per_session)
       attempt([&] { write_per_session_file(info_, *log, folder_->path(per_session_file)); });
   }
-  if (sections.server_metrics) {
-    // The servers' figures are of whole stages, so a window's tokens do not go with them.
-    attempt([&] {
-      save_server_metrics(*folder_, *sections.server_metrics, info_.report.window ? nullptr : &sections);
-    });
-  }
+  // The servers' figures are of whole stages, so a window's tokens do not go with them.
+  const RunSections* tokens = info_.report.window ? nullptr : &sections;
+  if (sections.server_metrics)
+    attempt([&] { save_server_metrics(*folder_, *sections.server_metrics, tokens); });
   if (sections.search)
     attempt([&] { replace_file(folder_->path(search_file), search_json(info_, sections)); });
   if (log && info_.report.per_request) {

@@ -75,12 +75,7 @@ class JsonRows final : public TraceRows {
             {plan_.file, objects_.line(), fmt::format("this row has {} twice", places.repeated_name)});
         continue;
       }
-      Cells cells;
-      for (const Role role : all_roles) {
-        if (const auto column = places.columns[role]) {
-          cells[role] = role == Role::text ? members_.values[*column] : trim(members_.values[*column]);
-        }
-      }
+      const Cells cells = cells_at(places);
       std::optional<LogRow> logged;
       if (places.log && reader_->leaves_out(logged.emplace(*places.log, members_.values, *object))) continue;
       auto read = logged ? reader_->read_request(cells, *logged, objects_.line())
@@ -97,6 +92,15 @@ class JsonRows final : public TraceRows {
   }
 
  private:
+  Cells cells_at(const Places& places) const {
+    Cells cells;
+    for (const Role role : all_roles) {
+      if (const auto column = places.columns[role])
+        cells[role] = role == Role::text ? members_.values[*column] : trim(members_.values[*column]);
+    }
+    return cells;
+  }
+
   bool parse(std::string& object) {
     try {
       members_.read(object);

@@ -109,7 +109,7 @@ json::Value flat_body(json::Value& row, LogBody& found) {
 ApiType api_of_body(const json::Value& body, const json::Value& row) {
   if (body["messages"].is_set()) return body["system"].is_set() ? ApiType::anthropic_messages : ApiType::chat;
   if (body["prompt"].is_set()) return ApiType::completion;
-  const bool embeds = body.find("encoding_format") || body.find("dimensions") ||
+  const bool embeds = body["encoding_format"].is_set() || body["dimensions"].is_set() ||
                       row["response"]["object"].text == "list" ||
                       lower_case(body["model"].text + row["model"].text).find("embed") != npos;
   return embeds ? ApiType::embeddings : ApiType::responses;
@@ -130,7 +130,8 @@ bool is_prompt_key(std::string_view key) { return is_among(prompt_keys, key); }
 LogBody find_body(json::Value row, std::string_view column, std::optional<ApiType> api) {
   LogBody found{.api = api};
   json::Value* whole = column.empty() ? whole_body_in(row, found) : body_at(row, column, found);
-  json::Value body = whole ? std::move(*whole) : column.empty() ? flat_body(row, found) : json::Value{};
+  if (!whole && !column.empty()) return found;
+  json::Value body = whole ? std::move(*whole) : flat_body(row, found);
   json::Value* prompt = prompt_in(body);
   if (!prompt) return found;
   // A bare "prompt" beside a row's time is no sign of the API.

@@ -124,13 +124,8 @@ std::variant<TraceRow, Diagnostic> RowReader::read(const Cells& written, std::ui
   cells[Role::time] = time_in(written, line);
   std::optional<Diagnostic> fault;
   const auto take = [&](Role role, auto parsed) {
-    if (!parsed.problem.empty() && !fault) {
-      const std::string_view name = header_.names[role].empty() ? name_of(role) : header_.names[role];
-      fault = {plan_.file, line,
-               cells[role].empty() && notation_.container == "JSON"
-                   ? fmt::format("this row has no {}", name)
-                   : fmt::format("{} \"{}\" {}", name, excerpt(cells[role], 60), parsed.problem)};
-    }
+    if (!parsed.problem.empty() && !fault)
+      fault = {plan_.file, line, describe_cell(role, cells[role], parsed.problem)};
     return std::move(parsed.value);
   };
   const auto count = [&](Role role) {
@@ -195,6 +190,12 @@ bool RowReader::admit(const TraceRow& row, const Cells& cells) {
   }
   if (!cells[Role::session].empty()) note_turn(row, cells[Role::session]);
   return true;
+}
+
+std::string RowReader::describe_cell(Role role, std::string_view cell, std::string_view problem) const {
+  const std::string_view name = header_.names[role].empty() ? name_of(role) : header_.names[role];
+  if (cell.empty() && notation_.container == "JSON") return fmt::format("this row has no {}", name);
+  return fmt::format("{} \"{}\" {}", name, excerpt(cell, 60), problem);
 }
 
 std::string_view RowReader::time_in(const Cells& cells, std::uint64_t line) {

@@ -50,6 +50,7 @@ class RowReader {
 
   std::variant<TraceRow, Diagnostic> read(const Cells& written, std::uint64_t line, bool lacks_output,
                                           Uses uses);
+  std::string describe_cell(Role role, std::string_view cell, std::string_view problem) const;
   std::string_view time_in(const Cells& cells, std::uint64_t line);
   input::Parsed<Duration> after_last_turn(const Cells& cells) const;
   void note_turn(const TraceRow& row, std::string_view session);

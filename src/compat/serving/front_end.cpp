@@ -13,6 +13,7 @@
 #include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
+#include "base/steering.hpp"
 #include "base/text.hpp"
 #include "config/config.hpp"
 #include "config/writer.hpp"
@@ -124,8 +125,10 @@ void save(const ResultFile& file, const json::Value& result) {
   std::error_code absent;
   const bool follows =
       file.mode == append_after_newline && std::filesystem::file_size(path, absent) > 0 && !absent;
+  std::string text = result.json();
+  escape_steering(text);
   std::ofstream out{path, file.mode == replace ? std::ios::trunc : std::ios::app};
-  out << (follows ? "\n" : "") + result.json() + (file.mode == append_line ? "\n" : "") << std::flush;
+  out << (follows ? "\n" : "") + text + (file.mode == append_line ? "\n" : "") << std::flush;
   if (!out) fail_to_write(path, errno);
 }
 

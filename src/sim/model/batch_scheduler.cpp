@@ -104,7 +104,8 @@ void BatchScheduler::end_run_by(Instant time, std::int64_t steps_after) {
   if (!in_step_ || run_.steps == 1 || time >= clock_) return;
   const auto counts = std::views::iota(std::int64_t{0}, run_.steps);
   const auto ends_sooner = [&](std::int64_t count) { return run_.end_of(count) < time; };
-  const std::int64_t begun = std::ranges::partition_point(counts, ends_sooner) - counts.begin();
+  const auto begun =
+      static_cast<std::int64_t>(std::ranges::partition_point(counts, ends_sooner) - counts.begin());
   run_.steps = std::clamp<std::int64_t>(begun + steps_after, 1, run_.steps);
   clock_ = run_.end_of(run_.steps);
 }

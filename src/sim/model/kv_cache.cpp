@@ -55,7 +55,8 @@ void KvCache::evict() {
   const auto oldest = published_.find(idle_.front());
   const std::int64_t taken = std::min(oldest->second.blocks, idle_blocks_ - free_blocks());
   idle_blocks_ -= taken;
-  if ((oldest->second.blocks -= taken) > 0) return;
+  oldest->second.blocks -= taken;
+  if (oldest->second.blocks > 0) return;
   published_.erase(oldest);
   idle_.pop_front();
 }

@@ -54,9 +54,9 @@ void add_arrivals(report::Screen& screen, const Traffic::Arrivals& arrivals) {
   screen.entry("Rate", fmt::format("{} req/s{}, {} in the busiest second", report::rounded(arrivals.rate),
                                    minute, with_commas(arrivals.busiest_second)));
   const double shape = arrivals.burstiness();
-  const std::string_view word = shape < 0.8    ? "burstier than"
-                                : shape > 1.25 ? "steadier than"
-                                               : "about as bursty as";
+  std::string_view word = "about as bursty as";
+  if (shape < 0.8) word = "burstier than";
+  if (shape > 1.25) word = "steadier than";
   screen.entry("Bursts", fmt::format("burstiness {}: {} Poisson, which has 1", report::rounded(shape), word));
 }
 

@@ -89,7 +89,7 @@ Traffic read_traffic(Plan plan) {
     Traffic::Row& row = traffic.rows.emplace_back(static_cast<double>(ticket->lengths.input),
                                                   static_cast<double>(ticket->lengths.output));
     const auto* content = dynamic_cast<const workload::TraceContent*>(ticket->payload.get());
-    has_hashes = has_hashes || (content && !content->hash_ids.empty());
+    has_hashes = has_hashes || (content != nullptr && !content->hash_ids.empty());
     if (plan.load.trace) seconds.push_back(to_seconds(ticket->due.value()));
     // Text that is made up shares nothing, and the shortest will do to see its tags.
     if (!traffic.shows_prefixes) ticket->lengths.input = std::min<std::int64_t>(ticket->lengths.input, 8);

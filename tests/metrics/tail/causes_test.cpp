@@ -173,9 +173,9 @@ TEST(TailCauses, TooFewRequestsAreNotJudged) {
 TEST(TailCauses, LongPromptsAndNotTheWorkloadThatHasMostOfThem) {
   expect_cause("prompt_length", for_each_job([](Job& job, Rng& rng) {
                  if (rng.below(job.traits.tags.label == "rag" ? 3 : 50) == 0)
-                   job.prompt() = 2000 + rng.below(4000);
+                   job.prompt() = 2000 + static_cast<std::int64_t>(rng.below(4000));
                  job.traits.usage.cached_tokens.reset();
-                 job.ttft += 1e-4 * job.prompt();
+                 job.ttft += 1e-4 * static_cast<double>(job.prompt());
                }));
 }
 
@@ -202,7 +202,7 @@ TEST(TailCauses, TraitsOfTheSameRequestsAreBothNamed) {
 TEST(TailCauses, AReplicaEvenIfTheVerySlowestAreItsLongPrompts) {
   const auto plant = for_each_job([](Job& job, Rng& rng) {
     job.traits.tags.upstream = rng.below(2) == 0 ? "a" : "b";
-    job.ttft += 2e-4 * job.prompt() + (job.traits.tags.upstream == "b" ? 0.2 : 0);
+    job.ttft += 2e-4 * static_cast<double>(job.prompt()) + (job.traits.tags.upstream == "b" ? 0.2 : 0);
   });
   expect_cause("replica", plant);
   EXPECT_THAT(planted(plant, 0).tails[0].findings.at(0).names, ElementsAre("b"));
@@ -217,7 +217,7 @@ TEST(TailCauses, AWeakReplicaAndNotItsQueue) {
 
 TEST(TailCauses, CacheMisses) {
   expect_cause("cache_miss", for_each_job([](Job& job, Rng&) {
-                 job.ttft += 1e-3 * (job.prompt() - *job.traits.usage.cached_tokens);
+                 job.ttft += 1e-3 * static_cast<double>(job.prompt() - *job.traits.usage.cached_tokens);
                }));
 }
 
@@ -357,8 +357,8 @@ TEST(TailCauses, PreemptionsMustComeDuringThePausesAndBeAsMany) {
 }
 
 TEST(TailCauses, TheReplicasMetricsNameOneThatNoHeaderDoes) {
-  const StageTails stage =
-      planted(for_each_job([](Job& job, Rng& rng) { job.ttft += 0.2 * rng.below(2); }), 0);
+  const StageTails stage = planted(
+      for_each_job([](Job& job, Rng& rng) { job.ttft += 0.2 * static_cast<double>(rng.below(2)); }), 0);
   const auto with = [&](double mean) {
     const std::vector<ReplicaMetrics> replicas{{"a", {}, {{"time_to_first_token", 200, 10}}},
                                                {"b", {}, {{"time_to_first_token", 200, 200 * mean}}}};
