@@ -50,8 +50,11 @@ void write_commands(Page& page) {
     return;
   }
   std::vector<Cells> rows;
-  for (const Command& command : all_commands())
-    rows.push_back({fmt::format("[`{0}`](#{0})", command.name), std::string{command.summary}});
+  for (const Command& command : all_commands()) {
+    std::string anchor{command.name};
+    std::erase(anchor, '.');
+    rows.push_back({fmt::format("[`{}`](#{})", command.name, anchor), std::string{command.summary}});
+  }
   page.table({"Command", "Does"}, rows);
   page.heading("Flags of every command that takes a config");
   page.paragraph("Flags override the file. Every [setting](settings.md) is a flag too.");
