@@ -71,9 +71,10 @@ ModelText find_model_text(const Plan& plan) {
 
 // The last one is kept, so that the runs of a study neither load it again nor depend on the hub.
 ModelText choose_model_text(const Plan& plan) {
-  const std::tuple asked{plan.tokenizer.name,    plan.server.model,
-                         plan.server.model_root, plan.server.type == ServerType::sim,
-                         needs_template(plan),   takes_messages(plan.api.type)};
+  const std::tuple asked{plan.tokenizer.name,          plan.server.model,
+                         plan.server.model_root,       plan.server.type == ServerType::sim,
+                         needs_template(plan),         takes_messages(plan.api.type),
+                         plan.tokenizer.chat_template, plan.data.send_token_ids};
   thread_local std::optional<std::pair<std::remove_const_t<decltype(asked)>, ModelText>> last;
   if (!last || last->first != asked) last.emplace(asked, find_model_text(plan));
   return last->second;

@@ -15,7 +15,7 @@ from support.daemons import wait_for
 from support.made_up_runs import save_run, timings, vllm_result
 from support.mock_server import mock_server, three_tokens
 from support.program import BINARY, ROOT, inferometer
-from support.servers import answers, free_port
+from support.servers import answers, free_port, tokenizer_folder
 
 SHORT = ("--requests", 24, "--input-len", 8, "--output-len", 3)
 SIM = (
@@ -356,3 +356,13 @@ def test_runs_and_other_tools_files_make_the_same_page() -> None:
         lines = dict(page.evaluate(f"{chart}.data.datasets.map(line => [line.label, line.data])"))
     assert [point["y"] for point in lines["old, vllm bench serve"]] == [37.5, 75]
     assert lines["Pareto front"][0]["y"] == 300
+
+
+def test_each_point_renders_with_its_own_chat_template() -> None:
+    templates = [f"{word} {{{{ messages[0].content }}}}" for word in ("first", "second")]
+    Path("run.yaml").write_text(json.dumps({"study": {"vary": {"tokenizer.chat_template": templates}}}))
+    flags = ("--tokenizer", tokenizer_folder(), "--data.use_chat_template", "true", "--cache", "keep")
+    with mock_server() as server:
+        load = ("--url", server.url, "--requests", 2, "--input-len", 16, "--output-len", 3)
+        inferometer("study", "-c", "run.yaml", *load, *flags, "--out", "study", code=None)
+    assert [seen.body["prompt"].split()[0] for seen in server.requests] == ["first"] * 2 + ["second"] * 2
