@@ -37,7 +37,6 @@ nav:
       - docs/how-to/workloads.md
       - docs/how-to/find-capacity.md
       - docs/how-to/size-a-fleet.md
-      - docs/how-to/studies.md
       - docs/how-to/gate-a-release.md
       - docs/how-to/replay-traffic.md
       - docs/how-to/conversations.md
@@ -58,7 +57,6 @@ nav:
       - docs/reference/integrations.md
       - docs/reference/simulator.md
       - docs/reference/libraries.md
-      - docs/reference/glossary.md
   - Explanation:
       - docs/explanation/measurement.md
       - docs/explanation/benchmarks.md

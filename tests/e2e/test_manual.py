@@ -154,7 +154,7 @@ def test_a_command_that_nothing_covers_fails() -> None:
 
 def test_the_manual_keeps_to_its_size() -> None:
     words = {page.stem: len(page.read_text().split()) for page in WRITTEN}
-    assert len(WRITTEN) <= 24
+    assert len(WRITTEN) <= 22
     assert sum(words.values()) <= 30_000
     assert words["architecture"] < 1_200
 
