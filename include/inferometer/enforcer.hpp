@@ -17,6 +17,7 @@ namespace inferometer {
 
 namespace enforcer {
 struct Grammar;
+struct State;
 struct Vocabulary;
 }  // namespace enforcer
 
@@ -28,6 +29,7 @@ class TokenIndex {
   // From the bytes of each id. An empty token is never allowed.
   TokenIndex(std::vector<std::string> tokens, std::vector<TokenId> end_tokens);
 
+  std::size_t vocabulary_size() const;
   std::size_t mask_words() const;
 
   std::string save() const;
@@ -72,11 +74,27 @@ class Matcher {
   Matcher(const TokenIndex& index, const Constraint& constraint);
 
   // Sets bit `id % 32` of word `id / 32` for each token that may come next, and clears the others.
-  // `mask` must have at least `mask_words()` words.
+  // `mask` must have at least `mask_words()` words. It may have more, for a model that pads its logits.
   void fill_mask(std::span<std::uint32_t> mask) const;
+  // Fills each matcher's mask, on at most `threads` threads; 0 suits the batch and the machine. The threads
+  // are kept for later calls.
+  static void fill_masks(std::span<const Matcher* const> matchers,
+                         std::span<const std::span<std::uint32_t>> masks, std::size_t threads = 0);
   // If the token is not allowed, returns false and changes nothing.
   [[nodiscard]] bool accept(TokenId token);
+  // Takes back the last `count` tokens, in time that grows only with `count`. Throws if there are fewer.
+  void rollback(std::size_t count);
   bool may_end() const;
+  // Whether an end token was accepted. Only end tokens may follow one.
+  bool has_ended() const;
+  // Accepted so far, end tokens included.
+  std::size_t token_count() const;
+
+  // What must come next, if JSON strings have no needless escapes. It may stop inside a character.
+  std::string forced_bytes() const;
+  // The tokens that `tokenizer`, the index's own, gives those bytes after the output so far, without any at
+  // the end that later text could change. An engine may accept them without sampling.
+  std::vector<TokenId> forced_tokens(const Tokenizer& tokenizer) const;
 
   // The output can be completed in this many bytes.
   std::size_t bytes_to_finish() const;
@@ -91,12 +109,16 @@ class Matcher {
  private:
   struct Shared;
   struct History;
+  struct Cache;
   class Session;
+
+  Cache& find_place() const;
+  void fill_from_place(std::span<std::uint32_t> mask) const;
 
   std::shared_ptr<Shared> shared_;
   std::shared_ptr<const History> history_;
-  mutable std::uint64_t epoch_ = 0;  // Of the shared cache that `state_` belongs to.
-  mutable std::uint32_t state_ = 0;
+  mutable std::shared_ptr<Cache> cache_;
+  mutable enforcer::State* state_ = nullptr;  // In `cache_`; null until it is looked for.
 };
 
 }  // namespace inferometer

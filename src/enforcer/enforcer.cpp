@@ -1,19 +1,32 @@
 #include "inferometer/enforcer.hpp"
 
+#include <fmt/core.h>
+
+#include <atomic>
+#include <bit>
 #include <mutex>
+#include <thread>
 
 #include "base/error.hpp"
 #include "enforcer/grammar.hpp"
 #include "enforcer/masker.hpp"
 #include "enforcer/regex.hpp"
 #include "enforcer/saved.hpp"
+#include "enforcer/workers.hpp"
 
 namespace inferometer {
 namespace {
 
 using enforcer::Masker;
 
-constexpr std::size_t cache_bytes = std::size_t{32} << 20U;
+// New outputs start a new cache when one is full. Those under way stay in it unless it overflows, since
+// moving means reading the whole output again.
+constexpr std::size_t full_cache_bytes = std::size_t{16} << 20U;
+constexpr std::size_t overflowing_cache_bytes = std::size_t{128} << 20U;
+// With fewer, waking a thread takes longer than its work.
+constexpr std::size_t masks_per_thread = 8;
+// How many of the output's last tokens the tokenizer sees before forced bytes.
+constexpr std::size_t context_tokens = 16;
 
 std::vector<std::string> tokens_of(const Tokenizer& tokenizer) {
   std::vector<std::string> tokens(tokenizer.vocabulary_size());
@@ -23,6 +36,30 @@ std::vector<std::string> tokens_of(const Tokenizer& tokenizer) {
   return tokens;
 }
 
+// The tokens of `text` after `context`; none if one would hold some of both, or if they spell something else.
+std::vector<TokenId> encode_after(const Tokenizer& tokenizer, const enforcer::Vocabulary& vocabulary,
+                                  const std::string& context, std::string_view text) {
+  const std::vector<TokenId> ids = tokenizer.encode(context + std::string{text}, SpecialTokens::omit);
+  auto first = ids.end();
+  while (!text.empty()) {
+    if (first == ids.begin() || *--first >= vocabulary.tokens.size()) return {};
+    const std::string& bytes = vocabulary.tokens[*first];
+    if (bytes.empty() || !text.ends_with(bytes)) return {};
+    text.remove_suffix(bytes.size());
+  }
+  return {first, ids.end()};
+}
+
+// Without an unfinished character at the end.
+std::string_view whole_characters(std::string_view text) {
+  for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
+    const auto length =
+        static_cast<std::size_t>(std::countl_one(static_cast<std::uint8_t>(text[text.size() - back])));
+    if (length != 1) return text.substr(0, text.size() - (length > back ? back : 0));
+  }
+  return text;
+}
+
 }  // namespace
 
 TokenIndex::TokenIndex(const Tokenizer& tokenizer, std::vector<TokenId> end_tokens)
@@ -30,6 +67,8 @@ TokenIndex::TokenIndex(const Tokenizer& tokenizer, std::vector<TokenId> end_toke
 
 TokenIndex::TokenIndex(std::vector<std::string> tokens, std::vector<TokenId> end_tokens)
     : vocabulary_{std::make_shared<enforcer::Vocabulary>(std::move(tokens), std::move(end_tokens))} {}
+
+std::size_t TokenIndex::vocabulary_size() const { return vocabulary_->tokens.size(); }
 
 std::size_t TokenIndex::mask_words() const { return vocabulary_->mask_words(); }
 
@@ -72,66 +111,89 @@ std::string Constraint::save() const { return enforcer::save_grammar(*grammar_);
 
 Constraint Constraint::load(std::string_view saved) { return Constraint{enforcer::load_grammar(saved)}; }
 
+struct Matcher::Cache {
+  Cache(const enforcer::Grammar& grammar, const enforcer::Vocabulary& vocabulary, std::uint64_t ordinal)
+      : number{ordinal}, masker{grammar, vocabulary} {}
+
+  const std::uint64_t number;
+  std::mutex mutex;
+  Masker masker;
+  std::size_t replayed_bytes = 0;      // Spent on finding matchers' places again.
+  std::atomic<std::size_t> bytes = 0;  // Without those.
+};
+
 struct Matcher::Shared {
+  std::shared_ptr<Cache> cache_with_room() {
+    const std::scoped_lock lock{mutex};
+    if (!newest || newest->bytes > full_cache_bytes)
+      newest = std::make_shared<Cache>(*grammar, *vocabulary, ++caches);
+    return newest;
+  }
+
   std::shared_ptr<const enforcer::Vocabulary> vocabulary;
   std::shared_ptr<const enforcer::Grammar> grammar;
   std::mutex mutex;
-  std::optional<Masker> masker;
-  std::uint64_t epoch = 0;         // How many caches there have been.
-  std::size_t replayed_bytes = 0;  // Of the cache, spent on finding matchers' places again.
+  std::shared_ptr<Cache> newest;
+  std::uint64_t caches = 0;
 };
 
 // The tokens so far, newest first, shared between copies.
 struct Matcher::History {
-  History(std::shared_ptr<const History> earlier, TokenId last, bool is_end)
-      : before{std::move(earlier)}, token{last}, ended{is_end} {}
+  History(const Matcher& matcher, TokenId last, bool is_end)
+      : before{matcher.history_},
+        count{matcher.token_count() + 1},
+        cache{matcher.cache_->number},
+        state_before{matcher.state_},
+        token{last},
+        ended{is_end} {}
   // A loop, since freeing a long list by recursion would overflow the stack.
   ~History() {
     while (before.use_count() == 1) before = std::shared_ptr{before->before};
   }
 
-  static std::vector<TokenId> tokens(const History* history) {
+  static std::vector<TokenId> tokens(const History* history, std::size_t most = SIZE_MAX) {
     std::vector<TokenId> result;
-    for (; history; history = history->before.get()) result.push_back(history->token);
+    for (; history && result.size() < most; history = history->before.get()) result.push_back(history->token);
     return {result.rbegin(), result.rend()};
   }
 
   std::shared_ptr<const History> before;
+  std::size_t count;
+  std::uint64_t cache;  // The number of the one that `state_before` is in.
+  enforcer::State* state_before;
   TokenId token;
   bool ended;
 };
 
-// Holds the shared cache for one call. A full cache is dropped whole, and each matcher then finds its
-// place in the new one from its history.
+// Holds a cache for one call.
 class Matcher::Session {
  public:
-  explicit Session(const Matcher& matcher) : shared_{*matcher.shared_}, lock_{shared_.mutex} {
-    if (!shared_.masker) {
-      shared_.masker.emplace(*shared_.grammar, *shared_.vocabulary);
-      shared_.replayed_bytes = 0;
-      ++shared_.epoch;
-    }
-    if (matcher.epoch_ == shared_.epoch) return;
-    Masker& masker = *shared_.masker;
-    const std::size_t before = masker.bytes_used();
-    matcher.state_ = masker.start();
-    for (const TokenId token : History::tokens(matcher.history_.get())) {
-      matcher.state_ = masker.after(matcher.state_, shared_.vocabulary->tokens[token]);
-    }
-    matcher.epoch_ = shared_.epoch;
-    shared_.replayed_bytes += masker.bytes_used() - before;
-  }
-
+  explicit Session(Cache& cache) : cache_{cache}, lock_{cache.mutex} {}
+  explicit Session(const Matcher& matcher) : Session{matcher.find_place()} {}
   ~Session() {
-    if (shared_.masker->bytes_used() > cache_bytes + shared_.replayed_bytes) shared_.masker.reset();
+    cache_.bytes.store(cache_.masker.bytes_used() - cache_.replayed_bytes, std::memory_order_relaxed);
   }
 
-  Masker* operator->() const { return &*shared_.masker; }
+  Masker* operator->() const { return &cache_.masker; }
 
  private:
-  Shared& shared_;
+  Cache& cache_;
   std::scoped_lock<std::mutex> lock_;
 };
+
+Matcher::Cache& Matcher::find_place() const {
+  if (state_ && cache_->bytes <= (history_ ? overflowing_cache_bytes : full_cache_bytes)) return *cache_;
+  state_ = nullptr;
+  cache_ = shared_->cache_with_room();
+  const Session masker{*cache_};
+  const std::size_t before = masker->bytes_used();
+  enforcer::State* state = masker->start();
+  for (const TokenId token : History::tokens(history_.get()))
+    state = masker->after(state, shared_->vocabulary->tokens[token]);
+  cache_->replayed_bytes += masker->bytes_used() - before;
+  state_ = state;
+  return *cache_;
+}
 
 Matcher::Matcher(const TokenIndex& index, const Constraint& constraint)
     : shared_{std::make_shared<Shared>()} {
@@ -139,34 +201,92 @@ Matcher::Matcher(const TokenIndex& index, const Constraint& constraint)
   shared_->grammar = constraint.grammar_;
 }
 
-void Matcher::fill_mask(std::span<std::uint32_t> mask) const {
-  if (mask.size() < shared_->vocabulary->mask_words())
-    throw Error{"the mask is too small for the vocabulary"};
-  if (history_ && history_->ended) {
-    std::ranges::fill(mask, 0);
-    for (const TokenId id : shared_->vocabulary->end_tokens) enforcer::set_bit(mask, id);
+void Matcher::fill_from_place(std::span<std::uint32_t> mask) const {
+  const enforcer::Vocabulary& vocabulary = *shared_->vocabulary;
+  if (mask.size() < vocabulary.mask_words()) {
+    throw Error{fmt::format("the mask is too small for the vocabulary: it has {} words, and needs {}",
+                            mask.size(), vocabulary.mask_words())};
+  }
+  if (has_ended()) {
+    enforcer::Allowed{.more = vocabulary.end_tokens}.fill(mask);
     return;
   }
-  const Session masker{*this};
-  masker->fill_mask(state_, mask);
+  const enforcer::Allowed* const known = state_->allowed.load(std::memory_order_acquire);
+  const enforcer::Allowed& allowed = known ? *known : Session{*cache_}->allowed(state_);
+  allowed.fill(mask);
+}
+
+void Matcher::fill_mask(std::span<std::uint32_t> mask) const {
+  find_place();
+  fill_from_place(mask);
+}
+
+void Matcher::fill_masks(std::span<const Matcher* const> matchers,
+                         std::span<const std::span<std::uint32_t>> masks, std::size_t threads) {
+  if (matchers.size() != masks.size())
+    throw Error{fmt::format("there are {} matchers, but {} masks", matchers.size(), masks.size())};
+  static const std::size_t cores = std::thread::hardware_concurrency();
+  if (threads == 0) threads = std::min(cores, matchers.size() / masks_per_thread);
+  // On this thread, as it changes a matcher, and one may be listed twice.
+  for (const Matcher* matcher : matchers) matcher->find_place();
+  enforcer::share_out(matchers.size(), threads,
+                      [&](std::size_t i) { matchers[i]->fill_from_place(masks[i]); });
 }
 
 bool Matcher::accept(TokenId token) {
   const enforcer::Vocabulary& vocabulary = *shared_->vocabulary;
   const bool is_end = std::ranges::binary_search(vocabulary.end_tokens, token);
-  if (is_end) {
-    if (!may_end()) return false;
-  } else {
-    if (token >= vocabulary.tokens.size() || vocabulary.tokens[token].empty() ||
-        (history_ && history_->ended))
-      return false;
-    const Session masker{*this};
-    const Masker::State next = masker->after(state_, vocabulary.tokens[token]);
-    if (next == Masker::dead) return false;
-    state_ = next;
-  }
-  history_ = std::make_shared<History>(std::move(history_), token, is_end);
+  if (!is_end && (token >= vocabulary.tokens.size() || vocabulary.tokens[token].empty() || has_ended()))
+    return false;
+  const Session masker{*this};
+  enforcer::State* const next = masker->after(state_, vocabulary.tokens[token]);
+  if (!next || (is_end && !masker->may_end(next))) return false;
+  history_ = std::make_shared<History>(*this, token, is_end);
+  state_ = next;
   return true;
+}
+
+void Matcher::rollback(std::size_t count) {
+  if (count > token_count())
+    throw Error{fmt::format("cannot roll back {} tokens: the matcher has taken {}", count, token_count())};
+  for (; count > 0; --count) {
+    state_ = history_->cache == cache_->number ? history_->state_before : nullptr;
+    history_ = std::shared_ptr{history_->before};
+  }
+}
+
+bool Matcher::has_ended() const { return history_ && history_->ended; }
+
+std::size_t Matcher::token_count() const { return history_ ? history_->count : 0; }
+
+std::string Matcher::forced_bytes() const {
+  const Session masker{*this};
+  return masker->forced_bytes(state_);
+}
+
+// Whatever follows, the tokenizer will end a token either where the forced bytes end or where an overhang
+// starts. The tokens that are the same in each case are certain.
+std::vector<TokenId> Matcher::forced_tokens(const Tokenizer& tokenizer) const {
+  const std::string forced = forced_bytes();
+  if (forced.empty()) return {};
+  std::vector<std::size_t> ends;
+  {
+    const Session masker{*this};
+    ends = masker->overhangs(state_, forced);
+  }
+  const enforcer::Vocabulary& vocabulary = *shared_->vocabulary;
+  std::string context;
+  for (const TokenId id : History::tokens(history_.get(), context_tokens)) context += vocabulary.tokens[id];
+  const auto up_to = [&](std::size_t end) {
+    return encode_after(tokenizer, vocabulary, context,
+                        whole_characters(std::string_view{forced}.substr(0, end)));
+  };
+  std::vector<TokenId> tokens = up_to(forced.size());
+  for (const std::size_t end : ends) {
+    const std::vector<TokenId> other = up_to(end);
+    tokens.erase(std::ranges::mismatch(tokens, other).in1, tokens.end());
+  }
+  return tokens;
 }
 
 bool Matcher::may_end() const {

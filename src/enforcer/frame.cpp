@@ -102,13 +102,44 @@ void TextFrame::add_next_bytes(Bytes& bytes) const {
   }
 }
 
-TextFrame::PlainRun TextFrame::plain_run() const {
+Bytes TextFrame::alike_bytes() const {
+  static const Bytes within_kinds = [] {
+    Bytes bytes = ~Bytes{};
+    // Where a byte's meaning changes, in a JSON string or as the first of a character.
+    for (const int byte :
+         {0x20, 0x22, 0x23, 0x5C, 0x5D, 0x80, 0xC2, 0xE0, 0xE1, 0xED, 0xEE, 0xF0, 0xF1, 0xF4, 0xF5})
+      bytes.reset(static_cast<std::size_t>(byte));
+    return bytes;
+  }();
+  if (spelling().form == Form::settled) return within_kinds & ~Bytes{}.set(0xC0);
+  if (spelling().form != Form::whole) return {};
+  Bytes alike = within_kinds;
+  if (!quoted() && frame_.parents != none) {  // A byte that ends a number belongs to its parent.
+    alike.reset();
+    add_range(alike, '1', '9');
+  }
+  const auto cut_before = [&](char32_t code) {
+    if (code < 0x80) {
+      alike[code] = false;
+    } else if (code <= last_code) {
+      alike[lead_byte(code)] = alike[lead_byte(code) + 1] = false;
+    }
+  };
+  const std::span<const Edge> edges = lexeme_.automaton.edges(frame_.at);
+  for (const Edge& edge : edges) {
+    cut_before(edge.first);
+    cut_before(edge.last + 1);
+  }
+  return alike;
+}
+
+PlainRun TextFrame::plain_run() const {
   if (spelling().form != Form::whole) return {};
   const std::uint32_t by_automaton = lexeme_.outlooks[frame_.at].plain;
-  if (node_.max == none) return {by_automaton};
+  if (node_.max == none) return {by_automaton, false, quoted()};
   const std::uint32_t room = node_.max - frame_.count;
   const std::uint32_t length = std::min(by_automaton, room - std::min(room, lexeme_.farthest));
-  return {length, quoted() && length == room};
+  return {length, quoted() && length == room, quoted()};
 }
 
 }  // namespace inferometer::enforcer

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <bitset>
 #include <compare>
 #include <cstdint>
 
+#include "enforcer/byte_machine.hpp"
 #include "enforcer/grammar.hpp"
 #include "enforcer/spelling.hpp"
 
@@ -27,8 +27,6 @@ struct Frame {
   }
 };
 
-using Bytes = std::bitset<256>;
-
 // Reads a frame of a text node. A string's opening quote is read before its frame begins.
 class TextFrame {
  public:
@@ -42,11 +40,7 @@ class TextFrame {
   std::uint32_t bytes_to_finish() const;
   // Adds at least each byte for which `after` gives a frame.
   void add_next_bytes(Bytes& bytes) const;
-
-  struct PlainRun {
-    std::uint32_t length = 0;  // Any this many plain characters can follow.
-    bool exact = false;        // And never more.
-  };
+  Bytes alike_bytes() const;
   PlainRun plain_run() const;
 
  private:

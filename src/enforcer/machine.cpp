@@ -259,14 +259,28 @@ Bytes Machine::next_bytes(Level level) const {
   return bytes;
 }
 
-TextFrame::PlainRun Machine::plain_run(Level level) const {
-  TextFrame::PlainRun longest{0, true};
+PlainRun Machine::plain_run(Level level) {
+  PlainRun longest{0, true, true};
   for (const Frame& frame : levels_[level]) {
     const bool is_text = grammar_.nodes[frame.node].kind == Node::Kind::text;
-    const TextFrame::PlainRun run = is_text ? TextFrame{grammar_, frame}.plain_run() : TextFrame::PlainRun{};
-    longest = {std::max(longest.length, run.length), longest.exact && run.exact};
+    const PlainRun run = is_text ? TextFrame{grammar_, frame}.plain_run() : PlainRun{};
+    longest = {std::max(longest.length, run.length), longest.exact && run.exact,
+               longest.in_string && run.in_string};
   }
   return longest;
+}
+
+Bytes Machine::alike_bytes(Level level) const {
+  Bytes alike = ~Bytes{};
+  for (const Frame& frame : levels_[level]) {
+    if (grammar_.nodes[frame.node].kind != Node::Kind::text) return {};
+    alike &= TextFrame{grammar_, frame}.alike_bytes();
+  }
+  return alike;
+}
+
+std::unique_ptr<ByteMachine> make_machine(const Grammar& grammar) {
+  return std::make_unique<Machine>(grammar);
 }
 
 }  // namespace inferometer::enforcer

@@ -11,21 +11,19 @@ namespace inferometer::enforcer {
 // Runs a grammar on bytes. A level is a set of frames, one for each way to read the output so far. Frames
 // that differ only in their parents are merged, so alternatives add up, and do not multiply with depth.
 // Every frame can be finished: there are no dead ends.
-class Machine {
+class Machine final : public ByteMachine {
  public:
-  using Level = std::uint32_t;
-
   explicit Machine(const Grammar& grammar);
 
-  Level start();
-  Level after(Level level, std::uint8_t byte);  // `none` if the byte is not allowed.
-  bool may_end(Level level) const;
-  // Some byte always makes this less, until the output may end.
-  std::uint32_t bytes_to_finish(Level level);
-  Bytes next_bytes(Level level) const;  // Perhaps with some that are not allowed.
-  TextFrame::PlainRun plain_run(Level level) const;
-  std::size_t bytes_used() const { return levels_.bytes() + used_members_.bytes(); }
-  std::size_t steps_taken() const { return steps_; }
+  Level start() override;
+  Level after(Level level, std::uint8_t byte) override;
+  bool may_end(Level level) const override;
+  std::uint32_t bytes_to_finish(Level level) override;
+  Bytes next_bytes(Level level) const override;
+  PlainRun plain_run(Level level) override;
+  Bytes alike_bytes(Level level) const override;
+  std::size_t bytes_used() const override { return levels_.bytes() + used_members_.bytes(); }
+  std::size_t steps_taken() const override { return steps_; }
 
  private:
   void step(const Frame& frame, std::uint8_t byte);

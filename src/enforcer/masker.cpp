@@ -1,7 +1,7 @@
 #include "enforcer/masker.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <tuple>
 #include <utility>
 
@@ -15,92 +15,112 @@ constexpr std::size_t beam_reach = 1000;
 
 }  // namespace
 
+void Allowed::fill(std::span<std::uint32_t> mask) const {
+  std::ranges::fill(std::ranges::copy(base, mask.begin()).out, mask.end(), 0);
+  for (const TokenId id : more) set_bit(mask, id);
+}
+
 Masker::Masker(const Grammar& grammar, const Vocabulary& vocabulary)
-    : vocabulary_{vocabulary}, machine_{grammar}, table_(256, dead), states_(1), path_(max_token_bytes + 1) {}
+    : vocabulary_{vocabulary}, states_{grammar}, path_(vocabulary.longest + 1) {}
 
-Masker::State Masker::state_of(Machine::Level level) {
-  if (level == none) return dead;
-  if (level >= by_level_.size()) by_level_.resize(std::size_t{2} * level + 1, none);
-  if (by_level_[level] != none) return by_level_[level];
-  const Bytes possible = machine_.next_bytes(level);
-  const std::size_t row = table_.size();
-  table_.resize(row + 256, dead);
-  for (std::size_t word = 0; word < 256; word += 64) {
-    for (std::uint64_t bits = (possible >> word & Bytes{~0ULL}).to_ullong(); bits != 0; bits &= bits - 1) {
-      table_[row + word + static_cast<std::size_t>(std::countr_zero(bits))] = none;
-    }
+State* Masker::after(State* state, std::string_view bytes) {
+  state = states_.after(state, bytes);
+  return state == states_.dead() ? nullptr : state;
+}
+
+void Masker::walk(std::span<const TrieNode> trie, State* state, auto&& enter) {
+  if (trie.empty()) return;
+  const State* const dead = states_.dead();
+  State** const path = path_.data();
+  path[trie.front().depth] = state;
+  for (const TrieNode *node = trie.data(), *end = node + trie.size(); node < end;) {
+    State* const to = states_.after(path[node->depth], node->byte);
+    path[node->depth + 1] = to;
+    if (to != dead && enter(*node, to))
+      ++node;
+    else
+      node += node->size;
   }
-  states_.push_back({level});
-  return by_level_[level] = static_cast<State>(states_.size() - 1);
 }
 
-Masker::State Masker::learn(State state, std::uint8_t byte) {
-  const State to = state_of(machine_.after(states_[state].level, byte));
-  return table_[std::size_t{state} * 256 + byte] = to;
-}
-
-Masker::State Masker::after(State state, std::string_view bytes) {
-  for (const char byte : bytes) state = next(state, static_cast<std::uint8_t>(byte));
-  return state;
-}
-
-Masker::Allowed Masker::find_allowed(State state) {
-  const TextFrame::PlainRun run = machine_.plain_run(states_[state].level);
+const Allowed& Masker::allowed(State* state) {
+  if (const Allowed* known = state->allowed) return *known;
+  const PlainRun run = states_.machine().plain_run(state->level);
   const std::size_t longest = vocabulary_.plain_up_to.size() - 1;
   const std::size_t ready = std::min<std::size_t>(run.length, longest);
-  const std::span<const TrieNode> trie =
-      run.exact || ready == longest ? vocabulary_.not_plain : vocabulary_.all;
-  Allowed allowed{ready};
-  if (may_end(state)) allowed.more = vocabulary_.end_tokens;
-  path_[0] = state;
-  for (std::size_t i = 0; i < trie.size();) {
-    const TrieNode& node = trie[i];
-    const State to = node.plain <= ready ? dead : next(path_[node.depth], node.byte);
-    if (to == dead) {
-      i = node.after;
-      continue;
-    }
-    path_[node.depth + 1U] = to;
-    if (node.token != none) allowed.more.push_back(node.token);
-    ++i;
+  found_.clear();
+  if (may_end(state)) found_ = vocabulary_.end_tokens;
+  walk(run.exact || ready == longest ? vocabulary_.not_plain : vocabulary_.all, state,
+       [&](const TrieNode& node, State*) {
+         if (node.plain <= ready) return false;
+         if (node.token != none) found_.push_back(node.token);
+         return true;
+       });
+  Allowed result{vocabulary_.plain_up_to[ready]};
+  const bool are_many = found_.size() * 4 > vocabulary_.mask_words();
+  const std::span kept = states_.allocate<std::uint32_t>(are_many ? result.base.size() : found_.size());
+  if (are_many) {
+    Allowed{result.base, found_}.fill(kept);
+    result.base = kept;
+  } else {
+    std::ranges::copy(found_, kept.begin());
+    result.more = kept;
   }
-  if (allowed.more.size() * 4 > vocabulary_.mask_words()) {
-    allowed.whole = vocabulary_.plain_up_to[ready];
-    for (const TokenId id : std::exchange(allowed.more, {})) set_bit(allowed.whole, id);
-  }
-  mask_bytes_ += sizeof(Allowed) + 4 * (allowed.more.capacity() + allowed.whole.size());
-  return allowed;
+  const Allowed* const made = std::construct_at(states_.allocate<Allowed>(1).data(), result);
+  state->allowed.store(made, std::memory_order_release);
+  return *made;
 }
 
-void Masker::fill_mask(State state, std::span<std::uint32_t> mask) {
-  if (states_[state].allowed == none) {
-    allowed_.push_back(find_allowed(state));
-    states_[state].allowed = static_cast<std::uint32_t>(allowed_.size() - 1);
+// Whether a character may come next that a JSON string can hold only as an escape.
+bool Masker::needs_escape(State* state) {
+  return std::ranges::any_of(std::array{R"(\")", R"(\\)", R"(\u000)", R"(\u001)"},
+                             [&](const char* escape) { return after(state, escape) != nullptr; });
+}
+
+std::string Masker::forced_bytes(State* state) {
+  std::string forced;
+  while (!may_end(state)) {
+    Bytes bytes = states_.machine().next_bytes(state->level);
+    // Otherwise nothing in a string would be forced, since "a" can also be written "\u0061".
+    if (states_.machine().plain_run(state->level).in_string && !needs_escape(state)) bytes.reset('\\');
+    std::optional<std::uint8_t> only;
+    for (std::size_t byte = 0; byte < bytes.size(); ++byte) {
+      if (!bytes[byte] || states_.after(state, static_cast<std::uint8_t>(byte)) == states_.dead()) continue;
+      if (only) return forced;
+      only = static_cast<std::uint8_t>(byte);
+    }
+    if (!only) break;
+    forced += static_cast<char>(*only);
+    state = states_.after(state, *only);
   }
-  const Allowed& allowed = allowed_[states_[state].allowed];
-  const Mask& base = allowed.whole.empty() ? vocabulary_.plain_up_to[allowed.plain_length] : allowed.whole;
-  std::ranges::fill(std::ranges::copy(base, mask.begin()).out, mask.end(), 0);
-  for (const TokenId id : allowed.more) set_bit(mask, id);
+  return forced;
+}
+
+std::vector<std::size_t> Masker::overhangs(State* state, std::string_view bytes) {
+  State* const end = states_.after(state, bytes);
+  std::vector<std::size_t> places;
+  for (std::size_t at = bytes.size() - std::min(bytes.size(), vocabulary_.longest); at < bytes.size(); ++at) {
+    bool found = false;
+    walk(beneath(vocabulary_.all, bytes.substr(at)), end, [&](const TrieNode& node, State*) {
+      found = found || node.token != none;
+      return !found;
+    });
+    if (found) places.push_back(at);
+  }
+  return places;
 }
 
 // The tokens whose every byte brings the end nearer.
-const Masker::Moves& Masker::finishing_moves(State state) {
-  if (states_[state].moves != none) return moves_[states_[state].moves];
+const Masker::Moves& Masker::finishing_moves(State* state) {
+  if (state->moves != none) return moves_[state->moves];
   std::vector<Move> found;
-  const std::span<const TrieNode> trie = vocabulary_.all;
-  path_[0] = state;
-  for (std::size_t i = 0; i < trie.size();) {
-    const TrieNode& node = trie[i];
-    const State to = next(path_[node.depth], node.byte);
-    if (to == dead || bytes_to_finish(to) >= bytes_to_finish(path_[node.depth])) {
-      i = node.after;
-      continue;
-    }
-    path_[node.depth + 1U] = to;
-    if (node.token != none) found.push_back({bytes_to_finish(to), to, node.token});
-    ++i;
-  }
-  // Ties go by token, not by state, whose numbers depend on what the cache has seen.
+  walk(vocabulary_.all, state, [&](const TrieNode& node, State* to) {
+    const std::uint32_t distance = bytes_to_finish(to);
+    if (distance >= bytes_to_finish(path_[node.depth])) return false;
+    if (node.token != none) found.push_back({distance, to, node.token});
+    return true;
+  });
+  // Ties go by token, not by state, whose addresses depend on what the cache has seen.
   Moves moves{{}, found.size() > 1000};
   while (moves.best.size() < beam_width && !found.empty()) {
     const Move move =
@@ -108,23 +128,23 @@ const Masker::Moves& Masker::finishing_moves(State state) {
     moves.best.push_back(move);
     std::erase_if(found, [&](const Move& other) { return other.to == move.to; });
   }
-  states_[state].moves = static_cast<std::uint32_t>(moves_.size());
+  state->moves = static_cast<std::uint32_t>(moves_.size());
   return moves_.emplace_back(std::move(moves));
 }
 
-std::optional<std::vector<TokenId>> Masker::shortest_finish(State state) {
+std::optional<std::vector<TokenId>> Masker::shortest_finish(State* state) {
   struct Reached {
     Move move;
     std::size_t from;
   };
   std::vector<Reached> reached{{{bytes_to_finish(state), state, none}, 0}};
   const std::size_t used_before = bytes_used();
-  const std::size_t steps_before = machine_.steps_taken();
+  const std::size_t steps_before = states_.machine().steps_taken();
   std::size_t first = 0;  // Of those reached with the most tokens, which are sorted by distance.
   while (first < reached.size() && reached[first].move.distance > 0) {
     if (bytes_used() > used_before + max_search_bytes)
       refuse_over_limit("the search for a finish", max_search_bytes, "bytes of memory");
-    if (machine_.steps_taken() > steps_before + max_steps)
+    if (states_.machine().steps_taken() > steps_before + max_steps)
       refuse_over_limit("the search for a finish", max_steps, "steps");
     const std::size_t end = reached.size();
     const std::size_t width = reached[first].move.distance > beam_reach ? 1 : beam_width;
@@ -146,10 +166,6 @@ std::optional<std::vector<TokenId>> Masker::shortest_finish(State state) {
   for (std::size_t at = first; at != 0; at = reached[at].from) tokens.push_back(reached[at].move.token);
   std::ranges::reverse(tokens);
   return tokens;
-}
-
-std::size_t Masker::bytes_used() const {
-  return machine_.bytes_used() + table_.size() * sizeof(State) + mask_bytes_ + moves_.size() * 128;
 }
 
 }  // namespace inferometer::enforcer

@@ -2,67 +2,64 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "enforcer/machine.hpp"
+#include "enforcer/states.hpp"
 #include "enforcer/vocabulary.hpp"
 
 namespace inferometer::enforcer {
 
-// Runs a grammar on tokens. It remembers each step of the machine in a table, and each mask.
+// The tokens that may follow a state. It never changes.
+struct Allowed {
+  void fill(std::span<std::uint32_t> mask) const;
+
+  std::span<const std::uint32_t> base;  // A mask, to which `more` adds.
+  std::span<const TokenId> more;
+};
+
+// Runs a grammar on tokens, and remembers each mask.
 class Masker {
  public:
-  using State = std::uint32_t;
-  static constexpr State dead = 0;
-
   Masker(const Grammar& grammar, const Vocabulary& vocabulary);
 
-  State start() { return state_of(machine_.start()); }
-  State after(State state, std::string_view bytes);
-  bool may_end(State state) const { return machine_.may_end(states_[state].level); }
-  std::uint32_t bytes_to_finish(State state) { return machine_.bytes_to_finish(states_[state].level); }
-  void fill_mask(State state, std::span<std::uint32_t> mask);
-  std::optional<std::vector<TokenId>> shortest_finish(State state);
-  std::size_t bytes_used() const;
+  State* start() { return states_.start(); }
+  // Null if the bytes are not allowed.
+  State* after(State* state, std::string_view bytes);
+  bool may_end(const State* state) const { return states_.machine().may_end(state->level); }
+  std::uint32_t bytes_to_finish(const State* state) {
+    return states_.machine().bytes_to_finish(state->level);
+  }
+  const Allowed& allowed(State* state);
+  std::optional<std::vector<TokenId>> shortest_finish(State* state);
+
+  std::string forced_bytes(State* state);
+  // The places in `bytes`, which come next, at which an allowed token could start and run past their end.
+  std::vector<std::size_t> overhangs(State* state, std::string_view bytes);
+
+  std::size_t bytes_used() const { return states_.bytes_used() + moves_.size() * 192; }
 
  private:
-  struct Allowed {
-    std::size_t plain_length = 0;  // Names a ready mask, to which `more` adds.
-    std::vector<TokenId> more;
-    Mask whole;  // In place of those, where they would be slower.
-  };
   struct Move {
     std::uint32_t distance;
-    State to;
+    State* to;
     TokenId token;
   };
   struct Moves {
     std::vector<Move> best;
     bool many = false;
   };
-  struct Known {
-    Machine::Level level = none;
-    std::uint32_t allowed = none, moves = none;
-  };
 
-  State state_of(Machine::Level level);
-  State learn(State state, std::uint8_t byte);
-  State next(State state, std::uint8_t byte) {
-    const State known = table_[std::size_t{state} * 256 + byte];
-    return known != none ? known : learn(state, byte);
-  }
-  Allowed find_allowed(State state);
-  const Moves& finishing_moves(State state);
+  // Calls `enter(node, state after it)` for each node that is allowed, and goes beneath it on true.
+  void walk(std::span<const TrieNode> trie, State* state, auto&& enter);
+  const Moves& finishing_moves(State* state);
+  bool needs_escape(State* state);
 
   const Vocabulary& vocabulary_;
-  Machine machine_;
-  std::vector<State> table_;  // 256 entries a state; `none` until learnt.
-  std::vector<Known> states_;
-  std::vector<State> by_level_;
-  std::vector<Allowed> allowed_;
+  States states_;
   std::vector<Moves> moves_;
-  std::size_t mask_bytes_ = 0;
-  std::vector<State> path_;
+  std::vector<State*> path_;
+  std::vector<TokenId> found_;
 };
 
 }  // namespace inferometer::enforcer

@@ -12,9 +12,9 @@
 namespace inferometer::enforcer {
 
 // The characters that most tokens are made of, and that free text takes as they are. Without the line
-// separators, so that "." in a regex takes them all.
-constexpr std::array<Range, 5> plain_characters{
-    {{0x20, 0x21}, {0x23, 0x5B}, {0x5D, 0x2027}, {0x202A, 0xD7FF}, {0xE000, last_code}}};
+// separators and controls, so that "." in a regex and the usual grammars' strings take them all.
+constexpr std::array<Range, 6> plain_characters{
+    {{0x20, 0x21}, {0x23, 0x5B}, {0x5D, 0x7E}, {0xA0, 0x2027}, {0x202A, 0xD7FF}, {0xE000, last_code}}};
 
 constexpr std::string_view escape_letters = "\"\\/bfnrt";
 constexpr std::string_view escape_meanings = "\"\\/\b\f\n\r\t";

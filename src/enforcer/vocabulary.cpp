@@ -52,7 +52,7 @@ std::vector<TrieNode> make_trie(const std::vector<Entry>& sorted) {
   std::vector<std::size_t> path;
   const auto close_down_to = [&](std::size_t depth) {
     for (; path.size() > depth; path.pop_back())
-      nodes[path.back()].after = static_cast<std::uint32_t>(nodes.size());
+      nodes[path.back()].size = static_cast<std::uint32_t>(nodes.size() - path.back());
   };
   std::string_view previous;
   for (const Entry& entry : sorted) {
@@ -74,6 +74,18 @@ std::vector<TrieNode> make_trie(const std::vector<Entry>& sorted) {
 
 }  // namespace
 
+std::span<const TrieNode> beneath(std::span<const TrieNode> trie, std::string_view prefix) {
+  for (const char byte : prefix) {
+    std::span<const TrieNode> found;
+    for (; !trie.empty(); trie = trie.subspan(trie.front().size)) {
+      if (trie.front().byte == static_cast<std::uint8_t>(byte))
+        found = trie.subspan(1, trie.front().size - 1);
+    }
+    trie = found;
+  }
+  return trie;
+}
+
 Vocabulary::Vocabulary(std::vector<std::string> all_tokens, std::vector<TokenId> ends)
     : tokens{std::move(all_tokens)}, end_tokens{std::move(ends)}, plain_up_to{Mask(mask_words())} {
   if (tokens.size() > max_tokens) refuse_over_limit("the vocabulary", max_tokens, "tokens");
@@ -86,6 +98,7 @@ Vocabulary::Vocabulary(std::vector<std::string> all_tokens, std::vector<TokenId>
   for (TokenId id = 0; id < tokens.size(); ++id) {
     if (tokens[id].size() > max_token_bytes) refuse_over_limit("a token", max_token_bytes, "bytes");
     if (tokens[id].empty()) continue;
+    longest = std::max(longest, tokens[id].size());
     const std::uint8_t plain = plain_length(tokens[id]);
     entries.push_back({head_of(tokens[id]), tokens[id], id, plain});
     if (plain == not_plain_length) continue;

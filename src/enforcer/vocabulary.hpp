@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "inferometer/tokenizer.hpp"
@@ -10,12 +12,15 @@ namespace inferometer::enforcer {
 
 // A trie lies flat, each node followed by those beneath it, so a walk is one pass that skips dead branches.
 struct TrieNode {
-  std::uint32_t after;  // The index past its last descendant.
-  TokenId token;        // Or `none`. A token with the same bytes as another gets a sibling node.
+  std::uint32_t size;  // Itself and its descendants.
+  TokenId token;       // Or `none`. A token with the same bytes as another gets a sibling node.
   std::uint16_t depth;
   std::uint8_t byte;
   std::uint8_t plain;  // The most characters in a token here or beneath; 255 if one of them is not plain.
 };
+
+// The nodes of the tokens that start with `prefix`, after it.
+std::span<const TrieNode> beneath(std::span<const TrieNode> trie, std::string_view prefix);
 
 using Mask = std::vector<std::uint32_t>;
 
@@ -26,6 +31,7 @@ struct Vocabulary {
 
   std::vector<std::string> tokens;  // End tokens are empty.
   std::vector<TokenId> end_tokens;  // Sorted.
+  std::size_t longest = 0;          // In bytes.
   std::vector<TrieNode> all;
   // Inside a string, the plain tokens come from a ready mask, and only the few others need a walk.
   std::vector<Mask> plain_up_to;  // By the number of characters. The last has all plain tokens.

@@ -116,8 +116,7 @@ TEST(Matcher, CopiesGoTheirOwnWaysOnAnyThread) {
     EXPECT_EQ(found[i], walk(vocabulary, after(any, "[{"), 200, Rng{i}));
 }
 
-// Each level is a new state, so this outgrows the cache, and the history is too long to free by recursion.
-TEST(Matcher, KeepsItsPlaceWhenTheCacheIsDropped) {
+TEST(Matcher, NestsToAnyDepth) {
   const Matcher early = after(Constraint::any_json(), "[[");
   const std::vector<TokenId> before = vocabulary.allowed(early);
   Matcher deep = early;

@@ -1,0 +1,59 @@
+#include "enforcer/states.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace inferometer::enforcer {
+namespace {
+
+constexpr std::array<std::uint8_t, 256> one_slot{};
+
+}  // namespace
+
+States::States(const Grammar& grammar)
+    : machine_{make_machine(grammar)},
+      dead_{new (allocate<State>(1).data()) State{one_slot.data(), &dead_, none}} {}
+
+State* States::state_of(ByteMachine::Level level) {
+  if (level == none) return dead_;
+  if (level >= by_level_.size()) by_level_.resize(std::size_t{level} + 256);
+  State*& state = by_level_[level];
+  if (!state) state = new (allocate<State>(1).data()) State{one_slot.data(), &unlearnt_, level};
+  return state;
+}
+
+States::Layout States::layout_of(ByteMachine::Level level) {
+  const Bytes possible = machine_->next_bytes(level);
+  const Bytes alike = machine_->alike_bytes(level) & possible & possible << 1;
+  using Key = std::array<std::uint64_t, 8>;
+  const std::uint32_t id = layout_keys_.intern(std::bit_cast<Key>(std::array{possible, alike}));
+  if (id < layouts_.size()) return layouts_[id];
+  const std::span<std::uint8_t> slots = allocate<std::uint8_t>(256);
+  const auto live = static_cast<std::uint16_t>((possible & ~alike).count());
+  for (std::size_t byte = 0, begun = 0; byte < 256; ++byte) {
+    if (possible[byte] && !alike[byte]) ++begun;
+    slots[byte] = static_cast<std::uint8_t>(possible[byte] ? begun - 1 : live);
+  }
+  return layouts_.emplace_back(Layout{slots.data(), live});
+}
+
+State* States::learn(State& state, std::uint8_t byte) {
+  if (state.next == &unlearnt_) {
+    const Layout layout = layout_of(state.level);
+    const std::span<State*> next = allocate<State*>(layout.live + 1U);
+    std::ranges::fill(next, nullptr);
+    next.back() = dead_;
+    state.slots = layout.slots;
+    state.next = next.data();
+  }
+  State*& to = state.next[state.slots[byte]];
+  if (!to) to = state_of(machine_->after(state.level, byte));
+  return to;
+}
+
+State* States::after(State* state, std::string_view bytes) {
+  for (const char byte : bytes) state = after(state, static_cast<std::uint8_t>(byte));
+  return state;
+}
+
+}  // namespace inferometer::enforcer

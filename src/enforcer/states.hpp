@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <memory_resource>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "enforcer/byte_machine.hpp"
+#include "enforcer/interner.hpp"
+
+namespace inferometer::enforcer {
+
+struct Allowed;
+
+// A level of the machine, with what has been learnt about it. It never moves.
+struct State {
+  // Bytes that lead to the same state share a slot of `next`, as do all that are not allowed.
+  const std::uint8_t* slots;
+  State** next;  // Null until learnt.
+  ByteMachine::Level level;
+  std::uint32_t moves = none;
+  std::atomic<const Allowed*> allowed = nullptr;  // The one member that may be read without the lock.
+};
+
+// Remembers each step of a machine.
+class States {
+ public:
+  explicit States(const Grammar& grammar);
+
+  ByteMachine& machine() const { return *machine_; }
+  State* start() { return state_of(machine_->start()); }
+  State* dead() const { return dead_; }
+  State* after(State* state, std::uint8_t byte) {
+    State* const known = state->next[state->slots[byte]];
+    return known ? known : learn(*state, byte);
+  }
+  State* after(State* state, std::string_view bytes);
+
+  // Lasts as long as the states do. Nothing is ever copied to make room, so no call takes long.
+  template <class T>
+  std::span<T> allocate(std::size_t count) {
+    allocated_ += count * sizeof(T);  // NOLINT(bugprone-sizeof-expression): `T` may be a pointer.
+    return {std::pmr::polymorphic_allocator<T>{&arena_}.allocate(count), count};
+  }
+  std::size_t bytes_used() const { return machine_->bytes_used() + allocated_; }
+
+ private:
+  struct Layout {
+    const std::uint8_t* slots;
+    std::uint16_t live;  // How many slots come before that of the bytes that are not allowed.
+  };
+
+  State* state_of(ByteMachine::Level level);
+  State* learn(State& state, std::uint8_t byte);
+  Layout layout_of(ByteMachine::Level level);
+
+  std::unique_ptr<ByteMachine> machine_;
+  std::pmr::monotonic_buffer_resource arena_{std::size_t{16} << 10U};
+  std::size_t allocated_ = 0;
+  std::vector<State*> by_level_;
+  Interner<std::uint64_t> layout_keys_;
+  std::vector<Layout> layouts_;
+  State* unlearnt_ = nullptr;  // The only slot of each state that no byte has left yet.
+  State* dead_;
+};
+
+}  // namespace inferometer::enforcer
