@@ -1,15 +1,15 @@
 version: 2
-source: "Llama 3.1 8B on vLLM, at the pace of one H100 (its GPU is not stated), fitted to 64 loads; mean error 9.3% for TTFT and 5.2% for TPOT, with each load held out in turn"
+source: "Llama 3.1 8B on vLLM, at the pace of one H100 (its GPU is not stated), fitted to 64 loads; mean error 9.2% for TTFT and 5.2% for TPOT, with each load held out in turn"
 credit: "llm-inferno/model-trainer, by Asser Tantawi, Vishakha Ramani and the llm-inferno project (Apache-2.0)"
 step:
-  overhead: 5.7828e-03
+  overhead: 5.7557e-03
   prefill_overhead: 0.0000e+00
-  per_prefill_token: 2.0202e-05
-  per_prefill_pair: 1.4381e-09
-  per_decode_token: 3.0636e-05
-  per_context_token: 4.5916e-08
-  by_batch: [8.970e-04, 8.767e-04, 9.253e-04, 9.804e-04, 8.607e-04, 5.829e-04, 1.874e-04, 0.000e+00, 8.809e-05, 2.317e-04, 2.630e-04]
-  by_prefill: [4.905e-04, 4.715e-04, 4.337e-04, 3.590e-04, 2.244e-04, 8.293e-05, 3.864e-05, 3.231e-05, 3.151e-05, 3.141e-05, 3.140e-05, 3.140e-05, 3.140e-05, 3.140e-05, 3.140e-05]
+  per_prefill_token: 2.0238e-05
+  per_prefill_pair: 1.4199e-09
+  per_decode_token: 3.0847e-05
+  per_context_token: 4.5980e-08
+  by_batch: [9.237e-04, 9.023e-04, 9.501e-04, 1.005e-03, 8.821e-04, 5.996e-04, 1.940e-04, 0.000e+00, 9.019e-05, 2.350e-04, 2.658e-04]
+  by_prefill: [4.644e-04, 4.454e-04, 4.075e-04, 3.328e-04, 2.006e-04, 7.183e-05, 3.513e-05, 3.000e-05, 2.936e-05, 2.928e-05, 2.927e-05, 2.927e-05, 2.927e-05, 2.927e-05, 2.927e-05]
 engine:
   max_model_len: 131072
   max_num_seqs: 1024
@@ -19,24 +19,24 @@ engine:
   prefix_cache: true
   async_scheduling: true
   reserve_output: false
-  request_overhead: 4.3361e-03
-  request_overhead_per_token: 1.2153e-06
+  request_overhead: 4.2604e-03
+  request_overhead_per_token: 1.2364e-06
   request_overhead_by_load:
-    - {input_tokens: 64.5, output_tokens: 63.2, in_flight: 1.000, weight: 1.8757}
-    - {input_tokens: 64.5, output_tokens: 64.4, in_flight: 512.000, weight: -0.9738}
-    - {input_tokens: 64.8, output_tokens: 1029.9, in_flight: 123.749, weight: -1.0601}
-    - {input_tokens: 51.5, output_tokens: 4410.3, in_flight: 1.000, weight: 1.6267}
-    - {input_tokens: 257.3, output_tokens: 64.4, in_flight: 22.910, weight: -1.9240}
-    - {input_tokens: 270.4, output_tokens: 4143.7, in_flight: 15.649, weight: -0.6454}
-    - {input_tokens: 960.6, output_tokens: 973.9, in_flight: 1.000, weight: 2.4136}
-    - {input_tokens: 1034.5, output_tokens: 1022.8, in_flight: 512.000, weight: -1.9028}
-    - {input_tokens: 4125.2, output_tokens: 64.4, in_flight: 512.000, weight: 0.5208}
-    - {input_tokens: 4159.9, output_tokens: 64.7, in_flight: 2.625, weight: 0.1770}
-    - {input_tokens: 4104.1, output_tokens: 256.3, in_flight: 33.755, weight: -1.4847}
-    - {input_tokens: 4346.9, output_tokens: 3997.6, in_flight: 6.961, weight: 0.1759}
+    - {input_tokens: 64.5, output_tokens: 63.2, in_flight: 1.000, weight: 1.8836}
+    - {input_tokens: 64.5, output_tokens: 64.4, in_flight: 512.000, weight: -0.9713}
+    - {input_tokens: 64.8, output_tokens: 1029.9, in_flight: 123.749, weight: -1.0721}
+    - {input_tokens: 51.5, output_tokens: 4410.3, in_flight: 1.000, weight: 1.6674}
+    - {input_tokens: 257.3, output_tokens: 64.4, in_flight: 22.910, weight: -1.9075}
+    - {input_tokens: 270.4, output_tokens: 4143.7, in_flight: 15.649, weight: -0.6847}
+    - {input_tokens: 960.6, output_tokens: 973.9, in_flight: 1.000, weight: 2.4318}
+    - {input_tokens: 1034.5, output_tokens: 1022.8, in_flight: 512.000, weight: -1.8863}
+    - {input_tokens: 4125.2, output_tokens: 64.4, in_flight: 512.000, weight: 0.5092}
+    - {input_tokens: 4159.9, output_tokens: 64.7, in_flight: 2.625, weight: 0.1724}
+    - {input_tokens: 4104.1, output_tokens: 256.3, in_flight: 33.755, weight: -1.4777}
+    - {input_tokens: 4346.9, output_tokens: 3997.6, in_flight: 6.961, weight: 0.1552}
 measured:
-  ttft_error: 0.0732
-  tpot_error: 0.0245
+  ttft_error: 0.0723
+  tpot_error: 0.0243
   loads:
     - {input_tokens: 64.5, output_tokens: 63.2, in_flight: 1.000}
     - {input_tokens: 64.5, output_tokens: 64.4, in_flight: 512.000}
