@@ -20,6 +20,7 @@
 #include "console/console.hpp"
 #include "report/console.hpp"
 #include "report/log_export.hpp"
+#include "run/passing_observer.hpp"
 
 namespace inferometer::compat::serving {
 namespace {
@@ -133,23 +134,18 @@ void save(const ResultFile& file, const json::Value& result) {
 }
 
 // Our console, with the tool's block in place of our tables.
-class ToolConsole final : public run::Observer {
+class ToolConsole final : public run::PassingObserver {
  public:
-  ToolConsole(const Job& job, const Plan& plan, bool shows_progress)
-      : job_{job}, plan_{plan}, shows_progress_{shows_progress} {}
+  ToolConsole(console::Console& console, const Job& job, const Plan& plan, bool shows_progress)
+      : PassingObserver{console}, job_{job}, plan_{plan}, shows_progress_{shows_progress} {}
 
-  void on_start() override { console_.on_start(); }
-  void on_record(const Record& record) override { console_.on_record(record); }
   void on_progress(const engine::Progress& progress, const run::StageGoal& goal) override {
-    if (shows_progress_) console_.on_progress(progress, goal);
+    if (shows_progress_) PassingObserver::on_progress(progress, goal);
   }
-  void on_stage_end(const StageResult& result) override { console_.on_stage_end(result); }
-  void on_load_end() override { console_.on_load_end(); }
-  bool is_short_of_memory() override { return console_.is_short_of_memory(); }
 
   void on_results(const report::SavedRun& results) override {
     if (!results.log || results.sections.stages.empty()) {
-      console_.on_results(results);
+      PassingObserver::on_results(results);
       return;
     }
     Result result;
@@ -172,7 +168,6 @@ class ToolConsole final : public run::Observer {
   const Job& job_;
   const Plan& plan_;
   bool shows_progress_;
-  console::Console console_{report::Form::screen};
 };
 
 ToolPlan tool_plan(std::string_view name, bool keeps_texts) {
@@ -232,7 +227,8 @@ int run_line(const FrontEnd& front_end, const CommandLine& line, const std::vect
   plan.strict = false;  // Scripts rely on the tools' exit codes, which know no verdict.
   plan.report.tool = tool_plan(front_end.name, job.keeps_texts);
   plan.saved_config = [&](const Plan& resolved) { return config::saved_yaml(loaded.settings, resolved); };
-  ToolConsole screen{job, plan, shows_progress};
+  console::Console usual{report::Form::screen};
+  ToolConsole screen{usual, job, plan, shows_progress};
   const int code = console::exit_code(run::execute(plan, screen, console::stop_token()));
   return screen.failure && code < 128 ? console::fail(Error{*screen.failure}, console::exit_error) : code;
 }

@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "metrics/search.hpp"
 #include "remote/discovery.hpp"
+#include "run/passing_observer.hpp"
 #include "run/sender.hpp"
 #include "wire/request_head.hpp"
 
@@ -139,24 +140,21 @@ void add_shown_limits(const Plan& plan, sim::KnownLimits& known) {
 }
 
 // Passes on all but the results, in whose place comes the fit's account.
-class Calibration final : public run::Observer {
+class Calibration final : public run::PassingObserver {
  public:
-  Calibration(run::Observer& shown, FitSettings settings) : shown_{shown}, settings_{std::move(settings)} {}
+  Calibration(run::Observer& shown, FitSettings settings)
+      : PassingObserver{shown}, settings_{std::move(settings)} {}
 
-  void on_start() override { shown_.on_start(); }
   void on_record(const Record& record) override {
     stages_.add(record);
-    shown_.on_record(record);
+    PassingObserver::on_record(record);
   }
   void on_progress(const engine::Progress& progress, const run::StageGoal& goal) override {
-    shown_.on_progress(progress, {probes.size(), goal.requests, goal.length});
+    PassingObserver::on_progress(progress, {probes.size(), goal.requests, goal.length});
   }
-  void on_stage_end(const StageResult& result) override { shown_.on_stage_end(result); }
-  void on_load_end() override { shown_.on_load_end(); }
-  bool is_short_of_memory() override { return shown_.is_short_of_memory(); }
   void on_results(const report::SavedRun& results) override {
     measured_ = stages_.take(results.info, fewest_replies);
-    if (!is_whole_) shown_.on_results(results);
+    if (!is_whole_) PassingObserver::on_results(results);
   }
 
   void send(run::Sender& sender) {
@@ -199,7 +197,6 @@ class Calibration final : public run::Observer {
   }
 
  private:
-  run::Observer& shown_;
   FitSettings settings_;
   RunMeasurements stages_;
   std::vector<Measurement> measured_;

@@ -13,6 +13,7 @@
 #include "report/figures_json.hpp"
 #include "report/studies/files.hpp"
 #include "run/await_servers.hpp"
+#include "run/passing_observer.hpp"
 #include "study/grid/server_keeper.hpp"
 
 namespace inferometer::study {
@@ -91,30 +92,20 @@ class Forecast {
   Mean all_, overhead_, starts_;
 };
 
-class PointObserver final : public run::Observer {
+class PointObserver final : public run::PassingObserver {
  public:
-  explicit PointObserver(run::Observer& outer) : outer_{outer} {}
+  using PassingObserver::PassingObserver;
 
-  void on_start() override { outer_.on_start(); }
   void on_record(const Record& record) override {
     if (record.error && first_error.empty()) first_error = excerpt(record.error->message, 200);
-    outer_.on_record(record);
+    PassingObserver::on_record(record);
   }
-  void on_progress(const engine::Progress& progress, const run::StageGoal& goal) override {
-    outer_.on_progress(progress, goal);
-  }
-  void on_stage_end(const StageResult& result) override { outer_.on_stage_end(result); }
-  void on_load_end() override { outer_.on_load_end(); }
   void on_results(const report::SavedRun& results) override {
     readings = report::readings_of(results.info, results.sections);
   }
-  bool is_short_of_memory() override { return outer_.is_short_of_memory(); }
 
   std::vector<report::Reading> readings;
   std::string first_error;
-
- private:
-  run::Observer& outer_;
 };
 
 class Runner {
