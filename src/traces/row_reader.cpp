@@ -173,9 +173,10 @@ bool RowReader::admit(const TraceRow& row, const Cells& cells) {
     return false;
   }
   if (is_logged) {
-    const std::string_view api = name_of(row.content->logged->api.value_or(ApiType::chat));
+    const std::optional<ApiType> own = row.content->logged->api;
+    const std::string_view api = own ? name_of(*own) : "";
     if (plan_.apis.empty() || std::ranges::count(plan_.apis, api) > 0) return true;
-    if (findings_.other_rows++ == 0) findings_.other_route = api;
+    if (findings_.other_rows++ == 0) findings_.other_route = own ? api : "that of api.type";
     return false;
   }
   if (plan_.uses_outputs && cells[Role::output].empty() && !std::exchange(warned_of_default_, true)) {

@@ -222,6 +222,16 @@ def test_routes_can_be_chosen_and_a_log_without_lengths_given_them():
     assert len(given[0]["body"]["messages"][0]["content"].split()) == 20
 
 
+def test_a_row_without_a_route_is_chosen_by_the_api_that_it_would_go_to():
+    rows = [{"timestamp": "2026-03-02T09:00:00.5Z", "input_tokens": 9, "output_tokens": 3}]
+    rows.append(rows[0] | {"timestamp": "2026-03-02T09:00:01.5Z", "path": CHAT})
+    for chosen, route in (("completion", "/v1/completions"), ("chat", CHAT)):
+        settings = {"api.type": "completion", "data.request_log.routes": [chosen]}
+        assert [request["route"] for request in planned("--replay", saved(rows), settings=settings)] == [
+            route
+        ]
+
+
 def test_columns_can_be_named():
     row = {
         "when": 1772442000,

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/header_name.hpp"
 #include "config/sections/sections.hpp"
 
@@ -46,6 +48,8 @@ void read_request_log(Node& data, Plan& plan, Findings& findings) {
   if (std::optional<TracePlan>& log = plan.data.trace) {
     log->is_request_log = true;
     for (const Node& route : data["request_log.routes"].children) log->apis.push_back(route.text);
+    // A row that names no route goes to that of api.type.
+    if (std::ranges::count(log->apis, name_of(plan.api.type)) > 0) log->apis.emplace_back();
   }
   const Node& header = data["request_log.tenant_header"];
   if (header.is_set() && !is_header_name(header.text)) findings.refuse(header, "is not a header's name");

@@ -27,7 +27,7 @@ struct TracePlan {
   bool uses_times = true;                        // False if only the lengths are taken, from every row.
   bool uses_inputs = true, uses_outputs = true;  // False for lengths that come from elsewhere.
   bool is_request_log = false;    // A gateway's, whose rows may have a route, a model, a tenant and a body.
-  std::vector<std::string> apis;  // Of those rows, the ones to send. Empty: all.
+  std::vector<std::string> apis;  // Of those rows, the ones to send; "" names no route. Empty: all.
 };
 
 // How the rows of a request log are sent.
