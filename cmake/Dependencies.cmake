@@ -56,6 +56,17 @@ if(INFEROMETER_TESTS)
   need(librapidcheck-dev rapidcheck)
 endif()
 
+# pip installs nanobind for the build, if it has a release for this Python. A free-threaded one has no stable ABI.
+if(SKBUILD AND SKBUILD_SOABI MATCHES "^cpython-3[1-9][0-9]-")
+  set(INFEROMETER_PYTHON "${Python_EXECUTABLE}")
+endif()
+if(INFEROMETER_PYTHON)
+  set(Python_EXECUTABLE "${INFEROMETER_PYTHON}")
+  need(python3-dev Python 3.10 COMPONENTS Interpreter Development.Module)
+  execute_process(COMMAND "${INFEROMETER_PYTHON}" -c "import nanobind; print(nanobind.__path__[0], end='')"
+                  OUTPUT_VARIABLE nanobind_folder COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
 if(missing_packages)
   list(JOIN missing_packages " " missing_packages)
   message(FATAL_ERROR "Libraries that the build needs are missing. On Debian 12, run\n"

@@ -35,6 +35,17 @@ foreach(package libfmt-dev libjs-chart.js libprotozero-dev libsimdjson-dev libva
   install(FILES "${licence}" DESTINATION "${licence_dir}" RENAME "${package}.txt" OPTIONAL)
 endforeach()
 
+if(SKBUILD AND TARGET python-module)
+  install(TARGETS _native _nb_backend_v1 DESTINATION inferometer/enforcer)
+  file(GLOB nanobind_licence "${nanobind_folder}-*.dist-info/licenses/LICENSE")
+  install(FILES "${nanobind_licence}" DESTINATION "${licence_dir}" RENAME nanobind.txt)
+  # Its licence is the comment that heads the file.
+  file(READ "${nanobind_folder}/ext/robin_map/include/tsl/robin_map.h" robin_map)
+  string(REGEX REPLACE "#ifndef.*" "" robin_map "${robin_map}")
+  file(WRITE "${PROJECT_BINARY_DIR}/robin-map.txt" "${robin_map}")
+  install(FILES "${PROJECT_BINARY_DIR}/robin-map.txt" DESTINATION "${licence_dir}")
+endif()
+
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME library)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/inferometer")
 configure_package_config_file(cmake/inferometer-config.cmake.in inferometer-config.cmake

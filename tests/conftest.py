@@ -1,7 +1,12 @@
 import os
+import sys
 
 import pytest
 from support.cloud import CLOUD_VARIABLES, cloud_environment, service
+from support.program import PACKAGE
+
+sys.path.insert(0, str(PACKAGE))
+os.environ["PYTHONPATH"] = str(PACKAGE)
 
 
 @pytest.fixture(autouse=True)

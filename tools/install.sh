@@ -10,7 +10,7 @@ declare -A packages=(
     libpcre2-dev libpugixml-dev liburing-dev
     librapidcheck-dev libsimdjson-dev libssl-dev libutf8proc-dev libxxhash-dev libyaml-cpp-dev libzstd-dev
     libjpeg-dev libjs-chart.js libpng-dev libprotozero-dev libvalijson-dev libwebp-dev nlohmann-json3-dev zlib1g-dev"
-  [python]="ca-certificates python3-venv"
+  [python]="ca-certificates python3-dev python3-venv"
   [test]="chromium curl ffmpeg fish fonts-dejavu-core gnuplot-nox jq mandoc openssl zsh zstd"
   [package]="dpkg-dev file"
   [chroot]="debootstrap git"
@@ -72,6 +72,12 @@ sync_venv() {
 need_venv() {
   need_packages python
   sync_venv python3 "$venv" tools/requirements.txt
+}
+
+# Apart from the tests' many packages, so that a first build is quick.
+need_nanobind() {
+  need_packages python
+  sync_venv python3 "$INFEROMETER_DEV_CACHE/nanobind" tools/requirements-nanobind.txt
 }
 
 need_docs() {

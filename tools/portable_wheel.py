@@ -1,6 +1,7 @@
 """Makes a wheel that needs none of Debian's libraries: portable_wheel.py WHEEL OUT_FOLDER.
 
-auditwheel copies the libraries in and works out the platform tag. This adds their licences.
+auditwheel copies the libraries in and works out the platform tag. This adds their licences, and the
+part of nanobind that lets inferometer.enforcer run on each other version of Python.
 """
 
 import re
@@ -8,9 +9,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 COMMON_LICENCES = Path("/usr/share/common-licenses")
+PYTHON_VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 INDEX_HEAD = """\
 The libraries in inferometer.libs are Debian's builds, changed only in their names and search paths. They
 are linked dynamically, so each may be replaced. `apt-get source SOURCE=VERSION` or
@@ -46,6 +49,18 @@ def add_licences(libraries: list[Path], folder: Path) -> None:
     (folder / "README.txt").write_text(index)
 
 
+def add_backends(package: Path) -> None:
+    """A dependency on them would keep the wheel from installing offline, or where there is none."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for version in PYTHON_VERSIONS:
+            options = ["--only-binary=:all:", f"--python-version={version}", f"--dest={scratch}"]
+            output_of(sys.executable, "-m", "pip", "download", *options, "nanobind-backend==1.*")
+        for path in Path(scratch).glob("*.whl"):
+            with zipfile.ZipFile(path) as wheel:
+                [name] = [name for name in wheel.namelist() if "/_nb_backend_v1." in name]
+                (package / Path(name).name).write_bytes(wheel.read(name))
+
+
 def main(wheel: str, out: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         # Arrow comes from the `parquet` extra.
@@ -55,6 +70,7 @@ def main(wheel: str, out: str) -> None:
         output_of(sys.executable, "-m", "wheel", "unpack", "--dest", scratch, repaired)
         [metadata] = Path(scratch).glob("*/*.dist-info")
         add_licences(sorted((metadata.parent / "inferometer.libs").iterdir()), metadata / "licenses/bundled")
+        add_backends(metadata.parent / "inferometer/enforcer")
         output_of(sys.executable, "-m", "wheel", "pack", "--dest-dir", out, metadata.parent)
 
 

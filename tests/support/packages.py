@@ -23,7 +23,7 @@ def call(*command: str | Path, code: int = 0, env: dict[str, str] | None = None)
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        env={**os.environ, **OFFLINE, **(env or {})},
+        env={**os.environ, **OFFLINE, "PYTHONPATH": "", **(env or {})},
         check=False,
     )
     assert result.returncode == code, result.stdout

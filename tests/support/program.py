@@ -10,6 +10,8 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("INFEROMETER", ROOT / "build/inferometer"))
+# The folder that holds the Python package of the same build.
+PACKAGE = BINARY.parent / "python"
 
 
 def environment(extra: Mapping[str, str] | None) -> dict[str, str]:
