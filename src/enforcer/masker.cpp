@@ -43,30 +43,83 @@ void Masker::walk(std::span<const TrieNode> trie, State* state, auto&& enter) {
   }
 }
 
+// A list of tokens to add to a ready mask, until a mask of their own is quicker to copy.
+class Masker::Gathered {
+ public:
+  Gathered(Masker& masker, const Mask& base) : states_{masker.states_}, listed_{masker.listed_}, base_{base} {
+    listed_.clear();
+  }
+
+  void add(std::span<const TokenId> ids) {
+    if (whole_.empty() && (listed_.size() + ids.size()) * 4 > base_.size()) {
+      whole_ = states_.allocate<std::uint32_t>(base_.size());
+      Allowed{base_, listed_}.fill(whole_);
+    }
+    if (whole_.empty()) {
+      for (const TokenId id : ids) listed_.push_back(id);
+    } else {
+      for (const TokenId id : ids) set_bit(whole_, id);
+    }
+  }
+
+  const Allowed* keep() {
+    Allowed* const allowed = states_.allocate<Allowed>(1).data();
+    if (!whole_.empty()) return new (allowed) Allowed{whole_};
+    const std::span<TokenId> more = states_.allocate<TokenId>(listed_.size());
+    std::ranges::copy(listed_, more.begin());
+    return new (allowed) Allowed{base_, more};
+  }
+
+ private:
+  States& states_;
+  std::vector<TokenId>& listed_;
+  std::span<const std::uint32_t> base_;
+  std::span<std::uint32_t> whole_;
+};
+
+void Masker::gather(std::span<const TrieNode> trie, State* state, std::size_t ready, Gathered& gathered) {
+  // Without a branch on whether a node has a token, which no processor could predict.
+  std::array<TokenId, 256> found;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::size_t count = 0;
+  walk(trie, state, [&](const TrieNode& node, State*) {
+    if (node.plain <= ready) return false;
+    found[count] = node.token;
+    count += node.token != none ? 1 : 0;
+    if (count == found.size()) gathered.add({found.data(), std::exchange(count, 0)});
+    return true;
+  });
+  gathered.add({found.data(), count});
+}
+
+void Masker::gather_words(std::size_t kind, State* state, std::size_t ready, Gathered& gathered) {
+  const Words& words = vocabulary_.words[kind];
+  for (std::span trie{words.trie}; !trie.empty(); trie = trie.subspan(trie.front().size)) {
+    const TrieNode& first = trie.front();
+    State* const to = states_.after(state, first.byte);
+    if (to == states_.dead()) continue;
+    std::uint32_t& run = to->letter_runs[kind];
+    if (run == none) run = states_.run_of(to, words.letters, static_cast<std::uint32_t>(words.longest));
+    const Words::Group& group = words.groups[first.byte];
+    if (run >= ready) gathered.add(std::span{group.tokens}.first(group.up_to[run]));
+    gather(trie.first(first.size), state, std::max<std::size_t>(ready, run + 1), gathered);
+  }
+}
+
 const Allowed& Masker::allowed(State* state) {
   if (const Allowed* known = state->allowed) return *known;
   const PlainRun run = states_.machine().plain_run(state->level);
   const std::size_t longest = vocabulary_.plain_up_to.size() - 1;
   const std::size_t ready = std::min<std::size_t>(run.length, longest);
-  found_.clear();
-  if (may_end(state)) found_ = vocabulary_.end_tokens;
-  walk(run.exact || ready == longest ? vocabulary_.not_plain : vocabulary_.all, state,
-       [&](const TrieNode& node, State*) {
-         if (node.plain <= ready) return false;
-         if (node.token != none) found_.push_back(node.token);
-         return true;
-       });
-  Allowed result{vocabulary_.plain_up_to[ready]};
-  const bool are_many = found_.size() * 4 > vocabulary_.mask_words();
-  const std::span kept = states_.allocate<std::uint32_t>(are_many ? result.base.size() : found_.size());
-  if (are_many) {
-    Allowed{result.base, found_}.fill(kept);
-    result.base = kept;
+  Gathered gathered{*this, vocabulary_.plain_up_to[ready]};
+  if (may_end(state)) gathered.add(vocabulary_.end_tokens);
+  if (run.exact || ready == longest) {
+    gather(run.in_string ? vocabulary_.not_plain_in_json : vocabulary_.not_plain, state, ready, gathered);
   } else {
-    std::ranges::copy(found_, kept.begin());
-    result.more = kept;
+    for (std::size_t kind = 0; kind < vocabulary_.words.size(); ++kind)
+      gather_words(kind, state, ready, gathered);
+    gather(vocabulary_.not_words, state, ready, gathered);
   }
-  const Allowed* const made = std::construct_at(states_.allocate<Allowed>(1).data(), result);
+  const Allowed* const made = gathered.keep();
   state->allowed.store(made, std::memory_order_release);
   return *made;
 }
@@ -101,10 +154,12 @@ std::vector<std::size_t> Masker::overhangs(State* state, std::string_view bytes)
   std::vector<std::size_t> places;
   for (std::size_t at = bytes.size() - std::min(bytes.size(), vocabulary_.longest); at < bytes.size(); ++at) {
     bool found = false;
-    walk(beneath(vocabulary_.all, bytes.substr(at)), end, [&](const TrieNode& node, State*) {
-      found = found || node.token != none;
-      return !found;
-    });
+    for (const std::span<const TrieNode> trie : vocabulary_.tries()) {
+      walk(beneath(trie, bytes.substr(at)), end, [&](const TrieNode& node, State*) {
+        found = found || node.token != none;
+        return !found;
+      });
+    }
     if (found) places.push_back(at);
   }
   return places;
@@ -114,12 +169,14 @@ std::vector<std::size_t> Masker::overhangs(State* state, std::string_view bytes)
 const Masker::Moves& Masker::finishing_moves(State* state) {
   if (state->moves != none) return moves_[state->moves];
   std::vector<Move> found;
-  walk(vocabulary_.all, state, [&](const TrieNode& node, State* to) {
-    const std::uint32_t distance = bytes_to_finish(to);
-    if (distance >= bytes_to_finish(path_[node.depth])) return false;
-    if (node.token != none) found.push_back({distance, to, node.token});
-    return true;
-  });
+  for (const std::span<const TrieNode> trie : vocabulary_.tries()) {
+    walk(trie, state, [&](const TrieNode& node, State* to) {
+      const std::uint32_t distance = bytes_to_finish(to);
+      if (distance >= bytes_to_finish(path_[node.depth])) return false;
+      if (node.token != none) found.push_back({distance, to, node.token});
+      return true;
+    });
+  }
   // Ties go by token, not by state, whose addresses depend on what the cache has seen.
   Moves moves{{}, found.size() > 1000};
   while (moves.best.size() < beam_width && !found.empty()) {

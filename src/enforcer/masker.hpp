@@ -52,6 +52,10 @@ class Masker {
 
   // Calls `enter(node, state after it)` for each node that is allowed, and goes beneath it on true.
   void walk(std::span<const TrieNode> trie, State* state, auto&& enter);
+  class Gathered;
+  // Each of these may leave out the plain tokens of up to `ready` characters.
+  void gather(std::span<const TrieNode> trie, State* state, std::size_t ready, Gathered& gathered);
+  void gather_words(std::size_t kind, State* state, std::size_t ready, Gathered& gathered);
   const Moves& finishing_moves(State* state);
   bool needs_escape(State* state);
 
@@ -59,7 +63,7 @@ class Masker {
   States states_;
   std::vector<Moves> moves_;
   std::vector<State*> path_;
-  std::vector<TokenId> found_;
+  std::vector<TokenId> listed_;
 };
 
 }  // namespace inferometer::enforcer

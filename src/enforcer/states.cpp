@@ -7,6 +7,8 @@ namespace inferometer::enforcer {
 namespace {
 
 constexpr std::array<std::uint8_t, 256> one_slot{};
+// Where letters lead to more states than this, a walk of the tokens costs less than following them all.
+constexpr std::size_t most_reached = 64;
 
 }  // namespace
 
@@ -54,6 +56,23 @@ State* States::learn(State& state, std::uint8_t byte) {
 State* States::after(State* state, std::string_view bytes) {
   for (const char byte : bytes) state = after(state, static_cast<std::uint8_t>(byte));
   return state;
+}
+
+std::uint32_t States::run_of(State* state, std::string_view letters, std::uint32_t enough) {
+  reached_.assign(1, state);
+  std::size_t next = 0;
+  for (std::uint32_t run = 0; run < enough && next < reached_.size(); ++run) {
+    for (const std::size_t end = reached_.size(); next < end; ++next) {
+      const State* previous = nullptr;
+      for (const char letter : letters) {
+        State* const to = after(reached_[next], static_cast<std::uint8_t>(letter));
+        if (to == dead_ || reached_.size() > most_reached) return run;
+        if (to != previous && std::ranges::find(reached_, to) == reached_.end()) reached_.push_back(to);
+        previous = to;
+      }
+    }
+  }
+  return enough;
 }
 
 }  // namespace inferometer::enforcer

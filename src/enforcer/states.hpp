@@ -23,7 +23,8 @@ struct State {
   State** next;  // Null until learnt.
   ByteMachine::Level level;
   std::uint32_t moves = none;
-  std::atomic<const Allowed*> allowed = nullptr;  // The one member that may be read without the lock.
+  std::array<std::uint32_t, 2> letter_runs{none, none};  // For each kind of `Words`.
+  std::atomic<const Allowed*> allowed = nullptr;         // The one member that may be read without the lock.
 };
 
 // Remembers each step of a machine.
@@ -39,6 +40,9 @@ class States {
     return known ? known : learn(*state, byte);
   }
   State* after(State* state, std::string_view bytes);
+
+  // Any this many of `letters` can follow, or more; at most `enough`.
+  std::uint32_t run_of(State* state, std::string_view letters, std::uint32_t enough);
 
   // Lasts as long as the states do. Nothing is ever copied to make room, so no call takes long.
   template <class T>
@@ -61,7 +65,7 @@ class States {
   std::unique_ptr<ByteMachine> machine_;
   std::pmr::monotonic_buffer_resource arena_{std::size_t{16} << 10U};
   std::size_t allocated_ = 0;
-  std::vector<State*> by_level_;
+  std::vector<State*> by_level_, reached_;
   Interner<std::uint64_t> layout_keys_;
   std::vector<Layout> layouts_;
   State* unlearnt_ = nullptr;  // The only slot of each state that no byte has left yet.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bitset>
 
 #include "base/error.hpp"
 #include "enforcer/interner.hpp"
@@ -31,6 +32,21 @@ std::uint8_t plain_length(std::string_view token) {
   return static_cast<std::uint8_t>(length);
 }
 
+bool may_continue_json_string(std::string_view token) {
+  Spelling spelling;
+  for (std::size_t i = 0; i < token.size(); ++i) {
+    if (token[i] == '"' && spelling.form == Spelling::Form::whole) {
+      const std::size_t next = token.find_first_not_of(" \n\t\r", i + 1);
+      return next == std::string_view::npos ||
+             std::string_view{",:]}"}.find(token[next]) != std::string_view::npos;
+    }
+    const auto next = spelling.after(static_cast<std::uint8_t>(token[i]), true);
+    if (!next) return false;
+    spelling = *next;
+  }
+  return true;
+}
+
 struct Entry {
   std::uint64_t head;  // The first bytes, which settle most comparisons.
   std::string_view bytes;
@@ -47,8 +63,8 @@ std::uint64_t head_of(std::string_view bytes) {
   return head;
 }
 
-std::vector<TrieNode> make_trie(const std::vector<Entry>& sorted) {
-  std::vector<TrieNode> nodes;
+Trie make_trie(const std::vector<Entry>& sorted) {
+  Trie nodes;
   std::vector<std::size_t> path;
   const auto close_down_to = [&](std::size_t depth) {
     for (; path.size() > depth; path.pop_back())
@@ -70,6 +86,32 @@ std::vector<TrieNode> make_trie(const std::vector<Entry>& sorted) {
   }
   close_down_to(0);
   return nodes;
+}
+
+// Moves the entries that are such words out of `sorted`.
+void take_words(Words& words, std::vector<Entry>& sorted) {
+  std::bitset<256> is_letter;
+  for (const char letter : words.letters) is_letter.set(static_cast<std::uint8_t>(letter));
+  std::vector<Entry> taken;
+  std::erase_if(sorted, [&](const Entry& entry) {
+    const bool is_word =
+        entry.plain != not_plain_length && static_cast<std::uint8_t>(entry.bytes.front()) < 0x80 &&
+        std::ranges::all_of(
+            entry.bytes.substr(1), [&](char byte) { return is_letter[static_cast<std::uint8_t>(byte)]; });
+    if (is_word) taken.push_back(entry);
+    return is_word;
+  });
+  words.trie = make_trie(taken);
+  std::array<std::vector<Entry>, longest_plain> by_run;
+  for (const Entry& entry : taken) {
+    words.longest = std::max(words.longest, entry.bytes.size() - 1);
+    by_run[entry.bytes.size() - 1].push_back(entry);
+  }
+  for (const std::vector<Entry>& entries : std::span{by_run}.first(words.longest + 1)) {
+    for (const Entry& entry : entries) words.groups[entry.head >> 56U].tokens.push_back(entry.id);
+    for (Words::Group& group : words.groups)
+      group.up_to.push_back(static_cast<std::uint32_t>(group.tokens.size()));
+  }
 }
 
 }  // namespace
@@ -110,9 +152,12 @@ Vocabulary::Vocabulary(std::vector<std::string> all_tokens, std::vector<TokenId>
       plain_up_to[length][word] |= plain_up_to[length - 1][word];
   }
   sort_unique(entries);
-  all = make_trie(entries);
+  for (Words& kind : words) take_words(kind, entries);
+  not_words = make_trie(entries);
   std::erase_if(entries, [](const Entry& entry) { return entry.plain != not_plain_length; });
   not_plain = make_trie(entries);
+  std::erase_if(entries, [](const Entry& entry) { return !may_continue_json_string(entry.bytes); });
+  not_plain_in_json = make_trie(entries);
   fingerprint = checksum(save_vocabulary(*this));
 }
 
