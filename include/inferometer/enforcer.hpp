@@ -117,8 +117,8 @@ class Matcher {
 
   std::shared_ptr<Shared> shared_;
   std::shared_ptr<const History> history_;
-  mutable std::shared_ptr<Cache> cache_;
-  mutable enforcer::State* state_ = nullptr;  // In `cache_`; null until it is looked for.
+  mutable std::shared_ptr<Cache> cache_, earlier_cache_;  // The latter is kept for rollbacks.
+  mutable enforcer::State* state_ = nullptr;              // In `cache_`; null until it is looked for.
 };
 
 }  // namespace inferometer

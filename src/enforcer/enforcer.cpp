@@ -19,10 +19,8 @@ namespace {
 
 using enforcer::Masker;
 
-// New outputs start a new cache when one is full. Those under way stay in it unless it overflows, since
-// moving means reading the whole output again.
-constexpr std::size_t full_cache_bytes = std::size_t{16} << 20U;
-constexpr std::size_t overflowing_cache_bytes = std::size_t{128} << 20U;
+// Past this, each matcher moves to a new cache. A larger one would take milliseconds to grow and to free.
+constexpr std::size_t full_cache_bytes = std::size_t{8} << 20U;
 // With fewer, waking a thread takes longer than its work.
 constexpr std::size_t masks_per_thread = 8;
 // How many of the output's last tokens the tokenizer sees before forced bytes.
@@ -182,16 +180,22 @@ class Matcher::Session {
 };
 
 Matcher::Cache& Matcher::find_place() const {
-  if (state_ && cache_->bytes <= (history_ ? overflowing_cache_bytes : full_cache_bytes)) return *cache_;
-  state_ = nullptr;
-  cache_ = shared_->cache_with_room();
-  const Session masker{*cache_};
-  const std::size_t before = masker->bytes_used();
-  enforcer::State* state = masker->start();
-  for (const TokenId token : History::tokens(history_.get()))
-    state = masker->after(state, shared_->vocabulary->tokens[token]);
-  cache_->replayed_bytes += masker->bytes_used() - before;
-  state_ = state;
+  if (state_ && cache_->bytes <= full_cache_bytes) return *cache_;
+  std::string way;
+  if (state_) {
+    way = enforcer::way_to(state_);
+  } else {
+    for (const TokenId token : History::tokens(history_.get())) way += shared_->vocabulary->tokens[token];
+  }
+  std::shared_ptr<Cache> cache = shared_->cache_with_room();
+  {
+    const Session masker{*cache};
+    const std::size_t before = masker->bytes_used();
+    state_ = masker->after(masker->start(), way);
+    cache->replayed_bytes += masker->bytes_used() - before;
+  }
+  if (history_ && history_->cache == cache_->number && cache != cache_) earlier_cache_ = cache_;
+  cache_ = std::move(cache);
   return *cache_;
 }
 
@@ -250,6 +254,7 @@ void Matcher::rollback(std::size_t count) {
   if (count > token_count())
     throw Error{fmt::format("cannot roll back {} tokens: the matcher has taken {}", count, token_count())};
   for (; count > 0; --count) {
+    if (earlier_cache_ && history_->cache == earlier_cache_->number) cache_ = earlier_cache_;
     state_ = history_->cache == cache_->number ? history_->state_before : nullptr;
     history_ = std::shared_ptr{history_->before};
   }

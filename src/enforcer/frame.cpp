@@ -12,7 +12,16 @@ Frame with_spelling(Frame frame, Spelling spelling) {
 }
 
 void add_range(Bytes& bytes, std::size_t first, std::size_t last) {
-  bytes |= ~Bytes{} >> (255 - (last - first)) << first;
+  if (first == last)
+    bytes[first] = true;
+  else
+    bytes |= ~Bytes{} >> (255 - (last - first)) << first;
+}
+
+Bytes bytes_at(std::initializer_list<std::size_t> places) {
+  Bytes bytes;
+  for (const std::size_t place : places) bytes.set(place);
+  return bytes;
 }
 
 std::size_t lead_byte(char32_t code) {
@@ -103,30 +112,31 @@ void TextFrame::add_next_bytes(Bytes& bytes) const {
 }
 
 Bytes TextFrame::alike_bytes() const {
-  static const Bytes within_kinds = [] {
-    Bytes bytes = ~Bytes{};
-    // Where a byte's meaning changes, in a JSON string or as the first of a character.
-    for (const int byte :
-         {0x20, 0x22, 0x23, 0x5C, 0x5D, 0x80, 0xC2, 0xE0, 0xE1, 0xED, 0xEE, 0xF0, 0xF1, 0xF4, 0xF5})
-      bytes.reset(static_cast<std::size_t>(byte));
-    return bytes;
-  }();
-  if (spelling().form == Form::settled) return within_kinds & ~Bytes{}.set(0xC0);
-  if (spelling().form != Form::whole) return {};
-  Bytes alike = within_kinds;
-  if (!quoted() && frame_.parents != none) {  // A byte that ends a number belongs to its parent.
+  // All bytes but those whose meaning differs from the one before, in a JSON string or in UTF-8.
+  static const Bytes first_bytes =
+      ~bytes_at({0x20, 0x22, 0x23, 0x5C, 0x5D, 0x80, 0xC2, 0xE0, 0xE1, 0xED, 0xEE, 0xF0, 0xF1, 0xF4, 0xF5});
+  static const Bytes later_bytes = ~bytes_at({0x80, 0x90, 0xA0, 0xC0});
+  const Spelling part = spelling();
+  if (part.form == Form::settled) return later_bytes;
+  if (part.form != Form::whole && part.form != Form::utf8) return {};
+  const bool is_first = part.form == Form::whole;
+  const Range range = is_first ? Range{0, last_code} : part.utf8_range();
+  Bytes alike = is_first ? first_bytes : later_bytes;
+  if (is_first && !quoted() && frame_.parents != none) {  // A byte that ends a number belongs to its parent.
     alike.reset();
     add_range(alike, '1', '9');
   }
   const auto cut_before = [&](char32_t code) {
+    if (code < range.first || code > range.last) return;
     if (code < 0x80) {
       alike[code] = false;
-    } else if (code <= last_code) {
-      alike[lead_byte(code)] = alike[lead_byte(code) + 1] = false;
+    } else {
+      const std::size_t byte = is_first ? lead_byte(code) : 0x80U | (code >> 6U * (part.left - 1U) & 0x3FU);
+      alike[byte] = alike[byte + 1] = false;
     }
   };
-  const std::span<const Edge> edges = lexeme_.automaton.edges(frame_.at);
-  for (const Edge& edge : edges) {
+  for (const Edge& edge : lexeme_.automaton.edges_from(frame_.at, range.first)) {
+    if (edge.first > range.last) break;
     cut_before(edge.first);
     cut_before(edge.last + 1);
   }

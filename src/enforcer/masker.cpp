@@ -46,35 +46,33 @@ void Masker::walk(std::span<const TrieNode> trie, State* state, auto&& enter) {
 // A list of tokens to add to a ready mask, until a mask of their own is quicker to copy.
 class Masker::Gathered {
  public:
-  Gathered(Masker& masker, const Mask& base) : states_{masker.states_}, listed_{masker.listed_}, base_{base} {
+  Gathered(Masker& masker, const Mask& base) : listed_{masker.listed_}, whole_{masker.whole_}, base_{base} {
     listed_.clear();
+    whole_.clear();
   }
 
   void add(std::span<const TokenId> ids) {
     if (whole_.empty() && (listed_.size() + ids.size()) * 4 > base_.size()) {
-      whole_ = states_.allocate<std::uint32_t>(base_.size());
+      whole_.resize(base_.size());
       Allowed{base_, listed_}.fill(whole_);
     }
     if (whole_.empty()) {
-      for (const TokenId id : ids) listed_.push_back(id);
+      listed_.insert(listed_.end(), ids.begin(), ids.end());
     } else {
       for (const TokenId id : ids) set_bit(whole_, id);
     }
   }
 
-  const Allowed* keep() {
-    Allowed* const allowed = states_.allocate<Allowed>(1).data();
-    if (!whole_.empty()) return new (allowed) Allowed{whole_};
-    const std::span<TokenId> more = states_.allocate<TokenId>(listed_.size());
-    std::ranges::copy(listed_, more.begin());
-    return new (allowed) Allowed{base_, more};
+  const Allowed* keep(States& states) const {
+    return std::construct_at(states.allocate<Allowed>(1).data(), whole_.empty()
+                                                                     ? Allowed{base_, states.keep(listed_)}
+                                                                     : Allowed{states.keep(whole_)});
   }
 
  private:
-  States& states_;
   std::vector<TokenId>& listed_;
+  Mask& whole_;
   std::span<const std::uint32_t> base_;
-  std::span<std::uint32_t> whole_;
 };
 
 void Masker::gather(std::span<const TrieNode> trie, State* state, std::size_t ready, Gathered& gathered) {
@@ -119,7 +117,7 @@ const Allowed& Masker::allowed(State* state) {
       gather_words(kind, state, ready, gathered);
     gather(vocabulary_.not_words, state, ready, gathered);
   }
-  const Allowed* const made = gathered.keep();
+  const Allowed* const made = gathered.keep(states_);
   state->allowed.store(made, std::memory_order_release);
   return *made;
 }

@@ -63,7 +63,8 @@ class Masker {
   States states_;
   std::vector<Moves> moves_;
   std::vector<State*> path_;
-  std::vector<TokenId> listed_;
+  std::vector<TokenId> listed_;  // These two are lent to `Gathered`.
+  Mask whole_;
 };
 
 }  // namespace inferometer::enforcer

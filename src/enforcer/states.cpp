@@ -1,5 +1,7 @@
 #include "enforcer/states.hpp"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -12,15 +14,22 @@ constexpr std::size_t most_reached = 64;
 
 }  // namespace
 
+std::string way_to(const State* state) {
+  std::string bytes;
+  for (; state->from; state = state->from) bytes += static_cast<char>(state->last_byte);
+  std::ranges::reverse(bytes);
+  return bytes;
+}
+
 States::States(const Grammar& grammar)
     : machine_{make_machine(grammar)},
       dead_{new (allocate<State>(1).data()) State{one_slot.data(), &dead_, none}} {}
 
-State* States::state_of(ByteMachine::Level level) {
+State* States::state_of(ByteMachine::Level level, const State* from, std::uint8_t byte) {
   if (level == none) return dead_;
   if (level >= by_level_.size()) by_level_.resize(std::size_t{level} + 256);
   State*& state = by_level_[level];
-  if (!state) state = new (allocate<State>(1).data()) State{one_slot.data(), &unlearnt_, level};
+  if (!state) state = new (allocate<State>(1).data()) State{one_slot.data(), &unlearnt_, level, byte, from};
   return state;
 }
 
@@ -49,13 +58,21 @@ State* States::learn(State& state, std::uint8_t byte) {
     state.next = next.data();
   }
   State*& to = state.next[state.slots[byte]];
-  if (!to) to = state_of(machine_->after(state.level, byte));
+  if (!to) to = state_of(machine_->after(state.level, byte), &state, byte);
   return to;
 }
 
 State* States::after(State* state, std::string_view bytes) {
   for (const char byte : bytes) state = after(state, static_cast<std::uint8_t>(byte));
   return state;
+}
+
+std::span<const std::uint32_t> States::keep(std::span<const std::uint32_t> words) {
+  std::span<const std::uint32_t>& kept = kept_[XXH3_64bits(words.data(), words.size_bytes())];
+  if (std::ranges::equal(kept, words)) return kept;
+  const std::span<std::uint32_t> copy = allocate<std::uint32_t>(words.size());
+  std::ranges::copy(words, copy.begin());
+  return kept = copy;
 }
 
 std::uint32_t States::run_of(State* state, std::string_view letters, std::uint32_t enough) {

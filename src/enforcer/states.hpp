@@ -6,7 +6,9 @@
 #include <memory>
 #include <memory_resource>
 #include <span>
+#include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "enforcer/byte_machine.hpp"
@@ -22,10 +24,15 @@ struct State {
   const std::uint8_t* slots;
   State** next;  // Null until learnt.
   ByteMachine::Level level;
+  std::uint8_t last_byte = 0;  // It was first reached by this byte, from `from`.
+  const State* from = nullptr;
   std::uint32_t moves = none;
   std::array<std::uint32_t, 2> letter_runs{none, none};  // For each kind of `Words`.
-  std::atomic<const Allowed*> allowed = nullptr;         // The one member that may be read without the lock.
+  std::atomic<const Allowed*> allowed = nullptr;         // Read without the lock.
 };
+
+// Bytes that lead to the state from the start. They skip each loop of the output, so they are usually few.
+std::string way_to(const State* state);
 
 // Remembers each step of a machine.
 class States {
@@ -33,7 +40,7 @@ class States {
   explicit States(const Grammar& grammar);
 
   ByteMachine& machine() const { return *machine_; }
-  State* start() { return state_of(machine_->start()); }
+  State* start() { return state_of(machine_->start(), nullptr, 0); }
   State* dead() const { return dead_; }
   State* after(State* state, std::uint8_t byte) {
     State* const known = state->next[state->slots[byte]];
@@ -50,6 +57,8 @@ class States {
     allocated_ += count * sizeof(T);  // NOLINT(bugprone-sizeof-expression): `T` may be a pointer.
     return {std::pmr::polymorphic_allocator<T>{&arena_}.allocate(count), count};
   }
+  // A lasting copy, shared with any equal one.
+  std::span<const std::uint32_t> keep(std::span<const std::uint32_t> words);
   std::size_t bytes_used() const { return machine_->bytes_used() + allocated_; }
 
  private:
@@ -58,7 +67,7 @@ class States {
     std::uint16_t live;  // How many slots come before that of the bytes that are not allowed.
   };
 
-  State* state_of(ByteMachine::Level level);
+  State* state_of(ByteMachine::Level level, const State* from, std::uint8_t byte);
   State* learn(State& state, std::uint8_t byte);
   Layout layout_of(ByteMachine::Level level);
 
@@ -68,6 +77,7 @@ class States {
   std::vector<State*> by_level_, reached_;
   Interner<std::uint64_t> layout_keys_;
   std::vector<Layout> layouts_;
+  std::pmr::unordered_map<std::uint64_t, std::span<const std::uint32_t>> kept_{&arena_};  // By hash.
   State* unlearnt_ = nullptr;  // The only slot of each state that no byte has left yet.
   State* dead_;
 };

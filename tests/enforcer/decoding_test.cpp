@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -62,12 +63,17 @@ std::vector<Constraint> varied_constraints() {
   return constraints;
 }
 
+enforcer::Grammar grammar_of(const Constraint& constraint) {
+  enforcer::Grammar grammar = enforcer::load_grammar(constraint.save());
+  enforcer::measure(grammar);
+  return grammar;
+}
+
 TEST(Masks, HoldExactlyTheTokensThatTheMachineTakesByteByByte) {
   const TestVocabulary wordy = wordy_vocabulary();
   Rng rng{2};
   for (const Constraint& constraint : varied_constraints()) {
-    enforcer::Grammar grammar = enforcer::load_grammar(constraint.save());
-    enforcer::measure(grammar);
+    const enforcer::Grammar grammar = grammar_of(constraint);
     const auto machine = enforcer::make_machine(grammar);
     const auto after = [&](std::uint32_t level, std::string_view bytes) {
       for (std::size_t i = 0; i < bytes.size() && level != enforcer::none; ++i)
@@ -93,6 +99,25 @@ TEST(Masks, HoldExactlyTheTokensThatTheMachineTakesByteByByte) {
       matcher = start;
       level = machine->start();
       text.clear();
+    }
+  }
+}
+
+TEST(Masks, TreatBytesAlikeOnlyWhereTheMachineDoes) {
+  for (const Constraint& constraint : varied_constraints()) {
+    const enforcer::Grammar grammar = grammar_of(constraint);
+    const auto machine = enforcer::make_machine(grammar);
+    std::vector levels{machine->start()};
+    std::set<std::uint32_t> seen{enforcer::none};
+    for (std::size_t i = 0; i < std::min<std::size_t>(levels.size(), 1500); ++i) {
+      const enforcer::Bytes alike = machine->alike_bytes(levels[i]);
+      std::uint32_t before = enforcer::none;
+      for (std::size_t byte = 0; byte < 256; ++byte) {
+        const std::uint32_t to = machine->after(levels[i], static_cast<std::uint8_t>(byte));
+        ASSERT_TRUE(byte == 0 || !alike[byte] || to == before) << byte;
+        if (seen.insert(to).second) levels.push_back(to);
+        before = to;
+      }
     }
   }
 }
@@ -128,19 +153,32 @@ TEST(Rollback, UndoesAnEndAndLeavesCopiesAlone) {
   EXPECT_EQ(copy.token_count(), 3);
 }
 
-// Each character is a new state, so the output overflows the cache, and is too long to free by recursion.
+// Each character is a new state, so the output fills several caches, and is too long to free by recursion.
 TEST(Rollback, ReachesBackIntoACacheThatWasDropped) {
-  const Matcher start{awkward.index, Constraint::json_schema(R"({"type":"string","maxLength":900000})")};
+  const Matcher start{awkward.index, Constraint::json_schema(R"({"type":"string","maxLength":200000})")};
   Matcher matcher = start;
   ASSERT_TRUE(matcher.accept('"'));
   const Matcher early = matcher;
   const std::vector<TokenId> before = awkward.allowed(early);
   while (matcher.accept('a')) continue;
-  EXPECT_EQ(matcher.token_count(), 900'001);
+  EXPECT_EQ(matcher.token_count(), 200'001);
   EXPECT_EQ(awkward.allowed(early), before);
   EXPECT_EQ(Matcher{start}.bytes_to_finish(), 2);
-  matcher.rollback(900'000);
+  matcher.rollback(200'000);
   EXPECT_EQ(awkward.allowed(matcher), before);
+}
+
+TEST(Rollback, KeepsItsPlaceWhileCachesAreReplaced) {
+  const Constraint lists =
+      Constraint::json_schema(R"({"items":{"type":"array","maxItems":30000,"items":{"const":1}}})");
+  Matcher matcher = reading(lists, "[[1,1],[1");
+  for (int items = 1; items < 30'000; ++items) {
+    ASSERT_TRUE(matcher.accept(',') && matcher.accept('1') && matcher.accept(']') && matcher.accept(' '));
+    matcher.rollback(2);
+    ASSERT_EQ(matcher.bytes_to_finish(), 2);
+  }
+  EXPECT_FALSE(matcher.accept(','));
+  EXPECT_TRUE(matcher.accept(']') && matcher.accept(']') && matcher.may_end());
 }
 
 TEST(Forced, BytesRunToTheNextChoice) {
