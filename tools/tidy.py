@@ -31,6 +31,8 @@ def flags() -> list[str]:
     """One set for all files: every folder and macro of the build."""
     found = {"-std=c++20": None, **{f"-I{folder}": None for folder in INCLUDE_FOLDERS}}
     for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        if "site-packages" in entry["file"]:  # nanobind's own sources.
+            continue
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         found |= {word: None for word in words if word.startswith(("-D", "-isystem"))}
     # Clang reports what GCC 12's own std::stable_sort uses.
