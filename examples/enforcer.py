@@ -16,7 +16,7 @@ SCHEMA = {
 }
 
 # For a real model, use TokenIndex.from_file(FOLDER) or TokenIndex.from_tokenizer(tokenizer).
-tokens = [bytes([byte]) for byte in range(256)] + [b'{"', b'":', b'",', b"city", b""]
+tokens = [bytes([byte]) for byte in range(32, 127) if byte != ord("\\")] + [b'{"', b'":', b"city", b""]
 index = TokenIndex(tokens, end_tokens=[len(tokens) - 1])
 
 matcher = Matcher(index, Constraint.json_schema(SCHEMA, max_whitespace=0))

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from support.program import PACKAGE
 from support.servers import free_port, scratch_folder, serving
 
 STEP, PER_TOKEN = 0.02, 0.0001
@@ -44,6 +45,11 @@ class PacedServer:
         """Restores the pace and empties the log. The prefix cache stays as it is."""
         self.pace()
         (self.folder / "steps.jsonl").write_text("")
+        (self.folder / "masks.jsonl").write_text("")
+
+    def masks(self):
+        """The tokens sampled under a mask since the last reset, each with its request and the mask's hash."""
+        return [json.loads(line) for line in (self.folder / "masks.jsonl").read_text().splitlines()]
 
     def served(self):
         """The requests since the last reset, in the order of their first steps."""
@@ -66,7 +72,7 @@ def paced_server(command, entry_point, env):
         (package / "METADATA").write_text("Metadata-Version: 2.1\nName: paced\nVersion: 0\n")
         (package / "entry_points.txt").write_text(entry_point)
         server = PacedServer(f"http://127.0.0.1:{port}", folder)
-        paths = f"{Path(__file__).parent / 'paced_workers'}:{folder}"
+        paths = f"{Path(__file__).parent / 'paced_workers'}:{folder}:{PACKAGE}"
         env = env | {"PACED_FOLDER": folder, "PYTHONPATH": paths, "GLOO_SOCKET_IFNAME": "lo"}
         with serving(
             [*command, "--host", "127.0.0.1", "--port", port],

@@ -1,8 +1,10 @@
 """Runs vLLM on loopback. All of it is real but the worker, which sleeps in place of computing."""
 
 import json
+import tomllib
 
 from support.paced import paced_server
+from support.program import ROOT
 from support.servers import MODEL, installed, tokenizer_folder
 
 SMALL_BATCH = 4
@@ -21,10 +23,14 @@ def reasoning_model(folder):
     return folder
 
 
-def vllm_server(*flags, model=None, names=(MODEL,)):
+def vllm_server(*flags, model=None, names=(MODEL,), env=None):
+    """It finds our plug-in as it would if the package were installed."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    plugin = project["entry-points"]["vllm.general_plugins"]["inferometer"]
     command = [installed("vllm/bin/vllm"), "serve", model or tokenizer_folder(), "--enforce-eager"]
     return paced_server(
         [*command, "--served-model-name", *names, *flags],
-        "[vllm.platform_plugins]\npaced = paced_vllm:platform\n",
-        {"VLLM_NO_USAGE_STATS": 1, "VLLM_HOST_IP": "127.0.0.1"},
+        "[vllm.platform_plugins]\npaced = paced_vllm:platform\n"
+        f"[vllm.general_plugins]\ninferometer = {plugin}\n",
+        {"VLLM_NO_USAGE_STATS": 1, "VLLM_HOST_IP": "127.0.0.1", **(env or {})},
     )

@@ -1,9 +1,13 @@
 """vLLM's worker, with no weights."""
 
+import json
+from hashlib import sha256
+from random import Random
 from typing import Any
 
+import numpy as np
 import torch
-from pacer import Pacer
+from pacer import END, FOLDER, Pacer
 from vllm.v1.core.single_type_kv_cache_manager import FullAttentionManager
 from vllm.v1.kv_cache_interface import AttentionSpec
 from vllm.v1.outputs import ModelRunnerOutput
@@ -63,7 +67,26 @@ class PacedWorker(WorkerBase):
         return [self.pacer.sample(request, made, new.sampling_params.min_tokens)]
 
     def sample_tokens(self, grammar_output: Any) -> ModelRunnerOutput:
+        if grammar_output:
+            sampled = dict(zip(self.output.req_ids, self.output.sampled_token_ids, strict=True))
+            masks = zip(
+                grammar_output.structured_output_request_ids, grammar_output.grammar_bitmask, strict=True
+            )
+            for request, mask in masks:
+                if sampled[request]:
+                    sampled[request][0] = self.sample_under(request, mask)
         return self.output
+
+    def sample_under(self, request: str, mask: Any) -> int:
+        """Ends if it may, and else takes any token that the mask allows. masks.jsonl logs both."""
+        allowed = np.flatnonzero(np.unpackbits(mask.view(np.uint8), bitorder="little"))
+        random = Random(f"{self.requests[request].sampling_params.seed} {self.made[request]}")
+        token = END if END in allowed else int(random.choice(allowed))
+        with (FOLDER / "masks.jsonl").open("a") as log:
+            print(
+                json.dumps({"request": request, "mask": sha256(mask).hexdigest(), "token": token}), file=log
+            )
+        return token
 
     def nothing(self, *args: Any, **kwargs: Any) -> None:
         """There are no weights, caches or kernels to look after."""
