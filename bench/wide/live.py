@@ -34,6 +34,10 @@ from bench.wide.trial import (
 
 REPLY = f"a reply of {TOKENS_OUT} tokens"
 SCHEMA = json.loads((ROOT / "examples/data/schemas/order.json").read_text())
+GRAMMAR = r"""
+root ::= "[" item ("," item){7,} "]"
+item ::= [0-9]+ | "'" [^'\n]* "'" | "(" item "+" item ")"
+"""
 CHAT = {"api.type": "chat"}
 
 
@@ -54,6 +58,7 @@ def other_api(trial: Trial, api: Settings) -> None:
     trial.send(api)
 
 
+@case("structured-grammar", "a checked reply", 1000, constraint={"grammar": GRAMMAR})
 @case("structured-regex", "a checked reply", 1000, constraint={"regex": "[A-Z]{3}-[0-9]{4}"})
 @case("structured-schema", "a checked reply", 1000, constraint={"schema": SCHEMA})
 def structured(trial: Trial, constraint: Settings) -> None:

@@ -11,7 +11,8 @@
 
 #include "inferometer/tokenizer.hpp"
 
-// Keeps a model's output within a JSON Schema, a regex or a list of choices: docs/reference/libraries.md.
+// Keeps a model's output within a JSON Schema, a regex, a list of choices or a grammar:
+// docs/reference/libraries.md.
 // What cannot be compiled or loaded throws std::runtime_error, naming the cause.
 namespace inferometer {
 
@@ -57,6 +58,8 @@ class Constraint {
   // The pattern must match the whole output.
   static Constraint regex(std::string_view pattern, std::string_view alphabet = {});
   static Constraint choice(std::span<const std::string> choices);
+  // Context-free: GBNF or xgrammar's EBNF, from the rule `root`; or without "::=", Lark, from `start`.
+  static Constraint grammar(std::string_view text);
 
   std::string save() const;
   static Constraint load(std::string_view saved);

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "conformance/grammar/recogniser.hpp"
 #include "conformance/regex.hpp"
 #include "conformance/schema.hpp"
 
@@ -74,7 +75,7 @@ Checker::Checker(const ReplyConstraint& constraint) {
       read_choices(constraint.text);
       break;
     case ConstraintKind::grammar:
-      gaps_.push_back({false, "grammars are sent but not checked"});
+      read_grammar(constraint.text);
       break;
   }
 }
@@ -110,13 +111,23 @@ void Checker::read_choices(std::string_view text) {
   }
 }
 
+void Checker::read_grammar(std::string_view text) {
+  try {
+    grammar_ = std::make_unique<Recogniser>(read_productions(text));
+  } catch (const Gap& gap) {
+    gaps_.push_back(gap);
+  }
+}
+
 Judgement Checker::judge(std::string_view reply, bool met_limit) {
-  if (!schema_ && !regex_ && choices_.empty()) return {Conformance::unchecked, gaps_.front().problem};
+  if (!schema_ && !regex_ && !grammar_ && choices_.empty())
+    return {Conformance::unchecked, gaps_.front().problem};
   if (reply.size() > max_reply_bytes) return {Conformance::unchecked, "the reply is over the limit of 4 MiB"};
   if (schema_) return judge_json(reply, met_limit);
   // The limit may fall inside a character, whose start servers send as U+FFFD.
   constexpr std::string_view replacement = "\xEF\xBF\xBD";
   const auto judge_text = [&](std::string_view text) {
+    if (grammar_) return judge_grammar(text, met_limit);
     return regex_ ? judge_regex(text, met_limit) : judge_choice(text, met_limit);
   };
   Judgement judgement = judge_text(reply);
@@ -157,6 +168,17 @@ Judgement Checker::judge_choice(std::string_view reply, bool met_limit) const {
   const auto goes_on = [&](const std::string& choice) { return choice.starts_with(reply); };
   if (met_limit && std::ranges::any_of(choices_, goes_on)) return truncated();
   return {Conformance::invalid, "the reply is none of the choices"};
+}
+
+Judgement Checker::judge_grammar(std::string_view reply, bool met_limit) {
+  const auto [match, fitting_bytes] = grammar_->match(reply);
+  if (match == Regex::Match::yes) return {};
+  if (match == Regex::Match::gave_up)
+    return {Conformance::unchecked, "the reply takes too long to check against the grammar"};
+  if (match == Regex::Match::no)
+    return {Conformance::invalid, fmt::format("the reply leaves the grammar at byte {}", fitting_bytes + 1)};
+  if (met_limit) return truncated();
+  return {Conformance::invalid, "the reply ends before the grammar is complete"};
 }
 
 }  // namespace inferometer::conformance

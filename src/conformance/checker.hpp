@@ -27,6 +27,7 @@ struct Gap {
   std::string problem;
 };
 
+class Recogniser;
 class Regex;
 class Schema;
 
@@ -48,15 +49,18 @@ class Checker {
   void read_schema(std::string_view text);
   void read_regex(std::string_view text);
   void read_choices(std::string_view text);
+  void read_grammar(std::string_view text);
   Judgement judge_json(std::string_view reply, bool met_limit);
   Judgement judge_regex(std::string_view reply, bool met_limit) const;
   Judgement judge_choice(std::string_view reply, bool met_limit) const;
+  Judgement judge_grammar(std::string_view reply, bool met_limit);
 
   std::vector<Gap> gaps_;
-  // At most one of these three.
+  // At most one of these four.
   std::unique_ptr<Schema> schema_;
   std::unique_ptr<Regex> regex_;
   std::vector<std::string> choices_;
+  std::unique_ptr<Recogniser> grammar_;
 };
 
 }  // namespace inferometer::conformance

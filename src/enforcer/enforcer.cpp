@@ -11,6 +11,7 @@
 #include "enforcer/grammar.hpp"
 #include "enforcer/masker.hpp"
 #include "enforcer/regex.hpp"
+#include "enforcer/rules/rule_set.hpp"
 #include "enforcer/saved.hpp"
 #include "enforcer/workers.hpp"
 
@@ -78,7 +79,7 @@ TokenIndex TokenIndex::load(std::string_view saved) {
 }
 
 Constraint::Constraint(enforcer::Grammar grammar) {
-  enforcer::measure(grammar);
+  if (!grammar.rules) enforcer::measure(grammar);
   grammar_ = std::make_shared<enforcer::Grammar>(std::move(grammar));
 }
 
@@ -103,6 +104,10 @@ Constraint Constraint::choice(std::span<const std::string> choices) {
     texts.push_back(enforcer::code_points(text, "a choice"));
   }
   return Constraint{enforcer::bare_text(enforcer::one_of(std::move(texts), budget))};
+}
+
+Constraint Constraint::grammar(std::string_view text) {
+  return Constraint{{.rules = std::make_shared<enforcer::RuleSet>(text)}};
 }
 
 std::string Constraint::save() const { return enforcer::save_grammar(*grammar_); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -51,7 +52,10 @@ struct Value {
   std::uint32_t size = none;         // Measured.
 };
 
+struct RuleSet;
+
 struct Grammar {
+  std::shared_ptr<const RuleSet> rules;  // A context-free grammar, in place of all the rest.
   std::vector<Lexeme> lexemes;
   std::vector<Node> nodes;
   std::vector<Value> values;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "enforcer/rules/rule_machine.hpp"
+
 namespace inferometer::enforcer {
 namespace {
 
@@ -280,6 +282,7 @@ Bytes Machine::alike_bytes(Level level) const {
 }
 
 std::unique_ptr<ByteMachine> make_machine(const Grammar& grammar) {
+  if (grammar.rules) return make_rule_machine(*grammar.rules);
   return std::make_unique<Machine>(grammar);
 }
 

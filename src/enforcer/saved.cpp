@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "enforcer/rules/rule_set.hpp"
 
 namespace inferometer::enforcer {
 namespace {
@@ -188,6 +189,11 @@ std::pair<std::vector<std::string>, std::vector<TokenId>> load_vocabulary(std::s
 }
 
 std::string save_grammar(const Grammar& grammar) {
+  if (grammar.rules) {  // As text, which compiles about as fast as anything would load.
+    Writer out{"context-free grammar"};
+    out.put_text(grammar.rules->source);
+    return out.finish();
+  }
   Writer out{"constraint"};
   for (const std::size_t size : {grammar.lexemes.size(), grammar.nodes.size(), grammar.values.size()})
     out.put(size);
@@ -201,6 +207,12 @@ std::string save_grammar(const Grammar& grammar) {
 }
 
 Grammar load_grammar(std::string_view saved) {
+  if (saved.starts_with(heading("context-free grammar"))) {
+    Reader in{"context-free grammar", saved};
+    const std::string_view source = in.take(in.get());
+    in.finish();
+    return {.rules = std::make_shared<RuleSet>(source)};
+  }
   Reader in{"constraint", saved};
   Grammar grammar;
   grammar.lexemes.resize(in.get_count());

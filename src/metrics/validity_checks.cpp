@@ -511,10 +511,9 @@ constexpr auto checks = std::to_array<Check>({
       .remedy = "Raise `--output-len`, or limit the lengths of the schema's strings and lists."}},
     {"replies_unchecked",
      replies_unchecked,
-     {.meaning = "Structured replies could not be checked, as with any grammar, so the server may have "
-                 "ignored the constraint.",
+     {.meaning = "Structured replies could not be checked, so the server may have ignored the constraint.",
       .warning = "That is so of over 5% of them.",
-      .remedy = "Read the examples in the reports, or use a JSON schema."}},
+      .remedy = "Read the examples in the reports, or simplify the constraint."}},
     {"prompts_truncated",
      prompts_truncated,
      {.meaning = "The server seems to cut prompts short, so it did less work than asked.",

@@ -36,7 +36,7 @@ std::string choices_as_grammar(const ReplyConstraint& constraint) {
     rule += rule.empty() ? "root ::= \"" : " | \"";
     for (const char c : item.text) {
       const bool is_plain = static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\';
-      rule += is_plain ? std::string{c} : fmt::format("\\x{:02x}", static_cast<int>(c));
+      rule += is_plain ? std::string{c} : fmt::format("\\u{:04x}", static_cast<int>(c));
     }
     rule += '"';
   }

@@ -58,7 +58,7 @@ TEST(Checker, NeverCallsValidWhatItCouldNotCheck) {
     EXPECT_EQ(checker.judge(R"("a")", false).verdict, unchecked) << text;
     EXPECT_EQ(checker.gaps().size(), 1) << text;
   }
-  EXPECT_EQ(ended(grammar, "root ::= \"a\"", "a"), unchecked);
+  EXPECT_EQ(ended(grammar, "root ::= <think>", "a"), unchecked);
   EXPECT_EQ(ended(schema, R"({"maximum": 9007199254740992})", "9007199254740993"), unchecked);
 }
 

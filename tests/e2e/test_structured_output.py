@@ -17,6 +17,7 @@ OPENAI = {
 }
 CHOICES = ["a.b", 'no "x"']
 AS_REGEX = '(a\\.b|no "x")'
+GRAMMAR = "root ::= [0-9]"
 GOOD = '{"age": 7}'
 
 
@@ -72,17 +73,17 @@ def refusal(output, *flags, command="validate"):
         ),
         ({"style": "guided", "regex": "a+"}, {"guided_regex": "a+"}),
         ({"style": "guided", "choice": CHOICES}, {"guided_choice": CHOICES}),
-        ({"style": "guided", "grammar": "g"}, {"guided_grammar": "g"}),
+        ({"style": "guided", "grammar": GRAMMAR}, {"guided_grammar": GRAMMAR}),
         ({"style": "structured_outputs", "schema": SCHEMA}, {"structured_outputs": {"json": SCHEMA}}),
         ({"style": "structured_outputs", "choice": CHOICES}, {"structured_outputs": {"choice": CHOICES}}),
-        ({"style": "structured_outputs", "grammar": "g"}, {"structured_outputs": {"grammar": "g"}}),
+        ({"style": "structured_outputs", "grammar": GRAMMAR}, {"structured_outputs": {"grammar": GRAMMAR}}),
         ({"style": "sglang", "schema": SCHEMA}, {"response_format": OPENAI}),
         ({"style": "sglang", "choice": CHOICES}, {"regex": AS_REGEX}),
-        ({"style": "sglang", "grammar": "g"}, {"ebnf": "g"}),
+        ({"style": "sglang", "grammar": GRAMMAR}, {"ebnf": GRAMMAR}),
         ({"style": "tgi", "schema": SCHEMA}, {"response_format": {"type": "json", "value": SCHEMA}}),
         ({"style": "tgi", "choice": CHOICES}, {"response_format": {"type": "regex", "value": AS_REGEX}}),
         ({"style": "llamacpp", "schema": SCHEMA}, {"json_schema": SCHEMA}),
-        ({"style": "llamacpp", "choice": CHOICES}, {"grammar": 'root ::= "a.b" | "no \\x22x\\x22"'}),
+        ({"style": "llamacpp", "choice": CHOICES}, {"grammar": 'root ::= "a.b" | "no \\u0022x\\u0022"'}),
     ],
 )
 def test_each_style_has_its_fields_and_no_ignore_eos(output, fields):
@@ -242,7 +243,7 @@ def test_each_fate_is_counted_with_examples_that_a_rebuild_repeats():
 @pytest.mark.parametrize(
     ("output", "cause"),
     [
-        ({"grammar": "root ::= [0-9]"}, "grammars are sent but not checked"),
+        ({"grammar": "root ::= <think>"}, "a token in angle brackets cannot be checked"),
         ({"schema": {**SCHEMA, "unevaluatedProperties": False}}, '"unevaluatedProperties" cannot be checked'),
     ],
 )

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from jsonschema import Draft202012Validator
+from support.grammars import QUERY
 from support.llama_cpp import llama_server
 from support.program import ROOT
 from support.runs import run
@@ -63,6 +64,13 @@ def test_replies_conform_and_jsonschema_agrees(url, api, style):
 
 def test_choices_go_as_a_grammar(url):
     assert measure(url, "chat", {"choice": ['say "yes"', "né\\"]}, 4)[1]["valid"] == 4
+
+
+def test_replies_fit_a_grammar(url):
+    assert measure(url, "chat", {"grammar": QUERY}, 6)[1]["valid"] == 6
+    assert measure(url, "completion", {"grammar": QUERY}, 3, length=3)[1]["truncated"] == 3
+    escapes = r'root ::= "\x41\u00e9\U0001F600\t" [\]^-]{2} . [^\x00-\u4dff] "!"'
+    assert measure(url, "completion", {"grammar": escapes}, 3)[1]["valid"] == 3
 
 
 def test_a_low_limit_truncates(url):

@@ -19,7 +19,8 @@ Setting structured_output_block() {
                  text("schema_column", "The dataset column that holds each row's JSON Schema."),
                  text("regex", "A regular expression for the whole reply."),
                  list_of(text("choice", "The replies to choose from.")),
-                 text("grammar", "A grammar in the server's notation. Replies are not checked against it."),
+                 text("grammar",
+                      "A grammar for the whole reply, in the server's notation: GBNF, EBNF or Lark."),
                  boolean("fresh",
                          "Gives each request's schema a title of its own, so that it is compiled anew.")
                      .defaults_to("false"),

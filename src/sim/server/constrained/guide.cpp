@@ -19,6 +19,7 @@ constexpr std::size_t max_forced_bytes = std::size_t{256} << 10U;  // Over all c
 Constraint compile(const Rule& rule) {
   if (rule.kind == Rule::Kind::choice) return Constraint::choice(rule.texts);
   if (rule.kind == Rule::Kind::regex) return Constraint::regex(rule.texts.front());
+  if (rule.kind == Rule::Kind::grammar) return Constraint::grammar(rule.texts.front());
   return Constraint::json_schema(rule.texts.front(), {.max_whitespace = 0});
 }
 

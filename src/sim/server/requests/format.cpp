@@ -32,6 +32,12 @@ Found read_regex(Json value, std::string_view field) {
   return Rule{Rule::Kind::regex, {std::string{as<std::string_view>(value, field, "a string")}}};
 }
 
+// llama.cpp's clients send an empty one for none.
+Found read_grammar(Json value, std::string_view field) {
+  const auto text = as<std::string_view>(value, field, "a string");
+  return text.empty() ? Found{} : Rule{Rule::Kind::grammar, {std::string{text}}};
+}
+
 Found read_choice(Json value, std::string_view field) {
   Rule rule{Rule::Kind::choice};
   for (const Json item : as<Array>(value, field, "a list of strings")) {
@@ -41,11 +47,13 @@ Found read_choice(Json value, std::string_view field) {
 }
 
 // OpenAI's chat nests the schema, its Responses and Anthropic do not, and TGI calls it `value`.
+// TensorRT-LLM names the field of a regex or a grammar after the type.
 Found read_typed(Json value, std::string_view field) {
   const Fields format{value, field};
   const std::string_view type = format.text("type");
   if (type == "text") return std::nullopt;
-  if (type == "regex") return read_regex(format.require("value"), field);
+  if (type == "regex") return read_regex(format.require(format.find("regex") ? "regex" : "value"), field);
+  if (type == "ebnf") return read_grammar(format.require("ebnf"), field);
   if (type == "json_schema") {
     const auto nested = format.find(format.find("value") ? "value" : "json_schema");
     const auto schema = (nested ? Fields{*nested, field} : format).find("schema");
@@ -87,20 +95,24 @@ constexpr auto in_body = std::to_array<Spelling>({
     {"guided_json", read_schema},
     {"guided_regex", read_regex},
     {"guided_choice", read_choice},
+    {"guided_grammar", read_grammar},
     {"json_schema", read_schema},
     {"regex", read_regex},
+    {"ebnf", read_grammar},
+    {"grammar", read_grammar},
     {"text", read_holder},
     {"output_config", read_holder},
     {"output_format", read_typed},
 });
 
 constexpr auto in_sampling_params =
-    std::to_array<Spelling>({{"json_schema", read_schema}, {"regex", read_regex}});
+    std::to_array<Spelling>({{"json_schema", read_schema}, {"regex", read_regex}, {"ebnf", read_grammar}});
 
 constexpr auto in_structured_outputs = std::to_array<Spelling>({
     {"json", read_schema},
     {"regex", read_regex},
     {"choice", read_choice},
+    {"grammar", read_grammar},
     {"json_object",
      [](Json value, std::string_view field) {
        return as<bool>(value, field, "true or false") ? Found{any_object()} : std::nullopt;
@@ -109,11 +121,12 @@ constexpr auto in_structured_outputs = std::to_array<Spelling>({
 
 void read_structured_outputs(Json value, ReplyFormat& format) {
   const Fields fields{value, "structured_outputs"};
-  for (const std::string_view name : {"grammar", "structural_tag", "whitespace_pattern"}) {
+  for (const std::string_view name : {"structural_tag", "whitespace_pattern"}) {
     if (fields.find(name)) refuse_value("structured_outputs", "the field", name);
   }
   read_spellings(fields, in_structured_outputs, "structured_outputs.", format);
-  if (!format.rule) refuse("structured_outputs", "needs one of `json`, `regex`, `choice` and `json_object`");
+  if (!format.rule)
+    refuse("structured_outputs", "needs one of `json`, `regex`, `choice`, `grammar` and `json_object`");
 }
 
 // One enforcer stands in for all. vLLM takes options after a colon.

@@ -13,9 +13,9 @@ class Fields;
 
 // What a reply, or a tool's arguments, must fit.
 struct Rule {
-  enum class Kind : std::uint8_t { schema, regex, choice };
+  enum class Kind : std::uint8_t { schema, regex, choice, grammar };
   Kind kind = Kind::schema;
-  std::vector<std::string> texts;  // The schema, the regex, or each choice.
+  std::vector<std::string> texts;  // The schema, the regex, the grammar, or each choice.
 
   bool operator==(const Rule&) const = default;
 };
