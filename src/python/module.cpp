@@ -174,6 +174,8 @@ void define_constraint(nb::module_& module) {
   define_with_options<>(type, "any_json", "Any JSON value.", &Constraint::any_json);
   type.def_static("regex", &Constraint::regex, "pattern"_a, "alphabet"_a = "", releasing_gil,
                   "The pattern must match the whole output.")
+      .def_static("grammar", &Constraint::grammar, "text"_a, releasing_gil,
+                  "GBNF or EBNF with the rule `root`, or Lark with the rule `start`.")
       .def_static(
           "choice", [](const std::vector<std::string>& choices) { return Constraint::choice(choices); },
           "choices"_a, releasing_gil)

@@ -109,7 +109,7 @@ def test_options_of_objects():
 
 @pytest.mark.parametrize(
     "constraint",
-    [Constraint.regex("é+|no"), Constraint.choice(["éé", "no"])],
+    [Constraint.regex("é+|no"), Constraint.choice(["éé", "no"]), Constraint.grammar('root ::= "é"+ | "no"')],
 )
 def test_the_other_constraints(constraint):
     assert [fits(constraint, text) for text in ("éé", "no", "n", "yes")] == [True, True, False, False]
@@ -122,6 +122,7 @@ def test_the_other_constraints(constraint):
         (lambda: Constraint.json_schema({"$ref": "#/missing"}), "missing"),
         (lambda: Constraint.json_schema({"minimum": float("nan")}), "JSON"),
         (lambda: Constraint.regex(r"(a)\1"), "reference"),
+        (lambda: Constraint.grammar("root ::= missing"), "missing"),
         (lambda: Constraint.choice([]), "^the list of choices is empty"),
         (lambda: Constraint.load(b"other"), "constraint"),
         (lambda: TokenIndex([b"a"], [1]), "end token 1"),

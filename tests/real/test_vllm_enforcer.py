@@ -88,7 +88,7 @@ def test_requests_of_one_batch_each_fit(server):
     [
         ({"regex": r"\d{3}-[a-f]{4}"}, r"\d{3}-[a-f]{4}"),
         ({"choice": ["yes", "não"]}, "yes|não"),
-        ({"regex": "x"}, "x"),
+        ({"grammar": 'root ::= "(" root ")" | "x"'}, r"\(*x\)*"),
         ({"json_object": True}, r"(?s)\s*\{.*"),
     ],
 )

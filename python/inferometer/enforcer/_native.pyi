@@ -67,6 +67,10 @@ class Constraint:
         """The pattern must match the whole output."""
 
     @staticmethod
+    def grammar(text: str) -> Constraint:
+        """GBNF or EBNF with the rule `root`, or Lark with the rule `start`."""
+
+    @staticmethod
     def choice(choices: Sequence[str]) -> Constraint: ...
 
     def save(self) -> bytes: ...

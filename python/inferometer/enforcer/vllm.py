@@ -126,6 +126,7 @@ def _matcher(index: TokenIndex, kind: Any, text: str, compact: bool) -> Matcher:
         StructuredOutputOptions.JSON_OBJECT: lambda: Constraint.json_schema({"type": "object"}, **options),
         StructuredOutputOptions.REGEX: lambda: Constraint.regex(text),
         StructuredOutputOptions.CHOICE: lambda: Constraint.choice(json.loads(text)),
+        StructuredOutputOptions.GRAMMAR: lambda: Constraint.grammar(text),
     }
     return Matcher(index, compilers[kind]())
 
