@@ -26,7 +26,9 @@ struct Vocabulary;
 class TokenIndex {
  public:
   // `end_tokens` are allowed where the output may end. No other special token is ever allowed.
-  TokenIndex(const Tokenizer& tokenizer, std::vector<TokenId> end_tokens);
+  // `vocabulary_size` is the width of the model's logits, where that is not the tokenizer's size.
+  TokenIndex(const Tokenizer& tokenizer, std::vector<TokenId> end_tokens,
+             std::optional<std::size_t> vocabulary_size = {});
   // From the bytes of each id. An empty token is never allowed.
   TokenIndex(std::vector<std::string> tokens, std::vector<TokenId> end_tokens);
 

@@ -27,9 +27,11 @@ constexpr std::size_t masks_per_thread = 8;
 // How many of the output's last tokens the tokenizer sees before forced bytes.
 constexpr std::size_t context_tokens = 16;
 
-std::vector<std::string> tokens_of(const Tokenizer& tokenizer) {
-  std::vector<std::string> tokens(tokenizer.vocabulary_size());
-  for (TokenId id = 0; id < tokens.size(); ++id) {
+std::vector<std::string> tokens_of(const Tokenizer& tokenizer, std::size_t size) {
+  if (size > enforcer::max_tokens)
+    enforcer::refuse_over_limit("the vocabulary", enforcer::max_tokens, "tokens");
+  std::vector<std::string> tokens(size);
+  for (TokenId id = 0; id < std::min(size, tokenizer.vocabulary_size()); ++id) {
     if (!tokenizer.is_special(id)) tokens[id] = tokenizer.token_bytes(id);
   }
   return tokens;
@@ -61,8 +63,10 @@ std::string_view whole_characters(std::string_view text) {
 
 }  // namespace
 
-TokenIndex::TokenIndex(const Tokenizer& tokenizer, std::vector<TokenId> end_tokens)
-    : TokenIndex{tokens_of(tokenizer), std::move(end_tokens)} {}
+TokenIndex::TokenIndex(const Tokenizer& tokenizer, std::vector<TokenId> end_tokens,
+                       std::optional<std::size_t> vocabulary_size)
+    : TokenIndex{tokens_of(tokenizer, vocabulary_size.value_or(tokenizer.vocabulary_size())),
+                 std::move(end_tokens)} {}
 
 TokenIndex::TokenIndex(std::vector<std::string> tokens, std::vector<TokenId> end_tokens)
     : vocabulary_{std::make_shared<enforcer::Vocabulary>(std::move(tokens), std::move(end_tokens))} {}

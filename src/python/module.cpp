@@ -16,7 +16,6 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "enforcer/limits.hpp"
 #include "inferometer/enforcer.hpp"
 #include "python/mask_buffer.hpp"
 
@@ -69,8 +68,6 @@ struct PythonIndex {
 
 PythonIndex index_from(const char* reader, nb::handle source, const std::optional<Ids>& end_tokens,
                        std::optional<std::size_t> vocabulary_size) {
-  if (vocabulary_size > enforcer::max_tokens)
-    enforcer::refuse_over_limit("the vocabulary", enforcer::max_tokens, "tokens");
   const nb::object read = input(reader)(source, end_tokens);
   const auto json = nb::cast<nb::bytes>(read[0]);
   Ids ends;
@@ -78,11 +75,7 @@ PythonIndex index_from(const char* reader, nb::handle source, const std::optiona
     throw Error{"the model's eos_token_id is no token id; pass end_tokens=[ID]"};
   PythonIndex made = without_gil([&, text = view_of(json)] {
     const Tokenizer tokenizer = Tokenizer::from_json(text);
-    std::vector<std::string> tokens(vocabulary_size.value_or(tokenizer.vocabulary_size()));
-    for (TokenId id = 0; id < std::min(tokens.size(), tokenizer.vocabulary_size()); ++id) {
-      if (!tokenizer.is_special(id)) tokens[id] = tokenizer.token_bytes(id);
-    }
-    return PythonIndex{{std::move(tokens), ends}, tokenizer};
+    return PythonIndex{{tokenizer, ends, vocabulary_size}, tokenizer};
   });
   made.tokenizer_json = json;
   return made;
