@@ -90,6 +90,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--data", type=Path, metavar="DIR", help="measurements of GPU servers, for `measured`"
     )
+    parser.add_argument(
+        "--maskbench",
+        type=Path,
+        metavar="DIR",
+        help="JSONSchemaBench's maskbench folder, for `enforcer` (default: ten built-in schemas)",
+    )
     parser.add_argument("--quick", action="store_true", help="cut the fixed-size runs down, for a trial")
     parser.add_argument(
         "--out",
@@ -101,6 +107,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if "measured" in arguments.suites and not arguments.data:
         parser.error("`measured` needs --data")
+    if arguments.maskbench and not enforcer.maskbench_files(arguments.maskbench):
+        parser.error(f"--maskbench: there are no .json files in {arguments.maskbench} or its data folder")
     named = arguments.suites or [name for name in SUITES if name != "measured" or arguments.data]
     arguments.suites = [suite for name in named for suite in (SIDE_BY_SIDE if name == "peers" else [name])]
     if unknown := set(arguments.suites) - set(SUITES):
@@ -156,7 +164,9 @@ def main() -> int:
     arguments = parse_arguments()
     # vllm-rs carries its own OpenSSL, so a system's choice of key exchange would bind only the others.
     os.environ["OPENSSL_CONF"] = os.devnull
-    options = Options(arguments.seconds, arguments.only, arguments.quick, data=arguments.data)
+    options = Options(
+        arguments.seconds, arguments.only, arguments.quick, data=arguments.data, maskbench=arguments.maskbench
+    )
     tables = []
     for name in arguments.suites:
         repeats = [replace(options, left_out=IN_PYTHON)] * (arguments.runs - 1 if name in REPEATED else 0)

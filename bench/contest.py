@@ -20,6 +20,7 @@ class Options:
     quick: bool
     left_out: tuple[str, ...] = ()  # Too slow to repeat.
     data: Path | None = None  # The folder of measurements on GPUs.
+    maskbench: Path | None = None
 
     def chosen(self, able: Iterable[str], usual: Iterable[str] | None = None) -> list[str]:
         wanted = self.only or list(able if usual is None else usual)

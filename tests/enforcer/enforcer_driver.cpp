@@ -1,7 +1,6 @@
-// Lets the end-to-end tests and the benchmark use the enforcer. Each line of standard input is a JSON array
+// Lets the end-to-end tests use the enforcer. Each line of standard input is a JSON array
 // of a command and its arguments. Each answer is a line of JSON, with "value" or "refused".
 
-#include <ctime>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -12,17 +11,6 @@ namespace {
 
 using namespace inferometer;
 using nlohmann::json;
-
-std::int64_t cpu_ns_of(const auto& action) {
-  const auto read = [] {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
-  };
-  const std::int64_t start = read();
-  action();
-  return read() - start;
-}
 
 JsonOptions options_of(const json& given) {
   JsonOptions options;
@@ -37,16 +25,19 @@ class Driver {
  public:
   json run(const json& words) {
     const std::string command = words.at(0);
-    if (command == "index") return use_tokenizer(words.at(1), words.at(2));
-    if (command == "schema" || command == "regex")
-      return compile(command, words.at(1), options_of(words.at(2)));
     if (command == "walk") return walk(vocabulary_, *matcher_, words.at(1), Rng{words.at(2).get<Seed>()});
     if (command == "accepts") return accepts(words.at(1), Rng{words.at(2).get<Seed>()});
-    if (command == "time") return time_masks(words.at(1));
     if (command == "advance") return advance(words.at(1));
-    if (command == "clock") return cpu_ns_of([] {});
-    const std::filesystem::path folder = words.at(1).get<std::string>();
-    if (command == "save") {
+    const std::string argument = words.at(1);
+    const std::filesystem::path folder = argument;
+    if (command == "index") {
+      vocabulary_.index = TokenIndex{Tokenizer::from_file(argument), {words.at(2).get<TokenId>()}};
+    } else if (command == "schema" || command == "regex") {
+      matcher_.reset();
+      constraint_ = command == "regex" ? Constraint::regex(argument)
+                                       : Constraint::json_schema(argument, options_of(words.at(2)));
+      matcher_.emplace(vocabulary_.index, *constraint_);
+    } else if (command == "save") {
       replace_file(folder / "index", vocabulary_.index.save());
       replace_file(folder / "constraint", constraint_->save());
       replace_file(folder / "matcher", matcher_->save());
@@ -60,20 +51,6 @@ class Driver {
   }
 
  private:
-  std::int64_t use_tokenizer(const std::string& path, TokenId end) {
-    const Tokenizer tokenizer = Tokenizer::from_file(path);
-    return cpu_ns_of([&] { vocabulary_.index = TokenIndex{tokenizer, {end}}; });
-  }
-
-  std::int64_t compile(const std::string& kind, const std::string& source, const JsonOptions& options) {
-    matcher_.reset();
-    constraint_.reset();
-    return cpu_ns_of([&] {
-      constraint_ = kind == "regex" ? Constraint::regex(source) : Constraint::json_schema(source, options);
-      matcher_.emplace(vocabulary_.index, *constraint_);
-    });
-  }
-
   // Under a random tokenization, going by the masks alone.
   bool accepts(const std::string& text, Rng rng) const {
     Matcher matcher = *matcher_;
@@ -89,21 +66,6 @@ class Driver {
       if (id == vocabulary_.end) return true;
       rest.remove_prefix(vocabulary_.tokens[id].size());
     }
-  }
-
-  std::vector<std::int64_t> time_masks(const std::vector<TokenId>& tokens) const {
-    Matcher matcher = *matcher_;
-    std::vector<std::uint32_t> mask(vocabulary_.index.mask_words());
-    std::vector<std::int64_t> times;
-    for (const TokenId id : tokens) {
-      bool accepted = false;
-      times.push_back(cpu_ns_of([&] {
-        matcher.fill_mask(mask);
-        accepted = matcher.accept(id);
-      }));
-      require(accepted && (mask[id / 32] >> id % 32 & 1U) != 0, "a token is refused");
-    }
-    return times;
   }
 
   // The mask before each token.
