@@ -50,6 +50,10 @@ def generate(folder):
     assert set(replies([short], choice, num_beams=4, num_return_sequences=4)) <= {"yes", "no"}
     [first] = replies([short], choice)
     assert replies([f"{short}{first}{tokenizer.eos_token}"], choice)[0] in ("yes", "no")
+    embedded = model.get_input_embeddings()(tokenizer(short, return_tensors="pt").input_ids)
+    for _ in range(2):
+        [output] = model.generate(inputs_embeds=embedded, max_new_tokens=9, logits_processor=[choice])
+        assert tokenizer.decode(output, skip_special_tokens=True) == first
     assert replies([short], choice, do_sample=True, min_new_tokens=10)[0] in ("yes", "no")
 
 

@@ -46,7 +46,8 @@ class ConstraintProcessor(LogitsProcessor):
 
     def _matchers(self, rows: Any) -> list[Matcher | None]:
         parents, keys = zip(*map(_digests, rows))
-        if all(parent in self._seen for parent in parents):
+        # With `inputs_embeds`, rows start empty.
+        if rows.size and all(parent in self._seen for parent in parents):
             matchers = [_after(self._seen[parent], int(row[-1])) for parent, row in zip(parents, rows)]
             # Only beam search goes on when every row has ended.
             if not self._may_have_beams and all(not each or each.has_ended() for each in matchers):
