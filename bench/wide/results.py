@@ -1,6 +1,7 @@
 """Commands that read the folder of a finished run."""
 
 import subprocess
+import sys
 from pathlib import Path
 
 from bench.clients import OFFLINE
@@ -33,6 +34,25 @@ def rebuild(trial: Trial, command: Command, makes: str) -> None:
     trial.time(command[0], recorded(trial), *command[1:], "--out", trial.out)
     expect("successes", summary_in(trial.out)["successes"]["count"], trial.size)
     require(any(trial.out.glob(makes)), makes)
+
+
+READ_FRAME = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import inferometer
+print(inferometer.load(sys.argv[2]).requests().ttft_s.count())
+"""
+
+
+@case("python-requests", "a row of a data frame", 100_000)
+def data_frame(trial: Trial) -> None:
+    """Of a prediction, as a million real requests would take long to send."""
+    fleet = ["--profile", "llama-3.1-8b-h100", "--replicas", "8", "--concurrency", "256"]
+    folder = trial.folder / "run"
+    trial.run_once([BINARY, "predict", *fleet, "--requests", trial.size, "--out", folder])
+    command: Command = [sys.executable, "-c", READ_FRAME, BINARY.parent / "python", folder]
+    trial.cpu_s, trial.wall_s = trial.least_cost(command)
+    expect("rows", int((trial.folder / "printed").read_text()), trial.size)
 
 
 @case("page", f"{RECORD} in each of two runs", USUAL)

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/caller.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 
@@ -25,6 +26,10 @@ void write(Level level, std::string text) {
   if (!enabled(level)) return;
   const std::scoped_lock lock{mutex};
   redact(text, hidden);
+  if (caller::is_listening()) {
+    caller::tell(level == Level::error ? "error" : level == Level::warning ? "warning" : "info", text);
+    return;
+  }
   put(std::string{status_line.empty() ? "" : clear_line} + text + '\n' + status_line);
 }
 

@@ -13,6 +13,7 @@
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
+#include "cli/python/commands.hpp"
 #include "compat/tools.hpp"
 #include "config/reference.hpp"
 #include "study/grid/server_keeper.hpp"
@@ -43,6 +44,8 @@ constexpr std::array commands{
     Command{"completion", "Print the completion script for bash, fish or zsh", completion_command},
     Command{"man", "Print the manual page", man_command},
     Command{study::keeper_command, "", keep_server_command},
+    Command{"package-call", "", package_call_command},
+    Command{"package-read", "", package_read_command},
 };
 constexpr std::size_t usual_commands = 10;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/caller.hpp"
 #include "base/environment.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
@@ -212,6 +213,9 @@ const config::Sources& ConfigOptions::sources() {
 
 run::SharedConfig ConfigOptions::load() {
   config::Config loaded = load_and_log(sources());
+  if (caller::is_listening() && !loaded.plan.storage.folder)
+    throw Error{"storage: is null, so there would be no result to read",
+                "leave it out, or give `out` a folder"};
   const bool has_seed = loaded.settings["load.base_seed"].is_set();
   const auto with_seed = [sources = sources_, has_seed](Seed seed) {
     config::Sources seeded = sources;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/caller.hpp"
 #include "base/file.hpp"
 #include "base/log.hpp"
 #include "base/word_list.hpp"
@@ -93,6 +94,7 @@ int study_command(const Arguments& arguments) {
   }
   for (const std::string_view line : items_of(plan, '\n')) log::info(line);
   console::catch_stop_signals();
+  caller::tell("study", design.folder.string());
   console::Console console{form};
   const report::StudyTable table = study::run_study(design, console, console::stop_token());
   print_study(table, design.folder, form);

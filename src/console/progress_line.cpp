@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/caller.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "metrics/request_figures.hpp"
@@ -94,7 +95,11 @@ std::string progress_line(const engine::Progress& progress, const run::StageGoal
 void ProgressDisplay::update(const engine::Progress& progress, const run::StageGoal& goal) {
   if (std::exchange(stage_, progress.stage) != progress.stage) end_stage();
   if (!log::enabled(log::Level::info) || progress.elapsed - shown_at_ < 200ms) return;
-  if (const auto columns = terminal_columns()) {
+  if (caller::is_listening()) {
+    caller::tell_unless_busy(
+        "progress", fmt::format("{:.3f} {}", share_done(progress, goal),
+                                progress_line(progress, goal, meter_.measure(progress), std::nullopt)));
+  } else if (const auto columns = terminal_columns()) {
     log::set_status_line(progress_line(progress, goal, meter_.measure(progress), columns));
   } else if (progress.elapsed - shown_at_ >= (progress.elapsed < 60s ? 5s : 30s)) {
     log::info(progress_line(progress, goal, meter_.measure(progress), std::nullopt));

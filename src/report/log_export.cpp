@@ -6,14 +6,13 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "records/log.hpp"
 
 namespace inferometer::report {
 
-void read_reported(const RunInfo& info, const std::filesystem::path& log,
-                   const std::function<void(const Record&)>& visit) {
+records::LogSummary read_reported(const RunInfo& info, const std::filesystem::path& log,
+                                  const std::function<void(const Record&)>& visit) {
   const auto& window = info.report.window;
-  records::read_log(log, [&](const Record& record) {
+  return records::read_log(log, [&](const Record& record) {
     if (record.id.phase == Phase::measure && (!window || window->holds(record.end))) visit(record);
   });
 }

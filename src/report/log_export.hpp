@@ -8,6 +8,7 @@
 #include "json/writer.hpp"
 #include "model/record.hpp"
 #include "model/run_info.hpp"
+#include "records/log.hpp"
 
 // For the files that are made by reading the record log again.
 namespace inferometer::report {
@@ -16,8 +17,8 @@ namespace inferometer::report {
 constexpr std::size_t block_bytes = std::size_t{256} << 10U;
 
 // Visits the measured records, or those of them in the plan's window.
-void read_reported(const RunInfo& info, const std::filesystem::path& log,
-                   const std::function<void(const Record&)>& visit);
+records::LogSummary read_reported(const RunInfo& info, const std::filesystem::path& log,
+                                  const std::function<void(const Record&)>& visit);
 
 // `target` appears only once it is whole.
 void write_in_parts(const std::filesystem::path& target, const std::function<void(OutputFile&)>& write);

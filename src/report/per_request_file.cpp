@@ -179,6 +179,7 @@ void write_request(json::Writer& json, const Record& record, const RunInfo& info
   json.field("outcome", name_of(record.outcome));
   json.field("due_time", to_seconds(record.due));
   json.field("sent_time", record.sent ? std::optional{to_seconds(*record.sent)} : std::nullopt);
+  if (info.prediction) json.field("predicted", true);
 }
 
 }  // namespace

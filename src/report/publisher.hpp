@@ -57,6 +57,8 @@ class Publisher {
   std::string save_tool_files(const SavedRun& results, ToolFiles write);
   void print_results(const SavedRun& results, bool terminal, Form form, ToolFiles write = nullptr);
 
+  std::string results_json(const RunSections& sections) const;  // As --json prints them.
+
   // Any thread may ask.
   const std::optional<RunFolder>& folder() const { return folder_; }
   bool lost_output() const { return lost_output_; }
@@ -67,7 +69,6 @@ class Publisher {
   bool serves_pipelines(const RunSections& sections) const;
   void save_pipeline_files(const RunSections& sections);
   void print_marked_blocks(const RunSections& sections) const;
-  std::string results_json(const RunSections& sections) const;
   std::string describe_files() const;
 
   const RunInfo& info_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/caller.hpp"
 #include "base/file.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
@@ -60,6 +61,7 @@ RunOutput::RunOutput(RunInfo info, const StoragePlan& storage) {
   state_->save_run_file();
   folder.save_config(state_->run.info.config_yaml);
   state_->log.emplace(folder.path(log_file));
+  caller::tell("run", folder.path(run_file).string());
 }
 
 RunOutput::~RunOutput() { flush(); }

@@ -301,6 +301,11 @@ std::vector<std::string> runs_within(const fs::path& folder) {
   return runs;
 }
 
+report::StudyTable table_of_results(const std::string& path) {
+  const report::ReportChanges none = [](RunInfo& /*info*/) {};
+  return Gatherer{{path}, none}.table();
+}
+
 std::string page_of_results(const std::string& path, const report::ReportChanges& changes) {
   const Gatherer gathered{{path}, changes};
   return report::study_page(gathered.table(), gathered.title(), {});

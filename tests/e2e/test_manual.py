@@ -102,7 +102,7 @@ def test_a_reader_can_follow_the_commands(page: Path) -> None:
             "http://localhost:4317": collector.env["OTEL_EXPORTER_OTLP_ENDPOINT"],
         }
         for block in blocks(page):
-            assert block.language in ("sh", "yaml", "json", "text", "cpp", "cmake")
+            assert block.language in ("sh", "yaml", "json", "text", "cpp", "cmake", "python")
             if block.title:
                 Path(block.title).write_text(terminal.local(block.text))
             elif block.language == "sh":

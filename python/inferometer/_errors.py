@@ -1,0 +1,41 @@
+"""What the package raises, and warns of."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from inferometer._results import Result, Study
+
+
+class Error(Exception):
+    """The program refused or failed. The message is its own."""
+
+    __module__ = "inferometer"
+
+    exit_code: int | None = None
+    result: Result | Study | None = None
+    """What it had measured by then, if anything."""
+
+
+class Failed(Error):
+    """The load ran, but the run is invalid, missed a target, or had no success."""
+
+    __module__ = "inferometer"
+
+    result: Result | Study
+
+
+class Interrupted(KeyboardInterrupt):
+    """The run was stopped, and has written its reports."""
+
+    __module__ = "inferometer"
+
+    result: Result | Study | None = None
+    """None if it had not begun."""
+
+
+class ResultWarning(UserWarning):
+    """A result is invalid, or has lost records."""
+
+    __module__ = "inferometer"
