@@ -44,9 +44,9 @@ class TokenIndex {
 };
 
 struct JsonOptions {
-  std::uint32_t max_whitespace = 12;    // The longest run outside strings.
-  std::uint32_t max_array_length = 20;  // Where the schema has no `maxItems`; 0 for no limit.
-  bool required_keys_first = false;     // In the order of `required`.
+  std::uint32_t max_whitespace = 12;   // The longest run outside strings.
+  std::uint32_t max_array_length = 0;  // Where the schema has no `maxItems`; 0 for no limit.
+  bool required_keys_first = false;    // In the order of `required`.
   // As the standard has it, `properties` neither rules out other keys nor implies `"type": "object"`.
   bool open_properties = false;
   std::string alphabet;  // What "any character" means; empty for all of Unicode.

@@ -1,9 +1,11 @@
 #include <arpa/inet.h>
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <string>
 
+#include "base/error.hpp"
 #include "base/number.hpp"
 #include "conformance/regex.hpp"
 
@@ -88,20 +90,77 @@ bool is_uri(std::string_view text) {
   return fits(form, text);
 }
 
+bool is_uri_reference(std::string_view text) {
+  const bool has_scheme = text.find(':') < text.find_first_of("/?#");
+  return is_uri(has_scheme ? std::string{text} : "x:" + std::string{text});
+}
+
+// Takes any character past ASCII for a letter.
+template <FormatTest Test>
+bool is_international(std::string_view text) {
+  std::string ascii;
+  for (const unsigned char byte : text) {
+    if (byte < 0x80 || byte >= 0xC0) ascii += byte < 0x80 ? static_cast<char>(byte) : 'x';
+  }
+  return Test(ascii);
+}
+
+bool is_uri_template(std::string_view text) {
+  static const Regex form = whole(
+      R"((?:[^\x00-\x20"%<>\\^`{|}\x7F]++|(%[0-9a-fA-F]{2})|\{[+#./;?&=,!@|]?(((?:\w|(?1))++)(?:\.(?3))*(?::[1-9][0-9]{0,3}|\*)?)(?:,(?2))*\})*+)");
+  return fits(form, text);
+}
+
+bool is_json_pointer(std::string_view text) {
+  static const Regex form = whole("(?:/(?:[^~/]++|~[01])*+)*+");
+  return fits(form, text);
+}
+
+bool is_relative_json_pointer(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  return digits > 0 && (digits == 1 || text[0] != '0') &&
+         (text.substr(digits) == "#" || is_json_pointer(text.substr(digits)));
+}
+
+bool is_regex(std::string_view text) {
+  try {
+    const Regex compiled{text, Regex::Extent::anywhere};
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool is_base64(std::string_view text) {
+  static const Regex form = whole("[a-zA-Z0-9+/]*+={0,2}");
+  return text.size() % 4 == 0 && fits(form, text);
+}
+
 }  // namespace
 
 FormatTest format_test(std::string_view format) {
-  static const std::map<std::string_view, FormatTest> tests{{"date", is_date},
-                                                            {"time", is_time},
-                                                            {"date-time", is_date_time},
-                                                            {"duration", is_duration},
-                                                            {"uuid", is_uuid},
-                                                            {"uuid4", is_uuid4},
-                                                            {"ipv4", is_address<AF_INET>},
-                                                            {"ipv6", is_address<AF_INET6>},
-                                                            {"hostname", is_hostname},
-                                                            {"email", is_email},
-                                                            {"uri", is_uri}};
+  static const std::map<std::string_view, FormatTest> tests{
+      {"date", is_date},
+      {"time", is_time},
+      {"date-time", is_date_time},
+      {"duration", is_duration},
+      {"uuid", is_uuid},
+      {"uuid4", is_uuid4},
+      {"ipv4", is_address<AF_INET>},
+      {"ipv6", is_address<AF_INET6>},
+      {"hostname", is_hostname},
+      {"email", is_email},
+      {"idn-hostname", is_international<is_hostname>},
+      {"idn-email", is_international<is_email>},
+      {"uri", is_uri},
+      {"uri-reference", is_uri_reference},
+      {"iri", is_international<is_uri>},
+      {"iri-reference", is_international<is_uri_reference>},
+      {"uri-template", is_uri_template},
+      {"json-pointer", is_json_pointer},
+      {"relative-json-pointer", is_relative_json_pointer},
+      {"regex", is_regex},
+      {"byte", is_base64}};
   return tests.contains(format) ? tests.at(format) : nullptr;
 }
 

@@ -33,7 +33,7 @@ class Regex {
 
 using FormatTest = bool (*)(std::string_view text);
 
-// For a value of JSON Schema's `format`. Null if there is no test.
+// For a value of JSON Schema's `format`. Null for one that is only an annotation.
 FormatTest format_test(std::string_view format);
 
 }  // namespace inferometer::conformance

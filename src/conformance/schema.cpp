@@ -6,16 +6,14 @@
 
 #include "base/text.hpp"
 #include "conformance/schema_compiler.hpp"
-#include "url/url.hpp"
 
 namespace inferometer::conformance {
 namespace {
 
-std::string first_characters_of(const Json& document) {
+std::string first_characters_of(const Json& document, const References& references) {
   const Json* schema = &document;
   if (const Json* reference = member(document, "$ref")) {
-    const std::string text = reference->is_string() ? reference->get<std::string>() : "";
-    schema = is_pointer(text) ? resolve(document, text) : nullptr;
+    schema = reference->is_string() ? references.find(document, reference->get<std::string>()) : nullptr;
   }
   const Json* type = schema ? member(*schema, "type") : nullptr;
   if (!type) return {};
@@ -47,16 +45,6 @@ const Json* member(const Json& object, const char* key) {
   return found == object.end() ? nullptr : &*found;
 }
 
-bool is_pointer(std::string_view reference) { return reference == "#" || reference.starts_with("#/"); }
-
-const Json* resolve(const Json& base, std::string_view reference) {
-  try {
-    return &base.at(Json::json_pointer{percent_decoded(reference.substr(1))});
-  } catch (const Json::exception&) {
-    return nullptr;
-  }
-}
-
 bool Evaluation::passes(const Subschema* schema, const Value& value, const Path& path, Results* results) {
   return valijson::ValidationVisitor<Value>{value, path, true, results, unused_regexes}.validateSchema(
       *schema);
@@ -79,9 +67,10 @@ bool Evaluation::matches(const Regex& regex, std::string_view text) {
   return match == Regex::Match::yes;
 }
 
-Schema::Schema(const Json& document, std::vector<Gap>& gaps)
-    : first_characters_{first_characters_of(document)} {
-  SchemaCompiler compiler{owner_, run_, gaps};
+Schema::Schema(const Json& document, std::vector<Gap>& gaps) {
+  const References references{document};
+  first_characters_ = first_characters_of(document, references);
+  SchemaCompiler compiler{owner_, references, run_, gaps};
   root_ = compiler.compile(document);
   negates_ = compiler.negates();
 }

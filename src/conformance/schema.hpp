@@ -21,11 +21,6 @@ using Json = nlohmann::json;
 // Null if there is none.
 const Json* member(const Json& object, const char* key);
 
-// Whether a `$ref` is of the form "#/a/b".
-bool is_pointer(std::string_view reference);
-// Null if such a one leads nowhere.
-const Json* resolve(const Json& base, std::string_view reference);
-
 using Value = valijson::adapters::NlohmannJsonAdapter;
 using Path = std::vector<std::string>;
 using Results = valijson::ValidationResults;

@@ -38,10 +38,6 @@ void require(bool condition, const char* expected) {
 }
 
 const Subschema* SchemaCompiler::compile(const Json& document) {
-  const Json* draft = member(document, "$schema");
-  references_stand_alone_ = draft != nullptr && draft->is_string() &&
-                            draft->get_ref<const std::string&>().find("/draft-0") != std::string::npos;
-  here_.base = &document;
   const Subschema* root = subschema(document);
   for (; !waiting_.empty(); waiting_.pop_front()) {
     here_ = waiting_.front();
@@ -54,11 +50,8 @@ const Subschema* SchemaCompiler::compile(const Json& document) {
 const Subschema* SchemaCompiler::subschema(const Json& json) {
   const auto [entry, is_new] = known_.try_emplace(&json);
   if (!is_new) return entry->second;
-  const Json* id = member(json, "$id");
-  const bool is_base =
-      id != nullptr && id->is_string() && !id->get_ref<const std::string&>().starts_with('#');
   entry->second = schema_.createSubschema();
-  waiting_.push_back({&json, is_base ? &json : here_.base, entry->second});
+  waiting_.push_back({&json, entry->second});
   return entry->second;
 }
 
@@ -90,7 +83,7 @@ void SchemaCompiler::read_schema() {
     add_gap({true, "a schema must be an object, true or false"});
     return;
   }
-  const bool only_reference = references_stand_alone_ && json.contains("$ref");
+  const bool only_reference = references_.stand_alone() && json.contains("$ref");
   for (const auto& [key, value] : json.items()) {
     const Keyword* keyword = find_keyword(key);
     if (!keyword || (only_reference && key != "$ref")) continue;  // Any other is an annotation.

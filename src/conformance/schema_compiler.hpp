@@ -9,6 +9,7 @@
 
 #include "conformance/checker.hpp"
 #include "conformance/schema.hpp"
+#include "conformance/schema_references.hpp"
 
 // valijson does the validating, but its parser is not used: that knows nothing after draft 7, and passes over
 // what it does not know. Where valijson is wrong (lengths stop at a zero, `multipleOf` rounds, 1.0 is no
@@ -28,8 +29,9 @@ class SchemaCompiler {
   using Rule = std::function<bool(const Value&, const Path&, Results*)>;
   using Test = std::function<bool(const Value&)>;
 
-  SchemaCompiler(valijson::Schema& schema, Evaluation& evaluation, std::vector<Gap>& gaps)
-      : schema_{schema}, run_{&evaluation}, gaps_{gaps} {}
+  SchemaCompiler(valijson::Schema& schema, const References& references, Evaluation& evaluation,
+                 std::vector<Gap>& gaps)
+      : schema_{schema}, references_{references}, run_{&evaluation}, gaps_{gaps} {}
 
   const Subschema* compile(const Json& document);
 
@@ -39,7 +41,8 @@ class SchemaCompiler {
   // The rest is for the reader of a keyword, and is about the schema that holds it.
   std::string_view keyword() const { return keyword_; }
   const Json* sibling(const char* key) const { return member(*here_.json, key); }
-  const Json& base() const { return *here_.base; }
+  const Json& holder() const { return *here_.json; }
+  const References& references() const { return references_; }
   Evaluation* run() const { return run_; }
 
   const Subschema* child(const Json& json);
@@ -57,7 +60,6 @@ class SchemaCompiler {
  private:
   struct Place {
     const Json* json = nullptr;
-    const Json* base = nullptr;  // What "#" means there.
     const Subschema* compiled = nullptr;
   };
 
@@ -66,13 +68,13 @@ class SchemaCompiler {
   void refuse_wrapper(const Json& document);
 
   valijson::Schema& schema_;
+  const References& references_;
   Evaluation* run_;
   std::vector<Gap>& gaps_;
   std::map<const Json*, const Subschema*> known_;
   std::deque<Place> waiting_;
   Place here_;
   std::string_view keyword_;
-  bool references_stand_alone_ = false;  // Up to draft 7.
   bool negates_ = false;
 };
 

@@ -58,12 +58,12 @@ void read_unsupported(SchemaCompiler& in, const Json& value) {
 void read_reference(SchemaCompiler& in, const Json& value) {
   require(value.is_string(), "a string");
   const auto& reference = value.get_ref<const std::string&>();
-  if (!is_pointer(reference)) {
-    in.add_gap({false, fmt::format(R"("$ref": "{}" cannot be checked, as it is not of the form #/...)",
+  if (in.references().leaves_document(in.holder(), reference)) {
+    in.add_gap({false, fmt::format(R"("$ref": "{}" cannot be checked, as it leads out of this schema)",
                                    excerpt(reference, 60))});
     return;
   }
-  const Json* target = resolve(in.base(), reference);
+  const Json* target = in.references().find(in.holder(), reference);
   require(target != nullptr, "a place in this schema");
   in.add_rule(
       [run = in.run(), schema = in.child(*target)](const Value& item, const Path& path, Results* results) {
@@ -203,13 +203,10 @@ void read_pattern(SchemaCompiler& in, const Json& value) {
 void read_format(SchemaCompiler& in, const Json& value) {
   require(value.is_string(), "a string");
   const auto& name = value.get_ref<const std::string&>();
-  if (const FormatTest test = format_test(name)) {
-    in.add_test(fmt::format("Expected the format \"{}\".", name),
-                [test](const Value& item) { return !item.isString() || test(item.getString()); });
-  } else {
-    in.add_gap({false, fmt::format("the format \"{}\" cannot be checked", excerpt(name, 60))},
-               [](const Value& item) { return item.isString(); });
-  }
+  const FormatTest test = format_test(name);
+  if (!test) return;  // The standard makes it an annotation.
+  in.add_test(fmt::format("Expected the format \"{}\".", name),
+              [test](const Value& item) { return !item.isString() || test(item.getString()); });
 }
 
 void read_first_items(SchemaCompiler& in, const Json& value) {

@@ -37,6 +37,20 @@ bool Automaton::matches(std::u32string_view text) const {
   return accepts(state);
 }
 
+bool Automaton::matches_nothing() const {
+  std::vector<bool> seen(size());
+  for (std::vector<std::uint32_t> pending{0}; !pending.empty();) {
+    const std::uint32_t state = pending.back();
+    pending.pop_back();
+    if (accepts(state)) return false;
+    for (const Edge& edge : edges(state)) {
+      if (!seen[edge.to]) pending.push_back(edge.to);
+      seen[edge.to] = true;
+    }
+  }
+  return true;
+}
+
 Automaton one_of(std::vector<std::u32string> texts, Budget& budget) {
   sort_unique(texts);
   struct Branch {
@@ -68,6 +82,18 @@ Automaton at_least(std::uint32_t length, const Characters& alphabet, Budget& bud
     result.add_state(state == length);
     for (const Range range : alphabet)
       result.add_edge({range.first, range.last, std::min(state + 1, length)});
+  }
+  return result;
+}
+
+Automaton at_most(std::uint32_t length, Budget& budget) {
+  const Characters any = all_but({});
+  Automaton result;
+  for (std::uint32_t state = 0; state <= length; ++state) {
+    budget.spend(any.size());
+    result.add_state(true);
+    if (state == length) break;
+    for (const Range range : any) result.add_edge({range.first, range.last, state + 1});
   }
   return result;
 }
@@ -106,6 +132,43 @@ Automaton all_but(const Automaton& automaton, const Characters& alphabet, Budget
     if (next <= last_code) result.add_edge({next, last_code, outside});
   }
   return both(result, at_least(0, alphabet, budget), budget);
+}
+
+Automaton either(const Automaton& a, const Automaton& b, Budget& budget) {
+  const Characters any = all_but({});
+  return all_but(both(all_but(a, any, budget), all_but(b, any, budget), budget), any, budget);
+}
+
+// A tree of the texts, and after it a copy of `automaton` for whatever strays from them.
+Automaton without(const Automaton& automaton, std::vector<std::u32string> texts, Budget& budget) {
+  const Automaton tree = one_of(std::move(texts), budget);
+  std::vector<std::uint32_t> twins(tree.size(), none);  // Where `automaton` is at each state of the tree.
+  twins[0] = 0;
+  Automaton result;
+  for (std::uint32_t state = 0; state < tree.size(); ++state) {
+    const std::uint32_t twin = twins[state];
+    result.add_state(twin != none && automaton.accepts(twin) && !tree.accepts(state));
+    if (twin == none) continue;
+    budget.spend(automaton.edges(twin).size());
+    for (const Edge& edge : automaton.edges(twin)) {
+      char32_t next = edge.first;
+      for (const Edge& branch : tree.edges_from(state, edge.first)) {
+        if (branch.first > edge.last) break;
+        if (branch.first > next) result.add_edge({next, branch.first - 1, tree.size() + edge.to});
+        result.add_edge(branch);
+        twins[branch.to] = edge.to;
+        next = branch.last + 1;
+      }
+      if (next <= edge.last) result.add_edge({next, edge.last, tree.size() + edge.to});
+    }
+  }
+  budget.spend(automaton.edge_count());
+  for (std::uint32_t state = 0; state < automaton.size(); ++state) {
+    result.add_state(automaton.accepts(state));
+    for (const Edge& edge : automaton.edges(state))
+      result.add_edge({edge.first, edge.last, tree.size() + edge.to});
+  }
+  return result;
 }
 
 }  // namespace inferometer::enforcer

@@ -31,6 +31,7 @@ class Automaton {
   // Without those that end before `code`.
   std::span<const Edge> edges_from(std::uint32_t state, char32_t code) const;
   bool matches(std::u32string_view text) const;
+  bool matches_nothing() const;
 
  private:
   std::vector<std::uint8_t> accepts_;
@@ -40,7 +41,10 @@ class Automaton {
 
 Automaton one_of(std::vector<std::u32string> texts, Budget& budget);
 Automaton at_least(std::uint32_t length, const Characters& alphabet, Budget& budget);
+Automaton at_most(std::uint32_t length, Budget& budget);
 Automaton both(const Automaton& a, const Automaton& b, Budget& budget);
 Automaton all_but(const Automaton& automaton, const Characters& alphabet, Budget& budget);
+Automaton either(const Automaton& a, const Automaton& b, Budget& budget);
+Automaton without(const Automaton& automaton, std::vector<std::u32string> texts, Budget& budget);
 
 }  // namespace inferometer::enforcer

@@ -60,7 +60,15 @@ Characters joined(Characters a, const Characters& b) {
 }
 
 Characters common(const Characters& a, const Characters& b) {
-  return all_but(joined(all_but(a), all_but(b)));
+  Characters result;
+  for (auto x = a.begin(), y = b.begin(); x != a.end() && y != b.end(); ++(x->last < y->last ? x : y)) {
+    const Range shared{std::max(x->first, y->first), std::min(x->last, y->last)};
+    for (const Range part : {Range{shared.first, std::min<char32_t>(shared.last, 0xD7FF)},
+                             Range{std::max<char32_t>(shared.first, 0xE000), shared.last}}) {
+      if (part.first <= part.last) result.push_back(part);
+    }
+  }
+  return result;
 }
 
 Characters all_but(const Characters& characters) {

@@ -21,8 +21,10 @@ using Characters = std::vector<Range>;
 
 Characters tidied(Characters ranges);
 Characters joined(Characters a, const Characters& b);
+// These two leave out the surrogates.
 Characters common(const Characters& a, const Characters& b);
-Characters all_but(const Characters& characters);  // Never has a surrogate.
+Characters all_but(const Characters& characters);
+
 Characters with_other_cases(Characters characters);
 
 // The characters of `alphabet`, or all if it is empty.

@@ -12,10 +12,10 @@ namespace inferometer::enforcer {
 // A position within one node of the grammar.
 struct Frame {
   std::uint32_t node = 0;
-  std::uint32_t at = 0;      // The automaton's state, the items begun, or the member being read.
-  std::uint32_t count = 0;   // The characters of a text; elsewhere, the run of whitespace.
-  std::uint32_t detail = 0;  // The code of a text's unfinished character; or an object's set of used members.
-  std::uint32_t phase = 0;   // The form of that character and what is left of it; elsewhere a `Phase`.
+  std::uint32_t at = 0;          // The automaton's state, the items begun, or the member being read.
+  std::uint32_t count = 0;       // The characters of a text; elsewhere, the run of whitespace.
+  std::uint32_t detail = 0;      // The code of a text's unfinished character; or the number of a `Tally`.
+  std::uint32_t phase = 0;       // The form of that character and what is left of it; elsewhere a `Phase`.
   std::uint32_t parents = none;  // The level to go on in when this node ends.
 
   auto operator<=>(const Frame&) const = default;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "enforcer/spelling.hpp"
+#include "enforcer/tally.hpp"
 
 namespace inferometer::enforcer {
 namespace {
@@ -88,11 +89,10 @@ std::uint32_t shortest(const Grammar& grammar, const Node& node) {
   if (node.kind == Node::Kind::document) return grammar.item(node, 0).size;
   if (node.kind == Node::Kind::array)
     return std::max(2U, add_sizes(1, grammar.size_of_items(node, 0, node.min)));
-  if (node.kind == Node::Kind::object) {
-    std::uint32_t size = 1;
-    for (const Member& member : node.members)
-      size = add_sizes(size, member.required ? grammar.size_of(member) : 0);
-    return std::max(2U, size);
+  if (node.kind == Node::Kind::chain) return node.min == 0 ? 2 : add_sizes(grammar.size_of_links(node), 1);
+  if (node.kind != Node::Kind::text) {
+    const Tally tally{grammar, node, {}};
+    return std::max(2U, add_sizes(add_sizes(tally.size_of_required(), tally.size_of_fillers()), 1));
   }
   const Lexeme& lexeme = grammar.lexemes[node.lexeme];
   const Lexeme::Outlook start = lexeme.outlooks.front();
@@ -111,12 +111,13 @@ bool shorten(Grammar& grammar, Budget& budget) {
     for (const std::uint32_t id : grammar.values[i].nodes) {
       Node& node = grammar.nodes[id];
       budget.spend(1 + node.members.size() + node.items.size());
-      for (const Member& member : node.members) {
-        grammar.nodes[member.key].size = shortest(grammar, grammar.nodes[member.key]);
-      }
-      node.size = shortest(grammar, node);
+      if (node.kind != Node::Kind::text) lower(node.size, shortest(grammar, node));
       lower(grammar.values[i].size, node.size);
     }
+  }
+  for (auto node = grammar.nodes.rbegin(); node != grammar.nodes.rend(); ++node) {
+    budget.spend(1 + node->links.size());
+    if (node->kind == Node::Kind::chain) lower(node->size, shortest(grammar, *node));
   }
   return changed;
 }
@@ -136,6 +137,17 @@ std::uint32_t Grammar::size_of(const Member& member) const {
   return add_sizes(add_sizes(nodes[member.key].size, values[member.value].size), 2);
 }
 
+std::uint32_t Grammar::size_of_links(const Node& chain) const {
+  std::uint32_t least = none;
+  for (const Link& link : chain.links) {
+    const Node& rest = nodes[link.node];
+    // The rest has a comma where its size counts an opening bracket.
+    least = std::min(least,
+                     add_sizes(values[link.value].size, rest.min == 0 && rest.size != none ? 1 : rest.size));
+  }
+  return least;
+}
+
 Grammar bare_text(Automaton automaton) {
   Grammar grammar;
   grammar.lexemes.push_back({std::move(automaton)});
@@ -149,6 +161,9 @@ void measure(Grammar& grammar) {
     lexeme.outlooks.assign(lexeme.automaton.size(), {});
     measure_distances(lexeme, arrivals);
     measure_plain_runs(lexeme, arrivals);
+  }
+  for (Node& node : grammar.nodes) {
+    if (node.kind == Node::Kind::text) node.size = shortest(grammar, node);
   }
   Budget budget;
   while (shorten(grammar, budget)) continue;

@@ -33,18 +33,33 @@ struct Lexeme {
 struct Member {
   std::uint32_t key, value;  // A node and a value.
   bool required = false;
-  bool repeats = false;  // Stands for all the keys that are not listed.
+  // Stands for many keys. No two members share a key, except that one which repeats may follow, with the same
+  // key node, one that repeats and is required. It may then be used only before that one, which it could
+  // otherwise overwrite.
+  bool repeats = false;
+};
+
+struct Link {
+  std::uint32_t value, node;  // An item, and the rest of the chain after it.
 };
 
 struct Node {
-  enum class Kind : std::uint8_t { text, array, object, document };
+  enum class Kind : std::uint8_t {
+    text,
+    array,
+    object,
+    document,
+    set,   // An array that has each of `items` at most once, in any order.
+    chain  // An array that follows `links` from node to node, and may end at one whose `min` is 0.
+  };
   Kind kind = Kind::text;
   std::uint32_t lexeme = none;
-  // Of characters or items. A text has a `min` only if any plain character may lengthen it.
+  // Of characters, items or keys. A text has a `min` only if any plain character may lengthen it.
   std::uint32_t min = 0, max = none;
   std::vector<std::uint32_t> items;  // Values. The last stands for all later items; a document has one.
   std::vector<Member> members;       // The required come first.
-  std::uint32_t size = none;         // Measured: bytes in the shortest instance.
+  std::vector<Link> links;
+  std::uint32_t size = none;  // Measured: bytes in the shortest instance.
 };
 
 struct Value {
@@ -69,6 +84,7 @@ struct Grammar {
   // Each of these counts a comma, or the closing bracket, after each item or member.
   std::uint32_t size_of_items(const Node& array, std::uint32_t begin, std::uint32_t end) const;
   std::uint32_t size_of(const Member& member) const;
+  std::uint32_t size_of_links(const Node& chain) const;  // The shortest finish with at least one item.
 };
 
 Grammar bare_text(Automaton automaton);

@@ -79,6 +79,10 @@ void Machine::step(const Frame& frame, std::uint8_t byte) {
     step_array(next, node, byte);
   } else if (node.kind == Node::Kind::object) {
     step_object(next, node, byte);
+  } else if (node.kind == Node::Kind::set) {
+    step_set(next, node, byte);
+  } else if (node.kind == Node::Kind::chain) {
+    step_chain(next, node, byte);
   } else if (frame.phase == phase::opening) {
     begin(grammar_.item(node, 0).nodes, in_phase(next, phase::value), byte);
   }
@@ -112,24 +116,47 @@ void Machine::step_array(Frame frame, const Node& node, std::uint8_t byte) {
   begin(item.nodes, in_phase(frame, phase::value), byte);
 }
 
+void Machine::step_set(Frame frame, const Node& node, std::uint8_t byte) {
+  if (byte == ']') {
+    if (frame.phase != phase::comma && own_tallied_bytes(frame, node) == 1) end(frame);
+  } else if (frame.phase == phase::value) {
+    if (byte == ',' && !tally_of(frame).available(1).empty()) next_.push_back(in_phase(frame, phase::comma));
+  } else {
+    for (const std::uint32_t index : tally_of(frame).available()) {
+      Frame after = in_phase(frame, phase::value);
+      after.detail = used_members_.intern(tally_of(frame).with(index));
+      begin(grammar_.values[node.items[index]].nodes, after, byte);
+    }
+  }
+}
+
+void Machine::step_chain(Frame frame, const Node& node, std::uint8_t byte) {
+  if (byte == ']') {
+    if (frame.phase != phase::comma && node.min == 0) end(frame);
+  } else if (frame.phase == phase::value) {
+    if (byte == ',' && grammar_.size_of_links(node) != none) next_.push_back(in_phase(frame, phase::comma));
+  } else {
+    for (const Link& link : node.links) {
+      if (grammar_.nodes[link.node].size == none) continue;
+      frame.node = link.node;
+      begin(grammar_.values[link.value].nodes, in_phase(frame, phase::value), byte);
+    }
+  }
+}
+
 void Machine::step_object(Frame frame, const Node& node, std::uint8_t byte) {
   if (frame.phase == phase::key) {
     if (byte == ':') next_.push_back(in_phase(frame, phase::colon));
   } else if (frame.phase == phase::colon) {
     const std::uint32_t index = std::exchange(frame.at, 0);
-    if (!node.members[index].repeats) {
-      std::vector<std::uint32_t> used = used_members_.copy(frame.detail);
-      used.resize(std::max<std::size_t>(used.size(), index / 32 + 1));
-      used[index / 32] |= 1U << index % 32;
-      frame.detail = used_members_.intern(used);
-    }
+    frame.detail = used_members_.intern(tally_of(frame).with(index));
     begin(grammar_.values[node.members[index].value].nodes, in_phase(frame, phase::value), byte);
   } else if (byte == '}') {
-    if (frame.phase != phase::comma && own_object_bytes(frame, node) == 1) end(frame);
+    if (frame.phase != phase::comma && own_tallied_bytes(frame, node) == 1) end(frame);
   } else if (frame.phase == phase::value) {
-    if (byte == ',' && !available_members(frame).empty()) next_.push_back(in_phase(frame, phase::comma));
+    if (byte == ',' && !tally_of(frame).available(1).empty()) next_.push_back(in_phase(frame, phase::comma));
   } else if (byte == '"') {
-    for (const std::uint32_t index : available_members(frame)) {
+    for (const std::uint32_t index : tally_of(frame).available()) {
       frame.at = index;
       begin({&node.members[index].key, 1}, in_phase(frame, phase::key), byte);
     }
@@ -144,7 +171,7 @@ void Machine::begin(std::span<const std::uint32_t> nodes, const Frame& parent, s
     const Frame fresh{.node = id};
     std::optional<Frame> first;
     if (node.kind != Node::Kind::text) {
-      if (static_cast<char>(byte) == (node.kind == Node::Kind::array ? '[' : '{')) first = fresh;
+      if (static_cast<char>(byte) == (node.kind == Node::Kind::object ? '{' : '[')) first = fresh;
     } else if (const TextFrame text{grammar_, fresh}; !text.quoted()) {
       first = text.after(byte);
     } else if (byte == '"') {
@@ -162,52 +189,38 @@ void Machine::end(const Frame& frame) {
   next_.insert(next_.end(), parents.begin(), parents.end());
 }
 
-bool Machine::is_used(const Frame& frame, std::size_t member) const {
-  const std::span<const std::uint32_t> used = used_members_[frame.detail];
-  return member / 32 < used.size() && (used[member / 32] >> member % 32 & 1U) != 0;
-}
-
-std::vector<std::uint32_t> Machine::available_members(const Frame& frame) const {
-  const std::vector<Member>& members = grammar_.nodes[frame.node].members;
-  std::vector<std::uint32_t> available;
-  for (std::uint32_t i = 0; i < members.size(); ++i) {
-    if (is_used(frame, i) || grammar_.size_of(members[i]) == none) continue;
-    available.push_back(i);
-    if (grammar_.required_keys_first && members[i].required) break;
-  }
-  return available;
-}
-
 // The last answer is kept, since at the start of a key there is a frame for each member, and all ask the
 // same.
-std::uint32_t Machine::size_of_missing(const Frame& frame, const Node& node) const {
-  if (missing_.node == frame.node && missing_.used == frame.detail) return missing_.size;
-  missing_ = {frame.node, frame.detail, 0};
-  for (std::size_t i = 0; i < node.members.size() && node.members[i].required; ++i) {
-    if (!is_used(frame, i)) missing_.size = add_sizes(missing_.size, grammar_.size_of(node.members[i]));
-  }
+std::uint32_t Machine::size_of_required(const Frame& frame) const {
+  if (missing_.node != frame.node || missing_.used != frame.detail)
+    missing_ = {frame.node, frame.detail, tally_of(frame).size_of_required()};
   return missing_.size;
 }
 
-std::uint32_t Machine::own_object_bytes(const Frame& frame, const Node& node) const {
-  std::uint32_t owed = size_of_missing(frame, node);
-  if (frame.phase == phase::key || frame.phase == phase::colon) {
-    if (node.members[frame.at].required) owed -= grammar_.size_of(node.members[frame.at]);
+std::uint32_t Machine::own_tallied_bytes(const Frame& frame, const Node& node) const {
+  const Tally tally = tally_of(frame);
+  const bool in_member = frame.phase == phase::key || frame.phase == phase::colon;
+  std::uint32_t owed = add_sizes(size_of_required(frame), tally.size_of_fillers(in_member ? frame.at : none));
+  if (in_member) {
+    if (node.members[frame.at].required && !tally.has(frame.at)) owed -= tally.size_of(frame.at);
     return add_sizes(add_sizes(owed, grammar_.values[node.members[frame.at].value].size),
                      frame.phase == phase::key ? 2 : 1);
   }
   if (frame.phase == phase::value) return add_sizes(owed, 1);
   if (owed > 0 || frame.phase == phase::opening) return std::max(owed, 1U);
   std::uint32_t least = none;
-  for (const std::uint32_t i : available_members(frame))
-    least = std::min(least, grammar_.size_of(node.members[i]));
+  for (const std::uint32_t i : tally.available()) least = std::min(least, tally.size_of(i));
   return least;
 }
 
 std::uint32_t Machine::own_bytes(const Frame& frame) const {
   const Node& node = grammar_.nodes[frame.node];
   if (node.kind == Node::Kind::text) return TextFrame{grammar_, frame}.bytes_to_finish();
-  if (node.kind == Node::Kind::object) return own_object_bytes(frame, node);
+  if (node.kind == Node::Kind::object || node.kind == Node::Kind::set) return own_tallied_bytes(frame, node);
+  if (node.kind == Node::Kind::chain) {
+    if (node.min == 0 && frame.phase != phase::comma) return 1;
+    return add_sizes(grammar_.size_of_links(node), frame.phase == phase::value ? 1 : 0);
+  }
   if (node.kind == Node::Kind::document) return frame.phase == phase::opening ? node.size : 0;
   const std::uint32_t owed = grammar_.size_of_items(
       node, frame.at, std::max(node.min, frame.phase == phase::comma ? frame.at + 1 : 0));

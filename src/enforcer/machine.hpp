@@ -5,6 +5,7 @@
 
 #include "enforcer/frame.hpp"
 #include "enforcer/interner.hpp"
+#include "enforcer/tally.hpp"
 
 namespace inferometer::enforcer {
 
@@ -29,19 +30,22 @@ class Machine final : public ByteMachine {
   void step(const Frame& frame, std::uint8_t byte);
   void step_text(const Frame& frame, std::uint8_t byte);
   void step_array(Frame frame, const Node& node, std::uint8_t byte);
+  void step_set(Frame frame, const Node& node, std::uint8_t byte);
+  void step_chain(Frame frame, const Node& node, std::uint8_t byte);
   void step_object(Frame frame, const Node& node, std::uint8_t byte);
   void begin(std::span<const std::uint32_t> nodes, const Frame& parent, std::uint8_t byte);
   void end(const Frame& frame);
   Level merge_next();
-  bool is_used(const Frame& frame, std::size_t member) const;
-  std::vector<std::uint32_t> available_members(const Frame& frame) const;
+  Tally tally_of(const Frame& frame) const {
+    return {grammar_, grammar_.nodes[frame.node], used_members_[frame.detail]};
+  }
   std::uint32_t own_bytes(const Frame& frame) const;
-  std::uint32_t size_of_missing(const Frame& frame, const Node& node) const;
-  std::uint32_t own_object_bytes(const Frame& frame, const Node& node) const;
+  std::uint32_t size_of_required(const Frame& frame) const;
+  std::uint32_t own_tallied_bytes(const Frame& frame, const Node& node) const;
 
   const Grammar& grammar_;
   Interner<Frame> levels_;
-  Interner<std::uint32_t> used_members_;  // Bit sets; the first is empty.
+  Interner<std::uint32_t> used_members_;  // Tallies; the first is empty.
   std::vector<std::uint32_t> distances_;  // By level; `none` until asked for.
   std::vector<Frame> next_, merged_, parents_;
   std::size_t steps_ = 0;

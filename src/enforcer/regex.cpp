@@ -149,8 +149,9 @@ class RegexCompiler {
 
 }  // namespace
 
-Automaton compile_regex(std::string_view pattern, Match match, const Characters& alphabet, Budget& budget) {
-  const Expression expression = parse_regex(pattern, alphabet, budget);
+Automaton compile_regex(std::string_view pattern, Match match, const Characters& alphabet, Budget& budget,
+                        Dialects dialects) {
+  const Expression expression = parse_regex(pattern, alphabet, budget, dialects);
   return RegexCompiler{expression, match, alphabet, budget}.determinize();
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,14 +16,16 @@ struct Expression {
   std::uint32_t min = 0, max = 0;
 };
 
-// Reads what ECMA-262 and Python share. `alphabet` is what "." and negated classes draw on. Throws Error.
-Expression parse_regex(std::string_view pattern, const Characters& alphabet, Budget& budget);
+// ECMA-262 and Python differ a little. Text that must not match has to stay clear of both.
+enum class Dialects : std::uint8_t { both, either };
+
+// Reads the syntax that they share. `alphabet` is what "." and negated classes draw on. Throws Error.
+Expression parse_regex(std::string_view pattern, const Characters& alphabet, Budget& budget,
+                       Dialects dialects = Dialects::both);
 
 enum class Match : std::uint8_t { whole, anywhere };
 
-Automaton compile_regex(std::string_view pattern, Match match, const Characters& alphabet, Budget& budget);
-
-// A regex for whole strings of this `format`. It is empty for one that any string has, such as "password".
-std::optional<std::string> format_regex(std::string_view name);
+Automaton compile_regex(std::string_view pattern, Match match, const Characters& alphabet, Budget& budget,
+                        Dialects dialects = Dialects::both);
 
 }  // namespace inferometer::enforcer

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
+#include <string>
 
 #include "base/error.hpp"
 #include "base/utf8.hpp"
@@ -19,8 +21,8 @@ struct Class {
   std::size_t size() const { return ecma.size() + python.size(); }
 };
 
-// Python's wider sets are slow to make, and matter only under negation.
-Class shorthand(char32_t letter, bool negated) {
+// Python's wider sets are slow to make, and seldom matter.
+Class shorthand(char32_t letter, bool negated, Dialects dialects) {
   if (letter == 's') {
     const Characters shared{{9, 13},          {32, 32},         {0xA0, 0xA0},
                             {0x1680, 0x1680}, {0x2000, 0x200A}, {0x2028, 0x2029},
@@ -29,14 +31,16 @@ Class shorthand(char32_t letter, bool negated) {
   }
   const Characters ascii =
       letter == 'd' ? Characters{{'0', '9'}} : Characters{{'0', '9'}, {'A', 'Z'}, {'_', '_'}, {'a', 'z'}};
+  if (dialects == Dialects::either)  // Here a set that is too wide does no harm.
+    return {ascii, letter == 'd' ? *category("Nd") : joined(ascii, all_but({{0, 0xA9}}))};
   if (!negated) return Class::of(ascii);
   return {ascii, letter == 'd' ? *category("Nd") : joined(joined(ascii, *category("L")), *category("N"))};
 }
 
 class Parser {
  public:
-  Parser(std::string_view pattern, const Characters& alphabet, Budget& budget)
-      : text_{code_points(pattern, "the regex")}, alphabet_{alphabet}, budget_{budget} {}
+  Parser(std::string_view pattern, const Characters& alphabet, Budget& budget, Dialects dialects)
+      : text_{code_points(pattern, "the regex")}, alphabet_{alphabet}, budget_{budget}, dialects_{dialects} {}
 
   Expression whole() {
     Expression result = either(0);
@@ -116,16 +120,25 @@ class Parser {
     if (quantifier()) refuse("there is nothing to repeat");
     if (takes(U"(")) return group(depth);
     if (takes(U"^") || takes(U"\\A")) return {Expression::Kind::start};
-    if (takes(U"$") || takes(U"\\Z") || takes(U"\\z")) return {Expression::Kind::end};
+    if (takes(U"$") || takes(U"\\Z")) return end();
+    if (takes(U"\\z")) return {Expression::Kind::end};
     if (takes(U"\\b") || takes(U"\\B")) refuse("word boundaries (\\b, \\B) cannot be enforced");
     if (takes(U"[")) return bracket();
     if (takes(U".")) {
-      return character(flags_.dot_all ? Class{} : Class::of({{'\n', '\n'}, {'\r', '\r'}, {0x2028, 0x2029}}),
-                       true);
+      const Class line_ends{{{'\n', '\n'}, {'\r', '\r'}, {0x2028, 0x2029}}, {{'\n', '\n'}}};
+      return character(flags_.dot_all ? Class{} : line_ends, true);
     }
     if (const auto found = named_class(false)) return character(*found, false);
     const char32_t code = single();
     return character(Class::of({{code, code}}), false);
+  }
+
+  // Python's "$" also matches before a final line feed.
+  Expression end() const {
+    if (dialects_ == Dialects::both) return {Expression::Kind::end};
+    const Expression line_feed{Expression::Kind::character, {}, {{'\n', '\n'}}};
+    return {Expression::Kind::sequence,
+            {{Expression::Kind::repeat, {line_feed}, {}, 0, 1}, {Expression::Kind::end}}};
   }
 
   Expression character(Class set, bool negated) {
@@ -137,9 +150,11 @@ class Parser {
       set = {with_other_cases(set.ecma), with_other_cases(set.python)};
       if (ascii) set.ecma = common(set.ecma, {{0, 0x7F}});
     }
-    if (negated)
-      return {Expression::Kind::character, {}, common(all_but(joined(set.ecma, set.python)), alphabet_)};
-    return {Expression::Kind::character, {}, common(set.ecma, set.python)};
+    // Negation turns what either dialect matches into what both do.
+    Characters listed = negated == (dialects_ == Dialects::both) ? joined(set.ecma, set.python)
+                                                                 : common(set.ecma, set.python);
+    return {
+        Expression::Kind::character, {}, negated ? common(all_but(listed), alphabet_) : std::move(listed)};
   }
 
   Expression group(std::size_t depth) {
@@ -207,7 +222,7 @@ class Parser {
     const bool negated = letter != text_[at_ + 1];
     if (letter != 'd' && letter != 'w' && letter != 's' && letter != 'p') return std::nullopt;
     at_ += 2;
-    Class set = letter == 'p' ? property() : shorthand(letter, negated || under_negation);
+    Class set = letter == 'p' ? property() : shorthand(letter, negated || under_negation, dialects_);
     budget_.spend(20 * set.size());
     if (!negated) return set;
     return Class{common(set.negated().ecma, alphabet_), common(set.negated().python, alphabet_)};
@@ -275,13 +290,15 @@ class Parser {
   Flags flags_;
   const Characters& alphabet_;
   Budget& budget_;
+  Dialects dialects_;
 };
 
 }  // namespace
 
-Expression parse_regex(std::string_view pattern, const Characters& alphabet, Budget& budget) {
+Expression parse_regex(std::string_view pattern, const Characters& alphabet, Budget& budget,
+                       Dialects dialects) {
   if (pattern.size() > max_source_bytes) refuse_over_limit("the regex", max_source_bytes, "bytes");
-  return Parser{pattern, alphabet, budget}.whole();
+  return Parser{pattern, alphabet, budget, dialects}.whole();
 }
 
 }  // namespace inferometer::enforcer

@@ -11,13 +11,11 @@
 namespace inferometer::enforcer {
 namespace {
 
-constexpr std::uint32_t version = 1;
-
 std::string heading(std::string_view kind) { return fmt::format("inferometer {}\n", kind); }
 
 class Writer {
  public:
-  explicit Writer(std::string_view kind) : bytes_{heading(kind)} { put(version); }
+  explicit Writer(std::string_view kind, std::uint32_t version = 1) : bytes_{heading(kind)} { put(version); }
 
   void put(std::uint64_t number, std::size_t size = 4) {
     for (std::size_t i = 0; i < size; ++i) bytes_ += static_cast<char>(number >> (8 * i));
@@ -42,12 +40,13 @@ class Writer {
 
 class Reader {
  public:
-  Reader(std::string_view kind, std::string_view saved) : kind_{kind}, rest_{saved} {
+  Reader(std::string_view kind, std::string_view saved, std::uint32_t newest = 1)
+      : kind_{kind}, rest_{saved} {
     if (!saved.starts_with(heading(kind))) throw Error{fmt::format("this is not a saved {}", kind)};
     rest_.remove_prefix(heading(kind).size());
-    if (const std::uint32_t found = get(); found != version) {
-      throw Error{
-          fmt::format("the saved {} has format version {}; this program reads {}", kind, found, version)};
+    if (const std::uint32_t found = get(); found == 0 || found > newest) {
+      throw Error{fmt::format("the saved {} has format version {}; this program reads up to {}", kind, found,
+                              newest)};
     }
     require(rest_.size() >= 8);
     const std::string_view content = take(rest_.size() - 8);
@@ -131,10 +130,16 @@ void write(Writer& out, const Node& node) {
     out.put_flag(member.required);
     out.put_flag(member.repeats);
   }
+  if (node.kind != Node::Kind::chain) return;
+  out.put(node.links.size());
+  for (const Link& link : node.links) {
+    out.put(link.value);
+    out.put(link.node);
+  }
 }
 
 void read(Reader& in, const Grammar& grammar, Node& node) {
-  node.kind = static_cast<Node::Kind>(in.get_below(4));
+  node.kind = static_cast<Node::Kind>(in.get_below(static_cast<std::size_t>(Node::Kind::chain) + 1));
   node.lexeme = in.get();
   node.min = in.get();
   node.max = in.get();
@@ -143,6 +148,8 @@ void read(Reader& in, const Grammar& grammar, Node& node) {
     node.members.push_back({in.get_below(grammar.nodes.size()), in.get_below(grammar.values.size()),
                             in.get_flag(), in.get_flag()});
   }
+  for (std::uint32_t left = node.kind == Node::Kind::chain ? in.get_count() : 0; left > 0; --left)
+    node.links.push_back({in.get_below(grammar.values.size()), in.get_below(grammar.nodes.size())});
   if (node.kind == Node::Kind::text) in.require(node.lexeme < grammar.lexemes.size());
   if (node.kind == Node::Kind::array || node.kind == Node::Kind::document) in.require(!node.items.empty());
 }
@@ -154,17 +161,28 @@ bool is_well_formed(const Grammar& grammar) {
     return node.kind == Node::Kind::text && grammar.lexemes[node.lexeme].quoted == quoted;
   };
   const auto is_document = [&](std::uint32_t id) { return grammar.nodes[id].kind == Node::Kind::document; };
-  const auto fits = [&](const Member& member) {
-    return is_text(member.key, true) && !(member.required && member.repeats);
-  };
+  const auto fits = [&](const Member& member) { return is_text(member.key, true); };
+  const auto leads_on = [&](const Link& link) { return grammar.nodes[link.node].kind == Node::Kind::chain; };
   return (is_document(grammar.root) || is_text(grammar.root, false)) &&
          std::ranges::all_of(
              grammar.values,
              [&](const Value& value) { return std::ranges::none_of(value.nodes, is_document); }) &&
          std::ranges::all_of(grammar.nodes, [&](const Node& node) {
-           return std::ranges::all_of(node.members, fits) &&
+           return std::ranges::all_of(node.members, fits) && std::ranges::all_of(node.links, leads_on) &&
                   std::ranges::is_partitioned(node.members, &Member::required);
          });
+}
+
+// Version 2 adds sets, chains, counts of keys, and required members that repeat. What has none of them is
+// written as before, since a saved matcher knows its constraint by the checksum.
+std::uint32_t version_of(const Grammar& grammar) {
+  const auto is_new = [](const Node& node) {
+    if (node.kind != Node::Kind::object) return node.kind > Node::Kind::document;
+    return node.min > 0 || node.max != none || std::ranges::any_of(node.members, [](const Member& member) {
+             return member.required && member.repeats;
+           });
+  };
+  return std::ranges::any_of(grammar.nodes, is_new) ? 2 : 1;
 }
 
 }  // namespace
@@ -194,7 +212,7 @@ std::string save_grammar(const Grammar& grammar) {
     out.put_text(grammar.rules->source);
     return out.finish();
   }
-  Writer out{"constraint"};
+  Writer out{"constraint", version_of(grammar)};
   for (const std::size_t size : {grammar.lexemes.size(), grammar.nodes.size(), grammar.values.size()})
     out.put(size);
   out.put(grammar.root);
@@ -213,7 +231,7 @@ Grammar load_grammar(std::string_view saved) {
     in.finish();
     return {.rules = std::make_shared<RuleSet>(source)};
   }
-  Reader in{"constraint", saved};
+  Reader in{"constraint", saved, 2};
   Grammar grammar;
   grammar.lexemes.resize(in.get_count());
   grammar.nodes.resize(in.get_count());

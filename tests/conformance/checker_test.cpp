@@ -50,10 +50,10 @@ TEST(Checker, SaysWhereAReplyIsWrong) {
 }
 
 TEST(Checker, NeverCallsValidWhatItCouldNotCheck) {
-  for (const char* text : {R"({"unevaluatedProperties": false})", R"({"$ref": "other.json"})",
-                           R"({"$dynamicRef": "#a"})", R"({"format": "iban"})", R"({"pattern": "("})",
-                           R"({"not": {"format": "iban"}})", R"({"minLength": "2"})", R"({"type": "text"})",
-                           R"({"$ref": "#/$defs/none"})", R"({"name": "n", "schema": {}})", "[]", "{"}) {
+  for (const char* text :
+       {R"({"unevaluatedProperties": false})", R"({"$ref": "other.json"})", R"({"$dynamicRef": "#a"})",
+        R"({"pattern": "("})", R"({"not": {"pattern": "("}})", R"({"minLength": "2"})", R"({"type": "text"})",
+        R"({"$ref": "#/$defs/none"})", R"({"name": "n", "schema": {}})", "[]", "{"}) {
     Checker checker{{schema, text}};
     EXPECT_EQ(checker.judge(R"("a")", false).verdict, unchecked) << text;
     EXPECT_EQ(checker.gaps().size(), 1) << text;
@@ -63,7 +63,7 @@ TEST(Checker, NeverCallsValidWhatItCouldNotCheck) {
 }
 
 TEST(Checker, StillJudgesWhatAGapDoesNotTouch) {
-  const std::string text = R"({"properties": {"a": {"format": "iban"}}, "required": ["b"]})";
+  const std::string text = R"({"properties": {"a": {"pattern": "("}}, "required": ["b"]})";
   EXPECT_EQ(ended(schema, text, R"({"b": 1})"), valid);
   EXPECT_EQ(ended(schema, text, R"({"a": "x"})"), invalid);
   EXPECT_EQ(ended(schema, text, R"({"a": "x", "b": 1})"), unchecked);
@@ -99,11 +99,33 @@ TEST(Checker, KnowsTheCommonFormats) {
       {"ipv6", "2001:db8::1", "2001::db8::1"},
       {"hostname", "a-1.example", "-a.example"},
       {"email", "a.b+c@mail.example", "a..b@mail.example"},
+      {"uri-reference", "../a:b", "1:b"},
+      {"iri", "https://example.com/é", "é"},
+      {"idn-email", "é@mail.example", "é"},
+      {"uri-template", "/a{?b,c:3}", "/a{b"},
+      {"json-pointer", "/a~1b", "/a~2"},
+      {"relative-json-pointer", "1#", "01/a"},
+      {"regex", "(a|b)+", "(a"},
+      {"byte", "YQ==", "YQ="},
       {"uri", "https://example.com/a%20b?c#d", "/a b"}};
   for (const auto& [name, good, bad] : cases) {
     const std::string text = R"({"format": ")" + name + "\"}";
     EXPECT_EQ(ended(schema, text, '"' + good + '"'), valid) << good;
     EXPECT_EQ(ended(schema, text, '"' + bad + '"'), invalid) << bad;
+  }
+  EXPECT_EQ(ended(schema, R"({"format": "iban"})", R"("a")"), valid);
+}
+
+TEST(Checker, FollowsIdsAndAnchorsAndReadsSiblingsByTheDraft) {
+  for (
+      const char* text :
+      {R"({"$ref": "#n", "$defs": {"a": {"$anchor": "n", "minimum": 2}}})",
+       R"({"$id": "https://a.example/b/c", "$ref": "../d#/$defs/e", "$defs": {"d": {"$id": "/d", "$defs": {"e": {"minimum": 2}}}}})",
+       R"({"$ref": "urn:a:b", "$defs": {"a": {"$id": "urn:a:b", "$ref": "#/$defs/a", "$defs": {"a": {"minimum": 2}}}}})",
+       R"({"$ref": "#/$defs/a", "minimum": 2, "$defs": {"a": {}}})",
+       R"({"$schema": "http://json-schema.org/draft-04/schema#", "$ref": "#n", "minimum": 3, "definitions": {"a": {"id": "#n", "minimum": 2}}})"}) {
+    EXPECT_EQ(ended(schema, text, "2"), valid) << text;
+    EXPECT_EQ(ended(schema, text, "1"), invalid) << text;
   }
 }
 

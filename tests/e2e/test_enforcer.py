@@ -6,17 +6,26 @@ import re
 import subprocess
 from collections import Counter
 from contextlib import contextmanager
+from fractions import Fraction
 from random import Random
 
 import pytest
 from huggingface_hub import hf_hub_download
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, ValidationError, validators
 from support.drivers import driver
-from support.schemas import any_string, likely_value, random_regex, random_schema, spelled
+from support.schemas import (
+    any_string,
+    likely_value,
+    random_regex,
+    random_schema,
+    small_value,
+    spelled,
+    tangled_schema,
+)
 from tokenizers import Tokenizer
 
 CASES = int(os.environ.get("ENFORCER_CASES", "300"))
-STANDARD = {"open_properties": True, "max_array_length": 0, "max_whitespace": 100}
+STANDARD = {"open_properties": True, "max_whitespace": 100}
 
 
 class RefusalError(Exception):
@@ -57,7 +66,7 @@ def test_every_finished_walk_validates(ask):
         try:
             ask("schema", json.dumps(schema), options)
         except RefusalError as refusal:
-            if not re.search('no output can satisfy|"oneOf" at', str(refusal)):
+            if "no output can satisfy" not in str(refusal):
                 raise
             continue
         compiled += 1
@@ -90,6 +99,43 @@ def test_a_document_is_accepted_under_any_tokenization_if_and_only_if_it_is_vali
     assert min(verdicts[True], verdicts[False]) > 4 * CASES
 
 
+def multiple_in_decimals(validator, step, value, _schema):
+    """jsonschema divides doubles, and so denies that 0.3 is a multiple of 0.1."""
+    if validator.is_type(value, "number") and (
+        abs(value) == float("inf") or Fraction(str(value)) % Fraction(str(step))
+    ):
+        yield ValidationError("not a multiple")
+
+
+DecimalValidator = validators.extend(Draft202012Validator, {"multipleOf": multiple_in_decimals})
+
+
+def test_negations_counts_and_conditions_let_nothing_invalid_through_and_little_valid_is_lost(ask):
+    seen = Counter()
+    for seed in range(CASES):
+        random = Random(seed)
+        schema = tangled_schema(random, depth=2 + seed % 2)
+        validator = DecimalValidator(schema)
+        narrowing = {"required_keys_first": seed % 3 == 0, "max_array_length": seed % 4, "max_whitespace": 0}
+        for options in narrowing, {"open_properties": True, "max_whitespace": 1}:
+            try:
+                ask("schema", json.dumps(schema), options)
+            except RefusalError as refusal:
+                if not re.search('no output can satisfy|"(uniqueItems|m..Properties)" at', str(refusal)):
+                    raise
+                continue
+            for steps in 0, 3, 6, 12, 25, 60:
+                text = ask("walk", steps, random.getrandbits(32))
+                assert validator.is_valid(json.loads(text)), (seed, json.dumps(schema), text)
+            for value in (small_value(random) for _ in range(20 * (options is not narrowing))):
+                text = json.dumps(value)
+                valid, accepted = validator.is_valid(value), ask("accepts", text, 0)
+                assert valid or not accepted, (seed, json.dumps(schema), text)
+                seen[valid, accepted] += 1
+    assert min(seen[True, True], seen[False, False]) > 4 * CASES
+    assert seen[True, False] < seen[True, True] / 100
+
+
 def test_a_regex_means_what_it_does_in_python(ask):
     matches = 0
     for seed in range(CASES):
@@ -118,9 +164,13 @@ FORMATS = {
     "uri-reference": "../a?b",
     "uuid": "123e4567-E89B-12d3-a456-426614174000",
     "json-pointer": "/a~1b/0",
+    "relative-json-pointer": "1/a",
+    "idn-hostname": "a-1.example.org",
+    "regex": r"^([A-Z]\d{2,4}|(x+)?)\.$",
 }
 
 
+@pytest.mark.filterwarnings("ignore:Possible:FutureWarning")
 @pytest.mark.parametrize("name", FORMATS)
 def test_a_format(ask, name):
     checker = Draft202012Validator.FORMAT_CHECKER

@@ -207,7 +207,12 @@ def test_anthropic_and_responses_tool_calls(sim, gpt):
     Part.model_validate_json(streamed)
 
 
-UNIQUE = [{"type": "function", "function": {"name": "f", "parameters": {"properties": {"a": {"not": {}}}}}}]
+UNIQUE = [
+    {
+        "type": "function",
+        "function": {"name": "f", "parameters": {"properties": {"a": {"uniqueItems": True}}}},
+    }
+]
 
 
 @pytest.mark.parametrize(
@@ -230,7 +235,7 @@ UNIQUE = [{"type": "function", "function": {"name": "f", "parameters": {"propert
         ({"guided_regex": "a", "guided_decoding_backend": "x"}, "guided_decoding_backend", "xgrammar"),
         ({"response_format": {"type": "json_schema", "json_schema": {}}}, "response_format", "no `schema`"),
         ({"tool_choice": "required"}, "tool_choice", "no function"),
-        ({"tools": UNIQUE, "tool_choice": "required"}, "tools", '"not" at #/properties/a'),
+        ({"tools": UNIQUE, "tool_choice": "required"}, "tools", '"uniqueItems" at #/properties/a'),
     ],
 )
 def test_a_bad_constraint_gets_a_400_that_names_the_cause(sim, fields, param, cause):

@@ -165,13 +165,81 @@ TEST(Schema, ArraysObjectsAndReferences) {
                 {R"({"a":1})", R"({"b":1})"}, {"{}", R"({"a":1,"b":1})"});
 }
 
+TEST(Schema, MultiplesAreOfDecimals) {
+  expect_schema(R"({"type":"number","multipleOf":0.01})", {"19.99", "-0.07", "3", "1.500"},
+                {"0.001", "1e-3"});
+  expect_schema(R"({"type":"integer","multipleOf":2.5})", {"5", "0"}, {"2.5", "2"});
+  expect_schema(R"({"type":"number","multipleOf":5})", {"10.0"}, {"10.5"});
+  expect_schema(R"({"enum":[0.3,0.35],"multipleOf":0.1})", {"0.3"}, {"0.35"});
+  expect_schema(R"({"type":"number","not":{"type":"integer"}})", {"1.5"},
+                {"1", "1.0", "1e2", "1.00000000000000000001"});
+  expect_schema(R"({"type":"number","minimum":0,"maximum":1})", {"1e-05"}, {"-1e-05", "1e+16"});
+}
+
+TEST(Schema, KeysByPatternNameAndCount) {
+  expect_schema(
+      R"({"properties":{"xa":{"minimum":2}},"patternProperties":{"^x":{"type":"integer"},"y$":{"maximum":5}},
+                    "additionalProperties":{"type":"null"}})",
+      {R"({"xa":2,"xy":5,"x":9,"y":"","b":null})"},
+      {R"({"xa":1})", R"({"xa":2.5})", R"({"xy":6})", R"({"b":1})", R"({"\u0078":null})"});
+  expect_schema(R"({"propertyNames":{"maxLength":2,"not":{"const":"a"}}})", {R"({"ab":1,"":2})"},
+                {R"({"a":1})", R"({"abc":1})"});
+  expect_schema(R"({"propertyNames":{"enum":["a","b"]},"minProperties":2})", {R"({"b":1,"a":1})"},
+                {R"({"a":1})", R"({"a":1,"a":1})"});
+  expect_schema(R"({"minProperties":1,"maxProperties":2})", {R"({"a":1})", R"({"a":1,"b":1})"},
+                {"{}", R"({"a":1,"b":1,"c":1})"});
+  // The last place is kept for the required key.
+  Matcher full = after(Constraint::json_schema(R"({"required":["z"],"maxProperties":2})"), R"({"a":1,")");
+  EXPECT_FALSE(full.accept('b'));
+}
+
+TEST(Schema, NegationsConditionsAndDependencies) {
+  expect_schema(R"({"not":{"enum":[1,"a",null,[2]]}})", {"2", "1.5", R"("ab")", "[]", "[2,2]", "true"},
+                {"1", "1.0", R"("a")", "null", "[2]"});
+  expect_schema(R"({"oneOf":[{"type":"integer"},{"minimum":2}]})", {"1", "2.5", "null"}, {"2", "1.5"});
+  expect_schema(R"({"properties":{"a":{},"b":{}},"if":{"properties":{"a":{"const":1}},"required":["a"]},
+                    "then":{"required":["b"]},"else":{"properties":{"b":false}}})",
+                {R"({"b":0,"a":1})", R"({"a":2})", "{}"}, {R"({"a":1})", R"({"b":0,"a":2})"});
+  expect_schema(R"({"dependencies":{"a":["b"],"b":{"maxProperties":2}}})", {R"({"a":1,"b":1})", R"({"c":1})"},
+                {R"({"a":1})", R"({"b":1,"c":1,"d":1})"});
+  // Python's "$" and "\d" match more than ECMA's.
+  expect_schema(R"({"not":{"pattern":"^\\d$"}})", {R"("a")", R"("日")"}, {R"("1")", R"("1\n")", R"("٣")"});
+}
+
+TEST(Schema, AKeyGivenTwiceCannotUndoANegation) {
+  expect_schema(R"({"not":{"additionalProperties":{"type":"null"}}})", {R"({"a":null,"b":1,"c":2})"},
+                {"{}", R"({"a":null})", R"({"a":1,"a":null})"});
+}
+
+TEST(Schema, UniqueAndContainedItems) {
+  expect_schema(R"({"items":{"enum":["a","b",1,1.0]},"uniqueItems":true,"minItems":2})", {R"(["b",1,"a"])"},
+                {R"(["a"])", R"(["a","\u0061"])", "[1,1.0]"});
+  expect_schema(R"({"items":{"type":"integer","minimum":1,"maximum":12},"uniqueItems":true})", {"[1,12,2]"},
+                {"[12,1,12]", "[0]"});
+  expect_schema(R"({"contains":{"const":1},"minContains":2,"maxContains":3})", {"[0,1,1,0]", "[1,1,1]"},
+                {"[]", "[1,0]", "[1,1,1,1]"});
+  Matcher full = after(Constraint::json_schema(R"({"contains":{"const":1},"maxItems":2})"), "[0,");
+  EXPECT_FALSE(full.accept('0'));
+}
+
+TEST(Schema, IdsAnchorsDraftsAndAnnotations) {
+  for (
+      const char* schema :
+      {R"({"$ref":"#n","$defs":{"a":{"$anchor":"n","minimum":2}}})",
+       R"({"$id":"https://a.example/b/c","$ref":"../d#/$defs/e","$defs":{"d":{"$id":"/d","$defs":{"e":{"minimum":2}}}}})",
+       R"({"$ref":"#/$defs/a","minimum":2,"$defs":{"a":{}}})",
+       R"({"$schema":"http://json-schema.org/draft-04/schema#","$ref":"#n","minimum":3,"definitions":{"a":{"id":"#n","minimum":2}}})"})
+    expect_schema(schema, {"2"}, {"1"});
+  expect_schema(R"({"type":"string","format":"colour"})", {R"("any")"}, {"1"});
+}
+
 TEST(Schema, Options) {
   expect_schema("true", {"[" + std::string(12, ' ') + "]"}, {"[" + std::string(13, ' ') + "]"});
   expect_schema("true", {R"(["a  b"])"}, {"[ ]"}, {.max_whitespace = 0});
   const std::string longer = "[" + repeated("1,", 20) + "1]";
-  expect_schema("true", {"[" + repeated("1,", 19) + "1]"}, {longer});
-  expect_schema("true", {longer}, {}, {.max_array_length = 0});
-  expect_schema(R"({"maxItems":30})", {longer}, {});
+  expect_schema("true", {"[" + repeated("1,", 19) + "1]"}, {longer}, {.max_array_length = 20});
+  expect_schema("true", {longer}, {});
+  expect_schema(R"({"maxItems":30})", {longer}, {}, {.max_array_length = 20});
   const std::string keys = R"({"properties":{"a":{},"b":{},"c":{}},"required":["c","b"]})";
   expect_schema(keys, {R"({"a":1,"b":1,"c":1})"}, {R"({"b":1,"c":1,"d":1})", "1"});
   expect_schema(keys, {R"({"b":1,"c":1,"d":1})", "1"}, {}, {.open_properties = true});
@@ -182,15 +250,16 @@ TEST(Schema, Options) {
 TEST(Schema, ARefusalNamesTheKeywordAndItsPlace) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {R"({"properties":{"a":{"uniqueItems":true}}})",
-       R"("uniqueItems" at #/properties/a cannot be enforced)"},
-      {R"({"not":{}})", R"("not" at #)"},
-      {R"({"if":{},"then":{}})", R"("if" at #)"},
-      {R"({"patternProperties":{"a":{}}})", R"("patternProperties" at #)"},
-      {R"({"multipleOf":0.5})", R"("multipleOf" at #)"},
-      {R"({"minProperties":1})", R"("minProperties" at #)"},
-      {R"({"format":"colour"})", R"("format" at # cannot be enforced for "colour")"},
-      {R"j({"pattern":"(?=a)"})j", R"("pattern" at # is refused: look-ahead)"},
-      {R"({"oneOf":[{"type":"integer"},{"minimum":2}]})", R"("oneOf" at # cannot be enforced)"},
+       R"("uniqueItems" at #/properties/a can be enforced only)"},
+      {R"({"not":{"uniqueItems":true}})", R"("uniqueItems" at #/not cannot be enforced in the negative)"},
+      {R"({"not":{}})", "no output can satisfy"},
+      {R"({"not":{"$ref":"#"}})", "to itself"},
+      {R"({"patternProperties":{"(a)\\1":{}}})", "at #/patternProperties is refused: back-references"},
+      {R"({"multipleOf":0.123457})", R"("multipleOf" at #)"},
+      {R"({"multipleOf":0})", "must be a number above 0"},
+      {R"({"minProperties":2})", R"("minProperties" at #)"},
+      {R"({"contains":{"type":"null"},"maxItems":1e6})", R"("contains" at #)"},
+      {R"({"$ref":"#none"})", "points to nothing"},
       {R"({"$ref":"other.json"})", "must point into this schema"},
       {R"({"$ref":"#/$defs/a"})", "points to nothing"},
       {R"({"$ref":"#"})", "to itself"},
@@ -276,6 +345,15 @@ TEST(Saved, Version1StillLoads) {
   EXPECT_TRUE(loaded.may_end());
 }
 
+// It holds {"properties": {"s": {"items": {"enum": [1, 2]}, "uniqueItems": true}, "c": {"contains": {"const":
+// 1}}}, "minProperties": 1}
+TEST(Saved, Version2StillLoads) {
+  const std::string saved = read_file("tests/fixtures/enforcer-v2/constraint", 1U << 20U);
+  const Constraint constraint = Constraint::load(saved);
+  expect_only(constraint, {R"({"s":[2,1],"c":[0,1]})"}, {"{}", R"({"s":[1,1]})", R"({"c":[0]})"});
+  EXPECT_EQ(constraint.save(), saved);
+}
+
 void expect_all_damage_refused(const std::string& saved,
                                const std::function<void(const std::string&)>& load) {
   load(saved);
@@ -307,8 +385,8 @@ TEST(Saved, AMismatchIsRefused) {
       HasSubstr("another constraint"));
   EXPECT_THAT(error_from([] { Constraint::load(fixture("index")); }), HasSubstr("not a saved constraint"));
   std::string newer = constraint.save();
-  newer[newer.find('\n') + 1] = 2;
-  EXPECT_THAT(error_from([&] { Constraint::load(newer); }), HasSubstr("format version 2"));
+  newer[newer.find('\n') + 1] = 3;
+  EXPECT_THAT(error_from([&] { Constraint::load(newer); }), HasSubstr("format version 3"));
 }
 
 }  // namespace

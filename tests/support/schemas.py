@@ -89,6 +89,68 @@ def random_schema(random, depth=3, one_of=False, may_refer=False):
     return schema
 
 
+def tangled_schema(random, depth=3, may_refer=False):
+    """With few keys and values, and the keywords that negate, count or depend, so that they meet often."""
+
+    def same():
+        return tangled_schema(random, depth - 1, may_refer)
+
+    def inner():
+        return tangled_schema(random, depth - 1, may_refer=True)
+
+    def keys(most=2):
+        return random.sample(KEYS[:4], random.randint(1, most))
+
+    def count():
+        return random.randrange(4)
+
+    def for_keys(names, make):
+        return {name: make() for name in names}
+
+    if random.random() < 0.1:
+        return random.choice([True, False, *[{"$ref": "#"}] * may_refer])
+    types = ["null", "boolean", "integer", "number", "string", "array", "object", "object"]
+    keywords = [
+        lambda: {"type": random.choice(types)},
+        lambda: {"type": sorted(set(random.sample(types, 3)))},
+        lambda: {"enum": [small_value(random, 1) for _ in range(3)]},
+        lambda: {random.choice(["minimum", "exclusiveMaximum"]): random.choice(BOUNDS[1:-2])},
+        lambda: {"multipleOf": random.choice([2, 3, 0.5, 0.25, 0.1, 1.5])},
+        lambda: {"pattern": random.choice(PATTERNS)},
+        lambda: {random.choice(["min", "max"]) + random.choice(["Length", "Items", "Properties"]): count()},
+        lambda: {"required": keys()},
+        lambda: {"dependentRequired": for_keys(keys(), keys)},
+        lambda: {"uniqueItems": True, "items": {"enum": [small_value(random, 0) for _ in range(4)]}},
+    ]
+    nesting = [
+        lambda: {"not": same()},
+        lambda: {"if": same()} | some_of(random, 0.7, then=same(), **{"else": same()}),
+        lambda: {
+            random.choice(["anyOf", "allOf", "oneOf", "oneOf"]): [same() for _ in range(random.randint(2, 3))]
+        },
+        lambda: {"dependentSchemas": for_keys(keys(), same)},
+        lambda: {"properties": for_keys(keys(3), inner)},
+        lambda: {"patternProperties": for_keys(random.sample(PATTERNS, random.randint(1, 2)), inner)},
+        lambda: {"additionalProperties": random.choice([False, inner()])},
+        lambda: {"propertyNames": inner()},
+        lambda: some_of(random, 0.6, items=inner(), prefixItems=[inner()]),
+        lambda: {"contains": inner()} | some_of(random, 0.3, minContains=count(), maxContains=count()),
+    ]
+    schema = {}
+    for make in random.sample(keywords + nesting * 2 * (depth > 0), random.randint(1, 3)):
+        schema |= make()
+    return schema
+
+
+def small_value(random, depth=2):
+    kind = random.randrange(7 if depth else 3)
+    if kind == 3:
+        return [small_value(random, depth - 1) for _ in range(random.randrange(4))]
+    if kind > 3:
+        return {key: small_value(random, depth - 1) for key in random.sample(KEYS[:6], random.randrange(4))}
+    return random.choice([[None, True, False], [-1, 0, 2, 3, 6, 0.3, 0.5, 4.5], [*KEYS, "0", "a\n"]][kind])
+
+
 def likely_value(random, schema, root, depth=5):
     def inner(part):
         return likely_value(random, part, root, depth - 1)

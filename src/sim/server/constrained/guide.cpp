@@ -20,7 +20,7 @@ Constraint compile(const Rule& rule) {
   if (rule.kind == Rule::Kind::choice) return Constraint::choice(rule.texts);
   if (rule.kind == Rule::Kind::regex) return Constraint::regex(rule.texts.front());
   if (rule.kind == Rule::Kind::grammar) return Constraint::grammar(rule.texts.front());
-  return Constraint::json_schema(rule.texts.front(), {.max_whitespace = 0});
+  return Constraint::json_schema(rule.texts.front(), {.max_whitespace = 0, .max_array_length = 20});
 }
 
 // A character goes out with the token that completes it.

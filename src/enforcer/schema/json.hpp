@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <map>
 #include <string_view>
 #include <vector>
 
@@ -17,16 +16,14 @@ struct Json {
   const Json* parent = nullptr;
   long double number = 0;  // A double, unless it was written as a 64-bit integer.
   std::vector<const Json*> items;
-  std::map<std::string_view, const Json*> members;
+  std::vector<const Json*> members;  // In the order of their keys.
 
+  std::string_view key() const { return data.key; }
   const Json* find(std::string_view name) const;
   bool is(bool truth) const { return data.kind == json::Value::Kind::boolean && data.is_true() == truth; }
   // Throws Error with this value's place, and its key as the subject of `problem`.
   [[noreturn]] void refuse(std::string_view problem) const;
 };
-
-// Orders by value, as JSON Schema compares: 1 and 1.0 are the same.
-int compare(const Json& a, const Json& b);
 
 json::Value parse_schema(std::string_view text);  // Throws Error.
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "enforcer/json.hpp"
+#include "enforcer/schema/json.hpp"
 
 // The vocabulary of JSON Schema, one schema at a time.
 namespace inferometer::enforcer {
@@ -17,9 +17,9 @@ constexpr Types number = integer | fraction, all = 127;
 Types type_of(const Json& value);
 Types named_types(const Json& type_keyword);
 
-// Refuses a keyword of `schema` that is malformed or cannot be enforced. Does not look into subschemas.
-void check_keywords(const Json& schema);
+// False for an annotation. Refuses a keyword that is malformed or unsupported, but not for its subschemas.
+bool check_keyword(const Json& keyword);
 
-const Json& resolve(const Json& ref_keyword);
+bool is_schema(const Json& value);
 
 }  // namespace inferometer::enforcer

@@ -1,6 +1,8 @@
-#include "enforcer/json.hpp"
+#include "enforcer/schema/json.hpp"
 
 #include <fmt/core.h>
+
+#include <algorithm>
 
 #include "base/error.hpp"
 #include "base/number.hpp"
@@ -16,30 +18,28 @@ long double number_of(const json::Value& value) {
   return value.number().value_or(0);
 }
 
-void add_to_index(json::Value& value, Json* parent, std::deque<Json>& index) {
+const Json& add_to_index(json::Value& value, const Json* parent, std::deque<Json>& index) {
   if (!value.is_set()) value.text = "null";
   if (value.integer() == 0) value.text = "0";  // Not "-0".
   Json& entry =
       index.emplace_back(Json{value, static_cast<std::uint32_t>(index.size()), parent, number_of(value)});
-  if (parent && parent->data.is_list()) {
-    value.key = std::to_string(parent->items.size());
-    parent->items.push_back(&entry);
-  } else if (parent != nullptr && !parent->members.emplace(value.key, &entry).second) {
-    entry.refuse("is given twice");
+  std::vector<const Json*>& parts = value.is_list() ? entry.items : entry.members;
+  parts.reserve(value.children.size());
+  for (json::Value& child : value.children) {
+    if (value.is_list()) child.key = std::to_string(parts.size());
+    parts.push_back(&add_to_index(child, &entry, index));
   }
-  for (json::Value& child : value.children) add_to_index(child, &entry, index);
-}
-
-template <class T>
-int order(const T& a, const T& b) {
-  return a < b ? -1 : int{b < a};
+  std::ranges::sort(entry.members, {}, &Json::key);
+  const auto twice = std::ranges::adjacent_find(entry.members, {}, &Json::key);
+  if (twice != entry.members.end()) (*twice)->refuse("is given twice");
+  return entry;
 }
 
 }  // namespace
 
 const Json* Json::find(std::string_view name) const {
-  const auto found = members.find(name);
-  return found == members.end() ? nullptr : found->second;
+  const auto found = std::ranges::lower_bound(members, name, {}, &Json::key);
+  return found == members.end() || (*found)->key() != name ? nullptr : *found;
 }
 
 void Json::refuse(std::string_view problem) const {
@@ -47,17 +47,6 @@ void Json::refuse(std::string_view problem) const {
   std::string path;
   for (const Json* at = parent; at->parent; at = at->parent) path.insert(0, "/" + excerpt(at->data.key, 60));
   throw Error{printable(fmt::format("\"{}\" at #{} {}", excerpt(data.key, 60), path, problem))};
-}
-
-int compare(const Json& a, const Json& b) {
-  if (a.data.kind != b.data.kind) return order(a.data.kind, b.data.kind);
-  if (a.data.is_number()) return order(a.number, b.number);
-  int result = order(a.items.size() + a.members.size(), b.items.size() + b.members.size());
-  for (std::size_t i = 0; result == 0 && i < a.items.size(); ++i) result = compare(*a.items[i], *b.items[i]);
-  for (auto x = a.members.begin(), y = b.members.begin(); result == 0 && x != a.members.end(); ++x, ++y) {
-    result = x->first == y->first ? compare(*x->second, *y->second) : order(x->first, y->first);
-  }
-  return result != 0 ? result : a.data.text.compare(b.data.text);
 }
 
 json::Value parse_schema(std::string_view text) {

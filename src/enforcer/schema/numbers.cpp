@@ -1,14 +1,84 @@
-#include "enforcer/numbers.hpp"
+#include "enforcer/schema/numbers.hpp"
+
+#include <fmt/core.h>
 
 #include <array>
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <numeric>
 
+#include "base/number.hpp"
 #include "enforcer/interner.hpp"
+#include "enforcer/regex.hpp"
 
 namespace inferometer::enforcer {
 namespace {
+
+// `digits` times ten to the power of `exponent`.
+struct Decimal {
+  explicit Decimal(std::string_view text) {
+    const std::size_t e = std::min(text.find_first_of("eE"), text.size());
+    std::string_view power = text.substr(std::min(e + 1, text.size()));
+    if (power.starts_with('+')) power.remove_prefix(1);
+    exponent = std::clamp(parse_number<int>(power).value_or(0), -1000, 1000);
+    if (const std::size_t point = text.find('.'); point < e) exponent -= static_cast<int>(e - point - 1);
+    for (const char digit : text.substr(0, e)) {
+      if (digit > '0' || (digit == '0' && !digits.empty())) digits += digit;
+    }
+    for (; digits.ends_with('0'); ++exponent) digits.pop_back();
+  }
+
+  explicit Decimal(const Step& step)
+      : Decimal{step.keyword ? std::string_view{step.keyword->data.text} : "1"} {}
+
+  std::string digits;  // With no zero at either end.
+  int exponent = 0;
+};
+
+// Tells multiples by their remainder, counted in the smallest decimal place of any step.
+struct Divisors {
+  static constexpr std::uint32_t finer = none;  // The remainder of a number with digits past that place.
+
+  explicit Divisors(std::span<const Step> steps) {
+    constexpr std::uint64_t largest = std::uint64_t{1} << 31U;
+    for (const Step& step : steps) places = std::max(places, -Decimal{step}.exponent);
+    for (const Step& step : steps) {
+      const Decimal decimal{step};
+      std::uint64_t divisor =
+          std::min(parse_number<std::uint64_t>(decimal.digits).value_or(largest), largest);
+      for (int i = 0; i < places + decimal.exponent; ++i) divisor = std::min(divisor * 10, largest);
+      modulus = std::min(std::lcm(modulus, divisor), largest);
+      tests.emplace_back(divisor, step.negated);
+    }
+    for (int i = 0; i <= places; ++i) worths.push_back(i == 0 ? 1 : worths.back() * 10 % modulus);
+    // Each remainder that a number can have is a state.
+    const std::uint64_t of_whole_numbers = modulus / std::gcd(modulus, worths.back());
+    if (modulus <= 1'000'000 && of_whole_numbers <= max_remainders) return;
+    std::ranges::find_if(steps, &Step::keyword)
+        ->keyword->refuse(steps.size() == 1 ? "can be enforced only if its digits make a number up to 10,000"
+                                            : "cannot be enforced together with the others");
+  }
+
+  std::uint32_t after_whole_digit(std::uint64_t remainder, unsigned digit) const {
+    return static_cast<std::uint32_t>((remainder * 10 + digit * worths.back()) % modulus);
+  }
+  std::uint32_t after_fraction_digit(std::uint32_t remainder, unsigned digit, std::uint32_t place) const {
+    if (tests.empty() || digit == 0) return remainder;
+    if (remainder == finer || place + 1 >= worths.size()) return finer;
+    return static_cast<std::uint32_t>((remainder + digit * worths[worths.size() - 2 - place]) % modulus);
+  }
+  bool allow(std::uint32_t remainder) const {
+    return std::ranges::all_of(tests, [&](const auto& test) {
+      return (remainder != finer && remainder % test.first == 0) != test.second;
+    });
+  }
+
+  int places = 0;
+  std::uint64_t modulus = 1;
+  std::vector<std::uint64_t> worths;                  // The remainders of 1, 10, 100 and so on.
+  std::vector<std::pair<std::uint64_t, bool>> tests;  // A divisor, and whether it is negated.
+};
 
 enum class Phase : std::uint8_t { start, sign, zero, whole, point, fraction };
 
@@ -70,7 +140,7 @@ struct Digits {
 struct Numbers {
   std::array<std::optional<Digits>, 2> bounds;
   bool with_point = false;
-  std::uint32_t multiple_of = 1;
+  Divisors divisors;
 
   std::optional<Phase> phase_after(const Reading& reading, char next) const {
     const Phase phase = reading.phase;
@@ -89,7 +159,7 @@ struct Numbers {
     if (!phase) return std::nullopt;
     if (next == '-') return Reading{.phase = *phase, .negative = true};
     Reading result{.phase = *phase, .negative = reading.negative};
-    std::size_t places = 0;
+    std::size_t places = *phase == Phase::fraction ? static_cast<std::size_t>(divisors.places) : 0;
     for (std::size_t i = 0; i < 2; ++i) {
       if (!bounds[i]) continue;
       result.order[i] = bounds[i]->order_after(reading, reading.order[i], next);
@@ -98,15 +168,18 @@ struct Numbers {
         places = std::max(places, bounds[i]->fraction.size());
     }
     result.place = std::min(reading.place + 1, static_cast<std::uint32_t>(places));
-    if (next != '.')
-      result.remainder = (reading.remainder * 10 + static_cast<unsigned>(next - '0')) % multiple_of;
+    const auto digit = static_cast<unsigned>(next == '.' ? 0 : next - '0');
+    result.remainder = *phase < Phase::point
+                           ? divisors.after_whole_digit(reading.remainder, digit)
+                           : divisors.after_fraction_digit(reading.remainder, digit, reading.place);
+    if (result.remainder == Divisors::finer && !divisors.allow(result.remainder)) return std::nullopt;
     return result;
   }
 
   bool accepts(const Reading& reading) const {
     const bool complete = with_point ? reading.phase == Phase::fraction
                                      : reading.phase == Phase::zero || reading.phase == Phase::whole;
-    if (!complete || reading.remainder != 0) return false;
+    if (!complete || !divisors.allow(reading.remainder)) return false;
     for (std::size_t i = 0; i < 2; ++i) {
       if (!bounds[i]) continue;
       const int inward = bounds[i]->final_order(reading, reading.order[i]) * (i == 0 ? 1 : -1);
@@ -157,8 +230,22 @@ bool Interval::contains(long double value) const {
 
 bool Interval::is_empty() const { return low && high && low->value >= high->value && !contains(low->value); }
 
-Automaton integers(const Interval& interval, std::uint32_t multiple_of, Budget& budget) {
-  Numbers numbers{.multiple_of = multiple_of};
+bool Step::allows(std::string_view number) const {
+  const Decimal step{*this};
+  Decimal value{number};
+  const auto divisor = parse_number<std::uint64_t>(step.digits);
+  if (step.digits.size() > 18 || !divisor) keyword->refuse("has too many digits to be enforced");
+  if (value.digits.empty()) return !negated;
+  if (value.exponent < step.exponent) return negated;
+  value.digits.append(static_cast<std::size_t>(value.exponent - step.exponent), '0');
+  std::uint64_t remainder = 0;
+  for (const char digit : value.digits)
+    remainder = (remainder * 10 + static_cast<unsigned>(digit - '0')) % *divisor;
+  return (remainder == 0) != negated;
+}
+
+Automaton integers(const Interval& interval, std::span<const Step> steps, Budget& budget) {
+  Numbers numbers{.divisors = Divisors{steps}};
   for (std::size_t i = 0; i < 2; ++i) {
     const std::optional<Bound>& bound = i == 0 ? interval.low : interval.high;
     if (!bound) continue;
@@ -168,8 +255,8 @@ Automaton integers(const Interval& interval, std::uint32_t multiple_of, Budget& 
   return numbers.automaton(budget);
 }
 
-Automaton decimals(const Interval& interval, Budget& budget) {
-  Numbers numbers{.with_point = true};
+Automaton decimals(const Interval& interval, std::span<const Step> steps, Budget& budget) {
+  Numbers numbers{.with_point = true, .divisors = Divisors{steps}};
   for (std::size_t i = 0; i < 2; ++i) {
     const std::optional<Bound>& bound = i == 0 ? interval.low : interval.high;
     if (!bound) continue;
@@ -178,6 +265,30 @@ Automaton decimals(const Interval& interval, Budget& budget) {
     numbers.bounds[i].emplace(false, inside);
   }
   return numbers.automaton(budget);
+}
+
+std::uint32_t longest_decimal(std::span<const Step> steps) {
+  if (steps.empty()) return none;
+  int longest = 16;  // A point, and the 15 digits that a double always keeps.
+  for (const Step& step : steps) longest = std::max(longest, 2 - Decimal{step}.exponent);
+  return static_cast<std::uint32_t>(longest);
+}
+
+Automaton scientific(const Interval& interval, Budget& budget) {
+  constexpr int farthest = 99;
+  std::string regex;
+  for (const long double sign : {1, -1}) {
+    const auto holds = [&](int exponent) {
+      const long double power = sign * std::pow(10.0L, exponent);
+      return interval.contains(power * 0.999L) && interval.contains(power * 10.01L);
+    };
+    // Programs write an exponent below 1e-04 and from 1e+16, with two digits.
+    const std::string mantissa = fmt::format(R"(|{}[1-9](\.\d+)?[eE])", sign < 0 ? "-" : "");
+    if (holds(-farthest) && holds(-5)) regex += mantissa + R"(-(0?[5-9]|[1-9]\d))";
+    if (holds(16) && holds(farthest)) regex += mantissa + R"(\+?(1[6-9]|[2-9]\d))";
+  }
+  if (regex.empty()) return one_of({}, budget);
+  return compile_regex(regex.substr(1), Match::whole, all_but({}), budget);
 }
 
 }  // namespace inferometer::enforcer
