@@ -151,8 +151,15 @@ class RegexCompiler {
 
 Automaton compile_regex(std::string_view pattern, Match match, const Characters& alphabet, Budget& budget,
                         Dialects dialects) {
-  const Expression expression = parse_regex(pattern, alphabet, budget, dialects);
-  return RegexCompiler{expression, match, alphabet, budget}.determinize();
+  std::vector<LookAhead> look_aheads;
+  const Expression expression = parse_regex(pattern, alphabet, budget, dialects, &look_aheads);
+  Automaton result = RegexCompiler{expression, match, alphabet, budget}.determinize();
+  const Characters any = all_but({});
+  for (const LookAhead& look_ahead : look_aheads) {
+    const Automaton seen = RegexCompiler{look_ahead.expression, Match::anywhere, any, budget}.determinize();
+    result = both(result, look_ahead.negated ? all_but(seen, any, budget) : seen, budget);
+  }
+  return result;
 }
 
 }  // namespace inferometer::enforcer

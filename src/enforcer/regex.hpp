@@ -19,9 +19,16 @@ struct Expression {
 // ECMA-262 and Python differ a little. Text that must not match has to stay clear of both.
 enum class Dialects : std::uint8_t { both, either };
 
-// Reads the syntax that they share. `alphabet` is what "." and negated classes draw on. Throws Error.
+// A (?=...) or (?!...) just after the "^" that starts a regex, where it is a second regex for the same text.
+struct LookAhead {
+  Expression expression;
+  bool negated = false;
+};
+
+// Reads the syntax that they share. `alphabet` is what "." and negated classes draw on. Look-aheads are
+// refused unless there is a list for them. Throws Error.
 Expression parse_regex(std::string_view pattern, const Characters& alphabet, Budget& budget,
-                       Dialects dialects = Dialects::both);
+                       Dialects dialects = Dialects::both, std::vector<LookAhead>* look_aheads = nullptr);
 
 enum class Match : std::uint8_t { whole, anywhere };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/utf8.hpp"
@@ -39,11 +40,23 @@ Class shorthand(char32_t letter, bool negated, Dialects dialects) {
 
 class Parser {
  public:
-  Parser(std::string_view pattern, const Characters& alphabet, Budget& budget, Dialects dialects)
-      : text_{code_points(pattern, "the regex")}, alphabet_{alphabet}, budget_{budget}, dialects_{dialects} {}
+  Parser(std::string_view pattern, Characters alphabet, Budget& budget, Dialects dialects)
+      : text_{code_points(pattern, "the regex")},
+        alphabet_{std::move(alphabet)},
+        budget_{budget},
+        dialects_{dialects} {}
 
-  Expression whole() {
+  Expression whole(std::vector<LookAhead>* look_aheads) {
+    const bool looks_ahead = look_aheads != nullptr && (sees(U"^(?=") || sees(U"^(?!"));
+    if (looks_ahead) {
+      takes(U"^");
+      while (sees(U"(?=") || sees(U"(?!")) look_aheads->push_back(look_ahead());
+    }
     Expression result = either(0);
+    if (looks_ahead) {
+      if (result.parts.size() > 1) refuse("a look-ahead cannot be enforced for only one side of a \"|\"");
+      result = {Expression::Kind::sequence, {{Expression::Kind::start}, std::move(result)}};
+    }
     if (at_ < text_.size()) refuse("a \")\" has no \"(\"");
     return result;
   }
@@ -157,10 +170,22 @@ class Parser {
         Expression::Kind::character, {}, negated ? common(all_but(listed), alphabet_) : std::move(listed)};
   }
 
+  // What must not match is read generously, and the other way round.
+  LookAhead look_ahead() {
+    const bool negated = takes(U"(?!") || !takes(U"(?=");
+    const Dialects outer = dialects_;
+    const Characters alphabet = std::exchange(alphabet_, all_but({}));
+    if (negated) dialects_ = outer == Dialects::both ? Dialects::either : Dialects::both;
+    Expression expression = rest_of_group(0, flags_);
+    dialects_ = outer;
+    alphabet_ = alphabet;
+    return {{Expression::Kind::sequence, {{Expression::Kind::start}, std::move(expression)}}, negated};
+  }
+
   Expression group(std::size_t depth) {
     const Flags outer = flags_;
     if (takes(U"?=") || takes(U"?!") || takes(U"?<=") || takes(U"?<!")) {
-      refuse("look-ahead and look-behind cannot be enforced");
+      refuse(R"(look-behind cannot be enforced, nor look-ahead except just after a leading "^")");
     }
     if (takes(U"?P=")) refuse("back-references cannot be enforced");
     if (takes(U"?P<") || takes(U"?<")) {
@@ -168,6 +193,10 @@ class Parser {
     } else if (takes(U"?") && read_flags()) {
       return {};
     }
+    return rest_of_group(depth, outer);
+  }
+
+  Expression rest_of_group(std::size_t depth, Flags outer) {
     Expression result = either(depth + 1);
     if (!takes(U")")) refuse("a \"(\" has no \")\"");
     flags_ = outer;
@@ -288,7 +317,7 @@ class Parser {
   std::u32string text_;
   std::size_t at_ = 0;
   Flags flags_;
-  const Characters& alphabet_;
+  Characters alphabet_;
   Budget& budget_;
   Dialects dialects_;
 };
@@ -296,9 +325,9 @@ class Parser {
 }  // namespace
 
 Expression parse_regex(std::string_view pattern, const Characters& alphabet, Budget& budget,
-                       Dialects dialects) {
+                       Dialects dialects, std::vector<LookAhead>* look_aheads) {
   if (pattern.size() > max_source_bytes) refuse_over_limit("the regex", max_source_bytes, "bytes");
-  return Parser{pattern, alphabet, budget, dialects}.whole();
+  return Parser{pattern, alphabet, budget, dialects}.whole(look_aheads);
 }
 
 }  // namespace inferometer::enforcer

@@ -204,6 +204,10 @@ TEST(Schema, NegationsConditionsAndDependencies) {
                 {R"({"a":1})", R"({"b":1,"c":1,"d":1})"});
   // Python's "$" and "\d" match more than ECMA's.
   expect_schema(R"({"not":{"pattern":"^\\d$"}})", {R"("a")", R"("日")"}, {R"("1")", R"("1\n")", R"("٣")"});
+  // This is an address, though not of a form that is ever produced.
+  expect_schema(R"({"enum":["a@[192.0.2.1]","b"],"not":{"format":"email"}})", {R"("b")"},
+                {R"("a@[192.0.2.1]")"});
+  expect_schema(R"({"oneOf":[{"const":"a@[192.0.2.1]"},{"format":"email"}]})", {}, {R"("a@[192.0.2.1]")"});
 }
 
 TEST(Schema, AKeyGivenTwiceCannotUndoANegation) {
@@ -274,11 +278,18 @@ TEST(Schema, ARefusalNamesTheKeywordAndItsPlace) {
   }
 }
 
+TEST(Regex, LooksAheadFromItsStart) {
+  expect_only(Constraint::regex(R"(^(?=.*\d)(?!a)(?!.*--).{3,4}$)"), {"b1c", "-1-a"},
+              {"a1c", "bcd", "1--", "b1"});
+  expect_schema(R"j({"pattern":"^(?!x)b"})j", {R"("bx")"}, {R"("ab")", R"("xb")"});
+}
+
 TEST(Regex, ARefusalNamesTheFeature) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"(a)\\1", "back-references"}, {"\\ba", "word boundaries"},     {"a++", "possessive"},
-      {"[b-a]", "runs backwards"},   {"ab)", "character 2"},          {"*", "nothing to repeat"},
-      {"\xFF", "not valid UTF-8"},   {"a^b", "no output can satisfy"}};
+      {"(a)\\1", "back-references"},   {"\\ba", "word boundaries"},    {"a++", "possessive"},
+      {"a(?=b)", "look-ahead"},        {"^(?=a)a|b", "only one side"}, {"[b-a]", "runs backwards"},
+      {"ab)", "character 2"},          {"*", "nothing to repeat"},     {"\xFF", "not valid UTF-8"},
+      {"a^b", "no output can satisfy"}};
   for (const auto& one : cases) {
     EXPECT_THAT(error_from([&] { Constraint::regex(one.first); }), HasSubstr(one.second));
   }

@@ -130,7 +130,11 @@ def tangled_schema(random, depth=3, may_refer=False):
         },
         lambda: {"dependentSchemas": for_keys(keys(), same)},
         lambda: {"properties": for_keys(keys(3), inner)},
-        lambda: {"patternProperties": for_keys(random.sample(PATTERNS, random.randint(1, 2)), inner)},
+        lambda: {
+            "patternProperties": for_keys(
+                random.sample([*PATTERNS, "^(?!a)(?=.*b)"], random.randint(1, 2)), inner
+            )
+        },
         lambda: {"additionalProperties": random.choice([False, inner()])},
         lambda: {"propertyNames": inner()},
         lambda: some_of(random, 0.6, items=inner(), prefixItems=[inner()]),

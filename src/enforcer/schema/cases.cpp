@@ -53,6 +53,7 @@ class Cases::Search {
       } else {
         if (found_.size() == max_alternatives)
           refuse_over_limit("one value", max_alternatives, "alternatives");
+        cases_.budget_.spend(path.facts.weight());
         found_.push_back({std::move(path.facts), std::move(path.unlisted)});
         return;
       }
@@ -106,6 +107,7 @@ class Cases::Search {
     if (reasoner_.holds(opposite(negated), path.facts)) return false;
     const Types shared = reasoner_.possible_types_with(opposite(negated), path.facts);
     if (shared == 0) return true;
+    cases_.budget_.spend(path.facts.weight() + reasoner_.ways_to_fail(negated).size());
     if (path.facts.may_be(~shared)) {
       Path apart = path;
       apart.facts.types &= ~shared;
@@ -134,6 +136,7 @@ class Cases::Search {
 
   bool find_key(const Witness& witness, Path& path) {
     if (!path.facts.may_be(types::object)) return true;
+    cases_.budget_.spend(path.facts.weight());
     const Automaton& keys = cases_.strings_of(witness.key);
     const auto serves = [&](std::string_view name) {
       cases_.budget_.spend(5 + name.size());

@@ -18,6 +18,12 @@ void tidy(Terms& terms) {
   if (!terms.empty() && terms.front() == nothing) terms.resize(1);
 }
 
+std::size_t Facts::weight() const {
+  std::size_t sum = 0;
+  for (const Schema* schema : schemas) sum += schema->weight();
+  return sum;
+}
+
 bool Facts::excludes(const Scalar& value) const {
   return std::ranges::any_of(schemas, [&](const Schema* schema) {
     return std::ranges::binary_search(schema->excluded, value, std::less{});
@@ -58,7 +64,8 @@ bool Reasoner::holds(Term term, const Facts& facts) {
                               std::ranges::find(facts.schemas, &reader_[term]) != facts.schemas.end());
 }
 
-void Reasoner::include(Term term, Facts& facts, Agenda& agenda) {
+void Reasoner::include(Term term, Facts& facts, Agenda& agenda, std::size_t depth) {
+  if (depth > 2 * max_nesting) refuse_over_limit("a chain of \"$ref\"", max_nesting, "links");
   budget_.spend(4 + facts.schemas.size() / 8);
   if (term == nothing) facts.types = 0;
   if (facts.types == 0 || holds(term, facts)) return;
@@ -76,10 +83,14 @@ void Reasoner::include(Term term, Facts& facts, Agenda& agenda) {
   facts.keys.narrow(schema.keys);
   for (const Choice& choice : schema.choices) agenda.choices.push_back(&choice);
   if (schema.witness) agenda.witnesses.push_back(&*schema.witness);
-  for (const Term part : schema.parts) include(part, facts, agenda);
+  for (const Term part : schema.parts) include(part, facts, agenda, depth + 1);
 }
 
-bool Reasoner::admits(const Schema& schema, const Scalar& value) {
+bool Reasoner::fits(const TextRule& rule, std::string_view text, bool lenient) {
+  return texts_.fits(rule, text) || (lenient && !texts_.fits(rule.negation(), text));
+}
+
+bool Reasoner::admits(const Schema& schema, const Scalar& value, bool lenient) {
   const auto has = [&](const std::vector<Scalar>& list) {
     return std::ranges::binary_search(list, value, std::less{});
   };
@@ -92,7 +103,7 @@ bool Reasoner::admits(const Schema& schema, const Scalar& value) {
   const bool any_length = schema.length.min == 0 && schema.length.max == none;
   return (any_length || schema.length.contains(codes_in_schema(value.text).size())) &&
          std::ranges::all_of(schema.texts,
-                             [&](const TextRule& rule) { return texts_.fits(rule, value.text); });
+                             [&](const TextRule& rule) { return fits(rule, value.text, lenient); });
 }
 
 void Reasoner::drop_contradictions(Facts& facts, std::size_t known_before) {
@@ -117,8 +128,9 @@ void Reasoner::drop_contradictions(Facts& facts, std::size_t known_before) {
   std::vector<Scalar> left;
   Types types = 0;
   for (const Scalar& value : *candidates) {
-    if (!facts.may_be(value.type) ||
-        !std::ranges::all_of(judges, [&](const Schema* schema) { return admits(*schema, value); }))
+    if (!facts.may_be(value.type) || !std::ranges::all_of(judges, [&](const Schema* schema) {
+          return admits(*schema, value, facts.lenient);
+        }))
       continue;
     left.push_back(value);
     types |= value.type;
@@ -142,9 +154,8 @@ Terms Reasoner::of_property(const Facts& facts, std::string_view name) {
     bool is_additional = listed == schema->properties.end() || listed->first != name;
     if (!is_additional) terms.push_back(listed->second);
     for (const auto& [rule, value] : schema->patterns) {
-      const bool surely = texts_.fits(rule, name);
-      if (surely || !texts_.fits(rule.negation(), name)) terms.push_back(value);
-      is_additional = is_additional && !surely;
+      if (fits(rule, name, !facts.lenient)) terms.push_back(value);
+      is_additional = is_additional && !fits(rule, name, facts.lenient);
     }
     if (is_additional && schema->additional) terms.push_back(*schema->additional);
   }
@@ -162,7 +173,7 @@ Types Reasoner::possible_types(Terms terms) {
   const std::uint32_t question = asked_.intern(terms);
   if (question < answers_.size()) return answers_[question];
   answers_.push_back(types::all);  // For a schema that holds itself.
-  Facts facts;
+  Facts facts{.lenient = true};
   Agenda agenda;
   for (const Term term : terms) add(term, facts, agenda);
   ++nesting_;
@@ -183,6 +194,7 @@ bool Reasoner::object_is_possible(const Facts& facts) {
 bool Reasoner::array_is_possible(const Facts& facts) {
   if (facts.any(&Schema::unique) && facts.any(&Schema::not_unique)) return false;
   const std::size_t listed = facts.listed_items();
+  budget_.spend((1 + std::min<std::size_t>(facts.items.min, listed)) * facts.schemas.size());
   for (std::size_t i = 0; i < facts.items.min && i <= listed; ++i) {
     if (possible_types(facts.of_item(i)) == 0) return false;
   }
@@ -196,6 +208,7 @@ bool Reasoner::array_is_possible(const Facts& facts) {
 
 Types Reasoner::possible_types_with(Term term, Facts facts, std::size_t depth) {
   budget_.spend(10);
+  facts.lenient = true;
   Agenda agenda;
   add(term, facts, agenda);
   return possible_types(facts, agenda, depth);

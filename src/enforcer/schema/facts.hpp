@@ -16,6 +16,8 @@ struct Facts {
   std::shared_ptr<const std::vector<Scalar>> constants;  // If set, the only values left.
   Interval interval;
   Counts length, items, keys;
+  // Where validators differ, output must please them all. To show that no value fits, it must please none.
+  bool lenient = false;
 
   bool may_be(Types some) const { return (types & some) != 0; }
   bool any(auto member) const {
@@ -29,6 +31,7 @@ struct Facts {
       found.insert(found.end(), (schema->*list).begin(), (schema->*list).end());
     return found;
   }
+  std::size_t weight() const;
   bool excludes(const Scalar& value) const;
   Terms of_item(std::size_t index) const;
   std::size_t listed_items() const;
@@ -60,9 +63,10 @@ class Reasoner {
   Types possible_types_with(Term term, Facts facts, std::size_t depth = 2);
 
  private:
-  void include(Term term, Facts& facts, Agenda& agenda);
+  void include(Term term, Facts& facts, Agenda& agenda, std::size_t depth = 0);
   void drop_contradictions(Facts& facts, std::size_t known_before);
-  bool admits(const Schema& schema, const Scalar& value);
+  bool fits(const TextRule& rule, std::string_view text, bool lenient);
+  bool admits(const Schema& schema, const Scalar& value, bool lenient);
   bool object_is_possible(const Facts& facts);
   bool array_is_possible(const Facts& facts);
 

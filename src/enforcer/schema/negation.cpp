@@ -79,9 +79,11 @@ class Negator {
 
   void negate_objects() {
     for (const std::string_view name : schema_.required) ways_.push_back(store_.lacking(name));
+    std::vector<std::string_view> sorted = schema_.required;
+    std::ranges::sort(sorted);
     for (const bool required : {true, false}) {
       for (const auto& [name, value] : schema_.properties) {
-        if ((std::ranges::find(schema_.required, name) != schema_.required.end()) == required)
+        if (std::ranges::binary_search(sorted, name) == required)
           ways_.push_back(store_.having(name, no(value)));
       }
     }

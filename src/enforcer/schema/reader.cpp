@@ -1,6 +1,7 @@
 #include "enforcer/schema/reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "enforcer/interner.hpp"

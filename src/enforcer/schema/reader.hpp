@@ -28,7 +28,7 @@ class SchemaReader {
   json::Value document_;
   std::deque<Json> values_ = index_of(document_);
   Budget& budget_;
-  References references_{values_.front()};
+  References references_{values_.front(), budget_};
   SchemaStore store_{budget_};
   enum class Progress : std::uint8_t { unread, under_way, read };
   struct Known {

@@ -5,7 +5,6 @@
 
 #include "base/number.hpp"
 #include "base/text.hpp"
-#include "enforcer/limits.hpp"
 
 namespace inferometer::enforcer {
 namespace {
@@ -72,7 +71,7 @@ bool is_among(std::string_view key, std::initializer_list<std::string_view> keys
 
 }  // namespace
 
-References::References(const Json& root) : root_{root} {
+References::References(const Json& root, Budget& budget) : root_{root}, budget_{budget} {
   const Json* draft = root.find("$schema");
   if (!draft) return;
   const auto names = [&](const char* part) { return draft->data.text.find(part) != std::string::npos; };
@@ -90,6 +89,7 @@ const Json* References::id_of(const Json& schema) const {
 const Json& References::resource_of(const Json& schema) const {
   const Json* at = &schema;
   for (; at->parent; at = at->parent) {
+    budget_.spend(2);
     if (const Json* id = id_of(*at); id && !split_fragment(id->data.text).first.empty()) break;
   }
   return *at;
@@ -98,12 +98,15 @@ const Json& References::resource_of(const Json& schema) const {
 std::string References::base_of(const Json& schema) const {
   const Json& resource = resource_of(schema);
   const Json* id = id_of(resource);
-  return absolute(resource.parent ? base_of(*resource.parent) : "/", id ? id->data.text : "");
+  std::string base = absolute(resource.parent ? base_of(*resource.parent) : "/", id ? id->data.text : "");
+  budget_.spend(20 + base.size());
+  return base;
 }
 
 void References::find_names(const Json& schema, std::string base, Places& doubtful) {
   const Json* id = id_of(schema);
   if (id) base = absolute(base, id->data.text);
+  budget_.spend(base.size() / 8);
   names_.emplace(base, &schema);
   if (id) names_.emplace(base + '#' + std::string{split_fragment(id->data.text).second}, &schema);
   for (const Json* item : schema.items) find_names(*item, base, doubtful);

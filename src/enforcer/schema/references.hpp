@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "enforcer/limits.hpp"
 #include "enforcer/schema/json.hpp"
 
 namespace inferometer::enforcer {
@@ -11,7 +12,7 @@ namespace inferometer::enforcer {
 // Finds what a `$ref` names within one document, by pointer, `$id` or anchor. Nothing is ever fetched.
 class References {
  public:
-  explicit References(const Json& root);
+  References(const Json& root, Budget& budget);
 
   // Up to draft 7, the other keywords beside a `$ref` mean nothing.
   bool stand_alone() const { return stand_alone_; }
@@ -27,6 +28,7 @@ class References {
   const Json* named(const std::string& uri);
 
   const Json& root_;
+  Budget& budget_;
   bool stand_alone_ = false, plain_id_ = false;
   std::map<std::string, const Json*> names_;  // Filled when first needed.
 };

@@ -2,6 +2,13 @@
 
 namespace inferometer::enforcer {
 
+std::size_t Schema::weight() const {
+  std::size_t sum =
+      1 + parts.size() + first_items.size() + 4 * (excluded.size() + required.size() + properties.size());
+  for (const Choice& choice : choices) sum += choice.terms.size();
+  return sum;
+}
+
 Term SchemaStore::of_types(Types types) {
   const auto [entry, is_new] = by_types_.try_emplace(types);
   if (is_new) entry->second = add({.types = types, .names_type = true});
@@ -9,7 +16,6 @@ Term SchemaStore::of_types(Types types) {
 }
 
 Term SchemaStore::all_of(Terms terms) {
-  budget_.spend(terms.size());
   return terms.size() == 1 ? terms.front() : add({.parts = std::move(terms)});
 }
 

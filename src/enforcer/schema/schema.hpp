@@ -109,6 +109,8 @@ struct Schema {
   std::optional<Term> additional;
   Term names = anything;
   std::optional<Witness> witness;
+
+  std::size_t weight() const;  // The work of going through its lists.
 };
 
 // The terms of the schemas that are made in the course of compiling, and of those that are read.
@@ -118,7 +120,7 @@ class SchemaStore {
 
   Schema& operator[](Term term) { return schemas_[term / 4]; }
   Term add(Schema schema) {
-    budget_.spend(40);
+    budget_.spend(40 + schema.weight());
     schemas_.push_back(std::move(schema));
     return static_cast<Term>(4 * (schemas_.size() - 1));
   }
