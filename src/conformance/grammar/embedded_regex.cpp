@@ -7,6 +7,23 @@
 namespace inferometer::conformance {
 namespace {
 
+// PCRE2 knows "\u00e9" and "\u{e9}" as "\x{e9}".
+std::string with_braced_codes(std::string_view source) {
+  std::string text;
+  for (Cursor in{source}; !in.rest.empty();) {
+    text += in.eat_until("\\");
+    if (in.eat("\\u{")) {
+      text += "\\x{";
+      continue;
+    }
+    const bool is_code = in.eat("\\u");
+    const std::string part{in.rest.substr(0, is_code ? 4 : 2)};
+    in.rest.remove_prefix(part.size());
+    text += is_code ? "\\x{" + part + '}' : part;
+  }
+  return text;
+}
+
 // Turns a regex's groups, branches and counts into rules, and leaves each single character to PCRE2.
 class EmbeddedRegex {
  public:
@@ -75,7 +92,8 @@ class EmbeddedRegex {
       if (flags.find('i') == npos) return builder_.letter(code);
       return builder_.pattern(fmt::format("{}\\x{{{:X}}}", flags, std::uint32_t{code}), where_);
     }
-    return builder_.pattern(flags + std::string{start.substr(0, start.size() - in_.rest.size())}, where_);
+    return builder_.pattern(flags + with_braced_codes(start.substr(0, start.size() - in_.rest.size())),
+                            where_);
   }
 
   void skip_class() {
@@ -93,7 +111,7 @@ class EmbeddedRegex {
     if (in_.rest.empty()) where_.mistake("the regex ends in a backslash; write two for the character");
     const char32_t letter = in_.character();
     const auto is_one_of = [&](std::u32string_view letters) { return letters.find(letter) != npos; };
-    if (is_one_of(U"pPx") && in_.eat("{")) {
+    if (is_one_of(U"pPxu") && in_.eat("{")) {
       in_.eat_until("}");
       in_.eat("}");
     } else if (is_one_of(U"xu")) {

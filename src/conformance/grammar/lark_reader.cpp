@@ -104,13 +104,7 @@ class LarkReader {
     } else if (in_.eat("%import")) {
       import_common(start);
     } else if (in_.eat("%grammar_options")) {
-      std::string options{in_.eat_until("}")};
-      std::erase_if(options, [](unsigned char c) { return std::isspace(c) != 0; });
-      in_.need("}", "after the options");
-      if (options == R"({"allow_initial_skip":true)")
-        skips_first_ = true;
-      else if (options != "{" && options != R"({"allow_initial_skip":false)")
-        start.unsupported("a grammar with these options");
+      grammar_options();
     } else {
       give_up_on_directive();
       in_.eat_all("?!");
@@ -122,6 +116,20 @@ class LarkReader {
       in_.need(":", "after the name of the rule, or \"::=\" for GBNF");
       within_terminal_ = names_terminal(name);
       define(name, alternatives(), start);
+    }
+  }
+
+  void grammar_options() {
+    const Cursor start = in_;
+    std::string text{in_.eat_until("}")};
+    in_.need("}", "after the options");
+    std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });
+    for (Cursor options{text}; options.eat("{") || options.eat(",");) {
+      const std::string_view option = options.eat_until(",");
+      if (option == R"("allow_initial_skip":true)")
+        skips_first_ = true;
+      else if (!option.empty() && !option.ends_with(":false"))
+        start.unsupported("a grammar with these options");
     }
   }
 

@@ -14,6 +14,7 @@ namespace inferometer::conformance {
 namespace {
 
 constexpr std::size_t max_symbols = 2'000'000;
+constexpr std::size_t max_terminals = 400'000;
 constexpr std::size_t max_patterns = 10'000;
 
 [[noreturn]] void give_up_on_size() {
@@ -95,6 +96,7 @@ std::optional<Count> read_count(Cursor& cursor) {
   const std::optional<std::uint32_t> least = read_number(ahead);
   const bool has_comma = ahead.eat(",");
   const Count count{least.value_or(0), has_comma ? read_number(ahead) : least};
+  if (least && !count.most) ahead.eat("-1");
   ahead.eat_all(" \t\r\n");
   if ((!least && !has_comma) || !ahead.eat("}")) return std::nullopt;
   cursor = ahead;
@@ -117,6 +119,7 @@ void skip_rule_options(Cursor& cursor) {
 }
 
 Symbol ProductionsBuilder::terminal(Terminal terminal) {
+  if (result_.terminals.size() == max_terminals) give_up_on_size();
   result_.terminals.push_back(std::move(terminal));
   return {Symbol::Kind::terminal, static_cast<std::uint32_t>(result_.terminals.size() - 1)};
 }

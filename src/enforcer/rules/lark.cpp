@@ -153,13 +153,15 @@ class Lark final : Notation {
     expect("{", "before the options");
     for (skip_space(); !takes("}"); skip_space()) {
       const std::size_t start = at_;
-      if (quoted() != U"allow_initial_skip") refuse_unsupported(start, "this option");
+      const std::u32string option = quoted();
       expect(":", "after the option's name");
       skip_space();
-      if (takes("true"))
+      if (option == U"allow_initial_skip" && takes("true"))
         ignores_at_start_ = true;
-      else
-        expect("false", "or \"true\"");
+      else if (!takes("false"))
+        refuse_unsupported(start, "this option");
+      skip_space();
+      takes(",");
     }
     --open_groups_;
   }

@@ -160,6 +160,7 @@ std::optional<Term> Notation::repeat_operator() {
   if (takes("{")) {
     const auto min = number();
     const auto max = takes(",") ? number().value_or(none) : min;
+    if (min && max == none) takes("-1");  // How xgrammar prints that there is no limit.
     if (!max || !takes("}")) refuse(start, "this is not a count; write {2}, {2,} or {2,5}");
     return repeat(min.value_or(0), *max);
   }

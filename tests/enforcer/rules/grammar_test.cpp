@@ -101,6 +101,15 @@ PAIR: "α".."γ" "\ud83d\ude00"
                   {" a a", " "}, {"aaa"});
 }
 
+TEST(Grammars, ReadRarerSpellings) {
+  expect_language(R"(root ::= "a"{2, -1})", {"aa", "aaa"}, {"a"});
+  expect_language(R"(start: /\u{1F600}[\u00e9\u{41}]\\u/)", {"😀é\\u", "😀A\\u"}, {"😀u\\u"});
+  expect_language(R"(%grammar_options {"no_forcing": false, "allow_initial_skip": true}
+%ignore " "
+start: "a")",
+                  {" a"}, {" "});
+}
+
 TEST(Grammars, SayWhereAMistakeIs) {
   for (const auto& [grammar, place] : std::vector<std::pair<std::string, std::string>>{
            {"root ::= \"é\" item", "line 1, column 14"},
