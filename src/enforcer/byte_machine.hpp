@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "enforcer/limits.hpp"
+
 namespace inferometer::enforcer {
 
 struct Grammar;
@@ -35,10 +37,12 @@ class ByteMachine {
   // Perhaps with some that are not allowed.
   virtual Bytes next_bytes(Level level) const = 0;
 
-  // These two only save work.
+  // These three only save work.
   virtual PlainRun plain_run(Level /*level*/) { return {}; }
   // Some of the bytes that lead to the same level as the byte one less.
   virtual Bytes alike_bytes(Level /*level*/) const { return {}; }
+  // The level that stands for one of `other`, which has the same grammar; `none` if it must be read again.
+  virtual Level copy_level(const ByteMachine& /*other*/, Level /*level*/) { return none; }
 
   virtual std::size_t bytes_used() const = 0;
   virtual std::size_t steps_taken() const = 0;

@@ -21,7 +21,7 @@ namespace {
 using enforcer::Masker;
 
 // Past this, each matcher moves to a new cache. A larger one would take milliseconds to grow and to free.
-constexpr std::size_t full_cache_bytes = std::size_t{8} << 20U;
+constexpr std::size_t full_cache_bytes = std::size_t{4} << 20U;
 // With fewer, waking a thread takes longer than its work.
 constexpr std::size_t masks_per_thread = 8;
 // How many of the output's last tokens the tokenizer sees before forced bytes.
@@ -43,7 +43,8 @@ std::vector<TokenId> encode_after(const Tokenizer& tokenizer, const enforcer::Vo
   const std::vector<TokenId> ids = tokenizer.encode(context + std::string{text}, SpecialTokens::omit);
   auto first = ids.end();
   while (!text.empty()) {
-    if (first == ids.begin() || *--first >= vocabulary.tokens.size()) return {};
+    if (first == ids.begin()) return {};
+    if (*--first >= vocabulary.tokens.size()) return {};
     const std::string& bytes = vocabulary.tokens[*first];
     if (bytes.empty() || !text.ends_with(bytes)) return {};
     text.remove_suffix(bytes.size());
@@ -177,8 +178,10 @@ class Matcher::Session {
  public:
   explicit Session(Cache& cache) : cache_{cache}, lock_{cache.mutex} {}
   explicit Session(const Matcher& matcher) : Session{matcher.find_place()} {}
+  // A full cache must stay full, or a matcher could move from it to itself.
   ~Session() {
-    cache_.bytes.store(cache_.masker.bytes_used() - cache_.replayed_bytes, std::memory_order_relaxed);
+    const std::size_t used = cache_.masker.bytes_used() - cache_.replayed_bytes;
+    cache_.bytes.store(std::max<std::size_t>(used, cache_.bytes), std::memory_order_relaxed);
   }
 
   Masker* operator->() const { return &cache_.masker; }
@@ -190,17 +193,20 @@ class Matcher::Session {
 
 Matcher::Cache& Matcher::find_place() const {
   if (state_ && cache_->bytes <= full_cache_bytes) return *cache_;
-  std::string way;
-  if (state_) {
-    way = enforcer::way_to(state_);
-  } else {
-    for (const TokenId token : History::tokens(history_.get())) way += shared_->vocabulary->tokens[token];
-  }
   std::shared_ptr<Cache> cache = shared_->cache_with_room();
   {
+    // The older is always locked first.
+    const auto old_lock = state_ ? std::unique_lock{cache_->mutex} : std::unique_lock<std::mutex>{};
     const Session masker{*cache};
     const std::size_t before = masker->bytes_used();
-    state_ = masker->after(masker->start(), way);
+    if (state_) {
+      state_ = masker->adopt(cache_->masker, state_);
+    } else {
+      std::string output;
+      for (const TokenId token : History::tokens(history_.get()))
+        output += shared_->vocabulary->tokens[token];
+      state_ = masker->after(masker->start(), output);
+    }
     cache->replayed_bytes += masker->bytes_used() - before;
   }
   if (history_ && history_->cache == cache_->number && cache != cache_) earlier_cache_ = cache_;

@@ -12,7 +12,7 @@ namespace inferometer::enforcer {
 // A position within one node of the grammar.
 struct Frame {
   std::uint32_t node = 0;
-  std::uint32_t at = 0;          // The automaton's state, the items begun, or the member being read.
+  std::uint32_t at = 0;          // The automaton's state, the items begun, the member, or a list of keys.
   std::uint32_t count = 0;       // The characters of a text; elsewhere, the run of whitespace.
   std::uint32_t detail = 0;      // The code of a text's unfinished character; or the number of a `Tally`.
   std::uint32_t phase = 0;       // The form of that character and what is left of it; elsewhere a `Phase`.

@@ -1,5 +1,6 @@
 #include "enforcer/machine.hpp"
 
+#include <map>
 #include <utility>
 
 #include "enforcer/rules/rule_machine.hpp"
@@ -9,7 +10,7 @@ namespace {
 
 // What was last read of an array, an object or the document. A parent waits in the phase after its child.
 namespace phase {
-constexpr std::uint32_t opening = 0, key = 1, colon = 2, value = 3, comma = 4;
+constexpr std::uint32_t opening = 0, key = 1, colon = 2, value = 3, comma = 4, quote = 5;
 }
 
 constexpr bool is_whitespace(std::uint8_t byte) {
@@ -69,6 +70,10 @@ void Machine::step(const Frame& frame, std::uint8_t byte) {
   const Node& node = grammar_.nodes[frame.node];
   if (node.kind == Node::Kind::text) {
     step_text(frame, byte);
+    return;
+  }
+  if (frame.phase == phase::quote) {
+    step_key(frame, byte);
     return;
   }
   Frame next = frame;
@@ -156,11 +161,51 @@ void Machine::step_object(Frame frame, const Node& node, std::uint8_t byte) {
   } else if (frame.phase == phase::value) {
     if (byte == ',' && !tally_of(frame).available(1).empty()) next_.push_back(in_phase(frame, phase::comma));
   } else if (byte == '"') {
-    for (const std::uint32_t index : tally_of(frame).available()) {
-      frame.at = index;
-      begin({&node.members[index].key, 1}, in_phase(frame, phase::key), byte);
-    }
+    frame.at = keys_that_may_follow(frame);
+    if (!keys_[frame.at].empty()) next_.push_back(in_phase(frame, phase::quote));
   }
+}
+
+std::uint32_t Machine::keys_that_may_follow(const Frame& frame) {
+  const Node& object = grammar_.nodes[frame.node];
+  std::vector<Key> keys;
+  for (const std::uint32_t index : tally_of(frame).available()) {
+    const Automaton& automaton = grammar_.lexemes[grammar_.nodes[object.members[index].key].lexeme].automaton;
+    const std::span<const Edge> edges = automaton.edges(0);
+    const bool has_one_start =
+        !automaton.accepts(0) && edges.front().first == edges.back().last && edges.back().last < 0x80;
+    keys.push_back({index, has_one_start ? edges.front().first : none});
+  }
+  return keys_.intern(keys);
+}
+
+// Keys get their frames only at their first byte, which rules out most of them.
+void Machine::step_key(Frame frame, std::uint8_t byte) {
+  const Node& object = grammar_.nodes[frame.node];
+  const std::span<const Key> keys = keys_[frame.at];
+  steps_ += keys.size();
+  frame.phase = phase::key;
+  for (const Key key : keys) {
+    if (key.first_byte != byte && key.first_byte != none && byte != '\\') continue;
+    frame.at = key.member;
+    step_text({.node = object.members[key.member].key, .parents = levels_.intern({&frame, 1})}, byte);
+  }
+}
+
+// Calls `visit` with each frame; in place of one that has just opened a key, with the start of each key.
+void Machine::each_frame(Level level, auto&& visit) const {
+  for (const Frame& frame : levels_[level]) {
+    if (!opens_key(frame)) {
+      visit(frame);
+      continue;
+    }
+    for (const Key key : keys_[frame.at])
+      visit(Frame{.node = grammar_.nodes[frame.node].members[key.member].key});
+  }
+}
+
+bool Machine::opens_key(const Frame& frame) const {
+  return frame.phase == phase::quote && grammar_.nodes[frame.node].kind == Node::Kind::object;
 }
 
 void Machine::begin(std::span<const std::uint32_t> nodes, const Frame& parent, std::uint8_t byte) {
@@ -216,6 +261,16 @@ std::uint32_t Machine::own_tallied_bytes(const Frame& frame, const Node& node) c
 std::uint32_t Machine::own_bytes(const Frame& frame) const {
   const Node& node = grammar_.nodes[frame.node];
   if (node.kind == Node::Kind::text) return TextFrame{grammar_, frame}.bytes_to_finish();
+  if (opens_key(frame)) {
+    std::uint32_t least = none;
+    for (const Key key : keys_[frame.at]) {
+      Frame member = in_phase(frame, phase::key);
+      member.at = key.member;
+      least =
+          std::min(least, add_sizes(own_bytes({.node = node.members[key.member].key}), own_bytes(member)));
+    }
+    return least;
+  }
   if (node.kind == Node::Kind::object || node.kind == Node::Kind::set) return own_tallied_bytes(frame, node);
   if (node.kind == Node::Kind::chain) {
     if (node.min == 0 && frame.phase != phase::comma) return 1;
@@ -261,37 +316,60 @@ Bytes Machine::next_bytes(Level level) const {
   static const Bytes punctuation = bytes_of(" \n\t\r,:]}");
   static const Bytes openings = bytes_of("[{\"-0123456789tfn");
   Bytes bytes;
-  for (const Frame& frame : levels_[level]) {
+  each_frame(level, [&](const Frame& frame) {
     if (grammar_.nodes[frame.node].kind != Node::Kind::text) {
       bytes |= punctuation;
       if (frame.phase != phase::key && frame.phase != phase::value) bytes |= openings;
-      continue;
+      return;
     }
     const TextFrame text{grammar_, frame};
     text.add_next_bytes(bytes);
     if (text.is_complete()) bytes |= text.quoted() ? Bytes{}.set('"') : punctuation;
-  }
+  });
   return bytes;
 }
 
 PlainRun Machine::plain_run(Level level) {
   PlainRun longest{0, true, true};
-  for (const Frame& frame : levels_[level]) {
+  each_frame(level, [&](const Frame& frame) {
     const bool is_text = grammar_.nodes[frame.node].kind == Node::Kind::text;
     const PlainRun run = is_text ? TextFrame{grammar_, frame}.plain_run() : PlainRun{};
     longest = {std::max(longest.length, run.length), longest.exact && run.exact,
                longest.in_string && run.in_string};
-  }
+  });
   return longest;
 }
 
 Bytes Machine::alike_bytes(Level level) const {
   Bytes alike = ~Bytes{};
-  for (const Frame& frame : levels_[level]) {
-    if (grammar_.nodes[frame.node].kind != Node::Kind::text) return {};
-    alike &= TextFrame{grammar_, frame}.alike_bytes();
-  }
+  each_frame(level, [&](const Frame& frame) {
+    alike &= grammar_.nodes[frame.node].kind == Node::Kind::text ? TextFrame{grammar_, frame}.alike_bytes()
+                                                                 : Bytes{};
+  });
   return alike;
+}
+
+Machine::Level Machine::copy_level(const ByteMachine& other, Level level) {
+  const auto& source = dynamic_cast<const Machine&>(other);
+  std::map<Level, Level> copies{{level, none}};
+  // A level's parents have lower numbers than it has.
+  for (auto entry = copies.end(); entry != copies.begin();) {
+    for (const Frame& frame : source.levels_[(--entry)->first]) {
+      if (frame.parents != none) copies.emplace(frame.parents, none);
+    }
+  }
+  for (auto& [original, copy] : copies) {
+    std::vector<Frame> frames = source.levels_.copy(original);
+    for (Frame& frame : frames) {
+      if (frame.parents != none) frame.parents = copies[frame.parents];
+      if (grammar_.nodes[frame.node].kind != Node::Kind::text)
+        frame.detail = used_members_.intern(source.used_members_[frame.detail]);
+      if (opens_key(frame)) frame.at = keys_.intern(source.keys_[frame.at]);
+    }
+    sort_unique(frames);
+    copy = levels_.intern(frames);
+  }
+  return copies[level];
 }
 
 std::unique_ptr<ByteMachine> make_machine(const Grammar& grammar) {

@@ -23,16 +23,28 @@ class Machine final : public ByteMachine {
   Bytes next_bytes(Level level) const override;
   PlainRun plain_run(Level level) override;
   Bytes alike_bytes(Level level) const override;
-  std::size_t bytes_used() const override { return levels_.bytes() + used_members_.bytes(); }
+  Level copy_level(const ByteMachine& other, Level level) override;
+  std::size_t bytes_used() const override { return levels_.bytes() + used_members_.bytes() + keys_.bytes(); }
   std::size_t steps_taken() const override { return steps_; }
 
  private:
+  struct Key {
+    std::uint32_t member, first_byte;  // `none` if it may begin in several ways, escapes apart.
+
+    bool operator==(const Key&) const = default;
+    std::uint64_t hash() const { return member; }
+  };
+
   void step(const Frame& frame, std::uint8_t byte);
   void step_text(const Frame& frame, std::uint8_t byte);
   void step_array(Frame frame, const Node& node, std::uint8_t byte);
   void step_set(Frame frame, const Node& node, std::uint8_t byte);
   void step_chain(Frame frame, const Node& node, std::uint8_t byte);
   void step_object(Frame frame, const Node& node, std::uint8_t byte);
+  void step_key(Frame frame, std::uint8_t byte);
+  std::uint32_t keys_that_may_follow(const Frame& frame);
+  bool opens_key(const Frame& frame) const;
+  void each_frame(Level level, auto&& visit) const;
   void begin(std::span<const std::uint32_t> nodes, const Frame& parent, std::uint8_t byte);
   void end(const Frame& frame);
   Level merge_next();
@@ -46,6 +58,7 @@ class Machine final : public ByteMachine {
   const Grammar& grammar_;
   Interner<Frame> levels_;
   Interner<std::uint32_t> used_members_;  // Tallies; the first is empty.
+  Interner<Key> keys_;
   std::vector<std::uint32_t> distances_;  // By level; `none` until asked for.
   std::vector<Frame> next_, merged_, parents_;
   std::size_t steps_ = 0;

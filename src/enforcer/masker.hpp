@@ -24,6 +24,7 @@ class Masker {
   Masker(const Grammar& grammar, const Vocabulary& vocabulary);
 
   State* start() { return states_.start(); }
+  State* adopt(const Masker& other, const State* state) { return states_.adopt(other.states_, state); }
   // Null if the bytes are not allowed.
   State* after(State* state, std::string_view bytes);
   bool may_end(const State* state) const { return states_.machine().may_end(state->level); }

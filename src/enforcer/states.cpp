@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <string>
 
 namespace inferometer::enforcer {
 namespace {
@@ -13,13 +14,6 @@ constexpr std::array<std::uint8_t, 256> one_slot{};
 constexpr std::size_t most_reached = 64;
 
 }  // namespace
-
-std::string way_to(const State* state) {
-  std::string bytes;
-  for (; state->from; state = state->from) bytes += static_cast<char>(state->last_byte);
-  std::ranges::reverse(bytes);
-  return bytes;
-}
 
 States::States(const Grammar& grammar)
     : machine_{make_machine(grammar)},
@@ -65,6 +59,16 @@ State* States::learn(State& state, std::uint8_t byte) {
 State* States::after(State* state, std::string_view bytes) {
   for (const char byte : bytes) state = after(state, static_cast<std::uint8_t>(byte));
   return state;
+}
+
+State* States::adopt(const States& other, const State* state) {
+  const ByteMachine::Level copy = machine_->copy_level(*other.machine_, state->level);
+  if (copy != none) return state_of(copy, nullptr, 0);
+  // The way by which it was first reached skips each loop of the output, so it is usually short.
+  std::string way;
+  for (; state->from; state = state->from) way += static_cast<char>(state->last_byte);
+  std::ranges::reverse(way);
+  return after(start(), way);
 }
 
 std::span<const std::uint32_t> States::keep(std::span<const std::uint32_t> words) {

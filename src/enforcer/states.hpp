@@ -6,7 +6,6 @@
 #include <memory>
 #include <memory_resource>
 #include <span>
-#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -31,9 +30,6 @@ struct State {
   std::atomic<const Allowed*> allowed = nullptr;         // Read without the lock.
 };
 
-// Bytes that lead to the state from the start. They skip each loop of the output, so they are usually few.
-std::string way_to(const State* state);
-
 // Remembers each step of a machine.
 class States {
  public:
@@ -48,6 +44,8 @@ class States {
   }
   State* after(State* state, std::string_view bytes);
 
+  // The same position as a state of `other`, which has the same grammar.
+  State* adopt(const States& other, const State* state);
   // Any this many of `letters` can follow, or more; at most `enough`.
   std::uint32_t run_of(State* state, std::string_view letters, std::uint32_t enough);
 

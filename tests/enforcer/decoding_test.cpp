@@ -54,18 +54,22 @@ std::vector<Constraint> varied_constraints() {
           R"({"type":"string","pattern":"^[a-y]+\\.[A-Za-z]{3}$"})",
           R"({"type":"string","format":"email"})",
           R"({"type":"string","format":"uri"})",
+          R"({"type":"array","uniqueItems":true,"items":{"enum":["a","ab",1,12]}})",
+          R"({"type":"object","properties":{"":{},"ab":{}},"patternProperties":{"^[a-z]+$":{"const":1}},"additionalProperties":false,"minProperties":2,"maxProperties":3})",
           R"({"anyOf":[{"type":"string","maxLength":2},{"enum":["abcdef","a\"é",12,true]},{"type":"number","maximum":350}]})",
           R"({"type":"object","properties":{"a":{"type":"integer"},"ab":{"type":"null"},"é":{}},"additionalProperties":{"type":"string","maxLength":1}})",
       }) {
     constraints.push_back(Constraint::json_schema(
         std::string{R"({"type":"array","minItems":3,"items":)"} + item + '}', {.max_whitespace = 2}));
   }
+  constraints.push_back(
+      Constraint::grammar(R"g(root ::= "(" root ")" | [a-z]{2,5} ("." [^"é]+ "\"" root)?)g"));
   return constraints;
 }
 
 enforcer::Grammar grammar_of(const Constraint& constraint) {
   enforcer::Grammar grammar = enforcer::load_grammar(constraint.save());
-  enforcer::measure(grammar);
+  if (!grammar.rules) enforcer::measure(grammar);
   return grammar;
 }
 
@@ -179,6 +183,33 @@ TEST(Rollback, KeepsItsPlaceWhileCachesAreReplaced) {
   }
   EXPECT_FALSE(matcher.accept(','));
   EXPECT_TRUE(matcher.accept(']') && matcher.accept(']') && matcher.may_end());
+}
+
+TEST(Rollback, KeepsItsPlaceInAKeyOrARuleWhileCachesAreReplaced) {
+  const auto nest = [](const Constraint& constraint, std::string_view opening, std::size_t closing_bytes) {
+    Matcher matcher = reading(constraint, opening);
+    const std::vector<TokenId> allowed = awkward.allowed(matcher);
+    std::vector<Matcher> left_behind;
+    for (int depth = 1; depth < 20'000; ++depth) {
+      for (const char byte : opening) {
+        if (depth == 5) left_behind.push_back(matcher);
+        ASSERT_TRUE(matcher.accept(static_cast<unsigned char>(byte)));
+      }
+    }
+    EXPECT_EQ(matcher.bytes_to_finish(),
+              reading(constraint, opening).bytes_to_finish() + 19'999 * closing_bytes);
+    for (std::size_t i = 0; i < opening.size(); ++i) {
+      for (const char byte : opening.substr(i))
+        ASSERT_TRUE(left_behind[i].accept(static_cast<unsigned char>(byte)));
+      EXPECT_EQ(left_behind[i].bytes_to_finish(),
+                reading(constraint, opening).bytes_to_finish() + 5 * closing_bytes);
+    }
+    matcher.rollback(19'999 * opening.size());
+    EXPECT_EQ(awkward.allowed(matcher), allowed);
+  };
+  nest(Constraint::json_schema(R"({"properties":{"a":{"const":1},"b":{"$ref":"#"}},"required":["a"]})"),
+       R"({"a":1,"b":)", 1);
+  nest(Constraint::grammar(R"g(root ::= "(a(" root "))" | "x")g"), "(a(", 2);
 }
 
 TEST(Forced, BytesRunToTheNextChoice) {
