@@ -1,5 +1,6 @@
 """The .deb and the wheel in a minimal Debian 12, which proves their dependencies; and pip on a git URL."""
 
+import json
 import os
 import re
 import shutil
@@ -15,10 +16,12 @@ import pytest
 from support.mock_server import mock_server
 from support.packages import call, check_demo, check_shared_files, copy_minimal_debian
 from support.program import ROOT, inferometer
+from support.servers import installed
 
 PLAN_PARQUET = ("plan", "--server.type", "sim", "--limit", "1", "--dataset")
 # What every manylinux system has.
 SYSTEM_LIBRARY = r"lib(c|m|dl|rt|pthread|resolv|z|gcc_s|stdc\+\+)\.so"
+FOR_NOTEBOOK = ("matplotlib", "ipykernel", "nbclient")
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and chroot need root")
 
@@ -67,6 +70,21 @@ def write_rows(folder: Path) -> None:
     pq.write_table(pa.table({"prompt": ["from a column"]}), folder / "rows.parquet")
 
 
+def check_enforcer(printed: str) -> None:
+    """What examples/enforcer.py prints."""
+    assert json.loads(printed).keys() == {"city", "day", "celsius"}
+
+
+def check_examples(venv: Path) -> None:
+    """The installed copies, away from the checkout."""
+    examples = shutil.copytree(venv / "share/doc/inferometer/examples", Path("examples"))
+    check_enforcer(call(venv / "bin/python", examples / "enforcer.py"))
+    own = {"PATH": f"{venv}/bin:/usr/bin", "INFEROMETER": "", "HOME": str(venv.parent)}
+    call(venv / "bin/jupyter", "execute", "--inplace", examples / "analysis.ipynb", env=own)
+    cells = json.loads((examples / "analysis.ipynb").read_text())["cells"]
+    assert any("text/html" in shown.get("data", {}) for cell in cells for shown in cell.get("outputs", []))
+
+
 def test_every_package_has_the_programs_version(dist: Path) -> None:
     version = inferometer("--version").stdout.split()[1]
     assert sorted(re.split(r"[-_](\d[\d.]*)", path.name)[:2] for path in dist.iterdir()) == [
@@ -107,9 +125,11 @@ def test_the_wheel_needs_no_library_of_debians(debian: Debian, dist: Path) -> No
     check_demo([*debian.enter, "inferometer"], debian.root / "demo", debian.root)
     check_shared_files(debian.root / "venv")
     # Python and apt bring some of the same libraries, which must go unused.
-    loaded = debian.call("ldd", debian.file("venv/lib/*/site-packages/inferometer/bin/inferometer"))
-    outside = re.findall(r"(\S+) => (?!/venv/)", loaded)
-    assert [name for name in outside if not re.match(SYSTEM_LIBRARY, name)] == []
+    for part in "bin/inferometer", "enforcer/_native.abi3.so":
+        loaded = debian.call("ldd", debian.file(f"venv/lib/*/site-packages/inferometer/{part}"))
+        outside = re.findall(r"(\S+) => (?!/venv/)", loaded)
+        assert [name for name in outside if not re.match(SYSTEM_LIBRARY, name)] == []
+    check_enforcer(debian.call("python", "/venv/share/doc/inferometer/examples/enforcer.py"))
 
     assert "inferometer[parquet]" in debian.call("inferometer", *PLAN_PARQUET, "/rows.parquet", code=1)
     download = ("download", "--python-version=3.11", "--only-binary=:all:", f"--dest={debian.root}/wheels")
@@ -137,6 +157,17 @@ def check_authorities_are_found_elsewhere(debian: Debian) -> None:
             bundle.unlink()
 
 
+def test_the_wheel_runs_everything_on_another_python_than_built_it(dist: Path, tmp_path: Path) -> None:
+    [wheel] = dist.glob("*.whl")
+    call(installed("conda/bin/python3.12"), "-m", "venv", "venv")
+    call("venv/bin/pip", "install", f"{wheel}[pandas]", *FOR_NOTEBOOK)
+    check_demo(["venv/bin/inferometer"], tmp_path / "demo")
+    check_examples(tmp_path / "venv")
+    [package] = tmp_path.glob("venv/lib/*/site-packages/inferometer")
+    assert (package / "py.typed").exists()
+    assert (package / "enforcer/_native.pyi").exists()
+
+
 def test_the_wheel_has_the_licence_of_each_library_in_it(dist: Path) -> None:
     [path] = dist.glob("*.whl")
     with zipfile.ZipFile(path) as wheel:
@@ -144,6 +175,8 @@ def test_the_wheel_has_the_licence_of_each_library_in_it(dist: Path) -> None:
         owners = dict(re.findall(r"^(\S+\.so\S*) (\S+) ", wheel.read(index).decode(), re.MULTILINE))
         libraries = re.findall(r"^inferometer\.libs/(.+)", "\n".join(wheel.namelist()), re.MULTILINE)
         assert len(libraries) > 10
+        for compiled_in in "nanobind", "robin-map":
+            assert b"Copyright" in wheel.read(index.replace("bundled/README", compiled_in))
         for library in libraries:
             assert b"opyright" in wheel.read(index.replace("README", owners[library]))
 
@@ -154,7 +187,9 @@ def test_pip_builds_the_last_commit_from_a_git_url(tmp_path: Path) -> None:
     cached = {"CMAKE_ARGS": "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON", "CMAKE_CXX_COMPILER_LAUNCHER": "ccache"}
     cached |= {"CXX": "c++", "CCACHE_BASEDIR": str(tmp_path), "TMPDIR": str(tmp_path)}
     head = call("git", "-C", ROOT, "rev-parse", "HEAD").strip()
-    call("venv/bin/pip", "install", f"inferometer[parquet] @ git+file://localhost{ROOT}@{head}", env=cached)
+    source = f"inferometer[pandas,parquet] @ git+file://localhost{ROOT}@{head}"
+    call("venv/bin/pip", "install", source, *FOR_NOTEBOOK, env=cached)
+    check_examples(tmp_path / "venv")
     check_demo(["venv/bin/inferometer"], tmp_path / "demo")
     check_shared_files(tmp_path / "venv")
     write_rows(tmp_path)
