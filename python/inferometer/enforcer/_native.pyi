@@ -55,11 +55,11 @@ class Constraint:
     def __deepcopy__(self, memo: object) -> Constraint: ...
 
     @staticmethod
-    def json_schema(schema: str | bytes | dict[str, Any] | bool | type, *, max_whitespace: int = 12, max_array_length: int = 20, required_keys_first: bool = False, open_properties: bool = False, alphabet: str = '') -> Constraint:
+    def json_schema(schema: str | bytes | dict[str, Any] | bool | type, *, max_whitespace: int = 12, max_array_length: int = 0, required_keys_first: bool = False, open_properties: bool = False, alphabet: str = '') -> Constraint:
         """From JSON text, a dict or a pydantic class."""
 
     @staticmethod
-    def any_json(*, max_whitespace: int = 12, max_array_length: int = 20, required_keys_first: bool = False, open_properties: bool = False, alphabet: str = '') -> Constraint:
+    def any_json(*, max_whitespace: int = 12, max_array_length: int = 0, required_keys_first: bool = False, open_properties: bool = False, alphabet: str = '') -> Constraint:
         """Any JSON value."""
 
     @staticmethod
