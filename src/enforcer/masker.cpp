@@ -16,7 +16,8 @@ constexpr std::size_t beam_reach = 1000;
 }  // namespace
 
 void Allowed::fill(std::span<std::uint32_t> mask) const {
-  std::ranges::fill(std::ranges::copy(base, mask.begin()).out, mask.end(), 0);
+  // GCC 12's std::ranges::copy would go a word at a time.
+  std::fill_n(std::copy_n(base.data(), base.size(), mask.data()), mask.size() - base.size(), 0U);
   for (const TokenId id : more) set_bit(mask, id);
 }
 

@@ -73,9 +73,10 @@ State* States::adopt(const States& other, const State* state) {
 
 std::span<const std::uint32_t> States::keep(std::span<const std::uint32_t> words) {
   std::span<const std::uint32_t>& kept = kept_[XXH3_64bits(words.data(), words.size_bytes())];
-  if (std::ranges::equal(kept, words)) return kept;
+  // NOLINTNEXTLINE(modernize-use-ranges): that compares a word at a time.
+  if (std::equal(kept.begin(), kept.end(), words.begin(), words.end())) return kept;
   const std::span<std::uint32_t> copy = allocate<std::uint32_t>(words.size());
-  std::ranges::copy(words, copy.begin());
+  std::copy_n(words.data(), words.size(), copy.data());
   return kept = copy;
 }
 
