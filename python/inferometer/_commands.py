@@ -78,6 +78,8 @@ def _execute(request: Request, check: bool, shows_progress: bool) -> Result | St
         if kind == "progress":
             share, _, line = text.partition(" ")
             progress.advance(min(float(share), 1), line)
+        elif kind == "quiet":
+            progress.catch_up()
         elif kind == "info":
             progress.note(text)
         elif kind == "warning" or request.command == "study":  # Only a study goes on after an error.

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from enum import Enum
 from typing import Any, Union
 
 Config = Union[Mapping[str, Any], str, "os.PathLike[str]", None]
@@ -21,6 +22,8 @@ WITHOUT_RESULT = {"analyze", "dry-run", "help", "help-all", "points"}
 
 def _plain(value: Any) -> Any:
     """Of JSON's types alone."""
+    if isinstance(value, Enum):
+        return _plain(value.value)
     if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, os.PathLike):
@@ -74,7 +77,7 @@ def _words(command: str, name: str, value: Any) -> list[str]:
     if flag == "wait" and value is True:
         return ["--wait"]
     values = _values(command, flag, _plain(value))
-    if any("\0" in each for each in values):
+    if any(b"\0" in os.fsencode(each) for each in values):
         raise ValueError("cannot hold a zero byte")
     if flag in PATHS:
         values = [os.path.expanduser(each) for each in values]
@@ -95,16 +98,22 @@ class Request:
         try:
             self._add_config(config)
             for name, value in (flags or {}).items():
-                self.words += _words(command, name, value)
+                if "config_file".startswith(name.lstrip("-").replace("-", "_")):
+                    self._add_config(value)
+                else:
+                    self.words += _words(command, name, value)
         except (TypeError, ValueError) as error:
             # A new one, which has none of these frames.
             self.mistake = (TypeError if isinstance(error, TypeError) else ValueError)(f"{name}: {error}")
 
     def _add_config(self, config: Config) -> None:
+        if config is not None and any(word.startswith("--config_file=") for word in self.words):
+            raise TypeError("is a second config")
         if isinstance(config, Mapping):
             self.input = _text(_plain(config)).encode()
             self.words.append(f"--config_file={CONFIG_FROM_INPUT}")
-        elif isinstance(config, str) and ("\n" in config or "://" in config):
+        elif isinstance(config, str) and any(mark in config for mark in ("\n", "://", ": ", '":')):
+            # The program would quote it as a file's name, with any secret.
             raise ValueError("is neither a dict nor a file's path; a server goes in url=")
         elif isinstance(config, (str, os.PathLike)):
             self.words += _words(self.command, "config_file", config)

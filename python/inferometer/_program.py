@@ -17,7 +17,7 @@ from inferometer import _program_path
 from inferometer._errors import Error
 from inferometer._flags import CONFIG_FROM_INPUT, Request
 
-Listener = Callable[[str, str], None]  # Takes a message's kind and text.
+Listener = Callable[[str, str], None]  # Takes a message's kind and text, or "quiet" while there is none.
 
 # As for the program, an interrupt that follows another this soon is the same one.
 SAME_INTERRUPT_S = 1
@@ -115,8 +115,10 @@ class Call:
 
     def _read_all(self) -> None:
         while self._selector.get_map():
-            # The limit is for an interrupt that another thread took, which does not end the wait.
-            for key, _ in self._selector.select(0.2):
+            ready = self._selector.select(0.1)
+            if not ready:
+                self._listener("quiet", "")
+            for key, _ in ready:
                 try:
                     block = os.read(key.fd, 1 << 16)
                 except ConnectionError:

@@ -10,7 +10,9 @@ from typing import Any
 
 CLEAR_LINE = "\r\x1b[K"
 LOG_INTERVAL_S = 10
-NOTES_SHOWN, WARNINGS_SHOWN = 4, 20
+# Jupyter drops the output of a kernel that sends too much.
+UPDATE_INTERVAL_S = 0.1
+NOTES_SHOWN, WARNINGS_SHOWN = 6, 20
 
 
 class Progress:
@@ -22,6 +24,8 @@ class Progress:
 
     def warn(self, text: str) -> None:
         self.note(text)
+
+    def catch_up(self) -> None: ...
 
     def end(self, last_words: str) -> None: ...
 
@@ -59,9 +63,16 @@ class TerminalProgress(Progress):
         print(CLEAR_LINE + text, end="", file=sys.stderr, flush=True)
 
 
+def at_most(count: int, lines: list[str]) -> list[str]:
+    return lines[:count] + [f"and {len(lines) - count} more"] * (len(lines) > count)
+
+
 def preformatted(text: str) -> str:
     """The classes keep MathJax from reading dollar signs as formulas."""
-    classes, style = "tex2jax_ignore mathjax_ignore", "margin: 0; white-space: pre-wrap"
+    classes, style = (
+        "tex2jax_ignore mathjax_ignore",
+        "margin: 0; font: 13px/1.4 monospace; white-space: pre-wrap",
+    )
     return f'<pre class="{classes}" style="{style}">{escape(text)}</pre>'
 
 
@@ -71,6 +82,8 @@ class NotebookProgress(Progress):
     def __init__(self, display: Any) -> None:
         self._warnings: list[str] = []
         self._notes: list[str] = []
+        self._waiting: tuple[list[str], str] | None = None
+        self._shown_at = 0.0
         self._handle = display({"text/plain": "Starting"}, raw=True, display_id=True)
 
     def advance(self, share: float, line: str) -> None:
@@ -85,14 +98,20 @@ class NotebookProgress(Progress):
             self._warnings.append(text)
         self._show(self._notes)
 
+    def catch_up(self) -> None:
+        if self._waiting:
+            (lines, bar), self._waiting, self._shown_at = self._waiting, None, time.monotonic()
+            text = "\n".join(at_most(WARNINGS_SHOWN, self._warnings) + lines)
+            self._handle.update({"text/plain": text, "text/html": preformatted(text) + bar}, raw=True)
+
     def end(self, last_words: str) -> None:
         self._show([last_words])
+        self.catch_up()
 
     def _show(self, lines: list[str], bar: str = "") -> None:
-        hidden = len(self._warnings) - WARNINGS_SHOWN
-        more = [f"and {hidden} more warnings"] if hidden > 0 else []
-        text = "\n".join([*self._warnings[:WARNINGS_SHOWN], *more, *lines])
-        self._handle.update({"text/plain": text, "text/html": preformatted(text) + bar}, raw=True)
+        self._waiting = lines, bar
+        if time.monotonic() - self._shown_at >= UPDATE_INTERVAL_S:
+            self.catch_up()
 
 
 def choose_progress() -> Progress:

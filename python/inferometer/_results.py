@@ -14,7 +14,7 @@ from inferometer import _frames
 from inferometer._errors import Error, ResultWarning
 from inferometer._flags import Request
 from inferometer._program import Call
-from inferometer._progress import preformatted
+from inferometer._progress import at_most, preformatted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -95,9 +95,14 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return status.st_ino, status.st_mtime_ns
 
 
+def _shortened(path: Path) -> str:
+    """A notebook that is shared should not show a home folder."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def _from_records(what: str, path: Path) -> bytearray:
     request = Request("package-read")
-    request.words += [what, str(path)]
+    request.words += [what, _shortened(path)]
     heard: list[tuple[str, str]] = []
     call = Call(request, lambda kind, text: heard.append((kind, text)))
     call.wait()
@@ -145,7 +150,7 @@ class _Saved:
         raise NotImplementedError
 
     def _address(self) -> str:
-        return str(self.folder)
+        return _shortened(self.folder)
 
     @cached_property
     def _rebuilt(self) -> Json:
@@ -161,7 +166,7 @@ class _Saved:
         facts = ["predicted, not measured"] * self.predicted + [f"verdict: {self.verdict}"]
         if self.meets_targets is not None:
             facts.append("meets its targets" if self.meets_targets else "misses its targets")
-        return "\n  ".join([f"{self._address()}: {'; '.join(facts)}", *self.reasons[:10]])
+        return "\n  ".join([f"{self._address()}: {'; '.join(facts)}", *at_most(10, self.reasons)])
 
     def _marked(self, frame: DataFrame) -> DataFrame:
         frame.attrs = {"verdict": self.verdict, "predicted": self.predicted}
@@ -180,12 +185,12 @@ class _Saved:
     def _repr_html_(self) -> str:
         # Without a base, the page's links to its own sections would open the notebook in the frame.
         page = self.page.replace("<head>", '<head><base href="about:srcdoc">', 1)
-        style = "width: 100%; height: 720px; margin-top: 8px; border: 1px solid #8884; box-sizing: border-box"
-        # The first line is for viewers that drop frames. The frame has no access to the notebook.
+        style = "width: 100%; height: 720px; border: 1px solid #8884; box-sizing: border-box"
+        # The frame has no access to the notebook. The line below it is for viewers that drop frames.
         return (
-            preformatted(self._headline().partition("\n")[0])
-            + f'<iframe title="inferometer report" sandbox="allow-scripts" style="{style}" '
+            f'<iframe title="inferometer report" sandbox="allow-scripts" style="{style}" '
             + f'srcdoc="{escape(page)}"></iframe>'
+            + preformatted(self._headline().partition("\n")[0])
         )
 
 
@@ -214,10 +219,11 @@ class Result(_Saved):
         faults = _faults(self.search, scores)
         self.verdict = "invalid" if faults else self.summary["validity"]["verdict"]
         self.reasons = faults + [reason["message"] for reason in self.summary["validity"]["reasons"]]
-        if answer := self.search or self.size:
-            passed = answer["best"] is not None and answer.get("outcome") != "incomplete"
-        else:
-            passed = (self.summary.get("thresholds") or {}).get("passed")
+        passed = (self.summary.get("thresholds") or {}).get("passed")
+        if self.search:
+            passed = self.search["best"] is not None and self.search["outcome"] != "incomplete"
+        elif self.size and self.size["best"] is None:
+            passed = False
         judged = {passed, *(score.get("passed") for score in scores)} - {None}
         self.meets_targets = all(judged) if judged else None
 
@@ -242,7 +248,7 @@ class Result(_Saved):
         return self.folder / (self._prefix + name)
 
     def _address(self) -> str:
-        return str(self._file(RUN) if self._prefix else self.folder)
+        return _shortened(self._file(RUN) if self._prefix else self.folder)
 
     def _saved_reports(self) -> Json | None:
         """In the shape of --json. None if the run was killed, or was set to leave some out."""

@@ -70,7 +70,7 @@ def test_the_inline_page_draws_apart_from_the_notebook_and_text_stays_text():
     Path("cell.html").write_text(inferometer.load(folder)._repr_html_())
     with browser() as chromium:
         chromium.open(Path("cell.html"))
-        assert chromium.evaluate("[...document.body.children].map(node => node.tagName)") == ["PRE", "IFRAME"]
+        assert chromium.evaluate("[...document.body.children].map(node => node.tagName)") == ["IFRAME", "PRE"]
         assert "<img src=x>" in chromium.texts("pre")[0]
         assert chromium.evaluate("document.querySelector('iframe').contentDocument") is None
         assert chromium.complaints() == []

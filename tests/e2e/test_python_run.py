@@ -7,6 +7,7 @@ import pty
 import signal
 import subprocess
 import sys
+import threading
 import time
 import traceback
 from contextlib import contextmanager, suppress
@@ -93,6 +94,9 @@ def test_a_dict_and_a_file_are_the_same_config_and_flags_override_both():
         (None, {"rate": float("nan")}, ValueError, "rate: "),
         (None, {"points": "points.csv"}, TypeError, "points: leaves no result"),
         ("http://localhost:1", {}, ValueError, "a server goes in url="),
+        ('{"server":{"api_key":"k"}}', {}, ValueError, "is neither a dict nor a file's path"),
+        (None, {"config": {"load": {"stagse": []}}}, inferometer.Error, "^config: error: unknown key"),
+        ({}, {"config_file": "run.yaml"}, TypeError, "config_file: is a second config"),
         ([], {}, TypeError, "config: must be a dict"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -139,7 +143,7 @@ def test_a_missed_target_raises_with_its_result():
         inferometer.predict(**flags)
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.exit_code, error.result.meets_targets, len(error.result.requests())) == (3, False, 100)
-    assert f"inferometer.load({str(error.result.folder)!r})" in str(error)
+    assert f"inferometer.load({error.result.folder.name!r})" in str(error)
     assert "misses its targets" in repr(inferometer.predict(**flags, check=False))
 
 
@@ -182,6 +186,20 @@ def test_a_study_starts_its_server_and_reports_a_failure(capsys):
     assert caught.value.result.verdict == "invalid"
     assert caught.value.result.table().status.tolist() == ["failed"]
     assert "exited with 7" in capsys.readouterr().err
+
+
+def test_an_interrupted_study_keeps_its_finished_points():
+    def interrupt_the_second_run(reply):
+        if reply.number == 2:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            time.sleep(0.5)
+        three_tokens(reply)
+
+    with mock_server(interrupt_the_second_run) as server, pytest.raises(inferometer.Interrupted) as caught:
+        inferometer.study(url=server.url, concurrency=1, vary={"requests": [2, 100_000]})
+    study = caught.value.result
+    assert (study.verdict, study.stages[1]["status"], len(study.requests())) == ("invalid", "pending", 2)
+    assert study.table()["ttft.mean"].isna().tolist() == [False, True]
 
 
 def test_the_command_imports_none_of_it():
@@ -283,7 +301,7 @@ def test_a_terminal_has_one_line_of_progress_and_a_log_has_none(capfd):
     os.close(screen)
     assert b"\n" not in shown[shown.index(b"\r\x1b[K[") :]
     inferometer.predict(**PROFILE, rate=10, out="loud")
-    assert capfd.readouterr()[1].splitlines()[-1].startswith(f"{Path.cwd()}/loud: predicted, not measured")
+    assert capfd.readouterr()[1].splitlines()[-1].startswith("loud: predicted, not measured")
     inferometer.predict(**PROFILE, rate=10, progress=False)
     assert capfd.readouterr() == ("", "")
 
