@@ -125,7 +125,7 @@ def _judge(call: Call, result: Result | Study | None, check: bool) -> None:
         return
     else:
         if result and call.exit_code in FAILED_CODES:
-            problem = Failed("\n".join(filter(None, [*call.errors, _printed(call)])) + "\n" + where)
+            problem = Failed("\n".join(["it did not pass", *call.errors, "", _printed(call), where]))
         else:
             problem = Error(f"{call.error()}{where}")
         problem.exit_code = call.exit_code

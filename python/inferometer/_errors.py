@@ -8,7 +8,13 @@ if TYPE_CHECKING:
     from inferometer._results import Result, Study
 
 
-class Error(Exception):
+class _ShownAsMessage:
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows, in place of this package's frames."""
+        return [f"inferometer.{type(self).__name__}: {self}"]
+
+
+class Error(_ShownAsMessage, Exception):
     """The program refused or failed. The message is its own."""
 
     __module__ = "inferometer"
@@ -26,7 +32,7 @@ class Failed(Error):
     result: Result | Study
 
 
-class Interrupted(KeyboardInterrupt):
+class Interrupted(_ShownAsMessage, KeyboardInterrupt):
     """The run was stopped, and has written its reports."""
 
     __module__ = "inferometer"

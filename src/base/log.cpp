@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/caller.hpp"
+#include "base/names.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
 
@@ -27,7 +28,8 @@ void write(Level level, std::string text) {
   const std::scoped_lock lock{mutex};
   redact(text, hidden);
   if (caller::is_listening()) {
-    caller::tell(level == Level::error ? "error" : level == Level::warning ? "warning" : "info", text);
+    constexpr auto kinds = name_list("info", "info", "warning", "error");
+    caller::tell(kinds[static_cast<std::size_t>(level)], text);
     return;
   }
   put(std::string{status_line.empty() ? "" : clear_line} + text + '\n' + status_line);

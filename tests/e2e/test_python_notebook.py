@@ -53,7 +53,8 @@ def test_a_kernel_updates_one_display_and_its_interrupt_keeps_the_result():
         kept = {"status": "sys.last_value.result.summary['status']"}
         after = kernel.execute_interactive("", user_expressions=kept, timeout=60)
     assert reply["content"]["ename"] == "Interrupted"
-    assert "inferometer.load(" in reply["content"]["evalue"]
+    (shown,) = reply["content"]["traceback"]
+    assert "inferometer.load(" in shown
     assert after["content"]["user_expressions"]["status"]["data"]["text/plain"] == "'interrupted'"
     kinds = [message["msg_type"] for message in messages]
     assert (kinds.count("display_data"), kinds.count("stream")) == (1, 0)

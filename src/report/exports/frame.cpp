@@ -36,7 +36,10 @@ class Frame {
   }
   void category(std::string_view name, std::string_view value) {
     Column& column = next(name, "category");
-    if (value.empty() || !is_declared_) return add(column, -1);
+    if (value.empty() || !is_declared_) {
+      add(column, -1);
+      return;
+    }
     auto place = column.places.find(value);
     if (place == column.places.end()) {
       place = column.places.emplace(value, column.texts.size()).first;
