@@ -8,7 +8,8 @@
 namespace inferometer::enforcer {
 namespace {
 
-constexpr std::size_t max_steps_per_character = 4'000'000;
+// Beyond those that a grammar of its size may need with only one reading.
+constexpr std::size_t max_steps_per_character = 500'000;
 
 }  // namespace
 
@@ -87,11 +88,15 @@ void ParseStates::call(std::uint32_t rule, Item to) {
     std::ranges::push_heap(calls_, {}, &std::pair<std::uint32_t, Return>::first);
   };
   const RuleSet::Place& place = rules_.places[to.place];
-  if (place.kind != RuleSet::Place::Kind::end || !rules_.rules[place.rule].left_returns.empty()) {
+  const std::span<const Return> outer = contexts_[to.context];
+  // In `e ::= e "+" e`, whatever could lengthen the whole can lengthen the last part instead.
+  const bool calls_itself = place.rule == rule && outer.front().rule == rule && outer.back().rule == rule;
+  if (place.kind == RuleSet::Place::Kind::end &&
+      (calls_itself || rules_.rules[place.rule].left_returns.empty())) {
+    for (const Return& found : outer) add(found.to);
+  } else {
     add(to);
-    return;
   }
-  for (const Return& outer : contexts_[to.context]) add(outer.to);
 }
 
 // The latest family goes first, since no other that is waiting can call it.
@@ -146,7 +151,7 @@ std::uint32_t ParseStates::bytes_to_finish(Item item) const {
 
 void ParseStates::spend(std::size_t steps) {
   steps_ += steps;
-  if (steps_ - steps_before_ > max_steps_per_character)
+  if (steps_ - steps_before_ > max_steps_per_character + 4 * rules_.places.size())
     refuse_over_limit("the grammar is so ambiguous that one character", max_steps_per_character, "steps");
 }
 

@@ -165,8 +165,9 @@ TEST(Grammars, NeverEnterARuleThatCannotEnd) {
 }
 
 TEST(Grammars, RecogniseEqualPositions) {
-  for (const char* grammar : {"root ::= [a-z] root |", "root ::= root [a-z] |",
-                              "root ::= (w \" \"?)*\nw ::= .+", "root ::= [a-z] more\nmore ::= root?"}) {
+  for (const char* grammar :
+       {"root ::= [a-z] root |", "root ::= root [a-z] |", "root ::= (w \" \"?)*\nw ::= .+",
+        "root ::= root root | [a-z]", "root ::= [a-z] more\nmore ::= root?"}) {
     const enforcer::RuleSet rules{grammar};
     const auto machine = enforcer::make_rule_machine(rules);
     const auto level = machine->after(machine->after(machine->start(), 'a'), 'b');
@@ -196,6 +197,12 @@ TEST(Grammars, TakeLongRepliesAndLongChainsOfRules) {
   expect_language(chain, {"a"}, {"aa"});
   EXPECT_EQ(checker_of("root ::= root root | \"a\"").judge(times(100'000, "a"), false).verdict,
             Conformance::unchecked);
+}
+
+TEST(Grammars, RefuseAnOutputWithTooManyReadings) {
+  Matcher matcher = matcher_of("root ::= part{0,99} \"!\"\npart ::= \"a\" (\"a\"?){50000}");
+  EXPECT_THROW(takes_all(matcher, times(99, "a")), std::runtime_error);
+  EXPECT_TRUE(takes_all(matcher, "!") && matcher.may_end());
 }
 
 TEST(Grammars, CallAPrefixTruncatedOnlyAtTheLimit) {
