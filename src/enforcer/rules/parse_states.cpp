@@ -76,8 +76,10 @@ bool ParseStates::is_first_visit(Item item) {
 }
 
 void ParseStates::complete(std::uint32_t rule, std::uint32_t context) {
-  for (const Return& found : std::ranges::equal_range(contexts_[context], rule, {}, &Return::rule))
-    pending_.push_back(found.to);
+  const std::span<const Return> returns = contexts_[context];
+  for (auto found = std::ranges::lower_bound(returns, rule, {}, &Return::rule);
+       found != returns.end() && found->rule == rule; ++found)
+    pending_.push_back(found->to);
   for (const std::uint32_t place : rules_.rules[rule].left_returns) pending_.push_back({place, context});
 }
 
