@@ -37,10 +37,12 @@ class ByteMachine {
   // Perhaps with some that are not allowed.
   virtual Bytes next_bytes(Level level) const = 0;
 
-  // These three only save work.
+  // These four only save work.
   virtual PlainRun plain_run(Level /*level*/) { return {}; }
   // Some of the bytes that lead to the same level as the byte one less.
   virtual Bytes alike_bytes(Level /*level*/) const { return {}; }
+  // One that comes round more often, and allows the same, except that it may allow more that has a quote.
+  virtual Level looser(Level level) { return level; }
   // The level that stands for one of `other`, which has the same grammar; `none` if it must be read again.
   virtual Level copy_level(const ByteMachine& /*other*/, Level /*level*/) { return none; }
 

@@ -126,6 +126,11 @@ bool shorten(Grammar& grammar, Budget& budget) {
 
 std::uint32_t Grammar::size_of_items(const Node& array, std::uint32_t begin, std::uint32_t end) const {
   std::uint32_t size = 0;
+  // After n strings, one of n + 1 ever longer ones is new. A character takes at most six bytes.
+  for (; array.distinct && end > std::max(begin, 1U) && size <= max_shortest_output; --end) {
+    const std::uint64_t stride = lexemes[nodes[item(array, 0).nodes.front()].lexeme].farthest + 1;
+    size = add_sizes(size, std::min<std::uint64_t>(6 * stride * end + 3, none - 1));
+  }
   for (; begin < end && begin + 1 < array.items.size(); ++begin)
     size = add_sizes(size, add_sizes(item(array, begin).size, 1));
   if (begin >= end) return size;
@@ -155,13 +160,15 @@ Grammar bare_text(Automaton automaton) {
   return grammar;
 }
 
+void measure(Lexeme& lexeme) {
+  const Arrivals arrivals{lexeme.automaton};
+  lexeme.outlooks.assign(lexeme.automaton.size(), {});
+  measure_distances(lexeme, arrivals);
+  measure_plain_runs(lexeme, arrivals);
+}
+
 void measure(Grammar& grammar) {
-  for (Lexeme& lexeme : grammar.lexemes) {
-    const Arrivals arrivals{lexeme.automaton};
-    lexeme.outlooks.assign(lexeme.automaton.size(), {});
-    measure_distances(lexeme, arrivals);
-    measure_plain_runs(lexeme, arrivals);
-  }
+  for (Lexeme& lexeme : grammar.lexemes) measure(lexeme);
   for (Node& node : grammar.nodes) {
     if (node.kind == Node::Kind::text) node.size = shortest(grammar, node);
   }

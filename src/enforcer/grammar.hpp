@@ -59,6 +59,9 @@ struct Node {
   std::vector<std::uint32_t> items;  // Values. The last stands for all later items; a document has one.
   std::vector<Member> members;       // The required come first.
   std::vector<Link> links;
+  // An array whose strings must differ, or the text of those strings, which can always be made longer. The
+  // next node is the same without this rule.
+  bool distinct = false;
   std::uint32_t size = none;  // Measured: bytes in the shortest instance.
 };
 
@@ -91,6 +94,8 @@ Grammar bare_text(Automaton automaton);
 
 // The grammar is not yet measured. Throws Error.
 Grammar compile_schema(std::string_view schema, const JsonOptions& options);
+
+void measure(Lexeme& lexeme);
 
 // Fills in the measured members. Throws Error if no output fits, or only a huge one.
 void measure(Grammar& grammar);

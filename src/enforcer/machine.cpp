@@ -69,7 +69,10 @@ Machine::Level Machine::merge_next() {
 void Machine::step(const Frame& frame, std::uint8_t byte) {
   const Node& node = grammar_.nodes[frame.node];
   if (node.kind == Node::Kind::text) {
-    step_text(frame, byte);
+    if (node.distinct)
+      step_distinct_text(frame, byte);
+    else
+      step_text(frame, byte);
     return;
   }
   if (frame.phase == phase::quote) {
@@ -90,6 +93,20 @@ void Machine::step(const Frame& frame, std::uint8_t byte) {
     step_chain(next, node, byte);
   } else if (frame.phase == phase::opening) {
     begin(grammar_.item(node, 0).nodes, in_phase(next, phase::value), byte);
+  }
+}
+
+void Machine::step_distinct_text(const Frame& frame, std::uint8_t byte) {
+  const TextFrame text{grammar_, frame};
+  if (auto next = text.after(byte)) {
+    next->count = distinct_.after(frame.count, byte);
+    next_.push_back(*next);
+  }
+  if (byte != '"' || !text.is_complete()) return;
+  for (Frame parent : levels_[frame.parents]) {
+    if (distinct_.has(parent.detail, frame.count)) continue;
+    parent.detail = distinct_.with(parent.detail, frame.count);
+    next_.push_back(parent);
   }
 }
 
@@ -260,7 +277,15 @@ std::uint32_t Machine::own_tallied_bytes(const Frame& frame, const Node& node) c
 
 std::uint32_t Machine::own_bytes(const Frame& frame) const {
   const Node& node = grammar_.nodes[frame.node];
-  if (node.kind == Node::Kind::text) return TextFrame{grammar_, frame}.bytes_to_finish();
+  if (node.kind == Node::Kind::text) {
+    if (!node.distinct) return TextFrame{grammar_, frame}.bytes_to_finish();
+    return distinct_.bytes_to_finish(grammar_, frame, levels_[frame.parents].front().detail);
+  }
+  if (node.distinct && frame.phase == phase::comma) {
+    const Frame string{.node = grammar_.item(node, 0).nodes.front()};
+    return add_sizes(add_sizes(distinct_.bytes_to_finish(grammar_, string, frame.detail), 2),
+                     grammar_.size_of_items(node, frame.at + 1, node.min));
+  }
   if (opens_key(frame)) {
     std::uint32_t least = none;
     for (const Key key : keys_[frame.at]) {
@@ -343,10 +368,26 @@ PlainRun Machine::plain_run(Level level) {
 Bytes Machine::alike_bytes(Level level) const {
   Bytes alike = ~Bytes{};
   each_frame(level, [&](const Frame& frame) {
-    alike &= grammar_.nodes[frame.node].kind == Node::Kind::text ? TextFrame{grammar_, frame}.alike_bytes()
-                                                                 : Bytes{};
+    const Node& node = grammar_.nodes[frame.node];
+    alike &=
+        node.kind == Node::Kind::text && !node.distinct ? TextFrame{grammar_, frame}.alike_bytes() : Bytes{};
   });
   return alike;
+}
+
+Machine::Level Machine::looser(Level level) {
+  const auto is_distinct = [&](const Frame& frame) { return grammar_.nodes[frame.node].distinct; };
+  if (std::ranges::none_of(levels_[level], is_distinct)) return level;
+  std::vector<Frame> frames = levels_.copy(level);
+  for (Frame& frame : frames) {
+    if (!is_distinct(frame)) continue;
+    const bool is_text = grammar_.nodes[frame.node].kind == Node::Kind::text;
+    (is_text ? frame.count : frame.detail) = 0;
+    if (is_text) frame.parents = looser(frame.parents);
+    ++frame.node;
+  }
+  sort_unique(frames);
+  return levels_.intern(frames);
 }
 
 Machine::Level Machine::copy_level(const ByteMachine& other, Level level) {
@@ -362,8 +403,13 @@ Machine::Level Machine::copy_level(const ByteMachine& other, Level level) {
     std::vector<Frame> frames = source.levels_.copy(original);
     for (Frame& frame : frames) {
       if (frame.parents != none) frame.parents = copies[frame.parents];
-      if (grammar_.nodes[frame.node].kind != Node::Kind::text)
-        frame.detail = used_members_.intern(source.used_members_[frame.detail]);
+      const Node& node = grammar_.nodes[frame.node];
+      if (node.kind == Node::Kind::text) {
+        if (node.distinct) frame.count = distinct_.copy_text(source.distinct_, frame.count);
+      } else {
+        frame.detail = node.distinct ? distinct_.copy_list(source.distinct_, frame.detail)
+                                     : used_members_.intern(source.used_members_[frame.detail]);
+      }
       if (opens_key(frame)) frame.at = keys_.intern(source.keys_[frame.at]);
     }
     sort_unique(frames);

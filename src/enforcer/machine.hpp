@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "enforcer/distinct_strings.hpp"
 #include "enforcer/frame.hpp"
 #include "enforcer/interner.hpp"
 #include "enforcer/tally.hpp"
@@ -23,8 +24,11 @@ class Machine final : public ByteMachine {
   Bytes next_bytes(Level level) const override;
   PlainRun plain_run(Level level) override;
   Bytes alike_bytes(Level level) const override;
+  Level looser(Level level) override;
   Level copy_level(const ByteMachine& other, Level level) override;
-  std::size_t bytes_used() const override { return levels_.bytes() + used_members_.bytes() + keys_.bytes(); }
+  std::size_t bytes_used() const override {
+    return levels_.bytes() + used_members_.bytes() + keys_.bytes() + distinct_.bytes_used();
+  }
   std::size_t steps_taken() const override { return steps_; }
 
  private:
@@ -37,6 +41,7 @@ class Machine final : public ByteMachine {
 
   void step(const Frame& frame, std::uint8_t byte);
   void step_text(const Frame& frame, std::uint8_t byte);
+  void step_distinct_text(const Frame& frame, std::uint8_t byte);
   void step_array(Frame frame, const Node& node, std::uint8_t byte);
   void step_set(Frame frame, const Node& node, std::uint8_t byte);
   void step_chain(Frame frame, const Node& node, std::uint8_t byte);
@@ -59,6 +64,7 @@ class Machine final : public ByteMachine {
   Interner<Frame> levels_;
   Interner<std::uint32_t> used_members_;  // Tallies; the first is empty.
   Interner<Key> keys_;
+  mutable DistinctStrings distinct_;
   std::vector<std::uint32_t> distances_;  // By level; `none` until asked for.
   std::vector<Frame> next_, merged_, parents_;
   std::size_t steps_ = 0;

@@ -104,8 +104,25 @@ void Masker::gather_words(std::size_t kind, State* state, std::size_t ready, Gat
   }
 }
 
+// It asks the machine directly, as these states would never come again.
+const Allowed* Masker::narrowed(const Allowed& loose, ByteMachine::Level level) {
+  whole_.resize(vocabulary_.mask_words());
+  loose.fill(whole_);
+  for (const TokenId id : vocabulary_.with_quote) {
+    const std::uint32_t bit = whole_[id / 32] & 1U << id % 32;
+    ByteMachine::Level to = bit != 0 ? level : none;
+    for (const char byte : vocabulary_.tokens[id]) {
+      if (to != none) to = states_.machine().after(to, static_cast<std::uint8_t>(byte));
+    }
+    if (to == none) whole_[id / 32] &= ~bit;
+  }
+  return std::construct_at(states_.allocate<Allowed>(1).data(), Allowed{states_.keep(whole_)});
+}
+
 const Allowed& Masker::allowed(State* state) {
   if (const Allowed* known = state->allowed) return *known;
+  if (State* const loose = states_.looser(state); loose != state)
+    return *(state->allowed = narrowed(allowed(loose), state->level));
   const PlainRun run = states_.machine().plain_run(state->level);
   const std::size_t longest = vocabulary_.plain_up_to.size() - 1;
   const std::size_t ready = std::min<std::size_t>(run.length, longest);

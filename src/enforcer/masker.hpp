@@ -57,6 +57,7 @@ class Masker {
   // Each of these may leave out the plain tokens of up to `ready` characters.
   void gather(std::span<const TrieNode> trie, State* state, std::size_t ready, Gathered& gathered);
   void gather_words(std::size_t kind, State* state, std::size_t ready, Gathered& gathered);
+  const Allowed* narrowed(const Allowed& loose, ByteMachine::Level level);
   const Moves& finishing_moves(State* state);
   bool needs_escape(State* state);
 

@@ -119,9 +119,11 @@ void read(Reader& in, Lexeme& lexeme) {
   }
 }
 
+constexpr std::uint32_t distinct_flag = 256;
+
 void write(Writer& out, const Node& node) {
-  for (const std::uint32_t number : {static_cast<std::uint32_t>(node.kind), node.lexeme, node.min, node.max})
-    out.put(number);
+  const std::uint32_t kind = static_cast<std::uint32_t>(node.kind) + (node.distinct ? distinct_flag : 0);
+  for (const std::uint32_t number : {kind, node.lexeme, node.min, node.max}) out.put(number);
   out.put_list(node.items);
   out.put(node.members.size());
   for (const Member& member : node.members) {
@@ -139,7 +141,10 @@ void write(Writer& out, const Node& node) {
 }
 
 void read(Reader& in, const Grammar& grammar, Node& node) {
-  node.kind = static_cast<Node::Kind>(in.get_below(static_cast<std::size_t>(Node::Kind::chain) + 1));
+  const std::uint32_t kind = in.get_below(std::size_t{2} * distinct_flag);
+  node.kind = static_cast<Node::Kind>(kind % distinct_flag);
+  node.distinct = kind >= distinct_flag;
+  in.require(node.kind <= Node::Kind::chain);
   node.lexeme = in.get();
   node.min = in.get();
   node.max = in.get();
@@ -152,6 +157,35 @@ void read(Reader& in, const Grammar& grammar, Node& node) {
     node.links.push_back({in.get_below(grammar.values.size()), in.get_below(grammar.nodes.size())});
   if (node.kind == Node::Kind::text) in.require(node.lexeme < grammar.lexemes.size());
   if (node.kind == Node::Kind::array || node.kind == Node::Kind::document) in.require(!node.items.empty());
+}
+
+// Each distinct node has its twin, and distinct texts are in distinct arrays and nowhere else.
+bool has_sound_distinct_nodes(const Grammar& grammar) {
+  const std::vector<Node>& nodes = grammar.nodes;
+  const auto is_text = [&](std::uint32_t id) {
+    return nodes[id].distinct && nodes[id].kind == Node::Kind::text;
+  };
+  std::vector<bool> has_text;
+  for (const Value& value : grammar.values) has_text.push_back(std::ranges::any_of(value.nodes, is_text));
+  for (std::size_t id = 0; id < nodes.size(); ++id) {
+    const Node& node = nodes[id];
+    const bool is_array = node.distinct && node.kind == Node::Kind::array;
+    for (const std::uint32_t item : node.items) {
+      if (has_text[item] != is_array || (is_array && grammar.values[item].nodes.size() > 1)) return false;
+    }
+    if (std::ranges::any_of(node.members,
+                            [&](const Member& one) { return is_text(one.key) || has_text[one.value]; }) ||
+        std::ranges::any_of(node.links, [&](const Link& link) { return has_text[link.value]; }))
+      return false;
+    if (!node.distinct) continue;
+    if (id + 1 == nodes.size() || nodes[id + 1].distinct || nodes[id + 1].kind != node.kind ||
+        nodes[id + 1].lexeme != node.lexeme)
+      return false;
+    if (!is_array && (node.kind != Node::Kind::text || !grammar.lexemes[node.lexeme].quoted || node.min > 0 ||
+                      node.max != none))
+      return false;
+  }
+  return true;
 }
 
 // What the machine relies on, beyond indices in range.
@@ -173,11 +207,11 @@ bool is_well_formed(const Grammar& grammar) {
          });
 }
 
-// Version 2 adds sets, chains, counts of keys, and required members that repeat. What has none of them is
-// written as before, since a saved matcher knows its constraint by the checksum.
+// Version 2 adds sets, chains, distinct strings, counts of keys, and required members that repeat. What has
+// none of them is written as before, since a saved matcher knows its constraint by the checksum.
 std::uint32_t version_of(const Grammar& grammar) {
   const auto is_new = [](const Node& node) {
-    if (node.kind != Node::Kind::object) return node.kind > Node::Kind::document;
+    if (node.kind != Node::Kind::object) return node.distinct || node.kind > Node::Kind::document;
     return node.min > 0 || node.max != none || std::ranges::any_of(node.members, [](const Member& member) {
              return member.required && member.repeats;
            });
@@ -243,7 +277,7 @@ Grammar load_grammar(std::string_view saved) {
   for (Node& node : grammar.nodes) read(in, grammar, node);
   for (Value& value : grammar.values) value.nodes = in.get_list(grammar.nodes.size());
   in.finish();
-  in.require(is_well_formed(grammar));
+  in.require(is_well_formed(grammar) && has_sound_distinct_nodes(grammar));
   return grammar;
 }
 

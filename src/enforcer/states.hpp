@@ -37,6 +37,7 @@ class States {
 
   ByteMachine& machine() const { return *machine_; }
   State* start() { return state_of(machine_->start(), nullptr, 0); }
+  State* looser(State* state) { return state_of(machine_->looser(state->level), nullptr, 0); }
   State* dead() const { return dead_; }
   State* after(State* state, std::uint8_t byte) {
     State* const known = state->next[state->slots[byte]];

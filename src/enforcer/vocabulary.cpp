@@ -143,7 +143,10 @@ Vocabulary::Vocabulary(std::vector<std::string> all_tokens, std::vector<TokenId>
     longest = std::max(longest, tokens[id].size());
     const std::uint8_t plain = plain_length(tokens[id]);
     entries.push_back({head_of(tokens[id]), tokens[id], id, plain});
-    if (plain == not_plain_length) continue;
+    if (plain == not_plain_length) {
+      if (tokens[id].find('"') != std::string::npos) with_quote.push_back(id);
+      continue;
+    }
     if (plain >= plain_up_to.size()) plain_up_to.resize(plain + 1U, Mask(mask_words()));
     set_bit(plain_up_to[plain], id);
   }

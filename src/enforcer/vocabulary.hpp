@@ -59,6 +59,7 @@ struct Vocabulary {
   std::vector<Mask> plain_up_to;  // By the number of characters. The last has all plain tokens.
   Trie not_plain;
   Trie not_plain_in_json;  // Those of them that could follow a character of a JSON string.
+  std::vector<TokenId> with_quote;
   std::uint64_t fingerprint = 0;
 };
 

@@ -226,6 +226,31 @@ TEST(Schema, UniqueAndContainedItems) {
   EXPECT_FALSE(full.accept('0'));
 }
 
+TEST(Schema, DistinctStrings) {
+  const std::string any = R"({"type":"array","items":{"type":"string"},"uniqueItems":true})";
+  expect_schema(any, {R"(["a","ab","","b"])"},
+                {R"(["a","b","a"])", R"(["",""])", R"(["é😀","\u00E9\ud83d\ude00"])"});
+  const TestVocabulary small{{"[\"a", "\"", "\",\"a\"", "\",\"b\"", ""}, 4};
+  Matcher matcher{small.index, Constraint::json_schema(any)};
+  ASSERT_TRUE(matcher.accept(0));
+  EXPECT_THAT(small.allowed(matcher), ElementsAre(1, 3));
+  const Constraint runs =
+      Constraint::load(Constraint::json_schema(
+                           R"({"items":{"type":"string","pattern":"^a+$"},"uniqueItems":true,"minItems":4})")
+                           .save());
+  EXPECT_EQ(after(runs, R"(["a","aaa","aa",)").bytes_to_finish(), 7);
+  for (Seed seed = 0; seed < 30; ++seed) walk(vocabulary, after(runs, "["), seed, Rng{seed});
+}
+
+// This outgrows the cache several times.
+TEST(Schema, DistinctStringsAreRememberedInANewCache) {
+  Matcher matcher = after(Constraint::json_schema(R"({"items":{"type":"string"},"uniqueItems":true})"), "[");
+  for (int i = 0; i < 300; ++i)
+    ASSERT_TRUE(feed(matcher, '"' + std::to_string(i) + std::string(40, 'x') + "\","));
+  ASSERT_TRUE(feed(matcher, "\"7" + std::string(40, 'x')));
+  EXPECT_FALSE(matcher.accept('"'));
+}
+
 TEST(Schema, IdsAnchorsDraftsAndAnnotations) {
   for (
       const char* schema :
@@ -256,6 +281,8 @@ TEST(Schema, ARefusalNamesTheKeywordAndItsPlace) {
       {R"({"properties":{"a":{"uniqueItems":true}}})",
        R"("uniqueItems" at #/properties/a can be enforced only)"},
       {R"({"not":{"uniqueItems":true}})", R"("uniqueItems" at #/not cannot be enforced in the negative)"},
+      {R"({"items":{"type":"string","maxLength":9},"uniqueItems":true})",
+       "strings that may be of any length"},
       {R"({"not":{}})", "no output can satisfy"},
       {R"({"not":{"$ref":"#"}})", "to itself"},
       {R"({"patternProperties":{"(a)\\1":{}}})", "at #/patternProperties is refused: back-references"},

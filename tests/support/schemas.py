@@ -121,6 +121,7 @@ def tangled_schema(random, depth=3, may_refer=False):
         lambda: {"required": keys()},
         lambda: {"dependentRequired": for_keys(keys(), keys)},
         lambda: {"uniqueItems": True, "items": {"enum": [small_value(random, 0) for _ in range(4)]}},
+        lambda: {"uniqueItems": True, "items": {"type": "string", "pattern": random.choice(["", "^[ab]*$"])}},
     ]
     nesting = [
         lambda: {"not": same()},

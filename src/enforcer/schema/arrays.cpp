@@ -6,6 +6,7 @@ namespace inferometer::enforcer {
 namespace {
 
 constexpr std::size_t max_quotas = 6;
+constexpr std::size_t longest_distinct_start = 500;  // The search for a new string recurses this deep.
 constexpr std::size_t max_links = 5'000;
 
 const Json* first_place(const Facts& facts, const Json* Schema::* keyword) {
@@ -14,12 +15,42 @@ const Json* first_place(const Facts& facts, const Json* Schema::* keyword) {
   return found == facts.schemas.end() ? nullptr : (*found)->*keyword;
 }
 
-std::uint32_t set_node(Builder& builder, const Facts& facts, Counts items, const Json& keyword) {
+// If a string could run out of ways to go on, it might be left with only those that are taken.
+bool is_endless(const Automaton& automaton) {
+  Lexeme lexeme{automaton, true};
+  measure(lexeme);
+  const auto is_live = [&](std::uint32_t state) { return lexeme.outlooks[state].characters != none; };
+  for (std::uint32_t state = 0; state < automaton.size(); ++state) {
+    if (is_live(state) && std::ranges::none_of(automaton.edges(state), is_live, &Edge::to)) return false;
+  }
+  return is_live(0) && lexeme.farthest <= longest_distinct_start;
+}
+
+std::uint32_t distinct_strings(Builder& builder, const Terms& terms, Counts items, const Json& keyword) {
+  const auto is_string = [](const Case& one) { return one.facts.types == types::string; };
+  const Automaton* strings = std::ranges::all_of(builder.cases.of(terms), is_string)
+                                 ? &builder.cases.strings_of(builder.reader.store().all_of(terms))
+                                 : nullptr;
+  if (!strings || !is_endless(*strings))
+    keyword.refuse(
+        R"(can be enforced only for items from a short list, such as an "enum", or strings that may be of any length)");
+  std::vector<Node>& nodes = builder.grammar.nodes;
+  const std::uint32_t text = builder.text({}, true, [&] { return *strings; });
+  nodes.push_back({.lexeme = nodes[text].lexeme});
+  for (const std::uint32_t twin : {text, text + 1})
+    nodes.push_back({.kind = Node::Kind::array,
+                     .min = items.min,
+                     .max = items.max,
+                     .items = {builder.value_of_node(twin)}});
+  nodes[text].distinct = nodes[text + 2].distinct = true;
+  return text + 2;
+}
+
+std::uint32_t unique_node(Builder& builder, const Facts& facts, Counts items, const Json& keyword) {
   if (facts.listed_items() > 0 || !facts.all(&Schema::quotas).empty())
     keyword.refuse(R"(cannot be enforced together with "prefixItems" or "contains")");
   const auto values = builder.cases.scalars_of(facts.of_item(0));
-  if (!values)
-    keyword.refuse("can be enforced only for items from a list, such as an \"enum\" or a range of integers");
+  if (!values) return distinct_strings(builder, facts.of_item(0), items, keyword);
   Node node{.kind = Node::Kind::set, .min = items.min, .max = items.max};
   for (const Scalar& value : *values)
     node.items.push_back(builder.value({builder.reader.store().add({.constants = std::vector{value}})}));
@@ -114,7 +145,7 @@ void add_arrays(Builder& builder, const Facts& facts, Nodes& nodes) {
     keyword->refuse("cannot be enforced in the negative");
   const Json* unique = first_place(facts, &Schema::unique);
   if (unique && items.max > 1 && (listed > 1 || builder.reasoner.possible_types(facts.of_item(1)) != 0)) {
-    nodes.push_back(set_node(builder, facts, items, *unique));
+    nodes.push_back(unique_node(builder, facts, items, *unique));
   } else if (!quotas.empty()) {
     nodes.push_back(ChainBuilder{builder, facts, items, std::move(quotas)}.build());
   } else {

@@ -8,6 +8,17 @@ std::uint32_t Builder::value(Terms terms) {
   return values_.intern(terms);
 }
 
+std::uint32_t Builder::value_of_node(std::uint32_t node) {
+  const std::uint32_t id = value({reader.store().add({})});
+  only_nodes_[id] = node;
+  return id;
+}
+
+std::optional<std::uint32_t> Builder::node_of(std::uint32_t value) const {
+  const auto found = only_nodes_.find(value);
+  return found == only_nodes_.end() ? std::nullopt : std::optional{found->second};
+}
+
 std::uint32_t Builder::add(Node node) {
   budget.spend(50 + node.members.size());
   std::vector<std::uint32_t> shape{static_cast<std::uint32_t>(node.kind), node.min, node.max};

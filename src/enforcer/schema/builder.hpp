@@ -17,6 +17,8 @@ class Builder {
 
   // Each distinct set of terms becomes one value, which is what ends recursion. It has no nodes yet.
   std::uint32_t value(Terms terms);
+  std::uint32_t value_of_node(std::uint32_t node);
+  std::optional<std::uint32_t> node_of(std::uint32_t value) const;  // If it came from `value_of_node`.
   std::uint32_t value_count() const { return values_.size(); }
   Terms terms_of(std::uint32_t value) const { return values_.copy(value); }
 
@@ -35,6 +37,7 @@ class Builder {
 
  private:
   Interner<Term> values_;
+  std::unordered_map<std::uint32_t, std::uint32_t> only_nodes_;
   Interner<std::uint32_t> shapes_;
   std::vector<std::uint32_t> by_shape_;
   std::unordered_map<std::string, std::uint32_t> by_name_;

@@ -3,9 +3,10 @@
 namespace inferometer::enforcer {
 namespace {
 
-Nodes nodes_for(Builder& builder, const Terms& terms) {
+Nodes nodes_for(Builder& builder, std::uint32_t value) {
+  if (const auto node = builder.node_of(value)) return {*node};
   Nodes nodes;
-  for (Case& one : builder.cases.of(terms)) {
+  for (Case& one : builder.cases.of(builder.terms_of(value))) {
     Facts& facts = one.facts;
     if (!builder.options.open_properties && facts.any(&Schema::lists_keys) && !facts.any(&Schema::names_type))
       facts.types &= types::object;
@@ -28,7 +29,7 @@ Grammar compile_schema(std::string_view schema, const JsonOptions& options) {
   grammar.root =
       builder.add({.kind = Node::Kind::document, .items = {builder.value({builder.reader.root()})}});
   for (std::uint32_t value = 0; value < builder.value_count(); ++value)
-    grammar.values.push_back({nodes_for(builder, builder.terms_of(value))});
+    grammar.values.push_back({nodes_for(builder, value)});
   return std::move(grammar);
 }
 
