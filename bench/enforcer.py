@@ -6,6 +6,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,10 +64,16 @@ def run_engine(engine: str, vocabulary: tuple[str, int], cases: list[Case], cpu_
     environment = {**os.environ, **OFFLINE, "PYTHONPATH": str(BINARY.absolute().parent / "python")}
     run, pipe = Run(), subprocess.PIPE
     while len(run.outcomes) < len(cases):
-        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment) as process:
+        with (
+            tempfile.TemporaryFile("w+") as log,  # xgrammar warns of each keyword that it ignores.
+            subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=log, text=True, env=environment
+            ) as process,
+        ):
             assert process.stdout
             if not (indexing := process.stdout.readline()):
-                raise RunFailed(f"{engine} did not start; see above")
+                log.seek(0)
+                raise RunFailed(f"{engine} did not start: {log.read().strip()}")
             run.indexing = int(indexing)
             for case in cases[len(run.outcomes) :]:
                 tokens = [tokenizer.encode(text, add_special_tokens=False).ids for text in case.documents]
