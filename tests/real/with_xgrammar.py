@@ -45,7 +45,8 @@ def compare(grammar, walks=10):
                 break
             # Punctuation leads to more of a grammar than letters do.
             token = rng.choices(choices, [1 if ALPHABET[choice].isalnum() else 8 for choice in choices])[0]
-            assert ours.accept(token) and theirs.accept_token(token)
+            assert ours.accept(token)
+            assert theirs.accept_token(token)
             text += ALPHABET[token]
     line = json.dumps({"grammar": grammar, "replies": list(verdicts)})
     judged = subprocess.run(sys.argv[1], input=line, stdout=subprocess.PIPE, text=True, check=True).stdout

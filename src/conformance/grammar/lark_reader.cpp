@@ -91,7 +91,10 @@ class LarkReader {
     return std::isupper(static_cast<unsigned char>(name[first])) != 0;
   }
 
-  void give_up_on_directive() const {
+  void give_up_on_extension() const {
+    // What other engines' dialects have is no mistake.
+    if (in_.sees_any("'")) in_.unsupported("a string in single quotes");
+    if (in_.rest.starts_with("::")) in_.unsupported("a rule with a parameter");
     if (!in_.sees_any("%@")) return;
     in_.unsupported(printable(excerpt(Cursor{in_}.eat_until(" \t\r\n{"), 40)));
   }
@@ -106,10 +109,11 @@ class LarkReader {
     } else if (in_.eat("%grammar_options")) {
       grammar_options();
     } else {
-      give_up_on_directive();
+      give_up_on_extension();
       in_.eat_all("?!");
       const std::string_view name =
           word(R"(no rule starts like this; write root ::= "text" or start: "text")");
+      give_up_on_extension();
       skip_rule_options(in_);
       if (in_.sees_any(".{")) in_.unsupported("a priority or a template");
       space();
@@ -192,7 +196,7 @@ class LarkReader {
     }
     if (in_.sees_any("\"")) return with_gap(text(start));
     if (in_.eat("/")) return with_gap(regex(start));
-    give_up_on_directive();
+    give_up_on_extension();
     if (in_.sees_any("<&~")) start.unsupported("a token in angle brackets, an intersection or a complement");
     const std::string_view name = word("no item starts like this; put text in double quotes");
     const Symbol symbol = builder_.named(name, start);
@@ -241,6 +245,7 @@ class LarkReader {
 
   char32_t escaped() {
     if (in_.eat("u")) return in_.hex(4);
+    if (in_.eat("x")) return in_.hex(2);
     if (in_.sees_any("\"\\/")) return in_.character();
     for (const char* pair : {"b\b", "f\f", "n\n", "r\r", "t\t"}) {
       if (in_.eat({pair, 1})) return static_cast<char32_t>(pair[1]);

@@ -69,8 +69,8 @@ char32_t Cursor::character() {
 
 char32_t Cursor::hex(std::size_t digits) {
   std::uint32_t code = 0;
-  if (rest.size() < digits ||
-      std::from_chars(rest.data(), rest.data() + digits, code, 16).ptr != rest.data() + digits)
+  const std::string_view text = rest.substr(0, digits);
+  if (text.size() < digits || std::from_chars(text.begin(), text.end(), code, 16).ptr != text.end())
     mistake(fmt::format("write {} hex digits here", digits));
   if (code > 0x10FFFF) mistake("there is no such character; write at most 10FFFF");
   rest.remove_prefix(digits);

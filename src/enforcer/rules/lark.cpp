@@ -108,7 +108,7 @@ class Lark final : Notation {
 
   void define_once(std::string_view rule, std::size_t where, Term body) {
     if (is_defined(rule))
-      refuse(where, fmt::format("\"{}\" is defined twice; join the two with \"|\"", excerpt(rule, 60)));
+      refuse(where, fmt::format(R"("{}" is defined twice; join the two with "|")", excerpt(rule, 60)));
     define(rule, std::move(body));
   }
 
@@ -126,7 +126,7 @@ class Lark final : Notation {
     const std::string_view rule = name(R"(expected a rule, such as root ::= "text" or start: "text")");
     read_options();
     if (sees(".") || sees("{")) refuse_unsupported(at_, "a rule's priority or template");
-    expect(":", "after the rule's name, or \"::=\" for GBNF");
+    expect(":", R"(after the rule's name, or "::=" for GBNF)");
     in_terminal_ = is_terminal(rule);
     define_once(rule, start, either(0));
   }
@@ -135,7 +135,7 @@ class Lark final : Notation {
     const std::size_t start = at_;
     if (name("expected \"common\"") != "common") refuse_unsupported(start, "a library other than \"common\"");
     const bool is_list = !takes(".");
-    if (is_list) expect("(", "or \".\" after \"common\"");
+    if (is_list) expect("(", R"(or "." after "common")");
     do {
       const std::string_view terminal = name("expected the name of a terminal, such as INT");
       const std::string pattern = common_terminal(terminal);
@@ -222,8 +222,9 @@ class Lark final : Notation {
     return regex(text_.substr(start, end - start), text_.substr(end + 1, at_ - end - 1), start - 1);
   }
 
-  // JSON's escapes.
+  // JSON's escapes, and Lark's own \x.
   char32_t escape() override {
+    if (takes("x")) return hex_digits(2);
     if (takes("u")) {
       const char32_t unit = hex_digits(4);
       if (unit >> 10U != 0xD800 >> 10U || !takes("\\u")) return unit;

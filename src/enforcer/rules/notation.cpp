@@ -134,7 +134,7 @@ Term Notation::either(std::size_t depth) {
       for (std::size_t stacked = 0; std::optional<Term> outer = repeat_operator(); ++stacked) {
         if (stacked == 3) refuse(at_ - 1, "too many repeats follow each other; keep one");
         outer->parts.push_back(std::move(*part));
-        part = std::move(outer);
+        part.swap(outer);
       }
       sequence.parts.push_back(std::move(*part));
     }

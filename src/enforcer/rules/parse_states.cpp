@@ -132,11 +132,11 @@ std::uint32_t ParseStates::context_of_returns() {
   };
   for (const Return& found : returns_) lower(found.rule, bytes_to_finish(found.to));
   for (bool changed = true; std::exchange(changed, false);) {
-    for (std::size_t i = family.size(); i-- > 0;) {
-      for (const std::uint32_t id : rules_.rules[family[i]].left_returns) {
+    for (const std::uint32_t rule : family) {
+      for (const std::uint32_t id : rules_.rules[rule].left_returns) {
         spend(1);
         const RuleSet::Place& place = rules_.places[id];
-        changed |= lower(family[i], add_sizes(place.rest, distance(place.rule)));
+        changed |= lower(rule, add_sizes(place.rest, distance(place.rule)));
       }
     }
   }

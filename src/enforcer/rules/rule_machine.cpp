@@ -20,7 +20,8 @@ class RuleMachine final : public ByteMachine {
   Level start() override { return level_of(states_.start(), {}); }
 
   Level after(Level level, std::uint8_t byte) override {
-    const auto [state, before] = position(level);
+    const State state = position(level).state;
+    const Spelling before = position(level).part;
     const std::optional<Spelling> part = before.after(byte, false);
     if (!part) return none;
     if (before.form == Form::settled) return level_of(state, *part);

@@ -122,20 +122,23 @@ class NetworkBuilder {
   std::uint32_t rule_ = 0;
 };
 
+// The place that this one leads to besides its `next`, if any.
+std::uint32_t second_of(const RuleSet& set, const Place& place) {
+  if (place.kind == Place::Kind::call) return set.rules[place.other].start;
+  return place.kind == Place::Kind::fork ? place.other : none;
+}
+
+std::uint32_t rest_so_far(const RuleSet& set, const Place& place) {
+  const std::uint32_t after = set.places[place.next].rest;
+  if (place.kind == Place::Kind::fork) return std::min(after, set.places[place.other].rest);
+  if (place.kind == Place::Kind::call) return add_sizes(after, set.places[second_of(set, place)].rest);
+  const Characters& characters = set.sets[place.other].characters;
+  return characters.empty() ? none : add_sizes(after, fewest_bytes(characters.front(), false));
+}
+
 // Knuth's extension of Dijkstra's algorithm to grammars.
 void measure_places(RuleSet& set) {
   std::vector<Place>& places = set.places;
-  const auto second_of = [&](const Place& place) {
-    if (place.kind == Place::Kind::call) return set.rules[place.other].start;
-    return place.kind == Place::Kind::fork ? place.other : none;
-  };
-  const auto rest_of = [&](const Place& place) {
-    const std::uint32_t after = places[place.next].rest;
-    if (place.kind == Place::Kind::fork) return std::min(after, places[place.other].rest);
-    if (place.kind == Place::Kind::call) return add_sizes(after, places[second_of(place)].rest);
-    const Characters& characters = set.sets[place.other].characters;
-    return characters.empty() ? none : add_sizes(after, fewest_bytes(characters.front(), false));
-  };
   // Linked lists of the places that depend on each; a link is twice the place, or that and one.
   std::vector<std::uint32_t> first_user(places.size(), none);
   std::vector<std::uint32_t> next_user(2 * places.size());
@@ -144,7 +147,7 @@ void measure_places(RuleSet& set) {
   for (std::uint32_t id = 0; id < places.size(); ++id) {
     if (places[id].kind == Place::Kind::end) nearest.emplace(0, id);
     std::uint32_t link = 2 * id;
-    for (const std::uint32_t used : {places[id].next, second_of(places[id])}) {
+    for (const std::uint32_t used : {places[id].next, second_of(set, places[id])}) {
       if (used != none) next_user[link] = std::exchange(first_user[used], link);
       ++link;
     }
@@ -155,17 +158,20 @@ void measure_places(RuleSet& set) {
     if (places[id].rest != none) continue;
     places[id].rest = rest;
     for (std::uint32_t link = first_user[id]; link != none; link = next_user[link]) {
-      if (const std::uint32_t found = rest_of(places[link / 2]); found != none)
+      if (const std::uint32_t found = rest_so_far(set, places[link / 2]); found != none)
         nearest.emplace(found, link / 2);
     }
   }
 }
 
 // For each rule, the places of the calls that it can make before it reads anything.
-std::vector<std::vector<std::uint32_t>> find_left_calls(const RuleSet& set) {
-  std::vector<std::vector<std::uint32_t>> calls(set.rules.size());
+using LeftCalls = std::vector<std::vector<std::uint32_t>>;
+
+LeftCalls find_left_calls(const RuleSet& set) {
+  LeftCalls calls(set.rules.size());
   std::vector<bool> seen(set.places.size());
   std::vector<std::uint32_t> pending;
+  pending.reserve(set.rules.size());
   for (const RuleSet::Rule& rule : set.rules) pending.push_back(rule.start);
   while (!pending.empty()) {
     const std::uint32_t id = pending.back();
@@ -181,9 +187,16 @@ std::vector<std::vector<std::uint32_t>> find_left_calls(const RuleSet& set) {
   return calls;
 }
 
+void add_family(RuleSet& set, std::span<const std::uint32_t> members) {
+  for (std::uint32_t i = 0; i < members.size(); ++i) {
+    set.rules[members[i]].family = static_cast<std::uint32_t>(set.families.size());
+    set.rules[members[i]].index_in_family = i;
+  }
+  set.families.emplace_back(members.begin(), members.end());
+}
+
 // Tarjan's strongly connected components, with a stack of its own, since rules may chain to any depth.
-void find_families(RuleSet& set) {
-  const auto calls = find_left_calls(set);
+void find_families(RuleSet& set, const LeftCalls& calls) {
   struct Visit {
     std::uint32_t rule;
     std::size_t position;  // In `open`.
@@ -212,17 +225,15 @@ void find_families(RuleSet& set) {
         continue;
       }
       if (lowest[visit.rule] == visit.position) {
-        std::vector<std::uint32_t> family;
-        for (; open.size() > visit.position; open.pop_back()) {
-          set.rules[open.back()].family = static_cast<std::uint32_t>(set.families.size());
-          set.rules[open.back()].index_in_family = static_cast<std::uint32_t>(family.size());
-          family.push_back(open.back());
-        }
-        set.families.push_back(std::move(family));
+        add_family(set, std::span{open}.subspan(visit.position));
+        open.resize(visit.position);
       }
       path.pop_back();
     }
   }
+}
+
+void find_left_returns(RuleSet& set, const LeftCalls& calls) {
   for (const std::vector<std::uint32_t>& of_rule : calls) {
     for (const std::uint32_t id : of_rule) {
       const Place& call = set.places[id];
@@ -253,7 +264,9 @@ RuleSet::RuleSet(std::string_view text) {
     throw Error{"no output fits the grammar; give each recursive rule an alternative that ends"};
   if (shortest > max_shortest_output)
     refuse_over_limit("the shortest output that fits", max_shortest_output, "bytes");
-  find_families(*this);
+  const LeftCalls calls = find_left_calls(*this);
+  find_families(*this, calls);
+  find_left_returns(*this, calls);
 }
 
 }  // namespace inferometer::enforcer

@@ -102,6 +102,9 @@ PAIR: "α".."γ" "\ud83d\ude00"
 }
 
 TEST(Grammars, ReadRarerSpellings) {
+  expect_language(R"(start: "\x41B")", {"AB"}, {"A"});
+  for (const char* other_dialect : {"start: 'a'", "start: a::0\na::_: \"a\""})
+    EXPECT_FALSE(checker_of(other_dialect).gaps().at(0).is_mistake) << other_dialect;
   expect_language(R"(root ::= "a"{2, -1})", {"aa", "aaa"}, {"a"});
   expect_language(R"(start: /\u{1F600}[\u00e9\u{41}]\\u/)", {"😀é\\u", "😀A\\u"}, {"😀u\\u"});
   expect_language(R"(%grammar_options {"no_forcing": false, "allow_initial_skip": true}
@@ -118,7 +121,7 @@ TEST(Grammars, SayWhereAMistakeIs) {
            {"root ::= [a", "line 1, column 10"},
            {"root ::= [z-a]", "line 1, column 11"},
            {"root ::= [\\d]", "line 1, column 11"},
-           {"root ::= \"\\u12\"", "line 1, column 13"},
+           {R"(root ::= "\u12")", "line 1, column 13"},
            {"root ::= \"a\"{x}", "line 1, column 13"},
            {"root ::= \"a\"{3,2}", "backwards"},
            {"root ::= 'a'", "line 1, column 10"},
@@ -143,7 +146,7 @@ TEST(Grammars, RefuseByNameWhatOnlySomeServerCanRead) {
        std::vector<std::pair<std::string, std::string>>{{"root ::= <think> .*", "token"},
                                                         {"root ::= Token(1)", "Token"},
                                                         {"root[lazy] ::= .*", "lazy"},
-                                                        {"root ::= \"\\x41B\"", "xgrammar"},
+                                                        {R"(root ::= "\x41B")", "xgrammar"},
                                                         {"start: %json {}", "%json"},
                                                         {"%llguidance {}\nstart: \"a\"", "%llguidance"},
                                                         {"root ::= " + times(100'000, "("), "nest"},
