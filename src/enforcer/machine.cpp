@@ -390,6 +390,17 @@ Machine::Level Machine::looser(Level level) {
   return levels_.intern(frames);
 }
 
+void Machine::copy_details(const Machine& source, Frame& frame) {
+  const Node& node = grammar_.nodes[frame.node];
+  if (node.kind == Node::Kind::text) {
+    if (node.distinct) frame.count = distinct_.copy_text(source.distinct_, frame.count);
+  } else {
+    frame.detail = node.distinct ? distinct_.copy_list(source.distinct_, frame.detail)
+                                 : used_members_.intern(source.used_members_[frame.detail]);
+  }
+  if (opens_key(frame)) frame.at = keys_.intern(source.keys_[frame.at]);
+}
+
 Machine::Level Machine::copy_level(const ByteMachine& other, Level level) {
   const auto& source = dynamic_cast<const Machine&>(other);
   std::map<Level, Level> copies{{level, none}};
@@ -403,14 +414,7 @@ Machine::Level Machine::copy_level(const ByteMachine& other, Level level) {
     std::vector<Frame> frames = source.levels_.copy(original);
     for (Frame& frame : frames) {
       if (frame.parents != none) frame.parents = copies[frame.parents];
-      const Node& node = grammar_.nodes[frame.node];
-      if (node.kind == Node::Kind::text) {
-        if (node.distinct) frame.count = distinct_.copy_text(source.distinct_, frame.count);
-      } else {
-        frame.detail = node.distinct ? distinct_.copy_list(source.distinct_, frame.detail)
-                                     : used_members_.intern(source.used_members_[frame.detail]);
-      }
-      if (opens_key(frame)) frame.at = keys_.intern(source.keys_[frame.at]);
+      copy_details(source, frame);
     }
     sort_unique(frames);
     copy = levels_.intern(frames);

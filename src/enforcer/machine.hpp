@@ -53,6 +53,7 @@ class Machine final : public ByteMachine {
   void begin(std::span<const std::uint32_t> nodes, const Frame& parent, std::uint8_t byte);
   void end(const Frame& frame);
   Level merge_next();
+  void copy_details(const Machine& source, Frame& frame);
   Tally tally_of(const Frame& frame) const {
     return {grammar_, grammar_.nodes[frame.node], used_members_[frame.detail]};
   }

@@ -166,6 +166,7 @@ bool has_sound_distinct_nodes(const Grammar& grammar) {
     return nodes[id].distinct && nodes[id].kind == Node::Kind::text;
   };
   std::vector<bool> has_text;
+  has_text.reserve(grammar.values.size());
   for (const Value& value : grammar.values) has_text.push_back(std::ranges::any_of(value.nodes, is_text));
   for (std::size_t id = 0; id < nodes.size(); ++id) {
     const Node& node = nodes[id];

@@ -40,7 +40,8 @@ std::vector<std::uint32_t> Tally::available(std::size_t at_most) const {
   for (std::uint32_t i = 0; i < entries() && found.size() < at_most; ++i) {
     if ((has(i) && !repeats(i)) || size_of(i) == none) continue;
     if (const std::uint32_t twin = required_twin(i); twin != none && has(twin)) continue;
-    if (!has_room && !(is_new(i) && (is_required(i) || different < node_.min))) continue;
+    const bool is_needed = is_new(i) && (is_required(i) || different < node_.min);
+    if (!has_room && !is_needed) continue;
     found.push_back(i);
     if (grammar_.required_keys_first && is_required(i) && !has(i) && !repeats(i)) break;
   }

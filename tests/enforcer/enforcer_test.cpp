@@ -1,5 +1,6 @@
 #include "inferometer/enforcer.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -358,6 +359,20 @@ TEST(Limits, AWideObjectIsFinishedOrRefused) {
               HasSubstr("the search for a finish exceeds"));
 }
 
+TEST(Limits, LongChoicesAreNotComparedInFull) {
+  std::string constants = "false";
+  std::string conditions = "true";
+  for (int i = 0; i < 1000; ++i) constants += R"(,{"const":)" + std::to_string(i) + '}';
+  for (char key = 'a'; key < 'i'; ++key) {
+    conditions += fmt::format(
+        R"(,{{"if":{{"properties":{{"{0}":{{"const":1}}}},"required":["{0}"]}},"then":{{"required":["{0}2"]}}}})",
+        key);
+  }
+  expect_schema(R"({"oneOf":[{"const":7},)" + constants + "]}", {"999"}, {"7", "1000"});
+  expect_schema(R"({"allOf":[)" + conditions + "]}", {R"({"a":2,"h":1,"h2":0})"}, {R"({"h":1})"},
+                {.open_properties = true});
+}
+
 TEST(Limits, AmbiguityDoesNotMultiplyWithDepth) {
   const Constraint nested = Constraint::json_schema(
       R"({"anyOf":[{"type":"array","items":{"$ref":"#"}},{"type":"array","items":{"$ref":"#"},"maxItems":5}]})");
@@ -383,12 +398,12 @@ TEST(Saved, Version1StillLoads) {
   EXPECT_TRUE(loaded.may_end());
 }
 
-// It holds {"properties": {"s": {"items": {"enum": [1, 2]}, "uniqueItems": true}, "c": {"contains": {"const":
-// 1}}}, "minProperties": 1}
+// Its object needs a key: "s" is a set of 1 and 2, "c" contains 1, and "d" has two or more distinct strings.
 TEST(Saved, Version2StillLoads) {
   const std::string saved = read_file("tests/fixtures/enforcer-v2/constraint", 1U << 20U);
   const Constraint constraint = Constraint::load(saved);
-  expect_only(constraint, {R"({"s":[2,1],"c":[0,1]})"}, {"{}", R"({"s":[1,1]})", R"({"c":[0]})"});
+  expect_only(constraint, {R"({"s":[2,1],"c":[0,1],"d":["a",""]})"},
+              {"{}", R"({"d":["a","a"]})", R"({"s":[1,1]})", R"({"c":[0]})"});
   EXPECT_EQ(constraint.save(), saved);
 }
 

@@ -144,7 +144,8 @@ void add_arrays(Builder& builder, const Facts& facts, Nodes& nodes) {
   if (const Json* keyword = first_place(facts, &Schema::not_unique))
     keyword->refuse("cannot be enforced in the negative");
   const Json* unique = first_place(facts, &Schema::unique);
-  if (unique && items.max > 1 && (listed > 1 || builder.reasoner.possible_types(facts.of_item(1)) != 0)) {
+  if (unique != nullptr && items.max > 1 &&
+      (listed > 1 || builder.reasoner.possible_types(facts.of_item(1)) != 0)) {
     nodes.push_back(unique_node(builder, facts, items, *unique));
   } else if (!quotas.empty()) {
     nodes.push_back(ChainBuilder{builder, facts, items, std::move(quotas)}.build());

@@ -74,33 +74,43 @@ class Cases::Search {
     return next;
   }
 
-  // This and the next two return true if `path` goes on, and false once they have followed its branches.
+  void add_rival(Term branch, Path& path) {
+    if (role_of(branch) == Role::fits && branch != anything)
+      path.agenda.rivals.push_back(opposite(branch, Role::rival));
+    else
+      reasoner_.add(opposite(branch), path.facts, path.agenda);
+  }
+
+  // This and the next three return true if `path` goes on, and false once they have followed its branches.
   bool choose(const Choice& choice, Path& path) {
     const Terms& terms = choice.terms;
-    if (choice.kind == Choice::Kind::condition) {
-      if (terms[2] == anything && reasoner_.possible_types_with(opposite(terms[1]), path.facts) == 0)
-        return true;
-      std::optional<Path> met = with(path, {terms[0], terms[1]});
-      std::optional<Path> unmet = with(path, {opposite(terms[0]), terms[2]});
-      if (met && unmet) follow(std::move(*met));
-      if (met || unmet) path = std::move(unmet ? *unmet : *met);
-      return met || unmet;
-    }
+    if (choice.kind == Choice::Kind::condition) return weigh_condition(terms, path);
     const auto is_known = [&](Term term) { return reasoner_.holds(term, path.facts); };
     if (choice.kind == Choice::Kind::any && std::ranges::any_of(terms, is_known)) return true;
+    std::vector<std::optional<Tag>> tags(choice.kind == Choice::Kind::one ? terms.size() : 0);
+    for (std::size_t i = 0; i < tags.size(); ++i) tags[i] = reasoner_.tag_of(terms[i]);
     for (std::size_t i = 0; i < terms.size(); ++i) {
       std::optional<Path> next = with(path, {terms[i]});
       if (!next) continue;
-      for (std::size_t other = 0; choice.kind == Choice::Kind::one && other < terms.size(); ++other) {
-        if (other == i) continue;
-        if (role_of(terms[other]) == Role::fits && terms[other] != anything)
-          next->agenda.rivals.push_back(opposite(terms[other], Role::rival));
-        else
-          reasoner_.add(opposite(terms[other]), next->facts, next->agenda);
+      cases_.budget_.spend(tags.size());
+      for (std::size_t other = 0; other < tags.size(); ++other) {
+        const std::optional<Tag>& own = tags[i];
+        const std::optional<Tag>& theirs = tags[other];
+        if (other != i && !(own && theirs && own->rules_out(*theirs))) add_rival(terms[other], *next);
       }
       follow(std::move(*next));
     }
     return false;
+  }
+
+  bool weigh_condition(const Terms& terms, Path& path) {
+    if (terms[2] == anything && reasoner_.possible_types_with(opposite(terms[1]), path.facts) == 0)
+      return true;
+    std::optional<Path> met = with(path, {terms[0], terms[1]});
+    std::optional<Path> unmet = with(path, {opposite(terms[0]), terms[2]});
+    if (met && unmet) follow(std::move(*met));
+    if (met || unmet) path = std::move(unmet ? *unmet : *met);
+    return met || unmet;
   }
 
   bool fail(Term negated, Path& path) {

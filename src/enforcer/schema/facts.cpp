@@ -167,15 +167,32 @@ const Terms& Reasoner::ways_to_fail(Term negated) {
   return ways_to_fail_[negated] = enforcer::ways_to_fail(reader_[negated], role_of(negated), reader_.store());
 }
 
+Facts Reasoner::lenient_facts(const Terms& terms, Agenda& agenda) {
+  Facts facts{.lenient = true};
+  for (const Term term : terms) add(term, facts, agenda);
+  return facts;
+}
+
+std::optional<Tag> Reasoner::tag_of(Term term) {
+  Agenda ignored;
+  const Facts facts = lenient_facts({term}, ignored);
+  if (facts.constants && facts.constants->size() == 1) return Tag{std::nullopt, facts.constants->front()};
+  if (facts.types != types::object) return std::nullopt;
+  for (const std::string_view name : facts.all(&Schema::required)) {
+    const auto constants = lenient_facts(of_property(facts, name), ignored).constants;
+    if (constants && constants->size() == 1) return Tag{name, constants->front()};
+  }
+  return std::nullopt;
+}
+
 Types Reasoner::possible_types(Terms terms) {
   tidy(terms);
   if (terms.empty() || nesting_ == deepest_look) return types::all;
   const std::uint32_t question = asked_.intern(terms);
   if (question < answers_.size()) return answers_[question];
   answers_.push_back(types::all);  // For a schema that holds itself.
-  Facts facts{.lenient = true};
   Agenda agenda;
-  for (const Term term : terms) add(term, facts, agenda);
+  const Facts facts = lenient_facts(terms, agenda);
   ++nesting_;
   const Types answer = possible_types(facts, agenda);
   --nesting_;

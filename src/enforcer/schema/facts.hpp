@@ -47,6 +47,15 @@ struct Agenda {
   void add(const Agenda& more);
 };
 
+// The constant that a value must be, or must have at a key. It tells most branches of a oneOf apart at a
+// glance.
+struct Tag {
+  std::optional<std::string_view> key;
+  Scalar value;
+
+  bool rules_out(const Tag& other) const { return key == other.key && value != other.value; }
+};
+
 class Reasoner {
  public:
   Reasoner(SchemaReader& reader, Texts& texts, Budget& budget)
@@ -56,6 +65,7 @@ class Reasoner {
   bool holds(Term term, const Facts& facts);  // Because it was added.
   Terms of_property(const Facts& facts, std::string_view name);
   const Terms& ways_to_fail(Term negated);
+  std::optional<Tag> tag_of(Term term);
 
   // Certainly no value of another type fits.
   Types possible_types(Terms terms);
@@ -67,6 +77,7 @@ class Reasoner {
   void drop_contradictions(Facts& facts, std::size_t known_before);
   bool fits(const TextRule& rule, std::string_view text, bool lenient);
   bool admits(const Schema& schema, const Scalar& value, bool lenient);
+  Facts lenient_facts(const Terms& terms, Agenda& agenda);
   bool object_is_possible(const Facts& facts);
   bool array_is_possible(const Facts& facts);
 

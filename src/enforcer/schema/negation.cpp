@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+
+#include "enforcer/interner.hpp"
 
 namespace inferometer::enforcer {
 namespace {
@@ -78,15 +81,25 @@ class Negator {
   }
 
   void negate_objects() {
-    for (const std::string_view name : schema_.required) ways_.push_back(store_.lacking(name));
-    std::vector<std::string_view> sorted = schema_.required;
-    std::ranges::sort(sorted);
-    for (const bool required : {true, false}) {
-      for (const auto& [name, value] : schema_.properties) {
-        if (std::ranges::binary_search(sorted, name) == required)
-          ways_.push_back(store_.having(name, no(value)));
+    Terms wrong_required, wrong_optional;
+    std::vector<std::string_view> required = schema_.required;
+    sort_unique(required);
+    std::set<std::string_view> covered;
+    for (const auto& [name, value] : schema_.properties) {
+      if (!std::ranges::binary_search(required, name)) {
+        wrong_optional.push_back(store_.having(name, no(value)));
+      } else if (role_ == Role::rival) {  // Leaving the key out is the plainer way, so the two stay apart.
+        wrong_required.push_back(store_.having(name, no(value)));
+      } else {
+        add({.types = types::object, .properties = {{name, no(value)}}});
+        covered.insert(name);
       }
     }
+    for (const std::string_view name : schema_.required) {
+      if (!covered.contains(name)) ways_.push_back(store_.lacking(name));
+    }
+    for (const Terms* more : {&wrong_required, &wrong_optional})
+      ways_.insert(ways_.end(), more->begin(), more->end());
     for (const Counts keys : counts_outside(schema_.keys)) {
       const bool may_refuse = keys.min > 0 && role_ != Role::rival;
       add({.types = types::object,

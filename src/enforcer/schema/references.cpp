@@ -52,9 +52,9 @@ std::pair<std::string_view, std::string_view> split_fragment(std::string_view ur
 
 // As RFC 3986 resolves a reference, without its fragment.
 std::string absolute(const std::string& base, std::string_view reference) {
-  const std::string relative{split_fragment(reference).first};
+  std::string relative{split_fragment(reference).first};
   if (base.size() + relative.size() > max_uri_bytes)
-    refuse_over_limit("an \"$id\" or \"$ref\"", max_uri_bytes, "bytes");
+    refuse_over_limit(R"(an "$id" or "$ref")", max_uri_bytes, "bytes");
   if (relative.empty()) return base;
   if (relative.find(':') < relative.find('/')) return relative;
   const std::size_t slashes = base.find("//");
@@ -90,7 +90,7 @@ const Json& References::resource_of(const Json& schema) const {
   const Json* at = &schema;
   for (; at->parent; at = at->parent) {
     budget_.spend(2);
-    if (const Json* id = id_of(*at); id && !split_fragment(id->data.text).first.empty()) break;
+    if (const Json* id = id_of(*at); id != nullptr && !split_fragment(id->data.text).first.empty()) break;
   }
   return *at;
 }
