@@ -145,9 +145,12 @@ void Machine::step_set(Frame frame, const Node& node, std::uint8_t byte) {
     if (byte == ',' && !tally_of(frame).available(1).empty()) next_.push_back(in_phase(frame, phase::comma));
   } else {
     for (const std::uint32_t index : tally_of(frame).available()) {
+      const std::vector<std::uint32_t>& nodes = grammar_.values[node.items[index]].nodes;
+      if (std::ranges::none_of(nodes, [&](std::uint32_t id) { return first_frame(id, byte).has_value(); }))
+        continue;
       Frame after = in_phase(frame, phase::value);
       after.detail = used_members_.intern(tally_of(frame).with(index));
-      begin(grammar_.values[node.items[index]].nodes, after, byte);
+      begin(nodes, after, byte);
     }
   }
 }
@@ -225,20 +228,22 @@ bool Machine::opens_key(const Frame& frame) const {
   return frame.phase == phase::quote && grammar_.nodes[frame.node].kind == Node::Kind::object;
 }
 
+std::optional<Frame> Machine::first_frame(std::uint32_t id, std::uint8_t byte) const {
+  const Node& node = grammar_.nodes[id];
+  if (node.size == none) return std::nullopt;
+  const Frame fresh{.node = id};
+  char opening = node.kind == Node::Kind::object ? '{' : '[';
+  if (node.kind == Node::Kind::text) {
+    if (const TextFrame text{grammar_, fresh}; !text.quoted()) return text.after(byte);
+    opening = '"';
+  }
+  return static_cast<char>(byte) == opening ? std::optional{fresh} : std::nullopt;
+}
+
 void Machine::begin(std::span<const std::uint32_t> nodes, const Frame& parent, std::uint8_t byte) {
   Level parents = none;
   for (const std::uint32_t id : nodes) {
-    const Node& node = grammar_.nodes[id];
-    if (node.size == none) continue;
-    const Frame fresh{.node = id};
-    std::optional<Frame> first;
-    if (node.kind != Node::Kind::text) {
-      if (static_cast<char>(byte) == (node.kind == Node::Kind::object ? '{' : '[')) first = fresh;
-    } else if (const TextFrame text{grammar_, fresh}; !text.quoted()) {
-      first = text.after(byte);
-    } else if (byte == '"') {
-      first = fresh;
-    }
+    std::optional<Frame> first = first_frame(id, byte);
     if (!first) continue;
     if (parents == none) parents = levels_.intern({&parent, 1});
     first->parents = parents;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "enforcer/distinct_strings.hpp"
@@ -50,6 +51,7 @@ class Machine final : public ByteMachine {
   std::uint32_t keys_that_may_follow(const Frame& frame);
   bool opens_key(const Frame& frame) const;
   void each_frame(Level level, auto&& visit) const;
+  std::optional<Frame> first_frame(std::uint32_t id, std::uint8_t byte) const;
   void begin(std::span<const std::uint32_t> nodes, const Frame& parent, std::uint8_t byte);
   void end(const Frame& frame);
   Level merge_next();

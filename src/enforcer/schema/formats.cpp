@@ -55,7 +55,7 @@ std::string regexes() {
 }
 
 std::map<std::string_view, Format> make_formats() {
-  const std::string time = R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d))";
+  const std::string time = R"(([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d))";
   const std::string clock = R"(T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S))";
   const std::string ipv4 = fmt::format(R"(({0}\.){{3}}{0})", R"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d))");
   // With no "--" as its third and fourth characters, which would have to be valid Punycode.
@@ -77,7 +77,7 @@ std::map<std::string_view, Format> make_formats() {
   return {
       {"date", {date(), R"(\d{4}-\d\d-\d\d\n?)"}},
       {"time", {time, R"((?s)\d\d?:\d\d?:\d.*)"}},
-      {"date-time", {date() + "[Tt]" + time, R"((?s)\d{4}-\d\d-\d\d.\d\d:.*)"}},
+      {"date-time", {date() + "T" + time, R"((?s)\d{4}-\d\d-\d\d.\d\d:.*)"}},
       {"duration",
        {fmt::format(R"(P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)({0})?|{0}|\d+W))", clock), "(?s)[+-]?P.*"}},
       {"email", {email, like_email}},
