@@ -37,7 +37,6 @@ nav:
       - docs/how-to/workloads.md
       - docs/how-to/find-capacity.md
       - docs/how-to/size-a-fleet.md
-      - docs/how-to/python.md
       - docs/how-to/gate-a-release.md
       - docs/how-to/replay-traffic.md
       - docs/how-to/conversations.md

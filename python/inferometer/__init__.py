@@ -1,4 +1,4 @@
-"""Runs benchmarks of LLM inference servers, and reads their results. See docs/how-to/python.md."""
+"""Runs benchmarks of LLM inference servers, and reads their results. See docs/reference/integrations.md."""
 
 import os
 import signal

@@ -11,7 +11,7 @@ from inferometer._errors import Error, Failed, Interrupted
 from inferometer._flags import Config, Request
 from inferometer._program import Call
 from inferometer._progress import Progress, choose_progress
-from inferometer._results import Result, Study, read, warn_if_invalid
+from inferometer._results import Result, Study, read, warn_if_in_doubt
 
 FAILED_CODES = (3, 4)
 INTERRUPTED_CODES = (128 + signal.SIGINT, -signal.SIGINT)
@@ -62,7 +62,8 @@ def size(config_or_path: Config = None, *, check: bool = True, progress: bool = 
 def study(config_or_path: Config = None, *, check: bool = True, progress: bool = True, **flags: Any) -> Study:
     """Runs every combination of `vary`, such as `{"concurrency": [1, 4, 16]}`. It is called like `run`.
 
-    `command` is a list of words that starts the server.
+    `command` is a list of words that starts the server. Each call has a new folder, unless `out` names a
+    study to resume.
     """
     request = Request("study", config_or_path, flags)
     config_or_path, flags = None, {}
@@ -89,11 +90,13 @@ def _execute(request: Request, check: bool, shows_progress: bool) -> Result | St
     try:
         call.wait()
         result = _result_of(call)
+        if isinstance(result, Study):
+            result.resumed = call.resumed
     finally:
         progress.end(result._headline() if result else "")
     _judge(call, result, check)
     assert result
-    warn_if_invalid(result, stacklevel=4)
+    warn_if_in_doubt(result, stacklevel=4)
     return result
 
 

@@ -42,6 +42,6 @@ class Interrupted(_ShownAsMessage, KeyboardInterrupt):
 
 
 class ResultWarning(UserWarning):
-    """A result is invalid, or has lost records."""
+    """A result is invalid, has lost records, or was measured by an earlier call."""
 
     __module__ = "inferometer"

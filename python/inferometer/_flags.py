@@ -17,7 +17,20 @@ REPEATED = {"header", "label", "slo", "split-by", "scrape", "dcgm", "vary"}
 REPEATED_FOR_SIZE = {"profile", "hourly-price"}
 KEEP_UNDERSCORES = {"circuit_breakers", "config_file"}
 PATHS = {"config_file", "dataset", "out", "profile", "replay", "tokenizer", "trace"}
+NAMES = {*PATHS, "api-key", "model", "storage.local_storage.path", "title", "url"}
 WITHOUT_RESULT = {"analyze", "dry-run", "help", "help-all", "points"}
+
+
+def _numpy_time(value: Any) -> str:
+    import numpy as np
+
+    if (
+        value.dtype.kind == "M"
+        or np.isnat(value)
+        or np.datetime_data(value.dtype)[0] in ("generic", "Y", "M")
+    ):
+        raise TypeError(f"{value!r} is no length of time")
+    return f"{value / np.timedelta64(1, 's'):.9f}s"
 
 
 def _plain(value: Any) -> Any:
@@ -32,6 +45,11 @@ def _plain(value: Any) -> Any:
         return f"{value.total_seconds():f}s"
     if isinstance(value, Mapping):
         return {_text(_plain(key)): _plain(each) for key, each in value.items()}
+    if getattr(getattr(value, "dtype", None), "kind", "") in (
+        "m",
+        "M",
+    ):  # `tolist` drops NumPy's unit of time.
+        return [_plain(each) for each in value] if value.ndim else _numpy_time(value)
     if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays.
         return _plain(value.tolist())
     if isinstance(value, Iterable) and not isinstance(value, (bytes, bytearray)):
@@ -76,7 +94,10 @@ def _words(command: str, name: str, value: Any) -> list[str]:
         raise TypeError("leaves no result to return, so it is only for the command line")
     if flag == "wait" and value is True:
         return ["--wait"]
-    values = _values(command, flag, _plain(value))
+    value = _plain(value)
+    if flag in NAMES and isinstance(value, (bool, dict)):
+        raise TypeError(f"takes text, not a {type(value).__name__}; None leaves it out")
+    values = _values(command, flag, value)
     if any(b"\0" in os.fsencode(each) for each in values):
         raise ValueError("cannot hold a zero byte")
     if flag in PATHS:

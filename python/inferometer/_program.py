@@ -30,10 +30,13 @@ class Call:
         self.output = bytearray()
         self.errors: list[str] = []
         self.saved: Path | None = None  # A run's run.json, or a study's folder.
+        self.resumed = 0  # Runs of a study that had finished earlier.
         self.interrupted = False
         self.exit_code = 0
         self._request, self._listener = request, listener
-        self._directory = Path.cwd()
+        self._directory = Path()
+        with suppress(FileNotFoundError):  # Full paths work without it.
+            self._directory = Path.cwd()
         self._unread = b""
         self._stray = bytearray()  # Standard error, which only a crash writes to.
 
@@ -132,6 +135,9 @@ class Call:
             if kind in ("run", "study"):
                 if kind == "study" or self._request.command != "study":
                     self.saved = self._directory / text
+                continue
+            if kind == "resumed":
+                self.resumed += 1
                 continue
             if self._request.input:
                 text = re.sub(rf"{CONFIG_FROM_INPUT}(:\d+)?", "config", text)

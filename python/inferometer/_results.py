@@ -1,34 +1,25 @@
-"""Reads the folder of a run or a study, and never writes to it."""
+"""The result of a run or a study. The program judges it, and makes again what its folder lacks."""
 
 from __future__ import annotations
 
 import json
+import math
 import os
 import warnings
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from inferometer import _frames
+from inferometer import _folders, _frames
 from inferometer._errors import Error, ResultWarning
 from inferometer._flags import Request
+from inferometer._folders import PAGE, RUN, SIZE, SOURCE, STUDY, SUMMARY, Json, fault, shortened
 from inferometer._program import Call
 from inferometer._progress import at_most, preformatted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-Json = dict[str, Any]
-
-RUN, SUMMARY, PAGE, STUDY = "run.json", "summary_lifecycle_metrics.json", "report.html", "study.json"
-RECORDS = "records.jsonl.zst"
-# The members that --json adds to the summary, and their own files.
-OTHER_FILES = {
-    "sessions": "summary_session_lifecycle_metrics.json",
-    "accuracy": "accuracy/accuracy_results.json",
-    "search": "search.json",
-}
 
 
 def load(folder: str | os.PathLike[str]) -> Result | Study:
@@ -36,73 +27,29 @@ def load(folder: str | os.PathLike[str]) -> Result | Study:
 
     Where a folder holds several runs with different prefixes, name one's run.json.
     """
-    result = read(Path(folder).expanduser().absolute())
-    warn_if_invalid(result, stacklevel=3)
+    try:
+        path = Path(folder).expanduser().absolute()
+    except FileNotFoundError:
+        raise fault(Path(folder), "the working directory is gone", "give a full path") from None
+    result = read(path)
+    warn_if_in_doubt(result, stacklevel=3)
     return result
 
 
 def read(path: Path, printed: str = "") -> Result | Study:
     if path.name == STUDY or (path / STUDY).is_file():
         return Study(path.parent if path.name == STUDY else path, printed)
-    return Result(*_find_run(path), printed)
+    return Result(*_folders.find_run(path), printed)
 
 
-def warn_if_invalid(result: Result | Study, stacklevel: int) -> None:
-    if result.verdict == "invalid":
+def warn_if_in_doubt(result: Result | Study, stacklevel: int) -> None:
+    if result.verdict == "invalid" or (isinstance(result, Study) and result.resumed):
         warnings.warn(result._headline(), ResultWarning, stacklevel)
 
 
-def _find_run(path: Path) -> tuple[Path, str]:
-    """Its folder, and the prefix of its files' names."""
-    if path.is_file():
-        for name in (RUN, RECORDS, SUMMARY, PAGE):
-            if path.name.endswith(name):
-                return path.parent, path.name.removesuffix(name)
-    prefixes = {file.name.removesuffix(name) for name in (RECORDS, SUMMARY) for file in path.glob(f"*{name}")}
-    if len(prefixes) > 1:
-        names = ", ".join(prefix + RUN for prefix in sorted(prefixes))
-        raise Error(f"{path}: error: holds several runs\n  hint: name one of {names}")
-    if not prefixes and (inner := sorted(path.glob(f"*/*{RECORDS}"))):
-        are_shards = (inner[0].parent / "presence.json").exists()
-        hint = "join them with inferometer merge" if are_shards else f"name one, such as {inner[0].parent}"
-        raise Error(
-            f"{path}: error: holds only folders of {'shards' if are_shards else 'runs'}\n  hint: {hint}"
-        )
-    return path, prefixes.pop() if prefixes else ""
-
-
-def _json_in(path: Path) -> Json | None:
-    """None for a file that is missing or damaged, which the program then makes again or complains of."""
-    try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        return None
-    return content if isinstance(content, dict) else None
-
-
-def _text_in(path: Path) -> str | None:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return None
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns
-
-
-def _shortened(path: Path) -> str:
-    """A notebook that is shared should not show a home folder."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def _from_records(what: str, path: Path) -> bytearray:
+def _from_records(what: str, path: Path, flags: list[str]) -> bytearray:
     request = Request("package-read")
-    request.words += [what, _shortened(path)]
+    request.words += [what, shortened(path), *flags]
     heard: list[tuple[str, str]] = []
     call = Call(request, lambda kind, text: heard.append((kind, text)))
     call.wait()
@@ -116,22 +63,9 @@ def _from_records(what: str, path: Path) -> bytearray:
     return call.output
 
 
-def _faults(search: Json | None, scores: list[Json]) -> list[str]:
-    """What makes a run invalid for the exit code, though its summary is sound."""
-    faults = [
-        f"Some accuracy samples of {score['dataset_name']} got no reply."
-        for score in scores
-        if any(score["counts"][kind] for kind in ("failed", "cancelled", "not_sent"))
-    ]
-    if search and search["outcome"] == "client_limited":
-        faults.append("This machine gave out before the server did.")
-    return faults
-
-
 class _Saved:
     """What runs and studies share."""
 
-    folder: Path
     summary: Json
     stages: list[Json]
     verdict: str
@@ -143,19 +77,32 @@ class _Saved:
     meets_targets: bool | None
     """None without targets."""
 
+    _folder: Path
+    _flags: list[str]  # Of the `report` that made its files.
     _printed: str
     _page: str | None
 
     def _source(self) -> Path:
         raise NotImplementedError
 
+    @property
+    def folder(self) -> Path:
+        """Where its files are now."""
+        return self._folder
+
     def _address(self) -> str:
-        return _shortened(self.folder)
+        return shortened(self._folder)
+
+    def _remarks(self) -> list[str]:
+        return self.reasons
+
+    def _rebuild(self) -> Json:
+        rebuilt: Json = json.loads(_from_records("reports", self._source(), self._flags))
+        return rebuilt
 
     @cached_property
     def _rebuilt(self) -> Json:
-        rebuilt: Json = json.loads(_from_records("reports", self._source()))
-        return rebuilt
+        return self._rebuild()
 
     @property
     def page(self) -> str:
@@ -166,7 +113,7 @@ class _Saved:
         facts = ["predicted, not measured"] * self.predicted + [f"verdict: {self.verdict}"]
         if self.meets_targets is not None:
             facts.append("meets its targets" if self.meets_targets else "misses its targets")
-        return "\n  ".join([f"{self._address()}: {'; '.join(facts)}", *at_most(10, self.reasons)])
+        return "\n  ".join([f"{self._address()}: {'; '.join(facts)}", *at_most(10, self._remarks())])
 
     def _marked(self, frame: DataFrame) -> DataFrame:
         frame.attrs = {"verdict": self.verdict, "predicted": self.predicted}
@@ -203,32 +150,41 @@ class Result(_Saved):
 
     __module__ = "inferometer"
 
-    def __init__(self, folder: Path, prefix: str = "", printed: str = "") -> None:
-        self.folder, self._prefix, self._printed = folder, prefix, printed
-        self._identity = _identity(self._file(RUN))
-        self._page = _text_in(self._file(PAGE))
-        self.summary = self._saved_reports() or dict(self._rebuilt["results"])
+    def __init__(
+        self, folder: Path, prefix: str = "", printed: str = "", flags: list[str] | None = None
+    ) -> None:
+        self._folder, self._prefix, self._printed = folder, prefix, printed
+        self._origin = _folders.source_in(folder / (prefix + SOURCE))
+        self._records = _folders.records_folder(folder, self._origin)
+        self._flags = flags or self._origin.get("flags", [])
+        self._mark = prefix + (RUN if self._records == folder else SOURCE)
+        self._identity = _folders.identity(folder / self._mark)
+        saved = None if flags else _folders.saved_results(folder, prefix, self._origin)
+        self._page = _folders.page_in(folder / (prefix + PAGE)) if saved else None
+        found = saved or self._rebuilt
+        self.summary = dict(found["results"])
         self.summary.pop("folder", None)
         self.stages = self.summary.pop("stages")
         self.search: Json | None = self.summary.pop("search", None)
         self.sessions: Json | None = self.summary.pop("sessions", None)
         self.accuracy: Json | None = self.summary.pop("accuracy", None)
-        self.size = _json_in(self._file("size.json"))
+        self.size = self._saved_size("size" in found["parts"])
         self.predicted = "prediction" in self.summary
-        scores = self.accuracy["accuracy_scores"] if self.accuracy else []
-        faults = _faults(self.search, scores)
-        self.verdict = "invalid" if faults else self.summary["validity"]["verdict"]
-        self.reasons = faults + [reason["message"] for reason in self.summary["validity"]["reasons"]]
-        passed = (self.summary.get("thresholds") or {}).get("passed")
-        if self.search:
-            passed = self.search["best"] is not None and self.search["outcome"] != "incomplete"
-        elif self.size and self.size["best"] is None:
-            passed = False
-        judged = {passed, *(score.get("passed") for score in scores)} - {None}
-        self.meets_targets = all(judged) if judged else None
+        self.verdict, self.reasons, self.meets_targets = (
+            found["verdict"],
+            found["reasons"],
+            found["meets_targets"],
+        )
+
+    @property
+    def folder(self) -> Path:
+        """Where its files are now: in a subfolder, once a later run has taken its place."""
+        if folder := self._found():
+            return folder
+        raise fault(self._folder, "the run has changed or gone since it was read", "load it again")
 
     def requests(self) -> DataFrame:
-        """A row for each measured request, in the order in which they ended.
+        """A row for each request but the warm-ups, in the order in which they ended.
 
         Columns that end in `_s` are seconds; `due_s`, `start_s` and `end_s` count from the start of the run.
         `output_tokens_per_user` is tokens a second. What was not measured, such as a failure's latency, is
@@ -242,39 +198,52 @@ class Result(_Saved):
 
     def _frame(self, what: str) -> DataFrame:
         _frames.require_pandas()
-        return self._marked(_frames.frame_of(_from_records(what, self._source())))
+        return self._marked(_frames.frame_of(_from_records(what, self._source(), self._flags)))
 
-    def _file(self, name: str) -> Path:
-        return self.folder / (self._prefix + name)
+    def _found(self) -> Path | None:
+        places = _folders.with_earlier(self._folder)
+        return next((each for each in places if _folders.identity(each / self._mark) == self._identity), None)
 
     def _address(self) -> str:
-        return _shortened(self._file(RUN) if self._prefix else self.folder)
+        folder = self._found()
+        place = folder or self._folder
+        return shortened(place / (self._prefix + RUN) if self._prefix else place) + (
+            "" if folder else " (gone)"
+        )
 
-    def _saved_reports(self) -> Json | None:
-        """In the shape of --json. None if the run was killed, or was set to leave some out."""
-        summary = _json_in(self._file(SUMMARY))
-        if not summary or "validity" not in summary:
-            return None
-        stages = []
-        for file in self.folder.glob("*stage_*_lifecycle_metrics.json"):
-            number = file.name.removeprefix(self._prefix + "stage_").removesuffix("_lifecycle_metrics.json")
-            if number.isdecimal():
-                if (stage := _json_in(file)) is None:
-                    return None
-                stages.append(stage | {"stage": int(number)})
-        if not stages and self._identity:
-            return None
-        others = {key: _json_in(self._file(name)) for key, name in OTHER_FILES.items()}
-        return summary | others | {"stages": sorted(stages, key=lambda stage: stage["stage"])}
+    def _saved_size(self, is_sized: bool) -> Json | None:
+        """The records cannot give it again."""
+        file = (self._source().parent if is_sized else self._folder) / (self._prefix + SIZE)
+        size = _folders.json_in(file)
+        if (is_sized or file.exists()) and not {"format_version", "targets", "best"} <= size.keys():
+            raise fault(file, "is damaged or missing", "restore it, or repeat the size command")
+        return size if is_sized else None
 
     def _source(self) -> Path:
-        """A later run in the same folder moves this one's files aside."""
-        for folder in (self.folder, *self.folder.glob("earlier-*")):
-            if _identity(path := folder / (self._prefix + RUN)) == self._identity:
-                return path if self._identity else folder
-        raise Error(
-            f"{self.folder}: error: the run has changed or gone since it was read\n  hint: load it again"
-        )
+        name = self._prefix + RUN
+        if self._records != self._folder:
+            for folder in _folders.with_earlier(self._records):
+                if _folders.json_in(folder / name).get("anchor_unix_ns", 0) == self._origin.get(
+                    "anchor_unix_ns"
+                ):
+                    return folder / name
+            problem = f"holds only reports, and their run is no longer in {self._records}"
+            raise fault(self._folder, problem, "put it back, or repeat inferometer report on it")
+        if not self._identity and (self._folder / (self._prefix + SUMMARY)).exists():
+            hint = "load the run's own folder, or repeat inferometer report on it"
+            raise fault(self._folder, f"holds reports, but no {name} and no {SOURCE}", hint)
+        return self.folder / name if self._identity else self._folder
+
+
+def _agree(saved: Json, rebuilt: Json | None) -> bool:
+    """Whether two rows of a study are of the same runs."""
+    if not rebuilt or any(saved[key] != rebuilt[key] for key in ("values", "settings", "repeats")):
+        return False
+    ours, theirs = saved["figures"], rebuilt["figures"]
+    return all(
+        math.isclose(ours[name]["value"] or 0, theirs[name]["value"] or 0)
+        for name in ours.keys() & theirs.keys()
+    )
 
 
 class Study(_Saved):
@@ -286,27 +255,30 @@ class Study(_Saved):
     __module__ = "inferometer"
 
     def __init__(self, folder: Path, printed: str = "") -> None:
-        self.folder, self._printed = folder, printed
-        saved = _json_in(folder / STUDY) or {}
+        self._folder, self._printed = folder, printed
+        self.resumed = 0
+        """How many of its runs the call took over from an earlier one."""
+        origin, saved = _folders.source_in(folder / SOURCE), _folders.json_in(folder / STUDY)
+        self._flags = origin.get("flags", [])
         # While a study runs, its file may hold only the plan, and its page be out of date.
-        is_whole = "best_by_workload" in saved and saved.get("format_version") == 1
-        self._page = _text_in(folder / PAGE) if is_whole else None
-        self.summary = saved if self._page else self._rebuilt["results"]
+        is_whole = {"meets_targets", "points"} <= saved.keys() and saved.get("format_version") == 1
+        self._records = _folders.records_folder(folder, origin) if is_whole else folder
+        self._page = _folders.page_in(folder / PAGE) if is_whole else None
+        if not is_whole:
+            self._rebuilt = super()._rebuild()
+        self.summary = saved if is_whole else self._rebuilt["results"]
         self.stages = self.summary["points"]
         doubtful = [point for point in self.stages if point["status"] != "valid"]
         is_invalid = any(point["status"] != "warning" for point in doubtful)
         self.verdict = "invalid" if is_invalid else "warning" if doubtful else "valid"
         self.reasons = [f"{point['folder']}: {point['reason'] or point['status']}" for point in doubtful]
         self.predicted = any(point.get("predicted") for point in self.stages)
-        met = [point["meets_targets"] for point in self.stages if point["meets_targets"] is not None]
-        self.meets_targets = (
-            any(best["point"] is not None for best in self.summary["best_by_workload"]) if met else None
-        )
+        self.meets_targets = self.summary["meets_targets"]
 
-    @cached_property
+    @property
     def runs(self) -> list[Result]:
         """Those that finished, point by point."""
-        return [Result(*_find_run(folder)) for _, _, folder in self._finished()]
+        return [run for _, _, run in self._finished]
 
     def table(self) -> DataFrame:
         """A row for each point and stage, with the columns of study.csv. Times are seconds. Needs pandas."""
@@ -316,26 +288,54 @@ class Study(_Saved):
     def requests(self) -> DataFrame:
         """The requests of all `runs`, with the varied keys, the `repeat` from 1 and each run's `verdict`."""
         _frames.require_pandas()
-        finished = self._finished()
-        if not finished:
-            raise Error(f"{self.folder}: error: holds no finished run\n  hint: load a run's own folder")
-        frames, points = [], []
-        for number, (point, repeat, _) in enumerate(finished):
-            frame = self.runs[number].requests()
-            frames.append(frame.assign(repeat=repeat, verdict=self.runs[number].verdict))
-            points += [point] * len(frame)
-        keys = _frames.keys_of(self.summary["plan"]).take(points).reset_index(drop=True)
+        if not self._finished:
+            raise fault(self._folder, "holds no finished run", "load a run's own folder")
+        frames, rows = [], []
+        for number, (_, repeat, run) in enumerate(self._finished):
+            frames.append(run.requests().assign(repeat=repeat, verdict=run.verdict))
+            rows += [number] * len(frames[-1])
+        keys = _frames.keys_of([point for point, _, _ in self._finished]).take(rows).reset_index(drop=True)
         return self._marked(_frames.beside(keys, _frames.joined(frames).astype({"verdict": "category"})))
 
-    def _finished(self) -> list[tuple[int, int, Path]]:
-        """Each run's point, repeat and folder. A folder that was deleted is a run to repeat."""
+    @cached_property
+    def _finished(self) -> list[tuple[Json, int, Result]]:
+        """Each run, with its point and repeat."""
+        measured = {point["folder"] for point in self.stages if point["repeats"]}
         return [
-            (number, repeat, folder)
-            for number, point in enumerate(self.summary["plan"])
+            (
+                point,
+                repeat,
+                Result(
+                    *_folders.find_run(self._records / point["folder"] / f"repeat-{repeat}"),
+                    flags=self._flags,
+                ),
+            )
+            for point in self._rebuild()["results"]["plan"]
             for repeat, run in enumerate(point["runs"], 1)
-            if run["state"] == "finished"
-            and (folder := self.folder / point["folder"] / f"repeat-{repeat}").is_dir()
+            if point["folder"] in measured and run["state"] == "finished"
         ]
 
+    def _rebuild(self) -> Json:
+        """Refuses runs other than those that `stages` sums up."""
+        rebuilt = super()._rebuild()
+        rows = {(row["folder"], row["stage"]): row for row in rebuilt["results"]["points"]}
+        for row in self.stages:
+            if row["repeats"] and not _agree(row, rows.get((row["folder"], row["stage"]))):
+                hint = "restore them, or sum up what is there now with inferometer report, and load that"
+                raise fault(
+                    self._records / row["folder"],
+                    "its runs have changed or gone since they were summed up",
+                    hint,
+                )
+        return rebuilt
+
+    def _remarks(self) -> list[str]:
+        note = f"Resumed, with {self.resumed} of its runs from earlier. Leave out `out` to measure anew."
+        return [note] * bool(self.resumed) + self.reasons
+
     def _source(self) -> Path:
-        return self.folder
+        if not (self._records / STUDY).is_file():
+            raise fault(
+                self._records, "the study is no longer there", "put it back, or load it where it is now"
+            )
+        return self._records

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/report_flags.hpp"
+#include "cli/report_source.hpp"
 #include "cli/study_command.hpp"
 #include "compat/tools.hpp"
 #include "report/rebuild.hpp"
@@ -34,6 +35,8 @@ int rebuild_each(const std::string& folder, const ReportFlags& flags, const repo
     const report::StoredRun run = report::read_run(source, [&](RunInfo& info) { flags.apply(info); });
     options.tool_files = compat::files_of(run.info.report);
     written = report::rebuild(source, run, options) && written;
+    note_source_of_run(options.out.empty() ? source : report::RunFolder{options.out, source.prefix()}, source,
+                       run, flags);
     passed = passed && !report::missed_target(run.sections);
   }
   if (!written) return exit_error;
@@ -46,6 +49,11 @@ int report_as_study(const std::vector<std::string>& paths, const ReportFlags& fl
   const report::StudyTable table =
       study::report_together(paths, [&](RunInfo& info) { flags.apply(info); }, asked.out);
   const std::filesystem::path folder = asked.out.empty() ? paths.front() : asked.out;
+  if (paths.size() == 1 && report::is_study(paths.front())) {
+    note_source_of_study(folder, paths.front(), flags);
+  } else {
+    forget_source({folder, ""});
+  }
   // A script that draws several runs together reads the page's path.
   if (paths.size() > 1 && !asked.terminal && !flags.has_targets() && asked.form == report::Form::screen) {
     print(printable((folder / report::page_file).string()) + '\n');

@@ -1,6 +1,6 @@
 #include "cli/report_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -95,6 +95,19 @@ void ReportFlags::apply(RunInfo& info) const {
     std::erase_if(plan.run_labels, [&](const RunLabel& own) { return own.key == label.key; });
     plan.run_labels.push_back(label);
   }
+}
+
+Arguments ReportFlags::words() const {
+  Arguments all;
+  if (percentiles_) all.push_back(fmt::format("--percentiles={}", fmt::join(*percentiles_, ",")));
+  for (const std::string& target : targets_) all.push_back("--slo=" + target);
+  if (goodput_) all.push_back("--goodput=" + *goodput_);
+  if (from_) all.push_back(fmt::format("--from={:.9f}s", to_seconds(*from_)));
+  if (to_) all.push_back(fmt::format("--to={:.9f}s", to_seconds(*to_)));
+  if (title_) all.push_back("--title=" + *title_);
+  for (const std::string& pair : labels_) all.push_back("--label=" + pair);
+  if (gpus_) all.push_back(fmt::format("--gpus={}", *gpus_));
+  return all;
 }
 
 std::optional<std::string> ReportFlags::window_name() const {

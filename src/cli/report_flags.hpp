@@ -27,6 +27,9 @@ class ReportFlags {
   bool is_for_one_run() const { return csv_; }
   bool needs_records() const { return has_targets() || csv_ || percentiles_ || goodput_ || from_ || to_; }
 
+  // The flags that `apply` would make the same results with.
+  Arguments words() const;
+
   // Such as "window-10s-to-end", if a window was given.
   std::optional<std::string> window_name() const;
 

@@ -10,6 +10,7 @@
 #include "base/log.hpp"
 #include "base/word_list.hpp"
 #include "cli/config_options.hpp"
+#include "cli/report_source.hpp"
 #include "report/studies/summary.hpp"
 #include "study/grid/resume.hpp"
 #include "study/grid/runner.hpp"
@@ -85,6 +86,7 @@ int study_command(const Arguments& arguments) {
                      "such as --vary concurrency=1,4,16 --repeat 3"};
 
   study::Design design = study::design_study(sources, flags.over(written.value_or(config::Study{})));
+  if (design.must_be_new && !dry_run) design.folder = study::create_unused_folder(design.folder);
   const Descriptor claim = dry_run ? Descriptor{} : study::claim_study_folder(design.folder);
   study::resume(design);
   const std::string plan = study::describe_plan(design);
@@ -95,6 +97,12 @@ int study_command(const Arguments& arguments) {
   for (const std::string_view line : items_of(plan, '\n')) log::info(line);
   console::catch_stop_signals();
   caller::tell("study", design.folder.string());
+  for (const report::StudyPoint& point : design.index.points) {
+    for (const report::StudyRun& run : point.runs) {
+      if (run.state == report::RunState::finished) caller::tell("resumed", point.folder);
+    }
+  }
+  forget_source({design.folder, ""});
   console::Console console{form};
   const report::StudyTable table = study::run_study(design, console, console::stop_token());
   print_study(table, design.folder, form);

@@ -161,7 +161,6 @@ std::optional<VariedKey> find_varied_key(std::string_view key) {
 }
 
 std::optional<std::string> nearest_varied_key(std::string_view key) {
-  if (const auto of_fleet = find_varied_key(fmt::format("predict.{}", key))) return of_fleet->path;
   std::vector<std::string_view> names;
   for (const Shortcut& shortcut : shortcuts()) names.push_back(shortcut.name.substr(2));
   for (const KeyFlag& flag : all_key_flags()) names.push_back(std::string_view{flag.name}.substr(2));

@@ -14,6 +14,7 @@
 
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "base/yaml_escapes.hpp"
 #include "config/scalar.hpp"
 #include "config/source_text.hpp"
 
@@ -76,7 +77,8 @@ Kind kind_of_scalar(const Node& node, std::string_view tag) {
 // Builds the tree from the parser's events, since yaml-cpp's own tree allows cycles and has no limits.
 class TreeBuilder : public YAML::EventHandler {
  public:
-  TreeBuilder(Origin source, Findings& findings) : source_{std::move(source)}, findings_{findings} {}
+  TreeBuilder(Origin source, bool is_utf8, Findings& findings)
+      : source_{std::move(source)}, is_utf8_{is_utf8}, findings_{findings} {}
 
   Node take_root() { return std::move(root_); }
 
@@ -89,8 +91,9 @@ class TreeBuilder : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     Node node = start(mark, Kind::text);
-    if (!is_valid_utf8(value)) fail(node.origin, "found text that is not UTF-8", "save the file as UTF-8");
-    node.text = value;
+    node.text = is_utf8_ ? with_escapes_in_utf8(value) : value;
+    if (!is_valid_utf8(node.text))
+      fail(node.origin, "found text that is not UTF-8", "save the file as UTF-8");
     node.kind = kind_of_scalar(node, tag);
     if (!node.is_set()) node.text.clear();
     if (!open_.empty() && !open_.back().key) open_.back().merging = tag == "?" && value == "<<";
@@ -213,6 +216,7 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   Origin source_;
+  bool is_utf8_;
   Findings& findings_;
   Node root_;
   std::vector<Collection> open_;
@@ -247,8 +251,9 @@ Node read_yaml(std::string_view bytes, const Origin& source, Findings& findings)
   std::istringstream stream{text + (text.ends_with('\n') ? "#" : "\n#")};
   try {
     YAML::Parser parser{stream};
-    TreeBuilder first{source, findings};
-    TreeBuilder rest{source, findings};
+    const bool is_utf8 = is_valid_utf8(text);
+    TreeBuilder first{source, is_utf8, findings};
+    TreeBuilder rest{source, is_utf8, findings};
     parser.HandleNextDocument(first);
     // A closing "---" is harmless. yaml-cpp reads a stray comma as empty documents without end.
     for (int extra = 0; parser.HandleNextDocument(rest); ++extra) {

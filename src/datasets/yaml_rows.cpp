@@ -13,6 +13,7 @@
 #include "base/json_text.hpp"
 #include "base/text.hpp"
 #include "base/utf8.hpp"
+#include "base/yaml_escapes.hpp"
 #include "datasets/columns.hpp"
 #include "datasets/raw_rows.hpp"
 #include "input/lines.hpp"
@@ -34,6 +35,7 @@ class JsonWriter final : public YAML::EventHandler {
  public:
   explicit JsonWriter(const std::string& file) : file_{file} {}
 
+  bool is_utf8 = false;  // The whole document.
   std::string json;
 
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -56,7 +58,8 @@ class JsonWriter final : public YAML::EventHandler {
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                const std::string& value) override {
+                const std::string& scalar) override {
+    const std::string value = is_utf8 ? with_escapes_in_utf8(scalar) : scalar;
     if (open_.empty()) refuse(mark, "it is one text, not a list of prompts");
     if (!is_valid_utf8(value)) refuse(mark, "it is not UTF-8");
     if (is_key() && value == "<<") refuse(mark, "it merges blocks with <<");
@@ -168,6 +171,7 @@ RawRows yaml_rows(input::OpenText text, const DataColumnNames& columns) {
   }
   std::istringstream stream{lines};
   JsonWriter writer{text.file};
+  writer.is_utf8 = is_valid_utf8(lines);
   try {
     YAML::Parser parser{stream};
     while (parser.HandleNextDocument(writer)) {

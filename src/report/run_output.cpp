@@ -7,6 +7,7 @@
 #include "base/file.hpp"
 #include "records/log.hpp"
 #include "records/run_file.hpp"
+#include "report/judgement.hpp"
 #include "report/server_metrics.hpp"
 #include "report/tally.hpp"
 
@@ -21,8 +22,7 @@ void rename_folder_in(std::string& config_yaml, const std::string& from, const s
 
 bool is_invalid(const RunSections& sections) {
   return sections.summary.validity.verdict() == metrics::Verdict::invalid ||
-         std::ranges::any_of(sections.accuracy, &metrics::Accuracy::lost) ||
-         (sections.search && sections.search->outcome == metrics::SearchOutcome::client_limited);
+         !faults_beside_summary(sections).empty();
 }
 
 }  // namespace

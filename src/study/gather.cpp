@@ -301,9 +301,8 @@ std::vector<std::string> runs_within(const fs::path& folder) {
   return runs;
 }
 
-report::StudyTable table_of_results(const std::string& path) {
-  const report::ReportChanges none = [](RunInfo& /*info*/) {};
-  return Gatherer{{path}, none}.table();
+report::StudyTable table_of_results(const std::string& path, const report::ReportChanges& changes) {
+  return Gatherer{{path}, changes}.table();
 }
 
 std::string page_of_results(const std::string& path, const report::ReportChanges& changes) {

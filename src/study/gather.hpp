@@ -18,7 +18,7 @@ std::vector<report::Reading> read_point(const std::filesystem::path& study, cons
 std::vector<std::string> runs_within(const std::filesystem::path& folder);
 
 // Writes nothing.
-report::StudyTable table_of_results(const std::string& path);
+report::StudyTable table_of_results(const std::string& path, const report::ReportChanges& changes);
 std::string page_of_results(const std::string& path, const report::ReportChanges& changes);
 
 // Writes the study's files to `out`, which may be empty for one study: that keeps its own. Throws Error.

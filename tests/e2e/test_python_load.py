@@ -97,7 +97,10 @@ def test_a_result_keeps_to_its_own_run_when_another_takes_the_folder():
         program.inferometer(*PREDICT, "--requests", count, "--out", "same")
         results.append(inferometer.load("same"))
     assert [len(result.requests()) for result in results] == [3, 4, 5]
+    assert [result.folder.name for result in results] == ["earlier-1", "earlier-2", "same"]
+    assert "same/earlier-1: " in repr(results[0])
     shutil.rmtree("same/earlier-1")
+    assert "same (gone): " in repr(results[0])
     with pytest.raises(inferometer.Error, match="has changed or gone"):
         results[0].requests()
 
@@ -107,12 +110,107 @@ def test_the_summary_is_the_file_and_is_rebuilt_only_without_one():
     program.inferometer("report", folder, "--percentiles", 97.5)
     assert inferometer.load(folder).summary == Run(folder).summary
     assert "p97.5" in inferometer.load(folder).summary["successes"]["latency"]["request_latency"]
-    program.inferometer("report", folder, "--out", "reports-only")
-    assert inferometer.load("reports-only").summary == Run(Path("reports-only")).summary
-    with pytest.raises(inferometer.Error, match=r"holds no run\.json"):
-        inferometer.load("reports-only").requests()
     (folder / "summary_lifecycle_metrics.json").write_text('{"cut')
     assert inferometer.load(folder).summary["successes"]["count"] == 5
+
+
+def test_a_result_outlives_the_working_directory(monkeypatch):
+    folder = run(*PREDICT, "--requests", 5).folder.absolute()
+    Path("gone").mkdir()
+    monkeypatch.chdir("gone")
+    Path.cwd().rmdir()
+    result = inferometer.load(folder)
+    assert (str(folder) in repr(result), len(result.requests())) == (True, 5)
+    with pytest.raises(inferometer.Error, match="working directory is gone"):
+        inferometer.load("any")
+
+
+def test_all_of_a_result_follows_the_flags_that_rewrote_its_folder():
+    folder = run(*PREDICT, "--requests", 5).folder
+    flags = ("--goodput", "ttft=1ms", "--slo", "ttft.p50<1ms", "--csv", "--title", "-x")
+    printed = program.inferometer("report", folder, *flags[:-2], "--title=-x", code=3).stdout
+    result = inferometer.load(folder)
+    assert (result.meets_targets, result.summary) == (False, Run(folder).summary)
+    assert_same_cells(result.table(), folder / "per_stage_metrics.csv")
+    assert "ttft.p50" in str(result)
+    assert str(result).splitlines()[0] in printed
+    (folder / "summary_lifecycle_metrics.json").unlink()
+    assert inferometer.load(folder).summary == result.summary
+    (folder / "report_source.json").write_text("{")
+    with pytest.raises(inferometer.Error, match="is damaged"):
+        inferometer.load(folder)
+    program.inferometer("report", folder)
+    assert inferometer.load(folder).meets_targets is None
+
+
+def test_reports_made_elsewhere_find_their_records():
+    program.inferometer(*PREDICT, "--rate", 2, "--duration", 10, "--out", "own")
+    program.inferometer("report", "own", "--from", "5s")
+    program.inferometer("report", "own", "--out", "copy")
+    program.inferometer(*PREDICT, "--requests", 1, "--out", "own")
+    window = inferometer.load("own/window-5s-to-end")
+    assert 0 < len(window.requests()) == window.summary["load_summary"]["count"] < 20
+    assert len(inferometer.load("copy").requests()) == 20
+    shutil.rmtree("own/earlier-1")
+    copy = inferometer.load("copy")
+    assert copy.summary == Run(Path("copy")).summary
+    with pytest.raises(inferometer.Error, match="their run is no longer in .*own\n  hint: put it back"):
+        copy.requests()
+
+
+def test_a_stored_report_source_is_followed():
+    folder = Path(shutil.copytree(FIXTURES / "run-v1", "run"))
+    shutil.copy(FIXTURES / "report-source-v1/report_source.json", folder)
+    assert inferometer.load(folder).meets_targets is False
+
+
+@pytest.mark.parametrize("name", ["run-v1", "run-v1-search", "run-v1-accuracy", "run-v1-endpoints"])
+def test_a_lost_or_damaged_file_changes_no_answer(name):
+    def answers():
+        result = inferometer.load(folder)
+        return [
+            getattr(result, key) for key in ("verdict", "reasons", "meets_targets", "summary", "page", *PARTS)
+        ]
+
+    folder = Path(shutil.copytree(FIXTURES / name, "run"))
+    program.inferometer("report", folder)
+    whole = answers()
+    for pattern in ("search.json", "accuracy/*.json", "summary_s*", "stage_0_lifecycle*", "report.html"):
+        for file in folder.glob(pattern):
+            content = file.read_bytes()
+            file.unlink()
+            assert answers() == whole, file
+            file.write_text("{}")
+            assert answers() == whole, file
+            file.write_bytes(content)
+
+
+def test_a_damaged_sizing_is_refused():
+    program.inferometer(
+        "size", *PREDICT[1:], "--rate", 1, "--duration", 5, "--slo", "ttft.p50<9s", "--out", "s"
+    )
+    Path("s/size.json").write_text("{")
+    with pytest.raises(inferometer.Error, match=r"size\.json: error: is damaged"):
+        inferometer.load("s")
+
+
+def test_a_study_keeps_to_its_own_runs_and_its_latest_report():
+    for out, length in (("one", 8), ("other", 800)):
+        program.inferometer(
+            "study", *PREDICT[1:], "--input-len", length, "--vary", "requests=2,3", "--out", out
+        )
+    program.inferometer("report", "one", "--slo", "ttft.p50<1ms", "--out", "strict", code=3)
+    strict = inferometer.load("strict")
+    assert (strict.meets_targets, strict.runs[0].meets_targets, len(strict.requests())) == (False, False, 5)
+    assert "No point meets every target" in str(strict)
+    before = inferometer.load("one")
+    shutil.rmtree("one/002-requests=3")
+    with pytest.raises(inferometer.Error, match="002-requests=3: error: its runs have changed or gone"):
+        inferometer.load("one").requests()
+    shutil.rmtree("one")
+    Path("other").rename("one")
+    with pytest.raises(inferometer.Error, match="001-requests=2: error: its runs have changed or gone"):
+        before.requests()
 
 
 def test_scores_count_towards_the_verdict_and_the_targets():

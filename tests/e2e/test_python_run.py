@@ -67,6 +67,54 @@ def test_pythons_values_become_flags():
     assert result.summary["run"]["labels"] == {"commit": "-x=y", "try": "2"}
 
 
+def test_numpys_times_keep_their_unit():
+    times = np.array([2 * 10**9, 3 * 10**9], "timedelta64[ns]")
+    assert (
+        saved_config(inferometer.predict(**PROFILE, rate=2, duration=times[0]))["load"]["stages"][0][
+            "duration"
+        ]
+        == 2
+    )
+    assert inferometer.study(**PROFILE, rate=2, vary={"duration": times}).requests().shape[0] == 4 + 6
+
+
+def test_yamls_escapes_for_a_next_line_and_a_no_break_space():
+    title = "é\x85a\xa0b"
+    Path("run.yaml").write_text(yaml.safe_dump({"report": {"title": title}}))
+    assert "\\N" in Path("run.yaml").read_text()
+    Path("rows.yaml").write_text(yaml.safe_dump([title]))
+    for config in ("run.yaml", {"report": {"title": title}}):
+        result = inferometer.predict(config, **PROFILE, requests=1)
+        assert inferometer.run(result.folder / "config.yaml", out="again").summary["run"]["title"] == title
+    with mock_server() as server:
+        inferometer.run(url=server.url, dataset="rows.yaml", requests=1, check=False)
+    assert json.dumps(title)[1:-1] in json.dumps(server.requests[-1].body)
+    Path("run.yaml").write_bytes(b'report: {title: "a\x85"}')
+    with pytest.raises(inferometer.Error, match="UTF-8"):
+        inferometer.predict("run.yaml", **PROFILE)
+
+
+def test_a_study_measures_anew_unless_it_is_told_where_to_resume():
+    flags = PROFILE | {"requests": 2, "vary": {"concurrency": [1, 2]}}
+    studies = [inferometer.study(**flags, out=out) for out in (None, None, None, "kept")]
+    assert len({study.folder for study in studies}) == 4
+    assert not any("Resumed" in repr(study) for study in studies)
+    with pytest.warns(inferometer.ResultWarning, match="Resumed, with 2 of its runs from earlier"):
+        assert "Resumed" in repr(inferometer.study(**flags, out="kept", progress=False))
+
+
+def test_a_fleets_flags_vary():
+    config = {"study": {"cases": [{"name": "routed", "set": {"router": "least_loaded"}}]}}
+    study = inferometer.study(
+        config, **PROFILE, replicas=3, requests=2, vary={"replicas": [1, 2], "hourly-price": [4]}
+    )
+    fleets = [saved_config(run)["predict"] for run in study.runs]
+    assert [(each["replicas"], each["router"], each["hourly_price"]) for each in fleets] == [
+        (count, "least_loaded", 4) for count in (1, 2)
+    ]
+    assert study.table().replicas.tolist() == [1, 2]
+
+
 def test_a_dict_and_a_file_are_the_same_config_and_flags_override_both():
     config = {
         "predict": {"profile": "llama-3.1-8b-h100", "transfer_per_token": 1e-06, "prefill_replicas": 1},
@@ -92,6 +140,10 @@ def test_a_dict_and_a_file_are_the_same_config_and_flags_override_both():
         (None, {"title": object()}, TypeError, "title: cannot take a value of type object"),
         (None, {"title": "a\0b"}, ValueError, "title: cannot hold a zero byte"),
         (None, {"rate": float("nan")}, ValueError, "rate: "),
+        (None, {"out": False}, TypeError, "out: takes text, not a bool"),
+        (None, {"model": np.True_}, TypeError, "model: takes text, not a bool"),
+        (None, {"duration": np.timedelta64(2)}, TypeError, "duration: .* is no length of time"),
+        (None, {"duration": np.datetime64(2, "ns")}, TypeError, "duration: .* is no length of time"),
         (None, {"points": "points.csv"}, TypeError, "points: leaves no result"),
         ("http://localhost:1", {}, ValueError, "a server goes in url="),
         ('{"server":{"api_key":"k"}}', {}, ValueError, "is neither a dict nor a file's path"),
@@ -182,7 +234,9 @@ def test_a_study_starts_its_server_and_reports_a_failure(capsys):
     with mock_server() as server:
         pass  # Its port is free now.
     with pytest.raises(inferometer.Failed, match="exited with 7") as caught:
-        inferometer.study(url=server.url, vary={"code": [7]}, command=[Path("/bin/sh"), "-c", "exit {code}"])
+        inferometer.study(
+            url=server.url, vary={"replicas": [7]}, command=[Path("/bin/sh"), "-c", "exit {replicas}"]
+        )
     assert caught.value.result.verdict == "invalid"
     assert caught.value.result.table().status.tolist() == ["failed"]
     assert "exited with 7" in capsys.readouterr().err
@@ -309,7 +363,7 @@ def test_a_terminal_has_one_line_of_progress_and_a_log_has_none(capfd):
 @pytest.mark.filterwarnings("ignore::inferometer.ResultWarning")
 def test_the_manuals_python_runs():
     code = "".join(
-        block.text for block in blocks(ROOT / "docs/how-to/python.md") if block.language == "python"
+        block.text for block in blocks(ROOT / "docs/reference/integrations.md") if block.language == "python"
     )
     names = {}
     with simulator("--time-to-first-token", "20ms", "--inter-token-latency", "1ms") as server:

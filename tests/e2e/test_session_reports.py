@@ -49,7 +49,7 @@ def test_cache_hits_by_turn_follow_the_servers_cache_and_are_rebuilt_and_drawn()
     assert json.loads(block) == done.report("stage_1_session")
 
     assert inferometer("report", done.folder, "--out", "again", "--full").stdout.count("Cache hits") == 2
-    for file in Path("again").iterdir():
+    for file in set(Path("again").iterdir()) - {Path("again/report_source.json")}:
         assert file.read_bytes() == (done.folder / file.name).read_bytes(), file.name
     assert len(list(Path("again").glob("*session*"))) == 4
     with browser() as page:

@@ -9,7 +9,8 @@ namespace inferometer::cli {
 // them. Each ends in a zero byte, and an empty one ends them. It stops when the caller closes its side.
 int package_call_command(const flags::Arguments& arguments);
 
-// package-read reports|requests|stages PATH: prints them from the records, and writes no file.
+// package-read reports|requests|stages PATH [FLAG...]: prints them from the records, as `report` would with
+// those flags, and writes no file.
 int package_read_command(const flags::Arguments& arguments);
 
 }  // namespace inferometer::cli

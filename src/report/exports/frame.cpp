@@ -20,7 +20,6 @@
 #include "records/run_file.hpp"
 #include "report/exports/cells.hpp"
 #include "report/figures_json.hpp"
-#include "report/log_export.hpp"
 #include "report/rebuild.hpp"
 
 namespace inferometer::report {
@@ -113,8 +112,9 @@ class Frame {
 
 }  // namespace
 
-void write_requests_frame(const RunFolder& run, OutputFile& out) {
-  const records::RunFile file = records::read_run_file(run.path(run_file));
+void write_requests_frame(const RunFolder& run, const ReportChanges& changes, OutputFile& out) {
+  records::RunFile file = records::read_run_file(run.path(run_file));
+  changes(file.info);
   const std::string log = run.path(log_file);
   Frame frame;
   const auto add = [&](const Record& record) {
@@ -125,24 +125,26 @@ void write_requests_frame(const RunFolder& run, OutputFile& out) {
   };
   add({});
   std::vector<std::uint64_t> found(file.info.load.stages.size());
-  const records::LogSummary summary = read_reported(file.info, log, [&](const Record& record) {
+  const std::optional<TimeWindow>& window = file.info.report.window;
+  const records::LogSummary summary = records::read_log(log, [&](const Record& record) {
+    if (record.id.phase != Phase::measure) return;
     if (record.id.stage >= found.size()) throw Error{fmt::format("the run has no stage {}", record.id.stage)};
     ++found[record.id.stage];
-    add(record);
+    if (!window || window->holds(record.end)) add(record);
   });
   warn_of_gaps(summary, log);
   records::refuse_surplus(file, found, log);
   const std::uint64_t written = std::reduce(file.record_counts.begin(), file.record_counts.end());
-  if (frame.rows() < written) {
-    log::warning({.file = log,
-                  .problem = fmt::format("holds {} of the run's {}", with_commas(frame.rows()),
-                                         count_of(written, "record"))});
+  if (const std::uint64_t held = std::reduce(found.begin(), found.end()); held < written) {
+    log::warning(
+        {.file = log,
+         .problem = fmt::format("holds {} of the run's {}", with_commas(held), count_of(written, "record"))});
   }
   std::move(frame).write(out);
 }
 
-void write_stages_frame(const RunFolder& run, OutputFile& out) {
-  const StoredRun stored = read_run(run);
+void write_stages_frame(const RunFolder& run, const ReportChanges& changes, OutputFile& out) {
+  const StoredRun stored = read_run(run, changes);
   Frame frame;
   const auto add = [&](const Section& section) {
     frame.number("stage", section.stage.value_or(0));

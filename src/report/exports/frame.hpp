@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/file.hpp"
-#include "report/run_folder.hpp"
+#include "report/rebuild.hpp"
 
 // Tables in the form that a data frame has in memory, so that Python parses no cell and guesses no type.
 //
@@ -12,7 +12,7 @@
 namespace inferometer::report {
 
 // Both throw Error.
-void write_requests_frame(const RunFolder& run, OutputFile& out);
-void write_stages_frame(const RunFolder& run, OutputFile& out);
+void write_requests_frame(const RunFolder& run, const ReportChanges& changes, OutputFile& out);
+void write_stages_frame(const RunFolder& run, const ReportChanges& changes, OutputFile& out);
 
 }  // namespace inferometer::report

@@ -99,6 +99,7 @@ std::string study_json(const StudyTable& table, const StudyIndex& index) {
   return json_object([&](json::Writer& json) {
     write_study_index(json, index);
     json.field("result", study_headline(table).text);
+    json.field("meets_targets", table.targets.empty() ? std::nullopt : std::optional{table.meets_targets()});
     json.field("best", table.winners.size() == 1 ? table.winners.front().row : std::nullopt);
     write_objects(json, "best_by_workload", table.winners, [&](const Winner& winner) {
       json.field("workload", winner.workload);

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "base/caller.hpp"
 #include "base/log.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
@@ -33,19 +34,30 @@ constexpr std::size_t most_runs = 10'000;
   throw Error{diagnostic};
 }
 
-std::string meaning_of(const Varied& varied) {
-  const auto key = config::find_varied_key(varied.key);
+bool is_in_a_command(const std::string& key, const config::Study& study) {
+  const auto is_used = [&](const config::StudyCase& one) { return mentions(one.command, key); };
+  return mentions(study.command, key) || std::ranges::any_of(study.cases, is_used);
+}
+
+// A flag of a predicted fleet, such as `replicas`, gives way to a variable of the server's command.
+std::optional<config::VariedKey> setting_of(const std::string& key, const config::Study& study) {
+  if (auto found = config::find_varied_key(key); found || is_in_a_command(key, study)) return found;
+  std::string name = key.substr(key.starts_with("--") ? 2 : 0);
+  std::ranges::replace(name, '-', '_');
+  return config::find_varied_key("predict." + name);
+}
+
+std::string meaning_of(const Varied& varied, const config::Study& study) {
+  const auto key = setting_of(varied.key, study);
   if (!key) return varied.key;
   return key->path.empty() ? key->flag : key->path;
 }
 
 void check_key(const Varied& varied, const config::Study& study) {
-  const std::string meaning = meaning_of(varied);
+  const std::string meaning = meaning_of(varied, study);
   if (varied.key == report::case_key || meaning.starts_with("storage") || meaning.starts_with("study"))
     refuse_key(varied, "cannot vary, as it is the study's own");
-  const auto is_used = [&](const config::StudyCase& one) { return mentions(one.command, varied.key); };
-  if (!config::find_varied_key(varied.key) && !mentions(study.command, varied.key) &&
-      std::ranges::none_of(study.cases, is_used)) {
+  if (!setting_of(varied.key, study) && !is_in_a_command(varied.key, study)) {
     const auto near = config::nearest_varied_key(varied.key);
     refuse_key(varied, "is not a flag, a key or a {variable} of the server's command",
                near ? fmt::format("did you mean \"{}\"?", *near) : "--help-all lists the flags and keys");
@@ -57,7 +69,7 @@ void check_study(const config::Study& study) {
   std::size_t points = std::max<std::size_t>(study.cases.size(), 1);
   for (const Varied& varied : study.grid) {
     check_key(varied, study);
-    if (!meanings.insert(meaning_of(varied)).second) refuse_key(varied, "is varied twice");
+    if (!meanings.insert(meaning_of(varied, study)).second) refuse_key(varied, "is varied twice");
     if (varied.values.empty() || std::ranges::count(varied.values, "") > 0)
       refuse_key(varied, "lacks a value");
     if (std::set(varied.values.begin(), varied.values.end()).size() < varied.values.size())
@@ -67,7 +79,8 @@ void check_study(const config::Study& study) {
   for (const config::StudyCase& one : study.cases) {
     for (const Varied& setting : one.settings) {
       check_key(setting, study);
-      if (meanings.contains(meaning_of(setting))) refuse_key(setting, "is both varied and set by a case");
+      if (meanings.contains(meaning_of(setting, study)))
+        refuse_key(setting, "is both varied and set by a case");
     }
   }
   if (points > most_points || points * study.repeat > most_runs) {
@@ -103,7 +116,7 @@ Recipe recipe_of(const report::StudyPoint& point, const config::Study& study) {
   all.insert(all.end(), point.values.begin(), point.values.end());
   Recipe recipe;
   for (const auto& [key, value] : all) {
-    if (const auto found = config::find_varied_key(key)) recipe.settings.emplace_back(*found, value);
+    if (const auto found = setting_of(key, study)) recipe.settings.emplace_back(*found, value);
   }
   const auto own = study.cases.empty()
                        ? study.cases.end()
@@ -273,8 +286,10 @@ Design design_study(config::Sources sources, const config::Study& study) {
       point.fingerprint = fingerprint_of(loaded, recipe, study, files);
       point.runs.resize(study.repeat);
       add_secrets(secrets, plan, recipe, point);
-      // Not a name with the time in it, or the same command would not find it again.
-      design.folder = loaded.settings["storage.local_storage.path"].written ? *plan.storage.folder : "study";
+      // The same command must find its folder again, but a notebook's cell is run again to measure again.
+      const bool is_named = loaded.settings["storage.local_storage.path"].written || caller::is_listening();
+      design.folder = is_named ? *plan.storage.folder : "study";
+      design.must_be_new = is_named && plan.storage.timestamped;
       design.index.title =
           design.recipes.size() == 1 || design.index.title == plan.report.title ? plan.report.title : "";
       design.index.seed = plan.seed;

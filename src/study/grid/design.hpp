@@ -25,6 +25,7 @@ struct Recipe {
 struct Design {
   config::Sources sources;
   std::filesystem::path folder;
+  bool must_be_new = false;  // The folder is named for the time, so a study found there is not one to resume.
   std::optional<SearchSettings> search;
   report::StudyIndex index;     // All its runs are pending.
   std::vector<Recipe> recipes;  // One for each point of the index.

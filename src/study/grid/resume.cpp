@@ -85,6 +85,16 @@ void take_over(Design& design, std::size_t place, std::size_t repeat) try {
 
 }  // namespace
 
+std::filesystem::path create_unused_folder(const std::filesystem::path& folder) {
+  const std::filesystem::path stem = report::RunFolder{folder, ""}.folder();
+  std::error_code code;
+  std::filesystem::create_directories(stem.parent_path(), code);
+  std::filesystem::path unused = stem;
+  for (int number = 2; !std::filesystem::create_directory(unused, code) && !code; ++number)
+    unused = fmt::format("{}-{}", stem.string(), number);
+  return unused;
+}
+
 Descriptor claim_study_folder(const std::filesystem::path& folder) {
   const report::RunFolder files{folder, ""};
   const auto refuse = [&](std::string problem) {

@@ -7,6 +7,9 @@
 
 namespace inferometer::study {
 
+// The first of "FOLDER", "FOLDER-2"... that is not there yet. Claiming it reports any failure.
+std::filesystem::path create_unused_folder(const std::filesystem::path& folder);
+
 // Creates the folder. Another study, or a report on this one, is refused while the result is open.
 [[nodiscard]] Descriptor claim_study_folder(const std::filesystem::path& folder);
 
