@@ -61,7 +61,7 @@ def page_in(path: Path) -> str | None:
 
 
 def source_in(path: Path) -> Json:
-    """Empty unless `report` made the files beside it. src/cli/report_source.cpp writes it."""
+    """Empty unless `report` or `size` made the files beside it. src/cli/report_source.cpp writes it."""
     source = json_in(path)
     if path.exists() and (source.get("format_version") != 1 or not {"folder", "flags"} <= source.keys()):
         raise fault(path, "is damaged, or from a newer inferometer", "repeat the inferometer report command")

@@ -2,6 +2,7 @@
 
 #include "base/file.hpp"
 #include "cli/config_options.hpp"
+#include "cli/report_source.hpp"
 #include "model/plan/fleet.hpp"
 #include "study/size/size.hpp"
 
@@ -47,6 +48,7 @@ int size_command(const Arguments& arguments) {
   options.default_duration("10m");  // In the usual 10 s, a queue has no time to grow.
   const Plan plan = options.load_predicted();
   const auto present = [form](const report::Sizing& sizing) {
+    note_source_of_sizing(sizing);
     print(form == report::Form::json
               ? report::size_json(sizing) + '\n'
               : report::size_text(sizing, console::has_colour(), form == report::Form::full));

@@ -50,7 +50,7 @@ int report_as_study(const std::vector<std::string>& paths, const ReportFlags& fl
       study::report_together(paths, [&](RunInfo& info) { flags.apply(info); }, asked.out);
   const std::filesystem::path folder = asked.out.empty() ? paths.front() : asked.out;
   if (paths.size() == 1 && report::is_study(paths.front())) {
-    note_source_of_study(folder, paths.front(), flags);
+    note_source_of_study({folder, ""}, paths.front(), flags);
   } else {
     forget_source({folder, ""});
   }

@@ -1,5 +1,6 @@
 #include "cli/report_source.hpp"
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,36 +15,54 @@ namespace {
 constexpr std::string_view source_file = "report_source.json";
 constexpr int source_format_version = 1;
 
-void note_source(const report::RunFolder& reports, const std::filesystem::path& source,
-                 const ReportFlags& flags, const auto& write_more) {
+std::string way_to(const std::filesystem::path& source, const report::RunFolder& reports) {
   std::error_code ignored;
-  const std::filesystem::path way = std::filesystem::relative(source, reports.folder(), ignored);
-  const Arguments words = flags.words();
-  if (way == "." && words.empty()) {
-    forget_source(reports);
-    return;
-  }
+  return std::filesystem::relative(source, reports.folder(), ignored);
+}
+
+void save_source(const report::RunFolder& reports, const std::string& way, const Arguments& flags,
+                 const auto& write_more) {
   replace_file(reports.path(source_file), report::json_object([&](json::Writer& json) {
                  json.field("format_version", source_format_version);
-                 json.field("folder", way.string());
-                 report::write_list(json, "flags", words);
+                 json.field("folder", way);
+                 report::write_list(json, "flags", flags);
                  write_more(json);
                }));
+}
+
+auto run_members(const RunInfo& info, const report::RunSections& sections, const report::Sizing* sizing) {
+  return [&info, &sections, sizing](json::Writer& json) {
+    json.field("anchor_unix_ns", info.anchor.time_since_epoch().count());
+    report::write_judgement(json, sections, sizing);
+  };
 }
 
 }  // namespace
 
 void note_source_of_run(const report::RunFolder& reports, const report::RunFolder& source,
                         const report::StoredRun& run, const ReportFlags& flags) {
-  note_source(reports, source.folder(), flags, [&](json::Writer& json) {
-    json.field("anchor_unix_ns", run.info.anchor.time_since_epoch().count());
-    report::write_judgement(json, run.sections, report::read_sizing(source, run.info, run.sections));
-  });
+  const std::string way = way_to(source.folder(), reports);
+  const std::optional<report::Sizing> sizing = report::read_sizing(source, run.info, run.sections);
+  if (way == "." && flags.words().empty() && !sizing) {
+    forget_source(reports);
+  } else {
+    save_source(reports, way, flags.words(),
+                run_members(run.info, run.sections, sizing ? &*sizing : nullptr));
+  }
 }
 
-void note_source_of_study(const std::filesystem::path& reports, const std::filesystem::path& source,
+void note_source_of_sizing(const report::Sizing& sizing) {
+  if (sizing.folder) save_source(*sizing.folder, ".", {}, run_members(sizing.info, sizing.sections, &sizing));
+}
+
+void note_source_of_study(const report::RunFolder& reports, const std::filesystem::path& source,
                           const ReportFlags& flags) {
-  note_source({reports, ""}, source, flags, [](json::Writer& /*json*/) {});
+  const std::string way = way_to(source, reports);
+  if (way == "." && flags.words().empty()) {
+    forget_source(reports);
+  } else {
+    save_source(reports, way, flags.words(), [](json::Writer& /*json*/) {});
+  }
 }
 
 void forget_source(const report::RunFolder& reports) {

@@ -19,7 +19,7 @@ std::vector<std::string> faults_beside_summary(const RunSections& sections) {
   return faults;
 }
 
-void write_judgement(json::Writer& json, const RunSections& sections, const std::optional<Sizing>& sizing) {
+void write_judgement(json::Writer& json, const RunSections& sections, const Sizing* sizing) {
   const metrics::Validity& validity = sections.summary.validity;
   std::vector<std::string> reasons = faults_beside_summary(sections);
   json.field("verdict", name_of(reasons.empty() ? validity.verdict() : metrics::Verdict::invalid));
@@ -27,16 +27,16 @@ void write_judgement(json::Writer& json, const RunSections& sections, const std:
   write_list(json, "reasons", reasons);
 
   const auto has_minimum = [](const metrics::Accuracy& phase) { return phase.dataset.min_score.has_value(); };
-  const bool has_targets = sections.search || sizing || !sections.summary.thresholds.empty() ||
+  const bool has_targets = sections.search || sizing != nullptr || !sections.summary.thresholds.empty() ||
                            std::ranges::any_of(sections.accuracy, has_minimum);
-  const bool meets_targets = !missed_target(sections) && (!sizing || sizing->best().meets_targets);
+  const bool meets_targets = !missed_target(sections) && (sizing == nullptr || sizing->best().meets_targets);
   json.field("meets_targets", has_targets ? std::optional{meets_targets} : std::nullopt);
 
   std::vector<std::string_view> parts;
   if (sections.sessions) parts.emplace_back("sessions");
   if (!sections.accuracy.empty()) parts.emplace_back("accuracy");
   if (sections.search) parts.emplace_back("search");
-  if (sizing) parts.emplace_back("size");
+  if (sizing != nullptr) parts.emplace_back("size");
   write_list(json, "parts", parts);
 }
 

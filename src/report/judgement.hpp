@@ -14,6 +14,6 @@ namespace inferometer::report {
 std::vector<std::string> faults_beside_summary(const RunSections& sections);
 
 // The members `verdict`, `reasons`, `meets_targets`, and `parts`: which results it has besides its stages.
-void write_judgement(json::Writer& json, const RunSections& sections, const std::optional<Sizing>& sizing);
+void write_judgement(json::Writer& json, const RunSections& sections, const Sizing* sizing);
 
 }  // namespace inferometer::report

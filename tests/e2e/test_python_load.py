@@ -185,12 +185,15 @@ def test_a_lost_or_damaged_file_changes_no_answer(name):
             file.write_bytes(content)
 
 
-def test_a_damaged_sizing_is_refused():
+def test_a_damaged_or_missing_sizing_is_refused():
     program.inferometer(
         "size", *PREDICT[1:], "--rate", 1, "--duration", 5, "--slo", "ttft.p50<9s", "--out", "s"
     )
     Path("s/size.json").write_text("{")
     with pytest.raises(inferometer.Error, match=r"size\.json: error: is damaged"):
+        inferometer.load("s")
+    Path("s/size.json").unlink()
+    with pytest.raises(inferometer.Error, match="damaged or missing"):
         inferometer.load("s")
 
 

@@ -45,11 +45,12 @@ void print_run_reports(const report::RunFolder& source, const report::ReportChan
   const report::StoredRun run = report::read_run(source, changes);
   std::optional<report::Sizing> sizing = report::read_sizing(source, run.info, run.sections);
   if (sizing) sizing->folder = source;
-  print_reports(report::Publisher{run.info, source}.results_json(run.sections),
-                report::html::run_page(run.info, run.sections, sizing ? &*sizing : nullptr),
-                sizing ? report::size_text(*sizing, false, false)
-                       : report::console_text(run.info, run.sections, source.folder(), false),
-                [&](json::Writer& json) { report::write_judgement(json, run.sections, sizing); });
+  print_reports(
+      report::Publisher{run.info, source}.results_json(run.sections),
+      report::html::run_page(run.info, run.sections, sizing ? &*sizing : nullptr),
+      sizing ? report::size_text(*sizing, false, false)
+             : report::console_text(run.info, run.sections, source.folder(), false),
+      [&](json::Writer& json) { report::write_judgement(json, run.sections, sizing ? &*sizing : nullptr); });
 }
 
 }  // namespace
