@@ -144,13 +144,12 @@ void Machine::step_set(Frame frame, const Node& node, std::uint8_t byte) {
   } else if (frame.phase == phase::value) {
     if (byte == ',' && !tally_of(frame).available(1).empty()) next_.push_back(in_phase(frame, phase::comma));
   } else {
+    if (byte == '"') open_key(frame);
     for (const std::uint32_t index : tally_of(frame).available()) {
       const std::vector<std::uint32_t>& nodes = grammar_.values[node.items[index]].nodes;
-      if (std::ranges::none_of(nodes, [&](std::uint32_t id) { return first_frame(id, byte).has_value(); }))
-        continue;
-      Frame after = in_phase(frame, phase::value);
-      after.detail = used_members_.intern(tally_of(frame).with(index));
-      begin(nodes, after, byte);
+      const auto starts = [&](std::uint32_t id) { return first_frame(id, byte).has_value(); };
+      if (key_of(node, index) == none && std::ranges::any_of(nodes, starts))
+        begin(nodes, after_key(frame, index), byte);
     }
   }
 }
@@ -181,34 +180,50 @@ void Machine::step_object(Frame frame, const Node& node, std::uint8_t byte) {
   } else if (frame.phase == phase::value) {
     if (byte == ',' && !tally_of(frame).available(1).empty()) next_.push_back(in_phase(frame, phase::comma));
   } else if (byte == '"') {
-    frame.at = keys_that_may_follow(frame);
-    if (!keys_[frame.at].empty()) next_.push_back(in_phase(frame, phase::quote));
+    open_key(frame);
   }
 }
 
-std::uint32_t Machine::keys_that_may_follow(const Frame& frame) {
-  const Node& object = grammar_.nodes[frame.node];
+// The strings of a set are begun as keys are, since they too may be many. Its other items have no key.
+std::uint32_t Machine::key_of(const Node& node, std::uint32_t entry) const {
+  if (node.kind == Node::Kind::object) return node.members[entry].key;
+  const std::vector<std::uint32_t>& nodes = grammar_.values[node.items[entry]].nodes;
+  const bool is_string = nodes.size() == 1 && grammar_.nodes[nodes[0]].kind == Node::Kind::text &&
+                         grammar_.lexemes[grammar_.nodes[nodes[0]].lexeme].quoted;
+  return is_string ? nodes[0] : none;
+}
+
+Frame Machine::after_key(Frame frame, std::uint32_t entry) {
+  const bool in_set = grammar_.nodes[frame.node].kind == Node::Kind::set;
+  if (in_set) frame.detail = used_members_.intern(tally_of(frame).with(entry));
+  frame.at = in_set ? 0 : entry;
+  return in_phase(frame, in_set ? phase::value : phase::key);
+}
+
+void Machine::open_key(Frame frame) {
   std::vector<Key> keys;
   for (const std::uint32_t index : tally_of(frame).available()) {
-    const Automaton& automaton = grammar_.lexemes[grammar_.nodes[object.members[index].key].lexeme].automaton;
+    const std::uint32_t key = key_of(grammar_.nodes[frame.node], index);
+    if (key == none) continue;
+    const Automaton& automaton = grammar_.lexemes[grammar_.nodes[key].lexeme].automaton;
     const std::span<const Edge> edges = automaton.edges(0);
     const bool has_one_start =
         !automaton.accepts(0) && edges.front().first == edges.back().last && edges.back().last < 0x80;
     keys.push_back({index, has_one_start ? edges.front().first : none});
   }
-  return keys_.intern(keys);
+  frame.at = keys_.intern(keys);
+  if (!keys.empty()) next_.push_back(in_phase(frame, phase::quote));
 }
 
 // Keys get their frames only at their first byte, which rules out most of them.
-void Machine::step_key(Frame frame, std::uint8_t byte) {
-  const Node& object = grammar_.nodes[frame.node];
+void Machine::step_key(const Frame& frame, std::uint8_t byte) {
+  const Node& node = grammar_.nodes[frame.node];
   const std::span<const Key> keys = keys_[frame.at];
   steps_ += keys.size();
-  frame.phase = phase::key;
   for (const Key key : keys) {
     if (key.first_byte != byte && key.first_byte != none && byte != '\\') continue;
-    frame.at = key.member;
-    step_text({.node = object.members[key.member].key, .parents = levels_.intern({&frame, 1})}, byte);
+    const Frame parent = after_key(frame, key.member);
+    step_text({.node = key_of(node, key.member), .parents = levels_.intern({&parent, 1})}, byte);
   }
 }
 
@@ -220,12 +235,12 @@ void Machine::each_frame(Level level, auto&& visit) const {
       continue;
     }
     for (const Key key : keys_[frame.at])
-      visit(Frame{.node = grammar_.nodes[frame.node].members[key.member].key});
+      visit(Frame{.node = key_of(grammar_.nodes[frame.node], key.member)});
   }
 }
 
 bool Machine::opens_key(const Frame& frame) const {
-  return frame.phase == phase::quote && grammar_.nodes[frame.node].kind == Node::Kind::object;
+  return frame.phase == phase::quote && grammar_.nodes[frame.node].kind != Node::Kind::text;
 }
 
 std::optional<Frame> Machine::first_frame(std::uint32_t id, std::uint8_t byte) const {
@@ -280,7 +295,7 @@ std::uint32_t Machine::own_tallied_bytes(const Frame& frame, const Node& node) c
   return least;
 }
 
-std::uint32_t Machine::own_bytes(const Frame& frame) const {
+std::uint32_t Machine::own_bytes(const Frame& frame) {
   const Node& node = grammar_.nodes[frame.node];
   if (node.kind == Node::Kind::text) {
     if (!node.distinct) return TextFrame{grammar_, frame}.bytes_to_finish();
@@ -293,12 +308,9 @@ std::uint32_t Machine::own_bytes(const Frame& frame) const {
   }
   if (opens_key(frame)) {
     std::uint32_t least = none;
-    for (const Key key : keys_[frame.at]) {
-      Frame member = in_phase(frame, phase::key);
-      member.at = key.member;
-      least =
-          std::min(least, add_sizes(own_bytes({.node = node.members[key.member].key}), own_bytes(member)));
-    }
+    for (const Key key : keys_[frame.at])
+      least = std::min(least, add_sizes(own_bytes({.node = key_of(node, key.member)}),
+                                        own_bytes(after_key(frame, key.member))));
     return least;
   }
   if (node.kind == Node::Kind::object || node.kind == Node::Kind::set) return own_tallied_bytes(frame, node);

@@ -47,8 +47,10 @@ class Machine final : public ByteMachine {
   void step_set(Frame frame, const Node& node, std::uint8_t byte);
   void step_chain(Frame frame, const Node& node, std::uint8_t byte);
   void step_object(Frame frame, const Node& node, std::uint8_t byte);
-  void step_key(Frame frame, std::uint8_t byte);
-  std::uint32_t keys_that_may_follow(const Frame& frame);
+  void step_key(const Frame& frame, std::uint8_t byte);
+  std::uint32_t key_of(const Node& node, std::uint32_t entry) const;
+  Frame after_key(Frame frame, std::uint32_t entry);
+  void open_key(Frame frame);
   bool opens_key(const Frame& frame) const;
   void each_frame(Level level, auto&& visit) const;
   std::optional<Frame> first_frame(std::uint32_t id, std::uint8_t byte) const;
@@ -59,7 +61,7 @@ class Machine final : public ByteMachine {
   Tally tally_of(const Frame& frame) const {
     return {grammar_, grammar_.nodes[frame.node], used_members_[frame.detail]};
   }
-  std::uint32_t own_bytes(const Frame& frame) const;
+  std::uint32_t own_bytes(const Frame& frame);
   std::uint32_t size_of_required(const Frame& frame) const;
   std::uint32_t own_tallied_bytes(const Frame& frame, const Node& node) const;
 
@@ -67,7 +69,7 @@ class Machine final : public ByteMachine {
   Interner<Frame> levels_;
   Interner<std::uint32_t> used_members_;  // Tallies; the first is empty.
   Interner<Key> keys_;
-  mutable DistinctStrings distinct_;
+  DistinctStrings distinct_;
   std::vector<std::uint32_t> distances_;  // By level; `none` until asked for.
   std::vector<Frame> next_, merged_, parents_;
   std::size_t steps_ = 0;

@@ -231,7 +231,7 @@ TEST(Schema, DistinctStrings) {
   const std::string any = R"({"type":"array","items":{"type":"string"},"uniqueItems":true})";
   expect_schema(any, {R"(["a","ab","","b"])"},
                 {R"(["a","b","a"])", R"(["",""])", R"(["é😀","\u00E9\ud83d\ude00"])"});
-  const TestVocabulary small{{"[\"a", "\"", "\",\"a\"", "\",\"b\"", ""}, 4};
+  const TestVocabulary small{{"[\"a", "\"", R"(","a")", R"(","b")", ""}, 4};
   Matcher matcher{small.index, Constraint::json_schema(any)};
   ASSERT_TRUE(matcher.accept(0));
   EXPECT_THAT(small.allowed(matcher), ElementsAre(1, 3));

@@ -81,7 +81,8 @@ class Negator {
   }
 
   void negate_objects() {
-    Terms wrong_required, wrong_optional;
+    Terms wrong_required;
+    Terms wrong_optional;
     std::vector<std::string_view> required = schema_.required;
     sort_unique(required);
     std::set<std::string_view> covered;
