@@ -1,7 +1,5 @@
 #include "enforcer/schema/numbers.hpp"
 
-#include <fmt/core.h>
-
 #include <array>
 #include <bit>
 #include <charconv>
@@ -274,21 +272,13 @@ std::uint32_t longest_decimal(std::span<const Step> steps) {
   return static_cast<std::uint32_t>(longest);
 }
 
-Automaton scientific(const Interval& interval, Budget& budget) {
-  constexpr int farthest = 99;
-  std::string regex;
-  for (const long double sign : {1, -1}) {
-    const auto holds = [&](int exponent) {
-      const long double power = sign * std::pow(10.0L, exponent);
-      return interval.contains(power * 0.999L) && interval.contains(power * 10.01L);
-    };
-    // Programs write an exponent below 1e-04 and from 1e+16, with two digits.
-    const std::string mantissa = fmt::format(R"(|{}[1-9](\.\d+)?[eE])", sign < 0 ? "-" : "");
-    if (holds(-farthest) && holds(-5)) regex += mantissa + R"(-(0?[5-9]|[1-9]\d))";
-    if (holds(16) && holds(farthest)) regex += mantissa + R"(\+?(1[6-9]|[2-9]\d))";
-  }
-  if (regex.empty()) return one_of({}, budget);
-  return compile_regex(regex.substr(1), Match::whole, all_but({}), budget);
+Automaton tiny_numbers(const Interval& interval, Budget& budget) {
+  const auto holds = [&](long double sign) {
+    return interval.contains(sign * 1e-100L) && interval.contains(sign * 1.001e-4L);
+  };
+  if (!holds(1) && !holds(-1)) return one_of({}, budget);
+  const std::string sign = std::string{holds(-1) ? "-" : ""} + (holds(-1) && holds(1) ? "?" : "");
+  return compile_regex(sign + R"([1-9](\.\d+)?e-(0?[5-9]|[1-9]\d))", Match::whole, all_but({}), budget);
 }
 
 }  // namespace inferometer::enforcer

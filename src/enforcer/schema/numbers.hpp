@@ -41,7 +41,8 @@ Automaton decimals(const Interval& interval, std::span<const Step> steps, Budget
 // How many characters a decimal may have, so that rounding cannot move it on or off a step.
 std::uint32_t longest_decimal(std::span<const Step> steps);
 
-// Tiny and huge ones, such as 1.5e-07, where the bounds are far from them all.
-Automaton scientific(const Interval& interval, Budget& budget);
+// Those that programs write with a negative exponent, such as 1.5e-07, if all of one sign are within the
+// bounds.
+Automaton tiny_numbers(const Interval& interval, Budget& budget);
 
 }  // namespace inferometer::enforcer

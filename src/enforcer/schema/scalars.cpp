@@ -106,7 +106,7 @@ void add_numbers(Builder& builder, const Facts& facts, const Interval& interval,
   nodes.push_back(builder.text("decimal" + name, false, [&] { return decimals(interval, steps, budget); },
                                {0, longest_decimal(steps)}));
   if (steps.empty())
-    nodes.push_back(builder.text("scientific" + name, false, [&] { return scientific(interval, budget); }));
+    nodes.push_back(builder.text("tiny" + name, false, [&] { return tiny_numbers(interval, budget); }));
 }
 
 }  // namespace
