@@ -80,6 +80,7 @@ class Matcher {
 
   // Sets bit `id % 32` of word `id / 32` for each token that may come next, and clears the others.
   // `mask` must have at least `mask_words()` words. It may have more, for a model that pads its logits.
+  // No bit is set if the vocabulary cannot spell what must come next.
   void fill_mask(std::span<std::uint32_t> mask) const;
   // Fills each matcher's mask, on at most `threads` threads; 0 suits the batch and the machine. The threads
   // are kept for later calls.
@@ -101,6 +102,9 @@ class Matcher {
   // the end that later text could change. An engine may accept them without sampling.
   std::vector<TokenId> forced_tokens(const Tokenizer& tokenizer) const;
 
+  // False if no tokens complete the output, leaving out the `barred` ones. True if a short search cannot
+  // tell.
+  bool may_finish(std::span<const TokenId> barred = {}) const;
   // The output can be completed in this many bytes.
   std::size_t bytes_to_finish() const;
   // Few tokens that complete it so, without an end token. Nothing if the vocabulary cannot spell them.

@@ -314,6 +314,13 @@ bool Matcher::may_end() const {
   return masker->may_end(state_);
 }
 
+bool Matcher::may_finish(std::span<const TokenId> barred) const {
+  std::vector<TokenId> sorted{barred.begin(), barred.end()};
+  std::ranges::sort(sorted);
+  const Session masker{*this};
+  return masker->may_finish(state_, sorted);
+}
+
 std::size_t Matcher::bytes_to_finish() const {
   const Session masker{*this};
   return masker->bytes_to_finish(state_);

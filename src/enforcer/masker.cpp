@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <queue>
 #include <tuple>
+#include <unordered_set>
 #include <utility>
 
 namespace inferometer::enforcer {
@@ -12,6 +14,9 @@ namespace {
 constexpr std::size_t beam_width = 8;
 // Further from the end than this many bytes, only one is: a token more or less matters little there.
 constexpr std::size_t beam_reach = 1000;
+// The search for any finish gives up past either, which takes some milliseconds.
+constexpr std::size_t most_tried_nodes = 1'000'000;
+constexpr std::size_t most_tried_bytes = std::size_t{2} << 20U;
 
 }  // namespace
 
@@ -239,6 +244,38 @@ std::optional<std::vector<TokenId>> Masker::shortest_finish(State* state) {
   for (std::size_t at = first; at != 0; at = reached[at].from) tokens.push_back(reached[at].move.token);
   std::ranges::reverse(tokens);
   return tokens;
+}
+
+// Nearest the end first. Tokens of one byte nearly always get there, so longer ones wait until those fail.
+bool Masker::may_finish(State* state, std::span<const TokenId> sorted_barred) {
+  using Task =
+      std::tuple<bool, std::uint32_t, ByteMachine::Level, State*>;  // First, whether with long tokens.
+  std::priority_queue<Task, std::vector<Task>, std::greater<>> tasks;
+  std::unordered_set<const State*> seen;
+  const auto reach = [&](State* to) {
+    if (!seen.insert(to).second) return;
+    for (const bool is_long : {false, true}) tasks.emplace(is_long, bytes_to_finish(to), to->level, to);
+  };
+  const std::size_t used_before = bytes_used();
+  std::size_t tried = 0;
+  const auto is_spent = [&] {
+    return tried > most_tried_nodes || bytes_used() > used_before + most_tried_bytes;
+  };
+  for (reach(state); !tasks.empty();) {
+    const bool is_long = std::get<bool>(tasks.top());
+    State* const from = std::get<State*>(tasks.top());
+    tasks.pop();
+    if (may_end(from)) return true;
+    for (const std::span<const TrieNode> trie : vocabulary_.tries()) {
+      walk(trie, from, [&](const TrieNode& node, State* to) {
+        ++tried;
+        if (node.token != none && !std::ranges::binary_search(sorted_barred, node.token)) reach(to);
+        return is_long && !is_spent();
+      });
+    }
+    if (is_spent()) return true;
+  }
+  return false;
 }
 
 }  // namespace inferometer::enforcer

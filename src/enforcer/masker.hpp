@@ -33,6 +33,7 @@ class Masker {
   }
   const Allowed& allowed(State* state);
   std::optional<std::vector<TokenId>> shortest_finish(State* state);
+  bool may_finish(State* state, std::span<const TokenId> sorted_barred);
 
   std::string forced_bytes(State* state);
   // The places in `bytes`, which come next, at which an allowed token could start and run past their end.

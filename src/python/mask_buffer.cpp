@@ -48,6 +48,9 @@ MaskBuffer::MaskBuffer(nanobind::handle object) {
     nanobind::raise_type_error("a mask is a buffer of int32, such as a numpy array, not %s",
                                nanobind::inst_name(object).c_str());
   }
+  const nanobind::str type = nanobind::repr(object.attr("dtype"));
+  if (!std::string_view{type.c_str()}.ends_with("int32"))
+    nanobind::raise_type_error("a mask's items must be int32, not %s", type.c_str());
   if (get_buffer(object.attr("numpy")().ptr(), &view_, with_format_and_strides) != 0)
     throw nanobind::python_error{};
 }
@@ -55,8 +58,9 @@ MaskBuffer::MaskBuffer(nanobind::handle object) {
 // By delegating, it releases the view when a check fails.
 MaskBuffer::MaskBuffer(nanobind::handle object, std::size_t rows, std::size_t words) : MaskBuffer{object} {
   if (!holds_words(view_)) {
-    nanobind::raise_type_error("a mask's items must be int32, not of format '%s' and %zd bytes",
-                               view_.format ? view_.format : "B", view_.item_size);
+    nanobind::raise_type_error(
+        "a mask's items must be int32, not of format '%s' and %zd bytes%s", view_.format ? view_.format : "B",
+        view_.item_size, view_.item_size == 1 ? "; for raw bytes, pass memoryview(mask).cast('i')" : "");
   }
   if (view_.read_only != 0) refuse_mask("the mask is read-only");
   if (view_.dimensions != 1 && view_.dimensions != 2)

@@ -281,7 +281,8 @@ void define_matcher(nb::module_& module) {
       .def("fill_mask", &fill_one_mask, "mask"_a,
            "Sets bit `id % 32` of word `id // 32` for each token that may come next, and clears the "
            "others.\n\n"
-           "`mask` is a writable int32 buffer or CPU tensor, of `index.mask_words` or more.")
+           "`mask` is a writable int32 buffer or CPU tensor, of `index.mask_words` or more.\n"
+           "No bit is set if the vocabulary cannot spell what must come next.")
       .def_static("fill_masks", &fill_many_masks, "matchers"_a, "masks"_a, "threads"_a = 0,
                   "Fills a row of `masks` for each matcher; by default, on as many threads as help.")
       .def(
@@ -290,13 +291,15 @@ void define_matcher(nb::module_& module) {
             return std::in_range<TokenId>(token) &&
                    self.with([&](Matcher& matcher) { return matcher.accept(static_cast<TokenId>(token)); });
           },
-          "token"_a, "If the token is not allowed, returns False and changes nothing.")
+          "token"_a, nb::sig("def accept(self, token: typing.SupportsIndex) -> bool"),
+          "If the token is not allowed, returns False and changes nothing.")
       .def(
           "rollback",
           [](const PythonMatcher& self, std::size_t count) {
             self.with([&](Matcher& matcher) { matcher.rollback(count); });
           },
-          "count"_a, "Takes back the last tokens that were accepted.")
+          "count"_a, nb::sig("def rollback(self, count: typing.SupportsIndex) -> None"),
+          "Takes back the last tokens that were accepted.")
       .def("may_end", &quick<&Matcher::may_end>)
       .def("has_ended", &quick<&Matcher::has_ended>, "Whether an end token was accepted.")
       .def("token_count", &quick<&Matcher::token_count>, "How many tokens were accepted.")
@@ -305,6 +308,13 @@ void define_matcher(nb::module_& module) {
           [](const PythonMatcher& self) { return bytes_of(slow<&Matcher::forced_bytes>(self)); },
           "What must come next. It may stop inside a character.")
       .def("forced_tokens", &forced_tokens_of, "Tokens that may be accepted next without asking the model.")
+      .def(
+          "may_finish",
+          [](const PythonMatcher& self, const Ids& barred) {
+            return self.with_gil_released([&](const Matcher& matcher) { return matcher.may_finish(barred); });
+          },
+          "barred"_a = nb::tuple{},
+          "Whether tokens other than `barred` can complete the output. True if a short search cannot tell.")
       .def("bytes_to_finish", &slow<&Matcher::bytes_to_finish>, "The output can be completed in this many.")
       .def("shortest_finish", &slow<&Matcher::shortest_finish>,
            "Few tokens that complete the output, without an end token. None if the vocabulary has none.")

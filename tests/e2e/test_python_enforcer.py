@@ -20,7 +20,7 @@ from jsonschema import validate
 from support.packages import call
 from support.program import BINARY, PACKAGE, ROOT
 from support.servers import tokenizer_folder
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, decoders, models
 
 if BINARY.parent.name in ("build-asan", "build-tsan"):
     pytest.skip("a sanitized module needs a sanitized Python", allow_module_level=True)
@@ -161,8 +161,8 @@ def test_end_tokens_come_from_the_models_files():
     Path("generation_config.json").write_text("{")
     with pytest.raises(ValueError, match=r"generation_config\.json is not JSON"):
         TokenIndex.from_file("tokenizer.json")
-    with pytest.raises(FileNotFoundError, match="absent"):
-        TokenIndex.from_file("absent")
+    with pytest.raises(FileNotFoundError, match=r"org/model.*from_tokenizer"):
+        TokenIndex.from_file("org/model")
 
 
 def test_an_index_from_a_tokenizer_of_transformers(index):
@@ -208,7 +208,7 @@ def test_any_buffer_of_int32_is_filled_in_place(mask):
         (np.zeros(9, np.int64), TypeError, "int32"),
         (np.zeros(9, np.float32), TypeError, "int32"),
         (np.zeros(9, ">i4"), TypeError, "int32"),
-        (bytearray(36), TypeError, "int32"),
+        (bytearray(36), TypeError, r"int32.*memoryview\(mask\).cast"),
         (np.zeros(8, np.int32), ValueError, "8 words.* needs 9"),
         (np.zeros(18, np.int32)[::2], ValueError, "contiguous"),
         (np.zeros(9, np.int32)[::-1], ValueError, "contiguous"),
@@ -255,6 +255,41 @@ def test_looking_ahead_and_going_back(index, tokenizer):
     assert matcher.token_count() == len(finish) + 1
     matcher.rollback(len(finish) + 1)
     assert allowed(matcher) == at_start
+
+
+@pytest.mark.parametrize(
+    ("constraint", "barred", "finishes"),
+    [
+        (Constraint.regex("a\x04b"), [], False),
+        (Constraint.regex("[a-z]*\x04"), [], False),
+        (Constraint.choice(["\x04", "longer"]), [], True),
+        (Constraint.regex("a1b"), [], True),
+        (Constraint.regex("a1b"), [40, 33], False),  # Tokens "8" and "1".
+        (Constraint.regex("the"), [100], True),  # Without "t", longer tokens spell it.
+        (Constraint.json_schema({"type": "string", "minLength": 50_000}), [], True),
+        (Constraint.grammar('root ::= "(" root ")" | "x"'), [], True),
+    ],
+)
+def test_whether_the_vocabulary_can_finish(index, constraint, barred, finishes):
+    assert Matcher(index, constraint).may_finish(barred) == finishes
+
+
+def test_a_vocabulary_without_braces_cannot_finish_an_object():
+    index = TokenIndex([b" ", b"[", b"]", b""], [3])
+    assert not Matcher(index, Constraint.json_schema({"type": "object"})).may_finish()
+    assert Matcher(index, Constraint.any_json()).may_finish()
+
+
+def test_a_leading_space_counts_as_in_the_text_that_vllm_streams():
+    tokenizer = Tokenizer(models.BPE({"</s>": 0, "▁a": 1, "b": 2}, []))
+    tokenizer.decoder = decoders.Sequence(
+        [decoders.Replace("▁", " "), decoders.Fuse(), decoders.Strip(" ", 1)]
+    )
+    stream = decoders.DecodeStream(ids=[2])
+    text = "".join(stream.step(tokenizer, token) for token in (1, 2))
+    matcher = Matcher(TokenIndex.from_tokenizer(tokenizer, [0]), Constraint.choice([text]))
+    assert text == " ab"
+    assert all(map(matcher.accept, [1, 2, 0]))
 
 
 def pickled(protocol):

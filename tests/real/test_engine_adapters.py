@@ -7,7 +7,7 @@ from support.program import PACKAGE, ROOT
 from support.servers import MODEL, QUIET, installed, tokenizer_folder
 
 
-@pytest.mark.parametrize("check", ["generate", "speculate"])
+@pytest.mark.parametrize("check", ["generate", "speculate", "settings"])
 def test_with_torch(check):
     hf_hub_download(MODEL, "model.safetensors")
     program = (installed("vllm/bin/python"), ROOT / "tests/real/with_torch.py", check, tokenizer_folder())

@@ -14,6 +14,7 @@ from support.paced import END
 from support.servers import MODEL, tokenizer_folder
 from support.vllm import vllm_server
 
+ONE = 33  # The token "1".
 SCHEMA = {
     "type": "object",
     "properties": {
@@ -97,9 +98,41 @@ def test_the_other_kinds(server, asked, pattern):
 
 
 def test_a_requests_stop_token_waits_for_the_end(server):
-    one = json.loads((tokenizer_folder() / "tokenizer.json").read_text())["model"]["vocab"]["1"]
-    reply = chat(server, structured_outputs={"regex": "[01]{30}"}, stop_token_ids=[one])
+    reply = chat(server, structured_outputs={"regex": "[01]{30}"}, stop_token_ids=[ONE])
     assert reply.message.content == "0" * 30
+    with pytest.raises(openai.BadRequestError, match="stop_token_ids"):
+        chat(server, structured_outputs={"regex": "a1b"}, stop_token_ids=[ONE])
+
+
+def test_a_dead_end_fails_only_its_request(server):
+    def outcome(seed):
+        try:
+            return chat(server, seed, structured_outputs={"regex": "1\x04|2"}).message.content
+        except openai.InternalServerError:
+            return "failed"
+
+    assert set(map(outcome, range(12))) == {"2", "failed"}
+    assert chat(server, structured_outputs={"choice": ["alive"]}).message.content == "alive"
+
+
+@pytest.mark.parametrize("option", [{"disable_any_whitespace": True}, {"whitespace_pattern": ""}, {}])
+def test_a_request_may_rule_out_whitespace(server, option):
+    reply = chat(server, structured_outputs={"json": {"const": [1, [2], 3]}} | option)
+    assert (reply.message.content == "[1,[2],3]") == bool(option)
+
+
+def test_a_request_may_rule_out_additional_properties(server):
+    schema = {
+        "type": "object",
+        "properties": {"a": {}},
+        "required": ["b"],
+        "allOf": [{"properties": {"b": {}}}],
+    }
+    chat(server, max_tokens=2, structured_outputs={"json": schema})
+    with pytest.raises(openai.BadRequestError, match="inferometer cannot enforce"):
+        chat(server, structured_outputs={"json": schema, "disable_additional_properties": True})
+    asked = {"json": SCHEMA, "disable_additional_properties": True}
+    validate(json.loads(chat(server, structured_outputs=asked).message.content), SCHEMA)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +141,8 @@ def test_a_requests_stop_token_waits_for_the_end(server):
         ({"json": {"$ref": "#/missing"}}, "missing"),
         ({"json": "{"}, "JSON"),
         ({"regex": r"(a)\1"}, "reference"),
+        ({"regex": "a\x04b"}, "cannot spell"),
+        ({"json": SCHEMA, "whitespace_pattern": " ?"}, "whitespace_pattern"),
     ],
 )
 def test_a_refusal_is_that_requests_400(server, asked, cause):

@@ -26,6 +26,9 @@ def from_file(path: str | os.PathLike[str], end_tokens: Sequence[int] | None) ->
     file = Path(path)
     if file.is_dir():
         file /= "tokenizer.json"
+    if not file.exists():
+        hint = "from_file takes a local tokenizer.json or its folder; for any other model, use from_tokenizer"
+        raise FileNotFoundError(f"{file} does not exist: {hint}(AutoTokenizer.from_pretrained(MODEL))")
     content = file.read_bytes()
     if end_tokens is None:
         ids = _stop_ids(file.with_name("generation_config.json")) or _stop_ids(file.with_name("config.json"))

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 import os
-from typing import Any
+from typing import Any, SupportsIndex
 
 
 class TokenIndex:
@@ -101,6 +101,7 @@ class Matcher:
         Sets bit `id % 32` of word `id // 32` for each token that may come next, and clears the others.
 
         `mask` is a writable int32 buffer or CPU tensor, of `index.mask_words` or more.
+        No bit is set if the vocabulary cannot spell what must come next.
         """
 
     @staticmethod
@@ -109,10 +110,10 @@ class Matcher:
         Fills a row of `masks` for each matcher; by default, on as many threads as help.
         """
 
-    def accept(self, token: int) -> bool:
+    def accept(self, token: SupportsIndex) -> bool:
         """If the token is not allowed, returns False and changes nothing."""
 
-    def rollback(self, count: int) -> None:
+    def rollback(self, count: SupportsIndex) -> None:
         """Takes back the last tokens that were accepted."""
 
     def may_end(self) -> bool: ...
@@ -128,6 +129,11 @@ class Matcher:
 
     def forced_tokens(self) -> list[int]:
         """Tokens that may be accepted next without asking the model."""
+
+    def may_finish(self, barred: Sequence[int] = ()) -> bool:
+        """
+        Whether tokens other than `barred` can complete the output. True if a short search cannot tell.
+        """
 
     def bytes_to_finish(self) -> int:
         """The output can be completed in this many."""

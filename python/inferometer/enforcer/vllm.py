@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from copy import copy
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +14,7 @@ from vllm.exceptions import VLLMValidationError
 from vllm.logger import init_logger
 from vllm.sampling_params import SamplingParams
 from vllm.v1.structured_output import StructuredOutputManager
+from vllm.v1.structured_output.backend_guidance import process_for_additional_properties
 from vllm.v1.structured_output.backend_types import (
     StructuredOutputBackend,
     StructuredOutputGrammar,
@@ -23,6 +25,8 @@ from vllm.v1.structured_output.request import get_structured_output_key
 from inferometer.enforcer import Constraint, Matcher, TokenIndex
 
 NAME = "inferometer"
+# A back end is not told a request's options, so JSON without whitespace has one of its own.
+COMPACT = f"{NAME}-compact"
 # Each keeps the masks that it has worked out.
 CACHED_CONSTRAINTS = 32
 # vLLM shows only the loggers under its own.
@@ -70,10 +74,24 @@ class Grammar(StructuredOutputGrammar):
         except ValueError as error:
             self._fail(error)
             row.fill(0)
-            may_end = True
+            may_end = False
+        self._set_stops(row, may_end)
+        self._never_empty(row)
+
+    def _set_stops(self, row: Any, allowed: bool) -> None:
         for stop in self._stops:
             word, bit = divmod(stop, 32)
-            row[word] = int(row[word]) & ~(1 << bit) | may_end << bit
+            row[word] = int(row[word]) & ~(1 << bit) | allowed << bit
+
+    def _never_empty(self, row: Any) -> None:
+        """An empty row could end the engine. What is sampled instead is refused, failing the request."""
+        if np.count_nonzero(row):
+            return
+        logger.warning("A request has no token for what its structured output needs next.")
+        if self._stops:
+            self._set_stops(row, True)
+        else:
+            row.fill(0xFFFFFFFF)
 
     def _advanced(self, tokens: list[int]) -> tuple[Matcher, int, bool]:
         """A copy that has taken as many as it can, how many, and whether the last was a stop."""
@@ -96,21 +114,19 @@ class Grammar(StructuredOutputGrammar):
         self._failed = True
 
 
+@dataclass
 class Backend(StructuredOutputBackend):
+    compact: bool
+
     def compile_grammar(
         self, request_type: Any, grammar_spec: str, stop_token_ids: set[int] | None = None
     ) -> Grammar:
-        settings = self.vllm_config.structured_outputs_config
-        start = _start(self.tokenizer, self.vocab_size, settings, request_type, grammar_spec)
+        start = _matcher(_index(self.tokenizer, self.vocab_size), request_type, grammar_spec, self.compact)
         stops = stop_token_ids or {self.tokenizer.eos_token_id}
         return Grammar(start, {stop for stop in stops if stop is not None and 0 <= stop < self.vocab_size})
 
     def destroy(self) -> None:
         _matcher.cache_clear()
-
-
-def _start(tokenizer: Any, vocabulary_size: int, settings: Any, kind: Any, text: str) -> Matcher:
-    return _matcher(_index(tokenizer, vocabulary_size), kind, text, settings.disable_any_whitespace)
 
 
 @lru_cache(maxsize=4)
@@ -148,17 +164,37 @@ def _validate(self: Any, model_config: Any, settings: Any, tokenizer: Any) -> No
         _vllm_validate(self, model_config, settings, tokenizer)
         return
     try:
-        _start(tokenizer, model_config.get_vocab_size(), settings, *get_structured_output_key(asked))
+        asked._backend = _prepare(self, settings, _index(tokenizer, model_config.get_vocab_size()))
     except (ValueError, TypeError, RecursionError) as error:
         raise VLLMValidationError(f"{NAME} cannot enforce this structured output: {error}") from error
-    asked._backend = NAME
+
+
+def _prepare(request: Any, settings: Any, index: TokenIndex) -> str:
+    """Applies the request's options and the server's, and gives the name of the back end."""
+    asked = request.structured_outputs
+    if asked.whitespace_pattern:
+        raise ValueError("whitespace_pattern is not supported; for no whitespace, use disable_any_whitespace")
+    compact = (
+        asked.disable_any_whitespace or settings.disable_any_whitespace or asked.whitespace_pattern == ""
+    )
+    closed = asked.disable_additional_properties or settings.disable_additional_properties
+    if closed and asked.json is not None:
+        asked.json = json.dumps(process_for_additional_properties(asked.json))
+    start = _matcher(index, *get_structured_output_key(asked), compact)
+    if not start.may_finish(
+        [stop for stop in request.stop_token_ids or [] if 0 <= stop < index.vocabulary_size]
+    ):
+        if start.may_finish():
+            raise ValueError("every output that fits needs one of the stop_token_ids before its end")
+        raise ValueError("the tokenizer cannot spell any output that fits")
+    return COMPACT if compact else NAME
 
 
 def _get_backend(self: Any, backend_name: str) -> Any:
     """In the engine."""
-    if backend_name == NAME and NAME not in self.backends:
+    if backend_name in (NAME, COMPACT) and backend_name not in self.backends:
         size = self.vllm_config.model_config.get_vocab_size()
-        self.backends[NAME] = Backend(self.vllm_config, self.tokenizer, size)
+        self.backends[backend_name] = Backend(self.vllm_config, self.tokenizer, size, backend_name == COMPACT)
     return _vllm_backend(self, backend_name)
 
 
