@@ -60,6 +60,10 @@ const Subschema* SchemaCompiler::child(const Json& json) {
   return subschema(json);
 }
 
+const Json* SchemaCompiler::sibling(const char* key) const {
+  return json::is_foreign(key, references_.draft_of(*here_.json)) ? nullptr : member(*here_.json, key);
+}
+
 const Subschema* SchemaCompiler::child_or_any(const char* key) {
   const Json* json = member(*here_.json, key);
   return json ? child(*json) : schema_.emptySubschema();
@@ -83,10 +87,12 @@ void SchemaCompiler::read_schema() {
     add_gap({true, "a schema must be an object, true or false"});
     return;
   }
-  const bool only_reference = references_.stand_alone() && json.contains("$ref");
+  const json::Draft draft = references_.draft_of(json);
+  const bool only_reference = json::ignores_siblings_of_ref(draft) && json.contains("$ref");
   for (const auto& [key, value] : json.items()) {
     const Keyword* keyword = find_keyword(key);
-    if (!keyword || (only_reference && key != "$ref")) continue;  // Any other is an annotation.
+    // Any other is an annotation.
+    if (!keyword || json::is_foreign(key, draft) || (only_reference && key != "$ref")) continue;
     keyword_ = keyword->name;
     try {
       keyword->read(*this, value);

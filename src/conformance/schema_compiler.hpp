@@ -40,7 +40,7 @@ class SchemaCompiler {
 
   // The rest is for the reader of a keyword, and is about the schema that holds it.
   std::string_view keyword() const { return keyword_; }
-  const Json* sibling(const char* key) const { return member(*here_.json, key); }
+  const Json* sibling(const char* key) const;  // Null if there is none, or its draft lacks it.
   const Json& holder() const { return *here_.json; }
   const References& references() const { return references_; }
   Evaluation* run() const { return run_; }

@@ -38,12 +38,10 @@ const Json* at_pointer(const Json& root, const std::string& pointer) {
 
 }  // namespace
 
-References::References(const Json& document) : document_{document} {
-  const std::string draft = text_at(document, "$schema");
-  stand_alone_ = draft.find("/draft-0") != std::string::npos;
-  has_plain_ids_ = draft.find("/draft-04") != std::string::npos;
+References::References(const Json& document)
+    : document_{document}, draft_{json::draft_named(text_at(document, "$schema"), json::Draft::unstated)} {
   Resource* top = &resources_.emplace(unnamed_document, Resource{unnamed_document, &document}).first->second;
-  for (std::deque<Visit> waiting{{&document, top}}; !waiting.empty();) {
+  for (std::deque<Visit> waiting{{&document, top, draft_}}; !waiting.empty();) {
     const Visit next = waiting.front();
     waiting.pop_front();
     visit(next, waiting);
@@ -58,14 +56,17 @@ void References::visit(Visit place, std::deque<Visit>& waiting) {
       name_list("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems",
                 "additionalItems", "contains", "additionalProperties", "propertyNames");
   constexpr auto data = name_list("const", "enum", "default", "examples");
-  auto& [json, resource] = place;
+  auto& [json, resource, draft] = place;
   if (json->is_array()) {
-    for (const Json& item : *json) visit({&item, resource}, waiting);
+    for (const Json& item : *json) visit({&item, resource, draft}, waiting);
   }
   if (!json->is_object()) return;
+  draft = json::draft_named(text_at(*json, "$schema"), draft);
+  if (draft != draft_) other_drafts_[json] = draft;
   const bool is_top = json == &document_;
-  std::string id = text_at(*json, json->contains("$id") || !(has_plain_ids_ || is_top) ? "$id" : "id");
-  if (stand_alone_ && !is_top && json->contains("$ref")) id.clear();
+  std::string id =
+      text_at(*json, json->contains("$id") || !(draft == json::Draft::v4 || is_top) ? "$id" : "id");
+  if (json::ignores_siblings_of_ref(draft) && !is_top && json->contains("$ref")) id.clear();
   const std::string address = address_of(resource->address, id);
   resource = &resources_.emplace(address, Resource{address, json}).first->second;
   for (const std::string& name :
@@ -74,13 +75,18 @@ void References::visit(Visit place, std::deque<Visit>& waiting) {
   if (json->contains("$ref")) homes_[json] = resource;
   for (const auto& [key, value] : json->items()) {
     if (std::ranges::count(maps, key) > 0) {
-      for (const Json& entry : value) visit({&entry, resource}, waiting);
+      for (const Json& entry : value) visit({&entry, resource, draft}, waiting);
     } else if (std::ranges::count(holders, key) > 0) {
-      visit({&value, resource}, waiting);
+      visit({&value, resource, draft}, waiting);
     } else if (value.is_structured() && std::ranges::count(data, key) == 0) {
-      waiting.push_back({&value, resource});
+      waiting.push_back({&value, resource, draft});
     }
   }
+}
+
+json::Draft References::draft_of(const Json& schema) const {
+  const auto found = other_drafts_.find(&schema);
+  return found == other_drafts_.end() ? draft_ : found->second;
 }
 
 const References::Resource* References::resource_named(const Json& holder,

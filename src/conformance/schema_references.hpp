@@ -5,6 +5,7 @@
 #include <string>
 
 #include "conformance/schema.hpp"
+#include "json/schema_draft.hpp"
 
 namespace inferometer::conformance {
 
@@ -13,8 +14,7 @@ class References {
  public:
   explicit References(const Json& document);
 
-  // Up to draft 7, the other keywords beside a `$ref` mean nothing.
-  bool stand_alone() const { return stand_alone_; }
+  json::Draft draft_of(const Json& schema) const;  // By the nearest `$schema`.
   bool leaves_document(const Json& holder, const std::string& reference) const;
   // Null if it leads nowhere.
   const Json* find(const Json& holder, const std::string& reference) const;
@@ -28,13 +28,15 @@ class References {
   struct Visit {
     const Json* json;
     Resource* resource;
+    json::Draft draft;
   };
 
   void visit(Visit place, std::deque<Visit>& waiting);
   const Resource* resource_named(const Json& holder, const std::string& reference) const;
 
   const Json& document_;
-  bool stand_alone_ = false, has_plain_ids_ = false;
+  json::Draft draft_;
+  std::map<const Json*, json::Draft> other_drafts_;
   std::map<std::string, Resource> resources_;
   std::map<const Json*, const Resource*> homes_;  // Of the schemas that have a `$ref`.
 };

@@ -129,6 +129,16 @@ TEST(Checker, FollowsIdsAndAnchorsAndReadsSiblingsByTheDraft) {
   }
 }
 
+TEST(Checker, PassesOverTheKeywordsOfOtherDrafts) {
+  const std::string draft7 = R"({"$schema": "http://json-schema.org/draft-07/schema#", )";
+  const std::string tuple = draft7 + R"("prefixItems": [{"type": "string"}], "items": {"type": "integer"}})";
+  EXPECT_EQ(ended(schema, tuple, R"(["a"])"), invalid);
+  EXPECT_EQ(ended(schema, tuple, "[1]"), valid);
+  EXPECT_EQ(ended(schema, R"({"items": )" + tuple + "}", R"([["a"]])"), invalid);
+  EXPECT_EQ(ended(schema, draft7 + R"("contains": {}, "minContains": 0})", "[]"), invalid);
+  EXPECT_EQ(ended(schema, draft7 + R"("not": {"dependentRequired": {"a": ["b"]}}})", R"({"a": 1})"), invalid);
+}
+
 TEST(Checker, HoldsTheWholeReplyToARegexOrAChoice) {
   EXPECT_EQ(ended(regex, "a|ab", "ab"), valid);
   EXPECT_EQ(ended(regex, R"([a-z]{,3}\{,2}[{,1}])", "ab{,2},"), valid);

@@ -263,6 +263,30 @@ TEST(Schema, IdsAnchorsDraftsAndAnnotations) {
   expect_schema(R"({"type":"string","format":"colour"})", {R"("any")"}, {"1"});
 }
 
+std::string in_draft(std::string_view draft, std::string_view keywords) {
+  return fmt::format(R"({{"$schema":"https://json-schema.org/{}/schema",{}}})", draft, keywords);
+}
+
+TEST(Schema, AKeywordOfAnotherDraftNarrowsTheOutputOrIsRefused) {
+  expect_schema(in_draft("draft-04", R"("anyOf":[{"const":1},{"const":2}])"), {"1", "2"}, {"3"});
+  expect_schema(in_draft("draft-04", R"("if":{"const":1},"then":false)"), {"2"}, {"1"});
+  expect_schema(in_draft("draft-07", R"("contains":{"const":1},"minContains":0)"), {"[1]"}, {"[]"});
+  expect_schema(in_draft("draft-07", R"("prefixItems":[{"type":"null"}])"), {"[null,1]"}, {"[1]"});
+  const std::string tuple = R"("prefixItems":[{"type":"string"}],"items":{"type":"integer"})";
+  for (const auto& [schema, place] : std::vector<std::pair<std::string, std::string>>{
+           {in_draft("draft-07", tuple), R"("prefixItems" at # )"},
+           {R"({"items":)" + in_draft("draft/2019-09", tuple) + "}", R"("prefixItems" at #/items )"},
+           {in_draft("draft-07", R"("not":{"dependentRequired":{"a":["b"]}})"), "at #/not "},
+           {in_draft("draft/2020-12", R"("if":{"dependencies":{"a":["b"]}},"then":false)"), "at #/if "},
+           {in_draft("draft-04", R"("oneOf":[{"const":1},{"const":2}])"), R"("const" at #/oneOf/)"},
+           {in_draft("draft-04", R"("not":{"$ref":"#/a"},"a":{"items":{"const":1}})"), "at #/a/items "}})
+    EXPECT_THAT(error_from([&] { Constraint::json_schema(schema); }),
+                testing::AllOf(HasSubstr(place), HasSubstr("not in the draft")));
+  const std::string beside = R"("$ref":"#/$defs/a","minimum":2)";
+  expect_schema(in_draft("draft-07", R"("$defs":{"a":{}},"items":)" + in_draft("draft/2020-12", beside)),
+                {"[2]"}, {"[1]"});
+}
+
 TEST(Schema, Options) {
   expect_schema("true", {"[" + std::string(12, ' ') + "]"}, {"[" + std::string(13, ' ') + "]"});
   expect_schema("true", {R"(["a  b"])"}, {"[ ]"}, {.max_whitespace = 0});

@@ -23,6 +23,10 @@ const Json& add_to_index(json::Value& value, const Json* parent, std::deque<Json
   if (value.integer() == 0) value.text = "0";  // Not "-0".
   Json& entry =
       index.emplace_back(Json{value, static_cast<std::uint32_t>(index.size()), parent, number_of(value)});
+  if (parent) entry.draft = parent->draft;
+  for (const json::Value& child : value.children) {
+    if (child.is_text() && child.key == "$schema") entry.draft = json::draft_named(child.text, entry.draft);
+  }
   std::vector<const Json*>& parts = value.is_list() ? entry.items : entry.members;
   parts.reserve(value.children.size());
   for (json::Value& child : value.children) {

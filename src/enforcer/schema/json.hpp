@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "json/schema_draft.hpp"
 #include "json/value.hpp"
 
 namespace inferometer::enforcer {
@@ -16,7 +17,8 @@ struct Json {
   const Json* parent = nullptr;
   long double number = 0;  // A double, unless it was written as a 64-bit integer.
   std::vector<const Json*> items;
-  std::vector<const Json*> members;  // In the order of their keys.
+  std::vector<const Json*> members;           // In the order of their keys.
+  json::Draft draft = json::Draft::unstated;  // By the nearest `$schema`.
 
   std::string_view key() const { return data.key; }
   const Json* find(std::string_view name) const;

@@ -70,7 +70,7 @@ Term SchemaReader::term_of(const Json& json, std::size_t depth) {
 Term SchemaReader::new_term(const Json& json, std::size_t depth) {
   if (!is_schema(json)) json.refuse("must be an object, true or false");
   if (json.is(false)) return nothing;
-  const Json* only = references_.stand_alone() ? json.find("$ref") : nullptr;
+  const Json* only = json::ignores_siblings_of_ref(json.draft) ? json.find("$ref") : nullptr;
   const auto count =
       only ? int{check_keyword(*only)} : std::ranges::count_if(json.members, [&](const Json* member) {
         const bool is_keyword = check_keyword(*member);
@@ -99,6 +99,7 @@ const Schema& SchemaReader::read(Term term, std::size_t depth) {
   if (depth > max_nesting) refuse_over_limit("a chain of \"$ref\"", max_nesting, "links");
   progress = Progress::under_way;
   for (const Json* keyword : schema.place->members) {
+    foreign_.check(*keyword);
     read_for_any_value(*keyword, schema);
     read_for_scalars(*keyword, schema);
     read_for_arrays(*keyword, schema);
@@ -145,7 +146,10 @@ void SchemaReader::read_for_arrays(const Json& keyword, Schema& schema) {
   if (key == "minItems") schema.items.min = count_in(keyword);
   if (key == "maxItems") schema.items.max = count_in(keyword);
   if (key == "uniqueItems" && keyword.is(true)) schema.unique = &keyword;
-  if (key == "prefixItems" && schema.first_items.empty()) schema.first_items = terms_of(keyword);
+  if (key == "prefixItems") {
+    if (!schema.first_items.empty()) keyword.refuse(R"(cannot stand beside a list of "items"; keep one)");
+    schema.first_items = terms_of(keyword);
+  }
   if (key == "items" && !keyword.data.is_list()) {
     schema.later_items = term_of(keyword);
   } else if (key == "items") {  // Before the 2020 draft, `items` could be what is now `prefixItems`.
@@ -154,8 +158,10 @@ void SchemaReader::read_for_arrays(const Json& keyword, Schema& schema) {
   } else if (key == "contains") {
     const Json* min = holder.find("minContains");
     const Json* max = holder.find("maxContains");
-    schema.quotas.push_back(
-        {&keyword, term_of(keyword), {min ? count_in(*min) : 1, max ? count_in(*max) : none}});
+    Counts count{min ? count_in(*min) : 1, max ? count_in(*max) : none};
+    if (json::is_foreign("minContains", holder.draft) && !json::is_foreign(key, holder.draft))
+      count.narrow({1});
+    schema.quotas.push_back({&keyword, term_of(keyword), count});
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "enforcer/schema/foreign.hpp"
 #include "enforcer/schema/references.hpp"
 #include "enforcer/schema/schema.hpp"
 
@@ -29,6 +30,7 @@ class SchemaReader {
   std::deque<Json> values_ = index_of(document_);
   Budget& budget_;
   References references_{values_.front(), budget_};
+  ForeignKeywords foreign_{values_, references_};
   SchemaStore store_{budget_};
   enum class Progress : std::uint8_t { unread, under_way, read };
   struct Known {

@@ -69,21 +69,22 @@ bool is_among(std::string_view key, std::initializer_list<std::string_view> keys
   return std::ranges::find(keys, key) != keys.end();
 }
 
-}  // namespace
-
-References::References(const Json& root, Budget& budget) : root_{root}, budget_{budget} {
-  const Json* draft = root.find("$schema");
-  if (!draft) return;
-  const auto names = [&](const char* part) { return draft->data.text.find(part) != std::string::npos; };
-  stand_alone_ = names("/draft-0");
-  plain_id_ = names("/draft-03") || names("/draft-04");
+const Json* id_of(const Json& schema) {
+  if (json::ignores_siblings_of_ref(schema.draft) && schema.parent && schema.find("$ref")) return nullptr;
+  const Json* id = schema.find("$id");
+  if (!id && (schema.draft == json::Draft::v4 || !schema.parent)) id = schema.find("id");
+  return id && id->data.is_text() ? id : nullptr;
 }
 
-const Json* References::id_of(const Json& schema) const {
-  if (stand_alone_ && schema.parent && schema.find("$ref")) return nullptr;
-  const Json* id = schema.find("$id");
-  if (!id && (plain_id_ || !schema.parent)) id = schema.find("id");
-  return id && id->data.is_text() ? id : nullptr;
+}  // namespace
+
+bool holds_schemas(std::string_view key) {
+  return is_among(key, {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems",
+                        "additionalItems", "contains", "additionalProperties", "propertyNames"});
+}
+
+bool holds_named_schemas(std::string_view key) {
+  return is_among(key, {"properties", "patternProperties", "dependencies", "dependentSchemas"});
 }
 
 const Json& References::resource_of(const Json& schema) const {
@@ -114,11 +115,9 @@ void References::find_names(const Json& schema, std::string base, Places& doubtf
     const std::string_view key = member->key();
     if (is_among(key, {"$anchor", "$dynamicAnchor"})) {
       names_.emplace(base + '#' + member->data.text, &schema);
-    } else if (is_among(key, {"properties", "patternProperties", "$defs", "definitions", "dependencies",
-                              "dependentSchemas"})) {
+    } else if (holds_named_schemas(key) || key == "$defs" || key == "definitions") {
       for (const Json* entry : member->members) find_names(*entry, base, doubtful);
-    } else if (is_among(key, {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "items", "prefixItems",
-                              "additionalItems", "contains", "additionalProperties", "propertyNames"})) {
+    } else if (holds_schemas(key)) {
       find_names(*member, base, doubtful);
     } else if (!member->data.children.empty() && !is_among(key, {"const", "enum", "default", "examples"})) {
       doubtful.emplace_back(member, base);
@@ -134,22 +133,29 @@ const Json* References::named(const std::string& uri) {
   return found == names_.end() ? nullptr : found->second;
 }
 
-const Json& References::resolve(const Json& ref_keyword) {
-  const std::string& reference = ref_keyword.data.text;
-  const auto [address, fragment] = split_fragment(reference);
+const Json* References::resource_named(const Json& ref_keyword) {
+  const std::string_view address = split_fragment(ref_keyword.data.text).first;
   const Json& holder = *ref_keyword.parent;
-  const auto refuse = [&](const char* problem) {
-    ref_keyword.refuse("(" + excerpt(reference, 100) + ") " + problem);
-  };
-  const Json* resource = address.empty() ? &resource_of(holder) : named(absolute(base_of(holder), address));
-  if (!resource) refuse("must point into this schema, as \"#/$defs/name\" does");
+  return address.empty() ? &resource_of(holder) : named(absolute(base_of(holder), address));
+}
+
+const Json* References::find(const Json& ref_keyword) {
+  const auto [address, fragment] = split_fragment(ref_keyword.data.text);
+  const Json* resource = resource_named(ref_keyword);
+  if (!resource) return nullptr;
   const bool is_pointer = fragment.empty() || fragment.starts_with('/');
   const Json* target =
       is_pointer ? follow(resource, fragment) : named(base_of(*resource) + '#' + std::string{fragment});
   // Generators put an id on every subschema, and still mean "#" to be the document.
   if (!target && is_pointer && address.empty()) target = follow(&root_, fragment);
-  if (!target) refuse("points to nothing");
-  return *target;
+  return target;
+}
+
+const Json& References::resolve(const Json& ref_keyword) {
+  if (const Json* target = find(ref_keyword)) return *target;
+  ref_keyword.refuse("(" + excerpt(ref_keyword.data.text, 100) + ") " +
+                     (resource_named(ref_keyword) ? "points to nothing"
+                                                  : "must point into this schema, as \"#/$defs/name\" does"));
 }
 
 }  // namespace inferometer::enforcer
