@@ -29,6 +29,12 @@ std::size_t lead_byte(char32_t code) {
   return code < 0x10000 ? 0xE0U | code >> 12U : 0xF0U | code >> 18U;
 }
 
+bool is_plain_ascii(Range range) {
+  return std::ranges::any_of(plain_characters, [&](Range plain) {
+    return plain.last < 0x80 && plain.first <= range.first && range.last <= plain.last;
+  });
+}
+
 }  // namespace
 
 Spelling TextFrame::spelling() const {
@@ -60,8 +66,12 @@ std::uint32_t TextFrame::bytes_from(std::uint32_t state, std::uint32_t count) co
 std::uint32_t TextFrame::bytes_after(Spelling part) const {
   std::uint32_t fewest = none;
   part.each_outcome([&](Range range, std::uint32_t bytes) {
+    const bool is_unit = part.form == Form::unit || (part.form == Form::escape && bytes > 1);
     for (const Edge& edge : lexeme_.automaton.edges_from(frame_.at, range.first)) {
       if (edge.first > range.last) break;
+      if (lexeme_.verbatim && is_unit &&
+          is_plain_ascii({std::max(edge.first, range.first), std::min(edge.last, range.last)}))
+        continue;
       if (can_take(edge)) fewest = std::min(fewest, add_sizes(bytes, bytes_from(edge.to, frame_.count + 1)));
     }
   });
@@ -74,6 +84,7 @@ std::optional<Frame> TextFrame::after(std::uint8_t byte) const {
   if (spelling().form == Form::settled) return with_spelling(frame_, *next);
   if (next->form == Form::whole || next->form == Form::utf8) {
     const Range range = next->padded(6U * next->left);
+    if (lexeme_.verbatim && spelling().form == Form::unit && is_plain_ascii(range)) return std::nullopt;
     const std::span<const Edge> edges = lexeme_.automaton.edges_from(frame_.at, range.first);
     const bool may_be_overlong = next->form == Form::utf8 && next->code == 0;
     if (!may_be_overlong && !edges.empty() && edges.front().first <= range.first &&

@@ -20,7 +20,8 @@ constexpr std::uint32_t add_sizes(std::uint64_t a, std::uint64_t b) {
 
 struct Lexeme {
   Automaton automaton;
-  bool quoted = false;  // The inside of a JSON string; otherwise bare text.
+  bool quoted = false;    // The inside of a JSON string; otherwise bare text.
+  bool verbatim = false;  // Of a quoted one: printable ASCII that needs no escape has no \u form.
 
   struct Outlook {
     std::uint32_t characters = none, bytes = none;  // To the nearest accepting state.

@@ -90,7 +90,7 @@ class Reader {
 };
 
 void write(Writer& out, const Lexeme& lexeme) {
-  out.put_flag(lexeme.quoted);
+  out.put((lexeme.quoted ? 1U : 0U) + (lexeme.verbatim ? 2U : 0U), 1);
   out.put(lexeme.automaton.size());
   for (std::uint32_t state = 0; state < lexeme.automaton.size(); ++state) {
     out.put_flag(lexeme.automaton.accepts(state));
@@ -103,7 +103,9 @@ void write(Writer& out, const Lexeme& lexeme) {
 }
 
 void read(Reader& in, Lexeme& lexeme) {
-  lexeme.quoted = in.get_flag();
+  const std::uint64_t flags = in.get_wide(1);
+  lexeme.quoted = flags != 0;
+  lexeme.verbatim = flags == 3;
   const std::uint32_t size = in.get_count();
   in.require(size > 0);
   for (std::uint32_t state = 0; state < size; ++state) {
@@ -208,8 +210,8 @@ bool is_well_formed(const Grammar& grammar) {
          });
 }
 
-// Version 2 adds sets, chains, distinct strings, counts of keys, and required members that repeat. What has
-// none of them is written as before, since a saved matcher knows its constraint by the checksum.
+// Version 2 adds sets, chains, distinct and verbatim texts, counts of keys, and required members that repeat.
+// What has none of them is written as before, since a saved matcher knows its constraint by the checksum.
 std::uint32_t version_of(const Grammar& grammar) {
   const auto is_new = [](const Node& node) {
     if (node.kind != Node::Kind::object) return node.distinct || node.kind > Node::Kind::document;
@@ -217,7 +219,9 @@ std::uint32_t version_of(const Grammar& grammar) {
              return member.required && member.repeats;
            });
   };
-  return std::ranges::any_of(grammar.nodes, is_new) ? 2 : 1;
+  return std::ranges::any_of(grammar.nodes, is_new) || std::ranges::any_of(grammar.lexemes, &Lexeme::verbatim)
+             ? 2
+             : 1;
 }
 
 }  // namespace

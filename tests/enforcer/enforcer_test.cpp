@@ -287,6 +287,20 @@ TEST(Schema, AKeywordOfAnotherDraftNarrowsTheOutputOrIsRefused) {
                 {"[2]"}, {"[1]"});
 }
 
+TEST(Schema, ListedKeysAndConstantsHaveNoNeedlessEscapes) {
+  const Constraint listed = Constraint::load(
+      Constraint::json_schema(R"({"properties":{"city":{"enum":["a/é\n","b"]}},"required":["city"]})",
+                              {.open_properties = true})
+          .save());
+  expect_only(listed, {R"({"city":"a/é\n"})", R"({"city":"a\/\u00e9\u000a","\u0078":1})"},
+              {R"({"c\u0069ty":"b"})", R"({"city":"b","c\u0069ty":1})", R"({"city":"\u0062"})",
+               R"({"city":"a\u002fé\n"})"});
+  EXPECT_THAT(vocabulary.allowed(after(listed, R"({"city":"b)")), testing::Contains('"'));
+  Matcher key = after(Constraint::json_schema(R"({"properties":{"city":{}}})"), R"({"c)");
+  EXPECT_THAT(vocabulary.allowed(key), ElementsAre('i'));
+  EXPECT_EQ(key.forced_bytes(), R"(ity")");
+}
+
 TEST(Schema, Options) {
   expect_schema("true", {"[" + std::string(12, ' ') + "]"}, {"[" + std::string(13, ' ') + "]"});
   expect_schema("true", {R"(["a  b"])"}, {"[ ]"}, {.max_whitespace = 0});
@@ -407,18 +421,15 @@ std::string fixture(const std::string& name) {
   return read_file("tests/fixtures/enforcer-v1/" + name, 1U << 20U);
 }
 
-// They hold the awkward vocabulary, the schema below, and the output {"id":4
+// They hold the awkward vocabulary, a schema with an "id" up to 42 and optional "tags" of up to three
+// characters, and the output {"id":4
 TEST(Saved, Version1StillLoads) {
   const TokenIndex index = TokenIndex::load(fixture("index"));
   const Constraint constraint = Constraint::load(fixture("constraint"));
   Matcher loaded = Matcher::load(index, constraint, fixture("matcher"));
-  Matcher fresh = after(Constraint::json_schema(R"({"properties":{"id":{"type":"integer","maximum":42},
-      "tags":{"type":"array","items":{"type":"string","maxLength":3}}},"required":["id"]})"),
-                        R"({"id":4)");
-  for (const char byte : std::string_view{R"(2, "tags":["abé"]})"}) {
-    EXPECT_EQ(vocabulary.allowed(loaded), vocabulary.allowed(fresh));
-    ASSERT_TRUE(feed(loaded, {&byte, 1}) && feed(fresh, {&byte, 1}));
-  }
+  EXPECT_EQ(constraint.save(), fixture("constraint"));
+  expect_only(constraint, {R"({"\u0069d":42})"}, {R"({"id":43})", "{}", R"({"id":1,"tags":["abcd"]})"});
+  ASSERT_TRUE(feed(loaded, R"(2, "tags":["abé"]})"));
   EXPECT_TRUE(loaded.may_end());
 }
 

@@ -49,6 +49,12 @@ std::uint32_t Builder::text(const std::string& name, bool quoted, const std::fun
   return id;
 }
 
+std::uint32_t Builder::verbatim(std::uint32_t node) {
+  Lexeme& lexeme = grammar.lexemes[grammar.nodes[node].lexeme];
+  lexeme.verbatim = lexeme.quoted;
+  return node;
+}
+
 std::string signature(std::string_view text) { return std::to_string(text.size()).append(":").append(text); }
 
 std::string signature(const TextRule& rule) {

@@ -26,6 +26,8 @@ class Builder {
   // `name` says all that the node depends on; nodes with none are not shared.
   std::uint32_t text(const std::string& name, bool quoted, const std::function<Automaton()>& make,
                      Counts length = {});
+  // Returns the node, which is a text that the schema spells out.
+  std::uint32_t verbatim(std::uint32_t node);
 
   const JsonOptions& options;
   Budget budget;

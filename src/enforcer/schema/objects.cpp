@@ -62,7 +62,7 @@ class ObjectBuilder {
       const std::uint32_t key = builder_.text(std::string{"key "}.append(name), true, [&] {
         return one_of({codes_in_schema(name)}, builder_.budget);
       });
-      node_.members.push_back({key, builder_.value(std::move(terms)), required});
+      node_.members.push_back({builder_.verbatim(key), builder_.value(std::move(terms)), required});
     };
     node_.members.reserve(names_.size() + 1);
     for (const std::string_view name : facts_.all(&Schema::required))

@@ -31,14 +31,14 @@ void add_constants(Builder& builder, const std::vector<Scalar>& values, Types ty
       if ((value.type & wanted) != 0) name += signature(value.text);
     }
     if (name.empty()) continue;
-    nodes.push_back(builder.text((quoted ? "quoted " : "bare ") + name, quoted, [&] {
+    nodes.push_back(builder.verbatim(builder.text((quoted ? "quoted " : "bare ") + name, quoted, [&] {
       std::vector<std::u32string> texts;
       for (const Scalar& value : values) {
         if ((value.type & wanted) == 0) continue;
         for (const std::string& text : spellings(value)) texts.push_back(codes_in_schema(text));
       }
       return one_of(std::move(texts), builder.budget);
-    }));
+    })));
   }
 }
 
