@@ -22,6 +22,10 @@ DistinctStrings::Text DistinctStrings::after(Text text, std::uint8_t byte) {
       whole_characters(text), static_cast<std::uint32_t>(next.form), next.left, next.code});
 }
 
+bool DistinctStrings::is_prefix(Text text) const {
+  return std::ranges::binary_search(prefixes_, whole_characters(text));
+}
+
 bool DistinctStrings::has(List list, Text text) const {
   while (list != 0 && lists_[list][1] != text) list = lists_[list][0];
   return list != 0;
@@ -43,22 +47,29 @@ std::uint32_t DistinctStrings::bytes_to_finish(const Grammar& grammar, const Fra
 // Tries the most promising bytes first, and only until the text has left those of the list.
 std::uint32_t DistinctStrings::search(const Grammar& grammar, const Frame& frame) {
   const TextFrame text{grammar, frame};
-  if (!std::ranges::binary_search(prefixes_, whole_characters(frame.count)) ||
-      (text.is_complete() && !has(searched_, frame.count)))
+  if (!is_prefix(frame.count) || (text.is_complete() && !has(searched_, frame.count)))
     return text.bytes_to_finish();
   if (const auto known = distances_.find({frame.node, frame.count}); known != distances_.end())
     return known->second;
   std::vector<std::tuple<std::uint32_t, std::uint8_t, Frame>> moves;
+  Bytes bytes;
+  text.add_next_bytes(bytes);
+  const std::uint32_t unhindered = text.bytes_to_finish();
   for (unsigned code = 0; code < 256; ++code) {
     const auto byte = static_cast<std::uint8_t>(code);
-    if (const auto next = text.after(byte))
-      moves.emplace_back(TextFrame{grammar, *next}.bytes_to_finish(), byte, *next);
+    std::optional<Frame> next = bytes[code] ? text.after(byte) : std::nullopt;
+    if (!next) continue;
+    next->count = after(frame.count, byte);
+    const std::uint32_t at_least = TextFrame{grammar, *next}.bytes_to_finish();
+    // No way is shorter. A text that is complete but taken needs one more byte.
+    if (at_least <= unhindered - (text.is_complete() ? 0 : 1) && !is_prefix(next->count))
+      return distances_[{frame.node, frame.count}] = at_least + 1;
+    moves.emplace_back(at_least, byte, *next);
   }
   sort_unique(moves);
   std::uint32_t fewest = none - 1;
-  for (auto& [at_least, byte, next] : moves) {
+  for (const auto& [at_least, byte, next] : moves) {
     if (at_least + 1 >= fewest) break;
-    next.count = after(frame.count, byte);
     fewest = std::min(fewest, add_sizes(search(grammar, next), 1));
   }
   return distances_[{frame.node, frame.count}] = fewest;

@@ -29,12 +29,6 @@ std::size_t lead_byte(char32_t code) {
   return code < 0x10000 ? 0xE0U | code >> 12U : 0xF0U | code >> 18U;
 }
 
-bool is_plain_ascii(Range range) {
-  return std::ranges::any_of(plain_characters, [&](Range plain) {
-    return plain.last < 0x80 && plain.first <= range.first && range.last <= plain.last;
-  });
-}
-
 }  // namespace
 
 Spelling TextFrame::spelling() const {

@@ -1,6 +1,8 @@
 #include "enforcer/grammar.hpp"
 
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include "base/error.hpp"
 #include "enforcer/spelling.hpp"
@@ -84,6 +86,42 @@ void measure_plain_runs(Lexeme& lexeme, const Arrivals& arrivals) {
   }
 }
 
+bool is_endless(const Lexeme& lexeme) {
+  const auto is_live = [&](std::uint32_t state) { return lexeme.outlooks[state].characters != none; };
+  for (std::uint32_t state = 0; state < lexeme.automaton.size(); ++state) {
+    if (is_live(state) && std::ranges::none_of(lexeme.automaton.edges(state), is_live, &Edge::to))
+      return false;
+  }
+  return is_live(0);
+}
+
+// After n texts, one of the n + 1 shortest is new. The list stops when they run out, or pass the limit.
+std::vector<std::uint32_t> distinct_sizes(const Lexeme& lexeme, std::uint32_t count, Budget& budget) {
+  std::vector<std::uint32_t> sizes{0};
+  std::uint32_t widest = 1;  // Bytes for a character.
+  for (std::uint32_t state = 0; state < lexeme.automaton.size(); ++state) {
+    for (const Edge& edge : lexeme.automaton.edges(state)) {
+      if (!is_plain_ascii({edge.first, edge.last})) widest = 6;
+    }
+  }
+  const auto is_done = [&] { return sizes.size() > count || sizes.back() > max_shortest_output; };
+  std::map<std::uint32_t, std::uint64_t> ways{{0, 1}};  // To each state, by texts of one length.
+  for (std::uint64_t size = lexeme.quoted ? 3 : 1; !ways.empty() && !is_done(); size += widest) {
+    for (const auto& [state, texts] : std::exchange(ways, {})) {
+      for (std::uint64_t i = 0; lexeme.automaton.accepts(state) && i < texts && !is_done(); ++i)
+        sizes.push_back(add_sizes(sizes.back(), size));
+      budget.spend(5 * lexeme.automaton.edges(state).size());
+      for (const Edge& edge : lexeme.automaton.edges(state)) {
+        if (lexeme.outlooks[edge.to].characters == none) continue;
+        std::uint64_t& more = ways[edge.to];
+        more = std::min<std::uint64_t>(more + texts * (edge.last - edge.first + 1), count);
+      }
+    }
+  }
+  budget.spend(sizes.size() + lexeme.automaton.edge_count());
+  return sizes;
+}
+
 std::uint32_t shortest(const Grammar& grammar, const Node& node) {
   if (node.min > node.max) return none;
   if (node.kind == Node::Kind::document) return grammar.item(node, 0).size;
@@ -125,12 +163,12 @@ bool shorten(Grammar& grammar, Budget& budget) {
 }  // namespace
 
 std::uint32_t Grammar::size_of_items(const Node& array, std::uint32_t begin, std::uint32_t end) const {
-  std::uint32_t size = 0;
-  // After n strings, one of n + 1 ever longer ones is new. A character takes at most six bytes.
-  for (; array.distinct && end > std::max(begin, 1U) && size <= max_shortest_output; --end) {
-    const std::uint64_t stride = lexemes[nodes[item(array, 0).nodes.front()].lexeme].farthest + 1;
-    size = add_sizes(size, std::min<std::uint64_t>(6 * stride * end + 3, none - 1));
+  if (array.distinct && begin < end) {
+    const std::vector<std::uint32_t>& sizes = array.distinct_sizes;
+    if (end < sizes.size()) return sizes[end] - sizes[begin];
+    return sizes.back() > max_shortest_output ? sizes.back() : none;
   }
+  std::uint32_t size = 0;
   for (; begin < end && begin + 1 < array.items.size(); ++begin)
     size = add_sizes(size, add_sizes(item(array, begin).size, 1));
   if (begin >= end) return size;
@@ -165,14 +203,18 @@ void measure(Lexeme& lexeme) {
   lexeme.outlooks.assign(lexeme.automaton.size(), {});
   measure_distances(lexeme, arrivals);
   measure_plain_runs(lexeme, arrivals);
+  lexeme.endless = is_endless(lexeme);
 }
 
 void measure(Grammar& grammar) {
   for (Lexeme& lexeme : grammar.lexemes) measure(lexeme);
-  for (Node& node : grammar.nodes) {
-    if (node.kind == Node::Kind::text) node.size = shortest(grammar, node);
-  }
   Budget budget;
+  for (Node& node : grammar.nodes) {
+    if (node.kind == Node::Kind::text)
+      node.size = shortest(grammar, node);
+    else if (node.distinct)
+      node.distinct_sizes = distinct_sizes(grammar.lexeme_of_distinct(node), node.min, budget);
+  }
   while (shorten(grammar, budget)) continue;
   Node& root = grammar.nodes[grammar.root];
   root.size = shortest(grammar, root);

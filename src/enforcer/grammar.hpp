@@ -29,6 +29,7 @@ struct Lexeme {
   };
   std::vector<Outlook> outlooks;  // Measured, for each state.
   std::uint32_t farthest = 0;     // Measured: the most `characters` of a state that can finish.
+  bool endless = false;           // Measured: every text that can finish can also be made longer.
 };
 
 struct Member {
@@ -60,10 +61,12 @@ struct Node {
   std::vector<std::uint32_t> items;  // Values. The last stands for all later items; a document has one.
   std::vector<Member> members;       // The required come first.
   std::vector<Link> links;
-  // An array whose strings must differ, or the text of those strings, which can always be made longer. The
-  // next node is the same without this rule.
+  // An array whose strings or integers must differ, or the text of those. The next node is the same without
+  // this rule.
   bool distinct = false;
   std::uint32_t size = none;  // Measured: bytes in the shortest instance.
+  // Measured, for a distinct array: enough bytes for each number of items up to `min`, whichever are chosen.
+  std::vector<std::uint32_t> distinct_sizes;
 };
 
 struct Value {
@@ -84,6 +87,9 @@ struct Grammar {
 
   const Value& item(const Node& array, std::size_t index) const {
     return values[array.items[std::min(index, array.items.size() - 1)]];
+  }
+  const Lexeme& lexeme_of_distinct(const Node& node) const {
+    return lexemes[(node.kind == Node::Kind::text ? node : nodes[item(node, 0).nodes.front()]).lexeme];
   }
   // Each of these counts a comma, or the closing bracket, after each item or member.
   std::uint32_t size_of_items(const Node& array, std::uint32_t begin, std::uint32_t end) const;

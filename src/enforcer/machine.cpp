@@ -100,14 +100,32 @@ void Machine::step_distinct_text(const Frame& frame, std::uint8_t byte) {
   const TextFrame text{grammar_, frame};
   if (auto next = text.after(byte)) {
     next->count = distinct_.after(frame.count, byte);
-    next_.push_back(*next);
+    if (can_be_new(*next, levels_[frame.parents].front().detail)) next_.push_back(*next);
   }
-  if (byte != '"' || !text.is_complete()) return;
-  for (Frame parent : levels_[frame.parents]) {
+  if (!text.is_complete() || (text.quoted() && byte != '"')) return;
+  for (std::size_t i = 0; i < levels_[frame.parents].size(); ++i) {
+    Frame parent = levels_[frame.parents][i];
     if (distinct_.has(parent.detail, frame.count)) continue;
     parent.detail = distinct_.with(parent.detail, frame.count);
-    next_.push_back(parent);
+    if (text.quoted())
+      next_.push_back(parent);
+    else
+      step(parent, byte);
   }
+}
+
+// Whether it can end as a text that is not in the list.
+bool Machine::can_be_new(const Frame& text, DistinctStrings::List list) {
+  return grammar_.lexemes[grammar_.nodes[text.node].lexeme].endless ||
+         distinct_.bytes_to_finish(grammar_, text, list) < none - 1;
+}
+
+// Only where nothing but a quote can make a text a repeat.
+bool Machine::is_loosened(const Frame& frame) const {
+  const Node& node = grammar_.nodes[frame.node];
+  if (!node.distinct) return false;
+  const Lexeme& lexeme = grammar_.lexeme_of_distinct(node);
+  return lexeme.quoted && lexeme.endless;
 }
 
 void Machine::step_text(const Frame& frame, std::uint8_t byte) {
@@ -131,7 +149,8 @@ void Machine::step_array(Frame frame, const Node& node, std::uint8_t byte) {
   const Value& item = grammar_.item(node, frame.at);
   if (frame.at >= node.max || item.size == none) return;
   if (frame.phase == phase::value) {
-    if (byte == ',') next_.push_back(in_phase(frame, phase::comma));
+    if (byte == ',' && (!node.distinct || can_be_new({.node = item.nodes.front()}, frame.detail)))
+      next_.push_back(in_phase(frame, phase::comma));
     return;
   }
   if (node.max != none || frame.at < node.min || frame.at + 1 < node.items.size()) ++frame.at;
@@ -262,7 +281,11 @@ void Machine::begin(std::span<const std::uint32_t> nodes, const Frame& parent, s
     if (!first) continue;
     if (parents == none) parents = levels_.intern({&parent, 1});
     first->parents = parents;
-    next_.push_back(*first);
+    const Node& node = grammar_.nodes[id];
+    if (node.distinct && node.kind == Node::Kind::text && !grammar_.lexemes[node.lexeme].quoted)
+      step_distinct_text({.node = id, .parents = parents}, byte);
+    else
+      next_.push_back(*first);
   }
 }
 
@@ -302,8 +325,9 @@ std::uint32_t Machine::own_bytes(const Frame& frame) {
     return distinct_.bytes_to_finish(grammar_, frame, levels_[frame.parents].front().detail);
   }
   if (node.distinct && frame.phase == phase::comma) {
-    const Frame string{.node = grammar_.item(node, 0).nodes.front()};
-    return add_sizes(add_sizes(distinct_.bytes_to_finish(grammar_, string, frame.detail), 2),
+    const Frame text{.node = grammar_.item(node, 0).nodes.front()};
+    return add_sizes(add_sizes(distinct_.bytes_to_finish(grammar_, text, frame.detail),
+                               grammar_.lexeme_of_distinct(node).quoted ? 2 : 1),
                      grammar_.size_of_items(node, frame.at + 1, node.min));
   }
   if (opens_key(frame)) {
@@ -375,7 +399,8 @@ PlainRun Machine::plain_run(Level level) {
   PlainRun longest{0, true, true};
   each_frame(level, [&](const Frame& frame) {
     const bool is_text = grammar_.nodes[frame.node].kind == Node::Kind::text;
-    const PlainRun run = is_text ? TextFrame{grammar_, frame}.plain_run() : PlainRun{};
+    PlainRun run = is_text ? TextFrame{grammar_, frame}.plain_run() : PlainRun{};
+    if (grammar_.nodes[frame.node].distinct && !is_loosened(frame)) run = {0, false, run.in_string};
     longest = {std::max(longest.length, run.length), longest.exact && run.exact,
                longest.in_string && run.in_string};
   });
@@ -393,11 +418,11 @@ Bytes Machine::alike_bytes(Level level) const {
 }
 
 Machine::Level Machine::looser(Level level) {
-  const auto is_distinct = [&](const Frame& frame) { return grammar_.nodes[frame.node].distinct; };
-  if (std::ranges::none_of(levels_[level], is_distinct)) return level;
+  const auto loosens = [&](const Frame& frame) { return is_loosened(frame); };
+  if (std::ranges::none_of(levels_[level], loosens)) return level;
   std::vector<Frame> frames = levels_.copy(level);
   for (Frame& frame : frames) {
-    if (!is_distinct(frame)) continue;
+    if (!loosens(frame)) continue;
     const bool is_text = grammar_.nodes[frame.node].kind == Node::Kind::text;
     (is_text ? frame.count : frame.detail) = 0;
     if (is_text) frame.parents = looser(frame.parents);

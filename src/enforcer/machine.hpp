@@ -43,6 +43,8 @@ class Machine final : public ByteMachine {
   void step(const Frame& frame, std::uint8_t byte);
   void step_text(const Frame& frame, std::uint8_t byte);
   void step_distinct_text(const Frame& frame, std::uint8_t byte);
+  bool can_be_new(const Frame& text, DistinctStrings::List list);
+  bool is_loosened(const Frame& frame) const;
   void step_array(Frame frame, const Node& node, std::uint8_t byte);
   void step_set(Frame frame, const Node& node, std::uint8_t byte);
   void step_chain(Frame frame, const Node& node, std::uint8_t byte);

@@ -184,9 +184,7 @@ bool has_sound_distinct_nodes(const Grammar& grammar) {
     if (id + 1 == nodes.size() || nodes[id + 1].distinct || nodes[id + 1].kind != node.kind ||
         nodes[id + 1].lexeme != node.lexeme)
       return false;
-    if (!is_array && (node.kind != Node::Kind::text || !grammar.lexemes[node.lexeme].quoted || node.min > 0 ||
-                      node.max != none))
-      return false;
+    if (!is_array && (node.kind != Node::Kind::text || node.min > 0 || node.max != none)) return false;
   }
   return true;
 }

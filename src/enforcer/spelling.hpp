@@ -16,6 +16,12 @@ namespace inferometer::enforcer {
 constexpr std::array<Range, 6> plain_characters{
     {{0x20, 0x21}, {0x23, 0x5B}, {0x5D, 0x7E}, {0xA0, 0x2027}, {0x202A, 0xD7FF}, {0xE000, last_code}}};
 
+constexpr bool is_plain_ascii(Range range) {
+  return std::ranges::any_of(plain_characters, [&](Range plain) {
+    return plain.last < 0x80 && plain.first <= range.first && range.last <= plain.last;
+  });
+}
+
 constexpr std::string_view escape_letters = "\"\\/bfnrt";
 constexpr std::string_view escape_meanings = "\"\\/\b\f\n\r\t";
 

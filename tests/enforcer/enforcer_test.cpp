@@ -244,6 +244,37 @@ TEST(Schema, DistinctStrings) {
 }
 
 // This outgrows the cache several times.
+std::string set_of(std::string_view items, int least = 0) {
+  return fmt::format(R"({{"type":"array","uniqueItems":true,"items":{},"minItems":{}}})", items, least);
+}
+
+TEST(Schema, DistinctIntegersAndStringsThatCanRunOut) {
+  const std::string integer = R"({"type":"integer"})";
+  const std::string date = R"({"type":"string","format":"date"})";
+  const std::string few = R"({"type":"string","pattern":"^[ab]{1,2}$"})";
+  expect_schema(set_of(integer), {"[1,12, 0 ,-1]"}, {"[1,12,1]", "[7 ,7 ]", "[0,0]", "[0,-0]"});
+  expect_schema(set_of(date), {R"(["2024-01-30","2024-01-31"])"}, {R"(["2024-01-30","2024-01-3\u0030"])"});
+  EXPECT_THAT(error_from([&] { Constraint::json_schema(set_of(few, 7)); }), HasSubstr("no output"));
+  for (const std::string& schema : {set_of(integer, 12), set_of(date, 3), set_of(few, 6), set_of(few),
+                                    set_of(R"({"type":"string","format":"uuid"})", 2)}) {
+    const Constraint constraint = Constraint::load(Constraint::json_schema(schema).save());
+    for (Seed seed = 0; seed < 20; ++seed) walk(vocabulary, after(constraint, "["), 5 * seed, Rng{seed});
+  }
+}
+
+TEST(Schema, ManyDistinctStringsNeedFewBytesEach) {
+  EXPECT_LT(after(Constraint::json_schema(set_of(R"({"type":"string"})", 1000)), "").bytes_to_finish(),
+            10'000);
+}
+
+TEST(Schema, TooManyAlternativesAreRefusedWithTheirPlace) {
+  std::string pairs = R"("a":["b"])";
+  for (int i = 0; i < 10; ++i) pairs += fmt::format(R"(,"a{0}":["b{0}"])", i);
+  EXPECT_THAT(
+      error_from([&] { Constraint::json_schema(R"({"items":{"dependentRequired":{)" + pairs + "}}}"); }),
+      HasSubstr(R"("dependentRequired" at #/items exceeds the limit of 2,000 alternatives)"));
+}
+
 TEST(Schema, DistinctStringsAreRememberedInANewCache) {
   Matcher matcher = after(Constraint::json_schema(R"({"items":{"type":"string"},"uniqueItems":true})"), "[");
   for (int i = 0; i < 300; ++i)

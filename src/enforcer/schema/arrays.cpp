@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "enforcer/regex.hpp"
 #include "enforcer/schema/builder.hpp"
 
 namespace inferometer::enforcer {
@@ -7,6 +8,7 @@ namespace {
 
 constexpr std::size_t max_quotas = 6;
 constexpr std::size_t longest_distinct_start = 500;  // The search for a new string recurses this deep.
+constexpr std::size_t max_next_characters = 24;
 constexpr std::size_t max_links = 5'000;
 
 const Json* first_place(const Facts& facts, const Json* Schema::* keyword) {
@@ -15,27 +17,48 @@ const Json* first_place(const Facts& facts, const Json* Schema::* keyword) {
   return found == facts.schemas.end() ? nullptr : (*found)->*keyword;
 }
 
-// If a string could run out of ways to go on, it might be left with only those that are taken.
-bool is_endless(const Automaton& automaton) {
-  Lexeme lexeme{automaton, true};
+// Where a text may be left with only endings that are taken, each mask is made afresh. That is quick only if
+// few characters can ever come next, as in a number, a date or a UUID.
+bool can_be_kept_distinct(const Automaton& automaton, bool quoted) {
+  Lexeme lexeme{automaton, quoted};
   measure(lexeme);
-  const auto is_live = [&](std::uint32_t state) { return lexeme.outlooks[state].characters != none; };
-  for (std::uint32_t state = 0; state < automaton.size(); ++state) {
-    if (is_live(state) && std::ranges::none_of(automaton.edges(state), is_live, &Edge::to)) return false;
+  if (lexeme.farthest > longest_distinct_start) return false;
+  for (std::uint32_t state = 0; !lexeme.endless && state < automaton.size(); ++state) {
+    std::size_t characters = 0;
+    for (const Edge& edge : automaton.edges(state)) characters += lexeme.outlooks[edge.to].characters == none ? 0 : edge.last - edge.first + 1;
+    if (characters > max_next_characters) return false;
   }
-  return is_live(0) && lexeme.farthest <= longest_distinct_start;
+  return true;
 }
 
-std::uint32_t distinct_strings(Builder& builder, const Terms& terms, Counts items, const Json& keyword) {
-  const auto is_string = [](const Case& one) { return one.facts.types == types::string; };
-  const Automaton* strings = std::ranges::all_of(builder.cases.of(terms), is_string)
-                                 ? &builder.cases.strings_of(builder.reader.store().all_of(terms))
-                                 : nullptr;
-  if (!strings || !is_endless(*strings))
+// Each has one spelling.
+Automaton integers_of(Builder& builder, const std::vector<Case>& cases) {
+  Automaton all = one_of({}, builder.budget);
+  for (const Case& one : cases) {
+    Nodes texts;
+    add_scalars(builder, one.facts, texts);
+    for (const std::uint32_t text : texts)
+      all =
+          either(all, builder.grammar.lexemes[builder.grammar.nodes[text].lexeme].automaton, builder.budget);
+  }
+  const Automaton plain = compile_regex(R"(0|-?[1-9]\d*)", Match::whole, all_but({}), builder.budget);
+  return both(all, plain, builder.budget);
+}
+
+std::uint32_t distinct_texts(Builder& builder, const Terms& terms, Counts items, const Json& keyword) {
+  const std::vector<Case> cases = builder.cases.of(terms);
+  Types found = 0;
+  for (const Case& one : cases) found |= one.facts.types;
+  const bool quoted = found == types::string;
+  std::optional<Automaton> texts;
+  if (quoted) texts = builder.cases.strings_of(builder.reader.store().all_of(terms));
+  if (found == types::integer) texts = integers_of(builder, cases);
+  if (!texts || !can_be_kept_distinct(*texts, quoted))
     keyword.refuse(
-        R"(can be enforced only for items from a short list, such as an "enum", or strings that may be of any length)");
+        R"(can be enforced only for items from a short list, such as an "enum", for integers, dates )"
+        "and UUIDs, or for strings that may be of any length");
   std::vector<Node>& nodes = builder.grammar.nodes;
-  const std::uint32_t text = builder.text({}, true, [&] { return *strings; });
+  const std::uint32_t text = builder.text({}, quoted, [&] { return *texts; });
   nodes.push_back({.lexeme = nodes[text].lexeme});
   for (const std::uint32_t twin : {text, text + 1})
     nodes.push_back({.kind = Node::Kind::array,
@@ -50,7 +73,7 @@ std::uint32_t unique_node(Builder& builder, const Facts& facts, Counts items, co
   if (facts.listed_items() > 0 || !facts.all(&Schema::quotas).empty())
     keyword.refuse(R"(cannot be enforced together with "prefixItems" or "contains")");
   const auto values = builder.cases.scalars_of(facts.of_item(0));
-  if (!values) return distinct_strings(builder, facts.of_item(0), items, keyword);
+  if (!values) return distinct_texts(builder, facts.of_item(0), items, keyword);
   Node node{.kind = Node::Kind::set, .min = items.min, .max = items.max};
   for (const Scalar& value : *values)
     node.items.push_back(builder.value({builder.reader.store().add({.constants = std::vector{value}})}));

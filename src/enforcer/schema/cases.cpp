@@ -51,8 +51,7 @@ class Cases::Search {
       } else if (!agenda.witnesses.empty()) {
         settled = find_key(*take_last(agenda.witnesses), path);
       } else {
-        if (found_.size() == max_alternatives)
-          refuse_over_limit("one value", max_alternatives, "alternatives");
+        if (found_.size() == max_alternatives) path.facts.refuse_alternatives();
         cases_.budget_.spend(path.facts.weight());
         found_.push_back({std::move(path.facts), std::move(path.unlisted)});
         return;

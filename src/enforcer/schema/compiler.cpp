@@ -13,9 +13,10 @@ Nodes nodes_for(Builder& builder, std::uint32_t value) {
     add_scalars(builder, facts, nodes);
     if (facts.may_be(types::array)) add_arrays(builder, facts, nodes);
     if (facts.may_be(types::object)) add_objects(builder, one, nodes);
+    if (nodes.size() > max_alternatives) sort_unique(nodes);
+    if (nodes.size() > max_alternatives) facts.refuse_alternatives();
   }
   sort_unique(nodes);
-  if (nodes.size() > max_alternatives) refuse_over_limit("one value", max_alternatives, "alternatives");
   return nodes;
 }
 

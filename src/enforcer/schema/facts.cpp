@@ -52,6 +52,19 @@ std::vector<std::string_view> Facts::listed_keys() const {
   return names;
 }
 
+void Facts::refuse_alternatives() const {
+  const std::string problem =
+      "exceeds the limit of " + with_commas(max_alternatives) + " alternatives for one value";
+  for (const Schema* schema : schemas) {
+    if (!schema->place) continue;
+    for (const char* key : {"dependentRequired", "dependentSchemas", "dependencies", "oneOf", "anyOf",
+                            "allOf", "if", "not", "enum"}) {
+      if (const Json* keyword = schema->place->find(key)) keyword->refuse(problem);
+    }
+  }
+  throw Error{"the schema " + problem};
+}
+
 void Agenda::add(const Agenda& more) {
   choices.insert(choices.end(), more.choices.begin(), more.choices.end());
   failed.insert(failed.end(), more.failed.begin(), more.failed.end());

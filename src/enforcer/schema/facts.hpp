@@ -36,6 +36,7 @@ struct Facts {
   Terms of_item(std::size_t index) const;
   std::size_t listed_items() const;
   std::vector<std::string_view> listed_keys() const;  // Sorted.
+  [[noreturn]] void refuse_alternatives() const;      // As too many, with the place that they come from.
 };
 
 // What the schemas among some facts leave to be decided.
