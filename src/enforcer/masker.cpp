@@ -7,6 +7,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "enforcer/grammar.hpp"
+
 namespace inferometer::enforcer {
 namespace {
 
@@ -27,7 +29,11 @@ void Allowed::fill(std::span<std::uint32_t> mask) const {
 }
 
 Masker::Masker(const Grammar& grammar, const Vocabulary& vocabulary)
-    : vocabulary_{vocabulary}, states_{grammar}, path_(vocabulary.longest + 1) {}
+    : vocabulary_{vocabulary},
+      // Where items must differ, the ways never meet again, and no work on one serves another.
+      beam_width_{std::ranges::any_of(grammar.nodes, &Node::distinct) ? 1 : beam_width},
+      states_{grammar},
+      path_(vocabulary.longest + 1) {}
 
 State* Masker::after(State* state, std::string_view bytes) {
   state = states_.after(state, bytes);
@@ -200,7 +206,7 @@ const Masker::Moves& Masker::finishing_moves(State* state) {
   }
   // Ties go by token, not by state, whose addresses depend on what the cache has seen.
   Moves moves{{}, found.size() > 1000};
-  while (moves.best.size() < beam_width && !found.empty()) {
+  while (moves.best.size() < beam_width_ && !found.empty()) {
     const Move move =
         std::ranges::min(found, {}, [](const Move& m) { return std::pair{m.distance, m.token}; });
     moves.best.push_back(move);
@@ -225,7 +231,7 @@ std::optional<std::vector<TokenId>> Masker::shortest_finish(State* state) {
     if (states_.machine().steps_taken() > steps_before + max_steps)
       refuse_over_limit("the search for a finish", max_steps, "steps");
     const std::size_t end = reached.size();
-    const std::size_t width = reached[first].move.distance > beam_reach ? 1 : beam_width;
+    const std::size_t width = reached[first].move.distance > beam_reach ? 1 : beam_width_;
     for (std::size_t from = first; from < end; ++from) {
       const Moves& moves = finishing_moves(reached[from].move.to);
       for (const Move& move : moves.best) {

@@ -63,6 +63,7 @@ class Masker {
   bool needs_escape(State* state);
 
   const Vocabulary& vocabulary_;
+  const std::size_t beam_width_;
   States states_;
   std::vector<Moves> moves_;
   std::vector<State*> path_;

@@ -68,6 +68,15 @@ def texts(reply):
     return [choice["text"] for choice in reply["choices"]]
 
 
+@pytest.mark.parametrize(
+    "item", [{"type": "string"}, {"type": "integer"}, {"type": "string", "format": "date"}]
+)
+def test_a_long_set_has_no_repeats(sim, item):
+    schema = {"type": "array", "uniqueItems": True, "items": item, "minItems": 150}
+    for text in texts(complete(sim, guided_json=schema, max_tokens=1500)):
+        Draft202012Validator(schema).validate(json.loads(text))
+
+
 def test_a_thousand_replies_to_the_openai_client_all_validate(gpt):
     guided = {"guided_json": Person.model_json_schema(), "guided_decoding_backend": "lm-format-enforcer"}
 
@@ -226,6 +235,11 @@ UNIQUE = [
         ({"guided_regex": "(a|b)*a(a|b){30}"}, "guided_regex", "exceeds the limit"),
         ({"structured_outputs": {"regex": "(a"}}, "structured_outputs.regex", 'has no ")"'),
         ({"structured_outputs": {"grammar": "root ::= a"}}, "structured_outputs.grammar", "column 10"),
+        (
+            {"grammar": 'root ::= s{1500}\ns ::= s s s | "a" | "b"', "max_tokens": 3000},
+            "grammar",
+            "is refused",
+        ),
         ({"structured_outputs": {"structural_tag": "{}"}}, "structured_outputs", "does not support"),
         ({"structured_outputs": {"json_schema": {}}}, "structured_outputs", "needs one of"),
         ({"grammar": "root ::= <think>"}, "grammar", "is not supported"),

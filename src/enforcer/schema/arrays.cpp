@@ -25,7 +25,8 @@ bool can_be_kept_distinct(const Automaton& automaton, bool quoted) {
   if (lexeme.farthest > longest_distinct_start) return false;
   for (std::uint32_t state = 0; !lexeme.endless && state < automaton.size(); ++state) {
     std::size_t characters = 0;
-    for (const Edge& edge : automaton.edges(state)) characters += lexeme.outlooks[edge.to].characters == none ? 0 : edge.last - edge.first + 1;
+    for (const Edge& edge : automaton.edges(state))
+      characters += lexeme.outlooks[edge.to].characters == none ? 0 : edge.last - edge.first + 1;
     if (characters > max_next_characters) return false;
   }
   return true;

@@ -4,6 +4,9 @@
 #include <bit>
 #include <numeric>
 
+#include "base/error.hpp"
+#include "net/platform.hpp"
+
 namespace inferometer::sim {
 namespace {
 
@@ -46,6 +49,20 @@ std::uint64_t weight_after(std::string_view text, char next) {
 }
 
 }  // namespace
+
+// The enforcer limits the work of each call, but under a very ambiguous grammar thousands come near the
+// limit.
+class Sampler::Patience {
+ public:
+  void check() const {
+    if (net::thread_cpu_time() > end_)
+      throw Error{
+          "writing one reply takes over 2 s of CPU time; make the constraint smaller or less ambiguous"};
+  }
+
+ private:
+  Duration end_ = net::thread_cpu_time() + std::chrono::seconds{2};
+};
 
 // One output, as far as it goes when nothing hurries it.
 class Sampler::Walk {
@@ -175,22 +192,24 @@ Sampler::Sampler(const Tokenizer& tokenizer) : bytes_{bytes_of(tokenizer)}, inde
 
 std::optional<std::vector<TokenId>> Sampler::sample(const Matcher& start, std::size_t limit, Rng rng) const {
   const auto fits = [limit](const auto& tokens) { return tokens && tokens->size() <= limit; };
+  const Patience patience;
   if (start.bytes_to_finish() > limit) {
     if (auto shortest = start.shortest_finish(); shortest && !fits(shortest)) {
       if (shortest->size() <= std::min(2 * limit + 16, max_shortened_tokens))
-        shorten(start, limit, *shortest);
+        shorten(start, limit, *shortest, patience);
       return shortest;
     }
   }
   Walk walk{*this, start, rng};
   // A recursive schema need not come to an end by itself.
   const std::size_t free_tokens = std::min({limit, 256 + 8 * start.bytes_to_finish(), max_free_tokens});
-  while (walk.size() < free_tokens && walk.step()) continue;
+  while (walk.size() < free_tokens && walk.step()) patience.check();
   if (auto whole = walk.finished_after(walk.size()); fits(whole)) return whole;
 
   // Keeps as much of the walk as leaves room to finish.
   auto best = walk.finished_after(0);
   for (std::size_t kept = 0, too_many = walk.size(); kept + 1 < too_many;) {
+    patience.check();
     const std::size_t middle = std::midpoint(kept, too_many);
     auto tokens = walk.finished_after(middle);
     if (fits(tokens)) {
@@ -204,7 +223,8 @@ std::optional<std::vector<TokenId>> Sampler::sample(const Matcher& start, std::s
 }
 
 // The fewest bytes need not be the fewest tokens: one choice may be "xq" and another "information".
-void Sampler::shorten(Matcher matcher, std::size_t limit, std::vector<TokenId>& tokens) const {
+void Sampler::shorten(Matcher matcher, std::size_t limit, std::vector<TokenId>& tokens,
+                      const Patience& patience) const {
   std::vector<std::uint32_t> mask(index_.mask_words());
   std::size_t trials = 0;
   for (std::size_t at = 0; at < limit && tokens.size() > limit && trials < max_trials; ++at) {
@@ -213,6 +233,7 @@ void Sampler::shorten(Matcher matcher, std::size_t limit, std::vector<TokenId>& 
     for (TokenId id = 0; id < bytes_.size() && !is_free_text; ++id) {
       if (!has_bit(mask, id)) continue;
       ++trials;
+      patience.check();
       Matcher trial = matcher;
       const auto rest = trial.accept(id) ? trial.shortest_finish() : std::nullopt;
       if (!rest || at + 1 + rest->size() >= tokens.size()) continue;

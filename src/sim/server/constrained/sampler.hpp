@@ -21,13 +21,15 @@ class Sampler {
   const std::string& bytes(TokenId id) const { return bytes_[id]; }
 
   // A whole output. It has over `limit` tokens only if the shortest has. Nothing if the vocabulary cannot
-  // spell one.
+  // spell one. Throws Error if it takes seconds.
   std::optional<std::vector<TokenId>> sample(const Matcher& start, std::size_t limit, Rng rng) const;
 
  private:
+  class Patience;
   class Walk;
 
-  void shorten(Matcher matcher, std::size_t limit, std::vector<TokenId>& tokens) const;
+  void shorten(Matcher matcher, std::size_t limit, std::vector<TokenId>& tokens,
+               const Patience& patience) const;
 
   std::vector<std::string> bytes_;  // Empty for special tokens.
   TokenIndex index_;
