@@ -11,7 +11,14 @@ from random import Random
 
 import pytest
 from huggingface_hub import hf_hub_download
-from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema import (
+    Draft6Validator,
+    Draft7Validator,
+    Draft201909Validator,
+    Draft202012Validator,
+    ValidationError,
+    validators,
+)
 from support.drivers import driver
 from support.schemas import (
     any_string,
@@ -134,6 +141,23 @@ def test_negations_counts_and_conditions_let_nothing_invalid_through_and_little_
                 seen[valid, accepted] += 1
     assert min(seen[True, True], seen[False, False]) > 4 * CASES
     assert seen[True, False] < seen[True, True] / 100
+
+
+@pytest.mark.parametrize("draft", [Draft6Validator, Draft7Validator, Draft201909Validator])
+def test_the_output_is_valid_under_the_declared_draft_whatever_keywords_are_used(ask, draft):
+    walks = 0
+    for seed in range(CASES):
+        schema = {"allOf": [tangled_schema(Random(seed), depth=2)]}
+        validator = validators.extend(draft, {"multipleOf": multiple_in_decimals})(schema)
+        try:
+            ask("schema", json.dumps({"$schema": draft.META_SCHEMA["$id"], **schema}), {"max_whitespace": 0})
+        except RefusalError:
+            continue
+        for steps in 0, 3, 6, 12, 25:
+            text = ask("walk", steps, seed)
+            assert validator.is_valid(json.loads(text)), (json.dumps(schema), text)
+            walks += 1
+    assert walks > 2 * CASES
 
 
 def test_a_regex_means_what_it_does_in_python(ask):

@@ -6,7 +6,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from jsonschema import Draft7Validator, Draft202012Validator
+from jsonschema import Draft6Validator, Draft7Validator, Draft201909Validator, Draft202012Validator
 from support.drivers import driver
 
 NAMES = ["a", "b", "ab", "é", "", "a/b"]
@@ -75,9 +75,18 @@ def schema(rng, modern, depth=3, references=()):
     return result
 
 
-@pytest.mark.parametrize("reference", [Draft202012Validator, Draft7Validator])
-def test_every_verdict_is_that_of_jsonschema(reference):
-    rng, modern = random.Random(1), reference is Draft202012Validator
+# The last two get keywords that their drafts lack.
+@pytest.mark.parametrize(
+    ("reference", "modern"),
+    [
+        (Draft202012Validator, True),
+        (Draft7Validator, False),
+        (Draft6Validator, True),
+        (Draft201909Validator, True),
+    ],
+)
+def test_every_verdict_is_that_of_jsonschema(reference, modern):
+    rng = random.Random(1)
     cases = []
     for _ in range(600):
         root = {"$schema": reference.META_SCHEMA["$id"], "$defs": {"a/b c": schema(rng, modern, 1)}}
