@@ -16,7 +16,10 @@ class ForeignKeywords {
   void check(const Json& keyword);  // Throws Error.
 
  private:
+  using Visits = std::vector<std::pair<const Json*, bool>>;  // Each with whether it is negated.
+
   void find_negated();
+  void follow(const Json& keyword, bool negated, Visits& waiting);
 
   const std::deque<Json>& values_;
   References& references_;
