@@ -64,8 +64,8 @@ void References::visit(Visit place, std::deque<Visit>& waiting) {
   draft = json::draft_named(text_at(*json, "$schema"), draft);
   if (draft != draft_) other_drafts_[json] = draft;
   const bool is_top = json == &document_;
-  std::string id =
-      text_at(*json, json->contains("$id") || !(draft == json::Draft::v4 || is_top) ? "$id" : "id");
+  const bool has_plain_id = !json->contains("$id") && (draft == json::Draft::v4 || is_top);
+  std::string id = text_at(*json, has_plain_id ? "id" : "$id");
   if (json::ignores_siblings_of_ref(draft) && !is_top && json->contains("$ref")) id.clear();
   const std::string address = address_of(resource->address, id);
   resource = &resources_.emplace(address, Resource{address, json}).first->second;
