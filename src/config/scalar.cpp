@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 
+#include "base/among.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
 
@@ -13,10 +13,6 @@ namespace inferometer::config {
 namespace {
 
 using Kind = Node::Kind;
-
-bool is_among(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, text) != words.end();
-}
 
 bool only_has(std::string_view text, std::string_view characters) {
   return !text.empty() && text.find_first_not_of(characters) == std::string_view::npos;

@@ -3,18 +3,14 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <initializer_list>
 
+#include "base/among.hpp"
 #include "base/text.hpp"
 #include "base/word_list.hpp"
 #include "input/files.hpp"
 
 namespace inferometer::input {
 namespace {
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
 
 std::string lower_base_name(std::string_view path) { return lower_case(path.substr(path.rfind('/') + 1)); }
 

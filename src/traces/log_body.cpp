@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/among.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
 
@@ -28,14 +29,12 @@ constexpr auto sent_members = name_list(
 // They would put several replies, or the prompt, in one.
 constexpr auto multiplying_members = name_list("n", "best_of", "echo");
 
-bool is_among(const auto& names, std::string_view key) { return std::ranges::count(names, key) > 0; }
-
 bool is_sent(const json::Value& member) {
   const std::string& key = member.key;
-  if (is_among(multiplying_members, key) || is_among(output_limit_keys, key) || key.starts_with("litellm_"))
+  if (is_among(key, multiplying_members) || is_among(key, output_limit_keys) || key.starts_with("litellm_"))
     return false;
   return member.is_number() || member.kind == json::Value::Kind::boolean ||
-         is_among(members_of_flat_row, key) || is_among(sent_members, key) || key.starts_with("guided_");
+         is_among(key, members_of_flat_row) || is_among(key, sent_members) || key.starts_with("guided_");
 }
 
 // A table, and nginx, hold JSON as text.
@@ -92,7 +91,7 @@ json::Value flat_body(json::Value& row, LogBody& found) {
     if (!holder) continue;
     open_text(*holder, found);
     for (json::Value& member : holder->children) {
-      if (!member.is_set() || !is_among(members_of_flat_row, member.key)) continue;
+      if (!member.is_set() || !is_among(member.key, members_of_flat_row)) continue;
       const bool is_prose = member.key == "prompt" || member.key == "input" || member.key == "system" ||
                             member.key == "instructions" || member.key == "stop";
       if (!is_prose && member.is_text()) {
@@ -125,7 +124,7 @@ void rename_messages(json::Value& prompt, ApiType api) {
 
 }  // namespace
 
-bool is_prompt_key(std::string_view key) { return is_among(prompt_keys, key); }
+bool is_prompt_key(std::string_view key) { return is_among(key, prompt_keys); }
 
 LogBody find_body(json::Value row, std::string_view column, std::optional<ApiType> api) {
   LogBody found{.api = api};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/among.hpp"
 #include "base/number.hpp"
 #include "base/text.hpp"
 
@@ -63,10 +64,6 @@ std::string absolute(const std::string& base, std::string_view reference) {
       slashes == std::string::npos ? 0 : std::min(base.find('/', slashes + 2), base.size());
   const std::filesystem::path folder = std::filesystem::path{base.substr(path)}.parent_path();
   return base.substr(0, path) + ("/" / folder / relative).lexically_normal().string();
-}
-
-bool is_among(std::string_view key, std::initializer_list<std::string_view> keys) {
-  return std::ranges::find(keys, key) != keys.end();
 }
 
 const Json* id_of(const Json& schema) {

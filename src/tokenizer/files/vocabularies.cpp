@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "base/among.hpp"
 #include "base/error.hpp"
 #include "base/json_text.hpp"
 #include "base/names.hpp"
@@ -20,10 +19,6 @@ constexpr auto gpt2_families = name_list("GPT2Tokenizer", "gpt2", "opt", "gpt_ne
 constexpr auto qwen2_families = name_list("Qwen2Tokenizer", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe");
 constexpr auto roberta_families = name_list("RobertaTokenizer", "BartTokenizer", "roberta", "bart");
 constexpr auto bert_families = name_list("BertTokenizer", "DistilBertTokenizer", "bert", "distilbert");
-
-bool is_among(std::string_view family, const auto& families) {
-  return std::ranges::count(families, family) > 0;
-}
 
 Names default_tokens(std::string_view family) {
   const std::string end = "<|endoftext|>";
